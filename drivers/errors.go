@@ -1,0 +1,22 @@
+package drivers
+
+import "errors"
+
+// The kinds of failure a caller branches on. A driver's error matches at most one under errors.Is,
+// and its text names the address and quotes the device. Any other error is final.
+var (
+	// ErrUnreachable means no usable answer came: no connection, a timeout or a server error.
+	// A write may have happened all the same.
+	ErrUnreachable = errors.New("no usable answer")
+	// ErrBusy means the device answered that it cannot do this yet.
+	ErrBusy = errors.New("busy")
+	// ErrCredentials means the device refused the login. Repeating it may lock the account.
+	ErrCredentials = errors.New("credentials refused")
+	// ErrUnsupported means the device or interface cannot do this at all.
+	ErrUnsupported = errors.New("not supported")
+)
+
+// Passing reports whether the same call may succeed later.
+func Passing(err error) bool {
+	return errors.Is(err, ErrUnreachable) || errors.Is(err, ErrBusy)
+}
