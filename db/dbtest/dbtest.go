@@ -1,0 +1,93 @@
+// Package dbtest gives tests real PostgreSQL databases.
+//
+// No test sees another's data, and no process or folder outlives the test
+// binary, even if that panics or is killed.
+package dbtest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/rs/zerolog"
+	"github.com/stretchr/testify/require"
+
+	"unironic/db/local"
+)
+
+const patience = 2 * time.Minute
+
+// shared is the test binary's one server, started when first needed.
+var shared struct {
+	managed   bool // Main is running, and will stop it
+	once      sync.Once
+	scratch   *scratchDir
+	server    *local.Server
+	err       error
+	databases atomic.Int64
+}
+
+// Main runs the tests and then stops the server behind URL:
+//
+//	func TestMain(m *testing.M) { os.Exit(dbtest.Main(m)) }
+func Main(m *testing.M) int {
+	shared.managed = true
+	code := m.Run()
+	var err error
+	if shared.server != nil {
+		err = shared.server.Stop()
+	}
+	if shared.scratch != nil {
+		err = errors.Join(err, shared.scratch.remove())
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "dbtest:", err)
+		return 1
+	}
+	return code
+}
+
+// URL makes an empty database, which is dropped when the test ends. Commits
+// are not flushed to disk; NewServer's are.
+func URL(t testing.TB) string {
+	t.Helper()
+	require.True(t, shared.managed, "dbtest.URL needs a TestMain that calls dbtest.Main")
+	shared.once.Do(func() {
+		if shared.scratch, shared.err = newScratchDir(); shared.err == nil {
+			shared.server, shared.err = start(shared.scratch.path, true)
+		}
+	})
+	require.NoError(t, shared.err)
+
+	admin := shared.server.URL()
+	name := fmt.Sprintf("test_%d", shared.databases.Add(1))
+	require.NoError(t, execute(admin, "CREATE DATABASE "+name))
+	t.Cleanup(func() { require.NoError(t, execute(admin, "DROP DATABASE "+name+" WITH (FORCE)")) })
+	return strings.Replace(admin, "/postgres?", "/"+name+"?", 1)
+}
+
+func start(dir string, disposable bool) (*local.Server, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	return local.Start(ctx, local.Config{Dir: dir, Log: zerolog.Nop(), Disposable: disposable})
+}
+
+// execute has its own context because a test's ends before its cleanups run.
+func execute(url, statement string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	conn, err := pgx.Connect(ctx, url)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	_, err = conn.Exec(ctx, statement)
+	return err
+}

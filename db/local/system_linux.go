@@ -1,0 +1,22 @@
+package local
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+)
+
+// hasDescriptorPaths says whether /proc gives every open folder a name.
+const hasDescriptorPaths = true
+
+func signalWhenOrphaned(attributes *syscall.SysProcAttr, signal syscall.Signal) {
+	attributes.Pdeathsig = signal
+}
+
+// commandLine has no arguments for a process that does not exist.
+func commandLine(_ context.Context, pid int) []string {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+	return strings.Split(string(text), "\x00")
+}
