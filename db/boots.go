@@ -1,0 +1,102 @@
+package db
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
+
+	"unironic/db/model"
+)
+
+// ErrNoBoot means that no boot is under way.
+var ErrNoBoot = errors.New("the node has no boot under way")
+
+func secretHash(secret string) []byte {
+	sum := sha256.Sum256([]byte(secret))
+	return sum[:]
+}
+
+// Boot returns a node's boot, or ErrNoBoot.
+func (s *Store) Boot(ctx context.Context, nodeID int64) (*model.Boot, error) {
+	return s.bootWhere(ctx, s.pool, `node_id = $1`, nodeID)
+}
+
+// BootBySecret returns the boot whose URLs hold the secret, or ErrNoBoot.
+func (s *Store) BootBySecret(ctx context.Context, secret string) (*model.Boot, error) {
+	return s.bootWhere(ctx, s.pool, `secret_hash = $1`, secretHash(secret))
+}
+
+// BootByMAC returns the boot of the node that may network-boot from that address, or ErrNoBoot.
+func (s *Store) BootByMAC(ctx context.Context, address string) (*model.Boot, error) {
+	return s.bootWhere(ctx, s.pool, `node_id = (SELECT node_id FROM ports WHERE address = $1 AND pxe_enabled)`, address)
+}
+
+// LockBoot is Boot for a transaction that will change it. It needs no lock on the node.
+func (tx *Tx) LockBoot(ctx context.Context, nodeID int64) (*model.Boot, error) {
+	return tx.store.bootWhere(ctx, tx.conn, `node_id = $1 FOR UPDATE`, nodeID)
+}
+
+func (s *Store) bootWhere(ctx context.Context, q querier, condition string, args ...any) (*model.Boot, error) {
+	const fields = `node_id, secret, record, runs_agent, token, token_in_iso, agent_url, agent_version, agent_ca,
+		last_heartbeat, milestones`
+	boot := &model.Boot{}
+	err := q.QueryRow(ctx, `SELECT `+fields+` FROM boots WHERE `+condition, args...).Scan(
+		&boot.NodeID, sealedText(s.key, &boot.Secret), sealedText(s.key, &boot.Record), &boot.RunsAgent,
+		sealedText(s.key, &boot.Token), &boot.TokenInISO, &boot.Agent.URL, &boot.Agent.Version, &boot.AgentCA,
+		&boot.Agent.LastHeartbeat, &boot.Milestones)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil, ErrNoBoot
+	} else if err != nil {
+		return nil, translate(err)
+	}
+	return boot, nil
+}
+
+// StartBoot replaces a locked node's boot.
+func (tx *Tx) StartBoot(ctx context.Context, boot *model.Boot) error {
+	if err := tx.EndBoot(ctx, boot.NodeID); err != nil {
+		return err
+	}
+	const insert = `
+		INSERT INTO boots (node_id, secret_hash, secret, record, runs_agent, token, token_in_iso)
+		VALUES ($1, $2, $3, $4, $5, $6, $7)`
+	key := tx.store.key
+	return exec(ctx, tx.conn, insert, boot.NodeID, secretHash(boot.Secret), sealedText(key, &boot.Secret),
+		sealedText(key, &boot.Record), boot.RunsAgent, sealedText(key, &boot.Token), boot.TokenInISO)
+}
+
+// EndBoot voids a node's boot URLs and token.
+func (tx *Tx) EndBoot(ctx context.Context, nodeID int64) error {
+	return exec(ctx, tx.conn, `DELETE FROM boots WHERE node_id = $1`, nodeID)
+}
+
+// ForgetAgent readies a boot for the machine to start it again: the agent that comes up has another
+// certificate, and gets another token unless the ISO holds one.
+func (tx *Tx) ForgetAgent(ctx context.Context, nodeID int64) error {
+	const forget = `
+		UPDATE boots SET agent_url = '', agent_version = '', agent_ca = '', last_heartbeat = NULL, milestones = '[]',
+			token = CASE WHEN token_in_iso THEN token ELSE $2 END
+		WHERE node_id = $1`
+	return exec(ctx, tx.conn, forget, nodeID, tx.store.key.Seal(nil))
+}
+
+// SetToken stores the token that lookup hands out.
+func (tx *Tx) SetToken(ctx context.Context, nodeID int64, token string) error {
+	return exec(ctx, tx.conn, `UPDATE boots SET token = $2 WHERE node_id = $1`, nodeID, sealedText(tx.store.key, &token))
+}
+
+// SaveHeartbeat stores where a locked boot's agent listens.
+func (tx *Tx) SaveHeartbeat(ctx context.Context, boot *model.Boot) error {
+	const save = `UPDATE boots SET agent_url = $2, agent_version = $3, agent_ca = $4, last_heartbeat = now() WHERE node_id = $1`
+	return exec(ctx, tx.conn, save, boot.NodeID, boot.Agent.URL, storableText(boot.Agent.Version, 200), boot.AgentCA)
+}
+
+// ReachMilestone notes the first time that a boot got this far.
+func (s *Store) ReachMilestone(ctx context.Context, secret, name string) error {
+	const reach = `
+		UPDATE boots SET milestones = milestones || jsonb_build_object('name', $2::text, 'at', now())
+		WHERE secret_hash = $1 AND NOT milestones @> jsonb_build_array(jsonb_build_object('name', $2::text))`
+	return exec(ctx, s.pool, reach, secretHash(secret), name)
+}

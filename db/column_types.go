@@ -1,0 +1,94 @@
+package db
+
+import (
+	"database/sql/driver"
+	"encoding/json"
+	"fmt"
+
+	"unironic/db/model"
+	"unironic/db/seal"
+)
+
+// objectColumn reads and writes a json column without rounding its numbers. Nil is stored as {}.
+type objectColumn struct {
+	object *model.Object
+}
+
+func (c objectColumn) Value() (driver.Value, error) {
+	encoded, err := encodeObject(*c.object)
+	return string(encoded), err
+}
+
+func (c objectColumn) Scan(src any) error {
+	switch src := src.(type) {
+	case []byte:
+		return decodeObject(src, c.object)
+	case string:
+		return decodeObject([]byte(src), c.object)
+	default:
+		return fmt.Errorf("read a JSON object from %T", src)
+	}
+}
+
+func encodeObject(object model.Object) ([]byte, error) {
+	if len(object) == 0 {
+		return []byte("{}"), nil
+	}
+	return json.Marshal(object)
+}
+
+func decodeObject(encoded []byte, object *model.Object) error {
+	*object = model.Object{}
+	if string(encoded) == "{}" {
+		return nil
+	}
+	return model.Decode(encoded, object)
+}
+
+// sealedColumn reads and writes a sealed bytea column. NULL leaves the value alone.
+type sealedColumn struct {
+	key    *seal.Key
+	encode func() ([]byte, error)
+	decode func([]byte) error
+}
+
+func (c sealedColumn) Value() (driver.Value, error) {
+	plain, err := c.encode()
+	return c.key.Seal(plain), err
+}
+
+func (c sealedColumn) Scan(src any) error {
+	sealed, present := src.([]byte)
+	if !present {
+		return nil
+	}
+	plain, err := c.key.Open(sealed)
+	if err != nil {
+		return err
+	}
+	return c.decode(plain)
+}
+
+func sealedObject(key *seal.Key, object *model.Object) sealedColumn {
+	return sealedColumn{
+		key,
+		func() ([]byte, error) { return encodeObject(*object) },
+		func(plain []byte) error { return decodeObject(plain, object) },
+	}
+}
+
+func sealedJSON[T any](key *seal.Key, value *T) sealedColumn {
+	return sealedColumn{
+		key,
+		func() ([]byte, error) { return json.Marshal(value) },
+		func(plain []byte) error { return model.Decode(plain, value) },
+	}
+}
+
+func sealedText[T ~string | ~[]byte](key *seal.Key, text *T) sealedColumn {
+	return sealedColumn{
+		key,
+		func() ([]byte, error) { return []byte(*text), nil },
+		func(plain []byte) error { *text = T(plain); return nil },
+	}
+}

@@ -1,0 +1,105 @@
+package db
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"unironic/db/model"
+)
+
+const (
+	servingCacheTime = time.Second
+	// deadConductorTime is how long a stopped conductor stays in the list.
+	deadConductorTime = 24 * time.Hour
+)
+
+// RegisterConductor makes a new holder of leases, alive for ttl, and returns its id.
+func (s *Store) RegisterConductor(ctx context.Context, name, group string, ttl time.Duration) (string, error) {
+	id := uuid.NewString()
+	const insert = `INSERT INTO conductors (id, name, conductor_group, expires_at) VALUES ($1, $2, $3, now() + $4::interval)`
+	return id, exec(ctx, s.pool, insert, id, name, group, ttl)
+}
+
+// RenewConductor extends all of a holder's leases, or fails with ErrLeaseLost if they have expired.
+func (s *Store) RenewConductor(ctx context.Context, id string, ttl time.Duration) error {
+	const renew = `
+		UPDATE conductors SET updated_at = now(), expires_at = now() + $2::interval
+		WHERE id = $1 AND expires_at > clock_timestamp()`
+	tag, err := s.pool.Exec(ctx, renew, id, ttl)
+	if err == nil && tag.RowsAffected() == 0 {
+		return ErrLeaseLost
+	}
+	return translate(err)
+}
+
+// RetireConductor hands a holder's nodes over at once. It must have stopped all work on them.
+func (s *Store) RetireConductor(ctx context.Context, id string) error {
+	if err := exec(ctx, s.pool, `UPDATE conductors SET expires_at = least(expires_at, now()) WHERE id = $1`, id); err != nil {
+		return err
+	}
+	return s.FreeExpiredLeases(ctx)
+}
+
+// PruneConductors forgets holders that expired long ago and hold nothing.
+func (s *Store) PruneConductors(ctx context.Context) error {
+	const prune = `
+		DELETE FROM conductors c
+		WHERE expires_at < now() - $1::interval AND NOT EXISTS (SELECT FROM node_work WHERE holder = c.id)`
+	return exec(ctx, s.pool, prune, deadConductorTime)
+}
+
+// Conductors lists the conductors by name, each as its latest process left it.
+func (s *Store) Conductors(ctx context.Context) ([]model.Conductor, error) {
+	const list = `
+		SELECT DISTINCT ON (name) name, conductor_group, expires_at > now(), min(created_at) OVER (PARTITION BY name), updated_at
+		FROM conductors ORDER BY name, expires_at DESC`
+	return collect(ctx, s.pool, pgx.RowToStructByPos[model.Conductor], list)
+}
+
+type servingCache struct {
+	sync.Mutex
+	byGroup map[string]string
+	readAt  time.Time
+}
+
+// ServingConductors names, for each group that has a live conductor, the first by name. Any of a
+// group's conductors may work on its nodes. The answer may be a second old, and must not be changed.
+func (s *Store) ServingConductors(ctx context.Context) (map[string]string, error) {
+	s.serving.Lock()
+	byGroup, fresh := s.serving.byGroup, time.Since(s.serving.readAt) < servingCacheTime
+	s.serving.Unlock()
+	if fresh && len(byGroup) > 0 {
+		return byGroup, nil
+	}
+	return s.readServingConductors(ctx, s.pool)
+}
+
+// LiveGroups is ServingConductors for a decision: it is read afresh unless it holds the group.
+func (tx *Tx) LiveGroups(ctx context.Context, group string) (map[string]string, error) {
+	cache := &tx.store.serving
+	cache.Lock()
+	byGroup, fresh := cache.byGroup, time.Since(cache.readAt) < servingCacheTime
+	cache.Unlock()
+	if _, served := byGroup[group]; fresh && served {
+		return byGroup, nil
+	}
+	return tx.store.readServingConductors(ctx, tx.conn)
+}
+
+func (s *Store) readServingConductors(ctx context.Context, q querier) (map[string]string, error) {
+	const first = `
+		SELECT coalesce(jsonb_object_agg(conductor_group, name), '{}') FROM (
+			SELECT conductor_group, min(name) AS name FROM conductors WHERE expires_at > now() GROUP BY 1) AS live`
+	var byGroup map[string]string
+	if err := q.QueryRow(ctx, first).Scan(&byGroup); err != nil {
+		return nil, translate(err)
+	}
+	s.serving.Lock()
+	defer s.serving.Unlock()
+	s.serving.byGroup, s.serving.readAt = byGroup, time.Now()
+	return byGroup, nil
+}

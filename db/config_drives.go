@@ -1,0 +1,29 @@
+package db
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// ConfigDrive returns a node's config drive as the agent takes it, or "" if it has none.
+func (s *Store) ConfigDrive(ctx context.Context, nodeID int64) (string, error) {
+	var content string
+	err := s.pool.QueryRow(ctx, `SELECT content FROM config_drives WHERE node_id = $1`, nodeID).Scan(sealedText(s.key, &content))
+	if errors.Is(err, pgx.ErrNoRows) {
+		return "", nil
+	}
+	return content, translate(err)
+}
+
+// SetConfigDrive replaces a locked node's config drive; "" removes it.
+func (tx *Tx) SetConfigDrive(ctx context.Context, nodeID int64, content string) error {
+	if content == "" {
+		return exec(ctx, tx.conn, `DELETE FROM config_drives WHERE node_id = $1`, nodeID)
+	}
+	const upsert = `
+		INSERT INTO config_drives (node_id, content) VALUES ($1, $2)
+		ON CONFLICT (node_id) DO UPDATE SET content = excluded.content`
+	return exec(ctx, tx.conn, upsert, nodeID, sealedText(tx.store.key, &content))
+}

@@ -1,0 +1,129 @@
+package db
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"strings"
+	"time"
+
+	"unironic/db/model"
+)
+
+// The types of history events.
+const (
+	EventProvisioning = "provisioning"
+	EventPower        = "power"
+	EventMaintenance  = "maintenance"
+	EventDeletion     = "deletion"
+)
+
+const maxReasonLength = 4000
+
+// Record adds to the history something that changed no state, such as a warning.
+func (tx *Tx) Record(ctx context.Context, node *model.Node, eventType string, reason model.Reason) error {
+	return tx.recordEvents(ctx, node, []model.Event{newEvent(eventType, "", storableReason(reason))})
+}
+
+func newEvent(eventType, change string, reason model.Reason) model.Event {
+	summary := fmt.Sprintf("%s [%s]", reason.Text, reason.Actor)
+	if change != "" {
+		summary = change + ": " + summary
+	}
+	return model.Event{Type: eventType, Summary: summary, Reason: reason}
+}
+
+func creationEvents(node *model.Node, reason model.Reason) []model.Event {
+	events := []model.Event{newEvent(EventProvisioning, "Created in "+string(node.State), reason)}
+	if node.Maintenance {
+		events = append(events, newEvent(EventMaintenance, "Created in maintenance", reason))
+	}
+	return events
+}
+
+func changeEvents(before, after *model.Node, reason model.Reason, now time.Time) []model.Event {
+	var events []model.Event
+	if before.Power != after.Power {
+		events = append(events, newEvent(EventPower, fmt.Sprintf("%s -> %s", powerWords(before.Power), powerWords(after.Power)), reason))
+	}
+	if before.State != after.State {
+		since := before.CreatedAt
+		if before.ProvisionUpdatedAt != nil {
+			since = *before.ProvisionUpdatedAt
+		}
+		event := newEvent(EventProvisioning, fmt.Sprintf("%s -> %s", before.State, after.State), reason)
+		event.Seconds = new(int64(now.Sub(since).Seconds()))
+		events = append(events, event)
+	}
+	if maintenanceChanged(before, after) {
+		change := "Maintenance lifted"
+		if after.Fault != model.NoFault {
+			change = "Maintenance set for " + string(after.Fault)
+		} else if after.Maintenance {
+			change = "Maintenance set"
+		}
+		events = append(events, newEvent(EventMaintenance, change, reason))
+	}
+	return events
+}
+
+func maintenanceChanged(before, after *model.Node) bool {
+	return before.Maintenance != after.Maintenance || before.Fault != after.Fault ||
+		!reflect.DeepEqual(before.MaintenanceReason, after.MaintenanceReason)
+}
+
+func powerWords(power model.Power) string {
+	if power == model.PowerUnknown {
+		return "power unknown"
+	}
+	return string(power)
+}
+
+func (tx *Tx) recordEvents(ctx context.Context, node *model.Node, events []model.Event) error {
+	const insert = `
+		INSERT INTO node_history (node_id, node_uuid, node_name, event_type, summary, reason, state, target_state, seconds)
+		VALUES ($1, $2, coalesce($3, ''), $4, $5, $6, $7, $8, $9)`
+	for _, event := range events {
+		err := exec(ctx, tx.conn, insert, node.ID, node.UUID, node.Name, event.Type, event.Summary, event.Reason,
+			node.State, node.TargetState, event.Seconds)
+		if err != nil {
+			return fmt.Errorf("record %q in the history of node %s: %w", event.Summary, node.UUID, err)
+		}
+	}
+	return nil
+}
+
+// PruneHistory keeps the newest events of each node, and forgets a deleted node after the retention.
+func (s *Store) PruneHistory(ctx context.Context, perNode int, retention time.Duration) error {
+	const ofDeleted = `
+		DELETE FROM node_history WHERE node_id IN (
+			SELECT node_id FROM node_history WHERE event_type = 'deletion' AND created_at < now() - $1::interval)`
+	if err := exec(ctx, s.pool, ofDeleted, retention); err != nil {
+		return err
+	}
+	const surplus = `
+		DELETE FROM node_history h
+		USING nodes n, LATERAL (SELECT id FROM node_history WHERE node_id = n.id ORDER BY id DESC OFFSET $1 LIMIT 1) AS cut
+		WHERE h.node_id = n.id AND h.id <= cut.id`
+	return exec(ctx, s.pool, surplus, perNode)
+}
+
+// storableReason keeps a client's or a BMC's text from failing the change that it explains.
+func storableReason(reason model.Reason) model.Reason {
+	reason.Text = storableText(reason.Text, maxReasonLength)
+	reason.Actor.Client = storableText(reason.Actor.Client, 300)
+	reason.Actor.User = storableText(reason.Actor.User, 300)
+	reason.Actor.Step = storableText(reason.Actor.Step, 300)
+	if reason.Severity == "" {
+		reason.Severity = model.Info
+	}
+	return reason
+}
+
+func storableText(text string, limit int) string {
+	const ellipsis = "..."
+	if len(text) > limit {
+		text = text[:limit-len(ellipsis)] + ellipsis
+	}
+	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "?"), "?")
+}

@@ -1,0 +1,178 @@
+package db
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"unironic/db/model"
+)
+
+// Lease is a conductor's sole right to work on a node. Every write under it names its epoch.
+type Lease struct {
+	NodeID int64
+	Holder string
+	Epoch  int64
+	// Polling marks a lease for a power poll.
+	Polling      bool
+	PollFailures int
+	HasCalls     bool
+
+	wakes      int64
+	sealedPlan []byte
+	claimedAt  time.Time
+	localClock time.Time
+}
+
+// Now is the database's time, carried forward from the claim by this process's monotonic clock.
+func (l *Lease) Now() time.Time { return l.claimedAt.Add(time.Since(l.localClock)) }
+
+// LeasedPlan returns the plan that the node had when it was claimed, or nil.
+func (s *Store) LeasedPlan(lease *Lease) (*model.Plan, error) {
+	var plan *model.Plan
+	if lease.sealedPlan == nil {
+		return plan, nil
+	}
+	err := sealedJSON(s.key, &plan).Scan(lease.sealedPlan)
+	return plan, err
+}
+
+// ClaimWork leases nodes whose plan or call is due, the longest due first.
+func (s *Store) ClaimWork(ctx context.Context, holder string, limit int) ([]*Lease, error) {
+	return s.claim(ctx, holder, limit, false, `w.due_at <= now()`, `w.due_at`)
+}
+
+// ClaimPolls leases idle nodes whose power is due to be read.
+func (s *Store) ClaimPolls(ctx context.Context, holder string, limit int) ([]*Lease, error) {
+	return s.claim(ctx, holder, limit, true, `w.due_at IS NULL AND w.poll_at <= now()`, `w.poll_at`)
+}
+
+func (s *Store) claim(ctx context.Context, holder string, limit int, polling bool, due, order string) ([]*Lease, error) {
+	claim := `
+		WITH due AS MATERIALIZED (
+			SELECT w.node_id FROM node_work w
+			WHERE w.holder IS NULL AND ` + due + `
+				AND (SELECT conductor_group FROM nodes WHERE id = w.node_id) =
+					(SELECT conductor_group FROM conductors WHERE id = $1 AND expires_at > now())
+			ORDER BY ` + order + ` LIMIT $2 FOR UPDATE SKIP LOCKED)
+		UPDATE node_work w SET holder = $1, epoch = epoch + 1, polling = $3
+		WHERE w.node_id = ANY (ARRAY(SELECT node_id FROM due))
+		RETURNING w.node_id, w.epoch, w.wakes, w.poll_failures, w.plan, clock_timestamp(),
+			EXISTS (SELECT FROM calls WHERE node_id = w.node_id AND NOT taken)`
+	return collect(ctx, s.pool, func(row pgx.CollectableRow) (*Lease, error) {
+		lease := &Lease{Holder: holder, Polling: polling, localClock: time.Now()}
+		return lease, row.Scan(&lease.NodeID, &lease.Epoch, &lease.wakes, &lease.PollFailures, &lease.sealedPlan,
+			&lease.claimedAt, &lease.HasCalls)
+	}, claim, holder, limit, polling)
+}
+
+// UntilDue says how soon the next plan that is waiting now will be due, up to a limit.
+func (s *Store) UntilDue(ctx context.Context, limit time.Duration) (time.Duration, error) {
+	const next = `SELECT least(min(due_at) - now(), $1::interval) FROM node_work WHERE holder IS NULL AND due_at > now()`
+	var wait time.Duration
+	err := s.pool.QueryRow(ctx, next, limit).Scan(&wait)
+	return wait, translate(err)
+}
+
+// leaseIsGood fences a write to node_work; its arguments are the node, the holder and the epoch.
+const leaseIsGood = `node_id = $1 AND holder = $2 AND epoch = $3
+	AND EXISTS (SELECT FROM conductors WHERE id = $2 AND expires_at > clock_timestamp())`
+
+// UnderLease runs a transaction on the locked node, or fails with ErrLeaseLost.
+func (s *Store) UnderLease(ctx context.Context, lease *Lease, do func(*Tx, *model.Node) error) error {
+	return s.InTx(ctx, func(tx *Tx) error {
+		node, err := tx.LockNode(ctx, lease.NodeID)
+		if model.Refused(err, model.NotFound) {
+			return ErrLeaseLost
+		} else if err != nil {
+			return err
+		}
+		err = tx.conn.QueryRow(ctx, `SELECT FROM node_work WHERE `+leaseIsGood+` FOR UPDATE`,
+			lease.NodeID, lease.Holder, lease.Epoch).Scan()
+		if errors.Is(err, pgx.ErrNoRows) {
+			return ErrLeaseLost
+		} else if err != nil {
+			return err
+		}
+		return do(tx, node)
+	})
+}
+
+// SavePlan stores the plan within UnderLease, and keeps the lease.
+func (tx *Tx) SavePlan(ctx context.Context, lease *Lease, plan *model.Plan) error {
+	plan.Due = tx.now
+	return exec(ctx, tx.conn, `UPDATE node_work SET plan = $2 WHERE node_id = $1`, lease.NodeID, tx.store.planArgument(plan))
+}
+
+// ParkPlan stores the plan within UnderLease and lets the node go until later, or at once if it was
+// woken meanwhile.
+func (tx *Tx) ParkPlan(ctx context.Context, lease *Lease, plan *model.Plan, pause time.Duration) error {
+	plan.Due = tx.now.Add(pause)
+	const park = `
+		UPDATE node_work SET plan = $2, holder = NULL, due_at = CASE WHEN wakes = $3 THEN $4 ELSE now() END
+		WHERE node_id = $1`
+	return exec(ctx, tx.conn, park, lease.NodeID, tx.store.planArgument(plan), lease.wakes, plan.Due)
+}
+
+// EndWork lets a node go, within UnderLease, with nothing left to do. Its next poll is put off by
+// pollIn, unless that is zero.
+func (tx *Tx) EndWork(ctx context.Context, lease *Lease, pollIn time.Duration) error {
+	const end = `
+		UPDATE node_work SET plan = NULL, holder = NULL, due_at = CASE WHEN wakes <> $2 THEN now() END,
+			poll_at = CASE WHEN poll_at IS NOT NULL AND $3 > interval '0' THEN now() + $3 ELSE poll_at END
+		WHERE node_id = $1`
+	return exec(ctx, tx.conn, end, lease.NodeID, lease.wakes, pollIn)
+}
+
+// EndPoll lets a polled node go and sets its next poll, counted from the start of this one.
+func (s *Store) EndPoll(ctx context.Context, lease *Lease, failures int, interval time.Duration) error {
+	const end = `
+		UPDATE node_work SET holder = NULL, poll_failures = $4, poll_at = CASE WHEN poll_at IS NOT NULL THEN $5::timestamptz END
+		WHERE ` + leaseIsGood
+	tag, err := s.pool.Exec(ctx, end, lease.NodeID, lease.Holder, lease.Epoch, failures, lease.claimedAt.Add(interval))
+	if err == nil && tag.RowsAffected() == 0 {
+		return ErrLeaseLost
+	}
+	return translate(err)
+}
+
+// HeldLeases returns the present epoch of each node on record as held by holder.
+func (s *Store) HeldLeases(ctx context.Context, holder string) (map[int64]int64, error) {
+	rows, err := s.pool.Query(ctx, `SELECT node_id, epoch FROM node_work WHERE holder = $1`, holder)
+	if err != nil {
+		return nil, translate(err)
+	}
+	epochs := map[int64]int64{}
+	var nodeID, epoch int64
+	_, err = pgx.ForEachRow(rows, []any{&nodeID, &epoch}, func() error {
+		epochs[nodeID] = epoch
+		return nil
+	})
+	return epochs, translate(err)
+}
+
+// LetGo frees nodes that holder has stopped working on. What they had to do stays due.
+func (s *Store) LetGo(ctx context.Context, holder string, nodeIDs []int64) error {
+	return s.freeLeases(ctx, `holder = $1 AND node_id = ANY ($2)`, holder, nodeIDs)
+}
+
+// FreeExpiredLeases frees the nodes of conductors that have stopped or failed to renew.
+func (s *Store) FreeExpiredLeases(ctx context.Context) error {
+	// The lock waits out a renewal that is being committed.
+	return s.freeLeases(ctx, `holder = ANY (ARRAY(
+		SELECT id FROM conductors c WHERE expires_at <= now() AND EXISTS (SELECT FROM node_work WHERE holder = c.id)
+		FOR SHARE SKIP LOCKED))`)
+}
+
+// freeLeases skips rows that a paused process has locked; the next round gets them.
+func (s *Store) freeLeases(ctx context.Context, condition string, args ...any) error {
+	tag, err := s.pool.Exec(ctx, `
+		UPDATE node_work SET holder = NULL, epoch = epoch + 1
+		WHERE node_id = ANY (ARRAY(SELECT node_id FROM node_work WHERE `+condition+` FOR UPDATE SKIP LOCKED))`, args...)
+	if tag.RowsAffected() > 0 {
+		s.announce(ctx, SignalDue)
+	}
+	return translate(err)
+}

@@ -1,0 +1,18 @@
+package model
+
+// Call is a question or an order for a BMC that a client waits for. It travels through the database
+// because an API process may have no route to the BMC.
+type Call struct {
+	Name       string `json:"name"`
+	AskedBy    Actor  `json:"asked_by"`
+	Device     string `json:"device,omitempty"`
+	Persistent bool   `json:"persistent,omitempty"`
+}
+
+// Reply answers a Call.
+type Reply struct {
+	Refusal    *Refusal `json:"refusal,omitempty"`
+	Device     string   `json:"device,omitempty"`
+	Persistent bool     `json:"persistent,omitempty"`
+	Devices    []string `json:"devices,omitempty"`
+}

@@ -1,0 +1,140 @@
+package model
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// Node is one machine. A field that clients can set to null is a pointer; in the others, the zero
+// value shows as null.
+type Node struct {
+	ID        int64
+	UUID      string
+	CreatedAt time.Time
+	UpdatedAt *time.Time
+
+	Name           *string
+	Description    *string
+	Owner          *string
+	Lessee         *string
+	ResourceClass  *string
+	Shard          *string
+	ConductorGroup string
+	ChassisUUID    *string
+	ParentNode     *string
+	AllocationUUID *string
+	Traits         []string
+
+	Driver string
+	// Interfaces maps a kind, such as "boot", to the implementation in use.
+	Interfaces   map[string]string
+	DriverInfo   Object
+	Properties   Object
+	Extra        Object
+	NetworkData  Object
+	InstanceInfo Object
+	InstanceUUID *string
+	InstanceName *string
+
+	AutomatedClean  *bool
+	DisablePowerOff bool
+	ConsoleEnabled  bool
+	Protected       bool
+	ProtectedReason *string
+	Retired         bool
+	RetiredReason   *string
+
+	State              State
+	TargetState        State
+	ProvisionUpdatedAt *time.Time
+	Power              Power
+	TargetPower        Power
+	LastError          string
+	Maintenance        bool
+	// MaintenanceReason is what the client sent, or a fault's sentence.
+	MaintenanceReason *string
+	Fault             Fault
+	// Busy is set while an operation that a client asked for excludes others: Ironic's reservation.
+	Busy bool
+
+	// StateCause and MaintenanceCause are written by the store, from the reason given with a change.
+	StateCause       Reason
+	MaintenanceCause *Reason
+
+	CleanStep            Object
+	DeployStep           Object
+	ServiceStep          Object
+	RAIDConfig           Object
+	TargetRAIDConfig     Object
+	InspectionStartedAt  *time.Time
+	InspectionFinishedAt *time.Time
+	BootMode             string
+	SecureBoot           *bool
+	Health               string
+
+	// Systems are names for the physical machine. Two nodes that share one are the same machine.
+	Systems []string
+	Learned Learned
+
+	// Agent is read with the node, and changed only through its Boot.
+	Agent AgentSighting
+}
+
+// Learned is what a conductor remembers about a machine from one operation to the next.
+type Learned struct {
+	// BootDevice is a persistent choice that the BMC cannot keep, to be set before each power-on.
+	BootDevice string `json:"boot_device,omitempty"`
+	Vendor     string `json:"vendor,omitempty"`
+	RootUUID   string `json:"root_uuid,omitempty"`
+}
+
+// Label is how messages name the node.
+func (n *Node) Label() string {
+	if n.Name != nil {
+		return *n.Name
+	}
+	return n.UUID
+}
+
+// Interface returns the implementation of a kind, which instance_info may override.
+func (n *Node) Interface(kind string) string {
+	if override := Text(n.InstanceInfo, kind+"_interface"); override != "" {
+		return override
+	}
+	return n.Interfaces[kind]
+}
+
+// InternalInfo is the node's driver_internal_info. It holds no secret.
+func (n *Node) InternalInfo() Object {
+	info := Object{}
+	for key, value := range map[string]string{
+		"agent_url":            n.Agent.URL,
+		"agent_version":        n.Agent.Version,
+		"root_uuid_or_disk_id": n.Learned.RootUUID,
+	} {
+		if value != "" {
+			info[key] = value
+		}
+	}
+	if n.Agent.LastHeartbeat != nil {
+		info["agent_last_heartbeat"] = n.Agent.LastHeartbeat.UTC().Format("2006-01-02T15:04:05.000000")
+	}
+	return info
+}
+
+// Clone copies the node with its maps and lists. Pointers are shared: replace them, never write
+// through them.
+func (n *Node) Clone() *Node {
+	clone := *n
+	clone.Traits = slices.Clone(n.Traits)
+	clone.Systems = slices.Clone(n.Systems)
+	clone.Interfaces = maps.Clone(n.Interfaces)
+	for _, object := range []*Object{
+		&clone.DriverInfo, &clone.Properties, &clone.Extra, &clone.NetworkData, &clone.InstanceInfo,
+		&clone.CleanStep, &clone.DeployStep, &clone.ServiceStep, &clone.RAIDConfig, &clone.TargetRAIDConfig,
+	} {
+		*object = CloneObject(*object)
+	}
+	return &clone
+}

@@ -1,0 +1,128 @@
+package model
+
+import "time"
+
+// Operation is what a plan is for.
+type Operation string
+
+// The operations that a conductor runs.
+const (
+	OpVerify   Operation = "verify"
+	OpInspect  Operation = "inspect"
+	OpClean    Operation = "clean"
+	OpDeploy   Operation = "deploy"
+	OpUndeploy Operation = "undeploy"
+	OpAdopt    Operation = "adopt"
+	OpPower    Operation = "power"
+	// OpTidy puts a machine to rest after an abort. It changes no provision state.
+	OpTidy Operation = "tidy"
+)
+
+// Plan is work in progress: steps, and a cursor into them. Any conductor can continue it.
+type Plan struct {
+	Operation Operation `json:"operation"`
+	// Purpose completes "… for": what a change of power is explained with.
+	Purpose  string   `json:"purpose"`
+	AskedBy  Actor    `json:"asked_by"`
+	Steps    []Step   `json:"steps"`
+	Next     int      `json:"next"`
+	Progress Progress `json:"progress"`
+	// Due is when a conductor should next have looked at the plan.
+	Due time.Time `json:"due"`
+
+	// Cleanup replaces the remaining steps on failure or abort. It is set once the machine is ours
+	// to touch.
+	Cleanup []Step `json:"cleanup,omitempty"`
+	// Failure is set while the clean-up runs.
+	Failure *PlanFailure `json:"failure,omitempty"`
+	// Interrupt is an abort or undeploy that waits for a step that must not be cut off.
+	Interrupt *Interrupt `json:"interrupt,omitempty"`
+	// Suspended is the waiting plan that goes on after this power action.
+	Suspended *Plan `json:"suspended,omitempty"`
+
+	// Tasks are the clean or deploy steps that the client named.
+	Tasks []Task `json:"tasks,omitempty"`
+	// Manual tells a clean of the client's own steps from an automated one.
+	Manual         bool `json:"manual,omitempty"`
+	DisableRamdisk bool `json:"disable_ramdisk,omitempty"`
+	// Image is fixed before the machine boots, so that a later change of the node cannot alter it.
+	Image *Image `json:"image,omitempty"`
+	// AgentVersions are the hardware managers that offered the agent's steps.
+	AgentVersions map[string]string `json:"agent_versions,omitempty"`
+}
+
+// Current returns the step at the cursor, or nil when none is left.
+func (p *Plan) Current() *Step {
+	if p.Next >= len(p.Steps) {
+		return nil
+	}
+	return &p.Steps[p.Next]
+}
+
+// Step is one unit of a plan. Name selects its code; the other fields are its arguments.
+type Step struct {
+	Name string `json:"name"`
+	// Task is the Ironic step that this one is a part of.
+	Task *Task `json:"task,omitempty"`
+	// Device is a boot device or a kind of virtual media.
+	Device     string `json:"device,omitempty"`
+	Persistent bool   `json:"persistent,omitempty"`
+	// Seconds replaces the step's usual deadline.
+	Seconds int `json:"seconds,omitempty"`
+}
+
+// Task is a clean, deploy or service step as Ironic's clients and agent name it.
+type Task struct {
+	Interface       string `json:"interface"`
+	Name            string `json:"step"`
+	Priority        int    `json:"priority"`
+	Args            Object `json:"args,omitempty"`
+	Abortable       bool   `json:"abortable,omitempty"`
+	RebootRequested bool   `json:"reboot_requested,omitempty"`
+}
+
+func (t Task) String() string { return t.Interface + "." + t.Name }
+
+// Progress is what the current step has done so far. It is cleared when the cursor moves.
+type Progress struct {
+	// Since is when the step began to wait; its deadline counts from here.
+	Since      time.Time `json:"since,omitzero"`
+	WaitingFor string    `json:"waiting_for,omitempty"`
+	Deadline   time.Time `json:"deadline,omitzero"`
+	// FailingSince is the start of an unbroken run of failures that may pass.
+	FailingSince time.Time `json:"failing_since,omitzero"`
+	// AskedAt is when the hardware last accepted the step's request.
+	AskedAt time.Time `json:"asked_at,omitzero"`
+	// Intent is stored before an action that must not happen twice.
+	Intent *Intent `json:"intent,omitempty"`
+}
+
+// Intent lets a step find the receipt for its action after a crash.
+type Intent struct {
+	// After is the id of the agent's last command before ours.
+	After string `json:"after,omitempty"`
+	// Receipt is the id that the action was given, once known.
+	Receipt string `json:"receipt,omitempty"`
+}
+
+// PlanFailure is why a plan failed, kept until its clean-up is over.
+type PlanFailure struct {
+	Reason Reason `json:"reason"`
+	Fault  Fault  `json:"fault,omitempty"`
+}
+
+// Interrupt is a verb that was accepted and is yet to take effect.
+type Interrupt struct {
+	Verb    string `json:"verb"`
+	AskedBy Actor  `json:"asked_by"`
+}
+
+// Image is a disk image with its checksum resolved.
+type Image struct {
+	URL       string `json:"url"`
+	Format    string `json:"format,omitempty"`
+	Algorithm string `json:"algorithm"`
+	Checksum  string `json:"checksum"`
+	// Cached means that the agent fetches it from our boot service.
+	Cached bool `json:"cached,omitempty"`
+}

@@ -1,0 +1,195 @@
+package db
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"unironic/db/model"
+)
+
+// NodeByID returns the node, or a NotFound refusal.
+func (s *Store) NodeByID(ctx context.Context, id int64) (*model.Node, error) {
+	node, err := s.scanNode(s.pool.QueryRow(ctx, `SELECT `+nodeFields+` FROM `+nodeSource+` WHERE n.id = $1`, id))
+	return node, nodeGone(err)
+}
+
+// NodeByUUID returns the node, or a NotFound refusal.
+func (s *Store) NodeByUUID(ctx context.Context, ident string) (*model.Node, error) {
+	id, err := uuid.Parse(ident)
+	if err != nil {
+		return nil, notFound(pgx.ErrNoRows, "Node", ident)
+	}
+	node, err := s.scanNode(s.pool.QueryRow(ctx, `SELECT `+nodeFields+` FROM `+nodeSource+` WHERE n.uuid = $1`, id.String()))
+	return node, notFound(err, "Node", ident)
+}
+
+// NodeByName returns the node, or a NotFound refusal.
+func (s *Store) NodeByName(ctx context.Context, name string) (*model.Node, error) {
+	node, err := s.scanNode(s.pool.QueryRow(ctx, `SELECT `+nodeFields+` FROM `+nodeSource+` WHERE n.name = $1`, name))
+	return node, notFound(err, "Node", name)
+}
+
+// NodesByMAC returns the nodes that have a port with one of the addresses.
+func (s *Store) NodesByMAC(ctx context.Context, addresses []string) ([]*model.Node, error) {
+	return s.nodesWhere(ctx, s.pool, `n.id IN (SELECT node_id FROM ports WHERE address = ANY ($1))`, addresses)
+}
+
+// Twins returns the other nodes that stand for the same physical machine.
+func (tx *Tx) Twins(ctx context.Context, node *model.Node) ([]*model.Node, error) {
+	if len(node.Systems) == 0 {
+		return nil, nil
+	}
+	// Held to the commit, so that of two twins asked at once the second sees the first one's state.
+	const lock = `SELECT pg_advisory_xact_lock(hashtextextended(system, 0)) FROM unnest($1::text[]) AS system`
+	if err := exec(ctx, tx.conn, lock, slices.Sorted(slices.Values(node.Systems))); err != nil {
+		return nil, err
+	}
+	return tx.store.nodesWhere(ctx, tx.conn, `n.systems && $1 AND n.id <> $2`, node.Systems, node.ID)
+}
+
+func (s *Store) nodesWhere(ctx context.Context, q querier, condition string, args ...any) ([]*model.Node, error) {
+	scan := func(row pgx.CollectableRow) (*model.Node, error) { return s.scanNode(row) }
+	return collect(ctx, q, scan, `SELECT `+nodeFields+` FROM `+nodeSource+` WHERE `+condition+` ORDER BY n.id`, args...)
+}
+
+// nodeGone is for a node that was found a moment ago, and is now asked for by its id.
+func nodeGone(err error) error {
+	if errors.Is(err, pgx.ErrNoRows) {
+		return model.Refuse(model.NotFound, "The node could not be found: it has just been deleted.")
+	}
+	return translate(err)
+}
+
+// LockNode reads a node and keeps others from changing it until the transaction ends.
+func (tx *Tx) LockNode(ctx context.Context, id int64) (*model.Node, error) {
+	row := tx.conn.QueryRow(ctx,
+		`SELECT `+nodeFields+`, clock_timestamp() FROM `+nodeSource+` WHERE n.id = $1 FOR NO KEY UPDATE OF n`, id)
+	node, err := tx.store.scanNode(row, &tx.now)
+	if err != nil {
+		return nil, nodeGone(err)
+	}
+	tx.locked[id] = node.Clone()
+	return node, nil
+}
+
+// CreateNode stores a new node, with the reason for its first state, and fills in its ID and times.
+func (tx *Tx) CreateNode(ctx context.Context, node *model.Node, reason model.Reason) error {
+	if node.UUID == "" {
+		node.UUID = uuid.NewString()
+	}
+	*node = *node.Clone()
+	reason = storableReason(reason)
+	node.StateCause = reason
+	if node.Maintenance {
+		node.MaintenanceCause = &reason
+	}
+	tidyNode(node)
+
+	names, marks, args := []string{"state_cause_for"}, []string{"$1"}, []any{node.State}
+	for _, column := range nodeColumns {
+		args = append(args, tx.store.argument(column, node))
+		names, marks = append(names, column.name), append(marks, "$"+strconv.Itoa(len(args)))
+	}
+	insert := fmt.Sprintf(`
+		WITH node AS (INSERT INTO nodes (%s) VALUES (%s) RETURNING id, created_at, provision_state),
+		work AS (INSERT INTO node_work (node_id, poll_at)
+			SELECT id, CASE WHEN provision_state <> 'enroll' THEN now() END FROM node)
+		SELECT id, created_at FROM node`, strings.Join(names, ", "), strings.Join(marks, ", "))
+	if err := tx.conn.QueryRow(ctx, insert, args...).Scan(&node.ID, &node.CreatedAt); err != nil {
+		return translate(err)
+	}
+	tx.now = node.CreatedAt
+	tx.locked[node.ID] = node.Clone()
+	return tx.recordEvents(ctx, node, creationEvents(node, reason))
+}
+
+// SaveNode writes the fields that changed since LockNode, and no others. A change of provision
+// state, power, maintenance or fault needs a reason, and goes into the history with it.
+func (tx *Tx) SaveNode(ctx context.Context, node *model.Node, reason model.Reason) error {
+	before := tx.locked[node.ID]
+	if before == nil {
+		return fmt.Errorf("save node %s: it is not locked", node.UUID)
+	}
+	reason = storableReason(reason)
+	tidyNode(node)
+	events := changeEvents(before, node, reason, tx.now)
+
+	var assignments []string
+	args := []any{node.ID}
+	assign := func(name string, value any) {
+		args = append(args, value)
+		assignments = append(assignments, name+" = $"+strconv.Itoa(len(args)))
+	}
+	if node.State != before.State {
+		node.StateCause, node.ProvisionUpdatedAt = reason, new(tx.now)
+		assign("state_cause_for", node.State)
+	}
+	if maintenanceChanged(before, node) {
+		node.MaintenanceCause = nil
+		if node.Maintenance {
+			node.MaintenanceCause = &reason
+		}
+	}
+	for _, column := range nodeColumns {
+		if !reflect.DeepEqual(column.field(before), column.field(node)) {
+			assign(column.name, tx.store.argument(column, node))
+		}
+	}
+	if len(assignments) == 0 {
+		return nil
+	}
+	node.UpdatedAt = new(tx.now)
+	assign("updated_at", tx.now)
+	if err := exec(ctx, tx.conn, `UPDATE nodes SET `+strings.Join(assignments, ", ")+` WHERE id = $1`, args...); err != nil {
+		return err
+	}
+	if err := tx.reschedulePoll(ctx, before, node); err != nil {
+		return err
+	}
+	tx.locked[node.ID] = node.Clone()
+	return tx.recordEvents(ctx, node, events)
+}
+
+// tidyNode gives a node the form that it has when read back, and that text columns can hold.
+func tidyNode(node *model.Node) {
+	for _, list := range []*[]string{&node.Traits, &node.Systems} {
+		if *list == nil {
+			*list = []string{}
+		}
+	}
+	for _, column := range nodeColumns {
+		if object, ok := column.field(node).(*model.Object); ok && *object == nil {
+			*object = model.Object{}
+		}
+	}
+	for i, system := range node.Systems {
+		node.Systems[i] = storableText(system, 500)
+	}
+	node.LastError = storableText(node.LastError, maxReasonLength)
+	node.Learned.Vendor = storableText(node.Learned.Vendor, 200)
+	node.Learned.RootUUID = storableText(node.Learned.RootUUID, 200)
+	if node.Fault != model.NoFault && node.MaintenanceReason != nil {
+		node.MaintenanceReason = new(storableText(*node.MaintenanceReason, maxReasonLength))
+	}
+}
+
+// DeleteNode removes a locked node and all that belongs to it, except its history. A conductor at
+// work on it is told to stop.
+func (tx *Tx) DeleteNode(ctx context.Context, node *model.Node, reason model.Reason) error {
+	if err := tx.Record(ctx, node, EventDeletion, reason); err != nil {
+		return err
+	}
+	if err := tx.FreeCleanSlot(ctx, node.ID); err != nil {
+		return err
+	}
+	tx.signal(SignalRevoked)
+	return exec(ctx, tx.conn, `DELETE FROM nodes WHERE id = $1`, node.ID)
+}

@@ -1,0 +1,78 @@
+package db
+
+import (
+	"context"
+	"reflect"
+
+	"unironic/db/model"
+)
+
+// Plan returns the work of a locked node, or nil if it has none.
+func (tx *Tx) Plan(ctx context.Context, nodeID int64) (*model.Plan, error) {
+	var plan *model.Plan
+	err := tx.conn.QueryRow(ctx, `SELECT plan FROM node_work WHERE node_id = $1`, nodeID).Scan(sealedJSON(tx.store.key, &plan))
+	return plan, nodeGone(err)
+}
+
+// TakeOver gives a locked node a plan, or none, and revokes any lease on it. The old holder stays on
+// record until it lets go or expires, and only then can the new plan reach the BMC.
+func (tx *Tx) TakeOver(ctx context.Context, nodeID int64, plan *model.Plan) error {
+	if plan != nil {
+		plan.Due = tx.now
+	}
+	const replace = `
+		UPDATE node_work SET plan = $2, due_at = now(), wakes = wakes + 1, epoch = epoch + 1
+		WHERE node_id = $1 RETURNING holder IS NOT NULL`
+	var held bool
+	if err := tx.conn.QueryRow(ctx, replace, nodeID, tx.store.planArgument(plan)).Scan(&held); err != nil {
+		return nodeGone(err)
+	}
+	if held {
+		tx.signal(SignalRevoked)
+	}
+	tx.signal(SignalDue)
+	return nil
+}
+
+func (s *Store) planArgument(plan *model.Plan) any {
+	if plan == nil {
+		return nil
+	}
+	return sealedJSON(s.key, plan)
+}
+
+const wakePlan = `UPDATE node_work SET due_at = least(due_at, now()), wakes = wakes + 1 WHERE node_id = $1 AND plan IS NOT NULL`
+
+// Wake has a node's plan looked at now, or again if a conductor is looking at it.
+func (s *Store) Wake(ctx context.Context, nodeID int64) error {
+	tag, err := s.pool.Exec(ctx, wakePlan, nodeID)
+	if tag.RowsAffected() > 0 {
+		s.announce(ctx, SignalDue)
+	}
+	return translate(err)
+}
+
+// Wake is Store.Wake within a transaction.
+func (tx *Tx) Wake(ctx context.Context, nodeID int64) error {
+	tag, err := tx.conn.Exec(ctx, wakePlan, nodeID)
+	if tag.RowsAffected() > 0 {
+		tx.signal(SignalDue)
+	}
+	return translate(err)
+}
+
+// reschedulePoll keeps nodes in enroll from being polled, and forgets failed polls when their cause
+// may have been mended.
+func (tx *Tx) reschedulePoll(ctx context.Context, before, after *model.Node) error {
+	polled := after.State != model.Enroll
+	retry := after.Fault == model.PowerFailure && !reflect.DeepEqual(before.DriverInfo, after.DriverInfo)
+	lifted := before.Maintenance && !after.Maintenance
+	if polled == (before.State != model.Enroll) && !retry && !lifted {
+		return nil
+	}
+	const reschedule = `
+		UPDATE node_work SET poll_failures = 0,
+			poll_at = CASE WHEN NOT $2 THEN NULL WHEN $3 THEN now() ELSE coalesce(poll_at, now()) END
+		WHERE node_id = $1`
+	return exec(ctx, tx.conn, reschedule, after.ID, polled, retry)
+}
