@@ -1,0 +1,247 @@
+// Package cache keeps local copies of the kernels, ramdisks, loaders and images that machines boot.
+//
+// A file is stored under its SHA-256 and appears only once it is whole, so whoever holds a Pin gets
+// exactly the pinned bytes or an error. Contents are streamed to disk and never interpreted.
+package cache
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/sync/singleflight"
+)
+
+const (
+	// DefaultMaxBytes is the disk space a cache takes when Config names none.
+	DefaultMaxBytes = 20 << 30
+
+	defaultStallTimeout = time.Minute
+	// downloadTimeout ends a download that trickles fast enough never to count as stalled.
+	downloadTimeout = 2 * time.Hour
+)
+
+var (
+	// ErrUnavailable matches failures that may pass: no connection, a timeout, a 5xx answer.
+	ErrUnavailable = errors.New("unavailable for now")
+	// ErrChanged means that the pinned bytes are not in the cache and their source now holds others.
+	ErrChanged = errors.New("the file has changed since the boot was prepared")
+)
+
+// Config says where a cache lives and what it may read.
+type Config struct {
+	Dir string
+	// MaxBytes bounds the stored files and running downloads together.
+	MaxBytes int64
+	// FileRoots are the only folders that file:// URLs may reach.
+	FileRoots []string
+	// CAFile holds certificate authorities to trust beside the system's.
+	CAFile string
+	// StallTimeout is how long an origin may stay silent; one minute by default.
+	StallTimeout time.Duration
+	Log          zerolog.Logger
+}
+
+// Pin names exact bytes, and where to get them again. The URL may hold credentials.
+type Pin struct {
+	URL    string `json:"url"`
+	Size   int64  `json:"size"`
+	SHA256 string `json:"sha256"`
+}
+
+// Cache is safe for concurrent use, and several processes may share its folder.
+type Cache struct {
+	origins *origins
+	disk    *disk
+	sources *sources
+	log     zerolog.Logger
+
+	flights   singleflight.Group
+	lifetime  context.Context //nolint:containedctx // Downloads belong to the cache, not to the first caller.
+	stop      context.CancelFunc
+	closing   sync.Mutex
+	downloads sync.WaitGroup
+}
+
+// Open makes the cache's folder if need be, and keeps the files already in it.
+func Open(cfg Config) (*Cache, error) {
+	if cfg.MaxBytes <= 0 {
+		cfg.MaxBytes = DefaultMaxBytes
+	}
+	if cfg.StallTimeout <= 0 {
+		cfg.StallTimeout = defaultStallTimeout
+	}
+	origins, err := newOrigins(cfg)
+	if err != nil {
+		return nil, err
+	}
+	disk, err := openDisk(cfg.Dir, cfg.MaxBytes)
+	if err != nil {
+		return nil, fmt.Errorf("open the download cache: %w", err)
+	}
+	lifetime, stop := context.WithCancel(context.Background())
+	return &Cache{origins: origins, disk: disk, sources: newSources(), log: cfg.Log, lifetime: lifetime, stop: stop}, nil
+}
+
+// Close cancels running downloads and waits for them. Files already opened stay readable.
+func (c *Cache) Close() {
+	c.closing.Lock()
+	c.stop()
+	c.closing.Unlock()
+	c.downloads.Wait()
+	c.origins.client.CloseIdleConnections()
+}
+
+// CheckURL says, without any I/O, whether the cache would try to fetch url.
+func (c *Cache) CheckURL(url string) error {
+	_, err := c.origins.parse(url)
+	return err
+}
+
+// Pin makes sure that the cache holds what url holds now. Callers share one download, which goes on
+// when they give up, so a caller that tries again finds it further along.
+func (c *Cache) Pin(ctx context.Context, url string) (Pin, error) {
+	return c.share(ctx, url, "")
+}
+
+// Open returns the pinned bytes, fetching them if this cache lacks them. The caller closes the file,
+// which stays readable even if it is evicted meanwhile.
+func (c *Cache) Open(ctx context.Context, pin Pin) (*os.File, error) {
+	file, err := c.disk.open(pin)
+	if !errors.Is(err, fs.ErrNotExist) || pin.URL == "" {
+		return file, err
+	}
+	current, err := c.share(ctx, pin.URL, "")
+	if err == nil && current.SHA256 != pin.SHA256 {
+		// The process that made the pin may have seen a newer file than the one remembered here.
+		current, err = c.share(ctx, pin.URL, pin.SHA256)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if current.SHA256 != pin.SHA256 {
+		return nil, fmt.Errorf("fetch %s: %w: its SHA-256 was %s and is %s", Redact(pin.URL), ErrChanged, pin.SHA256, current.SHA256)
+	}
+	file, err = c.disk.open(pin)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = passing{fmt.Errorf("%s was evicted as soon as it arrived: raise --cache-size", Redact(pin.URL))}
+	}
+	return file, err
+}
+
+// Store adds content that has no URL. Opening its pin gives fs.ErrNotExist where it is not stored.
+func (c *Cache) Store(content []byte) (Pin, error) {
+	pin := pinOf(content)
+	if c.disk.holds(pin) {
+		return pin, nil
+	}
+	return c.disk.store(bytes.NewReader(content), pin.Size)
+}
+
+// Probe says whether url can be fetched. It starts a GET and hangs up, since origins need not offer HEAD.
+func (c *Cache) Probe(ctx context.Context, url string) error {
+	answer, err := c.origins.get(ctx, url, request{firstByteOnly: true})
+	if err != nil {
+		return err
+	}
+	return answer.body.Close()
+}
+
+// Read returns a small file, such as a checksum list, without caching it.
+func (c *Cache) Read(ctx context.Context, url string, limit int64) ([]byte, error) {
+	answer, err := c.origins.get(ctx, url, request{})
+	if err != nil {
+		return nil, err
+	}
+	defer answer.body.Close()
+	content, err := io.ReadAll(io.LimitReader(answer.body, limit+1))
+	if err != nil {
+		return nil, fmt.Errorf("fetch %s: %w", Redact(url), err)
+	}
+	if int64(len(content)) > limit {
+		return nil, fmt.Errorf("fetch %s: the file is larger than %d bytes", Redact(url), limit)
+	}
+	return content, nil
+}
+
+// share joins or starts the one refresh of url. wanted is a SHA-256 that the caller hopes for, if any.
+func (c *Cache) share(ctx context.Context, url, wanted string) (Pin, error) {
+	flight := c.flights.DoChan(wanted+" "+url, func() (any, error) {
+		if !c.beginDownload() {
+			return Pin{}, passing{errors.New("the download cache is closed")}
+		}
+		defer c.downloads.Done()
+		return c.refresh(url, wanted)
+	})
+	select {
+	case result := <-flight:
+		pin, _ := result.Val.(Pin)
+		return pin, result.Err
+	case <-ctx.Done():
+		return Pin{}, passing{fmt.Errorf("still downloading %s: %w", Redact(url), ctx.Err())}
+	}
+}
+
+func (c *Cache) beginDownload() bool {
+	c.closing.Lock()
+	defer c.closing.Unlock()
+	if c.lifetime.Err() != nil {
+		return false
+	}
+	c.downloads.Add(1)
+	return true
+}
+
+func (c *Cache) refresh(url, wanted string) (Pin, error) {
+	var ask request
+	known, recent := c.sources.recall(url)
+	if c.disk.holds(known.pin) && (wanted == "" || wanted == known.lacks || wanted == known.pin.SHA256) {
+		if recent && !known.version.usable() {
+			return known.pin, nil
+		}
+		if recent || known.version.exact {
+			ask.unless = known.version
+		}
+	}
+
+	ctx, cancel := context.WithTimeout(c.lifetime, downloadTimeout)
+	defer cancel()
+	started := time.Now()
+	answer, err := c.origins.get(ctx, url, ask)
+	if err != nil {
+		return Pin{}, err
+	}
+	defer answer.body.Close()
+	if answer.unchanged {
+		return known.pin, nil
+	}
+	if ask.unless.usable() && ask.unless.tag == answer.version.tag && ask.unless.modified == answer.version.modified &&
+		answer.size == known.pin.Size {
+		// The origin labels its files but ignores conditions, so asking it starts a download each time.
+		known.version = version{}
+		c.sources.remember(url, known)
+		return known.pin, nil
+	}
+
+	pin, err := c.disk.store(answer.body, answer.size)
+	if err != nil {
+		return Pin{}, fmt.Errorf("fetch %s: %w", Redact(url), err)
+	}
+	pin.URL = url
+	c.sources.remember(url, source{pin: pin, version: answer.version, lacks: wanted})
+	c.log.Info().Str("url", Redact(url)).Int64("bytes", pin.Size).Str("sha256", pin.SHA256).
+		Dur("took", time.Since(started)).Msg("downloaded a file into the cache")
+	return pin, nil
+}
+
+// passing marks an error as ErrUnavailable without changing its words.
+type passing struct{ error }
+
+func (p passing) Unwrap() []error { return []error{p.error, ErrUnavailable} }

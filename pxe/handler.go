@@ -1,0 +1,106 @@
+package pxe
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"unironic/pxe/cache"
+)
+
+// writeStall is how long a client may take no data. A BMC that streams an ISO pauses while the machine
+// tests its memory, so this is generous.
+const writeStall = 10 * time.Minute
+
+// HandlerConfig configures the HTTP and TFTP servers for booting machines.
+type HandlerConfig struct {
+	Records Records
+	Cache   *cache.Cache
+	// BaseURL is this server's HTTP address as machines reach it.
+	BaseURL string
+	// LoaderDir is searched for loaders before the installed packages are.
+	LoaderDir string
+	Log       zerolog.Logger
+}
+
+type handler struct {
+	prefix   string
+	media    media
+	progress *Progress
+	log      zerolog.Logger
+}
+
+// NewHandler serves boot files over HTTP, with HEAD and Range. It needs no authentication: what is
+// secret lies behind a Record's Secret.
+func NewHandler(cfg HandlerConfig) http.Handler {
+	h := &handler{
+		media:    media{records: cfg.Records, cache: cfg.Cache, loaders: loaders{dir: cfg.LoaderDir}},
+		progress: NewProgress(cfg.Records, cfg.Log),
+		log:      cfg.Log,
+	}
+	if base, err := url.Parse(cfg.BaseURL); err == nil {
+		h.prefix = strings.TrimRight(base.Path, "/") + "/"
+	}
+	return h
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method != http.MethodGet && r.Method != http.MethodHead {
+		w.Header().Set("Allow", "GET, HEAD")
+		http.Error(w, "boot files are read-only", http.StatusMethodNotAllowed)
+		return
+	}
+	d, err := h.open(r.Context(), r)
+	if err != nil {
+		h.refuse(w, r, err)
+		return
+	}
+	defer d.close()
+	w.Header().Set("Content-Type", d.contentType)
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+	if d.etag != "" {
+		w.Header().Set("ETag", `"`+d.etag+`"`)
+	}
+	http.ServeContent(patientWriter{w}, r, "", time.Time{}, d.start(r.Context(), h.progress))
+}
+
+func (h *handler) open(ctx context.Context, r *http.Request) (*download, error) {
+	// A proxy in front may or may not have removed the advertised URL's path.
+	path := strings.TrimLeft(strings.TrimPrefix(r.URL.Path, h.prefix), "/")
+	if secret, name, ok := splitMediaPath(path); ok {
+		return h.media.open(ctx, secret, name)
+	}
+	return nil, errNotFound
+}
+
+// refuse keeps the cause for the log, and the path out of it: clients are strangers, and paths hold secrets.
+func (h *handler) refuse(w http.ResponseWriter, r *http.Request, err error) {
+	_, ofNode := errors.AsType[nodeError](err)
+	switch {
+	case errors.Is(err, errNotFound), errors.Is(err, ErrNoBoot):
+		http.Error(w, errNotFound.Error(), http.StatusNotFound)
+		return
+	case ofNode && !errors.Is(err, cache.ErrUnavailable):
+		http.Error(w, "this boot's files cannot be served; the server's log says why", http.StatusBadGateway)
+	default:
+		w.Header().Set("Retry-After", "2")
+		http.Error(w, "not available for now", http.StatusServiceUnavailable)
+	}
+	if r.Context().Err() == nil {
+		h.log.Error().Err(err).Str("client", r.RemoteAddr).Msg("could not serve a boot file")
+	}
+}
+
+// patientWriter bounds each write instead of the whole answer, since a slow BMC may read one ISO for an hour.
+type patientWriter struct{ http.ResponseWriter }
+
+func (w patientWriter) Write(p []byte) (int, error) {
+	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(writeStall)) // Not every writer has one.
+	return w.ResponseWriter.Write(p)
+}

@@ -1,0 +1,164 @@
+package pxe
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"regexp"
+	"strings"
+
+	"unironic/pxe/cache"
+	"unironic/pxe/iso"
+)
+
+// The names on a generated ISO are Ironic's.
+const (
+	isoKernel      = "vmlinuz"
+	isoRamdisk     = "initrd"
+	isoESP         = "boot/grub/efiboot.img"
+	isoIsolinux    = "isolinux/isolinux.bin"
+	publisherParam = "ir_pub_id"
+)
+
+// grubFolders are where GRUB builds look for grub.cfg. The folder is compiled in, and the UEFI boot
+// image is opaque, so the same file goes into all of them.
+var grubFolders = []string{
+	"boot/grub", "boot/grub2", "grub", "EFI/BOOT", "EFI/boot", "EFI/debian", "EFI/ubuntu", "EFI/centos", "EFI/redhat",
+	"EFI/fedora", "EFI/rocky", "EFI/almalinux", "EFI/opensuse", "EFI/sles",
+}
+
+var secretForm = regexp.MustCompile(`^[-_0-9A-Za-z]{16,128}$`)
+
+// media serves the files behind a record's secret.
+type media struct {
+	records Records
+	cache   *cache.Cache
+	loaders loaders
+}
+
+func (m media) open(ctx context.Context, secret, name string) (*download, error) {
+	if !secretForm.MatchString(secret) {
+		return nil, errNotFound
+	}
+	record, err := m.records.BySecret(ctx, secret)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case name == isoName && record.Method == MethodISO:
+		return m.generatedISO(ctx, record)
+	case name == isoName:
+		d, err := readyMadeISO(ctx, m.cache, record)
+		if err == nil {
+			d.onOpen = MilestoneISOProbed
+		}
+		return d, err
+	case name == imageName:
+		return fromCache(ctx, m.cache, record, record.Image)
+	case name == configDriveName && len(record.ConfigDrive) > 0:
+		return inMemory(record.ConfigDrive, binaryType), nil
+	default:
+		return nil, errNotFound
+	}
+}
+
+// readyMadeISO cannot know where the kernel lies. It counts a read as a boot if it goes beyond the
+// two ends of the image, which BMCs look at on insertion.
+func readyMadeISO(ctx context.Context, c *cache.Cache, record Record) (*download, error) {
+	const probed, descriptors = 1 << 20, 20 * iso.SectorSize
+	d, err := fromCache(ctx, c, record, record.ISO)
+	if err != nil {
+		return nil, err
+	}
+	body := mark{start: probed, end: d.size - probed, milestone: MilestoneISORead}
+	if d.size < 4*probed {
+		body.start, body.end = min(descriptors, d.size-1), d.size
+	}
+	d.marks = []mark{body}
+	return d, nil
+}
+
+func (m media) generatedISO(ctx context.Context, record Record) (*download, error) {
+	d := &download{contentType: binaryType, record: record, onOpen: MilestoneISOProbed}
+	image, err := m.layOut(ctx, record, d)
+	if err != nil {
+		d.close()
+		return nil, nodeError{node: record.Node, error: err}
+	}
+	d.content, d.size = image, image.Size()
+	d.etag = fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, record.Secret, d.size)))
+	// The kernel's end is far enough in that neither a probe nor its read-ahead gets there.
+	kernelEnd := image.End(isoKernel)
+	d.marks = []mark{{start: kernelEnd - 1, end: kernelEnd, milestone: MilestoneISORead}}
+	return d, nil
+}
+
+// layOut builds a record's ISO, and leaves the files that it opens in d.
+func (m media) layOut(ctx context.Context, record Record, d *download) (*iso.Image, error) {
+	params, err := cleanParams(record.Params)
+	if err != nil {
+		return nil, err
+	}
+	publisher, _ := paramValue(params, publisherParam)
+	volume := iso.Volume{Label: "VMEDIA_BOOT_ISO", Publisher: publisher[:min(len(publisher), 128)]}
+	if len(record.NetworkData) > 0 {
+		volume.Label = "config-2"
+		volume.Files = append(volume.Files, iso.Bytes("openstack/latest/network_data.json", record.NetworkData))
+	}
+
+	type pinned struct {
+		path      string
+		pin       *cache.Pin
+		installed *loader
+	}
+	var wanted []pinned
+	if record.UEFI {
+		config := grubConfig("/"+isoKernel, "/"+isoRamdisk, grubWords(params))
+		for _, folder := range grubFolders {
+			volume.Files = append(volume.Files, iso.Bytes(folder+"/grub.cfg", config))
+		}
+		volume.Boot = &iso.Boot{Path: isoESP, UEFI: true}
+		wanted = []pinned{{isoESP, record.Bootloader, nil}}
+	} else {
+		volume.Files = append(volume.Files, iso.Bytes("isolinux/isolinux.cfg", syslinuxConfig("/"+isoKernel, "/"+isoRamdisk, params)))
+		volume.Boot = &iso.Boot{Path: isoIsolinux}
+		wanted = []pinned{{isoIsolinux, record.Isolinux, &isolinuxLoader}, {"isolinux/ldlinux.c32", record.Ldlinux, &ldlinuxLoader}}
+	}
+	for _, want := range append(wanted, pinned{isoKernel, record.Kernel, nil}, pinned{isoRamdisk, record.Ramdisk, nil}) {
+		if want.pin == nil {
+			return nil, fmt.Errorf("the boot record pins no file for %s", want.path)
+		}
+		file, err := m.cache.Open(ctx, *want.pin)
+		if errors.Is(err, fs.ErrNotExist) && want.installed != nil {
+			file, err = m.openInstalled(ctx, *want.installed, *want.pin)
+		}
+		if err != nil {
+			return nil, err
+		}
+		d.files = append(d.files, file)
+		volume.Files = append(volume.Files, iso.File{Path: want.path, Size: want.pin.Size, Content: file})
+	}
+	return iso.New(volume)
+}
+
+// openInstalled gets a loader that another host pinned from this host's own packages.
+func (m media) openInstalled(ctx context.Context, l loader, pin cache.Pin) (*os.File, error) {
+	local, err := m.loaders.store(m.cache, l)
+	if err != nil {
+		return nil, err
+	}
+	if local.SHA256 != pin.SHA256 {
+		return nil, fmt.Errorf("%s: %w: install the same version of %s on every host", l.names[0], cache.ErrChanged, l.debian)
+	}
+	return m.cache.Open(ctx, pin)
+}
+
+// splitMediaPath takes /media/SECRET/NAME apart.
+func splitMediaPath(path string) (secret, name string, ok bool) {
+	rest, ok := strings.CutPrefix(path, mediaFolder+"/")
+	secret, name, _ = strings.Cut(rest, "/")
+	return secret, name, ok
+}

@@ -1,0 +1,109 @@
+// Package pxe serves everything a booting machine downloads: virtual-media ISOs, network-boot scripts,
+// loaders, kernels, ramdisks and disk images.
+//
+// Every answer is made from a frozen Record and the download cache, so any process gives the same
+// bytes and nothing per node is written to disk. What is served at a guessable path holds no secret.
+package pxe
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"net"
+	"strings"
+
+	"unironic/pxe/cache"
+)
+
+// Method is how a machine gets what it boots. The values are stored.
+type Method string
+
+// The ways to boot.
+const (
+	MethodISO  Method = "iso"  // an ISO generated from a kernel and a ramdisk
+	MethodFile Method = "file" // a ready-made ISO, untouched
+	MethodIPXE Method = "ipxe"
+	MethodPXE  Method = "pxe"  // pxelinux or GRUB
+	MethodDisk Method = "disk" // deployed: a network boot goes on to the disk
+)
+
+// Network says whether the machine fetches its system from the network-boot paths.
+func (m Method) Network() bool { return m == MethodIPXE || m == MethodPXE }
+
+// The architectures, as a node's cpu_arch names them.
+const (
+	ArchX86 = "x86_64"
+	ArchARM = "aarch64"
+)
+
+// Record is one boot of one machine. It holds secrets: store it sealed and keep it out of logs.
+type Record struct {
+	// Secret is the unguessable part of the record's URLs.
+	Secret string `json:"secret"`
+	// Node is the node's UUID.
+	Node   string `json:"node"`
+	Method Method `json:"method"`
+	UEFI   bool   `json:"uefi"`
+	Arch   string `json:"arch"`
+
+	Kernel  *cache.Pin `json:"kernel,omitempty"`
+	Ramdisk *cache.Pin `json:"ramdisk,omitempty"`
+	// Bootloader is the FAT image from which UEFI starts a generated ISO.
+	Bootloader *cache.Pin `json:"bootloader,omitempty"`
+	// Isolinux and Ldlinux start a generated ISO under a BIOS.
+	Isolinux *cache.Pin `json:"isolinux,omitempty"`
+	Ldlinux  *cache.Pin `json:"ldlinux,omitempty"`
+	// ISO is a ready-made ISO.
+	ISO *cache.Pin `json:"iso,omitempty"`
+	// Image is a disk image that the agent downloads from us instead of from its origin.
+	Image *cache.Pin `json:"image,omitempty"`
+
+	Params []string `json:"params,omitempty"`
+	// ConfigDrive is served as a USB image beside a live ISO.
+	ConfigDrive []byte `json:"config_drive,omitempty"`
+	// NetworkData goes on a generated ISO, for ramdisks on networks without DHCP.
+	NetworkData json.RawMessage `json:"network_data,omitempty"`
+}
+
+// The secret paths are /media/SECRET/NAME. BMCs go by the extension, and many refuse a query.
+const (
+	mediaFolder     = "media"
+	isoName         = "boot.iso"
+	imageName       = "image"
+	configDriveName = "configdrive.img"
+)
+
+// NewSecret returns 128 random bits in characters that every BMC accepts in a path.
+func NewSecret() string {
+	secret := make([]byte, 16)
+	_, _ = rand.Read(secret) // It never fails.
+	return hex.EncodeToString(secret)
+}
+
+// ISOURL is where a BMC finds the record's ISO, given the boot server's advertised URL.
+func (r Record) ISOURL(base string) string { return r.mediaURL(base, isoName) }
+
+// ImageURL is where the agent finds the record's disk image.
+func (r Record) ImageURL(base string) string { return r.mediaURL(base, imageName) }
+
+// ConfigDriveURL is where a BMC finds the record's config drive.
+func (r Record) ConfigDriveURL(base string) string { return r.mediaURL(base, configDriveName) }
+
+func (r Record) mediaURL(base, name string) string {
+	return strings.Join([]string{strings.TrimRight(base, "/"), mediaFolder, r.Secret, name}, "/")
+}
+
+// ErrNoBoot means that no boot is prepared for what was looked up.
+var ErrNoBoot = errors.New("no boot is prepared")
+
+// Records is all that this package knows of the database. A lookup that finds nothing returns
+// ErrNoBoot; any other error means that the database is away.
+type Records interface {
+	BySecret(ctx context.Context, secret string) (Record, error)
+	ByMAC(ctx context.Context, mac net.HardwareAddr) (Record, error)
+	ByNode(ctx context.Context, uuid string) (Record, error)
+	// Reached notes a boot's progress. Milestones may repeat, and arrive out of order from several processes.
+	Reached(ctx context.Context, record Record, milestone Milestone) error
+}
