@@ -1,0 +1,198 @@
+// Package agent is a client of ironic-python-agent's command API.
+//
+// Each call is one request on a connection of its own. The agent's token travels in the query
+// string, so no error from this package carries a request's URL.
+package agent
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"unironic/drivers"
+	"unironic/drivers/driverinfo"
+)
+
+const (
+	connectTimeout = 5 * time.Second
+	// The agent scans its hardware before it lists steps.
+	answerTimeout = 2 * time.Minute
+	// A listing repeats each step's arguments, and so a config drive of 64 MiB, twice, in base64.
+	maxAnswer  = 256 << 20
+	maxRefusal = 64 << 10
+	maxWords   = 1500
+)
+
+var errRedirect = errors.New("it redirects to another host or method, which the token does not follow")
+
+// Endpoint says where an agent listens and how to trust it.
+type Endpoint struct {
+	URL   string
+	Token string
+	// CA is PEM text: the agent's own certificate, or its issuer's. Empty means the system's roots.
+	CA string
+	// Insecure skips the certificate check, unless CA is set.
+	Insecure bool
+	// Secrets are further texts to hide wherever the agent is quoted.
+	Secrets []string
+}
+
+// Client talks to one agent. It holds no connection and needs no closing.
+type Client struct {
+	base    *url.URL
+	token   string
+	secrets []string
+	http    *http.Client
+}
+
+// New checks the endpoint without calling it.
+func New(endpoint Endpoint) (*Client, error) {
+	base, err := url.Parse(strings.TrimSpace(endpoint.URL))
+	if err != nil || base.Hostname() == "" || (base.Scheme != "http" && base.Scheme != "https") {
+		return nil, errors.New("the agent's URL must be http:// or https:// and a host")
+	}
+	base = &url.URL{Scheme: base.Scheme, Host: base.Host, Path: strings.TrimRight(base.Path, "/")}
+	trust, err := trustFor(endpoint, base.Hostname())
+	if err != nil {
+		return nil, fmt.Errorf("agent %s: %w", base, err)
+	}
+	return &Client{
+		base:    base,
+		token:   endpoint.Token,
+		secrets: append([]string{endpoint.Token}, endpoint.Secrets...),
+		http: &http.Client{
+			CheckRedirect: stayOnAgent,
+			Transport: &http.Transport{
+				DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
+				TLSClientConfig:        trust,
+				TLSHandshakeTimeout:    30 * time.Second,
+				DisableKeepAlives:      true,
+				MaxResponseHeaderBytes: maxRefusal,
+			},
+		},
+	}, nil
+}
+
+func stayOnAgent(next *http.Request, via []*http.Request) error {
+	first := via[0]
+	if len(via) > 3 || next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host || next.Method != first.Method {
+		return errRedirect
+	}
+	return nil
+}
+
+// exchange sends one request to the commands resource and decodes the answer into out.
+func (c *Client) exchange(ctx context.Context, method string, query url.Values, payload []byte, out any) error {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+
+	if c.token != "" {
+		query.Set("agent_token", c.token)
+	}
+	target := *c.base
+	target.Path += "/v1/commands/"
+	target.RawQuery = query.Encode()
+	request, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(payload))
+	if err != nil {
+		return errors.New(c.quote(err.Error()))
+	}
+	request.Header.Set("Accept", "application/json")
+	if payload != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return c.noAnswer(ctx, err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode/100 != 2 {
+		return c.refusal(response)
+	}
+
+	decoder := json.NewDecoder(http.MaxBytesReader(nil, response.Body, maxAnswer))
+	decoder.UseNumber()
+	if err := decoder.Decode(out); err != nil {
+		return c.noAnswer(ctx, fmt.Errorf("the answer is not the agent's JSON: %w", err))
+	}
+	return nil
+}
+
+// noAnswer keeps only the text of err, because a url.Error holds the token.
+func (c *Client) noAnswer(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return fmt.Errorf("%w: %w", drivers.ErrUnreachable, ctx.Err())
+	}
+	if withURL, ok := errors.AsType[*url.Error](err); ok {
+		err = withURL.Err
+	}
+	if errors.Is(err, errRedirect) {
+		return errRedirect
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fmt.Errorf("%s; the certificate must be the one from the agent's first heartbeat, or suit driver_info agent_verify_ca",
+			c.quote(err.Error()))
+	}
+	return fmt.Errorf("%w: %s", drivers.ErrUnreachable, c.quote(err.Error()))
+}
+
+func (c *Client) refusal(response *http.Response) error {
+	// The status is enough to go by if the body breaks off.
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxRefusal))
+	words := complaint(body)
+	text := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", response.StatusCode, c.quote(words)))
+	switch status := response.StatusCode; {
+	case status == http.StatusConflict || strings.Contains(strings.ToLower(words), "agent is busy"):
+		return fmt.Errorf("%w: %s", drivers.ErrBusy, text)
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		return fmt.Errorf("%w: %s; the agent holds the token of another boot", drivers.ErrCredentials, text)
+	case status >= http.StatusInternalServerError:
+		return fmt.Errorf("%w: %s", drivers.ErrUnreachable, text)
+	default:
+		return errors.New(text)
+	}
+}
+
+// complaint finds the words in an HTTP error's body or a command's error.
+func complaint(raw []byte) string {
+	var decoded any
+	if json.Unmarshal(raw, &decoded) != nil {
+		return string(raw)
+	}
+	switch value := decoded.(type) {
+	case nil:
+		return ""
+	case string:
+		return value
+	case map[string]any:
+		var words string
+		for _, key := range []string{"faultstring", "error", "message", "details"} {
+			part, _ := value[key].(string)
+			if strings.Contains(part, words) {
+				words = part
+			} else if !strings.Contains(words, part) {
+				words += ": " + part
+			}
+		}
+		if words != "" {
+			return words
+		}
+	}
+	return string(raw)
+}
+
+func (c *Client) quote(text string) string {
+	return driverinfo.Scrub(text, maxWords, c.secrets...)
+}
+
+func (c *Client) failed(doing string, err error) error {
+	return fmt.Errorf("%s at agent %s: %w", doing, c.base, err)
+}

@@ -1,0 +1,77 @@
+package agent
+
+import (
+	"context"
+	"errors"
+
+	"unironic/drivers"
+)
+
+// Partitions names what writing an image made. Either may be empty for a whole-disk image.
+type Partitions struct {
+	Root string `json:"root uuid"`
+	EFI  string `json:"efi system partition uuid"`
+}
+
+// PartitionUUIDs reports on the image written last.
+func (c *Client) PartitionUUIDs(ctx context.Context) (Partitions, error) {
+	var partitions Partitions
+	if err := c.call(ctx, "standby.get_partition_uuids", nil, &partitions); err != nil {
+		return Partitions{}, c.failed("read the partition UUIDs", err)
+	}
+	return partitions, nil
+}
+
+// InstallBootloader starts making the written image bootable.
+func (c *Client) InstallBootloader(ctx context.Context, partitions Partitions, mode drivers.BootMode) (Command, error) {
+	params := map[string]any{"root_uuid": nil}
+	for key, value := range map[string]string{
+		"root_uuid":            partitions.Root,
+		"efi_system_part_uuid": partitions.EFI,
+		"target_boot_mode":     string(mode),
+	} {
+		if value != "" {
+			params[key] = value
+		}
+	}
+	command, err := c.send(ctx, "image.install_bootloader", params, false)
+	if err != nil {
+		return Command{}, c.failed("install the boot loader", err)
+	}
+	return command, nil
+}
+
+// PowerOff asks the ramdisk to shut down. Only the BMC can tell when it has.
+func (c *Client) PowerOff(ctx context.Context) error {
+	command, err := c.send(ctx, "standby.power_off", nil, false)
+	if err == nil && command.Status == Failed {
+		err = command.failure()
+	}
+	if err != nil {
+		return c.failed("power off", err)
+	}
+	return nil
+}
+
+// Sync flushes the ramdisk's buffers to disk.
+func (c *Client) Sync(ctx context.Context) error {
+	if err := c.call(ctx, "standby.sync", nil, nil); err != nil {
+		return c.failed("flush the disks", err)
+	}
+	return nil
+}
+
+// Logs returns the ramdisk's logs as a tar.gz archive.
+func (c *Client) Logs(ctx context.Context) ([]byte, error) {
+	var result struct {
+		Archive []byte `json:"system_logs"`
+	}
+	err := c.call(ctx, "log.collect_system_logs", nil, &result)
+	if err == nil && len(result.Archive) == 0 {
+		err = errors.New("the result holds no logs")
+	}
+	if err != nil {
+		return nil, c.failed("collect the logs", err)
+	}
+	return result.Archive, nil
+}
