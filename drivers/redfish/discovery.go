@@ -1,0 +1,191 @@
+package redfish
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	schema "github.com/stmcginnis/gofish/redfish"
+
+	"unironic/drivers"
+)
+
+const (
+	maxPages = 16
+	// maxCandidates bounds the systems read in search of the bootable one, and those named in an error.
+	maxCandidates = 16
+)
+
+// systemLinks is what has been found out about a system and rarely changes.
+type systemLinks struct {
+	system link
+	// resetTypes is nil until the ActionInfo has been read.
+	resetTypes []schema.ResetType
+	slots      []slotLink
+}
+
+// system reads the node's system: in one request, once its path is known.
+func (c *call) system(ctx context.Context) (*computerSystem, error) {
+	if err := c.enterSystem(ctx); err != nil {
+		return nil, err
+	}
+	system, err := c.readSystem(ctx, c.links.system)
+	switch {
+	case err == nil && system.isSystem():
+		if normalPath(system.source.path) == normalPath(string(c.links.system)) {
+			c.links.system = link(system.source.path) // Saves the redirect next time.
+		}
+		return system, nil
+	case err == nil:
+		err = errors.New("it is another kind of resource")
+	case !rejected(err):
+		return nil, err
+	}
+	wrong := c.links.system
+	c.links = systemLinks{}
+	if c.config.systemPath == "" {
+		return nil, fmt.Errorf("the BMC lists %s, which is no system: %w", wrong, err)
+	}
+	members, listErr := c.systems(ctx)
+	if listErr != nil {
+		return nil, fmt.Errorf("%s is no system (%s), and listing the systems failed: %w", wrong, err.Error(), listErr)
+	}
+	// Most BMCs mind the letter case, and some keep their systems elsewhere.
+	matches := slices.DeleteFunc(slices.Clone(members), func(member link) bool { return !c.config.names(member) })
+	if len(matches) == 1 && matches[0] != wrong {
+		c.links.system = matches[0]
+		return c.system(ctx)
+	}
+	return nil, fmt.Errorf("%s is no system (%s); set driver_info %s to one that exists: %s", wrong, err.Error(), keySystemID, listLinks(members))
+}
+
+// names reports whether a listed system is the configured one in another spelling.
+func (c Config) names(member link) bool {
+	listed, given := normalPath(string(member)), normalPath(c.systemPath)
+	return listed == given || (c.bareID && path.Base(listed) == path.Base(given))
+}
+
+// enterSystem settles the system's path. Nodes that name one system in different ways get their
+// common turn here.
+func (c *call) enterSystem(ctx context.Context) error {
+	if c.links.system == "" {
+		c.links.system = link(c.config.systemPath)
+	}
+	if c.links.system == "" {
+		found, err := c.onlySystem(ctx)
+		if err != nil {
+			return err
+		}
+		c.links.system = found
+	}
+	name := c.systemName()
+	if c.endTurn != nil || name == c.config.System() {
+		return nil
+	}
+	var err error
+	c.endTurn, err = c.service.pool.turns.take(ctx, name)
+	return err
+}
+
+func (c *call) leaveSystem() {
+	if c.endTurn != nil {
+		c.endTurn()
+	}
+}
+
+func (c *call) systemName() string {
+	where := string(c.links.system)
+	if resolved, err := c.config.access.origin().Parse(where); err == nil {
+		where = resolved.EscapedPath()
+	}
+	return c.config.access.systemName(where)
+}
+
+func (c *call) readSystem(ctx context.Context, from link) (*computerSystem, error) {
+	var system computerSystem
+	var err error
+	if system.source, err = c.get(ctx, from, &system); err != nil {
+		return nil, err
+	}
+	return &system, nil
+}
+
+// onlySystem finds the one system that can boot. NVIDIA's machines list the GPU board as another.
+func (c *call) onlySystem(ctx context.Context) (link, error) {
+	members, err := c.systems(ctx)
+	switch {
+	case err != nil:
+		return "", err
+	case len(members) == 0:
+		return "", errors.New("the BMC lists no system")
+	case len(members) == 1:
+		return members[0], nil
+	}
+	if len(members) <= maxCandidates {
+		var bootable []link
+		for _, member := range members {
+			// A system that cannot be read might be the right one, so none is passed over.
+			system, err := c.readSystem(ctx, member)
+			if err != nil {
+				return "", fmt.Errorf("choose among %s without driver_info %s: %w", listLinks(members), keySystemID, err)
+			}
+			if len(system.Boot) > 0 || system.Actions.Reset.Target != "" {
+				bootable = append(bootable, member)
+			}
+		}
+		if len(bootable) == 1 {
+			return bootable[0], nil
+		}
+	}
+	return "", fmt.Errorf("the BMC has %d systems; set driver_info %s to one of them: %s", len(members), keySystemID, listLinks(members))
+}
+
+func (c *call) systems(ctx context.Context) ([]link, error) {
+	root, err := c.service.serviceRoot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if root.Systems == "" {
+		return nil, fmt.Errorf("%s has no Systems link; check driver_info %s", c.config.access.root, keyAddress)
+	}
+	return c.members(ctx, root.Systems)
+}
+
+// members lists a collection in its own order.
+func (c *call) members(ctx context.Context, from link) ([]link, error) {
+	var members []link
+	seen := map[string]bool{"": true}
+	for range maxPages {
+		var page collection
+		if _, err := c.get(ctx, from, &page); err != nil {
+			return nil, err
+		}
+		for _, member := range page.Members {
+			if key := normalPath(string(member)); !seen[key] {
+				seen[key] = true
+				members = append(members, member)
+			}
+		}
+		if from = page.Next; from == "" {
+			return members, nil
+		}
+	}
+	return nil, fmt.Errorf("%w: a collection has more than %d pages", drivers.ErrUnsupported, maxPages)
+}
+
+func listLinks(links []link) string {
+	if len(links) == 0 {
+		return "the BMC lists none"
+	}
+	var names []string
+	for _, l := range links[:min(len(links), maxCandidates)] {
+		names = append(names, string(l))
+	}
+	if more := len(links) - len(names); more > 0 {
+		names = append(names, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(names, ", ")
+}

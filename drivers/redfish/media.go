@@ -1,0 +1,289 @@
+package redfish
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	schema "github.com/stmcginnis/gofish/redfish"
+
+	"unironic/drivers"
+)
+
+// changePatience is how long an insert or eject is believed to be under way.
+const changePatience = 2 * time.Minute
+
+// mediaChange is a request whose effect has not been seen yet.
+type mediaChange struct {
+	// image is empty for an eject.
+	image string
+	at    time.Time
+}
+
+func (c *call) expect(s *slot, image string) {
+	if c.pending == nil {
+		c.pending = map[link]mediaChange{}
+	}
+	c.pending[s.link.path] = mediaChange{image: image, at: time.Now()}
+}
+
+func (c *call) expects(s *slot, image string) bool {
+	change, found := c.pending[s.link.path]
+	return found && change.image == image && time.Since(change.at) < changePatience
+}
+
+// InsertMedia attaches an image. A slot that already shows the URL counts only if this pool's last
+// insert went unanswered. Otherwise it may be an eject that has yet to show, so it is emptied and
+// filled again.
+func (m *Machine) InsertMedia(ctx context.Context, kind drivers.MediaKind, image string) error {
+	return act(ctx, m, fmt.Sprintf("insert virtual media (%s)", kind), func(c *call) error {
+		if image == "" {
+			return errors.New("the image's URL is empty")
+		}
+		c.hide(image)
+		slots, err := c.slots(ctx, kind)
+		if err != nil {
+			return err
+		}
+		if slots = slices.DeleteFunc(slots, (*slot).forUploads); len(slots) == 0 {
+			return fmt.Errorf("%w: the BMC has no virtual drive of that kind; it may need a licence or a setting", drivers.ErrUnsupported)
+		}
+		slices.SortStableFunc(slots, func(a, b *slot) int { return cmp.Compare(a.rank(kind), b.rank(kind)) })
+		for _, s := range slots {
+			if s.filled() && c.expects(s, image) && s.mayShow(image) {
+				delete(c.pending, s.link.path)
+				return nil
+			}
+		}
+		if err := c.clearStale(ctx, slots, image); err != nil {
+			return err
+		}
+		return c.fillFirst(ctx, slots, kind, image)
+	})
+}
+
+// rank keeps the listed order, except that slots without an action may be console-only (Cisco),
+// and that other media leave the CD drives free.
+func (s *slot) rank(kind drivers.MediaKind) int {
+	rank := 0
+	if s.Actions.Insert.Target == "" {
+		rank += 4
+	}
+	if kind != drivers.MediaCD && slices.Contains(s.link.kinds, drivers.MediaCD) {
+		rank += 2
+	}
+	if s.link.preferred != (kind == drivers.MediaCD) {
+		rank++
+	}
+	return rank
+}
+
+// mayShow allows for BMCs that hide the URL or respell its host.
+func (s *slot) mayShow(image string) bool {
+	parsed, err := url.Parse(image)
+	return s.Image == "" || s.Image == image || (err == nil && parsed.Path != "" && strings.HasSuffix(s.Image, parsed.Path))
+}
+
+// clearStale empties the slots that show the image, and fails while any eject is under way.
+func (c *call) clearStale(ctx context.Context, slots []*slot, image string) error {
+	changed := false
+	for _, s := range slots {
+		if changed { // This may be another name for the slot just emptied.
+			if err := c.refresh(ctx, s); err != nil {
+				return err
+			}
+		}
+		if s.filled() && s.Image == image && !c.expects(s, "") {
+			if err := c.eject(ctx, s); err != nil {
+				return err
+			}
+			if err := c.refresh(ctx, s); err != nil {
+				return err
+			}
+			changed = true
+		}
+		if c.expects(s, "") {
+			if s.filled() {
+				return fmt.Errorf("%w: slot %s is still being ejected", drivers.ErrBusy, s.ID)
+			}
+			delete(c.pending, s.link.path)
+		}
+	}
+	return nil
+}
+
+func (c *call) refresh(ctx context.Context, s *slot) error {
+	now, err := c.readSlot(ctx, s.link)
+	if err == nil {
+		*s = *now
+	}
+	return err
+}
+
+// fillFirst moves on to the next free slot after a refusal.
+func (c *call) fillFirst(ctx context.Context, slots []*slot, kind drivers.MediaKind, image string) error {
+	var occupied, refusals []string
+	var last *refusal
+	for _, s := range slots {
+		if s.filled() {
+			occupied = append(occupied, s.ID)
+			if s.link.preferred && kind == drivers.MediaCD {
+				break
+			}
+			continue
+		}
+		err := c.fill(ctx, s, image)
+		if !rejected(err) {
+			return err
+		}
+		if r := refused(err); last == nil || r.lowered != last.lowered || r.status != last.status {
+			last = r
+			refusals = append(refusals, fmt.Sprintf("slot %s: %s", s.ID, r.text))
+		}
+	}
+	if len(occupied) > 0 {
+		refusals = slices.Insert(refusals, 0, "another image is still in slot "+strings.Join(occupied, ", "))
+		return fmt.Errorf("%w: %s", drivers.ErrBusy, strings.Join(refusals, "; "))
+	}
+	return &refusal{status: last.status, text: strings.Join(refusals, "; ")}
+}
+
+// fill inserts the image into one slot and reads it back.
+func (c *call) fill(ctx context.Context, s *slot, image string) error {
+	// Supermicro X11 and X12 refuse Inserted and WriteProtected in the action.
+	body := map[string]any{"Image": image}
+	if s.Actions.Insert.Target == "" {
+		body["Inserted"], body["WriteProtected"] = true, true
+	}
+	for {
+		c.expect(s, image)
+		got, err := c.change(ctx, s, s.Actions.Insert, body)
+		problem := refused(err)
+		if problem != nil && !errors.Is(problem, drivers.ErrCredentials) && addDemanded(body, problem, image) {
+			continue
+		}
+		if problem != nil && !errors.Is(problem, drivers.ErrUnreachable) {
+			delete(c.pending, s.link.path)
+		}
+		if err != nil {
+			return err
+		}
+		if err := c.refresh(ctx, s); err != nil {
+			if rejected(err) { // The insert stands, so no other slot may be tried.
+				return refused(err).as(drivers.ErrBusy)
+			}
+			return err
+		}
+		if s.filled() && s.mayShow(image) {
+			delete(c.pending, s.link.path)
+			return nil
+		}
+		// Some BMCs note the URL but do not take Inserted to be true by default.
+		if s.Image != image || body["Inserted"] != nil || got.status == http.StatusAccepted {
+			return fmt.Errorf("%w: the BMC accepted the image but slot %s does not show it; check that the BMC can reach the image's server", drivers.ErrBusy, s.ID)
+		}
+		body["Inserted"] = true
+	}
+}
+
+// change uses the action, or a PATCH where there is none (Lenovo).
+func (c *call) change(ctx context.Context, s *slot, with action, body map[string]any) (*answer, error) {
+	if with.Target != "" {
+		return c.post(ctx, with.Target, body)
+	}
+	return c.patch(ctx, s.source, body)
+}
+
+// addDemanded adds the fields that a refusal names and body lacks, and reports whether there were any.
+func addDemanded(body map[string]any, problem *refusal, image string) bool {
+	before := len(body)
+	add := func(field string, value any) {
+		if body[field] == nil {
+			body[field] = value
+		}
+	}
+	if problem.mentions("TransferProtocolType") {
+		scheme, _, _ := strings.Cut(strings.ToUpper(image), "://")
+		if scheme == "SMB" {
+			scheme = string(schema.CIFSTransferProtocolType)
+		}
+		add("TransferProtocolType", scheme)
+	}
+	if problem.mentions("TransferMethod") {
+		add("TransferMethod", schema.StreamTransferMethod)
+	}
+	if problem.mentions("UserName", "Password") {
+		user, password := "none", "none"
+		if parsed, err := url.Parse(image); err == nil && parsed.User != nil {
+			user = parsed.User.Username()
+			password, _ = parsed.User.Password()
+		}
+		add("UserName", user)
+		add("Password", password)
+	}
+	if problem.mentions("ParameterMissing", "PropertyMissing") {
+		for _, field := range []string{"Inserted", "WriteProtected"} {
+			if problem.mentions(field) {
+				add(field, true)
+			}
+		}
+	}
+	return len(body) > before
+}
+
+// EjectMedia empties every filled slot that takes that kind, whatever it holds.
+func (m *Machine) EjectMedia(ctx context.Context, kind drivers.MediaKind) error {
+	return act(ctx, m, fmt.Sprintf("eject virtual media (%s)", kind), func(c *call) error {
+		slots, err := c.slots(ctx, kind)
+		if err != nil {
+			return err
+		}
+		var first error
+		ejectedFrom := map[string]link{}
+		for _, s := range slots {
+			if !s.filled() {
+				continue
+			}
+			err := c.eject(ctx, s)
+			if err != nil && refused(err) == nil {
+				return err
+			}
+			// iDRAC9 shows one drive under both the system and the manager, and ejects it once.
+			if from, again := ejectedFrom[s.Image]; err == nil {
+				ejectedFrom[s.Image] = s.link.collection
+			} else if !again || from == s.link.collection {
+				first = cmp.Or(first, err)
+			}
+		}
+		return first
+	})
+}
+
+func (c *call) eject(ctx context.Context, s *slot) error {
+	// HPE refuses an action without a body.
+	body := map[string]any{}
+	if s.Actions.Eject.Target == "" {
+		body["Image"], body["Inserted"] = nil, false
+	}
+	again := c.expects(s, "")
+	_, err := c.change(ctx, s, s.Actions.Eject, body)
+	if err == nil {
+		c.expect(s, "")
+		return nil
+	}
+	if refused(err) == nil {
+		delete(c.pending, s.link.path)
+		return err
+	}
+	// Ejecting an empty slot is an error to some BMCs, and so is ejecting one that is emptying.
+	if (again && rejected(err)) || (c.refresh(ctx, s) == nil && !s.filled()) {
+		return nil
+	}
+	return err
+}

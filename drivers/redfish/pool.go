@@ -1,0 +1,198 @@
+package redfish
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	idleLimit     = 10 * time.Minute
+	sweepInterval = time.Minute
+	logoutTimeout = 5 * time.Second
+	logoutsAtOnce = 128
+	// loginGrace is how long Close waits for logins under way, to learn which sessions to delete.
+	loginGrace = time.Second
+)
+
+// Pool keeps what is worth keeping between calls: a session per BMC and credential, and each
+// system's links. It runs one goroutine, however many BMCs it knows.
+type Pool struct {
+	wire  *wire
+	turns turns
+
+	// background outlives callers and ends with Close.
+	background context.Context //nolint:containedctx // It is the pool's lifetime.
+	stop       context.CancelFunc
+	workers    sync.WaitGroup
+
+	mu       sync.Mutex
+	closed   bool
+	systems  map[string]*knownSystem
+	services map[access]*service
+}
+
+// knownSystem is what the pool remembers of one Config.System. Apart from inUse and lastUsed,
+// which the pool's lock guards, it belongs to the call whose turn it is.
+type knownSystem struct {
+	config   Config
+	service  *service
+	inUse    bool
+	lastUsed time.Time
+
+	links   systemLinks
+	pending map[link]mediaChange
+}
+
+// NewPool returns a pool, which must be closed.
+func NewPool() *Pool {
+	p := &Pool{wire: newWire(), systems: map[string]*knownSystem{}, services: map[access]*service{}}
+	p.background, p.stop = context.WithCancel(context.Background())
+	p.workers.Go(func() {
+		ticker := time.NewTicker(sweepInterval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-p.background.Done():
+				return
+			case now := <-ticker.C:
+				p.wire.authorities.forget()
+				p.evict(p.background, now.Add(-idleLimit))
+			}
+		}
+	})
+	return p
+}
+
+// Machine returns the machine that config names, without calling it.
+func (p *Pool) Machine(config Config) *Machine {
+	return &Machine{pool: p, config: config}
+}
+
+// Close deletes the sessions, for as long as ctx allows. A call still under way deletes its own.
+func (p *Pool) Close(ctx context.Context) {
+	p.mu.Lock()
+	p.closed = true
+	p.mu.Unlock()
+
+	p.evict(ctx, time.Now().Add(idleLimit))
+
+	grace, cancel := context.WithTimeout(ctx, loginGrace)
+	defer cancel()
+	p.mu.Lock()
+	var logins []*login
+	for _, s := range p.services {
+		if pending := s.loginUnderWay(); pending != nil {
+			logins = append(logins, pending)
+		}
+	}
+	p.mu.Unlock()
+	for _, pending := range logins {
+		select {
+		case <-pending.done:
+		case <-grace.Done():
+		}
+	}
+	p.stop()
+	p.workers.Wait()
+}
+
+// checkOut returns the system's entry. If its settings have changed, the old session goes first,
+// since the BMC may have no slot to spare.
+func (p *Pool) checkOut(ctx context.Context, name string, config Config) *knownSystem {
+	p.mu.Lock()
+	known, old := p.systems[name], (*service)(nil)
+	if known == nil || known.config != config {
+		if known != nil {
+			old = known.service
+		}
+		shared := p.services[config.access]
+		if shared == nil {
+			shared = &service{pool: p, access: config.access}
+			p.services[config.access] = shared
+		}
+		shared.users++
+		known = &knownSystem{config: config, service: shared}
+		p.systems[name] = known
+	}
+	known.inUse = true
+	p.mu.Unlock()
+
+	if old != nil {
+		p.release(ctx, old)
+	}
+	return known
+}
+
+func (p *Pool) checkIn(ctx context.Context, name string, known *knownSystem) {
+	p.mu.Lock()
+	known.inUse, known.lastUsed = false, time.Now()
+	closed := p.closed
+	if closed {
+		delete(p.systems, name)
+	}
+	p.mu.Unlock()
+
+	if closed {
+		p.release(context.WithoutCancel(ctx), known.service)
+	}
+}
+
+// release ends one use of a service, and the session with the last.
+func (p *Pool) release(ctx context.Context, s *service) {
+	p.mu.Lock()
+	s.users--
+	last := s.users == 0
+	if last {
+		delete(p.services, s.access)
+	}
+	p.mu.Unlock()
+
+	if last {
+		s.logOut(ctx, s.takeSession(""))
+	}
+}
+
+// evict forgets the systems last used before the given time.
+func (p *Pool) evict(ctx context.Context, before time.Time) {
+	var dropped []*service
+	p.mu.Lock()
+	for name, known := range p.systems {
+		if !known.inUse && known.lastUsed.Before(before) {
+			delete(p.systems, name)
+			dropped = append(dropped, known.service)
+		}
+	}
+	p.mu.Unlock()
+
+	var group errgroup.Group
+	group.SetLimit(logoutsAtOnce)
+	for _, s := range dropped {
+		group.Go(func() error {
+			p.release(ctx, s)
+			return nil
+		})
+	}
+	_ = group.Wait() // No member fails.
+}
+
+// detach runs work for a service so that it survives the caller's giving up. Once the pool is
+// closed nobody would own such a goroutine, so the caller does the work itself.
+func (p *Pool) detach(ctx context.Context, s *service, work func(context.Context), done chan<- struct{}) {
+	p.mu.Lock()
+	if p.closed {
+		p.mu.Unlock()
+		work(ctx)
+		close(done)
+		return
+	}
+	defer p.mu.Unlock()
+	s.users++
+	p.workers.Go(func() {
+		work(p.background)
+		p.release(p.background, s)
+		close(done)
+	})
+}

@@ -1,0 +1,138 @@
+package redfish
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	schema "github.com/stmcginnis/gofish/redfish"
+
+	"unironic/drivers"
+)
+
+var powerStates = map[schema.PowerState]drivers.PowerState{
+	schema.OnPowerState:          drivers.PowerOn,
+	schema.PoweringOffPowerState: drivers.PowerOn,
+	schema.PausedPowerState:      drivers.PowerOn,
+	schema.OffPowerState:         drivers.PowerOff,
+	schema.PoweringOnPowerState:  drivers.PowerOff,
+}
+
+// resets gives each action its reset types, best first, and the states in which it is needless.
+// PushPowerButton is never used: it toggles, so repeating it would undo it.
+var resets = map[drivers.PowerAction]struct {
+	types []schema.ResetType
+	done  []schema.PowerState
+}{
+	drivers.SwitchOn: {
+		[]schema.ResetType{schema.OnResetType, schema.ForceOnResetType},
+		[]schema.PowerState{schema.OnPowerState, schema.PoweringOnPowerState},
+	},
+	drivers.SwitchOff: {
+		[]schema.ResetType{schema.ForceOffResetType},
+		[]schema.PowerState{schema.OffPowerState},
+	},
+	drivers.ShutDown: {
+		[]schema.ResetType{schema.GracefulShutdownResetType},
+		[]schema.PowerState{schema.OffPowerState, schema.PoweringOffPowerState},
+	},
+	drivers.Restart:     {types: []schema.ResetType{schema.ForceRestartResetType}},
+	drivers.SoftRestart: {types: []schema.ResetType{schema.GracefulRestartResetType}},
+	drivers.InjectNMI:   {types: []schema.ResetType{schema.NmiResetType}},
+}
+
+// PowerState reads the power state. A system that shows none is an error.
+func (m *Machine) PowerState(ctx context.Context) (drivers.PowerState, error) {
+	return run(ctx, m, "read the power state", func(c *call) (drivers.PowerState, error) {
+		system, err := c.system(ctx)
+		if err != nil {
+			return drivers.PowerUnknown, err
+		}
+		state, known := powerStates[system.PowerState]
+		if !known {
+			return drivers.PowerUnknown, fmt.Errorf("%w: %s shows the PowerState %.40q", drivers.ErrUnreachable, system.source.path, system.PowerState)
+		}
+		return state, nil
+	})
+}
+
+// SetPower sends a reset. It does so even if the state looks right, because the state can lag
+// behind an earlier request for the opposite.
+func (m *Machine) SetPower(ctx context.Context, action drivers.PowerAction) error {
+	return act(ctx, m, fmt.Sprintf("request power action %q", action), func(c *call) error {
+		reset, known := resets[action]
+		if !known {
+			return fmt.Errorf("%w: there is no such action", drivers.ErrUnsupported)
+		}
+		system, err := c.system(ctx)
+		if err != nil {
+			return err
+		}
+		resetType, err := c.chooseReset(ctx, system, reset.types)
+		if err != nil {
+			// Some BMCs list only the resets that would change something.
+			if slices.Contains(reset.done, system.PowerState) {
+				return nil
+			}
+			return err
+		}
+		_, err = c.post(ctx, system.Actions.Reset.Target, map[string]any{"ResetType": resetType})
+		problem := refused(err)
+		if problem == nil || errors.Is(problem, drivers.ErrCredentials) {
+			return err
+		}
+		now, readErr := c.system(ctx)
+		switch {
+		case readErr != nil:
+			return err
+		case slices.Contains(reset.done, now.PowerState):
+			return nil
+		case reset.done == nil && now.PowerState == schema.OffPowerState:
+			return fmt.Errorf("the machine is off: %w", problem.as(nil))
+		case now.PowerState == schema.PoweringOnPowerState, now.PowerState == schema.PoweringOffPowerState,
+			problem.mentions("ActionParameterValueConflict"): // iDRAC10, just after power-off
+			return problem.as(drivers.ErrBusy)
+		}
+		return err
+	})
+}
+
+func (c *call) chooseReset(ctx context.Context, system *computerSystem, wanted []schema.ResetType) (schema.ResetType, error) {
+	reset := system.Actions.Reset
+	if reset.Target == "" {
+		return "", fmt.Errorf("%w: %s has no Reset action; check driver_info %s", drivers.ErrUnsupported, system.source.path, keySystemID)
+	}
+	allowed := reset.ResetTypes
+	if len(allowed) == 0 && reset.Info != "" {
+		if !slices.Contains(c.links.resetTypes, wanted[0]) {
+			c.links.resetTypes = c.resetTypes(ctx, reset.Info)
+		}
+		allowed = c.links.resetTypes
+	}
+	for _, candidate := range wanted {
+		if len(allowed) == 0 || slices.Contains(allowed, candidate) {
+			return candidate, nil
+		}
+	}
+	return "", fmt.Errorf("%w: the BMC has no reset type %s, only %v", drivers.ErrUnsupported, wanted[0], allowed)
+}
+
+// resetTypes reads the ActionInfo. Without it the reset is still worth sending.
+func (c *call) resetTypes(ctx context.Context, from link) []schema.ResetType {
+	var info struct {
+		Parameters []struct {
+			Name            string
+			AllowableValues []schema.ResetType
+		}
+	}
+	if _, err := c.get(ctx, from, &info); err != nil {
+		return nil
+	}
+	for _, parameter := range info.Parameters {
+		if parameter.Name == "ResetType" {
+			return parameter.AllowableValues
+		}
+	}
+	return nil
+}

@@ -1,0 +1,204 @@
+package redfish
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"unironic/drivers"
+)
+
+// basicPeriod is how long auto does without a session before it asks for one again.
+const basicPeriod = 10 * time.Minute
+
+type session struct {
+	token string
+	path  string
+}
+
+// login is one attempt, which all calls that need a session wait for.
+type login struct {
+	done chan struct{}
+	as   credential
+	err  error
+}
+
+// credential returns what the next request should carry, and whether that is a new session.
+func (s *service) credential(ctx context.Context) (credential, bool, error) {
+	if s.access.username == "" {
+		return credential{}, false, nil
+	}
+	s.mu.Lock()
+	token := s.session.token
+	if token != "" || s.access.authType == authBasic || time.Now().Before(s.basicUntil) {
+		s.mu.Unlock()
+		return credential{token: token, basic: token == ""}, false, nil
+	}
+	s.mu.Unlock()
+
+	root, err := s.serviceRoot(ctx)
+	if err != nil {
+		return credential{}, false, err
+	}
+	attempt := s.startLogin(ctx, root)
+	select {
+	case <-attempt.done:
+		return attempt.as, attempt.as.token != "", attempt.err
+	case <-ctx.Done():
+		return credential{}, false, fmt.Errorf("log in: %w", gaveUp(ctx))
+	}
+}
+
+// startLogin joins the login under way, or starts one. The login goes on if the caller gives up:
+// cut off, it would leave a session that nobody can delete in one of the BMC's few slots.
+func (s *service) startLogin(ctx context.Context, root *serviceRoot) *login {
+	s.mu.Lock()
+	if s.login != nil {
+		defer s.mu.Unlock()
+		return s.login
+	}
+	attempt := &login{done: make(chan struct{}), as: credential{token: s.session.token}}
+	if attempt.as.token != "" { // Another system's call has logged in meanwhile.
+		s.mu.Unlock()
+		close(attempt.done)
+		return attempt
+	}
+	s.login = attempt
+	s.mu.Unlock()
+
+	s.pool.detach(ctx, s, func(ctx context.Context) {
+		made, answered, err := s.logIn(ctx, root)
+		switch {
+		case err == nil:
+			attempt.as.token = made.token
+		case answered && s.fallBack(err):
+			attempt.as.basic = true
+		default:
+			attempt.err = fmt.Errorf("log in: %w", err)
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.session, s.login = made, nil
+	}, attempt.done)
+	return attempt
+}
+
+func (s *service) loginUnderWay() *login {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.login
+}
+
+// logIn asks for a session. On failure, answered tells that the BMC is there and gave none.
+func (s *service) logIn(ctx context.Context, root *serviceRoot) (made session, answered bool, err error) {
+	sessions := string(root.Links.Sessions)
+	if sessions == "" && root.SessionService != "" {
+		// SessionService has the link, but reading it takes a login.
+		sessions = strings.TrimSuffix(string(root.SessionService), "/") + "/Sessions"
+	}
+	if sessions == "" {
+		return session{}, true, fmt.Errorf("%w: the BMC offers no sessions; set driver_info %s to auto or basic", drivers.ErrUnsupported, keyAuthType)
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, s.pool.wire.readTimeout, fmt.Errorf("timed out after %s", s.pool.wire.readTimeout))
+	defer cancel()
+	got, err := s.pool.wire.send(ctx, s.access, credential{}, request{
+		method: http.MethodPost,
+		link:   sessions,
+		body:   map[string]string{"UserName": s.access.username, "Password": s.access.password},
+	})
+	if err != nil {
+		return session{}, false, err
+	}
+	if !got.ok() {
+		problem := newRefusal(http.MethodPost, got, s.secrets()...)
+		if got.status == http.StatusForbidden && problem.kind == nil {
+			problem.kind = drivers.ErrCredentials
+		}
+		if s.access.authType == authSession && !errors.Is(problem, drivers.ErrCredentials) {
+			problem.text += "; driver_info " + keyAuthType + " auto or basic needs no session"
+		}
+		return session{}, true, problem
+	}
+
+	var self link
+	_ = self.UnmarshalJSON(got.body) // It never fails.
+	// Only the path counts: behind NAT, a BMC names itself by another address.
+	if location, err := url.Parse(cmp.Or(got.header.Get("Location"), string(self))); err == nil {
+		made.path = location.EscapedPath()
+	}
+	if made.token = got.header.Get("X-Auth-Token"); made.token == "" {
+		return session{}, true, fmt.Errorf("%w: the BMC's session has no token; set driver_info %s to auto or basic", drivers.ErrUnsupported, keyAuthType)
+	}
+	return made, true, nil
+}
+
+// fallBack switches to Basic authentication for a while, if that is allowed and may help.
+func (s *service) fallBack(why error) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.access.authType != authAuto {
+		return false
+	}
+	// A BMC that knows only Basic answers a login with 401 as well. Finding out costs a second
+	// failed login, which counts towards locking the account, so it is done rarely.
+	if errors.Is(why, drivers.ErrCredentials) && (s.hadSession || time.Since(s.basicRefusedAt) < basicPeriod) {
+		return false
+	}
+	s.basicUntil, s.noSession = time.Now().Add(basicPeriod), why
+	return true
+}
+
+func (s *service) sessionWorks() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.hadSession = true
+}
+
+// basicRefused makes the next call try a session again, since the BMC may have Basic turned off.
+func (s *service) basicRefused(problem *refusal) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.basicUntil, s.basicRefusedAt = time.Time{}, time.Now()
+	if why := refused(s.noSession); why != nil && drivers.Passing(why) {
+		problem.text += "; Basic authentication was tried because the login got " + why.text
+	}
+	return problem
+}
+
+// takeSession forgets and returns the session, if it has that token or none is given.
+func (s *service) takeSession(token string) session {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	taken := s.session
+	if token != "" && token != taken.token {
+		return session{}
+	}
+	s.session = session{}
+	return taken
+}
+
+func (s *service) logOut(ctx context.Context, ended session) {
+	if ended.path == "" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, logoutTimeout)
+	defer cancel()
+	// A session that cannot be deleted expires on the BMC.
+	r := request{method: http.MethodDelete, link: ended.path}
+	got, err := s.pool.wire.send(ctx, s.access, credential{token: ended.token}, r)
+	if err == nil && got.status == http.StatusUnauthorized && !s.everWorked() {
+		_, _ = s.pool.wire.send(ctx, s.access, credential{basic: true}, r)
+	}
+}
+
+// everWorked reports whether the BMC has accepted any token of ours.
+func (s *service) everWorked() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.hadSession
+}

@@ -1,0 +1,236 @@
+package redfish
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"unironic/drivers"
+)
+
+const (
+	maxAnswer    = 4 << 20
+	maxHeaders   = 64 << 10
+	maxRedirects = 3
+)
+
+// wire is the HTTP client that all BMCs share. It uses no proxy, and a new connection for each
+// request: some BMCs drop a reused one, and an idle BMC then costs no socket.
+type wire struct {
+	transport   *http.Transport
+	authorities authorities
+
+	connectTimeout, readTimeout, writeTimeout time.Duration
+}
+
+type request struct {
+	method string
+	link   string
+	body   any
+	etag   string
+}
+
+// credential is what one request carries: a token, the password, or nothing.
+type credential struct {
+	token string
+	basic bool
+}
+
+type answer struct {
+	status int
+	header http.Header
+	body   []byte
+	// path is where the answer came from, after redirects.
+	path string
+}
+
+func (a *answer) ok() bool { return a.status/100 == 2 }
+
+// dialKey passes a request's own dial function through the shared transport, which would otherwise
+// know neither the node's TLS settings nor that the request was cancelled.
+type dialKey struct{}
+
+type dialFunc func(address string) (net.Conn, error)
+
+func newWire() *wire {
+	dial := func(ctx context.Context, _, address string) (net.Conn, error) {
+		return ctx.Value(dialKey{}).(dialFunc)(address) //nolint:forcetypeassert // roundTrip always sets it.
+	}
+	return &wire{
+		connectTimeout: 5 * time.Second,
+		readTimeout:    20 * time.Second,
+		writeTimeout:   60 * time.Second,
+		transport: &http.Transport{
+			DialContext:            dial,
+			DialTLSContext:         dial,
+			DisableKeepAlives:      true,
+			DisableCompression:     true,
+			MaxResponseHeaderBytes: maxHeaders,
+		},
+	}
+}
+
+func (w *wire) dial(ctx context.Context, address string, config *tls.Config) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: w.connectTimeout}).DialContext(ctx, "tcp", address)
+	if err != nil || config == nil {
+		return conn, err
+	}
+	secure := tls.Client(conn, config)
+	if err := secure.HandshakeContext(ctx); err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	return secure, nil
+}
+
+// send returns the BMC's answer whatever its status. It follows redirects with the same method
+// and body, since older Supermicro and HPE BMCs redirect writes to the same path plus a slash.
+func (w *wire) send(ctx context.Context, to access, as credential, r request) (*answer, error) {
+	var payload []byte
+	if r.body != nil {
+		var err error
+		if payload, err = json.Marshal(r.body); err != nil {
+			return nil, fmt.Errorf("encode the request: %w", err)
+		}
+	}
+	header := requestHeader(r)
+	target, err := follow(to.origin(), r.link)
+	if err != nil {
+		return nil, err
+	}
+	for redirects := 0; redirects <= maxRedirects; {
+		got, err := w.roundTrip(ctx, to, as, r.method, target, header, payload)
+		if err != nil {
+			return nil, err
+		}
+		// HPE Gen10 Plus refuses "identity" for some resources.
+		if got.status == http.StatusNotAcceptable && header.Get("Accept-Encoding") != "" {
+			header.Del("Accept-Encoding")
+			continue
+		}
+		location := got.header.Get("Location")
+		if got.status/100 != 3 || location == "" {
+			return got, nil
+		}
+		if target, err = follow(target, location); err != nil {
+			return nil, err
+		}
+		if r.method != http.MethodGet {
+			// A web login page answers 200 to anything, which must not pass for success.
+			if !strings.HasPrefix(normalPath(target.Path), normalPath(to.root)) && normalPath(target.Path) != normalPath(got.path) {
+				return got, nil
+			}
+			if got.status == http.StatusSeeOther { // The write is done, and this is where its result is.
+				got.status = http.StatusOK
+				return got, nil
+			}
+		}
+		redirects++
+	}
+	return nil, errors.New("the BMC redirects in a loop")
+}
+
+func requestHeader(r request) http.Header {
+	header := http.Header{
+		"Accept": {"application/json"},
+		// Compression changes the ETag on iDRAC10 and others.
+		"Accept-Encoding": {"identity"},
+		"OData-Version":   {"4.0"},
+		"User-Agent":      {"unironic"},
+	}
+	if r.body != nil {
+		header.Set("Content-Type", "application/json")
+	}
+	if r.etag != "" {
+		header.Set("If-Match", r.etag)
+	}
+	return header
+}
+
+// follow resolves a link or redirect, which must stay on the same host and port. The one move
+// allowed is from plain HTTP's port to HTTPS's.
+func follow(from *url.URL, link string) (*url.URL, error) {
+	to, err := from.Parse(link)
+	if err != nil {
+		return nil, errors.New("the BMC gave a link that is no URL")
+	}
+	to.User = nil
+	before, after := schemeAndPort(from), schemeAndPort(to)
+	if !strings.EqualFold(to.Hostname(), from.Hostname()) || (after != before && (before != "http:80" || after != "https:443")) {
+		return nil, fmt.Errorf("the BMC points to %s://%s, and credentials go to no other host; if that is this BMC, put it in driver_info %s",
+			to.Scheme, to.Host, keyAddress)
+	}
+	return to, nil
+}
+
+func schemeAndPort(u *url.URL) string {
+	if port := u.Port(); port != "" {
+		return u.Scheme + ":" + port
+	}
+	return fmt.Sprintf("%s:%d", u.Scheme, defaultPorts[u.Scheme])
+}
+
+func (w *wire) roundTrip(ctx context.Context, to access, as credential, method string, target *url.URL, header http.Header, payload []byte) (*answer, error) {
+	var config *tls.Config
+	if target.Scheme == "https" {
+		var err error
+		if config, err = w.authorities.tlsConfig(to.trust, to.host); err != nil {
+			return nil, err
+		}
+	}
+	limit := w.writeTimeout
+	if method == http.MethodGet {
+		limit = w.readTimeout
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("%s timed out after %s", method, limit))
+	defer cancel()
+	dial := dialFunc(func(address string) (net.Conn, error) { return w.dial(ctx, address, config) })
+
+	outgoing, err := http.NewRequestWithContext(context.WithValue(ctx, dialKey{}, dial), method, target.String(), bytes.NewReader(payload))
+	if err != nil {
+		return nil, fmt.Errorf("make the request: %w", err)
+	}
+	outgoing.Header = header.Clone()
+	if as.token != "" {
+		outgoing.Header.Set("X-Auth-Token", as.token)
+	} else if as.basic {
+		outgoing.SetBasicAuth(to.username, to.password)
+	}
+	response, err := w.transport.RoundTrip(outgoing)
+	if err != nil {
+		return nil, w.noAnswer(ctx, err)
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer+1))
+	if err != nil {
+		return nil, w.noAnswer(ctx, err)
+	}
+	if len(body) > maxAnswer {
+		return nil, fmt.Errorf("%w: HTTP %d with more than %d MiB", drivers.ErrUnreachable, response.StatusCode, maxAnswer>>20)
+	}
+	return &answer{status: response.StatusCode, header: response.Header, body: body, path: target.EscapedPath()}, nil
+}
+
+func (w *wire) noAnswer(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return gaveUp(ctx)
+	}
+	if advice := tlsAdvice(err); advice != "" {
+		w.authorities.forget() // The operator's next move may be to mend the file.
+		return fmt.Errorf("%w; %s", err, advice)
+	}
+	return fmt.Errorf("%w: %w", drivers.ErrUnreachable, err)
+}
+
+func gaveUp(ctx context.Context) error {
+	return fmt.Errorf("%w: %w", drivers.ErrUnreachable, context.Cause(ctx))
+}
