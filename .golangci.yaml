@@ -1,0 +1,140 @@
+version: "2"
+
+run:
+  build-tags: [e2e]
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - gocritic
+    - misspell
+    - modernize
+    - nilerr
+    - noctx
+    - nolintlint
+    - revive
+    - rowserrcheck
+    - testifylint
+    - unconvert
+    - unparam
+    - usetesting
+
+  settings:
+    # The arrows between our packages. A name covers its subpackages unless it
+    # ends in $. Every rule that matches a file applies to it.
+    depguard:
+      rules:
+        api:
+          list-mode: lax
+          files: ["${base-path}/api/**", "!$test"]
+          allow: [unironic/api, unironic/conductor, unironic/db, unironic/openapi]
+          deny: &our-other-packages
+            - pkg: unironic/
+              desc: see the layout in docs/architecture.md
+        conductor:
+          list-mode: lax
+          files: ["${base-path}/conductor/**", "!$test"]
+          allow: [unironic/conductor, unironic/db, unironic/drivers, unironic/pxe]
+          deny: *our-other-packages
+        conductor-reaches-pxe-through-steps:
+          list-mode: lax
+          files: ["${base-path}/conductor/*.go", "!$test"]
+          deny:
+            - pkg: unironic/pxe
+              desc: only conductor/steps prepares what machines boot
+        lifecycle:
+          list-mode: lax
+          files: ["${base-path}/conductor/lifecycle/**"]
+          allow: [unironic/conductor/lifecycle, unironic/db/model]
+          deny: *our-other-packages
+        steps:
+          list-mode: lax
+          files: ["${base-path}/conductor/steps/**", "!$test"]
+          allow: [unironic/conductor/steps, unironic/db/model, unironic/drivers, unironic/pxe]
+          deny: *our-other-packages
+        drivers:
+          list-mode: lax
+          files: ["${base-path}/drivers/*.go", "!$test"]
+          deny: *our-other-packages
+        protocols:
+          list-mode: lax
+          files: ["${base-path}/drivers/*/**", "!$test"]
+          allow: [unironic/drivers]
+          deny: *our-other-packages
+        simulator:
+          list-mode: lax
+          files: ["${base-path}/drivers/sim/**", "!$test"]
+          allow: [unironic/drivers/sim]
+          deny: *our-other-packages
+        pxe:
+          list-mode: lax
+          files: ["${base-path}/pxe/**", "!$test"]
+          allow: [unironic/pxe]
+          deny: *our-other-packages
+        db:
+          list-mode: lax
+          files: ["${base-path}/db/**", "!$test"]
+          allow: [unironic/db, unironic/migrations]
+          deny: *our-other-packages
+        embedded:
+          list-mode: lax
+          files: ["${base-path}/migrations/**", "${base-path}/openapi/**"]
+          allow: [unironic/migrations, unironic/openapi]
+          deny: *our-other-packages
+        integration:
+          list-mode: lax
+          files: ["${base-path}/integration/**"]
+          allow: [unironic/db/dbtest, unironic/drivers/sim, unironic/integration]
+          deny: *our-other-packages
+        product:
+          list-mode: lax
+          files: [$all, "!$test", "!${base-path}/db/dbtest/**", "!${base-path}/integration/**"]
+          deny:
+            - pkg: unironic/db/dbtest
+              desc: it is for tests
+        simulation:
+          list-mode: lax
+          files: [$all, "!$test", "!${base-path}/cmd/**", "!${base-path}/drivers/sim/**", "!${base-path}/integration/**"]
+          deny:
+            - pkg: unironic/drivers/sim
+              desc: only tests and the demo and sim commands simulate hardware
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    revive:
+      enable-default-rules: true
+      rules:
+        - name: exported # a comment that only repeats the name is noise
+          disabled: true
+    staticcheck:
+      checks:
+        - all
+        - -ST1005 # errors are shown to people, and may start with a name or be Ironic's sentence
+        - -ST1020 # these three want every comment to start with the name
+        - -ST1021
+        - -ST1022
+    testifylint:
+      disable:
+        - require-error # assert is right for independent checks, and in goroutines
+
+  exclusions:
+    presets:
+      - std-error-handling # closing what was only read, and printing, have no error to act on
+    rules:
+      - path: _test\.go$ # a test's own timeout bounds its calls
+        linters: [noctx]
+      - linters: [revive] # staticcheck's ST1005, turned off above
+        text: "^error-strings:"
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [unironic/]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

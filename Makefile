@@ -1,0 +1,40 @@
+VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+FUZZTIME ?= 10s
+
+.DEFAULT_GOAL := help
+.PHONY: help build demo test lint chaos fuzz e2e clean
+.NOTPARALLEL:
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "  make %-6s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/unironic
+	CGO_ENABLED=0 go build -ldflags '-X main.version=$(VERSION)' -o bin/unironic ./cmd/unironic
+
+demo: build ## Deploy a simulated rack; installs PostgreSQL if it is missing
+	@scripts/install-packages demo
+	bin/unironic demo
+
+test: ## Vet, lint and test with the race detector; installs missing packages
+	@scripts/install-packages test
+	@$(MAKE) --no-print-directory lint
+	go test -race -timeout 15m ./...
+
+lint: ## Vet and lint all code, tests included
+	go vet -tags e2e ./...
+	scripts/golangci-lint run --allow-parallel-runners ./...
+
+chaos: ## Deploy under random kills and faults; SEED=n repeats a run
+	@scripts/install-packages demo
+	UNIRONIC_CHAOS=full $(if $(SEED),UNIRONIC_CHAOS_SEED=$(SEED)) go test ./integration -run TestChaos -v -count 1 -timeout 60m
+
+fuzz: ## Run each fuzz target for FUZZTIME (10s)
+	scripts/fuzz $(FUZZTIME)
+
+e2e: build ## Boot and deploy QEMU machines with the real agent; needs root; RUN=regexp picks tests
+	@scripts/install-packages e2e
+	integration/e2e/images/build .cache/e2e
+	go test -tags e2e ./integration/e2e -run '$(RUN)' -v -count 1 -timeout 90m
+
+clean: ## Remove what was built, and the cached test images
+	rm -rf bin dist .cache
