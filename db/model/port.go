@@ -1,15 +1,10 @@
 package model
 
-import "time"
-
 // Port is a network interface of a node.
 type Port struct {
-	ID        int64
-	UUID      string
-	CreatedAt time.Time
-	UpdatedAt *time.Time
-	NodeID    int64
-	NodeUUID  string
+	Record
+	NodeID   int64
+	NodeUUID string
 
 	// Address is the MAC, in lower case with colons.
 	Address             string
@@ -25,4 +20,20 @@ type Port struct {
 	LocalLinkConnection Object
 	InternalInfo        Object
 	Extra               Object
+}
+
+// Portgroup is a bond of a node's ports.
+type Portgroup struct {
+	Record
+	NodeID   int64
+	NodeUUID string
+
+	Address         *string
+	Name            *string
+	Mode            string
+	PhysicalNetwork *string
+	Category        *string
+	StandalonePorts bool
+	Properties      Object
+	Extra           Object
 }
