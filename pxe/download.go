@@ -10,8 +10,19 @@ import (
 	"unironic/pxe/cache"
 )
 
-// errNotFound is all that a client learns of a name that is wrong, or that it has no right to.
-var errNotFound = errors.New("no such file")
+// These two are all that a client learns of a failure.
+var (
+	errNotFound   = errors.New("no such file")
+	errUnservable = errors.New("this file cannot be served; the server's log says why")
+)
+
+func isAbsent(err error) bool { return errors.Is(err, errNotFound) || errors.Is(err, ErrNoBoot) }
+
+// mayPass is true of an origin that is away, and of every failure to look a record up.
+func mayPass(err error) bool {
+	_, ofNode := errors.AsType[nodeError](err)
+	return !isAbsent(err) && (!ofNode || errors.Is(err, cache.ErrUnavailable))
+}
 
 // download is an opened answer, ready for HTTP or TFTP. It must be closed.
 type download struct {
@@ -34,6 +45,7 @@ type mark struct {
 
 const (
 	binaryType = "application/octet-stream"
+	efiType    = "application/efi"
 	textType   = "text/plain; charset=utf-8"
 )
 

@@ -2,8 +2,8 @@ package pxe
 
 import (
 	"context"
-	"errors"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"strings"
 	"time"
@@ -29,8 +29,8 @@ type HandlerConfig struct {
 }
 
 type handler struct {
-	prefix   string
 	media    media
+	netboot  netboot
 	progress *Progress
 	log      zerolog.Logger
 }
@@ -40,11 +40,12 @@ type handler struct {
 func NewHandler(cfg HandlerConfig) http.Handler {
 	h := &handler{
 		media:    media{records: cfg.Records, cache: cfg.Cache, loaders: loaders{dir: cfg.LoaderDir}},
+		netboot:  newNetboot(cfg),
 		progress: NewProgress(cfg.Records, cfg.Log),
 		log:      cfg.Log,
 	}
 	if base, err := url.Parse(cfg.BaseURL); err == nil {
-		h.prefix = strings.TrimRight(base.Path, "/") + "/"
+		h.netboot.root = strings.TrimRight(base.Path, "/")
 	}
 	return h
 }
@@ -72,25 +73,25 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (h *handler) open(ctx context.Context, r *http.Request) (*download, error) {
 	// A proxy in front may or may not have removed the advertised URL's path.
-	path := strings.TrimLeft(strings.TrimPrefix(r.URL.Path, h.prefix), "/")
+	path := strings.TrimLeft(strings.TrimPrefix(r.URL.Path, h.netboot.root+"/"), "/")
 	if secret, name, ok := splitMediaPath(path); ok {
 		return h.media.open(ctx, secret, name)
 	}
-	return nil, errNotFound
+	client, _ := netip.ParseAddrPort(r.RemoteAddr) // Only a milestone depends on it.
+	return h.netboot.open(ctx, path, client.Addr())
 }
 
 // refuse keeps the cause for the log, and the path out of it: clients are strangers, and paths hold secrets.
 func (h *handler) refuse(w http.ResponseWriter, r *http.Request, err error) {
-	_, ofNode := errors.AsType[nodeError](err)
 	switch {
-	case errors.Is(err, errNotFound), errors.Is(err, ErrNoBoot):
+	case isAbsent(err):
 		http.Error(w, errNotFound.Error(), http.StatusNotFound)
 		return
-	case ofNode && !errors.Is(err, cache.ErrUnavailable):
-		http.Error(w, "this boot's files cannot be served; the server's log says why", http.StatusBadGateway)
-	default:
-		w.Header().Set("Retry-After", "2")
+	case mayPass(err):
+		w.Header().Set("Retry-After", "2") // iPXE honours it.
 		http.Error(w, "not available for now", http.StatusServiceUnavailable)
+	default:
+		http.Error(w, errUnservable.Error(), http.StatusBadGateway)
 	}
 	if r.Context().Err() == nil {
 		h.log.Error().Err(err).Str("client", r.RemoteAddr).Msg("could not serve a boot file")

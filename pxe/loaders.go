@@ -1,6 +1,7 @@
 package pxe
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -49,7 +50,7 @@ var (
 	}
 	ipxeARMLoader = loader{
 		[]string{"snponly-arm64.efi", "snponly-aarch64.efi"},
-		[]string{"/usr/lib/ipxe/ipxe-arm64.efi", "/usr/share/ipxe/arm64-efi/snponly.efi"},
+		[]string{"/usr/share/ipxe/arm64-efi/snponly.efi"},
 		"", "iPXE on arm64",
 	}
 	grubX86Loader = loader{
@@ -136,13 +137,29 @@ func (ls loaders) find(l loader, asked string) (string, error) {
 	return "", fmt.Errorf("%s is missing, which %s needs: %s", l.names[0], l.purpose, remedy)
 }
 
+func (ls loaders) open(l loader, asked string) (*os.File, int64, error) {
+	path, err := ls.find(l, asked)
+	if err != nil {
+		return nil, 0, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, 0, err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return nil, 0, errors.Join(err, file.Close())
+	}
+	return file, info.Size(), nil
+}
+
 // store copies a loader into the cache, where it outlives an upgrade of its package.
 func (ls loaders) store(c *cache.Cache, l loader) (*cache.Pin, error) {
 	path, err := ls.find(l, l.names[0])
 	if err != nil {
 		return nil, err
 	}
-	content, err := os.ReadFile(path) //nolint:gosec // The name comes from the fixed list.
+	content, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("read a boot loader: %w", err)
 	}

@@ -2,7 +2,6 @@ package pxe
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -25,56 +24,59 @@ const (
 	MilestoneRamdisk Milestone = "the machine fetched the ramdisk"
 )
 
-var milestoneOrder = []Milestone{
-	MilestoneISOProbed, MilestoneDHCP, MilestoneLoader, MilestoneScript, MilestoneISORead, MilestoneKernel, MilestoneRamdisk,
-}
-
-// After says whether a boot that reached m has come further than one that reached other.
-func (m Milestone) After(other Milestone) bool {
-	return slices.Index(milestoneOrder, m) > slices.Index(milestoneOrder, other)
-}
-
 const (
-	// A boot that has been silent for this long is taken to start over: the machine was reset.
-	progressMemory = time.Minute
-	maxRemembered  = 16384
-	reportTimeout  = 5 * time.Second
+	// repeatAfter is short because a machine that is reset boots the same record again.
+	repeatAfter   = 5 * time.Second
+	reportTimeout = 5 * time.Second
 )
 
-// Progress reports milestones to Records, but only those that are news: a BMC reads one ISO in
-// thousands of requests, and firmware repeats itself.
+// Progress reports milestones to Records. It never fails: a boot goes on even if its progress is not stored.
 type Progress struct {
 	records Records
 	log     zerolog.Logger
 
-	mu       sync.Mutex
-	furthest *recent[string, Milestone] // by the record's secret
+	mu sync.Mutex
+	// reported is emptied every repeatAfter, which also bounds it.
+	reported map[report]bool
+	since    time.Time
+}
+
+type report struct {
+	secret    string
+	milestone Milestone
 }
 
 // NewProgress returns a Progress that has seen nothing.
 func NewProgress(records Records, log zerolog.Logger) *Progress {
-	return &Progress{records: records, log: log, furthest: newRecent[string, Milestone](maxRemembered, progressMemory)}
+	return &Progress{records: records, log: log}
 }
 
-// Reached never fails: a boot goes on even when its progress cannot be stored.
+// Reached notes that a record's machine got this far.
 func (p *Progress) Reached(ctx context.Context, record Record, milestone Milestone) {
-	p.mu.Lock()
-	before, _ := p.furthest.get(record.Secret)
-	isNews := milestone.After(before)
-	if isNews {
-		p.furthest.put(record.Secret, milestone)
-	} else {
-		p.furthest.put(record.Secret, before)
+	if record.Method == MethodDisk {
+		return
 	}
-	p.mu.Unlock()
-	if !isNews {
+	// A BMC reads one ISO in thousands of requests.
+	if (milestone == MilestoneISOProbed || milestone == MilestoneISORead) && !p.isNews(report{record.Secret, milestone}) {
 		return
 	}
 	// A client that hangs up after its last byte has still reached the milestone.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportTimeout)
 	defer cancel()
 	if err := p.records.Reached(ctx, record, milestone); err != nil {
-		p.furthest.put(record.Secret, before)
 		p.log.Warn().Err(err).Str("node", record.Node).Str("milestone", string(milestone)).Msg("could not record a boot's progress")
 	}
+}
+
+func (p *Progress) isNews(r report) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if time.Since(p.since) > repeatAfter {
+		p.reported, p.since = map[report]bool{}, time.Now()
+	}
+	if p.reported[r] {
+		return false
+	}
+	p.reported[r] = true
+	return true
 }

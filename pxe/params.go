@@ -100,6 +100,17 @@ func grubWords(params []string) []string {
 	return words
 }
 
+// checkNetworkParams refuses what must not be in a script at a guessable path.
+func checkNetworkParams(params []string, forIPXE bool) error {
+	if _, found := paramValue(params, "ipa-agent-token"); found {
+		return errors.New("the kernel parameters hold ipa-agent-token, but anyone on the network can read a network-boot script")
+	}
+	if forIPXE {
+		return checkIPXEParams(params)
+	}
+	return nil
+}
+
 // checkIPXEParams refuses what iPXE would read as script. It has no way to quote.
 func checkIPXEParams(params []string) error {
 	for _, param := range params {

@@ -94,7 +94,7 @@ func newRecord(spec Spec) (Record, error) {
 		return Record{}, err
 	}
 	if spec.Method.Network() {
-		return record, checkNetworkParams(record)
+		return record, checkNetworkParams(record.Params, spec.Method == MethodIPXE)
 	}
 
 	// A ramdisk that finds several CDs picks the one whose publisher its kernel line names.
@@ -115,16 +115,6 @@ func newRecord(spec Spec) (Record, error) {
 		}
 	}
 	return record, err
-}
-
-func checkNetworkParams(record Record) error {
-	if _, found := paramValue(record.Params, "ipa-agent-token"); found {
-		return errors.New("the kernel parameters hold ipa-agent-token, but anyone on the network can read a network-boot script")
-	}
-	if record.Method == MethodIPXE {
-		return checkIPXEParams(record.Params)
-	}
-	return nil
 }
 
 // NormalArch returns the kernel's name for an architecture, given that or Debian's and Go's.

@@ -24,12 +24,48 @@ func grubConfig(kernel, ramdisk string, words []string) []byte {
 	)
 }
 
-func syslinuxConfig(kernel, ramdisk string, params []string, more ...string) []byte {
-	return script(append([]string{
+func syslinuxConfig(kernel, ramdisk string, params []string) []byte {
+	return script(
 		"default unironic",
 		"prompt 0",
 		"label unironic",
-		"  kernel " + kernel,
+		"  kernel "+kernel,
 		command("  append initrd="+ramdisk, params...),
-	}, more...)...)
+	)
+}
+
+// ipxeToDisk ends in failure because UEFI tries its next boot entry only after one.
+const ipxeToDisk = "sanboot --no-describe --drive 0x80 || exit 1"
+
+// ipxeEntry asks for the script of the card that booted (netX), then for that of the first card.
+func ipxeEntry(base string) []byte {
+	return script(
+		"#!ipxe",
+		"chain "+base+"/pxelinux.cfg/${netX/mac:hexhyp} || chain "+base+"/pxelinux.cfg/${mac:hexhyp} || "+ipxeToDisk,
+	)
+}
+
+func ipxeKernel(kernel, ramdisk string, params []string) []byte {
+	return script(
+		"#!ipxe",
+		"imgfree",
+		// Under UEFI the kernel fetches its ramdisk from iPXE by name.
+		command("kernel "+kernel+" initrd="+ramdiskName, params...),
+		"initrd "+ramdisk,
+		"boot",
+	)
+}
+
+func ipxeISO(url string) []byte { return script("#!ipxe", "sanboot "+url) }
+
+// grubEntry serves builds of GRUB that do not look for grub.cfg-01-MAC by themselves.
+func grubEntry(root string) []byte {
+	return script("configfile "+root+"/$net_default_mac.conf", "exit 1")
+}
+
+// diskScripts send a machine on to its disk.
+var diskScripts = map[dialect][]byte{
+	dialectIPXE:     script("#!ipxe", ipxeToDisk),
+	dialectSyslinux: script("default disk", "prompt 0", "label disk", "  localboot 0"),
+	dialectGRUB:     script("exit 1"),
 }

@@ -64,7 +64,7 @@ type Cache struct {
 	log     zerolog.Logger
 
 	flights   singleflight.Group
-	lifetime  context.Context //nolint:containedctx // Downloads belong to the cache, not to the first caller.
+	lifetime  context.Context
 	stop      context.CancelFunc
 	closing   sync.Mutex
 	downloads sync.WaitGroup

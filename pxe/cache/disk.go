@@ -50,7 +50,7 @@ func (d *disk) open(pin Pin) (*os.File, error) {
 		return nil, fmt.Errorf("the pin of %s has no valid SHA-256", Redact(pin.URL))
 	}
 	path := filepath.Join(d.dir, pin.SHA256)
-	file, err := os.Open(path) //nolint:gosec // The name is 64 hex digits.
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +151,7 @@ func (d *disk) sweep() error {
 }
 
 func removeIfUnlocked(path string) {
-	file, err := os.Open(path) //nolint:gosec // An entry of the cache's own folder.
+	file, err := os.Open(path)
 	if err != nil {
 		return
 	}

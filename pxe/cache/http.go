@@ -27,7 +27,7 @@ func newClient(caFile string) (*http.Client, error) {
 		MaxResponseHeaderBytes: 1 << 20,
 	}
 	if caFile != "" {
-		pem, err := os.ReadFile(caFile) //nolint:gosec // The operator names the file.
+		pem, err := os.ReadFile(caFile)
 		if err != nil {
 			return nil, fmt.Errorf("read the certificate authorities for downloads: %w", err)
 		}
@@ -114,7 +114,7 @@ func versionOf(header http.Header) version {
 
 // watchedBody cancels its request when the origin stays silent for too long, before or after the headers.
 type watchedBody struct {
-	ctx     context.Context //nolint:containedctx // A response body lives as long as its request's context.
+	ctx     context.Context
 	cancel  context.CancelCauseFunc
 	timer   *time.Timer
 	stall   time.Duration

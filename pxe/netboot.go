@@ -1,0 +1,210 @@
+package pxe
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rs/zerolog"
+
+	"unironic/pxe/cache"
+)
+
+// The names under a node's folder are Ironic's.
+const (
+	kernelName  = "deploy_kernel"
+	ramdiskName = "deploy_ramdisk"
+	bootISOName = "boot_iso"
+
+	// EntryScript is the boot file for a machine that already runs iPXE.
+	EntryScript = "boot.ipxe"
+)
+
+// dialect is the language of a loader's scripts.
+type dialect int
+
+const (
+	dialectIPXE dialect = iota
+	dialectSyslinux
+	dialectGRUB
+)
+
+const (
+	macForm    = `((?:[0-9a-f]{2}-){5}[0-9a-f]{2})`
+	grubFolder = `(?:(?:boot/)?grub2?/|efi/[a-z]+/)?`
+)
+
+// A request's name is matched against these and never joined to a path, so no name can reach another file.
+var (
+	macFolder     = regexp.MustCompile(`^` + macForm + `/+`)
+	nodeFile      = regexp.MustCompile(`^([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})/(\w+)$`)
+	grubEntryName = regexp.MustCompile(`^` + grubFolder + `grub\.cfg$`)
+	scriptNames   = []struct {
+		form    *regexp.Regexp
+		dialect dialect
+	}{
+		{regexp.MustCompile(`^pxelinux\.cfg/` + macForm + `$`), dialectIPXE},
+		{regexp.MustCompile(`^pxelinux\.cfg/01-` + macForm + `$`), dialectSyslinux},
+		{regexp.MustCompile(`^` + grubFolder + `grub\.cfg-01-` + macForm + `$`), dialectGRUB},
+		{regexp.MustCompile(`^((?:[0-9a-f]{2}:){5}[0-9a-f]{2})\.conf$`), dialectGRUB},
+	}
+)
+
+// LoaderPath puts a loader in a folder named for the machine. The request for it then says who asks,
+// which TFTP by itself does not. Every network-boot name is also served under such a folder.
+func LoaderPath(mac net.HardwareAddr, name string) string { return dashed(mac) + "/" + name }
+
+func dashed(mac net.HardwareAddr) string { return strings.ReplaceAll(mac.String(), ":", "-") }
+
+// netboot serves the guessable names, the same ones over HTTP and TFTP. Any network boot is served in
+// every dialect, since a site's own DHCP server may choose the loader.
+type netboot struct {
+	records Records
+	cache   *cache.Cache
+	loaders loaders
+	baseURL string
+	// root is the path under which this protocol's client sees these names.
+	root string
+	log  zerolog.Logger
+}
+
+func newNetboot(cfg HandlerConfig) netboot {
+	return netboot{
+		records: cfg.Records, cache: cfg.Cache, loaders: loaders{dir: cfg.LoaderDir},
+		baseURL: strings.TrimRight(cfg.BaseURL, "/"), log: cfg.Log,
+	}
+}
+
+func (n netboot) open(ctx context.Context, name string, client netip.Addr) (*download, error) {
+	// Firmware and DHCP configurations differ in case, in leading slashes and in the kind of slash.
+	name = strings.TrimLeft(strings.ToLower(strings.ReplaceAll(name, `\`, "/")), "/")
+	var asker net.HardwareAddr
+	if match := macFolder.FindStringSubmatch(name); match != nil {
+		asker, _ = net.ParseMAC(match[1]) // The pattern has checked it.
+		name = name[len(match[0]):]
+	}
+	if l, ok := loaderNamed(name); ok {
+		if asker == nil {
+			asker = neighbour(client)
+		}
+		return n.loader(ctx, l, name, asker)
+	}
+	for _, known := range scriptNames {
+		if match := known.form.FindStringSubmatch(name); match != nil {
+			mac, _ := net.ParseMAC(match[1]) // The pattern has checked it.
+			return n.script(ctx, known.dialect, mac)
+		}
+	}
+	if match := nodeFile.FindStringSubmatch(name); match != nil {
+		return n.nodeFile(ctx, match[1], match[2])
+	}
+	switch {
+	case name == EntryScript:
+		return inMemory(ipxeEntry(n.baseURL), textType), nil
+	case name == "pxelinux.cfg/default":
+		return inMemory(diskScripts[dialectSyslinux], textType), nil
+	case grubEntryName.MatchString(name):
+		return inMemory(grubEntry(n.root), textType), nil
+	default:
+		return nil, errNotFound
+	}
+}
+
+func (n netboot) loader(ctx context.Context, l loader, name string, asker net.HardwareAddr) (*download, error) {
+	file, size, err := n.loaders.open(l, name)
+	if err != nil {
+		n.log.Warn().Err(err).Msg("a machine asked for a boot loader that cannot be served")
+		return nil, errNotFound
+	}
+	d := &download{content: file, size: size, contentType: binaryType, files: []*os.File{file}}
+	if strings.HasSuffix(name, ".efi") {
+		d.contentType = efiType
+	}
+	if asker != nil {
+		// The loader is the same for everyone, so it is served even when the database is away.
+		if record, err := n.records.ByMAC(ctx, asker); err == nil && record.Method.Network() {
+			d.record = record
+			d.markEnd(MilestoneLoader)
+		}
+	}
+	return d, nil
+}
+
+func (n netboot) script(ctx context.Context, in dialect, mac net.HardwareAddr) (*download, error) {
+	record, err := n.records.ByMAC(ctx, mac)
+	switch {
+	case err != nil:
+		return nil, err
+	case record.Method == MethodDisk:
+		return inMemory(diskScripts[in], textType), nil
+	case !record.Method.Network(): // A virtual-media record holds the agent's token.
+		return nil, errNotFound
+	}
+	content, err := n.render(record, in, mac)
+	if err != nil {
+		return nil, nodeError{node: record.Node, error: err}
+	}
+	d := inMemory(content, textType)
+	d.record = record
+	d.markEnd(MilestoneScript)
+	return d, nil
+}
+
+func (n netboot) render(record Record, in dialect, mac net.HardwareAddr) ([]byte, error) {
+	folder := "/" + record.Node + "/"
+	if record.ISO != nil {
+		if in != dialectIPXE {
+			return nil, errors.New("the machine runs pxelinux or GRUB, which cannot boot an ISO: have DHCP name an iPXE loader")
+		}
+		return ipxeISO(n.baseURL + folder + bootISOName), nil
+	}
+	params, err := cleanParams(record.Params)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkNetworkParams(params, in == dialectIPXE); err != nil {
+		return nil, err
+	}
+	if _, given := paramValue(params, "BOOTIF"); !given {
+		params = slices.Insert(params, 0, "BOOTIF=01-"+dashed(mac))
+	}
+	switch in {
+	case dialectIPXE:
+		return ipxeKernel(n.baseURL+folder+kernelName, n.baseURL+folder+ramdiskName, params), nil
+	case dialectGRUB:
+		return grubConfig(n.root+folder+kernelName, n.root+folder+ramdiskName, grubWords(params)), nil
+	default: // pxelinux looks for files beside itself.
+		return syslinuxConfig(record.Node+"/"+kernelName, record.Node+"/"+ramdiskName, params), nil
+	}
+}
+
+func (n netboot) nodeFile(ctx context.Context, node, name string) (*download, error) {
+	record, err := n.records.ByNode(ctx, node)
+	if err != nil {
+		return nil, err
+	}
+	if !record.Method.Network() {
+		return nil, errNotFound
+	}
+	var pin *cache.Pin
+	var milestone Milestone
+	switch name {
+	case bootISOName:
+		return readyMadeISO(ctx, n.cache, record)
+	case kernelName:
+		pin, milestone = record.Kernel, MilestoneKernel
+	case ramdiskName:
+		pin, milestone = record.Ramdisk, MilestoneRamdisk
+	}
+	d, err := fromCache(ctx, n.cache, record, pin)
+	if err != nil {
+		return nil, err
+	}
+	d.markEnd(milestone)
+	return d, nil
+}
