@@ -1,0 +1,148 @@
+package sim
+
+import (
+	"cmp"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+)
+
+// Config describes a rack. The zero value is an empty rack on loopback with no delays.
+type Config struct {
+	// Machines is how many machines Start makes, each with Quirks, Agent and IPMI.
+	Machines int
+	Quirks   []Quirk
+	Agent    AgentConfig
+	IPMI     bool
+
+	Host           string // where everything listens; default 127.0.0.1
+	AdvertisedHost string // the host in the URLs that the rack hands out; default Host
+	FirstPort      int    // the first BMC's port, the others follow; default free ports
+	OriginPort     int    // the image origin's port; default a free one
+
+	Username string         // default "admin"
+	Password string         // default "password"
+	TLS      bool           // BMCs serve HTTPS with Rack.Certificate
+	RootCAs  *x509.CertPool // what agents trust; default the system's roots
+
+	Latency        time.Duration // added to each BMC call
+	BootTime       time.Duration // from power-on until the firmware tries a boot device
+	StepTime       time.Duration // added to each of the agent's background commands
+	Heartbeat      time.Duration // between heartbeats; default 1 s
+	RetryPause     time.Duration // after a failed lookup, heartbeat or download; default 200 ms
+	Lag            time.Duration // how long the quirks that lag do so; default 200 ms
+	SessionTimeout time.Duration // a BMC forgets a session idle for this long; default 30 min
+}
+
+// MachineConfig describes one machine. It takes addresses, credentials and timing
+// from its rack, but not the rack's Quirks, Agent or IPMI.
+type MachineConfig struct {
+	Name      string // default sim-01, sim-02 and so on
+	Quirks    []Quirk
+	Agent     AgentConfig
+	IPMI      bool     // the BMC also speaks IPMI, on UDP
+	BootMode  BootMode // default UEFI
+	Disks     []Disk   // default one empty 480 GiB disk, /dev/sda
+	PoweredOn bool
+}
+
+// BootMode is a firmware mode, spelled as in Redfish.
+type BootMode string
+
+// The firmware modes.
+const (
+	UEFI   BootMode = "UEFI"
+	Legacy BootMode = "Legacy"
+)
+
+// Disk is a block device, with the properties that root device hints can name.
+type Disk struct {
+	Name       string // such as /dev/sda
+	SizeGiB    int
+	Model      string
+	Vendor     string
+	Serial     string
+	WWN        string
+	HCTL       string
+	ByPath     string
+	Transport  string
+	Rotational bool
+
+	// ImageSHA256 puts an operating system on the disk from the start.
+	ImageSHA256 string
+}
+
+// AgentConfig describes the ramdisk that a machine runs when it boots the agent.
+type AgentConfig struct {
+	PlainHTTP       bool   // serve the command API without TLS
+	DropForcedBeats bool   // send no heartbeat when a background command ends
+	ManagerVersion  string // the hardware manager's version; default "1.2"
+	Steps           []Step // in-band steps beside the stock ones, which they replace by name
+}
+
+// StepKind names the operation that a step belongs to.
+type StepKind string
+
+// The kinds of in-band step.
+const (
+	CleanStep   StepKind = "clean"
+	DeployStep  StepKind = "deploy"
+	ServiceStep StepKind = "service"
+)
+
+// Step is an in-band step that the agent offers.
+type Step struct {
+	Kind            StepKind
+	Name            string
+	Interface       string // default "deploy"
+	Priority        int
+	RebootRequested bool
+	Abortable       bool
+	Failure         string // if set, the step fails with these words
+}
+
+const highestPort = 65535
+
+func (c Config) withDefaults() Config {
+	c.Host = cmp.Or(c.Host, "127.0.0.1")
+	c.AdvertisedHost = cmp.Or(c.AdvertisedHost, c.Host)
+	c.Username = cmp.Or(c.Username, "admin")
+	c.Password = cmp.Or(c.Password, "password")
+	c.Heartbeat = cmp.Or(c.Heartbeat, time.Second)
+	c.RetryPause = cmp.Or(c.RetryPause, 200*time.Millisecond)
+	c.Lag = cmp.Or(c.Lag, 200*time.Millisecond)
+	c.SessionTimeout = cmp.Or(c.SessionTimeout, 30*time.Minute)
+	return c
+}
+
+func (c Config) validate() error {
+	switch {
+	case c.Machines < 0:
+		return fmt.Errorf("a rack cannot have %d machines", c.Machines)
+	case c.FirstPort < 0 || c.FirstPort > 0 && c.FirstPort+c.Machines-1 > highestPort:
+		return fmt.Errorf("%d machines do not fit in the ports from %d to %d", c.Machines, c.FirstPort, highestPort)
+	case net.ParseIP(c.AdvertisedHost).IsUnspecified():
+		return fmt.Errorf("nobody can connect to %s: name an advertised host", c.AdvertisedHost)
+	case min(c.Latency, c.BootTime, c.StepTime, c.Heartbeat, c.RetryPause, c.Lag, c.SessionTimeout) < 0:
+		return errors.New("a duration cannot be negative")
+	}
+	return checkQuirks(c.Quirks)
+}
+
+func (c MachineConfig) withDefaults(number int) MachineConfig {
+	c.Name = cmp.Or(c.Name, fmt.Sprintf("sim-%02d", number))
+	c.BootMode = cmp.Or(c.BootMode, UEFI)
+	if len(c.Disks) == 0 {
+		c.Disks = []Disk{{Name: "/dev/sda", SizeGiB: 480, Model: "Simulated SSD", Vendor: "ATA", HCTL: "0:0:0:0"}}
+	}
+	return c
+}
+
+func (c MachineConfig) validate() error {
+	if c.BootMode != UEFI && c.BootMode != Legacy {
+		return fmt.Errorf("boot mode %q is neither %s nor %s", c.BootMode, UEFI, Legacy)
+	}
+	return checkQuirks(c.Quirks)
+}

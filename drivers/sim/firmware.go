@@ -1,0 +1,148 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Boot targets and override settings, named as in Redfish.
+const (
+	targetNone  = "None"
+	targetPXE   = "Pxe"
+	targetCD    = "Cd"
+	targetUsbCD = "UsbCd"
+	targetUSB   = "Usb"
+	targetDisk  = "Hdd"
+	targetSetup = "BiosSetup"
+	targetHTTP  = "UefiHttp"
+
+	overrideDisabled   = "Disabled"
+	overrideOnce       = "Once"
+	overrideContinuous = "Continuous"
+)
+
+type bootOverride struct {
+	target  string
+	enabled string
+	mode    BootMode
+	httpURI string
+}
+
+// firmware is one machine's attempt to find something to run after a power-on.
+type firmware struct {
+	machine  *Machine
+	override bootOverride
+	web      *downloader
+}
+
+// payload is what a boot device yielded.
+type payload struct {
+	BootState
+	apiCA []byte // a certificate for the agent that came on the ISO
+}
+
+// runFirmware tries the override's device and then the boot order, and runs the first thing that loads.
+func (m *Machine) runFirmware(ctx context.Context, override bootOverride) {
+	if !pause(ctx, m.rack.config.BootTime) || override.target == targetSetup {
+		return
+	}
+	f := firmware{m, override, m.newDownloader(factoryTLS())}
+	var failures []string
+	for _, target := range bootOrder(override.target) {
+		loaded, err := f.load(ctx, target)
+		f.web.close()
+		if err != nil {
+			failures = append(failures, target+": "+err.Error())
+			m.during(ctx, func() { m.boot.BootError = strings.Join(failures, "; ") })
+			continue
+		}
+		loaded.BootError = strings.Join(failures, "; ")
+		parameters := kernelParameters(loaded.KernelLine)
+		isAgent := loaded.Running == RunningAgent
+		if isAgent && m.currentFaults().AgentNeverStarts {
+			loaded.Running, isAgent = RunningNothing, false
+		}
+		m.during(ctx, func() { m.boot = loaded.BootState })
+		if isAgent {
+			m.runAgent(ctx, parameters, loaded.apiCA)
+		}
+		return
+	}
+}
+
+func bootOrder(first string) []string {
+	switch first {
+	case targetNone, targetDisk:
+		return []string{targetDisk, targetPXE}
+	case targetPXE:
+		return []string{targetPXE, targetDisk}
+	default:
+		return []string{first, targetDisk, targetPXE}
+	}
+}
+
+func (f firmware) load(ctx context.Context, target string) (payload, error) {
+	switch target {
+	case targetDisk:
+		return f.loadDisk()
+	case targetCD, targetUsbCD:
+		if (target == targetUsbCD) != f.machine.has(OnlyUsbCdBoots) {
+			return payload{}, errors.New("the virtual CD is not this device")
+		}
+		return f.loadVirtualMedia(ctx, opticalSlot)
+	case targetUSB:
+		return f.loadVirtualMedia(ctx, usbSlot)
+	default:
+		return payload{}, errors.New("no DHCP offer")
+	}
+}
+
+func (f firmware) loadDisk() (payload, error) {
+	if f.machine.Snapshot().Installed.ImageSHA256 == "" {
+		return payload{}, errors.New("no disk holds an operating system")
+	}
+	return payload{BootState: BootState{Running: RunningDisk}}, nil
+}
+
+func (f firmware) loadVirtualMedia(ctx context.Context, kind slotKind) (payload, error) {
+	m := f.machine
+	m.mu.Lock()
+	image, unread := m.mounted(kind), m.faults.MediaNeverRead
+	m.mu.Unlock()
+	if image == "" || unread {
+		return payload{}, errors.New("no medium")
+	}
+	return f.loadISO(ctx, image)
+}
+
+// loadKernel reads the files that a boot menu names, through a function that returns their sums.
+func loadKernel(entry menuEntry, sum func(name string) (string, error)) (payload, error) {
+	loaded := payload{BootState: BootState{Running: RunningRamdisk, KernelLine: entry.line}}
+	if entry.initrd == "" {
+		return payload{}, errors.New("kernel panic: no initrd")
+	}
+	var err error
+	if loaded.KernelSHA256, err = sum(entry.kernel); err != nil {
+		return payload{}, fmt.Errorf("load the kernel: %w", err)
+	}
+	if loaded.RamdiskSHA256, err = sum(entry.initrd); err != nil {
+		return payload{}, fmt.Errorf("load the initrd: %w", err)
+	}
+	if kernelParameters(entry.line)["ipa-api-url"] != "" {
+		loaded.Running = RunningAgent
+	}
+	return loaded, nil
+}
+
+// kernelParameters reads a kernel line as the agent does: no quoting, and the last value wins.
+func kernelParameters(line string) map[string]string {
+	parameters := map[string]string{}
+	for word := range strings.FieldsSeq(line) {
+		if key, value, found := strings.Cut(word, "="); found {
+			parameters[key] = value
+		}
+	}
+	return parameters
+}

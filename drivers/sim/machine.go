@@ -1,0 +1,138 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// Machine is one simulated server with its BMC. Its methods are safe for concurrent use.
+type Machine struct {
+	rack   *Rack
+	name   string
+	port   int
+	uuid   string
+	quirks []Quirk
+	disks  []Disk
+
+	mu          sync.Mutex
+	interceptor func(Call) Verdict
+	faults      Faults
+	faultsSet   chan struct{} // closed and replaced when the faults change
+	agentConfig AgentConfig
+	counts      Counts
+	steps       []string
+
+	// The BMC.
+	releasePort func() // stops the listener, or whatever holds its port in its place
+	password    string
+	sessions    map[string]*session // by id
+	revision    int                 // raised by each change that an ETag covers
+	busyUntil   time.Time
+	slots       []*slot
+	override    bootOverride
+
+	// The host.
+	endBoot      context.CancelFunc // nil while the power is off
+	poweredOffAt time.Time
+	resetPending bool
+	boot         BootState
+	agentPort    int
+	contents     []DiskContents // parallel to disks
+}
+
+func startMachine(rack *Rack, config MachineConfig, port int) (*Machine, error) {
+	if err := config.validate(); err != nil {
+		return nil, err
+	}
+	listener, err := rack.listen(port)
+	if err != nil {
+		return nil, err
+	}
+	m := &Machine{
+		rack:      rack,
+		name:      config.Name,
+		port:      portOf(listener),
+		quirks:    slices.Clone(config.Quirks),
+		disks:     slices.Clone(config.Disks),
+		faultsSet: make(chan struct{}),
+		password:  rack.config.Password,
+		sessions:  map[string]*session{},
+		override:  bootOverride{target: targetNone, enabled: overrideDisabled, mode: config.BootMode},
+		boot:      BootState{Running: RunningNothing},
+	}
+	m.uuid = uuid.NewSHA1(uuid.NameSpaceURL, []byte(m.Address())).String()
+	m.slots = m.newSlots()
+	for _, disk := range m.disks {
+		m.contents = append(m.contents, DiskContents{Name: disk.Name, ImageSHA256: disk.ImageSHA256})
+	}
+	m.SetAgent(config.Agent)
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.serveBMC(listener)
+	if config.PoweredOn {
+		m.powerOn()
+	}
+	return m, nil
+}
+
+// Name returns the machine's name.
+func (m *Machine) Name() string { return m.name }
+
+// MAC returns the address of the machine's one NIC. It follows from the BMC's port, so
+// two racks on one host never clash, and a rack with fixed ports keeps its addresses.
+func (m *Machine) MAC() string { return fmt.Sprintf("52:54:00:ab:%02x:%02x", m.port>>8, m.port&0xff) }
+
+// UUID returns the machine's SMBIOS UUID.
+func (m *Machine) UUID() string { return m.uuid }
+
+// Serial returns the machine's serial number.
+func (m *Machine) Serial() string { return fmt.Sprintf("SIM%05d", m.port) }
+
+// Address returns the URL of the machine's BMC, without a path.
+func (m *Machine) Address() string { return m.rack.url(m.rack.config.TLS, m.port) }
+
+// DriverInfo returns the driver_info that enrols the machine as a redfish node.
+func (m *Machine) DriverInfo() map[string]any {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	info := map[string]any{
+		"redfish_address":   m.Address(),
+		"redfish_system_id": systemPath,
+		"redfish_username":  m.rack.config.Username,
+		"redfish_password":  m.password,
+	}
+	if m.rack.config.TLS {
+		info["redfish_verify_ca"] = false
+	}
+	return info
+}
+
+// SetAgent changes the agent. A running one keeps its scheme and takes the rest at once,
+// so a new ManagerVersion makes its next step end in a version mismatch.
+func (m *Machine) SetAgent(config AgentConfig) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	config.Steps = slices.Clone(config.Steps)
+	m.agentConfig = config
+}
+
+func (m *Machine) currentAgentConfig() AgentConfig {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.agentConfig
+}
+
+// during makes a change on behalf of a boot, unless the power has been cut since.
+func (m *Machine) during(boot context.Context, change func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if boot.Err() == nil {
+		change()
+	}
+}

@@ -1,0 +1,166 @@
+package sim
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+func link(path string) object { return object{"@odata.id": path} }
+
+func healthy() object { return object{"State": "Enabled", "Health": "OK"} }
+
+func collection(kind, path string, ids ...string) object {
+	members := []object{}
+	for _, id := range ids {
+		members = append(members, link(path+"/"+id))
+	}
+	return object{
+		"@odata.type":         "#" + kind + "Collection." + kind + "Collection",
+		"Name":                kind + " Collection",
+		"Members":             members,
+		"Members@odata.count": len(members),
+	}
+}
+
+// resource renders the resource at a path, or returns nil. It needs m.mu held.
+func (m *Machine) resource(path string) object {
+	switch path {
+	case rootPath:
+		return m.serviceRoot()
+	case systemsPath:
+		return collection("ComputerSystem", path, "1")
+	case systemPath:
+		return m.system()
+	case settingsPath:
+		return m.systemSettings()
+	case nicsPath:
+		return collection("EthernetInterface", path, "1")
+	case nicPath:
+		return m.nic()
+	case managersPath:
+		return collection("Manager", path, "1")
+	case managerPath:
+		return m.manager()
+	case sessionService:
+		return object{
+			"@odata.type": "#SessionService.v1_1_8.SessionService", "Id": "SessionService", "Name": "Session Service",
+			"ServiceEnabled": true, "SessionTimeout": int(m.rack.config.SessionTimeout.Seconds()), "Sessions": link(sessionsPath),
+		}
+	case sessionsPath:
+		return collection("Session", path, slices.Sorted(maps.Keys(m.sessions))...)
+	}
+	if id, isSession := strings.CutPrefix(path, sessionsPath+"/"); isSession && m.sessions[id] != nil {
+		return object{"@odata.type": "#Session.v1_3_0.Session", "Id": id, "Name": "User Session", "UserName": m.rack.config.Username}
+	}
+	return m.mediaResource(path)
+}
+
+func (m *Machine) serviceRoot() object {
+	is, _ := identityOf(m.quirks...)
+	return object{
+		"@odata.type":    "#ServiceRoot.v1_11_0.ServiceRoot",
+		"Id":             "RootService",
+		"Name":           "Root Service",
+		"RedfishVersion": "1.13.0",
+		"Vendor":         is.vendor,
+		"Systems":        link(systemsPath),
+		"Managers":       link(managersPath),
+		"SessionService": link(sessionService),
+		"Links":          object{"Sessions": link(sessionsPath)},
+	}
+}
+
+func (m *Machine) system() object {
+	is, _ := identityOf(m.quirks...)
+	power, progress := "Off", "None"
+	if m.isOn() {
+		power, progress = "On", "SystemHardwareInitializationComplete"
+	}
+	if m.boot.Running != RunningNothing {
+		progress = "OSRunning"
+	}
+	system := object{
+		"@odata.type":  "#ComputerSystem.v1_17_0.ComputerSystem",
+		"Id":           "1",
+		"Name":         m.name,
+		"SystemType":   "Physical",
+		"UUID":         m.uuid,
+		"SerialNumber": m.Serial(),
+		"Manufacturer": is.vendor,
+		"Model":        is.model,
+		"PowerState":   power,
+		"Boot":         m.bootProperty(),
+		"Links":        object{"ManagedBy": []object{link(managerPath)}},
+		"Actions": object{"#ComputerSystem.Reset": object{
+			"target": resetPath, "ResetType@Redfish.AllowableValues": resetTypes,
+		}},
+	}
+	m.addOptional(system, object{
+		"Status":             healthy(),
+		"BiosVersion":        "1.0.0",
+		"BootProgress":       object{"LastState": progress},
+		"ProcessorSummary":   object{"Count": m.number(2), "LogicalProcessorCount": m.number(64)},
+		"MemorySummary":      object{"TotalSystemMemoryGiB": m.number(256)},
+		"EthernetInterfaces": link(nicsPath),
+	})
+	if media := m.systemMediaPath(); media != "" {
+		system["VirtualMedia"] = link(media)
+	}
+	if m.has(BootOnSettings, SettingsWithoutBoot) {
+		system["@Redfish.Settings"] = object{"@odata.type": "#Settings.v1_3_5.Settings", "SettingsObject": link(settingsPath)}
+	}
+	return system
+}
+
+func (m *Machine) manager() object {
+	is, _ := identityOf(m.quirks...)
+	manager := object{
+		"@odata.type":     "#Manager.v1_14_0.Manager",
+		"Id":              "1",
+		"Name":            "Manager",
+		"ManagerType":     "BMC",
+		"Model":           is.managerModel,
+		"FirmwareVersion": is.firmware,
+		"Links":           object{"ManagerForServers": []object{link(systemPath)}},
+	}
+	m.addOptional(manager, object{
+		"Status":           healthy(),
+		"Actions":          object{},
+		"GraphicalConsole": object{"ServiceEnabled": false, "MaxConcurrentSessions": m.number(0)},
+	})
+	if media := m.managerMediaPath(); media != "" {
+		manager["VirtualMedia"] = link(media)
+	}
+	return manager
+}
+
+func (m *Machine) nic() object {
+	nic := object{
+		"@odata.type":         "#EthernetInterface.v1_8_0.EthernetInterface",
+		"Id":                  "1",
+		"Name":                "System Ethernet Interface",
+		"MACAddress":          strings.ToUpper(m.MAC()),
+		"PermanentMACAddress": strings.ToUpper(m.MAC()),
+	}
+	m.addOptional(nic, object{"Status": healthy(), "LinkStatus": "LinkUp", "SpeedMbps": m.number(25000)})
+	return nic
+}
+
+// addOptional adds the properties that a deploy does not need, as far as this BMC has them.
+func (m *Machine) addOptional(resource, optional object) {
+	for name, value := range optional {
+		if m.has(NullFields) {
+			resource[name] = nil
+		} else if !m.has(MissingLinks) {
+			resource[name] = value
+		}
+	}
+}
+
+func (m *Machine) number(n int) any {
+	if m.has(OddTypes) {
+		return "N/A"
+	}
+	return n
+}

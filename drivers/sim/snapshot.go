@@ -1,0 +1,101 @@
+package sim
+
+import (
+	"maps"
+	"slices"
+)
+
+// Software is what a machine is running.
+type Software string
+
+// What a machine can run.
+const (
+	RunningNothing Software = "nothing" // off, in its firmware, or without a bootable device
+	RunningAgent   Software = "agent"
+	RunningDisk    Software = "disk"
+	RunningLiveISO Software = "live ISO"
+	RunningRamdisk Software = "ramdisk" // a network-booted kernel that is not the agent
+)
+
+// Snapshot is a copy of a machine's state at one moment.
+type Snapshot struct {
+	BootState
+	Counts
+
+	PoweredOn       bool
+	BootMode        BootMode
+	OverrideTarget  string // as in Redfish: None, Cd, Pxe, Hdd and so on
+	OverrideEnabled string // Disabled, Once or Continuous
+	CD, USB         string // the URLs of the inserted media
+	OpenSessions    int
+
+	Disks     []DiskContents
+	Installed DiskContents // the first disk that holds an image; zero if none does
+	Steps     []string     // each in-band step ever begun, such as "deploy.write_image"
+}
+
+// BootState describes the current boot. It is cleared when the power goes off.
+type BootState struct {
+	Running       Software
+	BootError     string // why the devices tried so far did not boot
+	KernelLine    string
+	KernelSHA256  string
+	RamdiskSHA256 string
+	LiveISOSHA256 string
+	AgentURL      string // the callback URL, once the agent listens
+	AgentError    string // why the agent's latest lookup or heartbeat failed
+}
+
+// Counts are totals over a machine's life.
+type Counts struct {
+	ImageWrites  int // write_image steps that began to write, whatever their end
+	Erases       int // erase steps that ran
+	Boots        int // power-ons and restarts
+	Resets       int // power commands that the BMC accepted
+	NMIs         int
+	Heartbeats   int // those answered with 202
+	BMCRequests  int // all that arrived, whatever the answer
+	BMCWrites    int // those that asked for a change, other than logins and logouts
+	Logins       int // Redfish sessions made
+	FailedLogins int // wrong Redfish credentials, for a session or in Basic auth
+}
+
+// DiskContents is what has been written to a disk.
+type DiskContents struct {
+	Name        string
+	ImageSHA256 string            // of the image as downloaded; empty if the disk is blank
+	ConfigDrive map[string]string // contents by path, such as openstack/latest/user_data
+	Bootloader  bool              // install_bootloader has run since the image was written
+}
+
+// Snapshot copies the machine's state.
+func (m *Machine) Snapshot() Snapshot {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.expireSessions()
+	s := Snapshot{
+		BootState:       m.boot,
+		Counts:          m.counts,
+		PoweredOn:       m.isOn(),
+		BootMode:        m.override.mode,
+		OverrideTarget:  m.override.target,
+		OverrideEnabled: m.override.enabled,
+		CD:              m.mounted(opticalSlot),
+		USB:             m.mounted(usbSlot),
+		OpenSessions:    len(m.sessions),
+		Disks:           slices.Clone(m.contents),
+		Steps:           slices.Clone(m.steps),
+	}
+	for i := range s.Disks {
+		s.Disks[i].ConfigDrive = maps.Clone(s.Disks[i].ConfigDrive)
+	}
+	if i := m.installedDisk(); i >= 0 {
+		s.Installed = s.Disks[i]
+	}
+	return s
+}
+
+// installedDisk returns the index of the first disk with an image, or -1.
+func (m *Machine) installedDisk() int {
+	return slices.IndexFunc(m.contents, func(disk DiskContents) bool { return disk.ImageSHA256 != "" })
+}
