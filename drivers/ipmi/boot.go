@@ -1,0 +1,138 @@
+package ipmi
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/bougou/go-ipmi/pkg/types"
+
+	"unironic/drivers"
+)
+
+// Boot options are written as raw bytes, so that UEFI and persistence can be set together.
+const (
+	paramValidBitClearing = 3
+	paramBootFlags        = 5
+
+	keepAfterTimeout = 0x08
+
+	flagValid      = 0x80
+	flagPersistent = 0x40
+	flagUEFI       = 0x20
+
+	selectorMask = 0x3c
+	// Supermicro's UEFI firmware boots its disk by what the specification calls primary remote media.
+	selectorSupermicroDisk = 0x24
+)
+
+var selectors = map[drivers.BootDevice]byte{
+	drivers.BootNone:  0x00,
+	drivers.BootPXE:   0x04,
+	drivers.BootDisk:  0x08,
+	drivers.BootSafe:  0x0c,
+	drivers.BootCD:    0x14,
+	drivers.BootSetup: 0x18,
+}
+
+// bootFlags is the first two bytes of the boot flags parameter.
+type bootFlags struct{ flags, selector byte }
+
+func (b bootFlags) override() drivers.BootOverride {
+	var override drivers.BootOverride
+	for device, selector := range selectors {
+		if b.selector == selector || (b.selector == selectorSupermicroDisk && device == drivers.BootDisk) {
+			override.Device = device
+		}
+	}
+	override.Persistent = override.Device != drivers.BootNone && b.flags&flagPersistent != 0
+	if b.flags&flagUEFI != 0 {
+		override.Mode = drivers.BootModeUEFI
+	} else if b.flags&flagValid != 0 {
+		override.Mode = drivers.BootModeBIOS
+	}
+	return override
+}
+
+func (s *session) bootFlags(ctx context.Context) (bootFlags, error) {
+	answer, err := s.send(ctx, types.CommandGetSystemBootOptions, 4, paramBootFlags, 0, 0)
+	if err != nil {
+		return bootFlags{}, err
+	}
+	return bootFlags{flags: answer[2], selector: answer[3] & selectorMask}, nil
+}
+
+// BootDevices lists what IPMI can select; a BMC cannot be asked.
+func (m *Machine) BootDevices(context.Context) ([]drivers.BootDevice, error) {
+	return []drivers.BootDevice{drivers.BootPXE, drivers.BootDisk, drivers.BootCD, drivers.BootSetup, drivers.BootSafe}, nil
+}
+
+// BootOverride reads the boot flags. Like Ironic it names the device whether or not the flags are
+// marked valid, because some BMCs never mark them: a one-time device may have been used up.
+func (m *Machine) BootOverride(ctx context.Context) (drivers.BootOverride, error) {
+	return run(ctx, m, "read the boot device", func(s *session) (drivers.BootOverride, error) {
+		flags, err := s.bootFlags(ctx)
+		return flags.override(), err
+	})
+}
+
+// SetBootOverride writes the boot flags and reads them back. With no mode it keeps the last one.
+func (m *Machine) SetBootOverride(ctx context.Context, want drivers.BootOverride) (drivers.BootOverride, error) {
+	doing := fmt.Sprintf("set the boot device to %s", cmp.Or(want.Device, "none"))
+	if _, known := selectors[want.Device]; !known {
+		return drivers.BootOverride{}, fmt.Errorf("%s at BMC %s: %w: IPMI has no such device", doing, m.config.System(), drivers.ErrUnsupported)
+	}
+	want.Persistent = want.Persistent && !m.config.neverPersist
+	return run(ctx, m, doing, func(s *session) (drivers.BootOverride, error) {
+		flags, err := s.flagsFor(ctx, want)
+		if err != nil {
+			return drivers.BootOverride{}, err
+		}
+		if m.config.stopBootTimer {
+			// A BMC that refuses this may have no such timer.
+			if _, err := s.send(ctx, types.CommandSetSystemBootOptions, 0, paramValidBitClearing, keepAfterTimeout); drivers.Passing(err) {
+				return drivers.BootOverride{}, err
+			}
+		}
+		if _, err := s.send(ctx, types.CommandSetSystemBootOptions, 0, paramBootFlags, flags.flags, flags.selector, 0, 0, 0); err != nil {
+			return drivers.BootOverride{}, err
+		}
+		shown, err := s.bootFlags(ctx)
+		if err != nil {
+			return drivers.BootOverride{}, fmt.Errorf("read it back: %w", err)
+		}
+		holds := shown.override()
+		if holds.Device != want.Device {
+			return drivers.BootOverride{}, fmt.Errorf("the BMC accepted the boot override but shows %s: it ignores the override", cmp.Or(holds.Device, "none"))
+		}
+		return holds, nil
+	})
+}
+
+func (s *session) flagsFor(ctx context.Context, want drivers.BootOverride) (bootFlags, error) {
+	if want.Mode == drivers.BootModeUnknown {
+		current, err := s.bootFlags(ctx)
+		if drivers.Passing(err) {
+			return bootFlags{}, err
+		}
+		want.Mode = current.override().Mode
+	}
+	flags := bootFlags{flags: flagValid, selector: selectors[want.Device]}
+	if want.Persistent {
+		flags.flags |= flagPersistent
+	}
+	if want.Mode != drivers.BootModeUEFI {
+		return flags, nil
+	}
+	flags.flags |= flagUEFI
+	if want.Device == drivers.BootDisk {
+		vendor, err := s.vendor(ctx)
+		if err != nil {
+			return bootFlags{}, err
+		}
+		if vendor == supermicro {
+			flags.selector = selectorSupermicroDisk
+		}
+	}
+	return flags, nil
+}

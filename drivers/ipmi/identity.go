@@ -1,0 +1,41 @@
+package ipmi
+
+import (
+	"context"
+
+	"github.com/bougou/go-ipmi/pkg/types"
+
+	"unironic/drivers"
+)
+
+const supermicro = "Supermicro"
+
+// vendors names some IANA enterprise numbers as Redfish services name their makers.
+var vendors = map[int]string{
+	2: "IBM", 11: "HPE", 343: "Intel", 674: "Dell", 2011: "Huawei", 5771: "Cisco", 7244: "Quanta",
+	10368: "Fujitsu", 10876: supermicro, 19046: "Lenovo", 47196: "HPE", 47488: supermicro,
+}
+
+// Identify names the BMC's maker. It gives no UUID: BMCs disagree on the byte order of theirs, and
+// many share a default one.
+func (m *Machine) Identify(ctx context.Context) (drivers.Identity, error) {
+	return run(ctx, m, "identify the system", func(s *session) (drivers.Identity, error) {
+		vendor, err := s.vendor(ctx)
+		if err != nil {
+			return drivers.Identity{}, err
+		}
+		return drivers.Identity{System: m.config.System(), Vendor: vendor}, nil
+	})
+}
+
+// vendor is empty if the BMC does not tell, as VirtualBMC may not.
+func (s *session) vendor(ctx context.Context) (string, error) {
+	id, err := s.send(ctx, types.CommandGetDeviceID, 0)
+	if drivers.Passing(err) {
+		return "", err
+	}
+	if len(id) < 9 {
+		return "", nil
+	}
+	return vendors[int(id[6])|int(id[7])<<8|int(id[8]&0x0f)<<16], nil
+}

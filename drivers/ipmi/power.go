@@ -1,0 +1,71 @@
+package ipmi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/bougou/go-ipmi/pkg/command/chassis"
+	"github.com/bougou/go-ipmi/pkg/types"
+
+	"unironic/drivers"
+)
+
+// controls gives each action its command, and the state in which it is needless.
+var controls = map[drivers.PowerAction]struct {
+	control chassis.ChassisControl
+	done    drivers.PowerState
+}{
+	drivers.SwitchOn:  {chassis.ChassisControlPowerUp, drivers.PowerOn},
+	drivers.SwitchOff: {chassis.ChassisControlPowerDown, drivers.PowerOff},
+	drivers.ShutDown:  {chassis.ChassisControlSoftShutdown, drivers.PowerOff},
+	drivers.Restart:   {control: chassis.ChassisControlHardReset},
+	drivers.InjectNMI: {control: chassis.ChassisControlDiagnosticInterrupt},
+}
+
+// PowerState reads the chassis status.
+func (m *Machine) PowerState(ctx context.Context) (drivers.PowerState, error) {
+	return run(ctx, m, "read the power state", func(s *session) (drivers.PowerState, error) {
+		return s.powerState(ctx)
+	})
+}
+
+func (s *session) powerState(ctx context.Context) (drivers.PowerState, error) {
+	status, err := s.send(ctx, types.CommandGetChassisStatus, 1)
+	switch {
+	case err != nil:
+		return drivers.PowerUnknown, err
+	case status[0]&1 != 0:
+		return drivers.PowerOn, nil
+	default:
+		return drivers.PowerOff, nil
+	}
+}
+
+// SetPower sends a chassis control. IPMI has none for SoftRestart.
+func (m *Machine) SetPower(ctx context.Context, action drivers.PowerAction) error {
+	doing := fmt.Sprintf("request power action %q", action)
+	want, known := controls[action]
+	if !known {
+		return fmt.Errorf("%s at BMC %s: %w: IPMI has no such action", doing, m.config.System(), drivers.ErrUnsupported)
+	}
+	_, err := run(ctx, m, doing, func(s *session) (struct{}, error) {
+		before, err := s.powerState(ctx)
+		switch {
+		case err != nil:
+			return struct{}{}, err
+		case before == drivers.PowerOff && action == drivers.ShutDown:
+			// A soft shutdown may be a press of the power button, which would start the machine.
+			return struct{}{}, nil
+		case before == drivers.PowerOff && want.done == drivers.PowerUnknown:
+			return struct{}{}, errors.New("the machine is off")
+		}
+		// On and off go out even if the state looks right, since it can lag behind an earlier
+		// request for the opposite. Some BMCs refuse them then.
+		if _, err = s.send(ctx, types.CommandChassisControl, 0, byte(want.control)); before == want.done && s.link.answered {
+			err = nil
+		}
+		return struct{}{}, err
+	})
+	return err
+}
