@@ -67,6 +67,11 @@ func (tx *Tx) StartBoot(ctx context.Context, boot *model.Boot) error {
 		sealedText(key, &boot.Record), boot.RunsAgent, sealedText(key, &boot.Token), boot.TokenInISO)
 }
 
+// SetBootRecord replaces the record of a locked node's boot.
+func (tx *Tx) SetBootRecord(ctx context.Context, nodeID int64, record []byte) error {
+	return exec(ctx, tx.conn, `UPDATE boots SET record = $2 WHERE node_id = $1`, nodeID, sealedText(tx.store.key, &record))
+}
+
 // EndBoot voids a node's boot URLs and token.
 func (tx *Tx) EndBoot(ctx context.Context, nodeID int64) error {
 	return exec(ctx, tx.conn, `DELETE FROM boots WHERE node_id = $1`, nodeID)

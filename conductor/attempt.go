@@ -1,0 +1,150 @@
+package conductor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"unironic/conductor/steps"
+	"unironic/db/model"
+	"unironic/drivers"
+)
+
+const (
+	// overdueLimit is how late a plan may be taken up. Beyond it, as after restoring a backup, what
+	// the plan believes of the machine cannot be trusted.
+	overdueLimit = time.Hour
+	// idleRecheck is for plans that a request will wake.
+	idleRecheck = 10 * time.Minute
+	minRecheck  = 50 * time.Millisecond
+	maxRetry    = 5 * time.Second
+	// cleanupPatience keeps a dead BMC from holding back the news of the failure.
+	cleanupPatience = 10 * time.Second
+	// lastAttemptTime is what an attempt may take beyond the step's patience.
+	lastAttemptTime = 10 * time.Second
+	// busyFactor: a BMC that says it is busy, as during POST, is waited for longer than a silent one.
+	busyFactor = 5
+)
+
+// outcome is what an attempt means for its plan. The zero value goes on to the next step.
+type outcome struct {
+	effects steps.Effects
+	// pause, if set, parks the plan.
+	pause time.Duration
+	// waits puts the node in its wait state for the pause, and holds in its hold state.
+	waits, holds bool
+	failure      *model.Reason
+	// unreachable says that further calls to the device would fail too.
+	unreachable bool
+	expand      []model.Step
+	replace     bool
+}
+
+// attempt runs the plan's current step once. An error means that the job must stop.
+func (j *job) attempt(ctx context.Context) (outcome, error) {
+	step, progress := j.plan.Current(), &j.plan.Progress
+	definition, known := j.tenure.Tools.Definition(step.Name)
+	if !known {
+		return outcome{failure: j.failure("unknown_step", "this release does not know the step", "")}, nil
+	}
+	if definition.Waits && j.node.Maintenance && progress.Intent == nil {
+		*progress = model.Progress{WaitingFor: "maintenance to be lifted"}
+		return outcome{pause: idleRecheck, waits: true}, nil
+	}
+	started := j.Now()
+	if j.cleaningUp() {
+		definition.Patience = min(definition.Patience, cleanupPatience)
+	}
+	if !progress.FailingSince.IsZero() && definition.Prompt {
+		definition.Timeout = max(definition.Patience-started.Sub(progress.FailingSince), 0) + lastAttemptTime
+	}
+
+	run := j.newRun()
+	var result steps.Result
+	err := j.guarded(ctx, definition.Timeout, func(ctx context.Context) (err error) {
+		result, err = definition.Run(run, ctx)
+		return err
+	})
+	if stop := j.cutShort(ctx, err); stop != nil {
+		return outcome{}, stop
+	}
+	var out outcome
+	if err != nil {
+		out = j.retryOrFail(err, definition, started)
+	} else {
+		progress.FailingSince = time.Time{}
+		out = outcome{expand: result.Expand, replace: result.Replace}
+		if result.Hold {
+			progress.WaitingFor = "a client to send unhold"
+			out = outcome{pause: idleRecheck, holds: true}
+		} else if result.Wait != nil {
+			out = j.waitOrFail(result.Wait, definition.Waits && j.node.Maintenance)
+		}
+	}
+	out.effects, out.waits = run.Effects, definition.Waits
+	return out, nil
+}
+
+func (j *job) cleaningUp() bool { return j.plan.Failure != nil || j.plan.Operation == model.OpTidy }
+
+func (j *job) retryOrFail(err error, definition steps.Definition, started time.Time) outcome {
+	progress, patience := &j.plan.Progress, definition.Patience
+	if errors.Is(err, drivers.ErrBusy) && !j.cleaningUp() && !definition.Prompt {
+		patience *= busyFactor
+	}
+	if progress.FailingSince.IsZero() {
+		progress.FailingSince = started
+	}
+	failingFor := j.Now().Sub(progress.FailingSince)
+	if steps.MayPass(err) && failingFor < patience {
+		progress.WaitingFor = "another try after: " + err.Error()
+		return outcome{pause: min(max(failingFor/2, 2*minRecheck), maxRetry, patience-failingFor+minRecheck)}
+	}
+	code, advice := steps.Classify(err)
+	return outcome{
+		failure:     j.failure(code, err.Error(), advice),
+		unreachable: errors.Is(err, drivers.ErrUnreachable) || errors.Is(err, drivers.ErrCredentials),
+	}
+}
+
+// waitOrFail looks again soon at first, and then ever more rarely.
+func (j *job) waitOrFail(wait *steps.Wait, suspended bool) outcome {
+	progress, now := &j.plan.Progress, j.Now()
+	if progress.Since.IsZero() {
+		progress.Since = now
+	}
+	if progress.Deadline.IsZero() || suspended {
+		progress.Deadline = now.Add(wait.Limit)
+	}
+	progress.WaitingFor = wait.For
+	left := progress.Deadline.Sub(now)
+	if left <= 0 {
+		return outcome{failure: j.failure("timeout", fmt.Sprintf("timeout after %s of waiting for %s", wait.Limit, wait.For), wait.Advice)}
+	}
+	return outcome{pause: max(min(now.Sub(progress.Since)/2, wait.Recheck, left), minRecheck)}
+}
+
+func (j *job) failure(code, cause, advice string) *model.Reason {
+	text := fmt.Sprintf("%s failed at step %s: %s. %s",
+		capitalised(j.plan.Purpose), stepLabel(j.plan), strings.TrimRight(cause, ". "), advice)
+	return new(j.actor().Because(code, strings.TrimSpace(text)).As(model.Failure))
+}
+
+// moveCursor ends the current step.
+func moveCursor(plan *model.Plan, out outcome) {
+	rest := plan.Steps[plan.Next+1:]
+	if out.replace {
+		rest = nil
+	}
+	expansion := slices.Clone(out.expand)
+	for i := range expansion {
+		if expansion[i].Task == nil && !out.replace {
+			expansion[i].Task = plan.Current().Task
+		}
+	}
+	plan.Steps = slices.Concat(plan.Steps[:plan.Next+1], expansion, rest)
+	plan.Next, plan.Progress = plan.Next+1, model.Progress{}
+}

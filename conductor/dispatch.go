@@ -1,0 +1,160 @@
+package conductor
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"unironic/db"
+)
+
+// A job that waits for a BMC holds only a goroutine and a socket, so the limits are generous. Polls
+// have their own, and dead BMCs cannot take the places of deploys.
+const (
+	maxWorkJobs = 4096
+	maxPollJobs = 2048
+	claimBatch  = 128
+)
+
+// dispatch claims what is due. Only this goroutine claims and reconciles, so the two never race.
+func (t *tenure) dispatch(ctx context.Context, workers *sync.WaitGroup) {
+	// The safety net for lost signals, and the pace of polls and takeovers.
+	tick := min(time.Second, t.LeaseTTL/4, t.PowerSyncInterval/2)
+	var nextTick time.Time
+	var revoked, failing bool
+	for {
+		ticked := !time.Now().Before(nextTick)
+		if ticked {
+			nextTick = time.Now().Add(tick)
+		}
+		wakeAt, err := t.round(ctx, workers, ticked, revoked, nextTick)
+		if err != nil && !failing && ctx.Err() == nil {
+			t.Log.Error().Err(err).Msg("cannot claim work")
+		}
+		if failing = err != nil; failing && !sleep(ctx, databasePause) {
+			return
+		}
+		revoked = false
+		select {
+		case <-ctx.Done():
+			return
+		case <-t.revoked:
+			revoked = true
+		case <-t.due:
+		case <-time.After(time.Until(wakeAt)):
+		}
+	}
+}
+
+// round returns when the next one is needed.
+func (t *tenure) round(ctx context.Context, workers *sync.WaitGroup, ticked, revoked bool, nextTick time.Time) (time.Time, error) {
+	if ticked || revoked {
+		if err := t.reconcile(ctx); err != nil {
+			return nextTick, err
+		}
+	}
+	if ticked {
+		if err := t.Store.FreeExpiredLeases(ctx); err != nil {
+			return nextTick, err
+		}
+	}
+	// Before the claim, so that no plan falls due between the two unseen.
+	wait, err := t.Store.UntilDue(ctx, time.Until(nextTick))
+	if err != nil {
+		return nextTick, err
+	}
+	wakeAt := time.Now().Add(wait)
+	if err := t.claim(ctx, workers, false); err != nil || !ticked {
+		return wakeAt, err
+	}
+	return wakeAt, t.claim(ctx, workers, true)
+}
+
+func (t *tenure) claim(ctx context.Context, workers *sync.WaitGroup, polls bool) error {
+	claim := t.Store.ClaimWork
+	if polls {
+		claim = t.Store.ClaimPolls
+	}
+	for {
+		limit := min(claimBatch, t.room(polls))
+		if limit <= 0 {
+			return nil
+		}
+		leases, err := claim(ctx, t.holder, limit)
+		for _, lease := range leases {
+			t.start(ctx, workers, lease)
+		}
+		if err != nil || len(leases) < limit {
+			return err
+		}
+	}
+}
+
+func (t *tenure) room(polls bool) int {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if polls {
+		return maxPollJobs - t.polls
+	}
+	return maxWorkJobs - (len(t.jobs) - t.polls)
+}
+
+func (t *tenure) start(ctx context.Context, workers *sync.WaitGroup, lease *db.Lease) {
+	ctx, cancel := context.WithCancel(ctx)
+	j := &job{tenure: t, lease: lease, cancel: cancel}
+	t.track(j, true)
+	workers.Go(func() {
+		defer cancel()
+		released := j.run(ctx)
+		t.track(j, false)
+		if !released {
+			nudge(t.revoked)
+		} else if !lease.Polling {
+			nudge(t.due)
+		}
+	})
+}
+
+func (t *tenure) track(j *job, running bool) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	change := 1
+	if running {
+		t.jobs[j] = struct{}{}
+	} else {
+		delete(t.jobs, j)
+		change = -1
+	}
+	if j.lease.Polling {
+		t.polls += change
+	}
+}
+
+// reconcile cancels the jobs whose lease was revoked, and lets go of nodes that no job works on:
+// those of jobs that have stopped, and claims whose answer never arrived.
+func (t *tenure) reconcile(ctx context.Context) error {
+	held, err := t.Store.HeldLeases(ctx, t.holder)
+	if err != nil {
+		return err
+	}
+	working := map[int64]bool{}
+	t.mutex.Lock()
+	for j := range t.jobs {
+		working[j.lease.NodeID] = true
+		if held[j.lease.NodeID] != j.lease.Epoch {
+			j.cancel()
+		}
+	}
+	t.mutex.Unlock()
+
+	var idle []int64
+	for nodeID := range held {
+		if !working[nodeID] {
+			idle = append(idle, nodeID)
+		}
+	}
+	if len(idle) == 0 {
+		return nil
+	}
+	return t.Store.LetGo(ctx, t.holder, idle)
+}

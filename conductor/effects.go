@@ -1,0 +1,52 @@
+package conductor
+
+import (
+	"context"
+
+	"github.com/rs/zerolog"
+
+	"unironic/conductor/steps"
+	"unironic/db"
+	"unironic/db/model"
+)
+
+// applyEffects stores what an attempt changed or learned. The reason explains a change of power.
+func (j *job) applyEffects(ctx context.Context, tx *db.Tx, node *model.Node, effects steps.Effects, powerReason model.Reason) error {
+	if effects.Power != model.PowerUnknown && node.Fault == model.PowerFailure {
+		dropPowerFault(node)
+		node.Maintenance, node.MaintenanceReason = false, nil
+		if err := tx.SaveNode(ctx, node, j.actor().Because("power_fault_lifted", "The BMC answers again.")); err != nil {
+			return err
+		}
+	}
+	for _, edit := range effects.Edits {
+		edit(node)
+	}
+	if effects.Power != model.PowerUnknown {
+		node.Power = effects.Power
+	}
+	if err := tx.SaveNode(ctx, node, powerReason); err != nil {
+		return err
+	}
+	for _, warning := range effects.Warnings {
+		j.log(zerolog.WarnLevel).Str("code", warning.Code).Msg(warning.Text)
+		if err := tx.Record(ctx, node, db.EventProvisioning, j.actor().Because(warning.Code, warning.Text).As(model.Warning)); err != nil {
+			return err
+		}
+	}
+	switch {
+	case effects.BootRecord != nil:
+		return tx.SetBootRecord(ctx, node.ID, effects.BootRecord)
+	case effects.StartBoot != nil:
+		node.Agent = model.AgentSighting{}
+		return tx.StartBoot(ctx, effects.StartBoot)
+	case effects.EndBoot:
+		node.Agent = model.AgentSighting{}
+		return tx.EndBoot(ctx, node.ID)
+	case effects.ForgetAgent:
+		node.Agent = model.AgentSighting{}
+		return tx.ForgetAgent(ctx, node.ID)
+	default:
+		return nil
+	}
+}

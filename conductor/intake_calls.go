@@ -1,0 +1,76 @@
+package conductor
+
+import (
+	"context"
+	"time"
+
+	"unironic/conductor/steps"
+	"unironic/db"
+	"unironic/db/model"
+)
+
+// callPatience keeps the answer within the 30 s that baremetal-operator waits.
+const callPatience = 25 * time.Second
+
+// BootDevice asks the BMC what the machine boots next. The device is empty if the BMC has no override.
+func (in *Intake) BootDevice(ctx context.Context, nodeID int64, actor model.Actor) (device string, persistent bool, err error) {
+	reply, err := in.call(ctx, nodeID, model.Call{Name: steps.CallBootDevice, AskedBy: actor})
+	return reply.Device, reply.Persistent, err
+}
+
+// SetBootDevice tells the BMC what the machine is to boot.
+func (in *Intake) SetBootDevice(ctx context.Context, nodeID int64, device string, persistent bool, actor model.Actor) error {
+	_, err := in.call(ctx, nodeID, model.Call{Name: steps.CallSetBootDevice, AskedBy: actor, Device: device, Persistent: persistent})
+	return err
+}
+
+// BootDevices asks the BMC what the machine can boot.
+func (in *Intake) BootDevices(ctx context.Context, nodeID int64, actor model.Actor) ([]string, error) {
+	reply, err := in.call(ctx, nodeID, model.Call{Name: steps.CallBootDevices, AskedBy: actor})
+	return reply.Devices, err
+}
+
+// call has a conductor make a call, and waits for its reply.
+func (in *Intake) call(ctx context.Context, nodeID int64, call model.Call) (model.Reply, error) {
+	var id int64
+	err := in.withNode(ctx, nodeID, func(tx *db.Tx, node *model.Node) (err error) {
+		if node.Busy {
+			return refuseBusy(ctx, tx, node, model.Busy)
+		}
+		if err := requireConductor(ctx, tx, node.ConductorGroup, model.NotFound); err != nil {
+			return err
+		}
+		if err := in.settings.Validate(steps.Calls[call.Name].Interface, node, nil); err != nil {
+			return model.Refuse(model.Invalid, "%v", err)
+		}
+		id, err = tx.PlaceCall(ctx, node.ID, call, callPatience)
+		return err
+	})
+	if err != nil {
+		return model.Reply{}, err
+	}
+	defer func() {
+		dropping, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		_ = in.store.DropCall(dropping, id) // it expires by itself too
+	}()
+
+	giveUp := time.After(callPatience + time.Second)
+	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
+		select {
+		case <-ctx.Done():
+			return model.Reply{}, ctx.Err()
+		case <-giveUp:
+			return model.Reply{}, model.Refuse(model.Unavailable, "No conductor answered within %s. The BMC may or may not have been asked.", callPatience)
+		case <-time.After(pause):
+		}
+		switch reply, err := in.store.CallReply(ctx, id); {
+		case err != nil:
+			return model.Reply{}, err
+		case reply != nil && reply.Refusal != nil:
+			return model.Reply{}, reply.Refusal
+		case reply != nil:
+			return *reply, nil
+		}
+	}
+}

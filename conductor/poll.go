@@ -1,0 +1,116 @@
+package conductor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"unironic/conductor/steps"
+	"unironic/db"
+	"unironic/db/model"
+	"unironic/drivers"
+)
+
+const (
+	pollTimeout = 30 * time.Second
+	// pollsToFault failed polls in a row are a power failure.
+	pollsToFault = 3
+	// maxRefusedDoublings caps the slowing of polls whose credentials are refused at 16 times.
+	maxRefusedDoublings = 4
+
+	powerFaultPrefix = "The power state could not be read"
+)
+
+// poll reads a node's power once, and leaves the machine alone.
+func (j *job) poll(ctx context.Context) error {
+	interval := j.tenure.PowerSyncInterval
+	if j.node.Maintenance && j.node.Fault != model.PowerFailure {
+		return j.store().EndPoll(ctx, j.lease, 0, interval)
+	}
+	run := j.newRun()
+	pollErr := j.guarded(ctx, pollTimeout, func(ctx context.Context) error {
+		if _, err := run.ReadPower(ctx); err != nil {
+			return err
+		}
+		return run.WatchInstanceBoot(ctx)
+	})
+	if stop := j.cutShort(ctx, pollErr); stop != nil {
+		return stop
+	}
+	var err error
+	failures := 0
+	if pollErr != nil {
+		failures = j.lease.PollFailures + 1
+		if errors.Is(pollErr, drivers.ErrCredentials) {
+			interval <<= min(failures, maxRefusedDoublings)
+		}
+		err = j.pollFailed(ctx, pollErr, failures)
+	} else if news := run.Effects; (news.Power != model.PowerUnknown && news.Power != j.node.Power) || j.node.Maintenance || len(news.Warnings) > 0 {
+		err = j.store().UnderLease(ctx, j.lease, func(tx *db.Tx, node *model.Node) error { return j.recordPoll(ctx, tx, node, news) })
+	}
+	if err != nil {
+		return err
+	}
+	return j.store().EndPoll(ctx, j.lease, failures, interval)
+}
+
+func (j *job) recordPoll(ctx context.Context, tx *db.Tx, node *model.Node, news steps.Effects) error {
+	recorded := node.Power
+	surprise := recorded != model.PowerUnknown && news.Power != model.PowerUnknown && news.Power != recorded
+	reason := j.actor().Because("power_observed", "A poll of the BMC found it so.")
+	if surprise {
+		reason = j.actor().Because("power_surprise", "A poll of the BMC found it so. No request to this service did that: "+
+			"look to the operating system, the BMC's own log or the power supply.").As(model.Warning)
+		// An idle agent went down with its machine.
+		news.EndBoot = node.Agent.URL != ""
+	}
+	if err := j.applyEffects(ctx, tx, node, news, reason); err != nil {
+		return err
+	}
+	if !surprise || !j.tenure.RestorePower || node.Maintenance || (node.DisablePowerOff && recorded == model.PowerOff) {
+		return nil
+	}
+	plan, _, _ := steps.PowerPlan(node, recorded, 0)
+	plan.AskedBy = j.actor()
+	reason = j.actor().Because("power_restored", fmt.Sprintf("--restore-power is set, so the machine is put back to %s.", recorded))
+	return startPowerPlan(ctx, tx, node, plan, recorded, reason)
+}
+
+func (j *job) pollFailed(ctx context.Context, cause error, failures int) error {
+	if j.node.Maintenance {
+		return nil
+	}
+	j.log(zerolog.WarnLevel).Err(cause).Int("failures", failures).Msg("could not read the power state")
+	if failures < pollsToFault {
+		return nil
+	}
+	text := fmt.Sprintf("%s %d times in a row: %s. This maintenance lifts by itself once the BMC answers. If the machine is gone "+
+		"for good, delete the node; under metal3, detach the host and then delete it.",
+		powerFaultPrefix, failures, strings.TrimRight(cause.Error(), ". "))
+	return j.store().UnderLease(ctx, j.lease, func(tx *db.Tx, node *model.Node) error {
+		if node.Maintenance {
+			return nil
+		}
+		node.Maintenance, node.Fault, node.MaintenanceReason, node.Power = true, model.PowerFailure, &text, model.PowerUnknown
+		// The failure of a requested operation is worth more, and would be lost when this lifts.
+		if node.LastError == "" {
+			node.LastError = text
+		}
+		return tx.SaveNode(ctx, node, j.actor().Because("power_failure", text).As(model.Failure))
+	})
+}
+
+// dropPowerFault takes a power failure off a node, and leaves its maintenance to the caller.
+func dropPowerFault(node *model.Node) {
+	if node.Fault != model.PowerFailure {
+		return
+	}
+	node.Fault = model.NoFault
+	if strings.HasPrefix(node.LastError, powerFaultPrefix) {
+		node.LastError = ""
+	}
+}

@@ -1,0 +1,154 @@
+package conductor
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"unironic/conductor/lifecycle"
+	"unironic/conductor/steps"
+	"unironic/db"
+	"unironic/db/model"
+)
+
+// runPlan runs steps, and commits each, until the plan ends or waits.
+func (j *job) runPlan(ctx context.Context) error {
+	for released := false; !released; {
+		var out *outcome
+		if late := j.Now().Sub(j.plan.Due); late > overdueLimit && lifecycle.KindOf(j.node.State) != lifecycle.Held {
+			j.giveUpOverdue(late)
+		} else if j.plan.Current() != nil && !j.mustResume(j.node) {
+			attempted, err := j.attempt(ctx)
+			if err != nil {
+				return err
+			}
+			out = &attempted
+		}
+		err := j.store().UnderLease(ctx, j.lease, func(tx *db.Tx, node *model.Node) (err error) {
+			j.node = node
+			released, err = j.commit(ctx, tx, node, out)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// giveUpOverdue turns the plan into one that has failed and has nothing left to do.
+func (j *job) giveUpOverdue(late time.Duration) {
+	reason := j.failure("overdue", fmt.Sprintf("no conductor took it up for %s, so it was given up without touching the machine",
+		late.Round(time.Minute)), "Check the machine's state and ask again.")
+	if j.plan.Failure == nil {
+		j.plan.Failure = &model.PlanFailure{Reason: *reason}
+	}
+	j.plan.Steps, j.plan.Next, j.plan.Interrupt = nil, 0, nil
+}
+
+// mustResume reports whether the node is in a wait state that its plan has left behind.
+func (j *job) mustResume(node *model.Node) bool {
+	if j.plan.Operation == model.OpPower || lifecycle.KindOf(node.State) != lifecycle.Waiting {
+		return false
+	}
+	step := j.plan.Current()
+	if step == nil {
+		return true
+	}
+	definition, _ := j.tenure.Tools.Definition(step.Name)
+	return !definition.Waits
+}
+
+// commit stores an attempt's outcome, which is nil if there was none, and what follows from it.
+func (j *job) commit(ctx context.Context, tx *db.Tx, node *model.Node, out *outcome) (released bool, err error) {
+	if out != nil {
+		why := fmt.Sprintf("The BMC reported it during %s that %s asked for.", j.plan.Purpose, j.plan.AskedBy)
+		if err := j.applyEffects(ctx, tx, node, out.effects, j.actor().Because("power_observed", why)); err != nil {
+			return false, err
+		}
+		if out.pause > 0 {
+			return true, j.park(ctx, tx, node, out)
+		}
+		if out.failure != nil {
+			err = j.fail(ctx, tx, node, out)
+		} else {
+			j.log(zerolog.DebugLevel).Str("step", stepLabel(j.plan)).Msg("step done")
+			moveCursor(j.plan, *out)
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	if err := j.goOn(ctx, tx, node); err != nil {
+		return false, err
+	}
+	if j.plan == nil {
+		return true, tx.EndWork(ctx, j.lease, j.tenure.PowerSyncInterval)
+	}
+	return false, tx.SavePlan(ctx, j.lease, j.plan)
+}
+
+func (j *job) park(ctx context.Context, tx *db.Tx, node *model.Node, out *outcome) error {
+	reason := j.actor().Because("waiting", "Waiting for "+j.plan.Progress.WaitingFor+".")
+	var err error
+	switch kind := lifecycle.KindOf(node.State); {
+	case out.holds && kind != lifecycle.Held:
+		err = move(ctx, tx, node, lifecycle.Hold, j.plan, reason)
+	case out.waits && kind == lifecycle.Working:
+		err = move(ctx, tx, node, lifecycle.Wait, j.plan, reason)
+	}
+	if err != nil {
+		return err
+	}
+	return tx.ParkPlan(ctx, j.lease, j.plan, out.pause)
+}
+
+// fail turns the plan to its clean-up. A failure of the clean-up itself is only a warning.
+func (j *job) fail(ctx context.Context, tx *db.Tx, node *model.Node, out *outcome) error {
+	plan := j.plan
+	j.log(zerolog.WarnLevel).Str("code", out.failure.Code).Msg(out.failure.Text)
+	if j.cleaningUp() {
+		moveCursor(plan, outcome{replace: out.unreachable})
+		reason := *out.failure
+		reason.Text = "The machine was not put to rest. " + reason.Text
+		return tx.Record(ctx, node, db.EventProvisioning, reason.As(model.Warning))
+	}
+	if plan.Interrupt != nil && lifecycle.Event(plan.Interrupt.Verb) == lifecycle.Undeploy {
+		// The undeploy was accepted, and is still owed.
+		plan.Progress = model.Progress{}
+		return tx.Record(ctx, node, db.EventProvisioning, *out.failure)
+	}
+	cleanup, fault := steps.FailureCleanup(plan)
+	plan.Failure = &model.PlanFailure{Reason: *out.failure, Fault: fault}
+	plan.Steps, plan.Next, plan.Progress, plan.Interrupt = cleanup, 0, model.Progress{}, nil
+	return abandon(ctx, tx, node, plan)
+}
+
+// goOn brings the node in line with where its plan now is, which may be the end.
+func (j *job) goOn(ctx context.Context, tx *db.Tx, node *model.Node) (err error) {
+	if request := j.plan.Interrupt; request != nil && !steps.Uninterruptible(j.plan) {
+		if lifecycle.KindOf(node.State) == lifecycle.Working {
+			reason := j.actor().Because("waiting", "The step that could not be cut off is over.")
+			if err := move(ctx, tx, node, lifecycle.Wait, j.plan, reason); err != nil {
+				return err
+			}
+		}
+		j.plan, err = interrupt(ctx, tx, node, j.plan, *request)
+		return err
+	}
+	if j.mustResume(node) {
+		reason := j.actor().Because("resumed", "The wait is over, and "+j.plan.Purpose+" goes on.")
+		if j.plan.Failure != nil {
+			reason = j.actor().Because("cleaning_up", "The machine is being put to rest. "+j.plan.Failure.Reason.Text)
+		}
+		if err := move(ctx, tx, node, lifecycle.Resume, j.plan, reason); err != nil {
+			return err
+		}
+	}
+	if j.plan.Current() == nil {
+		return j.finish(ctx, tx, node)
+	}
+	return save(ctx, tx, node, j.plan, j.actor().Because("step_done", "A step is done."))
+}

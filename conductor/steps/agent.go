@@ -1,0 +1,153 @@
+package steps
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"unironic/db/model"
+	"unironic/drivers"
+	"unironic/drivers/agent"
+)
+
+const (
+	// heartbeatSeconds makes the agent beat every 18 to 36 s.
+	heartbeatSeconds = 60
+	agentRecheck     = 10 * time.Second
+	idleProbeTimeout = 10 * time.Second
+	// agentShutdownTime is how long the agent gets to switch its machine off before the BMC does.
+	agentShutdownTime = 35 * time.Second
+)
+
+// NewToken makes an agent token in Ironic's form.
+func NewToken() string {
+	random := make([]byte, 32)
+	_, _ = rand.Read(random) // it never fails
+	return base64.RawURLEncoding.EncodeToString(random)
+}
+
+// AgentConfig is the config object of a lookup's answer.
+func AgentConfig(node *model.Node, token string) model.Object {
+	config := model.Object{
+		"heartbeat_timeout":         heartbeatSeconds,
+		"agent_token":               nil,
+		"agent_token_required":      true,
+		"agent_md5_checksum_enable": true,
+		"agent_skip_bmc_detect":     node.Interface("management") == redfishInterface,
+	}
+	if token != "" {
+		config["agent_token"] = token
+	}
+	return config
+}
+
+// agent returns a client for the agent of the boot under way. Until that has called, it fails in a
+// way that may pass.
+func (r *Run) agent(ctx context.Context) (*agent.Client, error) {
+	boot, _, err := r.currentBoot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if boot.Agent.URL == "" {
+		return nil, fmt.Errorf("the agent has not called back since the machine was switched off: %w", drivers.ErrUnreachable)
+	}
+	endpoint := agent.Endpoint{URL: boot.Agent.URL, Token: boot.Token, CA: boot.AgentCA}
+	if verify, ok := model.ParseBool(r.Node.DriverInfo["agent_verify_ca"]); ok && endpoint.CA == "" {
+		endpoint.Insecure = !verify
+	}
+	return agent.New(endpoint)
+}
+
+// agentIsIdle asks the agent itself, since its machine may have been reset behind our back.
+func (r *Run) agentIsIdle(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, idleProbeTimeout)
+	defer cancel()
+	client, err := r.agent(ctx)
+	if err != nil {
+		return false
+	}
+	commands, err := client.Commands(ctx)
+	return err == nil && !slices.ContainsFunc(commands, func(command agent.Command) bool { return command.Status == agent.Running })
+}
+
+func (r *Run) waitForAgent(ctx context.Context) (Result, error) {
+	boot, record, err := r.currentBoot(ctx)
+	if err != nil || boot.Agent.URL != "" {
+		return done, err
+	}
+	// The heartbeat wakes the plan.
+	return wait("the agent to call back", r.AgentTimeout, time.Minute, r.explainSilence(boot, record)), nil
+}
+
+// shutDownAgent lets the agent flush its disks and switch the machine off. It never fails: the next
+// step makes sure of the power.
+func (r *Run) shutDownAgent(ctx context.Context) (Result, error) {
+	progress := &r.Plan.Progress
+	hard, _ := model.ParseBool(r.Node.DriverInfo["deploy_forces_oob_reboot"])
+	hard = hard || r.Node.DisablePowerOff || r.Node.Interface("power") == fakeInterface
+	state, err := r.ReadPower(ctx)
+	if err != nil || state == model.PowerOff {
+		return done, err
+	}
+	if progress.AskedAt.IsZero() {
+		if err := r.askAgentToStop(ctx, hard); err != nil || hard {
+			// After a crash the agent may be gone because we had asked already.
+			return done, r.Ledger.Held(ctx)
+		}
+		progress.AskedAt = r.Ledger.Now()
+	}
+	if r.Ledger.Now().Sub(progress.AskedAt) > min(agentShutdownTime, r.PowerTimeout) {
+		r.warn("agent_shutdown_slow", "The agent did not switch the machine off in time, so the BMC is asked to.")
+		return done, nil
+	}
+	return wait("the agent to switch the machine off", 2*agentShutdownTime, 2*time.Second, ""), nil
+}
+
+func (r *Run) askAgentToStop(ctx context.Context, onlySync bool) error {
+	client, err := r.agent(ctx)
+	if err != nil {
+		return err
+	}
+	if err := r.Ledger.Held(ctx); err != nil {
+		return err
+	}
+	if onlySync {
+		return client.Sync(ctx)
+	}
+	return client.PowerOff(ctx)
+}
+
+// subject is the node and its ports as the agent's steps read them.
+func (r *Run) subject(ctx context.Context) (agent.Subject, error) {
+	node := r.Node
+	internal := node.InternalInfo()
+	maps.Copy(internal, model.Object{
+		"is_whole_disk_image":                   true,
+		"agent_erase_devices_iterations":        1,
+		"agent_erase_devices_zeroize":           true,
+		"agent_enable_ata_secure_erase":         true,
+		"agent_enable_nvme_secure_erase":        true,
+		"agent_continue_if_secure_erase_failed": false,
+		"agent_erase_skip_read_only":            false,
+		"disk_erasure_concurrency":              4,
+	})
+	subject := agent.Subject{Node: model.Object{
+		"uuid": node.UUID, "name": node.Name, "driver": node.Driver, "instance_uuid": node.InstanceUUID,
+		"provision_state": node.State, "target_provision_state": node.TargetState,
+		"properties": node.Properties, "extra": node.Extra, "traits": node.Traits,
+		"driver_info": model.Mask(node.DriverInfo), "instance_info": model.Mask(node.InstanceInfo),
+		"driver_internal_info": internal, "raid_config": node.RAIDConfig, "target_raid_config": node.TargetRAIDConfig,
+	}, Ports: []model.Object{}}
+	ports, err := r.Ledger.Ports(ctx)
+	for _, port := range ports {
+		subject.Ports = append(subject.Ports, model.Object{
+			"uuid": port.UUID, "address": port.Address, "pxe_enabled": port.PXEEnabled, "extra": port.Extra,
+			"physical_network": port.PhysicalNetwork, "local_link_connection": port.LocalLinkConnection,
+		})
+	}
+	return subject, err
+}

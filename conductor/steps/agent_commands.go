@@ -1,0 +1,177 @@
+package steps
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"unironic/db/model"
+	"unironic/drivers"
+	"unironic/drivers/agent"
+)
+
+// longTaskTimeout is for the steps whose time grows with the size of the disks.
+const longTaskTimeout = 7 * 24 * time.Hour
+
+// once has the agent run a command exactly once, however often the step runs. It stores where the
+// agent's list of commands ended before it sends ours, and after a crash looks there first.
+func (r *Run) once(ctx context.Context, client *agent.Client, name string, send func() (agent.Command, error)) (agent.Command, error) {
+	commands, err := client.Commands(ctx)
+	if err != nil {
+		return agent.Command{}, err
+	}
+	progress := &r.Plan.Progress
+	if progress.Intent == nil {
+		progress.Intent = &model.Intent{}
+		if len(commands) > 0 {
+			progress.Intent.After = commands[len(commands)-1].ID
+		}
+		if err := r.Ledger.Checkpoint(ctx); err != nil {
+			return agent.Command{}, err
+		}
+	}
+	intent := progress.Intent
+	start := 1 + slices.IndexFunc(commands, func(command agent.Command) bool { return command.ID == intent.After })
+	for _, command := range commands[start:] {
+		if command.ID == intent.Receipt || (intent.Receipt == "" && strings.HasSuffix(command.Name, name)) {
+			intent.Receipt = command.ID
+			return command, nil
+		}
+	}
+	if intent.Receipt != "" || (intent.After != "" && start == 0) {
+		return agent.Command{}, errors.New("the agent has restarted since it was given the step, which may be half done")
+	}
+	if err := r.Ledger.Held(ctx); err != nil {
+		return agent.Command{}, err
+	}
+	command, err := send()
+	intent.Receipt = command.ID
+	return command, err
+}
+
+func (r *Run) agentKind() agent.Kind {
+	if r.Plan.Operation == model.OpDeploy {
+		return agent.KindDeploy
+	}
+	return agent.KindClean
+}
+
+func (r *Run) runAgentTask(ctx context.Context) (Result, error) {
+	task, kind := *r.step().Task, r.agentKind()
+	client, err := r.agent(ctx)
+	if err != nil {
+		return done, err
+	}
+	command, err := r.once(ctx, client, "execute_"+string(kind)+"_step", func() (agent.Command, error) {
+		return r.sendTask(ctx, client, task)
+	})
+	switch {
+	case err != nil:
+		return done, err
+	case command.Status == agent.VersionMismatch:
+		return r.renewAgentVersions(ctx, client)
+	case command.Status == agent.Succeeded && task.RebootRequested:
+		return expand(rebootAgentSequence(r.Node)...), nil
+	}
+	limit := r.AgentStepTimeout
+	if erasesWholeDisks(task) || strings.HasPrefix(task.Name, "burnin_") {
+		limit = longTaskTimeout
+	}
+	return follow(command, task.String(), limit)
+}
+
+func rebootAgentSequence(node *model.Node) []model.Step {
+	return append(bootSequence(node, stepPrepareAgent), named(stepWaitForAgent)...)
+}
+
+func (r *Run) sendTask(ctx context.Context, client *agent.Client, task model.Task) (agent.Command, error) {
+	subject, err := r.subject(ctx)
+	if err != nil {
+		return agent.Command{}, err
+	}
+	if task.String() == taskWriteImage && r.Plan.Image != nil {
+		if task.Args, err = r.writeImageArguments(ctx); err != nil {
+			return agent.Command{}, err
+		}
+	}
+	return client.Execute(ctx, r.agentKind(), agent.Step{
+		Interface: task.Interface, Name: task.Name, Priority: task.Priority, Args: task.Args,
+		Abortable: task.Abortable, RebootRequested: task.RebootRequested,
+	}, subject, r.Plan.AgentVersions)
+}
+
+// follow turns the state of an agent's command into a step's result.
+func follow(command agent.Command, what string, limit time.Duration) (Result, error) {
+	switch command.Status {
+	case agent.Succeeded:
+		return done, nil
+	case agent.Running:
+		return wait("the agent to finish "+what, limit, agentRecheck, "Look at the machine's console for the agent's log."), nil
+	default:
+		return done, fmt.Errorf("the agent failed: %s", command.Error)
+	}
+}
+
+// renewAgentVersions handles an agent that came back from a reboot with other hardware managers.
+// It ran nothing. Automated cleaning starts over with their steps; otherwise the step is repeated.
+func (r *Run) renewAgentVersions(ctx context.Context, client *agent.Client) (Result, error) {
+	known := r.Plan.AgentVersions
+	if _, err := r.agentTasks(ctx, client); err != nil {
+		return done, err
+	}
+	if maps.Equal(known, r.Plan.AgentVersions) {
+		return done, errors.New("the agent refuses the versions of its hardware managers that it reports itself")
+	}
+	if r.Plan.Operation == model.OpClean && !r.Plan.Manual {
+		return Result{Expand: named(stepPlanTasks), Replace: true}, nil
+	}
+	return expand(*r.step()), nil
+}
+
+// agentTasks asks the agent which steps it offers.
+func (r *Run) agentTasks(ctx context.Context, client *agent.Client) ([]model.Task, error) {
+	subject, err := r.subject(ctx)
+	if err != nil {
+		return nil, err
+	}
+	offered, versions, err := client.Steps(ctx, r.agentKind(), subject)
+	if err != nil {
+		return nil, err
+	}
+	r.Plan.AgentVersions = versions
+	tasks := make([]model.Task, len(offered))
+	for i, step := range offered {
+		tasks[i] = model.Task{
+			Interface: step.Interface, Name: step.Name, Priority: step.Priority, Args: step.Args,
+			Abortable: step.Abortable, RebootRequested: step.RebootRequested,
+		}
+	}
+	return tasks, nil
+}
+
+// installBootloader gives a UEFI machine its boot entry. A BIOS image brings its own loader.
+func (r *Run) installBootloader(ctx context.Context) (Result, error) {
+	if bootMode(r.Node) != drivers.BootModeUEFI {
+		return done, nil
+	}
+	client, err := r.agent(ctx)
+	if err != nil {
+		return done, err
+	}
+	command, err := r.once(ctx, client, "install_bootloader", func() (agent.Command, error) {
+		partitions, err := client.PartitionUUIDs(ctx)
+		if err != nil {
+			return agent.Command{}, err
+		}
+		r.edit(func(node *model.Node) { node.Learned.RootUUID = partitions.Root })
+		return client.InstallBootloader(ctx, partitions, drivers.BootModeUEFI)
+	})
+	if err != nil {
+		return done, err
+	}
+	return follow(command, "installing the boot loader", r.AgentStepTimeout)
+}

@@ -1,0 +1,180 @@
+package steps
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"unironic/db/model"
+	"unironic/pxe"
+)
+
+// fastTrackWindow is how lately an idle agent must have been heard from to be used again.
+const fastTrackWindow = 5 * time.Minute
+
+// bootSequence takes a machine from any state to running what the first step prepares. Media and
+// boot order are changed while it is off: some BMCs refuse that during POST.
+func bootSequence(node *model.Node, prepare string) []model.Step {
+	names := []string{prepare, stepPowerOff}
+	if styleOf(node).virtualMedia() {
+		names = append(names, stepEjectMedia, stepInsertMedia)
+		if prepare == stepPrepareInstance {
+			names = append(names, stepInsertDrive)
+		}
+	}
+	return named(append(names, stepSetBootDevice, stepStartMachine)...)
+}
+
+// restSequence switches a machine off and takes back what it booted from.
+func restSequence(node *model.Node) []model.Step {
+	return append(named(stepPowerOff), unbootSequence(node)...)
+}
+
+func unbootSequence(node *model.Node) []model.Step {
+	if styleOf(node).virtualMedia() {
+		return named(stepEjectMedia, stepEndBoot)
+	}
+	return named(stepEndBoot)
+}
+
+func (r *Run) fastTrack() bool {
+	if enabled, ok := model.ParseBool(r.Node.DriverInfo["fast_track"]); ok {
+		return enabled
+	}
+	return r.FastTrack
+}
+
+// bootAgent uses the agent that is running if it may, and boots one otherwise.
+func (r *Run) bootAgent(ctx context.Context) (Result, error) {
+	lastHeard := r.Node.Agent.LastHeartbeat
+	if r.fastTrack() && lastHeard != nil && r.Ledger.Now().Sub(*lastHeard) < fastTrackWindow && r.agentIsIdle(ctx) {
+		r.Plan.Cleanup = restSequence(r.Node)
+		return done, nil
+	}
+	return expand(bootSequence(r.Node, stepPrepareAgent)...), ctx.Err()
+}
+
+// releaseAgent ends an operation that needed the agent, and leaves it running for fast track.
+func (r *Run) releaseAgent(context.Context) (Result, error) {
+	if r.fastTrack() {
+		return done, nil
+	}
+	return expand(restSequence(r.Node)...), nil
+}
+
+// dropIdleAgent ends the boot of a fast-track agent whose machine a client switches off.
+func (r *Run) dropIdleAgent(ctx context.Context) (Result, error) {
+	boot, err := r.Ledger.Boot(ctx)
+	if err != nil || boot == nil || !boot.RunsAgent || r.Plan.Suspended != nil {
+		return done, err
+	}
+	return expand(unbootSequence(r.Node)...), nil
+}
+
+func (r *Run) endBoot(context.Context) (Result, error) {
+	r.Effects.EndBoot = true
+	return done, nil
+}
+
+func (r *Run) prepareAgentBoot(ctx context.Context) (Result, error) {
+	boot := &model.Boot{NodeID: r.Node.ID, RunsAgent: true}
+	if styleOf(r.Node).fake() {
+		return done, r.startBoot(ctx, boot, nil)
+	}
+	spec, err := r.agentSpec(r.Node)
+	if err != nil {
+		return done, err
+	}
+	if spec.Method != pxe.MethodFile {
+		spec.Params = append(spec.Params, "ipa-api-url="+r.APIURL)
+	}
+	if spec.Method == pxe.MethodISO {
+		boot.Token, boot.TokenInISO = NewToken(), true
+		spec.Params = append(spec.Params, "ipa-agent-token="+boot.Token)
+		if styleOf(r.Node).virtualMedia() {
+			spec.Params = append(spec.Params, "boot_method=vmedia")
+		}
+	}
+	return done, r.startBoot(ctx, boot, &spec)
+}
+
+func (r *Run) prepareInstanceBoot(ctx context.Context) (Result, error) {
+	boot := &model.Boot{NodeID: r.Node.ID}
+	if styleOf(r.Node).fake() {
+		return done, r.startBoot(ctx, boot, nil)
+	}
+	spec, err := r.instanceSpec(r.Node)
+	if err != nil {
+		return done, err
+	}
+	if spec.ConfigDrive, err = r.instanceConfigDrive(ctx); err != nil {
+		return done, err
+	}
+	return done, r.startBoot(ctx, boot, &spec)
+}
+
+// startBoot freezes the boot record. From here on the machine is the plan's to put to rest.
+func (r *Run) startBoot(ctx context.Context, boot *model.Boot, spec *pxe.Spec) error {
+	record := BootRecord{Record: pxe.Record{Secret: pxe.NewSecret(), Node: r.Node.UUID, Method: pxe.MethodDisk}}
+	if spec != nil {
+		var err error
+		if record.OriginISO = originISO(r.Node, *spec); record.OriginISO != "" {
+			record.ConfigDrive = spec.ConfigDrive
+			err = r.Cache.Probe(ctx, record.OriginISO)
+		} else {
+			record.Record, err = r.Preparer.Freeze(ctx, *spec)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	encoded, err := json.Marshal(record)
+	if err != nil {
+		return fmt.Errorf("encode the boot record: %w", err)
+	}
+	boot.Secret, boot.Record = record.Secret, encoded
+	r.Effects.StartBoot = boot
+	r.Plan.Cleanup = restSequence(r.Node)
+	return nil
+}
+
+// BootRecord is what a model.Boot stores.
+type BootRecord struct {
+	pxe.Record
+	// OriginISO is a ready-made ISO that the BMC fetches itself.
+	OriginISO string `json:"origin_iso,omitempty"`
+}
+
+// RecordOf decodes a boot's record.
+func RecordOf(boot *model.Boot) (BootRecord, error) {
+	var record BootRecord
+	if err := json.Unmarshal(boot.Record, &record); err != nil {
+		return record, fmt.Errorf("decode the boot record: %w", err)
+	}
+	return record, nil
+}
+
+func (record BootRecord) isoURL(base string) string {
+	return cmp.Or(record.OriginISO, record.ISOURL(base))
+}
+
+// currentBoot is for steps that come after one that prepared a boot.
+func (r *Run) currentBoot(ctx context.Context) (*model.Boot, BootRecord, error) {
+	boot, err := r.Ledger.Boot(ctx)
+	if err != nil {
+		return nil, BootRecord{}, err
+	}
+	if boot == nil {
+		return nil, BootRecord{}, errors.New("the boot that this step belongs to has ended")
+	}
+	record, err := RecordOf(boot)
+	return boot, record, err
+}
+
+func hasPXEPort(ports []*model.Port) bool {
+	return slices.ContainsFunc(ports, func(port *model.Port) bool { return port.PXEEnabled })
+}

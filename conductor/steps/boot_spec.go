@@ -1,0 +1,171 @@
+package steps
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"unironic/db/model"
+	"unironic/drivers"
+	"unironic/pxe"
+)
+
+// bootStyle is how a boot interface gets a machine to run our files.
+type bootStyle struct {
+	method pxe.Method
+	device drivers.BootDevice
+}
+
+// bootStyles lacks the fake interface, which boots nothing.
+var bootStyles = map[string]bootStyle{
+	"redfish-virtual-media": {pxe.MethodISO, drivers.BootCD},
+	"redfish-https":         {pxe.MethodISO, drivers.BootUEFIHTTP},
+	"ipxe":                  {pxe.MethodIPXE, drivers.BootPXE},
+	"pxe":                   {pxe.MethodPXE, drivers.BootPXE},
+	"http-ipxe":             {pxe.MethodIPXE, drivers.BootUEFIHTTP},
+	"http":                  {pxe.MethodPXE, drivers.BootUEFIHTTP},
+}
+
+func styleOf(node *model.Node) bootStyle { return bootStyles[node.Interface("boot")] }
+
+func (s bootStyle) fake() bool         { return s.method == "" }
+func (s bootStyle) virtualMedia() bool { return s.device == drivers.BootCD }
+func (s bootStyle) network() bool      { return s.method == pxe.MethodIPXE || s.method == pxe.MethodPXE }
+
+// capability reads one of Ironic's capabilities, which may be an object, JSON text or "key:value,…".
+// The instance's win over the node's.
+func capability(node *model.Node, name string) string {
+	for _, holder := range []model.Object{node.InstanceInfo, node.Properties} {
+		capabilities, _ := holder["capabilities"].(model.Object)
+		if text := model.Text(holder, "capabilities"); text != "" && model.Decode([]byte(text), &capabilities) != nil {
+			capabilities = model.Object{}
+			for pair := range strings.SplitSeq(text, ",") {
+				key, value, _ := strings.Cut(pair, ":")
+				capabilities[strings.TrimSpace(key)] = value
+			}
+		}
+		if value := capabilities[name]; value != nil {
+			return strings.ToLower(strings.TrimSpace(fmt.Sprint(value)))
+		}
+	}
+	return ""
+}
+
+// requestedBootMode is BootModeUnknown if the node's owner has no wish.
+func requestedBootMode(node *model.Node) drivers.BootMode {
+	if secure, _ := model.ParseBool(capability(node, "secure_boot")); secure {
+		return drivers.BootModeUEFI
+	}
+	return drivers.BootMode(cmp.Or(capability(node, "boot_mode"), strings.ToLower(model.Text(node.InstanceInfo, "deploy_boot_mode"))))
+}
+
+func bootMode(node *model.Node) drivers.BootMode {
+	return cmp.Or(requestedBootMode(node), drivers.BootMode(node.BootMode), drivers.BootModeUEFI)
+}
+
+func arch(node *model.Node) string {
+	switch name := strings.ToLower(model.Text(node.Properties, "cpu_arch")); name {
+	case "", "amd64", "x86-64":
+		return "x86_64"
+	case "arm64":
+		return "aarch64"
+	default:
+		return name
+	}
+}
+
+func (s Settings) baseSpec(node *model.Node) (pxe.Spec, error) {
+	style, mode := styleOf(node), bootMode(node)
+	spec := pxe.Spec{Node: node.UUID, Method: style.method, UEFI: mode == drivers.BootModeUEFI, Arch: arch(node)}
+	if !spec.UEFI && mode != drivers.BootModeBIOS {
+		return spec, fmt.Errorf("the boot_mode capability is %q; the choices are uefi and bios", mode)
+	}
+	if !spec.UEFI && style.device == drivers.BootUEFIHTTP {
+		return spec, fmt.Errorf("the %s boot interface needs the uefi boot mode", node.Interface("boot"))
+	}
+	return spec, nil
+}
+
+// agentSpec describes the boot of the agent, but for the parameters that each boot gets anew.
+func (s Settings) agentSpec(node *model.Node) (pxe.Spec, error) {
+	spec, err := s.baseSpec(node)
+	if err != nil {
+		return spec, err
+	}
+	info := node.DriverInfo
+	if iso := cmp.Or(model.Text(info, "deploy_iso"), model.Text(info, "redfish_deploy_iso")); iso != "" && spec.Method == pxe.MethodISO {
+		spec.Method, spec.ISO = pxe.MethodFile, iso
+		return spec, nil
+	}
+	spec.Kernel, spec.Ramdisk = model.Text(info, "deploy_kernel"), model.Text(info, "deploy_ramdisk")
+	// A kernel goes with its own ramdisk, so the defaults come as a pair.
+	if spec.Kernel == "" && spec.Ramdisk == "" {
+		spec.Kernel, spec.Ramdisk = s.DeployKernel.pick(spec.Arch), s.DeployRamdisk.pick(spec.Arch)
+	}
+	if spec.Kernel == "" || spec.Ramdisk == "" {
+		return spec, errors.New("the agent's images are missing: set both deploy_kernel and deploy_ramdisk in driver_info, " +
+			"or start the service with --deploy-kernel and --deploy-ramdisk")
+	}
+	return s.completeSpec(spec, node, s.kernelLine(node))
+}
+
+// instanceSpec describes the boot of a ramdisk deploy.
+func (s Settings) instanceSpec(node *model.Node) (pxe.Spec, error) {
+	spec, err := s.baseSpec(node)
+	if err != nil {
+		return spec, err
+	}
+	info := node.InstanceInfo
+	if spec.ISO = model.Text(info, "boot_iso"); spec.ISO != "" {
+		if spec.Method == pxe.MethodPXE {
+			return spec, fmt.Errorf("the %s boot interface cannot boot an ISO; use ipxe or virtual media", node.Interface("boot"))
+		} else if spec.Method == pxe.MethodISO {
+			spec.Method = pxe.MethodFile
+		}
+		return spec, nil
+	}
+	spec.Kernel, spec.Ramdisk = model.Text(info, "kernel"), model.Text(info, "ramdisk")
+	if spec.Kernel == "" || spec.Ramdisk == "" {
+		return spec, errors.New("a ramdisk deploy needs boot_iso, or kernel and ramdisk, in instance_info")
+	}
+	return s.completeSpec(spec, node, "root=/dev/ram0 text "+cmp.Or(model.Text(info, "ramdisk_kernel_arguments"), s.kernelLine(node)))
+}
+
+func (s Settings) completeSpec(spec pxe.Spec, node *model.Node, kernelLine string) (_ pxe.Spec, err error) {
+	if spec.Method == pxe.MethodISO && spec.UEFI {
+		spec.Bootloader = cmp.Or(model.Text(node.DriverInfo, "bootloader"), s.Bootloader.pick(spec.Arch))
+		if spec.Bootloader == "" {
+			return spec, errors.New("a UEFI ISO needs a boot loader image: set bootloader in driver_info, or start the service with --bootloader")
+		}
+	}
+	if spec.Params, err = pxe.SplitParams(kernelLine); err != nil {
+		return spec, fmt.Errorf("kernel parameters: %w", err)
+	}
+	return spec, nil
+}
+
+func (s Settings) kernelLine(node *model.Node) string {
+	const key = "kernel_append_params"
+	line := cmp.Or(model.Text(node.InstanceInfo, key), model.Text(node.DriverInfo, key), "%default%")
+	return strings.ReplaceAll(line, "%default%", s.KernelParams)
+}
+
+// downloadSource reads a choice between "http" and "local", of which the instance's wins.
+func downloadSource(node *model.Node, key string) string {
+	return strings.ToLower(cmp.Or(model.Text(node.InstanceInfo, key), model.Text(node.DriverInfo, key)))
+}
+
+// originISO returns the URL of a ready-made ISO that the BMC is to fetch from its origin, or "".
+func originISO(node *model.Node, spec pxe.Spec) string {
+	key := "ramdisk_image_download_source"
+	if spec.Method == pxe.MethodFile && downloadSource(node, key) == "http" && isHTTP(spec.ISO) {
+		return spec.ISO
+	}
+	return ""
+}
+
+func isHTTP(url string) bool {
+	url = strings.ToLower(url)
+	return strings.HasPrefix(url, "http://") || strings.HasPrefix(url, "https://")
+}

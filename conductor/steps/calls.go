@@ -1,0 +1,75 @@
+package steps
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"unironic/db/model"
+	"unironic/drivers"
+)
+
+// The names of calls, which pass between processes.
+const (
+	CallBootDevice    = "boot_device"
+	CallBootDevices   = "boot_devices"
+	CallSetBootDevice = "set_boot_device"
+)
+
+// CallDefinition is a call's code and what it needs.
+type CallDefinition struct {
+	Run func(*Run, context.Context, model.Call) (model.Reply, error)
+	// Interface is the kind that must be valid for the call.
+	Interface string
+	// Describe is set for a call that changes the machine, and words it for the history.
+	Describe func(model.Call) string
+}
+
+// Calls maps a call's name to its definition.
+var Calls = map[string]CallDefinition{
+	CallBootDevice:  {Run: (*Run).answerBootDevice, Interface: "management"},
+	CallBootDevices: {Run: (*Run).answerBootDevices, Interface: "management"},
+	CallSetBootDevice: {Run: (*Run).answerSetBootDevice, Interface: "management", Describe: func(call model.Call) string {
+		return fmt.Sprintf("A client set the boot device to %s (persistent: %t).", call.Device, call.Persistent)
+	}},
+}
+
+func (r *Run) answerBootDevice(ctx context.Context, _ model.Call) (model.Reply, error) {
+	if remembered := r.Node.Learned.BootDevice; remembered != "" {
+		return model.Reply{Device: remembered, Persistent: true}, nil
+	}
+	machine, err := r.management()
+	if err != nil {
+		return model.Reply{}, err
+	}
+	override, err := machine.BootOverride(ctx)
+	return model.Reply{Device: string(override.Device), Persistent: override.Persistent}, err
+}
+
+func (r *Run) answerBootDevices(ctx context.Context, _ model.Call) (model.Reply, error) {
+	machine, err := r.management()
+	if err != nil {
+		return model.Reply{}, err
+	}
+	devices, err := machine.BootDevices(ctx)
+	var reply model.Reply
+	for _, device := range devices {
+		reply.Devices = append(reply.Devices, string(device))
+	}
+	return reply, err
+}
+
+func (r *Run) answerSetBootDevice(ctx context.Context, call model.Call) (model.Reply, error) {
+	supported, err := r.answerBootDevices(ctx, call)
+	if err != nil {
+		return model.Reply{}, err
+	}
+	if !slices.Contains(supported.Devices, call.Device) {
+		return model.Reply{}, model.Refuse(model.Invalid, "Invalid boot device %q specified. The choices are: %q.", call.Device, supported.Devices)
+	}
+	want := drivers.BootOverride{Device: drivers.BootDevice(call.Device), Persistent: call.Persistent}
+	if r.Node.Interface("management") == ipmiInterface {
+		want.Mode = bootMode(r.Node)
+	}
+	return model.Reply{}, r.override(ctx, want)
+}

@@ -1,0 +1,123 @@
+package steps
+
+import (
+	"context"
+	"time"
+)
+
+// The names of steps are stored in plans: add to them, never rename or remove one.
+const (
+	stepVerify        = "verify_bmc"
+	stepCheckSystem   = "check_system"
+	stepCheckAdoption = "check_adoption"
+
+	stepPowerOn      = "power_on"
+	stepPowerOff     = "power_off"
+	stepShutDown     = "soft_power_off"
+	stepRestart      = "restart"
+	stepSoftRestart  = "soft_restart"
+	stepStartMachine = "start_machine"
+
+	stepBootAgent       = "boot_agent"
+	stepPrepareAgent    = "prepare_agent_boot"
+	stepPrepareInstance = "prepare_instance_boot"
+	stepEjectMedia      = "eject_media"
+	stepInsertMedia     = "insert_media"
+	stepInsertDrive     = "insert_config_drive"
+	stepSetBootDevice   = "set_boot_device"
+	stepBootFromDisk    = "boot_from_disk"
+	stepEndBoot         = "end_boot"
+	stepReleaseAgent    = "release_agent"
+	stepDropIdleAgent   = "drop_idle_agent"
+
+	stepCheckImage        = "check_image"
+	stepServeImage        = "serve_image"
+	stepTakeCleanSlot     = "take_clean_slot"
+	stepWaitForAgent      = "wait_for_agent"
+	stepPlanTasks         = "plan_steps"
+	stepRunAgentTask      = "run_agent_step"
+	stepInstallBootloader = "install_bootloader"
+	stepShutDownAgent     = "shut_down_agent"
+	stepHold              = "hold"
+	stepPause             = "pause"
+)
+
+// Definition is a step's code, and how the conductor is to run it.
+type Definition struct {
+	Run stepFunc
+	// Waits marks a step that depends on the agent or a queue. While it waits the node is in a wait
+	// state, where it can be aborted, and maintenance keeps it from starting.
+	Waits bool
+	// Timeout bounds one attempt.
+	Timeout time.Duration
+	// Patience is how long failures that may pass are retried.
+	Patience time.Duration
+	// Prompt marks a step whose verdict must come soon after its patience ends, whatever the device does.
+	Prompt bool
+}
+
+const (
+	attemptTimeout  = 2 * time.Minute
+	downloadTimeout = time.Hour
+	// verifyPatience outlasts a BMC's hiccup, and with one more attempt still ends within 30 s.
+	verifyPatience = 15 * time.Second
+	verifyTimeout  = 25 * time.Second
+	originPatience = 15 * time.Second
+)
+
+// Definition returns the step of that name.
+func (s Settings) Definition(name string) (Definition, bool) {
+	if name == stepVerify {
+		return Definition{Run: (*Run).verify, Timeout: verifyTimeout, Patience: min(verifyPatience, s.RetryTime), Prompt: true}, true
+	}
+	if run, ok := bmcSteps[name]; ok {
+		return Definition{Run: run, Timeout: attemptTimeout, Patience: s.RetryTime}, true
+	}
+	if run, ok := downloadSteps[name]; ok {
+		return Definition{Run: run, Timeout: downloadTimeout, Patience: min(originPatience, s.RetryTime)}, true
+	}
+	if run, ok := waitingSteps[name]; ok {
+		return Definition{Run: run, Waits: true, Timeout: attemptTimeout, Patience: min(5*s.RetryTime, s.AgentTimeout)}, true
+	}
+	return Definition{}, false
+}
+
+type stepFunc = func(*Run, context.Context) (Result, error)
+
+var bmcSteps = map[string]stepFunc{
+	stepCheckSystem:   (*Run).checkSystem,
+	stepCheckAdoption: (*Run).checkAdoption,
+	stepPowerOn:       (*Run).powerOn,
+	stepPowerOff:      (*Run).powerOff,
+	stepShutDown:      (*Run).shutDown,
+	stepRestart:       (*Run).restart,
+	stepSoftRestart:   (*Run).softRestart,
+	stepStartMachine:  (*Run).startMachine,
+	stepBootAgent:     (*Run).bootAgent,
+	stepEjectMedia:    (*Run).ejectMedia,
+	stepInsertMedia:   (*Run).insertMedia,
+	stepInsertDrive:   (*Run).insertConfigDrive,
+	stepSetBootDevice: (*Run).setBootDevice,
+	stepBootFromDisk:  (*Run).bootFromDisk,
+	stepEndBoot:       (*Run).endBoot,
+	stepReleaseAgent:  (*Run).releaseAgent,
+	stepDropIdleAgent: (*Run).dropIdleAgent,
+	stepShutDownAgent: (*Run).shutDownAgent,
+	stepHold:          (*Run).hold,
+}
+
+var downloadSteps = map[string]stepFunc{
+	stepCheckImage:      (*Run).checkImage,
+	stepServeImage:      (*Run).serveImage,
+	stepPrepareAgent:    (*Run).prepareAgentBoot,
+	stepPrepareInstance: (*Run).prepareInstanceBoot,
+}
+
+var waitingSteps = map[string]stepFunc{
+	stepTakeCleanSlot:     (*Run).takeCleanSlot,
+	stepWaitForAgent:      (*Run).waitForAgent,
+	stepPlanTasks:         (*Run).planTasks,
+	stepRunAgentTask:      (*Run).runAgentTask,
+	stepInstallBootloader: (*Run).installBootloader,
+	stepPause:             (*Run).pause,
+}

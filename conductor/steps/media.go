@@ -1,0 +1,94 @@
+package steps
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"unironic/drivers"
+)
+
+const mediaRecheck = 3 * time.Second
+
+// ejectMedia empties every CD slot, and takes out a config drive of ours.
+func (r *Run) ejectMedia(ctx context.Context) (Result, error) {
+	machine, err := r.redfish()
+	if err != nil {
+		return done, err
+	}
+	filled, err := r.filledKinds(ctx, machine)
+	if err != nil || len(filled) == 0 {
+		return done, err
+	}
+	if progress := &r.Plan.Progress; r.Ledger.Now().Sub(progress.AskedAt) > askAgainAfter {
+		for _, kind := range filled {
+			if err := r.Ledger.Held(ctx); err != nil {
+				return done, err
+			}
+			if err := machine.EjectMedia(ctx, kind); err != nil {
+				return done, err
+			}
+		}
+		progress.AskedAt = r.Ledger.Now()
+		if filled, err = r.filledKinds(ctx, machine); err != nil || len(filled) == 0 {
+			return done, err
+		}
+	}
+	return wait("the BMC"+r.atAddress()+" to eject its virtual media", r.PowerTimeout, mediaRecheck,
+		"Close any remote console that has an image attached, or reset the BMC."), nil
+}
+
+func (r *Run) filledKinds(ctx context.Context, machine drivers.VirtualMedia) ([]drivers.MediaKind, error) {
+	slots, err := machine.Slots(ctx)
+	var kinds []drivers.MediaKind
+	for _, slot := range slots {
+		switch {
+		case !slot.Inserted:
+		case slices.Contains(slot.Kinds, drivers.MediaCD):
+			kinds = append(kinds, drivers.MediaCD)
+		case slices.Contains(slot.Kinds, drivers.MediaDisk) && strings.HasPrefix(slot.Image, r.BootURL+"/"):
+			kinds = append(kinds, drivers.MediaDisk)
+		}
+	}
+	slices.Sort(kinds)
+	return slices.Compact(kinds), err
+}
+
+func (r *Run) insertMedia(ctx context.Context) (Result, error) {
+	boot, record, err := r.currentBoot(ctx)
+	if err != nil {
+		return done, err
+	}
+	if err := r.insert(ctx, drivers.MediaCD, record.isoURL(r.BootURL)); err != nil {
+		return done, err
+	}
+	return done, r.Ledger.Reach(ctx, boot, milestoneMediaInserted)
+}
+
+// insertConfigDrive offers a ramdisk deploy's config drive as a USB stick.
+func (r *Run) insertConfigDrive(ctx context.Context) (Result, error) {
+	_, record, err := r.currentBoot(ctx)
+	if err != nil || len(record.ConfigDrive) == 0 {
+		return done, err
+	}
+	err = r.insert(ctx, drivers.MediaDisk, record.ConfigDriveURL(r.BootURL))
+	if errors.Is(err, drivers.ErrUnsupported) {
+		r.warn("config_drive_not_attached", fmt.Sprintf("The machine boots without its config drive: %v.", err))
+		return done, nil
+	}
+	return done, err
+}
+
+func (r *Run) insert(ctx context.Context, kind drivers.MediaKind, url string) error {
+	machine, err := r.redfish()
+	if err != nil {
+		return err
+	}
+	if err := r.Ledger.Held(ctx); err != nil {
+		return err
+	}
+	return machine.InsertMedia(ctx, kind, url)
+}

@@ -1,0 +1,120 @@
+package steps
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"unironic/db/model"
+	"unironic/pxe"
+	"unironic/pxe/cache"
+)
+
+// The milestones that the boot service cannot see.
+const (
+	milestoneMediaInserted = "the ISO was inserted"
+	milestonePoweredOn     = "the machine was powered on"
+	MilestoneLookup        = "the agent looked its node up"
+	// milestoneUnread keeps the warning about an unread live ISO from being repeated.
+	milestoneUnread = "a warning said that the instance was not booted"
+
+	// unreadAfter outlasts the POST of a large server.
+	unreadAfter = 10 * time.Minute
+)
+
+// bootProgress is every milestone in order, with what to try when a boot gets no further.
+var bootProgress = []struct{ milestone, advice string }{
+	{milestoneMediaInserted, ""},
+	{string(pxe.MilestoneISOProbed), ""},
+	{milestonePoweredOn, ""},
+	{string(pxe.MilestoneDHCP), "It never asked for the boot loader: check that it gets an address and can reach TFTP."},
+	{string(pxe.MilestoneLoader), "It never asked for the script: check that DHCP gives iPXE the URL of /boot.ipxe, and the port's MAC address."},
+	{string(pxe.MilestoneScript), "It never asked for the kernel: check that the machine can reach the boot URL."},
+	{string(pxe.MilestoneKernel), "It never asked for the ramdisk: check that the kernel suits the machine."},
+	{string(pxe.MilestoneRamdisk), adviceNoLookup},
+	{string(pxe.MilestoneISORead), adviceNoLookup},
+	{MilestoneLookup, "It never sent a valid heartbeat: look at the machine's console for the agent's log."},
+}
+
+const adviceNoLookup = "No agent looked its node up: check on the machine's console that the ramdisk starts, gets an address and can reach the API URL."
+
+func (r *Run) reach(ctx context.Context, milestone string) error {
+	boot, err := r.Ledger.Boot(ctx)
+	if err != nil || boot == nil {
+		return err
+	}
+	return r.Ledger.Reach(ctx, boot, milestone)
+}
+
+func reachedAt(boot *model.Boot, milestone string) (time.Time, bool) {
+	i := slices.IndexFunc(boot.Milestones, func(m model.Milestone) bool { return m.Name == milestone })
+	if i < 0 {
+		return time.Time{}, false
+	}
+	return boot.Milestones[i].At, true
+}
+
+// furthest returns how far a boot got. The advice is empty if the machine fetched nothing.
+func furthest(boot *model.Boot) (milestone, advice string) {
+	for _, stage := range slices.Backward(bootProgress) {
+		if _, reached := reachedAt(boot, stage.milestone); reached {
+			return stage.milestone, stage.advice
+		}
+	}
+	return "the boot was prepared", ""
+}
+
+// explainSilence is for the failure that ends the boot, so the ISO's URL is no secret any more.
+func (r *Run) explainSilence(boot *model.Boot, record BootRecord) string {
+	milestone, advice := furthest(boot)
+	given := "the boot URL " + r.BootURL
+	if record.OriginISO != "" {
+		given = "the ISO " + cache.Redact(record.OriginISO)
+	} else if record.Method == pxe.MethodISO || record.Method == pxe.MethodFile {
+		given = "the ISO " + record.ISOURL(r.BootURL)
+	}
+	if advice == "" {
+		advice = r.explainNothingFetched(boot, record)
+	}
+	return fmt.Sprintf("The last thing seen was that %s. The machine was given %s and the API URL %s. %s", milestone, given, r.APIURL, advice)
+}
+
+func (r *Run) explainNothingFetched(boot *model.Boot, record BootRecord) string {
+	_, probed := reachedAt(boot, string(pxe.MilestoneISOProbed))
+	switch style := styleOf(r.Node); {
+	case style.fake() || record.OriginISO != "":
+		return "Look at the machine's console."
+	case style.network():
+		return "It never asked for a boot file: check DHCP, the port's MAC address, and that the BMC honours the boot override."
+	case probed:
+		return "The ISO was never read, though the BMC can reach it: the machine may have ignored the boot override."
+	default:
+		return "The ISO was never read: check that the BMC can reach the boot URL, and that it honours the boot override."
+	}
+}
+
+// WatchInstanceBoot warns, once, of a ramdisk deploy whose machine has fetched nothing. Such a node
+// is active as soon as it is powered on, as in Ironic, so nothing else would tell.
+func (r *Run) WatchInstanceBoot(ctx context.Context) error {
+	if r.Node.State != model.Active || r.Node.Interface("deploy") != ramdiskInterface || styleOf(r.Node).fake() {
+		return nil
+	}
+	boot, err := r.Ledger.Boot(ctx)
+	if err != nil || boot == nil {
+		return err
+	}
+	record, err := RecordOf(boot)
+	if err != nil || record.OriginISO != "" {
+		return err
+	}
+	poweredAt, powered := reachedAt(boot, milestonePoweredOn)
+	_, warned := reachedAt(boot, milestoneUnread)
+	patience := min(unreadAfter, r.AgentTimeout)
+	if _, advice := furthest(boot); !powered || warned || advice != "" || r.Ledger.Now().Sub(poweredAt) < patience {
+		return nil
+	}
+	r.warn("instance_not_booted", fmt.Sprintf("The machine has not booted its instance from %s within %s of power-on. %s",
+		r.BootURL, patience, r.explainNothingFetched(boot, record)))
+	return r.Ledger.Reach(ctx, boot, milestoneUnread)
+}

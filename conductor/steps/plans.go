@@ -1,0 +1,127 @@
+package steps
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"unironic/db/model"
+)
+
+const (
+	ramdiskInterface = "ramdisk"
+	// cleanQueueLimit lets a whole fleet's erasing pass through the queue.
+	cleanQueueLimit = 30 * 24 * time.Hour
+)
+
+// Arguments are what a client may give with a verb.
+type Arguments struct {
+	Tasks          []model.Task
+	DisableRamdisk bool
+}
+
+// PlanFor returns the work that a verb starts on a node, or nil if it needs none. Its errors are refusals.
+func (s Settings) PlanFor(verb string, node *model.Node, ports []*model.Port, arguments Arguments) (*model.Plan, error) {
+	var plan *model.Plan
+	var needs []string
+	switch verb {
+	case "manage":
+		if node.State == model.Enroll {
+			plan = &model.Plan{Operation: model.OpVerify, Purpose: "the verification", Steps: named(stepVerify)}
+		}
+	case "provide":
+		plan = s.AutomatedCleanPlan(node)
+	case "clean":
+		plan = cleanPlan(node, &model.Plan{Tasks: arguments.Tasks, Manual: true, DisableRamdisk: arguments.DisableRamdisk})
+		needs = []string{"power"}
+	case "inspect":
+		plan, needs = &model.Plan{Operation: model.OpInspect, Purpose: "the inspection"}, []string{"power", "inspect"}
+	case "adopt":
+		plan = &model.Plan{Operation: model.OpAdopt, Purpose: "the adoption", Steps: named(stepCheckAdoption)}
+	case "active", "rebuild":
+		plan, needs = deployPlan(node, arguments.Tasks), []string{"power", "deploy"}
+	default:
+		return nil, model.Refuse(model.Unsupported, "Driver %s does not support %s (disabled or not implemented).", node.Driver, verb)
+	}
+	for _, kind := range needs {
+		if err := s.Validate(kind, node, ports); err != nil {
+			return nil, model.Refuse(model.Invalid, "Failed to validate the %s interface of node %s: %v", kind, node.Label(), err)
+		}
+	}
+	return plan, nil
+}
+
+// AutomatedCleanPlan is what provide and undeploy run. It is empty where cleaning is switched off.
+func (s Settings) AutomatedCleanPlan(node *model.Node) *model.Plan {
+	wanted := !s.SkipAutomatedClean
+	if node.AutomatedClean != nil {
+		wanted = *node.AutomatedClean
+	}
+	if !wanted || node.Interface("deploy") == fakeInterface {
+		return &model.Plan{Operation: model.OpClean, Purpose: "the automated cleaning"}
+	}
+	return cleanPlan(node, &model.Plan{})
+}
+
+func cleanPlan(node *model.Node, plan *model.Plan) *model.Plan {
+	plan.Operation, plan.Purpose = model.OpClean, "the cleaning"
+	plan.Steps = named(stepPlanTasks)
+	if !usesAgent(node, plan) {
+		return Guard(plan, node)
+	}
+	// The queue comes before any boot, so that the rest of a mistaken mass wipe can be aborted.
+	plan.Steps = named(stepTakeCleanSlot, stepBootAgent, stepWaitForAgent, stepPlanTasks)
+	return Guard(plan, node)
+}
+
+func (r *Run) takeCleanSlot(ctx context.Context) (Result, error) {
+	taken, err := r.Ledger.TakeCleanSlot(ctx, r.MaxConcurrentCleans)
+	if err != nil {
+		return done, err
+	}
+	if taken {
+		// Another node may have adopted the machine while this one was in the queue.
+		return done, r.Ledger.ClaimSystems(ctx, r.Node.Systems)
+	}
+	what := fmt.Sprintf("its turn: %d nodes are being cleaned, which is --max-concurrent-cleans", r.MaxConcurrentCleans)
+	return wait(what, cleanQueueLimit, time.Minute, "Abort the cleaning of the nodes that hold the places."), nil
+}
+
+func deployPlan(node *model.Node, tasks []model.Task) *model.Plan {
+	plan := &model.Plan{Operation: model.OpDeploy, Purpose: "the deploy", Tasks: tasks}
+	deploy := coreTask(taskDeploy, deployPriority)
+	switch node.Interface("deploy") {
+	case fakeInterface:
+	case ramdiskInterface:
+		plan.Steps = partsOf(deploy, bootSequence(node, stepPrepareInstance))
+	default:
+		plan.Steps = partsOf(deploy, named(stepCheckImage, stepBootAgent, stepWaitForAgent))
+	}
+	if len(tasks) > 0 || usesAgent(node, plan) {
+		plan.Steps = slices.Concat(plan.Steps, named(stepPlanTasks))
+	}
+	return Guard(plan, node)
+}
+
+// UndeployPlan takes an instance down. Cleaning follows as a plan of its own.
+func UndeployPlan(node *model.Node) *model.Plan {
+	plan := &model.Plan{Operation: model.OpUndeploy, Purpose: "the undeploy"}
+	if node.Interface("deploy") == fakeInterface {
+		return plan
+	}
+	plan.Steps = restSequence(node)
+	return Guard(plan, node)
+}
+
+// FailureCleanup returns what is left to do for a plan that fails at its current step, and the
+// fault that this is.
+func FailureCleanup(plan *model.Plan) ([]model.Step, model.Fault) {
+	step := plan.Current()
+	if plan.Operation != model.OpClean || step == nil || step.Task == nil {
+		return plan.Cleanup, model.NoFault
+	}
+	// A clean step may still be writing firmware, so the machine stays on.
+	keepsPower := slices.DeleteFunc(slices.Clone(plan.Cleanup), func(step model.Step) bool { return step.Name == stepPowerOff })
+	return keepsPower, model.CleanFailure
+}

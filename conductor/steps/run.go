@@ -1,0 +1,130 @@
+// Package steps says what deploy, clean and the other operations consist of.
+//
+// A step looks first and acts only if needed, so it can run again after a crash at any point. What
+// must not happen twice stores its intent first and looks for the receipt afterwards. A step never
+// sleeps: it returns a wait, and is run again.
+package steps
+
+import (
+	"context"
+	"time"
+
+	"unironic/db/model"
+	"unironic/drivers"
+	"unironic/drivers/redfish"
+	"unironic/pxe"
+	"unironic/pxe/cache"
+)
+
+// Tools are what all of a conductor's steps share.
+type Tools struct {
+	Settings
+	Cache    *cache.Cache
+	Preparer *pxe.Preparer
+	Redfish  *redfish.Pool
+}
+
+// Ledger is all that steps know of the database. Its writes hold only under the node's lease.
+type Ledger interface {
+	// Now is the database's time.
+	Now() time.Time
+	// Held fails once the lease may have passed on. Steps ask right before they change a machine.
+	Held(ctx context.Context) error
+	// Checkpoint commits the plan as it is now.
+	Checkpoint(ctx context.Context) error
+	// Boot returns nil if the node has no boot under way.
+	Boot(ctx context.Context) (*model.Boot, error)
+	Reach(ctx context.Context, boot *model.Boot, milestone string) error
+	Ports(ctx context.Context) ([]*model.Port, error)
+	ConfigDrive(ctx context.Context) (string, error)
+	// ClaimSystems records the machine's names, and fails if another node has it in use.
+	ClaimSystems(ctx context.Context, systems []string) error
+	TakeCleanSlot(ctx context.Context, slots int) (bool, error)
+}
+
+// Run is one attempt at one step, or at a call or a poll, which have no plan.
+type Run struct {
+	*Tools
+	Ledger Ledger
+	// Node is read-only: changes go through Effects.
+	Node    *model.Node
+	Plan    *model.Plan
+	Effects Effects
+
+	fakePower drivers.Power
+}
+
+// Effects are what an attempt changed or learned. They are committed with the plan, also when the
+// attempt fails.
+type Effects struct {
+	// Power is what the BMC last reported, if it was asked.
+	Power model.Power
+	Edits []func(*model.Node)
+	// Warnings go to the history.
+	Warnings []Warning
+
+	StartBoot *model.Boot
+	// BootRecord replaces the record of the boot under way.
+	BootRecord  []byte
+	ForgetAgent bool
+	EndBoot     bool
+}
+
+// Warning is something that went wrong without failing the step.
+type Warning struct {
+	Code, Text string
+}
+
+func (r *Run) edit(change func(*model.Node)) { r.Effects.Edits = append(r.Effects.Edits, change) }
+
+func (r *Run) warn(code, text string) {
+	r.Effects.Warnings = append(r.Effects.Warnings, Warning{code, text})
+}
+
+func (r *Run) step() *model.Step { return r.Plan.Current() }
+
+// limit is the step's own deadline if it has one, else the usual.
+func (r *Run) limit(usual time.Duration) time.Duration {
+	if seconds := r.step().Seconds; seconds > 0 {
+		return time.Duration(seconds) * time.Second
+	}
+	return usual
+}
+
+// Result is how an attempt ended. The zero value means done.
+type Result struct {
+	Wait *Wait
+	// Expand puts steps in place of this one. With Replace, they stand for all the remaining steps.
+	Expand  []model.Step
+	Replace bool
+	// Hold stops the plan until a client sends unhold.
+	Hold bool
+}
+
+// Wait has the step run again later.
+type Wait struct {
+	// For completes "waiting for …".
+	For string
+	// Limit counts from the step's first wait.
+	Limit time.Duration
+	// Recheck is the longest pause between attempts. The first pauses are shorter.
+	Recheck time.Duration
+	// Advice is added to the failure when the limit is reached.
+	Advice string
+}
+
+var done = Result{}
+
+func wait(what string, limit, recheck time.Duration, advice string) Result {
+	return Result{Wait: &Wait{For: what, Limit: limit, Recheck: recheck, Advice: advice}}
+}
+
+func expand(steps ...model.Step) Result { return Result{Expand: steps} }
+
+func named(names ...string) []model.Step {
+	steps := make([]model.Step, len(names))
+	for i, name := range names {
+		steps[i].Name = name
+	}
+	return steps
+}

@@ -1,0 +1,50 @@
+package steps
+
+import (
+	"cmp"
+	"time"
+)
+
+// Settings are the operator's choices that shape plans. Give every process the same.
+type Settings struct {
+	// APIURL and BootURL are where machines reach the API and the boot service.
+	APIURL  string
+	BootURL string
+	// DeployKernel, DeployRamdisk and Bootloader serve the nodes that name none.
+	DeployKernel  ByArch
+	DeployRamdisk ByArch
+	Bootloader    ByArch
+	KernelParams  string
+	// CacheImages has agents fetch disk images from the boot service and not from their origin.
+	CacheImages bool
+
+	FastTrack          bool
+	SkipAutomatedClean bool
+	// EraseDisks makes automated cleaning erase whole disks and not just their metadata.
+	EraseDisks          bool
+	MaxConcurrentCleans int
+
+	// AgentTimeout is how long a machine may take to boot into its agent.
+	AgentTimeout time.Duration
+	// AgentStepTimeout is how long one of the agent's steps may take.
+	AgentStepTimeout time.Duration
+	// PowerTimeout is how long a BMC may take to report the power state that it was asked for.
+	PowerTimeout time.Duration
+	// RetryTime is how long a step keeps trying a BMC that gives no usable answer.
+	RetryTime time.Duration
+}
+
+// ByArch maps a CPU architecture to a URL. The key "" serves all others.
+type ByArch map[string]string
+
+func (urls ByArch) pick(arch string) string { return cmp.Or(urls[arch], urls[""]) }
+
+// WithDefaults fills in the limits that are zero.
+func (s Settings) WithDefaults() Settings {
+	s.MaxConcurrentCleans = cmp.Or(s.MaxConcurrentCleans, 50)
+	s.AgentTimeout = cmp.Or(s.AgentTimeout, 30*time.Minute)
+	s.AgentStepTimeout = cmp.Or(s.AgentStepTimeout, 4*time.Hour)
+	s.PowerTimeout = cmp.Or(s.PowerTimeout, 3*time.Minute)
+	s.RetryTime = cmp.Or(s.RetryTime, time.Minute)
+	return s
+}

@@ -1,0 +1,173 @@
+package steps
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"unironic/db/model"
+)
+
+// The deploy steps that Ironic itself provides.
+const (
+	taskDeploy        = "deploy.deploy"
+	taskWriteImage    = "deploy.write_image"
+	taskPrepareBoot   = "deploy.prepare_instance_boot"
+	taskTearDownAgent = "deploy.tear_down_agent"
+	taskSwitchNetwork = "deploy.switch_to_tenant_network"
+	taskBootInstance  = "deploy.boot_instance"
+
+	// The agent is up from the deploy step until it is torn down.
+	deployPriority   = 100
+	tearDownPriority = 40
+)
+
+func coreTask(name string, priority int) model.Task {
+	return model.Task{Interface: "deploy", Name: strings.TrimPrefix(name, "deploy."), Priority: priority}
+}
+
+func coreDeployTasks() []model.Task {
+	return []model.Task{
+		coreTask(taskWriteImage, 80), coreTask(taskPrepareBoot, 60), coreTask(taskTearDownAgent, tearDownPriority),
+		coreTask(taskSwitchNetwork, 30), coreTask(taskBootInstance, 20),
+	}
+}
+
+func usesAgent(node *model.Node, plan *model.Plan) bool {
+	deploy := node.Interface("deploy")
+	return deploy != fakeInterface && !plan.DisableRamdisk && (plan.Operation != model.OpDeploy || deploy != ramdiskInterface)
+}
+
+// planTasks replaces itself with the steps that the client, the agent and we have named.
+func (r *Run) planTasks(ctx context.Context) (Result, error) {
+	var offered []model.Task
+	withAgent := usesAgent(r.Node, r.Plan)
+	if withAgent {
+		client, err := r.agent(ctx)
+		if err != nil {
+			return done, err
+		}
+		if offered, err = r.agentTasks(ctx, client); err != nil {
+			return done, err
+		}
+	}
+	var tasks []model.Task
+	switch {
+	case r.Plan.Operation == model.OpDeploy:
+		tasks = r.deployTasks(offered, withAgent)
+	case r.Plan.Manual:
+		tasks = r.Plan.Tasks
+	default:
+		tasks = r.automatedCleanTasks(offered)
+	}
+	var steps []model.Step
+	for _, task := range tasks {
+		parts, err := r.stepsOf(task, offered)
+		if err != nil {
+			return done, err
+		}
+		steps = append(steps, parts...)
+	}
+	if withAgent && r.Plan.Operation == model.OpClean {
+		steps = append(steps, named(stepReleaseAgent)...)
+	}
+	return expand(steps...), nil
+}
+
+// deployTasks merges three lists, of which each later one may change a step's priority and arguments.
+func (r *Run) deployTasks(offered []model.Task, withAgent bool) []model.Task {
+	var tasks []model.Task
+	if withAgent {
+		tasks = coreDeployTasks()
+	}
+	for _, task := range offered {
+		if task.Priority > tearDownPriority && task.Priority < deployPriority && indexOfTask(tasks, task) < 0 {
+			tasks = append(tasks, task)
+		}
+	}
+	for _, task := range r.Plan.Tasks {
+		if i := indexOfTask(tasks, task); i >= 0 && !isReserved(task) {
+			tasks[i] = task
+		} else if task.String() != taskDeploy {
+			tasks = append(tasks, task)
+		}
+	}
+	return byPriority(tasks)
+}
+
+func (r *Run) automatedCleanTasks(offered []model.Task) []model.Task {
+	tasks := slices.Clone(offered)
+	for i, task := range tasks {
+		if task.String() == "deploy.erase_devices" && !r.EraseDisks {
+			tasks[i].Priority = 0
+		}
+	}
+	return byPriority(tasks)
+}
+
+// byPriority puts the highest first, and drops the steps that a priority of 0 switches off.
+func byPriority(tasks []model.Task) []model.Task {
+	tasks = slices.DeleteFunc(tasks, func(task model.Task) bool { return task.Priority <= 0 })
+	slices.SortStableFunc(tasks, func(a, b model.Task) int { return cmp.Compare(b.Priority, a.Priority) })
+	return tasks
+}
+
+func indexOfTask(tasks []model.Task, like model.Task) int {
+	return slices.IndexFunc(tasks, func(task model.Task) bool { return task.String() == like.String() })
+}
+
+// stepsOf returns the steps that carry out a task: ours if we have them, else the agent's.
+func (r *Run) stepsOf(task model.Task, offered []model.Task) ([]model.Step, error) {
+	steps, own, err := ownSteps(r.Node, r.Plan, task)
+	if err != nil {
+		return nil, fmt.Errorf("step %s: %w", task, err)
+	}
+	if !own {
+		i := indexOfTask(offered, task)
+		if i < 0 {
+			return nil, fmt.Errorf("node %s has no %s step %s%s", r.Node.Label(), r.Plan.Operation, task, agentOffers(offered))
+		}
+		if r.Plan.Operation == model.OpDeploy && (task.Priority <= tearDownPriority || task.Priority >= deployPriority) {
+			return nil, fmt.Errorf("step %s has priority %d, but the agent runs only from 99 down to 41", task, task.Priority)
+		}
+		task.Abortable, task.RebootRequested = offered[i].Abortable, offered[i].RebootRequested
+		steps = named(stepRunAgentTask)
+	}
+	return partsOf(task, steps), nil
+}
+
+func partsOf(task model.Task, steps []model.Step) []model.Step {
+	for i := range steps {
+		steps[i].Task = &task
+	}
+	return steps
+}
+
+func agentOffers(offered []model.Task) string {
+	if len(offered) == 0 {
+		return ""
+	}
+	names := make([]string, len(offered))
+	for i, task := range offered {
+		names[i] = task.String()
+	}
+	return "; the agent offers " + strings.Join(names, ", ")
+}
+
+func erasesWholeDisks(task model.Task) bool {
+	return task.Name == "erase_devices" || task.Name == "erase_devices_express"
+}
+
+// Uninterruptible reports whether the plan is in the middle of a task that must not be cut off:
+// firmware, RAID, a secure erase, or a clean step that the agent does not call abortable.
+func Uninterruptible(plan *model.Plan) bool {
+	step := plan.Current()
+	if step == nil || step.Task == nil || isReserved(*step.Task) || plan.Progress.Intent == nil {
+		return false
+	}
+	task := *step.Task
+	return slices.Contains([]string{"bios", "firmware", "raid"}, task.Interface) || strings.Contains(task.Name, "firmware") ||
+		erasesWholeDisks(task) || (plan.Operation == model.OpClean && !task.Abortable)
+}

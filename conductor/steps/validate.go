@@ -1,0 +1,92 @@
+package steps
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+
+	"unironic/db/model"
+	"unironic/drivers"
+	"unironic/drivers/agent"
+	"unironic/drivers/ipmi"
+	"unironic/drivers/redfish"
+)
+
+// Validate says what keeps a node from using its interface of a kind. It asks no machine. Only boot
+// and deploy look at the ports.
+func (s Settings) Validate(kind string, node *model.Node, ports []*model.Port) error {
+	switch implementation := node.Interface(kind); {
+	case implementation == fakeInterface:
+		return nil
+	case strings.HasPrefix(implementation, "no-"):
+		return fmt.Errorf("driver %s does not support %s (disabled or not implemented)", node.Driver, kind)
+	case kind == "boot":
+		return s.validateBoot(node, ports)
+	case kind == "deploy":
+		return s.validateDeploy(node, ports)
+	default:
+		_, err := configuredSystem(implementation, node)
+		return err
+	}
+}
+
+func (s Settings) validateBoot(node *model.Node, ports []*model.Port) (err error) {
+	if style := styleOf(node); !style.network() {
+		if _, err := redfish.ParseConfig(node.DriverInfo); err != nil {
+			return err
+		}
+	} else if !hasPXEPort(ports) {
+		return errors.New("a network boot needs a port with pxe_enabled: create one with the machine's MAC address")
+	}
+	if node.Interface("deploy") == ramdiskInterface {
+		_, err = s.instanceSpec(node)
+	} else {
+		_, err = s.agentSpec(node)
+	}
+	return err
+}
+
+func (s Settings) validateDeploy(node *model.Node, ports []*model.Port) error {
+	if err := s.Validate("boot", node, ports); err != nil || node.Interface("deploy") == ramdiskInterface {
+		return err
+	}
+	if _, err := s.imageRequest(node); err != nil {
+		return err
+	}
+	// The agent takes the instance's hints over the node's.
+	for _, holder := range []model.Object{node.InstanceInfo, node.Properties} {
+		if hints := holder["root_device"]; hints != nil {
+			return agent.ValidateRootDevice(hints)
+		}
+	}
+	return nil
+}
+
+// Properties describes the driver_info keys that nodes of a hardware type can have.
+func Properties(hardware drivers.HardwareType) map[string]string {
+	properties := map[string]string{}
+	if hardware.Interfaces["deploy"][0] == fakeInterface {
+		return properties
+	}
+	maps.Copy(properties, map[string]string{
+		"deploy_kernel":                "URL of the agent's kernel. Required unless the service has a default.",
+		"deploy_ramdisk":               "URL of the agent's ramdisk. Required unless the service has a default.",
+		"kernel_append_params":         "Kernel parameters for the agent; %default% stands for the service's own. Optional.",
+		"fast_track":                   "Whether the agent stays up from one operation to the next. Optional.",
+		"image_download_source":        "http if the agent fetches disk images from their origin, local if from our cache. Optional.",
+		"force_persistent_boot_device": "Always, Never or Default: whether boot overrides outlast one boot. Optional.",
+		"deploy_forces_oob_reboot":     "Whether the BMC, not the agent, switches the machine off after a deploy. Optional.",
+		"agent_verify_ca":              "false to skip the certificate check for an agent that sends no certificate. Optional.",
+	})
+	switch hardware.Interfaces["power"][0] {
+	case redfishInterface:
+		maps.Copy(properties, redfish.Properties())
+		properties["deploy_iso"] = "URL of a ready-made ISO of the agent, for virtual media. Optional."
+		properties["bootloader"] = "URL of the EFI system partition image for UEFI ISOs. Required unless the service has a default."
+		properties["ramdisk_image_download_source"] = "http if the BMC fetches ready-made ISOs from their origin, local if from our cache. Optional."
+	case ipmiInterface:
+		maps.Copy(properties, ipmi.Properties())
+	}
+	return properties
+}
