@@ -56,7 +56,7 @@ type agent struct {
 
 // runAgent looks the node up, serves the command API and heartbeats, until the power goes off.
 func (m *Machine) runAgent(ctx context.Context, parameters map[string]string, apiCA []byte) {
-	trust := &tls.Config{RootCAs: m.rack.config.RootCAs, InsecureSkipVerify: isTrue(parameters["ipa-insecure"])} //nolint:gosec // as the kernel line asks
+	trust := &tls.Config{RootCAs: m.rack.config.RootCAs, InsecureSkipVerify: isTrue(parameters["ipa-insecure"])}
 	if apiCA != nil {
 		trust.RootCAs = x509.NewCertPool()
 		trust.RootCAs.AppendCertsFromPEM(apiCA)

@@ -1,7 +1,7 @@
 package sim
 
 import (
-	"crypto/md5" //nolint:gosec // images are still published with MD5 sums
+	"crypto/md5"
 	"crypto/sha256"
 	"crypto/sha512"
 	"errors"

@@ -74,7 +74,7 @@ func (a *agent) partitionUUIDs(object) (object, error) {
 
 // flushDisks has nothing to do, since simulated disks have no cache.
 func (a *agent) flushDisks(object) (object, error) {
-	return nil, nil //nolint:nilnil // the real result is null
+	return nil, nil
 }
 
 func (a *agent) shutDown(object) (object, error) {
@@ -84,7 +84,7 @@ func (a *agent) shutDown(object) (object, error) {
 		pause(a.ctx, haltTime)
 		m.during(a.ctx, func() { m.reset(resetShutdown) })
 	})
-	return nil, nil //nolint:nilnil // the real result is null
+	return nil, nil
 }
 
 func (a *agent) installBootloader(object) (result object, err error) {

@@ -13,36 +13,40 @@ type menuEntry struct {
 
 var errNoKernel = errors.New("the menu names no kernel")
 
-// parseGRUB returns the first kernel of a GRUB configuration, with the first initrd after it.
-func parseGRUB(config string) (menuEntry, error) { return parseGRUBWith(config, nil) }
+func parseGRUB(config string) (menuEntry, error) {
+	entry, _, err := readGRUB(config, nil)
+	if err == nil && entry.kernel == "" {
+		err = errNoKernel
+	}
+	return entry, err
+}
 
-func parseGRUBWith(config string, variables map[string]string) (menuEntry, error) {
+// readGRUB returns a configuration's first kernel with the initrd after it, or
+// else the name of the configuration that it hands over to.
+func readGRUB(config string, variables map[string]string) (entry menuEntry, next string, err error) {
 	commands, err := splitGRUB(config, variables)
 	if err != nil {
-		return menuEntry{}, err
+		return entry, "", err
 	}
-	var entry menuEntry
 	for _, words := range commands {
-		if len(words) < 2 {
-			continue
-		}
-		switch strings.TrimSuffix(words[0], "efi") {
-		case "linux":
-			if entry.kernel != "" {
-				return entry, nil
-			}
+		name, hasKernel := strings.TrimSuffix(words[0], "efi"), entry.kernel != ""
+		switch {
+		case name == "exit" && !hasKernel:
+			return entry, "", errNextDevice
+		case len(words) < 2:
+		case name == "configfile" && !hasKernel:
+			return entry, words[1], nil
+		case name == "linux" && !hasKernel:
 			entry = menuEntry{kernel: words[1], line: grubKernelLine(words[2:])}
-		case "initrd":
-			if entry.kernel != "" {
-				entry.initrd = words[1]
-				return entry, nil
-			}
+		case name == "initrd" && hasKernel:
+			entry.initrd = words[1]
+			return entry, "", nil
 		}
 	}
 	if entry.kernel == "" {
-		return entry, errNoKernel
+		err = errNoKernel
 	}
-	return entry, nil
+	return entry, "", err
 }
 
 // grubKernelLine joins arguments as GRUB's linux command does, which quotes some of them anew.

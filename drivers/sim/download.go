@@ -117,9 +117,13 @@ func (d *downloader) read(ctx context.Context, address string, header http.Heade
 	return content, err
 }
 
+func (d *downloader) stream(ctx context.Context, address string, consume func(io.Reader) error) error {
+	return d.get(ctx, address, nil, func(response *http.Response) error { return consume(response.Body) })
+}
+
 func (d *downloader) sum(ctx context.Context, address string) (sum string, err error) {
-	err = d.get(ctx, address, nil, func(response *http.Response) error {
-		sum, err = sha256Of(response.Body)
+	err = d.stream(ctx, address, func(r io.Reader) error {
+		sum, err = sha256Of(r)
 		return err
 	})
 	return sum, err

@@ -45,7 +45,7 @@ func (m *Machine) SetFaults(faults Faults) error {
 // Heal removes every fault. Calls and steps that hang go on from where they were.
 func (m *Machine) Heal() error { return m.SetFaults(Faults{}) }
 
-// RestartBMC makes the BMC forget its sessions. The host is not disturbed.
+// RestartBMC makes the BMC forget its Redfish sessions. The host is not disturbed.
 func (m *Machine) RestartBMC() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -58,6 +58,9 @@ func (m *Machine) SetPassword(password string) {
 	defer m.mu.Unlock()
 	m.password = password
 	clear(m.sessions)
+	if m.ipmi != nil {
+		m.ipmi.setPassword(password)
+	}
 }
 
 // PressPowerButton switches the machine off if it is on, and on if it is off.

@@ -34,6 +34,7 @@ type bootOverride struct {
 type firmware struct {
 	machine  *Machine
 	override bootOverride
+	dhcp     DHCP
 	web      *downloader
 }
 
@@ -48,7 +49,7 @@ func (m *Machine) runFirmware(ctx context.Context, override bootOverride) {
 	if !pause(ctx, m.rack.config.BootTime) || override.target == targetSetup {
 		return
 	}
-	f := firmware{m, override, m.newDownloader(factoryTLS())}
+	f := firmware{m, override, *m.rack.dhcp.Load(), m.newDownloader(factoryTLS())}
 	var failures []string
 	for _, target := range bootOrder(override.target) {
 		loaded, err := f.load(ctx, target)
@@ -94,8 +95,10 @@ func (f firmware) load(ctx context.Context, target string) (payload, error) {
 		return f.loadVirtualMedia(ctx, opticalSlot)
 	case targetUSB:
 		return f.loadVirtualMedia(ctx, usbSlot)
+	case targetHTTP:
+		return f.loadHTTP(ctx)
 	default:
-		return payload{}, errors.New("no DHCP offer")
+		return f.loadPXE(ctx)
 	}
 }
 
@@ -121,7 +124,7 @@ func (f firmware) loadVirtualMedia(ctx context.Context, kind slotKind) (payload,
 func loadKernel(entry menuEntry, sum func(name string) (string, error)) (payload, error) {
 	loaded := payload{BootState: BootState{Running: RunningRamdisk, KernelLine: entry.line}}
 	if entry.initrd == "" {
-		return payload{}, errors.New("kernel panic: no initrd")
+		return payload{}, errors.New("the menu names no initrd")
 	}
 	var err error
 	if loaded.KernelSHA256, err = sum(entry.kernel); err != nil {

@@ -11,7 +11,7 @@ type Call struct {
 	Agent   bool   // to the agent's command API; otherwise to the BMC
 	After   bool   // the request has taken effect, and its answer is about to be sent
 	Method  string // the HTTP method, or "IPMI"
-	Path    string // without the query
+	Path    string // without the query; for IPMI, the name of the chassis command
 	Command string // the agent's command ("deploy.execute_deploy_step"), or the BMC's reset type
 	Step    string // the step that an agent command executes
 	Status  int    // the answer's HTTP status, when After is set

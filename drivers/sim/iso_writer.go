@@ -89,7 +89,7 @@ func writeCatalog(catalog []byte, bootImages map[byte]string, entries map[string
 			header[0], header[2] = 0x91, 1 // the last section, with one entry
 		}
 		entry[0], entry[6] = bootableMark, 4
-		binary.LittleEndian.PutUint32(entry[8:], uint32(entries[bootImages[platform]].offset/sectorSize)) //nolint:gosec // these images are tiny
+		binary.LittleEndian.PutUint32(entry[8:], uint32(entries[bootImages[platform]].offset/sectorSize))
 	}
 }
 
@@ -111,7 +111,7 @@ func directoryRecords(directory string, names []string, entries map[string]isoEn
 func directoryRecord(name string, entry isoEntry) []byte {
 	length := recordHeader + len(name)
 	record := make([]byte, length+length%2)
-	record[0], record[recordHeader-1] = byte(len(record)), byte(len(name)) //nolint:gosec // the names are ours, and short
+	record[0], record[recordHeader-1] = byte(len(record)), byte(len(name))
 	putBothEndian(record[2:], entry.offset/sectorSize)
 	putBothEndian(record[10:], entry.size)
 	if entry.directory {
@@ -123,7 +123,7 @@ func directoryRecord(name string, entry isoEntry) []byte {
 }
 
 func putBothEndian(b []byte, value int64) {
-	narrow := uint32(value) //nolint:gosec // these images are tiny
+	narrow := uint32(value)
 	binary.LittleEndian.PutUint32(b, narrow)
 	binary.BigEndian.PutUint32(b[4:], narrow)
 }

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -18,6 +19,7 @@ type Machine struct {
 	uuid   string
 	quirks []Quirk
 	disks  []Disk
+	ipmi   *ipmiBMC // nil unless asked for
 
 	mu          sync.Mutex
 	interceptor func(Call) Verdict
@@ -71,6 +73,11 @@ func startMachine(rack *Rack, config MachineConfig, port int) (*Machine, error) 
 		m.contents = append(m.contents, DiskContents{Name: disk.Name, ImageSHA256: disk.ImageSHA256})
 	}
 	m.SetAgent(config.Agent)
+	if config.IPMI {
+		if m.ipmi, err = startIPMI(m, port); err != nil {
+			return nil, errors.Join(fmt.Errorf("start IPMI: %w", err), listener.Close())
+		}
+	}
 
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -20,6 +21,7 @@ type Rack struct {
 	config      Config
 	certificate selfSigned
 	origin      *origin
+	dhcp        atomic.Pointer[DHCP]
 
 	ctx     context.Context // ends at Close
 	cancel  context.CancelFunc
@@ -37,6 +39,7 @@ func Start(config Config) (*Rack, error) {
 		return nil, fmt.Errorf("start the simulated rack: %w", err)
 	}
 	r := &Rack{config: config}
+	r.SetDHCP(DHCP{})
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	if err := r.populate(); err != nil {
 		r.Close()
@@ -114,8 +117,7 @@ func (r *Rack) listen(port int) (net.Listener, error) {
 }
 
 func portOf(listener net.Listener) int {
-	address, _ := listener.Addr().(*net.TCPAddr)
-	return address.Port
+	return listener.Addr().(*net.TCPAddr).Port
 }
 
 func (r *Rack) url(secure bool, port int) string {

@@ -226,5 +226,5 @@ func (m *Machine) probeMedia(ctx context.Context, image string) error {
 
 // factoryTLS checks no certificates, like BMCs and firmware as they are delivered.
 func factoryTLS() *tls.Config {
-	return &tls.Config{InsecureSkipVerify: true} //nolint:gosec // simulated hardware
+	return &tls.Config{InsecureSkipVerify: true}
 }
