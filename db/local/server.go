@@ -23,7 +23,7 @@ const (
 	role = "unironic"
 	port = "5432" // only names the socket: nothing listens on TCP
 
-	restartAttempts = 6
+	restartAttempts = 5
 	firstRetryDelay = 250 * time.Millisecond
 )
 
