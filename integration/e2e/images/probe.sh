@@ -1,0 +1,3 @@
+tiny_root root "$recipes/probe/init"
+pack root >probe.initrd
+rm -rf root

@@ -1,0 +1,143 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+const (
+	guestMAC = "52:54:00:e2:e0:01"
+	diskSize = 5 << 30 // the agent passes over disks under 4 GiB
+
+	// Redfish's names.
+	uefi, legacy          = "UEFI", "Legacy"
+	fromCD, fromDisk      = "Cd", "Hdd"
+	fromNetwork, anywhere = "Pxe", "None"
+)
+
+// machine is a QEMU guest. Its disk, UEFI variables and serial log outlast
+// power cycles.
+type machine struct {
+	disk, variables string
+	serial          *os.File
+
+	mu      sync.Mutex
+	cutOff  context.CancelFunc
+	stopped chan struct{}
+}
+
+// bootChoice is what the BMC decides for one power-on.
+type bootChoice struct {
+	mode, target string
+	cd           string // a file, or empty
+}
+
+func newMachine(t *testing.T) *machine {
+	t.Helper()
+	dir := t.TempDir()
+	m := &machine{
+		disk:      filepath.Join(dir, "disk.raw"),
+		variables: filepath.Join(dir, "variables.fd"),
+		serial:    createLog(t, "serial.log"),
+		cutOff:    func() {},
+		stopped:   make(chan struct{}),
+	}
+	close(m.stopped)
+	require.NoError(t, os.WriteFile(m.disk, nil, 0o600))
+	require.NoError(t, os.Truncate(m.disk, diskSize))
+	run(t, "cp", "/usr/share/OVMF/OVMF_VARS_4M.fd", m.variables)
+	t.Cleanup(m.powerOff)
+	return m
+}
+
+func (m *machine) isOn() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	select {
+	case <-m.stopped:
+		return false
+	default:
+		return true
+	}
+}
+
+func (m *machine) powerOn(boot bootChoice) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	ctx, cancel := context.WithTimeout(context.Background(), deployPatience)
+	qemu := exec.CommandContext(ctx, "nice", append([]string{"qemu-system-x86_64"}, m.arguments(boot)...)...)
+	qemu.Stdout, qemu.Stderr = m.serial, m.serial
+	fmt.Fprintf(m.serial, "\n=== power on: %s, from %s, CD inserted: %t\n", boot.mode, boot.target, boot.cd != "")
+	if err := qemu.Start(); err != nil {
+		cancel()
+		return err
+	}
+	stopped := make(chan struct{})
+	m.cutOff, m.stopped = cancel, stopped
+	go func() {
+		defer close(stopped)
+		defer cancel()
+		_ = qemu.Wait()
+		fmt.Fprintf(m.serial, "\n=== power off: %s\n", qemu.ProcessState)
+	}()
+	return nil
+}
+
+func (m *machine) powerOff() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.cutOff()
+	<-m.stopped
+}
+
+func (m *machine) arguments(boot bootChoice) []string {
+	first := func(target string) string {
+		if boot.target == target {
+			return ",bootindex=1"
+		}
+		return ""
+	}
+	nic := "virtio-net-pci,netdev=net,mac=" + guestMAC + first(fromNetwork)
+	// Software emulation: where KVM is nested, it can hang a guest without a word.
+	args := []string{
+		"-accel", "tcg", "-machine", "q35", "-smp", "1", "-m", "1536", "-nodefaults", "-no-reboot",
+		"-display", "none", "-serial", "stdio", "-device", "virtio-rng-pci",
+		"-drive", "if=none,id=disk,format=raw,file=" + m.disk,
+		"-device", "virtio-blk-pci,drive=disk" + first(fromDisk),
+		"-netdev", "tap,id=net,script=no,downscript=no,vnet_hdr=off,ifname=" + tap,
+	}
+	if boot.mode == uefi {
+		nic += ",romfile=" // QEMU's own ROM is iPXE, which would not need our TFTP server
+		args = append(args,
+			"-drive", "if=pflash,format=raw,readonly=on,file=/usr/share/OVMF/OVMF_CODE_4M.fd",
+			"-drive", "if=pflash,format=raw,file="+m.variables)
+	} else {
+		args = append(args, "-machine", "graphics=off") // SeaBIOS then writes to the serial port
+	}
+	args = append(args, "-device", nic)
+	if boot.cd != "" {
+		args = append(args, "-device", "virtio-scsi-pci",
+			"-drive", "if=none,id=cd,format=raw,media=cdrom,file="+boot.cd,
+			"-device", "scsi-cd,drive=cd"+first(fromCD))
+	}
+	return args
+}
+
+// awaitReport returns what a test image's init prints after "e2e: " and prefix.
+func (m *machine) awaitReport(t *testing.T, prefix string) string {
+	t.Helper()
+	report := regexp.MustCompile("e2e: " + regexp.QuoteMeta(prefix) + "(.*) :end")
+	require.Eventually(t, func() bool { return report.MatchString(readLog(m.serial.Name())) },
+		bootPatience, tick, "the serial console never showed %q", report)
+	return report.FindStringSubmatch(readLog(m.serial.Name()))[1]
+}
