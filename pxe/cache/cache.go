@@ -223,7 +223,7 @@ func (c *Cache) refresh(url, wanted string) (Pin, error) {
 		return known.pin, nil
 	}
 	if ask.unless.usable() && ask.unless.tag == answer.version.tag && ask.unless.modified == answer.version.modified &&
-		answer.size == known.pin.Size {
+		(answer.size < 0 || answer.size == known.pin.Size) {
 		// The origin labels its files but ignores conditions, so asking it starts a download each time.
 		known.version = version{}
 		c.sources.remember(url, known)

@@ -108,7 +108,7 @@ func Redact(raw string) string {
 // hidesPassword spots user:123/abc@host, whose unescaped password parses as a port and a path.
 func hidesPassword(parsed *url.URL) bool {
 	return parsed.User == nil && strings.HasSuffix(parsed.Host, ":"+parsed.Port()) &&
-		strings.Contains(parsed.Path+parsed.Fragment, "@")
+		strings.Contains(parsed.Path+parsed.RawQuery+parsed.Fragment, "@")
 }
 
 // withoutURL drops the layer of net/http's errors that quotes the whole URL.

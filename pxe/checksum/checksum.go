@@ -5,6 +5,7 @@
 package checksum
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -26,8 +27,10 @@ var algorithms = []struct {
 const algorithmNames = "md5, sha1, sha224, sha256, sha384 or sha512"
 
 var (
-	hexOnly  = regexp.MustCompile(`^[0-9a-f]+$`)
-	prefixed = regexp.MustCompile(`^((?:md|sha)[-_0-9a-z]{1,8})\s*[:= ]\s*(.*)$`)
+	hexOnly      = regexp.MustCompile(`^[0-9a-f]+$`)
+	digestWord   = regexp.MustCompile(`\b[0-9a-f]{32,}(\s|$)`)
+	withFileName = regexp.MustCompile(`^([0-9a-f]{32,})\s+.*[^0-9a-f\s].*$`)
+	prefixed     = regexp.MustCompile(`^((?:md|sha)[-_0-9a-z]{1,8})\s*[:= ]\s*(.*)$`)
 )
 
 // Parse checks one digest. With no algorithm, it is taken from a prefix such as "sha256:" or from the length.
@@ -47,10 +50,12 @@ func Parse(algorithm, value string) (Sum, error) {
 		}
 		algorithm, value = named, match[2]
 	}
+	if len(digestWord.FindAllString(value, 2)) > 1 {
+		return Sum{}, errors.New("the checksum holds several digests: give the image's own, or the URL of the checksum file")
+	}
 	// People paste a whole line of sha256sum's output.
-	if words := strings.Fields(value); len(words) > 1 && hexOnly.MatchString(words[0]) && len(words[0]) >= 32 &&
-		!hexOnly.MatchString(words[1]) {
-		value = words[0]
+	if match := withFileName.FindStringSubmatch(value); match != nil {
+		value = match[1]
 	}
 	value = strings.Join(strings.Fields(value), "")
 	if value == "" {
