@@ -41,7 +41,7 @@ type Machine struct {
 	// The host.
 	endBoot      context.CancelFunc // nil while the power is off
 	poweredOffAt time.Time
-	resetPending bool
+	pendingReset string
 	boot         BootState
 	agentPort    int
 	contents     []DiskContents // parallel to disks

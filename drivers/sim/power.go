@@ -32,15 +32,16 @@ func (m *Machine) acceptReset(resetType string) {
 		m.reset(resetType)
 		return
 	}
-	if m.resetPending {
-		return // lost, as on a BMC that is still working on the last one
+	waiting := m.pendingReset != ""
+	m.pendingReset = resetType // the latest wins, so off and on without waiting is no reboot
+	if waiting {
+		return
 	}
-	m.resetPending = true
 	m.rack.spawn(func() {
 		pause(m.rack.ctx, m.rack.config.Lag)
 		m.during(m.rack.ctx, func() {
-			m.resetPending = false
-			m.reset(resetType)
+			m.reset(m.pendingReset)
+			m.pendingReset = ""
 		})
 	})
 }
