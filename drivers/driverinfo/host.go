@@ -22,7 +22,6 @@ func SplitHost(text string) (host string, port int, err error) {
 			return "", 0, errors.New("the brackets must enclose just the IPv6 address")
 		}
 		portText = strings.TrimPrefix(rest, ":")
-		host = strings.Replace(host, "%25", "%", 1)
 	} else if strings.Count(text, ":") == 1 {
 		host, portText, _ = strings.Cut(text, ":")
 	}
@@ -33,8 +32,9 @@ func SplitHost(text string) (host string, port int, err error) {
 		}
 		port = int(number)
 	}
-	if ip, err := netip.ParseAddr(host); err == nil {
-		if zone := ip.Zone(); zone == "" || hostName.MatchString(strings.ToLower(zone)) {
+	// A URL spells the % before a zone as %25, so a zone that itself starts with 25 is ambiguous.
+	if ip, err := netip.ParseAddr(strings.Replace(host, "%25", "%", 1)); err == nil {
+		if zone := ip.Zone(); zone == "" || (hostName.MatchString(strings.ToLower(zone)) && !strings.HasPrefix(zone, "25")) {
 			return ip.Unmap().String(), port, nil
 		}
 	}

@@ -2,9 +2,11 @@ package driverinfo
 
 import (
 	"cmp"
+	"html"
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -19,20 +21,28 @@ var (
 	blob = regexp.MustCompile(`[A-Za-z0-9+/=]{200,}`)
 )
 
-// Scrub makes a device's text fit for an error: one printable line of at most limit characters,
-// without the secrets and without any URL's userinfo or query. A long text keeps both its ends,
-// since a tool's complaint comes last.
-func Scrub(text string, limit int, secrets ...string) string {
+// Hide replaces the secrets, also where they are escaped for a URL, a string literal or HTML.
+func Hide(text string, secrets ...string) string {
 	// Longest first, or a secret that contains another would be left partly readable.
 	secrets = slices.SortedFunc(slices.Values(secrets), func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	var pairs []string
 	for _, secret := range secrets {
-		if secret != "" {
-			pairs = append(pairs, secret, Hidden, url.QueryEscape(secret), Hidden)
+		if secret == "" {
+			continue
+		}
+		literal := strconv.Quote(secret)
+		for _, form := range []string{url.QueryEscape(secret), literal[1 : len(literal)-1], html.EscapeString(secret), secret} {
+			pairs = append(pairs, form, Hidden)
 		}
 	}
-	text = strings.NewReplacer(pairs...).Replace(text)
-	text = urlUserinfo.ReplaceAllString(text, "$1")
+	return strings.NewReplacer(pairs...).Replace(text)
+}
+
+// Scrub makes a device's text fit for an error: one printable line of at most limit characters,
+// without the secrets and without any URL's userinfo or query. A long text keeps both its ends,
+// since a tool's complaint comes last.
+func Scrub(text string, limit int, secrets ...string) string {
+	text = urlUserinfo.ReplaceAllString(Hide(text, secrets...), "$1")
 	text = urlQuery.ReplaceAllString(text, "${1}"+Hidden)
 	text = blob.ReplaceAllString(text, Hidden)
 	text = strings.Map(func(r rune) rune {

@@ -21,7 +21,7 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-const testPassword = "s3cret word"
+const testPassword = "s3cret-word"
 
 // testBMC is go-ipmi's own server, with a record of the commands and ways to misbehave.
 type testBMC struct {

@@ -49,7 +49,7 @@ func (l *link) watch(ctx context.Context) func() {
 	stop := context.AfterFunc(ctx, func() {
 		defer close(fired)
 		l.interrupted.Store(true)
-		_ = l.Conn.SetReadDeadline(time.Now()) // It fails only on a closed socket, which nobody reads.
+		_ = l.SetReadDeadline(time.Now()) // It fails only on a closed socket, which nobody reads.
 	})
 	return func() {
 		if !stop() {

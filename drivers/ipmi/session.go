@@ -135,6 +135,10 @@ func (s *session) loginFailure(err error, suites []types.CipherSuiteID) (nextSui
 		if silent || (refused && (code == types.CodeInsufficientPrivilege || (code >= 0x80 && code < 0xc0))) {
 			return false, loginRefusal(err)
 		}
+		if !s.link.answered {
+			return false, fmt.Errorf("%w: nothing came back; check driver_info %s and %s, and that the BMC has IPMI over LAN turned on",
+				drivers.ErrUnreachable, keyAddress, keyPort)
+		}
 		return false, classify(err)
 	case !s.link.answered: // Some BMCs ignore a suite that they do not know.
 		return step == types.PayloadTypeRmcpOpenSessionRequest, classify(err)

@@ -21,6 +21,13 @@ const (
 	withMode                     // AMI and ASRock Rack want all three
 )
 
+// bootReceipt notes a write that the BMC accepted and was then too busy to show, as iDRAC is for a
+// while after each one. Writing again on every attempt would keep it busy for ever.
+type bootReceipt struct {
+	want          drivers.BootOverride
+	sent, hadMode bool
+}
+
 // bootWrite is one SetBootOverride as it goes through its attempts.
 type bootWrite struct {
 	*call
@@ -45,7 +52,13 @@ func (m *Machine) SetBootOverride(ctx context.Context, want drivers.BootOverride
 			return drivers.BootOverride{}, err
 		}
 		w := &bootWrite{call: c, view: view, want: want, mode: cmp.Or(modeNames[want.Mode], view.value(fieldMode))}
-		if err := w.write(ctx); err != nil {
+		if c.unreadBoot.want != want {
+			c.unreadBoot = bootReceipt{want: want}
+		}
+		if err = w.write(ctx); !drivers.Passing(err) {
+			c.unreadBoot = bootReceipt{}
+		}
+		if err != nil {
 			return drivers.BootOverride{}, err
 		}
 		return w.view.override(), nil
@@ -76,7 +89,7 @@ func (w *bootWrite) write(ctx context.Context) error {
 			err = nil
 		}
 	}
-	if err != nil || modeBefore == "" || w.view.value(fieldMode) == w.mode {
+	if err != nil || modeBefore == "" || w.view.value(fieldMode) == w.mode || (w.unreadBoot.hadMode && w.view.value(fieldMode) == modeBefore) {
 		return err
 	}
 	return w.restoreMode(ctx, modeBefore, shapes)
@@ -138,6 +151,9 @@ func (w *bootWrite) tryDurations(ctx context.Context, shapes []bootShape) error 
 
 // tryShapes sends each different payload until the override shows, and else returns the first problem.
 func (w *bootWrite) tryShapes(ctx context.Context, enabled string, shapes []bootShape) error {
+	if w.holdsAlready(enabled) {
+		return nil
+	}
 	var tried []bootFields
 	var first error
 	for _, shape := range shapes {
@@ -148,9 +164,7 @@ func (w *bootWrite) tryShapes(ctx context.Context, enabled string, shapes []boot
 		tried = append(tried, fields)
 		err := w.send(ctx, fields)
 		if err == nil {
-			if err = w.verify(enabled); err == nil {
-				return nil
-			}
+			err = w.verify(enabled)
 		}
 		if !rejected(err) {
 			return err
@@ -158,6 +172,15 @@ func (w *bootWrite) tryShapes(ctx context.Context, enabled string, shapes []boot
 		first = cmp.Or(first, err)
 	}
 	return first
+}
+
+// holdsAlready does not go by a settings object alone, which may show what a past boot has used up.
+func (w *bootWrite) holdsAlready(enabled string) bool {
+	mode, current := w.view.value(fieldMode), w.view.system.Boot
+	if w.verify(enabled) != nil || (mode != "" && mode != w.mode && !w.unreadBoot.hadMode) {
+		return false
+	}
+	return w.unreadBoot.sent || (current.text(fieldTarget) == w.target && current.text(fieldEnabled) == enabled)
 }
 
 func (w *bootWrite) payload(shape bootShape, enabled string) bootFields {
@@ -210,6 +233,7 @@ func (w *bootWrite) send(ctx context.Context, fields bootFields) error {
 		if err != nil {
 			return err
 		}
+		w.unreadBoot.sent, w.unreadBoot.hadMode = true, w.unreadBoot.hadMode || part.has(fieldMode)
 		w.deferred = w.deferred || got.status == http.StatusAccepted
 		view, err := w.bootView(ctx)
 		if err != nil {

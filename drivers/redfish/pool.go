@@ -42,8 +42,9 @@ type knownSystem struct {
 	inUse    bool
 	lastUsed time.Time
 
-	links   systemLinks
-	pending map[link]mediaChange
+	links      systemLinks
+	pending    map[link]mediaChange
+	unreadBoot bootReceipt
 }
 
 // NewPool returns a pool, which must be closed.

@@ -15,6 +15,7 @@ import (
 )
 
 const (
+	maxRefusal  = 64 << 10
 	maxWords    = 500
 	maxError    = 1500
 	maxMessages = 4
@@ -82,9 +83,10 @@ func rejected(err error) bool {
 }
 
 func newRefusal(method string, got *answer, secrets ...string) *refusal {
+	got = &answer{status: got.status, path: got.path, body: got.body[:min(len(got.body), maxRefusal)]}
 	r := &refusal{status: got.status, lowered: strings.ToLower(string(got.body))}
 	r.text = fmt.Sprintf("HTTP %d to %s %s", got.status, method, got.path)
-	if words := quote(ownWords(got.body), secrets); words != "" {
+	if words := quote(ownWords(got.body, secrets), secrets); words != "" {
 		r.text += ": " + words
 	}
 	switch {
@@ -106,14 +108,15 @@ func newRefusal(method string, got *answer, secrets ...string) *refusal {
 }
 
 func quote(text string, secrets []string) string {
-	return driverinfo.Scrub(urlPath.ReplaceAllString(text, "$1/"+driverinfo.Hidden), maxWords, secrets...)
+	return driverinfo.Scrub(urlPath.ReplaceAllString(driverinfo.Hide(text, secrets...), "$1/"+driverinfo.Hidden), maxWords)
 }
 
 // ownWords finds the message ids and sentences in an error's body, whatever its shape.
-func ownWords(body []byte) string {
+func ownWords(body []byte, secrets []string) string {
 	var decoded any
 	if json.Unmarshal(body, &decoded) != nil {
-		return html.UnescapeString(markup.ReplaceAllString(string(body), " "))
+		// A password may look like markup.
+		return html.UnescapeString(markup.ReplaceAllString(driverinfo.Hide(string(body), secrets...), " "))
 	}
 	if found := messages(decoded); len(found) > 0 {
 		return strings.Join(found[:min(len(found), maxMessages)], "; ")
