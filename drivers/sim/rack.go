@@ -142,9 +142,10 @@ func (r *Rack) serve(ctx context.Context, listener net.Listener, certificate *se
 		ErrorLog:          log.New(io.Discard, "", 0), // a client that distrusts the certificate is no news
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ConnState: func(_ net.Conn, state http.ConnState) {
-			if state == http.StateNew {
+			switch state {
+			case http.StateNew:
 				connections.Add(1)
-			} else if state == http.StateClosed {
+			case http.StateClosed:
 				connections.Done()
 			}
 		},

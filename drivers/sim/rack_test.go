@@ -160,3 +160,12 @@ func TestPowerCommands(t *testing.T) {
 	got := b.awaitRunning(RunningDisk)
 	assert.Equal(t, []int{2, 3, 1}, []int{got.Boots, got.Resets, got.NMIs})
 }
+
+func BenchmarkRackOf5000(b *testing.B) {
+	b.ReportAllocs()
+	for b.Loop() {
+		rack, err := Start(Config{Machines: 5000})
+		require.NoError(b, err)
+		rack.Close()
+	}
+}
