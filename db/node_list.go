@@ -16,6 +16,7 @@ var Nodes = &View[model.Node]{
 
 func nodeOrders() map[string]string {
 	orders := timeOrders()
+	orders["reservation"] = "n.busy"
 	for _, column := range nodeColumns {
 		addOrder(orders, column.name, column.field(&model.Node{}))
 	}

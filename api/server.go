@@ -1,0 +1,159 @@
+// Package api serves Ironic's REST API, and our additions under /unironic/.
+//
+// Ironic's routes answer as Ironic does. One table of fields for each resource drives rendering,
+// creation, JSON Patch, fields=, sort_key= and the version gates. No request gets a 500 for its
+// content, and no secret reaches an answer or the log.
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/google/uuid"
+	"github.com/rs/zerolog"
+
+	"unironic/conductor"
+	"unironic/db"
+)
+
+// Config is what the API needs.
+type Config struct {
+	Store  *db.Store
+	Intake *conductor.Intake
+	Log    zerolog.Logger
+	// PublicURL starts the links in answers. If empty, they use the request's host.
+	PublicURL string
+	// HtpasswdFile turns on basic authentication. It is read again when it changes.
+	HtpasswdFile string
+	// ReadOnlyUsers are refused every request that could change something.
+	ReadOnlyUsers []string
+}
+
+type server struct {
+	store     *db.Store
+	intake    *conductor.Intake
+	log       zerolog.Logger
+	publicURL string
+	// auth is nil without authentication.
+	auth        *authenticator
+	crossOrigin http.CrossOriginProtection
+	router      *chi.Mux
+	// routes holds each route under its method and pattern.
+	routes map[string]*route
+}
+
+// New returns the API's handler. It starts no goroutine.
+func New(cfg Config) (http.Handler, error) {
+	s := &server{
+		store: cfg.Store, intake: cfg.Intake, log: cfg.Log, router: chi.NewMux(), routes: map[string]*route{},
+		publicURL: strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(cfg.PublicURL), "/"), "/v1"),
+	}
+	if public, err := url.Parse(s.publicURL); s.publicURL != "" &&
+		(err != nil || public.Host == "" || public.User != nil || public.Scheme != "http" && public.Scheme != "https") {
+		return nil, errors.New("the API's public URL must have the form https://host:port, without a user or password")
+	}
+	var err error
+	if s.auth, err = newAuthenticator(cfg); err != nil {
+		return nil, err
+	}
+	for _, route := range allRoutes() {
+		s.routes[route.method+" "+route.pattern] = &route
+		// The router only matches; answer calls the handler.
+		s.router.Method(route.method, route.pattern, http.NotFoundHandler())
+	}
+	return s, nil
+}
+
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	started := time.Now()
+	c := &call{server: s, ctx: r.Context(), w: w, request: r, requestID: "req-" + uuid.NewString()}
+	c.setHeader("X-Openstack-Request-Id", c.requestID)
+	c.setHeader("Openstack-Request-Id", c.requestID)
+
+	body, err := c.answer()
+	if err != nil {
+		c.status, body = c.fault(err)
+	}
+	c.write(body)
+	c.logAccess(err, time.Since(started))
+}
+
+// answer takes a request through its checks and its handler.
+func (c *call) answer() (body any, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	routeErr := c.findRoute()
+	if err := c.authorize(); err != nil {
+		return nil, err
+	}
+	if err := c.negotiate(); err != nil {
+		return nil, err
+	}
+	if routeErr != nil {
+		return nil, routeErr
+	}
+	if err := c.route.checkVersion(c.version); err != nil {
+		return nil, err
+	}
+	release, err := c.readInput()
+	defer release()
+	if err != nil {
+		return nil, err
+	}
+	c.status = c.route.status
+	return c.route.handle(c)
+}
+
+func (c *call) write(body any) {
+	if body == nil {
+		c.w.WriteHeader(c.status)
+		return
+	}
+	encoded, ready := body.(rawJSON)
+	if !ready {
+		encoded = appendJSON(nil, body)
+	}
+	c.setHeader("Content-Type", "application/json")
+	c.setHeader("X-Content-Type-Options", "nosniff")
+	c.setHeader("Content-Length", fmt.Sprint(len(encoded)))
+	c.w.WriteHeader(c.status)
+	_, _ = c.w.Write(encoded) // the client has gone
+}
+
+// logAccess leaves out queries, bodies and the wording of most refusals, which may quote them.
+func (c *call) logAccess(err error, took time.Duration) {
+	level := zerolog.InfoLevel
+	switch {
+	case errors.Is(err, context.Canceled):
+		level = zerolog.DebugLevel
+	case c.status == http.StatusInternalServerError:
+		level = zerolog.ErrorLevel
+	case c.status == http.StatusServiceUnavailable:
+		level = zerolog.WarnLevel
+	case c.status == http.StatusUnauthorized:
+	case c.reads(), err == nil && c.route.frequent:
+		level = zerolog.DebugLevel
+	}
+	if c.status == http.StatusConflict {
+		level = zerolog.InfoLevel
+	}
+	entry := c.log.WithLevel(level).Str("request_id", c.requestID).Str("method", brief(c.request.Method)).
+		Str("path", brief(c.request.URL.Path)).Int("status", c.status).Dur("took", took).Str("client", c.request.RemoteAddr)
+	if c.user != "" {
+		entry = entry.Str("user", c.user)
+	}
+	if c.status == http.StatusConflict || c.status >= http.StatusInternalServerError {
+		entry = entry.Err(err)
+	}
+	entry.Msg("request")
+}
