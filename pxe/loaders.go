@@ -13,7 +13,7 @@ import (
 
 // loader is a boot program that comes from the operator's folder or from an installed package.
 type loader struct {
-	// names are those it is served under and looked for under; the first is the one we hand out.
+	// names are those it is served under and looked for under; the first is the usual one.
 	names     []string
 	installed []string
 	debian    string // the package that has it
@@ -63,7 +63,7 @@ var (
 		[]string{"/usr/lib/grub/arm64-efi/monolithic/grubnetaa64.efi", "/usr/lib/grub/arm64-efi-signed/grubnetaa64.efi.signed"},
 		"grub-efi-arm64-bin", "plain PXE and HTTP boot on arm64",
 	}
-	// ipxeNativeLoader has its own network drivers. We never hand it out, but sites' DHCP servers name it.
+	// ipxeNativeLoader has its own network drivers. Only sites' own DHCP servers name it.
 	ipxeNativeLoader = loader{
 		[]string{"ipxe.efi"}, []string{"/usr/lib/ipxe/ipxe.efi", "/boot/ipxe.efi", "/usr/share/ipxe/ipxe-x86_64.efi"},
 		"ipxe", "iPXE with its own drivers on x86-64 UEFI",
@@ -75,19 +75,18 @@ var (
 	}
 )
 
-// LoaderName is the file that firmware should fetch first for a network boot.
-func LoaderName(method Method, uefi bool, arch string) string {
-	bios, x86, arm := ipxeBIOSLoader, ipxeX86Loader, ipxeARMLoader
-	if method == MethodPXE {
-		bios, x86, arm = pxelinuxLoader, grubX86Loader, grubARMLoader
-	}
+// ProxyLoader is the file that proxy DHCP has firmware fetch first. That is never GRUB, which would look
+// for its configuration on the server that gave the machine its address.
+func ProxyLoader(method Method, uefi bool, arch string) string {
 	switch {
 	case arch == ArchARM:
-		return arm.names[0]
+		return ipxeARMLoader.names[0]
 	case uefi:
-		return x86.names[0]
+		return ipxeX86Loader.names[0]
+	case method == MethodPXE:
+		return pxelinuxLoader.names[0]
 	default:
-		return bios.names[0]
+		return ipxeBIOSLoader.names[0]
 	}
 }
 

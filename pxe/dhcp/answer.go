@@ -84,9 +84,9 @@ type site struct {
 
 // bootFile returns what the client should fetch next, or "" if that would take TFTP and it is off.
 func (s site) bootFile(c client, mac net.HardwareAddr, method pxe.Method) string {
-	loader := pxe.LoaderPath(mac, pxe.LoaderName(method, c.uefi, c.arch))
+	loader := pxe.LoaderPath(mac, pxe.ProxyLoader(method, c.uefi, c.arch))
 	switch {
-	case c.runsIPXE && method != pxe.MethodPXE:
+	case c.runsIPXE && (c.uefi || method != pxe.MethodPXE):
 		return s.baseURL + "/" + pxe.EntryScript
 	case c.class == classHTTP:
 		return s.baseURL + "/" + loader

@@ -97,8 +97,9 @@ func TestEachFirmwareGetsItsFile(t *testing.T) {
 		"iPXE with HTTP":      {pxe.MethodIPXE, discover(t, iana.INTEL_X86PC, features(21, 1, 1, 19, 1, 1)), baseURL + "/boot.ipxe"},
 		"iPXE without HTTP":   {pxe.MethodIPXE, discover(t, iana.INTEL_X86PC, asIPXE, features(21, 1, 1)), folder + "undionly.kpxe"},
 		"HTTP boot into iPXE": {pxe.MethodIPXE, discover(t, iana.EFI_X86_64_HTTP, asHTTPClient), baseURL + "/" + folder + "snponly.efi"},
-		"HTTP boot into GRUB": {pxe.MethodPXE, discover(t, iana.EFI_ARM64_HTTP, asHTTPClient), baseURL + "/" + folder + "bootaa64.efi"},
-		"plain PXE on UEFI":   {pxe.MethodPXE, discover(t, iana.EFI_X86_64), folder + "bootx64.efi"},
+		"HTTP boot on arm64":  {pxe.MethodPXE, discover(t, iana.EFI_ARM64_HTTP, asHTTPClient), baseURL + "/" + folder + "snponly-arm64.efi"},
+		"plain PXE on UEFI":   {pxe.MethodPXE, discover(t, iana.EFI_X86_64), folder + "snponly.efi"},
+		"and once iPXE runs":  {pxe.MethodPXE, discover(t, iana.EFI_X86_64, asIPXE), baseURL + "/boot.ipxe"},
 		"plain PXE, iPXE ROM": {pxe.MethodPXE, discover(t, iana.INTEL_X86PC, asIPXE), folder + "pxelinux.0"},
 	} {
 		records := &oneRecord{method: test.method}
