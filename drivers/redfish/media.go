@@ -23,19 +23,28 @@ const changePatience = 2 * time.Minute
 type mediaChange struct {
 	// image is empty for an eject.
 	image string
-	at    time.Time
+	// before is what the slot showed when the request was made.
+	before string
+	at     time.Time
 }
 
 func (c *call) expect(s *slot, image string) {
 	if c.pending == nil {
 		c.pending = map[link]mediaChange{}
 	}
-	c.pending[s.link.path] = mediaChange{image: image, at: time.Now()}
+	c.pending[s.link.path] = mediaChange{image: image, before: s.Image, at: time.Now()}
 }
 
 func (c *call) expects(s *slot, image string) bool {
 	change, found := c.pending[s.link.path]
 	return found && change.image == image && time.Since(change.at) < changePatience
+}
+
+// noteEjected forgets an eject once the slot is seen empty, or refilled by another conductor.
+func (c *call) noteEjected(s *slot) {
+	if c.expects(s, "") && (!s.filled() || (s.Image != "" && s.Image != c.pending[s.link.path].before)) {
+		delete(c.pending, s.link.path)
+	}
 }
 
 // InsertMedia attaches an image. A slot that already shows the URL counts only if this pool's last
@@ -109,10 +118,7 @@ func (c *call) clearStale(ctx context.Context, slots []*slot, image string) erro
 			changed = true
 		}
 		if c.expects(s, "") {
-			if s.filled() {
-				return fmt.Errorf("%w: slot %s is still being ejected", drivers.ErrBusy, s.ID)
-			}
-			delete(c.pending, s.link.path)
+			return fmt.Errorf("%w: slot %s is still being ejected", drivers.ErrBusy, s.ID)
 		}
 	}
 	return nil

@@ -141,6 +141,19 @@ func TestInsertAfterALostAnswer(t *testing.T) {
 	}
 }
 
+func TestConductorsTakeTurnsAtOneSlot(t *testing.T) {
+	t.Parallel()
+	rack, hardware, first := startSimulated(t, 0)
+	ctx, second := t.Context(), newTestPool(t).Machine(first.config)
+	old, next := rack.Images().LiveISO.URL, rack.Publish("next.iso", []byte("next")).URL
+	require.NoError(t, first.InsertMedia(ctx, drivers.MediaCD, old))
+	require.ErrorIs(t, second.InsertMedia(ctx, drivers.MediaCD, next), drivers.ErrBusy)
+	require.NoError(t, first.EjectMedia(ctx, drivers.MediaCD))
+	require.NoError(t, second.InsertMedia(ctx, drivers.MediaCD, next))
+	require.NoError(t, first.InsertMedia(ctx, drivers.MediaCD, next))
+	require.Equal(t, next, hardware.Snapshot().CD)
+}
+
 func TestLateEjectIsNotTakenForAnInsert(t *testing.T) {
 	t.Parallel()
 	for _, quirk := range []sim.Quirk{sim.LateEjectShown, sim.LateEjectHidden} {

@@ -128,6 +128,7 @@ func (c *call) readSlot(ctx context.Context, from *slotLink) (*slot, error) {
 	}
 	s.ID = cmp.Or(realName(s.ID), path.Base(string(from.path)))
 	c.hide(s.Image)
+	c.noteEjected(s)
 	from.kinds = nil
 	for _, name := range s.MediaTypes {
 		if kind, known := mediaKinds[name]; known && !slices.Contains(from.kinds, kind) {
