@@ -193,3 +193,8 @@ func (tx *Tx) DeleteNode(ctx context.Context, node *model.Node, reason model.Rea
 	tx.signal(SignalRevoked)
 	return exec(ctx, tx.conn, `DELETE FROM nodes WHERE id = $1`, node.ID)
 }
+
+// FirstNodes returns the oldest nodes, up to a limit.
+func (s *Store) FirstNodes(ctx context.Context, limit int) ([]*model.Node, error) {
+	return s.nodesWhere(ctx, s.pool, `n.id IN (SELECT id FROM nodes ORDER BY id LIMIT $1)`, limit)
+}

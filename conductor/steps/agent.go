@@ -55,7 +55,10 @@ func (r *Run) agent(ctx context.Context) (*agent.Client, error) {
 	if boot.Agent.URL == "" {
 		return nil, fmt.Errorf("the agent has not called back since the machine was switched off: %w", drivers.ErrUnreachable)
 	}
-	endpoint := agent.Endpoint{URL: boot.Agent.URL, Token: boot.Token, CA: boot.AgentCA}
+	endpoint := agent.Endpoint{URL: boot.Agent.URL, Token: boot.Token, CA: boot.AgentCA, Secrets: []string{boot.Secret}}
+	if image := r.Plan.Image; image != nil {
+		endpoint.Secrets = append(endpoint.Secrets, secretsIn(image.URL)...)
+	}
 	if verify, ok := model.ParseBool(r.Node.DriverInfo["agent_verify_ca"]); ok && endpoint.CA == "" {
 		endpoint.Insecure = !verify
 	}

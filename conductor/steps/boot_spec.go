@@ -31,7 +31,6 @@ func styleOf(node *model.Node) bootStyle { return bootStyles[node.Interface("boo
 
 func (s bootStyle) fake() bool         { return s.method == "" }
 func (s bootStyle) virtualMedia() bool { return s.device == drivers.BootCD }
-func (s bootStyle) network() bool      { return s.method == pxe.MethodIPXE || s.method == pxe.MethodPXE }
 
 // capability reads one of Ironic's capabilities, which may be an object, JSON text or "key:value,…".
 // The instance's win over the node's.
@@ -64,20 +63,10 @@ func bootMode(node *model.Node) drivers.BootMode {
 	return cmp.Or(requestedBootMode(node), drivers.BootMode(node.BootMode), drivers.BootModeUEFI)
 }
 
-func arch(node *model.Node) string {
-	switch name := strings.ToLower(model.Text(node.Properties, "cpu_arch")); name {
-	case "", "amd64", "x86-64":
-		return "x86_64"
-	case "arm64":
-		return "aarch64"
-	default:
-		return name
-	}
-}
-
 func (s Settings) baseSpec(node *model.Node) (pxe.Spec, error) {
 	style, mode := styleOf(node), bootMode(node)
-	spec := pxe.Spec{Node: node.UUID, Method: style.method, UEFI: mode == drivers.BootModeUEFI, Arch: arch(node)}
+	arch := pxe.NormalArch(model.Text(node.Properties, "cpu_arch"))
+	spec := pxe.Spec{Node: node.UUID, Method: style.method, UEFI: mode == drivers.BootModeUEFI, Arch: arch}
 	if !spec.UEFI && mode != drivers.BootModeBIOS {
 		return spec, fmt.Errorf("the boot_mode capability is %q; the choices are uefi and bios", mode)
 	}

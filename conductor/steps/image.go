@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 
 	"unironic/db/model"
@@ -127,6 +128,16 @@ func (r *Run) serveImage(ctx context.Context) (Result, error) {
 	record.Image = &pin
 	r.Effects.BootRecord, err = json.Marshal(record)
 	return done, err
+}
+
+// secretsIn returns the parts of a URL that may grant access. The agent quotes URLs in its errors.
+func secretsIn(address string) []string {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return nil
+	}
+	password, _ := parsed.User.Password()
+	return slices.DeleteFunc([]string{parsed.User.String(), password, parsed.RawQuery}, func(part string) bool { return part == "" })
 }
 
 // writeImageArguments are the arguments of the agent's write_image step.

@@ -85,7 +85,7 @@ func (r *Run) explainNothingFetched(boot *model.Boot, record BootRecord) string 
 	switch style := styleOf(r.Node); {
 	case style.fake() || record.OriginISO != "":
 		return "Look at the machine's console."
-	case style.network():
+	case style.method.Network():
 		return "It never asked for a boot file: check DHCP, the port's MAC address, and that the BMC honours the boot override."
 	case probed:
 		return "The ISO was never read, though the BMC can reach it: the machine may have ignored the boot override."

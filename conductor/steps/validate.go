@@ -32,7 +32,7 @@ func (s Settings) Validate(kind string, node *model.Node, ports []*model.Port) e
 }
 
 func (s Settings) validateBoot(node *model.Node, ports []*model.Port) (err error) {
-	if style := styleOf(node); !style.network() {
+	if style := styleOf(node); !style.method.Network() {
 		if _, err := redfish.ParseConfig(node.DriverInfo); err != nil {
 			return err
 		}

@@ -1,0 +1,240 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"unironic/api"
+	"unironic/conductor"
+	"unironic/conductor/steps"
+	"unironic/pxe"
+	"unironic/pxe/cache"
+	"unironic/pxe/dhcp"
+)
+
+const (
+	// apiReadTimeout lets the largest body, 64 MiB, arrive at about 10 Mbit/s.
+	apiReadTimeout  = time.Minute
+	apiWriteTimeout = 2 * time.Minute
+)
+
+func serveCommand() *cobra.Command {
+	var options serveOptions
+	command := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the API, a conductor and the boot service",
+		Example: "  unironic serve --data-dir ./data\n" +
+			"  unironic serve --roles conductor --database-url postgres://unironic@db/unironic --secret-key-file key",
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if err := options.check(command.Flags()); err != nil {
+				return err
+			}
+			service, err := openService(command.Context(), &options)
+			if err != nil {
+				return err
+			}
+			return errors.Join(service.run(command.Context(), nil), service.close())
+		},
+	}
+	options.register(command.Flags())
+	return command
+}
+
+// service is one process's share of the roles.
+type service struct {
+	*serveOptions
+
+	log       zerolog.Logger
+	api, boot endpoint
+	storage   *storage
+	cache     *cache.Cache
+	intake    *conductor.Intake
+}
+
+// openService takes the ports and opens the storage. Nothing is served or touched until run.
+func openService(ctx context.Context, o *serveOptions) (_ *service, err error) {
+	s := &service{serveOptions: o, log: o.logger()}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, s.close())
+		}
+	}()
+	if err := s.openEndpoints(ctx); err != nil {
+		return nil, err
+	}
+	if s.storage, err = o.open(ctx, s.log); err != nil {
+		return nil, err
+	}
+	if o.has(roleConductor) || o.has(roleBoot) {
+		if err := s.openCache(); err != nil {
+			return nil, err
+		}
+	}
+	s.intake = conductor.NewIntake(conductor.IntakeConfig{
+		Store: s.storage.Store, Settings: o.settings, RequireMaintenanceReason: o.requireMaintenanceReason,
+	})
+	return s, nil
+}
+
+func (s *service) openEndpoints(ctx context.Context) (err error) {
+	if s.publicURL, err = cleanURL("--public-url", s.publicURL); err != nil {
+		return err
+	}
+	s.api, err = openEndpoint(ctx, endpointOptions{
+		serve: s.has(roleAPI), listenFlag: "--listen", listen: s.listen, urlFlag: "--api-url", url: s.settings.APIURL,
+		certificate: s.tlsCert, secretKey: s.tlsKey,
+	}, s.log)
+	if err != nil {
+		return err
+	}
+	if s.has(roleAPI) && !s.api.isLoopback() && s.htpasswdFile == "" && !s.allowUnauthenticated {
+		return fmt.Errorf("--listen %s would let anyone on the network wipe machines: give --htpasswd-file, or --allow-unauthenticated", s.listen)
+	}
+	s.boot, err = openEndpoint(ctx, endpointOptions{
+		serve: s.has(roleBoot), listenFlag: "--boot-listen", listen: s.bootListen, urlFlag: "--boot-url", url: s.settings.BootURL,
+		certificate: s.bootTLSCert, secretKey: s.bootTLSKey,
+	}, s.log)
+	s.settings.APIURL, s.settings.BootURL = s.api.url, s.boot.url
+	return err
+}
+
+func (s *service) openCache() error {
+	folder, err := s.folder()
+	if err != nil {
+		return err
+	}
+	s.cache, err = cache.Open(cache.Config{
+		Dir: filepath.Join(folder, "cache"), MaxBytes: int64(s.cacheSize), FileRoots: s.fileRoots, CAFile: s.imageCAFile, Log: s.log,
+	})
+	if err != nil {
+		return fmt.Errorf("%w; choose a folder that can be written with --data-dir", err)
+	}
+	for _, urls := range []steps.ByArch{s.settings.DeployKernel, s.settings.DeployRamdisk, s.settings.Bootloader} {
+		for _, url := range urls {
+			if err := s.cache.CheckURL(url); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *service) close() error {
+	s.api.close()
+	s.boot.close()
+	if s.cache != nil {
+		s.cache.Close()
+	}
+	if s.storage == nil {
+		return nil
+	}
+	return s.storage.close()
+}
+
+// run serves until ctx ends or a part fails. Beside, if given, runs once all is up.
+func (s *service) run(ctx context.Context, beside func(context.Context) error) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	parts, ctx := errgroup.WithContext(ctx)
+	if err := s.start(ctx, parts); err != nil {
+		stop()
+		return errors.Join(err, parts.Wait())
+	}
+	s.log.Info().Str("version", buildVersion()).Strs("roles", s.roles).Str("api", s.api.url).Str("boot", s.boot.url).Msg("ready")
+	if beside != nil {
+		parts.Go(func() error { return beside(ctx) })
+	}
+	parts.Go(func() error {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-s.storage.lost():
+			return errors.New("the private database has stopped")
+		}
+	})
+	return parts.Wait()
+}
+
+// start brings the conductor up before the API, so that the first request finds it.
+func (s *service) start(ctx context.Context, parts *errgroup.Group) (err error) {
+	var handler http.Handler
+	if s.has(roleAPI) {
+		handler, err = api.New(api.Config{
+			Store: s.storage.Store, Intake: s.intake, Log: s.log,
+			PublicURL: s.publicURL, HtpasswdFile: s.htpasswdFile, ReadOnlyUsers: s.readOnlyUsers,
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if s.has(roleBoot) {
+		if err := s.startBoot(ctx, parts); err != nil {
+			return err
+		}
+	}
+	if s.has(roleConductor) {
+		if err := s.startConductor(ctx, parts); err != nil {
+			return err
+		}
+	}
+	if handler != nil {
+		server := &http.Server{Handler: handler, ReadTimeout: apiReadTimeout, WriteTimeout: apiWriteTimeout}
+		parts.Go(func() error { return s.api.serve(ctx, server, s.log) })
+	}
+	return nil
+}
+
+func (s *service) startConductor(ctx context.Context, parts *errgroup.Group) error {
+	running, err := conductor.Start(ctx, conductor.Config{
+		Store: s.storage.Store, Log: s.log, Name: s.conductorName, Group: s.conductorGroup,
+		Tools:    steps.Tools{Settings: s.settings, Cache: s.cache, Preparer: pxe.NewPreparer(s.cache, pxe.PreparerConfig{LoaderDir: s.loaderDir})},
+		LeaseTTL: s.leaseTTL, PowerSyncInterval: s.powerSyncInterval, RestorePower: s.restorePower, HistoryRetention: s.historyRetention,
+	})
+	if err != nil {
+		return err
+	}
+	parts.Go(func() error {
+		<-ctx.Done()
+		running.Stop()
+		return nil
+	})
+	return nil
+}
+
+func (s *service) startBoot(ctx context.Context, parts *errgroup.Group) error {
+	config := pxe.HandlerConfig{Records: bootRecords{s.storage.Store}, Cache: s.cache, BaseURL: s.boot.url, LoaderDir: s.loaderDir, Log: s.log}
+	parts.Go(func() error {
+		return s.boot.serve(ctx, &http.Server{Handler: pxe.NewHandler(config), ReadTimeout: headerTimeout}, s.log)
+	})
+	if missing := pxe.MissingLoaders(s.loaderDir); len(missing) > 0 && (s.tftpListen != "" || s.dhcpInterface != "") {
+		s.log.Warn().Msgf("machines that need these boot loaders cannot boot from the network: %s", strings.Join(missing, "; "))
+	}
+	if s.tftpListen != "" {
+		conn, err := new(net.ListenConfig).ListenPacket(ctx, "udp", s.tftpListen)
+		if err != nil {
+			return fmt.Errorf("--tftp-listen: %w", err)
+		}
+		parts.Go(func() error { return pxe.NewTFTP(config).Serve(ctx, conn) })
+	}
+	if s.dhcpInterface != "" {
+		proxy, err := dhcp.Listen(ctx, dhcp.Config{
+			Interface: s.dhcpInterface, Records: config.Records, BaseURL: s.boot.url, TFTPListen: s.tftpListen, Log: s.log,
+		})
+		if err != nil {
+			return fmt.Errorf("--dhcp-interface: %w", err)
+		}
+		parts.Go(func() error { return proxy.Serve(ctx) })
+	}
+	return nil
+}

@@ -1,0 +1,132 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"unironic/conductor/steps"
+)
+
+const (
+	roleAPI       = "api"
+	roleConductor = "conductor"
+	roleBoot      = "boot"
+)
+
+var allRoles = []string{roleAPI, roleConductor, roleBoot}
+
+// serveOptions are the flags of serve and demo.
+type serveOptions struct {
+	storageOptions
+	logOptions
+	settings steps.Settings
+
+	roles []string
+
+	listen, bootListen, tftpListen, dhcpInterface string
+	tlsCert, tlsKey, bootTLSCert, bootTLSKey      string
+	htpasswdFile                                  string
+	readOnlyUsers                                 []string
+	allowUnauthenticated                          bool
+	publicURL                                     string
+	requireMaintenanceReason                      bool
+
+	conductorName, conductorGroup                 string
+	leaseTTL, powerSyncInterval, historyRetention time.Duration
+	restorePower, automatedClean                  bool
+
+	imageDownloadSource, loaderDir, imageCAFile string
+	fileRoots                                   []string
+	cacheSize                                   byteSize
+}
+
+func (o *serveOptions) register(flags *pflag.FlagSet) {
+	flags.SortFlags = false
+	defaults, s := steps.Settings{}.WithDefaults(), &o.settings
+	hostName, _ := os.Hostname() // check names the flag if this fails
+	o.cacheSize = 20 << 30
+
+	flags.StringSliceVar(&o.roles, "roles", allRoles, "what this process does")
+	o.storageOptions.register(flags)
+
+	flags.StringVar(&o.listen, "listen", "127.0.0.1:6385", "`HOST:PORT` of the API")
+	flags.StringVar(&s.APIURL, "api-url", "", "`URL` at which agents reach the API (default: from --listen)")
+	flags.StringVar(&o.publicURL, "public-url", "", "`URL` that links in answers start with (default: the request's host)")
+	flags.StringVar(&o.tlsCert, "tls-cert", "", "certificate `FILE` of the API; read again when it changes")
+	flags.StringVar(&o.tlsKey, "tls-key", "", "its private key `FILE`")
+	flags.StringVar(&o.htpasswdFile, "htpasswd-file", "", "bcrypt htpasswd `FILE`; without one there is no authentication")
+	flags.StringSliceVar(&o.readOnlyUsers, "read-only-users", nil, "users who may only read")
+	flags.BoolVar(&o.allowUnauthenticated, "allow-unauthenticated", false, "listen beyond loopback without authentication")
+	flags.BoolVar(&o.requireMaintenanceReason, "require-maintenance-reason", false, "refuse maintenance that comes without a reason")
+
+	flags.StringVar(&o.bootListen, "boot-listen", "127.0.0.1:6180", "`HOST:PORT` of HTTP for booting machines")
+	flags.StringVar(&s.BootURL, "boot-url", "", "`URL` at which BMCs and machines reach it (default: from --boot-listen)")
+	flags.StringVar(&o.bootTLSCert, "boot-tls-cert", "", "certificate `FILE` of the boot service; read again when it changes")
+	flags.StringVar(&o.bootTLSKey, "boot-tls-key", "", "its private key `FILE`")
+	flags.StringVar(&o.tftpListen, "tftp-listen", "", "`HOST:PORT` of TFTP (default: off)")
+	flags.StringVar(&o.dhcpInterface, "dhcp-interface", "", "network `INTERFACE` for proxy DHCP (default: off)")
+	flags.StringVar(&o.loaderDir, "loader-dir", "", "`DIR` searched for boot loaders before the installed packages")
+	flags.Var(archURLs{&s.DeployKernel}, "deploy-kernel", "the agent's kernel, for nodes that name none")
+	flags.Var(archURLs{&s.DeployRamdisk}, "deploy-ramdisk", "the agent's ramdisk, for nodes that name none")
+	flags.Var(archURLs{&s.Bootloader}, "bootloader", "the EFI system partition image of UEFI ISOs, for nodes that name none")
+	flags.StringVar(&s.KernelParams, "kernel-params", "nofb vga=normal", "kernel `PARAMETERS` of the agent, for nodes that name none")
+	flags.Var(oneOf(&o.imageDownloadSource, "http", "local"), "image-download-source", "where agents fetch disk images: their origin, or our cache")
+	flags.StringSliceVar(&o.fileRoots, "file-root", nil, "`DIR` that file:// URLs may reach (default: none)")
+	flags.StringVar(&o.imageCAFile, "image-ca-file", "", "`FILE` of certificate authorities to trust for downloads, beside the system's")
+	flags.Var(&o.cacheSize, "cache-size", "most disk space for downloads")
+
+	flags.StringVar(&o.conductorName, "conductor-name", hostName, "`NAME` of this conductor in the API and the history")
+	flags.StringVar(&o.conductorGroup, "conductor-group", "", "`GROUP` whose nodes this conductor works on")
+	flags.DurationVar(&o.leaseTTL, "lease-ttl", 15*time.Second, "how long a silent conductor keeps its nodes")
+	flags.DurationVar(&o.powerSyncInterval, "power-sync-interval", time.Minute, "time between power polls of a node")
+	flags.BoolVar(&o.restorePower, "restore-power", false, "switch a machine back when a poll finds its power changed")
+	flags.BoolVar(&s.FastTrack, "fast-track", false, "keep the agent running from one operation to the next")
+	flags.BoolVar(&o.automatedClean, "automated-clean", true, "clean on provide and undeploy, for nodes that do not say")
+	flags.BoolVar(&s.EraseDisks, "erase-disks", false, "have automated cleaning erase whole disks, not just their metadata")
+	flags.IntVar(&s.MaxConcurrentCleans, "max-concurrent-cleans", defaults.MaxConcurrentCleans, "most nodes cleaned at once; the others queue")
+	flags.DurationVar(&s.AgentTimeout, "agent-timeout", defaults.AgentTimeout, "how long a machine may take to boot into its agent")
+	flags.DurationVar(&s.AgentStepTimeout, "agent-step-timeout", defaults.AgentStepTimeout, "how long one of the agent's steps may take")
+	flags.DurationVar(&s.PowerTimeout, "power-timeout", defaults.PowerTimeout, "how long a BMC may take to switch power or eject media")
+	flags.DurationVar(&s.RetryTime, "bmc-retry-time", defaults.RetryTime, "how long a step keeps trying a BMC that gives no usable answer")
+	flags.DurationVar(&o.historyRetention, "history-retention", 90*24*time.Hour, "how long a deleted node's history is kept")
+	o.logOptions.register(flags)
+}
+
+func (o *serveOptions) has(role string) bool { return slices.Contains(o.roles, role) }
+
+// check refuses what cannot work, before anything is started.
+func (o *serveOptions) check(flags *pflag.FlagSet) error {
+	for i, role := range o.roles {
+		if o.roles[i] = strings.ToLower(strings.TrimSpace(role)); !slices.Contains(allRoles, o.roles[i]) {
+			return fmt.Errorf("--roles: %q is not one of %s", role, strings.Join(allRoles, ", "))
+		}
+	}
+	var failures []error
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if length, err := flags.GetDuration(flag.Name); err == nil && length < 10*time.Millisecond {
+			failures = append(failures, fmt.Errorf("--%s must be at least 10ms", flag.Name))
+		}
+	})
+	for message, broken := range map[string]bool{
+		"--roles names no role":                          len(o.roles) == 0,
+		"--conductor-name is empty":                      o.has(roleConductor) && o.conductorName == "",
+		"--max-concurrent-cleans must be at least 1":     o.settings.MaxConcurrentCleans < 1,
+		"--tls-cert and --tls-key go together":           (o.tlsCert == "") != (o.tlsKey == ""),
+		"--boot-tls-cert and --boot-tls-key go together": (o.bootTLSCert == "") != (o.bootTLSKey == ""),
+		"--read-only-users needs --htpasswd-file":        len(o.readOnlyUsers) > 0 && o.htpasswdFile == "",
+	} {
+		if broken {
+			failures = append(failures, errors.New(message))
+		}
+	}
+	o.conductorGroup = strings.ToLower(o.conductorGroup)
+	o.settings.SkipAutomatedClean = !o.automatedClean
+	o.settings.CacheImages = o.imageDownloadSource == "local"
+	return errors.Join(failures...)
+}

@@ -1,0 +1,106 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"unironic/drivers/sim"
+)
+
+// rackListing is what sim prints. With "nodes" alone it is a file for `baremetal create`.
+type rackListing struct {
+	Nodes  []simNode          `json:"nodes"`
+	Images map[string]simFile `json:"images"`
+}
+
+type simNode struct {
+	Name          string         `json:"name"`
+	Driver        string         `json:"driver"`
+	BootInterface string         `json:"boot_interface"`
+	DriverInfo    map[string]any `json:"driver_info"`
+	Ports         []simPort      `json:"ports"`
+}
+
+type simPort struct {
+	Address string `json:"address"`
+}
+
+type simFile struct {
+	URL    string `json:"url"`
+	SHA256 string `json:"sha256"`
+}
+
+func simCommand() *cobra.Command {
+	var config sim.Config
+	var quirks []string
+	var faults sim.Faults
+	command := &cobra.Command{
+		Use:     "sim",
+		Short:   "Run a rack of simulated Redfish machines, and print how to enrol them as JSON",
+		Example: "  unironic sim --machines 100 --latency 200ms --quirks four-sessions,slow-power > rack.json",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			for _, quirk := range quirks {
+				if !slices.Contains(sim.Quirks(), sim.Quirk(quirk)) {
+					return fmt.Errorf("--quirks: %q is not one of %s", quirk, sim.Quirks())
+				}
+				config.Quirks = append(config.Quirks, sim.Quirk(quirk))
+			}
+			rack, err := sim.Start(config)
+			if err != nil {
+				return err
+			}
+			defer rack.Close()
+			for _, machine := range rack.Machines() {
+				if err := machine.SetFaults(faults); err != nil {
+					return err
+				}
+			}
+			encoder := json.NewEncoder(command.OutOrStdout())
+			encoder.SetIndent("", "  ")
+			if err := encoder.Encode(listRack(rack)); err != nil {
+				return err
+			}
+			<-command.Context().Done()
+			return nil
+		},
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.IntVar(&config.Machines, "machines", 8, "how many machines")
+	flags.StringVar(&config.Host, "host", "127.0.0.1", "`ADDRESS` that the BMCs, agents and images listen on")
+	flags.StringVar(&config.AdvertisedHost, "advertised-host", "", "`HOST` in the URLs handed out (default: --host)")
+	flags.IntVar(&config.FirstPort, "first-port", 0, "the first BMC's `PORT`; the others follow (default: free ports)")
+	flags.IntVar(&config.OriginPort, "image-port", 0, "`PORT` of the images (default: a free one)")
+	flags.DurationVar(&config.Latency, "latency", 0, "time added to each BMC call")
+	flags.DurationVar(&config.BootTime, "boot-time", time.Second, "time from power-on to boot")
+	flags.DurationVar(&config.StepTime, "step-time", time.Second, "time added to each of the agent's steps")
+	flags.StringSliceVar(&quirks, "quirks", nil, "habits of real BMCs to play")
+	flags.StringVar(&faults.BMCError, "bmc-error", "", "fault: every BMC answers 500 with this `TEXT`")
+	flags.BoolVar(&faults.BMCHangs, "bmc-hangs", false, "fault: BMCs never answer")
+	flags.BoolVar(&faults.OverrideIgnored, "override-ignored", false, "fault: machines ignore their boot override")
+	flags.BoolVar(&faults.AgentNeverStarts, "agent-never-starts", false, "fault: the ramdisk loads, and no agent calls")
+	flags.StringVar(&faults.FailingStep, "failing-step", "", "fault: the agent's step of this `NAME` fails")
+	return command
+}
+
+func listRack(rack *sim.Rack) rackListing {
+	images := rack.Images()
+	listing := rackListing{Images: map[string]simFile{
+		"disk":     {images.Disk.URL, images.Disk.SHA256},
+		"live_iso": {images.LiveISO.URL, images.LiveISO.SHA256},
+	}}
+	for _, machine := range rack.Machines() {
+		info := machine.DriverInfo()
+		info["deploy_kernel"], info["deploy_ramdisk"], info["bootloader"] = images.Kernel.URL, images.Ramdisk.URL, images.Bootloader.URL
+		listing.Nodes = append(listing.Nodes, simNode{
+			Name: machine.Name(), Driver: "redfish", BootInterface: "redfish-virtual-media", DriverInfo: info,
+			Ports: []simPort{{machine.MAC()}},
+		})
+	}
+	return listing
+}

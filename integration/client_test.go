@@ -1,0 +1,99 @@
+package integration
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+const userAgent = "integration-test/1.0"
+
+type object = map[string]any
+
+// client speaks to the API at its newest version.
+type client struct {
+	t              testing.TB
+	url            string
+	http           *http.Client
+	user, password string
+}
+
+func newClient(t testing.TB, url string) *client {
+	transport := &http.Transport{DisableKeepAlives: true}
+	return &client{t: t, url: url, http: &http.Client{Transport: transport, Timeout: patience}}
+}
+
+type answer struct {
+	t      testing.TB
+	status int
+	header http.Header
+	body   []byte
+}
+
+// try sends a body as JSON, or as it is if it is bytes.
+func (c *client) try(method, path string, body any) (answer, error) {
+	encoded, raw := body.([]byte)
+	if !raw && body != nil {
+		var err error
+		if encoded, err = json.Marshal(body); err != nil {
+			return answer{}, err
+		}
+	}
+	request, err := http.NewRequest(method, c.url+path, bytes.NewReader(encoded))
+	if err != nil {
+		return answer{}, err
+	}
+	request.Header.Set("X-OpenStack-Ironic-API-Version", "latest")
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("User-Agent", userAgent)
+	if c.user != "" {
+		request.SetBasicAuth(c.user, c.password)
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return answer{}, err
+	}
+	defer response.Body.Close()
+	content, err := io.ReadAll(response.Body)
+	return answer{t: c.t, status: response.StatusCode, header: response.Header, body: content}, err
+}
+
+func (c *client) expect(status int, method, path string, body any) answer {
+	c.t.Helper()
+	got, err := c.try(method, path, body)
+	require.NoError(c.t, err)
+	require.Equal(c.t, status, got.status, "%s %s: %s", method, path, got.body)
+	return got
+}
+
+// check is expect for eventually.
+func (c *client) check(status int, method, path string, body any) (answer, error) {
+	got, err := c.try(method, path, body)
+	if err == nil && got.status != status {
+		err = fmt.Errorf("%s %s: %d %s", method, path, got.status, got.body)
+	}
+	return got, err
+}
+
+func (a answer) into(value any) {
+	a.t.Helper()
+	require.NoError(a.t, json.Unmarshal(a.body, value), "%s", a.body)
+}
+
+// fault is the sentence of an error.
+func (a answer) fault() string {
+	var outer struct {
+		Message string `json:"error_message"`
+	}
+	var inner struct {
+		Text string `json:"faultstring"`
+	}
+	a.into(&outer)
+	require.NoError(a.t, json.Unmarshal([]byte(outer.Message), &inner))
+	return inner.Text
+}

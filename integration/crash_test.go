@@ -1,0 +1,219 @@
+package integration
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"unironic/db/dbtest"
+	"unironic/drivers/sim"
+)
+
+// crashScenario is one plan, with what brings a new node to where it starts.
+type crashScenario struct {
+	machine sim.MachineConfig
+	prepare func(*host)
+	run     func(*host)
+}
+
+func adopted(h *host) {
+	h.run("manage", "manageable")
+	h.run("adopt", "active")
+}
+
+func provided(h *host) {
+	h.run("manage", "manageable")
+	h.set(object{"/automated_clean": false})
+	h.run("provide", "available")
+}
+
+func managed(h *host) { h.run("manage", "manageable") }
+
+var crashScenarios = map[string]crashScenario{
+	"manage":  {prepare: func(*host) {}, run: managed},
+	"provide": {prepare: managed, run: func(h *host) { h.run("provide", "available") }},
+	"clean with a reboot": {
+		machine: sim.MachineConfig{Agent: sim.AgentConfig{Steps: []sim.Step{{Kind: sim.CleanStep, Name: "flash", RebootRequested: true}}}},
+		prepare: managed,
+		run:     func(h *host) { h.run("clean", "manageable", cleanSteps("flash", "erase_devices")) },
+	},
+	"deploy":   {prepare: provided, run: (*host).deployDisk},
+	"live ISO": {prepare: provided, run: (*host).deployLiveISO},
+	"failing deploy": {prepare: provided, run: func(h *host) {
+		h.fault(sim.Faults{FailingStep: "write_image"})
+		h.useDisk()
+		assert.Contains(h.t, h.run("active", "deploy failed").LastError, "the agent failed")
+	}},
+	"abort": {
+		prepare: func(h *host) {
+			managed(h)
+			h.fault(sim.Faults{AgentNeverStarts: true})
+			h.ask("provide")
+			h.awaitState("clean wait")
+		},
+		run: func(h *host) { h.run("abort", "clean failed") },
+	},
+	"undeploy": {
+		prepare: func(h *host) {
+			provided(h)
+			h.deployLiveISO()
+		},
+		run: func(h *host) { h.run("deleted", "available") },
+	},
+	"reboot":      {machine: runningMachine, prepare: adopted, run: func(h *host) { h.power("rebooting") }},
+	"soft reboot": {machine: runningMachine, prepare: adopted, run: func(h *host) { h.power("soft rebooting") }},
+}
+
+var runningMachine = sim.MachineConfig{PoweredOn: true, Disks: []sim.Disk{{Name: "/dev/sda", SizeGiB: 100, ImageSHA256: "tenant"}}}
+
+// crashPoint is the moment before or after the nth call of a kind.
+type crashPoint struct {
+	call  string
+	after bool
+	nth   int
+}
+
+// follow calls at with each point that a host's machine passes.
+func (h *host) follow(at func(crashPoint) sim.Verdict) {
+	var mutex sync.Mutex
+	seen := map[crashPoint]int{}
+	h.Intercept(func(call sim.Call) sim.Verdict {
+		path := call.Path
+		if call.Agent {
+			path = "agent"
+		}
+		point := crashPoint{call: strings.Join([]string{call.Method, strings.ReplaceAll(path, h.UUID(), ""), call.Command, call.Step}, " "), after: call.After}
+		mutex.Lock()
+		seen[point]++
+		point.nth = seen[point]
+		mutex.Unlock()
+		return at(point)
+	})
+}
+
+// ending is all that a run may leave behind.
+type ending struct {
+	State, Power, Override    string
+	Failed, Maintenance, On   bool
+	Image, CD                 bool
+	Boots, ImageWrites, Wipes int
+	Steps                     []string
+}
+
+func (h *host) ending() ending {
+	n, machine := h.await(node.settled), h.Snapshot()
+	return ending{
+		State: n.State, Power: n.Power, Override: machine.OverrideEnabled, Failed: n.LastError != "", Maintenance: n.Maintenance,
+		On: machine.PoweredOn, Image: machine.Installed.ImageSHA256 != "", CD: machine.CD != "",
+		Boots: machine.Boots, ImageWrites: machine.ImageWrites, Wipes: machine.Erases, Steps: machine.Steps,
+	}
+}
+
+// TestCrashBeforeAndAfterEveryHardwareCall runs each plan once undisturbed, to learn its calls. Then
+// it runs the plan on one machine for each of those points. A machine holds its call there until the
+// conductor has been killed, and then drops the request or the answer.
+func TestCrashBeforeAndAfterEveryHardwareCall(t *testing.T) {
+	t.Parallel()
+	for name, scenario := range crashScenarios {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t, dbtest.URL(t), sim.Config{}, "--lease-ttl", "3s", "--power-sync-interval", "1h", "--max-concurrent-cleans", "1000")
+			s.front().start()
+			conductor := s.conductor("mortal").start()
+
+			reference := s.addHost(scenario.machine)
+			scenario.prepare(reference)
+			passed := make(chan crashPoint, 1000)
+			reference.follow(func(point crashPoint) sim.Verdict {
+				passed <- point
+				return sim.Proceed
+			})
+			scenario.run(reference)
+			want := reference.ending()
+			var points []crashPoint
+			for len(passed) > 0 {
+				points = append(points, <-passed)
+			}
+			require.NotEmpty(t, points)
+
+			hosts := make([]*host, len(points))
+			for i := range hosts {
+				hosts[i] = s.addHost(scenario.machine)
+			}
+			each(hosts, scenario.prepare)
+			crashed := crashAt(t, conductor, hosts, points, scenario.run)
+
+			for i, h := range hosts {
+				assert.Equal(t, want, h.ending(), "killed at %+v", points[i])
+				// How often a step looks depends on timing; what it writes does not.
+				if !strings.HasPrefix(points[i].call, "GET") {
+					assert.Contains(t, crashed, points[i])
+				}
+			}
+			t.Logf("killed at %d of %d points", len(crashed), len(points))
+		})
+	}
+}
+
+// crashAt kills the conductor whenever machines are holding at their points, until every run has
+// ended. It returns the points at which a call was cut off by the kill.
+func crashAt(t *testing.T, conductor *process, hosts []*host, points []crashPoint, run func(*host)) (crashed []crashPoint) {
+	type hold struct {
+		point   crashPoint
+		release chan struct{}
+	}
+	holds, finished := make(chan hold, len(hosts)), make(chan struct{})
+	for i, h := range hosts {
+		h.follow(func(point crashPoint) sim.Verdict {
+			if point != points[i] {
+				return sim.Proceed
+			}
+			release := make(chan struct{})
+			holds <- hold{point, release}
+			select {
+			case <-release:
+			case <-t.Context().Done():
+			}
+			return sim.Drop
+		})
+	}
+	go func() {
+		defer close(finished)
+		each(hosts, run)
+	}()
+	for {
+		var holding []hold
+		select {
+		case <-finished:
+			return crashed
+		case first := <-holds:
+			holding = append(holding, first)
+		}
+		// One kill serves all the machines that arrive well within the client's timeout.
+		for gather := time.After(5 * time.Second); gather != nil && len(holding)+len(crashed) < len(hosts); {
+			select {
+			case next := <-holds:
+				holding = append(holding, next)
+			case <-gather:
+				gather = nil
+			}
+		}
+		conductor.kill()
+		for len(holds) > 0 {
+			holding = append(holding, <-holds)
+		}
+		for _, held := range holding {
+			crashed = append(crashed, held.point)
+			close(held.release)
+		}
+		conductor.start()
+	}
+}
+
+func (p crashPoint) String() string {
+	return fmt.Sprintf("%s call %d of %s", map[bool]string{false: "before", true: "after"}[p.after], p.nth, p.call)
+}

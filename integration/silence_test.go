@@ -1,0 +1,89 @@
+package integration
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"unironic/db/dbtest"
+	"unironic/drivers/sim"
+)
+
+func TestATimeoutNamesTheLastMilestoneAndTheURL(t *testing.T) {
+	t.Parallel()
+	s := startSite(t, "--agent-timeout", "4s")
+	type silence struct {
+		faults sim.Faults
+		says   []string
+	}
+	each([]silence{
+		{sim.Faults{MediaNeverRead: true}, []string{"the machine was powered on", "The ISO was never read"}},
+		{sim.Faults{OverrideIgnored: true}, []string{"The ISO was never read", "boot override"}},
+		{sim.Faults{AgentNeverStarts: true}, []string{"the ISO was read", "No agent looked its node up"}},
+	}, func(test silence) {
+		h := s.availableHost(sim.MachineConfig{})
+		h.fault(test.faults)
+		h.useDisk()
+		h.ask("active")
+		iso := h.awaitMachine(func(machine sim.Snapshot) bool { return machine.CD != "" }).CD
+		lastError := h.settle("deploy failed").LastError
+		for _, words := range append(test.says, "timeout after 4s", iso, s.url) {
+			assert.Contains(t, lastError, words)
+		}
+	})
+}
+
+func TestAnAgentStepThatHangsTimesOut(t *testing.T) {
+	t.Parallel()
+	h := startSite(t, "--agent-step-timeout", "1s").writingHost()
+	assert.Contains(t, h.settle("deploy failed").LastError, "waiting for the agent to finish deploy.write_image")
+}
+
+func TestADeadBMCEndsEveryRequestAndLetsTheNodeGo(t *testing.T) {
+	t.Parallel()
+	h := startSite(t, "--bmc-retry-time", "500ms").activeHost(sim.MachineConfig{})
+	h.fault(sim.Faults{BMCRefusesConnections: true})
+	assert.Contains(t, h.power("power off").LastError, "connection refused")
+	assert.Contains(t, h.run("deleted", "error").LastError, "connection refused")
+	h.request(202, "PUT", "/maintenance", nil)
+	h.expect(204, "DELETE", h.path(""), nil)
+}
+
+func TestManageOutlastsAShortOutage(t *testing.T) {
+	t.Parallel()
+	h := startSite(t).addHost(sim.MachineConfig{})
+	h.fault(sim.Faults{BMCError: "restarting"})
+	h.ask("manage")
+	h.awaitPolls(5)
+	h.fault(sim.Faults{})
+	h.settle("manageable")
+}
+
+// The deploy ends while every other call is still being held, so it waited for none of them.
+func TestHangingBMCsDelayNoDeploy(t *testing.T) {
+	t.Parallel()
+	const hanging = 1000
+	s := newSite(t, dbtest.URL(t), sim.Config{Machines: hanging}, "--power-sync-interval", "1s", "--log-level", "info")
+	s.front().start()
+	conductor := s.conductor("one").start()
+	dead := s.rack.Machines()
+	healthy := s.availableHost(sim.MachineConfig{})
+	conductor.stop()
+	// A conductor that is alive on paper, so that work piles up.
+	s.sql(`UPDATE conductors SET expires_at = now() + interval '1 hour'`)
+	hosts := make([]*host, hanging)
+	for i, machine := range dead {
+		hosts[i] = s.enrol(machine, object{})
+		hosts[i].fault(sim.Faults{BMCHangs: true})
+		if i%2 == 0 {
+			hosts[i].request(202, "PUT", "/states/power", object{"target": "power on"})
+		}
+	}
+	s.sql(`UPDATE node_work SET poll_at = now()`)
+	conductor.start()
+	for _, h := range hosts {
+		h.awaitMachine(func(machine sim.Snapshot) bool { return machine.BMCRequests > 0 })
+	}
+	healthy.deployDisk()
+	assert.Equal(t, "power on", hosts[0].node().TargetPower, "the hanging requests are still under way")
+}
