@@ -84,7 +84,7 @@ func TestPlainPXEOverBothProtocols(t *testing.T) {
 		"BOOTX64.EFI":                                  loaderContent("bootx64.efi"),
 		"grubx64.efi":                                  loaderContent("grubx64.efi"),
 		testMAC + "/ldlinux.c32":                       loaderContent("ldlinux.c32"),
-		"/grub/grub.cfg":                               "configfile /$net_default_mac.conf\nexit 1\n",
+		"/grub/grub.cfg":                               "configfile /$net_default_mac.conf\nsearch ",
 		"/52:54:00:aa:bb:0c.conf":                      grubLine,
 		`EFI\centos\grub.cfg-01-` + testMAC:            grubLine,
 		testMAC + "/pxelinux.cfg/01-" + testMAC:        "  append initrd=" + record.Node + "/deploy_ramdisk BOOTIF=01-" + testMAC + " a=${b};c\n",
@@ -119,7 +119,7 @@ func TestDeployedAndUnknownMachinesGoOnToTheirDisk(t *testing.T) {
 	assert.Contains(t, r.get(r.url+"/pxelinux.cfg/default"), "localboot 0")
 
 	record := r.boot(r.spec(MethodDisk))
-	for i, want := range []string{"sanboot --no-describe --drive 0x80", "localboot 0", "exit 1", "exit 1"} {
+	for i, want := range []string{"sanboot --no-describe --drive 0x80", "localboot 0", "chainloader /EFI/BOOT/BOOTX64.EFI", "exit 1"} {
 		assert.Contains(t, r.get(r.url+"/"+scriptPaths[i]), want)
 	}
 	assert.Equal(t, http.StatusNotFound, r.status(r.url+"/"+record.Node+"/deploy_kernel"))

@@ -60,12 +60,22 @@ func ipxeISO(url string) []byte { return script("#!ipxe", "sanboot "+url) }
 
 // grubEntry serves builds of GRUB that do not look for grub.cfg-01-MAC by themselves.
 func grubEntry(root string) []byte {
-	return script("configfile "+root+"/$net_default_mac.conf", "exit 1")
+	return append(script("configfile "+root+"/$net_default_mac.conf"), grubToDisk()...)
+}
+
+// grubToDisk starts a disk's default loader, whichever architecture's it finds. Just leaving would not do:
+// most builds of GRUB report success, and UEFI then opens its setup menu instead of going on.
+func grubToDisk() []byte {
+	var lines []string
+	for _, loader := range []string{"/EFI/BOOT/BOOTX64.EFI", "/EFI/BOOT/BOOTAA64.EFI"} {
+		lines = append(lines, "search --no-floppy --file --set=root "+loader, "chainloader "+loader, "boot")
+	}
+	return script(append(lines, "exit 1")...)
 }
 
 // diskScripts send a machine on to its disk.
 var diskScripts = map[dialect][]byte{
 	dialectIPXE:     script("#!ipxe", ipxeToDisk),
 	dialectSyslinux: script("default disk", "prompt 0", "label disk", "  localboot 0"),
-	dialectGRUB:     script("exit 1"),
+	dialectGRUB:     grubToDisk(),
 }

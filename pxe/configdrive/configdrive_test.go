@@ -103,7 +103,7 @@ func TestDecodeNamesWhatIsWrong(t *testing.T) {
 		"not base64":         "#cloud-config",
 		"not gzip":           base64.StdEncoding.EncodeToString([]byte("an ISO that was not packed")),
 		"cut short":          base64.StdEncoding.EncodeToString(zipped(t, []byte("an ISO"))[:15]),
-		"larger than 64 MiB": base64.StdEncoding.EncodeToString(zipped(t, make([]byte, MaxBytes+1))),
+		"larger than 64 MiB": base64.StdEncoding.EncodeToString(bytes.Repeat(zipped(t, make([]byte, 1<<20)), 65)),
 	} {
 		_, err := Decode(text)
 		assert.ErrorContains(t, err, says)
