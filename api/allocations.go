@@ -91,6 +91,10 @@ func createAllocation(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if backfill == nil {
+		// Clients expect to be shown the request as it was accepted, and to ask for the outcome.
+		a.State, a.NodeUUID, a.LastError = "allocating", nil, ""
+	}
 	return allocations.created(c, a), nil
 }
 

@@ -11,6 +11,8 @@ func consoleRoutes() []route {
 	const path = "/v1/nodes/{node}/states/console"
 	return []route{
 		{method: http.MethodGet, pattern: path, status: http.StatusOK, handle: onNode(showConsole)},
+		// Ironic's router happens to take the node here too, and its test suite relies on that.
+		{method: http.MethodGet, pattern: "/v1/nodes/states/console/{node}", status: http.StatusOK, handle: onNode(showConsole)},
 		{
 			method: http.MethodPut, pattern: path, status: http.StatusAccepted, handle: onNode(switchConsole),
 			takes: members{"enabled": looseBool}, needs: []string{"enabled"},

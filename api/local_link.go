@@ -53,11 +53,11 @@ func localLinkBinding() binding[port] {
 	return link
 }
 
-func checkLinkPatchVersion(c *call, operations patch) (patch, error) {
+func checkLinkPatchVersion(c *call, operations patch) error {
 	for _, operation := range operations {
 		if strings.Join(operation.path, "/") == "local_link_connection/network_type" {
-			return operations, c.needs(64, "network_type in local_link_connection")
+			return c.needs(64, "network_type in local_link_connection")
 		}
 	}
-	return operations, nil
+	return nil
 }

@@ -74,6 +74,11 @@ func patchNode(c *call) (any, error) {
 	if c.args.flag("reset_interfaces") && operations.setting("driver") == nil {
 		return nil, invalid("reset_interfaces can only be used when changing the node's driver.")
 	}
+	for _, name := range []string{"name", "parent_node", "network_data"} {
+		if slices.ContainsFunc(operations.setting(name), func(o *patchOperation) bool { return isEmpty(o.value) }) {
+			return nil, invalid("%s cannot be set to nothing. Remove it instead.", name)
+		}
+	}
 	n, err := c.findNode(c.store, c.param("node"))
 	if err != nil {
 		return nil, err

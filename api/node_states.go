@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"math"
 	"net/http"
 	"slices"
@@ -23,6 +24,10 @@ func stateRoutes() []route {
 		},
 		{method: http.MethodDelete, pattern: "/v1/nodes/{node}/maintenance", status: http.StatusAccepted, handle: onNode(liftMaintenance)},
 		{method: http.MethodGet, pattern: "/v1/nodes/{node}/validate", status: http.StatusOK, handle: onNode(validateNode)},
+		{
+			method: http.MethodGet, pattern: "/v1/nodes/validate", status: http.StatusOK,
+			takes: members{"node": uuidOrName, "node_uuid": uuidText}, handle: validateNamedNode,
+		},
 	}
 }
 
@@ -68,6 +73,18 @@ func setMaintenance(c *call, n *node) (any, error) {
 
 func liftMaintenance(c *call, n *node) (any, error) {
 	return nil, c.intake.SetMaintenance(c.ctx, n.ID, false, nil, c.actor())
+}
+
+// validateNamedNode is the older form of the route, with the node in the query.
+func validateNamedNode(c *call) (any, error) {
+	if err := c.checkNodeArgument(); err != nil {
+		return nil, err
+	}
+	n, err := c.findNode(c.store, cmp.Or(c.args.text("node_uuid"), c.args.text("node")))
+	if err != nil {
+		return nil, err
+	}
+	return validateNode(c, n)
 }
 
 func validateNode(c *call, n *node) (any, error) {

@@ -18,7 +18,7 @@ var nodes = collection[node]{
 		{name: "associated", shape: looseBool, where: isSet("instance_uuid"), carried: true},
 		{name: "maintenance", shape: looseBool, where: equals("maintenance"), carried: true},
 		{name: "retired", shape: looseBool, where: equals("retired"), carried: true},
-		{name: "description_contains", shape: anyText, where: containedIn("description")},
+		{name: "description_contains", shape: textOf(0, 4096), where: containedIn("description")},
 		{name: "project", shape: anyText, where: ofProject},
 		{name: "provision_state", since: 9, shape: anyText, where: equalsOneOf("provision_state", lifecycle.States()...)},
 		{name: "driver", since: 16, shape: anyText, where: equals("driver")},
@@ -66,6 +66,14 @@ func (c *call) findNode(from db.Reader, ident string) (*node, error) {
 		return nil, tooEarly(http.StatusBadRequest, "A name that is not a host name", 10)
 	}
 	return findIn(c, db.Nodes, from, ident)
+}
+
+// checkNodeArgument refuses a name as the argument "node" in a version that has no names.
+func (c *call) checkNodeArgument() error {
+	if _, isUUID := parseUUID(c.args.text("node")); c.args.has("node") && !isUUID {
+		return c.needs(5, "A node's name")
+	}
+	return nil
 }
 
 // onNode makes a handler that is given the node in the path.

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -43,24 +44,24 @@ var ports = resource[port]{
 			{name: "node_uuid", shape: uuidText},
 			{name: "portgroup", since: 24, shape: uuidOrName},
 			{name: "address", shape: macAddress, where: equals("address")},
-			{name: "description_contains", shape: anyText, where: containedIn("description")},
+			{name: "description_contains", shape: label, where: containedIn("description")},
 			{name: "shard", since: 82, shape: commaList, where: ofNodesIn("shard")},
 			{name: "conductor_groups", shape: commaList, where: ofNodesIn("conductor_group")},
 		},
 		narrow: narrowPorts,
 	},
-	table:   db.Ports,
-	node:    func(p *port) (*int64, *string) { return &p.NodeID, &p.NodeUUID },
-	prepare: checkLinkPatchVersion,
-	admit:   admitPort,
+	table:      db.Ports,
+	node:       func(p *port) (*int64, *string) { return &p.NodeID, &p.NodeUUID },
+	checkPatch: checkLinkPatchVersion,
+	admit:      admitPort,
 }
 
 func portRoutes() []route {
-	create := ports.createRoute()
-	create.handle = createPort
+	create, remove := ports.createRoute(), ports.deleteRoute()
+	create.handle, remove.handle = createPort, deletePort
 	return slices.Concat(
 		ports.listRoutes(""), ports.listRoutes("nodes/{node}/"), since(24, ports.listRoutes("portgroups/{portgroup}/")...),
-		[]route{create, ports.showRoute(), ports.patchRoute(), ports.deleteRoute()})
+		[]route{create, ports.showRoute(), ports.patchRoute(), remove})
 }
 
 func ofNodesIn(column string) func(*call, any) (db.Condition, error) {
@@ -74,14 +75,11 @@ func ofNodesIn(column string) func(*call, any) (db.Condition, error) {
 
 func narrowPorts(c *call) ([]db.Condition, error) {
 	byNode := c.param("node") != "" || c.args.has("node") || c.args.has("node_uuid")
-	group := c.param("portgroup")
-	if group == "" {
-		group = c.args.text("portgroup")
+	group := cmp.Or(c.param("portgroup"), c.args.text("portgroup"))
+	if err := c.checkNodeArgument(); err != nil {
+		return nil, err
 	}
-	_, nodeIsUUID := parseUUID(c.args.text("node"))
 	switch {
-	case c.args.has("node") && !nodeIsUUID && c.version < 5:
-		return nil, c.needs(5, "A node's name")
 	case countTrue(byNode, group != "", !isEmpty(c.args["shard"])) > 1:
 		return nil, model.Refuse(model.Forbidden, "Ports can be filtered by only one of node, portgroup and shard.")
 	case !isEmpty(c.args["conductor_groups"]) && (byNode || group != "" || c.args.has("address")):
@@ -121,6 +119,14 @@ func createPort(c *call) (any, error) {
 		body["node_uuid"] = n.UUID
 	}
 	return ports.create(c, c.body)
+}
+
+// deletePort takes no name, as in Ironic.
+func deletePort(c *call) (any, error) {
+	if _, err := uuidText("The identifier", c.param("id")); err != nil {
+		return nil, err
+	}
+	return ports.remove(c)
 }
 
 // rewirable are the states in which it may change how a node is connected.

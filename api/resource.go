@@ -2,6 +2,9 @@ package api
 
 import (
 	"net/http"
+	"reflect"
+	"slices"
+	"strings"
 
 	"unironic/db"
 	"unironic/db/model"
@@ -13,9 +16,11 @@ type resource[T any] struct {
 	table *db.Table[T]
 	// node, if set, makes each item belong to a node, whose lock covers all changes to it.
 	node func(*T) (id *int64, uuid *string)
+	// identity, if set, words what must be unique about an item, where the database's columns do not.
+	identity func(*T) string
 
-	// prepare, if set, checks or rewrites a request's patch before it is applied.
-	prepare func(*call, patch) (patch, error)
+	// checkPatch, if set, looks at a request's patch before the item is read.
+	checkPatch func(*call, patch) error
 	// admit, if set, checks and completes an item that is about to be stored.
 	admit func(*change[T]) error
 	// release, if set, checks that an item may be deleted.
@@ -77,12 +82,19 @@ func (r *resource[T]) create(c *call, body any) (any, error) {
 		if err := creation.pass(r.admit); err != nil {
 			return err
 		}
-		return r.table.Insert(c.ctx, tx, item)
+		return r.explainDuplicate(item, r.table.Insert(c.ctx, tx, item))
 	})
 	if err != nil {
 		return nil, err
 	}
 	return r.created(c, item), nil
+}
+
+func (r *resource[T]) explainDuplicate(item *T, err error) error {
+	if r.identity == nil || !model.Refused(err, model.Conflict) {
+		return err
+	}
+	return conflict("A %s with this UUID or with %s already exists.", strings.ToLower(r.view.Kind()), r.identity(item))
 }
 
 func (r *resource[T]) created(c *call, item *T) rawJSON {
@@ -99,8 +111,8 @@ func (ch *change[T]) pass(rule func(*change[T]) error) error {
 
 func (r *resource[T]) update(c *call) (any, error) {
 	operations, err := r.readPatch(c)
-	if err == nil && r.prepare != nil {
-		operations, err = r.prepare(c, operations)
+	if err == nil && r.checkPatch != nil {
+		err = r.checkPatch(c, operations)
 	}
 	if err != nil {
 		return nil, err
@@ -109,7 +121,9 @@ func (r *resource[T]) update(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	newNode, err := r.nodeMovedTo(c, operations)
+	// Ironic ignores the removal of an item's node.
+	operations = slices.DeleteFunc(operations, func(o patchOperation) bool { return o.op == "remove" && o.path[0] == "node_uuid" })
+	newNode, err := r.nodeMovedTo(c, item, operations)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +140,7 @@ func (r *resource[T]) update(c *call) (any, error) {
 		if err := edit.pass(r.admit); err != nil || len(edit.changed) == 0 {
 			return err
 		}
-		return r.table.Update(c.ctx, edit.tx, item)
+		return r.explainDuplicate(item, r.table.Update(c.ctx, edit.tx, item))
 	})
 	if err != nil {
 		return nil, err
@@ -135,7 +149,7 @@ func (r *resource[T]) update(c *call) (any, error) {
 }
 
 // nodeMovedTo returns the node that a patch gives the item to, if any, and spells it as its UUID.
-func (r *resource[T]) nodeMovedTo(c *call, operations patch) (node *model.Node, err error) {
+func (r *resource[T]) nodeMovedTo(c *call, item *T, operations patch) (node *model.Node, err error) {
 	for _, operation := range operations.setting("node_uuid") {
 		if _, err := uuidOrName("node_uuid", operation.value); err != nil {
 			return nil, err
@@ -145,7 +159,15 @@ func (r *resource[T]) nodeMovedTo(c *call, operations patch) (node *model.Node, 
 		}
 		operation.value = node.UUID
 	}
-	return node, nil
+	if node == nil {
+		return nil, nil
+	}
+	id, _ := r.node(item)
+	current, err := c.store.NodeByID(c.ctx, *id)
+	if err == nil && !reflect.DeepEqual(current.Owner, node.Owner) {
+		return nil, invalid("Nothing can move from node %s to node %s, which has another owner.", current.Label(), node.Label())
+	}
+	return node, err
 }
 
 func (r *resource[T]) remove(c *call) (any, error) {

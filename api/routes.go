@@ -104,6 +104,10 @@ func (c *call) findRoute() error {
 	if len(allowed) == 0 {
 		return refuse(http.StatusNotFound, "The resource could not be found.")
 	}
+	if method := c.request.Method; (method == http.MethodDelete || method == http.MethodPatch) &&
+		c.router.Match(chi.NewRouteContext(), method, c.path+"/item") {
+		return invalid("The path names a collection. Add the identifier of one item.")
+	}
 	c.setHeader("Allow", strings.Join(allowed, ", "))
 	return refuse(http.StatusMethodNotAllowed, "The method is not allowed for this resource, which takes %s.", strings.Join(allowed, ", "))
 }

@@ -140,19 +140,17 @@ func (c *call) logAccess(err error, took time.Duration) {
 		level = zerolog.ErrorLevel
 	case c.status == http.StatusServiceUnavailable:
 		level = zerolog.WarnLevel
-	case c.status == http.StatusUnauthorized:
+	case c.status == http.StatusUnauthorized, c.status == http.StatusConflict:
 	case c.reads(), err == nil && c.route.frequent:
 		level = zerolog.DebugLevel
-	}
-	if c.status == http.StatusConflict {
-		level = zerolog.InfoLevel
 	}
 	entry := c.log.WithLevel(level).Str("request_id", c.requestID).Str("method", brief(c.request.Method)).
 		Str("path", brief(c.request.URL.Path)).Int("status", c.status).Dur("took", took).Str("client", c.request.RemoteAddr)
 	if c.user != "" {
 		entry = entry.Str("user", c.user)
 	}
-	if c.status == http.StatusConflict || c.status >= http.StatusInternalServerError {
+	// Nobody sees the answer to a heartbeat, so its refusal is logged too.
+	if c.status == http.StatusConflict || c.status >= http.StatusInternalServerError || c.route != nil && c.route.frequent {
 		entry = entry.Err(err)
 	}
 	entry.Msg("request")

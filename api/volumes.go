@@ -1,6 +1,7 @@
 package api
 
 import (
+	"fmt"
 	"math"
 	"net/http"
 	"slices"
@@ -29,10 +30,11 @@ var connectors = resource[connector]{
 			{name: "extra", set: onWrite, is: object(anyObject, func(v *connector) *model.Object { return &v.Extra })},
 		})},
 	},
-	table:   db.VolumeConnectors,
-	node:    func(v *connector) (*int64, *string) { return &v.NodeID, &v.NodeUUID },
-	admit:   admitVolume[connector],
-	release: releaseVolume[connector],
+	table:    db.VolumeConnectors,
+	node:     func(v *connector) (*int64, *string) { return &v.NodeID, &v.NodeUUID },
+	identity: func(v *connector) string { return fmt.Sprintf("type %q and id %q", v.Type, v.ConnectorID) },
+	admit:    admitVolume[connector]("volume connector update"),
+	release:  releaseVolume[connector],
 }
 
 var targets = resource[target]{
@@ -51,10 +53,11 @@ var targets = resource[target]{
 			{name: "extra", set: onWrite, is: object(anyObject, func(v *target) *model.Object { return &v.Extra })},
 		})},
 	},
-	table:   db.VolumeTargets,
-	node:    func(v *target) (*int64, *string) { return &v.NodeID, &v.NodeUUID },
-	admit:   admitVolume[target],
-	release: releaseVolume[target],
+	table:    db.VolumeTargets,
+	node:     func(v *target) (*int64, *string) { return &v.NodeID, &v.NodeUUID },
+	identity: func(v *target) string { return fmt.Sprintf("boot index %d on node %s", v.BootIndex, v.NodeUUID) },
+	admit:    admitVolume[target]("volume target update"),
+	release:  releaseVolume[target],
 }
 
 func volumeRoutes() []route {
@@ -77,11 +80,14 @@ func (c *call) volumeLinks(path string) model.Object {
 	return model.Object{"links": c.links(path), "connectors": c.links(path + "connectors"), "targets": c.links(path + "targets")}
 }
 
-func admitVolume[T any](ch *change[T]) error {
-	if ch.before != nil && ch.node.Power != model.PowerOff {
-		return invalid("A volume record can be changed only while node %s is powered off.", ch.node.Label())
+// admitVolume words its refusal as Ironic's test suite expects.
+func admitVolume[T any](action string) func(*change[T]) error {
+	return func(ch *change[T]) error {
+		if ch.before != nil && ch.node.Power != model.PowerOff {
+			return invalid("The requested action %q can not be performed on node %s unless it is powered off.", action, ch.node.Label())
+		}
+		return nil
 	}
-	return nil
 }
 
 func releaseVolume[T any](ch *change[T]) error {

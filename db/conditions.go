@@ -31,9 +31,10 @@ func IsSet(column string, set bool) Condition {
 	return Condition{sql: "n." + column + " IS NULL"}
 }
 
-// Contains keeps the rows whose column holds the text, in any letter case.
+// Contains keeps the rows whose column holds the text, in any letter case. As in Ironic, %
+// and _ are wildcards.
 func Contains(column, text string) Condition {
-	return Condition{"strpos(lower(n." + column + "), lower(?)) > 0", []any{text}}
+	return Condition{"n." + column + " ILIKE ? ESCAPE ''", []any{"%" + text + "%"}}
 }
 
 // Either keeps the rows that meet one of two conditions.

@@ -1,0 +1,29 @@
+package api
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestRecordedAnswersOfIronic(t *testing.T) {
+	t.Parallel()
+	const folder = "../../shared/conformance"
+	files, err := filepath.Glob(folder + "/*.jsonl")
+	require.NoError(t, err)
+	if len(files) == 0 {
+		require.Empty(t, os.Getenv("CI"), "the recordings are not in %s", folder)
+		t.Skipf("the recordings are not in %s", folder)
+	}
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			t.Parallel()
+			output, err := exec.CommandContext(t.Context(), "python3", folder+"/replay", newSite(t).url, file).CombinedOutput()
+			require.NoError(t, err, "%s", output)
+			require.Regexp(t, `^[1-9]\d* passed, 0 failed\n$`, string(output))
+		})
+	}
+}
