@@ -30,7 +30,7 @@ const (
 )
 
 var (
-	bootTargets   = []string{anywhere, fromNetwork, fromDisk, fromCD}
+	bootTargets   = []string{anywhere, fromPXE, fromHTTP, fromDisk, fromCD}
 	bootModes     = []string{uefi, legacy}
 	bootDurations = []string{"Disabled", "Once", "Continuous"}
 )

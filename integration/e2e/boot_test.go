@@ -14,6 +14,7 @@ func TestBootReachesAKernelWithOurParameters(t *testing.T) {
 		{"redfish-virtual-media", "uefi"},
 		{"redfish-virtual-media", "bios"},
 		{"ipxe", "bios"},
+		{"http-ipxe", "uefi"},
 		{"pxe", "uefi"},
 		{"pxe", "bios"},
 	} {
@@ -41,4 +42,21 @@ func TestBootReachesAKernelWithOurParameters(t *testing.T) {
 			t.Logf("the %s kernel printed: %s", firmware, cmdline)
 		})
 	}
+}
+
+func TestRamdiskDeployBootsTheUsersKernel(t *testing.T) {
+	site := newSite(t, "agent.initrd", "redfish-virtual-media", "uefi")
+	setField(t, "/deploy_interface", "ramdisk")
+	setField(t, "/instance_info", object{
+		"kernel":                   imagesURL + "/vmlinuz",
+		"ramdisk":                  imagesURL + "/probe.initrd",
+		"ramdisk_kernel_arguments": "console=ttyS0 quiet ds=nocloud;s=http://seed/$id&x",
+	})
+
+	provision(t, object{"target": "active"}, "active")
+
+	cmdline := site.machine.awaitReport(t, "firmware=uefi cmdline=")
+	assert.Contains(t, strings.Fields(cmdline), "ds=nocloud;s=http://seed/$id&x", "GRUB must not take it for script")
+	assert.NotContains(t, cmdline, "ipa-agent-token")
+	t.Logf("the kernel printed: %s", cmdline)
 }

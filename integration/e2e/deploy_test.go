@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"os/exec"
@@ -37,6 +38,19 @@ func TestRealAgentDeploysAndCleans(t *testing.T) {
 			t.Logf("history:\n%s", history(t))
 		})
 	}
+}
+
+func TestRealAgentsRefusalOfAWrongChecksumReachesTheUser(t *testing.T) {
+	newSite(t, "agent.initrd", "redfish-virtual-media", "uefi")
+	wrong := strings.Repeat("ab", sha256.Size)
+	setField(t, "/instance_info/image_checksum", wrong)
+	setField(t, "/driver_info/kernel_append_params", "%default% ipa-image-download-connection-retries=0")
+
+	lastError := attempt(t, object{"target": "active"}, "deploy failed")
+
+	require.Contains(t, lastError, "checksum")
+	require.Contains(t, lastError, wrong)
+	t.Logf("last_error: %s", lastError)
 }
 
 func partitionOffsets(t *testing.T, disk string) []int64 {

@@ -20,9 +20,10 @@ const (
 	diskSize = 5 << 30 // the agent passes over disks under 4 GiB
 
 	// Redfish's names.
-	uefi, legacy          = "UEFI", "Legacy"
-	fromCD, fromDisk      = "Cd", "Hdd"
-	fromNetwork, anywhere = "Pxe", "None"
+	uefi, legacy      = "UEFI", "Legacy"
+	fromCD, fromDisk  = "Cd", "Hdd"
+	fromPXE, fromHTTP = "Pxe", "UefiHttp"
+	anywhere          = "None"
 )
 
 // machine is a QEMU guest. Its disk, UEFI variables and serial log outlast
@@ -107,7 +108,7 @@ func (m *machine) arguments(boot bootChoice) []string {
 		}
 		return ""
 	}
-	nic := "virtio-net-pci,netdev=net,mac=" + guestMAC + first(fromNetwork)
+	nic := "virtio-net-pci,netdev=net,mac=" + guestMAC + first(fromPXE) + first(fromHTTP)
 	// Software emulation: where KVM is nested, it can hang a guest without a word.
 	args := []string{
 		"-accel", "tcg", "-machine", "q35", "-smp", "1", "-m", "1536", "-nodefaults", "-no-reboot",
@@ -125,6 +126,11 @@ func (m *machine) arguments(boot bootChoice) []string {
 		args = append(args, "-machine", "graphics=off") // SeaBIOS then writes to the serial port
 	}
 	args = append(args, "-device", nic)
+	if boot.target == fromHTTP { // OVMF tries PXE first if it can, and takes the URL from DHCP
+		args = append(args,
+			"-fw_cfg", "opt/org.tianocore/IPv4PXESupport,string=n",
+			"-fw_cfg", "opt/org.tianocore/IPv6PXESupport,string=n")
+	}
 	if boot.cd != "" {
 		args = append(args, "-device", "virtio-scsi-pci",
 			"-drive", "if=none,id=cd,format=raw,media=cdrom,file="+boot.cd,

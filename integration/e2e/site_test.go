@@ -13,6 +13,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
 	"time"
 
@@ -128,21 +129,30 @@ func setField(t *testing.T, path string, value any) {
 // provision sends a verb and follows the node until it is in the wanted state.
 func provision(t *testing.T, request object, want string) {
 	t.Helper()
+	require.Empty(t, attempt(t, request, want))
+}
+
+// attempt returns last_error once the node is in the wanted state.
+func attempt(t *testing.T, request object, want string) string {
+	t.Helper()
 	began := time.Now()
 	call(t, http.MethodPut, nodePath+"/states/provision", request, nil)
 	poll := time.NewTicker(tick)
 	defer poll.Stop()
-	for range poll.C {
+	for ; ; <-poll.C {
 		var node struct {
 			State     string `json:"provision_state"`
 			LastError string `json:"last_error"`
 		}
 		call(t, http.MethodGet, nodePath, nil, &node)
-		require.Empty(t, node.LastError, "in state %s", node.State)
 		if node.State == want {
 			t.Logf("%s: %s after %s", request["target"], want, time.Since(began).Round(time.Second))
-			return
+			return node.LastError
 		}
+		if !strings.HasSuffix(want, " failed") {
+			require.Empty(t, node.LastError, "in state %s", node.State)
+		}
+		require.NotEqual(t, "active", node.State)
 		require.Less(t, time.Since(began), deployPatience, "still in state %s", node.State)
 	}
 }
