@@ -65,11 +65,7 @@ func (s Settings) validateDeploy(node *model.Node, ports []*model.Port) error {
 
 // Properties describes the driver_info keys that nodes of a hardware type can have.
 func Properties(hardware drivers.HardwareType) map[string]string {
-	properties := map[string]string{}
-	if hardware.Interfaces["deploy"][0] == fakeInterface {
-		return properties
-	}
-	maps.Copy(properties, map[string]string{
+	properties := map[string]string{
 		"deploy_kernel":                "URL of the agent's kernel. Required unless the service has a default.",
 		"deploy_ramdisk":               "URL of the agent's ramdisk. Required unless the service has a default.",
 		"kernel_append_params":         "Kernel parameters for the agent; %default% stands for the service's own. Optional.",
@@ -78,7 +74,7 @@ func Properties(hardware drivers.HardwareType) map[string]string {
 		"force_persistent_boot_device": "Always, Never or Default: whether boot overrides outlast one boot. Optional.",
 		"deploy_forces_oob_reboot":     "Whether the BMC, not the agent, switches the machine off after a deploy. Optional.",
 		"agent_verify_ca":              "false to skip the certificate check for an agent that sends no certificate. Optional.",
-	})
+	}
 	switch hardware.Interfaces["power"][0] {
 	case redfishInterface:
 		maps.Copy(properties, redfish.Properties())
