@@ -2,7 +2,7 @@ VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev
 FUZZTIME ?= 10s
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test lint chaos fuzz e2e clean
+.PHONY: help build demo test lint tempest chaos fuzz e2e clean
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -23,6 +23,10 @@ test: ## Vet, lint and test with the race detector; installs missing packages
 lint: ## Vet and lint all code, tests included
 	go vet -tags e2e ./...
 	scripts/golangci-lint run --allow-parallel-runners ./...
+
+tempest: ## Run Ironic's own API tests; needs Debian's tempest and ironic-tempest-plugin
+	@scripts/install-packages demo
+	go test -tags tempest ./api -run TestTempest -v -count 1 -timeout 30m
 
 chaos: ## Deploy under random kills and faults; SEED=n repeats a run
 	@scripts/install-packages demo

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"time"
@@ -63,9 +64,7 @@ func (c *call) readInput() (release func(), err error) {
 		case !isObject:
 			return release, invalid("The request body must be a JSON object.")
 		default:
-			for name, value := range object {
-				given[name] = value
-			}
+			maps.Copy(given, object)
 		}
 	}
 	for name, value := range given {

@@ -5,6 +5,7 @@ package api
 import (
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,9 +20,7 @@ func TestTempest(t *testing.T) {
 	require.NoError(t, err)
 	output, err := exec.CommandContext(t.Context(), folder+"/run", newSite(t).url).CombinedOutput()
 	require.NoError(t, err, "%s", output)
-	for id := range strings.FieldsSeq(string(wanted)) {
-		assert.True(t, strings.Contains(string(output), "PASS "+id+"\n"), "%s did not pass", id)
-	}
 	lines := strings.Split(strings.TrimSpace(string(output)), "\n")
+	assert.Empty(t, slices.DeleteFunc(strings.Fields(string(wanted)), func(id string) bool { return slices.Contains(lines, "PASS "+id) }))
 	t.Log(lines[len(lines)-1])
 }
