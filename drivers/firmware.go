@@ -1,0 +1,29 @@
+package drivers
+
+import "context"
+
+// Firmware components, in Ironic's words. A network adapter is FirmwareNIC followed by its id.
+const (
+	FirmwareBIOS = "bios"
+	FirmwareBMC  = "bmc"
+	FirmwareNIC  = "nic:"
+)
+
+// FirmwareComponent is one piece of firmware. What the BMC does not tell is empty.
+type FirmwareComponent struct {
+	Component string `json:"component"`
+	Version   string `json:"current_version"`
+	Vendor    string `json:"vendor"`
+	Model     string `json:"model"`
+	Serial    string `json:"serial_number"`
+}
+
+// Firmware lists and updates firmware.
+type Firmware interface {
+	// FirmwareComponents lists those that show a version. HPE shows adapters only while the machine is on.
+	FirmwareComponents(ctx context.Context) ([]FirmwareComponent, error)
+	// UpdateFirmware has the BMC fetch and install an image. The image decides what is updated;
+	// component chooses the target only on a BMC with several systems. While a BMC updates itself,
+	// any call may fail for minutes. Errors never repeat the URL.
+	UpdateFirmware(ctx context.Context, component, url string) (Receipt, error)
+}
