@@ -1,0 +1,69 @@
+package oci
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"oras.land/oras-go/v2/errdef"
+	"oras.land/oras-go/v2/registry/remote/auth"
+	"oras.land/oras-go/v2/registry/remote/errcode"
+
+	"unironic/pxe/cache"
+)
+
+var (
+	errPlainRedirect = errors.New("the registry redirects to a URL without TLS")
+	secretsInURL     = regexp.MustCompile(`\?[^\s"]*|[^/\s"]*:[^/\s"]*@`)
+)
+
+// explain puts a failure in our own words. The library's quote signed URLs and what the registry
+// wrote, which may repeat the credentials.
+func explain(err error, password string) error {
+	if answer, ok := errors.AsType[*errcode.ErrorResponse](err); ok {
+		return explainStatus(answer.StatusCode, password != "")
+	}
+	switch {
+	case errors.Is(err, errdef.ErrNotFound):
+		return explainStatus(http.StatusNotFound, password != "")
+	case errors.Is(err, auth.ErrBasicCredentialNotFound):
+		return explainStatus(http.StatusUnauthorized, false)
+	case errors.Is(err, context.Canceled):
+		return context.Canceled
+	case errors.Is(err, http.ErrSchemeMismatch):
+		return errors.New("the registry does not speak HTTPS")
+	}
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err
+	}
+	text := secretsInURL.ReplaceAllString(err.Error(), "")
+	if password != "" {
+		text = strings.ReplaceAll(text, password, "******")
+	}
+	if _, network := errors.AsType[net.Error](err); network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("the registry is %w: %s", cache.ErrUnavailable, text)
+	}
+	return errors.New(text)
+}
+
+func explainStatus(status int, hasSecret bool) error {
+	denied := status == http.StatusUnauthorized || status == http.StatusForbidden
+	switch {
+	case denied && hasSecret:
+		return fmt.Errorf("the registry refused image_pull_secret, or has no such repository (HTTP %d)", status)
+	case denied:
+		return fmt.Errorf("the registry wants credentials in image_pull_secret, or has no such repository (HTTP %d)", status)
+	case status == http.StatusNotFound:
+		return errors.New("the registry has no such repository, tag or digest (HTTP 404)")
+	case status >= http.StatusInternalServerError, status == http.StatusTooManyRequests, status == http.StatusRequestTimeout:
+		return fmt.Errorf("the registry is %w (HTTP %d)", cache.ErrUnavailable, status)
+	default:
+		return fmt.Errorf("the registry answered HTTP %d", status)
+	}
+}

@@ -1,0 +1,148 @@
+// Package oci finds a disk image in an OCI registry, so that an agent can download it by plain HTTPS.
+//
+// Only manifests are read. The pull secret goes to the registry and to the token service that the
+// registry names, never along a redirect to another host, and never into an error.
+package oci
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"oras.land/oras-go/v2/registry"
+	"oras.land/oras-go/v2/registry/remote"
+	"oras.land/oras-go/v2/registry/remote/auth"
+)
+
+const (
+	scheme         = "oci://"
+	resolveTimeout = time.Minute
+)
+
+// Request names an image.
+type Request struct {
+	// URL is oci://host/repository, then :tag or @digest. The tag defaults to latest.
+	URL string
+	// PullSecret is user:password, or a password alone.
+	PullSecret string
+	// Arch is the node's cpu_arch. It may be empty if the image is not built for several.
+	Arch string
+	// CAFile holds authorities to trust beside the system's.
+	CAFile string
+}
+
+// Blob is a disk image.
+type Blob struct {
+	URL string
+	// Authorization is the header to send with URL, if any. It is a secret, and a token may expire in
+	// minutes: resolve just before the download.
+	Authorization string
+	// Algorithm, such as sha256, and Digest, in hex, are the checksum of the bytes at URL.
+	Algorithm, Digest string
+	// Format is raw or qcow2, or "" if the registry does not say.
+	Format string
+	Size   int64
+}
+
+// Resolve chooses the disk image. Failures that may pass match cache.ErrUnavailable.
+func Resolve(ctx context.Context, request Request) (Blob, error) {
+	reference, err := parseReference(request.URL)
+	if err != nil {
+		return Blob{}, err
+	}
+	transport, err := newTransport(request.CAFile)
+	if err != nil {
+		return Blob{}, err
+	}
+	defer transport.CloseIdleConnections()
+	ctx, cancel := context.WithTimeout(ctx, resolveTimeout)
+	defer cancel()
+
+	credential := parseSecret(request.PullSecret)
+	witness := &authorizationWitness{next: transport, host: reference.Host()}
+	repository := &remote.Repository{Reference: reference, Client: &auth.Client{
+		Client:     &http.Client{Transport: witness},
+		Header:     http.Header{"User-Agent": {"unironic"}},
+		Cache:      auth.NewCache(),
+		Credential: auth.StaticCredential(reference.Host(), credential),
+	}}
+	layer, format, err := chooseLayer(ctx, repository, strings.TrimSpace(request.Arch))
+	if err != nil {
+		return Blob{}, fmt.Errorf("find image %s%s: %w", scheme, reference, explain(err, credential.Password))
+	}
+	return Blob{
+		URL:           fmt.Sprintf("https://%s/v2/%s/blobs/%s", reference.Host(), reference.Repository, layer.Digest),
+		Authorization: witness.accepted,
+		Algorithm:     layer.Digest.Algorithm().String(),
+		Digest:        layer.Digest.Encoded(),
+		Format:        format,
+		Size:          layer.Size,
+	}, nil
+}
+
+// parseReference does not repeat a bad URL, which may hold a password.
+func parseReference(url string) (registry.Reference, error) {
+	url = strings.TrimSpace(url)
+	if len(url) > len(scheme) && strings.EqualFold(url[:len(scheme)], scheme) {
+		if reference, err := registry.ParseReference(url[len(scheme):]); err == nil {
+			reference.Reference = reference.ReferenceOrDefault()
+			return reference, nil
+		}
+	}
+	return registry.Reference{}, errors.New("the image URL must be oci://host/repository:tag or oci://host/repository@sha256:digest, " +
+		"with the repository in lower case and any credentials in image_pull_secret")
+}
+
+func parseSecret(secret string) auth.Credential {
+	secret = strings.TrimSpace(secret)
+	if user, password, found := strings.Cut(secret, ":"); found {
+		return auth.Credential{Username: user, Password: password}
+	}
+	return auth.Credential{Password: secret}
+}
+
+func newTransport(caFile string) (*http.Transport, error) {
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment}
+	if caFile == "" {
+		return transport, nil
+	}
+	pem, err := os.ReadFile(caFile)
+	if err != nil {
+		return nil, fmt.Errorf("read the registry's CA file: %w", err)
+	}
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	if !roots.AppendCertsFromPEM(pem) {
+		return nil, fmt.Errorf("the CA file %s holds no PEM certificate", caFile)
+	}
+	transport.TLSClientConfig = &tls.Config{RootCAs: roots}
+	return transport, nil
+}
+
+// authorizationWitness notes the header with which the registry last served a manifest, since the
+// library keeps it to itself.
+type authorizationWitness struct {
+	next     http.RoundTripper
+	host     string
+	accepted string
+}
+
+func (w *authorizationWitness) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.URL.Scheme != "https" {
+		return nil, errPlainRedirect
+	}
+	response, err := w.next.RoundTrip(request)
+	if err == nil && response.StatusCode < http.StatusBadRequest &&
+		request.URL.Host == w.host && strings.Contains(request.URL.Path, "/manifests/") {
+		w.accepted = request.Header.Get("Authorization")
+	}
+	return response, err
+}
