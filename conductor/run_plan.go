@@ -150,5 +150,8 @@ func (j *job) goOn(ctx context.Context, tx *db.Tx, node *model.Node) (err error)
 	if j.plan.Current() == nil {
 		return j.finish(ctx, tx, node)
 	}
+	if next, _ := j.tenure.Tools.Definition(j.plan.Current().Name); next.OnAgent && lifecycle.KindOf(node.State) == lifecycle.Working {
+		return move(ctx, tx, node, lifecycle.Wait, j.plan, j.actor().Because("waiting", "Waiting for the agent."))
+	}
 	return save(ctx, tx, node, j.plan, j.actor().Because("step_done", "A step is done."))
 }

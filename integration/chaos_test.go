@@ -89,7 +89,7 @@ type chaos struct {
 func startChaos(t *testing.T, nodes int, seed uint64) *chaos {
 	c := &chaos{random: rand.New(rand.NewPCG(seed, 0)), database: dbtest.NewServer(t)}
 	c.site = newSite(t, c.database.URL(), sim.Config{Latency: 10 * time.Millisecond, BootTime: time.Second, StepTime: time.Second, Heartbeat: 5 * time.Second, RetryPause: time.Second},
-		"--lease-ttl", chaosLease.String(), "--power-sync-interval", "2s", "--log-level", "info")
+		"--lease-ttl", chaosLease.String(), "--power-sync-interval", "2s")
 	apis, boots := []string{freeAddress(t), freeAddress(t), freeAddress(t)}, []string{freeAddress(t), freeAddress(t), freeAddress(t)}
 	c.url = balance(t, apis)
 	bootURL := balance(t, boots)

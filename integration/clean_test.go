@@ -28,9 +28,9 @@ func TestManualCleaningRunsTheNamedSteps(t *testing.T) {
 	h.run("manage", "manageable")
 	h.ask("clean", cleanSteps("erase_devices", "hold", "erase_devices_metadata"))
 	h.awaitState("clean hold")
-	assert.Equal(t, []string{"deploy.erase_devices"}, h.Snapshot().Steps)
+	assert.Equal(t, []string{"clean.erase_devices"}, h.Snapshot().Steps)
 	h.run("unhold", "manageable")
-	assert.Equal(t, []string{"deploy.erase_devices", "deploy.erase_devices_metadata"}, h.Snapshot().Steps)
+	assert.Equal(t, []string{"clean.erase_devices", "clean.erase_devices_metadata"}, h.Snapshot().Steps)
 }
 
 func TestADirtyDiskIsNeverPassedOffAsClean(t *testing.T) {
@@ -94,7 +94,7 @@ func TestAStepThatMustNotBeCutOffFinishesFirst(t *testing.T) {
 	h := s.manageableHost(sim.MachineConfig{Agent: flashing})
 	h.fault(sim.Faults{HangingStep: "flash"})
 	h.ask("clean", cleanSteps("flash", "erase_devices_metadata"))
-	h.awaitStep("deploy.flash")
+	h.awaitStep("clean.flash")
 	h.awaitState("clean wait")
 	h.ask("abort")
 	n := h.node()
@@ -102,7 +102,7 @@ func TestAStepThatMustNotBeCutOffFinishesFirst(t *testing.T) {
 	assert.Equal(t, true, n.CleanStep["abort_after"])
 	require.NoError(t, h.Heal())
 	assert.Contains(t, h.settle("clean failed").LastError, "aborted")
-	assert.Equal(t, []string{"deploy.flash"}, h.Snapshot().Steps)
+	assert.Equal(t, []string{"clean.flash"}, h.Snapshot().Steps)
 
 	h = s.availableHost(sim.MachineConfig{Agent: flashing})
 	h.fault(sim.Faults{HangingStep: "update_firmware"})
@@ -115,7 +115,7 @@ func TestAStepThatMustNotBeCutOffFinishesFirst(t *testing.T) {
 	assert.Equal(t, "wait call-back", h.node().State)
 	require.NoError(t, h.Heal())
 	h.settle("available")
-	assert.Equal(t, []string{"deploy.update_firmware", "deploy.erase_devices_metadata"}, h.Snapshot().Steps)
+	assert.Equal(t, []string{"deploy.update_firmware", "clean.erase_devices_metadata"}, h.Snapshot().Steps)
 }
 
 func TestCleaningStartsOverWithAnotherHardwareManager(t *testing.T) {
@@ -127,5 +127,5 @@ func TestCleaningStartsOverWithAnotherHardwareManager(t *testing.T) {
 	h.SetAgent(sim.AgentConfig{ManagerVersion: "9", Steps: []sim.Step{{Kind: sim.CleanStep, Name: "newer", Priority: 100}}})
 	release(sim.Proceed)
 	h.settle("available")
-	assert.Equal(t, []string{"deploy.newer", "deploy.erase_devices_metadata"}, h.Snapshot().Steps)
+	assert.Equal(t, []string{"clean.newer", "clean.erase_devices_metadata"}, h.Snapshot().Steps)
 }

@@ -24,7 +24,8 @@ type client struct {
 }
 
 func newClient(t testing.TB, url string) *client {
-	transport := &http.Transport{DisableKeepAlives: true}
+	transport := &http.Transport{MaxIdleConnsPerHost: 256}
+	t.Cleanup(transport.CloseIdleConnections)
 	return &client{t: t, url: url, http: &http.Client{Transport: transport, Timeout: patience}}
 }
 

@@ -49,7 +49,7 @@ func TestDeployWritesTheImageAndLeavesNothingBehind(t *testing.T) {
 		machine = h.Snapshot()
 		assert.Empty(t, machine.Installed.ImageSHA256)
 		assert.False(t, machine.PoweredOn)
-		assert.NotContains(t, machine.Steps, "deploy.erase_devices", "only metadata is erased by default")
+		assert.NotContains(t, machine.Steps, "clean.erase_devices", "only metadata is erased by default")
 	}
 }
 
@@ -57,7 +57,6 @@ func TestDeployFromAReadyMadeAgentISO(t *testing.T) {
 	t.Parallel()
 	s := startSite(t)
 	h := s.availableHost(sim.MachineConfig{Agent: sim.AgentConfig{PlainHTTP: true, DropForcedBeats: true}})
-	h.addPort()
 	h.set(object{"/driver_info/deploy_iso": s.rack.AgentISO(s.url).URL})
 	h.deployDisk()
 }

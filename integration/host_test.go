@@ -60,7 +60,7 @@ func (h *host) await(wanted func(node) bool) (n node) {
 		}
 		n = node{}
 		got.into(&n)
-		return until(wanted(n), "the node is %+v", n)
+		return until(wanted(n), "the node is %+v%s", n, h.trouble())
 	})
 	return n
 }
@@ -229,3 +229,12 @@ func (h *host) stall(matches func(sim.Call) bool) (reached <-chan sim.Call, rele
 }
 
 func anyBMCCall(call sim.Call) bool { return !call.Agent && !call.After }
+
+// trouble is what the machine's console would show.
+func (h *host) trouble() string {
+	if h.Machine == nil {
+		return ""
+	}
+	machine := h.Snapshot()
+	return fmt.Sprintf("; its machine runs %s: %s %s", machine.Running, machine.BootError, machine.AgentError)
+}

@@ -116,7 +116,7 @@ func TestIncidentMassWipeIsQueued(t *testing.T) {
 		hosts = append(hosts, h)
 	}
 	for _, h := range hosts[:2] {
-		h.awaitStep("deploy.erase_devices_metadata")
+		h.awaitStep("clean.erase_devices_metadata")
 	}
 	for _, h := range hosts[2:] {
 		assert.Contains(t, h.lastEvent("waiting"), "--max-concurrent-cleans")
@@ -129,7 +129,7 @@ func TestIncidentMassWipeIsQueued(t *testing.T) {
 	hosts[1].request(202, "PUT", "/maintenance", nil)
 	hosts[1].request(204, "DELETE", "", nil)
 	for _, h := range hosts[2:4] {
-		h.awaitStep("deploy.erase_devices_metadata")
+		h.awaitStep("clean.erase_devices_metadata")
 	}
 	assert.Zero(t, hosts[4].Snapshot().BMCWrites)
 }
@@ -140,7 +140,6 @@ func TestIncidentDeletedNodeLeavesNothingToItsSuccessor(t *testing.T) {
 	const instance = "7f0c5f0e-1d1b-4a52-9d6c-3f3a5c1e2b10"
 	s := startSite(t)
 	old := s.availableHost(sim.MachineConfig{})
-	old.addPort()
 	old.useDisk()
 	old.set(object{"/instance_uuid": instance})
 	old.fault(sim.Faults{HangingStep: "write_image"})
@@ -194,7 +193,7 @@ func TestIncidentHundredPowerCyclesAllReturn(t *testing.T) {
 		}
 	}
 	machine := h.Snapshot()
-	assert.Equal(t, 100, machine.Boots)
+	assert.Equal(t, 200, machine.Resets)
 	assert.Equal(t, 1, machine.Logins)
 	assert.False(t, slices.ContainsFunc(h.history(), func(e event) bool { return e.Severity != "INFO" }))
 }

@@ -48,7 +48,7 @@ func run(m *testing.M) int {
 func eventually(t testing.TB, check func() error) {
 	t.Helper()
 	giveUp := time.Now().Add(patience)
-	for pause := 10 * time.Millisecond; ; pause = min(pause*3/2, 250*time.Millisecond) {
+	for pause := 10 * time.Millisecond; ; pause = min(pause*3/2, time.Second) {
 		err := check()
 		if err == nil {
 			return

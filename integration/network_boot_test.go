@@ -26,7 +26,6 @@ func (s *site) networkHost(boot string, config sim.MachineConfig) *host {
 	s.t.Helper()
 	h := s.addHost(config)
 	h.set(object{"/boot_interface": boot})
-	h.addPort()
 	h.run("manage", "manageable")
 	return h
 }
@@ -101,7 +100,7 @@ func TestAManuallyManagedMachineIsSwitchedByHand(t *testing.T) {
 
 func TestANetworkBootTimeoutSaysHowFarTheMachineGot(t *testing.T) {
 	t.Parallel()
-	s := startNetworkSite(t, "undionly.kpxe", "snponly.efi", "--agent-timeout", "3s")
+	s := startNetworkSite(t, "", "", "--agent-timeout", "4s")
 	h := s.networkHost("ipxe", sim.MachineConfig{})
 	h.fault(sim.Faults{AgentNeverStarts: true})
 	assert.Contains(t, h.run("provide", "clean failed").LastError, "the machine fetched the ramdisk")

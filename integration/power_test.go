@@ -47,7 +47,7 @@ func TestAMachineThatMustStayOnIsOnlyRestarted(t *testing.T) {
 	h.deployDisk()
 	h.expect(409, "PUT", h.path("/states/power"), object{"target": "power off"})
 	h.power("rebooting")
-	assert.Equal(t, 3, h.Snapshot().Boots)
+	assert.Equal(t, 3, h.Snapshot().Resets)
 }
 
 func TestRebootDuringAWaitBootsTheAgentAgain(t *testing.T) {

@@ -63,7 +63,7 @@ func TestManageOutlastsAShortOutage(t *testing.T) {
 func TestHangingBMCsDelayNoDeploy(t *testing.T) {
 	t.Parallel()
 	const hanging = 1000
-	s := newSite(t, dbtest.URL(t), sim.Config{Machines: hanging}, "--power-sync-interval", "1s", "--log-level", "info")
+	s := newSite(t, dbtest.URL(t), sim.Config{Machines: hanging}, "--power-sync-interval", "1s")
 	s.front().start()
 	conductor := s.conductor("one").start()
 	dead := s.rack.Machines()

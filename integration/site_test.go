@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -28,16 +29,14 @@ type site struct {
 // newSite starts no process. The flags are for every process that the site starts.
 func newSite(t testing.TB, databaseURL string, config sim.Config, flags ...string) *site {
 	config.Password = bmcPassword
-	if config.RetryPause == 0 {
-		config.RetryPause = 50 * time.Millisecond
-	}
+	config.Heartbeat = cmp.Or(config.Heartbeat, 10*time.Second)
 	rack, err := sim.Start(config)
 	require.NoError(t, err)
 	t.Cleanup(rack.Close)
 	s := &site{rack: rack, images: rack.Images(), databaseURL: databaseURL, apiAddress: freeAddress(t), bootAddress: freeAddress(t)}
 	s.client = newClient(t, "http://"+s.apiAddress)
 	s.flags = []string{
-		"--listen", s.apiAddress, "--boot-listen", s.bootAddress, "--data-dir", t.TempDir(), "--log-level", "debug",
+		"--listen", s.apiAddress, "--boot-listen", s.bootAddress, "--data-dir", t.TempDir(),
 		"--deploy-kernel", s.images.Kernel.URL, "--deploy-ramdisk", s.images.Ramdisk.URL, "--bootloader", s.images.Bootloader.URL,
 	}
 	if databaseURL != "" {
@@ -81,7 +80,9 @@ type host struct {
 func (s *site) addHost(config sim.MachineConfig) *host {
 	machine, err := s.rack.Add(config)
 	require.NoError(s.t, err)
-	return s.enrol(machine, object{})
+	h := s.enrol(machine, object{})
+	h.addPort()
+	return h
 }
 
 func (s *site) enrol(machine *sim.Machine, fields object) *host {

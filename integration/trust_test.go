@@ -91,7 +91,7 @@ func TestDeployWithAuthenticationAndTLS(t *testing.T) {
 func TestSecretsReachNoDumpLogOrAnswer(t *testing.T) {
 	t.Parallel()
 	const imagePassword = "s3cret-of-the-mirror"
-	s := newSite(t, dbtest.URL(t), sim.Config{}, "--bmc-retry-time", "100ms")
+	s := newSite(t, dbtest.URL(t), sim.Config{}, "--bmc-retry-time", "100ms", "--log-level", "debug")
 	serve := s.serve().start()
 	writing := s.writingHost()
 	machine := writing.Snapshot()

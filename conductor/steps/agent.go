@@ -82,8 +82,13 @@ func (r *Run) waitForAgent(ctx context.Context) (Result, error) {
 	if err != nil || boot.Agent.URL != "" {
 		return done, err
 	}
+	advice := r.explainSilence(boot, record)
+	ports, err := r.Ledger.Ports(ctx)
+	if len(ports) == 0 && r.Plan.Operation != model.OpInspect {
+		advice += " The node has no port, and an agent finds its node by a port's MAC address: create one."
+	}
 	// The heartbeat wakes the plan.
-	return wait("the agent to call back", r.AgentTimeout, time.Minute, r.explainSilence(boot, record)), nil
+	return wait("the agent to call back", r.AgentTimeout, time.Minute, advice), err
 }
 
 // shutDownAgent lets the agent flush its disks and switch the machine off. It never fails: the next

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"unironic/db/model"
@@ -84,6 +83,13 @@ func (r *Run) prepareAgentBoot(ctx context.Context) (Result, error) {
 	boot := &model.Boot{NodeID: r.Node.ID, RunsAgent: true}
 	if styleOf(r.Node).fake() {
 		return done, r.startBoot(ctx, boot, nil)
+	}
+	ports, err := r.Ledger.Ports(ctx)
+	if err == nil {
+		err = validateBootRoute(r.Node, ports)
+	}
+	if err != nil {
+		return done, err
 	}
 	spec, err := r.agentSpec(r.Node)
 	if err != nil {
@@ -173,8 +179,4 @@ func (r *Run) currentBoot(ctx context.Context) (*model.Boot, BootRecord, error) 
 	}
 	record, err := RecordOf(boot)
 	return boot, record, err
-}
-
-func hasPXEPort(ports []*model.Port) bool {
-	return slices.ContainsFunc(ports, func(port *model.Port) bool { return port.PXEEnabled })
 }

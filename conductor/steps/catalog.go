@@ -48,6 +48,8 @@ type Definition struct {
 	// Waits marks a step that depends on the agent or a queue. While it waits the node is in a wait
 	// state, where it can be aborted, and maintenance keeps it from starting.
 	Waits bool
+	// OnAgent marks a step that puts the node in its wait state before it has had to wait.
+	OnAgent bool
 	// Timeout bounds one attempt.
 	Timeout time.Duration
 	// Patience is how long failures that may pass are retried.
@@ -67,6 +69,7 @@ const (
 
 // Definition returns the step of that name.
 func (s Settings) Definition(name string) (Definition, bool) {
+	agentPatience := min(5*s.RetryTime, s.AgentTimeout)
 	if name == stepVerify {
 		return Definition{Run: (*Run).verify, Timeout: verifyTimeout, Patience: min(verifyPatience, s.RetryTime), Prompt: true}, true
 	}
@@ -77,7 +80,10 @@ func (s Settings) Definition(name string) (Definition, bool) {
 		return Definition{Run: run, Timeout: downloadTimeout, Patience: min(originPatience, s.RetryTime)}, true
 	}
 	if run, ok := waitingSteps[name]; ok {
-		return Definition{Run: run, Waits: true, Timeout: attemptTimeout, Patience: min(5*s.RetryTime, s.AgentTimeout)}, true
+		return Definition{Run: run, Waits: true, Timeout: attemptTimeout, Patience: agentPatience}, true
+	}
+	if run, ok := agentSteps[name]; ok {
+		return Definition{Run: run, Waits: true, OnAgent: true, Timeout: attemptTimeout, Patience: agentPatience}, true
 	}
 	return Definition{}, false
 }
@@ -114,10 +120,13 @@ var downloadSteps = map[string]stepFunc{
 }
 
 var waitingSteps = map[string]stepFunc{
-	stepTakeCleanSlot:     (*Run).takeCleanSlot,
+	stepTakeCleanSlot: (*Run).takeCleanSlot,
+	stepPlanTasks:     (*Run).planTasks,
+	stepPause:         (*Run).pause,
+}
+
+var agentSteps = map[string]stepFunc{
 	stepWaitForAgent:      (*Run).waitForAgent,
-	stepPlanTasks:         (*Run).planTasks,
 	stepRunAgentTask:      (*Run).runAgentTask,
 	stepInstallBootloader: (*Run).installBootloader,
-	stepPause:             (*Run).pause,
 }

@@ -114,9 +114,6 @@ func (r *Run) cacheImage(ctx context.Context, url string, want checksum.Sum) (ch
 
 // serveImage adds the cached image to the agent's boot, whose secret URL then covers it too.
 func (r *Run) serveImage(ctx context.Context) (Result, error) {
-	if !r.Plan.Image.Cached {
-		return done, nil
-	}
 	_, record, err := r.currentBoot(ctx)
 	if err != nil {
 		return done, err

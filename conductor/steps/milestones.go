@@ -37,7 +37,7 @@ var bootProgress = []struct{ milestone, advice string }{
 	{MilestoneLookup, "It never sent a valid heartbeat: look at the machine's console for the agent's log."},
 }
 
-const adviceNoLookup = "No agent looked its node up: check on the machine's console that the ramdisk starts, gets an address and can reach the API URL."
+const adviceNoLookup = "No agent looked its node up: check on the machine's console that the ramdisk starts, gets an address and can reach the API URL, and that a port has its MAC address."
 
 func (r *Run) reach(ctx context.Context, milestone string) error {
 	boot, err := r.Ledger.Boot(ctx)

@@ -38,7 +38,10 @@ func ownSteps(node *model.Node, plan *model.Plan, task model.Task) (steps []mode
 	}
 	switch task.String() {
 	case taskWriteImage:
-		return named(stepServeImage, stepRunAgentTask), true, nil
+		if plan.Image.Cached {
+			return named(stepServeImage, stepRunAgentTask), true, nil
+		}
+		return named(stepRunAgentTask), true, nil
 	case taskPrepareBoot:
 		return named(stepInstallBootloader), true, nil
 	case taskTearDownAgent:

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"unironic/db/model"
@@ -32,12 +33,8 @@ func (s Settings) Validate(kind string, node *model.Node, ports []*model.Port) e
 }
 
 func (s Settings) validateBoot(node *model.Node, ports []*model.Port) (err error) {
-	if style := styleOf(node); !style.method.Network() {
-		if _, err := redfish.ParseConfig(node.DriverInfo); err != nil {
-			return err
-		}
-	} else if !hasPXEPort(ports) {
-		return errors.New("a network boot needs a port with pxe_enabled: create one with the machine's MAC address")
+	if err := validateBootRoute(node, ports); err != nil {
+		return err
 	}
 	if node.Interface("deploy") == ramdiskInterface {
 		_, err = s.instanceSpec(node)
@@ -45,6 +42,18 @@ func (s Settings) validateBoot(node *model.Node, ports []*model.Port) (err error
 		_, err = s.agentSpec(node)
 	}
 	return err
+}
+
+// validateBootRoute checks that the machine has a way to get our files.
+func validateBootRoute(node *model.Node, ports []*model.Port) error {
+	if !styleOf(node).method.Network() {
+		_, err := redfish.ParseConfig(node.DriverInfo)
+		return err
+	}
+	if !slices.ContainsFunc(ports, func(port *model.Port) bool { return port.PXEEnabled }) {
+		return errors.New("a network boot needs a port with pxe_enabled: create one with the machine's MAC address")
+	}
+	return nil
 }
 
 func (s Settings) validateDeploy(node *model.Node, ports []*model.Port) error {
