@@ -34,7 +34,7 @@ func TestBadBodiesNameTheirCause(t *testing.T) {
 		`{"driver": "fake-hardware"} {}`:                           "more follows",
 		"{\"driver\": \"fake-\xff\"}":                              "UTF-8",
 		`{"driver": "fake-hardware", "owner": "a\u0000"}`:          "owner must be valid UTF-8 without a NUL",
-		`{"driver": "fake-hardware", "label": "a"}`:                 `"label" cannot be given`,
+		`{"driver": "fake-hardware", "label": "a"}`:                `"label" cannot be given`,
 		`{"driver": "fake-hardware", "extra": ` + nested(25) + `}`: "25 levels",
 		`{"driver": "fake-hardware", "network_data": {"links": [{"type": "vlan", "id": "v"}], "networks": [], "services": []}}`: "network_data.links[0].vlan_mac_address is required",
 	} {
