@@ -87,7 +87,7 @@ linters:
         integration:
           list-mode: lax
           files: ["${base-path}/integration/**"]
-          allow: [unironic/db/dbtest, unironic/drivers/sim, unironic/integration]
+          allow: [unironic/db/dbtest, unironic/drivers/sim, unironic/integration, unironic/pxe/oci/ocitest]
           deny: *our-other-packages
         product:
           list-mode: lax

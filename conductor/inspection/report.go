@@ -8,8 +8,6 @@ import (
 	"unironic/db/model"
 )
 
-const maxFailureLength = 2000
-
 // Report is what is known of a machine's hardware.
 type Report struct {
 	Inventory  model.Object
@@ -67,9 +65,14 @@ func (r Report) Failure() string {
 	if isEmpty(failure) || failure == false {
 		return ""
 	}
-	text := model.Text(model.Mask(model.Object{"error": pythonText(failure)}), "error")
-	if len(text) > maxFailureLength {
-		text = strings.ToValidUTF8(text[:maxFailureLength], "") + "..."
+	return shorten(model.Text(model.Mask(model.Object{"error": pythonText(failure)}), "error"))
+}
+
+// shorten bounds a message that quotes a report.
+func shorten(text string) string {
+	const maxBytes = 2000
+	if len(text) > maxBytes {
+		return strings.ToValidUTF8(text[:maxBytes], "") + "..."
 	}
 	return text
 }
