@@ -75,7 +75,7 @@ func (j *job) finishPower(ctx context.Context, tx *db.Tx, node *model.Node, plan
 		if err := tx.Record(ctx, node, db.EventPower, reason); err != nil {
 			return err
 		}
-		if j.plan != nil && reason.Code == "overdue" {
+		if j.plan != nil && reason.Code == "overdue" && !j.onHold() {
 			j.giveUpOverdue(j.Now().Sub(j.plan.Due))
 		}
 	}

@@ -17,7 +17,7 @@ import (
 func (j *job) runPlan(ctx context.Context) error {
 	for released := false; !released; {
 		var out *outcome
-		if late := j.Now().Sub(j.plan.Due); late > overdueLimit && lifecycle.KindOf(j.node.State) != lifecycle.Held {
+		if late := j.Now().Sub(j.plan.Due); late > overdueLimit && !j.onHold() {
 			j.giveUpOverdue(late)
 		} else if j.plan.Current() != nil && !j.mustResume(j.node) {
 			attempted, err := j.attempt(ctx)
@@ -36,6 +36,11 @@ func (j *job) runPlan(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// onHold reports whether the plan waits for a person, and so cannot be late.
+func (j *job) onHold() bool {
+	return j.plan.Operation != model.OpPower && lifecycle.KindOf(j.node.State) == lifecycle.Held
 }
 
 // giveUpOverdue turns the plan into one that has failed and has nothing left to do.
