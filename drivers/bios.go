@@ -41,6 +41,8 @@ type BIOSState struct {
 	Current BIOSValues
 	// WriteOnly names those attributes.
 	WriteOnly []string
+	// Text names the attributes that hold strings, where "007" is not "7".
+	Text []string
 	// Pending holds only staged values that differ from Current.
 	Pending BIOSValues
 	// Messages are the BMC's complaints about the last time it applied settings, which may be long ago.
@@ -66,7 +68,11 @@ func (s BIOSState) differing(want, pending BIOSValues) []string {
 		if !known {
 			value, known = s.Current[name]
 		}
-		if !slices.Contains(s.WriteOnly, name) && (!known || !SameBIOSValue(value, wanted)) {
+		same := SameBIOSValue(value, wanted)
+		if slices.Contains(s.Text, name) {
+			same = same && strings.EqualFold(strings.TrimSpace(value), strings.TrimSpace(wanted))
+		}
+		if !slices.Contains(s.WriteOnly, name) && (!known || !same) {
 			names = append(names, name)
 		}
 	}
@@ -98,10 +104,10 @@ type BIOS interface {
 	BIOSSettings(ctx context.Context) ([]BIOSSetting, error)
 	// BIOSState fails with ErrUnsupported for a machine with no BIOS resource, as the calls below do.
 	BIOSState(ctx context.Context) (BIOSState, error)
-	// StageBIOS sends the values that are in Unstaged or write-only, each in its attribute's type, for
-	// the next boot. With none to send it makes no request, so it is safe to repeat. It sends
-	// nothing, and names the attributes, if any is unknown, read-only or out of range. A BMC may
-	// accept a value and drop it at boot: check Unapplied afterwards.
+	// StageBIOS sends the values that do not hold yet, each in its attribute's type, for the next
+	// boot. If none is Unstaged or write-only it writes nothing, so it is safe to repeat. It fails
+	// with ErrInvalid, naming the attributes, if any is unknown, read-only or out of range. A BMC
+	// may accept a value and drop it at boot: check Unapplied afterwards.
 	StageBIOS(ctx context.Context, want BIOSValues) (Receipt, error)
 	// ResetBIOS asks for the factory settings at the next boot. Nothing shows that it has been
 	// asked; asking again before that boot does no harm.

@@ -36,7 +36,7 @@ type CPU struct {
 	Count        int64  `json:"count"`
 	Architecture string `json:"architecture"`
 	Model        string `json:"model_name,omitempty"`
-	MHz          int64  `json:"frequency,omitempty"`
+	MHz          int64  `json:"frequency,omitempty,string"`
 }
 
 // Memory is the installed memory.

@@ -71,7 +71,8 @@ type RAID interface {
 	// Controllers is empty for a machine that shows no storage. It fails rather than leave out a
 	// part that the BMC lists and cannot show.
 	Controllers(ctx context.Context) ([]Controller, error)
-	// CreateVolume asks for the change at once where the BMC can, else at the next boot.
+	// CreateVolume asks for the change at once where the BMC can, else at the next boot. It
+	// fails with ErrBusy while Dell converts the drives to RAID mode, in a task of its own.
 	CreateVolume(ctx context.Context, volume NewVolume) (Receipt, error)
 	// DeleteVolume destroys a volume and its data. One that does not exist is no error.
 	DeleteVolume(ctx context.Context, controller, volume string) (Receipt, error)

@@ -75,7 +75,7 @@ func (w *bootWrite) write(ctx context.Context) error {
 	}
 	modeBefore := w.view.value(fieldMode)
 	shapes := []bootShape{changesOnly, withEnabled, withMode}
-	if maker.is("supermicro", "ami", "megatrends", "asrock", "asrockrack") {
+	if maker.wantsAllBootFields() {
 		shapes = []bootShape{withMode, withEnabled, changesOnly}
 		if modeBefore == "" {
 			shapes = []bootShape{withEnabled, withMode, changesOnly}

@@ -33,13 +33,10 @@ func (m *Machine) Identify(ctx context.Context) (drivers.Identity, error) {
 		identity := drivers.Identity{
 			System:   c.systemName(),
 			UUID:     strings.ToLower(realName(system.UUID)),
-			Serial:   realName(system.SerialNumber),
+			Serial:   system.serial(maker),
 			Vendor:   cmp.Or(realName(maker.bmc), realName(maker.system)),
 			Model:    realName(system.Model),
 			BootMode: bootModes[system.Boot.text(fieldMode)],
-		}
-		if maker.is("dell") { // The service tag; SerialNumber is the board's.
-			identity.Serial = cmp.Or(realName(system.SKU), identity.Serial)
 		}
 		if system.SecureBoot != "" {
 			// While a change is pending this answers 500, which leaves the state unknown.
@@ -50,6 +47,13 @@ func (m *Machine) Identify(ctx context.Context) (drivers.Identity, error) {
 		}
 		return identity, nil
 	})
+}
+
+func (s *computerSystem) serial(maker maker) string {
+	if maker.is("dell") { // The service tag; SerialNumber is the board's.
+		return cmp.Or(realName(s.SKU), realName(s.SerialNumber))
+	}
+	return realName(s.SerialNumber)
 }
 
 func realName(text string) string {

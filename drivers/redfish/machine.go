@@ -17,6 +17,15 @@ var (
 	_ drivers.Power        = (*Machine)(nil)
 	_ drivers.Management   = (*Machine)(nil)
 	_ drivers.VirtualMedia = (*Machine)(nil)
+	_ drivers.HealthReader = (*Machine)(nil)
+	_ drivers.BootSecurity = (*Machine)(nil)
+	_ drivers.Tasks        = (*Machine)(nil)
+	_ drivers.BIOS         = (*Machine)(nil)
+	_ drivers.Firmware     = (*Machine)(nil)
+	_ drivers.RAID         = (*Machine)(nil)
+	_ drivers.Inspector    = (*Machine)(nil)
+	_ drivers.Events       = (*Machine)(nil)
+	_ drivers.Indicators   = (*Machine)(nil)
 )
 
 // Machine is one Redfish system. It is safe for concurrent use.

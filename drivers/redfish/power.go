@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	schema "github.com/stmcginnis/gofish/redfish"
 
@@ -44,10 +45,22 @@ var resets = map[drivers.PowerAction]struct {
 
 // PowerState reads the power state. A system that shows none is an error.
 func (m *Machine) PowerState(ctx context.Context) (drivers.PowerState, error) {
-	return run(ctx, m, "read the power state", func(c *call) (drivers.PowerState, error) {
+	state, _, err := m.PowerAndHealth(ctx)
+	return state, err
+}
+
+// PowerAndHealth is PowerState with the system's own health, from the same request.
+func (m *Machine) PowerAndHealth(ctx context.Context) (drivers.PowerState, drivers.Health, error) {
+	var health drivers.Health
+	state, err := run(ctx, m, "read the power state", func(c *call) (drivers.PowerState, error) {
 		system, err := c.system(ctx)
 		if err != nil {
 			return drivers.PowerUnknown, err
+		}
+		for _, known := range []drivers.Health{drivers.HealthOK, drivers.HealthWarning, drivers.HealthCritical} {
+			if strings.EqualFold(system.Status.Health, string(known)) {
+				health = known
+			}
 		}
 		state, known := powerStates[system.PowerState]
 		if !known {
@@ -55,6 +68,7 @@ func (m *Machine) PowerState(ctx context.Context) (drivers.PowerState, error) {
 		}
 		return state, nil
 	})
+	return state, health, err
 }
 
 // SetPower sends a reset. It does so even if the state looks right, because the state can lag

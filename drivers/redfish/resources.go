@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	schema "github.com/stmcginnis/gofish/redfish"
@@ -38,10 +39,42 @@ func (f *flag) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// number is a whole number that may be absent, spelled as a string, or too large.
+type number struct {
+	known bool
+	value int64
+}
+
+func (n *number) UnmarshalJSON(data []byte) error {
+	whole, _, _ := strings.Cut(strings.Trim(string(data), `" `), ".")
+	value, err := strconv.ParseInt(whole, 10, 64)
+	*n = number{known: err == nil || errors.Is(err, strconv.ErrRange), value: value}
+	return nil
+}
+
+func (n *number) pointer() *int64 {
+	if !n.known {
+		return nil
+	}
+	return new(n.value)
+}
+
+func (f *flag) pointer() *bool {
+	if !f.known {
+		return nil
+	}
+	return new(f.on)
+}
+
+type status struct{ State, Health string }
+
+func (s status) absent() bool { return s.State == "Absent" }
+
 type serviceRoot struct {
-	Vendor  string
-	Systems link
-	Links   struct{ Sessions link }
+	Vendor                                         string
+	Systems                                        link
+	Registries, Tasks, UpdateService, EventService link
+	Links                                          struct{ Sessions link }
 	// SessionService tells that there are sessions, where Links does not say where.
 	SessionService link
 }
@@ -68,10 +101,14 @@ type computerSystem struct {
 	Model        string
 	PowerState   schema.PowerState
 	Boot         bootFields
+	Status       status
+	BiosVersion  string
+	Bios         link
+	Storage      link
 	SecureBoot   link
 	VirtualMedia link
 	Settings     struct{ SettingsObject link } `json:"@Redfish.Settings"`
-	Links        struct{ ManagedBy, Managers []link }
+	Links        struct{ ManagedBy, Managers, Chassis []link }
 	Actions      struct {
 		Reset action `json:"#ComputerSystem.Reset"`
 	}
@@ -96,9 +133,10 @@ func (s *computerSystem) managers() []link {
 }
 
 type manager struct {
-	FirmwareVersion string
-	VirtualMedia    link
-	Actions         struct{ Oem map[string]json.RawMessage }
+	Manufacturer, Model, SerialNumber string
+	FirmwareVersion                   string
+	VirtualMedia                      link
+	Actions                           struct{ Oem map[string]json.RawMessage }
 }
 
 // decode fills out from a JSON object, leaving fields of an unexpected type empty.

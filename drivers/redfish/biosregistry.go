@@ -1,0 +1,218 @@
+package redfish
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"unironic/drivers"
+)
+
+const (
+	maxRegistries   = 64
+	maxRegistrySize = 16 << 20
+)
+
+// registry describes BIOS attributes by name.
+type registry map[string]registryEntry
+
+type registryEntry struct {
+	AttributeName, Type                          string
+	Value                                        []struct{ ValueName, ValueDisplayName json.RawMessage }
+	LowerBound, UpperBound, MinLength, MaxLength number
+	ReadOnly, Immutable, ResetRequired           flag
+	IsSystemUniqueProperty                       flag
+}
+
+type registryFile struct {
+	ID       string `json:"Id"`
+	Registry string
+	Location []registryLocation
+}
+
+type registryLocation struct {
+	Language string
+	URI      link `json:"Uri"`
+}
+
+// registry is empty if the BMC has none or cannot show it: the settings are of use without.
+func (c *call) registry(ctx context.Context, name string) (registry, error) {
+	entries := registry{}
+	if from := c.findRegistry(ctx, name); from != "" {
+		for _, entry := range c.readRegistry(ctx, from) {
+			entries[entry.AttributeName] = entry
+		}
+	}
+	if ctx.Err() != nil {
+		return nil, gaveUp(ctx)
+	}
+	return entries, nil
+}
+
+// findRegistry settles for another version of the name, as Dell and Supermicro list it.
+func (c *call) findRegistry(ctx context.Context, name string) link {
+	root, err := c.service.serviceRoot(ctx)
+	if err != nil || name == "" {
+		return ""
+	}
+	family := func(name string) string {
+		before, _, _ := strings.Cut(strings.ToLower(name), ".")
+		return before
+	}
+	members, _ := c.optionalMembers(ctx, root.Registries)
+	if likely := slices.DeleteFunc(slices.Clone(members), func(l link) bool { return family(l.id()) != family(name) }); len(likely) > 0 {
+		members = likely
+	}
+	var near link
+	for _, member := range members[:min(len(members), maxRegistries)] {
+		var file registryFile
+		if _, err := c.optional(ctx, member, &file); err != nil {
+			break
+		}
+		if file.ID == name || file.Registry == name {
+			return file.location()
+		}
+		if family(file.ID) == family(name) || family(file.Registry) == family(name) {
+			near = cmp.Or(near, file.location())
+		}
+	}
+	return near
+}
+
+func (f registryFile) location() link {
+	var first link
+	for _, location := range f.Location {
+		if location.URI != "" && strings.HasPrefix(strings.ToLower(location.Language), "en") {
+			return location.URI
+		}
+		first = cmp.Or(first, location.URI)
+	}
+	return first
+}
+
+func (c *call) readRegistry(ctx context.Context, from link) []registryEntry {
+	got, err := c.service.send(ctx, request{method: http.MethodGet, link: string(from)}, c.secrets)
+	if err != nil {
+		return nil
+	}
+	// HPE has it only in compressed form.
+	if packed, err := gzip.NewReader(bytes.NewReader(got.body)); err == nil {
+		got.body, _ = io.ReadAll(io.LimitReader(packed, maxRegistrySize)) // A part of it does not decode.
+	}
+	var body struct {
+		RegistryEntries struct{ Attributes []registryEntry }
+	}
+	_ = decode(got, &body) // It stays empty.
+	return body.RegistryEntries.Attributes
+}
+
+func (e *registryEntry) choices() []string {
+	var choices []string
+	for _, value := range e.Value {
+		if text := cmp.Or(attributeText(value.ValueName), attributeText(value.ValueDisplayName)); text != nil {
+			choices = append(choices, *text)
+		}
+	}
+	return choices
+}
+
+func (e *registryEntry) setting(name string, value json.RawMessage) drivers.BIOSSetting {
+	setting := drivers.BIOSSetting{
+		Name: name, AllowableValues: e.choices(),
+		LowerBound: e.LowerBound.pointer(), UpperBound: e.UpperBound.pointer(),
+		MinLength: e.MinLength.pointer(), MaxLength: e.MaxLength.pointer(),
+		ReadOnly: e.ReadOnly.pointer(), ResetRequired: e.ResetRequired.pointer(), Unique: e.IsSystemUniqueProperty.pointer(),
+	}
+	if e.Type != "" {
+		setting.AttributeType = new(realName(e.Type))
+	}
+	if e.Type != drivers.BIOSPassword {
+		setting.Value = attributeText(value)
+	}
+	return setting
+}
+
+// convert gives the named values their types, or says what is wrong with each.
+func (r registry) convert(names []string, want drivers.BIOSValues, current attributes) (map[string]any, error) {
+	values := map[string]any{}
+	var problems []string
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		now, exists := current[name]
+		if !exists {
+			problems = append(problems, fmt.Sprintf("%.100q is no BIOS setting of this machine%s", name, spelling(name, current)))
+			continue
+		}
+		entry := r[name]
+		var err error
+		if values[name], err = entry.convert(want[name], now); err != nil {
+			problems = append(problems, fmt.Sprintf("%.100q %s", name, err))
+		}
+	}
+	if len(problems) > 0 {
+		return nil, fmt.Errorf("%w: %s", drivers.ErrInvalid, strings.Join(problems, "; "))
+	}
+	return values, nil
+}
+
+func spelling(name string, current attributes) string {
+	for known := range current {
+		if strings.EqualFold(known, strings.TrimSpace(name)) {
+			return fmt.Sprintf(", but %q is", known)
+		}
+	}
+	return ""
+}
+
+// convert goes by the type of the value that the attribute has now, and by the registry for null.
+// Its errors never repeat the value, which may be a password.
+func (e *registryEntry) convert(text string, now json.RawMessage) (any, error) {
+	if e.ReadOnly.on || e.Immutable.on {
+		return nil, errors.New("is read-only")
+	}
+	current := attributeText(now)
+	if current != nil {
+		text = strings.TrimSpace(text)
+		// Choices that lack the current value are only names to display.
+		if choices := e.choices(); slices.Contains(choices, *current) && !slices.Contains(choices, text) {
+			i := slices.IndexFunc(choices, func(choice string) bool { return drivers.SameBIOSValue(choice, text) })
+			if i < 0 {
+				return nil, fmt.Errorf("must be one of %.300s", strings.Join(choices, ", "))
+			}
+			text = choices[i]
+		}
+	}
+	switch {
+	case string(now) == "true", string(now) == "false", current == nil && e.Type == drivers.BIOSBoolean:
+		if on := drivers.SameBIOSValue(text, "true"); on || drivers.SameBIOSValue(text, "false") {
+			return on, nil
+		}
+		return nil, errors.New("must be true or false")
+	case current != nil && now[0] != '"', current == nil && e.Type == drivers.BIOSInteger:
+		value, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
+		if err != nil {
+			return nil, errors.New("must be a whole number")
+		}
+		return value, within(value, e.LowerBound, e.UpperBound, "be")
+	}
+	return text, within(int64(utf8.RuneCountInString(text)), e.MinLength, e.MaxLength, "have a length of")
+}
+
+func within(value int64, least, most number, verb string) error {
+	switch {
+	case least.known && value < least.value:
+		return fmt.Errorf("must %s at least %d", verb, least.value)
+	case most.known && value > most.value:
+		return fmt.Errorf("must %s at most %d", verb, most.value)
+	}
+	return nil
+}

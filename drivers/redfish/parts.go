@@ -1,0 +1,122 @@
+package redfish
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"path"
+
+	"unironic/drivers"
+)
+
+// maxParts bounds the members read from one collection.
+const maxParts = 512
+
+// gaps says what to do about a part that is listed and cannot be read.
+type gaps bool
+
+const (
+	skipGaps   gaps = true
+	refuseGaps gaps = false
+)
+
+// part is a resource with where it was read.
+type part[T any] struct {
+	fields T
+	link   link
+	source *answer
+}
+
+// optional reads a resource that a BMC need not have. The answer is nil if it has not.
+func (c *call) optional(ctx context.Context, from link, out any) (*answer, error) {
+	if from == "" {
+		return nil, nil //nolint:nilnil // Absence is no error here.
+	}
+	got, err := c.get(ctx, from, out)
+	if absent(err) {
+		return nil, nil //nolint:nilnil // As above.
+	}
+	return got, err
+}
+
+// required reads a resource without which the call is not supported.
+func (c *call) required(ctx context.Context, what string, from link, out any) (*answer, error) {
+	if from == "" {
+		return nil, fmt.Errorf("%w: the BMC has no %s", drivers.ErrUnsupported, what)
+	}
+	got, err := c.get(ctx, from, out)
+	if absent(err) {
+		return nil, refused(err).as(drivers.ErrUnsupported)
+	}
+	return got, err
+}
+
+// optionalMembers lists a collection that a BMC need not have.
+func (c *call) optionalMembers(ctx context.Context, from link) ([]link, error) {
+	if from == "" {
+		return nil, nil
+	}
+	members, err := c.members(ctx, from)
+	if absent(err) {
+		return nil, nil
+	}
+	return members, err
+}
+
+// readMembers reads each member of a collection that a BMC need not have.
+func readMembers[T any](ctx context.Context, c *call, from link, missing gaps) ([]part[T], error) {
+	members, err := c.optionalMembers(ctx, from)
+	if err != nil {
+		return nil, err
+	}
+	return readParts[T](ctx, c, members, missing)
+}
+
+func readParts[T any](ctx context.Context, c *call, links []link, missing gaps) ([]part[T], error) {
+	if len(links) > maxParts {
+		return nil, fmt.Errorf("%w: the BMC lists more than %d resources like %s", drivers.ErrUnsupported, maxParts, links[0])
+	}
+	var parts []part[T]
+	for _, from := range links {
+		if from == "" {
+			continue
+		}
+		p := part[T]{link: from}
+		var err error
+		p.source, err = c.get(ctx, from, &p.fields)
+		switch r := refused(err); {
+		case err == nil:
+			parts = append(parts, p)
+		case missing == skipGaps && absent(err):
+		case r != nil && r.status == http.StatusNotFound: // It may have gone since it was listed.
+			return nil, r.as(drivers.ErrBusy)
+		default:
+			return nil, err
+		}
+	}
+	return parts, nil
+}
+
+// id is the last part of the path, which by the standard is the resource's Id.
+func (l link) id() string {
+	last := path.Base(string(l))
+	if plain, err := url.PathUnescape(last); err == nil {
+		return plain
+	}
+	return last
+}
+
+// localLink drops the host from a Location, since BMCs put their own idea of their name there.
+func localLink(location string) link {
+	parsed, err := url.Parse(location)
+	if err != nil {
+		return ""
+	}
+	return link(parsed.EscapedPath())
+}
+
+func notFound(err error) bool {
+	r := refused(err)
+	return r != nil && (r.status == http.StatusNotFound || r.status == http.StatusGone)
+}

@@ -1,0 +1,202 @@
+package redfish
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"unironic/drivers"
+)
+
+var (
+	// raidTypes has the levels whose names are not "RAID" and Ironic's.
+	raidTypes = map[string]string{"1+0": "RAID10", "5+0": "RAID50", "6+0": "RAID60"}
+	// volumeTypes is what BMCs showed before there was a RAIDType.
+	volumeTypes = map[string]string{
+		"NonRedundant": "0", "Mirrored": "1", "StripedWithParity": "5", "SpannedMirrors": "1+0", "SpannedStripesWithParity": "5+0",
+	}
+)
+
+type storage struct {
+	ID                   string `json:"Id"`
+	Drives               []link
+	Volumes, Controllers link
+	StorageControllers   []storageController
+}
+
+type storageController struct{ SupportedRAIDTypes []string }
+
+type drive struct {
+	light
+	Name, Model, Manufacturer, SerialNumber string
+	MediaType, Protocol, HotspareType       string
+	CapacityBytes                           number
+	Status                                  status
+	Links                                   struct{ Volumes []link }
+	Oem                                     struct {
+		Dell struct{ DellPhysicalDisk struct{ RaidStatus string } }
+	}
+}
+
+type volume struct {
+	ID                         string `json:"Id"`
+	Name, RAIDType, VolumeType string
+	CapacityBytes              number
+	Links                      struct{ Drives []link }
+}
+
+func storageID(p part[storage]) string { return cmp.Or(p.fields.ID, p.link.id()) }
+func driveID(p part[drive]) string     { return cmp.Or(p.fields.ID, p.link.id()) }
+func volumeID(p part[volume]) string   { return cmp.Or(p.fields.ID, p.link.id()) }
+
+// raidLevel is empty for "None".
+func raidLevel(raidType string) string {
+	for level, name := range raidTypes {
+		if name == raidType {
+			return level
+		}
+	}
+	if level, isRAID := strings.CutPrefix(raidType, "RAID"); isRAID {
+		return realName(level)
+	}
+	return ""
+}
+
+// Controllers reads each storage subsystem with its drives and volumes.
+func (m *Machine) Controllers(ctx context.Context) ([]drivers.Controller, error) {
+	return run(ctx, m, "read the RAID configuration", func(c *call) ([]drivers.Controller, error) {
+		subsystems, err := c.subsystems(ctx, refuseGaps)
+		if err != nil {
+			return nil, err
+		}
+		var controllers []drivers.Controller
+		for _, subsystem := range subsystems {
+			controller, err := c.controller(ctx, subsystem)
+			if err != nil {
+				return nil, err
+			}
+			controllers = append(controllers, controller)
+		}
+		return controllers, nil
+	})
+}
+
+func (c *call) subsystems(ctx context.Context, missing gaps) ([]part[storage], error) {
+	system, err := c.system(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return c.storageOf(ctx, system, missing)
+}
+
+func (c *call) storageOf(ctx context.Context, system *computerSystem, missing gaps) ([]part[storage], error) {
+	members, err := c.listed(ctx, system.Storage, missing)
+	if err != nil {
+		return nil, err
+	}
+	return readParts[storage](ctx, c, members, missing)
+}
+
+// listed takes only a 404 for "none" where gaps matter: a list that is refused must not pass for
+// one with no volumes left to delete.
+func (c *call) listed(ctx context.Context, from link, missing gaps) ([]link, error) {
+	if from == "" || missing == skipGaps {
+		return c.optionalMembers(ctx, from)
+	}
+	members, err := c.members(ctx, from)
+	if notFound(err) {
+		return nil, nil
+	}
+	return members, err
+}
+
+func (c *call) volumes(ctx context.Context, subsystem storage) ([]part[volume], error) {
+	members, err := c.listed(ctx, subsystem.Volumes, refuseGaps)
+	if err != nil {
+		return nil, err
+	}
+	return readParts[volume](ctx, c, members, refuseGaps)
+}
+
+func (c *call) controller(ctx context.Context, subsystem part[storage]) (drivers.Controller, error) {
+	controller := drivers.Controller{ID: storageID(subsystem)}
+	drives, err := readParts[drive](ctx, c, subsystem.fields.Drives, refuseGaps)
+	if err != nil {
+		return controller, err
+	}
+	for _, p := range drives {
+		if d := p.fields; !d.Status.absent() {
+			controller.Drives = append(controller.Drives, drivers.Drive{
+				ID: driveID(p), Bytes: d.CapacityBytes.value, Type: strings.ToLower(d.MediaType), Interface: strings.ToLower(d.Protocol),
+				Unusable: d.Status.Health == "Critical" || (d.HotspareType != "" && d.HotspareType != "None"),
+			})
+		}
+	}
+	if subsystem.fields.Volumes == "" {
+		return controller, nil
+	}
+	chips, err := c.chips(ctx, subsystem.fields)
+	if err != nil {
+		return controller, err
+	}
+	listsLevels := false
+	for _, chip := range chips {
+		listsLevels = listsLevels || chip.SupportedRAIDTypes != nil
+		for _, name := range chip.SupportedRAIDTypes {
+			if level := raidLevel(name); level != "" && !slices.Contains(controller.Levels, level) {
+				controller.Levels = append(controller.Levels, level)
+			}
+		}
+	}
+	volumes, err := c.volumes(ctx, subsystem.fields)
+	if err != nil {
+		return controller, err
+	}
+	for _, p := range volumes {
+		if level := p.fields.level(len(controller.Levels) > 0); level != "" {
+			controller.Volumes = append(controller.Volumes, drivers.Volume{
+				ID: volumeID(p), Name: realName(p.fields.Name), Level: level, Bytes: p.fields.CapacityBytes.value, Drives: drivesOf(p, drives),
+			})
+		}
+	}
+	// Dell shows NVMe drives on the processor as raw volumes of a subsystem with no controller.
+	direct := len(chips) == 0 && len(volumes) > 0 && len(controller.Volumes) == 0
+	controller.RAID = len(controller.Levels) > 0 || (!listsLevels && !direct)
+	return controller, nil
+}
+
+func (c *call) chips(ctx context.Context, subsystem storage) ([]storageController, error) {
+	chips := subsystem.StorageControllers
+	if slices.ContainsFunc(chips, func(chip storageController) bool { return chip.SupportedRAIDTypes != nil }) {
+		return chips, nil
+	}
+	linked, err := readMembers[storageController](ctx, c, subsystem.Controllers, skipGaps)
+	for _, chip := range linked {
+		chips = append(chips, chip.fields)
+	}
+	return chips, err
+}
+
+// level trusts the old VolumeType only on a RAID controller: an NVMe namespace is NonRedundant too.
+func (v volume) level(onRAID bool) string {
+	switch {
+	case v.VolumeType == "RawDevice":
+		return ""
+	case v.RAIDType == "" && onRAID:
+		return volumeTypes[v.VolumeType]
+	}
+	return raidLevel(v.RAIDType)
+}
+
+// drivesOf follows the links in either direction. A drive may be linked by another of its paths.
+func drivesOf(v part[volume], drives []part[drive]) []string {
+	var ids []string
+	for _, d := range drives {
+		if slices.ContainsFunc(v.fields.Links.Drives, func(l link) bool { return strings.EqualFold(l.id(), d.link.id()) }) ||
+			slices.ContainsFunc(d.fields.Links.Volumes, func(l link) bool { return normalPath(string(l)) == normalPath(string(v.link)) }) {
+			ids = append(ids, driveID(d))
+		}
+	}
+	return ids
+}
