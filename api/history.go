@@ -68,6 +68,14 @@ func historyRoutes() []route {
 	takes["detail"] = looseBool
 	return []route{
 		{method: http.MethodGet, pattern: "/v1/nodes/{node}/history", status: http.StatusOK, since: 78, takes: takes, handle: listHistory},
+		// Ironic has no such route, yet python-ironicclient 5.0 asks for it with --long.
+		{
+			method: http.MethodGet, pattern: "/v1/nodes/{node}/history/detail", status: http.StatusOK, since: 78, takes: nodeHistory.listArguments(),
+			handle: func(c *call) (any, error) {
+				c.args["detail"] = true
+				return listHistory(c)
+			},
+		},
 		{method: http.MethodGet, pattern: "/v1/nodes/{node}/history/{id}", status: http.StatusOK, since: 78, handle: onNode(showEvent)},
 		{
 			method: http.MethodGet, pattern: "/unironic/history", status: http.StatusOK, takes: fullHistory.listArguments(), needs: []string{"node"},

@@ -104,6 +104,7 @@ func TestHistoryOutlivesTheNode(t *testing.T) {
 	assert.Equal(t, events[:2], s.walk("history", "/unironic/history?limit=1&node="+first))
 
 	assert.Equal(t, events[2:], s.walk("history", "/v1/nodes/n/history?limit=1"))
+	assert.Equal(t, []any{"provisioning"}, s.get("/v1/nodes/n/history/detail").column("history", "event_type"))
 	s.get("/v1/nodes/n/history/" + events[2].(string))
 	s.expect(http.StatusNotFound, "GET", "/v1/nodes/n/history/"+events[0].(string), nil)
 }

@@ -677,6 +677,20 @@ paths:
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/EventList"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/nodes/{node}/history/detail:
+    parameters: [{name: node, in: path, required: true, schema: {type: string}}]
+    get:
+      summary: List the history events of a node in full
+      x-since: "1.78"
+      parameters:
+        - {$ref: "#/components/parameters/version"}
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/marker"}
+        - {$ref: "#/components/parameters/sort_dir"}
+        - {$ref: "#/components/parameters/sort_key"}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/EventList"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/nodes/{node}/history/{id}:
     parameters: [{name: node, in: path, required: true, schema: {type: string}}, {name: id, in: path, required: true, schema: {type: string}}]
     get:
