@@ -54,7 +54,7 @@ type agent struct {
 	partitions object
 }
 
-// runAgent looks the node up, serves the command API and heartbeats, until the power goes off.
+// runAgent inspects if asked to, looks the node up, serves the command API and heartbeats, until the power goes off.
 func (m *Machine) runAgent(ctx context.Context, parameters map[string]string, apiCA []byte) {
 	trust := &tls.Config{RootCAs: m.rack.config.RootCAs, InsecureSkipVerify: isTrue(parameters["ipa-insecure"])}
 	if apiCA != nil {
@@ -65,12 +65,18 @@ func (m *Machine) runAgent(ctx context.Context, parameters map[string]string, ap
 		machine: m,
 		ctx:     ctx,
 		web:     m.newDownloader(trust),
-		apiURLs: strings.Split(parameters["ipa-api-url"], ","),
+		apiURLs: commaList(parameters["ipa-api-url"]),
 		beatNow: make(chan struct{}, 1),
 		token:   parameters["ipa-agent-token"],
 	}
 	defer a.web.close()
 
+	if err := a.inspect(parameters); err != nil {
+		m.during(ctx, func() { m.boot.InspectionError = err.Error() })
+	}
+	if len(a.apiURLs) == 0 {
+		return
+	}
 	answer, err := a.lookUp()
 	for err != nil {
 		if a.report(err); !pause(ctx, m.rack.config.RetryPause) {
@@ -152,7 +158,11 @@ func (a *agent) version() int {
 }
 
 func (a *agent) lookUp() (object, error) {
-	query := url.Values{"addresses": {a.machine.MAC()}}
+	var macs []string
+	for _, nic := range a.machine.nics {
+		macs = append(macs, nic.MAC)
+	}
+	query := url.Values{"addresses": {strings.Join(macs, ",")}}
 	if a.nodeUUID != "" {
 		query.Set("node_uuid", a.nodeUUID)
 	}

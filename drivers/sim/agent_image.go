@@ -84,10 +84,10 @@ func (a *agent) writeImage(args object) (object, error) {
 		return nil, err
 	}
 	m := a.machine
-	written := DiskContents{Name: m.disks[disk].Name}
+	written := DiskContents{Name: disk.Name}
 	m.during(a.ctx, func() {
 		m.counts.ImageWrites++
-		m.contents[disk] = written
+		m.store(written)
 	})
 	if written.ImageSHA256, err = a.downloadImage(info, written.Name); err != nil {
 		return nil, err
@@ -101,7 +101,7 @@ func (a *agent) writeImage(args object) (object, error) {
 			return nil, err
 		}
 	}
-	m.during(a.ctx, func() { m.contents[disk] = written })
+	m.during(a.ctx, func() { m.store(written) })
 
 	partitions := object{"root uuid": "0x00000000"} // what the real agent finds on a GPT disk
 	if field[string](args, "image_info", "image_type") == "partition" {
@@ -117,17 +117,22 @@ func (a *agent) writeImage(args object) (object, error) {
 }
 
 // chooseRootDisk looks the node up once more if it has no hints, as the real agent does.
-func (a *agent) chooseRootDisk() (int, error) {
+func (a *agent) chooseRootDisk() (Disk, error) {
 	node := a.cachedNode()
 	if field[object](node, "instance_info") == nil || field[object](node, "properties") == nil {
-		return 0, errors.New("the node's instance_info and properties must be objects")
+		return Disk{}, errors.New("the node's instance_info and properties must be objects")
 	}
 	if len(rootHints(node)) == 0 {
 		if answer, err := a.lookUp(); err == nil {
 			node = field[object](answer, "node")
 		}
 	}
-	return rootDisk(a.machine.disks, node)
+	disks := a.machine.blockDevices()
+	i, err := rootDisk(disks, node)
+	if err != nil {
+		return Disk{}, err
+	}
+	return disks[i], nil
 }
 
 // downloadImage streams the image through its checksum, and returns its SHA-256.

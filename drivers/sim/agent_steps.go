@@ -19,6 +19,12 @@ var stockSteps = []Step{
 	{Kind: DeployStep, Name: "erase_devices_metadata"},
 	{Kind: DeployStep, Name: writeImageStep},
 	{Kind: ServiceStep, Name: writeImageStep},
+	{Kind: CleanStep, Name: deleteRAID, Interface: raidInterface, Abortable: true},
+	{Kind: CleanStep, Name: createRAID, Interface: raidInterface, Abortable: true},
+	{Kind: DeployStep, Name: applyRAID, Interface: raidInterface},
+	{Kind: ServiceStep, Name: deleteRAID, Interface: raidInterface, Abortable: true},
+	{Kind: ServiceStep, Name: createRAID, Interface: raidInterface, Abortable: true},
+	{Kind: ServiceStep, Name: applyRAID, Interface: raidInterface},
 }
 
 func (c AgentConfig) offered(kind StepKind) []Step {
@@ -31,8 +37,10 @@ func (c AgentConfig) offered(kind StepKind) []Step {
 	return steps
 }
 
+func (c AgentConfig) managerVersion() string { return cmp.Or(c.ManagerVersion, "1.2") }
+
 func (c AgentConfig) managerVersions() object {
-	return object{"generic_hardware_manager": cmp.Or(c.ManagerVersion, "1.2")}
+	return object{"generic_hardware_manager": c.managerVersion()}
 }
 
 func getSteps(kind StepKind) commandSpec {
@@ -110,6 +118,8 @@ func (a *agent) runStep(step Step, args object) (result object, err error) {
 		err = errors.New("simulated input/output error")
 	case step.Name == writeImageStep:
 		result, err = a.writeImage(args)
+	case step.Name == createRAID || step.Name == deleteRAID || step.Name == applyRAID:
+		result, err = a.runRAIDStep(step.Name, args)
 	case strings.HasPrefix(step.Name, "erase_devices"):
 		err = a.eraseDisks(step.Name, args)
 	}
@@ -121,14 +131,15 @@ func (a *agent) eraseDisks(step string, args object) error {
 		return err
 	}
 	m := a.machine
-	usable, err := usableDisks(m.disks, a.cachedNode())
+	disks := m.blockDevices()
+	usable, err := usableDisks(disks, a.cachedNode())
 	if err != nil {
 		return err
 	}
 	m.during(a.ctx, func() {
 		m.counts.Erases++
 		for _, i := range usable {
-			m.contents[i] = DiskContents{Name: m.disks[i].Name}
+			m.store(DiskContents{Name: disks[i].Name})
 		}
 	})
 	return nil

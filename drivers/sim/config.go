@@ -11,11 +11,12 @@ import (
 
 // Config describes a rack. The zero value is an empty rack on loopback with no delays.
 type Config struct {
-	// Machines is how many machines Start makes, each with Quirks, Agent and IPMI.
+	// Machines is how many machines Start makes, each with Quirks, Agent, IPMI and NICs.
 	Machines int
 	Quirks   []Quirk
 	Agent    AgentConfig
 	IPMI     bool
+	NICs     []NIC
 
 	Host           string // where everything listens; default 127.0.0.1
 	AdvertisedHost string // the host in the URLs that the rack hands out; default Host
@@ -30,14 +31,15 @@ type Config struct {
 	Latency        time.Duration // added to each BMC call
 	BootTime       time.Duration // from power-on until the firmware tries a boot device
 	StepTime       time.Duration // added to each of the agent's background commands
+	TaskTime       time.Duration // how long a BMC's task runs before it takes effect
 	Heartbeat      time.Duration // between heartbeats; default 1 s
 	RetryPause     time.Duration // after a failed lookup, heartbeat or download; default 200 ms
-	Lag            time.Duration // how long the quirks that lag do so; default 200 ms
+	Lag            time.Duration // how long the quirks that lag do so, and a BMC is away for its update; default 200 ms
 	SessionTimeout time.Duration // a BMC forgets a session idle for this long; default 30 min
 }
 
 // MachineConfig describes one machine. It takes addresses, credentials and timing
-// from its rack, but not the rack's Quirks, Agent or IPMI.
+// from its rack, but not the rack's Quirks, Agent, IPMI or NICs.
 type MachineConfig struct {
 	Name      string // default sim-01, sim-02 and so on
 	Quirks    []Quirk
@@ -45,7 +47,12 @@ type MachineConfig struct {
 	IPMI      bool     // the BMC also speaks IPMI, on UDP
 	BootMode  BootMode // default UEFI
 	Disks     []Disk   // default one empty 480 GiB disk, /dev/sda
+	Drives    []Disk   // behind the RAID controller, seen by the host only as volumes; default four of 960 GiB
+	NICs      []NIC    // beside the one that boots
 	PoweredOn bool
+
+	// ReportedBMCAddress is the BMC's IP address in the agent's inventory; default the rack's advertised host.
+	ReportedBMCAddress string
 }
 
 // BootMode is a firmware mode, spelled as in Redfish.
@@ -125,7 +132,7 @@ func (c Config) validate() error {
 		return fmt.Errorf("%d machines do not fit in the ports from %d to %d", c.Machines, c.FirstPort, highestPort)
 	case net.ParseIP(c.AdvertisedHost).IsUnspecified():
 		return fmt.Errorf("nobody can connect to %s: name an advertised host", c.AdvertisedHost)
-	case min(c.Latency, c.BootTime, c.StepTime, c.Heartbeat, c.RetryPause, c.Lag, c.SessionTimeout) < 0:
+	case min(c.Latency, c.BootTime, c.StepTime, c.TaskTime, c.Heartbeat, c.RetryPause, c.Lag, c.SessionTimeout) < 0:
 		return errors.New("a duration cannot be negative")
 	}
 	return checkQuirks(c.Quirks)
@@ -137,12 +144,22 @@ func (c MachineConfig) withDefaults(number int) MachineConfig {
 	if len(c.Disks) == 0 {
 		c.Disks = []Disk{{Name: "/dev/sda", SizeGiB: 480, Model: "Simulated SSD", Vendor: "ATA", HCTL: "0:0:0:0"}}
 	}
+	if len(c.Drives) == 0 {
+		for i := range 4 {
+			c.Drives = append(c.Drives, Disk{SizeGiB: 960, Model: "Simulated SAS SSD", Transport: "sas", Serial: fmt.Sprintf("D%d-%d", number, i+1)})
+		}
+	}
 	return c
 }
 
 func (c MachineConfig) validate() error {
 	if c.BootMode != UEFI && c.BootMode != Legacy {
 		return fmt.Errorf("boot mode %q is neither %s nor %s", c.BootMode, UEFI, Legacy)
+	}
+	for _, nic := range c.NICs {
+		if _, err := net.ParseMAC(nic.MAC); nic.MAC != "" && err != nil {
+			return fmt.Errorf("%q is not a MAC address", nic.MAC)
+		}
 	}
 	return checkQuirks(c.Quirks)
 }

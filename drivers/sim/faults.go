@@ -18,6 +18,9 @@ type Faults struct {
 	FailingStep           string // the in-band step of this name fails
 	HangingStep           string // the in-band step of this name does not end
 	IgnoresSoftOff        bool   // the running system does not shut down when asked to
+	InspectionError       string // the agent's inventory carries these words as its error
+	TaskError             string // the BMC's tasks end in Exception with these words, and have no effect
+	TaskHangs             bool   // the BMC's tasks stay Running
 }
 
 // SetFaults replaces the machine's faults. It fails only if the BMC cannot get its port back.

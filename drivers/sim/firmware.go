@@ -41,12 +41,13 @@ type firmware struct {
 // payload is what a boot device yielded.
 type payload struct {
 	BootState
-	apiCA []byte // a certificate for the agent that came on the ISO
+	apiCA       []byte // a certificate for the agent that came on the ISO
+	networkData []byte
 }
 
 // runFirmware tries the override's device and then the boot order, and runs the first thing that loads.
 func (m *Machine) runFirmware(ctx context.Context, override bootOverride) {
-	if !pause(ctx, m.rack.config.BootTime) || override.target == targetSetup {
+	if !pause(ctx, m.rack.config.BootTime) || !m.selfTest(ctx, override.mode) || override.target == targetSetup {
 		return
 	}
 	f := firmware{m, override, *m.rack.dhcp.Load(), m.newDownloader(factoryTLS())}
@@ -65,7 +66,12 @@ func (m *Machine) runFirmware(ctx context.Context, override bootOverride) {
 		if isAgent && m.currentFaults().AgentNeverStarts {
 			loaded.Running, isAgent = RunningNothing, false
 		}
-		m.during(ctx, func() { m.boot = loaded.BootState })
+		m.during(ctx, func() {
+			m.boot = loaded.BootState
+			if loaded.Running != RunningDisk {
+				m.networkData = string(loaded.networkData)
+			}
+		})
 		if isAgent {
 			m.runAgent(ctx, parameters, loaded.apiCA)
 		}
@@ -133,7 +139,7 @@ func loadKernel(entry menuEntry, sum func(name string) (string, error)) (payload
 	if loaded.RamdiskSHA256, err = sum(entry.initrd); err != nil {
 		return payload{}, fmt.Errorf("load the initrd: %w", err)
 	}
-	if kernelParameters(entry.line)["ipa-api-url"] != "" {
+	if parameters := kernelParameters(entry.line); parameters["ipa-api-url"] != "" || parameters[callbackParameter] != "" {
 		loaded.Running = RunningAgent
 	}
 	return loaded, nil

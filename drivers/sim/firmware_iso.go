@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	maxMenuSize = 1 << 20
-	agentCAPath = "etc/ironic-python-agent/ironic.crt"
+	maxMenuSize     = 1 << 20
+	agentCAPath     = "etc/ironic-python-agent/ironic.crt"
+	networkDataPath = "openstack/latest/network_data.json"
 )
 
 // loadISO boots an image piece by piece over HTTP. One that is no ISO 9660 counts
@@ -58,13 +59,21 @@ func (f firmware) loadFromISO(iso *isoReader) (payload, error) {
 			return payload{}, fmt.Errorf("%s: %w", path, err)
 		}
 		loaded, err := loadKernel(entry, iso.sum)
-		if err != nil || kernelParameters(entry.line)["boot_method"] != "vmedia" {
-			return loaded, err
+		if err == nil {
+			loaded.networkData, err = readOptional(iso, networkDataPath)
 		}
-		if loaded.apiCA, err = iso.readFile(agentCAPath, maxMenuSize); errors.Is(err, fs.ErrNotExist) {
-			err = nil
+		if err == nil && kernelParameters(entry.line)["boot_method"] == "vmedia" {
+			loaded.apiCA, err = readOptional(iso, agentCAPath)
 		}
 		return loaded, err
 	}
 	return payload{}, fmt.Errorf("the ISO has no boot menu at %v", menus)
+}
+
+func readOptional(iso *isoReader, path string) ([]byte, error) {
+	content, err := iso.readFile(path, maxMenuSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return content, err
 }

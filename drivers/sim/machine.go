@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,8 +19,12 @@ type Machine struct {
 	port   int
 	uuid   string
 	quirks []Quirk
-	disks  []Disk
+	nics   []NIC
+	drives []Disk
 	ipmi   *ipmiBMC // nil unless asked for
+
+	plainDisks  int // how many of disks, from the first, are no RAID devices
+	reportedBMC string
 
 	mu          sync.Mutex
 	interceptor func(Call) Verdict
@@ -37,6 +42,20 @@ type Machine struct {
 	busyUntil   time.Time
 	slots       []*slot
 	override    bootOverride
+	health      Health
+	indicator   string
+	tasks       []*task
+	bmcRestarts int // updates for which the BMC is away just now
+
+	// What outlasts a boot.
+	bios           biosState
+	secureBoot     secureBootState
+	modeAtPOST     BootMode
+	flashed        map[Component]string // the versions that differ from the factory's
+	stagedFirmware map[Component]string
+	volumes        []Volume
+	arrays         []SoftwareRAID
+	networkData    string
 
 	// The host.
 	endBoot      context.CancelFunc // nil while the power is off
@@ -44,6 +63,8 @@ type Machine struct {
 	pendingReset string
 	boot         BootState
 	agentPort    int
+	pastPOST     bool
+	disks        []Disk
 	contents     []DiskContents // parallel to disks
 }
 
@@ -60,17 +81,25 @@ func startMachine(rack *Rack, config MachineConfig, port int) (*Machine, error) 
 		name:      config.Name,
 		port:      portOf(listener),
 		quirks:    slices.Clone(config.Quirks),
-		disks:     slices.Clone(config.Disks),
+		drives:    slices.Clone(config.Drives),
 		faultsSet: make(chan struct{}),
 		password:  rack.config.Password,
 		sessions:  map[string]*session{},
 		override:  bootOverride{target: targetNone, enabled: overrideDisabled, mode: config.BootMode},
 		boot:      BootState{Running: RunningNothing},
+
+		plainDisks:     len(config.Disks),
+		reportedBMC:    cmp.Or(config.ReportedBMCAddress, rack.config.AdvertisedHost),
+		health:         HealthOK,
+		indicator:      indicatorOff,
+		modeAtPOST:     config.BootMode,
+		flashed:        map[Component]string{},
+		stagedFirmware: map[Component]string{},
 	}
 	m.uuid = uuid.NewSHA1(uuid.NameSpaceURL, []byte(m.Address())).String()
-	m.slots = m.newSlots()
-	for _, disk := range m.disks {
-		m.contents = append(m.contents, DiskContents{Name: disk.Name, ImageSHA256: disk.ImageSHA256})
+	m.slots, m.nics = m.newSlots(), m.newNICs(config.NICs)
+	for _, disk := range config.Disks {
+		m.attachDisk(disk)
 	}
 	m.SetAgent(config.Agent)
 	if config.IPMI {
@@ -91,7 +120,7 @@ func startMachine(rack *Rack, config MachineConfig, port int) (*Machine, error) 
 // Name returns the machine's name.
 func (m *Machine) Name() string { return m.name }
 
-// MAC returns the address of the machine's one NIC. It follows from the BMC's port, so
+// MAC returns the address of the NIC that boots. It follows from the BMC's port, so
 // two racks on one host never clash, and a rack with fixed ports keeps its addresses.
 func (m *Machine) MAC() string { return fmt.Sprintf("52:54:00:ab:%02x:%02x", m.port>>8, m.port&0xff) }
 

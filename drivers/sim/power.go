@@ -86,7 +86,7 @@ func (m *Machine) powerOff() {
 		return
 	}
 	m.endBoot()
-	m.endBoot = nil
+	m.endBoot, m.pastPOST = nil, false
 	m.poweredOffAt = time.Now()
 	m.boot = BootState{Running: RunningNothing}
 }

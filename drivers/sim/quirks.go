@@ -70,7 +70,7 @@ const (
 	MissingLinks Quirk = "missing-links" // optional fields and links are left out
 )
 
-// quirkFamilies holds every quirk once. The members of a family are variants that exclude each other.
+// quirkFamilies holds each of Quirks once. The members of a family are variants that exclude each other.
 var quirkFamilies = [][]Quirk{
 	{FourSessions},
 	{ForgetsSessions},
@@ -112,6 +112,16 @@ var contradictions = [][2]Quirk{
 // identity is what a BMC says it is.
 type identity struct{ vendor, model, managerModel, firmware string }
 
+const dell = "Dell"
+
+// manufacturer is the name on the system, where vendor is the one on the service root.
+func (i identity) manufacturer() string {
+	if i.vendor == dell {
+		return "Dell Inc."
+	}
+	return i.vendor
+}
+
 var plainIdentity = identity{"Simulated", "Simulated server", "Simulated BMC", "1.0.0"}
 
 // identities covers the quirks that a client can only foresee from the vendor or model.
@@ -123,7 +133,8 @@ var identities = []struct {
 	{OnlyUsbCdBoots, identity{"Supermicro", "SYS-120U-TNR", "ASPEED", "01.01.10"}},
 	{OverrideFallsToOnce, identity{"Supermicro", "SYS-120U-TNR", "ASPEED", "01.01.10"}},
 	{OverrideNeedsAllFields, identity{"AMI", "Simulated server", "MegaRAC", "23.11.20"}},
-	{OnlySlotOne, identity{"Dell", "PowerEdge R770", "17G Monolithic", "1.20.60.50"}},
+	{OnlySlotOne, identity{dell, "PowerEdge R770", "17G Monolithic", "1.20.60.50"}},
+	{DellIdentity, identity{dell, "PowerEdge R750", "15G Monolithic", "6.10.30.00"}},
 	{RefusesUnchangedEnabled, plainIdentity},
 }
 
@@ -136,7 +147,7 @@ func identityOf(quirks ...Quirk) (identity, bool) {
 	return plainIdentity, false
 }
 
-// Quirks lists every quirk.
+// Quirks lists the quirks of sessions, power and booting, none of which keeps a machine from being deployed.
 func Quirks() []Quirk { return slices.Concat(quirkFamilies...) }
 
 // Excludes reports whether no machine can have both quirks. Any set without such a pair is allowed.
@@ -148,14 +159,15 @@ func (q Quirk) Excludes(other Quirk) bool {
 	mine, mineIsFixed := identityOf(q)
 	theirs, theirsIsFixed := identityOf(other)
 	return mineIsFixed && theirsIsFixed && mine.vendor != theirs.vendor ||
-		slices.ContainsFunc(quirkFamilies, both) ||
+		slices.ContainsFunc(quirkFamilies, both) || slices.ContainsFunc(maintenanceFamilies, both) ||
 		slices.ContainsFunc(contradictions, func(pair [2]Quirk) bool { return both(pair[:]) })
 }
 
 func checkQuirks(quirks []Quirk) error {
+	known := slices.Concat(Quirks(), MaintenanceQuirks())
 	for i, quirk := range quirks {
-		if !slices.Contains(Quirks(), quirk) {
-			return fmt.Errorf("unknown quirk %q; there are %v", quirk, Quirks())
+		if !slices.Contains(known, quirk) {
+			return fmt.Errorf("unknown quirk %q; there are %v", quirk, known)
 		}
 		if j := slices.IndexFunc(quirks[:i], quirk.Excludes); j >= 0 {
 			return fmt.Errorf("the quirks %s and %s exclude each other", quirks[j], quirk)

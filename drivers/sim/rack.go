@@ -56,7 +56,7 @@ func (r *Rack) populate() (err error) {
 		return err
 	}
 	for range r.config.Machines {
-		if _, err := r.Add(MachineConfig{Quirks: r.config.Quirks, Agent: r.config.Agent, IPMI: r.config.IPMI}); err != nil {
+		if _, err := r.Add(MachineConfig{Quirks: r.config.Quirks, Agent: r.config.Agent, IPMI: r.config.IPMI, NICs: r.config.NICs}); err != nil {
 			return err
 		}
 	}

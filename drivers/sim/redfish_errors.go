@@ -60,6 +60,10 @@ func propertyMissing(name string) reply {
 	return badRequest("PropertyMissing", "The property %s is a required property and must be included in the request.", name)
 }
 
+func valueNotInList(value, name string) reply {
+	return badRequest("PropertyValueNotInList", "The value %s for the property %s is not in the list of acceptable values.", value, name)
+}
+
 func parameterMissing(action, name string) reply {
 	return badRequest("ActionParameterMissing", "The action %s requires the parameter %s to be present in the request body.", action, name)
 }

@@ -34,10 +34,8 @@ func (m *Machine) resource(path string) object {
 		return m.system()
 	case settingsPath:
 		return m.systemSettings()
-	case nicsPath:
-		return collection("EthernetInterface", path, "1")
-	case nicPath:
-		return m.nic()
+	case secureBootPath:
+		return m.secureBootResource()
 	case managersPath:
 		return collection("Manager", path, "1")
 	case managerPath:
@@ -53,7 +51,14 @@ func (m *Machine) resource(path string) object {
 	if id, isSession := strings.CutPrefix(path, sessionsPath+"/"); isSession && m.sessions[id] != nil {
 		return object{"@odata.type": "#Session.v1_3_0.Session", "Id": id, "Name": "User Session", "UserName": m.rack.config.Username}
 	}
-	return m.mediaResource(path)
+	for _, render := range []func(string) object{
+		m.mediaResource, m.hardwareResource, m.biosResource, m.storageResource, m.updateResource, m.taskResource,
+	} {
+		if found := render(path); found != nil {
+			return found
+		}
+	}
+	return nil
 }
 
 func (m *Machine) serviceRoot() object {
@@ -66,6 +71,10 @@ func (m *Machine) serviceRoot() object {
 		"Vendor":         is.vendor,
 		"Systems":        link(systemsPath),
 		"Managers":       link(managersPath),
+		"Chassis":        link(allChassisPath),
+		"Registries":     link(registriesPath),
+		"Tasks":          link(taskServicePath),
+		"UpdateService":  link(updateServicePath),
 		"SessionService": link(sessionService),
 		"Links":          object{"Sessions": link(sessionsPath)},
 	}
@@ -75,7 +84,10 @@ func (m *Machine) system() object {
 	is, _ := identityOf(m.quirks...)
 	power, progress := "Off", "None"
 	if m.isOn() {
-		power, progress = "On", "SystemHardwareInitializationComplete"
+		power, progress = "On", "MemoryInitializationStarted"
+	}
+	if m.pastPOST {
+		progress = "SystemHardwareInitializationComplete"
 	}
 	if m.boot.Running != RunningNothing {
 		progress = "OSRunning"
@@ -87,23 +99,33 @@ func (m *Machine) system() object {
 		"SystemType":   "Physical",
 		"UUID":         m.uuid,
 		"SerialNumber": m.Serial(),
-		"Manufacturer": is.vendor,
+		"Manufacturer": is.manufacturer(),
 		"Model":        is.model,
 		"PowerState":   power,
 		"Boot":         m.bootProperty(),
-		"Links":        object{"ManagedBy": []object{link(managerPath)}},
+		"Links":        object{"ManagedBy": []object{link(managerPath)}, "Chassis": []object{link(chassisPath)}},
 		"Actions": object{"#ComputerSystem.Reset": object{
 			"target": resetPath, "ResetType@Redfish.AllowableValues": resetTypes,
 		}},
 	}
 	m.addOptional(system, object{
-		"Status":             healthy(),
-		"BiosVersion":        "1.0.0",
+		"Status":             m.systemStatus(),
+		"BiosVersion":        m.firmwareVersion(BIOSFirmware),
 		"BootProgress":       object{"LastState": progress},
-		"ProcessorSummary":   object{"Count": m.number(2), "LogicalProcessorCount": m.number(64)},
-		"MemorySummary":      object{"TotalSystemMemoryGiB": m.number(256)},
+		"ProcessorSummary":   object{"Count": m.number(cpuSockets), "LogicalProcessorCount": m.number(cpuThreads), "Model": cpuModel},
+		"MemorySummary":      object{"TotalSystemMemoryGiB": m.number(memoryGiB)},
 		"EthernetInterfaces": link(nicsPath),
+		"Processors":         link(processorsPath),
+		"Memory":             link(memoryPath),
+		"Storage":            link(storagePath),
+		"Bios":               link(biosPath),
+		"SecureBoot":         link(secureBootPath),
+		indicatorField:       m.indicator,
+		locatorField:         m.indicator != indicatorOff,
 	})
+	if is.vendor == dell {
+		system["SKU"] = m.Serial() // the service tag
+	}
 	if media := m.systemMediaPath(); media != "" {
 		system["VirtualMedia"] = link(media)
 	}
@@ -121,7 +143,7 @@ func (m *Machine) manager() object {
 		"Name":            "Manager",
 		"ManagerType":     "BMC",
 		"Model":           is.managerModel,
-		"FirmwareVersion": is.firmware,
+		"FirmwareVersion": m.firmwareVersion(BMCFirmware),
 		"Links":           object{"ManagerForServers": []object{link(systemPath)}},
 	}
 	m.addOptional(manager, object{
@@ -133,18 +155,6 @@ func (m *Machine) manager() object {
 		manager["VirtualMedia"] = link(media)
 	}
 	return manager
-}
-
-func (m *Machine) nic() object {
-	nic := object{
-		"@odata.type":         "#EthernetInterface.v1_8_0.EthernetInterface",
-		"Id":                  "1",
-		"Name":                "System Ethernet Interface",
-		"MACAddress":          strings.ToUpper(m.MAC()),
-		"PermanentMACAddress": strings.ToUpper(m.MAC()),
-	}
-	m.addOptional(nic, object{"Status": healthy(), "LinkStatus": "LinkUp", "SpeedMbps": m.number(25000)})
-	return nic
 }
 
 // addOptional adds the properties that a deploy does not need, as far as this BMC has them.

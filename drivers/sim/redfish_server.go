@@ -16,7 +16,6 @@ const (
 	systemPath     = systemsPath + "/1"
 	settingsPath   = systemPath + "/Settings"
 	nicsPath       = systemPath + "/EthernetInterfaces"
-	nicPath        = nicsPath + "/1"
 	resetPath      = systemPath + "/Actions/ComputerSystem.Reset"
 	managersPath   = rootPath + "/Managers"
 	managerPath    = managersPath + "/1"
@@ -78,6 +77,8 @@ func (m *Machine) answerRedfish(r redfishRequest) reply {
 	hasBody := r.Method == http.MethodPost || r.Method == http.MethodPatch
 	mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 	switch {
+	case m.bmcRestarts > 0:
+		return reply{}
 	case m.faults.BMCError != "":
 		return redfishError(http.StatusInternalServerError, "Base.1.12.InternalError", m.faults.BMCError)
 	case r.reads() && r.path == "/redfish":
@@ -98,11 +99,14 @@ func (m *Machine) answerRedfish(r redfishRequest) reply {
 	if refusal, busy := m.busy(r); busy {
 		return refusal
 	}
+	if t := m.taskAt(r.path, monitorsPath); t != nil && r.reads() {
+		return t.monitor()
+	}
 	if r.reads() {
 		return m.get(r.path)
 	}
 	answer := m.write(r)
-	if answer.status == http.StatusNoContent {
+	if answer.status < http.StatusMultipleChoices {
 		m.busyUntil = time.Now().Add(m.rack.config.Lag)
 	}
 	return answer
@@ -144,19 +148,16 @@ func (m *Machine) write(r redfishRequest) reply {
 		if r.Header.Get("If-Match") != "" && m.has(NoIfMatchOnActions) {
 			return preconditionFailed()
 		}
-		if r.path == resetPath {
-			return m.postReset(r)
-		}
 		if slot != nil {
 			return m.postMediaAction(r, slot, action)
 		}
-		return notFound(r.path)
-	case r.Method == http.MethodPatch && (r.path == systemPath || r.path == settingsPath):
-		return m.ifMatch(r, func() reply { return m.patchSystem(r) })
-	case r.Method == http.MethodPatch && action == "" && slot != nil && m.has(MediaByPatch):
-		return m.ifMatch(r, func() reply { return m.patchSlot(r, slot) })
+		return m.postAction(r)
+	case r.Method == http.MethodPatch:
+		if patch := m.patcher(r); patch != nil {
+			return m.ifMatch(r, func() reply { return patch(r) })
+		}
 	}
-	return notAllowed()
+	return m.changeCollection(r)
 }
 
 // etag differs between resources, so that a client must send the one of the URI it patches.

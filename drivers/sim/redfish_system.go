@@ -60,7 +60,7 @@ func (m *Machine) allowedValues(name string) []string {
 }
 
 func (m *Machine) bootProperty() object {
-	boot := object{targetField: m.override.target, enabledField: m.override.enabled, modeField: m.override.mode, httpURIField: nil}
+	boot := object{targetField: m.override.target, enabledField: m.override.enabled, modeField: m.shownBootMode(), httpURIField: nil}
 	if m.override.httpURI != "" {
 		boot[httpURIField] = m.override.httpURI
 	}
@@ -112,7 +112,7 @@ func (m *Machine) patchSystem(r redfishRequest) reply {
 }
 
 func (m *Machine) checkBootPatch(r redfishRequest, boot object) (refusal reply, refused bool) {
-	if name := unknownKey(r.body, "Boot", "@Redfish.SettingsApplyTime"); name != "" {
+	if name := unknownKey(r.body, "Boot", applyTimeField); name != "" {
 		return propertyUnknown(name), true
 	}
 	if name := unknownKey(boot, targetField, enabledField, modeField, httpURIField); name != "" {
@@ -131,8 +131,7 @@ func (m *Machine) checkBootPatch(r redfishRequest, boot object) (refusal reply, 
 		case !given && hasTarget && m.has(OverrideNeedsAllFields):
 			return propertyMissing(name), true
 		case given && !slices.Contains(m.allowedValues(name), field[string](boot, name)):
-			return badRequest("PropertyValueNotInList",
-				"The value %s for the property %s is not in the list of acceptable values.", fmt.Sprint(value), name), true
+			return valueNotInList(fmt.Sprint(value), name), true
 		}
 	}
 	if m.has(RefusesUnchangedEnabled) && field[string](boot, enabledField) == m.override.enabled {

@@ -32,18 +32,33 @@ type Snapshot struct {
 	Disks     []DiskContents
 	Installed DiskContents // the first disk that holds an image; zero if none does
 	Steps     []string     // each in-band step ever begun, such as "deploy.write_image"
+
+	NetworkData string // network_data.json of the latest boot other than from disk, if its ISO had one
+	Health      Health
+	Indicator   string // Off, Lit or Blinking
+
+	BIOS, StagedBIOS         map[string]any // a value is a string, int64, bool or nil
+	BIOSResetStaged          bool
+	SecureBootEnabled        bool // as asked for
+	SecureBootActive         bool // as of the latest POST
+	SecureBootKeysDeleted    bool
+	Firmware, StagedFirmware map[Component]string
+	Tasks                    []Task // all ever accepted, even those that the BMC hides
+	Volumes                  []Volume
+	SoftwareRAID             []SoftwareRAID
 }
 
 // BootState describes the current boot. It is cleared when the power goes off.
 type BootState struct {
-	Running       Software
-	BootError     string // why the devices tried so far did not boot
-	KernelLine    string
-	KernelSHA256  string
-	RamdiskSHA256 string
-	LiveISOSHA256 string
-	AgentURL      string // the callback URL, once the agent listens
-	AgentError    string // why the agent's latest lookup or heartbeat failed
+	Running         Software
+	BootError       string // why the devices tried so far did not boot
+	KernelLine      string
+	KernelSHA256    string
+	RamdiskSHA256   string
+	LiveISOSHA256   string
+	AgentURL        string // the callback URL, once the agent listens
+	AgentError      string // why the agent's latest lookup or heartbeat failed
+	InspectionError string // why the agent's inspection failed
 }
 
 // Counts are totals over a machine's life.
@@ -58,6 +73,17 @@ type Counts struct {
 	BMCWrites    int // those that asked for a change, other than logins and logouts
 	Logins       int // Redfish sessions made
 	FailedLogins int // wrong Redfish credentials, for a session or in Basic auth
+
+	InspectionPosts int // attempts to post an inventory
+	Inspections     int // those answered with success
+	BIOSChanges     int // accepted requests to stage settings
+	BIOSResets      int // accepted requests for the factory's settings
+	UpdateRequests  int // accepted SimpleUpdate requests, whatever their end
+	BIOSUpdates     int // images downloaded and staged
+	NICUpdates      int // likewise
+	BMCUpdates      int // images downloaded and flashed
+	VolumeCreations int // accepted requests, whatever their end
+	VolumeDeletions int // likewise
 }
 
 // DiskContents is what has been written to a disk.
@@ -77,7 +103,7 @@ func (m *Machine) Snapshot() Snapshot {
 		BootState:       m.boot,
 		Counts:          m.counts,
 		PoweredOn:       m.isOn(),
-		BootMode:        m.override.mode,
+		BootMode:        m.shownBootMode(),
 		OverrideTarget:  m.override.target,
 		OverrideEnabled: m.override.enabled,
 		CD:              m.mounted(opticalSlot),
@@ -86,6 +112,7 @@ func (m *Machine) Snapshot() Snapshot {
 		Disks:           slices.Clone(m.contents),
 		Steps:           slices.Clone(m.steps),
 	}
+	m.snapshotMaintenance(&s)
 	for i := range s.Disks {
 		s.Disks[i].ConfigDrive = maps.Clone(s.Disks[i].ConfigDrive)
 	}
@@ -93,6 +120,27 @@ func (m *Machine) Snapshot() Snapshot {
 		s.Installed = s.Disks[i]
 	}
 	return s
+}
+
+func (m *Machine) snapshotMaintenance(s *Snapshot) {
+	s.NetworkData, s.Health, s.Indicator = m.networkData, m.health, m.indicator
+	s.BIOS, s.StagedBIOS, s.BIOSResetStaged = m.bios.current(), maps.Clone(m.bios.staged), m.bios.resetStaged
+	s.SecureBootEnabled, s.SecureBootActive, s.SecureBootKeysDeleted = m.secureBoot.enabled, m.secureBoot.active, m.secureBoot.keysDeleted
+	s.Firmware, s.StagedFirmware = map[Component]string{}, maps.Clone(m.stagedFirmware)
+	for component := range componentPaths {
+		s.Firmware[component] = m.firmwareVersion(component)
+	}
+	for _, t := range m.tasks {
+		s.Tasks = append(s.Tasks, t.Task)
+	}
+	for _, volume := range m.volumes {
+		volume.Drives = slices.Clone(volume.Drives)
+		s.Volumes = append(s.Volumes, volume)
+	}
+	for _, array := range m.arrays {
+		array.Members = slices.Clone(array.Members)
+		s.SoftwareRAID = append(s.SoftwareRAID, array)
+	}
 }
 
 // installedDisk returns the index of the first disk with an image, or -1.
