@@ -34,7 +34,8 @@ const (
 // agent is the simulated ironic-python-agent of one boot.
 type agent struct {
 	machine *Machine
-	ctx     context.Context // ends when the power goes off
+	ctx     context.Context // ends when the power goes off, or the agent retires
+	retire  context.CancelFunc
 	web     *downloader
 	apiURLs []string
 	beatNow chan struct{}
@@ -52,6 +53,7 @@ type agent struct {
 	commands   []*command
 	unlistable bool // a result cannot be serialised, which breaks every listing
 	partitions object
+	retiring   bool
 }
 
 // runAgent inspects if asked to, looks the node up, serves the command API and heartbeats, until the power goes off.
@@ -61,7 +63,10 @@ func (m *Machine) runAgent(ctx context.Context, parameters map[string]string, ap
 		trust.RootCAs = x509.NewCertPool()
 		trust.RootCAs.AppendCertsFromPEM(apiCA)
 	}
+	ctx, retire := context.WithCancel(ctx)
+	defer retire()
 	a := &agent{
+		retire:  retire,
 		machine: m,
 		ctx:     ctx,
 		web:     m.newDownloader(trust),

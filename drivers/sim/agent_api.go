@@ -60,6 +60,9 @@ func notSerializable() reply {
 func (a *agent) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	body := readObject(w, r, maxCommandBody)
 	call := Call{Agent: true, Command: field[string](body, "name"), Step: field[string](body, "params", "step", "step")}
+	if r.Method == http.MethodPost {
+		defer a.retireIfAsked()
+	}
 	a.machine.exchange(w, r, call, func() reply { return a.answer(r, body) })
 }
 

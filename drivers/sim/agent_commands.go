@@ -34,6 +34,8 @@ func commandSpecs() map[string]commandSpec {
 		"standby.sync":                 {run: (*agent).flushDisks},
 		"standby.power_off":            {background: true, run: (*agent).shutDown},
 		"log.collect_system_logs":      {run: (*agent).collectLogs},
+		"system.lockdown":              {run: (*agent).lockDown},
+		"rescue.finalize_rescue":       {optional: []string{"rescue_password", "hashed"}, run: (*agent).finalizeRescue},
 		"image.install_bootloader": {
 			background: true,
 			required:   []string{"root_uuid"},
@@ -87,13 +89,16 @@ func (a *agent) shutDown(object) (object, error) {
 	return nil, nil
 }
 
-func (a *agent) installBootloader(object) (result object, err error) {
+func (a *agent) installBootloader(params object) (result object, err error) {
 	m := a.machine
 	m.during(a.ctx, func() {
-		if i := m.installedDisk(); i >= 0 {
-			m.contents[i].Bootloader = true
-		} else {
+		i := m.installedDisk()
+		if i < 0 {
 			err = deviceNotFound("No disk holds an image")
+		} else if root := m.contents[i].Partitions.RootUUID; root != "" && params["root_uuid"] != root {
+			err = deviceNotFound("No partition with UUID %v found on device %s", params["root_uuid"], m.contents[i].Name)
+		} else {
+			m.contents[i].Bootloader = true
 		}
 	})
 	return nil, err

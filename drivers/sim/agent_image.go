@@ -11,8 +11,6 @@ import (
 	"io"
 	"net/http"
 	"strings"
-
-	"github.com/google/uuid"
 )
 
 const maxConfigDrive = 64 << 20
@@ -83,8 +81,12 @@ func (a *agent) writeImage(args object) (object, error) {
 	if err != nil {
 		return nil, err
 	}
+	layout, err := planPartitions(field[object](args, "image_info"), disk)
+	if err != nil {
+		return nil, err
+	}
 	m := a.machine
-	written := DiskContents{Name: disk.Name}
+	written := DiskContents{Name: disk.Name, Partitions: layout}
 	m.during(a.ctx, func() {
 		m.counts.ImageWrites++
 		m.store(written)
@@ -103,13 +105,7 @@ func (a *agent) writeImage(args object) (object, error) {
 	}
 	m.during(a.ctx, func() { m.store(written) })
 
-	partitions := object{"root uuid": "0x00000000"} // what the real agent finds on a GPT disk
-	if field[string](args, "image_info", "image_type") == "partition" {
-		partitions = object{"root uuid": uuid.NewString(), "efi system partition uuid": nil, "partitions": object{"root": written.Name + "2"}}
-		if field[string](args, "image_info", "deploy_boot_mode") == "uefi" {
-			partitions["efi system partition uuid"] = "5A1D-0001"
-		}
-	}
+	partitions := written.Partitions.uuids(written.Name, m.Snapshot().BootMode)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.partitions = partitions

@@ -19,6 +19,8 @@ var stockSteps = []Step{
 	{Kind: DeployStep, Name: "erase_devices_metadata"},
 	{Kind: DeployStep, Name: writeImageStep},
 	{Kind: ServiceStep, Name: writeImageStep},
+	{Kind: ServiceStep, Name: "burnin_cpu", Abortable: true},
+	{Kind: ServiceStep, Name: "burnin_memory", Abortable: true},
 	{Kind: CleanStep, Name: deleteRAID, Interface: raidInterface, Abortable: true},
 	{Kind: CleanStep, Name: createRAID, Interface: raidInterface, Abortable: true},
 	{Kind: DeployStep, Name: applyRAID, Interface: raidInterface},

@@ -109,8 +109,12 @@ func (f firmware) load(ctx context.Context, target string) (payload, error) {
 }
 
 func (f firmware) loadDisk() (payload, error) {
-	if f.machine.Snapshot().Installed.ImageSHA256 == "" {
+	disk := f.machine.Snapshot().Installed
+	if disk.ImageSHA256 == "" {
 		return payload{}, errors.New("no disk holds an operating system")
+	}
+	if disk.Partitions.RootUUID != "" && !disk.Bootloader {
+		return payload{}, errors.New("the partition image has no boot loader")
 	}
 	return payload{BootState: BootState{Running: RunningDisk}}, nil
 }

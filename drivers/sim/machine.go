@@ -35,17 +35,18 @@ type Machine struct {
 	steps       []string
 
 	// The BMC.
-	releasePort func() // stops the listener, or whatever holds its port in its place
-	password    string
-	sessions    map[string]*session // by id
-	revision    int                 // raised by each change that an ETag covers
-	busyUntil   time.Time
-	slots       []*slot
-	override    bootOverride
-	health      Health
-	indicator   string
-	tasks       []*task
-	bmcRestarts int // updates for which the BMC is away just now
+	releasePort   func() // stops the listener, or whatever holds its port in its place
+	password      string
+	sessions      map[string]*session // by id
+	revision      int                 // raised by each change that an ETag covers
+	busyUntil     time.Time
+	slots         []*slot
+	override      bootOverride
+	health        Health
+	indicator     string
+	tasks         []*task
+	subscriptions []Subscription
+	bmcRestarts   int // updates for which the BMC is away just now
 
 	// What outlasts a boot.
 	bios           biosState

@@ -281,7 +281,7 @@ func TestEachQuirkIsDocumented(t *testing.T) {
 	t.Parallel()
 	page, err := os.ReadFile("../../docs/simulator.md")
 	require.NoError(t, err)
-	for _, quirk := range Quirks() {
+	for _, quirk := range slices.Concat(Quirks(), MaintenanceQuirks()) {
 		assert.Contains(t, string(page), "`"+string(quirk)+"`")
 	}
 }

@@ -52,7 +52,7 @@ func (m *Machine) resource(path string) object {
 		return object{"@odata.type": "#Session.v1_3_0.Session", "Id": id, "Name": "User Session", "UserName": m.rack.config.Username}
 	}
 	for _, render := range []func(string) object{
-		m.mediaResource, m.hardwareResource, m.biosResource, m.storageResource, m.updateResource, m.taskResource,
+		m.mediaResource, m.hardwareResource, m.biosResource, m.storageResource, m.updateResource, m.taskResource, m.eventResource,
 	} {
 		if found := render(path); found != nil {
 			return found
@@ -73,6 +73,7 @@ func (m *Machine) serviceRoot() object {
 		"Managers":       link(managersPath),
 		"Chassis":        link(allChassisPath),
 		"Registries":     link(registriesPath),
+		"EventService":   link(eventServicePath),
 		"Tasks":          link(taskServicePath),
 		"UpdateService":  link(updateServicePath),
 		"SessionService": link(sessionService),

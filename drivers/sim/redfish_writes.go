@@ -47,6 +47,10 @@ func (m *Machine) changeCollection(r redfishRequest) reply {
 		return m.createVolume(r)
 	case r.Method == http.MethodDelete && m.volumeAt(r.path) >= 0:
 		return m.deleteVolume(r)
+	case r.Method == http.MethodPost && r.path == subscriptionsPath:
+		return m.subscribe(r)
+	case r.Method == http.MethodDelete && m.subscriptionAt(r.path) >= 0:
+		return m.unsubscribe(r.path)
 	}
 	return notAllowed()
 }

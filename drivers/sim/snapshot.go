@@ -15,6 +15,7 @@ const (
 	RunningDisk    Software = "disk"
 	RunningLiveISO Software = "live ISO"
 	RunningRamdisk Software = "ramdisk" // a network-booted kernel that is not the agent
+	RunningRescue  Software = "rescue"  // the agent's ramdisk, after finalize_rescue
 )
 
 // Snapshot is a copy of a machine's state at one moment.
@@ -46,6 +47,7 @@ type Snapshot struct {
 	Tasks                    []Task // all ever accepted, even those that the BMC hides
 	Volumes                  []Volume
 	SoftwareRAID             []SoftwareRAID
+	Subscriptions            []Subscription
 }
 
 // BootState describes the current boot. It is cleared when the power goes off.
@@ -59,6 +61,10 @@ type BootState struct {
 	AgentURL        string // the callback URL, once the agent listens
 	AgentError      string // why the agent's latest lookup or heartbeat failed
 	InspectionError string // why the agent's inspection failed
+
+	RescuePassword       string // as given to finalize_rescue
+	RescuePasswordHashed bool
+	LockedDown           bool // the agent has carried out system.lockdown
 }
 
 // Counts are totals over a machine's life.
@@ -75,13 +81,14 @@ type Counts struct {
 	FailedLogins int // wrong Redfish credentials, for a session or in Basic auth
 
 	InspectionPosts int // attempts to post an inventory
-	Inspections     int // those answered with success
+	Inspections     int // those whose successful answer came before the power was cut
 	BIOSChanges     int // accepted requests to stage settings
 	BIOSResets      int // accepted requests for the factory's settings
 	UpdateRequests  int // accepted SimpleUpdate requests, whatever their end
 	BIOSUpdates     int // images downloaded and staged
 	NICUpdates      int // likewise
 	BMCUpdates      int // images downloaded and flashed
+	Subscribes      int // subscriptions made
 	VolumeCreations int // accepted requests, whatever their end
 	VolumeDeletions int // likewise
 }
@@ -92,6 +99,7 @@ type DiskContents struct {
 	ImageSHA256 string            // of the image as downloaded; empty if the disk is blank
 	ConfigDrive map[string]string // contents by path, such as openstack/latest/user_data
 	Bootloader  bool              // install_bootloader has run since the image was written
+	Partitions  Partitions
 }
 
 // Snapshot copies the machine's state.
@@ -136,6 +144,9 @@ func (m *Machine) snapshotMaintenance(s *Snapshot) {
 	for _, volume := range m.volumes {
 		volume.Drives = slices.Clone(volume.Drives)
 		s.Volumes = append(s.Volumes, volume)
+	}
+	for _, subscription := range m.subscriptions {
+		s.Subscriptions = append(s.Subscriptions, subscription.clone())
 	}
 	for _, array := range m.arrays {
 		array.Members = slices.Clone(array.Members)
