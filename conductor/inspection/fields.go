@@ -56,7 +56,7 @@ func nodeFields(n *model.Node) fields {
 }
 
 func portFields(p *model.Port) fields {
-	return fields{
+	all := fields{
 		"name":                  nameField(&p.Name),
 		"description":           textField(&p.Description, maxLabel),
 		"vendor":                textField(&p.Vendor, 32),
@@ -67,6 +67,11 @@ func portFields(p *model.Port) fields {
 		"local_link_connection": objectField(&p.LocalLinkConnection),
 		"extra":                 objectField(&p.Extra),
 	}
+	// The ports of a group share its network.
+	if p.PortgroupUUID != nil {
+		delete(all, "physical_network")
+	}
+	return all
 }
 
 // nodeView is the node as rules read it.
