@@ -2,11 +2,11 @@ VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev
 FUZZTIME ?= 10s
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test lint tempest chaos fuzz e2e clean
+.PHONY: help build demo test lint tempest chaos fuzz e2e test-metal3 clean
 .NOTPARALLEL:
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "  make %-6s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/unironic
 	CGO_ENABLED=0 go build -ldflags '-X main.version=$(VERSION)' -o bin/unironic ./cmd/unironic
@@ -21,7 +21,7 @@ test: ## Vet, lint and test with the race detector; installs missing packages
 	go test -race -timeout 15m ./...
 
 lint: ## Vet and lint all code, tests included
-	go vet -tags e2e ./...
+	go vet -tags e2e,metal3 ./...
 	scripts/golangci-lint run --allow-parallel-runners ./...
 
 tempest: ## Run Ironic's own API tests; needs Debian's tempest and ironic-tempest-plugin
@@ -39,6 +39,10 @@ e2e: build ## Boot and deploy QEMU machines with the real agent; needs root; RUN
 	@scripts/install-packages e2e
 	integration/e2e/images/build .cache/e2e
 	go test -tags e2e ./integration/e2e -run '$(RUN)' -v -count 1 -timeout 90m
+
+test-metal3: build ## Run the real baremetal-operator, named by BMO_BIN and BMO_CRDS; see docs/metal3.md
+	@scripts/install-packages demo
+	go test -tags metal3 ./integration/metal3 -v -count 1 -timeout 45m
 
 clean: ## Remove what was built, and the cached test images
 	rm -rf bin dist .cache

@@ -1,0 +1,219 @@
+//go:build metal3
+
+package metal3
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"unironic/drivers/sim"
+)
+
+const (
+	rebootAnnotation   = "reboot.metal3.io"
+	detachedAnnotation = "baremetalhost.metal3.io/detached"
+)
+
+// host is a simulated machine and its BareMetalHost. It is in one test at a time.
+type host struct {
+	*site
+	*sim.Machine
+	address string
+	spec    object
+
+	t *testing.T
+	// failed keeps a host out of later phases, which would only wait in vain.
+	failed bool
+	// errorsExpected is for hosts whose BMC is made to fail. Any other must never show an error.
+	errorsExpected bool
+}
+
+// addHost racks a machine, whose BareMetalHost will have the spec given beside the usual.
+func (s *site) addHost(t *testing.T, scheme string, config sim.MachineConfig, spec object) *host {
+	config.IPMI = scheme == "ipmi"
+	machine, err := s.rack.Add(config)
+	require.NoError(t, err)
+	address := fmt.Sprint(scheme, strings.TrimPrefix(machine.Address(), "https"), machine.DriverInfo()["redfish_system_id"])
+	if config.IPMI {
+		address = fmt.Sprint("ipmi://127.0.0.1:", machine.IPMIDriverInfo()["ipmi_port"])
+	}
+	return &host{site: s, Machine: machine, address: address, spec: spec, t: t}
+}
+
+// phase takes all the hosts through a scenario at once, each in a subtest.
+func phase(t *testing.T, name string, hosts []*host, scenario func(*host)) {
+	t.Run(name, func(t *testing.T) {
+		var running sync.WaitGroup
+		for _, h := range hosts {
+			running.Go(func() {
+				t.Run(h.Name(), func(t *testing.T) {
+					if h.failed {
+						t.Skip("this host failed in an earlier phase")
+					}
+					h.t = t
+					t.Cleanup(h.endPhase)
+					scenario(h)
+				})
+			})
+		}
+		running.Wait()
+	})
+}
+
+func (h *host) endPhase() {
+	if _, shown := h.watch.seen(h.Name()); !h.errorsExpected {
+		assert.Empty(h.t, shown, "errors that the host showed")
+	}
+	if h.failed = h.t.Failed(); h.failed {
+		var page struct {
+			History []struct{ State, Event string }
+		}
+		err := h.call(http.StatusOK, "GET", "/unironic/history?node="+h.current().Status.Provisioning.ID, &page)
+		for _, entry := range page.History[max(0, len(page.History)-12):] {
+			h.t.Logf("history: %s: %s", entry.State, entry.Event)
+		}
+		assert.NoError(h.t, err)
+	}
+}
+
+func (h *host) hasRedfish() bool { return !strings.HasPrefix(h.address, "ipmi") }
+
+func (h *host) register() {
+	h.t.Helper()
+	spec := object{
+		"online": true, "bootMACAddress": h.MAC(),
+		"bmc": object{"address": h.address, "credentialsName": h.Name(), "disableCertificateVerification": true},
+	}
+	for key, value := range h.spec {
+		spec[key] = value
+	}
+	h.create(h.t, secret(h.Name(), object{"username": bmcUser, "password": bmcPassword}), resource("BareMetalHost", h.Name(), spec))
+}
+
+// patch merges into the spec of the host, or of another resource with its name.
+func (h *host) patch(kind string, spec object) {
+	h.t.Helper()
+	h.kubectl(h.t, "patch", kind, h.Name(), "--type", "merge", "--patch", encode(h.t, object{"spec": spec}))
+}
+
+// annotate takes "key=value", or "key-" to remove one.
+func (h *host) annotate(annotation string) {
+	h.t.Helper()
+	h.kubectl(h.t, "annotate", "baremetalhost", h.Name(), annotation)
+}
+
+func (h *host) current() bareMetalHost {
+	current, _ := h.watch.seen(h.Name())
+	return current
+}
+
+// eventually keeps the operator looking at the host until check has no complaint.
+func (h *host) eventually(check func() error) {
+	h.t.Helper()
+	defer h.watch.hurry(h.Name())()
+	eventually(h.t, func() error {
+		h.t.Helper()
+		current, shown := h.watch.seen(h.Name())
+		if !h.errorsExpected && len(shown) > 0 {
+			h.t.FailNow() // endPhase says why
+		}
+		if err := check(); err != nil {
+			return fmt.Errorf("%w; the host is %+v", err, current.Status)
+		}
+		return nil
+	})
+}
+
+func (h *host) await(what string, wanted func(bareMetalHost) bool) (current bareMetalHost) {
+	h.t.Helper()
+	h.eventually(func() error {
+		current = h.current()
+		return until(wanted(current), "no %s", what)
+	})
+	return current
+}
+
+// awaitState waits for the host to be at rest in a state, and switched on as its spec says.
+func (h *host) awaitState(state string) bareMetalHost {
+	h.t.Helper()
+	return h.await("rest in state "+state, func(current bareMetalHost) bool {
+		return current.Status.Provisioning.State == state && current.Status.OperationalStatus == "OK" && current.Status.PoweredOn
+	})
+}
+
+func (h *host) awaitMachine(wanted func(sim.Snapshot) bool) (machine sim.Snapshot) {
+	h.t.Helper()
+	h.eventually(func() error {
+		machine = h.Snapshot()
+		return until(wanted(machine), "the machine is %+v", machine)
+	})
+	return machine
+}
+
+func (h *host) awaitRunning(software sim.Software) sim.Snapshot {
+	h.t.Helper()
+	return h.awaitMachine(func(machine sim.Snapshot) bool { return machine.Running == software })
+}
+
+// awaitLooks gives the operator several occasions to act, for a test that it does not.
+func (h *host) awaitLooks() {
+	h.t.Helper()
+	for range 4 {
+		before := h.current().Metadata.Annotations[prodAnnotation]
+		h.await("prod", func(current bareMetalHost) bool { return current.Metadata.Annotations[prodAnnotation] != before })
+	}
+}
+
+func (h *host) fault(faults sim.Faults) { require.NoError(h.t, h.SetFaults(faults)) }
+
+type node struct {
+	UUID              string `json:"uuid"`
+	State             string `json:"provision_state"`
+	Fault             string `json:"fault"`
+	Maintenance       bool   `json:"maintenance"`
+	MaintenanceReason string `json:"maintenance_reason"`
+}
+
+func (h *host) nodePath() string { return "/v1/nodes/default~" + h.Name() }
+
+func (h *host) awaitNode(wanted func(node) bool) (n node) {
+	h.t.Helper()
+	h.eventually(func() error {
+		n = node{}
+		if err := h.call(http.StatusOK, "GET", h.nodePath(), &n); err != nil {
+			return err
+		}
+		return until(wanted(n), "the node is %+v", n)
+	})
+	return n
+}
+
+// awaitNodeIn also waits for the host to know its node, which may be a new one.
+func (h *host) awaitNodeIn(state string) node {
+	h.t.Helper()
+	return h.awaitNode(func(n node) bool { return n.State == state && n.UUID == h.current().Status.Provisioning.ID })
+}
+
+func (h *host) detach() {
+	h.t.Helper()
+	h.annotate(detachedAnnotation + "=")
+	h.await("detaching", func(current bareMetalHost) bool { return current.Status.OperationalStatus == "detached" })
+	require.NoError(h.t, h.call(http.StatusNotFound, "GET", h.nodePath(), nil))
+}
+
+func (h *host) askToDelete() {
+	h.t.Helper()
+	h.kubectl(h.t, "delete", "baremetalhost", h.Name(), "--wait=false")
+}
+
+func (h *host) awaitGone() {
+	h.t.Helper()
+	h.await("deletion", func(current bareMetalHost) bool { return current.Gone })
+	assert.NoError(h.t, h.call(http.StatusNotFound, "GET", h.nodePath(), nil))
+}

@@ -1,0 +1,89 @@
+//go:build metal3
+
+package metal3
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"unironic/db/dbtest"
+	"unironic/drivers/sim"
+)
+
+// TestOperator follows a host of each address scheme through its life. The phases build on one another.
+func TestOperator(t *testing.T) {
+	s := startSite(t)
+	machine := func(name string, quirks ...sim.Quirk) sim.MachineConfig {
+		disks := []sim.Disk{{Name: "/dev/sda", SizeGiB: 480}, {Name: "/dev/sdb", SizeGiB: 480}}
+		return sim.MachineConfig{Name: name, Quirks: quirks, Disks: disks, NICs: []sim.NIC{{IPv4: "192.0.2.1"}}}
+	}
+	redfishHosts := []*host{
+		s.addHost(t, "redfish-virtualmedia", machine("redfish-virtualmedia"), nil),
+		s.addHost(t, "redfish", machine("redfish"), object{"bootMode": "legacy"}),
+		s.addHost(t, "idrac-virtualmedia", machine("idrac-virtualmedia", sim.DellIdentity, sim.BIOSNeedsApplyTime, sim.RAIDAtReboot), nil),
+	}
+	hosts := slices.Concat(redfishHosts, []*host{s.addHost(t, "ipmi", machine("ipmi"), nil)})
+	// This one stays on its live ISO, so that the adoptions meet both kinds of instance.
+	live := s.addHost(t, "redfish-virtualmedia", machine("live-iso"), nil)
+	all := slices.Concat(hosts, []*host{live})
+
+	var beside sync.WaitGroup
+	beside.Go(func() { testDeadBMCs(t, s) })
+	beside.Go(func() { testPowerFailures(t, s) })
+	beside.Go(func() {
+		phase(t, "inspection out of band", []*host{s.addHost(t, "redfish-virtualmedia", machine("fast"), object{"inspectionMode": "fast"})}, inspectOutOfBand)
+	})
+	phase(t, "registration and inspection", all, registerAndInspect)
+	beside.Wait()
+
+	phase(t, "RAID", hosts, configureRAID)
+	phase(t, "BIOS settings", redfishHosts, changeBIOS)
+	s.restartOperator(t)
+	phase(t, "BIOS settings are reported", redfishHosts, reportBIOS)
+	phase(t, "firmware update", redfishHosts, updateFirmware)
+	s.restartOperator(t)
+	phase(t, "firmware is reported", redfishHosts, reportFirmware)
+
+	phase(t, "live ISO", all, provisionLiveISO)
+	phase(t, "deprovisioning a live ISO", hosts, deprovision)
+	phase(t, "disk image until it is being written", hosts, beginDiskImage)
+	s.restartUnironic(t)
+	phase(t, "disk image after kill -9", hosts, finishDiskImage)
+
+	phase(t, "reboot annotations", all, rebootByAnnotations)
+	phase(t, "servicing", redfishHosts, service)
+	s.restartOperator(t)
+	phase(t, "servicing is reported", redfishHosts, reportServicing)
+	phase(t, "DataImage", redfishHosts, attachDataImage)
+	phase(t, "detaching", all, detachAndAttach)
+
+	before := map[*host]sim.Snapshot{}
+	for _, h := range all {
+		before[h] = h.Snapshot()
+	}
+	s.databaseURL = dbtest.URL(t)
+	s.restartUnironic(t)
+	phase(t, "adoption after a lost database", all, func(h *host) { awaitAdoption(h, before[h]) })
+
+	phase(t, "deprovisioning a disk image", hosts, deprovision)
+	phase(t, "deletion", all, deleteHost)
+
+	t.Run("logs", func(t *testing.T) {
+		// An answer that the operator cannot use shows nowhere but in its log.
+		for line := range strings.Lines(s.operator.output(t)) {
+			for _, sign := range []string{"Expected HTTP response code", "cannot unmarshal", "panic"} {
+				if strings.Contains(line, sign) {
+					t.Errorf("the operator logged %.700s", line)
+					return
+				}
+			}
+		}
+		for _, secret := range []string{apiPassword, bmcPassword, userData} {
+			assert.False(t, strings.Contains(s.unironic.output(t), secret), "unironic logged %s", secret)
+		}
+	})
+}

@@ -1,0 +1,172 @@
+//go:build metal3
+
+package metal3
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/stretchr/testify/assert"
+
+	"unironic/drivers/sim"
+)
+
+// configureRAID uses the controller where the operator can, and otherwise software. Release 0.4
+// knows only an iDRAC's, and is told by its lack of firmware updates.
+func configureRAID(h *host) {
+	if strings.HasPrefix(h.address, "idrac") || h.hasRedfish() && hasCRD("hostfirmwarecomponents") {
+		h.patch("baremetalhost", object{"raid": object{"hardwareRAIDVolumes": []object{{"name": "data", "level": "1", "sizeGibibytes": 100}}}})
+		h.awaitMachine(func(machine sim.Snapshot) bool {
+			return len(machine.Volumes) == 1 && machine.Volumes[0].RAIDType == "RAID1" && machine.Volumes[0].CapacityBytes == 100<<30
+		})
+	} else {
+		h.patch("baremetalhost", object{
+			"raid": object{"softwareRAIDVolumes": []object{{"level": "1"}}}, "rootDeviceHints": object{"deviceName": "/dev/md0"},
+		})
+		h.awaitMachine(func(machine sim.Snapshot) bool {
+			return len(machine.SoftwareRAID) == 1 && machine.SoftwareRAID[0].Level == "1"
+		})
+	}
+	h.awaitNodeIn("manageable")
+	h.awaitState("available")
+}
+
+func changeBIOS(h *host) {
+	awaitReportedSetting(h, "LogicalProc", "Enabled")
+	h.patch("hostfirmwaresettings", object{"settings": object{"LogicalProc": "Disabled", "PowerOnDelay": 30, "QuietBoot": "false"}})
+	awaitSetting(h, "LogicalProc", "Disabled")
+	machine := h.Snapshot()
+	assert.Equal(h.t, "Disabled", machine.BIOS["LogicalProc"])
+	assert.Equal(h.t, int64(30), machine.BIOS["PowerOnDelay"])
+	assert.Equal(h.t, false, machine.BIOS["QuietBoot"])
+}
+
+func reportBIOS(h *host) {
+	awaitReportedSetting(h, "LogicalProc", "Disabled")
+	h.awaitState("available")
+}
+
+func updateFirmware(h *host) {
+	needCRD(h.t, "hostfirmwarecomponents")
+	awaitReportedVersion(h, sim.BIOSFirmware, h.Snapshot().Firmware[sim.BIOSFirmware])
+	askForFirmware(h, "2.0.0", sim.BIOSFirmware, sim.BMCFirmware)
+	awaitVersion(h, sim.BIOSFirmware, "2.0.0")
+	awaitVersion(h, sim.BMCFirmware, "2.0.0")
+}
+
+func reportFirmware(h *host) {
+	needCRD(h.t, "hostfirmwarecomponents")
+	awaitReportedVersion(h, sim.BIOSFirmware, "2.0.0")
+	awaitReportedVersion(h, sim.BMCFirmware, "2.0.0")
+	h.awaitState("available")
+	assert.Equal(h.t, 2, h.Snapshot().UpdateRequests)
+}
+
+func service(h *host) {
+	needCRD(h.t, "hostupdatepolicies")
+	h.create(h.t, resource("HostUpdatePolicy", h.Name(), object{"firmwareSettings": "onReboot", "firmwareUpdates": "onReboot"}))
+	h.patch("hostfirmwaresettings", object{"settings": object{"AssetTag": "serviced"}})
+	askForFirmware(h, "3.0.0", sim.BIOSFirmware)
+	awaitChangeDetected(h, "hostfirmwaresettings")
+	awaitChangeDetected(h, "hostfirmwarecomponents")
+	h.annotate(rebootAnnotation + "=")
+	awaitSetting(h, "AssetTag", "serviced")
+	awaitVersion(h, sim.BIOSFirmware, "3.0.0")
+}
+
+func reportServicing(h *host) {
+	needCRD(h.t, "hostupdatepolicies")
+	awaitReportedSetting(h, "AssetTag", "serviced")
+	awaitReportedVersion(h, sim.BIOSFirmware, "3.0.0")
+	h.awaitState("provisioned")
+	h.awaitNodeIn("active")
+	machine := h.awaitRunning(sim.RunningDisk)
+	assert.Equal(h.t, "serviced", machine.BIOS["AssetTag"])
+	assert.Equal(h.t, 3, machine.UpdateRequests)
+	assert.Equal(h.t, 1, machine.ImageWrites)
+}
+
+func askForFirmware(h *host, version string, components ...sim.Component) {
+	var updates []object
+	for _, component := range components {
+		updates = append(updates, object{"component": component, "url": h.rack.FirmwareImage(component, version).URL})
+	}
+	h.patch("hostfirmwarecomponents", object{"updates": updates})
+}
+
+// awaitSetting and awaitVersion wait for unironic's lists, which the operator reads only now and then.
+func awaitSetting(h *host, name, value string) {
+	h.t.Helper()
+	h.eventually(func() error {
+		var answer map[string]struct{ Value string }
+		if err := h.call(http.StatusOK, "GET", h.nodePath()+"/bios/"+name, &answer); err != nil {
+			return err
+		}
+		return until(answer[name].Value == value, "unironic has %v", answer)
+	})
+}
+
+func awaitVersion(h *host, component sim.Component, version string) {
+	h.t.Helper()
+	h.eventually(func() error {
+		var answer struct{ Firmware []object }
+		if err := h.call(http.StatusOK, "GET", h.nodePath()+"/firmware", &answer); err != nil {
+			return err
+		}
+		for _, listed := range answer.Firmware {
+			if listed["component"] == string(component) && listed["current_version"] == version {
+				return nil
+			}
+		}
+		return fmt.Errorf("unironic has %v", answer.Firmware)
+	})
+	assert.Equal(h.t, version, h.Snapshot().Firmware[component])
+}
+
+// firmwareStatus is that of a HostFirmwareSettings or a HostFirmwareComponents.
+type firmwareStatus struct {
+	Settings   map[string]string
+	Components []struct{ Component, CurrentVersion string }
+	Conditions []struct{ Type, Status string }
+}
+
+func awaitStatus(h *host, kind string, wanted func(firmwareStatus) bool) {
+	h.t.Helper()
+	h.eventually(func() error {
+		var current struct{ Status firmwareStatus }
+		if err := h.get(kind, h.Name(), &current); err != nil {
+			return err
+		}
+		return until(wanted(current.Status), "the %s are %+v", kind, current.Status)
+	})
+}
+
+func awaitReportedSetting(h *host, name, value string) {
+	h.t.Helper()
+	awaitStatus(h, "hostfirmwaresettings", func(status firmwareStatus) bool { return status.Settings[name] == value })
+}
+
+func awaitReportedVersion(h *host, component sim.Component, version string) {
+	h.t.Helper()
+	awaitStatus(h, "hostfirmwarecomponents", func(status firmwareStatus) bool {
+		for _, listed := range status.Components {
+			if listed.Component == string(component) {
+				return listed.CurrentVersion == version
+			}
+		}
+		return false
+	})
+}
+
+func awaitChangeDetected(h *host, kind string) {
+	h.t.Helper()
+	awaitStatus(h, kind, func(status firmwareStatus) bool {
+		for _, condition := range status.Conditions {
+			if condition.Type == "ChangeDetected" {
+				return condition.Status == "True"
+			}
+		}
+		return false
+	})
+}

@@ -1,0 +1,93 @@
+//go:build metal3
+
+package metal3
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// process is a server that runs until it is killed, or the test ends. Its runs share one log.
+type process struct {
+	log     *os.File
+	command *exec.Cmd
+}
+
+func newProcess(t *testing.T, name string) *process {
+	log, err := os.Create(filepath.Join(t.ArtifactDir(), name+".log"))
+	require.NoError(t, err)
+	p := &process{log: log}
+	t.Cleanup(func() {
+		p.kill()
+		log.Close()
+	})
+	return p
+}
+
+// start gives the program no environment but the one named, so that no setting of the user's
+// points it at a real cluster or Ironic.
+func (p *process) start(t *testing.T, environment []string, program string, args ...string) {
+	t.Helper()
+	command := exec.Command(program, args...)
+	command.Env = append([]string{"PATH=" + os.Getenv("PATH")}, environment...)
+	command.Stdout, command.Stderr = p.log, p.log
+	require.NoError(t, command.Start())
+	p.command = command
+}
+
+func (p *process) kill() {
+	if p.command != nil {
+		_ = p.command.Process.Signal(syscall.SIGKILL)
+		_ = p.command.Wait()
+		p.command = nil
+	}
+}
+
+func (p *process) output(t *testing.T) string {
+	content, err := os.ReadFile(p.log.Name())
+	require.NoError(t, err)
+	return string(content)
+}
+
+// await waits for a server to answer, and shows the end of its log if it does not.
+func (p *process) await(t *testing.T, answers func() error) {
+	t.Helper()
+	eventually(t, func() error {
+		if err := answers(); err != nil {
+			log := p.output(t)
+			return fmt.Errorf("%w\n%s", err, log[max(0, len(log)-2000):])
+		}
+		return nil
+	})
+}
+
+var portsGiven atomic.Int32
+
+// freePort stays below the ephemeral ports, so that nothing takes it while its process is down.
+func freePort(t *testing.T) string {
+	for range 1000 {
+		port := fmt.Sprint(7000 + (os.Getpid()%200*20+int(portsGiven.Add(1)))%4000)
+		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
+			require.NoError(t, listener.Close())
+			return port
+		}
+	}
+	t.Fatal("no free port")
+	return ""
+}
+
+func freeAddress(t *testing.T) string { return "127.0.0.1:" + freePort(t) }
+
+func writeFile(t *testing.T, path, content string) string {
+	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
