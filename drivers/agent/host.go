@@ -7,10 +7,12 @@ import (
 	"unironic/drivers"
 )
 
-// Partitions names what writing an image made. Either may be empty for a whole-disk image.
+// Partitions names what writing an image made. Any may be empty for a whole-disk image.
 type Partitions struct {
 	Root string `json:"root uuid"`
 	EFI  string `json:"efi system partition uuid"`
+	// PReP is the boot partition of a POWER machine.
+	PReP string `json:"PReP Boot partition uuid"`
 }
 
 // PartitionUUIDs reports on the image written last.
@@ -22,12 +24,14 @@ func (c *Client) PartitionUUIDs(ctx context.Context) (Partitions, error) {
 	return partitions, nil
 }
 
-// InstallBootloader starts making the written image bootable.
+// InstallBootloader starts making the written image bootable. For a whole-disk image on software
+// RAID, set Root to instance_info image_rootfs_uuid if there is one.
 func (c *Client) InstallBootloader(ctx context.Context, partitions Partitions, mode drivers.BootMode) (Command, error) {
 	params := map[string]any{"root_uuid": nil}
 	for key, value := range map[string]string{
 		"root_uuid":            partitions.Root,
 		"efi_system_part_uuid": partitions.EFI,
+		"prep_boot_part_uuid":  partitions.PReP,
 		"target_boot_mode":     string(mode),
 	} {
 		if value != "" {
@@ -57,6 +61,15 @@ func (c *Client) PowerOff(ctx context.Context) error {
 func (c *Client) Sync(ctx context.Context) error {
 	if err := c.call(ctx, "standby.sync", nil, nil); err != nil {
 		return c.failed("flush the disks", err)
+	}
+	return nil
+}
+
+// Lockdown has the agent stop serving and take the network down, on a machine that must stay on.
+// Call Sync first. It has worked once Commands fails with ErrUnreachable, even if this call did too.
+func (c *Client) Lockdown(ctx context.Context) error {
+	if err := c.call(ctx, "system.lockdown", nil, nil); err != nil {
+		return c.failed("lock the agent down", err)
 	}
 	return nil
 }
