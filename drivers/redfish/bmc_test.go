@@ -187,7 +187,7 @@ func (b *treeBMC) act(e *exchange) {
 	for _, resource := range b.tree {
 		actions, _ := resource["Actions"].(object)
 		for name, value := range actions {
-			if action, _ := value.(object); !strings.EqualFold(fmt.Sprint(action["target"]), e.path) {
+			if action, _ := value.(object); !strings.EqualFold(strings.TrimSuffix(fmt.Sprint(action["target"]), "/"), e.path) {
 				continue
 			}
 			switch name {

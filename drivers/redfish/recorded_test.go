@@ -48,13 +48,7 @@ func TestRecordedServers(t *testing.T) {
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			tree, err := os.ReadFile("../../../shared/redfish/" + name + ".json")
-			if err != nil && os.Getenv("CI") == "" {
-				t.Skipf("the recordings are not beside the repository: %v", err)
-			}
-			require.NoError(t, err)
-			b := newTreeBMC(t, string(tree))
-			b.Start()
+			b := startRecorded(t, name)
 			ctx, pool := t.Context(), newTestPool(t)
 			machine, path := b.machine(t, pool, nil), "/redfish/v1/Systems/"+test.system
 			writes := func() []string {
@@ -113,4 +107,16 @@ func requirePower(t *testing.T, machine *Machine, want drivers.PowerState) {
 	state, err := machine.PowerState(t.Context())
 	require.NoError(t, err)
 	require.Equal(t, want, state)
+}
+
+func startRecorded(t *testing.T, name string) *treeBMC {
+	t.Helper()
+	tree, err := os.ReadFile("../../../shared/redfish/" + name + ".json")
+	if err != nil && os.Getenv("CI") == "" {
+		t.Skipf("the recordings are not beside the repository: %v", err)
+	}
+	require.NoError(t, err)
+	b := newTreeBMC(t, string(tree))
+	b.Start()
+	return b
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +13,9 @@ import (
 
 // Message ids, without their registry, by which an unfinished task asks for a reboot.
 var awaitsReboot = []string{"AwaitToActivate", "AwaitToUpdate", "ResetRequired", "SystemResetRequired"}
+
+// The first is iDRAC's.
+var rebootWords = regexp.MustCompile(`(?i)^task successfully scheduled|(next|waiting for( an?| the)?)( system| server| host)? (reboot|reset|restart)`)
 
 type message struct {
 	ID                        string `json:"MessageId"`
@@ -149,5 +153,6 @@ func (t *task) awaitsReboot() bool {
 		return false
 	}
 	last := t.Messages[len(t.Messages)-1]
-	return slices.Contains(awaitsReboot, last.name()) || (t.TaskState != "Running" && strings.HasPrefix(last.Message, "Task successfully scheduled"))
+	idle := t.TaskState != "Running" || last.name() == "TaskPaused"
+	return slices.Contains(awaitsReboot, last.name()) || (idle && rebootWords.MatchString(last.Message))
 }

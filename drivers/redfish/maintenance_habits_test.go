@@ -1,0 +1,155 @@
+package redfish
+
+import (
+	"compress/gzip"
+	"io"
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"unironic/drivers"
+)
+
+func TestTaskStates(t *testing.T) {
+	t.Parallel()
+	tests := map[string]struct {
+		status int
+		body   string
+		want   drivers.TaskState
+	}{
+		"new":                 {200, `{"TaskState": "New"}`, drivers.TaskRunning},
+		"unknown":             {200, `{"TaskState": "Pondering"}`, drivers.TaskRunning},
+		"queued":              {200, `{"TaskState": "Pending"}`, drivers.TaskRunning},
+		"flashing":            {200, `{"TaskState": "Running", "Messages": [{"Message": "Writing; active at the next reboot"}]}`, drivers.TaskRunning},
+		"Dell scheduled":      {202, `{"TaskState": "Starting", "Oem": {"Dell": {"JobState": "Scheduled"}}}`, drivers.TaskNeedsReboot},
+		"Dell real time":      {200, `{"JobState": "Scheduled", "JobType": "RealTimeNoRebootConfiguration"}`, drivers.TaskRunning},
+		"Dell with errors":    {200, `{"TaskState": "Completed", "Oem": {"Dell": {"JobState": "CompletedWithErrors"}}}`, drivers.TaskFailed},
+		"awaiting activation": {200, `{"TaskState": "Running", "Messages": [{"MessageId": "Update.1.0.AwaitToActivate"}]}`, drivers.TaskNeedsReboot},
+		"with a warning":      {200, `{"TaskState": "Completed", "TaskStatus": "Warning"}`, drivers.TaskDone},
+		"exception":           {200, `{"TaskState": "Exception", "Messages": [{"Message": "cannot get ` + testImage + `"}]}`, drivers.TaskFailed},
+		"busy monitor":        {202, ``, drivers.TaskRunning},
+		"finished monitor":    {204, ``, drivers.TaskDone},
+		"failed monitor":      {400, `{"error": {"message": "bad image"}}`, drivers.TaskFailed},
+		"vanished":            {404, ``, drivers.TaskGone},
+		"web page":            {200, `<html>`, ""},
+		"restarting":          {503, ``, ""},
+	}
+	for name, test := range tests {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			_, machine := startPlain(t, nil, func(_ *treeBMC, e *exchange) bool {
+				return e.path == "/redfish/v1/tasks/jid_1" && e.reply(test.status, test.body)
+			})
+			status, err := machine.Task(t.Context(), "/redfish/v1/TaskMonitors/JID_1")
+			require.Equal(t, test.want == "", drivers.Passing(err))
+			require.Equal(t, test.want, status.State)
+			require.NotContains(t, status.Message, "SECRET")
+		})
+	}
+}
+
+func TestAMachineWithOnlyPowerAndBoot(t *testing.T) {
+	t.Parallel()
+	_, machine := startPlain(t, nil, nil)
+	ctx := t.Context()
+	settings, err := machine.BIOSSettings(ctx)
+	require.NoError(t, err)
+	controllers, err := machine.Controllers(ctx)
+	require.NoError(t, err)
+	tasks, err := machine.Tasks(ctx)
+	require.NoError(t, err)
+	require.Zero(t, len(settings)+len(controllers)+len(tasks))
+	require.NoError(t, machine.SetSecureBoot(ctx, false))
+	require.ErrorIs(t, machine.SetSecureBoot(ctx, true), drivers.ErrUnsupported)
+	_, err = machine.StageBIOS(ctx, drivers.BIOSValues{"a": "b"})
+	require.ErrorIs(t, err, drivers.ErrUnsupported)
+}
+
+func TestOddRegistryAndRefusedApplyTime(t *testing.T) {
+	t.Parallel()
+	const settingsPath, password = "/redfish/v1/bios/pending", "open sesame"
+	b, machine := startPlain(t, nil, func(_ *treeBMC, e *exchange) bool {
+		switch {
+		case e.path == "/redfish/v1/store":
+			packed := gzip.NewWriter(e.ResponseWriter)
+			_, _ = io.WriteString(packed, `{"RegistryEntries": {"Attributes": [
+				{"AttributeName": "Mode", "Type": "Enumeration", "Value": [{"ValueDisplayName": "Fast"}, {"ValueName": "Slow"}]},
+				{"AttributeName": "Limit", "Type": "Integer", "LowerBound": "N/A", "UpperBound": 18446744073709551615}]}}`)
+			return packed.Close() == nil
+		case e.body[settingsApplyTime] != nil:
+			return e.reply(400, `{"error": {"code": "Base.1.12.PropertyUnknown"}}`)
+		case e.is(http.MethodPatch, settingsPath) && e.body["Attributes"].(object)["Secret"] != nil:
+			return e.reply(400, `{"error": {"message": "too weak: `+password+`"}}`)
+		}
+		return false
+	})
+	b.edit(defaultRoot, object{"Registries": "/redfish/v1/registries"})
+	b.edit("/redfish/v1/registries", object{"Members": []any{"/redfish/v1/registries/bios.v1"}})
+	b.edit("/redfish/v1/registries/bios.v1", object{"Id": "Bios.v1", "Location": []any{object{"Uri": "/redfish/v1/store"}}})
+	b.edit(testSystem, object{"Bios": "/redfish/v1/bios"})
+	b.edit(settingsPath, object{})
+	b.edit("/redfish/v1/bios", object{
+		"AttributeRegistry": "Bios.v2", "Attributes": object{"Mode": "Slow", "Limit": 1, "Secret": nil},
+		"@Redfish.Settings": object{"SettingsObject": settingsPath, "SupportedApplyTimes": []any{applyOnReset}},
+	})
+	settings, err := machine.BIOSSettings(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, []drivers.BIOSSetting{
+		{Name: "Limit", Value: new("1"), AttributeType: new("Integer"), UpperBound: new(int64(1<<63 - 1))},
+		{Name: "Mode", Value: new("Slow"), AttributeType: new("Enumeration"), AllowableValues: []string{"Fast", "Slow"}},
+		{Name: "Secret"},
+	}, settings)
+	_, err = machine.StageBIOS(t.Context(), drivers.BIOSValues{"Limit": "2", "Mode": "Slow"})
+	require.NoError(t, err)
+	require.Equal(t, object{"Attributes": object{"Limit": 2.0}}, b.tree[settingsPath])
+	_, err = machine.StageBIOS(t.Context(), drivers.BIOSValues{"Secret": password})
+	require.ErrorContains(t, err, "too weak")
+	require.NotContains(t, err.Error(), password)
+}
+
+func TestDellConvertsDrivesAndTakesOneJob(t *testing.T) {
+	t.Parallel()
+	const volumes, disk = "/redfish/v1/raid/volumes", "/redfish/v1/raid/disk.0:a"
+	status := func(text string) object {
+		return object{"Oem": object{"Dell": object{"DellPhysicalDisk": object{"RaidStatus": text}}}}
+	}
+	posts := make(chan object, 8)
+	b, machine := startPlain(t, nil, func(b *treeBMC, e *exchange) bool {
+		switch {
+		case e.is(http.MethodPost, testSystem+"/oem/dell/dellraidservice/actions/dellraidservice.converttoraid"):
+			merge(b.tree[disk], status("Ready"))
+		case !e.is(http.MethodPost, volumes):
+			return false
+		case len(posts) == 2:
+			return e.reply(400, `{"error": {"code": "IDRAC.2.8.STOR023"}}`)
+		}
+		posts <- e.body
+		e.ResponseWriter.Header().Set("Location", "https://bmc.invalid/redfish/v1/TaskService/Tasks/JID_1")
+		return e.reply(202, "")
+	})
+	b.edit(testSystem, object{"Storage": "/redfish/v1/storage"})
+	b.edit("/redfish/v1/storage", object{"Members": []any{"/redfish/v1/raid"}})
+	b.edit("/redfish/v1/raid", object{"Volumes": volumes, "Drives": []any{disk}})
+	b.edit(volumes, object{operationApplyTime + "Support": object{"SupportedValues": []any{applyOnReset}}})
+	b.edit(disk, status("NonRAID"))
+
+	want := drivers.NewVolume{Controller: "raid", Level: "0", Drives: []string{"disk.0:a"}}
+	_, err := machine.CreateVolume(t.Context(), want)
+	require.ErrorIs(t, err, drivers.ErrBusy)
+	got, err := machine.CreateVolume(t.Context(), want)
+	require.NoError(t, err)
+	require.Equal(t, drivers.Receipt{Task: "/redfish/v1/TaskService/Tasks/JID_1", NeedsReboot: true}, got)
+	_, err = machine.CreateVolume(t.Context(), want)
+	require.ErrorIs(t, err, drivers.ErrBusy)
+	require.Equal(t, object{"PDArray": []any{"disk.0:a"}}, <-posts)
+	require.Equal(t, object{"RAIDType": "RAID0", operationApplyTime: applyOnReset, "Links": object{"Drives": []any{object{"@odata.id": disk}}}}, <-posts)
+}
+
+func TestHostMAC(t *testing.T) {
+	t.Parallel()
+	require.Equal(t, "aa:bb:cc:00:11:22", hostMAC(" AA-BB-CC-00-11-22"))
+	for _, text := range []string{"", "N/A", "00:00:00:00:00:00", "ff:ff:ff:ff:ff:ff", "20:00:00:25:b5:00:00:0f"} {
+		require.Empty(t, hostMAC(text), text)
+	}
+}
