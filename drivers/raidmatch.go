@@ -1,54 +1,92 @@
 package drivers
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
 
-// missing pairs as many logical disks as it can with volumes that exist, and returns the indexes of
-// the others in the order to place them. It closes the drives of paired disks that do not share.
-func (p *raidPlan) missing(use driveUses) []int {
-	type place struct{ controller, volume int }
-	owners := map[place]int{}
-	// A disk that fits several volumes gives way to one that fits only its volume.
-	var pair func(disk int, seen map[place]bool) bool
-	pair = func(disk int, seen map[place]bool) bool {
+// volumeKey is a volume by its indexes.
+type volumeKey struct{ controller, volume int }
+
+// pairing says which logical disk each existing volume is.
+type pairing map[volumeKey]int
+
+// solve pairs as many logical disks as it can with volumes that exist, and places the others.
+func (p *raidPlan) solve() ([]NewVolume, bool) {
+	use := p.existingUse()
+	fitting := make([][]volumeKey, len(p.disks))
+	var order []int
+	for i, disk := range p.disks {
+		order = append(order, i)
 		for c, controller := range p.controllers {
 			for v, volume := range controller.Volumes {
-				at := place{c, v}
-				if seen[at] || !p.disks[disk].metBy(controller, volume, use) || p.namedForAnother(disk, volume) {
-					continue
-				}
-				seen[at] = true
-				if owner, taken := owners[at]; !taken || pair(owner, seen) {
-					owners[at] = disk
-					return true
+				if disk.metBy(controller, volume, use) && !p.namedForAnother(i, volume) {
+					fitting[i] = append(fitting[i], volumeKey{c, v})
 				}
 			}
 		}
-		return false
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return p.disks[a].freedom() - p.disks[b].freedom() })
+	// The root volume is made first, so of two alike it is the one that exists.
+	rootFirst := slices.Clone(order)
+	if i := slices.IndexFunc(order, func(i int) bool { return p.disks[i].Root }); i > 0 {
+		rootFirst = slices.Concat(order[i:i+1], order[:i], order[i+1:])
+	}
+	largest := pairing{}
+	for _, disk := range rootFirst {
+		largest.extend(disk, fitting, map[volumeKey]bool{})
+	}
+	if volumes, ok := p.placeUnpaired(order, largest, use); ok {
+		return volumes, true
 	}
 
-	indexes := make([]int, len(p.disks))
-	for i := range indexes {
-		indexes[i] = i
+	// Disks that look alike may differ in what they share, so another pairing can leave room.
+	var search func(rest []int, pairs pairing) ([]NewVolume, bool)
+	search = func(rest []int, pairs pairing) ([]NewVolume, bool) {
+		if p.tries++; p.tries > maxPlanTries || len(pairs)+len(rest) < len(largest) {
+			return nil, false
+		}
+		if len(rest) == 0 {
+			return p.placeUnpaired(order, pairs, use)
+		}
+		for _, at := range fitting[rest[0]] {
+			if _, taken := pairs[at]; !taken {
+				more := maps.Clone(pairs)
+				more[at] = rest[0]
+				if volumes, ok := search(rest[1:], more); ok {
+					return volumes, true
+				}
+			}
+		}
+		return search(rest[1:], pairs)
 	}
-	slices.SortStableFunc(indexes, func(a, b int) int { return p.disks[a].freedom() - p.disks[b].freedom() })
-	// The root volume is made first, so of two alike it is the one that exists.
-	rootFirst := slices.Clone(indexes)
-	if i := slices.IndexFunc(rootFirst, func(i int) bool { return p.disks[i].Root }); i > 0 {
-		rootFirst = slices.Concat(indexes[i:i+1], indexes[:i], indexes[i+1:])
-	}
-	for _, disk := range rootFirst {
-		if pair(disk, map[place]bool{}) {
-			indexes = slices.DeleteFunc(indexes, func(i int) bool { return i == disk })
+	return search(rootFirst, pairing{})
+}
+
+// extend pairs one more disk. A disk that fits several volumes gives way to one that has no other.
+func (pairs pairing) extend(disk int, fitting [][]volumeKey, seen map[volumeKey]bool) bool {
+	for _, at := range fitting[disk] {
+		if seen[at] {
+			continue
+		}
+		seen[at] = true
+		if owner, taken := pairs[at]; !taken || pairs.extend(owner, fitting, seen) {
+			pairs[at] = disk
+			return true
 		}
 	}
-	for at, disk := range owners {
+	return false
+}
+
+func (p *raidPlan) placeUnpaired(order []int, pairs pairing, use driveUses) ([]NewVolume, bool) {
+	order, use = slices.Clone(order), maps.Clone(use)
+	for at, disk := range pairs {
 		controller := p.controllers[at.controller]
 		use.add(controller.ID, controller.Volumes[at.volume].Drives, 0, !p.disks[disk].Share)
+		order = slices.DeleteFunc(order, func(i int) bool { return i == disk })
 	}
-	return indexes
+	return p.place(order, use)
 }
 
 // freedom orders the disks: those with a size before those that take the rest, and within each,

@@ -40,8 +40,7 @@ func PlanRAID(target RAIDTarget, controllers []Controller) ([]NewVolume, error) 
 	if err := p.check(); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
-	use := p.existingUse()
-	volumes, ok := p.place(p.missing(use), use)
+	volumes, ok := p.solve()
 	if !ok {
 		return nil, fmt.Errorf("%w: %w", ErrInvalid, p.problem)
 	}
@@ -269,18 +268,18 @@ func (p *raidPlan) kept(controller Controller, drive Drive) bool {
 }
 
 func (d TargetDisk) needs() string {
-	text := "raid_level " + d.Level
+	needs := []string{"raid_level " + d.Level}
 	for _, part := range [][2]string{
 		{"controller", d.Controller}, {"disk_type", d.DiskType}, {"interface_type", d.Interface}, {"physical_disks", strings.Join(d.Drives, " ")},
 	} {
 		if part[1] != "" {
-			text += fmt.Sprintf(", %s %.200q", part[0], part[1])
+			needs = append(needs, fmt.Sprintf("%s %.200q", part[0], part[1]))
 		}
 	}
 	if d.DriveCount != 0 {
-		text += fmt.Sprintf(", %d drives", d.DriveCount)
+		needs = append(needs, fmt.Sprintf("%d drives", d.DriveCount))
 	}
-	return text
+	return strings.Join(needs, ", ")
 }
 
 func (p *raidPlan) describe(use driveUses) string {

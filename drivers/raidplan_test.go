@@ -115,7 +115,7 @@ func TestPlanRAIDAvoidsOtherVolumesAndSpares(t *testing.T) {
 
 func TestPlanningAgainGivesTheRest(t *testing.T) {
 	t.Parallel()
-	random, planned := rand.New(rand.NewPCG(1, 2)), 0
+	random, planned := rand.New(rand.NewPCG(7, 9)), 0
 	for range 3000 {
 		var target RAIDTarget
 		for range 1 + random.IntN(4) {

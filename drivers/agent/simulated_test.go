@@ -104,3 +104,14 @@ func TestDeployThroughTheSimulatedAgent(t *testing.T) {
 	require.NoError(t, client.PowerOff(ctx))
 	require.Eventually(t, func() bool { return !hardware.Snapshot().PoweredOn }, 10*time.Second, time.Millisecond)
 }
+
+func TestRescueThroughTheSimulatedAgent(t *testing.T) {
+	t.Parallel()
+	_, hardware, endpoint := bootAgent(t)
+	client, err := New(endpoint)
+	require.NoError(t, err)
+	hash, err := HashPassword("secret")
+	require.NoError(t, err)
+	require.NoError(t, client.FinalizeRescue(t.Context(), hash))
+	require.Equal(t, hash, hardware.Snapshot().RescuePassword)
+}
