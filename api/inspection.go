@@ -1,9 +1,12 @@
 package api
 
-import "net/http"
+import (
+	"net/http"
 
-// inspectionRoutes answer as for a node that has no inventory and waits for none: no interface
-// collects one.
+	"unironic/conductor"
+	"unironic/db/model"
+)
+
 func inspectionRoutes() []route {
 	return []route{
 		{method: http.MethodGet, pattern: "/v1/nodes/{node}/inventory", status: http.StatusOK, since: 81, handle: onNode(showInventory)},
@@ -14,8 +17,17 @@ func inspectionRoutes() []route {
 	}
 }
 
-func showInventory(_ *call, n *node) (any, error) {
-	return nil, missing("Node %s has no inventory.", n.Label())
+func showInventory(c *call, n *node) (any, error) {
+	report, err := c.report(n)
+	return model.Object{"inventory": report.Inventory, "plugin_data": report.PluginData}, err
+}
+
+func (c *call) report(n *node) (report model.Report, err error) {
+	facts, err := readFacts(c, n, model.FactInventory, &report)
+	if err == nil && facts.Content == nil {
+		err = missing("Node %s has no inventory.", n.Label())
+	}
+	return report, err
 }
 
 var inspectionData = objectWith(members{
@@ -29,9 +41,29 @@ func continueInspection(c *call) (any, error) {
 	if _, err := inspectionData("data", c.body); err != nil {
 		return nil, err
 	}
-	// Agents made for ironic-inspector name no version.
-	if c.version < 84 && (c.version != minVersion || c.args.has("node_uuid")) {
+	// Agents name no version here.
+	if c.version < 84 && c.version != minVersion {
 		return nil, tooEarly(http.StatusNotFound, "This request", 84)
 	}
-	return nil, missing("No node is waiting for this inventory.")
+	body, _ := c.body.(model.Object)
+	n, err := c.intake.ContinueInspection(c.ctx, c.args.text("node_uuid"), body, c.actor())
+	if model.Refused(err, model.NotFound) {
+		// Anyone may post, so only the log names nodes.
+		c.log.Warn().Str("request_id", c.requestID).Str("cause", err.Error()).Msg("an inventory found no node")
+		return nil, missing("No node is waiting for this inventory.")
+	} else if err != nil {
+		return nil, err
+	}
+	if c.version < 84 {
+		return model.Object{"uuid": n.UUID}, nil
+	}
+	found, err := c.intake.Lookup(c.ctx, conductor.LookupRequest{NodeUUID: n.UUID, WantsToken: true})
+	if model.Refused(err, model.NotFound) {
+		// A discovered node has no boot to give a token for.
+		found, err = conductor.LookupResult{Node: n, Config: model.Object{}}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c.agentAnswer(found), nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"unironic/conductor/inspection"
 	"unironic/db"
 	"unironic/db/model"
 )
@@ -41,7 +42,7 @@ var inspectionRules = resource[rule]{
 		if ch.changed["sensitive"] && !ch.item.Sensitive {
 			return invalid("An inspection rule cannot have its sensitive flag unset.")
 		}
-		return nil
+		return inspection.ValidateRule(ch.item)
 	},
 }
 

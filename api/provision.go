@@ -129,7 +129,7 @@ func (r *verbRequest) readRunbook() (err error) {
 	case r.given(r.Verb + "_steps"):
 		return invalid("Give either %s_steps or a runbook, not both.", r.Verb)
 	}
-	r.Tasks = tasksOf(slices.SortedStableFunc(slices.Values(r.runbook.Steps), func(a, b model.Object) int {
+	r.Tasks = model.TasksOf(slices.SortedStableFunc(slices.Values(r.runbook.Steps), func(a, b model.Object) int {
 		return cmp.Compare(values(a).number("order"), values(b).number("order"))
 	}))
 	r.DisableRamdisk = r.runbook.DisableRamdisk
@@ -193,6 +193,6 @@ func (r *verbRequest) readWork() error {
 
 func (r *verbRequest) readSteps(name string, step shape) error {
 	steps, err := listOf(1, step)(name, r.args[name])
-	r.Tasks = tasksOf(listOfType[model.Object](steps))
+	r.Tasks = model.TasksOf(listOfType[model.Object](steps))
 	return err
 }

@@ -50,7 +50,9 @@ type server struct {
 }
 
 // New returns the API's handler. It starts no goroutine.
-func New(cfg Config) (http.Handler, error) {
+func New(cfg Config) (http.Handler, error) { return newServer(cfg, allRoutes()) }
+
+func newServer(cfg Config, routes []route) (http.Handler, error) {
 	s := &server{
 		store: cfg.Store, intake: cfg.Intake, log: cfg.Log, router: chi.NewMux(), routes: map[string]*route{},
 		publicURL: strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(cfg.PublicURL), "/"), "/v1"),
@@ -63,7 +65,7 @@ func New(cfg Config) (http.Handler, error) {
 	if s.auth, err = newAuthenticator(cfg); err != nil {
 		return nil, err
 	}
-	for _, route := range allRoutes() {
+	for _, route := range routes {
 		s.routes[route.method+" "+route.pattern] = &route
 		// The router only matches; answer calls the handler.
 		s.router.Method(route.method, route.pattern, http.NotFoundHandler())

@@ -31,7 +31,7 @@ func onThisNodeOnly(name string, onChildren any) error {
 func distinctSteps(step shape) shape {
 	return listOf(1, step).and(func(name string, steps any) error {
 		seen := map[string]bool{}
-		for _, task := range tasksOf(listOfType[model.Object](steps)) {
+		for _, task := range model.TasksOf(listOfType[model.Object](steps)) {
 			if seen[task.String()] {
 				return invalid("%s has the step %s more than once.", name, task)
 			}
@@ -39,18 +39,6 @@ func distinctSteps(step shape) shape {
 		}
 		return nil
 	})
-}
-
-func tasksOf(steps []model.Object) []model.Task {
-	var tasks []model.Task
-	for _, step := range steps {
-		given := values(step)
-		args, _ := step["args"].(model.Object)
-		tasks = append(tasks, model.Task{
-			Interface: given.text("interface"), Name: given.text("step"), Priority: int(given.number("priority")), Args: args,
-		})
-	}
-	return tasks
 }
 
 // maskedSteps returns steps that are fit to be shown, each with its args.

@@ -3,24 +3,29 @@ package api
 import (
 	"net/http"
 	"regexp"
+
+	"unironic/conductor/steps"
 )
 
-// virtualMediaRoutes answer as for a management interface that cannot attach a client's own media.
 func virtualMediaRoutes() []route {
 	const path = "/v1/nodes/{node}/vmedia"
 	deviceType := oneOf("cdrom", "disk", "floppy")
-	refuse := onNode(func(_ *call, n *node) (any, error) {
-		return nil, unsupported(n, "management", "attaching virtual media")
+	list := onNode(func(c *call, n *node) (any, error) { return c.intake.Ask(c.ctx, n.ID, steps.CallMedia, nil, c.actor()) })
+	attach := onNode(func(c *call, n *node) (any, error) {
+		return nil, c.intake.AttachMedia(c.ctx, n.ID, c.args.text("device_type"), c.args.text("image_url"), c.actor())
+	})
+	detach := onNode(func(c *call, n *node) (any, error) {
+		return nil, c.intake.DetachMedia(c.ctx, n.ID, c.args.texts("device_types"), c.actor())
 	})
 	return []route{
-		{method: http.MethodGet, pattern: path, status: http.StatusOK, since: 93, handle: refuse},
+		{method: http.MethodGet, pattern: path, status: http.StatusOK, since: 93, handle: list},
 		{
-			method: http.MethodPost, pattern: path, status: http.StatusNoContent, since: 89, handle: refuse,
+			method: http.MethodPost, pattern: path, status: http.StatusNoContent, since: 89, handle: attach,
 			takes: members{"device_type": deviceType, "image_url": mediaURL, "image_download_source": oneOf("http", "local", "swift")},
 			needs: []string{"device_type", "image_url"},
 		},
 		{
-			method: http.MethodDelete, pattern: path, status: http.StatusNoContent, since: 89, handle: refuse,
+			method: http.MethodDelete, pattern: path, status: http.StatusNoContent, since: 89, handle: detach,
 			takes: members{"device_types": commaListOf(deviceType)},
 		},
 	}

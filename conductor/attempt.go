@@ -39,6 +39,7 @@ type outcome struct {
 	failure      *model.Reason
 	// unreachable says that further calls to the device would fail too.
 	unreachable bool
+	optional    bool
 	expand      []model.Step
 	replace     bool
 }
@@ -50,7 +51,7 @@ func (j *job) attempt(ctx context.Context) (outcome, error) {
 	if !known {
 		return outcome{failure: j.failure("unknown_step", "this release does not know the step", "")}, nil
 	}
-	if definition.Waits && j.node.Maintenance && progress.Intent == nil {
+	if definition.Waits && j.node.Maintenance && progress.Intent == nil && j.plan.Job == nil {
 		*progress = model.Progress{WaitingFor: "maintenance to be lifted"}
 		return outcome{pause: idleRecheck, waits: true}, nil
 	}
@@ -84,7 +85,7 @@ func (j *job) attempt(ctx context.Context) (outcome, error) {
 			out = j.waitOrFail(result.Wait, definition.Waits && j.node.Maintenance)
 		}
 	}
-	out.effects, out.waits = run.Effects, definition.Waits
+	out.effects, out.waits, out.optional = run.Effects, definition.Waits, definition.Optional
 	return out, nil
 }
 
@@ -128,8 +129,16 @@ func (j *job) waitOrFail(wait *steps.Wait, suspended bool) outcome {
 }
 
 func (j *job) failure(code, cause, advice string) *model.Reason {
-	text := fmt.Sprintf("%s failed at step %s: %s. %s",
-		capitalised(j.plan.Purpose), stepLabel(j.plan), strings.TrimRight(cause, ". "), advice)
+	what := capitalised(j.plan.Purpose) + " failed"
+	if step := j.plan.Current(); j.cleaningUp() {
+		what = "The machine could not be put to rest"
+	} else if step != nil {
+		if definition, _ := j.tenure.Tools.Definition(step.Name); definition.Optional {
+			what = capitalised(j.plan.Purpose) + " goes on, though it had trouble"
+		}
+	}
+	text := fmt.Sprintf("%s at step %s: %s. %s",
+		what, stepLabel(j.plan), strings.TrimRight(cause, ". "), advice)
 	return new(j.actor().Because(code, strings.TrimSpace(text)).As(model.Failure))
 }
 

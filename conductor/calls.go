@@ -57,7 +57,7 @@ func (j *job) answer(ctx context.Context, pending *db.PendingCall) error {
 			return err
 		}
 		if callErr == nil && definition.Describe != nil {
-			if err := tx.Record(ctx, node, db.EventProvisioning, call.AskedBy.Because(call.Name, definition.Describe(call))); err != nil {
+			if err := tx.Record(ctx, node, db.EventManagement, call.AskedBy.Because(call.Name, definition.Describe(call))); err != nil {
 				return err
 			}
 		}
@@ -68,9 +68,12 @@ func (j *job) answer(ctx context.Context, pending *db.PendingCall) error {
 // refusalOf words a call's failure for the client. Only what may pass invites another try.
 func refusalOf(err error) *model.Refusal {
 	refusal := &model.Refusal{Kind: model.Invalid, Text: capitalised(err.Error())}
-	if errors.Is(err, drivers.ErrUnsupported) || model.Refused(err, model.Unsupported) {
+	switch {
+	case errors.Is(err, drivers.ErrUnsupported) || model.Refused(err, model.Unsupported):
 		refusal.Kind = model.Unsupported
-	} else if steps.MayPass(err) {
+	case errors.Is(err, drivers.ErrNotFound):
+		refusal.Kind = model.NotFound
+	case steps.MayPass(err):
 		refusal.Kind = model.Unavailable
 	}
 	return refusal

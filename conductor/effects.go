@@ -34,6 +34,11 @@ func (j *job) applyEffects(ctx context.Context, tx *db.Tx, node *model.Node, eff
 			return err
 		}
 	}
+	for kind, content := range effects.Facts {
+		if err := tx.SetFacts(ctx, node.ID, kind, content); err != nil {
+			return err
+		}
+	}
 	switch {
 	case effects.BootRecord != nil:
 		return tx.SetBootRecord(ctx, node.ID, effects.BootRecord)

@@ -27,8 +27,8 @@ func (j *job) finish(ctx context.Context, tx *db.Tx, node *model.Node) error {
 	switch plan.Operation {
 	case model.OpTidy:
 		return save(ctx, tx, node, nil, reason)
-	case model.OpPower:
-		return j.finishPower(ctx, tx, node, plan, reason)
+	case model.OpPower, model.OpManage:
+		return j.finishAside(ctx, tx, node, plan, reason)
 	case model.OpUndeploy:
 		if err := forgetInstance(ctx, tx, node); err != nil {
 			return err
@@ -68,11 +68,12 @@ func (j *job) closeOut(ctx context.Context, tx *db.Tx, node *model.Node, plan *m
 	return abandon(ctx, tx, node, plan)
 }
 
-func (j *job) finishPower(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan, reason model.Reason) error {
+// finishAside goes back to the plan that was waiting, if any.
+func (j *job) finishAside(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan, reason model.Reason) error {
 	j.plan, node.TargetPower = plan.Suspended, model.PowerUnknown
 	if plan.Failure != nil {
 		node.LastError = reason.Text
-		if err := tx.Record(ctx, node, db.EventPower, reason); err != nil {
+		if err := tx.Record(ctx, node, asideEventType(plan), reason); err != nil {
 			return err
 		}
 		if j.plan != nil && reason.Code == "overdue" && !j.onHold() {
@@ -85,6 +86,6 @@ func (j *job) finishPower(ctx context.Context, tx *db.Tx, node *model.Node, plan
 // forgetInstance is done whether or not the machine could be taken down, as in Ironic.
 func forgetInstance(ctx context.Context, tx *db.Tx, node *model.Node) error {
 	node.InstanceInfo, node.InstanceUUID, node.InstanceName = model.Object{}, nil, nil
-	node.Learned.BootDevice, node.Learned.RootUUID = "", ""
+	node.Learned = model.Learned{Vendor: node.Learned.Vendor}
 	return tx.SetConfigDrive(ctx, node.ID, "")
 }

@@ -21,6 +21,8 @@ type IntakeConfig struct {
 	Settings steps.Settings
 	// RequireMaintenanceReason refuses maintenance that comes without one.
 	RequireMaintenanceReason bool
+	// Discovery enrols a machine that posts an inventory and matches no node.
+	Discovery bool
 }
 
 // Intake accepts requests for work. Each is one transaction that checks the request, moves the
@@ -29,11 +31,14 @@ type Intake struct {
 	store                    *db.Store
 	settings                 steps.Settings
 	requireMaintenanceReason bool
+	discovery                bool
 }
 
 // NewIntake returns an Intake. It needs no conductor in the same process.
 func NewIntake(cfg IntakeConfig) *Intake {
-	return &Intake{store: cfg.Store, settings: cfg.Settings.WithDefaults(), requireMaintenanceReason: cfg.RequireMaintenanceReason}
+	return &Intake{
+		store: cfg.Store, settings: cfg.Settings.WithDefaults(), requireMaintenanceReason: cfg.RequireMaintenanceReason, discovery: cfg.Discovery,
+	}
 }
 
 // HardwareType is a driver, with the interfaces that its nodes may use.
@@ -63,6 +68,9 @@ func (in *Intake) Validate(ctx context.Context, node *model.Node) (map[string]er
 		if kind != "vendor" {
 			results[kind] = in.settings.Validate(kind, node, ports)
 		}
+	}
+	if results["deploy"] == nil {
+		_, results["deploy"] = instanceTraits(node)
 	}
 	return results, nil
 }
@@ -118,4 +126,15 @@ func requireConductor(ctx context.Context, tx *db.Tx, group string, kind model.R
 		return model.Refuse(model.Unavailable, "No conductor is running. Start unironic serve with the conductor role.")
 	}
 	return model.Refuse(kind, "No conductor serves the conductor group %q. Those served are %q.", group, slices.Sorted(maps.Keys(live)))
+}
+
+// requireInterface refuses a request that no conductor could take to the node's BMC.
+func (in *Intake) requireInterface(ctx context.Context, tx *db.Tx, node *model.Node, kind string) error {
+	if err := requireConductor(ctx, tx, node.ConductorGroup, model.NotFound); err != nil {
+		return err
+	}
+	if err := in.settings.Validate(kind, node, nil); err != nil {
+		return model.Refuse(model.Invalid, "%s", capitalised(err.Error()))
+	}
+	return nil
 }

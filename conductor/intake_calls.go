@@ -30,6 +30,12 @@ func (in *Intake) BootDevices(ctx context.Context, nodeID int64, actor model.Act
 	return reply.Devices, err
 }
 
+// Ask makes one of the other calls of package steps, and returns the body of the API's answer.
+func (in *Intake) Ask(ctx context.Context, nodeID int64, name string, args model.Object, actor model.Actor) (any, error) {
+	reply, err := in.call(ctx, nodeID, model.Call{Name: name, AskedBy: actor, Args: args})
+	return reply.Result, err
+}
+
 // call has a conductor make a call, and waits for its reply.
 func (in *Intake) call(ctx context.Context, nodeID int64, call model.Call) (model.Reply, error) {
 	var id int64
@@ -37,11 +43,8 @@ func (in *Intake) call(ctx context.Context, nodeID int64, call model.Call) (mode
 		if node.Busy {
 			return refuseBusy(ctx, tx, node, model.Busy)
 		}
-		if err := requireConductor(ctx, tx, node.ConductorGroup, model.NotFound); err != nil {
+		if err := in.requireInterface(ctx, tx, node, steps.Calls[call.Name].Interface); err != nil {
 			return err
-		}
-		if err := in.settings.Validate(steps.Calls[call.Name].Interface, node, nil); err != nil {
-			return model.Refuse(model.Invalid, "%v", err)
 		}
 		id, err = tx.PlaceCall(ctx, node.ID, call, callPatience)
 		return err

@@ -26,11 +26,8 @@ func (in *Intake) SetPower(ctx context.Context, nodeID int64, target model.Power
 		case node.Busy:
 			return refuseBusy(ctx, tx, node, model.Busy)
 		}
-		if err := requireConductor(ctx, tx, node.ConductorGroup, model.NotFound); err != nil {
+		if err := in.requireInterface(ctx, tx, node, "power"); err != nil {
 			return err
-		}
-		if err := in.settings.Validate("power", node, nil); err != nil {
-			return model.Refuse(model.Invalid, "%v", err)
 		}
 		waiting, err := tx.Plan(ctx, node.ID)
 		if err != nil {
@@ -42,11 +39,12 @@ func (in *Intake) SetPower(ctx context.Context, nodeID int64, target model.Power
 		}
 		plan.AskedBy, plan.Suspended = actor, waiting
 		node.LastError = ""
-		return startPowerPlan(ctx, tx, node, plan, ends, actor.Because("power_requested", fmt.Sprintf("A client asked for %q.", target)))
+		return startAside(ctx, tx, node, plan, ends, actor.Because("power_requested", fmt.Sprintf("A client asked for %q.", target)))
 	})
 }
 
-func startPowerPlan(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan, ends model.Power, reason model.Reason) error {
+// startAside starts a plan that leaves the provision state alone.
+func startAside(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan, ends model.Power, reason model.Reason) error {
 	if !lifecycle.InUse(node.State) {
 		steps.Guard(plan, node)
 	}
@@ -54,8 +52,15 @@ func startPowerPlan(ctx context.Context, tx *db.Tx, node *model.Node, plan *mode
 	if err := save(ctx, tx, node, plan, reason); err != nil {
 		return err
 	}
-	if err := tx.Record(ctx, node, db.EventPower, reason); err != nil {
+	if err := tx.Record(ctx, node, asideEventType(plan), reason); err != nil {
 		return err
 	}
 	return tx.TakeOver(ctx, node.ID, plan)
+}
+
+func asideEventType(plan *model.Plan) string {
+	if plan.Operation == model.OpPower {
+		return db.EventPower
+	}
+	return db.EventManagement
 }

@@ -44,7 +44,15 @@ func (in *Intake) Provision(ctx context.Context, nodeID int64, request Provision
 		if verb == lifecycle.Abort || verb == lifecycle.Undeploy || verb == lifecycle.Unhold {
 			return in.redirect(ctx, tx, node, verb, actor)
 		}
-		plan, err := in.settings.PlanFor(request.Verb, node, ports, steps.Arguments{Tasks: request.Tasks, DisableRamdisk: request.DisableRamdisk})
+		arguments := steps.Arguments{Tasks: request.Tasks, DisableRamdisk: request.DisableRamdisk, RescuePassword: request.RescuePassword}
+		if verb == lifecycle.Deploy || verb == lifecycle.Rebuild {
+			templated, err := templateTasks(ctx, tx, node)
+			if err != nil {
+				return err
+			}
+			arguments.Tasks = append(templated, request.Tasks...)
+		}
+		plan, err := in.settings.PlanFor(request.Verb, node, ports, arguments)
 		if err != nil {
 			return err
 		}
@@ -90,7 +98,8 @@ func checkVerb(ctx context.Context, tx *db.Tx, node *model.Node, verb lifecycle.
 	switch {
 	case node.Busy:
 		return refuseBusy(ctx, tx, node, model.Busy)
-	case node.Maintenance && slices.Contains([]lifecycle.Event{lifecycle.Clean, lifecycle.Service, lifecycle.Rescue, lifecycle.Unrescue}, verb):
+	case node.Maintenance && slices.Contains([]lifecycle.Event{lifecycle.Clean, lifecycle.Service, lifecycle.Rescue, lifecycle.Unrescue}, verb),
+		node.Maintenance && verb == lifecycle.Abort && node.State == model.ServiceFailed:
 		return refuseInMaintenance(node, verb)
 	case node.Protected && (verb == lifecycle.Undeploy || verb == lifecycle.Rebuild):
 		return refuseProtected(node)

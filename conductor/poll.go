@@ -49,7 +49,7 @@ func (j *job) poll(ctx context.Context) error {
 			interval <<= min(failures, maxRefusedDoublings)
 		}
 		err = j.pollFailed(ctx, pollErr, failures)
-	} else if news := run.Effects; (news.Power != model.PowerUnknown && news.Power != j.node.Power) || j.node.Maintenance || len(news.Warnings) > 0 {
+	} else if news := run.Effects; (news.Power != model.PowerUnknown && news.Power != j.node.Power) || j.node.Maintenance || len(news.Warnings)+len(news.Edits) > 0 {
 		err = j.store().UnderLease(ctx, j.lease, func(tx *db.Tx, node *model.Node) error { return j.recordPoll(ctx, tx, node, news) })
 	}
 	if err != nil {
@@ -77,7 +77,7 @@ func (j *job) recordPoll(ctx context.Context, tx *db.Tx, node *model.Node, news 
 	plan, _, _ := steps.PowerPlan(node, recorded, 0)
 	plan.AskedBy = j.actor()
 	reason = j.actor().Because("power_restored", fmt.Sprintf("--restore-power is set, so the machine is put back to %s.", recorded))
-	return startPowerPlan(ctx, tx, node, plan, recorded, reason)
+	return startAside(ctx, tx, node, plan, recorded, reason)
 }
 
 func (j *job) pollFailed(ctx context.Context, cause error, failures int) error {

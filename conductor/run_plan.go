@@ -40,7 +40,7 @@ func (j *job) runPlan(ctx context.Context) error {
 
 // onHold reports whether the plan waits for a person, and so cannot be late.
 func (j *job) onHold() bool {
-	return j.plan.Operation != model.OpPower && lifecycle.KindOf(j.node.State) == lifecycle.Held
+	return !j.plan.Aside() && lifecycle.KindOf(j.node.State) == lifecycle.Held
 }
 
 // giveUpOverdue turns the plan into one that has failed and has nothing left to do.
@@ -55,7 +55,7 @@ func (j *job) giveUpOverdue(late time.Duration) {
 
 // mustResume reports whether the node is in a wait state that its plan has left behind.
 func (j *job) mustResume(node *model.Node) bool {
-	if j.plan.Operation == model.OpPower || lifecycle.KindOf(node.State) != lifecycle.Waiting {
+	if j.plan.Aside() || lifecycle.KindOf(node.State) != lifecycle.Waiting {
 		return false
 	}
 	step := j.plan.Current()
@@ -110,24 +110,23 @@ func (j *job) park(ctx context.Context, tx *db.Tx, node *model.Node, out *outcom
 	return tx.ParkPlan(ctx, j.lease, j.plan, out.pause)
 }
 
-// fail turns the plan to its clean-up. A failure of the clean-up itself is only a warning.
+// fail turns the plan to its clean-up. A failure of the clean-up itself, or of an optional step, is
+// only a warning.
 func (j *job) fail(ctx context.Context, tx *db.Tx, node *model.Node, out *outcome) error {
 	plan := j.plan
 	j.log(zerolog.WarnLevel).Str("code", out.failure.Code).Msg(out.failure.Text)
-	if j.cleaningUp() {
-		moveCursor(plan, outcome{replace: out.unreachable})
-		reason := *out.failure
-		reason.Text = "The machine was not put to rest. " + reason.Text
-		return tx.Record(ctx, node, db.EventProvisioning, reason.As(model.Warning))
+	if j.cleaningUp() || out.optional {
+		moveCursor(plan, outcome{replace: out.unreachable && !out.optional})
+		return tx.Record(ctx, node, db.EventProvisioning, out.failure.As(model.Warning))
 	}
 	if plan.Interrupt != nil && lifecycle.Event(plan.Interrupt.Verb) == lifecycle.Undeploy {
 		// The undeploy was accepted, and is still owed.
-		plan.Progress = model.Progress{}
+		plan.Progress, plan.Job = model.Progress{}, nil
 		return tx.Record(ctx, node, db.EventProvisioning, *out.failure)
 	}
 	cleanup, fault := steps.FailureCleanup(plan)
 	plan.Failure = &model.PlanFailure{Reason: *out.failure, Fault: fault}
-	plan.Steps, plan.Next, plan.Progress, plan.Interrupt = cleanup, 0, model.Progress{}, nil
+	plan.Steps, plan.Next, plan.Progress, plan.Interrupt, plan.Job = cleanup, 0, model.Progress{}, nil, nil
 	return abandon(ctx, tx, node, plan)
 }
 

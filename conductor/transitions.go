@@ -23,7 +23,7 @@ func move(ctx context.Context, tx *db.Tx, node *model.Node, event lifecycle.Even
 // save stores a node with the fields that follow from its plan, which may be nil.
 func save(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan, reason model.Reason) error {
 	kind := lifecycle.KindOf(node.State)
-	node.Busy = plan != nil && (plan.Operation == model.OpPower || (kind != lifecycle.Waiting && kind != lifecycle.Held))
+	node.Busy = plan != nil && (plan.Aside() || (kind != lifecycle.Waiting && kind != lifecycle.Held))
 	showTask(node, plan)
 	return tx.SaveNode(ctx, node, reason)
 }
@@ -33,7 +33,7 @@ func showTask(node *model.Node, plan *model.Plan) {
 	if plan != nil && plan.Suspended != nil {
 		plan = plan.Suspended
 	}
-	node.CleanStep, node.DeployStep = model.Object{}, model.Object{}
+	node.CleanStep, node.DeployStep, node.ServiceStep = model.Object{}, model.Object{}, model.Object{}
 	if plan == nil || plan.Current() == nil || plan.Current().Task == nil {
 		return
 	}
@@ -45,9 +45,12 @@ func showTask(node *model.Node, plan *model.Plan) {
 	if plan.Interrupt != nil {
 		shown["abort_after"] = true
 	}
-	if plan.Operation == model.OpClean {
+	switch plan.Operation {
+	case model.OpClean:
 		node.CleanStep = shown
-	} else {
+	case model.OpService:
+		node.ServiceStep = shown
+	default:
 		node.DeployStep = shown
 	}
 }
@@ -79,8 +82,8 @@ func interrupt(ctx context.Context, tx *db.Tx, node *model.Node, cutOff *model.P
 		plan := steps.UndeployPlan(node)
 		return plan, begin(ctx, tx, node, lifecycle.Undeploy, plan, request.AskedBy)
 	}
-	if cutOff == nil {
-		return nil, model.Refuse(model.Invalid, "Node %s has nothing under way to abort.", node.Label())
+	if cutOff == nil || cutOff.Operation == model.OpService {
+		return abortService(ctx, tx, node, request.AskedBy)
 	}
 	var tidy *model.Plan
 	if len(cutOff.Cleanup) > 0 {
@@ -89,6 +92,18 @@ func interrupt(ctx context.Context, tx *db.Tx, node *model.Node, cutOff *model.P
 	// baremetal-operator looks for the word "aborted".
 	node.LastError = fmt.Sprintf("%s was aborted by %s, at step %s.", capitalised(cutOff.Purpose), request.AskedBy, stepLabel(cutOff))
 	return tidy, move(ctx, tx, node, lifecycle.Abort, tidy, request.AskedBy.Because("aborted", node.LastError).As(model.Failure))
+}
+
+// abortService leads back to active, through service failed if the node is not there yet.
+func abortService(ctx context.Context, tx *db.Tx, node *model.Node, actor model.Actor) (*model.Plan, error) {
+	plan := steps.RestorePlan()
+	plan.AskedBy, node.LastError = actor, ""
+	for node.State != model.Active {
+		if err := move(ctx, tx, node, lifecycle.Abort, plan, actor.Because("aborted", "A client aborted the servicing.")); err != nil {
+			return nil, err
+		}
+	}
+	return plan, nil
 }
 
 // abandon takes from a plan that will not finish what it holds: its boot's token and its place.

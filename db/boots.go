@@ -81,7 +81,7 @@ func (tx *Tx) EndBoot(ctx context.Context, nodeID int64) error {
 // certificate, and gets another token unless the ISO holds one.
 func (tx *Tx) ForgetAgent(ctx context.Context, nodeID int64) error {
 	const forget = `
-		UPDATE boots SET agent_url = '', agent_version = '', agent_ca = '', last_heartbeat = NULL, milestones = '[]',
+		UPDATE boots SET agent_url = '', agent_version = '', agent_ca = '', last_heartbeat = NULL, milestones = '[]', report = NULL,
 			token = CASE WHEN token_in_iso THEN token ELSE $2 END
 		WHERE node_id = $1`
 	return exec(ctx, tx.conn, forget, nodeID, tx.store.key.Seal(nil))

@@ -6,9 +6,6 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/jackc/pgx/v5"
-
-	"unironic/db/model"
 )
 
 const (
@@ -50,14 +47,6 @@ func (s *Store) PruneConductors(ctx context.Context) error {
 		DELETE FROM conductors c
 		WHERE expires_at < now() - $1::interval AND NOT EXISTS (SELECT FROM node_work WHERE holder = c.id)`
 	return exec(ctx, s.pool, prune, deadConductorTime)
-}
-
-// Conductors lists the conductors by name, each as its latest process left it.
-func (s *Store) Conductors(ctx context.Context) ([]model.Conductor, error) {
-	const list = `
-		SELECT DISTINCT ON (name) name, conductor_group, expires_at > now(), min(created_at) OVER (PARTITION BY name), updated_at
-		FROM conductors ORDER BY name, expires_at DESC`
-	return collect(ctx, s.pool, pgx.RowToStructByPos[model.Conductor], list)
 }
 
 type servingCache struct {

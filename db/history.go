@@ -15,6 +15,7 @@ const (
 	EventProvisioning = "provisioning"
 	EventPower        = "power"
 	EventMaintenance  = "maintenance"
+	EventManagement   = "management"
 	EventDeletion     = "deletion"
 )
 

@@ -27,26 +27,40 @@ func HardwareTypeNamed(name string) (HardwareType, bool) {
 	return hardwareTypes[i], true
 }
 
-var networkBoot = []string{"ipxe", "pxe", "http-ipxe", "http"}
+var (
+	networkBoot = []string{"ipxe", "pxe", "http-ipxe", "http"}
+	// The name inspector is what operators from before 2024 ask for.
+	agentInspection = []string{"agent", "inspector", "no-inspect"}
+)
 
 // common is what a type has unless it says otherwise.
 var common = map[string][]string{
 	"bios":       {"no-bios"},
 	"boot":       networkBoot,
 	"console":    {"no-console"},
-	"deploy":     {"direct", "ramdisk"},
+	"deploy":     {"autodetect", "direct", "ramdisk", "custom-agent"},
 	"firmware":   {"no-firmware"},
-	"inspect":    {"no-inspect"},
+	"inspect":    agentInspection,
 	"management": {"noop"},
 	"network":    {"noop"},
 	"power":      {"fake"},
-	"raid":       {"no-raid"},
-	"rescue":     {"no-rescue"},
+	"raid":       {"no-raid", "agent"},
+	"rescue":     {"no-rescue", "agent"},
 	"storage":    {"noop"},
 	"vendor":     {"no-vendor"},
 }
 
 var hardwareTypes = withFakeHardware(
+	hardware("idrac", map[string][]string{
+		"bios":       {"idrac-redfish", "redfish", "no-bios"},
+		"boot":       slices.Concat(networkBoot, []string{"idrac-redfish-virtual-media", "redfish-https"}),
+		"firmware":   {"redfish", "no-firmware"},
+		"inspect":    slices.Concat([]string{"idrac-redfish"}, agentInspection),
+		"management": {"idrac-redfish"},
+		"power":      {"idrac-redfish", "redfish"},
+		"raid":       {"idrac-redfish", "no-raid", "agent"},
+		"vendor":     {"idrac-redfish", "redfish", "no-vendor"},
+	}),
 	hardware("ipmi", map[string][]string{
 		"management": {"ipmitool", "noop"},
 		"power":      {"ipmitool"},
@@ -56,8 +70,13 @@ var hardwareTypes = withFakeHardware(
 	}),
 	hardware("redfish", map[string][]string{
 		"boot":       slices.Concat(networkBoot, []string{"redfish-virtual-media", "redfish-https"}),
+		"bios":       {"redfish", "no-bios"},
+		"firmware":   {"redfish", "no-firmware"},
+		"inspect":    slices.Concat([]string{"redfish"}, agentInspection),
 		"management": {"redfish", "noop"},
 		"power":      {"redfish"},
+		"raid":       {"redfish", "no-raid", "agent"},
+		"vendor":     {"redfish", "no-vendor"},
 	}),
 )
 

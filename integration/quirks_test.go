@@ -32,7 +32,7 @@ func TestDeployUnderEveryQuirkAndUnderCombinations(t *testing.T) {
 		t.Logf("%s has %v", h.Name(), quirks)
 		h.run("provide", "available")
 		h.deployDisk()
-		h.useLiveISO()
+		h.set(object{"/instance_info": object{"deploy_interface": "ramdisk", "boot_iso": s.images.LiveISO.URL}})
 		h.run("rebuild", "active", object{"configdrive": object{}})
 		h.awaitRunning(sim.RunningLiveISO)
 		h.set(object{"/automated_clean": false})

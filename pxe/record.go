@@ -12,6 +12,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net"
+	"regexp"
 	"strings"
 
 	"unironic/pxe/cache"
@@ -93,6 +94,13 @@ func (r Record) ConfigDriveURL(base string) string { return r.mediaURL(base, con
 
 func (r Record) mediaURL(base, name string) string {
 	return strings.Join([]string{strings.TrimRight(base, "/"), mediaFolder, r.Secret, name}, "/")
+}
+
+var secretInURL = regexp.MustCompile(`/` + mediaFolder + `/[^/]{20,}/`)
+
+// HideSecret masks the unguessable part of a URL of ours, for one that a BMC shows back.
+func HideSecret(url string) string {
+	return secretInURL.ReplaceAllString(url, "/"+mediaFolder+"/******/")
 }
 
 // ErrNoBoot means that no boot is prepared for what was looked up.

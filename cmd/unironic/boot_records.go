@@ -5,6 +5,8 @@ import (
 	"errors"
 	"net"
 
+	"github.com/google/uuid"
+
 	"unironic/conductor/steps"
 	"unironic/db"
 	"unironic/db/model"
@@ -14,6 +16,8 @@ import (
 // bootRecords gives the boot service the records that conductors have frozen.
 type bootRecords struct {
 	Store *db.Store
+	// discovery, if set, boots unknown machines into the agent.
+	discovery *steps.Tools
 }
 
 // BySecret implements pxe.Records.
@@ -32,18 +36,28 @@ func (b bootRecords) ByMAC(ctx context.Context, mac net.HardwareAddr) (pxe.Recor
 		return pxe.Record{}, err
 	}
 	if len(nodes) == 0 {
-		return pxe.Record{}, pxe.ErrNoBoot
+		return b.ofStranger(ctx)
 	}
 	return pxe.Record{Node: nodes[0].UUID, Method: pxe.MethodDisk}, nil
 }
 
 // ByNode implements pxe.Records.
-func (b bootRecords) ByNode(ctx context.Context, uuid string) (pxe.Record, error) {
-	node, err := b.Store.NodeByUUID(ctx, uuid)
+func (b bootRecords) ByNode(ctx context.Context, nodeUUID string) (pxe.Record, error) {
+	if nodeUUID == uuid.Nil.String() {
+		return b.ofStranger(ctx)
+	}
+	node, err := b.Store.NodeByUUID(ctx, nodeUUID)
 	if err != nil {
 		return recordOf(nil, err)
 	}
 	return recordOf(b.Store.Boot(ctx, node.ID))
+}
+
+func (b bootRecords) ofStranger(ctx context.Context) (pxe.Record, error) {
+	if b.discovery == nil {
+		return pxe.Record{}, pxe.ErrNoBoot
+	}
+	return b.discovery.DiscoveryRecord(ctx)
 }
 
 // Reached implements pxe.Records.

@@ -55,11 +55,11 @@ func serveCommand() *cobra.Command {
 type service struct {
 	*serveOptions
 
-	log       zerolog.Logger
-	api, boot endpoint
-	storage   *storage
-	cache     *cache.Cache
-	intake    *conductor.Intake
+	log                  zerolog.Logger
+	api, boot, inspector endpoint
+	storage              *storage
+	cache                *cache.Cache
+	intake               *conductor.Intake
 }
 
 // openService takes the ports and opens the storage. Nothing is served or touched until run.
@@ -82,7 +82,7 @@ func openService(ctx context.Context, o *serveOptions) (_ *service, err error) {
 		}
 	}
 	s.intake = conductor.NewIntake(conductor.IntakeConfig{
-		Store: s.storage.Store, Settings: o.settings, RequireMaintenanceReason: o.requireMaintenanceReason,
+		Store: s.storage.Store, Settings: o.settings, RequireMaintenanceReason: o.requireMaintenanceReason, Discovery: o.discovery,
 	})
 	return s, nil
 }
@@ -98,8 +98,18 @@ func (s *service) openEndpoints(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if s.has(roleAPI) && !s.api.isLoopback() && s.htpasswdFile == "" && !s.allowUnauthenticated {
-		return fmt.Errorf("--listen %s would let anyone on the network wipe machines: give --htpasswd-file, or --allow-unauthenticated", s.listen)
+	if s.has(roleAPI) && s.inspectorListen != "" {
+		s.inspector.listener, err = listen(ctx, endpointOptions{
+			listenFlag: "--inspector-listen", listen: s.inspectorListen, certificate: s.tlsCert, secretKey: s.tlsKey,
+		}, s.log)
+		if err != nil {
+			return err
+		}
+	}
+	for _, open := range []endpoint{s.api, s.inspector} {
+		if open.listener != nil && !open.isLoopback() && s.htpasswdFile == "" && !s.allowUnauthenticated {
+			return fmt.Errorf("listening on %s would let anyone on the network in: give --htpasswd-file, or --allow-unauthenticated", open.listener.Addr())
+		}
 	}
 	s.boot, err = openEndpoint(ctx, endpointOptions{
 		serve: s.has(roleBoot), listenFlag: "--boot-listen", listen: s.bootListen, urlFlag: "--boot-url", url: s.settings.BootURL,
@@ -133,6 +143,7 @@ func (s *service) openCache() error {
 func (s *service) close() error {
 	s.api.close()
 	s.boot.close()
+	s.inspector.close()
 	if s.cache != nil {
 		s.cache.Close()
 	}
@@ -167,16 +178,22 @@ func (s *service) run(ctx context.Context, beside func(context.Context) error) e
 }
 
 // start brings the conductor up before the API, so that the first request finds it.
-func (s *service) start(ctx context.Context, parts *errgroup.Group) (err error) {
-	var handler http.Handler
-	if s.has(roleAPI) {
-		handler, err = api.New(api.Config{
-			Store: s.storage.Store, Intake: s.intake, Log: s.log,
-			PublicURL: s.publicURL, HtpasswdFile: s.htpasswdFile, ReadOnlyUsers: s.readOnlyUsers,
-		})
+func (s *service) start(ctx context.Context, parts *errgroup.Group) error {
+	config := api.Config{
+		Store: s.storage.Store, Intake: s.intake, Log: s.log,
+		PublicURL: s.publicURL, HtpasswdFile: s.htpasswdFile, ReadOnlyUsers: s.readOnlyUsers,
+	}
+	var serveAPIs []func() error
+	for open, build := range map[*endpoint]func(api.Config) (http.Handler, error){&s.api: api.New, &s.inspector: api.NewInspector} {
+		if open.listener == nil {
+			continue
+		}
+		handler, err := build(config)
 		if err != nil {
 			return err
 		}
+		server := &http.Server{Handler: handler, ReadTimeout: apiReadTimeout, WriteTimeout: apiWriteTimeout}
+		serveAPIs = append(serveAPIs, func() error { return open.serve(ctx, server, s.log) })
 	}
 	if s.has(roleBoot) {
 		if err := s.startBoot(ctx, parts); err != nil {
@@ -188,17 +205,23 @@ func (s *service) start(ctx context.Context, parts *errgroup.Group) (err error) 
 			return err
 		}
 	}
-	if handler != nil {
-		server := &http.Server{Handler: handler, ReadTimeout: apiReadTimeout, WriteTimeout: apiWriteTimeout}
-		parts.Go(func() error { return s.api.serve(ctx, server, s.log) })
+	for _, serve := range serveAPIs {
+		parts.Go(serve)
 	}
 	return nil
+}
+
+func (s *service) tools() steps.Tools {
+	return steps.Tools{
+		Settings: s.settings, Cache: s.cache, ImageCAFile: s.imageCAFile,
+		Preparer: pxe.NewPreparer(s.cache, pxe.PreparerConfig{LoaderDir: s.loaderDir}),
+	}
 }
 
 func (s *service) startConductor(ctx context.Context, parts *errgroup.Group) error {
 	running, err := conductor.Start(ctx, conductor.Config{
 		Store: s.storage.Store, Log: s.log, Name: s.conductorName, Group: s.conductorGroup,
-		Tools:    steps.Tools{Settings: s.settings, Cache: s.cache, Preparer: pxe.NewPreparer(s.cache, pxe.PreparerConfig{LoaderDir: s.loaderDir})},
+		Tools:    s.tools(),
 		LeaseTTL: s.leaseTTL, PowerSyncInterval: s.powerSyncInterval, RestorePower: s.restorePower, HistoryRetention: s.historyRetention,
 	})
 	if err != nil {
@@ -213,7 +236,11 @@ func (s *service) startConductor(ctx context.Context, parts *errgroup.Group) err
 }
 
 func (s *service) startBoot(ctx context.Context, parts *errgroup.Group) error {
-	config := pxe.HandlerConfig{Records: bootRecords{s.storage.Store}, Cache: s.cache, BaseURL: s.boot.url, LoaderDir: s.loaderDir, Log: s.log}
+	records := bootRecords{Store: s.storage.Store}
+	if s.discovery {
+		records.discovery = new(s.tools())
+	}
+	config := pxe.HandlerConfig{Records: records, Cache: s.cache, BaseURL: s.boot.url, LoaderDir: s.loaderDir, Log: s.log}
 	parts.Go(func() error {
 		return s.boot.serve(ctx, &http.Server{Handler: pxe.NewHandler(config), ReadTimeout: headerTimeout}, s.log)
 	})
@@ -229,7 +256,7 @@ func (s *service) startBoot(ctx context.Context, parts *errgroup.Group) error {
 	}
 	if s.dhcpInterface != "" {
 		proxy, err := dhcp.Listen(ctx, dhcp.Config{
-			Interface: s.dhcpInterface, Records: config.Records, BaseURL: s.boot.url, TFTPListen: s.tftpListen, Log: s.log,
+			Interface: s.dhcpInterface, Records: config.Records, BaseURL: s.boot.url, TFTPListen: s.tftpListen, Discovery: s.discovery, Log: s.log,
 		})
 		if err != nil {
 			return fmt.Errorf("--dhcp-interface: %w", err)

@@ -34,6 +34,8 @@ type serveOptions struct {
 	htpasswdFile                                  string
 	readOnlyUsers                                 []string
 	allowUnauthenticated                          bool
+	inspectorListen                               string
+	discovery                                     bool
 	publicURL                                     string
 	requireMaintenanceReason                      bool
 
@@ -64,6 +66,9 @@ func (o *serveOptions) register(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&o.readOnlyUsers, "read-only-users", nil, "users who may only read")
 	flags.BoolVar(&o.allowUnauthenticated, "allow-unauthenticated", false, "listen beyond loopback without authentication")
 	flags.BoolVar(&o.requireMaintenanceReason, "require-maintenance-reason", false, "refuse maintenance that comes without a reason")
+
+	flags.StringVar(&o.inspectorListen, "inspector-listen", "", "`HOST:PORT` of ironic-inspector's API, for old operators (default: off)")
+	flags.BoolVar(&o.discovery, "discovery", false, "network-boot unknown machines into the agent, and enrol them")
 
 	flags.StringVar(&o.bootListen, "boot-listen", "127.0.0.1:6180", "`HOST:PORT` of HTTP for booting machines")
 	flags.StringVar(&s.BootURL, "boot-url", "", "`URL` at which BMCs and machines reach it (default: from --boot-listen)")
@@ -114,12 +119,13 @@ func (o *serveOptions) check(flags *pflag.FlagSet) error {
 		}
 	})
 	for message, broken := range map[string]bool{
-		"--roles names no role":                          len(o.roles) == 0,
-		"--conductor-name is empty":                      o.has(roleConductor) && o.conductorName == "",
-		"--max-concurrent-cleans must be at least 1":     o.settings.MaxConcurrentCleans < 1,
-		"--tls-cert and --tls-key go together":           (o.tlsCert == "") != (o.tlsKey == ""),
-		"--boot-tls-cert and --boot-tls-key go together": (o.bootTLSCert == "") != (o.bootTLSKey == ""),
-		"--read-only-users needs --htpasswd-file":        len(o.readOnlyUsers) > 0 && o.htpasswdFile == "",
+		"--roles names no role":                                  len(o.roles) == 0,
+		"--conductor-name is empty":                              o.has(roleConductor) && o.conductorName == "",
+		"--max-concurrent-cleans must be at least 1":             o.settings.MaxConcurrentCleans < 1,
+		"--tls-cert and --tls-key go together":                   (o.tlsCert == "") != (o.tlsKey == ""),
+		"--boot-tls-cert and --boot-tls-key go together":         (o.bootTLSCert == "") != (o.bootTLSKey == ""),
+		"--discovery needs --deploy-kernel and --deploy-ramdisk": o.discovery && o.has(roleBoot) && len(o.settings.DeployKernel) == 0,
+		"--read-only-users needs --htpasswd-file":                len(o.readOnlyUsers) > 0 && o.htpasswdFile == "",
 	} {
 		if broken {
 			failures = append(failures, errors.New(message))

@@ -44,9 +44,10 @@ func simCommand() *cobra.Command {
 		Example: "  unironic sim --machines 100 --latency 200ms --quirks four-sessions,slow-power > rack.json",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
+			known := slices.Concat(sim.Quirks(), sim.MaintenanceQuirks())
 			for _, quirk := range quirks {
-				if !slices.Contains(sim.Quirks(), sim.Quirk(quirk)) {
-					return fmt.Errorf("--quirks: %q is not one of %s", quirk, sim.Quirks())
+				if !slices.Contains(known, sim.Quirk(quirk)) {
+					return fmt.Errorf("--quirks: %q is not one of %s", quirk, known)
 				}
 				config.Quirks = append(config.Quirks, sim.Quirk(quirk))
 			}

@@ -37,7 +37,7 @@ func AgentConfig(node *model.Node, token string) model.Object {
 		"agent_token":               nil,
 		"agent_token_required":      true,
 		"agent_md5_checksum_enable": true,
-		"agent_skip_bmc_detect":     node.Interface("management") == redfishInterface,
+		"agent_skip_bmc_detect":     implementation(node, "management") == redfishInterface,
 	}
 	if token != "" {
 		config["agent_token"] = token
@@ -88,7 +88,7 @@ func (r *Run) waitForAgent(ctx context.Context) (Result, error) {
 		advice += " The node has no port, and an agent finds its node by a port's MAC address: create one."
 	}
 	// The heartbeat wakes the plan.
-	return wait("the agent to call back", r.AgentTimeout, time.Minute, advice), err
+	return wait("the agent to call back", r.limit(r.AgentTimeout), time.Minute, advice), err
 }
 
 // shutDownAgent lets the agent flush its disks and switch the machine off. It never fails: the next
@@ -96,7 +96,7 @@ func (r *Run) waitForAgent(ctx context.Context) (Result, error) {
 func (r *Run) shutDownAgent(ctx context.Context) (Result, error) {
 	progress := &r.Plan.Progress
 	hard, _ := model.ParseBool(r.Node.DriverInfo["deploy_forces_oob_reboot"])
-	hard = hard || r.Node.DisablePowerOff || r.Node.Interface("power") == fakeInterface
+	hard = hard || r.Node.DisablePowerOff || implementation(r.Node, "power") == fakeInterface
 	state, err := r.ReadPower(ctx)
 	if err != nil || state == model.PowerOff {
 		return done, err
@@ -123,10 +123,14 @@ func (r *Run) askAgentToStop(ctx context.Context, onlySync bool) error {
 	if err := r.Ledger.Held(ctx); err != nil {
 		return err
 	}
-	if onlySync {
-		return client.Sync(ctx)
+	if !onlySync {
+		return client.PowerOff(ctx)
 	}
-	return client.PowerOff(ctx)
+	if err := client.Sync(ctx); err != nil || !r.Node.DisablePowerOff {
+		return err
+	}
+	// The agent outlives this step until the restart, and must take no more orders.
+	return client.Lockdown(ctx)
 }
 
 // subject is the node and its ports as the agent's steps read them.
@@ -134,7 +138,7 @@ func (r *Run) subject(ctx context.Context) (agent.Subject, error) {
 	node := r.Node
 	internal := node.InternalInfo()
 	maps.Copy(internal, model.Object{
-		"is_whole_disk_image":                   true,
+		"is_whole_disk_image":                   !isPartitionImage(node),
 		"agent_erase_devices_iterations":        1,
 		"agent_erase_devices_zeroize":           true,
 		"agent_enable_ata_secure_erase":         true,

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,10 +55,14 @@ func (r *Run) once(ctx context.Context, client *agent.Client, name string, send 
 }
 
 func (r *Run) agentKind() agent.Kind {
-	if r.Plan.Operation == model.OpDeploy {
+	switch r.Plan.Operation {
+	case model.OpDeploy:
 		return agent.KindDeploy
+	case model.OpService:
+		return agent.KindService
+	default:
+		return agent.KindClean
 	}
-	return agent.KindClean
 }
 
 func (r *Run) runAgentTask(ctx context.Context) (Result, error) {
@@ -66,7 +71,7 @@ func (r *Run) runAgentTask(ctx context.Context) (Result, error) {
 	if err != nil {
 		return done, err
 	}
-	command, err := r.once(ctx, client, "execute_"+string(kind)+"_step", func() (agent.Command, error) {
+	command, err := r.once(ctx, client, kind.ExecuteCommand(), func() (agent.Command, error) {
 		return r.sendTask(ctx, client, task)
 	})
 	switch {
@@ -74,8 +79,11 @@ func (r *Run) runAgentTask(ctx context.Context) (Result, error) {
 		return done, err
 	case command.Status == agent.VersionMismatch:
 		return r.renewAgentVersions(ctx, client)
-	case command.Status == agent.Succeeded && task.RebootRequested:
-		return expand(rebootAgentSequence(r.Node)...), nil
+	case command.Status == agent.Succeeded:
+		r.noteAgentRAID(task, command.Result)
+		if task.RebootRequested {
+			return expand(rebootAgentSequence(r.Node)...), nil
+		}
 	}
 	limit := r.AgentStepTimeout
 	if erasesWholeDisks(task) || strings.HasPrefix(task.Name, "burnin_") {
@@ -153,9 +161,11 @@ func (r *Run) agentTasks(ctx context.Context, client *agent.Client) ([]model.Tas
 	return tasks, nil
 }
 
-// installBootloader gives a UEFI machine its boot entry. A BIOS image brings its own loader.
+// installBootloader gives a UEFI machine its boot entry, and a loader to a disk whose layout the agent
+// made. A whole-disk BIOS image brings its own.
 func (r *Run) installBootloader(ctx context.Context) (Result, error) {
-	if bootMode(r.Node) != drivers.BootModeUEFI {
+	softwareRAID := hasSoftwareRAID(r.Node)
+	if bootMode(r.Node) != drivers.BootModeUEFI && !softwareRAID && !isPartitionImage(r.Node) {
 		return done, nil
 	}
 	client, err := r.agent(ctx)
@@ -167,8 +177,12 @@ func (r *Run) installBootloader(ctx context.Context) (Result, error) {
 		if err != nil {
 			return agent.Command{}, err
 		}
-		r.edit(func(node *model.Node) { node.Learned.RootUUID = partitions.Root })
-		return client.InstallBootloader(ctx, partitions, drivers.BootModeUEFI)
+		root := partitions.Root
+		r.edit(func(node *model.Node) { node.Learned.RootUUID = root })
+		if softwareRAID {
+			partitions.Root = cmp.Or(model.Text(r.Node.InstanceInfo, "image_rootfs_uuid"), partitions.Root)
+		}
+		return client.InstallBootloader(ctx, partitions, bootMode(r.Node))
 	})
 	if err != nil {
 		return done, err

@@ -25,7 +25,37 @@ func bootSequence(node *model.Node, prepare string) []model.Step {
 			names = append(names, stepInsertDrive)
 		}
 	}
+	if prepare == stepPrepareInstance && wantsSecureBoot(node) {
+		names = append(names, stepSecureBootOn)
+	}
 	return named(append(names, stepSetBootDevice, stepStartMachine)...)
+}
+
+// diskSequence boots a machine that is off from its disk.
+func diskSequence(node *model.Node) []model.Step {
+	steps := append(unbootSequence(node), named(stepBootFromDisk)...)
+	if wantsSecureBoot(node) {
+		steps = append(steps, named(stepSecureBootOn)...)
+	}
+	return append(steps, named(stepStartMachine)...)
+}
+
+// restoreInstance boots the instance again, if the agent was booted in its place.
+func (r *Run) restoreInstance(context.Context) (Result, error) {
+	if !r.Node.Learned.InstanceDown {
+		return done, nil
+	}
+	steps := append(named(stepPowerOff), diskSequence(r.Node)...)
+	// An adopted node may be a ramdisk deploy in name only.
+	if _, err := r.instanceSpec(r.Node); err == nil && implementation(r.Node, "deploy") == ramdiskInterface {
+		steps = bootSequence(r.Node, stepPrepareInstance)
+	}
+	return expand(append(steps, named(stepInstanceIsUp)...)...), nil
+}
+
+func (r *Run) instanceIsUp(context.Context) (Result, error) {
+	r.edit(func(node *model.Node) { node.Learned.InstanceDown = false })
+	return done, nil
 }
 
 // restSequence switches a machine off and takes back what it booted from.
@@ -40,17 +70,17 @@ func unbootSequence(node *model.Node) []model.Step {
 	return named(stepEndBoot)
 }
 
-func (r *Run) fastTrack() bool {
-	if enabled, ok := model.ParseBool(r.Node.DriverInfo["fast_track"]); ok {
+func (s Settings) fastTrack(node *model.Node) bool {
+	if enabled, ok := model.ParseBool(node.DriverInfo["fast_track"]); ok {
 		return enabled
 	}
-	return r.FastTrack
+	return s.FastTrack
 }
 
 // bootAgent uses the agent that is running if it may, and boots one otherwise.
 func (r *Run) bootAgent(ctx context.Context) (Result, error) {
 	lastHeard := r.Node.Agent.LastHeartbeat
-	if r.fastTrack() && lastHeard != nil && r.Ledger.Now().Sub(*lastHeard) < fastTrackWindow && r.agentIsIdle(ctx) {
+	if r.fastTrack(r.Node) && lastHeard != nil && r.Ledger.Now().Sub(*lastHeard) < fastTrackWindow && r.agentIsIdle(ctx) {
 		r.Plan.Cleanup = restSequence(r.Node)
 		return done, nil
 	}
@@ -59,7 +89,7 @@ func (r *Run) bootAgent(ctx context.Context) (Result, error) {
 
 // releaseAgent ends an operation that needed the agent, and leaves it running for fast track.
 func (r *Run) releaseAgent(context.Context) (Result, error) {
-	if r.fastTrack() {
+	if r.fastTrack(r.Node) {
 		return done, nil
 	}
 	return expand(restSequence(r.Node)...), nil
@@ -91,12 +121,15 @@ func (r *Run) prepareAgentBoot(ctx context.Context) (Result, error) {
 	if err != nil {
 		return done, err
 	}
-	spec, err := r.agentSpec(r.Node)
+	spec, err := r.agentSpec(r.Node, string(r.Plan.Operation))
 	if err != nil {
 		return done, err
 	}
 	if spec.Method != pxe.MethodFile {
 		spec.Params = append(spec.Params, "ipa-api-url="+r.APIURL)
+		if r.Plan.Operation == model.OpInspect {
+			spec.Params = append(r.inspectionParams(inspectionQuery(r.Node, ports)), spec.Params...)
+		}
 	}
 	if spec.Method == pxe.MethodISO {
 		boot.Token, boot.TokenInISO = NewToken(), true
@@ -145,6 +178,12 @@ func (r *Run) startBoot(ctx context.Context, boot *model.Boot, spec *pxe.Spec) e
 	boot.Secret, boot.Record = record.Secret, encoded
 	r.Effects.StartBoot = boot
 	r.Plan.Cleanup = restSequence(r.Node)
+	if r.Plan.Operation == model.OpService {
+		r.Plan.Cleanup = named(stepRestoreInstance)
+	}
+	if r.Plan.Operation == model.OpService || r.Plan.Operation == model.OpRescue {
+		r.edit(func(node *model.Node) { node.Learned.InstanceDown = true })
+	}
 	return nil
 }
 

@@ -48,7 +48,7 @@ func (r *Run) persists(usually bool) bool {
 }
 
 func (r *Run) overrideForPlan(ctx context.Context, want drivers.BootOverride) error {
-	if machine, err := r.connect(r.Node.Interface("management")); machine == nil {
+	if machine, err := r.connect(implementation(r.Node, "management")); machine == nil {
 		return err
 	}
 	return r.override(ctx, want)
@@ -80,9 +80,9 @@ func (r *Run) override(ctx context.Context, want drivers.BootOverride) error {
 	return nil
 }
 
-// rearmBootDevice sets again, before a client's power-on, an override that the last boot used up.
+// rearmBootDevice sets again, before a power-on that follows no step that set it, an override that the last boot used up.
 func (r *Run) rearmBootDevice(ctx context.Context) error {
-	if r.Plan.Operation != model.OpPower {
+	if !r.Plan.Aside() && (r.Plan.Operation != model.OpService || r.Node.Learned.InstanceDown) {
 		return nil
 	}
 	remembered := drivers.BootDevice(r.Node.Learned.BootDevice)

@@ -2,6 +2,7 @@ package steps
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -27,7 +28,7 @@ var bootStyles = map[string]bootStyle{
 	"http":                  {pxe.MethodPXE, drivers.BootUEFIHTTP},
 }
 
-func styleOf(node *model.Node) bootStyle { return bootStyles[node.Interface("boot")] }
+func styleOf(node *model.Node) bootStyle { return bootStyles[implementation(node, "boot")] }
 
 func (s bootStyle) fake() bool         { return s.method == "" }
 func (s bootStyle) virtualMedia() bool { return s.device == drivers.BootCD }
@@ -35,7 +36,12 @@ func (s bootStyle) virtualMedia() bool { return s.device == drivers.BootCD }
 // capability reads one of Ironic's capabilities, which may be an object, JSON text or "key:value,…".
 // The instance's win over the node's.
 func capability(node *model.Node, name string) string {
-	for _, holder := range []model.Object{node.InstanceInfo, node.Properties} {
+	holders := []model.Object{node.InstanceInfo, node.Properties}
+	if name == "secure_boot" {
+		// The node's says only that the machine is able to.
+		holders = holders[:1]
+	}
+	for _, holder := range holders {
 		capabilities, _ := holder["capabilities"].(model.Object)
 		if text := model.Text(holder, "capabilities"); text != "" && model.Decode([]byte(text), &capabilities) != nil {
 			capabilities = model.Object{}
@@ -51,9 +57,14 @@ func capability(node *model.Node, name string) string {
 	return ""
 }
 
+func wantsSecureBoot(node *model.Node) bool {
+	secure, _ := model.ParseBool(capability(node, "secure_boot"))
+	return secure
+}
+
 // requestedBootMode is BootModeUnknown if the node's owner has no wish.
 func requestedBootMode(node *model.Node) drivers.BootMode {
-	if secure, _ := model.ParseBool(capability(node, "secure_boot")); secure {
+	if wantsSecureBoot(node) {
 		return drivers.BootModeUEFI
 	}
 	return drivers.BootMode(cmp.Or(capability(node, "boot_mode"), strings.ToLower(model.Text(node.InstanceInfo, "deploy_boot_mode"))))
@@ -71,23 +82,27 @@ func (s Settings) baseSpec(node *model.Node) (pxe.Spec, error) {
 		return spec, fmt.Errorf("the boot_mode capability is %q; the choices are uefi and bios", mode)
 	}
 	if !spec.UEFI && style.device == drivers.BootUEFIHTTP {
-		return spec, fmt.Errorf("the %s boot interface needs the uefi boot mode", node.Interface("boot"))
+		return spec, fmt.Errorf("the %s boot interface needs the uefi boot mode", implementation(node, "boot"))
 	}
 	return spec, nil
 }
 
-// agentSpec describes the boot of the agent, but for the parameters that each boot gets anew.
-func (s Settings) agentSpec(node *model.Node) (pxe.Spec, error) {
+// agentSpec describes the boot of the agent, but for the parameters that each boot gets anew. The
+// images are driver_info's for the purpose, "deploy" or "rescue", or else those for deploys.
+func (s Settings) agentSpec(node *model.Node, purpose string) (pxe.Spec, error) {
 	spec, err := s.baseSpec(node)
 	if err != nil {
 		return spec, err
 	}
 	info := node.DriverInfo
-	if iso := cmp.Or(model.Text(info, "deploy_iso"), model.Text(info, "redfish_deploy_iso")); iso != "" && spec.Method == pxe.MethodISO {
+	if model.Text(info, purpose+"_iso")+model.Text(info, purpose+"_kernel") == "" {
+		purpose = "deploy"
+	}
+	if iso := cmp.Or(model.Text(info, purpose+"_iso"), model.Text(info, "redfish_"+purpose+"_iso")); iso != "" && spec.Method == pxe.MethodISO {
 		spec.Method, spec.ISO = pxe.MethodFile, iso
 		return spec, nil
 	}
-	spec.Kernel, spec.Ramdisk = model.Text(info, "deploy_kernel"), model.Text(info, "deploy_ramdisk")
+	spec.Kernel, spec.Ramdisk = model.Text(info, purpose+"_kernel"), model.Text(info, purpose+"_ramdisk")
 	// A kernel goes with its own ramdisk, so the defaults come as a pair.
 	if spec.Kernel == "" && spec.Ramdisk == "" {
 		spec.Kernel, spec.Ramdisk = s.DeployKernel.pick(spec.Arch), s.DeployRamdisk.pick(spec.Arch)
@@ -108,7 +123,7 @@ func (s Settings) instanceSpec(node *model.Node) (pxe.Spec, error) {
 	info := node.InstanceInfo
 	if spec.ISO = model.Text(info, "boot_iso"); spec.ISO != "" {
 		if spec.Method == pxe.MethodPXE {
-			return spec, fmt.Errorf("the %s boot interface cannot boot an ISO; use ipxe or virtual media", node.Interface("boot"))
+			return spec, fmt.Errorf("the %s boot interface cannot boot an ISO; use ipxe or virtual media", implementation(node, "boot"))
 		} else if spec.Method == pxe.MethodISO {
 			spec.Method = pxe.MethodFile
 		}
@@ -126,6 +141,11 @@ func (s Settings) completeSpec(spec pxe.Spec, node *model.Node, kernelLine strin
 		spec.Bootloader = cmp.Or(model.Text(node.DriverInfo, "bootloader"), s.Bootloader.pick(spec.Arch))
 		if spec.Bootloader == "" {
 			return spec, errors.New("a UEFI ISO needs a boot loader image: set bootloader in driver_info, or start the service with --bootloader")
+		}
+	}
+	if spec.Method == pxe.MethodISO && len(node.NetworkData) > 0 {
+		if spec.NetworkData, err = json.Marshal(node.NetworkData); err != nil {
+			return spec, fmt.Errorf("network_data: %w", err)
 		}
 	}
 	if spec.Params, err = pxe.SplitParams(kernelLine); err != nil {

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -14,6 +15,7 @@ const (
 	CallBootDevice    = "boot_device"
 	CallBootDevices   = "boot_devices"
 	CallSetBootDevice = "set_boot_device"
+	CallInjectNMI     = "inject_nmi"
 )
 
 // CallDefinition is a call's code and what it needs.
@@ -32,6 +34,27 @@ var Calls = map[string]CallDefinition{
 	CallSetBootDevice: {Run: (*Run).answerSetBootDevice, Interface: "management", Describe: func(call model.Call) string {
 		return fmt.Sprintf("A client set the boot device to %s (persistent: %t).", call.Device, call.Persistent)
 	}},
+	CallInjectNMI: {Run: (*Run).answerInjectNMI, Interface: "management", Describe: func(model.Call) string { return "A client injected an NMI." }},
+
+	CallMedia:         redfishCall("management", "listing virtual media", "", listMedia),
+	CallIndicators:    redfishCall("management", "indicators", "", listIndicators),
+	CallIndicator:     redfishCall("management", "indicators", "", showIndicator),
+	CallSetIndicator:  redfishCall("management", "indicators", "A client switched an indicator.", setIndicator),
+	CallSubscribe:     redfishCall("vendor", "subscriptions", "A client subscribed to the BMC's events.", subscribe),
+	CallUnsubscribe:   redfishCall("vendor", "subscriptions", "A client ended a subscription to the BMC's events.", unsubscribe),
+	CallSubscription:  redfishCall("vendor", "subscriptions", "", showSubscription),
+	CallSubscriptions: redfishCall("vendor", "subscriptions", "", listSubscriptions),
+}
+
+func (r *Run) answerInjectNMI(ctx context.Context, _ model.Call) (model.Reply, error) {
+	machine, err := r.connect(implementation(r.Node, "management"))
+	if machine == nil && err == nil {
+		err = model.Refuse(model.Unsupported, "Driver %s does not support injecting an NMI (disabled or not implemented).", r.Node.Driver)
+	}
+	if err := cmp.Or(err, r.Ledger.Held(ctx)); err != nil {
+		return model.Reply{}, err
+	}
+	return model.Reply{}, machine.SetPower(ctx, drivers.InjectNMI)
 }
 
 func (r *Run) answerBootDevice(ctx context.Context, _ model.Call) (model.Reply, error) {
@@ -68,7 +91,7 @@ func (r *Run) answerSetBootDevice(ctx context.Context, call model.Call) (model.R
 		return model.Reply{}, model.Refuse(model.Invalid, "Invalid boot device %q specified. The choices are: %q.", call.Device, supported.Devices)
 	}
 	want := drivers.BootOverride{Device: drivers.BootDevice(call.Device), Persistent: call.Persistent}
-	if r.Node.Interface("management") == ipmiInterface {
+	if implementation(r.Node, "management") == ipmiInterface {
 		want.Mode = bootMode(r.Node)
 	}
 	return model.Reply{}, r.override(ctx, want)

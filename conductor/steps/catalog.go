@@ -40,6 +40,30 @@ const (
 	stepShutDownAgent     = "shut_down_agent"
 	stepHold              = "hold"
 	stepPause             = "pause"
+
+	stepWaitForInventory = "wait_for_inventory"
+	stepReadInventory    = "read_inventory"
+	stepWaitForIdleAgent = "wait_for_idle_agent"
+	stepReadFacts        = "read_bios_and_firmware"
+
+	stepStageBIOS      = "stage_bios"
+	stepConfirmBIOS    = "confirm_bios"
+	stepResetBIOS      = "reset_bios"
+	stepUpdateFirmware = "update_firmware"
+	stepCreateVolumes  = "create_volumes"
+	stepDeleteVolumes  = "delete_volumes"
+	stepFollowJob      = "follow_bmc_task"
+	stepConfirmJob     = "confirm_bmc_task"
+	stepEndJob         = "end_bmc_task"
+
+	stepSecureBootOn    = "enable_secure_boot"
+	stepSecureBootOff   = "disable_secure_boot"
+	stepResetBootKeys   = "reset_secure_boot_keys"
+	stepSetBootMode     = "set_boot_mode"
+	stepAttachMedia     = "attach_media"
+	stepRestoreInstance = "restore_instance"
+	stepInstanceIsUp    = "instance_restored"
+	stepFinalizeRescue  = "finalize_rescue"
 )
 
 // Definition is a step's code, and how the conductor is to run it.
@@ -50,6 +74,8 @@ type Definition struct {
 	Waits bool
 	// OnAgent marks a step that puts the node in its wait state before it has had to wait.
 	OnAgent bool
+	// Optional marks a step whose failure is only a warning.
+	Optional bool
 	// Timeout bounds one attempt.
 	Timeout time.Duration
 	// Patience is how long failures that may pass are retried.
@@ -65,25 +91,38 @@ const (
 	verifyPatience = 15 * time.Second
 	verifyTimeout  = 25 * time.Second
 	originPatience = 15 * time.Second
+	// surveyTimeout is for the steps that read hundreds of resources.
+	surveyTimeout = 10 * time.Minute
+	// jobPatienceFactor outlasts a BMC's restart into its new firmware.
+	jobPatienceFactor = 20
 )
 
 // Definition returns the step of that name.
 func (s Settings) Definition(name string) (Definition, bool) {
 	agentPatience := min(5*s.RetryTime, s.AgentTimeout)
-	if name == stepVerify {
+	switch name {
+	case stepVerify:
 		return Definition{Run: (*Run).verify, Timeout: verifyTimeout, Patience: min(verifyPatience, s.RetryTime), Prompt: true}, true
+	case stepReadFacts:
+		return Definition{Run: (*Run).readFacts, Optional: true, Timeout: attemptTimeout, Patience: min(verifyPatience, s.RetryTime)}, true
+	case stepReadInventory:
+		return Definition{Run: (*Run).readInventory, Timeout: surveyTimeout, Patience: s.RetryTime}, true
+	case stepWaitForIdleAgent:
+		return Definition{Run: (*Run).waitForAgent, Waits: true, Optional: true, Timeout: attemptTimeout}, true
 	}
-	if run, ok := bmcSteps[name]; ok {
-		return Definition{Run: run, Timeout: attemptTimeout, Patience: s.RetryTime}, true
-	}
-	if run, ok := downloadSteps[name]; ok {
-		return Definition{Run: run, Timeout: downloadTimeout, Patience: min(originPatience, s.RetryTime)}, true
-	}
-	if run, ok := waitingSteps[name]; ok {
-		return Definition{Run: run, Waits: true, Timeout: attemptTimeout, Patience: agentPatience}, true
-	}
-	if run, ok := agentSteps[name]; ok {
-		return Definition{Run: run, Waits: true, OnAgent: true, Timeout: attemptTimeout, Patience: agentPatience}, true
+	for _, group := range []struct {
+		steps map[string]stepFunc
+		like  Definition
+	}{
+		{bmcSteps, Definition{Timeout: attemptTimeout, Patience: s.RetryTime}},
+		{downloadSteps, Definition{Timeout: downloadTimeout, Patience: min(originPatience, s.RetryTime)}},
+		{waitingSteps, Definition{Waits: true, Timeout: attemptTimeout, Patience: agentPatience}},
+		{agentSteps, Definition{Waits: true, OnAgent: true, Timeout: attemptTimeout, Patience: agentPatience}},
+		{jobSteps, Definition{Waits: true, Timeout: attemptTimeout, Patience: jobPatienceFactor * s.RetryTime}},
+	} {
+		if group.like.Run = group.steps[name]; group.like.Run != nil {
+			return group.like, true
+		}
 	}
 	return Definition{}, false
 }
@@ -110,6 +149,20 @@ var bmcSteps = map[string]stepFunc{
 	stepDropIdleAgent: (*Run).dropIdleAgent,
 	stepShutDownAgent: (*Run).shutDownAgent,
 	stepHold:          (*Run).hold,
+
+	stepStageBIOS:       (*Run).stageBIOS,
+	stepResetBIOS:       (*Run).resetBIOS,
+	stepUpdateFirmware:  (*Run).updateFirmware,
+	stepCreateVolumes:   (*Run).createVolumes,
+	stepDeleteVolumes:   (*Run).deleteVolumes,
+	stepEndJob:          (*Run).endJob,
+	stepSecureBootOn:    (*Run).enableSecureBoot,
+	stepSecureBootOff:   (*Run).disableSecureBoot,
+	stepResetBootKeys:   (*Run).resetSecureBootKeys,
+	stepSetBootMode:     (*Run).setBootMode,
+	stepAttachMedia:     (*Run).attachMedia,
+	stepRestoreInstance: (*Run).restoreInstance,
+	stepInstanceIsUp:    (*Run).instanceIsUp,
 }
 
 var downloadSteps = map[string]stepFunc{
@@ -129,4 +182,12 @@ var agentSteps = map[string]stepFunc{
 	stepWaitForAgent:      (*Run).waitForAgent,
 	stepRunAgentTask:      (*Run).runAgentTask,
 	stepInstallBootloader: (*Run).installBootloader,
+	stepWaitForInventory:  (*Run).waitForInventory,
+	stepFinalizeRescue:    (*Run).finalizeRescue,
+}
+
+var jobSteps = map[string]stepFunc{
+	stepFollowJob:   (*Run).followJob,
+	stepConfirmJob:  (*Run).confirmJob,
+	stepConfirmBIOS: (*Run).confirmBIOS,
 }

@@ -3,6 +3,7 @@ package steps
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"unironic/db/model"
 	"unironic/drivers"
@@ -13,10 +14,29 @@ import (
 
 // The implementation names that steps branch on.
 const (
-	fakeInterface    = "fake"
-	redfishInterface = "redfish"
-	ipmiInterface    = "ipmitool"
+	fakeInterface        = "fake"
+	redfishInterface     = "redfish"
+	ipmiInterface        = "ipmitool"
+	agentInterface       = "agent"
+	ramdiskInterface     = "ramdisk"
+	customAgentInterface = "custom-agent"
 )
+
+// implementation returns what serves a node's interface of a kind, under one name for each.
+func implementation(node *model.Node, kind string) string {
+	switch name := node.Interface(kind); name {
+	case "inspector":
+		return agentInterface
+	case "autodetect":
+		has := func(key string) bool { return model.Text(node.InstanceInfo, key) != "" }
+		if has("boot_iso") || (has("kernel") && has("ramdisk") && !has("image_source")) {
+			return ramdiskInterface
+		}
+		return "direct"
+	default:
+		return strings.TrimPrefix(name, "idrac-")
+	}
+}
 
 // bmc is a controller that speaks a real protocol.
 type bmc interface {
@@ -25,8 +45,8 @@ type bmc interface {
 }
 
 // connect returns the controller behind a power or management interface, or nil if it has none.
-func (r *Run) connect(implementation string) (bmc, error) {
-	switch implementation {
+func (r *Run) connect(name string) (bmc, error) {
+	switch name {
 	case redfishInterface:
 		return r.redfish()
 	case ipmiInterface:
@@ -48,8 +68,16 @@ func (r *Run) redfish() (*redfish.Machine, error) {
 	return r.Redfish.Machine(config), nil
 }
 
+// redfishToChange is redfish for the call right before a change.
+func (r *Run) redfishToChange(ctx context.Context) (*redfish.Machine, error) {
+	if err := r.Ledger.Held(ctx); err != nil {
+		return nil, err
+	}
+	return r.redfish()
+}
+
 func (r *Run) power() (drivers.Power, error) {
-	if machine, err := r.connect(r.Node.Interface("power")); machine != nil || err != nil {
+	if machine, err := r.connect(implementation(r.Node, "power")); machine != nil || err != nil {
 		return machine, err
 	}
 	if r.fakePower == nil {
@@ -59,11 +87,11 @@ func (r *Run) power() (drivers.Power, error) {
 }
 
 func (r *Run) management() (drivers.Management, error) {
-	implementation := r.Node.Interface("management")
-	if machine, err := r.connect(implementation); machine != nil || err != nil {
+	name := implementation(r.Node, "management")
+	if machine, err := r.connect(name); machine != nil || err != nil {
 		return machine, err
 	}
-	if implementation == fakeInterface {
+	if name == fakeInterface {
 		return &fake.Machine{}, nil
 	}
 	return fake.Unmanaged{}, nil
@@ -71,8 +99,8 @@ func (r *Run) management() (drivers.Management, error) {
 
 // configuredSystem names the machine that an interface would reach, from driver_info alone. It is
 // empty for an interface that reaches none.
-func configuredSystem(implementation string, node *model.Node) (string, error) {
-	switch implementation {
+func configuredSystem(name string, node *model.Node) (string, error) {
+	switch name {
 	case redfishInterface:
 		config, err := redfish.ParseConfig(node.DriverInfo)
 		if err != nil {
@@ -96,9 +124,17 @@ func (r *Run) ReadPower(ctx context.Context) (model.Power, error) {
 	if err != nil {
 		return model.PowerUnknown, err
 	}
-	state, err := machine.PowerState(ctx)
+	state, health := drivers.PowerUnknown, drivers.Health(r.Node.Health)
+	if reader, ok := machine.(drivers.HealthReader); ok {
+		state, health, err = reader.PowerAndHealth(ctx)
+	} else {
+		state, err = machine.PowerState(ctx)
+	}
 	if err != nil {
 		return model.PowerUnknown, err
+	}
+	if string(health) != r.Node.Health {
+		r.edit(func(node *model.Node) { node.Health = string(health) })
 	}
 	r.Effects.Power = model.Power(state)
 	return r.Effects.Power, nil

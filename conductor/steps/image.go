@@ -3,6 +3,7 @@ package steps
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"unironic/drivers/agent"
 	"unironic/pxe/cache"
 	"unironic/pxe/checksum"
+	"unironic/pxe/oci"
 )
 
 const maxChecksumFile = 4 << 20
@@ -38,19 +40,23 @@ func (s Settings) imageRequest(node *model.Node) (imageRequest, error) {
 	source := downloadSource(node, "image_download_source")
 	image.cached = localFile || source == "local" || (source == "" && s.CacheImages)
 	imageType := model.Text(info, "image_type")
+	if isOCI(image.url) {
+		image.cached = false
+	}
 	switch {
 	case image.url == "":
 		return image, errors.New("instance_info has no image_source")
-	case !isHTTP(image.url) && !localFile:
-		return image, errors.New("instance_info's image_source must be an http, https or file URL")
+	case !isHTTP(image.url) && !localFile && !isOCI(image.url):
+		return image, errors.New("instance_info's image_source must be an http, https, file or oci URL")
 	case source != "" && source != "http" && source != "local":
 		return image, fmt.Errorf("image_download_source is %q; the choices are http and local", source)
-	case imageType != "whole-disk" && (imageType != "" || model.Text(info, "kernel") != "" || model.Text(info, "ramdisk") != ""):
-		return image, errors.New("only whole-disk images are supported: set image_type in instance_info to whole-disk, or remove kernel and ramdisk there")
-	case image.checksum == "" && !localFile:
+	case imageType != "" && imageType != "whole-disk" && imageType != "partition":
+		return image, fmt.Errorf("image_type is %q; the choices are whole-disk and partition", imageType)
+	case image.checksum == "" && !localFile && !isOCI(image.url):
 		return image, errors.New("instance_info needs image_checksum, or image_os_hash_algo and image_os_hash_value")
 	}
-	return image, nil
+	_, err := partitionLayout(node)
+	return image, err
 }
 
 // checkImage finds what would fail the deploy after a reboot, while the machine is still untouched.
@@ -63,17 +69,22 @@ func (r *Run) checkImage(ctx context.Context) (Result, error) {
 	if err != nil {
 		return done, err
 	}
-	if !request.cached {
-		err = r.Cache.Probe(ctx, request.url)
-	} else {
+	format := strings.ToLower(model.Text(r.Node.InstanceInfo, "image_disk_format"))
+	switch {
+	case isOCI(request.url):
+		var blob oci.Blob
+		blob, err = r.resolveOCI(ctx, request.url)
+		sum, format = checksum.Sum{Algorithm: blob.Algorithm, Hex: blob.Digest}, cmp.Or(format, blob.Format)
+	case request.cached:
 		sum, err = r.cacheImage(ctx, request.url, sum)
+	default:
+		err = r.Cache.Probe(ctx, request.url)
 	}
 	if err != nil {
 		return done, fmt.Errorf("the disk image: %w", err)
 	}
 	r.Plan.Image = &model.Image{
-		URL: request.url, Format: strings.ToLower(model.Text(r.Node.InstanceInfo, "image_disk_format")),
-		Algorithm: sum.Algorithm, Checksum: sum.Hex, Cached: request.cached,
+		URL: request.url, Format: format, Algorithm: sum.Algorithm, Checksum: sum.Hex, Cached: request.cached,
 	}
 	return done, nil
 }
@@ -95,6 +106,16 @@ func (r *Run) resolveChecksum(ctx context.Context, request imageRequest) (sum ch
 		}
 	}
 	return sum, nil
+}
+
+func isOCI(url string) bool { return strings.HasPrefix(strings.ToLower(url), "oci://") }
+
+func (r *Run) resolveOCI(ctx context.Context, url string) (oci.Blob, error) {
+	const key = "image_pull_secret"
+	return oci.Resolve(ctx, oci.Request{
+		URL: url, PullSecret: cmp.Or(model.Text(r.Node.InstanceInfo, key), model.Text(r.Node.DriverInfo, key)),
+		Arch: model.Text(r.Node.Properties, "cpu_arch"), CAFile: r.ImageCAFile,
+	})
 }
 
 // cacheImage downloads the image, and returns the checksum that the agent is to check.
@@ -154,6 +175,20 @@ func (r *Run) writeImageArguments(ctx context.Context) (model.Object, error) {
 			return nil, err
 		}
 		info.URLs = []string{record.ImageURL(r.BootURL)}
+	}
+	if isOCI(image.URL) {
+		// Again, since the registry's token lasts only minutes.
+		blob, err := r.resolveOCI(ctx, image.URL)
+		if err != nil {
+			return nil, err
+		}
+		info.ID, info.URLs, info.HashValue = blob.Digest, []string{blob.URL}, blob.Digest
+		info.Authorization = base64.StdEncoding.EncodeToString([]byte(blob.Authorization))
+	}
+	if info.Layout, err = partitionLayout(r.Node); err != nil {
+		return nil, err
+	} else if info.Layout != nil {
+		info.ImageType = "partition"
 	}
 	arguments := model.Object{"image_info": info, "configdrive": nil}
 	configDrive, err := r.Ledger.ConfigDrive(ctx)

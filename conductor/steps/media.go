@@ -13,7 +13,8 @@ import (
 
 const mediaRecheck = 3 * time.Second
 
-// ejectMedia empties every CD slot, and takes out a config drive of ours.
+// ejectMedia empties the slots of the step's kind. Without one it empties every CD slot, and takes
+// out a config drive of ours.
 func (r *Run) ejectMedia(ctx context.Context) (Result, error) {
 	machine, err := r.redfish()
 	if err != nil {
@@ -47,6 +48,10 @@ func (r *Run) filledKinds(ctx context.Context, machine drivers.VirtualMedia) ([]
 	for _, slot := range slots {
 		switch {
 		case !slot.Inserted:
+		case r.step().Choice != "":
+			if kind := drivers.MediaKind(r.step().Choice); slices.Contains(slot.Kinds, kind) {
+				kinds = append(kinds, kind)
+			}
 		case slices.Contains(slot.Kinds, drivers.MediaCD):
 			kinds = append(kinds, drivers.MediaCD)
 		case slices.Contains(slot.Kinds, drivers.MediaDisk) && strings.HasPrefix(slot.Image, r.BootURL+"/"):
@@ -83,11 +88,8 @@ func (r *Run) insertConfigDrive(ctx context.Context) (Result, error) {
 }
 
 func (r *Run) insert(ctx context.Context, kind drivers.MediaKind, url string) error {
-	machine, err := r.redfish()
+	machine, err := r.redfishToChange(ctx)
 	if err != nil {
-		return err
-	}
-	if err := r.Ledger.Held(ctx); err != nil {
 		return err
 	}
 	return machine.InsertMedia(ctx, kind, url)

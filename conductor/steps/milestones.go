@@ -97,7 +97,7 @@ func (r *Run) explainNothingFetched(boot *model.Boot, record BootRecord) string 
 // WatchInstanceBoot warns, once, of a ramdisk deploy whose machine has fetched nothing. Such a node
 // is active as soon as it is powered on, as in Ironic, so nothing else would tell.
 func (r *Run) WatchInstanceBoot(ctx context.Context) error {
-	if r.Node.State != model.Active || r.Node.Interface("deploy") != ramdiskInterface || styleOf(r.Node).fake() {
+	if r.Node.State != model.Active || implementation(r.Node, "deploy") != ramdiskInterface || styleOf(r.Node).fake() {
 		return nil
 	}
 	boot, err := r.Ledger.Boot(ctx)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"unironic/db/model"
+	"unironic/drivers"
 )
 
 const (
@@ -31,32 +32,70 @@ func ownSteps(node *model.Node, plan *model.Plan, task model.Task) (steps []mode
 	case isReserved(task):
 		steps, err = reservedSteps(node, plan, task)
 		return steps, true, err
-	case node.Interface(task.Interface) == fakeInterface && slices.Contains(fakeTasks, task.String()):
+	case implementation(node, task.Interface) == fakeInterface && slices.Contains(fakeTasks, task.String()):
 		return nil, true, nil
+	case implementation(node, task.Interface) == redfishInterface && redfishTasks[task.String()] != nil:
+		steps, err = redfishTasks[task.String()](node, task)
+		return steps, true, err
 	case plan.Operation != model.OpDeploy || !usesAgent(node, plan):
 		return nil, false, nil
 	}
 	switch task.String() {
 	case taskWriteImage:
+		if plan.Image == nil {
+			return nil, false, nil
+		}
 		if plan.Image.Cached {
 			return named(stepServeImage, stepRunAgentTask), true, nil
 		}
 		return named(stepRunAgentTask), true, nil
 	case taskPrepareBoot:
+		if plan.Image == nil {
+			return nil, true, nil
+		}
 		return named(stepInstallBootloader), true, nil
 	case taskTearDownAgent:
 		return named(stepShutDownAgent, stepPowerOff), true, nil
 	case taskSwitchNetwork: // the noop network interface has none to switch to
 		return nil, true, nil
 	case taskBootInstance:
-		return append(unbootSequence(node), named(stepBootFromDisk, stepStartMachine)...), true, nil
+		return diskSequence(node), true, nil
 	default:
 		return nil, false, nil
 	}
 }
 
+// redfishTasks turn a task's arguments into its steps, or say what is wrong with them.
+var redfishTasks = map[string]func(*model.Node, model.Task) ([]model.Step, error){
+	"bios.apply_configuration":  biosSteps,
+	"bios.factory_reset":        always(named(stepResetBIOS, stepReadFacts)...),
+	"firmware.update":           firmwareSteps,
+	"raid.create_configuration": raidSteps,
+	"raid.apply_configuration":  raidSteps,
+	"raid.delete_configuration": always(named(stepDeleteVolumes)...),
+
+	"management.reset_secure_boot_keys_to_default": always(model.Step{Name: stepResetBootKeys, Choice: string(drivers.KeysToDefault)}),
+	"management.clear_secure_boot_keys":            always(model.Step{Name: stepResetBootKeys, Choice: string(drivers.DeleteAllKeys)}),
+}
+
+func always(steps ...model.Step) func(*model.Node, model.Task) ([]model.Step, error) {
+	return func(*model.Node, model.Task) ([]model.Step, error) { return slices.Clone(steps), nil }
+}
+
+// agentIsUp reports whether the agent is running when a task's turn comes, and is needed after it.
+func agentIsUp(node *model.Node, plan *model.Plan, task model.Task) bool {
+	return usesAgent(node, plan) && (plan.Operation != model.OpDeploy || task.Priority > tearDownPriority)
+}
+
+// rebootSequence restarts a machine in the middle of a task, into what it was running.
+func rebootSequence(node *model.Node, plan *model.Plan, task model.Task) []model.Step {
+	if agentIsUp(node, plan, task) {
+		return rebootAgentSequence(node)
+	}
+	return named(stepPowerOff, stepStartMachine)
+}
+
 func reservedSteps(node *model.Node, plan *model.Plan, task model.Task) ([]model.Step, error) {
-	agentIsUp := usesAgent(node, plan) && (plan.Operation != model.OpDeploy || task.Priority > tearDownPriority)
 	switch task.Name {
 	case "hold":
 		return named(stepHold), nil
@@ -72,15 +111,12 @@ func reservedSteps(node *model.Node, plan *model.Plan, task model.Task) ([]model
 	case "power_off":
 		return named(stepPowerOff), nil
 	case "power_on":
-		if agentIsUp {
+		if agentIsUp(node, plan, task) {
 			return named(stepSetBootDevice, stepPowerOn, stepWaitForAgent), nil
 		}
 		return named(stepPowerOn), nil
 	default:
-		if agentIsUp {
-			return rebootAgentSequence(node), nil
-		}
-		return named(stepPowerOff, stepStartMachine), nil
+		return rebootSequence(node, plan, task), nil
 	}
 }
 

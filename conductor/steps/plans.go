@@ -9,16 +9,14 @@ import (
 	"unironic/db/model"
 )
 
-const (
-	ramdiskInterface = "ramdisk"
-	// cleanQueueLimit lets a whole fleet's erasing pass through the queue.
-	cleanQueueLimit = 30 * 24 * time.Hour
-)
+// cleanQueueLimit lets a whole fleet's erasing pass through the queue.
+const cleanQueueLimit = 30 * 24 * time.Hour
 
 // Arguments are what a client may give with a verb.
 type Arguments struct {
 	Tasks          []model.Task
 	DisableRamdisk bool
+	RescuePassword string
 }
 
 // PlanFor returns the work that a verb starts on a node, or nil if it needs none. Its errors are refusals.
@@ -28,7 +26,7 @@ func (s Settings) PlanFor(verb string, node *model.Node, ports []*model.Port, ar
 	switch verb {
 	case "manage":
 		if node.State == model.Enroll {
-			plan = &model.Plan{Operation: model.OpVerify, Purpose: "the verification", Steps: named(stepVerify)}
+			plan = &model.Plan{Operation: model.OpVerify, Purpose: "the verification", Steps: withFacts(node, named(stepVerify))}
 		}
 	case "provide":
 		plan = s.AutomatedCleanPlan(node)
@@ -36,11 +34,18 @@ func (s Settings) PlanFor(verb string, node *model.Node, ports []*model.Port, ar
 		plan = cleanPlan(node, &model.Plan{Tasks: arguments.Tasks, Manual: true, DisableRamdisk: arguments.DisableRamdisk})
 		needs = []string{"power"}
 	case "inspect":
-		plan, needs = &model.Plan{Operation: model.OpInspect, Purpose: "the inspection"}, []string{"power", "inspect"}
+		plan, needs = s.inspectPlan(node), []string{"power", "inspect"}
 	case "adopt":
 		plan = &model.Plan{Operation: model.OpAdopt, Purpose: "the adoption", Steps: named(stepCheckAdoption)}
 	case "active", "rebuild":
 		plan, needs = deployPlan(node, arguments.Tasks), []string{"power", "deploy"}
+	case "service":
+		plan, needs = servicePlan(node, arguments), []string{"power"}
+	case "rescue":
+		plan, needs = rescuePlan(node, arguments.RescuePassword), []string{"power", "rescue"}
+	case "unrescue":
+		plan = Guard(&model.Plan{Operation: model.OpUnrescue, Purpose: "the unrescue", Steps: named(stepRestoreInstance)}, node)
+		needs = []string{"power"}
 	default:
 		return nil, model.Refuse(model.Unsupported, "Driver %s does not support %s (disabled or not implemented).", node.Driver, verb)
 	}
@@ -58,7 +63,7 @@ func (s Settings) AutomatedCleanPlan(node *model.Node) *model.Plan {
 	if node.AutomatedClean != nil {
 		wanted = *node.AutomatedClean
 	}
-	if !wanted || node.Interface("deploy") == fakeInterface {
+	if !wanted || implementation(node, "deploy") == fakeInterface {
 		return &model.Plan{Operation: model.OpClean, Purpose: "the automated cleaning"}
 	}
 	return cleanPlan(node, &model.Plan{})
@@ -91,10 +96,12 @@ func (r *Run) takeCleanSlot(ctx context.Context) (Result, error) {
 func deployPlan(node *model.Node, tasks []model.Task) *model.Plan {
 	plan := &model.Plan{Operation: model.OpDeploy, Purpose: "the deploy", Tasks: tasks}
 	deploy := coreTask(taskDeploy, deployPriority)
-	switch node.Interface("deploy") {
+	switch implementation(node, "deploy") {
 	case fakeInterface:
 	case ramdiskInterface:
 		plan.Steps = partsOf(deploy, bootSequence(node, stepPrepareInstance))
+	case customAgentInterface:
+		plan.Steps = partsOf(deploy, named(stepBootAgent, stepWaitForAgent))
 	default:
 		plan.Steps = partsOf(deploy, named(stepCheckImage, stepBootAgent, stepWaitForAgent))
 	}
@@ -104,24 +111,50 @@ func deployPlan(node *model.Node, tasks []model.Task) *model.Plan {
 	return Guard(plan, node)
 }
 
+// servicePlan leaves the instance running unless a task needs the agent.
+func servicePlan(node *model.Node, arguments Arguments) *model.Plan {
+	plan := &model.Plan{Operation: model.OpService, Purpose: "the servicing", Tasks: arguments.Tasks, Manual: true, Steps: named(stepPlanTasks)}
+	plan.DisableRamdisk = arguments.DisableRamdisk || !slices.ContainsFunc(plan.Tasks, func(task model.Task) bool {
+		_, own, _ := ownSteps(node, plan, task)
+		return !own
+	})
+	if usesAgent(node, plan) {
+		plan.Steps = append(rebootAgentSequence(node), plan.Steps...)
+	}
+	return Guard(plan, node)
+}
+
+// RestorePlan brings the instance back after servicing that was aborted.
+func RestorePlan() *model.Plan {
+	return &model.Plan{Operation: model.OpManage, Purpose: "the return to the instance", Steps: named(stepRestoreInstance)}
+}
+
 // UndeployPlan takes an instance down. Cleaning follows as a plan of its own.
 func UndeployPlan(node *model.Node) *model.Plan {
 	plan := &model.Plan{Operation: model.OpUndeploy, Purpose: "the undeploy"}
-	if node.Interface("deploy") == fakeInterface {
+	if implementation(node, "deploy") == fakeInterface {
 		return plan
 	}
 	plan.Steps = restSequence(node)
+	if wantsSecureBoot(node) {
+		// The agent that cleans may be unsigned.
+		plan.Steps = append(plan.Steps, named(stepSecureBootOff)...)
+	}
 	return Guard(plan, node)
 }
 
 // FailureCleanup returns what is left to do for a plan that fails at its current step, and the
 // fault that this is.
 func FailureCleanup(plan *model.Plan) ([]model.Step, model.Fault) {
-	step := plan.Current()
-	if plan.Operation != model.OpClean || step == nil || step.Task == nil {
-		return plan.Cleanup, model.NoFault
+	fault := model.NoFault
+	if step := plan.Current(); step != nil && step.Task != nil {
+		fault = map[model.Operation]model.Fault{model.OpClean: model.CleanFailure, model.OpService: model.ServiceFailure}[plan.Operation]
 	}
-	// A clean step may still be writing firmware, so the machine stays on.
-	keepsPower := slices.DeleteFunc(slices.Clone(plan.Cleanup), func(step model.Step) bool { return step.Name == stepPowerOff })
-	return keepsPower, model.CleanFailure
+	if fault == model.NoFault && !Uninterruptible(plan) {
+		return plan.Cleanup, fault
+	}
+	// The step may still be writing firmware, so the machine stays on.
+	return slices.DeleteFunc(slices.Clone(plan.Cleanup), func(step model.Step) bool {
+		return step.Name == stepPowerOff || step.Name == stepRestoreInstance
+	}), fault
 }

@@ -7,6 +7,7 @@ package steps
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	"unironic/db/model"
@@ -22,6 +23,8 @@ type Tools struct {
 	Cache    *cache.Cache
 	Preparer *pxe.Preparer
 	Redfish  *redfish.Pool
+	// ImageCAFile holds the authorities to trust for registries, beside the system's.
+	ImageCAFile string
 }
 
 // Ledger is all that steps know of the database. Its writes hold only under the node's lease.
@@ -40,6 +43,11 @@ type Ledger interface {
 	// ClaimSystems records the machine's names, and fails if another node has it in use.
 	ClaimSystems(ctx context.Context, systems []string) error
 	TakeCleanSlot(ctx context.Context, slots int) (bool, error)
+	Facts(ctx context.Context, kind model.FactKind) (model.Facts, error)
+	// Report returns what the agent of the boot under way has posted, or nil.
+	Report(ctx context.Context) (*model.Report, error)
+	// ApplyReport changes the node and its ports by a report, and commits the plan with that.
+	ApplyReport(ctx context.Context, report model.Report, outOfBand bool) error
 }
 
 // Run is one attempt at one step, or at a call or a poll, which have no plan.
@@ -62,6 +70,7 @@ type Effects struct {
 	Edits []func(*model.Node)
 	// Warnings go to the history.
 	Warnings []Warning
+	Facts    map[model.FactKind]json.RawMessage
 
 	StartBoot *model.Boot
 	// BootRecord replaces the record of the boot under way.

@@ -13,7 +13,7 @@ import (
 
 // ConfiguredSystems names a node's machine as far as driver_info tells.
 func ConfiguredSystems(node *model.Node) []string {
-	if system, err := configuredSystem(node.Interface("power"), node); err == nil && system != "" {
+	if system, err := configuredSystem(implementation(node, "power"), node); err == nil && system != "" {
 		return []string{system}
 	}
 	return nil
@@ -21,7 +21,7 @@ func ConfiguredSystems(node *model.Node) []string {
 
 // Guard makes a plan begin by checking that no other node has the machine in use.
 func Guard(plan *model.Plan, node *model.Node) *model.Plan {
-	if node.Interface("power") != fakeInterface {
+	if implementation(node, "power") != fakeInterface {
 		plan.Steps = append(named(stepCheckSystem), plan.Steps...)
 	}
 	return plan
@@ -59,7 +59,7 @@ func (r *Run) checkAdoption(context.Context) (Result, error) {
 
 // identify learns what the machine is, and returns its names.
 func (r *Run) identify(ctx context.Context) ([]string, error) {
-	machine, err := r.connect(r.Node.Interface("power"))
+	machine, err := r.connect(implementation(r.Node, "power"))
 	if err != nil || machine == nil {
 		return nil, err
 	}

@@ -28,15 +28,18 @@ func coreTask(name string, priority int) model.Task {
 	return model.Task{Interface: "deploy", Name: strings.TrimPrefix(name, "deploy."), Priority: priority}
 }
 
-func coreDeployTasks() []model.Task {
-	return []model.Task{
-		coreTask(taskWriteImage, 80), coreTask(taskPrepareBoot, 60), coreTask(taskTearDownAgent, tearDownPriority),
-		coreTask(taskSwitchNetwork, 30), coreTask(taskBootInstance, 20),
+func coreDeployTasks(node *model.Node) []model.Task {
+	tasks := []model.Task{
+		coreTask(taskPrepareBoot, 60), coreTask(taskTearDownAgent, tearDownPriority), coreTask(taskSwitchNetwork, 30), coreTask(taskBootInstance, 20),
 	}
+	if implementation(node, "deploy") == customAgentInterface {
+		return tasks
+	}
+	return append(tasks, coreTask(taskWriteImage, 80))
 }
 
 func usesAgent(node *model.Node, plan *model.Plan) bool {
-	deploy := node.Interface("deploy")
+	deploy := implementation(node, "deploy")
 	return deploy != fakeInterface && !plan.DisableRamdisk && (plan.Operation != model.OpDeploy || deploy != ramdiskInterface)
 }
 
@@ -72,23 +75,27 @@ func (r *Run) planTasks(ctx context.Context) (Result, error) {
 	}
 	if withAgent && r.Plan.Operation == model.OpClean {
 		steps = append(steps, named(stepReleaseAgent)...)
+	} else if r.Plan.Operation == model.OpService {
+		steps = append(steps, named(stepRestoreInstance)...)
 	}
 	return expand(steps...), nil
 }
 
-// deployTasks merges three lists, of which each later one may change a step's priority and arguments.
+// deployTasks merges our steps, the agent's, and those that were asked for. The last may change the
+// priority and arguments of the others, and may name a step of their own more than once.
 func (r *Run) deployTasks(offered []model.Task, withAgent bool) []model.Task {
 	var tasks []model.Task
 	if withAgent {
-		tasks = coreDeployTasks()
+		tasks = coreDeployTasks(r.Node)
 	}
 	for _, task := range offered {
 		if task.Priority > tearDownPriority && task.Priority < deployPriority && indexOfTask(tasks, task) < 0 {
 			tasks = append(tasks, task)
 		}
 	}
+	provided := len(tasks)
 	for _, task := range r.Plan.Tasks {
-		if i := indexOfTask(tasks, task); i >= 0 && !isReserved(task) {
+		if i := indexOfTask(tasks[:provided], task); i >= 0 {
 			tasks[i] = task
 		} else if task.String() != taskDeploy {
 			tasks = append(tasks, task)
@@ -161,13 +168,16 @@ func erasesWholeDisks(task model.Task) bool {
 }
 
 // Uninterruptible reports whether the plan is in the middle of a task that must not be cut off:
-// firmware, RAID, a secure erase, or a clean step that the agent does not call abortable.
+// firmware, RAID, a secure erase, or a clean or service step that the agent does not call abortable.
 func Uninterruptible(plan *model.Plan) bool {
 	step := plan.Current()
-	if step == nil || step.Task == nil || isReserved(*step.Task) || plan.Progress.Intent == nil {
+	if step == nil || step.Task == nil || isReserved(*step.Task) {
 		return false
+	}
+	if plan.Progress.Intent == nil {
+		return plan.Job != nil
 	}
 	task := *step.Task
 	return slices.Contains([]string{"bios", "firmware", "raid"}, task.Interface) || strings.Contains(task.Name, "firmware") ||
-		erasesWholeDisks(task) || (plan.Operation == model.OpClean && !task.Abortable)
+		erasesWholeDisks(task) || (plan.Operation != model.OpDeploy && !task.Abortable)
 }

@@ -17,30 +17,42 @@ import (
 // Validate says what keeps a node from using its interface of a kind. It asks no machine. Only boot
 // and deploy look at the ports.
 func (s Settings) Validate(kind string, node *model.Node, ports []*model.Port) error {
-	switch implementation := node.Interface(kind); {
-	case implementation == fakeInterface:
+	switch name := implementation(node, kind); {
+	case name == fakeInterface:
 		return nil
-	case strings.HasPrefix(implementation, "no-"):
+	case strings.HasPrefix(name, "no-"):
 		return fmt.Errorf("driver %s does not support %s (disabled or not implemented)", node.Driver, kind)
 	case kind == "boot":
 		return s.validateBoot(node, ports)
 	case kind == "deploy":
 		return s.validateDeploy(node, ports)
+	case name == agentInterface && kind != "raid":
+		return s.validateAgentBoot(node, ports)
 	default:
-		_, err := configuredSystem(implementation, node)
+		_, err := configuredSystem(name, node)
 		return err
 	}
 }
 
-func (s Settings) validateBoot(node *model.Node, ports []*model.Port) (err error) {
+func (s Settings) validateBoot(node *model.Node, ports []*model.Port) error {
+	if implementation(node, "deploy") != ramdiskInterface {
+		return s.validateAgentBoot(node, ports)
+	}
 	if err := validateBootRoute(node, ports); err != nil {
 		return err
 	}
-	if node.Interface("deploy") == ramdiskInterface {
-		_, err = s.instanceSpec(node)
-	} else {
-		_, err = s.agentSpec(node)
+	_, err := s.instanceSpec(node)
+	return err
+}
+
+func (s Settings) validateAgentBoot(node *model.Node, ports []*model.Port) error {
+	if styleOf(node).fake() {
+		return nil
 	}
+	if err := validateBootRoute(node, ports); err != nil {
+		return err
+	}
+	_, err := s.agentSpec(node, "deploy")
 	return err
 }
 
@@ -57,10 +69,10 @@ func validateBootRoute(node *model.Node, ports []*model.Port) error {
 }
 
 func (s Settings) validateDeploy(node *model.Node, ports []*model.Port) error {
-	if err := s.Validate("boot", node, ports); err != nil || node.Interface("deploy") == ramdiskInterface {
+	if err := s.Validate("boot", node, ports); err != nil || implementation(node, "deploy") == ramdiskInterface {
 		return err
 	}
-	if _, err := s.imageRequest(node); err != nil {
+	if _, err := s.imageRequest(node); err != nil && implementation(node, "deploy") != customAgentInterface {
 		return err
 	}
 	// The agent takes the instance's hints over the node's.
@@ -77,6 +89,8 @@ func Properties(hardware drivers.HardwareType) map[string]string {
 	properties := map[string]string{
 		"deploy_kernel":                "URL of the agent's kernel. Required unless the service has a default.",
 		"deploy_ramdisk":               "URL of the agent's ramdisk. Required unless the service has a default.",
+		"rescue_kernel":                "URL of the kernel for rescue. Optional: the agent's is the default.",
+		"rescue_ramdisk":               "URL of the ramdisk for rescue. Optional: the agent's is the default.",
 		"kernel_append_params":         "Kernel parameters for the agent; %default% stands for the service's own. Optional.",
 		"fast_track":                   "Whether the agent stays up from one operation to the next. Optional.",
 		"image_download_source":        "http if the agent fetches disk images from their origin, local if from our cache. Optional.",
@@ -84,7 +98,7 @@ func Properties(hardware drivers.HardwareType) map[string]string {
 		"deploy_forces_oob_reboot":     "Whether the BMC, not the agent, switches the machine off after a deploy. Optional.",
 		"agent_verify_ca":              "false to skip the certificate check for an agent that sends no certificate. Optional.",
 	}
-	switch hardware.Interfaces["power"][0] {
+	switch strings.TrimPrefix(hardware.Interfaces["power"][0], "idrac-") {
 	case redfishInterface:
 		maps.Copy(properties, redfish.Properties())
 		properties["deploy_iso"] = "URL of a ready-made ISO of the agent, for virtual media. Optional."

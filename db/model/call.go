@@ -7,6 +7,8 @@ type Call struct {
 	AskedBy    Actor  `json:"asked_by"`
 	Device     string `json:"device,omitempty"`
 	Persistent bool   `json:"persistent,omitempty"`
+	// Args are those of a call that has neither of the above.
+	Args Object `json:"args,omitempty"`
 }
 
 // Reply answers a Call.
@@ -15,4 +17,6 @@ type Reply struct {
 	Device     string   `json:"device,omitempty"`
 	Persistent bool     `json:"persistent,omitempty"`
 	Devices    []string `json:"devices,omitempty"`
+	// Result is the body of the API's answer, for the other calls.
+	Result any `json:"result,omitempty"`
 }

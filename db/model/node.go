@@ -87,6 +87,8 @@ type Learned struct {
 	BootDevice string `json:"boot_device,omitempty"`
 	Vendor     string `json:"vendor,omitempty"`
 	RootUUID   string `json:"root_uuid,omitempty"`
+	// InstanceDown means that the machine was booted into the agent in place of its instance.
+	InstanceDown bool `json:"instance_down,omitempty"`
 }
 
 // Label is how messages name the node.

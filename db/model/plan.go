@@ -13,7 +13,12 @@ const (
 	OpDeploy   Operation = "deploy"
 	OpUndeploy Operation = "undeploy"
 	OpAdopt    Operation = "adopt"
+	OpService  Operation = "service"
+	OpRescue   Operation = "rescue"
+	OpUnrescue Operation = "unrescue"
 	OpPower    Operation = "power"
+	// OpManage is any other request that changes a machine and not its provision state.
+	OpManage Operation = "manage"
 	// OpTidy puts a machine to rest after an abort. It changes no provision state.
 	OpTidy Operation = "tidy"
 )
@@ -49,6 +54,27 @@ type Plan struct {
 	Image *Image `json:"image,omitempty"`
 	// AgentVersions are the hardware managers that offered the agent's steps.
 	AgentVersions map[string]string `json:"agent_versions,omitempty"`
+	// Job is a change that the BMC is making, over several steps and perhaps a reboot.
+	Job            *Job   `json:"job,omitempty"`
+	RescuePassword string `json:"rescue_password,omitempty"`
+}
+
+// Aside reports whether the plan runs beside the provision state, and moves it nowhere.
+func (p *Plan) Aside() bool { return p.Operation == OpPower || p.Operation == OpManage }
+
+// Job is stored before a BMC is asked for a change that must not be asked for twice.
+type Job struct {
+	// Subject is what changes, and Before how it looked when we asked.
+	Subject string `json:"subject"`
+	Before  string `json:"before,omitempty"`
+	// OlderTasks are the BMC's tasks from before, so that ours can be told after a crash.
+	OlderTasks []string `json:"older_tasks,omitempty"`
+	Task       string   `json:"task,omitempty"`
+	// Seen and Finished say what has been observed of the task.
+	Seen        bool `json:"seen,omitempty"`
+	Finished    bool `json:"finished,omitempty"`
+	NeedsReboot bool `json:"needs_reboot,omitempty"`
+	Rebooted    bool `json:"rebooted,omitempty"`
 }
 
 // Current returns the step at the cursor, or nil when none is left.
@@ -64,9 +90,9 @@ type Step struct {
 	Name string `json:"name"`
 	// Task is the Ironic step that this one is a part of.
 	Task *Task `json:"task,omitempty"`
-	// Device is a boot device or a kind of virtual media.
-	Device     string `json:"device,omitempty"`
-	Persistent bool   `json:"persistent,omitempty"`
+	// Choice is a kind of virtual media, a boot mode, a firmware component or the like.
+	Choice string `json:"choice,omitempty"`
+	URL    string `json:"url,omitempty"`
 	// Seconds replaces the step's usual deadline.
 	Seconds int `json:"seconds,omitempty"`
 }

@@ -1,5 +1,10 @@
 package model
 
+import (
+	"fmt"
+	"strconv"
+)
+
 // DeployTemplate is a list of deploy steps, named after the trait that selects it.
 type DeployTemplate struct {
 	Record
@@ -33,4 +38,15 @@ type InspectionRule struct {
 	Sensitive  bool
 	Conditions []Object
 	Actions    []Object
+}
+
+// TasksOf reads the steps of a request, a template or a runbook, whose form the API has checked.
+func TasksOf(steps []Object) []Task {
+	var tasks []Task
+	for _, step := range steps {
+		args, _ := step["args"].(Object)
+		priority, _ := strconv.Atoi(fmt.Sprint(step["priority"]))
+		tasks = append(tasks, Task{Interface: Text(step, "interface"), Name: Text(step, "step"), Priority: priority, Args: args})
+	}
+	return tasks
 }

@@ -1,0 +1,108 @@
+package conductor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+
+	"unironic/conductor/inspection"
+	"unironic/db"
+	"unironic/db/model"
+)
+
+// discoveredDriver is what a discovered node gets, until a rule or a person says better.
+const discoveredDriver = "ipmi"
+
+var errUnknownMachine = model.Refuse(model.NotFound, "No node matches this inventory.")
+
+// ContinueInspection takes what a ramdisk posts, and returns the node that it is for. The UUID may
+// be empty. A conductor does the rest.
+func (in *Intake) ContinueInspection(ctx context.Context, nodeUUID string, body model.Object, actor model.Actor) (*model.Node, error) {
+	report, err := inspection.Parse(body)
+	if err != nil {
+		return nil, err
+	}
+	node, err := in.nodeOfReport(ctx, nodeUUID, report)
+	if errors.Is(err, errUnknownMachine) && in.discovery {
+		return in.discover(ctx, report, actor)
+	} else if err != nil {
+		return nil, err
+	}
+	return node, in.withNode(ctx, node.ID, func(tx *db.Tx, node *model.Node) error {
+		unexpected := model.Refuse(model.NotFound, "Node %s matches, but is in state %s and expects no inventory.", node.UUID, node.State)
+		if node.State != model.Inspecting && node.State != model.InspectWait {
+			return unexpected
+		}
+		if err := tx.LeaveReport(ctx, node.ID, model.Report(report)); errors.Is(err, db.ErrNoBoot) {
+			return unexpected
+		} else if err != nil {
+			return err
+		}
+		return tx.Wake(ctx, node.ID)
+	})
+}
+
+// nodeOfReport goes by the UUID, then by MAC addresses, then by the BMC. It never guesses.
+func (in *Intake) nodeOfReport(ctx context.Context, nodeUUID string, report inspection.Report) (*model.Node, error) {
+	if nodeUUID != "" {
+		return in.store.NodeByUUID(ctx, nodeUUID)
+	}
+	candidates, err := in.store.NodesByMAC(ctx, report.MACs())
+	if err != nil || len(candidates) == 1 {
+		return cmp.Or(candidates...), err
+	}
+	known := candidates
+	if len(candidates) == 0 {
+		if candidates, err = in.store.NodesInspecting(ctx); err != nil {
+			return nil, err
+		}
+	}
+	switch matching := slices.DeleteFunc(slices.Clone(candidates), func(node *model.Node) bool { return !sameBMC(node, report) }); {
+	case len(matching) == 1:
+		return matching[0], nil
+	case len(matching) > 1:
+		known = matching
+	case len(known) == 0:
+		return nil, errUnknownMachine
+	}
+	return nil, model.Refuse(model.NotFound, "The inventory matches more than one node: %s and %s.", known[0].UUID, known[1].UUID)
+}
+
+// sameBMC reports whether the machine has the node's BMC address, and no other UUID than that BMC gave.
+func sameBMC(node *model.Node, report inspection.Report) bool {
+	vendor, _ := report.Inventory["system_vendor"].(model.Object)
+	systemUUID := strings.ToLower(model.Text(vendor, "system_uuid"))
+	return slices.ContainsFunc(node.Systems, func(system string) bool {
+		address, uuid, resolved := strings.Cut(system, "#")
+		address, _, _ = strings.Cut(address, "/")
+		host, _, _ := net.SplitHostPort(address)
+		return resolved && slices.Contains(report.BMCAddresses(), host) && (uuid == "" || systemUUID == "" || uuid == systemUUID)
+	})
+}
+
+// discover enrols a machine that no node knows, with what it has reported.
+func (in *Intake) discover(ctx context.Context, report inspection.Report, actor model.Actor) (*model.Node, error) {
+	if len(report.MACs()) == 0 {
+		return nil, model.Refuse(model.Invalid, "The inventory has no MAC address to know the machine by.")
+	}
+	node := &model.Node{State: model.Enroll, Driver: discoveredDriver, DriverInfo: model.Object{}}
+	if addresses := report.BMCAddresses(); len(addresses) > 0 {
+		node.DriverInfo["ipmi_address"] = addresses[0]
+	}
+	if err := completeInterfaces(node); err != nil {
+		return nil, err
+	}
+	reason := actor.Because("discovered", fmt.Sprintf("A machine with the MAC addresses %s sent its inventory and matched no node, "+
+		"so --discovery enrolled it. Give it its BMC's credentials, and then manage it.", strings.Join(report.MACs(), ", ")))
+	return node, in.store.InTx(ctx, func(tx *db.Tx) error {
+		if err := tx.CreateNode(ctx, node, reason); err != nil {
+			return err
+		}
+		node.InspectionFinishedAt = new(tx.Now())
+		return applyReport(ctx, tx, node, report, false, actor)
+	})
+}

@@ -1,0 +1,59 @@
+package steps
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"unironic/db/model"
+)
+
+// withFacts adds the reading of BIOS settings and firmware versions, where the node has either.
+func withFacts(node *model.Node, steps []model.Step) []model.Step {
+	if implementation(node, "bios") == redfishInterface || implementation(node, "firmware") == redfishInterface {
+		return append(steps, named(stepReadFacts)...)
+	}
+	return steps
+}
+
+func (r *Run) readFacts(ctx context.Context) (Result, error) {
+	machine, err := r.redfish()
+	if err != nil {
+		return done, err
+	}
+	var firmwareErr error
+	if implementation(r.Node, "firmware") == redfishInterface {
+		firmwareErr = r.noteFirmware(ctx, machine, "")
+	}
+	if implementation(r.Node, "bios") != redfishInterface {
+		return done, firmwareErr
+	}
+	settings, err := machine.BIOSSettings(ctx)
+	if err == nil {
+		err = noteFacts(r, model.FactBIOS, settings)
+	}
+	return done, errors.Join(firmwareErr, err)
+}
+
+func noteFacts[T any](r *Run, kind model.FactKind, list []T) error {
+	encoded, err := json.Marshal(list)
+	if err != nil {
+		return fmt.Errorf("encode the %s list: %w", kind, err)
+	}
+	if r.Effects.Facts == nil {
+		r.Effects.Facts = map[model.FactKind]json.RawMessage{}
+	}
+	r.Effects.Facts[kind] = encoded
+	return nil
+}
+
+// recode reads a value as another type that has the same JSON.
+func recode[To, From any](from From) (to To, err error) {
+	encoded, err := json.Marshal(from)
+	if err != nil {
+		return to, err
+	}
+	err = model.Decode(encoded, &to)
+	return to, err
+}

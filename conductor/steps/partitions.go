@@ -1,0 +1,48 @@
+package steps
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"unironic/db/model"
+	"unironic/drivers/agent"
+)
+
+func isPartitionImage(node *model.Node) bool {
+	info := node.InstanceInfo
+	if kind := model.Text(info, "image_type"); kind != "" {
+		return kind == "partition"
+	}
+	return model.Text(info, "image_source") != "" && model.Text(info, "kernel")+model.Text(info, "ramdisk") != ""
+}
+
+// partitionLayout is what the agent is to make around a partition image. It is nil for a whole disk.
+func partitionLayout(node *model.Node) (*agent.Layout, error) {
+	if !isPartitionImage(node) {
+		return nil, nil
+	}
+	info := node.InstanceInfo
+	var failures []error
+	size := func(key string) int64 {
+		number, err := strconv.ParseUint(cmp.Or(model.Text(info, key), "0"), 10, 20)
+		if err != nil {
+			failures = append(failures, fmt.Errorf("%s in instance_info must be a whole number", key))
+		}
+		return int64(number)
+	}
+	layout := &agent.Layout{
+		RootGB: size("root_gb"), SwapMB: size("swap_mb"), EphemeralMB: size("ephemeral_gb") * 1024,
+		BootMode: string(bootMode(node)), BootOption: "local", DiskLabel: capability(node, "disk_label"),
+	}
+	layout.RootMB = layout.RootGB * 1024
+	if layout.EphemeralMB > 0 {
+		layout.EphemeralFormat = cmp.Or(model.Text(info, "ephemeral_format"), "ext4")
+	}
+	layout.PreserveEphemeral, _ = model.ParseBool(info["preserve_ephemeral"])
+	if layout.RootMB == 0 && failures == nil {
+		return nil, errors.New("a partition image needs root_gb in instance_info; for a whole-disk image, set image_type to whole-disk")
+	}
+	return layout, errors.Join(failures...)
+}

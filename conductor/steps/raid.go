@@ -1,0 +1,142 @@
+package steps
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"unironic/db/model"
+	"unironic/drivers"
+	"unironic/drivers/redfish"
+)
+
+// raidTarget is the task's own raid_config, or else the node's target.
+func raidTarget(node *model.Node, task model.Task) (drivers.RAIDTarget, error) {
+	config, given := task.Args["raid_config"].(model.Object)
+	if !given {
+		config = node.TargetRAIDConfig
+	}
+	target, err := recode[drivers.RAIDTarget](config)
+	if err != nil {
+		return target, fmt.Errorf("the RAID configuration: %w", err)
+	}
+	if len(target.LogicalDisks) == 0 {
+		return target, errors.New("the node has no target_raid_config")
+	}
+	return target, nil
+}
+
+func option(task model.Task, name string, usual bool) bool {
+	if value, ok := model.ParseBool(task.Args[name]); ok {
+		return value
+	}
+	return usual
+}
+
+func raidSteps(node *model.Node, task model.Task) ([]model.Step, error) {
+	if _, err := raidTarget(node, task); err != nil {
+		return nil, err
+	}
+	if option(task, "delete_existing", false) {
+		return named(stepDeleteVolumes, stepCreateVolumes), nil
+	}
+	return named(stepCreateVolumes), nil
+}
+
+// controllers also keeps the node's raid_config true.
+func (r *Run) controllers(ctx context.Context) ([]drivers.Controller, error) {
+	machine, err := r.redfish()
+	if err != nil {
+		return nil, err
+	}
+	controllers, err := machine.Controllers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	disks, err := recode[[]any](drivers.LogicalDisks(controllers))
+	r.noteRAID(model.Object{"logical_disks": disks})
+	return controllers, err
+}
+
+func (r *Run) noteRAID(config model.Object) {
+	config["last_updated"] = r.Ledger.Now().UTC().Format(time.DateTime + ".000000")
+	r.edit(func(node *model.Node) { node.RAIDConfig = config })
+}
+
+// createVolumes makes the next volume that is missing, and comes back for the rest.
+func (r *Run) createVolumes(ctx context.Context) (Result, error) {
+	task := *r.step().Task
+	target, err := raidTarget(r.Node, task)
+	if err != nil {
+		return done, err
+	}
+	controllers, err := r.controllers(ctx)
+	if err != nil {
+		return done, err
+	}
+	missing, err := drivers.PlanRAID(target, controllers)
+	if err != nil {
+		return done, err
+	}
+	missing = slices.DeleteFunc(missing, func(volume drivers.NewVolume) bool {
+		if volume.Root {
+			return !option(task, "create_root_volume", true)
+		}
+		return !option(task, "create_nonroot_volumes", true)
+	})
+	if len(missing) == 0 {
+		return r.endJob(ctx)
+	}
+	// A BMC that makes something else than it was asked for would be asked without end.
+	next := *r.step()
+	if next.Choice = fmt.Sprint(len(missing)); next.Choice == r.step().Choice && r.Plan.Job == nil {
+		return done, fmt.Errorf("the BMC made a volume that is not the one asked for; it now has %v", drivers.LogicalDisks(controllers))
+	}
+	return r.startJob(ctx, subjectVolumes, func(machine *redfish.Machine) (drivers.Receipt, error) {
+		return machine.CreateVolume(ctx, missing[0])
+	}, next)
+}
+
+// deleteVolumes destroys one volume, and comes back for the rest.
+func (r *Run) deleteVolumes(ctx context.Context) (Result, error) {
+	controllers, err := r.controllers(ctx)
+	if err != nil {
+		return done, err
+	}
+	volumes := drivers.LogicalDisks(controllers)
+	if len(volumes) == 0 {
+		return r.endJob(ctx)
+	}
+	return r.startJob(ctx, subjectVolumes, func(machine *redfish.Machine) (drivers.Receipt, error) {
+		return machine.DeleteVolume(ctx, volumes[0].Controller, volumes[0].ID)
+	}, *r.step())
+}
+
+// noteAgentRAID takes over the result of one of the agent's RAID steps.
+func (r *Run) noteAgentRAID(task model.Task, result json.RawMessage) {
+	switch task.String() {
+	case "raid.create_configuration", "raid.apply_configuration":
+		var config model.Object
+		if model.Decode(result, &config) == nil && config != nil {
+			r.noteRAID(config)
+		}
+	case "raid.delete_configuration":
+		r.edit(func(node *model.Node) {
+			node.RAIDConfig = model.Object{}
+			delete(node.Properties, "root_device")
+		})
+	}
+}
+
+func hasSoftwareRAID(node *model.Node) bool {
+	return slices.ContainsFunc([]model.Object{node.TargetRAIDConfig, node.RAIDConfig}, func(config model.Object) bool {
+		disks, _ := config["logical_disks"].([]any)
+		return slices.ContainsFunc(disks, func(item any) bool {
+			disk, _ := item.(model.Object)
+			return disk["controller"] == "software"
+		})
+	})
+}

@@ -1,0 +1,91 @@
+package steps
+
+import (
+	"context"
+
+	"unironic/db/model"
+	"unironic/drivers"
+	"unironic/drivers/redfish"
+	"unironic/pxe"
+)
+
+// The calls that only a Redfish BMC answers. Those for subscriptions have Ironic's method names.
+const (
+	CallMedia        = "virtual_media"
+	CallIndicators   = "indicators"
+	CallIndicator    = "indicator"
+	CallSetIndicator = "set_indicator"
+
+	CallSubscribe     = "create_subscription"
+	CallUnsubscribe   = "delete_subscription"
+	CallSubscription  = "get_subscription"
+	CallSubscriptions = "get_all_subscriptions"
+)
+
+// redfishCall defines a call whose result is the body of the API's answer. Change words it for the
+// history, if it is one.
+func redfishCall(kind, what, change string, run func(context.Context, *redfish.Machine, model.Object) (any, error)) CallDefinition {
+	definition := CallDefinition{Interface: kind, Run: func(r *Run, ctx context.Context, call model.Call) (reply model.Reply, err error) {
+		if err := RequireRedfish(r.Node, kind, what); err != nil {
+			return reply, err
+		}
+		machine, err := r.redfishToChange(ctx)
+		if err == nil {
+			reply.Result, err = run(ctx, machine, call.Args)
+		}
+		return reply, err
+	}}
+	if change != "" {
+		definition.Describe = func(model.Call) string { return change }
+	}
+	return definition
+}
+
+func listMedia(ctx context.Context, machine *redfish.Machine, _ model.Object) (any, error) {
+	slots, err := machine.Slots(ctx)
+	media := []model.Object{}
+	for _, slot := range slots {
+		media = append(media, model.Object{"image": pxe.HideSecret(slot.Image), "inserted": slot.Inserted, "media_types": slot.MediaTypes})
+	}
+	return media, err
+}
+
+func listIndicators(ctx context.Context, machine *redfish.Machine, _ model.Object) (any, error) {
+	lights, err := machine.Indicators(ctx, "")
+	listed := []model.Object{}
+	for _, light := range lights {
+		listed = append(listed, model.Object{
+			"name": light.ID + "@" + light.Component, "component": light.Component, "readonly": len(light.States) == 0, "states": light.States,
+		})
+	}
+	return listed, err
+}
+
+func showIndicator(ctx context.Context, machine *redfish.Machine, args model.Object) (any, error) {
+	light, err := machine.Indicator(ctx, model.Text(args, "component"), model.Text(args, "id"))
+	return model.Object{"state": light.State}, err
+}
+
+func setIndicator(ctx context.Context, machine *redfish.Machine, args model.Object) (any, error) {
+	return nil, machine.SetIndicator(ctx, model.Text(args, "component"), model.Text(args, "id"), drivers.IndicatorState(model.Text(args, "state")))
+}
+
+func subscribe(ctx context.Context, machine *redfish.Machine, args model.Object) (any, error) {
+	want, err := recode[drivers.NewSubscription](args)
+	if err != nil {
+		return nil, model.Refuse(model.Invalid, "Destination, Context and Protocol are strings, EventTypes a list of strings, and HttpHeaders a list of objects.")
+	}
+	return machine.Subscribe(ctx, want)
+}
+
+func unsubscribe(ctx context.Context, machine *redfish.Machine, args model.Object) (any, error) {
+	return nil, machine.Unsubscribe(ctx, model.Text(args, "id"))
+}
+
+func showSubscription(ctx context.Context, machine *redfish.Machine, args model.Object) (any, error) {
+	return machine.Subscription(ctx, model.Text(args, "id"))
+}
+
+func listSubscriptions(ctx context.Context, machine *redfish.Machine, _ model.Object) (any, error) {
+	return machine.Subscriptions(ctx)
+}

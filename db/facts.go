@@ -1,0 +1,60 @@
+package db
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
+
+	"unironic/db/model"
+)
+
+// Facts returns what a node's machine has told of one kind. Its content is nil if that is nothing.
+func (s *Store) Facts(ctx context.Context, nodeID int64, kind model.FactKind) (model.Facts, error) {
+	var facts model.Facts
+	err := s.pool.QueryRow(ctx, `SELECT content, created_at, updated_at FROM node_facts WHERE node_id = $1 AND kind = $2`, nodeID, kind).
+		Scan((*[]byte)(&facts.Content), &facts.CreatedAt, &facts.UpdatedAt)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return facts, nil
+	}
+	return facts, translate(err)
+}
+
+// SetFacts replaces a locked node's facts of one kind.
+func (tx *Tx) SetFacts(ctx context.Context, nodeID int64, kind model.FactKind, content json.RawMessage) error {
+	const upsert = `
+		INSERT INTO node_facts (node_id, kind, content) VALUES ($1, $2, $3)
+		ON CONFLICT (node_id, kind) DO UPDATE SET content = excluded.content, updated_at = now()
+		WHERE node_facts.content::text <> excluded.content::text`
+	return exec(ctx, tx.conn, upsert, nodeID, kind, string(content))
+}
+
+// LeaveReport keeps an inspection report with the boot under way, unless that has one already. It
+// fails with ErrNoBoot if no agent is expected.
+func (tx *Tx) LeaveReport(ctx context.Context, nodeID int64, report model.Report) error {
+	encoded, err := json.Marshal(report)
+	if err != nil {
+		return err
+	}
+	tag, err := tx.conn.Exec(ctx, `UPDATE boots SET report = coalesce(report, $2) WHERE node_id = $1 AND runs_agent`, nodeID, string(encoded))
+	if err == nil && tag.RowsAffected() == 0 {
+		return ErrNoBoot
+	}
+	return translate(err)
+}
+
+// Report returns the report that a node's boot has left, or nil.
+func (s *Store) Report(ctx context.Context, nodeID int64) (*model.Report, error) {
+	left, err := collect(ctx, s.pool, pgx.RowTo[[]byte], `SELECT report FROM boots WHERE node_id = $1 AND report IS NOT NULL`, nodeID)
+	if len(left) == 0 {
+		return nil, err
+	}
+	var report model.Report
+	return &report, model.Decode(left[0], &report)
+}
+
+// NodesInspecting returns the nodes whose inspection is under way.
+func (s *Store) NodesInspecting(ctx context.Context) ([]*model.Node, error) {
+	return s.nodesWhere(ctx, s.pool, `b.runs_agent AND n.provision_state IN ($1, $2)`, model.Inspecting, model.InspectWait)
+}
