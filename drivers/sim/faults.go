@@ -2,8 +2,11 @@ package sim
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
+	"syscall"
+	"time"
 )
 
 // Faults are things that are wrong with a machine until it is healed. The zero value is health.
@@ -29,7 +32,7 @@ func (m *Machine) SetFaults(faults Faults) error {
 	defer m.mu.Unlock()
 	if faults.BMCRefusesConnections != m.faults.BMCRefusesConnections {
 		m.releasePort()
-		listener, err := m.rack.listen(m.port)
+		listener, err := m.listenAgain()
 		if err == nil && faults.BMCRefusesConnections {
 			err = m.holdPort(listener)
 		} else if err == nil {
@@ -43,6 +46,16 @@ func (m *Machine) SetFaults(faults Faults) error {
 	close(m.faultsSet)
 	m.faultsSet = make(chan struct{})
 	return nil
+}
+
+// listenAgain outwaits a child process that is just starting, as it shares our sockets until its exec.
+func (m *Machine) listenAgain() (net.Listener, error) {
+	for tries := 1; ; tries++ {
+		listener, err := m.rack.listen(m.port)
+		if !errors.Is(err, syscall.EADDRINUSE) || tries == 500 || !pause(m.rack.ctx, 10*time.Millisecond) {
+			return listener, err
+		}
+	}
 }
 
 // Heal removes every fault. Calls and steps that hang go on from where they were.

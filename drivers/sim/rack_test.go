@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"net/http"
+	"os/exec"
 	"runtime"
 	"syscall"
 	"testing"
@@ -111,6 +112,28 @@ func TestBMCFaultsLastUntilHealed(t *testing.T) {
 	require.NoError(t, b.Heal())
 	assert.Equal(t, http.StatusNoContent, (<-answered).status)
 	assert.True(t, b.Snapshot().PoweredOn)
+}
+
+func TestABMCGetsItsPortBackFromAChildProcess(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, Config{}, MachineConfig{})
+	forked := make(chan struct{})
+	go func() {
+		defer close(forked)
+		for range 50 {
+			assert.NoError(t, exec.Command("true").Run())
+		}
+	}()
+	defer func() { <-forked }()
+	for {
+		b.fault(Faults{BMCRefusesConnections: true})
+		b.fault(Faults{})
+		select {
+		case <-forked:
+			return
+		default:
+		}
+	}
 }
 
 func TestCloseEndsHangingCalls(t *testing.T) {
