@@ -2,7 +2,7 @@ VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev
 FUZZTIME ?= 10s
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test lint tempest chaos fuzz e2e test-metal3 clean
+.PHONY: help build demo test lint tempest crash chaos fuzz e2e test-metal3 clean
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -27,6 +27,10 @@ lint: ## Vet and lint all code, tests included
 tempest: ## Run Ironic's own API tests; needs Debian's tempest and ironic-tempest-plugin
 	@scripts/install-packages demo
 	go test -tags tempest ./api -run TestTempest -v -count 1 -timeout 30m
+
+crash: ## Kill the conductor before and after every hardware call, reads included
+	@scripts/install-packages demo
+	UNIRONIC_CRASH=full go test ./integration -run TestCrash -v -count 1 -timeout 60m
 
 chaos: ## Deploy under random kills and faults; SEED=n repeats a run
 	@scripts/install-packages demo
