@@ -86,6 +86,6 @@ func (j *job) finishAside(ctx context.Context, tx *db.Tx, node *model.Node, plan
 // forgetInstance is done whether or not the machine could be taken down, as in Ironic.
 func forgetInstance(ctx context.Context, tx *db.Tx, node *model.Node) error {
 	node.InstanceInfo, node.InstanceUUID, node.InstanceName = model.Object{}, nil, nil
-	node.Learned = model.Learned{Vendor: node.Learned.Vendor}
+	node.Learned = model.Learned{Vendor: node.Learned.Vendor, Serial: node.Learned.Serial}
 	return tx.SetConfigDrive(ctx, node.ID, "")
 }

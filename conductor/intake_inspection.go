@@ -61,26 +61,27 @@ func (in *Intake) nodeOfReport(ctx context.Context, nodeUUID string, report insp
 			return nil, err
 		}
 	}
-	switch matching := slices.DeleteFunc(slices.Clone(candidates), func(node *model.Node) bool { return !sameBMC(node, report) }); {
+	matching := slices.DeleteFunc(slices.Clone(candidates), func(node *model.Node) bool { return !hasBMCAt(node, report.BMCAddresses()) })
+	if len(matching) > 1 {
+		// One BMC may front several machines.
+		vendor, _ := report.Inventory["system_vendor"].(model.Object)
+		serial := model.Text(vendor, "serial_number")
+		known = slices.Clone(matching)
+		matching = slices.DeleteFunc(matching, func(node *model.Node) bool { return serial == "" || node.Learned.Serial != serial })
+	}
+	switch {
 	case len(matching) == 1:
 		return matching[0], nil
-	case len(matching) > 1:
-		known = matching
 	case len(known) == 0:
 		return nil, errUnknownMachine
 	}
 	return nil, model.Refuse(model.NotFound, "The inventory matches more than one node: %s and %s.", known[0].UUID, known[1].UUID)
 }
 
-// sameBMC reports whether the machine has the node's BMC address, and no other UUID than that BMC gave.
-func sameBMC(node *model.Node, report inspection.Report) bool {
-	vendor, _ := report.Inventory["system_vendor"].(model.Object)
-	systemUUID := strings.ToLower(model.Text(vendor, "system_uuid"))
+func hasBMCAt(node *model.Node, addresses []string) bool {
 	return slices.ContainsFunc(node.Systems, func(system string) bool {
-		address, uuid, resolved := strings.Cut(system, "#")
-		address, _, _ = strings.Cut(address, "/")
-		host, _, _ := net.SplitHostPort(address)
-		return resolved && slices.Contains(report.BMCAddresses(), host) && (uuid == "" || systemUUID == "" || uuid == systemUUID)
+		host, _, _ := net.SplitHostPort(system[:strings.IndexAny(system+"/", "/#")])
+		return slices.Contains(addresses, host)
 	})
 }
 

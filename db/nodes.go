@@ -175,6 +175,7 @@ func tidyNode(node *model.Node) {
 	}
 	node.LastError = storableText(node.LastError, maxReasonLength)
 	node.Learned.Vendor = storableText(node.Learned.Vendor, 200)
+	node.Learned.Serial = storableText(node.Learned.Serial, 200)
 	node.Learned.RootUUID = storableText(node.Learned.RootUUID, 200)
 	if node.Fault != model.NoFault && node.MaintenanceReason != nil {
 		node.MaintenanceReason = new(storableText(*node.MaintenanceReason, maxReasonLength))

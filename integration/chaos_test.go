@@ -30,7 +30,7 @@ const chaosLease = 3 * time.Second
 // The seed fixes the order of the faults, though not what each one interrupts.
 func TestChaos(t *testing.T) {
 	t.Parallel()
-	nodes, faults, seed := 12, 12, uint64(1)
+	nodes, faults, seed := 8, 15, uint64(1)
 	if os.Getenv("UNIRONIC_CHAOS") == "full" {
 		nodes, faults = 200, 100
 	}
@@ -59,11 +59,14 @@ func TestChaos(t *testing.T) {
 	stopping.Store(true)
 	<-driven
 
-	var writes, erases, powerFaults int
+	var writes, erases, updates, powerFaults int
 	for _, h := range c.hosts {
 		machine := h.Snapshot()
 		assert.Equal(t, len(h.events("requested_active")), machine.ImageWrites, "%s: images written", h.Name())
 		assert.Equal(t, len(h.events("clean_done")), machine.Erases, "%s: erases", h.Name())
+		assert.Equal(t, len(h.events("requested_service")), machine.UpdateRequests, "%s: firmware updates", h.Name())
+		assert.Equal(t, 2, machine.VolumeCreations, "%s: volumes made", h.Name())
+		updates += machine.UpdateRequests
 		assert.Equal(t, c.images.Disk.SHA256, h.awaitRunning(sim.RunningDisk).Installed.ImageSHA256)
 		for _, e := range h.history() {
 			assert.NotEmpty(t, e.Code)
@@ -72,8 +75,8 @@ func TestChaos(t *testing.T) {
 		assert.Contains(t, h.history()[0].Event, "Created in enroll: The node was created")
 		writes, erases, powerFaults = writes+machine.ImageWrites, erases+machine.Erases, powerFaults+len(h.events("power_failure"))
 	}
-	t.Logf("seed %d: %d nodes, %d faults %v in %s; %d deploys, %d cleanings, %d power failures set and lifted",
-		seed, nodes, faults, struck, time.Since(started).Round(time.Second), writes, erases, powerFaults)
+	t.Logf("seed %d: %d nodes, %d faults %v in %s; %d deploys, %d cleanings, %d firmware updates, %d power failures set and lifted",
+		seed, nodes, faults, struck, time.Since(started).Round(time.Second), writes, erases, updates, powerFaults)
 }
 
 type chaos struct {
@@ -98,7 +101,10 @@ func startChaos(t *testing.T, nodes int, seed uint64) *chaos {
 			"--conductor-name", fmt.Sprint("conductor-", i), "--data-dir", t.TempDir()).start())
 	}
 	for range nodes {
-		c.hosts = append(c.hosts, c.addHost(sim.MachineConfig{}))
+		h := c.addHost(sim.MachineConfig{})
+		h.set(object{"/inspect_interface": "agent"})
+		h.wantMirrors()
+		c.hosts = append(c.hosts, h)
 	}
 	return c
 }
@@ -140,26 +146,39 @@ func (c *chaos) strike() string {
 	return kind
 }
 
-// cycle acts as baremetal-operator does: it looks at the node, and sends what the state calls for.
-// It ends in active once told to stop.
+// cycle acts as baremetal-operator does: it looks at the node, and sends what that calls for. Whether
+// a request went through shows in the next look. It ends in active once told to stop.
 func (h *host) cycle(stopping *atomic.Bool) {
-	image := []object{{"op": "add", "path": "/instance_info", "value": object{"image_source": h.images.Disk.URL, "image_checksum": h.images.Disk.SHA256}}}
-	verbs := map[string]string{"enroll": "manage", "manageable": "provide", "available": "active", "active": "deleted"}
 	for {
 		n := h.await(func(n node) bool { return n.settled() && n.Fault != "power failure" })
 		require.Empty(h.t, n.LastError, "%s is in %s", n.Name, n.State)
-		if n.State == "active" && stopping.Load() {
-			return
-		}
 		if n.State == "active" {
-			h.awaitRunning(sim.RunningDisk)
+			if h.awaitRunning(sim.RunningDisk); stopping.Load() {
+				return
+			}
 		}
-		// Whether a request went through shows in the next look.
 		if n.State == "available" && n.InstanceInfo["image_source"] == nil {
-			_, _ = h.try("PATCH", h.path(""), image)
+			image := object{"image_source": h.images.Disk.URL, "image_checksum": h.images.Disk.SHA256}
+			_, _ = h.try("PATCH", h.path(""), []object{{"op": "add", "path": "/instance_info", "value": image}})
 		} else {
-			_, _ = h.try("PUT", h.path("/states/provision"), object{"target": verbs[n.State]})
+			_, _ = h.try("PUT", h.path("/states/provision"), h.nextVerb(n))
 		}
+	}
+}
+
+// nextVerb inspects a node and makes its volumes once, and updates its firmware after each deploy.
+func (h *host) nextVerb(n node) object {
+	machine := h.Snapshot()
+	switch {
+	case n.State == "manageable" && machine.InspectionPosts == 0:
+		return object{"target": "inspect"}
+	case n.State == "manageable" && len(machine.Volumes) == 0:
+		return object{"target": "clean", "clean_steps": []object{task("raid", "create_configuration", nil), task("deploy", "erase_devices_metadata", nil), biosTask()}}
+	case n.State == "active" && machine.UpdateRequests < machine.ImageWrites:
+		image := h.rack.FirmwareImage(sim.BIOSFirmware, fmt.Sprint("9.", machine.ImageWrites))
+		return object{"target": "service", "service_steps": []object{task("firmware", "update", object{"settings": []object{{"component": "bios", "url": image.URL}}})}}
+	default:
+		return object{"target": map[string]string{"enroll": "manage", "manageable": "provide", "available": "active", "active": "deleted"}[n.State]}
 	}
 }
 

@@ -2,6 +2,7 @@ package integration
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -65,6 +66,31 @@ var crashScenarios = map[string]crashScenario{
 		},
 		run: func(h *host) { h.run("deleted", "available") },
 	},
+	"inspection by the agent": {prepare: managed, run: inspectedByAgent},
+	"inspection by Redfish":   {prepare: managed, run: func(h *host) { h.run("inspect", "manageable") }},
+	"BIOS and firmware": {machine: runningMachine, prepare: adopted, run: func(h *host) {
+		h.run("service", "active", object{"service_steps": []object{biosTask(), h.firmwareTask(sim.BMCFirmware, sim.BIOSFirmware)}})
+	}},
+	"RAID": {prepare: managed, run: func(h *host) {
+		h.wantMirrors()
+		h.run("clean", "manageable", object{"disable_ramdisk": true, "clean_steps": []object{
+			task("raid", "create_configuration", nil), task("raid", "delete_configuration", nil),
+		}})
+	}},
+	"rescue and unrescue": {
+		machine: runningMachine,
+		prepare: func(h *host) {
+			h.set(object{"/rescue_interface": "agent"})
+			adopted(h)
+		},
+		run: func(h *host) {
+			rescued(h)
+			h.run("unrescue", "active")
+		},
+	},
+	"attach media": {machine: runningMachine, prepare: adopted, run: func(h *host) {
+		h.request(204, "POST", "/vmedia", object{"device_type": "cdrom", "image_url": h.images.LiveISO.URL})
+	}},
 	"reboot":      {machine: runningMachine, prepare: adopted, run: func(h *host) { h.power("rebooting") }},
 	"soft reboot": {machine: runningMachine, prepare: adopted, run: func(h *host) { h.power("soft rebooting") }},
 }
@@ -102,7 +128,10 @@ type ending struct {
 	Failed, Maintenance, On   bool
 	Image, CD                 bool
 	Boots, ImageWrites, Wipes int
+	Updates, Made, Destroyed  int
 	Steps                     []string
+	Firmware                  map[sim.Component]string
+	BIOS                      map[string]any
 }
 
 func (h *host) ending() ending {
@@ -111,17 +140,20 @@ func (h *host) ending() ending {
 		State: n.State, Power: n.Power, Override: machine.OverrideEnabled, Failed: n.LastError != "", Maintenance: n.Maintenance,
 		On: machine.PoweredOn, Image: machine.Installed.ImageSHA256 != "", CD: machine.CD != "",
 		Boots: machine.Boots, ImageWrites: machine.ImageWrites, Wipes: machine.Erases, Steps: machine.Steps,
+		Updates: machine.UpdateRequests, Made: machine.VolumeCreations, Destroyed: machine.VolumeDeletions, Firmware: machine.Firmware, BIOS: machine.BIOS,
 	}
 }
 
 // TestCrashBeforeAndAfterEveryHardwareCall runs each plan once undisturbed, to learn its calls. Then
 // it runs the plan on one machine for each of those points. A machine holds its call there until the
-// conductor has been killed, and then drops the request or the answer.
+// conductor has been killed, and then drops the request or the answer. The short form leaves out the
+// calls that only read; `make crash` has them all.
 func TestCrashBeforeAndAfterEveryHardwareCall(t *testing.T) {
 	t.Parallel()
 	for name, scenario := range crashScenarios {
 		t.Run(name, func(t *testing.T) {
-			s := newSite(t, dbtest.URL(t), sim.Config{}, "--lease-ttl", "3s", "--power-sync-interval", "1h", "--max-concurrent-cleans", "1000")
+			t.Parallel()
+			s := newSite(t, dbtest.URL(t), sim.Config{}, "--lease-ttl", "3s", "--bmc-retry-time", "20s", "--power-sync-interval", "1h", "--max-concurrent-cleans", "1000")
 			s.front().start()
 			conductor := s.conductor("mortal").start()
 
@@ -136,7 +168,9 @@ func TestCrashBeforeAndAfterEveryHardwareCall(t *testing.T) {
 			want := reference.ending()
 			var points []crashPoint
 			for len(passed) > 0 {
-				points = append(points, <-passed)
+				if point := <-passed; os.Getenv("UNIRONIC_CRASH") == "full" || !strings.HasPrefix(point.call, "GET") || len(points) == 0 {
+					points = append(points, point)
+				}
 			}
 			require.NotEmpty(t, points)
 
@@ -194,7 +228,7 @@ func crashAt(t *testing.T, conductor *process, hosts []*host, points []crashPoin
 			holding = append(holding, first)
 		}
 		// One kill serves all the machines that arrive well within the client's timeout.
-		for gather := time.After(5 * time.Second); gather != nil && len(holding)+len(crashed) < len(hosts); {
+		for gather := time.After(4 * time.Second); gather != nil && len(holding)+len(crashed) < len(hosts); {
 			select {
 			case next := <-holds:
 				holding = append(holding, next)

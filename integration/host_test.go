@@ -28,6 +28,8 @@ type node struct {
 	InternalInfo      object `json:"driver_internal_info"`
 	CleanStep         object `json:"clean_step"`
 	DeployStep        object `json:"deploy_step"`
+	Health            string `json:"health"`
+	RAIDConfig        object `json:"raid_config"`
 	Extra             object `json:"extra"`
 }
 

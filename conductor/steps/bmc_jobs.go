@@ -45,7 +45,14 @@ func look(ctx context.Context, machine *redfish.Machine, subject string) (string
 	if i := slices.IndexFunc(components, func(c drivers.FirmwareComponent) bool { return c.Component == subject }); i >= 0 {
 		return components[i].Version, err
 	}
-	return "", err
+	// The image decides what is updated, so for an adapter that is not listed any adapter counts.
+	var versions []string
+	for _, component := range components {
+		if strings.HasPrefix(subject, drivers.FirmwareNIC) && strings.HasPrefix(component.Component, drivers.FirmwareNIC) {
+			versions = append(versions, component.Version)
+		}
+	}
+	return strings.Join(versions, ", "), err
 }
 
 // startJob asks the BMC for a change once, and then has it followed and confirmed before the steps

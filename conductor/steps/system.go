@@ -68,7 +68,7 @@ func (r *Run) identify(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	r.edit(func(node *model.Node) {
-		node.Learned.Vendor = identity.Vendor
+		node.Learned.Vendor, node.Learned.Serial = identity.Vendor, identity.Serial
 		node.BootMode, node.SecureBoot = string(identity.BootMode), identity.SecureBoot
 		if _, set := node.Properties["vendor"]; !set && identity.Vendor != "" {
 			node.Properties["vendor"] = identity.Vendor

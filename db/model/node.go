@@ -86,6 +86,7 @@ type Learned struct {
 	// BootDevice is a persistent choice that the BMC cannot keep, to be set before each power-on.
 	BootDevice string `json:"boot_device,omitempty"`
 	Vendor     string `json:"vendor,omitempty"`
+	Serial     string `json:"serial,omitempty"`
 	RootUUID   string `json:"root_uuid,omitempty"`
 	// InstanceDown means that the machine was booted into the agent in place of its instance.
 	InstanceDown bool `json:"instance_down,omitempty"`
