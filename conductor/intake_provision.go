@@ -50,7 +50,7 @@ func (in *Intake) Provision(ctx context.Context, nodeID int64, request Provision
 			if err != nil {
 				return err
 			}
-			arguments.Tasks = append(templated, request.Tasks...)
+			arguments.Tasks = slices.Concat(templated, request.Tasks)
 		}
 		plan, err := in.settings.PlanFor(request.Verb, node, ports, arguments)
 		if err != nil {

@@ -63,7 +63,7 @@ func TestTemplatesAndRunbooksDrivePlans(t *testing.T) {
 	h.run("provide", "available")
 	h.useDisk()
 	h.set(object{"/instance_info/traits": []string{"CUSTOM_OTHER"}})
-	assert.Contains(t, h.refused(400, "active"), "CUSTOM_OTHER")
+	assert.Contains(t, h.refused("active"), "CUSTOM_OTHER")
 	h.set(object{"/instance_info/traits": []string{"CUSTOM_NO_SMT"}})
 	h.run("active", "active")
 	assert.Equal(t, "Disabled", h.awaitRunning(sim.RunningDisk).BIOS["LogicalProc"])
@@ -74,7 +74,7 @@ func TestPartitionImagesGetTheirLayoutAndALoader(t *testing.T) {
 	h := startSite(t).availableHost(sim.MachineConfig{BootMode: sim.Legacy})
 	h.useDisk()
 	h.set(object{"/instance_info/image_type": "partition"})
-	assert.Contains(t, h.refused(400, "active"), "root_gb")
+	assert.Contains(t, h.refused("active"), "root_gb")
 	h.set(object{"/instance_info/root_gb": "10", "/instance_info/swap_mb": 512})
 	h.run("active", "active")
 	layout := h.awaitRunning(sim.RunningDisk).Installed.Partitions

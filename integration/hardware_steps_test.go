@@ -157,7 +157,7 @@ func TestServicingComesBackToTheInstance(t *testing.T) {
 
 	h.fault(sim.Faults{FailingStep: "tune"})
 	assert.Equal(t, "service failure", h.run("service", "service failed", service(task("deploy", "tune", nil))).Fault)
-	assert.Contains(t, h.refused(400, "abort"), "maintenance")
+	assert.Contains(t, h.refused("abort"), "maintenance")
 	h.request(202, "DELETE", "/maintenance", nil)
 	h.run("abort", "active")
 	assert.Equal(t, 1, h.awaitRunning(sim.RunningDisk).ImageWrites)

@@ -112,9 +112,9 @@ func (h *host) run(verb, endsIn string, arguments ...object) node {
 }
 
 // refused returns why a verb is refused.
-func (h *host) refused(status int, verb string) string {
+func (h *host) refused(verb string) string {
 	h.t.Helper()
-	return h.expect(status, "PUT", h.path("/states/provision"), object{"target": verb}).fault()
+	return h.expect(400, "PUT", h.path("/states/provision"), object{"target": verb}).fault()
 }
 
 func (h *host) power(target string) node {

@@ -56,7 +56,7 @@ func TestNodesSurviveRestartAndKillWithThePrivateDatabase(t *testing.T) {
 func TestServeRunsAsAnOrdinaryUser(t *testing.T) {
 	t.Parallel()
 	const nobody = 65534
-	folder, err := os.MkdirTemp("", "unironic-user-")
+	folder, err := os.MkdirTemp("", "unironic-user-") //nolint:usetesting // t.TempDir is closed to other users
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(folder)) })
 	s := newSite(t, "", sim.Config{}, "--data-dir", filepath.Join(folder, "made", "if missing"))

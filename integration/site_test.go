@@ -2,6 +2,7 @@ package integration
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -88,9 +89,7 @@ func (s *site) addHost(config sim.MachineConfig) *host {
 func (s *site) enrol(machine *sim.Machine, fields object) *host {
 	s.t.Helper()
 	body := object{"name": machine.Name(), "driver": "redfish", "boot_interface": "redfish-virtual-media", "driver_info": machine.DriverInfo()}
-	for key, value := range fields {
-		body[key] = value
-	}
+	maps.Copy(body, fields)
 	var created node
 	s.expect(201, "POST", "/v1/nodes", body).into(&created)
 	return &host{site: s, Machine: machine, uuid: created.UUID}

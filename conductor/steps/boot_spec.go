@@ -123,8 +123,9 @@ func (s Settings) instanceSpec(node *model.Node) (pxe.Spec, error) {
 	info := node.InstanceInfo
 	if spec.ISO = model.Text(info, "boot_iso"); spec.ISO != "" {
 		if spec.Method == pxe.MethodPXE {
-			return spec, fmt.Errorf("the %s boot interface cannot boot an ISO; use ipxe or virtual media", implementation(node, "boot"))
-		} else if spec.Method == pxe.MethodISO {
+			return spec, fmt.Errorf("the %s boot interface cannot boot an ISO; use ipxe or virtual media", node.Interface("boot"))
+		}
+		if spec.Method == pxe.MethodISO {
 			spec.Method = pxe.MethodFile
 		}
 		return spec, nil

@@ -124,7 +124,8 @@ func (r *Run) ReadPower(ctx context.Context) (model.Power, error) {
 	if err != nil {
 		return model.PowerUnknown, err
 	}
-	state, health := drivers.PowerUnknown, drivers.Health(r.Node.Health)
+	var state drivers.PowerState
+	health := drivers.Health(r.Node.Health)
 	if reader, ok := machine.(drivers.HealthReader); ok {
 		state, health, err = reader.PowerAndHealth(ctx)
 	} else {
