@@ -18,7 +18,7 @@ const (
 // BIOSSetting is one attribute. All but Name and Value come from the registry, and are nil without it.
 type BIOSSetting struct {
 	Name string `json:"name"`
-	// Value is spelled as Ironic does: "True", "False", "42", or nil for null and for a password.
+	// Value is text such as "true", "false" or "42", or nil for null and for a password.
 	Value           *string  `json:"value"`
 	AttributeType   *string  `json:"attribute_type"`
 	AllowableValues []string `json:"allowable_values"`

@@ -38,16 +38,13 @@ type biosResource struct {
 	source *answer
 }
 
-// attributeText spells a value as Ironic does. It is nil for null.
+// attributeText is nil for null. Booleans stay in lower case, unlike Ironic's: baremetal-operator
+// accepts no other spelling, and applies a setting again until it reads back the same text.
 func attributeText(raw json.RawMessage) *string {
 	text := string(raw)
 	switch text {
 	case "", "null":
 		return nil
-	case "true":
-		text = "True"
-	case "false":
-		text = "False"
 	default:
 		_ = json.Unmarshal(raw, &text) // Anything but a string stays as it is.
 	}

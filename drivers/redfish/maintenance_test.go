@@ -78,6 +78,7 @@ func TestBIOSOnSimulatedMachines(t *testing.T) {
 			} else {
 				require.Empty(t, state.Unapplied(want))
 			}
+			require.Equal(t, "false", state.Current["QuietBoot"], "baremetal-operator compares the text")
 			_, err = machine.ResetBIOS(ctx)
 			require.NoError(t, err)
 			require.True(t, hardware.Snapshot().BIOSResetStaged)
