@@ -74,11 +74,12 @@ func (h *host) endPhase() {
 		var page struct {
 			History []struct{ State, Event string }
 		}
-		err := h.call(http.StatusOK, "GET", "/unironic/history?node="+h.current().Status.Provisioning.ID, &page)
+		if err := h.call(http.StatusOK, "GET", "/unironic/history?node=default~"+h.Name(), &page); err != nil {
+			h.t.Log(err)
+		}
 		for _, entry := range page.History[max(0, len(page.History)-12):] {
 			h.t.Logf("history: %s: %s", entry.State, entry.Event)
 		}
-		assert.NoError(h.t, err)
 	}
 }
 

@@ -3,6 +3,8 @@
 package metal3
 
 import (
+	"strings"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -12,8 +14,9 @@ func registerAndInspect(h *host) {
 	found := awaitHardware(h)
 	require.Len(h.t, found.Storage, 2)
 	assert.EqualValues(h.t, 480<<30, found.Storage[0].SizeBytes)
+	fromNetwork := !strings.Contains(h.address, "virtualmedia")
 	for _, nic := range found.NICs {
-		assert.Equal(h.t, nic.MAC == h.MAC(), nic.PXE, "whether %s boots", nic.MAC)
+		assert.Equal(h.t, fromNetwork && nic.MAC == h.MAC(), nic.PXE, "whether the machine booted from %s", nic.MAC)
 	}
 	assert.Equal(h.t, 1, h.Snapshot().Inspections)
 }

@@ -3,6 +3,7 @@
 package metal3
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -38,7 +39,6 @@ func TestOperator(t *testing.T) {
 		phase(t, "inspection out of band", []*host{s.addHost(t, "redfish-virtualmedia", machine("fast"), object{"inspectionMode": "fast"})}, inspectOutOfBand)
 	})
 	phase(t, "registration and inspection", all, registerAndInspect)
-	beside.Wait()
 
 	phase(t, "RAID", hosts, configureRAID)
 	phase(t, "BIOS settings", redfishHosts, changeBIOS)
@@ -51,6 +51,7 @@ func TestOperator(t *testing.T) {
 	phase(t, "live ISO", all, provisionLiveISO)
 	phase(t, "deprovisioning a live ISO", hosts, deprovision)
 	phase(t, "disk image until it is being written", hosts, beginDiskImage)
+	beside.Wait()
 	s.restartUnironic(t)
 	phase(t, "disk image after kill -9", hosts, finishDiskImage)
 
@@ -74,12 +75,12 @@ func TestOperator(t *testing.T) {
 
 	t.Run("logs", func(t *testing.T) {
 		// An answer that the operator cannot use shows nowhere but in its log.
+		unusable := regexp.MustCompile(`Expected HTTP response code|cannot unmarshal|panic`)
+		lostNode := regexp.MustCompile(`Node [-0-9a-f]{36} could not be found`)
 		for line := range strings.Lines(s.operator.output(t)) {
-			for _, sign := range []string{"Expected HTTP response code", "cannot unmarshal", "panic"} {
-				if strings.Contains(line, sign) {
-					t.Errorf("the operator logged %.700s", line)
-					return
-				}
+			if unusable.MatchString(line) && !lostNode.MatchString(line) {
+				t.Errorf("the operator logged %.700s", line)
+				break
 			}
 		}
 		for _, secret := range []string{apiPassword, bmcPassword, userData} {

@@ -44,6 +44,7 @@ func changeBIOS(h *host) {
 
 func reportBIOS(h *host) {
 	awaitReportedSetting(h, "LogicalProc", "Disabled")
+	awaitReportedSetting(h, "QuietBoot", "false")
 	h.awaitState("available")
 }
 
