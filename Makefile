@@ -1,12 +1,13 @@
 VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 FUZZTIME ?= 10s
+IMAGE    ?= unironic:dev
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test lint tempest crash chaos fuzz e2e test-metal3 clean
+.PHONY: help build demo test lint tempest crash chaos fuzz e2e test-metal3 image test-compose dist clean
 .NOTPARALLEL:
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/unironic
 	CGO_ENABLED=0 go build -ldflags '-X main.version=$(VERSION)' -o bin/unironic ./cmd/unironic
@@ -47,6 +48,16 @@ e2e: build ## Boot and deploy QEMU machines with the real agent; needs root; RUN
 test-metal3: build ## Run the real baremetal-operator, named by BMO_BIN and BMO_CRDS; see docs/metal3.md
 	@scripts/install-packages demo
 	go test -tags metal3 ./integration/metal3 -v -count 1 -timeout 45m
+
+image: ## Build the container image IMAGE (unironic:dev); GO_IMAGE and BASE_IMAGE replace its bases
+	docker build --tag $(IMAGE) --build-arg VERSION=$(VERSION) \
+		$(if $(GO_IMAGE),--build-arg GO_IMAGE=$(GO_IMAGE)) $(if $(BASE_IMAGE),--build-arg BASE_IMAGE=$(BASE_IMAGE)) .
+
+test-compose: image ## Test the image and the compose stack; needs Docker Compose and the baremetal client
+	UNIRONIC_IMAGE=$(IMAGE) go test -tags compose ./integration/compose -v -count 1 -timeout 30m
+
+dist: ## Build the amd64 and arm64 release archives into dist/
+	scripts/dist $(VERSION)
 
 clean: ## Remove what was built, and the cached test images
 	rm -rf bin dist .cache
