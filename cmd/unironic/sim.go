@@ -38,6 +38,7 @@ func simCommand() *cobra.Command {
 	var config sim.Config
 	var quirks []string
 	var faults sim.Faults
+	var enrolAt string
 	command := &cobra.Command{
 		Use:     "sim",
 		Short:   "Run a rack of simulated Redfish machines, and print how to enrol them as JSON",
@@ -61,9 +62,19 @@ func simCommand() *cobra.Command {
 					return err
 				}
 			}
+			listing := listRack(rack)
+			if enrolAt != "" {
+				enroller, err := newEnroller(enrolAt)
+				if err != nil {
+					return err
+				}
+				if err := enroller.enrolRack(command.Context(), listing); err != nil {
+					return err
+				}
+			}
 			encoder := json.NewEncoder(command.OutOrStdout())
 			encoder.SetIndent("", "  ")
-			if err := encoder.Encode(listRack(rack)); err != nil {
+			if err := encoder.Encode(listing); err != nil {
 				return err
 			}
 			<-command.Context().Done()
@@ -77,6 +88,7 @@ func simCommand() *cobra.Command {
 	flags.StringVar(&config.AdvertisedHost, "advertised-host", "", "`HOST` in the URLs handed out (default: --host)")
 	flags.IntVar(&config.FirstPort, "first-port", 0, "the first BMC's `PORT`; the others follow (default: free ports)")
 	flags.IntVar(&config.OriginPort, "image-port", 0, "`PORT` of the images (default: a free one)")
+	flags.StringVar(&enrolAt, "enrol-at", "", "`URL` of an API at which to make the machines available before printing; safe to repeat with --first-port")
 	flags.DurationVar(&config.Latency, "latency", 0, "time added to each BMC call")
 	flags.DurationVar(&config.BootTime, "boot-time", time.Second, "time from power-on to boot")
 	flags.DurationVar(&config.StepTime, "step-time", time.Second, "time added to each of the agent's steps")
