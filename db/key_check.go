@@ -6,17 +6,31 @@ import (
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
+
+	"unironic/db/seal"
 )
+
+const keyCheckText = "unironic"
+
+type wrongKey string
+
+func (w wrongKey) Error() string { return string(w) }
+func (wrongKey) Unwrap() error   { return seal.ErrWrongKey }
 
 // checkKey stops a process whose key is not the one that sealed this database. The first process
 // that brings a key decides which that is.
 func (s *Store) checkKey(ctx context.Context) error {
 	if s.key != nil {
 		const remember = `INSERT INTO key_check (sealed) VALUES ($1) ON CONFLICT DO NOTHING`
-		if err := exec(ctx, s.pool, remember, s.key.Seal([]byte("unironic"))); err != nil {
+		if err := exec(ctx, s.pool, remember, s.key.Seal([]byte(keyCheckText))); err != nil {
 			return fmt.Errorf("check the secret key: %w", err)
 		}
 	}
+	return s.VerifyKey(ctx)
+}
+
+// VerifyKey fails with seal.ErrWrongKey if this store's key does not open the database.
+func (s *Store) VerifyKey(ctx context.Context) error {
 	var sealed []byte
 	err := s.pool.QueryRow(ctx, `SELECT sealed FROM key_check`).Scan(&sealed)
 	if errors.Is(err, pgx.ErrNoRows) {
@@ -26,9 +40,9 @@ func (s *Store) checkKey(ctx context.Context) error {
 	}
 	if _, err := s.key.Open(sealed); err != nil {
 		if s.key == nil {
-			return errors.New("this database is sealed with a secret key, and none was given: name it with --secret-key-file")
+			return wrongKey("this database is sealed with a secret key, and none was given: name it with --secret-key-file")
 		}
-		return errors.New("wrong secret key: this database was sealed with another; name that one with --secret-key-file")
+		return wrongKey("wrong secret key: this database was sealed with another; name that one with --secret-key-file")
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -22,7 +23,11 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
-	if err := rootCommand().ExecuteContext(ctx); err != nil && (ctx.Err() == nil || !errors.Is(err, context.Canceled)) {
+	command := rootCommand()
+	if standIn := ironicImageCommand(filepath.Base(os.Args[0])); standIn != nil {
+		command = standIn
+	}
+	if err := command.ExecuteContext(ctx); err != nil && (ctx.Err() == nil || !errors.Is(err, context.Canceled)) {
 		fmt.Fprintln(os.Stderr, "unironic:", err)
 		os.Exit(1)
 	}
@@ -38,7 +43,7 @@ func rootCommand() *cobra.Command {
 		SilenceErrors:     true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return readEnvironment(command.Flags()) },
 	}
-	root.AddCommand(serveCommand(), demoCommand(), simCommand(), migrateCommand(), &cobra.Command{
+	root.AddCommand(serveCommand(), demoCommand(), simCommand(), migrateCommand(), backupCommand(), restoreCommand(), rekeyCommand(), &cobra.Command{
 		Use:   "version",
 		Short: "Print the version",
 		Args:  cobra.NoArgs,
@@ -51,16 +56,25 @@ func rootCommand() *cobra.Command {
 
 // readEnvironment fills the flags that the command line left out.
 func readEnvironment(flags *pflag.FlagSet) error {
+	var names []string
+	flags.VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
+	return readVariables(flags, names...)
+}
+
+func readVariables(flags *pflag.FlagSet, names ...string) error {
 	var failures []error
-	flags.VisitAll(func(flag *pflag.Flag) {
-		variable := "UNIRONIC_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		if value := strings.TrimSpace(os.Getenv(variable)); value != "" && !flag.Changed {
-			if err := flags.Set(flag.Name, value); err != nil {
-				failures = append(failures, fmt.Errorf("%s: %w", variable, err))
+	for _, name := range names {
+		if value := strings.TrimSpace(os.Getenv(variableOf(name))); value != "" && !flags.Changed(name) {
+			if err := flags.Set(name, value); err != nil {
+				failures = append(failures, fmt.Errorf("%s: %w", variableOf(name), err))
 			}
 		}
-	})
+	}
 	return errors.Join(failures...)
+}
+
+func variableOf(flag string) string {
+	return "UNIRONIC_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
 func buildVersion() string {

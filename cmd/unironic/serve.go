@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,29 +38,33 @@ func serveCommand() *cobra.Command {
 			"  unironic serve --roles conductor --database-url postgres://unironic@db/unironic --secret-key-file key",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			if err := options.check(command.Flags()); err != nil {
-				return err
-			}
-			service, err := openService(command.Context(), &options)
-			if err != nil {
-				return err
-			}
-			return errors.Join(service.run(command.Context(), nil), service.close())
+			return options.serve(command, nil)
 		},
 	}
 	options.register(command.Flags())
 	return command
 }
 
+func (o *serveOptions) serve(command *cobra.Command, beside func(context.Context) error) error {
+	if err := o.check(command.Flags()); err != nil {
+		return err
+	}
+	service, err := openService(command.Context(), o)
+	if err != nil {
+		return err
+	}
+	return errors.Join(service.run(command.Context(), beside), service.close())
+}
+
 // service is one process's share of the roles.
 type service struct {
 	*serveOptions
 
-	log                  zerolog.Logger
-	api, boot, inspector endpoint
-	storage              *storage
-	cache                *cache.Cache
-	intake               *conductor.Intake
+	log                         zerolog.Logger
+	api, boot, media, inspector endpoint
+	storage                     *storage
+	cache                       *cache.Cache
+	intake                      *conductor.Intake
 }
 
 // openService takes the ports and opens the storage. Nothing is served or touched until run.
@@ -115,7 +120,19 @@ func (s *service) openEndpoints(ctx context.Context) (err error) {
 		serve: s.has(roleBoot), listenFlag: "--boot-listen", listen: s.bootListen, urlFlag: "--boot-url", url: s.settings.BootURL,
 		certificate: s.bootTLSCert, secretKey: s.bootTLSKey,
 	}, s.log)
-	s.settings.APIURL, s.settings.BootURL = s.api.url, s.boot.url
+	if err != nil {
+		return err
+	}
+	if s.mediaListen == "" {
+		s.media.url, err = cleanURL("--media-url", cmp.Or(s.mediaURL, s.boot.url))
+	} else {
+		s.media, err = openEndpoint(ctx, endpointOptions{
+			serve: s.has(roleBoot), listenFlag: "--media-listen", listen: s.mediaListen, urlFlag: "--media-url", url: s.mediaURL,
+			certificate: s.mediaTLSCert, secretKey: s.mediaTLSKey,
+		}, s.log)
+	}
+	// Plans name only media; the scripts of a network boot are written by the boot service.
+	s.settings.APIURL, s.settings.BootURL = s.api.url, s.media.url
 	return err
 }
 
@@ -143,6 +160,7 @@ func (s *service) openCache() error {
 func (s *service) close() error {
 	s.api.close()
 	s.boot.close()
+	s.media.close()
 	s.inspector.close()
 	if s.cache != nil {
 		s.cache.Close()
@@ -166,14 +184,7 @@ func (s *service) run(ctx context.Context, beside func(context.Context) error) e
 	if beside != nil {
 		parts.Go(func() error { return beside(ctx) })
 	}
-	parts.Go(func() error {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-s.storage.lost():
-			return errors.New("the private database has stopped")
-		}
-	})
+	parts.Go(func() error { return s.storage.watch(ctx) })
 	return parts.Wait()
 }
 
@@ -191,6 +202,9 @@ func (s *service) start(ctx context.Context, parts *errgroup.Group) error {
 		handler, err := build(config)
 		if err != nil {
 			return err
+		}
+		if open == &s.api && s.staticImages == roleAPI {
+			handler = staticFolder{s.staticDir, isImage}.before(handler)
 		}
 		server := &http.Server{Handler: handler, ReadTimeout: apiReadTimeout, WriteTimeout: apiWriteTimeout}
 		serveAPIs = append(serveAPIs, func() error { return open.serve(ctx, server, s.log) })
@@ -242,8 +256,16 @@ func (s *service) startBoot(ctx context.Context, parts *errgroup.Group) error {
 	}
 	config := pxe.HandlerConfig{Records: records, Cache: s.cache, BaseURL: s.boot.url, LoaderDir: s.loaderDir, Log: s.log}
 	parts.Go(func() error {
-		return s.boot.serve(ctx, &http.Server{Handler: pxe.NewHandler(config), ReadTimeout: headerTimeout}, s.log)
+		static := staticFolder{s.staticDir, func(name string) bool { return s.staticImages == roleBoot || !isImage(name) || isAgentImage(name) }}
+		return s.boot.serve(ctx, &http.Server{Handler: static.behind(pxe.NewHandler(config)), ReadTimeout: headerTimeout}, s.log)
 	})
+	if s.media.listener != nil {
+		media := config
+		media.BaseURL = s.media.url
+		parts.Go(func() error {
+			return s.media.serve(ctx, &http.Server{Handler: pxe.NewHandler(media), ReadTimeout: headerTimeout}, s.log)
+		})
+	}
 	if missing := pxe.MissingLoaders(s.loaderDir); len(missing) > 0 && (s.tftpListen != "" || s.dhcpInterface != "") {
 		s.log.Warn().Msgf("machines that need these boot loaders cannot boot from the network: %s", strings.Join(missing, "; "))
 	}

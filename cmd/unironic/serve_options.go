@@ -31,6 +31,9 @@ type serveOptions struct {
 
 	listen, bootListen, tftpListen, dhcpInterface string
 	tlsCert, tlsKey, bootTLSCert, bootTLSKey      string
+	mediaListen, mediaURL                         string
+	mediaTLSCert, mediaTLSKey                     string
+	staticDir, staticImages                       string
 	htpasswdFile                                  string
 	readOnlyUsers                                 []string
 	allowUnauthenticated                          bool
@@ -74,6 +77,12 @@ func (o *serveOptions) register(flags *pflag.FlagSet) {
 	flags.StringVar(&s.BootURL, "boot-url", "", "`URL` at which BMCs and machines reach it (default: from --boot-listen)")
 	flags.StringVar(&o.bootTLSCert, "boot-tls-cert", "", "certificate `FILE` of the boot service; read again when it changes")
 	flags.StringVar(&o.bootTLSKey, "boot-tls-key", "", "its private key `FILE`")
+	flags.StringVar(&o.mediaListen, "media-listen", "", "second `HOST:PORT` of the boot service, for virtual media and cached disk images (default: off)")
+	flags.StringVar(&o.mediaURL, "media-url", "", "`URL` that virtual media and cached disk images are fetched from (default: from --media-listen, else --boot-url)")
+	flags.StringVar(&o.mediaTLSCert, "media-tls-cert", "", "certificate `FILE` of --media-listen; read again when it changes")
+	flags.StringVar(&o.mediaTLSKey, "media-tls-key", "", "its private key `FILE`")
+	flags.StringVar(&o.staticDir, "static-dir", "", "`DIR` whose files the boot service gives to anyone (default: none)")
+	flags.Var(oneOf(&o.staticImages, roleBoot, roleAPI, "none"), "static-images", "which port serves images/ of --static-dir; the boot service always serves images/ironic*")
 	flags.StringVar(&o.tftpListen, "tftp-listen", "", "`HOST:PORT` of TFTP (default: off)")
 	flags.StringVar(&o.dhcpInterface, "dhcp-interface", "", "network `INTERFACE` for proxy DHCP (default: off)")
 	flags.StringVar(&o.loaderDir, "loader-dir", "", "`DIR` searched for boot loaders before the installed packages")
@@ -93,6 +102,7 @@ func (o *serveOptions) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.restorePower, "restore-power", false, "switch a machine back when a poll finds its power changed")
 	flags.BoolVar(&s.FastTrack, "fast-track", false, "keep the agent running from one operation to the next")
 	flags.BoolVar(&o.automatedClean, "automated-clean", true, "clean on provide and undeploy, for nodes that do not say")
+	flags.BoolVar(&s.BIOSBootloader, "bios-bootloader", false, "let the agent run a partition image's own grub-install on BIOS machines")
 	flags.BoolVar(&s.EraseDisks, "erase-disks", false, "have automated cleaning erase whole disks, not just their metadata")
 	flags.IntVar(&s.MaxConcurrentCleans, "max-concurrent-cleans", defaults.MaxConcurrentCleans, "most nodes cleaned at once; the others queue")
 	flags.DurationVar(&s.AgentTimeout, "agent-timeout", defaults.AgentTimeout, "how long a machine may take to boot into its agent")
@@ -124,6 +134,8 @@ func (o *serveOptions) check(flags *pflag.FlagSet) error {
 		"--max-concurrent-cleans must be at least 1":             o.settings.MaxConcurrentCleans < 1,
 		"--tls-cert and --tls-key go together":                   (o.tlsCert == "") != (o.tlsKey == ""),
 		"--boot-tls-cert and --boot-tls-key go together":         (o.bootTLSCert == "") != (o.bootTLSKey == ""),
+		"--media-tls-cert and --media-tls-key go together":       (o.mediaTLSCert == "") != (o.mediaTLSKey == ""),
+		"--media-tls-cert needs --media-listen":                  o.mediaTLSCert != "" && o.mediaListen == "",
 		"--discovery needs --deploy-kernel and --deploy-ramdisk": o.discovery && o.has(roleBoot) && len(o.settings.DeployKernel) == 0,
 		"--read-only-users needs --htpasswd-file":                len(o.readOnlyUsers) > 0 && o.htpasswdFile == "",
 	} {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
@@ -15,6 +16,8 @@ import (
 	"unironic/db/local"
 	"unironic/db/seal"
 )
+
+const keyCheckInterval = 5 * time.Second
 
 type storageOptions struct {
 	dataDir, databaseURL, secretKeyFile string
@@ -50,8 +53,57 @@ type storage struct {
 	private *local.Server
 }
 
+// ownKeyFile is where the private database keeps a key of its own, or "" if it does not.
+func (o *storageOptions) ownKeyFile() string {
+	folder, err := o.folder()
+	if err != nil || o.databaseURL != "" || o.secretKeyFile != "" {
+		return ""
+	}
+	return filepath.Join(folder, "secret.key")
+}
+
+// start returns the database's URL. If the database is private, it runs until opened is closed.
+func (o *storageOptions) start(ctx context.Context, opened *storage, log zerolog.Logger) (string, error) {
+	if o.databaseURL != "" {
+		return o.databaseURL, nil
+	}
+	folder, err := o.folder()
+	if err != nil {
+		return "", err
+	}
+	if opened.private, err = local.Start(ctx, local.Config{Dir: folder, Log: log}); err != nil {
+		return "", err
+	}
+	return opened.private.URL(), nil
+}
+
+// withDatabase is for work that must not open the database as serve does.
+func (o *storageOptions) withDatabase(ctx context.Context, log zerolog.Logger, do func(url string) error) error {
+	var opened storage
+	url, err := o.start(ctx, &opened, log)
+	if err != nil {
+		return err
+	}
+	return errors.Join(do(url), opened.close())
+}
+
+// requireExisting keeps a mistyped folder from becoming a new, empty database.
+func (o *storageOptions) requireExisting() error {
+	if o.databaseURL != "" {
+		return nil
+	}
+	folder, err := o.folder()
+	if err != nil {
+		return err
+	}
+	if _, err := os.Stat(filepath.Join(folder, "postgres", "data")); err != nil {
+		return fmt.Errorf("found no private database: %w; name the database with --data-dir or --database-url", err)
+	}
+	return nil
+}
+
 func (o *storageOptions) open(ctx context.Context, log zerolog.Logger) (_ *storage, err error) {
-	opened, config := &storage{}, db.Config{URL: o.databaseURL}
+	opened, config := &storage{}, db.Config{}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, opened.close())
@@ -62,22 +114,22 @@ func (o *storageOptions) open(ctx context.Context, log zerolog.Logger) (_ *stora
 			return nil, err
 		}
 	}
-	if o.databaseURL == "" {
-		folder, err := o.folder()
-		if err != nil {
+	if config.URL, err = o.start(ctx, opened, log); err != nil {
+		return nil, err
+	}
+	if file := o.ownKeyFile(); file != "" {
+		if config.Key, err = seal.EnsureKey(file); err != nil {
 			return nil, err
-		}
-		if opened.private, err = local.Start(ctx, local.Config{Dir: folder, Log: log}); err != nil {
-			return nil, err
-		}
-		if config.URL = opened.private.URL(); config.Key == nil {
-			if config.Key, err = seal.EnsureKey(filepath.Join(folder, "secret.key")); err != nil {
-				return nil, err
-			}
 		}
 	}
 	if opened.Store, err = db.Open(ctx, config); err != nil {
 		return nil, err
+	}
+	failed, err := opened.SettleRestore(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("give up the work of a restored database: %w", err)
+	} else if failed > 0 {
+		log.Warn().Int("nodes", failed).Msg("the database was restored; work that was under way fails without touching the machines")
 	}
 	if config.Key == nil {
 		log.Warn().Msg("BMC passwords, tokens and config drives are stored unsealed; give a key with --secret-key-file")
@@ -85,12 +137,25 @@ func (o *storageOptions) open(ctx context.Context, log zerolog.Logger) (_ *stora
 	return opened, nil
 }
 
-// lost is closed if the private server ends for good.
-func (s *storage) lost() <-chan struct{} {
-	if s.private == nil {
-		return nil
+// watch fails if the private server ends for good, or the key no longer suits the database. Asking
+// also keeps a connection open, by which rekey knows that this process runs.
+func (s *storage) watch(ctx context.Context) error {
+	var lost <-chan struct{}
+	if s.private != nil {
+		lost = s.private.Done()
 	}
-	return s.private.Done()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-lost:
+			return errors.New("the private database has stopped")
+		case <-time.After(keyCheckInterval):
+			if err := s.VerifyKey(ctx); errors.Is(err, seal.ErrWrongKey) {
+				return err
+			}
+		}
+	}
 }
 
 func (s *storage) close() error {

@@ -18,6 +18,9 @@ type Settings struct {
 	// CacheImages has agents fetch disk images from the boot service and not from their origin.
 	CacheImages bool
 
+	// BIOSBootloader lets the agent run an image's own grub-install, which is the tenant's code.
+	BIOSBootloader bool
+
 	FastTrack          bool
 	SkipAutomatedClean bool
 	// EraseDisks makes automated cleaning erase whole disks and not just their metadata.

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"unironic/cmd/unironic/ironicimage"
+	"unironic/db"
+)
+
+// ironicImageCommand returns the command of metal3's ironic-image that has a name, or nil.
+func ironicImageCommand(name string) *cobra.Command {
+	type container = *ironicimage.Container
+	var options serveOptions
+	command := &cobra.Command{
+		Use: name, Short: "Stand in for the command of metal3's ironic-image", Args: cobra.NoArgs, SilenceUsage: true, SilenceErrors: true,
+	}
+	var run func(container, context.Context) error
+	switch name {
+	case "runironic":
+		run = func(c container, _ context.Context) error { return runIronic(c, command, &options) }
+	case "runhttpd":
+		run = container.RunHTTPD
+	case "rundnsmasq":
+		run = container.RunDnsmasq
+	case "runironic-exporter":
+		run = container.RunExporter
+	case "runlogwatch.sh":
+		run = func(c container, ctx context.Context) error {
+			return c.Idle(ctx, "unironic writes no ramdisk logs to /shared")
+		}
+	case "runironic-networking":
+		run = func(c container, ctx context.Context) error { return c.Idle(ctx, "unironic configures no switches") }
+	case "ironic-readiness":
+		run = func(c container, ctx context.Context) error { return c.Probe(ctx, "/unironic/ready") }
+	case "ironic-liveness":
+		run = func(c container, ctx context.Context) error { return c.Probe(ctx, "/unironic/live") }
+	case "rundatabase-upgrade", "runonline-data-migrations":
+		run = func(_ container, ctx context.Context) error {
+			if options.databaseURL == "" {
+				fmt.Fprintln(command.OutOrStdout(), "There is no UNIRONIC_DATABASE_URL; the private database is migrated when it starts.")
+				return nil
+			}
+			return db.Migrate(ctx, options.databaseURL)
+		}
+	default:
+		return nil
+	}
+	options.register(command.Flags())
+	command.RunE = func(*cobra.Command, []string) error {
+		// The other flags wait, since ironic-image's settings come before our variables.
+		if err := readVariables(command.Flags(), "log-level", "log-format", "database-url"); err != nil {
+			return err
+		}
+		return run(ironicimage.New(os.Environ(), options.logger()), command.Context())
+	}
+	return command
+}
+
+func runIronic(container *ironicimage.Container, command *cobra.Command, options *serveOptions) error {
+	service, err := container.Service(command.Context())
+	if err != nil {
+		return err
+	}
+	flags := command.Flags()
+	for name, value := range service.Flags {
+		if value != "" && !flags.Changed(name) {
+			if err := flags.Set(name, value); err != nil {
+				return fmt.Errorf("from ironic-image's variables: %w", err)
+			}
+		}
+	}
+	if err := readEnvironment(flags); err != nil {
+		return err
+	}
+	if service.BMCAuthorities != "" {
+		// Go reads this at the first check of a certificate.
+		if err := os.Setenv("SSL_CERT_DIR", service.BMCAuthorities+":"+cmp.Or(os.Getenv("SSL_CERT_DIR"), "/etc/ssl/certs")); err != nil {
+			return err
+		}
+	}
+	return options.serve(command, service.Follow)
+}

@@ -1,0 +1,130 @@
+// Package ironicimage lets the binary stand in for metal3's ironic-image, by turning that image's
+// variables and files into flags of serve.
+//
+// The ironic container serves everything. The httpd container only hands it the password file and
+// certificate that a pod gives to httpd alone. The API never opens without authentication that
+// either of them was configured for.
+package ironicimage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+)
+
+// Container is the variables and files that one container of the pod was given.
+type Container struct {
+	variables map[string]string
+	root      string
+	log       zerolog.Logger
+	// mistakes collects bad values, so that one start names them all.
+	mistakes []error
+}
+
+// New takes variables in the form of os.Environ. The image's fixed paths are looked for under
+// UNIRONIC_IMAGE_ROOT, if that is set.
+func New(environment []string, log zerolog.Logger) *Container {
+	c := &Container{variables: map[string]string{}, log: log}
+	for _, entry := range environment {
+		name, value, _ := strings.Cut(entry, "=")
+		c.variables[name] = strings.TrimSpace(value)
+	}
+	c.root = c.text("UNIRONIC_IMAGE_ROOT")
+	return c
+}
+
+func (c *Container) path(inImage string) string { return filepath.Join(cmp.Or(c.root, "/"), inImage) }
+
+// text returns the first of the variables that has a value.
+func (c *Container) text(names ...string) string {
+	for _, name := range names {
+		if value := c.variables[name]; value != "" {
+			return value
+		}
+	}
+	return ""
+}
+
+func (c *Container) enabled(otherwise bool, names ...string) bool {
+	switch value := strings.ToLower(c.text(names...)); value {
+	case "":
+		return otherwise
+	case "true", "yes", "on", "1":
+		return true
+	case "false", "no", "off", "0":
+		return false
+	default:
+		c.refuse("%s must be true or false, not %q", strings.Join(names, " or "), value)
+		return otherwise
+	}
+}
+
+func (c *Container) number(otherwise, most int, names ...string) int {
+	value := c.text(names...)
+	if value == "" {
+		return otherwise
+	}
+	number, err := strconv.Atoi(value)
+	if err != nil || number < 0 || number > most {
+		c.refuse("%s must be a number from 0 to %d, not %q", strings.Join(names, " or "), most, value)
+		return otherwise
+	}
+	return number
+}
+
+func (c *Container) port(otherwise int, names ...string) string {
+	return strconv.Itoa(c.number(otherwise, 65535, names...))
+}
+
+func (c *Container) seconds(otherwise int, name string) time.Duration {
+	return time.Duration(c.number(otherwise, 1<<30, name)) * time.Second
+}
+
+func (c *Container) refuse(format string, args ...any) {
+	c.mistakes = append(c.mistakes, fmt.Errorf(format, args...))
+}
+
+func (c *Container) refusal() error { return errors.Join(c.mistakes...) }
+
+// dataFolder is under /data where the pod mounts that, since its root is then read-only.
+func (c *Container) dataFolder() string {
+	if mounted := c.path(cmp.Or(c.text("CUSTOM_DATA_DIR"), "/data")); exists(mounted) {
+		return filepath.Join(mounted, "unironic")
+	}
+	return c.path("/var/lib/unironic")
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// await repeats try until it succeeds, for as long as the image waits for its address.
+func (c *Container) await(ctx context.Context, try func() error) error {
+	patience, began := c.seconds(1200, "IRONIC_IP_WAIT_TIMEOUT"), time.Now()
+	for tries := 0; ; tries++ {
+		err := try()
+		if err == nil {
+			return nil
+		}
+		if patience > 0 && time.Since(began) > patience {
+			return fmt.Errorf("gave up after %s: %w", patience, err)
+		}
+		if tries%100 == 0 {
+			c.log.Info().Msgf("waiting: %v", err)
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(200 * time.Millisecond):
+		}
+	}
+}

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+
+	"unironic/db"
+	"unironic/db/seal"
+)
+
+func rekeyCommand() *cobra.Command {
+	var options storageOptions
+	var logging logOptions
+	var newKeyFile string
+	command := &cobra.Command{
+		Use:   "rekey",
+		Short: "Seal every stored secret with a new key",
+		Long: "Seal every stored secret with a new key, in one transaction. Stop all unironic processes first.\n\n" +
+			"--secret-key-file is the old key; leave it out if there was none. It is safe to run again.",
+		Example: "  unironic rekey --data-dir /var/lib/unironic\n" +
+			"  unironic rekey --database-url postgres://unironic@db/unironic --secret-key-file old --new-secret-key-file new",
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			count, err := options.rekey(command.Context(), newKeyFile, logging.logger())
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(command.OutOrStdout(), "Sealed %d values with the key in %s.\n", count, cmp.Or(newKeyFile, options.ownKeyFile()))
+			if newKeyFile != "" {
+				fmt.Fprintln(command.OutOrStdout(), "Give it to every process with --secret-key-file.")
+			}
+			fmt.Fprintln(command.OutOrStdout(), "Older backups still need the old key.")
+			return nil
+		},
+	}
+	options.register(command.Flags())
+	command.Flags().StringVar(&newKeyFile, "new-secret-key-file", "", "`FILE` with the new key (default: the private database replaces its own)")
+	logging.register(command.Flags())
+	return command
+}
+
+func (o *storageOptions) rekey(ctx context.Context, newKeyFile string, log zerolog.Logger) (count int, err error) {
+	own := o.ownKeyFile()
+	if newKeyFile == "" && own == "" {
+		return 0, errors.New("name the new key with --new-secret-key-file; make one with: openssl rand -base64 32")
+	}
+	if err := o.requireExisting(); err != nil {
+		return 0, err
+	}
+	err = o.withDatabase(ctx, log, func(url string) (err error) {
+		var oldKey, newKey *seal.Key
+		if file := cmp.Or(o.secretKeyFile, own); file != "" {
+			if oldKey, err = seal.ReadKey(file); err != nil {
+				return err
+			}
+		}
+		// The next key is on disk before it seals anything, and a second run after a crash finds it.
+		next := own + ".next"
+		if newKeyFile == "" {
+			newKey, err = seal.EnsureKey(next)
+		} else {
+			newKey, err = seal.ReadKey(newKeyFile)
+		}
+		if err != nil {
+			return err
+		}
+		if count, err = db.Rekey(ctx, url, oldKey, newKey); err != nil || newKeyFile != "" {
+			return err
+		}
+		return os.Rename(next, own)
+	})
+	return count, err
+}
