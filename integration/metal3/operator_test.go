@@ -44,7 +44,9 @@ func TestOperator(t *testing.T) {
 	phase(t, "BIOS settings", redfishHosts, changeBIOS)
 	s.restartOperator(t)
 	phase(t, "BIOS settings are reported", redfishHosts, reportBIOS)
-	phase(t, "firmware update", redfishHosts, updateFirmware)
+	phase(t, "firmware update until it is under way", redfishHosts, beginFirmwareUpdate)
+	s.restartOperator(t)
+	phase(t, "firmware update", redfishHosts, finishFirmwareUpdate)
 	s.restartOperator(t)
 	phase(t, "firmware is reported", redfishHosts, reportFirmware)
 

@@ -48,10 +48,20 @@ func reportBIOS(h *host) {
 	h.awaitState("available")
 }
 
-func updateFirmware(h *host) {
+// beginFirmwareUpdate leaves the BMC's task running. The operator takes up to a minute to notice that
+// it has asked, and release 0.8 asks again for an update that ends sooner than that.
+func beginFirmwareUpdate(h *host) {
 	needCRD(h.t, "hostfirmwarecomponents")
 	awaitReportedVersion(h, sim.BIOSFirmware, h.Snapshot().Firmware[sim.BIOSFirmware])
+	h.fault(sim.Faults{TaskHangs: true})
 	askForFirmware(h, "2.0.0", sim.BIOSFirmware, sim.BMCFirmware)
+	awaitStatus(h, "hostfirmwarecomponents", func(status firmwareStatus) bool { return len(status.Updates) == 2 })
+}
+
+func finishFirmwareUpdate(h *host) {
+	needCRD(h.t, "hostfirmwarecomponents")
+	awaitChangeDetected(h, "hostfirmwarecomponents", "False")
+	h.fault(sim.Faults{})
 	awaitVersion(h, sim.BIOSFirmware, "2.0.0")
 	awaitVersion(h, sim.BMCFirmware, "2.0.0")
 }
@@ -69,8 +79,8 @@ func service(h *host) {
 	h.create(h.t, resource("HostUpdatePolicy", h.Name(), object{"firmwareSettings": "onReboot", "firmwareUpdates": "onReboot"}))
 	h.patch("hostfirmwaresettings", object{"settings": object{"AssetTag": "serviced"}})
 	askForFirmware(h, "3.0.0", sim.BIOSFirmware)
-	awaitChangeDetected(h, "hostfirmwaresettings")
-	awaitChangeDetected(h, "hostfirmwarecomponents")
+	awaitChangeDetected(h, "hostfirmwaresettings", "True")
+	awaitChangeDetected(h, "hostfirmwarecomponents", "True")
 	h.annotate(rebootAnnotation + "=")
 	awaitSetting(h, "AssetTag", "serviced")
 	awaitVersion(h, sim.BIOSFirmware, "3.0.0")
@@ -129,6 +139,7 @@ func awaitVersion(h *host, component sim.Component, version string) {
 type firmwareStatus struct {
 	Settings   map[string]string
 	Components []struct{ Component, CurrentVersion string }
+	Updates    []struct{ URL string }
 	Conditions []struct{ Type, Status string }
 }
 
@@ -160,12 +171,12 @@ func awaitReportedVersion(h *host, component sim.Component, version string) {
 	})
 }
 
-func awaitChangeDetected(h *host, kind string) {
+func awaitChangeDetected(h *host, kind, verdict string) {
 	h.t.Helper()
 	awaitStatus(h, kind, func(status firmwareStatus) bool {
 		for _, condition := range status.Conditions {
 			if condition.Type == "ChangeDetected" {
-				return condition.Status == "True"
+				return condition.Status == verdict
 			}
 		}
 		return false

@@ -115,7 +115,13 @@ func deprovision(h *host) {
 }
 
 func deleteHost(h *host) {
+	provisioned := h.current().Status.Provisioning.State == "provisioned"
 	h.askToDelete()
 	h.awaitGone()
-	assert.False(h.t, h.Snapshot().PoweredOn)
+	if provisioned {
+		// Release 0.4 does not switch off a host that it had to deprovision first.
+		assert.NotContains(h.t, []sim.Software{sim.RunningDisk, sim.RunningLiveISO}, h.Snapshot().Running)
+	} else {
+		assert.False(h.t, h.Snapshot().PoweredOn)
+	}
 }
