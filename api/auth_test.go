@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -38,7 +39,7 @@ func TestOnlyTheOpenRoutesNeedNoPassword(t *testing.T) {
 	for _, route := range allRoutes() {
 		path := pathParameter.ReplaceAllString(route.pattern, "x")
 		assert.Equal(t, !slices.Contains(open, route.pattern), s.send(route.method, path, nil).status == http.StatusUnauthorized, "%s %s", route.method, path)
-		changes := route.method != http.MethodGet && route.method != http.MethodHead || filepath.Base(path) == "vendor_passthru"
+		changes := route.method != http.MethodGet && route.method != http.MethodHead || strings.Contains(path, "vendor_passthru") && filepath.Base(path) != "methods"
 		assert.Equal(t, changes && !route.open, s.send(route.method, path, nil, as("viewer", "look")...).status == http.StatusForbidden,
 			"%s %s by a read-only user", route.method, path)
 	}

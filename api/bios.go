@@ -25,6 +25,9 @@ func (c *call) biosSettings(n *node) ([]model.Object, error) {
 	for _, setting := range settings {
 		setting["created_at"], setting["updated_at"], setting["node_uuid"] = facts.CreatedAt, timeOrNull(facts.UpdatedAt), n.UUID
 		setting["links"] = c.links("nodes/" + n.UUID + "/bios/" + url.PathEscape(model.Text(setting, "name")))
+		if setting["allowable_values"] == nil {
+			setting["allowable_values"] = []any{}
+		}
 	}
 	return settings, err
 }

@@ -21,7 +21,7 @@ func consoleRoutes() []route {
 }
 
 func requireConsole(n *node) error {
-	if n.Interface("console") != "fake" {
+	if n.Interface("console") != fakeInterface {
 		return unsupported(n, "console", "a console")
 	}
 	return nil

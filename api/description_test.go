@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 
@@ -78,7 +79,14 @@ func TestDescriptionHasEveryRouteAndNoOther(t *testing.T) {
 		}
 		assert.Equal(t, route.open, operation.Security != nil, "whether %s is open", name)
 		assert.Equal(t, sinceText(route.since), operation.Extensions["x-since"], "the version of %s", name)
-		assert.Subset(t, []string{"default", strconv.Itoa(route.status)}, operation.Responses.Keys(), "the status of %s", name)
+		statuses := []string{"default", strconv.Itoa(route.status)}
+		switch {
+		case route.acts && strings.HasPrefix(route.pattern, "/v1/drivers/"):
+			statuses = statuses[:1] // drivers have no methods
+		case route.acts && route.method == http.MethodPost:
+			statuses = append(statuses, "202")
+		}
+		assert.ElementsMatch(t, statuses, operation.Responses.Keys(), "the status of %s", name)
 
 		var arguments []string
 		for _, parameter := range operation.Parameters {

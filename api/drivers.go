@@ -9,6 +9,8 @@ import (
 	"unironic/db/model"
 )
 
+const fakeInterface = "fake"
+
 // driver is a hardware type with the live conductors, all of which serve every type.
 type driver struct {
 	conductor.HardwareType

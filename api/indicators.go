@@ -7,34 +7,65 @@ import (
 
 	"unironic/conductor/steps"
 	"unironic/db/model"
+	"unironic/drivers/fake"
 )
 
 func indicatorRoutes() []route {
 	const path = "/v1/nodes/{node}/management/indicators"
 	return []route{
 		{method: http.MethodGet, pattern: path, status: http.StatusOK, handle: onNode(listIndicators)},
-		{method: http.MethodGet, pattern: path + "/{indicator}", status: http.StatusOK, handle: askOfIndicator(steps.CallIndicator)},
+		{method: http.MethodGet, pattern: path + "/{indicator}", status: http.StatusOK, handle: onIndicator(showIndicator)},
 		{
-			method: http.MethodPut, pattern: path + "/{indicator}", status: http.StatusNoContent, handle: askOfIndicator(steps.CallSetIndicator),
+			method: http.MethodPut, pattern: path + "/{indicator}", status: http.StatusNoContent, handle: onIndicator(setIndicator),
 			takes: members{"state": label}, needs: []string{"state"},
 		},
 	}
 }
 
 func listIndicators(c *call, n *node) (any, error) {
-	result, err := c.intake.Ask(c.ctx, n.ID, steps.CallIndicators, nil, c.actor())
-	for _, indicator := range listOfType[model.Object](result) {
-		indicator["links"] = c.links("nodes/" + n.UUID + "/management/indicators/" + url.PathEscape(model.Text(indicator, "name")))
+	var listed []model.Object
+	if n.Interface("management") == fakeInterface {
+		for _, light := range fake.Indicators() {
+			listed = append(listed, model.Object{
+				"name": light.ID + "@" + light.Component, "component": light.Component, "readonly": light.Component == "chassis", "states": light.States,
+			})
+		}
+	} else {
+		result, err := c.intake.Ask(c.ctx, n.ID, steps.CallIndicators, nil, c.actor())
+		if err != nil {
+			return nil, err
+		}
+		listed = listOfType[model.Object](result)
 	}
-	return model.Object{"indicators": result}, err
+	for _, indicator := range listed {
+		indicator["links"] = c.links("nodes/" + c.param("node") + "/management/indicators/" + url.PathEscape(model.Text(indicator, "name")))
+	}
+	return model.Object{"indicators": anyList(listed)}, nil
 }
 
-func askOfIndicator(name string) func(*call) (any, error) {
+// onIndicator makes a handler that is given the two parts of the indicator's name in the path.
+func onIndicator(handle func(c *call, n *node, id, component string) (any, error)) func(*call) (any, error) {
 	return onNode(func(c *call, n *node) (any, error) {
 		id, component, found := strings.Cut(c.param("indicator"), "@")
-		if !found {
+		if _, err := label("The indicator's name", c.param("indicator")); err != nil || !found {
 			return nil, invalid("An indicator is named as ID@component.")
 		}
-		return c.intake.Ask(c.ctx, n.ID, name, model.Object{"id": id, "component": component, "state": c.args.text("state")}, c.actor())
+		return handle(c, n, id, component)
 	})
+}
+
+func showIndicator(c *call, n *node, id, component string) (any, error) {
+	if n.Interface("management") != fakeInterface {
+		return c.intake.Ask(c.ctx, n.ID, steps.CallIndicator, model.Object{"id": id, "component": component}, c.actor())
+	}
+	for _, light := range fake.Indicators() {
+		if light.ID == id && light.Component == component {
+			return model.Object{"state": light.State}, nil
+		}
+	}
+	return nil, invalid("Node %s has no indicator %q.", n.Label(), c.param("indicator"))
+}
+
+func setIndicator(c *call, n *node, id, component string) (any, error) {
+	return c.intake.Ask(c.ctx, n.ID, steps.CallSetIndicator, model.Object{"id": id, "component": component, "state": c.args.text("state")}, c.actor())
 }

@@ -50,8 +50,7 @@ func (c *call) readInput() (release func(), err error) {
 			given[name] = anyList(texts)
 		}
 	}
-	if method := c.request.Method; method == http.MethodPost || method == http.MethodPut || method == http.MethodPatch ||
-		method == http.MethodDelete && c.route.document {
+	if c.route.readsBody() {
 		var data []byte
 		if data, release, err = c.readBody(); err != nil {
 			return release, err

@@ -205,7 +205,7 @@ func FuzzRequest(f *testing.F) {
 	f.Add("PATCH", "/v1/nodes/n", "reset_interfaces=0", []byte(`[{"op": "add", "path": "/extra/a", "value": [1]}]`), "")
 	f.Add("PUT", "/nodes/n/states/raid", "", []byte(`{"logical_disks": [{"size_gb": 1, "raid_level": "1"}]}`), "")
 	f.Fuzz(func(t *testing.T, method, path, query string, body []byte, header string) {
-		if strings.Contains(path, "/management/boot_device") {
+		if strings.Contains(path, "/management/") {
 			t.Skip("it waits for the conductor")
 		}
 		own := *s

@@ -2,6 +2,7 @@ package api
 
 import (
 	"net/http"
+	"slices"
 
 	"unironic/conductor"
 	"unironic/db/model"
@@ -37,6 +38,14 @@ var inspectionData = objectWith(members{
 	}, "interfaces"),
 }, "inventory")
 
+func namesAMachine(inventory model.Object) bool {
+	return model.Text(inventory, "bmc_address") != "" || model.Text(inventory, "bmc_v6address") != "" ||
+		slices.ContainsFunc(listOfType[model.Object](inventory["interfaces"]), func(card model.Object) bool {
+			_, valid := parseMAC(model.Text(card, "mac_address"))
+			return valid
+		})
+}
+
 func continueInspection(c *call) (any, error) {
 	if _, err := inspectionData("data", c.body); err != nil {
 		return nil, err
@@ -46,6 +55,9 @@ func continueInspection(c *call) (any, error) {
 		return nil, tooEarly(http.StatusNotFound, "This request", 84)
 	}
 	body, _ := c.body.(model.Object)
+	if !c.args.has("node_uuid") && !namesAMachine(body["inventory"].(model.Object)) {
+		return nil, invalid("The inventory has no valid MAC and no BMC address to find its node by, and there is no node_uuid.")
+	}
 	n, err := c.intake.ContinueInspection(c.ctx, c.args.text("node_uuid"), body, c.actor())
 	if model.Refused(err, model.NotFound) {
 		// Anyone may post, so only the log names nodes.
@@ -59,8 +71,8 @@ func continueInspection(c *call) (any, error) {
 	}
 	found, err := c.intake.Lookup(c.ctx, conductor.LookupRequest{NodeUUID: n.UUID, WantsToken: true})
 	if model.Refused(err, model.NotFound) {
-		// A discovered node has no boot to give a token for.
-		found, err = conductor.LookupResult{Node: n, Config: model.Object{}}, nil
+		// There is no boot to give a token for: the node is just discovered, or its inspection is already over.
+		found, err = c.intake.LookupWithoutBoot(n), nil
 	}
 	if err != nil {
 		return nil, err

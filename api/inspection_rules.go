@@ -76,7 +76,6 @@ var (
 		"set-attribute": "path value", "extend-attribute": "path value unique?", "del-attribute": "path",
 		"set-plugin-data": "path value", "extend-plugin-data": "path value unique?", "unset-plugin-data": "path",
 		"set-port-attribute": "port_id path value", "extend-port-attribute": "port_id path value unique?", "del-port-attribute": "port_id path",
-		"api-call": "url headers? proxies? timeout? retries? backoff_factor?",
 	})
 )
 
@@ -93,6 +92,9 @@ func ruleOperation(condition bool, signatures map[string]string) shape {
 	}
 	known["op"] = oneOf(operators...)
 	return func(name string, value any) (any, error) {
+		if given, _ := value.(model.Object); !condition && given["op"] == "api-call" {
+			return nil, model.Refuse(model.Unsupported, "The action api-call is not supported.")
+		}
 		if _, err := objectWith(known, "op", "args")(name, value); err != nil {
 			return nil, err
 		}

@@ -99,7 +99,8 @@ func patchNode(c *call) (any, error) {
 // patchMaintenance is never refused as busy, like the maintenance route.
 func (c *call) patchMaintenance(n *node, operations patch) (*node, error) {
 	changed, err := nodeForm.apply(c, n, operations)
-	if err != nil || len(changed) == 0 {
+	// Asking for the maintenance that a power fault has set makes it the client's own.
+	if err != nil || len(changed) == 0 && n.Fault != model.PowerFailure {
 		return n, err
 	}
 	if err := c.intake.SetMaintenance(c.ctx, n.ID, n.Maintenance, nil, c.actor()); err != nil {

@@ -63,6 +63,19 @@ func sinceOrNotAllowed(minor int, routes ...route) []route {
 	return since(minor, routes...)
 }
 
+// readsBody also holds for some GETs and DELETEs: gophercloud sends a subscription's id in the body,
+// and openstacksdk the kinds of media to detach.
+func (r *route) readsBody() bool {
+	switch r.method {
+	case http.MethodGet, http.MethodHead:
+		return r.document
+	case http.MethodDelete:
+		return r.document || len(r.takes) > 0
+	default:
+		return true
+	}
+}
+
 func (r *route) checkVersion(version int) error {
 	switch {
 	case version >= r.since:

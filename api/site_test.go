@@ -50,7 +50,9 @@ func newSiteOn(t testing.TB, databaseURL string, configure ...func(*Config)) *si
 	t.Cleanup(store.Close)
 	downloads, err := cache.Open(cache.Config{Dir: t.TempDir()})
 	require.NoError(t, err)
-	settings := steps.Settings{}.WithDefaults()
+	server := httptest.NewUnstartedServer(nil)
+	address := "http://" + server.Listener.Addr().String()
+	settings := steps.Settings{APIURL: address, BootURL: address}.WithDefaults()
 	running, err := conductor.Start(t.Context(), conductor.Config{
 		Store: store, Log: zerolog.Nop(), Name: "conductor-a",
 		Tools: steps.Tools{Settings: settings, Cache: downloads, Preparer: pxe.NewPreparer(downloads, pxe.PreparerConfig{})},
@@ -65,7 +67,8 @@ func newSiteOn(t testing.TB, databaseURL string, configure ...func(*Config)) *si
 	}
 	s.handler, err = New(cfg)
 	require.NoError(t, err)
-	server := httptest.NewServer(heldToDescription(t, s.handler))
+	server.Config.Handler = heldToDescription(t, s.handler)
+	server.Start()
 	t.Cleanup(server.Close)
 	s.url = server.URL
 	return s
@@ -145,7 +148,7 @@ func (s *site) send(method, path string, body any, headers ...string) answer {
 	raw, err := io.ReadAll(response.Body)
 	require.NoError(s.t, err)
 	got := answer{status: response.StatusCode, header: response.Header, raw: string(raw)}
-	if len(raw) > 0 {
+	if bytes.HasPrefix(raw, []byte("{")) {
 		require.NoError(s.t, model.Decode(raw, &got.body), "%s %s answered %s", method, path, raw)
 	}
 	return got

@@ -29,6 +29,12 @@ const (
 	busyFactor = 5
 )
 
+// The codes of failures that the conductor itself branches on.
+const (
+	codeOverdue = "overdue"
+	codeTimeout = "timeout"
+)
+
 // outcome is what an attempt means for its plan. The zero value goes on to the next step.
 type outcome struct {
 	effects steps.Effects
@@ -56,7 +62,7 @@ func (j *job) attempt(ctx context.Context) (outcome, error) {
 		return outcome{pause: idleRecheck, waits: true}, nil
 	}
 	started := j.Now()
-	if j.cleaningUp() {
+	if j.cleaningUp() && j.plan.Operation != model.OpService {
 		definition.Patience = min(definition.Patience, cleanupPatience)
 	}
 	if !progress.FailingSince.IsZero() && definition.Prompt {
@@ -123,7 +129,7 @@ func (j *job) waitOrFail(wait *steps.Wait, suspended bool) outcome {
 	progress.WaitingFor = wait.For
 	left := progress.Deadline.Sub(now)
 	if left <= 0 {
-		return outcome{failure: j.failure("timeout", fmt.Sprintf("timeout after %s of waiting for %s", wait.Limit, wait.For), wait.Advice)}
+		return outcome{failure: j.failure(codeTimeout, fmt.Sprintf("timeout after %s of waiting for %s", wait.Limit, wait.For), wait.Advice)}
 	}
 	return outcome{pause: max(min(now.Sub(progress.Since)/2, wait.Recheck, left), minRecheck)}
 }

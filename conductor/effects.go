@@ -23,7 +23,7 @@ func (j *job) applyEffects(ctx context.Context, tx *db.Tx, node *model.Node, eff
 		edit(node)
 	}
 	if effects.Power != model.PowerUnknown {
-		node.Power = effects.Power
+		node.Power, j.readPower = effects.Power, true
 	}
 	if err := tx.SaveNode(ctx, node, powerReason); err != nil {
 		return err

@@ -65,7 +65,10 @@ func (j *job) closeOut(ctx context.Context, tx *db.Tx, node *model.Node, plan *m
 		}
 		node.Maintenance, node.Fault = true, plan.Failure.Fault
 	}
-	return abandon(ctx, tx, node, plan)
+	if plan.Failure.Reason.Code == codeOverdue {
+		return abandon(ctx, tx, node, plan) // any other failure did so before its clean-up
+	}
+	return nil
 }
 
 // finishAside goes back to the plan that was waiting, if any.
@@ -76,7 +79,7 @@ func (j *job) finishAside(ctx context.Context, tx *db.Tx, node *model.Node, plan
 		if err := tx.Record(ctx, node, asideEventType(plan), reason); err != nil {
 			return err
 		}
-		if j.plan != nil && reason.Code == "overdue" && !j.onHold() {
+		if j.plan != nil && reason.Code == codeOverdue && !j.onHold() {
 			j.giveUpOverdue(j.Now().Sub(j.plan.Due))
 		}
 	}
@@ -86,6 +89,6 @@ func (j *job) finishAside(ctx context.Context, tx *db.Tx, node *model.Node, plan
 // forgetInstance is done whether or not the machine could be taken down, as in Ironic.
 func forgetInstance(ctx context.Context, tx *db.Tx, node *model.Node) error {
 	node.InstanceInfo, node.InstanceUUID, node.InstanceName = model.Object{}, nil, nil
-	node.Learned = model.Learned{Vendor: node.Learned.Vendor, Serial: node.Learned.Serial}
+	node.Learned.BootDevice, node.Learned.RootUUID, node.Learned.InstanceDown = "", "", false
 	return tx.SetConfigDrive(ctx, node.ID, "")
 }

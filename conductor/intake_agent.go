@@ -56,7 +56,12 @@ func (in *Intake) Lookup(ctx context.Context, request LookupRequest) (LookupResu
 	}
 	// The token is handed out only once, so a lost milestone must not cost the answer.
 	_ = in.store.ReachMilestone(ctx, secret, steps.MilestoneLookup)
-	return LookupResult{Node: node, Config: steps.AgentConfig(node, token)}, nil
+	return LookupResult{Node: node, Config: in.settings.AgentConfig(node, token)}, nil
+}
+
+// LookupWithoutBoot is the answer for an agent that gets no token.
+func (in *Intake) LookupWithoutBoot(node *model.Node) LookupResult {
+	return LookupResult{Node: node, Config: in.settings.AgentConfig(node, "")}
 }
 
 func (in *Intake) nodeOfAgent(ctx context.Context, request LookupRequest) (*model.Node, error) {
@@ -126,5 +131,6 @@ func (in *Intake) Heartbeat(ctx context.Context, nodeUUID string, beat Heartbeat
 	} else if err != nil {
 		return err
 	}
-	return in.store.Wake(ctx, node.ID)
+	// Apart from the boot's lock, which a conductor takes after the lease's.
+	return in.store.InTx(ctx, func(tx *db.Tx) error { return tx.Wake(ctx, node.ID) })
 }

@@ -10,7 +10,7 @@ import (
 
 const configDriveKey = "configdrive"
 
-func (in *Intake) buildConfigDrive(ctx context.Context, nodeID int64, given any) (string, error) {
+func (in *Intake) checkConfigDrive(ctx context.Context, nodeID int64, given any) (string, error) {
 	if given == nil {
 		return "", nil
 	}
@@ -18,7 +18,7 @@ func (in *Intake) buildConfigDrive(ctx context.Context, nodeID int64, given any)
 	if err != nil {
 		return "", err
 	}
-	return steps.BuildConfigDrive(node, given)
+	return steps.StorableConfigDrive(node, given)
 }
 
 // keepConfigDrive stores a deploy's config drive apart from the node, and leaves in instance_info
@@ -29,7 +29,7 @@ func keepConfigDrive(ctx context.Context, tx *db.Tx, node *model.Node, given boo
 			return nil
 		}
 		var err error
-		if content, err = steps.BuildConfigDrive(node, inline); err != nil {
+		if content, err = steps.StorableConfigDrive(node, inline); err != nil {
 			return err
 		}
 	}

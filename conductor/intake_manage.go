@@ -55,10 +55,6 @@ func (in *Intake) manage(ctx context.Context, nodeID int64, plan *model.Plan, ch
 		}
 		accepted := *plan
 		accepted.AskedBy = actor
-		// In a failed state it says why, and baremetal-operator cannot go on without it.
-		if lifecycle.KindOf(node.State) == lifecycle.Stable {
-			node.LastError = ""
-		}
 		return startAside(ctx, tx, node, &accepted, model.PowerUnknown, actor.Because("management_requested", "A client sent "+plan.Purpose+"."))
 	})
 }

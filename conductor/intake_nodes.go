@@ -2,6 +2,7 @@ package conductor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -88,7 +89,16 @@ func checkEdit(ctx context.Context, tx *db.Tx, before, node *model.Node) error {
 			node.Label(), node.State)
 	}
 	node.Systems = systems
-	return nil
+	if !lifecycle.InUse(node.State) {
+		node.Learned = model.Learned{}
+	}
+	// An idle agent would take the next deploy to the old machine.
+	if _, err := agentBoot(ctx, tx, node); errors.Is(err, db.ErrNoBoot) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return tx.EndBoot(ctx, node.ID)
 }
 
 func completeInterfaces(node *model.Node) error {

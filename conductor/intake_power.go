@@ -38,7 +38,6 @@ func (in *Intake) SetPower(ctx context.Context, nodeID int64, target model.Power
 				node.Label(), waiting.Current().Task)
 		}
 		plan.AskedBy, plan.Suspended = actor, waiting
-		node.LastError = ""
 		return startAside(ctx, tx, node, plan, ends, actor.Because("power_requested", fmt.Sprintf("A client asked for %q.", target)))
 	})
 }
@@ -49,6 +48,10 @@ func startAside(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Pl
 		steps.Guard(plan, node)
 	}
 	node.TargetPower = ends
+	// In a failed state it says why, and baremetal-operator cannot go on without it.
+	if lifecycle.KindOf(node.State) != lifecycle.Failed {
+		node.LastError = ""
+	}
 	if err := save(ctx, tx, node, plan, reason); err != nil {
 		return err
 	}

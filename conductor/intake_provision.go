@@ -29,7 +29,7 @@ type ProvisionRequest struct {
 func (in *Intake) Provision(ctx context.Context, nodeID int64, request ProvisionRequest, actor model.Actor) error {
 	verb := lifecycle.Event(request.Verb)
 	// Before the transaction, since a large one takes time; its error waits its turn among the checks.
-	configDrive, configDriveErr := in.buildConfigDrive(ctx, nodeID, request.ConfigDrive)
+	configDrive, configDriveErr := in.checkConfigDrive(ctx, nodeID, request.ConfigDrive)
 	ports, err := in.portsFor(ctx, nodeID, verb)
 	if err != nil {
 		return err

@@ -23,6 +23,8 @@ type job struct {
 	// node is as of the last commit.
 	node *model.Node
 	plan *model.Plan
+	// readPower says that the BMC has answered this job.
+	readPower bool
 }
 
 // run reports whether the job released its lease. If not, what it was doing stays due.
@@ -52,7 +54,7 @@ func (j *job) work(ctx context.Context) (err error) {
 		}
 	}
 	if j.plan == nil {
-		return j.store().UnderLease(ctx, j.lease, func(tx *db.Tx, _ *model.Node) error { return tx.EndWork(ctx, j.lease, 0) })
+		return j.store().UnderLease(ctx, j.lease, func(tx *db.Tx, _ *model.Node) error { return tx.EndWork(ctx, j.lease, 0, false) })
 	}
 	return j.runPlan(ctx)
 }

@@ -45,7 +45,7 @@ func (j *job) onHold() bool {
 
 // giveUpOverdue turns the plan into one that has failed and has nothing left to do.
 func (j *job) giveUpOverdue(late time.Duration) {
-	reason := j.failure("overdue", fmt.Sprintf("no conductor took it up for %s, so it was given up without touching the machine",
+	reason := j.failure(codeOverdue, fmt.Sprintf("no conductor took it up for %s, so it was given up without touching the machine",
 		late.Round(time.Minute)), "Check the machine's state and ask again.")
 	if j.plan.Failure == nil {
 		j.plan.Failure = &model.PlanFailure{Reason: *reason}
@@ -90,7 +90,7 @@ func (j *job) commit(ctx context.Context, tx *db.Tx, node *model.Node, out *outc
 		return false, err
 	}
 	if j.plan == nil {
-		return true, tx.EndWork(ctx, j.lease, j.tenure.PowerSyncInterval)
+		return true, tx.EndWork(ctx, j.lease, j.tenure.PowerSyncInterval, j.readPower)
 	}
 	return false, tx.SavePlan(ctx, j.lease, j.plan)
 }
@@ -116,11 +116,14 @@ func (j *job) fail(ctx context.Context, tx *db.Tx, node *model.Node, out *outcom
 	plan := j.plan
 	j.log(zerolog.WarnLevel).Str("code", out.failure.Code).Msg(out.failure.Text)
 	if j.cleaningUp() || out.optional {
-		moveCursor(plan, outcome{replace: out.unreachable && !out.optional})
+		// The return to an instance must not be taken for done when a part of it failed.
+		moveCursor(plan, outcome{replace: !out.optional && (out.unreachable || plan.Operation == model.OpService)})
 		return tx.Record(ctx, node, db.EventProvisioning, out.failure.As(model.Warning))
 	}
-	if plan.Interrupt != nil && lifecycle.Event(plan.Interrupt.Verb) == lifecycle.Undeploy {
+	mayStillRun := out.unreachable || out.failure.Code == codeTimeout
+	if plan.Interrupt != nil && lifecycle.Event(plan.Interrupt.Verb) == lifecycle.Undeploy && !mayStillRun {
 		// The undeploy was accepted, and is still owed.
+		plan.Steps = plan.Steps[:plan.Next]
 		plan.Progress, plan.Job = model.Progress{}, nil
 		return tx.Record(ctx, node, db.EventProvisioning, *out.failure)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"unironic/conductor/lifecycle"
 	"unironic/conductor/steps"
@@ -40,7 +41,7 @@ func showTask(node *model.Node, plan *model.Plan) {
 	task := plan.Current().Task
 	shown := model.Object{
 		"interface": task.Interface, "step": task.Name, "priority": json.Number(strconv.Itoa(task.Priority)),
-		"abortable": task.Abortable, "args": model.Mask(task.Args),
+		"abortable": task.Abortable, "args": maskArgs(task.Args),
 	}
 	if plan.Interrupt != nil {
 		shown["abort_after"] = true
@@ -53,6 +54,19 @@ func showTask(node *model.Node, plan *model.Plan) {
 	default:
 		node.DeployStep = shown
 	}
+}
+
+// maskArgs also cuts off the query of a firmware image's URL, which may be its signature.
+func maskArgs(args model.Object) model.Object {
+	masked := model.Mask(args)
+	settings, _ := masked["settings"].([]any)
+	for _, item := range settings {
+		setting, _ := item.(model.Object)
+		if url, _, signed := strings.Cut(model.Text(setting, "url"), "?"); signed {
+			setting["url"] = url + "?" + model.Masked
+		}
+	}
+	return masked
 }
 
 // begin makes a verb's first transition. The plan is nil for a move that needs no work.

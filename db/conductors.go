@@ -58,10 +58,7 @@ type servingCache struct {
 // ServingConductors names, for each group that has a live conductor, the first by name. Any of a
 // group's conductors may work on its nodes. The answer may be a second old, and must not be changed.
 func (s *Store) ServingConductors(ctx context.Context) (map[string]string, error) {
-	s.serving.Lock()
-	byGroup, fresh := s.serving.byGroup, time.Since(s.serving.readAt) < servingCacheTime
-	s.serving.Unlock()
-	if fresh && len(byGroup) > 0 {
+	if byGroup := s.serving.fresh(); len(byGroup) > 0 {
 		return byGroup, nil
 	}
 	return s.readServingConductors(ctx, s.pool)
@@ -69,14 +66,19 @@ func (s *Store) ServingConductors(ctx context.Context) (map[string]string, error
 
 // LiveGroups is ServingConductors for a decision: it is read afresh unless it holds the group.
 func (tx *Tx) LiveGroups(ctx context.Context, group string) (map[string]string, error) {
-	cache := &tx.store.serving
-	cache.Lock()
-	byGroup, fresh := cache.byGroup, time.Since(cache.readAt) < servingCacheTime
-	cache.Unlock()
-	if _, served := byGroup[group]; fresh && served {
+	if byGroup := tx.store.serving.fresh(); byGroup[group] != "" {
 		return byGroup, nil
 	}
 	return tx.store.readServingConductors(ctx, tx.conn)
+}
+
+func (c *servingCache) fresh() map[string]string {
+	c.Lock()
+	defer c.Unlock()
+	if time.Since(c.readAt) > servingCacheTime {
+		return nil
+	}
+	return c.byGroup
 }
 
 func (s *Store) readServingConductors(ctx context.Context, q querier) (map[string]string, error) {

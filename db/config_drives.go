@@ -7,7 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// ConfigDrive returns a node's config drive as the agent takes it, or "" if it has none.
+// ConfigDrive returns a node's config drive as it was stored, or "" if it has none.
 func (s *Store) ConfigDrive(ctx context.Context, nodeID int64) (string, error) {
 	var content string
 	err := s.pool.QueryRow(ctx, `SELECT content FROM config_drives WHERE node_id = $1`, nodeID).Scan(sealedText(s.key, &content))

@@ -117,13 +117,14 @@ func (tx *Tx) ParkPlan(ctx context.Context, lease *Lease, plan *model.Plan, paus
 }
 
 // EndWork lets a node go, within UnderLease, with nothing left to do. Its next poll is put off by
-// pollIn, unless that is zero.
-func (tx *Tx) EndWork(ctx context.Context, lease *Lease, pollIn time.Duration) error {
+// pollIn, unless that is zero. If the work reached the BMC, the failed polls before it are forgotten.
+func (tx *Tx) EndWork(ctx context.Context, lease *Lease, pollIn time.Duration, reachedBMC bool) error {
 	const end = `
 		UPDATE node_work SET plan = NULL, holder = NULL, due_at = CASE WHEN wakes <> $2 THEN now() END,
+			poll_failures = CASE WHEN $4 THEN 0 ELSE poll_failures END,
 			poll_at = CASE WHEN poll_at IS NOT NULL AND $3 > interval '0' THEN now() + $3 ELSE poll_at END
 		WHERE node_id = $1`
-	return exec(ctx, tx.conn, end, lease.NodeID, lease.wakes, pollIn)
+	return exec(ctx, tx.conn, end, lease.NodeID, lease.wakes, pollIn, reachedBMC)
 }
 
 // EndPoll lets a polled node go and sets its next poll, counted from the start of this one.

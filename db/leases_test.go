@@ -89,7 +89,7 @@ func TestAWakeDuringAStepIsNotLost(test *testing.T) {
 	t := newLeaseTest(test)
 	holder := t.holder("")
 	lease := t.leaseNewNode(holder)
-	require.NoError(t, t.store.Wake(t.Context(), lease.NodeID))
+	require.NoError(t, t.store.InTx(t.Context(), func(tx *db.Tx) error { return tx.Wake(t.Context(), lease.NodeID) }))
 	require.NoError(t, t.park(lease))
 	again := t.claim(holder)
 	require.Len(t, again, 1)

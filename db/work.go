@@ -41,20 +41,10 @@ func (s *Store) planArgument(plan *model.Plan) any {
 	return sealedJSON(s.key, plan)
 }
 
-const wakePlan = `UPDATE node_work SET due_at = least(due_at, now()), wakes = wakes + 1 WHERE node_id = $1 AND plan IS NOT NULL`
-
 // Wake has a node's plan looked at now, or again if a conductor is looking at it.
-func (s *Store) Wake(ctx context.Context, nodeID int64) error {
-	tag, err := s.pool.Exec(ctx, wakePlan, nodeID)
-	if tag.RowsAffected() > 0 {
-		s.announce(ctx, SignalDue)
-	}
-	return translate(err)
-}
-
-// Wake is Store.Wake within a transaction.
 func (tx *Tx) Wake(ctx context.Context, nodeID int64) error {
-	tag, err := tx.conn.Exec(ctx, wakePlan, nodeID)
+	const wake = `UPDATE node_work SET due_at = least(due_at, now()), wakes = wakes + 1 WHERE node_id = $1 AND plan IS NOT NULL`
+	tag, err := tx.conn.Exec(ctx, wake, nodeID)
 	if tag.RowsAffected() > 0 {
 		tx.signal(SignalDue)
 	}
@@ -65,14 +55,15 @@ func (tx *Tx) Wake(ctx context.Context, nodeID int64) error {
 // may have been mended.
 func (tx *Tx) reschedulePoll(ctx context.Context, before, after *model.Node) error {
 	polled := after.State != model.Enroll
-	retry := after.Fault == model.PowerFailure && !reflect.DeepEqual(before.DriverInfo, after.DriverInfo)
+	retry := polled && !reflect.DeepEqual(before.DriverInfo, after.DriverInfo)
 	lifted := before.Maintenance && !after.Maintenance
 	if polled == (before.State != model.Enroll) && !retry && !lifted {
 		return nil
 	}
+	// A poll in flight has the old driver_info, and is revoked.
 	const reschedule = `
-		UPDATE node_work SET poll_failures = 0,
-			poll_at = CASE WHEN NOT $2 THEN NULL WHEN $3 THEN now() ELSE coalesce(poll_at, now()) END
+		UPDATE node_work SET poll_failures = 0, epoch = epoch + ($3 AND polling AND holder IS NOT NULL)::int,
+			poll_at = CASE WHEN NOT $2 THEN NULL WHEN $3 AND poll_failures > 0 THEN now() ELSE coalesce(poll_at, now()) END
 		WHERE node_id = $1`
 	return exec(ctx, tx.conn, reschedule, after.ID, polled, retry)
 }

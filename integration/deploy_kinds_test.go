@@ -42,7 +42,11 @@ func TestCustomAgentRunsTheRequestsSteps(t *testing.T) {
 	t.Parallel()
 	h := startSite(t).availableHost(sim.MachineConfig{Agent: sim.AgentConfig{Steps: []sim.Step{{Kind: sim.DeployStep, Name: "install_coreos"}}}})
 	h.set(object{"/deploy_interface": "custom-agent"})
-	h.run("active", "active", object{"deploy_steps": []object{{"interface": "deploy", "step": "install_coreos", "args": object{}, "priority": 80}}})
+	h.run("active", "active", object{
+		"deploy_steps": []object{{"interface": "deploy", "step": "install_coreos", "args": object{}, "priority": 80}},
+		"configdrive":  object{"user_data": "ignition"},
+	})
+	assert.Equal(t, object{"user_data": "ignition"}, h.Snapshot().NodeConfigDrive, "the step reads it from the node, as the client gave it")
 	assert.Equal(t, []string{"deploy.install_coreos"}, h.Snapshot().Steps)
 	assert.Equal(t, "Hdd", h.Snapshot().OverrideTarget)
 }

@@ -2,6 +2,7 @@ package integration
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -110,6 +111,7 @@ func TestRootDeviceHintsChooseTheDisk(t *testing.T) {
 	h.set(object{"/instance_info/root_device": object{"size": ">= 1000"}})
 	assert.Contains(t, h.run("active", "deploy failed").LastError, "No suitable device")
 	assert.Empty(t, h.Snapshot().Installed.Name, "no other disk stands in")
+	assert.Contains(t, h.power("power on").LastError, "No suitable device", "a failed state keeps its cause")
 
 	h.set(object{"/instance_info/root_device": object{"size": ">= 500"}})
 	h.run("active", "active")
@@ -211,5 +213,44 @@ func TestAdoptionTouchesNothing(t *testing.T) {
 	h := startSite(t).manageableHost(sim.MachineConfig{PoweredOn: true})
 	h.set(object{"/deploy_interface": "ramdisk", "/boot_interface": "ipxe"})
 	assert.Equal(t, "power on", h.run("adopt", "active").Power)
+	assert.Zero(t, h.Snapshot().BMCWrites)
+}
+
+func TestAnIdleAgentIsNotUsedForAnotherMachine(t *testing.T) {
+	t.Parallel()
+	s := startSite(t, "--fast-track")
+	h := s.manageableHost(sim.MachineConfig{})
+	h.run("provide", "available")
+	mistaken := h.Machine
+	var err error
+	h.Machine, err = s.rack.Add(sim.MachineConfig{})
+	require.NoError(t, err)
+	h.set(object{"/driver_info": h.DriverInfo()})
+	h.addPort()
+	h.deployDisk()
+	assert.Zero(t, mistaken.Snapshot().ImageWrites)
+}
+
+func TestAMachineAdoptedDuringADownloadIsNotDeployedOver(t *testing.T) {
+	t.Parallel()
+	s := startSite(t)
+	asked, adoptedMeanwhile := make(chan struct{}, 10), make(chan struct{})
+	origin := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		asked <- struct{}{}
+		select {
+		case <-adoptedMeanwhile:
+		case <-t.Context().Done():
+		}
+	}))
+	t.Cleanup(origin.Close)
+	h := s.availableHost(runningMachine)
+	h.useDisk()
+	h.set(object{"/instance_info/image_source": origin.URL + "/slow.raw"})
+	h.ask("active")
+	receive(t, asked)
+	twin := s.enrol(h.Machine, object{"name": "twin"})
+	adopted(twin)
+	close(adoptedMeanwhile)
+	assert.Contains(t, h.settle("deploy failed").LastError, twin.uuid)
 	assert.Zero(t, h.Snapshot().BMCWrites)
 }

@@ -1,6 +1,8 @@
 package integration
 
 import (
+	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -194,4 +196,50 @@ func TestRescueAndUnrescue(t *testing.T) {
 	h.awaitRunning(sim.RunningLiveISO)
 	rescued(h)
 	h.run("deleted", "available")
+}
+
+func TestAFirmwareRequestThatKeepsFailingIsGivenUp(t *testing.T) {
+	t.Parallel()
+	s := startSite(t, "--bmc-retry-time", "2s")
+	h := s.manageableHost(sim.MachineConfig{})
+	var asked atomic.Int32
+	h.Intercept(func(call sim.Call) sim.Verdict {
+		if !strings.HasSuffix(call.Path, "SimpleUpdate") {
+			return sim.Proceed
+		}
+		asked.Add(1)
+		return sim.Drop
+	})
+	assert.Contains(t, h.clean("clean failed", s.firmwareTask(sim.BIOSFirmware)).LastError, "neither a task nor a change")
+	assert.EqualValues(t, 2, asked.Load())
+}
+
+func TestFailedServicingLeavesALiveISOBootable(t *testing.T) {
+	t.Parallel()
+	h := startSite(t).availableHost(sim.MachineConfig{})
+	h.deployLiveISO()
+	h.run("service", "service failed", object{"service_steps": []object{task("deploy", "polish", nil)}})
+	h.run("abort", "active")
+	h.power("rebooting")
+	h.awaitRunning(sim.RunningLiveISO)
+}
+
+func TestAStepsSecretsAreNotShown(t *testing.T) {
+	t.Parallel()
+	s := startSite(t)
+	h := s.manageableHost(runningMachine)
+	h.run("adopt", "active")
+	for _, secret := range []object{
+		task("bios", "apply_configuration", object{"settings": []object{{"name": "SetupPassword", "value": "s3cret"}}}),
+		task("firmware", "update", object{"settings": []object{{"component": "bmc", "url": s.rack.FirmwareImage(sim.BMCFirmware, "2").URL + "?sig=s3cret"}}}),
+	} {
+		reached, release := h.stall(func(call sim.Call) bool { return call.Method != "GET" && !strings.Contains(call.Path, "Session") })
+		h.ask("service", object{"service_steps": []object{secret}})
+		receive(t, reached)
+		shown := string(h.expect(200, "GET", h.path("?fields=service_step"), nil).body)
+		assert.Contains(t, shown, "settings")
+		assert.NotContains(t, shown, "s3cret")
+		release(sim.Proceed)
+		h.settle("active")
+	}
 }

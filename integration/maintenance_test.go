@@ -149,3 +149,14 @@ func TestAPollNeverGetsInAClientsWay(t *testing.T) {
 	}
 	assert.Equal(t, "b4", h.node().Extra["rack"])
 }
+
+func TestAPlanThatReachesTheBMCLiftsAPowerFailure(t *testing.T) {
+	t.Parallel()
+	s := startSite(t, "--power-sync-interval", "100ms")
+	h := s.manageableHost(sim.MachineConfig{})
+	h.fault(sim.Faults{BMCError: "restarting"})
+	h.await(func(n node) bool { return n.Fault == "power failure" })
+	h.ask("provide")
+	require.NoError(t, h.Heal())
+	assert.False(t, h.settle("available").Maintenance)
+}

@@ -243,13 +243,14 @@ paths:
         default: {$ref: "#/components/responses/Error"}
   /v1/continue_inspection:
     post:
-      summary: Answer 404, since no node waits for an inventory
+      summary: Take an agent's inventory. At 1.1 the answer is the node's UUID, and from 1.84 that of a lookup
       security: []
       parameters:
         - {$ref: "#/components/parameters/version"}
         - {$ref: "#/components/parameters/node_uuid"}
       requestBody: {content: {application/json: {schema: {type: object}}}}
       responses:
+        "202": {description: Accepted, content: {application/json: {schema: {oneOf: [{$ref: "#/components/schemas/Inspected"}, {$ref: "#/components/schemas/Lookup"}]}}}}
         default: {$ref: "#/components/responses/Error"}
   /v1/deploy_templates:
     get:
@@ -341,14 +342,14 @@ paths:
   /v1/drivers/{driver}/vendor_passthru:
     parameters: [{name: driver, in: path, required: true, schema: {type: string}}]
     get:
-      summary: Refused as unsupported
+      summary: Refused, since no driver has a method of its own
       parameters:
         - {$ref: "#/components/parameters/version"}
         - {name: method, in: query, required: true, schema: {type: string}}
       responses:
         default: {$ref: "#/components/responses/Error"}
     post:
-      summary: Refused as unsupported
+      summary: Refused, since no driver has a method of its own
       parameters:
         - {$ref: "#/components/parameters/version"}
         - {name: method, in: query, required: true, schema: {type: string}}
@@ -356,7 +357,7 @@ paths:
       responses:
         default: {$ref: "#/components/responses/Error"}
     put:
-      summary: Refused as unsupported
+      summary: Refused, since no driver has a method of its own
       parameters:
         - {$ref: "#/components/parameters/version"}
         - {name: method, in: query, required: true, schema: {type: string}}
@@ -364,7 +365,7 @@ paths:
       responses:
         default: {$ref: "#/components/responses/Error"}
     patch:
-      summary: Refused as unsupported
+      summary: Refused, since no driver has a method of its own
       parameters:
         - {$ref: "#/components/parameters/version"}
         - {name: method, in: query, required: true, schema: {type: string}}
@@ -372,19 +373,54 @@ paths:
       responses:
         default: {$ref: "#/components/responses/Error"}
     delete:
-      summary: Refused as unsupported
+      summary: Refused, since no driver has a method of its own
       parameters:
         - {$ref: "#/components/parameters/version"}
         - {name: method, in: query, required: true, schema: {type: string}}
       responses:
         default: {$ref: "#/components/responses/Error"}
+  /v1/drivers/{driver}/vendor_passthru/{method}:
+    parameters: [{name: driver, in: path, required: true, schema: {type: string}}, {name: method, in: path, required: true, schema: {type: string}}]
+    get:
+      summary: Refused, since no driver has a method of its own
+      parameters:
+        - {$ref: "#/components/parameters/version"}
+      responses:
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      summary: Refused, since no driver has a method of its own
+      parameters:
+        - {$ref: "#/components/parameters/version"}
+      requestBody: {content: {application/json: {schema: {type: object}}}}
+      responses:
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      summary: Refused, since no driver has a method of its own
+      parameters:
+        - {$ref: "#/components/parameters/version"}
+      requestBody: {content: {application/json: {schema: {type: object}}}}
+      responses:
+        default: {$ref: "#/components/responses/Error"}
+    patch:
+      summary: Refused, since no driver has a method of its own
+      parameters:
+        - {$ref: "#/components/parameters/version"}
+      requestBody: {content: {application/json: {schema: {type: object}}}}
+      responses:
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      summary: Refused, since no driver has a method of its own
+      parameters:
+        - {$ref: "#/components/parameters/version"}
+      responses:
+        default: {$ref: "#/components/responses/Error"}
   /v1/drivers/{driver}/vendor_passthru/methods:
     parameters: [{name: driver, in: path, required: true, schema: {type: string}}]
     get:
-      summary: List vendor methods, of which there are none
+      summary: List a driver's own methods, of which there are none
       parameters: [{$ref: "#/components/parameters/version"}]
       responses:
-        "200": {description: OK, content: {application/json: {schema: {type: object}}}}
+        "200": {description: OK, content: {application/json: {schema: {type: object, additionalProperties: {$ref: "#/components/schemas/VendorMethod"}}}}}
         default: {$ref: "#/components/responses/Error"}
   /v1/events:
     post:
@@ -624,7 +660,7 @@ paths:
   /v1/nodes/{node}/bios:
     parameters: [{name: node, in: path, required: true, schema: {type: string}}]
     get:
-      summary: List BIOS settings, of which none are read
+      summary: List the BIOS settings, as last read from the BMC
       x-since: "1.40"
       parameters:
         - {$ref: "#/components/parameters/version"}
@@ -636,10 +672,11 @@ paths:
   /v1/nodes/{node}/bios/{setting}:
     parameters: [{name: node, in: path, required: true, schema: {type: string}}, {name: setting, in: path, required: true, schema: {type: string}}]
     get:
-      summary: Answer 404, since no BIOS settings are read
+      summary: Show a BIOS setting, under its name
       x-since: "1.40"
       parameters: [{$ref: "#/components/parameters/version"}]
       responses:
+        "200": {description: OK, content: {application/json: {schema: {type: object, minProperties: 1, maxProperties: 1, additionalProperties: {$ref: "#/components/schemas/BIOSSetting"}}}}}
         default: {$ref: "#/components/responses/Error"}
   /v1/nodes/{node}/children:
     parameters: [{name: node, in: path, required: true, schema: {type: string}}]
@@ -653,7 +690,7 @@ paths:
   /v1/nodes/{node}/firmware:
     parameters: [{name: node, in: path, required: true, schema: {type: string}}]
     get:
-      summary: List firmware components, of which none are read
+      summary: List the firmware components, as last read from the BMC
       x-since: "1.86"
       parameters:
         - {$ref: "#/components/parameters/version"}
@@ -703,10 +740,11 @@ paths:
   /v1/nodes/{node}/inventory:
     parameters: [{name: node, in: path, required: true, schema: {type: string}}]
     get:
-      summary: Answer 404, since no inventory is collected
+      summary: Show what the last inspection found
       x-since: "1.81"
       parameters: [{$ref: "#/components/parameters/version"}]
       responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Inventory"}}}}
         default: {$ref: "#/components/responses/Error"}
   /v1/nodes/{node}/maintenance:
     parameters: [{name: node, in: path, required: true, schema: {type: string}}]
@@ -763,19 +801,21 @@ paths:
   /v1/nodes/{node}/management/indicators:
     parameters: [{name: node, in: path, required: true, schema: {type: string}}]
     get:
-      summary: Refused as unsupported
+      summary: List the indicator lights
       parameters: [{$ref: "#/components/parameters/version"}]
       responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Indicators"}}}}
         default: {$ref: "#/components/responses/Error"}
   /v1/nodes/{node}/management/indicators/{indicator}:
     parameters: [{name: node, in: path, required: true, schema: {type: string}}, {name: indicator, in: path, required: true, schema: {type: string}}]
     get:
-      summary: Refused as unsupported
+      summary: Read a light, named as ID@component
       parameters: [{$ref: "#/components/parameters/version"}]
       responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/IndicatorState"}}}}
         default: {$ref: "#/components/responses/Error"}
     put:
-      summary: Refused as unsupported
+      summary: Switch a light, named as ID@component
       parameters: [{$ref: "#/components/parameters/version"}]
       requestBody:
         content:
@@ -786,14 +826,16 @@ paths:
               properties:
                 state: {type: string}
       responses:
+        "204": {description: Done}
         default: {$ref: "#/components/responses/Error"}
   /v1/nodes/{node}/management/inject_nmi:
     parameters: [{name: node, in: path, required: true, schema: {type: string}}]
     put:
-      summary: Refused as unsupported
+      summary: Send the machine a non-maskable interrupt
       x-since: "1.29"
       parameters: [{$ref: "#/components/parameters/version"}]
       responses:
+        "204": {description: Done}
         default: {$ref: "#/components/responses/Error"}
   /v1/nodes/{node}/portgroups:
     parameters: [{name: node, in: path, required: true, schema: {type: string}}]
@@ -886,7 +928,7 @@ paths:
   /v1/nodes/{node}/states/boot_mode:
     parameters: [{name: node, in: path, required: true, schema: {type: string}}]
     put:
-      summary: Report in last_error that the boot mode cannot be changed on request
+      summary: Set the boot mode. A failure shows in last_error
       x-since: "1.76"
       parameters: [{$ref: "#/components/parameters/version"}]
       requestBody:
@@ -896,7 +938,7 @@ paths:
               type: object
               required: [target]
               properties:
-                target: {type: string}
+                target: {type: string, enum: [bios, uefi]}
       responses:
         "202": {description: Accepted}
         default: {$ref: "#/components/responses/Error"}
@@ -975,7 +1017,7 @@ paths:
   /v1/nodes/{node}/states/secure_boot:
     parameters: [{name: node, in: path, required: true, schema: {type: string}}]
     put:
-      summary: Report in last_error that secure boot cannot be changed on request
+      summary: Switch secure boot. A failure shows in last_error
       x-since: "1.76"
       parameters: [{$ref: "#/components/parameters/version"}]
       requestBody:
@@ -1047,50 +1089,107 @@ paths:
   /v1/nodes/{node}/vendor_passthru:
     parameters: [{name: node, in: path, required: true, schema: {type: string}}]
     get:
-      summary: Refused as unsupported
+      summary: Call a method of the node's vendor interface
       parameters:
         - {$ref: "#/components/parameters/version"}
         - {name: method, in: query, required: true, schema: {type: string}}
+        - {$ref: "#/components/parameters/subscription"}
       responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/VendorResult"}}}}
         default: {$ref: "#/components/responses/Error"}
     post:
-      summary: Refused as unsupported
+      summary: Call a method of the node's vendor interface
       parameters:
         - {$ref: "#/components/parameters/version"}
         - {name: method, in: query, required: true, schema: {type: string}}
+        - {$ref: "#/components/parameters/subscription"}
       requestBody: {content: {application/json: {schema: {type: object}}}}
       responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/VendorResult"}}}}
+        "202": {description: Accepted}
         default: {$ref: "#/components/responses/Error"}
     put:
-      summary: Refused as unsupported
+      summary: Call a method of the node's vendor interface
       parameters:
         - {$ref: "#/components/parameters/version"}
         - {name: method, in: query, required: true, schema: {type: string}}
+        - {$ref: "#/components/parameters/subscription"}
       requestBody: {content: {application/json: {schema: {type: object}}}}
       responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/VendorResult"}}}}
         default: {$ref: "#/components/responses/Error"}
     patch:
-      summary: Refused as unsupported
+      summary: Call a method of the node's vendor interface
       parameters:
         - {$ref: "#/components/parameters/version"}
         - {name: method, in: query, required: true, schema: {type: string}}
+        - {$ref: "#/components/parameters/subscription"}
       requestBody: {content: {application/json: {schema: {type: object}}}}
       responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/VendorResult"}}}}
         default: {$ref: "#/components/responses/Error"}
     delete:
-      summary: Refused as unsupported
+      summary: Call a method of the node's vendor interface
       parameters:
         - {$ref: "#/components/parameters/version"}
         - {name: method, in: query, required: true, schema: {type: string}}
+        - {$ref: "#/components/parameters/subscription"}
       responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/VendorResult"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/nodes/{node}/vendor_passthru/{method}:
+    parameters: [{name: node, in: path, required: true, schema: {type: string}}, {name: method, in: path, required: true, schema: {type: string}}]
+    get:
+      summary: Call a method of the node's vendor interface
+      parameters:
+        - {$ref: "#/components/parameters/version"}
+        - {$ref: "#/components/parameters/subscription"}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/VendorResult"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      summary: Call a method of the node's vendor interface
+      parameters:
+        - {$ref: "#/components/parameters/version"}
+        - {$ref: "#/components/parameters/subscription"}
+      requestBody: {content: {application/json: {schema: {type: object}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/VendorResult"}}}}
+        "202": {description: Accepted}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      summary: Call a method of the node's vendor interface
+      parameters:
+        - {$ref: "#/components/parameters/version"}
+        - {$ref: "#/components/parameters/subscription"}
+      requestBody: {content: {application/json: {schema: {type: object}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/VendorResult"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    patch:
+      summary: Call a method of the node's vendor interface
+      parameters:
+        - {$ref: "#/components/parameters/version"}
+        - {$ref: "#/components/parameters/subscription"}
+      requestBody: {content: {application/json: {schema: {type: object}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/VendorResult"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      summary: Call a method of the node's vendor interface
+      parameters:
+        - {$ref: "#/components/parameters/version"}
+        - {$ref: "#/components/parameters/subscription"}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/VendorResult"}}}}
         default: {$ref: "#/components/responses/Error"}
   /v1/nodes/{node}/vendor_passthru/methods:
     parameters: [{name: node, in: path, required: true, schema: {type: string}}]
     get:
-      summary: List vendor methods, of which there are none
+      summary: List the methods of the node's vendor interface
       parameters: [{$ref: "#/components/parameters/version"}]
       responses:
-        "200": {description: OK, content: {application/json: {schema: {type: object}}}}
+        "200": {description: OK, content: {application/json: {schema: {type: object, additionalProperties: {$ref: "#/components/schemas/VendorMethod"}}}}}
         default: {$ref: "#/components/responses/Error"}
   /v1/nodes/{node}/vifs:
     parameters: [{name: node, in: path, required: true, schema: {type: string}}]
@@ -1121,13 +1220,14 @@ paths:
   /v1/nodes/{node}/vmedia:
     parameters: [{name: node, in: path, required: true, schema: {type: string}}]
     get:
-      summary: Refused as unsupported
+      summary: List the virtual drives
       x-since: "1.93"
       parameters: [{$ref: "#/components/parameters/version"}]
       responses:
+        "200": {description: OK, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/VirtualDrive"}}}}}
         default: {$ref: "#/components/responses/Error"}
     post:
-      summary: Refused as unsupported
+      summary: Have the BMC attach an image from its origin. A failure shows in last_error
       x-since: "1.89"
       parameters: [{$ref: "#/components/parameters/version"}]
       requestBody:
@@ -1137,18 +1237,20 @@ paths:
               type: object
               required: [device_type, image_url]
               properties:
-                device_type: {type: string}
-                image_download_source: {type: string}
+                device_type: {type: string, enum: [cdrom, disk, floppy]}
+                image_download_source: {type: string, enum: [http, local, swift], description: It has no effect.}
                 image_url: {type: string}
       responses:
+        "204": {description: Accepted}
         default: {$ref: "#/components/responses/Error"}
     delete:
-      summary: Refused as unsupported
+      summary: Empty the virtual drives of some kinds, or all. A failure shows in last_error
       x-since: "1.89"
       parameters:
         - {$ref: "#/components/parameters/version"}
         - {$ref: "#/components/parameters/device_types"}
       responses:
+        "204": {description: Accepted}
         default: {$ref: "#/components/responses/Error"}
   /v1/nodes/{node}/volume:
     parameters: [{name: node, in: path, required: true, schema: {type: string}}]
@@ -1674,6 +1776,7 @@ components:
     shard: {name: shard, in: query, description: "Shards, with commas between them.", schema: {type: string}}
     sharded: {name: sharded, in: query, schema: {type: boolean}}
     sort_dir: {name: sort_dir, in: query, schema: {type: string, enum: [asc, desc]}}
+    subscription: {name: id, in: query, description: "A subscription. It may be in the body instead.", schema: {type: string}}
     sort_key: {name: sort_key, in: query, description: "A field that is not an object or a list.", schema: {type: string}}
     state: {name: state, in: query, schema: {type: string}}
     type: {name: type, in: query, schema: {type: string}}
@@ -2384,7 +2487,15 @@ components:
       required: [node, config]
       properties:
         node: {$ref: "#/components/schemas/Node"}
-        config: {type: object}
+        config:
+          type: object
+          required: [heartbeat_timeout, agent_token, agent_token_required]
+          properties:
+            heartbeat_timeout: {type: integer}
+            agent_token: {type: string, nullable: true, description: "Given once for each boot; stars after that."}
+            agent_token_required: {type: boolean}
+            agent_md5_checksum_enable: {type: boolean}
+            agent_skip_bmc_detect: {type: boolean}
     Health:
       type: object
       additionalProperties: false
@@ -2402,13 +2513,101 @@ components:
       additionalProperties: false
       required: [bios]
       properties:
-        bios: {type: array, items: {type: object}}
+        bios: {type: array, items: {$ref: "#/components/schemas/BIOSSetting"}}
     Firmware:
       type: object
       additionalProperties: false
       required: [firmware]
       properties:
-        firmware: {type: array, items: {type: object}}
+        firmware: {type: array, items: {$ref: "#/components/schemas/FirmwareComponent"}}
+    BIOSSetting:
+      type: object
+      additionalProperties: false
+      required: [created_at, updated_at, links]
+      properties:
+        name: {type: string}
+        value: {type: string, nullable: true}
+        node_uuid: {type: string, format: uuid, x-since: "1.74"}
+        attribute_type: {type: string, nullable: true, x-since: "1.74"}
+        allowable_values: {type: array, items: {type: string}, x-since: "1.74"}
+        lower_bound: {type: integer, nullable: true, x-since: "1.74"}
+        upper_bound: {type: integer, nullable: true, x-since: "1.74"}
+        min_length: {type: integer, nullable: true, x-since: "1.74"}
+        max_length: {type: integer, nullable: true, x-since: "1.74"}
+        read_only: {type: boolean, nullable: true, x-since: "1.74"}
+        reset_required: {type: boolean, nullable: true, x-since: "1.74"}
+        unique: {type: boolean, nullable: true, x-since: "1.74"}
+        created_at: {type: string, format: date-time}
+        updated_at: {type: string, format: date-time, nullable: true}
+        links: {$ref: "#/components/schemas/Links"}
+    FirmwareComponent:
+      type: object
+      additionalProperties: false
+      required: [created_at, updated_at]
+      properties:
+        component: {type: string}
+        initial_version: {type: string}
+        current_version: {type: string}
+        last_version_flashed: {type: string, nullable: true}
+        vendor: {type: string, nullable: true, x-since: "1.114"}
+        model: {type: string, nullable: true, x-since: "1.114"}
+        serial_number: {type: string, nullable: true, x-since: "1.114"}
+        created_at: {type: string, format: date-time}
+        updated_at: {type: string, format: date-time, nullable: true}
+    Inventory:
+      type: object
+      additionalProperties: false
+      required: [inventory, plugin_data]
+      properties:
+        inventory: {type: object}
+        plugin_data: {type: object}
+    Inspected:
+      type: object
+      additionalProperties: false
+      required: [uuid]
+      properties:
+        uuid: {type: string, format: uuid}
+    Indicators:
+      type: object
+      additionalProperties: false
+      required: [indicators]
+      properties:
+        indicators: {type: array, items: {$ref: "#/components/schemas/Indicator"}}
+    Indicator:
+      type: object
+      additionalProperties: false
+      required: [name, component, readonly, states, links]
+      properties:
+        name: {type: string}
+        component: {type: string, enum: [chassis, system, disk]}
+        readonly: {type: boolean}
+        states: {type: array, nullable: true, items: {type: string, enum: ["on", "off", blinking]}}
+        links: {$ref: "#/components/schemas/Links"}
+    IndicatorState:
+      type: object
+      additionalProperties: false
+      required: [state]
+      properties:
+        state: {type: string, enum: ["on", "off", blinking, unknown]}
+    VirtualDrive:
+      type: object
+      additionalProperties: false
+      required: [image, inserted, media_types]
+      properties:
+        image: {type: string}
+        inserted: {type: boolean}
+        media_types: {type: array, nullable: true, items: {type: string}}
+    VendorMethod:
+      type: object
+      additionalProperties: false
+      required: [http_methods, description, async, attach, require_exclusive_lock]
+      properties:
+        http_methods: {type: array, items: {type: string}}
+        description: {type: string}
+        async: {type: boolean}
+        attach: {type: boolean}
+        require_exclusive_lock: {type: boolean}
+    VendorResult: {description: Whatever the method returns., nullable: true}
     Actor:
       type: object
       additionalProperties: false

@@ -70,6 +70,7 @@ type row struct {
 // theTarget stands for wherever the node was heading.
 const theTarget model.State = "(target)"
 
+// table has all of Ironic's moves. Our conductor resumes before it fails, holds or finishes.
 var table = map[model.State]row{
 	model.Enroll:     {Stable, moves{Manage: model.Verifying}},
 	model.Verifying:  {Working, moves{Done: model.Manageable, Fail: model.Enroll}},

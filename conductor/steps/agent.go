@@ -12,6 +12,7 @@ import (
 	"unironic/db/model"
 	"unironic/drivers"
 	"unironic/drivers/agent"
+	"unironic/pxe"
 )
 
 const (
@@ -31,13 +32,14 @@ func NewToken() string {
 }
 
 // AgentConfig is the config object of a lookup's answer.
-func AgentConfig(node *model.Node, token string) model.Object {
+func (s Settings) AgentConfig(node *model.Node, token string) model.Object {
 	config := model.Object{
-		"heartbeat_timeout":         heartbeatSeconds,
-		"agent_token":               nil,
-		"agent_token_required":      true,
-		"agent_md5_checksum_enable": true,
-		"agent_skip_bmc_detect":     implementation(node, "management") == redfishInterface,
+		"heartbeat_timeout":              heartbeatSeconds,
+		"agent_token":                    nil,
+		"agent_token_required":           true,
+		"agent_md5_checksum_enable":      true,
+		"enable_bios_bootloader_install": s.BIOSBootloader,
+		"agent_skip_bmc_detect":          implementation(node, "management") == redfishInterface,
 	}
 	if token != "" {
 		config["agent_token"] = token
@@ -83,6 +85,9 @@ func (r *Run) waitForAgent(ctx context.Context) (Result, error) {
 		return done, err
 	}
 	advice := r.explainSilence(boot, record)
+	if r.step().Name == stepWaitForIdleAgent {
+		advice = pxe.HideSecret(advice) // this boot outlives its timeout
+	}
 	ports, err := r.Ledger.Ports(ctx)
 	if len(ports) == 0 && r.Plan.Operation != model.OpInspect {
 		advice += " The node has no port, and an agent finds its node by a port's MAC address: create one."
@@ -91,8 +96,8 @@ func (r *Run) waitForAgent(ctx context.Context) (Result, error) {
 	return wait("the agent to call back", r.limit(r.AgentTimeout), time.Minute, advice), err
 }
 
-// shutDownAgent lets the agent flush its disks and switch the machine off. It never fails: the next
-// step makes sure of the power.
+// shutDownAgent lets the agent flush its disks and switch the machine off. The next step makes sure of
+// the power.
 func (r *Run) shutDownAgent(ctx context.Context) (Result, error) {
 	progress := &r.Plan.Progress
 	hard, _ := model.ParseBool(r.Node.DriverInfo["deploy_forces_oob_reboot"])
@@ -102,9 +107,12 @@ func (r *Run) shutDownAgent(ctx context.Context) (Result, error) {
 		return done, err
 	}
 	if progress.AskedAt.IsZero() {
-		if err := r.askAgentToStop(ctx, hard); err != nil || hard {
-			// After a crash the agent may be gone because we had asked already.
-			return done, r.Ledger.Held(ctx)
+		// After a crash it may refuse because it is shutting down already, so it gets its time anyway.
+		err := r.askAgentToStop(ctx, hard)
+		if err != nil {
+			r.warn("agent_shutdown_refused", fmt.Sprintf("The agent did not confirm that it flushes its disks: %v.", err))
+		} else if hard {
+			return done, nil
 		}
 		progress.AskedAt = r.Ledger.Now()
 	}
@@ -116,6 +124,8 @@ func (r *Run) shutDownAgent(ctx context.Context) (Result, error) {
 }
 
 func (r *Run) askAgentToStop(ctx context.Context, onlySync bool) error {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout/2)
+	defer cancel()
 	client, err := r.agent(ctx)
 	if err != nil {
 		return err

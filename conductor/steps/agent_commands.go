@@ -105,6 +105,13 @@ func (r *Run) sendTask(ctx context.Context, client *agent.Client, task model.Tas
 		if task.Args, err = r.writeImageArguments(ctx); err != nil {
 			return agent.Command{}, err
 		}
+	} else if r.Plan.Operation == model.OpDeploy {
+		// A custom step, such as CoreOS's installer, reads the config drive from the node.
+		instance := model.Mask(r.Node.InstanceInfo)
+		if instance["configdrive"], err = r.givenConfigDrive(ctx); err != nil {
+			return agent.Command{}, err
+		}
+		subject.Node["instance_info"] = instance
 	}
 	return client.Execute(ctx, r.agentKind(), agent.Step{
 		Interface: task.Interface, Name: task.Name, Priority: task.Priority, Args: task.Args,
@@ -187,5 +194,9 @@ func (r *Run) installBootloader(ctx context.Context) (Result, error) {
 	if err != nil {
 		return done, err
 	}
-	return follow(command, "installing the boot loader", r.AgentStepTimeout)
+	result, err := follow(command, "installing the boot loader", r.AgentStepTimeout)
+	if err != nil && bootMode(r.Node) == drivers.BootModeBIOS && !r.BIOSBootloader {
+		err = fmt.Errorf("%w. Newer agents install a BIOS boot loader only with --bios-bootloader", err)
+	}
+	return result, err
 }

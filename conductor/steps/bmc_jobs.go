@@ -18,7 +18,8 @@ const (
 	subjectSettings = "the BIOS settings"
 	subjectVolumes  = "the RAID volumes"
 
-	jobRecheck = 15 * time.Second
+	maxUnanswered = 2
+	jobRecheck    = 15 * time.Second
 	// postFactor stretches the power timeout over a POST that applies changes.
 	postFactor = 10
 )
@@ -76,13 +77,12 @@ func (r *Run) startJob(ctx context.Context, subject string, ask func(*redfish.Ma
 		if err := r.Ledger.Checkpoint(ctx); err != nil {
 			return done, err
 		}
-	} else if newer := slices.DeleteFunc(tasks, func(task string) bool { return slices.Contains(job.OlderTasks, task) }); len(newer) > 0 {
-		job.Task = newer[len(newer)-1]
-		return follow, nil
-	} else if now != job.Before {
+	} else if job.Task = newTask(job, tasks); job.Task != "" || now != job.Before {
 		return follow, nil
 	} else if r.waited() < r.lateTaskTime() {
 		return wait("the BMC to show whether it took a request whose answer was lost", time.Hour, time.Second, ""), nil
+	} else if job.Unanswered >= maxUnanswered {
+		return done, fmt.Errorf("the BMC was asked %d times and shows neither a task nor a change: %s", job.Unanswered, job.LastError)
 	}
 
 	if err := r.Ledger.Held(ctx); err != nil {
@@ -90,14 +90,25 @@ func (r *Run) startJob(ctx context.Context, subject string, ask func(*redfish.Ma
 	}
 	receipt, err := ask(machine)
 	r.Plan.Progress.AskedAt = time.Time{}
-	if err != nil {
-		if !errors.Is(err, drivers.ErrUnreachable) && ctx.Err() == nil {
-			r.Plan.Job = nil // it was refused, so nothing is under way
-		}
+	if errors.Is(err, drivers.ErrUnreachable) || (err != nil && ctx.Err() != nil) {
+		r.Plan.Job.Unanswered, r.Plan.Job.LastError = r.Plan.Job.Unanswered+1, err.Error()
+		return done, err
+	} else if err != nil {
+		r.Plan.Job = nil // it was refused, so nothing is under way
 		return done, err
 	}
 	r.Plan.Job.Task, r.Plan.Job.NeedsReboot = receipt.Task, receipt.NeedsReboot
 	return follow, nil
+}
+
+// newTask returns the newest task that was not there before the job began, or "".
+func newTask(job *model.Job, tasks []string) string {
+	for _, task := range slices.Backward(tasks) {
+		if !slices.Contains(job.OlderTasks, task) {
+			return task
+		}
+	}
+	return ""
 }
 
 // rebootForJob restarts the machine, once in a job, and comes back to this step.
@@ -112,8 +123,19 @@ func (r *Run) followJob(ctx context.Context) (Result, error) {
 		return r.rebootForJob(), nil
 	}
 	machine, err := r.redfish()
-	if err != nil || job.Task == "" {
+	if err != nil {
 		return done, err
+	}
+	if job.Task == "" && job.Subject != subjectSettings {
+		// Some BMCs start a task and do not name it.
+		tasks, err := machine.Tasks(ctx)
+		if err != nil {
+			return done, err
+		}
+		job.Task = newTask(job, tasks)
+	}
+	if job.Task == "" {
+		return done, nil
 	}
 	status, err := machine.Task(ctx, job.Task)
 	switch {
@@ -146,13 +168,13 @@ func (r *Run) confirmJob(ctx context.Context) (Result, error) {
 	case err != nil:
 		return done, err
 	case now != job.Before && now != "":
-	case job.Subject != drivers.FirmwareBMC && !job.Rebooted && (job.Finished || r.waited() > r.lateTaskTime()):
+	case job.Subject != drivers.FirmwareBMC && !job.Rebooted && (job.Finished || r.waited() > r.stagingTime()):
 		return r.rebootForJob(), nil
 	case firmware && job.Finished && r.waited() > r.settleTime():
 		r.warn("firmware_unchanged", fmt.Sprintf("The update of %s finished, and its version is still %q.", job.Subject, job.Before))
 	default:
 		what := fmt.Sprintf("the BMC%s to show the change of %s", r.atAddress(), job.Subject)
-		return wait(what, r.settleTime()+2*jobRecheck, jobRecheck, "It accepted the request. Look at its own log."), nil
+		return wait(what, max(r.settleTime(), r.stagingTime())+2*jobRecheck, jobRecheck, "It accepted the request. Look at its own log."), nil
 	}
 	if job.Subject != subjectVolumes {
 		if err := r.noteFirmware(ctx, machine, job.Subject); err != nil {
@@ -160,6 +182,15 @@ func (r *Run) confirmJob(ctx context.Context) (Result, error) {
 		}
 	}
 	return r.endJob(ctx)
+}
+
+// stagingTime is how long to leave a machine alone whose BMC has not said that it is finished. With
+// no task ever seen, it may still be fetching or flashing.
+func (r *Run) stagingTime() time.Duration {
+	if job := r.Plan.Job; job.Task == "" && job.Subject != subjectVolumes {
+		return postFactor * r.PowerTimeout / 2
+	}
+	return r.lateTaskTime()
 }
 
 // settleTime is how long a change may take to show. An agent that has called has been through POST.

@@ -81,6 +81,9 @@ func (s Settings) fastTrack(node *model.Node) bool {
 func (r *Run) bootAgent(ctx context.Context) (Result, error) {
 	lastHeard := r.Node.Agent.LastHeartbeat
 	if r.fastTrack(r.Node) && lastHeard != nil && r.Ledger.Now().Sub(*lastHeard) < fastTrackWindow && r.agentIsIdle(ctx) {
+		if err := r.recheckSystem(ctx); err != nil {
+			return done, err
+		}
 		r.Plan.Cleanup = restSequence(r.Node)
 		return done, nil
 	}
@@ -170,6 +173,9 @@ func (r *Run) startBoot(ctx context.Context, boot *model.Boot, spec *pxe.Spec) e
 		if err != nil {
 			return err
 		}
+	}
+	if err := r.recheckSystem(ctx); err != nil {
+		return err
 	}
 	encoded, err := json.Marshal(record)
 	if err != nil {

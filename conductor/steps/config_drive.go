@@ -2,6 +2,7 @@ package steps
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -12,9 +13,9 @@ import (
 // maxEncodedConfigDrive is 64 MiB in base64, with room for line breaks.
 const maxEncodedConfigDrive = 90 << 20
 
-// BuildConfigDrive turns what a client gave into what the agent takes: a URL, or a gzipped image in
-// base64. It returns "" for nothing and for an empty object.
-func BuildConfigDrive(node *model.Node, given any) (string, error) {
+// StorableConfigDrive checks what a client gave, and returns it as text: a URL, base64, or an object
+// in JSON. It returns "" for nothing and for an empty object.
+func StorableConfigDrive(node *model.Node, given any) (string, error) {
 	switch given := given.(type) {
 	case nil:
 		return "", nil
@@ -24,23 +25,51 @@ func BuildConfigDrive(node *model.Node, given any) (string, error) {
 		if len(given) == 0 {
 			return "", nil
 		}
-		name := ""
-		if node.Name != nil {
-			name = *node.Name
-		}
-		content, err := configdrive.Build(given, node.UUID, name)
-		if err != nil {
+		if _, err := buildConfigDrive(node, given); err != nil {
 			return "", model.Refuse(model.Invalid, "Invalid configdrive: %v", err)
 		}
-		return content, nil
+		encoded, err := json.Marshal(given)
+		return string(encoded), err
 	default:
 		return "", model.Refuse(model.Invalid, "Invalid configdrive: it must be a URL, base64 text or an object.")
 	}
 }
 
+func buildConfigDrive(node *model.Node, object model.Object) (string, error) {
+	name := ""
+	if node.Name != nil {
+		name = *node.Name
+	}
+	return configdrive.Build(object, node.UUID, name)
+}
+
+// givenConfigDrive returns the config drive as the client gave it: nil, a string or an object.
+func (r *Run) givenConfigDrive(ctx context.Context) (any, error) {
+	stored, err := r.Ledger.ConfigDrive(ctx)
+	if err != nil || stored == "" {
+		return nil, err
+	}
+	if !strings.HasPrefix(stored, "{") {
+		return stored, nil
+	}
+	var object model.Object
+	err = model.Decode([]byte(stored), &object)
+	return object, err
+}
+
+// configDrive returns the config drive as a URL or a gzipped image in base64, or "".
+func (r *Run) configDrive(ctx context.Context) (string, error) {
+	given, err := r.givenConfigDrive(ctx)
+	if object, ok := given.(model.Object); ok && err == nil {
+		return buildConfigDrive(r.Node, object)
+	}
+	text, _ := given.(string)
+	return text, err
+}
+
 // instanceConfigDrive returns the image to attach beside a ramdisk deploy's ISO, if there is one.
 func (r *Run) instanceConfigDrive(ctx context.Context) ([]byte, error) {
-	content, err := r.Ledger.ConfigDrive(ctx)
+	content, err := r.configDrive(ctx)
 	if err != nil || content == "" {
 		return nil, err
 	}

@@ -191,7 +191,7 @@ func (r *Run) writeImageArguments(ctx context.Context) (model.Object, error) {
 		info.ImageType = "partition"
 	}
 	arguments := model.Object{"image_info": info, "configdrive": nil}
-	configDrive, err := r.Ledger.ConfigDrive(ctx)
+	configDrive, err := r.configDrive(ctx)
 	if configDrive != "" {
 		arguments["configdrive"] = configDrive
 	}

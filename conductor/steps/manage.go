@@ -9,6 +9,9 @@ import (
 	"unironic/drivers"
 )
 
+// required marks a change of secure boot that a client asked for by itself.
+const required = "required"
+
 func managePlan(purpose string, steps ...model.Step) *model.Plan {
 	return &model.Plan{Operation: model.OpManage, Purpose: purpose, Steps: steps}
 }
@@ -21,9 +24,9 @@ func BootModePlan(mode string) *model.Plan {
 // SecureBootPlan switches secure boot for the next boot.
 func SecureBootPlan(on bool) *model.Plan {
 	if on {
-		return managePlan("the switching on of secure boot", named(stepSecureBootOn)...)
+		return managePlan("the switching on of secure boot", model.Step{Name: stepSecureBootOn, Choice: required})
 	}
-	return managePlan("the switching off of secure boot", named(stepSecureBootOff)...)
+	return managePlan("the switching off of secure boot", model.Step{Name: stepSecureBootOff, Choice: required})
 }
 
 // AttachMediaPlan replaces what is in a virtual drive. The BMC fetches the image from its origin.
@@ -89,17 +92,20 @@ func (r *Run) disableSecureBoot(ctx context.Context) (Result, error) {
 }
 
 func (r *Run) setSecureBoot(ctx context.Context, on bool) (Result, error) {
+	byItself := r.step().Choice == required
 	machine, err := r.bootSecurity(ctx, "changing secure boot")
 	if err == nil {
 		err = machine.SetSecureBoot(ctx, on)
 	}
 	// As in Ironic, a deploy goes on where secure boot can only be set by hand.
-	if !r.Plan.Aside() && (model.Refused(err, model.Unsupported) || errors.Is(err, drivers.ErrUnsupported)) {
+	if !byItself && (model.Refused(err, model.Unsupported) || errors.Is(err, drivers.ErrUnsupported)) {
 		r.warn("secure_boot_unchanged", fmt.Sprintf("Secure boot was left as it is: %v", err))
 		return done, nil
 	}
 	if err == nil {
-		r.edit(func(node *model.Node) { node.SecureBoot = &on })
+		r.edit(func(node *model.Node) {
+			node.SecureBoot, node.Learned.SecureBootIsOurs = &on, on && !byItself
+		})
 	}
 	return done, err
 }

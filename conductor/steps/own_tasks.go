@@ -123,12 +123,8 @@ func reservedSteps(node *model.Node, plan *model.Plan, task model.Task) ([]model
 func (r *Run) hold(context.Context) (Result, error) { return Result{Hold: true}, nil }
 
 func (r *Run) pause(context.Context) (Result, error) {
-	progress := &r.Plan.Progress
-	if progress.AskedAt.IsZero() {
-		progress.AskedAt = r.Ledger.Now()
-	}
 	length := time.Duration(r.step().Seconds) * time.Second
-	left := length - r.Ledger.Now().Sub(progress.AskedAt)
+	left := length - r.waited()
 	if left <= 0 {
 		return done, nil
 	}

@@ -82,12 +82,8 @@ func cleanPlan(node *model.Node, plan *model.Plan) *model.Plan {
 
 func (r *Run) takeCleanSlot(ctx context.Context) (Result, error) {
 	taken, err := r.Ledger.TakeCleanSlot(ctx, r.MaxConcurrentCleans)
-	if err != nil {
+	if err != nil || taken {
 		return done, err
-	}
-	if taken {
-		// Another node may have adopted the machine while this one was in the queue.
-		return done, r.Ledger.ClaimSystems(ctx, r.Node.Systems)
 	}
 	what := fmt.Sprintf("its turn: %d nodes are being cleaned, which is --max-concurrent-cleans", r.MaxConcurrentCleans)
 	return wait(what, cleanQueueLimit, time.Minute, "Abort the cleaning of the nodes that hold the places."), nil
@@ -136,7 +132,7 @@ func UndeployPlan(node *model.Node) *model.Plan {
 		return plan
 	}
 	plan.Steps = restSequence(node)
-	if wantsSecureBoot(node) {
+	if wantsSecureBoot(node) || node.Learned.SecureBootIsOurs {
 		// The agent that cleans may be unsigned.
 		plan.Steps = append(plan.Steps, named(stepSecureBootOff)...)
 	}

@@ -92,8 +92,10 @@ func (r *Run) createVolumes(ctx context.Context) (Result, error) {
 	}
 	// A BMC that makes something else than it was asked for would be asked without end.
 	next := *r.step()
-	if next.Choice = fmt.Sprint(len(missing)); next.Choice == r.step().Choice && r.Plan.Job == nil {
-		return done, fmt.Errorf("the BMC made a volume that is not the one asked for; it now has %v", drivers.LogicalDisks(controllers))
+	if r.Plan.Job == nil {
+		if next.Choice = fmt.Sprint(len(missing)); next.Choice == r.step().Choice {
+			return done, fmt.Errorf("the BMC made a volume that is not the one asked for; it now has %v", drivers.LogicalDisks(controllers))
+		}
 	}
 	return r.startJob(ctx, subjectVolumes, func(machine *redfish.Machine) (drivers.Receipt, error) {
 		return machine.CreateVolume(ctx, missing[0])

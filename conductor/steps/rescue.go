@@ -3,6 +3,7 @@ package steps
 import (
 	"context"
 	"errors"
+	"time"
 
 	"unironic/db/model"
 	"unironic/drivers"
@@ -26,22 +27,30 @@ func (r *Run) finalizeRescue(ctx context.Context) (Result, error) {
 	if err != nil {
 		return done, err
 	}
-	asked := r.Plan.Progress.Intent != nil
-	if _, err := client.Commands(ctx); err != nil && (!asked || !errors.Is(err, drivers.ErrUnreachable)) {
+	_, err = client.Commands(ctx)
+	switch silent := r.Plan.Progress.Intent != nil && errors.Is(err, drivers.ErrUnreachable); {
+	case silent && r.waited() < r.lateTaskTime():
+		return wait("the agent to show whether it took the password", time.Hour, time.Second, ""), nil
+	case silent:
+	case err != nil:
 		return done, err
-	} else if err == nil {
-		hash, err := agent.HashPassword(r.Plan.RescuePassword)
-		if err != nil {
-			return done, err
-		}
-		r.Plan.Progress.Intent = &model.Intent{}
-		if err := r.Ledger.Checkpoint(ctx); err != nil {
-			return done, err
-		}
-		if err := client.FinalizeRescue(ctx, hash); err != nil {
+	default:
+		if err := r.sendRescuePassword(ctx, client); err != nil {
 			return done, err
 		}
 	}
 	r.Effects.ForgetAgent = true
 	return done, nil
+}
+
+func (r *Run) sendRescuePassword(ctx context.Context, client *agent.Client) error {
+	hash, err := agent.HashPassword(r.Plan.RescuePassword)
+	if err != nil {
+		return err
+	}
+	r.Plan.Progress.Intent, r.Plan.Progress.AskedAt = &model.Intent{}, time.Time{}
+	if err := r.Ledger.Checkpoint(ctx); err != nil {
+		return err
+	}
+	return client.FinalizeRescue(ctx, hash)
 }

@@ -45,11 +45,26 @@ func (r *Run) verify(ctx context.Context) (Result, error) {
 }
 
 func (r *Run) checkSystem(ctx context.Context) (Result, error) {
+	// A node with a plan is not polled, so nothing else would lift the fault that holds the plan back.
+	if r.Node.Fault == model.PowerFailure {
+		if _, err := r.ReadPower(ctx); err != nil {
+			return done, err
+		}
+	}
 	systems, err := r.identify(ctx)
 	if err != nil {
 		return done, err
 	}
 	return done, r.Ledger.ClaimSystems(ctx, systems)
+}
+
+// recheckSystem is for right before the machine is touched: a queue or a download may have taken
+// hours, and another node may have adopted it meanwhile.
+func (r *Run) recheckSystem(ctx context.Context) error {
+	if len(r.Node.Systems) == 0 {
+		return nil
+	}
+	return r.Ledger.ClaimSystems(ctx, r.Node.Systems)
 }
 
 // checkAdoption needs no answer from the BMC, and leaves power, boot order and media alone.

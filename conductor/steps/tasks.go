@@ -174,10 +174,11 @@ func Uninterruptible(plan *model.Plan) bool {
 	if step == nil || step.Task == nil || isReserved(*step.Task) {
 		return false
 	}
-	if plan.Progress.Intent == nil {
+	task := *step.Task
+	// The reboot that a step asks for may be where the firmware is written.
+	if rebooting := task.RebootRequested && step.Name != stepRunAgentTask; plan.Progress.Intent == nil && !rebooting {
 		return plan.Job != nil
 	}
-	task := *step.Task
 	return slices.Contains([]string{"bios", "firmware", "raid"}, task.Interface) || strings.Contains(task.Name, "firmware") ||
 		erasesWholeDisks(task) || (plan.Operation != model.OpDeploy && !task.Abortable)
 }

@@ -39,6 +39,9 @@ func Mask(object Object) Object {
 		// A config drive given as an object is a secret as a whole.
 		case namesSecret(key) && (!nested || key == "configdrive"):
 			masked[key] = Masked
+		// A BIOS setting.
+		case key == "value" && namesSecret(Text(object, "name")):
+			masked[key] = Masked
 		case key == "image_url" && value != nil && value != "":
 			masked[key] = Masked
 		default:

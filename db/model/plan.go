@@ -70,6 +70,9 @@ type Job struct {
 	// OlderTasks are the BMC's tasks from before, so that ours can be told after a crash.
 	OlderTasks []string `json:"older_tasks,omitempty"`
 	Task       string   `json:"task,omitempty"`
+	// Unanswered counts the requests that got an error from which it cannot be told whether they were taken.
+	Unanswered int    `json:"unanswered,omitempty"`
+	LastError  string `json:"last_error,omitempty"`
 	// Seen and Finished say what has been observed of the task.
 	Seen        bool `json:"seen,omitempty"`
 	Finished    bool `json:"finished,omitempty"`

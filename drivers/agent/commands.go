@@ -33,9 +33,6 @@ type Command struct {
 	Status Status
 	// Error is the agent's own words, bounded and without the token.
 	Error string
-	// Step is the step that was executed. The agent shows it only after success. Its arguments
-	// hold the config drive and image credentials.
-	Step *Step
 	// Result is what the step or the command returned; nil for nothing.
 	Result json.RawMessage
 }
@@ -127,10 +124,6 @@ func (c *Client) command(record commandRecord) (Command, error) {
 	var parts map[string]json.RawMessage
 	if kind, ok := executedKind(command.Name); ok && json.Unmarshal(record.Result, &parts) == nil {
 		command.Result = parts[string(kind)+"_result"]
-		var step Step
-		if decode(parts[string(kind)+"_step"], &step) == nil && step.Name != "" {
-			command.Step = &step
-		}
 	}
 	if string(command.Result) == "null" {
 		command.Result = nil

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"errors"
 
 	"unironic/drivers"
 )
@@ -72,19 +71,4 @@ func (c *Client) Lockdown(ctx context.Context) error {
 		return c.failed("lock the agent down", err)
 	}
 	return nil
-}
-
-// Logs returns the ramdisk's logs as a tar.gz archive.
-func (c *Client) Logs(ctx context.Context) ([]byte, error) {
-	var result struct {
-		Archive []byte `json:"system_logs"`
-	}
-	err := c.call(ctx, "log.collect_system_logs", nil, &result)
-	if err == nil && len(result.Archive) == 0 {
-		err = errors.New("the result holds no logs")
-	}
-	if err != nil {
-		return nil, c.failed("collect the logs", err)
-	}
-	return result.Archive, nil
 }

@@ -7,22 +7,11 @@ type ImageInfo struct {
 	URLs            []string `json:"urls"`
 	NodeUUID        string   `json:"node_uuid"`
 	DiskFormat      string   `json:"disk_format,omitempty"`
-	ContainerFormat string   `json:"container_format,omitempty"`
 	StreamRawImages bool     `json:"stream_raw_images"`
 
-	// HashAlgorithm and HashValue win over Checksum, whose length tells its algorithm.
-	Checksum      string `json:"checksum,omitempty"`
 	HashAlgorithm string `json:"os_hash_algo,omitempty"`
 	HashValue     string `json:"os_hash_value,omitempty"`
 
-	// ConfigDrive is a URL, or a gzipped ISO in base64.
-	ConfigDrive string `json:"configdrive,omitempty"`
-
-	Proxies      map[string]string `json:"proxies,omitempty"`
-	NoProxy      string            `json:"no_proxy,omitempty"`
-	AuthStrategy string            `json:"image_server_auth_strategy,omitempty"`
-	User         string            `json:"image_server_user,omitempty"`
-	Password     string            `json:"image_server_password,omitempty"`
 	// Authorization is the value of that header, in base64.
 	Authorization string `json:"image_request_authorization,omitempty"`
 
@@ -40,8 +29,6 @@ type Layout struct {
 	EphemeralMB       int64  `json:"ephemeral_mb"`
 	EphemeralFormat   string `json:"ephemeral_format"`
 	PreserveEphemeral bool   `json:"preserve_ephemeral"`
-	Kernel            string `json:"kernel,omitempty"`
-	Ramdisk           string `json:"ramdisk,omitempty"`
 	BootMode          string `json:"deploy_boot_mode,omitempty"`
 	BootOption        string `json:"boot_option,omitempty"`
 	DiskLabel         string `json:"disk_label,omitempty"`

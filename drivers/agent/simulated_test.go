@@ -77,10 +77,10 @@ func TestDeployThroughTheSimulatedAgent(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "erase_devices_metadata", steps[0].Name)
 	require.Equal(t, VersionMismatch, finish(client.Execute(ctx, KindClean, steps[0], subject, Versions{"other": "1"})).Status)
-	require.Equal(t, &steps[0], finish(client.Execute(ctx, KindClean, steps[0], subject, versions)).Step)
+	require.Equal(t, Succeeded, finish(client.Execute(ctx, KindClean, steps[0], subject, versions)).Status)
 
 	require.NoError(t, hardware.SetFaults(sim.Faults{HangingStep: "write_image"}))
-	image := ImageInfo{ID: "disk", URLs: []string{disk.URL}, NodeUUID: nodeUUID, DiskFormat: "raw", StreamRawImages: true, Checksum: disk.SHA256}
+	image := ImageInfo{ID: "disk", URLs: []string{disk.URL}, NodeUUID: nodeUUID, DiskFormat: "raw", StreamRawImages: true, HashAlgorithm: "sha256", HashValue: disk.SHA256}
 	writing, err := client.Execute(ctx, KindDeploy, Step{Interface: "deploy", Name: "write_image", Args: map[string]any{"image_info": image}}, subject, nil)
 	require.ErrorIs(t, client.Sync(ctx), drivers.ErrBusy)
 	require.NoError(t, hardware.Heal())
@@ -93,9 +93,6 @@ func TestDeployThroughTheSimulatedAgent(t *testing.T) {
 	installed := hardware.Snapshot().Installed
 	require.Equal(t, []any{disk.SHA256, true}, []any{installed.ImageSHA256, installed.Bootloader})
 
-	logs, err := client.Logs(ctx)
-	require.NoError(t, err)
-	require.Equal(t, []byte{0x1f, 0x8b}, logs[:2])
 	endpoint.Token = strings.Repeat("x", 43)
 	stranger, err := New(endpoint)
 	require.NoError(t, err)

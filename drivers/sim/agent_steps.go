@@ -110,7 +110,10 @@ func stepError(step Step, err error) error {
 
 func (a *agent) runStep(step Step, args object) (result object, err error) {
 	m := a.machine
-	m.during(a.ctx, func() { m.steps = append(m.steps, string(step.Kind)+"."+step.Name) })
+	m.during(a.ctx, func() {
+		m.steps = append(m.steps, string(step.Kind)+"."+step.Name)
+		m.nodeConfigDrive = field[object](a.node, "instance_info")["configdrive"]
+	})
 	switch {
 	case !m.hangWhile(a.ctx, func(f Faults) bool { return f.HangingStep == step.Name }):
 		err = a.ctx.Err()

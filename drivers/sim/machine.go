@@ -49,14 +49,15 @@ type Machine struct {
 	bmcRestarts   int // updates for which the BMC is away just now
 
 	// What outlasts a boot.
-	bios           biosState
-	secureBoot     secureBootState
-	modeAtPOST     BootMode
-	flashed        map[Component]string // the versions that differ from the factory's
-	stagedFirmware map[Component]string
-	volumes        []Volume
-	arrays         []SoftwareRAID
-	networkData    string
+	bios            biosState
+	secureBoot      secureBootState
+	modeAtPOST      BootMode
+	flashed         map[Component]string // the versions that differ from the factory's
+	stagedFirmware  map[Component]string
+	volumes         []Volume
+	arrays          []SoftwareRAID
+	networkData     string
+	nodeConfigDrive any
 
 	// The host.
 	endBoot      context.CancelFunc // nil while the power is off

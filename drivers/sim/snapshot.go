@@ -34,6 +34,8 @@ type Snapshot struct {
 	Installed DiskContents // the first disk that holds an image; zero if none does
 	Steps     []string     // each in-band step ever begun, such as "deploy.write_image"
 
+	NodeConfigDrive any // instance_info.configdrive as the latest in-band step was shown it
+
 	NetworkData string // network_data.json of the latest boot other than from disk, if its ISO had one
 	Health      Health
 	Indicator   string // Off, Lit or Blinking
@@ -131,6 +133,7 @@ func (m *Machine) Snapshot() Snapshot {
 }
 
 func (m *Machine) snapshotMaintenance(s *Snapshot) {
+	s.NodeConfigDrive = m.nodeConfigDrive
 	s.NetworkData, s.Health, s.Indicator = m.networkData, m.health, m.indicator
 	s.BIOS, s.StagedBIOS, s.BIOSResetStaged = m.bios.current(), maps.Clone(m.bios.staged), m.bios.resetStaged
 	s.SecureBootEnabled, s.SecureBootActive, s.SecureBootKeysDeleted = m.secureBoot.enabled, m.secureBoot.active, m.secureBoot.keysDeleted
