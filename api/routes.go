@@ -13,7 +13,7 @@ type route struct {
 	method, pattern string
 	// status is the answer's when handle succeeds.
 	status int
-	// handle returns the answer's body, or nil for none.
+	// handle returns the answer's body, or nil for none, or an http.Handler that writes the answer.
 	handle func(*call) (any, error)
 
 	// since is the first minor version that has the route; before it the status is early, or 404.
@@ -99,7 +99,7 @@ func (c *call) findRoute() error {
 	switch first, _, _ := strings.Cut(strings.TrimPrefix(c.path, "/"), "/"); {
 	case c.path == "":
 		c.path = "/"
-	case first != "v1" && first != "unironic":
+	case first != "v1" && first != "unironic" && c.path != metricsPath:
 		c.path = "/v1" + c.path
 	}
 

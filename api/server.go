@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/url"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,6 +35,11 @@ type Config struct {
 	HtpasswdFile string
 	// ReadOnlyUsers are refused every request that could change something.
 	ReadOnlyUsers []string
+	// Metrics, if set, is served at /metrics to every user.
+	Metrics http.Handler
+	// Observe, if set, is told of each request. The route is a pattern, or "" if none matched, and the
+	// method is a known one or "other", so that a client cannot invent labels.
+	Observe func(method, route string, status int, took time.Duration)
 }
 
 type server struct {
@@ -41,6 +47,8 @@ type server struct {
 	intake    *conductor.Intake
 	log       zerolog.Logger
 	publicURL string
+	metrics   http.Handler
+	observe   func(method, route string, status int, took time.Duration)
 	// auth is nil without authentication.
 	auth        *authenticator
 	crossOrigin http.CrossOriginProtection
@@ -55,6 +63,7 @@ func New(cfg Config) (http.Handler, error) { return newServer(cfg, allRoutes()) 
 func newServer(cfg Config, routes []route) (http.Handler, error) {
 	s := &server{
 		store: cfg.Store, intake: cfg.Intake, log: cfg.Log, router: chi.NewMux(), routes: map[string]*route{},
+		metrics: cfg.Metrics, observe: cfg.Observe,
 		publicURL: strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(cfg.PublicURL), "/"), "/v1"),
 	}
 	if public, err := url.Parse(s.publicURL); s.publicURL != "" &&
@@ -84,7 +93,18 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		c.status, body = c.fault(err)
 	}
 	c.write(body)
-	c.logAccess(err, time.Since(started))
+	took := time.Since(started)
+	c.logAccess(err, took)
+	if s.observe != nil {
+		method, pattern := "other", ""
+		if slices.Contains(methods, r.Method) {
+			method = r.Method
+		}
+		if c.route != nil {
+			pattern = c.route.pattern
+		}
+		s.observe(method, pattern, c.status, took)
+	}
 }
 
 // answer takes a request through its checks and its handler.
@@ -121,6 +141,10 @@ func (c *call) write(body any) {
 		c.w.WriteHeader(c.status)
 		return
 	}
+	if handler, raw := body.(http.Handler); raw {
+		handler.ServeHTTP(statusKeeper{c.w, &c.status}, c.request)
+		return
+	}
 	encoded, ready := body.(rawJSON)
 	if !ready {
 		encoded = appendJSON(nil, body)
@@ -131,6 +155,19 @@ func (c *call) write(body any) {
 	c.w.WriteHeader(c.status)
 	_, _ = c.w.Write(encoded) // the client has gone
 }
+
+// statusKeeper notes the status of an answer that writes itself.
+type statusKeeper struct {
+	http.ResponseWriter
+	status *int
+}
+
+func (k statusKeeper) WriteHeader(status int) {
+	*k.status = status
+	k.ResponseWriter.WriteHeader(status)
+}
+
+func (k statusKeeper) Unwrap() http.ResponseWriter { return k.ResponseWriter }
 
 // logAccess leaves out queries, bodies and the wording of most refusals, which may quote them.
 func (c *call) logAccess(err error, took time.Duration) {

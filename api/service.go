@@ -13,6 +13,9 @@ import (
 // readyPatience answers a probe before the prober gives up on a database that hangs.
 const readyPatience = 3 * time.Second
 
+// metricsPath is outside /unironic because Prometheus looks there by default.
+const metricsPath = "/metrics"
+
 func serviceRoutes() []route {
 	routes := []route{{
 		method: http.MethodGet, pattern: "/unironic/openapi.json", status: http.StatusOK,
@@ -20,6 +23,8 @@ func serviceRoutes() []route {
 			document, err := openapi.JSON()
 			return rawJSON(document), err
 		},
+	}, {
+		method: http.MethodGet, pattern: metricsPath, status: http.StatusOK, handle: showMetrics,
 	}}
 	for _, method := range []string{http.MethodGet, http.MethodHead} {
 		routes = append(routes,
@@ -27,6 +32,13 @@ func serviceRoutes() []route {
 			route{method: method, pattern: "/unironic/ready", status: http.StatusOK, open: true, handle: showReady})
 	}
 	return routes
+}
+
+func showMetrics(c *call) (any, error) {
+	if c.metrics == nil {
+		return nil, missing("This server has no metrics.")
+	}
+	return c.metrics, nil
 }
 
 func showLive(*call) (any, error) { return model.Object{"status": "live"}, nil }

@@ -17,7 +17,7 @@ func versionText(minor int) string { return "1." + strconv.Itoa(minor) }
 
 // negotiate settles the version and the media type.
 func (c *call) negotiate() error {
-	if strings.HasPrefix(c.path, "/unironic") {
+	if strings.HasPrefix(c.path, "/unironic") || c.path == metricsPath {
 		c.version = maxVersion
 		return nil
 	}

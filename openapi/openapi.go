@@ -11,14 +11,42 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-//go:embed openapi.yaml
-var source []byte
+var (
+	//go:embed openapi.yaml
+	ironicRoutes []byte
+	//go:embed unironic.yaml
+	ownRoutes []byte
+)
 
 // JSON returns the description, which must not be changed.
 var JSON = sync.OnceValues(func() ([]byte, error) {
-	var document map[string]any
-	if err := yaml.Unmarshal(source, &document); err != nil {
-		return nil, fmt.Errorf("read the API description: %w", err)
+	document := map[string]any{}
+	for _, source := range [][]byte{ironicRoutes, ownRoutes} {
+		var part map[string]any
+		if err := yaml.Unmarshal(source, &part); err != nil {
+			return nil, fmt.Errorf("read the API description: %w", err)
+		}
+		if err := merge(document, part); err != nil {
+			return nil, err
+		}
 	}
 	return json.Marshal(document)
 })
+
+func merge(whole, part map[string]any) error {
+	for key, value := range part {
+		if whole[key] == nil {
+			whole[key] = value
+			continue
+		}
+		into, _ := whole[key].(map[string]any)
+		from, _ := value.(map[string]any)
+		if into == nil || from == nil {
+			return fmt.Errorf("the API description gives %q twice", key)
+		}
+		if err := merge(into, from); err != nil {
+			return fmt.Errorf("%w, under %q", err, key)
+		}
+	}
+	return nil
+}
