@@ -44,6 +44,8 @@ type Config struct {
 	RestorePower bool
 	// HistoryRetention is how long the history of a deleted node is kept.
 	HistoryRetention time.Duration
+	// Observer may be nil.
+	Observer Observer
 }
 
 // Conductor runs plans, calls and power polls for the nodes of its group.
@@ -64,6 +66,9 @@ func Start(ctx context.Context, cfg Config) (*Conductor, error) {
 	cfg.LeaseTTL = cmp.Or(cfg.LeaseTTL, 15*time.Second)
 	cfg.PowerSyncInterval = cmp.Or(cfg.PowerSyncInterval, time.Minute)
 	cfg.HistoryRetention = cmp.Or(cfg.HistoryRetention, 90*24*time.Hour)
+	if cfg.Observer == nil {
+		cfg.Observer = unobserved{}
+	}
 	cfg.Tools.Settings = cfg.Tools.WithDefaults()
 	cfg.Tools.Redfish = redfish.NewPool()
 	c := &Conductor{Config: cfg, due: make(chan struct{}, 1), revoked: make(chan struct{}, 1)}

@@ -54,9 +54,11 @@ func (t *tenure) round(ctx context.Context, workers *sync.WaitGroup, ticked, rev
 		}
 	}
 	if ticked {
-		if err := t.Store.FreeExpiredLeases(ctx); err != nil {
+		freed, err := t.Store.FreeExpiredLeases(ctx)
+		if err != nil {
 			return nextTick, err
 		}
+		t.Observer.LeasesTakenOver(freed)
 	}
 	// Before the claim, so that no plan falls due between the two unseen.
 	wait, err := t.Store.UntilDue(ctx, time.Until(nextTick))

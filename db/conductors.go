@@ -38,7 +38,8 @@ func (s *Store) RetireConductor(ctx context.Context, id string) error {
 	if err := exec(ctx, s.pool, `UPDATE conductors SET expires_at = least(expires_at, now()) WHERE id = $1`, id); err != nil {
 		return err
 	}
-	return s.FreeExpiredLeases(ctx)
+	_, err := s.FreeExpiredLeases(ctx)
+	return err
 }
 
 // PruneConductors forgets holders that expired long ago and hold nothing.

@@ -156,11 +156,12 @@ func (s *Store) HeldLeases(ctx context.Context, holder string) (map[int64]int64,
 
 // LetGo frees nodes that holder has stopped working on. What they had to do stays due.
 func (s *Store) LetGo(ctx context.Context, holder string, nodeIDs []int64) error {
-	return s.freeLeases(ctx, `holder = $1 AND node_id = ANY ($2)`, holder, nodeIDs)
+	_, err := s.freeLeases(ctx, `holder = $1 AND node_id = ANY ($2)`, holder, nodeIDs)
+	return err
 }
 
-// FreeExpiredLeases frees the nodes of conductors that have stopped or failed to renew.
-func (s *Store) FreeExpiredLeases(ctx context.Context) error {
+// FreeExpiredLeases frees the nodes of conductors that have stopped or failed to renew, and counts them.
+func (s *Store) FreeExpiredLeases(ctx context.Context) (int64, error) {
 	// The lock waits out a renewal that is being committed.
 	return s.freeLeases(ctx, `holder = ANY (ARRAY(
 		SELECT id FROM conductors c WHERE expires_at <= now() AND EXISTS (SELECT FROM node_work WHERE holder = c.id)
@@ -168,12 +169,12 @@ func (s *Store) FreeExpiredLeases(ctx context.Context) error {
 }
 
 // freeLeases skips rows that a paused process has locked; the next round gets them.
-func (s *Store) freeLeases(ctx context.Context, condition string, args ...any) error {
+func (s *Store) freeLeases(ctx context.Context, condition string, args ...any) (int64, error) {
 	tag, err := s.pool.Exec(ctx, `
 		UPDATE node_work SET holder = NULL, epoch = epoch + 1
 		WHERE node_id = ANY (ARRAY(SELECT node_id FROM node_work WHERE `+condition+` FOR UPDATE SKIP LOCKED))`, args...)
 	if tag.RowsAffected() > 0 {
 		s.announce(ctx, SignalDue)
 	}
-	return translate(err)
+	return tag.RowsAffected(), translate(err)
 }

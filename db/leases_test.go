@@ -64,7 +64,9 @@ func TestAnExpiredHolderCommitsNothingAndStaysExpired(test *testing.T) {
 	require.ErrorIs(t, t.park(stale), db.ErrLeaseLost)
 	require.ErrorIs(t, t.store.RenewConductor(t.Context(), sleeper, time.Hour), db.ErrLeaseLost)
 
-	require.NoError(t, t.store.FreeExpiredLeases(t.Context()))
+	freed, err := t.store.FreeExpiredLeases(t.Context())
+	require.NoError(t, err)
+	assert.EqualValues(t, 1, freed)
 	assert.Empty(t, t.claim(sleeper))
 	fresh := t.claim(t.holder(""))
 	require.Len(t, fresh, 1)
@@ -79,7 +81,9 @@ func TestATakeoverFencesTheHolderAndWaitsForItToLetGo(test *testing.T) {
 	t.givePlan(revoked.NodeID)
 	require.ErrorIs(t, t.park(revoked), db.ErrLeaseLost, "only the epoch tells: the holder is alive and on record")
 
-	require.NoError(t, t.store.FreeExpiredLeases(t.Context()))
+	freed, err := t.store.FreeExpiredLeases(t.Context())
+	require.NoError(t, err)
+	assert.Zero(t, freed)
 	assert.Empty(t, t.claim(second))
 	require.NoError(t, t.store.LetGo(t.Context(), first, []int64{revoked.NodeID}))
 	assert.Len(t, t.claim(second), 1)
