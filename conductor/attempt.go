@@ -58,7 +58,7 @@ func (j *job) attempt(ctx context.Context) (outcome, error) {
 		return outcome{failure: j.failure("unknown_step", "this release does not know the step", "")}, nil
 	}
 	if definition.Waits && j.node.Maintenance && progress.Intent == nil && j.plan.Job == nil {
-		*progress = model.Progress{WaitingFor: "maintenance to be lifted"}
+		*progress = model.Progress{StartedAt: progress.StartedAt, WaitingFor: "maintenance to be lifted"}
 		return outcome{pause: idleRecheck, waits: true}, nil
 	}
 	started := j.Now()

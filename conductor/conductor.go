@@ -116,7 +116,7 @@ func (c *Conductor) hear(signal db.Signal) {
 
 func (c *Conductor) keepHouse(ctx context.Context) {
 	for {
-		err := errors.Join(c.Store.PruneHistory(ctx, historyPerNode, c.HistoryRetention), c.Store.PruneConductors(ctx))
+		err := errors.Join(c.Store.PruneHistory(ctx, historyPerNode, c.HistoryRetention), c.Store.PruneRuns(ctx), c.Store.PruneConductors(ctx))
 		if err != nil && ctx.Err() == nil {
 			c.Log.Warn().Err(err).Msg("could not prune old history")
 		}

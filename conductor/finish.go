@@ -23,6 +23,9 @@ func (j *job) finish(ctx context.Context, tx *db.Tx, node *model.Node) error {
 	}
 	defer func(line *zerolog.Event) { line.Str("state", string(node.State)).Msg(reason.Text) }(j.log(zerolog.InfoLevel))
 	j.plan = nil
+	if err := tx.KeepTimings(ctx, node.ID, plan); err != nil {
+		return err
+	}
 
 	switch plan.Operation {
 	case model.OpTidy:

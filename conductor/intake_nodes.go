@@ -150,6 +150,13 @@ func (in *Intake) DeleteNode(ctx context.Context, nodeID int64, actor model.Acto
 		if node.Protected {
 			return refuseProtected(node)
 		}
+		// Only in maintenance can it have a plan, and one that cannot be read must not keep it.
+		if node.Maintenance {
+			plan, _ := tx.Plan(ctx, node.ID)
+			if err := keepCutOffTimings(ctx, tx, node, plan); err != nil {
+				return err
+			}
+		}
 		text := fmt.Sprintf("The node was deleted in state %s. Its machine was left as it was.", node.State)
 		return tx.DeleteNode(ctx, node, actor.Because("deleted", text))
 	})

@@ -37,6 +37,9 @@ func (in *Intake) SetPower(ctx context.Context, nodeID int64, target model.Power
 			return model.Refuse(model.Conflict, "Node %s is running %s, which must not be cut off. Retry when it is over.",
 				node.Label(), waiting.Current().Task)
 		}
+		if err := keepCutOffTimings(ctx, tx, node, waiting); err != nil {
+			return err
+		}
 		plan.AskedBy, plan.Suspended = actor, waiting
 		return startAside(ctx, tx, node, plan, ends, actor.Because("power_requested", fmt.Sprintf("A client asked for %q.", target)))
 	})

@@ -25,6 +25,7 @@ type job struct {
 	plan *model.Plan
 	// readPower says that the BMC has answered this job.
 	readPower bool
+	ended     *endedStep
 }
 
 // run reports whether the job released its lease. If not, what it was doing stays due.

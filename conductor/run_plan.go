@@ -34,6 +34,7 @@ func (j *job) runPlan(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		j.reportEndedStep()
 	}
 	return nil
 }
@@ -50,6 +51,7 @@ func (j *job) giveUpOverdue(late time.Duration) {
 	if j.plan.Failure == nil {
 		j.plan.Failure = &model.PlanFailure{Reason: *reason}
 	}
+	j.plan.StopClock(j.Now(), model.StepFailed)
 	j.plan.Steps, j.plan.Next, j.plan.Interrupt = nil, 0, nil
 }
 
@@ -76,6 +78,7 @@ func (j *job) commit(ctx context.Context, tx *db.Tx, node *model.Node, out *outc
 		if out.pause > 0 {
 			return true, j.park(ctx, tx, node, out)
 		}
+		j.stopClock(tx.Now(), out)
 		if out.failure != nil {
 			err = j.fail(ctx, tx, node, out)
 		} else {
@@ -142,6 +145,7 @@ func (j *job) goOn(ctx context.Context, tx *db.Tx, node *model.Node) (err error)
 				return err
 			}
 		}
+		j.plan.Progress = model.Progress{} // the next step never began
 		j.plan, err = interrupt(ctx, tx, node, j.plan, *request)
 		return err
 	}

@@ -21,10 +21,14 @@ func move(ctx context.Context, tx *db.Tx, node *model.Node, event lifecycle.Even
 	return save(ctx, tx, node, plan, reason)
 }
 
-// save stores a node with the fields that follow from its plan, which may be nil.
+// save stores a node with the fields that follow from its plan, which may be nil. The clock of
+// a step whose turn has come starts here.
 func save(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan, reason model.Reason) error {
 	kind := lifecycle.KindOf(node.State)
 	node.Busy = plan != nil && (plan.Aside() || (kind != lifecycle.Waiting && kind != lifecycle.Held))
+	if plan != nil {
+		plan.StartClock(tx.Now())
+	}
 	showTask(node, plan)
 	return tx.SaveNode(ctx, node, reason)
 }
@@ -87,6 +91,9 @@ func begin(ctx context.Context, tx *db.Tx, node *model.Node, verb lifecycle.Even
 
 // interrupt applies an abort or undeploy, and returns the plan that replaces the one cut off.
 func interrupt(ctx context.Context, tx *db.Tx, node *model.Node, cutOff *model.Plan, request model.Interrupt) (*model.Plan, error) {
+	if err := keepCutOffTimings(ctx, tx, node, cutOff); err != nil {
+		return nil, err
+	}
 	if cutOff != nil {
 		if err := abandon(ctx, tx, node, cutOff); err != nil {
 			return nil, err
@@ -134,6 +141,7 @@ func abandon(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan)
 }
 
 func unhold(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan, actor model.Actor) error {
+	plan.StopClock(tx.Now(), model.StepDone)
 	plan.Next, plan.Progress = plan.Next+1, model.Progress{}
 	return move(ctx, tx, node, lifecycle.Unhold, plan, actor.Because("requested_unhold", `A client asked for "unhold".`))
 }

@@ -32,6 +32,8 @@ type Plan struct {
 	Steps    []Step   `json:"steps"`
 	Next     int      `json:"next"`
 	Progress Progress `json:"progress"`
+	// Timings are of the steps that have ended, since the plan began or was last suspended.
+	Timings Timings `json:"timings,omitzero"`
 	// Due is when a conductor should next have looked at the plan.
 	Due time.Time `json:"due"`
 
@@ -114,6 +116,8 @@ func (t Task) String() string { return t.Interface + "." + t.Name }
 
 // Progress is what the current step has done so far. It is cleared when the cursor moves.
 type Progress struct {
+	// StartedAt is when the step's turn came, or came again after a power action.
+	StartedAt time.Time `json:"started_at,omitzero"`
 	// Since is when the step began to wait; its deadline counts from here.
 	Since      time.Time `json:"since,omitzero"`
 	WaitingFor string    `json:"waiting_for,omitempty"`

@@ -1,0 +1,56 @@
+package db
+
+import (
+	"context"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"unironic/db/model"
+)
+
+const planRunsPerNode = 12
+
+// KeepTimings moves a plan's timings to those of the locked node's past, and forgets the oldest.
+func (tx *Tx) KeepTimings(ctx context.Context, nodeID int64, plan *model.Plan) error {
+	timings := plan.Timings
+	if len(timings.Laps) == 0 {
+		return nil
+	}
+	plan.Timings = model.Timings{}
+	const keep = `
+		WITH forgotten AS (
+			DELETE FROM plan_runs
+			WHERE node_id = $1 AND id <= (SELECT id FROM plan_runs WHERE node_id = $1 ORDER BY id DESC OFFSET $5 LIMIT 1))
+		INSERT INTO plan_runs (node_id, operation, request_id, timings) VALUES ($1, $2, $3, $4)`
+	return exec(ctx, tx.conn, keep, nodeID, plan.Operation, plan.AskedBy.RequestID, timings, planRunsPerNode-1)
+}
+
+// StepRuns returns the steps that have ended in a node's last few plans and in its present one,
+// oldest first. The node may have been deleted.
+func (s *Store) StepRuns(ctx context.Context, nodeID int64) ([]model.StepRun, error) {
+	// One statement, so that a plan that ends meanwhile shows exactly once.
+	const all = `
+		SELECT id, operation, request_id, timings, NULL::bytea FROM plan_runs WHERE node_id = $1
+		UNION ALL SELECT NULL, '', '', '{}', plan FROM node_work WHERE node_id = $1
+		ORDER BY id NULLS LAST`
+	plans, err := collect(ctx, s.pool, func(row pgx.CollectableRow) ([]model.StepRun, error) {
+		var plan model.Plan
+		err := row.Scan(nil, &plan.Operation, &plan.AskedBy.RequestID, &plan.Timings, sealedJSON(s.key, &plan))
+		return plan.Timings.Runs(plan.Operation, plan.AskedBy.RequestID), err
+	}, all, nodeID)
+	return slices.Concat(plans...), err
+}
+
+// PruneRuns forgets the timings and agent logs of deleted nodes whose history is gone.
+func (s *Store) PruneRuns(ctx context.Context) error {
+	for _, table := range []string{"plan_runs", "agent_logs"} {
+		err := exec(ctx, s.pool, `
+			DELETE FROM `+table+` r
+			WHERE NOT EXISTS (SELECT FROM nodes WHERE id = r.node_id) AND NOT EXISTS (SELECT FROM node_history WHERE node_id = r.node_id)`)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
