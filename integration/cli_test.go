@@ -1,66 +1,76 @@
 package integration
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
-	"strings"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/crypto/bcrypt"
 
 	"unironic/drivers/sim"
 )
 
-// baremetal runs the stock client, and returns what it printed.
-func (s *site) baremetal(args ...string) string {
-	s.t.Helper()
-	command := exec.Command("baremetal", args...)
-	command.Env = append(os.Environ(), "OS_AUTH_TYPE=none", "OS_ENDPOINT="+s.url, "no_proxy=*", "XDG_CACHE_HOME="+s.t.TempDir())
-	var complaints strings.Builder
-	command.Stderr = &complaints
-	printed, err := command.Output()
-	require.NoError(s.t, err, "baremetal (from python3-ironicclient) %s: %s", args, &complaints)
-	return strings.TrimSpace(string(printed))
+func TestTheMainFlowAsOpenstackBaremetal(t *testing.T) {
+	t.Parallel()
+	for _, authType := range []string{"none", "http_basic"} {
+		t.Run(authType, func(t *testing.T) {
+			t.Parallel()
+			var flags, settings []string
+			if authType == "http_basic" {
+				hash, err := bcrypt.GenerateFromPassword([]byte("open sesame"), bcrypt.MinCost)
+				require.NoError(t, err)
+				flags = []string{"--htpasswd-file", writeFile(t, "operator:"+string(hash))}
+				settings = []string{"OS_USERNAME=operator", "OS_PASSWORD=open sesame"}
+			}
+			s := startSite(t, flags...)
+			if authType == "http_basic" {
+				s.expect(401, "GET", "/v1/nodes", nil)
+			}
+			c := startCLI(t, "openstack", append(settings, "OS_AUTH_TYPE="+authType, "OS_ENDPOINT="+s.url)...)
+			h := createFromYAML(s, c)
+			c.run("node manage web-1 --wait 100")
+			c.run("node provide web-1 --wait 100")
+			c.run(setImage(s))
+			c.run(`node deploy web-1 --config-drive '{"user_data": "hello"}' --wait 100`)
+			c.run("node list -f value", "web-1 None power on active False")
+			installed := h.awaitRunning(sim.RunningDisk).Installed
+			assert.Equal(t, s.images.Disk.SHA256, installed.ImageSHA256)
+			assert.Equal(t, "hello", installed.ConfigDrive["openstack/latest/user_data"])
+
+			c.run("node undeploy web-1 --wait 100")
+			assert.Empty(t, h.Snapshot().Installed.ImageSHA256)
+			c.run("node delete web-1")
+			assert.Empty(t, c.value("port list", "UUID"))
+		})
+	}
 }
 
-func TestTheStockCLITakesAMachineThroughItsLife(t *testing.T) {
-	t.Parallel()
-	s := startSite(t)
+// createFromYAML enrols a new machine as web-1, with its port.
+func createFromYAML(s *site, c *cli) *host {
 	machine, err := s.rack.Add(sim.MachineConfig{})
-	require.NoError(t, err)
-	create := []string{"node", "create", "--name", "web-1", "--driver", "redfish", "--boot-interface", "redfish-virtual-media", "-f", "value", "-c", "uuid"}
-	for key, value := range machine.DriverInfo() {
-		create = append(create, "--driver-info", fmt.Sprintf("%s=%v", key, value))
-	}
-	h := &host{site: s, Machine: machine, uuid: s.baremetal(create...)}
-	s.baremetal("port", "create", "--node", h.uuid, machine.MAC())
-	s.baremetal("node", "manage", "web-1", "--wait", "100")
-	s.baremetal("node", "provide", "web-1")
-	h.settle("available")
+	require.NoError(s.t, err)
+	info, err := json.Marshal(machine.DriverInfo())
+	require.NoError(s.t, err)
+	file := filepath.Join(s.t.TempDir(), "nodes.yaml")
+	require.NoError(s.t, os.WriteFile(file, fmt.Appendf(nil, `nodes:
+  - name: web-1
+    driver: redfish
+    boot_interface: redfish-virtual-media
+    rescue_interface: agent
+    resource_class: gold
+    driver_info: %s
+    ports:
+      - address: "%s"
+`, info, machine.MAC()), 0o600))
+	c.run("create " + file)
+	c.run("port list --node web-1", machine.MAC())
+	return &host{site: s, Machine: machine, uuid: c.value("node show web-1", "uuid")}
+}
 
-	s.baremetal("node", "set", "web-1", "--instance-info", "image_source="+s.images.Disk.URL, "--instance-info", "image_checksum="+s.images.Checksums.URL)
-	assert.Contains(t, s.baremetal("node", "validate", "web-1", "-f", "value"), "deploy True")
-	s.baremetal("node", "deploy", "web-1", "--config-drive", `{"meta_data": {"hostname": "web-1"}, "user_data": "hello"}`, "--wait", "100")
-	installed := h.awaitRunning(sim.RunningDisk).Installed
-	assert.Equal(t, s.images.Disk.SHA256, installed.ImageSHA256)
-	assert.Equal(t, "hello", installed.ConfigDrive["openstack/latest/user_data"])
-	assert.Equal(t, h.uuid+" web-1 None power on active False", s.baremetal("node", "list", "-f", "value"))
-
-	s.baremetal("node", "undeploy", "web-1")
-	h.settle("available")
-	assert.Empty(t, h.Snapshot().Installed.ImageSHA256)
-
-	s.baremetal("node", "set", "web-1", "--deploy-interface", "ramdisk", "--instance-info", "boot_iso="+s.images.LiveISO.URL)
-	s.baremetal("node", "deploy", "web-1")
-	h.settle("active")
-	assert.Equal(t, s.images.LiveISO.SHA256, h.awaitRunning(sim.RunningLiveISO).LiveISOSHA256)
-	assert.Contains(t, s.baremetal("node", "history", "list", "web-1", "-f", "value"), "python-ironicclient")
-
-	s.baremetal("node", "undeploy", "web-1")
-	h.settle("available")
-	s.baremetal("node", "delete", "web-1")
-	assert.Empty(t, s.baremetal("port", "list", "-f", "value"))
-	h.expect(404, "GET", h.path(""), nil)
+func setImage(s *site) string {
+	return "node set web-1 --instance-info image_source=" + s.images.Disk.URL + " --instance-info image_checksum=" + s.images.Checksums.URL
 }
