@@ -7,9 +7,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
-	"unironic/db/model"
 	"unironic/db/seal"
 )
 
@@ -121,86 +119,4 @@ func alone(ctx context.Context, url string, do func(pgx.Tx) error) error {
 			}
 		})
 	})
-}
-
-// RestoreMark is the statement that marks a database as older than the machines that it describes.
-const RestoreMark = `CREATE TABLE IF NOT EXISTS restored_from_backup ()`
-
-// MarkRestored runs RestoreMark on a database that no process is using.
-func MarkRestored(ctx context.Context, url string) error {
-	return alone(ctx, url, func(tx pgx.Tx) error { return exec(ctx, tx, RestoreMark) })
-}
-
-// HasSchema reports whether the database has unironic's tables.
-func HasSchema(ctx context.Context, url string) (has bool, err error) {
-	err = withConnection(ctx, url, func(conn *pgx.Conn) error {
-		return conn.QueryRow(ctx, `SELECT to_regclass('nodes') IS NOT NULL`).Scan(&has)
-	})
-	return has, err
-}
-
-// SettleRestore takes the mark off a restored database, and with it all that could still move a
-// machine: each plan has failed and has no step left. It returns how many did. A plan on hold
-// stays, since it goes on only when asked to.
-func (s *Store) SettleRestore(ctx context.Context) (failed int, err error) {
-	var marked bool
-	if err := s.pool.QueryRow(ctx, `SELECT to_regclass('restored_from_backup') IS NOT NULL`).Scan(&marked); err != nil || !marked {
-		return 0, translate(err)
-	}
-	err = s.InTx(ctx, func(tx *Tx) error {
-		for _, statement := range []string{
-			`DROP TABLE restored_from_backup`,
-			`DELETE FROM calls`,
-			`UPDATE conductors SET expires_at = least(expires_at, now())`,
-			`UPDATE node_work SET holder = NULL, epoch = epoch + 1 WHERE holder IS NOT NULL`,
-			`DELETE FROM boots WHERE runs_agent AND node_id IN (SELECT node_id FROM node_work WHERE plan IS NULL)`,
-		} {
-			if err := exec(ctx, tx.conn, statement); err != nil {
-				return err
-			}
-		}
-		nodeIDs, err := collect(ctx, tx.conn, pgx.RowTo[int64], `SELECT node_id FROM node_work WHERE plan IS NOT NULL ORDER BY 1`)
-		for _, nodeID := range nodeIDs {
-			if gaveUp, err := tx.giveUpRestoredPlan(ctx, nodeID); err != nil {
-				return err
-			} else if gaveUp {
-				failed++
-			}
-		}
-		return err
-	})
-	if refused, ok := errors.AsType[*pgconn.PgError](err); ok && refused.Code == "42P01" {
-		return 0, nil // a process that started beside this one took the mark off
-	}
-	return failed, err
-}
-
-func (tx *Tx) giveUpRestoredPlan(ctx context.Context, nodeID int64) (gaveUp bool, err error) {
-	node, err := tx.LockNode(ctx, nodeID)
-	if err != nil {
-		return false, err
-	}
-	first, err := tx.Plan(ctx, nodeID)
-	if err != nil {
-		return false, err
-	}
-	held := node.State == model.CleanHold || node.State == model.DeployHold || node.State == model.ServiceHold
-	for plan := first; plan != nil && (plan.Aside() || !held); plan = plan.Suspended {
-		if plan.Failure == nil {
-			plan.Failure = &model.PlanFailure{Reason: model.Actor{Client: "unironic restore"}.Because("restored",
-				"The database was restored from a backup made during "+plan.Purpose+
-					", so that was given up without touching the machine. Check the machine's state and ask again.").As(model.Failure)}
-		}
-		plan.Steps, plan.Next, plan.Interrupt, plan.Due, gaveUp = nil, 0, nil, tx.now, true
-	}
-	if !gaveUp {
-		return false, nil
-	}
-	if !held {
-		// The boot service may be up long before a conductor is.
-		if err := exec(ctx, tx.conn, `DELETE FROM boots WHERE node_id = $1 AND runs_agent`, nodeID); err != nil {
-			return false, err
-		}
-	}
-	return true, tx.TakeOver(ctx, nodeID, first)
 }

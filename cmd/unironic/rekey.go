@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
@@ -34,6 +35,8 @@ func rekeyCommand() *cobra.Command {
 			fmt.Fprintf(command.OutOrStdout(), "Sealed %d values with the key in %s.\n", count, cmp.Or(newKeyFile, options.ownKeyFile()))
 			if newKeyFile != "" {
 				fmt.Fprintln(command.OutOrStdout(), "Give it to every process with --secret-key-file.")
+			} else {
+				fmt.Fprintf(command.OutOrStdout(), "The old key is kept as %s.until-*.\n", options.ownKeyFile())
 			}
 			fmt.Fprintln(command.OutOrStdout(), "Older backups still need the old key.")
 			return nil
@@ -72,6 +75,10 @@ func (o *storageOptions) rekey(ctx context.Context, newKeyFile string, log zerol
 		}
 		if count, err = db.Rekey(ctx, url, oldKey, newKey); err != nil || newKeyFile != "" {
 			return err
+		}
+		// Older backups need the old key, of which this may be the only copy.
+		if err := os.Link(own, own+".until-"+time.Now().UTC().Format("20060102T150405.000Z")); err != nil {
+			return fmt.Errorf("the new key is in %s and must replace the old one, which could not be kept: %w", next, err)
 		}
 		return os.Rename(next, own)
 	})
