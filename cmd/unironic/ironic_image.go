@@ -52,6 +52,9 @@ func ironicImageCommand(name string) *cobra.Command {
 	}
 	options.register(command.Flags())
 	command.RunE = func(*cobra.Command, []string) error {
+		if err := ironicimage.AdoptOptions(); err != nil {
+			return err
+		}
 		// The other flags wait, since ironic-image's settings come before our variables.
 		if err := readVariables(command.Flags(), "log-level", "log-format", "database-url"); err != nil {
 			return err

@@ -41,6 +41,18 @@ func New(environment []string, log zerolog.Logger) *Container {
 	return c
 }
 
+// AdoptOptions renames each variable OS_UNIRONIC__X of this process to UNIRONIC_X. Such an option is
+// the one way to give ironic-standalone-operator's container a variable without replacing it whole.
+func AdoptOptions() (err error) {
+	for _, entry := range os.Environ() {
+		name, value, _ := strings.Cut(entry, "=")
+		if option, found := strings.CutPrefix(name, "OS_UNIRONIC__"); found {
+			err = errors.Join(err, os.Setenv("UNIRONIC_"+option, value), os.Unsetenv(name))
+		}
+	}
+	return err
+}
+
 func (c *Container) path(inImage string) string { return filepath.Join(cmp.Or(c.root, "/"), inImage) }
 
 // text returns the first of the variables that has a value.
@@ -94,10 +106,12 @@ func (c *Container) refuse(format string, args ...any) {
 
 func (c *Container) refusal() error { return errors.Join(c.mistakes...) }
 
-// dataFolder is under /data where the pod mounts that, since its root is then read-only.
+// dataFolder is on a volume of the pod if there is one, since that outlasts a restart of the container.
 func (c *Container) dataFolder() string {
-	if mounted := c.path(cmp.Or(c.text("CUSTOM_DATA_DIR"), "/data")); exists(mounted) {
-		return filepath.Join(mounted, "unironic")
+	for _, volume := range []string{cmp.Or(c.text("CUSTOM_DATA_DIR"), "/data"), "/shared"} {
+		if exists(c.path(volume)) {
+			return filepath.Join(c.path(volume), "unironic")
+		}
 	}
 	return c.path("/var/lib/unironic")
 }

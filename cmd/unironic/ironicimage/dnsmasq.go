@@ -40,15 +40,26 @@ func (c *Container) RunDnsmasq(ctx context.Context) error {
 	return fmt.Errorf("run %s: %w", program, syscall.Exec(program, arguments, os.Environ()))
 }
 
+// efiLoaders have the image's names, which a site's own DHCP server may hand out.
+func (c *Container) efiLoaders() (x86, arm string) {
+	base := cmp.Or(c.text("SNP_BASENAME"), "snponly")
+	return base + "-x86_64.efi", base + "-arm64.efi"
+}
+
+func (c *Container) loaderFolder() string {
+	return c.path(cmp.Or(c.text("IPXE_CUSTOM_FIRMWARE_DIR"), "/shared/custom_ipxe_firmware"))
+}
+
 func (c *Container) copyLoaders(target string) error {
 	if err := os.MkdirAll(target, 0o755); err != nil {
 		return err
 	}
-	custom, base := c.path(cmp.Or(c.text("IPXE_CUSTOM_FIRMWARE_DIR"), "/shared/custom_ipxe_firmware")), cmp.Or(c.text("SNP_BASENAME"), "snponly")
+	custom := c.loaderFolder()
+	x86, arm := c.efiLoaders()
 	for name, sources := range map[string][]string{
 		"undionly.kpxe": {filepath.Join(custom, "undionly.kpxe"), "/usr/lib/ipxe/undionly.kpxe"},
-		"x86_64.efi":    {filepath.Join(custom, base+"-x86_64.efi"), "/usr/lib/ipxe/snponly.efi"},
-		"arm64.efi":     {filepath.Join(custom, base+"-arm64.efi")},
+		x86:             {filepath.Join(custom, x86), "/usr/lib/ipxe/snponly.efi"},
+		arm:             {filepath.Join(custom, arm)},
 	} {
 		var content []byte
 		for _, source := range sources {
@@ -103,11 +114,12 @@ func (c *Container) dnsmasqConfig(own address, folder string) (string, error) {
 	add("dhcp-option", strings.Split(c.text("DHCP_OPTIONS"), ";")...)
 
 	script := c.bootURL(own) + "/boot.ipxe"
+	x86, arm := c.efiLoaders()
 	add("dhcp-userclass", "set:ipxe,iPXE")
 	if own.ip.Is4() {
 		server := ",," + own.ip.String()
 		add("dhcp-match", "set:ipxe,175", "set:x86,option:client-arch,7", "set:x86,option:client-arch,9", "set:arm,option:client-arch,11")
-		add("dhcp-boot", "tag:ipxe,"+script, "tag:!ipxe,tag:x86,x86_64.efi"+server, "tag:!ipxe,tag:arm,arm64.efi"+server,
+		add("dhcp-boot", "tag:ipxe,"+script, "tag:!ipxe,tag:x86,"+x86+server, "tag:!ipxe,tag:arm,"+arm+server,
 			"tag:!ipxe,tag:!x86,tag:!arm,undionly.kpxe"+server)
 	} else {
 		const bootFile = "option6:bootfile-url,"
@@ -115,7 +127,7 @@ func (c *Container) dnsmasqConfig(own address, folder string) (string, error) {
 		lines = append(lines, "enable-ra")
 		add("ra-param", own.device+",0,0")
 		add("dhcp-match", "set:arm,option6:61,11")
-		add("dhcp-option", "tag:ipxe,"+bootFile+script, "tag:!ipxe,tag:arm,"+bootFile+tftp+"/arm64.efi", "tag:!ipxe,tag:!arm,"+bootFile+tftp+"/x86_64.efi")
+		add("dhcp-option", "tag:ipxe,"+bootFile+script, "tag:!ipxe,tag:arm,"+bootFile+tftp+"/"+arm, "tag:!ipxe,tag:!arm,"+bootFile+tftp+"/"+x86)
 	}
 	return strings.Join(lines, "\n") + "\n", c.refusal()
 }

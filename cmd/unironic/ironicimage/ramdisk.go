@@ -29,7 +29,7 @@ func (c *Container) addRamdisk(flags map[string]string) {
 	flags["deploy-kernel"] = c.agentFiles("DEPLOY_KERNEL", ".kernel").flag()
 	flags["deploy-ramdisk"] = c.agentFiles("DEPLOY_RAMDISK", ".initramfs").flag()
 	flags["kernel-params"] = c.kernelLine()
-	if custom := c.path(cmp.Or(c.text("IPXE_CUSTOM_FIRMWARE_DIR"), "/shared/custom_ipxe_firmware")); exists(custom) {
+	if custom := c.loaderFolder(); exists(custom) {
 		flags["loader-dir"] = custom
 	}
 
@@ -84,8 +84,11 @@ func (c *Container) kernelLine() string {
 	hostFIPS, _ := os.ReadFile(c.path("/proc/sys/crypto/fips_enabled")) // most kernels have none
 	for _, parameter := range [][2]string{
 		{"fips", cmp.Or(strings.TrimSpace(string(hostFIPS)), c.text("ENABLE_FIPS_IPA"))},
+		// These follow an inspection's own parameters, and the agent takes the last.
+		{"ipa-inspection-collectors", c.text("IRONIC_IPA_COLLECTORS")},
 		{"ipa-collect-lldp", c.text("IRONIC_IPA_COLLECT_LLDP")},
-		{"ipa-enable-vlan-interfaces", c.text("IRONIC_ENABLE_VLAN_INTERFACES", "IRONIC_INSPECTOR_VLAN_INTERFACES")},
+		{"ipa-enable-vlan-interfaces", cmp.Or(c.text("IRONIC_ENABLE_VLAN_INTERFACES", "IRONIC_INSPECTOR_VLAN_INTERFACES"), "all")},
+		{"ipa-inspection-dhcp-all-interfaces", cmp.Or(c.text("IRONIC_IPA_INSPECTION_DHCP_ALL_INTERFACES"), "1")},
 		{"systemd.journald.forward_to_console", cmp.Or(c.text("IPA_FORWARD_CONSOLE"), "yes")},
 	} {
 		if parameter[1] != "" {

@@ -57,7 +57,7 @@ func TestVariablesAndFilesBecomeFlags(t *testing.T) {
 			files:     []string{agent + ".kernel", agent + "_x86_64.kernel", agent + "_aarch64.kernel"},
 			want: map[string]string{
 				"deploy-kernel":  "file://" + agent + ".kernel,aarch64=file://" + agent + "_aarch64.kernel,x86_64=http://a/k",
-				"deploy-ramdisk": "aarch64=http://a/s,x86_64=http://a/r", "bootloader": "http://a/b",
+				"deploy-ramdisk": "aarch64=http://a/s,x86_64=http://a/r", "bootloader": "http://a/b", "data-dir": "/shared/unironic",
 			},
 		},
 		"Ironic's options before the image's variables": {
@@ -136,6 +136,7 @@ func TestDnsmasqAcceptsItsConfiguration(t *testing.T) {
 		require.NoError(t, err)
 		assert.Contains(t, config, "\ndhcp-host=52:54:00:00:00:02\n")
 		assert.Contains(t, config, "\ndhcp-option=option:router\n")
+		assert.Contains(t, config, "snponly-x86_64.efi")
 		if !exists("/usr/sbin/dnsmasq") && os.Getenv("CI") == "" {
 			t.Skip("dnsmasq is not installed")
 		}
