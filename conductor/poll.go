@@ -28,7 +28,7 @@ const (
 // poll reads a node's power once, and leaves the machine alone.
 func (j *job) poll(ctx context.Context) error {
 	interval := j.tenure.PowerSyncInterval
-	if j.node.Maintenance && j.node.Fault != model.PowerFailure {
+	if j.node.Maintenance && j.node.Fault != model.PowerFailure || steps.AwaitedPassword(j.node) != nil {
 		return j.store().EndPoll(ctx, j.lease, 0, interval)
 	}
 	run := j.newRun()
@@ -36,6 +36,7 @@ func (j *job) poll(ctx context.Context) error {
 		if _, err := run.ReadPower(ctx); err != nil {
 			return err
 		}
+		run.IdentifyImported(ctx)
 		return run.WatchInstanceBoot(ctx)
 	})
 	if stop := j.cutShort(ctx, pollErr); stop != nil {

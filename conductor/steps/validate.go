@@ -29,8 +29,10 @@ func (s Settings) Validate(kind string, node *model.Node, ports []*model.Port) e
 	case name == agentInterface && kind != "raid":
 		return s.validateAgentBoot(node, ports)
 	default:
-		_, err := configuredSystem(name, node)
-		return err
+		if system, err := configuredSystem(name, node); err != nil || system == "" {
+			return err
+		}
+		return AwaitedPassword(node)
 	}
 }
 

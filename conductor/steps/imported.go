@@ -1,0 +1,55 @@
+package steps
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"unironic/db/model"
+	"unironic/drivers"
+)
+
+const (
+	// ImportedCode is the reason for the state that an import gave a node.
+	ImportedCode = "imported"
+	// AwaitedKey, in driver_info, names the key there whose value Ironic did not give out.
+	AwaitedKey = "unironic_awaits"
+)
+
+// PasswordKey names the driver_info key with the password of a node's BMC, or is "" if it uses none.
+func PasswordKey(node *model.Node) string {
+	for _, kind := range slices.Concat([]string{"power"}, drivers.InterfaceKinds()) {
+		switch name := implementation(node, kind); {
+		case strings.HasPrefix(name, redfishInterface):
+			return "redfish_password"
+		case name == ipmiInterface:
+			return "ipmi_password"
+		}
+	}
+	return ""
+}
+
+// AwaitedPassword is an error for an imported node that still lacks its BMC's password. Logins
+// without one could lock the account, which the old Ironic may still be using.
+func AwaitedPassword(node *model.Node) error {
+	key := model.Text(node.DriverInfo, AwaitedKey)
+	if _, given := node.DriverInfo[key]; key == "" || given || key != PasswordKey(node) {
+		return nil
+	}
+	return fmt.Errorf("the node was imported without its BMC's password. Run unironic import with --passwords, or: "+
+		"baremetal node set %s --driver-info %s=PASSWORD", node.Label(), key)
+}
+
+// IdentifyImported learns, once, what verification would have: the machine's other names, by which
+// a second node for it is kept from wiping it. It writes nothing to the BMC.
+func (r *Run) IdentifyImported(ctx context.Context) {
+	node := r.Node
+	if node.StateCause.Code != ImportedCode || len(node.Systems) != 1 || node.Learned.Vendor+node.Learned.Serial != "" {
+		return
+	}
+	// A failure is no power failure, and the next poll tries again.
+	if systems, err := r.identify(ctx); err == nil {
+		r.edit(func(node *model.Node) { node.Systems = systems })
+	}
+}
