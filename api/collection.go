@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"unironic/db"
 	"unironic/db/model"
@@ -165,27 +166,35 @@ func (r *collection[T]) servePage(c *call, path string, names []string) (any, er
 	if err != nil {
 		return nil, err
 	}
-	items, err := r.view.List(c.ctx, c.store, page, conditions...)
+	fields := r.visible(c, names)
+	c.conductorOf("") // the one thing that fields read from the database, which they must not do during Each
+	buffer := pageBuffers.Get().(*[]byte)
+	out := append(appendString(append((*buffer)[:0], '{'), r.path[strings.LastIndex(r.path, "/")+1:]), ':', '[')
+	var last *T
+	count := 0
+	err = r.view.Each(c.ctx, c.store, page, conditions, func(item *T) {
+		if count > 0 {
+			out = append(out, ',')
+		}
+		out, last, count = r.appendItem(out, c, item, fields), item, count+1
+	})
 	if err != nil {
 		return nil, err
 	}
-	fields := r.visible(c, names)
-	out := append(appendString([]byte{'{'}, r.path[strings.LastIndex(r.path, "/")+1:]), ':', '[')
-	for i, item := range items {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		if out = r.appendItem(out, c, item, fields); i == 0 {
-			out = slices.Grow(out, min(len(out)*len(items)*9/8, 8*mebibyte))
-		}
-	}
 	out = append(out, ']')
 	// At most one node has an instance, so Ironic never follows that list with another page.
-	if len(items) == page.Limit && !c.args.has("instance_uuid") {
-		out = appendString(append(out, `,"next":`...), r.next(c, path, page, names, items[len(items)-1]))
+	if count == page.Limit && !c.args.has("instance_uuid") {
+		out = appendString(append(out, `,"next":`...), r.next(c, path, page, names, last))
 	}
-	return rawJSON(append(out, '}')), nil
+	*buffer = append(out, '}')
+	return http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		c.write(rawJSON(*buffer))
+		pageBuffers.Put(buffer)
+	}), nil
 }
+
+// pageBuffers are used again, since growing one to a page's megabytes takes longer than filling it.
+var pageBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func (r *collection[T]) page(c *call) (db.Page, error) {
 	page := db.Page{Limit: maxPageSize, Marker: c.args.text("marker"), SortKey: "id", Descending: c.args.text("sort_dir") == "desc"}

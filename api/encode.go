@@ -74,9 +74,20 @@ func appendString(out []byte, text string) []byte {
 	return append(appendEscaped(append(out, '"'), text), '"')
 }
 
+var isPlain = func() (plain [256]bool) {
+	for char := ' '; char < utf8.RuneSelf; char++ {
+		plain[char] = char != '"' && char != '\\'
+	}
+	return plain
+}()
+
 func appendEscaped(out []byte, text string) []byte {
 	plainFrom := 0
 	for i := 0; i < len(text); {
+		if isPlain[text[i]] {
+			i++
+			continue
+		}
 		char, size := rune(text[i]), 1
 		if char >= utf8.RuneSelf {
 			char, size = utf8.DecodeRuneInString(text[i:])

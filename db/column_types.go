@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 
+	fastjson "github.com/segmentio/encoding/json"
+
 	"unironic/db/model"
 	"unironic/db/seal"
 )
@@ -42,7 +44,13 @@ func decodeObject(encoded []byte, object *model.Object) error {
 	if string(encoded) == "{}" {
 		return nil
 	}
-	return model.Decode(encoded, object)
+	return decodeStored(encoded, object)
+}
+
+// decodeStored is model.Decode for JSON that we wrote ourselves, and several times as fast.
+func decodeStored(encoded []byte, into any) error {
+	_, err := fastjson.Parse(encoded, into, fastjson.UseNumber)
+	return err
 }
 
 // sealedColumn reads and writes a sealed bytea column. NULL leaves the value alone.
@@ -62,6 +70,10 @@ func (c sealedColumn) Scan(src any) error {
 	if !present {
 		return nil
 	}
+	return c.open(sealed)
+}
+
+func (c sealedColumn) open(sealed []byte) error {
 	plain, err := c.key.Open(sealed)
 	if err != nil {
 		return err

@@ -59,18 +59,26 @@ func (v *View[T]) Find(ctx context.Context, from Reader, column, value string, w
 
 // List returns one page of the items that meet all the conditions.
 func (v *View[T]) List(ctx context.Context, from Reader, page Page, conditions ...Condition) ([]*T, error) {
+	items := []*T{}
+	err := v.Each(ctx, from, page, conditions, func(item *T) { items = append(items, item) })
+	return items, err
+}
+
+// Each is List without the memory for a whole page. Visit must not use the database, since a
+// connection is held meanwhile.
+func (v *View[T]) Each(ctx context.Context, from Reader, page Page, conditions []Condition, visit func(*T)) error {
 	store, q := from.reader()
 	order, known := v.orders[page.SortKey]
 	if page.SortKey == "" || page.SortKey == "id" {
 		order, known = "n.id", true
 	}
 	if !known {
-		return nil, model.Refuse(model.Invalid, "The list cannot be sorted by %q.", page.SortKey)
+		return model.Refuse(model.Invalid, "The list cannot be sorted by %q.", page.SortKey)
 	}
 	if page.Marker != "" {
 		after, err := v.afterMarker(ctx, q, page, order, conditions)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		conditions = append(slices.Clip(conditions), after)
 	}
@@ -80,7 +88,19 @@ func (v *View[T]) List(ctx context.Context, from Reader, page Page, conditions .
 		args = append(args, page.Limit)
 		query += fmt.Sprintf(" LIMIT $%d", len(args))
 	}
-	return collect(ctx, q, func(row pgx.CollectableRow) (*T, error) { return v.scan(store, row) }, query, args...)
+	rows, err := q.Query(ctx, query, args...)
+	if err != nil {
+		return translate(err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		item, err := v.scan(store, rows)
+		if err != nil {
+			return translate(err)
+		}
+		visit(item)
+	}
+	return translate(rows.Err())
 }
 
 func orderClause(order string, descending bool) string {
@@ -110,6 +130,11 @@ func (v *View[T]) afterMarker(ctx context.Context, q querier, page Page, order s
 		return Condition{}, notFound(err, v.kind, page.Marker)
 	}
 	switch {
+	// As in orderClause, saying nothing of nulls lets the index start at the marker.
+	case order == "n.id" && page.Descending:
+		return Condition{"n.id < ?", []any{id}}, nil
+	case order == "n.id":
+		return Condition{"n.id > ?", []any{id}}, nil
 	case value == nil && page.Descending:
 		return Condition{"(" + order + " IS NULL AND n.id < ?)", []any{id}}, nil
 	case value == nil:

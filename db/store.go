@@ -88,7 +88,8 @@ func parseURL(url string) (*pgxpool.Config, error) {
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = connectTimeout
 	}
-	config.MaxConnIdleTime = time.Minute
+	// Each connection is a PostgreSQL process of several MiB.
+	config.MaxConnIdleTime, config.HealthCheckPeriod = 20*time.Second, 10*time.Second
 	return config, nil
 }
 

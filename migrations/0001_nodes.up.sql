@@ -1,8 +1,11 @@
 -- A bytea column marked "sealed" holds a value of package db/seal.
 -- Free-form objects are json, not jsonb, which would rewrite numbers and refuse \u0000.
 
-CREATE FUNCTION is_reason(reason jsonb) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
-    SELECT coalesce(reason->>'code' <> '' AND reason->>'text' ~ '\S', false)
+-- PL/pgSQL is compiled once for each connection. An SQL function in a constraint is parsed for each write.
+CREATE FUNCTION is_reason(reason jsonb) RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    RETURN coalesce(reason->>'code' <> '' AND reason->>'text' ~ '\S', false);
+END
 $$;
 
 CREATE TABLE nodes (

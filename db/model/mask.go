@@ -2,7 +2,6 @@ package model
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -83,5 +82,20 @@ func maskText(text string) string {
 
 func namesSecret(text string) bool {
 	text = strings.ToLower(text)
-	return slices.ContainsFunc(secretWords, func(word string) bool { return strings.Contains(text, word) })
+	for i := range len(text) {
+		for _, word := range secretWordsByInitial[text[i]] {
+			if len(word) <= len(text)-i && word[1] == text[i+1] && strings.HasPrefix(text[i:], word) {
+				return true
+			}
+		}
+	}
+	return false
 }
+
+// secretWordsByInitial lets one pass over a text find any of the words. Every key and value of every node shown takes that pass.
+var secretWordsByInitial = func() (words [256][]string) {
+	for _, word := range secretWords {
+		words[word[0]] = append(words[word[0]], word)
+	}
+	return words
+}()

@@ -1,0 +1,109 @@
+package db
+
+import (
+	"encoding/binary"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"unironic/db/model"
+)
+
+// wideRow holds the targets of a row with many columns. pgx works out each column's conversion by
+// reflection, anew for each query, which for a node costs as much as PostgreSQL's whole part. So the
+// common columns are read here, and only the others by pgx.
+type wideRow []any
+
+// ScanRow implements pgx.RowScanner.
+func (targets wideRow) ScanRow(rows pgx.Rows) error {
+	columns := rows.FieldDescriptions()
+	for i, raw := range rows.RawValues() {
+		read, err := scanCommon(&columns[i], raw, targets[i])
+		if !read {
+			err = rows.Conn().TypeMap().Scan(columns[i].DataTypeOID, columns[i].Format, raw, targets[i])
+		}
+		if err != nil {
+			return fmt.Errorf("read the column %s: %w", columns[i].Name, err)
+		}
+	}
+	return nil
+}
+
+// scanCommon reports whether it has read the column into its target, which must be zero.
+func scanCommon(column *pgconn.FieldDescription, raw []byte, target any) (bool, error) {
+	if raw == nil {
+		switch target.(type) {
+		case **string, **bool, **time.Time, **model.Reason:
+			return true, nil
+		}
+		return false, nil
+	}
+	switch inBinary := column.Format == pgx.BinaryFormatCode; {
+	case column.DataTypeOID == pgtype.TextOID:
+		return scanText(string(raw), target), nil
+	case !inBinary && (column.DataTypeOID == pgtype.JSONOID || column.DataTypeOID == pgtype.JSONBOID):
+		if object, isObject := target.(objectColumn); isObject {
+			return true, decodeObject(raw, object.object)
+		}
+		return true, decodeStored(raw, target)
+	case inBinary:
+		return scanBinary(column.DataTypeOID, raw, target)
+	default:
+		return false, nil
+	}
+}
+
+func scanText(text string, target any) bool {
+	switch target := target.(type) {
+	case *string:
+		*target = text
+	case **string:
+		*target = new(text)
+	case *model.State:
+		*target = model.State(text)
+	case *model.Power:
+		*target = model.Power(text)
+	case *model.Fault:
+		*target = model.Fault(text)
+	default:
+		return false
+	}
+	return true
+}
+
+func scanBinary(oid uint32, raw []byte, target any) (bool, error) {
+	const microsecondsTo2000 = 946684800_000000
+	switch oid {
+	case pgtype.UUIDOID:
+		return scanText(uuid.UUID(raw).String(), target), nil
+	case pgtype.BoolOID:
+		return assign(raw[0] != 0, target), nil
+	case pgtype.TimestamptzOID:
+		return assign(time.UnixMicro(int64(binary.BigEndian.Uint64(raw))+microsecondsTo2000), target), nil //nolint:gosec // It is signed.
+	case pgtype.TextArrayOID:
+		// The first word counts the dimensions.
+		return binary.BigEndian.Uint32(raw) == 0 && assign([]string{}, target), nil
+	case pgtype.ByteaOID:
+		if sealed, isSealed := target.(sealedColumn); isSealed {
+			return true, sealed.open(raw)
+		}
+	}
+	return false, nil
+}
+
+// assign reports whether the target takes a T, or an optional one.
+func assign[T any](value T, target any) bool {
+	switch target := target.(type) {
+	case *T:
+		*target = value
+	case **T:
+		*target = new(value)
+	default:
+		return false
+	}
+	return true
+}
