@@ -15,10 +15,10 @@ const userAgent = "integration-test/1.0"
 
 type object = map[string]any
 
-// client speaks to the API at its newest version.
+// client speaks to the API, at its newest version unless told otherwise.
 type client struct {
 	t              testing.TB
-	url            string
+	url, version   string
 	http           *http.Client
 	user, password string
 }
@@ -26,7 +26,7 @@ type client struct {
 func newClient(t testing.TB, url string) *client {
 	transport := &http.Transport{MaxIdleConnsPerHost: 256}
 	t.Cleanup(transport.CloseIdleConnections)
-	return &client{t: t, url: url, http: &http.Client{Transport: transport, Timeout: patience}}
+	return &client{t: t, url: url, version: "latest", http: &http.Client{Transport: transport, Timeout: patience}}
 }
 
 type answer struct {
@@ -34,6 +34,20 @@ type answer struct {
 	status int
 	header http.Header
 	body   []byte
+}
+
+func (c *client) send(method, path string, body []byte) (*http.Response, error) {
+	request, err := http.NewRequest(method, c.url+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("X-OpenStack-Ironic-API-Version", c.version)
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("User-Agent", userAgent)
+	if c.user != "" {
+		request.SetBasicAuth(c.user, c.password)
+	}
+	return c.http.Do(request)
 }
 
 // try sends a body as JSON, or as it is if it is bytes.
@@ -45,17 +59,7 @@ func (c *client) try(method, path string, body any) (answer, error) {
 			return answer{}, err
 		}
 	}
-	request, err := http.NewRequest(method, c.url+path, bytes.NewReader(encoded))
-	if err != nil {
-		return answer{}, err
-	}
-	request.Header.Set("X-OpenStack-Ironic-API-Version", "latest")
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("User-Agent", userAgent)
-	if c.user != "" {
-		request.SetBasicAuth(c.user, c.password)
-	}
-	response, err := c.http.Do(request)
+	response, err := c.send(method, path, encoded)
 	if err != nil {
 		return answer{}, err
 	}
