@@ -39,6 +39,11 @@ func (j *job) applyEffects(ctx context.Context, tx *db.Tx, node *model.Node, eff
 			return err
 		}
 	}
+	if effects.AgentLog != nil {
+		if err := tx.KeepAgentLog(ctx, node.ID, j.plan.Operation, effects.AgentLog); err != nil {
+			return err
+		}
+	}
 	switch {
 	case effects.BootRecord != nil:
 		return tx.SetBootRecord(ctx, node.ID, effects.BootRecord)

@@ -42,6 +42,11 @@ func (in *Intake) ContinueInspection(ctx context.Context, nodeUUID string, body 
 		} else if err != nil {
 			return err
 		}
+		if report.Failure() != "" {
+			if err := keepReportedLogs(ctx, tx, node, model.Text(body, "logs"), actor); err != nil {
+				return err
+			}
+		}
 		return tx.Wake(ctx, node.ID)
 	})
 }

@@ -130,9 +130,15 @@ func (j *job) fail(ctx context.Context, tx *db.Tx, node *model.Node, out *outcom
 		plan.Progress, plan.Job = model.Progress{}, nil
 		return tx.Record(ctx, node, db.EventProvisioning, *out.failure)
 	}
+	failed, _ := j.tenure.Tools.Definition(plan.Current().Name)
 	cleanup, fault := steps.FailureCleanup(plan)
 	plan.Failure = &model.PlanFailure{Reason: *out.failure, Fault: fault}
 	plan.Steps, plan.Next, plan.Progress, plan.Interrupt, plan.Job = cleanup, 0, model.Progress{}, nil, nil
+	if agentIsSilent := failed.OnAgent && out.unreachable; !agentIsSilent {
+		if err := planForLogs(ctx, tx, node, plan); err != nil {
+			return err
+		}
+	}
 	return abandon(ctx, tx, node, plan)
 }
 

@@ -57,7 +57,15 @@ func (r *Run) agent(ctx context.Context) (*agent.Client, error) {
 	if boot.Agent.URL == "" {
 		return nil, fmt.Errorf("the agent has not called back since the machine was switched off: %w", drivers.ErrUnreachable)
 	}
-	endpoint := agent.Endpoint{URL: boot.Agent.URL, Token: boot.Token, CA: boot.AgentCA, Secrets: []string{boot.Secret}}
+	return r.agentAt(accessTo(boot))
+}
+
+func accessTo(boot *model.Boot) model.AgentAccess {
+	return model.AgentAccess{URL: boot.Agent.URL, Token: boot.Token, CA: boot.AgentCA, BootSecret: boot.Secret}
+}
+
+func (r *Run) agentAt(access model.AgentAccess) (*agent.Client, error) {
+	endpoint := agent.Endpoint{URL: access.URL, Token: access.Token, CA: access.CA, Secrets: []string{access.BootSecret}}
 	if image := r.Plan.Image; image != nil {
 		endpoint.Secrets = append(endpoint.Secrets, secretsIn(image.URL)...)
 	}
@@ -69,12 +77,13 @@ func (r *Run) agent(ctx context.Context) (*agent.Client, error) {
 
 // agentIsIdle asks the agent itself, since its machine may have been reset behind our back.
 func (r *Run) agentIsIdle(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, idleProbeTimeout)
-	defer cancel()
 	client, err := r.agent(ctx)
-	if err != nil {
-		return false
-	}
+	return err == nil && answersIdle(ctx, client, idleProbeTimeout)
+}
+
+func answersIdle(ctx context.Context, client *agent.Client, within time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, within)
+	defer cancel()
 	commands, err := client.Commands(ctx)
 	return err == nil && !slices.ContainsFunc(commands, func(command agent.Command) bool { return command.Status == agent.Running })
 }

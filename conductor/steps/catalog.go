@@ -38,6 +38,7 @@ const (
 	stepRunAgentTask      = "run_agent_step"
 	stepInstallBootloader = "install_bootloader"
 	stepShutDownAgent     = "shut_down_agent"
+	stepCollectLogs       = "collect_agent_logs"
 	stepHold              = "hold"
 	stepPause             = "pause"
 
@@ -107,6 +108,8 @@ func (s Settings) Definition(name string) (Definition, bool) {
 		return Definition{Run: (*Run).readFacts, Optional: true, Timeout: attemptTimeout, Patience: min(verifyPatience, s.RetryTime)}, true
 	case stepReadInventory:
 		return Definition{Run: (*Run).readInventory, Timeout: surveyTimeout, Patience: s.RetryTime}, true
+	case stepCollectLogs:
+		return Definition{Run: (*Run).collectLogs, Optional: true, Timeout: logsTimeout}, true
 	case stepWaitForIdleAgent:
 		return Definition{Run: (*Run).waitForAgent, Waits: true, Optional: true, Timeout: attemptTimeout}, true
 	}

@@ -71,6 +71,8 @@ type Effects struct {
 	// Warnings go to the history.
 	Warnings []Warning
 	Facts    map[model.FactKind]json.RawMessage
+	// AgentLog is an archive to keep.
+	AgentLog []byte
 
 	StartBoot *model.Boot
 	// BootRecord replaces the record of the boot under way.

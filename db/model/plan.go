@@ -142,6 +142,16 @@ type Intent struct {
 type PlanFailure struct {
 	Reason Reason `json:"reason"`
 	Fault  Fault  `json:"fault,omitempty"`
+	// Agent is set if the clean-up is to ask for its logs.
+	Agent *AgentAccess `json:"agent,omitempty"`
+}
+
+// AgentAccess is what it takes to call an agent. A failure ends its boot at once, and keeps this.
+type AgentAccess struct {
+	URL        string `json:"url"`
+	Token      string `json:"token"`
+	CA         string `json:"ca,omitempty"`
+	BootSecret string `json:"boot_secret"`
 }
 
 // Interrupt is a verb that was accepted and is yet to take effect.
