@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"unironic/api"
+	"unironic/cmd/unironic/metrics"
 	"unironic/conductor"
 	"unironic/conductor/steps"
 	"unironic/pxe"
@@ -60,11 +61,12 @@ func (o *serveOptions) serve(command *cobra.Command, beside func(context.Context
 type service struct {
 	*serveOptions
 
-	log                         zerolog.Logger
-	api, boot, media, inspector endpoint
-	storage                     *storage
-	cache                       *cache.Cache
-	intake                      *conductor.Intake
+	log                                  zerolog.Logger
+	api, boot, media, inspector, scrapes endpoint
+	storage                              *storage
+	cache                                *cache.Cache
+	intake                               *conductor.Intake
+	metrics                              *metrics.Metrics
 }
 
 // openService takes the ports and opens the storage. Nothing is served or touched until run.
@@ -86,6 +88,7 @@ func openService(ctx context.Context, o *serveOptions) (_ *service, err error) {
 			return nil, err
 		}
 	}
+	s.metrics = metrics.New(s.storage.Store, buildVersion(), s.log)
 	s.intake = conductor.NewIntake(conductor.IntakeConfig{
 		Store: s.storage.Store, Settings: o.settings, RequireMaintenanceReason: o.requireMaintenanceReason, Discovery: o.discovery,
 	})
@@ -111,7 +114,15 @@ func (s *service) openEndpoints(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	for _, open := range []endpoint{s.api, s.inspector} {
+	if s.metricsListen != "" {
+		s.scrapes.listener, err = listen(ctx, endpointOptions{
+			listenFlag: "--metrics-listen", listen: s.metricsListen, certificate: s.tlsCert, secretKey: s.tlsKey,
+		}, s.log)
+		if err != nil {
+			return err
+		}
+	}
+	for _, open := range []endpoint{s.api, s.inspector, s.scrapes} {
 		if open.listener != nil && !open.isLoopback() && s.htpasswdFile == "" && !s.allowUnauthenticated {
 			return fmt.Errorf("listening on %s would let anyone on the network in: give --htpasswd-file, or --allow-unauthenticated", open.listener.Addr())
 		}
@@ -162,6 +173,7 @@ func (s *service) close() error {
 	s.boot.close()
 	s.media.close()
 	s.inspector.close()
+	s.scrapes.close()
 	if s.cache != nil {
 		s.cache.Close()
 	}
@@ -193,9 +205,12 @@ func (s *service) start(ctx context.Context, parts *errgroup.Group) error {
 	config := api.Config{
 		Store: s.storage.Store, Intake: s.intake, Log: s.log,
 		PublicURL: s.publicURL, HtpasswdFile: s.htpasswdFile, ReadOnlyUsers: s.readOnlyUsers,
+		Metrics: s.metrics.Handler, Observe: s.metrics.RequestAnswered,
 	}
 	var serveAPIs []func() error
-	for open, build := range map[*endpoint]func(api.Config) (http.Handler, error){&s.api: api.New, &s.inspector: api.NewInspector} {
+	for open, build := range map[*endpoint]func(api.Config) (http.Handler, error){
+		&s.api: api.New, &s.inspector: api.NewInspector, &s.scrapes: api.NewMetricsServer,
+	} {
 		if open.listener == nil {
 			continue
 		}
@@ -235,7 +250,7 @@ func (s *service) tools() steps.Tools {
 func (s *service) startConductor(ctx context.Context, parts *errgroup.Group) error {
 	running, err := conductor.Start(ctx, conductor.Config{
 		Store: s.storage.Store, Log: s.log, Name: s.conductorName, Group: s.conductorGroup,
-		Tools:    s.tools(),
+		Tools: s.tools(), Observer: s.metrics,
 		LeaseTTL: s.leaseTTL, PowerSyncInterval: s.powerSyncInterval, RestorePower: s.restorePower, HistoryRetention: s.historyRetention,
 	})
 	if err != nil {

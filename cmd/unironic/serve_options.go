@@ -37,7 +37,7 @@ type serveOptions struct {
 	htpasswdFile                                  string
 	readOnlyUsers                                 []string
 	allowUnauthenticated                          bool
-	inspectorListen                               string
+	inspectorListen, metricsListen                string
 	discovery                                     bool
 	publicURL                                     string
 	requireMaintenanceReason                      bool
@@ -70,6 +70,7 @@ func (o *serveOptions) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.allowUnauthenticated, "allow-unauthenticated", false, "listen beyond loopback without authentication")
 	flags.BoolVar(&o.requireMaintenanceReason, "require-maintenance-reason", false, "refuse maintenance that comes without a reason")
 
+	flags.StringVar(&o.metricsListen, "metrics-listen", "", "`HOST:PORT` of /metrics alone, in any role, with the API's TLS and users (default: off)")
 	flags.StringVar(&o.inspectorListen, "inspector-listen", "", "`HOST:PORT` of ironic-inspector's API, for old operators (default: off)")
 	flags.BoolVar(&o.discovery, "discovery", false, "network-boot unknown machines into the agent, and enrol them")
 

@@ -54,7 +54,9 @@ func (r *Run) connect(name string) (bmc, error) {
 		if err != nil {
 			return nil, err
 		}
-		return ipmi.New(config), nil
+		machine := ipmi.New(config)
+		machine.Observer = r.IPMIObserver
+		return machine, nil
 	default:
 		return nil, nil
 	}

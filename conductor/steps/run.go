@@ -23,6 +23,8 @@ type Tools struct {
 	Cache    *cache.Cache
 	Preparer *pxe.Preparer
 	Redfish  *redfish.Pool
+	// IPMIObserver may be nil.
+	IPMIObserver drivers.CallObserver
 	// ImageCAFile holds the authorities to trust for registries, beside the system's.
 	ImageCAFile string
 }

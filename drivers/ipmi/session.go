@@ -34,6 +34,9 @@ var (
 
 // Machine is the machine behind one BMC. It holds nothing between calls.
 type Machine struct {
+	// Observer is told of each call, from its login to its logout.
+	Observer drivers.CallObserver
+
 	config         Config
 	resendInterval time.Duration
 }
@@ -51,7 +54,8 @@ type session struct {
 }
 
 // run does work in a session of its own, and words its error.
-func run[T any](ctx context.Context, m *Machine, doing string, work func(*session) (T, error)) (T, error) {
+func run[T any](ctx context.Context, m *Machine, doing string, work func(*session) (T, error)) (_ T, failure error) {
+	defer func(started time.Time) { m.Observer.Ended(ctx, started, failure) }(time.Now())
 	suites := m.config.suites
 	for {
 		result, nextSuite, err := inSession(ctx, m, suites, work)

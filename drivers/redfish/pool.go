@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"unironic/drivers"
 )
 
 const (
@@ -66,6 +68,9 @@ func NewPool() *Pool {
 	})
 	return p
 }
+
+// Observe has each HTTP request reported. Call it before the pool is used.
+func (p *Pool) Observe(observer drivers.CallObserver) { p.wire.observe = observer }
 
 // Machine returns the machine that config names, without calling it.
 func (p *Pool) Machine(config Config) *Machine {

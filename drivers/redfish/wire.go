@@ -2,6 +2,7 @@ package redfish
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/json"
@@ -28,6 +29,7 @@ const (
 type wire struct {
 	transport   *http.Transport
 	authorities authorities
+	observe     drivers.CallObserver
 
 	connectTimeout, readTimeout, writeTimeout time.Duration
 }
@@ -108,7 +110,9 @@ func (w *wire) send(ctx context.Context, to access, as credential, r request) (*
 		return nil, err
 	}
 	for redirects := 0; redirects <= maxRedirects; {
+		started := time.Now()
 		got, err := w.roundTrip(ctx, to, as, r.method, target, header, payload)
+		w.observe.Ended(ctx, started, verdict(r.method, got, err))
 		if err != nil {
 			return nil, err
 		}
@@ -137,6 +141,14 @@ func (w *wire) send(ctx context.Context, to access, as credential, r request) (*
 		redirects++
 	}
 	return nil, errors.New("the BMC redirects in a loop")
+}
+
+// verdict is the error, if any, that one exchange stands for. It has none of the BMC's words.
+func verdict(method string, got *answer, err error) error {
+	if err == nil && got.status >= http.StatusBadRequest {
+		return cmp.Or(newRefusal(method, got).kind, errors.New(http.StatusText(got.status)))
+	}
+	return err
 }
 
 func requestHeader(r request) http.Header {

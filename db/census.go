@@ -1,0 +1,36 @@
+package db
+
+import (
+	"context"
+	"time"
+
+	"unironic/db/model"
+)
+
+// Census is the whole fleet in a few numbers.
+type Census struct {
+	Nodes map[model.State]int
+	// InMaintenance has what clients have put there under NoFault.
+	InMaintenance  map[model.Fault]int
+	LiveConductors int
+	// WorkOverdue and PollOverdue say how long the oldest of each has been due with no conductor on it.
+	WorkOverdue, PollOverdue time.Duration
+}
+
+// Census is one statement: a pass over the nodes, and the first entry of two indexes.
+func (s *Store) Census(ctx context.Context) (Census, error) {
+	const count = `
+		WITH kinds AS (SELECT provision_state, maintenance, fault, count(*) AS nodes FROM nodes GROUP BY 1, 2, 3)
+		SELECT
+			(SELECT jsonb_object_agg(provision_state, nodes) FROM (
+				SELECT provision_state, sum(nodes) AS nodes FROM kinds GROUP BY 1) AS states),
+			(SELECT jsonb_object_agg(fault, nodes) FROM (
+				SELECT fault, sum(nodes) AS nodes FROM kinds WHERE maintenance GROUP BY 1) AS faults),
+			(SELECT count(*) FROM conductors WHERE expires_at > now()),
+			greatest(now() - (SELECT min(due_at) FROM node_work WHERE holder IS NULL), interval '0'),
+			greatest(now() - (SELECT min(poll_at) FROM node_work WHERE holder IS NULL AND due_at IS NULL), interval '0')`
+	var census Census
+	err := s.pool.QueryRow(ctx, count).
+		Scan(&census.Nodes, &census.InMaintenance, &census.LiveConductors, &census.WorkOverdue, &census.PollOverdue)
+	return census, translate(err)
+}
