@@ -14,13 +14,18 @@ const (
 	maxWorkJobs = 4096
 	maxPollJobs = 2048
 	claimBatch  = 128
+
+	// A large fleet's polls are claimed about pollBurst at a time, so that they do not hold up the API.
+	pollBurst    = 8
+	minPollPause = 50 * time.Millisecond
 )
 
 // dispatch claims what is due. Only this goroutine claims and reconciles, so the two never race.
 func (t *tenure) dispatch(ctx context.Context, workers *sync.WaitGroup) {
-	// The safety net for lost signals, and the pace of polls and takeovers.
+	// The safety net for lost signals, and the pace of takeovers.
 	tick := min(time.Second, t.LeaseTTL/4, t.PowerSyncInterval/2)
 	var nextTick time.Time
+	polls := pollPace{pause: tick, longest: tick}
 	var revoked, failing bool
 	for {
 		ticked := !time.Now().Before(nextTick)
@@ -28,6 +33,11 @@ func (t *tenure) dispatch(ctx context.Context, workers *sync.WaitGroup) {
 			nextTick = time.Now().Add(tick)
 		}
 		wakeAt, err := t.round(ctx, workers, ticked, revoked, nextTick)
+		if err == nil && !time.Now().Before(polls.next) {
+			var claimed int
+			claimed, err = t.claim(ctx, workers, true)
+			polls.adjust(claimed)
+		}
 		if err != nil && !failing && ctx.Err() == nil {
 			t.Log.Error().Err(err).Msg("cannot claim work")
 		}
@@ -41,12 +51,24 @@ func (t *tenure) dispatch(ctx context.Context, workers *sync.WaitGroup) {
 		case <-t.revoked:
 			revoked = true
 		case <-t.due:
-		case <-time.After(time.Until(wakeAt)):
+		case <-time.After(min(time.Until(wakeAt), time.Until(polls.next))):
 		}
 	}
 }
 
-// round returns when the next one is needed.
+// pollPace says when to claim polls: the more are due, the more often.
+type pollPace struct {
+	next           time.Time
+	pause, longest time.Duration
+}
+
+func (p *pollPace) adjust(claimed int) {
+	fitting := p.pause * pollBurst / time.Duration(max(claimed, pollBurst/2))
+	p.pause = min(max(fitting, minPollPause), p.longest)
+	p.next = time.Now().Add(p.pause)
+}
+
+// round claims plans and calls, and returns when the next one is needed.
 func (t *tenure) round(ctx context.Context, workers *sync.WaitGroup, ticked, revoked bool, nextTick time.Time) (time.Time, error) {
 	if ticked || revoked {
 		if err := t.reconcile(ctx); err != nil {
@@ -66,13 +88,11 @@ func (t *tenure) round(ctx context.Context, workers *sync.WaitGroup, ticked, rev
 		return nextTick, err
 	}
 	wakeAt := time.Now().Add(wait)
-	if err := t.claim(ctx, workers, false); err != nil || !ticked {
-		return wakeAt, err
-	}
-	return wakeAt, t.claim(ctx, workers, true)
+	_, err = t.claim(ctx, workers, false)
+	return wakeAt, err
 }
 
-func (t *tenure) claim(ctx context.Context, workers *sync.WaitGroup, polls bool) error {
+func (t *tenure) claim(ctx context.Context, workers *sync.WaitGroup, polls bool) (claimed int, err error) {
 	claim := t.Store.ClaimWork
 	if polls {
 		claim = t.Store.ClaimPolls
@@ -80,14 +100,14 @@ func (t *tenure) claim(ctx context.Context, workers *sync.WaitGroup, polls bool)
 	for {
 		limit := min(claimBatch, t.room(polls))
 		if limit <= 0 {
-			return nil
+			return claimed, nil
 		}
 		leases, err := claim(ctx, t.holder, limit)
 		for _, lease := range leases {
 			t.start(ctx, workers, lease)
 		}
-		if err != nil || len(leases) < limit {
-			return err
+		if claimed += len(leases); err != nil || len(leases) < limit {
+			return claimed, err
 		}
 	}
 }

@@ -127,18 +127,6 @@ func (tx *Tx) EndWork(ctx context.Context, lease *Lease, pollIn time.Duration, r
 	return exec(ctx, tx.conn, end, lease.NodeID, lease.wakes, pollIn, reachedBMC)
 }
 
-// EndPoll lets a polled node go and sets its next poll, counted from the start of this one.
-func (s *Store) EndPoll(ctx context.Context, lease *Lease, failures int, interval time.Duration) error {
-	const end = `
-		UPDATE node_work SET holder = NULL, poll_failures = $4, poll_at = CASE WHEN poll_at IS NOT NULL THEN $5::timestamptz END
-		WHERE ` + leaseIsGood
-	tag, err := s.pool.Exec(ctx, end, lease.NodeID, lease.Holder, lease.Epoch, failures, lease.claimedAt.Add(interval))
-	if err == nil && tag.RowsAffected() == 0 {
-		return ErrLeaseLost
-	}
-	return translate(err)
-}
-
 // HeldLeases returns the present epoch of each node on record as held by holder.
 func (s *Store) HeldLeases(ctx context.Context, holder string) (map[int64]int64, error) {
 	rows, err := s.pool.Query(ctx, `SELECT node_id, epoch FROM node_work WHERE holder = $1`, holder)

@@ -37,9 +37,10 @@ type Config struct {
 
 // Store is a migrated database.
 type Store struct {
-	pool    *pgxpool.Pool
-	key     *seal.Key
-	serving servingCache
+	pool     *pgxpool.Pool
+	key      *seal.Key
+	serving  servingCache
+	pollEnds pollEnds
 }
 
 // querier is a pool or a transaction.

@@ -1,0 +1,88 @@
+package db
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+const pollEndTimeout = 10 * time.Second
+
+// pollEnds lets the polls that end while one statement is under way share the next, and its commit.
+type pollEnds struct {
+	writing sync.Mutex
+	mutex   sync.Mutex
+	queue   []*pollEnd
+}
+
+type pollEnd struct {
+	lease    *Lease
+	failures int
+	next     time.Time
+	err      error
+}
+
+// EndPoll lets a polled node go and sets its next poll, at most an interval after the start of this one.
+func (s *Store) EndPoll(ctx context.Context, lease *Lease, failures int, interval time.Duration) error {
+	end := &pollEnd{lease: lease, failures: failures, next: lease.claimedAt.Add(interval)}
+	if failures == 0 {
+		end.next = pollSlot(lease.NodeID, end.next, interval)
+	}
+	ends := &s.pollEnds
+	ends.mutex.Lock()
+	ends.queue = append(ends.queue, end)
+	ends.mutex.Unlock()
+
+	ends.writing.Lock()
+	defer ends.writing.Unlock()
+	ends.mutex.Lock()
+	var batch []*pollEnd
+	if slices.Contains(ends.queue, end) {
+		batch, ends.queue = ends.queue, nil
+	}
+	ends.mutex.Unlock()
+	if batch != nil {
+		// The others must not fail because this caller gives up.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pollEndTimeout)
+		defer cancel()
+		s.endPolls(ctx, batch)
+	}
+	return end.err
+}
+
+// pollSlot returns the node's last slot up to a time. Each node has its own place in the interval,
+// so that nodes which fall due together, as after an outage, are spread out from the next poll on.
+func pollSlot(nodeID int64, latest time.Time, interval time.Duration) time.Time {
+	// Multiples of the golden ratio spread any run of ids evenly.
+	const goldenRatio, one = 40503, 1 << 16
+	place := interval / one * time.Duration(nodeID*goldenRatio%one)
+	return latest.Add(-place).Truncate(interval).Add(place)
+}
+
+// endPolls skips a row that is locked, so that one node cannot hold up the rest. That node is polled again.
+func (s *Store) endPolls(ctx context.Context, batch []*pollEnd) {
+	var nodes, epochs []int64
+	var holders []string
+	var failures []int
+	var nextPolls []time.Time
+	for _, end := range batch {
+		nodes, holders, epochs = append(nodes, end.lease.NodeID), append(holders, end.lease.Holder), append(epochs, end.lease.Epoch)
+		failures, nextPolls = append(failures, end.failures), append(nextPolls, end.next)
+	}
+	const update = `
+		UPDATE node_work w SET holder = NULL, poll_failures = e.failures, poll_at = CASE WHEN w.poll_at IS NOT NULL THEN e.next END
+		FROM unnest($1::bigint[], $2::uuid[], $3::bigint[], $4::int[], $5::timestamptz[]) WITH ORDINALITY AS e (node_id, holder, epoch, failures, next, place)
+		WHERE w.node_id = ANY (ARRAY(SELECT node_id FROM node_work WHERE node_id = ANY ($1) FOR UPDATE SKIP LOCKED))
+			AND (w.node_id, w.holder, w.epoch) = (e.node_id, e.holder, e.epoch)
+			AND EXISTS (SELECT FROM conductors WHERE id = e.holder AND expires_at > clock_timestamp())
+		RETURNING e.place - 1`
+	ended, err := collect(ctx, s.pool, pgx.RowTo[int], update, nodes, holders, epochs, failures, nextPolls)
+	for i, end := range batch {
+		if end.err = err; err == nil && !slices.Contains(ended, i) {
+			end.err = ErrLeaseLost
+		}
+	}
+}
