@@ -22,6 +22,8 @@ const (
 // systemLinks is what has been found out about a system and rarely changes.
 type systemLinks struct {
 	system link
+	// reset is as the system last showed it.
+	reset action
 	// resetTypes is nil until the ActionInfo has been read.
 	resetTypes []schema.ResetType
 	slots      []slotLink
@@ -38,6 +40,7 @@ func (c *call) system(ctx context.Context) (*computerSystem, error) {
 		if normalPath(system.source.path) == normalPath(string(c.links.system)) {
 			c.links.system = link(system.source.path) // Saves the redirect next time.
 		}
+		c.links.reset = system.Actions.Reset
 		return system, nil
 	case err == nil:
 		err = errors.New("it is another kind of resource")

@@ -79,19 +79,25 @@ func (m *Machine) SetPower(ctx context.Context, action drivers.PowerAction) erro
 		if !known {
 			return fmt.Errorf("%w: there is no such action", drivers.ErrUnsupported)
 		}
-		system, err := c.system(ctx)
-		if err != nil {
+		if err := c.enterSystem(ctx); err != nil {
 			return err
 		}
-		resetType, err := c.chooseReset(ctx, system, reset.types)
-		if err != nil {
-			// Some BMCs list only the resets that would change something.
-			if slices.Contains(reset.done, system.PowerState) {
-				return nil
+		// The caller has mostly just read the power state, and with it the resets on offer.
+		resetType := reset.types[0]
+		if !c.offersReset(resetType) {
+			system, err := c.system(ctx)
+			if err != nil {
+				return err
 			}
-			return err
+			if resetType, err = c.chooseReset(ctx, system, reset.types); err != nil {
+				// Some BMCs list only the resets that would change something.
+				if slices.Contains(reset.done, system.PowerState) {
+					return nil
+				}
+				return err
+			}
 		}
-		_, err = c.post(ctx, system.Actions.Reset.Target, map[string]any{"ResetType": resetType})
+		_, err := c.post(ctx, c.links.reset.Target, map[string]any{"ResetType": resetType})
 		problem := refused(err)
 		if problem == nil || errors.Is(problem, drivers.ErrCredentials) {
 			return err
@@ -110,6 +116,11 @@ func (m *Machine) SetPower(ctx context.Context, action drivers.PowerAction) erro
 		}
 		return err
 	})
+}
+
+func (c *call) offersReset(wanted schema.ResetType) bool {
+	known := c.links.reset
+	return known.Target != "" && (slices.Contains(known.ResetTypes, wanted) || len(known.ResetTypes) == 0 && slices.Contains(c.links.resetTypes, wanted))
 }
 
 func (c *call) chooseReset(ctx context.Context, system *computerSystem, wanted []schema.ResetType) (schema.ResetType, error) {
