@@ -2,12 +2,14 @@ VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev
 FUZZTIME ?= 10s
 IMAGE    ?= unironic:dev
 
+BENCHMARK = go test -tags bench ./integration -run '^$$' -benchtime 1x -timeout 2h -v -bench
+
 .DEFAULT_GOAL := help
-.PHONY: help build demo test lint tempest crash chaos fuzz e2e test-metal3 image test-compose dist clean
+.PHONY: help build demo test lint tempest crash chaos fuzz e2e test-metal3 test-kubernetes test-ironic bench scale soak image test-compose dist clean
 .NOTPARALLEL:
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/unironic
 	CGO_ENABLED=0 go build -ldflags '-X main.version=$(VERSION)' -o bin/unironic ./cmd/unironic
@@ -48,6 +50,26 @@ e2e: build ## Boot and deploy QEMU machines with the real agent; needs root; RUN
 test-metal3: build ## Run the real baremetal-operator, named by BMO_BIN and BMO_CRDS; see docs/metal3.md
 	@scripts/install-packages demo
 	go test -tags metal3 ./integration/metal3 -v -count 1 -timeout 45m
+
+test-kubernetes: ## Have a real kube-apiserver check the manifests; see docs/kubernetes.md
+	go test -tags kubernetes ./integration -run TestKubernetes -v -count 1 -timeout 15m
+
+test-ironic: ## Import from Debian's Ironic, and count its BMC calls beside ours; installs it
+	@scripts/install-packages demo
+	@scripts/install-ironic
+	go test -tags ironic ./integration -run TestIronic -v -count 1 -timeout 30m
+
+bench: ## Measure beside Ironic; UNIRONIC_URL and IRONIC_URL name services that already run
+	@scripts/install-packages demo
+	@$(if $(IRONIC_URL),,scripts/install-ironic)
+	$(BENCHMARK) BesideIronic
+
+scale: ## Measure 10,000 simulated machines, 1,000 deploys at once and a takeover; RUN=regexp picks some
+	@scripts/install-packages demo
+	$(BENCHMARK) '$(or $(RUN),Fleet|DeploysAtOnce|OneDeploy|Takeover)'
+
+soak: ## Poll 10,000 simulated machines for an hour, and watch tables and memory
+	@$(MAKE) --no-print-directory scale RUN=Soak
 
 image: ## Build the container image IMAGE (unironic:dev); GO_IMAGE and BASE_IMAGE replace its bases
 	docker build --tag $(IMAGE) --build-arg VERSION=$(VERSION) \

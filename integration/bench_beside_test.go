@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unironic/drivers/sim"
+	"unironic/integration/realironic"
 )
 
 const (
@@ -33,6 +34,11 @@ func BenchmarkBesideIronic(b *testing.B) {
 		ours = newSubject(b, p.url, p.pid)
 	}
 	theirs := newSubject(b, os.Getenv("IRONIC_URL"), 0)
+	if theirs.url == "" {
+		ironic := realironic.Start(b, realironic.Config{})
+		say("Ironic %s, from Debian's package", ironic.Version)
+		theirs = newSubject(b, ironic.URL, ironic.PID)
+	}
 	ours.populate(b)
 	theirs.populate(b)
 

@@ -19,7 +19,7 @@ const (
 	benchNodes       = 1000
 	benchConnections = 8
 	// benchVersion is the newest that Debian 12's Ironic has.
-	benchVersion = "1.80"
+	benchVersion = "1.82"
 )
 
 // subject is a service under load. Its nodes are fake-hardware, so no machine is touched.
