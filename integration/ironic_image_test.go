@@ -152,7 +152,7 @@ func TestIronicImagePodDeploysWithAuthenticationAndTLS(t *testing.T) {
 	s.trust(p.mountCertificate())
 	s.user = ""
 	eventually(t, func() error {
-		_, err := s.check(401, "GET", "/v1/nodes", nil)
+		_, err := s.check(401, "POST", "/v1/nodes", nil)
 		return err
 	})
 }
