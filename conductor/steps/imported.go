@@ -41,6 +41,12 @@ func AwaitedPassword(node *model.Node) error {
 		"baremetal node set %s --driver-info %s=PASSWORD", node.Label(), key)
 }
 
+// CheckDriverInfo says what, other than an awaited password, keeps a node from reaching its BMC.
+func CheckDriverInfo(node *model.Node) error {
+	_, err := configuredSystem(implementation(node, "power"), node)
+	return err
+}
+
 // IdentifyImported learns, once, what verification would have: the machine's other names, by which
 // a second node for it is kept from wiping it. It writes nothing to the BMC.
 func (r *Run) IdentifyImported(ctx context.Context) {

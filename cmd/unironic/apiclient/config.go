@@ -75,6 +75,13 @@ func splitURL(text string) (*url.URL, *url.Userinfo, error) {
 	return &url.URL{Scheme: root.Scheme, Host: strings.ToLower(root.Host), Path: path}, login, nil
 }
 
+// SameServer reports whether two URLs, as typed, name one API.
+func SameServer(one, other string) bool {
+	first, _, firstErr := splitURL(one)
+	second, _, secondErr := splitURL(other)
+	return firstErr == nil && secondErr == nil && *first == *second
+}
+
 func unescape(text string) string {
 	if plain, err := url.PathUnescape(text); err == nil {
 		return plain
