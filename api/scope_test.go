@@ -67,3 +67,25 @@ func TestAStepThatIsNotBuiltFailsAndTouchesNothing(t *testing.T) {
 	}
 	assert.True(t, machine.Snapshot().PoweredOn)
 }
+
+func TestVIFsAndEventsAreCheckedAndChangeNothing(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	const mac = "52:54:00:00:00:01"
+	port := s.create("ports", obj{"node_uuid": s.createNode("n"), "address": mac})
+	before := s.get("/v1/ports/" + port).raw
+
+	s.expect(http.StatusNoContent, "POST", "/v1/nodes/n/vifs", obj{"id": "vif-1", "port_uuid": port})
+	s.expect(http.StatusBadRequest, "POST", "/v1/nodes/n/vifs", obj{"id": "vif-1", "port_uuid": port, "portgroup_uuid": port})
+	s.expect(http.StatusBadRequest, "POST", "/v1/nodes/n/vifs", obj{})
+	assert.JSONEq(t, `{"vifs": []}`, s.get("/v1/nodes/n/vifs").raw)
+	s.expect(http.StatusNoContent, "DELETE", "/v1/nodes/n/vifs/vif-1", nil)
+
+	event := obj{"event": "network.bind_port", "port_id": port, "mac_address": mac, "status": "ACTIVE"}
+	events := obj{"events": []any{event}}
+	s.expect(http.StatusNoContent, "POST", "/v1/events", events)
+	s.expect(http.StatusNotFound, "POST", "/v1/events", events, versionHeader, "1.53")
+	event["event"] = "network.other"
+	s.expect(http.StatusBadRequest, "POST", "/v1/events", events)
+	assert.Equal(t, before, s.get("/v1/ports/"+port).raw)
+}
