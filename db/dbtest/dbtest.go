@@ -1,7 +1,11 @@
 // Package dbtest gives tests real PostgreSQL databases.
 //
-// No test sees another's data, and no process or folder outlives the test
-// binary, even if that panics or is killed.
+// URL's databases are in a container when a Docker engine answers and can supply
+// the image, and otherwise in a server run from the installed binaries.
+// UNIRONIC_TEST_POSTGRES_IMAGE names another image, or is "none".
+//
+// No test sees another's data, and no process, container or folder outlives the
+// test binary, even if that panics or is killed.
 package dbtest
 
 import (
@@ -24,12 +28,18 @@ import (
 
 const patience = 2 * time.Minute
 
+// sharedServer is a containerServer or a local.Server.
+type sharedServer interface {
+	URL() string
+	Stop() error
+}
+
 // shared is the test binary's one server, started when first needed.
 var shared struct {
 	managed   bool // Main is running, and will stop it
 	once      sync.Once
 	scratch   *scratchDir
-	server    *local.Server
+	server    sharedServer
 	err       error
 	databases atomic.Int64
 }
@@ -59,11 +69,7 @@ func Main(m *testing.M) int {
 func URL(t testing.TB) string {
 	t.Helper()
 	require.True(t, shared.managed, "dbtest.URL needs a TestMain that calls dbtest.Main")
-	shared.once.Do(func() {
-		if shared.scratch, shared.err = newScratchDir(); shared.err == nil {
-			shared.server, shared.err = start(shared.scratch.path, true)
-		}
-	})
+	shared.once.Do(func() { shared.server, shared.err = startShared() })
 	require.NoError(t, shared.err)
 
 	admin := shared.server.URL()
@@ -71,6 +77,24 @@ func URL(t testing.TB) string {
 	require.NoError(t, execute(admin, "CREATE DATABASE "+name))
 	t.Cleanup(func() { require.NoError(t, execute(admin, "DROP DATABASE "+name+" WITH (FORCE)")) })
 	return strings.Replace(admin, "/postgres?", "/"+name+"?", 1)
+}
+
+func startShared() (sharedServer, error) {
+	contained, err := startContainer()
+	if err == nil {
+		return contained, nil
+	}
+	if !errors.Is(err, errNoEngine) {
+		fmt.Fprintln(os.Stderr, "dbtest: using the installed PostgreSQL, since Docker cannot run", err)
+	}
+	if shared.scratch, err = newScratchDir(); err != nil {
+		return nil, err
+	}
+	installed, err := start(shared.scratch.path, true)
+	if err != nil {
+		return nil, err
+	}
+	return installed, nil
 }
 
 func start(dir string, disposable bool) (*local.Server, error) {

@@ -11,7 +11,8 @@ import (
 )
 
 // Server is a PostgreSQL of one test's own, to be disturbed. Its commits are
-// durable. Call its methods, URL aside, from the test's goroutine.
+// durable, and it always runs from the installed binaries. Call its methods, URL
+// aside, from the test's goroutine.
 type Server struct {
 	t       testing.TB
 	dir     string
