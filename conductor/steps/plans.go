@@ -49,6 +49,9 @@ func (s Settings) PlanFor(verb string, node *model.Node, ports []*model.Port, ar
 	default:
 		return nil, model.Refuse(model.Unsupported, "Driver %s does not support %s (disabled or not implemented).", node.Driver, verb)
 	}
+	if err := AwaitedPassword(node); err != nil && plan != nil && len(plan.Steps) > 0 {
+		return nil, model.Refuse(model.Invalid, "Node %s was not touched: %v", node.Label(), err)
+	}
 	for _, kind := range needs {
 		if err := s.Validate(kind, node, ports); err != nil {
 			return nil, model.Refuse(model.Invalid, "Failed to validate the %s interface of node %s: %v", kind, node.Label(), err)
