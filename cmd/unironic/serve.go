@@ -197,6 +197,10 @@ func (s *service) run(ctx context.Context, beside func(context.Context) error) e
 		parts.Go(func() error { return beside(ctx) })
 	}
 	parts.Go(func() error { return s.storage.watch(ctx) })
+	parts.Go(func() error {
+		manageMemory(ctx)
+		return nil
+	})
 	return parts.Wait()
 }
 
