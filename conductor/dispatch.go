@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"unironic/db"
+	"unironic/db/model"
 )
 
 // A job that waits for a BMC holds only a goroutine and a socket, so the limits are generous. Polls
@@ -103,8 +104,10 @@ func (t *tenure) claim(ctx context.Context, workers *sync.WaitGroup, polls bool)
 			return claimed, nil
 		}
 		leases, err := claim(ctx, t.holder, limit)
+		// If this fails, each job reads its own node, and one that cannot be read stops no other.
+		nodes, _ := t.Store.LeasedNodes(ctx, leases)
 		for _, lease := range leases {
-			t.start(ctx, workers, lease)
+			t.start(ctx, workers, lease, nodes[lease.NodeID])
 		}
 		if claimed += len(leases); err != nil || len(leases) < limit {
 			return claimed, err
@@ -121,9 +124,9 @@ func (t *tenure) room(polls bool) int {
 	return maxWorkJobs - (len(t.jobs) - t.polls)
 }
 
-func (t *tenure) start(ctx context.Context, workers *sync.WaitGroup, lease *db.Lease) {
+func (t *tenure) start(ctx context.Context, workers *sync.WaitGroup, lease *db.Lease, node *model.Node) {
 	ctx, cancel := context.WithCancel(ctx)
-	j := &job{tenure: t, lease: lease, cancel: cancel}
+	j := &job{tenure: t, lease: lease, cancel: cancel, node: node}
 	t.track(j, true)
 	workers.Go(func() {
 		defer cancel()

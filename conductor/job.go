@@ -31,12 +31,13 @@ type job struct {
 // run reports whether the job released its lease. If not, what it was doing stays due.
 func (j *job) run(ctx context.Context) bool {
 	var err error
-	if j.node, err = j.store().NodeByID(ctx, j.lease.NodeID); err == nil {
-		if j.lease.Polling {
-			err = j.poll(ctx)
-		} else {
-			err = j.work(ctx)
-		}
+	if j.node == nil {
+		j.node, err = j.store().NodeByID(ctx, j.lease.NodeID)
+	}
+	if err == nil && j.lease.Polling {
+		err = j.poll(ctx)
+	} else if err == nil {
+		err = j.work(ctx)
 	}
 	if err != nil && ctx.Err() == nil && !errors.Is(err, db.ErrLeaseLost) && !model.Refused(err, model.NotFound) {
 		j.log(zerolog.WarnLevel).Err(err).Msg("work on the node was cut short, and will be taken up again")

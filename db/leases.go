@@ -39,6 +39,23 @@ func (s *Store) LeasedPlan(lease *Lease) (*model.Plan, error) {
 	return plan, err
 }
 
+// LeasedNodes reads the nodes of fresh leases in one query, and returns them by id.
+func (s *Store) LeasedNodes(ctx context.Context, leases []*Lease) (map[int64]*model.Node, error) {
+	if len(leases) == 0 {
+		return nil, nil
+	}
+	ids := make([]int64, len(leases))
+	for i, lease := range leases {
+		ids[i] = lease.NodeID
+	}
+	nodes, err := s.nodesWhere(ctx, s.pool, `n.id = ANY ($1)`, ids)
+	byID := make(map[int64]*model.Node, len(nodes))
+	for _, node := range nodes {
+		byID[node.ID] = node
+	}
+	return byID, err
+}
+
 // ClaimWork leases nodes whose plan or call is due, the longest due first.
 func (s *Store) ClaimWork(ctx context.Context, holder string, limit int) ([]*Lease, error) {
 	return s.claim(ctx, holder, limit, false, `w.due_at <= now()`, `w.due_at`)

@@ -144,10 +144,11 @@ func (p *plant) tableSizes(b *testing.B) string {
 		FROM pg_stat_user_tables WHERE relname IN ('nodes', 'node_work', 'node_history', 'node_facts', 'boots', 'conductors')`)[0]
 }
 
-// BenchmarkSoak has a twentieth of a fleet keep an idle agent running, as fast track does.
+// BenchmarkSoak has a twentieth of a fleet keep an idle agent running, as fast track does. Its BMCs
+// speak plain HTTP, which leaves the machine usable for the hour.
 func BenchmarkSoak(b *testing.B) {
 	const size, agents, reports = 10000, 500, 6
-	f := &fleet{plant: startPlant(b, slowBMCs)}
+	f := &fleet{plant: startPlant(b, sim.Config{Latency: slowBMCs.Latency})}
 	f.hosts = f.addHosts(b, f.privateURL(), size)
 	across(agents, 8, func(i int) {
 		f.hosts[i].set(object{"/driver_info/fast_track": true})
