@@ -50,6 +50,11 @@ linters:
           files: ["${base-path}/conductor/lifecycle/**"]
           allow: [unironic/conductor/lifecycle, unironic/db/model]
           deny: *our-other-packages
+        explain:
+          list-mode: lax
+          files: ["${base-path}/conductor/explain/**"]
+          allow: [unironic/conductor/explain, unironic/conductor/lifecycle, unironic/conductor/steps, unironic/db/model]
+          deny: *our-other-packages
         steps:
           list-mode: lax
           files: ["${base-path}/conductor/steps/**", "!$test"]
@@ -81,7 +86,7 @@ linters:
           deny: *our-other-packages
         embedded:
           list-mode: lax
-          files: ["${base-path}/migrations/**", "${base-path}/openapi/**"]
+          files: ["${base-path}/migrations/**", "${base-path}/openapi/**", "${base-path}/api/ui/**"]
           allow: [unironic/migrations, unironic/openapi]
           deny: *our-other-packages
         integration:

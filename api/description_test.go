@@ -37,6 +37,11 @@ func description(t testing.TB) *openapi3.T {
 func heldToDescription(t testing.TB, handler http.Handler) http.Handler {
 	described := description(t)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == streamRoute().pattern { // it has no end to record; its tests check each event
+			handler.ServeHTTP(w, r)
+			return
+		}
+		r.Header.Del("Accept-Encoding")
 		recorded := httptest.NewRecorder()
 		handler.ServeHTTP(recorded, r)
 		if c := (&call{server: handler.(*server), w: httptest.NewRecorder(), request: r}); c.findRoute() == nil {
@@ -70,7 +75,7 @@ func TestDescriptionHasEveryRouteAndNoOther(t *testing.T) {
 			undone[method+" "+path] = operation
 		}
 	}
-	for _, route := range allRoutes() {
+	for _, route := range slices.Concat(allRoutes(), liveRoutes()) {
 		name := route.method + " " + route.pattern
 		operation := undone[name]
 		delete(undone, name)

@@ -34,6 +34,7 @@ type route struct {
 	frequent bool
 }
 
+// allRoutes are those that a client of the API calls for one answer.
 func allRoutes() []route {
 	return slices.Concat(
 		discoveryRoutes(), serviceRoutes(), agentRoutes(), driverRoutes(), conductorRoutes(),
@@ -41,9 +42,12 @@ func allRoutes() []route {
 		vifRoutes(), consoleRoutes(), raidRoutes(), portRoutes(), portgroupRoutes(), chassisRoutes(), volumeRoutes(),
 		allocationRoutes(), deployTemplateRoutes(), runbookRoutes(), inspectionRuleRoutes(), eventRoutes(),
 		biosRoutes(), firmwareRoutes(), inspectionRoutes(), virtualMediaRoutes(), vendorRoutes(), indicatorRoutes(),
-		nmiRoutes(), bootModeRoutes(),
+		nmiRoutes(), bootModeRoutes(), explainRoutes(),
 	)
 }
+
+// liveRoutes are the event stream, which has no end, and the dashboard's files.
+func liveRoutes() []route { return append(dashboardRoutes(), streamRoute()) }
 
 // since makes routes begin no earlier than a version.
 func since(minor int, routes ...route) []route {

@@ -14,6 +14,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-chi/chi/v5"
@@ -37,8 +38,8 @@ type Config struct {
 	ReadOnlyUsers []string
 	// Metrics, if set, is served at /metrics to every user.
 	Metrics http.Handler
-	// Observe, if set, is told of each request. The route is a pattern, or "" if none matched, and the
-	// method is a known one or "other", so that a client cannot invent labels.
+	// Observe, if set, is told of each request but a stream. The route is a pattern, or "" if none
+	// matched, and the method is a known one or "other", so that a client cannot invent labels.
 	Observe func(method, route string, status int, took time.Duration)
 }
 
@@ -55,15 +56,20 @@ type server struct {
 	router      *chi.Mux
 	// routes holds each route under its method and pattern.
 	routes map[string]*route
+	feed   feed
+	// running holds, for each *http.Server that has had a stream, a context that ends at its shutdown.
+	running sync.Map
 }
 
 // New returns the API's handler. It starts no goroutine.
-func New(cfg Config) (http.Handler, error) { return newServer(cfg, allRoutes()) }
+func New(cfg Config) (http.Handler, error) {
+	return newServer(cfg, slices.Concat(allRoutes(), liveRoutes()))
+}
 
 func newServer(cfg Config, routes []route) (http.Handler, error) {
 	s := &server{
 		store: cfg.Store, intake: cfg.Intake, log: cfg.Log, router: chi.NewMux(), routes: map[string]*route{},
-		metrics: cfg.Metrics, observe: cfg.Observe,
+		metrics: cfg.Metrics, observe: cfg.Observe, feed: feed{store: cfg.Store},
 		publicURL: strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(cfg.PublicURL), "/"), "/v1"),
 	}
 	if public, err := url.Parse(s.publicURL); s.publicURL != "" &&
@@ -95,7 +101,8 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c.write(body)
 	took := time.Since(started)
 	c.logAccess(err, took)
-	if s.observe != nil {
+	// A stream's length is no measure of speed.
+	if s.observe != nil && w.Header().Get("Content-Type") != eventStreamType {
 		method, pattern := "other", ""
 		if slices.Contains(methods, r.Method) {
 			method = r.Method

@@ -25,7 +25,10 @@ func TestIncidentRemovedServerCanBeDeleted(t *testing.T) {
 		assert.Contains(t, string(h.expect(200, "GET", h.path("/history"), nil).body), words)
 		assert.Contains(t, h.refused("adopt"), words)
 	})
-	gone.expect(204, "DELETE", gone.path(""), nil)
+	gone.set(object{"/name": "metal3~worker-0"})
+	gone.explainsAs("removed-server")
+	gone.takeWayOut("If the machine is gone for good")
+	gone.expect(404, "GET", gone.path(""), nil)
 
 	require.NoError(t, returning.Heal())
 	assert.Empty(t, returning.run("manage", "manageable").LastError)
@@ -47,6 +50,7 @@ func TestIncidentScaleDownBootsTheDiscoveryISO(t *testing.T) {
 	h.request(200, "PATCH", "", []object{{"op": "replace", "path": "/maintenance", "value": true}})
 	assert.Empty(t, h.node().MaintenanceReason)
 	assert.Contains(t, h.lastEvent("maintenance_requested"), "No reason was given. [client "+userAgent)
+	h.explainsAs("maintenance-without-reason")
 }
 
 func TestIncidentIgnoredBootOverrideIsNamed(t *testing.T) {
@@ -57,6 +61,7 @@ func TestIncidentIgnoredBootOverrideIsNamed(t *testing.T) {
 	h.useLiveISO()
 	assert.Contains(t, h.run("active", "deploy failed").LastError, "override")
 	assert.Zero(t, h.Snapshot().Boots)
+	h.explainsAs("override-dropped")
 
 	h.fault(sim.Faults{OverrideIgnored: true})
 	h.run("active", "active")
@@ -65,6 +70,7 @@ func TestIncidentIgnoredBootOverrideIsNamed(t *testing.T) {
 	h.awaitPolls(3)
 	assert.Len(t, h.events("instance_not_booted"), 1)
 	assert.Empty(t, h.node().LastError)
+	h.explainsAs("instance-not-booted")
 
 	assert.Contains(t, h.run("deleted", "clean failed").LastError, "The ISO was never read")
 }
@@ -80,6 +86,7 @@ func TestIncidentWrongWorkerIsLeftAlone(t *testing.T) {
 	neighbour.expect(204, "DELETE", neighbour.path(""), nil)
 	assert.Contains(t, neighbour.lastEvent("requested_deleted"), userAgent)
 	assert.Contains(t, neighbour.lastEvent("deleted"), userAgent)
+	neighbour.explainsAs("deleted")
 
 	// The same machine under another node, with its address spelled another way.
 	info := worker.DriverInfo()
@@ -98,6 +105,8 @@ func TestIncidentWrongWorkerIsLeftAlone(t *testing.T) {
 	twin.run("manage", "manageable")
 	twin.run("adopt", "active")
 	assert.Contains(t, twin.run("deleted", "error").LastError, worker.uuid)
+	twin.explainsAs("same-machine")
+	worker.explains("Node twin (" + twin.uuid + ") is the same machine")
 
 	machine := worker.Snapshot()
 	assert.Equal(t, untouched, machine.BMCWrites)
@@ -122,7 +131,9 @@ func TestIncidentMassWipeIsQueued(t *testing.T) {
 		assert.Contains(t, h.lastEvent("waiting"), "--max-concurrent-cleans")
 		assert.Zero(t, h.Snapshot().BMCWrites)
 	}
+	hosts[4].explainsAs("clean-queue")
 	hosts[4].run("abort", "clean failed")
+	s.printsAs("attention")
 
 	// A place is freed by finishing, and by deletion.
 	require.NoError(t, hosts[0].Heal())
@@ -167,12 +178,15 @@ func TestIncidentDeletedNodeLeavesNothingToItsSuccessor(t *testing.T) {
 	assert.Equal(t, "clean wait", n.State)
 	assert.Empty(t, n.InternalInfo["agent_url"])
 	assert.Equal(t, []string{"deploy.write_image"}, old.Snapshot().Steps)
+	heir.explains("An earlier node with its name or UUID", "deleted in state wait call-back by client "+userAgent,
+		"Waiting for the agent to call back", "baremetal node abort "+old.Name())
 }
 
 // A host did not come back from its fourth remediation power cycle.
 func TestIncidentHundredPowerCyclesAllReturn(t *testing.T) {
 	t.Parallel()
-	h := startSite(t).manageableHost(sim.MachineConfig{PoweredOn: true, Quirks: []sim.Quirk{sim.FourSessions, sim.RefusesNoOpReset}})
+	s := startSite(t)
+	h := s.manageableHost(sim.MachineConfig{PoweredOn: true, Quirks: []sim.Quirk{sim.FourSessions, sim.RefusesNoOpReset}})
 	h.run("adopt", "active")
 	var lastCall atomic.Value
 	h.Intercept(func(call sim.Call) sim.Verdict {
@@ -196,4 +210,9 @@ func TestIncidentHundredPowerCyclesAllReturn(t *testing.T) {
 	assert.Equal(t, 200, machine.Resets)
 	assert.Equal(t, 1, machine.Logins)
 	assert.False(t, slices.ContainsFunc(h.history(), func(e event) bool { return e.Severity != "INFO" }))
+
+	h.PressPowerButton()
+	s.sql(`UPDATE node_work SET poll_at = now()`)
+	h.await(func(n node) bool { return n.Power == "power off" })
+	h.explainsAs("power-surprise")
 }

@@ -30,6 +30,10 @@ func TestATimeoutNamesTheLastMilestoneAndTheURL(t *testing.T) {
 		for _, words := range append(test.says, "timeout after 4s", iso, s.url) {
 			assert.Contains(t, lastError, words)
 		}
+		h.explains(append(test.says, "The agent never called back", "baremetal node deploy "+h.Name())...)
+		if test.faults.AgentNeverStarts {
+			h.explainsAs("agent-silent")
+		}
 	})
 }
 
@@ -37,6 +41,7 @@ func TestAnAgentStepThatHangsTimesOut(t *testing.T) {
 	t.Parallel()
 	h := startSite(t, "--agent-step-timeout", "1s").writingHost()
 	assert.Contains(t, h.settle("deploy failed").LastError, "waiting for the agent to finish deploy.write_image")
+	h.explains("A step ran out of time", "the agent to finish deploy.write_image", "baremetal node deploy "+h.Name())
 }
 
 func TestADeadBMCEndsEveryRequestAndLetsTheNodeGo(t *testing.T) {
@@ -44,9 +49,11 @@ func TestADeadBMCEndsEveryRequestAndLetsTheNodeGo(t *testing.T) {
 	h := startSite(t, "--bmc-retry-time", "500ms").activeHost(sim.MachineConfig{})
 	h.fault(sim.Faults{BMCRefusesConnections: true})
 	assert.Contains(t, h.power("power off").LastError, "connection refused")
+	h.explains("connection refused", `A client asked for "power off"`, "Send the request again")
 	assert.Contains(t, h.run("deleted", "error").LastError, "connection refused")
-	h.request(202, "PUT", "/maintenance", nil)
-	h.expect(204, "DELETE", h.path(""), nil)
+	h.explainsAs("dead-bmc")
+	h.takeWayOut("If the machine is gone for good")
+	h.expect(404, "GET", h.path(""), nil)
 }
 
 func TestManageOutlastsAShortOutage(t *testing.T) {
@@ -55,6 +62,7 @@ func TestManageOutlastsAShortOutage(t *testing.T) {
 	h.fault(sim.Faults{BMCError: "restarting"})
 	h.ask("manage")
 	h.awaitPolls(5)
+	h.explains("Waiting for another try after", "restarting", "the work ends by itself")
 	h.fault(sim.Faults{})
 	h.settle("manageable")
 }

@@ -6,3 +6,224 @@ paths:
       responses:
         "200": {description: OK, content: {text/plain: {}, "*/*": {}}}
         default: {$ref: "#/components/responses/Error"}
+  /unironic:
+    get:
+      summary: Show the dashboard
+      responses:
+        "200": {description: OK, content: {text/html: {}}}
+        default: {$ref: "#/components/responses/Error"}
+  /unironic/ui/{file}:
+    parameters: [{name: file, in: path, required: true, schema: {type: string}}]
+    get:
+      summary: Get a file of the dashboard. Their names may change.
+      responses:
+        "200": {description: OK, content: {"*/*": {}}}
+        default: {$ref: "#/components/responses/Error"}
+  /unironic/attention:
+    get:
+      summary: List the nodes that need attention, by problem
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Attention"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /unironic/conductors:
+    get:
+      summary: List the conductors with their leases, and the work of each group
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Loads"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /unironic/events:
+    get:
+      summary: Follow every node's history as server-sent events
+      description: The first event is ready or reset. Each after it is named history, and its data is a FullEvent.
+      parameters:
+        - {name: after, in: query, description: "The id of the last event seen.", schema: {type: integer, minimum: 0}}
+        - {name: Last-Event-ID, in: header, description: "The same; it wins over after.", schema: {type: integer, minimum: 0}}
+      responses:
+        "200": {description: OK, content: {text/event-stream: {}}}
+        default: {$ref: "#/components/responses/Error"}
+  /unironic/nodes:
+    get:
+      summary: List every node in brief
+      parameters:
+        - {name: uuids, in: query, description: "Only these nodes, with commas between them.", schema: {type: string}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Fleet"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /unironic/nodes/{node}:
+    parameters: [{name: node, in: path, required: true, schema: {type: string}}]
+    get:
+      summary: Explain a node, or a deleted one
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /unironic/nodes/{node}/agent-logs/{id}:
+    parameters:
+      - {name: node, in: path, required: true, schema: {type: string}}
+      - {name: id, in: path, required: true, schema: {type: integer}}
+    get:
+      summary: Download an agent's logs of a failed run. Read-only users may not.
+      responses:
+        "200": {description: OK, content: {application/gzip: {}}}
+        default: {$ref: "#/components/responses/Error"}
+components:
+  schemas:
+    NodeSummary:
+      type: object
+      additionalProperties: false
+      required: [uuid, provision_state, since, category]
+      properties: &summary
+        uuid: {type: string, format: uuid}
+        name: {type: string}
+        driver: {type: string}
+        conductor_group: {type: string}
+        resource_class: {type: string}
+        provision_state: {type: string}
+        since: &time {type: string, format: date-time}
+        power_state: {type: string}
+        maintenance: {type: boolean}
+        fault: {type: string}
+        category: {type: string, enum: [active, available, working, enrolled, maintenance, failed, deleted]}
+        problem: {type: string, description: "Set if the node needs attention. More codes may come."}
+    Fleet:
+      type: object
+      additionalProperties: false
+      required: [now, nodes]
+      properties:
+        now: *time
+        nodes: {type: array, items: {$ref: "#/components/schemas/NodeSummary"}}
+    Attention:
+      type: object
+      additionalProperties: false
+      required: [now, nodes, groups]
+      properties:
+        now: *time
+        nodes: {type: integer, description: "The size of the fleet."}
+        groups:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [problem, title, advice, count, nodes]
+            properties:
+              problem: {type: string}
+              title: {type: string}
+              advice: {type: string}
+              count: {type: integer}
+              nodes:
+                type: array
+                maxItems: 20
+                items: {type: object, additionalProperties: false, properties: {<<: *summary, text: {type: string}}}
+    Cause:
+      type: object
+      additionalProperties: false
+      required: [code, severity, text, by]
+      properties:
+        at: *time
+        code: {type: string}
+        severity: {type: string}
+        change: {type: string}
+        text: {type: string}
+        by: {type: string}
+        request_id: {type: string}
+    Explanation:
+      type: object
+      additionalProperties: false
+      required: [now, uuid, provision_state, since, category, deleted, cause]
+      properties:
+        <<: *summary
+        now: *time
+        deleted: {type: boolean}
+        target_provision_state: {type: string}
+        cause: {$ref: "#/components/schemas/Cause"}
+        request: {$ref: "#/components/schemas/Cause"}
+        maintenance_cause: {$ref: "#/components/schemas/Cause"}
+        last_error: {type: string}
+        warnings: {type: array, items: {$ref: "#/components/schemas/Cause"}}
+        notes: {type: array, items: {type: string}}
+        work:
+          type: object
+          additionalProperties: false
+          required: [operation, purpose, steps, done]
+          properties:
+            operation: {type: string}
+            purpose: {type: string}
+            steps:
+              type: array
+              items:
+                type: object
+                additionalProperties: false
+                properties: &step {name: {type: string}, task: {type: string}}
+            done: {type: integer}
+            step_since: *time
+            conductor: {type: string}
+            waiting_for: {type: string}
+            deadline: *time
+            failure: {type: string}
+        boot:
+          type: object
+          additionalProperties: false
+          properties:
+            milestones: {type: array, items: {type: object, additionalProperties: false, properties: {name: {type: string}, at: *time}}}
+            agent_version: {type: string}
+            last_heartbeat: *time
+        agent_logs:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties: {id: {type: integer}, at: *time, operation: {type: string}, size: {type: integer}, path: {type: string}}
+        problem_title: {type: string}
+        advice: {type: string}
+        ways_out:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [text]
+            properties: {text: {type: string}, commands: {type: array, items: {type: string}}}
+        timeline:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [name, operation, started_at, outcome]
+            properties:
+              <<: *step
+              operation: {type: string}
+              request_id: {type: string}
+              started_at: *time
+              ended_at: *time
+              outcome: {type: string, enum: [done, failed, interrupted, running]}
+        history: {type: array, maxItems: 200, items: {$ref: "#/components/schemas/Cause"}}
+    Loads:
+      type: object
+      additionalProperties: false
+      required: [now, conductors, groups]
+      properties:
+        now: *time
+        conductors:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              name: {type: string}
+              conductor_group: {type: string}
+              alive: {type: boolean}
+              started_at: *time
+              renewed_at: *time
+              expires_at: *time
+              plans: {type: integer}
+              polls: {type: integer}
+              nodes: {type: array, items: {type: object, additionalProperties: false, properties: {uuid: {type: string}, name: {type: string}}}}
+        groups:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              conductor_group: {type: string}
+              nodes: {type: integer}
+              running: {type: integer}
+              due: {type: integer}
+              waiting: {type: integer}

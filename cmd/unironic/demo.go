@@ -32,6 +32,8 @@ func demoCommand() *cobra.Command {
 		Short: "Serve, with a rack of simulated machines that it deploys",
 		Long: "Serve, with a rack of simulated machines that it deploys.\n\n" +
 			"It uses a temporary folder unless given --data-dir, and refuses a database that holds other nodes.",
+		Example: "  unironic demo\n" +
+			"  unironic demo --listen 127.0.0.1:7385 --boot-listen 127.0.0.1:7180",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if err := options.check(command.Flags()); err != nil {
@@ -77,7 +79,7 @@ func runDemo(ctx context.Context, options *serveOptions, out io.Writer) (err err
 	}
 	defer rack.Close()
 	return service.run(ctx, func(ctx context.Context) error {
-		fmt.Fprintf(out, "Deploying %d simulated Redfish machines by virtual media.\n\n", demoMachines)
+		fmt.Fprintf(out, "Deploying %d simulated Redfish machines by virtual media.\nWatch at %s/unironic/\n\n", demoMachines, service.api.url)
 		nodes, err := enrolRack(ctx, service, rack)
 		if err == nil {
 			err = deployRack(ctx, service, nodes, newDemoProgress(out))
@@ -177,9 +179,11 @@ func printNextSteps(out io.Writer, s *service, rack *sim.Rack) {
 		login = "OS_AUTH_TYPE=http_basic OS_USERNAME=... OS_PASSWORD=..."
 	}
 	fmt.Fprintf(out, `
-Try the stock client (python3-ironicclient) in another terminal:
+The dashboard is at %[2]s/unironic/
+In another terminal, ask why, or try the stock client (python3-ironicclient):
 
   export %[1]s OS_ENDPOINT=%[2]s
+  %[5]s explain %[3]s
   baremetal node list
   baremetal node history list %[3]s
   baremetal node power off %[3]s
@@ -188,5 +192,5 @@ Try the stock client (python3-ironicclient) in another terminal:
   baremetal node deploy %[3]s --wait
 
 Ctrl-C stops the demo.
-`, login, s.api.url, rack.Machines()[0].Name(), rack.Images().LiveISO.URL)
+`, login, s.api.url, rack.Machines()[0].Name(), rack.Images().LiveISO.URL, os.Args[0])
 }

@@ -39,19 +39,32 @@ func rootCommand() *cobra.Command {
 		Short: "Provision physical servers through the API of OpenStack Ironic",
 		Long: "Provision physical servers through the API of OpenStack Ironic.\n\n" +
 			"Each flag is also an environment variable: --boot-listen is UNIRONIC_BOOT_LISTEN.",
+		Example: "  unironic demo\n" +
+			"  unironic serve --data-dir ./data\n" +
+			"  unironic explain worker-3",
 		SilenceUsage:      true,
 		SilenceErrors:     true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return readEnvironment(command.Flags()) },
 	}
-	root.AddCommand(serveCommand(), demoCommand(), simCommand(), migrateCommand(), backupCommand(), restoreCommand(), rekeyCommand(), &cobra.Command{
-		Use:   "version",
-		Short: "Print the version",
-		Args:  cobra.NoArgs,
+	migrate, backup := migrateCommand(), backupCommand()
+	migrate.Example = "  unironic migrate --database-url postgres://unironic@db.example.com/unironic --secret-key-file key"
+	backup.Example = "  unironic backup --data-dir /var/lib/unironic backup.sql\n" +
+		"  unironic backup --data-dir /var/lib/unironic - | gzip > backup.sql.gz"
+	root.AddCommand(serveCommand(), demoCommand(), explainCommand(), simCommand(), migrate, backup, restoreCommand(), rekeyCommand(), versionCommand())
+	addCompletion(root)
+	return root
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "version",
+		Short:   "Print the version",
+		Example: "  unironic version",
+		Args:    cobra.NoArgs,
 		Run: func(command *cobra.Command, _ []string) {
 			fmt.Fprintln(command.OutOrStdout(), "unironic", buildVersion())
 		},
-	})
-	return root
+	}
 }
 
 // readEnvironment fills the flags that the command line left out.

@@ -1,0 +1,55 @@
+// The small things that several views show.
+
+import { el } from './dom.js';
+import { label } from './fleet.js';
+
+/** @import { NodeName, Summary } from './types.js' */
+
+/** @param {number} number */
+export const count = (number) => number.toLocaleString('en');
+
+/** @param {Summary} node Each look has a shape as well as a colour. */
+export function lookOf(node) {
+  return node.problem && node.category !== 'failed' && node.category !== 'maintenance' ? 'warning' : node.category;
+}
+
+/** @param {string} look */
+export const mark = (look) => el('span', { class: `mark ${look}`, 'aria-hidden': 'true' });
+
+/** @param {NodeName} node */
+export const pathOf = (node) => `#/nodes/${encodeURIComponent(node.uuid)}`;
+
+/** @param {NodeName} node */
+export const nodeLink = (node) => el('a.name', { href: pathOf(node) }, label(node));
+
+/** @param {Summary} node */
+export function stateWords(node) {
+  return node.provision_state + (node.maintenance ? `, ${node.fault ?? 'in maintenance'}` : '');
+}
+
+/** @param {string} severity */
+export function severityMark(severity) {
+  const look = { ERROR: 'failed', WARNING: 'warning' }[severity];
+  return look ? el('span', { class: `mark ${look}`, role: 'img', 'aria-label': severity.toLowerCase() }) : mark('enrolled');
+}
+
+/**
+ * @param {string} title
+ * @param {...import('./dom.js').Child} children
+ */
+export const panel = (title, ...children) => el('section.panel', {}, el('h2', {}, title), ...children);
+
+/** @param {string} text */
+export const quiet = (text) => el('p.faint', {}, text);
+
+/**
+ * @param {string[]} headings one that starts with # is of numbers
+ * @param {import('./dom.js').Child[][]} rows
+ */
+export function table(headings, rows) {
+  /** @param {number} column */
+  const aligned = (column) => ({ class: headings[column].startsWith('#') && 'number' });
+  return el('div.scrolls', {}, el('table', {},
+    el('thead', {}, el('tr', {}, ...headings.map((heading, i) => el('th', aligned(i), heading.replace('#', ''))))),
+    el('tbody', {}, ...rows.map((row) => el('tr', {}, ...row.map((cell, i) => el('td', aligned(i), cell)))))));
+}

@@ -1,0 +1,46 @@
+// A node's last plans, with a bar for each step.
+
+import { el } from './dom.js';
+import { mark, panel } from './parts.js';
+import { exactSpan, now, stamp } from './time.js';
+
+/** @import { Step, StepRun } from './types.js' */
+
+const plansShown = 4;
+
+/** @type {Record<string, string>} */
+const looks = { done: 'active', running: 'working', failed: 'failed', interrupted: 'maintenance' };
+
+/** @param {Step} step */
+export const stepName = (step) => (step.name === 'run_agent_step' && step.task) || step.name;
+
+/** @param {StepRun} run */
+const endOf = (run) => (run.ended_at ? Date.parse(run.ended_at) : now());
+
+/** @param {StepRun[]} runs oldest first */
+export function timeline(runs) {
+  /** @type {StepRun[][]} */
+  const plans = [];
+  for (const run of runs) {
+    if (plans[0]?.[0].operation === run.operation && plans[0][0].request_id === run.request_id) plans[0].push(run);
+    else plans.unshift([run]);
+  }
+  return plans.length > 0 && panel('Timeline', ...plans.slice(0, plansShown).map(planBars));
+}
+
+/** @param {StepRun[]} runs */
+function planBars(runs) {
+  const start = Date.parse(runs[0].started_at);
+  const length = Math.max(endOf(runs[runs.length - 1]) - start, 1);
+  return el('div.run', {},
+    el('h3', {}, runs[0].operation, el('small', {}, stamp(runs[0].started_at)), el('span.took', {}, exactSpan(length))),
+    el('ol.bars', {}, ...runs.map((run) => {
+      const began = Date.parse(run.started_at);
+      const bar = el('span', { class: `bar ${run.outcome}` });
+      bar.style.marginLeft = `min(${(100 * (began - start)) / length}%, 100% - 3px)`;
+      bar.style.width = `${(100 * Math.max(endOf(run) - began, 0)) / length}%`;
+      return el('li', { title: run.task },
+        el('span.step', {}, mark(looks[run.outcome]), el('span', {}, stepName(run)), run.outcome !== 'done' && el('small', {}, run.outcome)),
+        el('span.track', {}, bar), el('span.took', {}, exactSpan(endOf(run) - began)));
+    })));
+}

@@ -1,0 +1,40 @@
+// The answers of the routes under /unironic/, as far as the dashboard reads them. Times are RFC 3339.
+
+/** @typedef {{uuid: string, name?: string}} NodeName */
+/**
+ * @typedef {NodeName & {provision_state: string, since: string, category: string, problem?: string, power_state?: string,
+ *   driver?: string, conductor_group?: string, resource_class?: string, maintenance?: boolean, fault?: string}} Summary
+ */
+/** @typedef {{now: string, nodes: Summary[]}} Fleet */
+/** @typedef {{problem: string, title: string, advice: string, count: number, nodes: (Summary & {text?: string})[]}} Group */
+/** @typedef {{now: string, nodes: number, groups: Group[]}} Attention */
+/** @typedef {{at?: string, code: string, severity: string, change?: string, text: string, by: string, request_id?: string}} Reason */
+/** @typedef {{name: string, task?: string}} Step */
+/** @typedef {Step & {operation: string, request_id?: string, started_at: string, ended_at?: string, outcome: string}} StepRun */
+/**
+ * @typedef {{purpose: string, steps: Step[], done: number, step_since?: string, conductor?: string,
+ *   waiting_for?: string, deadline?: string, failure?: string}} Work
+ */
+/** @typedef {{milestones?: {name: string, at: string}[], agent_version?: string, last_heartbeat?: string}} Boot */
+/**
+ * @typedef {Summary & {now: string, deleted: boolean, target_provision_state?: string, cause: Reason, request?: Reason,
+ *   maintenance_cause?: Reason, last_error?: string, warnings?: Reason[], notes?: string[], work?: Work, boot?: Boot,
+ *   agent_logs?: {at: string, operation: string, size: number, path: string}[], problem_title?: string, advice?: string,
+ *   ways_out?: {text: string, commands?: string[]}[], timeline?: StepRun[], history?: Reason[]}} Explanation
+ */
+/**
+ * @typedef {{name: string, conductor_group: string, alive: boolean, started_at: string, renewed_at: string,
+ *   expires_at: string, plans: number, polls: number, nodes: NodeName[]}} Conductor
+ */
+/** @typedef {{conductor_group: string, nodes: number, running: number, due: number, waiting: number}} GroupLoad */
+/** @typedef {{now: string, conductors: Conductor[], groups: GroupLoad[]}} Loads */
+/**
+ * @typedef {{node_uuid: string, node_name: ?string, created_at: string, severity: string, event: string, reason: string,
+ *   event_type: string}} StreamEvent
+ */
+/**
+ * A view fills its element, and is told of each change of the fleet until the signal aborts.
+ * @typedef {(root: HTMLElement, signal: AbortSignal, address: {node: string, query: URLSearchParams}) => () => void} View
+ */
+
+export {};

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// addCompletion gives the shell the values of each flag, which it would otherwise take for a file.
+// It reads what a flag takes from the word that --help shows for it.
+func addCompletion(root *cobra.Command) {
+	for _, command := range root.Commands() {
+		if command.ValidArgsFunction == nil && !strings.Contains(command.Use, " ") {
+			command.ValidArgsFunction = cobra.NoFileCompletions
+		}
+		command.Flags().VisitAll(func(flag *pflag.Flag) {
+			// It fails only for a flag that has its own already.
+			_ = command.RegisterFlagCompletionFunc(flag.Name, completionOf(flag))
+		})
+	}
+	root.InitDefaultCompletionCmd()
+	for _, command := range root.Commands() {
+		if command.Name() == "completion" {
+			command.Example = "  source <(unironic completion bash)\n" +
+				"  unironic completion fish > ~/.config/fish/completions/unironic.fish"
+		}
+	}
+}
+
+func completionOf(flag *pflag.Flag) cobra.CompletionFunc {
+	takes, _ := pflag.UnquoteUsage(flag)
+	switch words, isChoice := flag.Value.(choice); {
+	case isChoice:
+		return cobra.FixedCompletions(words.allowed, cobra.ShellCompDirectiveNoFileComp)
+	case flag.Name == "roles":
+		return cobra.FixedCompletions(allRoles, cobra.ShellCompDirectiveNoFileComp)
+	case strings.Contains(takes, "DIR"):
+		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
+	case strings.Contains(takes, "FILE"):
+		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
+	default:
+		return cobra.NoFileCompletions
+	}
+}

@@ -1,0 +1,62 @@
+package explain
+
+import (
+	"slices"
+	"time"
+
+	"unironic/conductor/lifecycle"
+	"unironic/db/model"
+)
+
+// casesShown bounds the nodes that a group names.
+const casesShown = 20
+
+// Category sorts nodes coarsely, for a glance at the fleet.
+type Category string
+
+// Summarise returns a node's line in the fleet.
+func Summarise(s *model.Status) Summary {
+	problem, _ := diagnose(s)
+	return Summary{
+		NodeName: model.NodeName{UUID: s.UUID, Name: s.Name}, Driver: s.Driver, ConductorGroup: s.ConductorGroup,
+		ResourceClass: s.ResourceClass, State: s.State, Since: s.Since.UTC().Truncate(time.Second), Power: s.Power,
+		Maintenance: s.Maintenance, Fault: s.Fault, Category: categorise(s), Problem: problem,
+	}
+}
+
+func categorise(s *model.Status) Category {
+	switch {
+	case failed(s), s.Fault != model.NoFault:
+		return "failed"
+	case s.Maintenance:
+		return "maintenance"
+	case lifecycle.KindOf(s.State) != lifecycle.Stable:
+		return "working"
+	case s.State == model.Active, s.State == model.Rescue:
+		return "active"
+	case s.State == model.Available:
+		return "available"
+	default:
+		return "enrolled"
+	}
+}
+
+// Triage groups the nodes that need attention by their problem.
+func Triage(now time.Time, fleet []*model.Status) Attention {
+	cases := map[Problem][]Case{}
+	for _, status := range fleet {
+		if problem, text := diagnose(status); problem != "" {
+			cases[problem] = append(cases[problem], Case{Summarise(status), text})
+		}
+	}
+	attention := Attention{Now: now, Nodes: len(fleet), Groups: []Group{}}
+	for _, d := range problems {
+		if found := cases[d.problem]; len(found) > 0 {
+			slices.SortStableFunc(found, func(a, b Case) int { return a.Since.Compare(b.Since) })
+			attention.Groups = append(attention.Groups, Group{
+				Problem: d.problem, Title: d.title, Advice: d.advice, Count: len(found), Nodes: found[:min(len(found), casesShown)],
+			})
+		}
+	}
+	return attention
+}

@@ -1,0 +1,43 @@
+package explain
+
+import "regexp"
+
+// baremetal-operator names a node after its host's namespace and name.
+var metal3Name = regexp.MustCompile(`^([a-z0-9][a-z0-9-]*)~([a-z0-9][a-z0-9.-]*)$`)
+
+// underMetal3 comes before the other ways, which the operator would undo.
+func (g guide) underMetal3() []Way {
+	match := metal3Name.FindStringSubmatch(g.Status.Name)
+	if match == nil {
+		return nil
+	}
+	kubectl := func(action, rest string) string {
+		return "kubectl -n " + match[1] + " " + action + " baremetalhost " + match[2] + rest
+	}
+	edit := func(text string) []Way { return []Way{{text, []string{kubectl("edit", "")}}} }
+	switch {
+	case g.problem == credentials:
+		return []Way{{
+			"Under metal3, correct the Secret that this names; the operator passes it on:",
+			[]string{kubectl("get", " -o jsonpath='{.spec.bmc.credentialsName}'")},
+		}}
+	case g.unreachable() && !g.Node.Protected:
+		return []Way{{
+			"Under metal3, to be rid of the host, detach it and then delete it (one that is still registering needs only the delete):",
+			[]string{
+				kubectl("annotate", " baremetalhost.metal3.io/detached="),
+				kubectl("wait", " --for=jsonpath='{.status.operationalStatus}'=detached --timeout=5m") + " && " + kubectl("delete", ""),
+			},
+		}}
+	case g.problem == noRootDevice:
+		return edit("Under metal3, correct spec.rootDeviceHints instead; the operator tries again:")
+	case g.problem == checksum:
+		return edit("Under metal3, correct spec.image.checksum instead; the operator tries again:")
+	case g.problem == powerSurprise:
+		return edit("Under metal3, spec.online decides the power, and the operator restores it:")
+	case failed(&g.Status):
+		return []Way{{Text: "Under metal3, mend the cause and wait: the operator tries again by itself, ever more rarely."}}
+	default:
+		return nil
+	}
+}

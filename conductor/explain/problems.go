@@ -1,0 +1,161 @@
+package explain
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"unironic/conductor/lifecycle"
+	"unironic/conductor/steps"
+	"unironic/db/model"
+)
+
+// Problem is a stable code for why a node needs attention.
+type Problem string
+
+const (
+	noConductor       Problem = "no_conductor"
+	sameMachine       Problem = "same_machine"
+	powerFailure      Problem = "power_failure"
+	credentials       Problem = "credentials_refused"
+	noPassword        Problem = "awaits_password"
+	noAnswer          Problem = "no_answer"
+	deviceBusy        Problem = "device_busy"
+	agentSilent       Problem = "agent_silent"
+	overrideIgnored   Problem = "boot_override_ignored"
+	noRootDevice      Problem = "no_root_device"
+	checksum          Problem = "checksum"
+	downloadFailed    Problem = "download_failed"
+	agentFailed       Problem = "agent_failed"
+	timeout           Problem = "timeout"
+	overdue           Problem = "overdue"
+	stepFailed        Problem = "step_failed"
+	aborted           Problem = "aborted"
+	instanceNotBooted Problem = "instance_not_booted"
+	powerSurprise     Problem = "power_surprise"
+	warning           Problem = "warning"
+	held              Problem = "held"
+	cleanQueue        Problem = "clean_queue"
+	unexplained       Problem = "maintenance_without_reason"
+	maintenance       Problem = "maintenance"
+)
+
+type description struct {
+	problem       Problem
+	title, advice string
+}
+
+// problems are in order of gravity.
+var problems = []description{
+	{noConductor, "No conductor serves the node",
+		"Start unironic serve with the conductor role and the node's --conductor-group. Work that is less than an hour late goes on where it was."},
+	{sameMachine, "Another node has the same machine in use",
+		"The machine was not touched. Correct this node's BMC address, or delete the node that is wrong."},
+	{powerFailure, "The BMC's power state cannot be read",
+		"Check the BMC, the way to it, and its credentials. The maintenance lifts by itself once it answers."},
+	{credentials, "The credentials were refused", "Correct them before trying again: a BMC may lock the account."},
+	{noPassword, "Imported without the BMC's password", "The BMC is left alone until it has one. unironic import --passwords sets many at once."},
+	{noAnswer, "The BMC or the agent gave no usable answer", "Check that it is up and that the conductor can reach it."},
+	{deviceBusy, "The BMC or the agent stayed busy", "Let it finish, or reset the BMC."},
+	{agentSilent, "The agent never called back", "The fault lies just after the last thing seen. The machine's console shows the rest."},
+	{overrideIgnored, "The BMC does not keep the boot override", "Reset the BMC, or update its firmware."},
+	{noRootDevice, "No disk matches the root device hints", "No other disk stood in. Correct root_device, in instance_info or properties."},
+	{checksum, "The image's checksum is missing or wrong", "Correct the checksum in instance_info, or the file that it names."},
+	{downloadFailed, "A file could not be downloaded", "Check the URL, and that the conductor can reach its server."},
+	{agentFailed, "A step failed in the agent", "The agent's words say why, and its logs say more if it could hand them over."},
+	{timeout, "A step ran out of time", "Look at what it waited for: the machine's console, or the BMC's own log."},
+	{overdue, "Work was given up for being late", "The machine was not touched. Check its state before asking again."},
+	{stepFailed, "A step failed", "Mend what the error names."},
+	{aborted, "A client aborted the work", ""},
+	{instanceNotBooted, "The machine never booted its instance",
+		"It is active only because it was powered on. Look at its console, and check that the BMC honours the boot override."},
+	{powerSurprise, "The power changed, and not through this service",
+		"Look to the operating system, the BMC's own log or the power supply. The machine was left as it was found."},
+	{warning, "The last event was a warning", ""},
+	{held, "A hold step waits for a person", "Nothing happens until a client sends unhold or abort."},
+	{cleanQueue, "Cleaning waits for its turn",
+		"Nothing has been erased yet. If this is a mistaken mass wipe, abort it now; if not, wait, or raise --max-concurrent-cleans."},
+	{unexplained, "In maintenance, and no reason was given",
+		"Ask whoever set it. --require-maintenance-reason refuses such requests."},
+	{maintenance, "In maintenance by request", "It stays until a client lifts it."},
+}
+
+func (p Problem) describe() description {
+	if i := slices.IndexFunc(problems, func(d description) bool { return d.problem == p }); i >= 0 {
+		return problems[i]
+	}
+	return description{}
+}
+
+// diagnose returns the node's gravest problem, if it has one, and the words that show it.
+func diagnose(s *model.Status) (Problem, string) {
+	kind := lifecycle.KindOf(s.State)
+	switch {
+	case !s.Served && s.HasPlan:
+		return noConductor, ""
+	case s.Imported != nil && steps.AwaitedPassword(s.Imported) != nil:
+		return noPassword, ""
+	case s.Fault == model.PowerFailure:
+		return powerFailure, s.MaintenanceReason
+	case s.Failure != nil:
+		return classify(*s.Failure), s.Failure.Text
+	case s.Trouble != nil && s.Trouble.Severity == model.Failure && !s.HasPlan:
+		return classify(*s.Trouble), s.Trouble.Text
+	case s.Fault != model.NoFault, failed(s):
+		return stepFailed, cmp.Or(s.LastError, s.MaintenanceReason)
+	case s.Maintenance && strings.TrimSpace(s.MaintenanceReason) == "":
+		return unexplained, ""
+	case s.Maintenance:
+		return maintenance, s.MaintenanceReason
+	case kind == lifecycle.Held:
+		return held, ""
+	case s.Queued:
+		return cleanQueue, ""
+	case s.Trouble != nil && !s.HasPlan:
+		if problem := Problem(s.Trouble.Code); problem == instanceNotBooted || problem == powerSurprise {
+			return problem, s.Trouble.Text
+		}
+		return warning, s.Trouble.Text
+	case !s.Served:
+		return noConductor, ""
+	default:
+		return "", ""
+	}
+}
+
+func failed(s *model.Status) bool {
+	return s.Failure != nil || s.State == model.Error || lifecycle.KindOf(s.State) == lifecycle.Failed
+}
+
+// signs tell apart the failures that share the code step_failed. The integration tests hold them
+// against the words of the steps.
+var signs = []struct {
+	words   string
+	problem Problem
+}{
+	{"is the same machine", sameMachine},
+	{"accepted the boot override", overrideIgnored},
+	{"no suitable device", noRootDevice},
+	{"root device hints", noRootDevice},
+	{"checksum", checksum},
+	{"the agent failed", agentFailed},
+}
+
+func classify(failure model.Reason) Problem {
+	switch problem := Problem(failure.Code); problem {
+	case timeout:
+		if strings.Contains(failure.Text, "The last thing seen was") {
+			return agentSilent
+		}
+		return timeout
+	case credentials, noAnswer, deviceBusy, downloadFailed, overdue, aborted:
+		return problem
+	}
+	text := strings.ToLower(failure.Text)
+	for _, sign := range signs {
+		if strings.Contains(text, sign.words) {
+			return sign.problem
+		}
+	}
+	return stepFailed
+}

@@ -1,0 +1,78 @@
+package explain
+
+import (
+	"slices"
+	"strings"
+
+	"unironic/conductor/steps"
+	"unironic/db/model"
+)
+
+func workOf(d *model.Dossier) *Work {
+	plan := d.Plan
+	if plan == nil {
+		return nil
+	}
+	work := &Work{
+		Operation: plan.Operation, Purpose: plan.Purpose, Steps: []Step{}, Done: min(plan.Next, len(plan.Steps)), Conductor: d.Holder,
+		StepSince: plan.Progress.StartedAt, WaitingFor: withoutSecrets(plan.Progress.WaitingFor, d.Boot), Deadline: plan.Progress.Deadline,
+	}
+	for _, step := range plan.Steps {
+		work.Steps = append(work.Steps, stepOf(step))
+	}
+	if plan.Failure != nil {
+		work.Failure = withoutSecrets(plan.Failure.Reason.Text, d.Boot)
+	}
+	return work
+}
+
+// withoutSecrets is for a BMC's or an agent's words while the boot lasts: they may quote its URLs.
+func withoutSecrets(text string, boot *model.Boot) string {
+	if boot != nil {
+		for _, secret := range []string{boot.Secret, boot.Token} {
+			if secret != "" {
+				text = strings.ReplaceAll(text, secret, model.Masked)
+			}
+		}
+	}
+	return model.Text(model.Mask(model.Object{"text": text}), "text")
+}
+
+func stepOf(step model.Step) Step {
+	if step.Task == nil {
+		return Step{Name: step.Name}
+	}
+	return Step{Name: step.Name, Task: step.Task.String()}
+}
+
+func bootOf(boot *model.Boot) *Boot {
+	if boot == nil || len(boot.Milestones) == 0 && boot.Agent.LastHeartbeat == nil {
+		return nil
+	}
+	return &Boot{Milestones: boot.Milestones, AgentVersion: boot.Agent.Version, LastHeartbeat: boot.Agent.LastHeartbeat}
+}
+
+func lookedUpOnly(boot *model.Boot) bool {
+	return boot != nil && boot.Agent.LastHeartbeat == nil &&
+		slices.ContainsFunc(boot.Milestones, func(m model.Milestone) bool { return m.Name == steps.MilestoneLookup })
+}
+
+func timeline(d *model.Dossier) []StepRun {
+	var runs []StepRun
+	for _, run := range d.Steps {
+		runs = append(runs, StepRun{
+			Step: Step{Name: run.Step, Task: run.Task}, Operation: run.Operation, RequestID: run.RequestID,
+			StartedAt: run.StartedAt, EndedAt: run.EndedAt, Outcome: run.Outcome,
+		})
+	}
+	plan := d.Plan
+	if plan == nil || plan.Current() == nil || plan.Progress.StartedAt.IsZero() {
+		return runs
+	}
+	// The steps were read a moment after the plan, and the current one may have ended meanwhile.
+	runs = slices.DeleteFunc(runs, func(run StepRun) bool { return run.EndedAt.After(d.Now) })
+	return append(runs, StepRun{
+		Step: stepOf(*plan.Current()), Operation: string(plan.Operation), RequestID: plan.AskedBy.RequestID,
+		StartedAt: plan.Progress.StartedAt, Outcome: "running",
+	})
+}

@@ -1,0 +1,86 @@
+package model
+
+import "time"
+
+// Status is the little about a node that tells whether it is well.
+type Status struct {
+	UUID           string
+	Name           string
+	Driver         string
+	ConductorGroup string
+	ResourceClass  string
+	State          State
+	Since          time.Time
+	Power          Power
+	LastError      string
+
+	Maintenance       bool
+	MaintenanceReason string
+	Fault             Fault
+
+	// Failure is the reason for the state, if that is a failure.
+	Failure *Reason
+	// Trouble is the reason of the newest event, if that is a warning or a failure.
+	Trouble *Reason
+
+	// Served means that a conductor of the node's group is alive.
+	Served  bool
+	HasPlan bool
+	// Queued means that the node waits for its turn to be cleaned.
+	Queued       bool
+	PollFailures int
+	// Imported has only the interfaces and driver_info, and is nil unless an import gave the node its state.
+	Imported *Node
+}
+
+// Dossier is what was known of one node at one moment.
+type Dossier struct {
+	Now    time.Time
+	NodeID int64
+	// Node is nil, and Status empty, once the node has been deleted.
+	Node   *Node
+	Status Status
+	Plan   *Plan
+	// Holder names the conductor that has the plan in hand.
+	Holder string
+	Boot   *Boot
+	// History is the newest events, newest first.
+	History []*Event
+	// Predecessor is the deletion of the last earlier node with the same name or UUID.
+	Predecessor *Event
+	// Twins are the other nodes that stand for the same machine.
+	Twins []Status
+
+	Steps     []StepRun
+	AgentLogs []AgentLog
+}
+
+// ConductorLoad is the latest process of one name, with the leases of all that had the name.
+type ConductorLoad struct {
+	Name      string    `json:"name"`
+	Group     string    `json:"conductor_group"`
+	Alive     bool      `json:"alive"`
+	StartedAt time.Time `json:"started_at"`
+	RenewedAt time.Time `json:"renewed_at"`
+	ExpiresAt time.Time `json:"expires_at"`
+	Plans     int       `json:"plans"`
+	Polls     int       `json:"polls"`
+	// Nodes are the first few that it holds for a plan.
+	Nodes []NodeName `json:"nodes"`
+}
+
+// GroupLoad is the work of one conductor group.
+type GroupLoad struct {
+	Name  string `json:"conductor_group"`
+	Nodes int    `json:"nodes"`
+	// Each plan is running under a lease, due and not yet claimed, or waiting.
+	Running int `json:"running"`
+	Due     int `json:"due"`
+	Waiting int `json:"waiting"`
+}
+
+// NodeName is how a list points to a node.
+type NodeName struct {
+	UUID string `json:"uuid"`
+	Name string `json:"name,omitempty"`
+}
