@@ -50,7 +50,8 @@ func rootCommand() *cobra.Command {
 	migrate.Example = "  unironic migrate --database-url postgres://unironic@db.example.com/unironic --secret-key-file key"
 	backup.Example = "  unironic backup --data-dir /var/lib/unironic backup.sql\n" +
 		"  unironic backup --data-dir /var/lib/unironic - | gzip > backup.sql.gz"
-	root.AddCommand(serveCommand(), demoCommand(), explainCommand(), simCommand(), migrate, backup, restoreCommand(), rekeyCommand(), versionCommand())
+	root.AddCommand(serveCommand(), demoCommand(), explainCommand(), importCommand(), simCommand(),
+		migrate, backup, restoreCommand(), rekeyCommand(), versionCommand())
 	addCompletion(root)
 	return root
 }
