@@ -78,7 +78,7 @@ async function readAttention() {
   if (!attentionStale || performance.now() < attentionAt) return false;
   attentionStale = false;
   const started = performance.now();
-  fleet.attention = await get('/unironic/attention');
+  fleet.attention = /** @type {Attention} */ (await get('/unironic/attention'));
   attentionAt = performance.now() + Math.max(attentionEvery, 10 * (performance.now() - started));
   return true;
 }
