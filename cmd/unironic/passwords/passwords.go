@@ -68,6 +68,8 @@ func readText(file io.Reader) (string, error) {
 	switch {
 	case err != nil:
 		return "", err
+	case len(bytes.TrimSpace(raw)) == 0:
+		return "", errors.New("it is empty")
 	case len(raw) > largestFile:
 		return "", fmt.Errorf("it is larger than %d MiB", largestFile>>20)
 	case bytes.HasPrefix(raw, []byte("PK\x03\x04")) || bytes.HasPrefix(raw, []byte("\xd0\xcf\x11\xe0")):
@@ -80,7 +82,7 @@ func readText(file io.Reader) (string, error) {
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded)) + "\n"
 	// A guess at the code page could give a wrong password, and lock the account.
 	if at := strings.IndexAny(text, "\x00"+string(utf8.RuneError)); at >= 0 {
-		return "", fmt.Errorf("line %d is not UTF-8: save the file as UTF-8", 1+strings.Count(text[:at], "\n"))
+		return "", fmt.Errorf("line %d is not UTF-8 text: save the file as UTF-8", 1+strings.Count(text[:at], "\n"))
 	}
 	return text, nil
 }

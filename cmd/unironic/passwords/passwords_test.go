@@ -27,6 +27,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"sniffed":         "# ours\r\nnodes:\r\n  - name: n1\r\n    password: 0123\r\n  - {bmc_address: 'https://192.0.2.2:8443/', Password: 'ä,b;c'}\r\n",
 		"bifrost.yml":     "n1:\n  driver_info:\n    ipmi_password: 0123\nother:\n  name: n2\n  <<: {password: 'ä,b;c'}\n",
 		"aliases.yaml":    "n9: &usual 0123\nn1: *usual\n---\nn2: |\n  ä,b;c\n",
+		"pasted.yaml":     "```yaml\nn1:\u00a00123\nn2: ä,b;c\n```\n",
 		"from-tools.json": `{"n1": "0123", "n2": "\u00e4,b;c"}`,
 	} {
 		table, err := Read(name, strings.NewReader(text))

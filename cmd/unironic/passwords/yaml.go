@@ -12,11 +12,17 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-var lineInError = regexp.MustCompile(`^yaml: (line \d+)`)
+var (
+	lineInError = regexp.MustCompile(`^yaml: (line \d+)`)
+	// Text copied from a wiki or a chat may bring its code fence, and no-break spaces.
+	pastedFence = regexp.MustCompile("(?m)^```\\w*$")
+	pastedColon = regexp.MustCompile(`(?m)^([ \w.-]+:)\x{a0}`)
+)
 
 // parseYAML reads nodes and not values, so that 0123, 1e3 and "no" stay as they were typed.
 func parseYAML(text string) ([]*entry, error) {
 	var entries []*entry
+	text = pastedColon.ReplaceAllString(pastedFence.ReplaceAllString(text, ""), "$1 ")
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
