@@ -6,10 +6,10 @@ import (
 	"bytes"
 	"crypto/rand"
 	"encoding/json"
-	"fmt"
+	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,74 +18,82 @@ import (
 
 // cluster is etcd and kube-apiserver with the operator's CRDs. It has no garbage collector.
 type cluster struct {
-	folder, kubeconfig string
+	kubeconfig string
+	kube       *client
 }
 
 func startCluster(t *testing.T, certificate certificate) *cluster {
-	c := &cluster{folder: t.TempDir()}
+	folder := t.TempDir()
 	etcd, peer, port, token := "http://"+freeAddress(t), "http://"+freeAddress(t), freePort(t), rand.Text()
-	newProcess(t, "etcd").start(t, nil, "etcd", "--data-dir", filepath.Join(c.folder, "etcd"), "--unsafe-no-fsync",
+	newProcess(t, "etcd").start(t, nil, "etcd", "--data-dir", filepath.Join(folder, "etcd"), "--unsafe-no-fsync",
 		"--listen-client-urls", etcd, "--advertise-client-urls", etcd,
 		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer)
 	server := newProcess(t, "kube-apiserver")
 	server.start(t, nil, "kube-apiserver", "--etcd-servers", etcd,
 		"--bind-address", "127.0.0.1", "--advertise-address", "127.0.0.1", "--secure-port", port, "--endpoint-reconciler-type", "none",
 		"--tls-cert-file", certificate.file, "--tls-private-key-file", certificate.keyFile,
-		"--token-auth-file", writeFile(t, filepath.Join(c.folder, "tokens"), token+",test,test,system:masters\n"),
+		"--token-auth-file", writeFile(t, filepath.Join(folder, "tokens"), token+",test,test,system:masters\n"),
 		"--authorization-mode", "RBAC", "--service-account-issuer", "https://127.0.0.1",
 		"--service-account-key-file", certificate.keyFile, "--service-account-signing-key-file", certificate.keyFile)
 
-	c.kubeconfig = writeFile(t, filepath.Join(c.folder, "kubeconfig"), encode(t, object{
+	c := &cluster{kube: newClient("https://127.0.0.1:"+port, certificate, http.Header{"Authorization": {"Bearer " + token}})}
+	c.kubeconfig = writeFile(t, filepath.Join(folder, "kubeconfig"), encode(t, object{
 		"apiVersion": "v1", "kind": "Config", "current-context": "test",
-		"clusters": []object{{"name": "test", "cluster": object{"server": "https://127.0.0.1:" + port, "certificate-authority": certificate.file}}},
+		"clusters": []object{{"name": "test", "cluster": object{"server": c.kube.url, "certificate-authority": certificate.file}}},
 		"users":    []object{{"name": "test", "user": object{"token": token}}},
 		"contexts": []object{{"name": "test", "context": object{"cluster": "test", "user": "test", "namespace": "default"}}},
 	}))
+	server.await(t, func() error { return c.kube.call(http.StatusOK, "GET", "/readyz", nil) })
+	definitions, err := filepath.Glob(crdFile("*"))
+	require.NoError(t, err)
+	for _, file := range definitions {
+		definition, err := os.ReadFile(file)
+		require.NoError(t, err)
+		require.NoError(t, c.kube.send(http.StatusCreated, "POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", "application/yaml", string(definition), nil))
+	}
 	server.await(t, func() error {
-		_, err := c.try("", "get", "--raw", "/readyz")
-		return err
-	})
-	c.kubectl(t, "create", "--validate=false", "-f", crdFolder)
-	server.await(t, func() error {
-		_, err := c.try("", "wait", "--for", "condition=Established", "--all", "customresourcedefinitions")
-		return err
+		var served struct {
+			Resources []struct{ SingularName string }
+		}
+		if err := c.kube.call(http.StatusOK, "GET", metal3API, &served); err != nil {
+			return err
+		}
+		kinds := slices.DeleteFunc(served.Resources, func(r struct{ SingularName string }) bool { return r.SingularName == "" })
+		return until(len(kinds) == len(definitions), "of %d CRDs, only %v are served", len(definitions), kinds)
 	})
 	return c
 }
 
-func (c *cluster) command(args ...string) *exec.Cmd {
-	return exec.Command("kubectl", append([]string{"--kubeconfig", c.kubeconfig, "--cache-dir", filepath.Join(c.folder, "cache")}, args...)...)
-}
+const metal3API = "/apis/metal3.io/v1alpha1"
 
-func (c *cluster) try(input string, args ...string) ([]byte, error) {
-	var complaints bytes.Buffer
-	command := c.command(append(args, "--request-timeout", "1m")...)
-	command.Stdin, command.Stderr = strings.NewReader(input), &complaints
-	output, err := command.Output()
-	if err != nil {
-		return nil, fmt.Errorf("kubectl %s: %w: %s", strings.Join(args, " "), err, &complaints)
+// collection is the path of a kind's resources in the namespace default.
+func collection(kind string) string {
+	if kind == "Secret" {
+		return "/api/v1/namespaces/default/secrets"
 	}
-	return output, nil
-}
-
-func (c *cluster) kubectl(t *testing.T, args ...string) {
-	t.Helper()
-	_, err := c.try("", args...)
-	require.NoError(t, err)
+	plural := strings.Replace(strings.TrimSuffix(strings.ToLower(kind), "s"), "policy", "policie", 1) + "s"
+	return metal3API + "/namespaces/default/" + plural
 }
 
 func (c *cluster) create(t *testing.T, resources ...object) {
 	t.Helper()
-	_, err := c.try(encode(t, object{"apiVersion": "v1", "kind": "List", "items": resources}), "create", "--validate=false", "-f", "-")
-	require.NoError(t, err)
+	for _, r := range resources {
+		require.NoError(t, c.kube.send(http.StatusCreated, "POST", collection(r["kind"].(string)), "application/json", encode(t, r), nil))
+	}
 }
 
 func (c *cluster) get(kind, name string, into any) error {
-	output, err := c.try("", "get", kind, name, "-o", "json")
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(output, into)
+	return c.kube.call(http.StatusOK, "GET", collection(kind)+"/"+name, into)
+}
+
+func (c *cluster) merge(kind, name, patch string) error {
+	return c.kube.send(http.StatusOK, "PATCH", collection(kind)+"/"+name, "application/merge-patch+json", patch, nil)
+}
+
+// remove does not wait for the resource's finalizers.
+func (c *cluster) remove(t *testing.T, kind, name string) {
+	t.Helper()
+	require.NoError(t, c.kube.call(http.StatusOK, "DELETE", collection(kind)+"/"+name, nil))
 }
 
 func resource(kind, name string, spec object) object {

@@ -16,9 +16,13 @@ import (
 var deadBMC = sim.Faults{BMCRefusesConnections: true}
 
 func testDeadBMCs(t *testing.T, s *site) {
-	deleted := s.addHost(t, "redfish-virtualmedia", sim.MachineConfig{Name: "dead-then-deleted"}, nil)
-	repaired := s.addHost(t, "redfish-virtualmedia", sim.MachineConfig{Name: "dead-then-repaired"}, nil)
-	phase(t, "BMC dead at registration", []*host{deleted, repaired}, func(h *host) {
+	var hosts []*host
+	for _, scheme := range []string{"redfish-virtualmedia", "redfish", "idrac-virtualmedia", "ipmi"} {
+		for _, fate := range []string{"deleted", "repaired"} {
+			hosts = append(hosts, s.addHost(t, scheme, sim.MachineConfig{Name: scheme + "-dead-then-" + fate}, nil))
+		}
+	}
+	phase(t, "BMC dead at registration", hosts, func(h *host) {
 		h.errorsExpected = true
 		h.fault(deadBMC)
 		h.register()
@@ -28,8 +32,8 @@ func testDeadBMCs(t *testing.T, s *site) {
 			return until(len(shown) > 0, "no error")
 		})
 		assert.Contains(h.t, shown[0], "registration error")
-		assert.Contains(h.t, shown[0], strings.TrimPrefix(h.Address(), "https://"))
-		if h == repaired {
+		assert.Contains(h.t, shown[0], h.address.Host)
+		if strings.HasSuffix(h.Name(), "repaired") {
 			h.fault(sim.Faults{})
 			h.awaitState("available")
 		}
@@ -77,7 +81,7 @@ func deleteTheNode(h *host) {
 	}
 	awaitStuckDeletion(h)
 	h.errorsExpected = true
-	require.NoError(h.t, h.call(http.StatusNoContent, "DELETE", h.nodePath(), nil))
+	require.NoError(h.t, h.api.call(http.StatusNoContent, "DELETE", h.nodePath(), nil))
 	h.awaitGone()
 }
 

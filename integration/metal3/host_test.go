@@ -4,7 +4,9 @@ package metal3
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync"
 	"testing"
@@ -16,6 +18,7 @@ import (
 )
 
 const (
+	hostKind           = "BareMetalHost"
 	rebootAnnotation   = "reboot.metal3.io"
 	detachedAnnotation = "baremetalhost.metal3.io/detached"
 )
@@ -24,7 +27,7 @@ const (
 type host struct {
 	*site
 	*sim.Machine
-	address string
+	address *url.URL
 	spec    object
 
 	t *testing.T
@@ -43,7 +46,9 @@ func (s *site) addHost(t *testing.T, scheme string, config sim.MachineConfig, sp
 	if config.IPMI {
 		address = fmt.Sprint("ipmi://127.0.0.1:", machine.IPMIDriverInfo()["ipmi_port"])
 	}
-	return &host{site: s, Machine: machine, address: address, spec: spec, t: t}
+	parsed, err := url.Parse(address)
+	require.NoError(t, err)
+	return &host{site: s, Machine: machine, address: parsed, spec: spec, t: t}
 }
 
 // phase takes all the hosts through a scenario at once, each in a subtest.
@@ -74,7 +79,7 @@ func (h *host) endPhase() {
 		var page struct {
 			History []struct{ State, Event string }
 		}
-		if err := h.call(http.StatusOK, "GET", "/unironic/history?node=default~"+h.Name(), &page); err != nil {
+		if err := h.api.call(http.StatusOK, "GET", "/unironic/history?node=default~"+h.Name(), &page); err != nil {
 			h.t.Log(err)
 		}
 		for _, entry := range page.History[max(0, len(page.History)-12):] {
@@ -83,30 +88,28 @@ func (h *host) endPhase() {
 	}
 }
 
-func (h *host) hasRedfish() bool { return !strings.HasPrefix(h.address, "ipmi") }
+func (h *host) hasRedfish() bool { return h.address.Scheme != "ipmi" }
 
 func (h *host) register() {
 	h.t.Helper()
 	spec := object{
 		"online": true, "bootMACAddress": h.MAC(),
-		"bmc": object{"address": h.address, "credentialsName": h.Name(), "disableCertificateVerification": true},
+		"bmc": object{"address": h.address.String(), "credentialsName": h.Name(), "disableCertificateVerification": true},
 	}
-	for key, value := range h.spec {
-		spec[key] = value
-	}
-	h.create(h.t, secret(h.Name(), object{"username": bmcUser, "password": bmcPassword}), resource("BareMetalHost", h.Name(), spec))
+	maps.Copy(spec, h.spec)
+	h.create(h.t, secret(h.Name(), object{"username": bmcUser, "password": bmcPassword}), resource(hostKind, h.Name(), spec))
 }
 
 // patch merges into the spec of the host, or of another resource with its name.
 func (h *host) patch(kind string, spec object) {
 	h.t.Helper()
-	h.kubectl(h.t, "patch", kind, h.Name(), "--type", "merge", "--patch", encode(h.t, object{"spec": spec}))
+	require.NoError(h.t, h.merge(kind, h.Name(), encode(h.t, object{"spec": spec})))
 }
 
-// annotate takes "key=value", or "key-" to remove one.
-func (h *host) annotate(annotation string) {
+// annotate takes a string, or nil to remove the annotation.
+func (h *host) annotate(key string, value any) {
 	h.t.Helper()
-	h.kubectl(h.t, "annotate", "baremetalhost", h.Name(), annotation)
+	require.NoError(h.t, h.merge(hostKind, h.Name(), encode(h.t, object{"metadata": object{"annotations": object{key: value}}})))
 }
 
 func (h *host) current() bareMetalHost {
@@ -187,7 +190,7 @@ func (h *host) awaitNode(wanted func(node) bool) (n node) {
 	h.t.Helper()
 	h.eventually(func() error {
 		n = node{}
-		if err := h.call(http.StatusOK, "GET", h.nodePath(), &n); err != nil {
+		if err := h.api.call(http.StatusOK, "GET", h.nodePath(), &n); err != nil {
 			return err
 		}
 		return until(wanted(n), "the node is %+v", n)
@@ -203,18 +206,18 @@ func (h *host) awaitNodeIn(state string) node {
 
 func (h *host) detach() {
 	h.t.Helper()
-	h.annotate(detachedAnnotation + "=")
+	h.annotate(detachedAnnotation, "")
 	h.await("detaching", func(current bareMetalHost) bool { return current.Status.OperationalStatus == "detached" })
-	require.NoError(h.t, h.call(http.StatusNotFound, "GET", h.nodePath(), nil))
+	require.NoError(h.t, h.api.call(http.StatusNotFound, "GET", h.nodePath(), nil))
 }
 
 func (h *host) askToDelete() {
 	h.t.Helper()
-	h.kubectl(h.t, "delete", "baremetalhost", h.Name(), "--wait=false")
+	h.remove(h.t, hostKind, h.Name())
 }
 
 func (h *host) awaitGone() {
 	h.t.Helper()
 	h.await("deletion", func(current bareMetalHost) bool { return current.Gone })
-	assert.NoError(h.t, h.call(http.StatusNotFound, "GET", h.nodePath(), nil))
+	assert.NoError(h.t, h.api.call(http.StatusNotFound, "GET", h.nodePath(), nil))
 }

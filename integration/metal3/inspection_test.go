@@ -14,7 +14,7 @@ func registerAndInspect(h *host) {
 	found := awaitHardware(h)
 	require.Len(h.t, found.Storage, 2)
 	assert.EqualValues(h.t, 480<<30, found.Storage[0].SizeBytes)
-	fromNetwork := !strings.Contains(h.address, "virtualmedia")
+	fromNetwork := !strings.Contains(h.address.Scheme, "virtualmedia")
 	for _, nic := range found.NICs {
 		assert.Equal(h.t, fromNetwork && nic.MAC == h.MAC(), nic.PXE, "whether the machine booted from %s", nic.MAC)
 	}

@@ -36,7 +36,7 @@ func checkPrerequisites() error {
 	if _, err := os.Stat(crdFile("baremetalhosts")); err != nil {
 		return fmt.Errorf("BMO_CRDS must be the absolute path of that operator's CRD folder: %w", err)
 	}
-	for _, program := range []string{binary, "etcd", "kube-apiserver", "kubectl"} {
+	for _, program := range []string{binary, "etcd", "kube-apiserver"} {
 		if _, err := exec.LookPath(program); err != nil {
 			return err
 		}

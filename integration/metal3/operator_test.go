@@ -71,22 +71,25 @@ func TestOperator(t *testing.T) {
 	s.databaseURL = dbtest.URL(t)
 	s.restartUnironic(t)
 	phase(t, "adoption after a lost database", all, func(h *host) { awaitAdoption(h, before[h]) })
+	phase(t, "reboot after adoption", all, func(h *host) { reboot(h, "", before[h].Running) })
 
 	phase(t, "deprovisioning a disk image", hosts, deprovision)
 	phase(t, "deletion", all, deleteHost)
 
-	t.Run("logs", func(t *testing.T) {
-		// An answer that the operator cannot use shows nowhere but in its log.
-		unusable := regexp.MustCompile(`Expected HTTP response code|cannot unmarshal|panic`)
-		lostNode := regexp.MustCompile(`Node [-0-9a-f]{36} could not be found`)
-		for line := range strings.Lines(s.operator.output(t)) {
-			if unusable.MatchString(line) && !lostNode.MatchString(line) {
-				t.Errorf("the operator logged %.700s", line)
-				break
-			}
+	t.Run("logs", s.checkLogs)
+}
+
+func (s *site) checkLogs(t *testing.T) {
+	// An answer that the operator cannot use shows nowhere but in its log.
+	unusable := regexp.MustCompile(`Expected HTTP response code|cannot unmarshal|panic`)
+	lostNode := regexp.MustCompile(`Node [-0-9a-f]{36} could not be found`)
+	for line := range strings.Lines(s.operator.output(t)) {
+		if unusable.MatchString(line) && !lostNode.MatchString(line) {
+			t.Errorf("the operator logged %.700s", line)
+			break
 		}
-		for _, secret := range []string{apiPassword, bmcPassword, userData} {
-			assert.False(t, strings.Contains(s.unironic.output(t), secret), "unironic logged %s", secret)
-		}
-	})
+	}
+	for _, secret := range []string{apiPassword, bmcPassword, registryPassword, userData} {
+		assert.False(t, strings.Contains(s.unironic.output(t), secret), "unironic logged %s", secret)
+	}
 }

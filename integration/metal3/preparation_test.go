@@ -12,16 +12,18 @@ import (
 	"unironic/drivers/sim"
 )
 
+const settingsKind, componentsKind = "HostFirmwareSettings", "HostFirmwareComponents"
+
 // configureRAID uses the controller where the operator can, and otherwise software. Release 0.4
 // knows only an iDRAC's, and is told by its lack of firmware updates.
 func configureRAID(h *host) {
-	if strings.HasPrefix(h.address, "idrac") || h.hasRedfish() && hasCRD("hostfirmwarecomponents") {
-		h.patch("baremetalhost", object{"raid": object{"hardwareRAIDVolumes": []object{{"name": "data", "level": "1", "sizeGibibytes": 100}}}})
+	if strings.HasPrefix(h.address.Scheme, "idrac") || h.hasRedfish() && hasCRD("hostfirmwarecomponents") {
+		h.patch(hostKind, object{"raid": object{"hardwareRAIDVolumes": []object{{"name": "data", "level": "1", "sizeGibibytes": 100}}}})
 		h.awaitMachine(func(machine sim.Snapshot) bool {
 			return len(machine.Volumes) == 1 && machine.Volumes[0].RAIDType == "RAID1" && machine.Volumes[0].CapacityBytes == 100<<30
 		})
 	} else {
-		h.patch("baremetalhost", object{
+		h.patch(hostKind, object{
 			"raid": object{"softwareRAIDVolumes": []object{{"level": "1"}}}, "rootDeviceHints": object{"deviceName": "/dev/md0"},
 		})
 		h.awaitMachine(func(machine sim.Snapshot) bool {
@@ -34,7 +36,7 @@ func configureRAID(h *host) {
 
 func changeBIOS(h *host) {
 	awaitReportedSetting(h, "LogicalProc", "Enabled")
-	h.patch("hostfirmwaresettings", object{"settings": object{"LogicalProc": "Disabled", "PowerOnDelay": 30, "QuietBoot": "false"}})
+	h.patch(settingsKind, object{"settings": object{"LogicalProc": "Disabled", "PowerOnDelay": 30, "QuietBoot": "false"}})
 	awaitSetting(h, "LogicalProc", "Disabled")
 	machine := h.Snapshot()
 	assert.Equal(h.t, "Disabled", machine.BIOS["LogicalProc"])
@@ -55,12 +57,12 @@ func beginFirmwareUpdate(h *host) {
 	awaitReportedVersion(h, sim.BIOSFirmware, h.Snapshot().Firmware[sim.BIOSFirmware])
 	h.fault(sim.Faults{TaskHangs: true})
 	askForFirmware(h, "2.0.0", sim.BIOSFirmware, sim.BMCFirmware)
-	awaitStatus(h, "hostfirmwarecomponents", func(status firmwareStatus) bool { return len(status.Updates) == 2 })
+	awaitStatus(h, componentsKind, func(status firmwareStatus) bool { return len(status.Updates) == 2 })
 }
 
 func finishFirmwareUpdate(h *host) {
 	needCRD(h.t, "hostfirmwarecomponents")
-	awaitChangeDetected(h, "hostfirmwarecomponents", "False")
+	awaitChangeDetected(h, componentsKind, "False")
 	h.fault(sim.Faults{})
 	awaitVersion(h, sim.BIOSFirmware, "2.0.0")
 	awaitVersion(h, sim.BMCFirmware, "2.0.0")
@@ -77,11 +79,11 @@ func reportFirmware(h *host) {
 func service(h *host) {
 	needCRD(h.t, "hostupdatepolicies")
 	h.create(h.t, resource("HostUpdatePolicy", h.Name(), object{"firmwareSettings": "onReboot", "firmwareUpdates": "onReboot"}))
-	h.patch("hostfirmwaresettings", object{"settings": object{"AssetTag": "serviced"}})
+	h.patch(settingsKind, object{"settings": object{"AssetTag": "serviced"}})
 	askForFirmware(h, "3.0.0", sim.BIOSFirmware)
-	awaitChangeDetected(h, "hostfirmwaresettings", "True")
-	awaitChangeDetected(h, "hostfirmwarecomponents", "True")
-	h.annotate(rebootAnnotation + "=")
+	awaitChangeDetected(h, settingsKind, "True")
+	awaitChangeDetected(h, componentsKind, "True")
+	h.annotate(rebootAnnotation, "")
 	awaitSetting(h, "AssetTag", "serviced")
 	awaitVersion(h, sim.BIOSFirmware, "3.0.0")
 }
@@ -103,7 +105,7 @@ func askForFirmware(h *host, version string, components ...sim.Component) {
 	for _, component := range components {
 		updates = append(updates, object{"component": component, "url": h.rack.FirmwareImage(component, version).URL})
 	}
-	h.patch("hostfirmwarecomponents", object{"updates": updates})
+	h.patch(componentsKind, object{"updates": updates})
 }
 
 // awaitSetting and awaitVersion wait for unironic's lists, which the operator reads only now and then.
@@ -111,7 +113,7 @@ func awaitSetting(h *host, name, value string) {
 	h.t.Helper()
 	h.eventually(func() error {
 		var answer map[string]struct{ Value string }
-		if err := h.call(http.StatusOK, "GET", h.nodePath()+"/bios/"+name, &answer); err != nil {
+		if err := h.api.call(http.StatusOK, "GET", h.nodePath()+"/bios/"+name, &answer); err != nil {
 			return err
 		}
 		return until(answer[name].Value == value, "unironic has %v", answer)
@@ -122,7 +124,7 @@ func awaitVersion(h *host, component sim.Component, version string) {
 	h.t.Helper()
 	h.eventually(func() error {
 		var answer struct{ Firmware []object }
-		if err := h.call(http.StatusOK, "GET", h.nodePath()+"/firmware", &answer); err != nil {
+		if err := h.api.call(http.StatusOK, "GET", h.nodePath()+"/firmware", &answer); err != nil {
 			return err
 		}
 		for _, listed := range answer.Firmware {
@@ -140,7 +142,7 @@ type firmwareStatus struct {
 	Settings   map[string]string
 	Components []struct{ Component, CurrentVersion string }
 	Updates    []struct{ URL string }
-	Conditions []struct{ Type, Status string }
+	Conditions []condition
 }
 
 func awaitStatus(h *host, kind string, wanted func(firmwareStatus) bool) {
@@ -156,12 +158,12 @@ func awaitStatus(h *host, kind string, wanted func(firmwareStatus) bool) {
 
 func awaitReportedSetting(h *host, name, value string) {
 	h.t.Helper()
-	awaitStatus(h, "hostfirmwaresettings", func(status firmwareStatus) bool { return status.Settings[name] == value })
+	awaitStatus(h, settingsKind, func(status firmwareStatus) bool { return status.Settings[name] == value })
 }
 
 func awaitReportedVersion(h *host, component sim.Component, version string) {
 	h.t.Helper()
-	awaitStatus(h, "hostfirmwarecomponents", func(status firmwareStatus) bool {
+	awaitStatus(h, componentsKind, func(status firmwareStatus) bool {
 		for _, listed := range status.Components {
 			if listed.Component == string(component) {
 				return listed.CurrentVersion == version

@@ -17,7 +17,7 @@ func (h *host) diskImage() object {
 }
 
 func provisionLiveISO(h *host) {
-	h.patch("baremetalhost", object{"image": object{"url": h.images.LiveISO.URL, "format": "live-iso"}})
+	h.patch(hostKind, object{"image": object{"url": h.images.LiveISO.URL, "format": "live-iso"}})
 	h.awaitState("provisioned")
 	assert.Equal(h.t, h.images.LiveISO.SHA256, h.awaitRunning(sim.RunningLiveISO).LiveISOSHA256)
 }
@@ -26,7 +26,7 @@ func provisionLiveISO(h *host) {
 func beginDiskImage(h *host) {
 	h.fault(sim.Faults{HangingStep: "write_image"})
 	h.create(h.t, secret(h.Name()+"-user-data", object{"userData": userData}))
-	h.patch("baremetalhost", object{"image": h.diskImage(), "userData": object{"name": h.Name() + "-user-data"}})
+	h.patch(hostKind, object{"image": h.diskImage(), "userData": object{"name": h.Name() + "-user-data"}})
 	h.awaitMachine(func(machine sim.Snapshot) bool { return slices.Contains(machine.Steps, "deploy.write_image") })
 }
 
@@ -46,11 +46,11 @@ func rebootByAnnotations(h *host) {
 	reboot(h, "", instance)
 	reboot(h, `{"mode": "hard"}`, instance)
 
-	h.annotate(rebootAnnotation + "/held=")
+	h.annotate(rebootAnnotation+"/held", "")
 	h.await("power-off", func(current bareMetalHost) bool { return !current.Status.PoweredOn })
 	h.awaitLooks()
 	assert.False(h.t, h.Snapshot().PoweredOn)
-	h.annotate(rebootAnnotation + "/held-")
+	h.annotate(rebootAnnotation+"/held", nil)
 	h.awaitRunning(instance)
 	h.awaitState("provisioned")
 }
@@ -58,7 +58,7 @@ func rebootByAnnotations(h *host) {
 func reboot(h *host, arguments string, into sim.Software) sim.Snapshot {
 	h.t.Helper()
 	boots := h.Snapshot().Boots
-	h.annotate(rebootAnnotation + "=" + arguments)
+	h.annotate(rebootAnnotation, arguments)
 	machine := h.awaitMachine(func(machine sim.Snapshot) bool { return machine.Boots > boots && machine.Running == into })
 	assert.NotContains(h.t, h.awaitState("provisioned").Metadata.Annotations, rebootAnnotation)
 	assert.Equal(h.t, boots+1, h.Snapshot().Boots)
@@ -78,18 +78,18 @@ func attachDataImage(h *host) {
 			Error         struct{ Message string }
 		}
 	}
-	assert.NoError(h.t, h.get("dataimage", h.Name(), &attached))
+	assert.NoError(h.t, h.get("DataImage", h.Name(), &attached))
 	assert.Equal(h.t, image.URL, attached.Status.AttachedImage.URL)
 	assert.Empty(h.t, attached.Status.Error.Message)
 
-	h.kubectl(h.t, "delete", "dataimage", h.Name(), "--wait=false")
+	h.remove(h.t, "DataImage", h.Name())
 	assert.Empty(h.t, reboot(h, "", sim.RunningDisk).CD)
 }
 
 func detachAndAttach(h *host) {
 	before := h.Snapshot()
 	h.detach()
-	h.annotate(detachedAnnotation + "-")
+	h.annotate(detachedAnnotation, nil)
 	awaitAdoption(h, before)
 }
 
@@ -106,7 +106,7 @@ func awaitAdoption(h *host, before sim.Snapshot) {
 
 func deprovision(h *host) {
 	erases := h.Snapshot().Erases
-	h.patch("baremetalhost", object{"image": nil})
+	h.patch(hostKind, object{"image": nil})
 	h.awaitState("available")
 	machine := h.Snapshot()
 	assert.Greater(h.t, machine.Erases, erases)

@@ -5,6 +5,7 @@ package metal3
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"slices"
 	"sync"
 	"testing"
@@ -32,8 +33,11 @@ type bareMetalHost struct {
 		PoweredOn                                  bool
 		Provisioning                               struct{ ID, State string }
 		Hardware                                   *hardware
+		Conditions                                 []condition
 	}
 }
+
+type condition struct{ Type, Status, Reason string }
 
 type hardware struct {
 	RAMMebibytes int
@@ -59,10 +63,8 @@ type watch struct {
 
 func startWatch(t *testing.T, c *cluster) *watch {
 	w := &watch{hosts: map[string]bareMetalHost{}, errors: map[string][]string{}}
-	command := c.command("get", "baremetalhosts", "--watch", "--output-watch-events", "-o", "json")
-	output, err := command.StdoutPipe()
+	output, err := c.kube.open(http.StatusOK, "GET", collection(hostKind)+"?watch=true&timeoutSeconds=7200", "", "")
 	require.NoError(t, err)
-	require.NoError(t, command.Start())
 	var running sync.WaitGroup
 	running.Go(func() {
 		err := w.follow(json.NewDecoder(output))
@@ -79,9 +81,8 @@ func startWatch(t *testing.T, c *cluster) *watch {
 		}
 	})
 	t.Cleanup(func() {
-		_ = command.Process.Kill()
+		output.Close()
 		running.Wait()
-		_ = command.Wait()
 	})
 	return w
 }
@@ -110,9 +111,9 @@ func (w *watch) prod(c *cluster, round int) {
 	w.mu.Lock()
 	names := slices.Clone(w.waiting)
 	w.mu.Unlock()
-	if len(names) > 0 {
-		// This fails for a host that has just been deleted, and still reaches the others.
-		_, _ = c.try("", slices.Concat([]string{"annotate", "--overwrite", "baremetalhosts"}, names, []string{fmt.Sprint(prodAnnotation, "=", round)})...)
+	for _, name := range names {
+		// This fails for a host that has just been deleted.
+		_ = c.merge(hostKind, name, fmt.Sprintf(`{"metadata": {"annotations": {%q: "%d"}}}`, prodAnnotation, round))
 	}
 }
 
