@@ -25,7 +25,7 @@ type plant struct {
 
 func startPlant(b *testing.B, config sim.Config, flags ...string) *plant {
 	// An address of its own gives a large rack its ports, and leaves the ephemeral ones free.
-	config.Host, config.FirstPort = fmt.Sprintf("127.0.0.%d", 2+os.Getpid()%250), 2000
+	config.Host, config.FirstPort = fmt.Sprintf("127.0.0.%d", 2+os.Getpid()%250), 20000
 	s := newSite(b, "", config, flags...)
 	process := s.serve().start()
 	return &plant{site: s, pid: process.command.Process.Pid, dataDir: s.flags[slices.Index(s.flags, "--data-dir")+1]}
@@ -54,6 +54,7 @@ func (s *site) addHosts(b *testing.B, databaseURL string, count int) []*host {
 		hosts[i] = s.addHost(sim.MachineConfig{})
 		hosts[i].ask("manage")
 	})
+	require.NotContains(b, hosts, (*host)(nil))
 	awaitAll(b, databaseURL, "manageable", hosts)
 	return hosts
 }
