@@ -7,8 +7,17 @@ import (
 
 	"unironic/conductor/steps"
 	"unironic/db/model"
-	"unironic/drivers/fake"
 )
+
+// fakeLights are those of Ironic's fake management interface. They are always on, and none can be switched.
+var fakeLights = []struct {
+	id, component string
+	readOnly      bool
+	states        []string
+}{
+	{"led-0", "chassis", true, []string{"off", "on"}},
+	{"led", "system", false, []string{"blinking", "off", "on"}},
+}
 
 func indicatorRoutes() []route {
 	const path = "/v1/nodes/{node}/management/indicators"
@@ -25,9 +34,9 @@ func indicatorRoutes() []route {
 func listIndicators(c *call, n *node) (any, error) {
 	var listed []model.Object
 	if n.Interface("management") == fakeInterface {
-		for _, light := range fake.Indicators() {
+		for _, light := range fakeLights {
 			listed = append(listed, model.Object{
-				"name": light.ID + "@" + light.Component, "component": light.Component, "readonly": light.Component == "chassis", "states": light.States,
+				"name": light.id + "@" + light.component, "component": light.component, "readonly": light.readOnly, "states": anyList(light.states),
 			})
 		}
 	} else {
@@ -58,9 +67,9 @@ func showIndicator(c *call, n *node, id, component string) (any, error) {
 	if n.Interface("management") != fakeInterface {
 		return c.intake.Ask(c.ctx, n.ID, steps.CallIndicator, model.Object{"id": id, "component": component}, c.actor())
 	}
-	for _, light := range fake.Indicators() {
-		if light.ID == id && light.Component == component {
-			return model.Object{"state": light.State}, nil
+	for _, light := range fakeLights {
+		if light.id == id && light.component == component {
+			return model.Object{"state": "on"}, nil
 		}
 	}
 	return nil, invalid("Node %s has no indicator %q.", n.Label(), c.param("indicator"))
