@@ -24,11 +24,11 @@ test: ## Vet, lint and test with the race detector; installs missing packages
 	go test -race -timeout 15m ./...
 
 lint: ## Vet and lint all code, tests included
-	go vet -tags e2e,metal3 ./...
+	go vet -tags bench,compose,e2e,ironic,kubernetes,metal3,tempest ./...
 	scripts/golangci-lint run --allow-parallel-runners ./...
 
-tempest: ## Run Ironic's own API tests; needs Debian's tempest and ironic-tempest-plugin
-	@scripts/install-packages demo
+tempest: ## Run Ironic's own API tests
+	@scripts/install-packages tempest
 	go test -tags tempest ./api -run TestTempest -v -count 1 -timeout 30m
 
 crash: ## Kill the conductor before and after every hardware call, reads included

@@ -186,7 +186,8 @@ func (r *collection[T]) servePage(c *call, path string, names []string) (any, er
 	if count == page.Limit && !c.args.has("instance_uuid") {
 		out = appendString(append(out, `,"next":`...), r.next(c, path, page, names, last))
 	}
-	*buffer = append(out, '}')
+	out = append(out, '}')
+	*buffer = out
 	return http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
 		c.write(rawJSON(*buffer))
 		pageBuffers.Put(buffer)
