@@ -167,9 +167,9 @@ func downloadSource(node *model.Node, key string) string {
 }
 
 // originISO returns the URL of a ready-made ISO that the BMC is to fetch from its origin, or "".
-func originISO(node *model.Node, spec pxe.Spec) string {
-	key := "ramdisk_image_download_source"
-	if spec.Method == pxe.MethodFile && downloadSource(node, key) == "http" && isHTTP(spec.ISO) {
+func (s Settings) originISO(node *model.Node, spec pxe.Spec) string {
+	source := cmp.Or(downloadSource(node, "ramdisk_image_download_source"), s.ISODownloadSource)
+	if spec.Method == pxe.MethodFile && source == "http" && isHTTP(spec.ISO) {
 		return spec.ISO
 	}
 	return ""

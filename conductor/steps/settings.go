@@ -17,6 +17,8 @@ type Settings struct {
 	KernelParams  string
 	// CacheImages has agents fetch disk images from the boot service and not from their origin.
 	CacheImages bool
+	// ISODownloadSource is the ramdisk_image_download_source of nodes that name none, as metal3's cannot.
+	ISODownloadSource string
 
 	// BIOSBootloader lets the agent run an image's own grub-install, which is the tenant's code.
 	BIOSBootloader bool
