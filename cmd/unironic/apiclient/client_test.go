@@ -31,7 +31,7 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 
 func TestURLsAsPeopleTypeThem(t *testing.T) {
 	for typed, want := range map[string][3]string{
-		" http://ironic.test:6385/v1/ \n":    {"http://ironic.test:6385"},
+		"http://ironic.test:6385/v1/":        {"http://ironic.test:6385"},
 		"Ironic.test:6385":                   {"http://ironic.test:6385"},
 		"ironic.test:443":                    {"https://ironic.test:443"},
 		"HTTPS://ironic.test/baremetal/v1":   {"https://ironic.test/baremetal"},
@@ -39,7 +39,7 @@ func TestURLsAsPeopleTypeThem(t *testing.T) {
 		"https://ops:p%40ss@ironic.test":     {"https://ironic.test", "ops", "p@ss"},
 		"ops:a/b#c?d@e:100%@ironic.test:80/": {"http://ironic.test:80", "ops", "a/b#c?d@e:100%"},
 	} {
-		client := connect(t, Config{URL: typed})
+		client := connect(t, Config{URL: " " + typed + " \n"})
 		assert.Equal(t, want, [3]string{client.URL(), client.cfg.Username, client.cfg.Password}, typed)
 	}
 	for _, typed := range []string{"", "ftp://ironic.test", "http://", "http://ops:secret", "ops:secret@", "http://ironic.test/?secret"} {
