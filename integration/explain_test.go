@@ -85,11 +85,14 @@ func TestExplainTellsTheCauseAndAWayOut(t *testing.T) {
 		"a BMC that stops answering polls": func(_ *testing.T, s *site) {
 			h := s.manageableHost(sim.MachineConfig{})
 			h.fault(sim.Faults{BMCError: "\x1b[2J\u009b31m\u202e<b>down</b>"})
-			h.await(func(n node) bool {
-				s.sql(`UPDATE node_work SET poll_at = now() WHERE node_id = (SELECT id FROM nodes WHERE uuid = '` + h.uuid + `')`)
-				return n.Maintenance
-			})
+			h.pollUntilItFails()
 			h.explainsAs("power-failure")
+		},
+		"a password that was changed at the BMC": func(_ *testing.T, s *site) {
+			h := s.manageableHost(sim.MachineConfig{})
+			h.SetPassword("another")
+			h.pollUntilItFails()
+			h.explains("power state cannot be read", "HTTP 401", "redfish_password=${BMC_PASSWORD:?}")
 		},
 		"following": func(t *testing.T, s *site) {
 			h := s.addHost(sim.MachineConfig{})
@@ -146,4 +149,12 @@ func TestExplainFollowsADeployThatLosesItsTokenAndItsConductor(t *testing.T) {
 
 	conductor.stop()
 	h.explains("No conductor serves the node", "Waiting for the agent to call back", "Start unironic serve with the conductor role")
+}
+
+// pollUntilItFails hurries the polls of one node.
+func (h *host) pollUntilItFails() {
+	h.await(func(n node) bool {
+		h.sql(`UPDATE node_work SET poll_at = now() WHERE node_id = (SELECT id FROM nodes WHERE uuid = '` + h.uuid + `')`)
+		return n.Maintenance
+	})
 }

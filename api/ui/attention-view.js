@@ -2,10 +2,9 @@
 
 import { el, patch } from './dom.js';
 import { fleet } from './fleet.js';
-import { count, lookOf, mark, nodeLink, quiet, stateWords } from './parts.js';
-import { age } from './time.js';
+import { count, lookOf, mark, nodeLink, quiet, stateSince } from './parts.js';
 
-const casesShown = 5;
+const casesShown = 3;
 
 /** @type {import('./types.js').View} */
 export function attentionView(root) {
@@ -24,6 +23,6 @@ function groupPanel(group) {
     el('h2', {}, mark(lookOf(group.nodes[0])), group.title, el('span.count', {}, count(group.count))),
     group.advice && quiet(group.advice),
     el('ul.cases', {}, ...group.nodes.slice(0, casesShown).map((node) => el('li', {},
-      nodeLink(node), el('span', {}, stateWords(node), el('small', {}, ' for ', age(node.since))), el('span.words', {}, node.text)))),
+      nodeLink(node), stateSince(node), el('span.words', {}, node.text)))),
     group.count > casesShown && el('a.more', { href: `#/?problem=${group.problem}` }, `Show all ${count(group.count)} in the fleet`));
 }

@@ -3,7 +3,7 @@
 import { el, patch } from './dom.js';
 import { fleet, label } from './fleet.js';
 import { Grid } from './grid.js';
-import { count, lookOf, mark, nodeLink, panel, quiet, severityMark, stateWords } from './parts.js';
+import { count, lookOf, mark, nodeLink, panel, quiet, severityMark, stateSince } from './parts.js';
 import { age } from './time.js';
 
 /** @import { StreamEvent, Summary } from './types.js' */
@@ -126,7 +126,7 @@ function captionFor(node, shown, query) {
   return [
     el('span', {}, query.size > 0 ? `${count(shown)} of ${total}` : total, problem && `: ${titleOf(problem)}`),
     query.size > 0 && el('a', { href: '#/' }, 'Show all'),
-    node && el('span.pointed', {}, mark(lookOf(node)), el('strong', {}, label(node)), `${stateWords(node)}, for `, age(node.since),
+    node && el('span.pointed', {}, mark(lookOf(node)), el('strong', {}, label(node)), stateSince(node),
       node.problem && ` · ${titleOf(node.problem)}`),
   ];
 }
@@ -149,7 +149,7 @@ function attentionPanel() {
 }
 
 function activityPanel() {
-  return panel('Activity', fleet.events.length === 0 && quiet('Nothing has happened since this page was opened.'),
+  return panel('Activity', fleet.events.length === 0 && quiet('Nothing has happened lately.'),
     el('ul.activity', {}, ...fleet.events.map((event) => el('li', { title: event.event }, severityMark(event.severity),
       nodeLink({ uuid: event.node_uuid, name: event.node_name ?? undefined }), age(event.created_at), el('span.what', {}, gist(event))))));
 }

@@ -6,7 +6,7 @@ import { address, get, repeat } from './api.js';
 
 const batch = 150;
 const mostBatches = 10;
-const eventsKept = 12;
+const eventsKept = 8;
 // Some changes make no event: a new name, a conductor's death.
 const reloadEvery = 60_000;
 const attentionEvery = 2000;
@@ -93,12 +93,18 @@ function listen(changed) {
     changed();
   };
   // A browser has few connections to one server, so a hidden page gives its own up.
-  const connect = () => {
+  /** @param {number} [after] an event's id */
+  const connect = (after) => {
     source?.close();
     if (document.hidden) return;
-    const opened = (source = new EventSource(address('/unironic/events')));
+    const opened = (source = new EventSource(address(`/unironic/events${after === undefined ? '' : `?after=${after}`}`)));
     for (const greeting of ['ready', 'reset']) {
-      opened.addEventListener(greeting, () => {
+      opened.addEventListener(greeting, (message) => {
+        if (after === undefined) {
+          // Now that the end of the history is known, start a little before it.
+          fleet.events = [];
+          return connect(Math.max(Number(message.lastEventId) - eventsKept, 0));
+        }
         reloadAt = 0;
         setLive(true);
       });
@@ -115,7 +121,7 @@ function listen(changed) {
       if (opened.readyState === EventSource.CLOSED) setTimeout(() => source === opened && connect(), 3000);
     });
   };
-  document.addEventListener('visibilitychange', connect);
+  document.addEventListener('visibilitychange', () => connect());
   connect();
 }
 
@@ -127,12 +133,11 @@ export function watchFleet(changed) {
   repeat(new AbortController().signal, async () => {
     const started = performance.now();
     try {
-      for (const read of [catchUp, readAttention]) {
-        if ((read === catchUp || fleet.loaded) && (await read())) {
-          fleet.outage = '';
-          changed();
-        }
+      if (await catchUp()) {
+        fleet.outage = '';
+        changed();
       }
+      if (fleet.loaded && (await readAttention())) changed();
     } catch (error) {
       fleet.outage = /** @type {Error} */ (error).message;
       reloadAt = 0;

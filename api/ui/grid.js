@@ -2,7 +2,7 @@
 
 import { el, patch } from './dom.js';
 import { label } from './fleet.js';
-import { lookOf, mark, pathOf, stateWords } from './parts.js';
+import { lookOf, maintenanceWords, mark, pathOf } from './parts.js';
 import { age } from './time.js';
 
 /** @import { Summary } from './types.js' */
@@ -74,13 +74,13 @@ export class Grid {
     const cell = known?.cell ?? el('a', { href: pathOf(node), tabindex: '-1', 'data-uuid': node.uuid });
     this.#cells.set(node.uuid, { cell, node });
     const look = lookOf(node);
-    const words = `${label(node)}: ${stateWords(node)}${node.problem ? '; needs attention' : ''}`;
+    const words = `${label(node)}: ${node.provision_state}${maintenanceWords(node)}${node.problem ? '; needs attention' : ''}`;
     const classes = asCard ? `card is-${look}` : `mark ${look}`;
     if (cell.className !== classes) cell.className = classes;
     if (cell.ariaLabel !== words) cell.ariaLabel = words;
     if (asCard) {
-      patch(cell, el('strong', { title: label(node) }, label(node)), el('span.state', {}, mark(look), stateWords(node)),
-        el('small', {}, 'for ', age(node.since), ` · ${node.power_state ?? 'power unknown'}`));
+      patch(cell, el('strong', { title: label(node) }, label(node)), el('span.state', {}, mark(look), node.provision_state, el('small', {}, age(node.since))),
+        el('small', {}, node.power_state ?? 'power unknown', maintenanceWords(node)));
     }
     return cell;
   }

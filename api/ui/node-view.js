@@ -3,7 +3,7 @@
 import { address, get, repeat } from './api.js';
 import { el, patch } from './dom.js';
 import { label } from './fleet.js';
-import { count, lookOf, mark, panel, severityMark, stateWords } from './parts.js';
+import { count, lookOf, maintenanceWords, mark, panel, severityMark } from './parts.js';
 import { age, now, stamp } from './time.js';
 import { stepName, timeline } from './timeline.js';
 
@@ -48,9 +48,9 @@ function page(e) {
   const facts = [e.uuid, e.driver, e.resource_class && `class ${e.resource_class}`, e.conductor_group && `group ${e.conductor_group}`];
   return [
     el('div.title', {}, el('h1', {}, label(e)),
-      el('span.pill', { id: 'state' }, mark(lookOf(e)), e.deleted ? 'deleted' : stateWords(e)),
+      el('span.pill', { id: 'state' }, mark(lookOf(e)), e.deleted ? 'deleted' : e.provision_state),
       el('span.faint', {}, 'for ', age(e.since), e.target_provision_state && ` · target: ${e.target_provision_state}`,
-        !e.deleted && ` · ${e.power_state ?? 'power unknown'}`)),
+        !e.deleted && ` · ${e.power_state ?? 'power unknown'}`, maintenanceWords(e))),
     el('p.lead', {}, facts.filter(Boolean).join(' · ')),
     el('div.halves', {},
       el('div.stack', {}, why(e), e.work && work(e.work, e.boot), waysOut(e), history(e.history ?? [])),
@@ -64,27 +64,27 @@ function page(e) {
  */
 const fact = (term, ...content) => el('div', {}, el('dt', {}, term), el('dd', {}, ...content));
 
-/** @param {Reason} reason */
-function byline(reason) {
-  return el('small', {}, reason.by, reason.at && el('span', {}, ' · ', age(reason.at), ' ago'), reason.request_id && ` · ${reason.request_id}`);
-}
-
 /** @param {Explanation} e */
 function why(e) {
   /** @type {Set<string>} */
   const said = new Set();
+  /** @param {string} text */
+  const isNew = (text) => !said.has(text) && said.add(text) && text;
+  /** @param {Reason} reason */
+  const byline = (reason) => el('small', {}, reason.by, reason.at && el('span', {}, ' · ', age(reason.at), ' ago'),
+    reason.request_id && isNew(` · ${reason.request_id}`));
   /**
    * @param {string} term
    * @param {Reason | undefined} reason
    */
-  const once = (term, reason) => reason && !said.has(reason.text) && said.add(reason.text) 
+  const once = (term, reason) => reason && isNew(reason.text) 
     && fact(term, term === 'Warning' && reason.change && `${reason.change.replace('->', '→')}: `, reason.text, byline(reason));
   const state = () => [once('State', e.cause), once('Request', e.request)];
   // The words that show the problem come first.
   const first = e.cause.severity === 'ERROR' || !e.problem ? state() : [];
   return el('section', { class: `panel is-${lookOf(e)}` }, el('h2', {}, e.problem_title && mark(lookOf(e)), e.problem_title ?? 'Why it is here'),
     el('dl', {}, ...first, once('Maintenance', e.maintenance_cause),
-      e.last_error && !said.has(e.last_error) && fact('Last error', e.last_error),
+      e.last_error && isNew(e.last_error) && fact('Last error', e.last_error),
       ...(e.warnings ?? []).map((warning) => once('Warning', warning)), ...state(),
       ...(e.notes ?? []).map((note) => fact('Note', note)),
       ...(e.agent_logs ?? []).map((log) => fact('Agent’s log', el('a', { href: address(log.path), download: '' }, `Download (${count(Math.ceil(log.size / 1024))} KiB)`),
@@ -119,5 +119,5 @@ function waysOut(e) {
 function history(events) {
   return panel('History', el('ol.history', {}, ...events.slice(-historyShown).reverse().map((event) => el('li', {},
     severityMark(event.severity), event.at && stamp(event.at),
-    el('div', {}, event.change && el('strong', {}, event.change.replace('->', '→'), ' '), event.text, el('small', {}, event.by))))));
+    el('div', {}, event.change && el('strong', {}, event.change.replace('->', '→')), event.text, el('small', {}, event.by))))));
 }

@@ -2,6 +2,7 @@
 
 import { el } from './dom.js';
 import { label } from './fleet.js';
+import { age } from './time.js';
 
 /** @import { NodeName, Summary } from './types.js' */
 
@@ -22,10 +23,11 @@ export const pathOf = (node) => `#/nodes/${encodeURIComponent(node.uuid)}`;
 /** @param {NodeName} node */
 export const nodeLink = (node) => el('a.name', { href: pathOf(node) }, label(node));
 
+/** @param {Summary} node It ends a phrase about the state. */
+export const maintenanceWords = (node) => (node.maintenance ? `, ${node.fault ?? 'in maintenance'}` : '');
+
 /** @param {Summary} node */
-export function stateWords(node) {
-  return node.provision_state + (node.maintenance ? `, ${node.fault ?? 'in maintenance'}` : '');
-}
+export const stateSince = (node) => el('span', {}, node.provision_state, el('span.faint', {}, ' for ', age(node.since)), maintenanceWords(node));
 
 /** @param {string} severity */
 export function severityMark(severity) {

@@ -1,7 +1,7 @@
 // A node's last plans, with a bar for each step.
 
 import { el } from './dom.js';
-import { mark, panel } from './parts.js';
+import { mark, panel, quiet } from './parts.js';
 import { exactSpan, now, stamp } from './time.js';
 
 /** @import { Step, StepRun } from './types.js' */
@@ -25,7 +25,7 @@ export function timeline(runs) {
     if (plans[0]?.[0].operation === run.operation && plans[0][0].request_id === run.request_id) plans[0].push(run);
     else plans.unshift([run]);
   }
-  return plans.length > 0 && panel('Timeline', ...plans.slice(0, plansShown).map(planBars));
+  return panel('Timeline', plans.length === 0 && quiet('No step has run on this node yet.'), ...plans.slice(0, plansShown).map(planBars));
 }
 
 /** @param {StepRun[]} runs */

@@ -3,6 +3,7 @@ package explain
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"unironic/conductor/lifecycle"
 	"unironic/conductor/steps"
@@ -84,7 +85,11 @@ func waysOut(d *model.Dossier, problem Problem) []Way {
 // remedies mend the cause. What only the operator knows is a shell variable that must be set.
 func (g guide) remedies() []Way {
 	way := func(text string, commands ...string) []Way { return []Way{{text, commands}} }
-	switch g.problem {
+	problem := g.problem
+	if problem == powerFailure && strings.Contains(g.Status.MaintenanceReason, "credentials refused") {
+		problem = credentials
+	}
+	switch problem {
 	case credentials, noPassword:
 		if key := steps.PasswordKey(g.Node); key != "" {
 			return way("Set the BMC's password:", g.command("set", `--driver-info "`+key+`=${BMC_PASSWORD:?}"`))

@@ -110,10 +110,7 @@ func (p *page) work(w *explain.Work) {
 
 	margin := strings.Repeat(" ", labelWidth)
 	before, after := w.Steps[max(done-stepsAround, 0):done], w.Steps[done+1:min(done+1+stepsAround, len(w.Steps))]
-	current := w.Steps[done].Name
-	if task := w.Steps[done].Task; task != "" {
-		current += " of " + task
-	}
+	current := stepNames(w.Steps[done : done+1])
 	if !w.StepSince.IsZero() {
 		current += ", for " + p.age(w.StepSince)
 	}
