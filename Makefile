@@ -59,16 +59,16 @@ test-ironic: ## Import from Debian's Ironic, and count its BMC calls beside ours
 	@scripts/install-ironic
 	go test -tags ironic ./integration -run TestIronic -v -count 1 -timeout 30m
 
-bench: ## Measure beside Ironic; UNIRONIC_URL and IRONIC_URL name services that already run
+bench: ## Measure beside Ironic; BENCH_UNIRONIC and BENCH_IRONIC give the URLs of services that already run
 	@scripts/install-packages demo
-	@$(if $(IRONIC_URL),,scripts/install-ironic)
+	@$(if $(BENCH_IRONIC),,scripts/install-ironic)
 	$(BENCHMARK) BesideIronic
 
 scale: ## Measure 10,000 simulated machines, 1,000 deploys at once and a takeover; RUN=regexp picks some
 	@scripts/install-packages demo
 	$(BENCHMARK) '$(or $(RUN),Fleet|DeploysAtOnce|OneDeploy|Takeover)'
 
-soak: ## Poll 10,000 simulated machines for an hour, and watch tables and memory
+soak: ## Watch tables and memory through an hour of polls and heartbeats
 	@$(MAKE) --no-print-directory scale RUN=Soak
 
 image: ## Build the container image IMAGE (unironic:dev); GO_IMAGE and BASE_IMAGE replace its bases

@@ -28,12 +28,12 @@ const (
 // BenchmarkBesideIronic gives the two services turns, round by round, so that a change in the machine's speed hits both.
 func BenchmarkBesideIronic(b *testing.B) {
 	var p *plant
-	ours := newSubject(b, os.Getenv("UNIRONIC_URL"), 0)
+	ours := newSubject(b, os.Getenv("BENCH_UNIRONIC"), 0)
 	if ours.url == "" {
 		p = startPlant(b, sim.Config{})
 		ours = newSubject(b, p.url, p.pid)
 	}
-	theirs := newSubject(b, os.Getenv("IRONIC_URL"), 0)
+	theirs := newSubject(b, os.Getenv("BENCH_IRONIC"), 0)
 	if theirs.url == "" {
 		ironic := realironic.Start(b, realironic.Config{})
 		say("Ironic %s, from Debian's package", ironic.Version)

@@ -120,6 +120,7 @@ func BenchmarkTakeover(b *testing.B) {
 	}
 	awaitAll(b, s.databaseURL, "active", hosts)
 	seen := gaps.take()
-	say("\nOne of three conductors killed, holding %d nodes: the last of %d was called again after %.1f s, with a lease of 15 s; all %d became active",
-		len(orphans), len(seen), quantile(seen, 1).Seconds(), len(hosts))
+	require.Len(b, seen, len(orphans))
+	say("\nOne of three conductors killed, holding %d nodes: the last was called again after %.1f s, with a lease of 15 s; all %d became active",
+		len(orphans), quantile(seen, 1).Seconds(), len(hosts))
 }

@@ -6,10 +6,13 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/require"
 
 	"unironic/drivers/sim"
 )
@@ -82,7 +85,11 @@ func (f *fleet) observe(length time.Duration) period {
 	f.lateness.take()
 	f.reads.take()
 	own, database := usageOf(f.pid), usageBelow(f.pid)
-	<-time.After(length)
+	// A steady backlog would not show in the gaps between polls.
+	var backlog float64
+	for end := time.Now().Add(length); time.Now().Before(end); <-time.After(min(5*time.Second, time.Until(end))) {
+		backlog = max(backlog, f.oldestDuePoll())
+	}
 	seen := period{own: usageOf(f.pid), database: usageBelow(f.pid)}
 	nodeMinutes := length.Minutes() * float64(len(f.hosts))
 	seen.ownCPU = time.Duration(float64(seen.own.cpu-own.cpu) / nodeMinutes)
@@ -94,12 +101,19 @@ func (f *fleet) observe(length time.Duration) period {
 		// A poll that has not come is late too.
 		latest = max(latest, time.Since(time.Unix(0, f.lastPoll[i].Load()))-pollInterval)
 	}
-	say("  %d polls, late by %.2f s at the median and %.2f s at most", len(lateness), quantile(lateness, 0.5).Seconds(), latest.Seconds())
+	say("  %d polls; no BMC waited more than %.2f s beyond the interval; the oldest due poll seen was %.2f s old", len(lateness), latest.Seconds(), backlog)
 	say("  %d reads, %d failed; median %.1f ms, p99 %.1f ms", len(reads), f.failedReads.Swap(0),
 		milliseconds(quantile(reads, 0.5)), milliseconds(quantile(reads, 0.99)))
 	say("  unironic: %.0f MiB PSS, at most %.0f MiB RSS since its start, %.2f ms of CPU for a node's minute", seen.own.pss, seen.own.peak, milliseconds(seen.ownCPU))
 	say("  PostgreSQL: %.0f MiB PSS, %.2f ms of CPU for a node's minute", seen.database.pss, milliseconds(seen.databaseCPU))
 	return seen
+}
+
+func (f *fleet) oldestDuePoll() (seconds float64) {
+	_, value, _ := strings.Cut(string(f.expect(http.StatusOK, "GET", "/metrics", nil).body), "\nunironic_oldest_due_poll_age_seconds ")
+	_, err := fmt.Sscan(value, &seconds)
+	require.NoError(f.t, err)
+	return seconds
 }
 
 func (f *fleet) pageTime(marker string) float64 {
@@ -134,6 +148,8 @@ func BenchmarkFleet(b *testing.B) {
 		say("\nFor each node, %d against %d: %.2f times the CPU, %.2f times the memory", sizes[1], sizes[0],
 			float64(large.ownCPU+large.databaseCPU)/float64(small.ownCPU+small.databaseCPU),
 			(large.own.pss+large.database.pss)/(small.own.pss+small.database.pss)*float64(sizes[0])/float64(sizes[1]))
+		added := float64(sizes[1]-sizes[0]) / 1024
+		say("Each node added takes %.1f KiB in unironic and %.1f KiB in PostgreSQL", (large.own.pss-small.own.pss)/added, (large.database.pss-small.database.pss)/added)
 	}
 }
 
@@ -144,17 +160,18 @@ func (p *plant) tableSizes(b *testing.B) string {
 		FROM pg_stat_user_tables WHERE relname IN ('nodes', 'node_work', 'node_history', 'node_facts', 'boots', 'conductors')`)[0]
 }
 
-// BenchmarkSoak has a twentieth of a fleet keep an idle agent running, as fast track does. Its BMCs
+// BenchmarkSoak has a quarter of a fleet keep an idle agent running, as fast track does. Its BMCs
 // speak plain HTTP, which leaves the machine usable for the hour.
 func BenchmarkSoak(b *testing.B) {
-	const size, agents, reports = 10000, 500, 6
+	const size, agents, reports = 2000, 500, 6
 	f := &fleet{plant: startPlant(b, sim.Config{Latency: slowBMCs.Latency})}
 	f.hosts = f.addHosts(b, f.privateURL(), size)
 	across(agents, 8, func(i int) {
-		f.hosts[i].set(object{"/driver_info/fast_track": true})
+		f.hosts[i].set(object{"/driver_info/fast_track": true, "/inspect_interface": "agent"})
 		f.hosts[i].ask("inspect")
 	})
 	awaitAll(b, f.privateURL(), "manageable", f.hosts[:agents])
+	require.Equal(b, []int{agents}, ask[int](b, f.privateURL(), `SELECT count(*) FROM boots WHERE runs_agent`))
 	f.watch(b)
 	<-time.After(pollInterval)
 
