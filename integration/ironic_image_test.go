@@ -175,6 +175,11 @@ func TestIronicImageNeverListensWithoutItsAuthentication(t *testing.T) {
 	}
 }
 
+func TestIronicImageDefaultsGiveWayToOurVariables(t *testing.T) {
+	t.Parallel()
+	assert.Contains(t, newPod(t).container("runironic", "UNIRONIC_LISTEN=no-port").refusal(), "--listen")
+}
+
 func TestIronicImageSidecarsStayUp(t *testing.T) {
 	t.Parallel()
 	p := newPod(t)

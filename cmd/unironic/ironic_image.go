@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -55,7 +56,7 @@ func ironicImageCommand(name string) *cobra.Command {
 		if err := ironicimage.AdoptOptions(); err != nil {
 			return err
 		}
-		// The other flags wait, since ironic-image's settings come before our variables.
+		// The other flags wait, since ironic-image's settings are merged with some.
 		if err := readVariables(command.Flags(), "log-level", "log-format", "database-url"); err != nil {
 			return err
 		}
@@ -71,7 +72,9 @@ func runIronic(container *ironicimage.Container, command *cobra.Command, options
 	}
 	flags := command.Flags()
 	for name, value := range service.Flags {
-		if value != "" && !flags.Changed(name) {
+		// The adapter has merged our variable into these two.
+		overridden := strings.TrimSpace(os.Getenv(variableOf(name))) != "" && name != "file-root" && name != "kernel-params"
+		if value != "" && !overridden && !flags.Changed(name) {
 			if err := flags.Set(name, value); err != nil {
 				return fmt.Errorf("from ironic-image's variables: %w", err)
 			}

@@ -92,6 +92,7 @@ func (o *serveOptions) register(flags *pflag.FlagSet) {
 	flags.Var(archURLs{&s.Bootloader}, "bootloader", "the EFI system partition image of UEFI ISOs, for nodes that name none")
 	flags.StringVar(&s.KernelParams, "kernel-params", "nofb vga=normal", "kernel `PARAMETERS` of the agent, for nodes that name none")
 	flags.Var(oneOf(&o.imageDownloadSource, "http", "local"), "image-download-source", "where agents fetch disk images: their origin, or our cache")
+	flags.Var(oneOf(&s.ISODownloadSource, "local", "http"), "ramdisk-image-download-source", "where BMCs fetch ready-made ISOs: our cache, or their origin")
 	flags.StringSliceVar(&o.fileRoots, "file-root", nil, "`DIR` that file:// URLs may reach (default: none)")
 	flags.StringVar(&o.imageCAFile, "image-ca-file", "", "`FILE` of certificate authorities to trust for downloads, beside the system's")
 	flags.Var(&o.cacheSize, "cache-size", "most disk space for downloads")

@@ -2,8 +2,8 @@
 // variables and files into flags of serve.
 //
 // The ironic container serves everything. The httpd container only hands it the password file and
-// certificate that a pod gives to httpd alone. The API never opens without authentication that
-// either of them was configured for.
+// certificate that a pod gives to httpd alone. The API never opens without the authentication that
+// the ironic container was configured for, or httpd where it is the reverse proxy.
 package ironicimage
 
 import (

@@ -16,7 +16,6 @@ var ignoredVariables = []struct {
 	{whole(`IRONIC_NETWORKING_\w+|IRONIC_FORCE_DHCP|IRONIC_DEFAULT_NETWORK_INTERFACE`), "false", "no switch is configured"},
 	{whole(`IRONIC_INSECURE`), "false", "the certificates of image servers are checked; name their authority with WEBSERVER_CACERT_FILE"},
 	{whole(`IRONIC_OCI_AUTH_CONFIG`), "", "a registry's credentials come from each node's image_pull_secret"},
-	{whole(`IRONIC_BOOT_ISO_SOURCE`), "", "each node's ramdisk_image_download_source decides"},
 	{whole(`IRONIC_IPA_BASE_URL|IRONIC_IPA_DEBUG`), "", "there is no inspector.ipxe; use IRONIC_KERNEL_PARAMS"},
 	{whole(`IPXE_TLS_PORT`), "", "iPXE is served over HTTP"},
 	{whole(`(IRONIC|IPXE)_\w*(SSL_PROTOCOL|CIPHERS|CURVES|CIPHER_ORDER)`), "", "TLS is 1.2 or 1.3, with Go's ciphers"},

@@ -85,16 +85,15 @@ func (c *Container) checkDatabase() {
 }
 
 func (c *Container) addBehaviour(flags map[string]string) {
-	flags["automated-clean"] = strconv.FormatBool(c.enabled(true, "OS_CONDUCTOR__AUTOMATED_CLEAN", "IRONIC_AUTOMATED_CLEAN", "UNIRONIC_AUTOMATED_CLEAN"))
-	flags["fast-track"] = strconv.FormatBool(c.enabled(true, "OS_DEPLOY__FAST_TRACK", "IRONIC_FAST_TRACK", "UNIRONIC_FAST_TRACK"))
-	flags["discovery"] = strconv.FormatBool(c.enabled(false, "IRONIC_ENABLE_DISCOVERY", "IRONIC_INSPECTOR_ENABLE_DISCOVERY", "UNIRONIC_DISCOVERY"))
+	flags["automated-clean"] = strconv.FormatBool(c.enabled(true, "OS_CONDUCTOR__AUTOMATED_CLEAN", "IRONIC_AUTOMATED_CLEAN"))
+	flags["fast-track"] = strconv.FormatBool(c.enabled(true, "OS_DEPLOY__FAST_TRACK", "IRONIC_FAST_TRACK"))
+	flags["discovery"] = strconv.FormatBool(c.enabled(false, "IRONIC_ENABLE_DISCOVERY", "IRONIC_INSPECTOR_ENABLE_DISCOVERY"))
 	flags["image-download-source"] = c.text("OS_AGENT__IMAGE_DOWNLOAD_SOURCE")
+	flags["ramdisk-image-download-source"] = c.text("IRONIC_BOOT_ISO_SOURCE")
+	flags["agent-timeout"] = c.seconds(4800, "OS_CONDUCTOR__DEPLOY_CALLBACK_TIMEOUT").String()
 	flags["conductor-name"] = c.text("IRONIC_CONDUCTOR_HOST")
 	if c.number(0, 1<<30, "OS_DEPLOY__ERASE_DEVICES_PRIORITY") > 0 {
 		flags["erase-disks"] = "true"
-	}
-	if name := "OS_CONDUCTOR__DEPLOY_CALLBACK_TIMEOUT"; c.text(name) != "" || c.text("UNIRONIC_AGENT_TIMEOUT") == "" {
-		flags["agent-timeout"] = c.seconds(4800, name).String()
 	}
 }
 
