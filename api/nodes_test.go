@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"unironic/db"
 	"unironic/db/dbtest"
 	"unironic/db/model"
 )
@@ -55,7 +56,7 @@ func TestSecretsReachNoAnswerOrLog(t *testing.T) {
 		assert.NotContains(t, got.raw, "hunter2")
 	}
 	assert.NotContains(t, s.log.String(), "hunter2")
-	stored, err := s.store.NodeByName(t.Context(), "n")
+	stored, err := db.Nodes.Find(t.Context(), s.store, "name", "n")
 	require.NoError(t, err)
 	assert.Equal(t, "hunter2", stored.DriverInfo["ipmi_password"], "a patch must apply to the real values")
 }

@@ -120,7 +120,7 @@ func TestARunbookBecomesTheStepsOfACleaning(t *testing.T) {
 	s.expect(http.StatusBadRequest, "PUT", provision, obj{"target": "clean", "clean_steps": []any{onChildren}})
 	s.expect(http.StatusAccepted, "PUT", provision, request)
 
-	n, err := s.store.NodeByName(t.Context(), "n")
+	n, err := db.Nodes.Find(t.Context(), s.store, "name", "n")
 	require.NoError(t, err)
 	var names []string
 	require.NoError(t, s.store.InTx(t.Context(), func(tx *db.Tx) error {

@@ -21,12 +21,16 @@ func (wrongKey) Unwrap() error   { return seal.ErrWrongKey }
 // that brings a key decides which that is.
 func (s *Store) checkKey(ctx context.Context) error {
 	if s.key != nil {
-		const remember = `INSERT INTO key_check (sealed) VALUES ($1) ON CONFLICT DO NOTHING`
-		if err := exec(ctx, s.pool, remember, s.key.Seal([]byte(keyCheckText))); err != nil {
+		if err := rememberKey(ctx, s.pool, s.key); err != nil {
 			return fmt.Errorf("check the secret key: %w", err)
 		}
 	}
 	return s.VerifyKey(ctx)
+}
+
+// rememberKey changes nothing if the database knows a key already.
+func rememberKey(ctx context.Context, q querier, key *seal.Key) error {
+	return exec(ctx, q, `INSERT INTO key_check (sealed) VALUES ($1) ON CONFLICT DO NOTHING`, key.Seal([]byte(keyCheckText)))
 }
 
 // VerifyKey fails with seal.ErrWrongKey if this store's key does not open the database.

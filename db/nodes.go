@@ -31,12 +31,6 @@ func (s *Store) NodeByUUID(ctx context.Context, ident string) (*model.Node, erro
 	return node, notFound(err, "Node", ident)
 }
 
-// NodeByName returns the node, or a NotFound refusal.
-func (s *Store) NodeByName(ctx context.Context, name string) (*model.Node, error) {
-	node, err := s.scanNode(s.pool.QueryRow(ctx, `SELECT `+nodeFields+` FROM `+nodeSource+` WHERE n.name = $1`, name))
-	return node, notFound(err, "Node", name)
-}
-
 // NodesByMAC returns the nodes that have a port with one of the addresses.
 func (s *Store) NodesByMAC(ctx context.Context, addresses []string) ([]*model.Node, error) {
 	return s.nodesWhere(ctx, s.pool, `n.id IN (SELECT node_id FROM ports WHERE address = ANY ($1))`, addresses)

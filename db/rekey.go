@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -26,9 +25,6 @@ var sealedColumns = map[string][]string{
 	"volume_targets":   {"properties"},
 }
 
-// partingTime is how long the connections of a process that has just stopped may linger.
-const partingTime = 2 * time.Second
-
 // Rekey seals every secret with the new key, all or none, and returns how many there are. A value
 // may be unsealed or under either key, so a second run does no harm. The old key may be nil.
 func Rekey(ctx context.Context, url string, oldKey, newKey *seal.Key) (count int, err error) {
@@ -36,8 +32,7 @@ func Rekey(ctx context.Context, url string, oldKey, newKey *seal.Key) (count int
 		return 0, err
 	}
 	err = alone(ctx, url, func(tx pgx.Tx) error {
-		const remember = `INSERT INTO key_check (sealed) VALUES ($1) ON CONFLICT DO NOTHING`
-		if err := exec(ctx, tx, remember, newKey.Seal([]byte(keyCheckText))); err != nil {
+		if err := rememberKey(ctx, tx, newKey); err != nil {
 			return err
 		}
 		for table, columns := range sealedColumns {
@@ -80,44 +75,4 @@ func reseal(ctx context.Context, tx pgx.Tx, table, column string, oldKey, newKey
 		}
 	}
 	return len(rows), nil
-}
-
-func withConnection(ctx context.Context, url string, do func(*pgx.Conn) error) error {
-	config, err := parseURL(url)
-	if err != nil {
-		return err
-	}
-	conn, err := pgx.ConnectConfig(ctx, config.ConnConfig)
-	if err != nil {
-		return fmt.Errorf("connect to the database: %w", err)
-	}
-	defer func() { _ = conn.Close(ctx) }()
-	return do(conn)
-}
-
-// alone runs a transaction while no process is connected. One that starts meanwhile waits at its
-// check of the key.
-func alone(ctx context.Context, url string, do func(pgx.Tx) error) error {
-	const others = `
-		SELECT count(*) FROM pg_stat_activity
-		WHERE datname = current_database() AND usename = session_user AND backend_type = 'client backend' AND pid <> pg_backend_pid()`
-	return withConnection(ctx, url, func(conn *pgx.Conn) error {
-		return pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
-			if err := exec(ctx, tx, `LOCK TABLE key_check`); err != nil {
-				return err
-			}
-			for giveUp := time.Now().Add(partingTime); ; time.Sleep(partingTime / 20) {
-				var count int
-				if err := errors.Join(exec(ctx, tx, `SELECT pg_stat_clear_snapshot()`), tx.QueryRow(ctx, others).Scan(&count)); err != nil {
-					return err
-				}
-				if count == 0 {
-					return do(tx)
-				}
-				if time.Now().After(giveUp) {
-					return fmt.Errorf("the database has %d other connections of this user: stop every unironic process first", count)
-				}
-			}
-		})
-	})
 }

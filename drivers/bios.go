@@ -9,10 +9,9 @@ import (
 
 // The attribute types whose values are not plain text.
 const (
-	BIOSBoolean     = "Boolean"
-	BIOSEnumeration = "Enumeration"
-	BIOSInteger     = "Integer"
-	BIOSPassword    = "Password"
+	BIOSBoolean  = "Boolean"
+	BIOSInteger  = "Integer"
+	BIOSPassword = "Password"
 )
 
 // BIOSSetting is one attribute. All but Name and Value come from the registry, and are nil without it.

@@ -5,11 +5,10 @@ import "context"
 // SecureBootKeys is a way to reset the secure boot key databases, in Redfish's words.
 type SecureBootKeys string
 
-// Ironic's reset_secure_boot_keys_to_default and clear_secure_boot_keys are the first two.
+// Ironic's reset_secure_boot_keys_to_default and clear_secure_boot_keys.
 const (
-	KeysToDefault     SecureBootKeys = "ResetAllKeysToDefault"
-	DeleteAllKeys     SecureBootKeys = "DeleteAllKeys"
-	DeletePlatformKey SecureBootKeys = "DeletePK"
+	KeysToDefault SecureBootKeys = "ResetAllKeysToDefault"
+	DeleteAllKeys SecureBootKeys = "DeleteAllKeys"
 )
 
 // BootSecurity reads and changes how a machine boots. The setters return once the BMC has accepted;
@@ -29,9 +28,8 @@ type BootSecurity interface {
 // Health is a BMC's verdict on its machine, in Ironic's words.
 type Health string
 
-// HealthUnknown means that the BMC gives none.
+// Health is empty where the BMC gives none.
 const (
-	HealthUnknown  Health = ""
 	HealthOK       Health = "OK"
 	HealthWarning  Health = "Warning"
 	HealthCritical Health = "Critical"

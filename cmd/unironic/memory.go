@@ -14,7 +14,8 @@ const (
 	releasePeriod = 30 * time.Second
 )
 
-// manageMemory lets a busy process collect rarely, and has one that falls idle give its memory back.
+// manageMemory lets a busy process collect rarely. The collector would then keep a burst's garbage for
+// minutes, so free memory is given back at intervals.
 func manageMemory(ctx context.Context) {
 	floor := make([]byte, heapFloor)
 	defer runtime.KeepAlive(floor)
