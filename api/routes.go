@@ -42,7 +42,7 @@ func allRoutes() []route {
 		vifRoutes(), consoleRoutes(), raidRoutes(), portRoutes(), portgroupRoutes(), chassisRoutes(), volumeRoutes(),
 		allocationRoutes(), deployTemplateRoutes(), runbookRoutes(), inspectionRuleRoutes(), eventRoutes(),
 		biosRoutes(), firmwareRoutes(), inspectionRoutes(), virtualMediaRoutes(), vendorRoutes(), indicatorRoutes(),
-		nmiRoutes(), bootModeRoutes(), explainRoutes(),
+		nmiRoutes(), bootModeRoutes(), explainRoutes(), importRoutes(),
 	)
 }
 

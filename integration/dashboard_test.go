@@ -70,7 +70,7 @@ func TestDashboard(t *testing.T) {
 	b.shows("dl", "user admin")
 
 	assert.Equal(t, "true", b.eval(`window.neverReloaded`))
-	assert.Equal(t, "", b.eval(`performance.getEntriesByType('resource').map((e) => new URL(e.name).host).filter((host) => host !== location.host)`))
+	assert.Empty(t, b.eval(`performance.getEntriesByType('resource').map((e) => new URL(e.name).host).filter((host) => host !== location.host)`))
 }
 
 func watchADeploy(b *browser, h *host) {

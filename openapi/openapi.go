@@ -16,12 +16,14 @@ var (
 	ironicRoutes []byte
 	//go:embed unironic.yaml
 	ownRoutes []byte
+	//go:embed import.yaml
+	importRoutes []byte
 )
 
 // JSON returns the description, which must not be changed.
 var JSON = sync.OnceValues(func() ([]byte, error) {
 	document := map[string]any{}
-	for _, source := range [][]byte{ironicRoutes, ownRoutes} {
+	for _, source := range [][]byte{ironicRoutes, ownRoutes, importRoutes} {
 		var part map[string]any
 		if err := yaml.Unmarshal(source, &part); err != nil {
 			return nil, fmt.Errorf("read the API description: %w", err)

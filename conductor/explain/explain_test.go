@@ -3,7 +3,6 @@ package explain
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -113,7 +112,7 @@ func TestTriageGroupsByProblemAndIsBounded(t *testing.T) {
 	}
 	var groups []string
 	attention := Triage(now, fleet)
-	for group := range slices.Values(attention.Groups) {
+	for _, group := range attention.Groups {
 		groups = append(groups, fmt.Sprint(group.Problem, " ", group.Count, " ", len(group.Nodes)))
 	}
 	assert.Equal(t, []string{"no_answer 50 20", "held 1 1", "maintenance 1 1"}, groups)
