@@ -5,10 +5,12 @@ package integration
 import (
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"unironic/db/dbtest"
@@ -66,4 +68,47 @@ func countDeployCalls(t *testing.T, s *site) {
 	for _, call := range slices.Sorted(maps.Keys(calls)) {
 		t.Logf("%4d %s", calls[call], call)
 	}
+}
+
+func TestIronicImport(t *testing.T) {
+	old, ironic := ironicSite(t, realironic.Config{})
+	active, free := old.activeHost(sim.MachineConfig{}), old.availableHost(sim.MachineConfig{})
+	lists := furnish(old, active)
+	old.expect(201, "POST", "/v1/allocations", object{"resource_class": "none-such", "name": "unmet"})
+	eventually(t, func() error {
+		shown := string(old.expect(200, "GET", "/v1/allocations/unmet", nil).body)
+		return until(strings.Contains(shown, `"error"`), "the allocation is %s", shown)
+	})
+
+	fresh := successor(t, old)
+	before := active.Snapshot()
+	args := []string{"--url", fresh.url, "--from", old.url, "--passwords", writeFile(t, "node,password\n"+free.Name()+","+bmcPassword+"\n")}
+	rehearsal := runImport(t, 0, nil, append(args, "--dry-run")...)
+	report := runImport(t, 0, nil, args...)
+	t.Log("\n" + report)
+	assert.Equal(t, "This is a dry run: nothing was changed.\n"+report, rehearsal)
+	assertCopied(t, old, fresh, lists)
+
+	// Ironic goes on meanwhile: one node is deployed, another is in mid-operation, and a template has a secret.
+	free.deployDisk()
+	busy := old.availableHost(sim.MachineConfig{})
+	busy.fault(sim.Faults{AgentNeverStarts: true})
+	busy.useDisk()
+	busy.ask("active")
+	busy.awaitState("wait call-back")
+	old.expect(201, "POST", "/v1/deploy_templates", object{
+		"name": "CUSTOM_LOCK", "steps": []object{{"interface": "bios", "step": "lock", "args": object{"password": "x"}, "priority": 9}},
+	})
+	report = runImport(t, 1, nil, args...)
+	t.Log("\n" + report)
+	assert.Regexp(t, `(?s)nodes +0 +1 +2 +0 +1\n.*hides a secret.*CUSTOM_LOCK.*mid-operation`, report)
+	assert.Equal(t, "active", free.at(fresh).node().State)
+
+	ironic.Stop()
+	active = active.at(fresh)
+	assert.Contains(t, active.expect(400, "PUT", active.path("/states/power"), object{"target": "rebooting"}).fault(), "without its BMC's password")
+	runImport(t, 0, nil, "--url", fresh.url, "--passwords", writeFile(t, active.Name()+": "+bmcPassword))
+	assert.Equal(t, before.BMCWrites, active.Snapshot().BMCWrites)
+	assert.Zero(t, active.Snapshot().FailedLogins)
+	takeOver(t, active)
 }
