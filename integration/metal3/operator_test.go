@@ -3,6 +3,7 @@
 package metal3
 
 import (
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"unironic/db/dbtest"
 	"unironic/drivers/sim"
@@ -50,7 +52,14 @@ func TestOperator(t *testing.T) {
 	s.restartOperator(t)
 	phase(t, "firmware is reported", redfishHosts, reportFirmware)
 
-	phase(t, "live ISO", all, provisionLiveISO)
+	phase(t, "live ISO", all, func(h *host) {
+		if h == live {
+			// An ISO served from the cache goes with its node, so this host could not boot after its adoptions.
+			require.NoError(h.t, h.api.send(http.StatusOK, "PATCH", h.nodePath(), "application/json",
+				`[{"op": "add", "path": "/driver_info/ramdisk_image_download_source", "value": "http"}]`, nil))
+		}
+		provisionLiveISO(h)
+	})
 	phase(t, "deprovisioning a live ISO", hosts, deprovision)
 	phase(t, "disk image until it is being written", hosts, beginDiskImage)
 	beside.Wait()
@@ -70,7 +79,10 @@ func TestOperator(t *testing.T) {
 	}
 	s.databaseURL = dbtest.URL(t)
 	s.restartUnironic(t)
-	phase(t, "adoption after a lost database", all, func(h *host) { awaitAdoption(h, before[h]) })
+	phase(t, "adoption after a lost database", all, func(h *host) {
+		h.annotate(prodAnnotation, "once")
+		awaitAdoption(h, before[h])
+	})
 	phase(t, "reboot after adoption", all, func(h *host) { reboot(h, "", before[h].Running) })
 
 	phase(t, "deprovisioning a disk image", hosts, deprovision)
@@ -82,7 +94,7 @@ func TestOperator(t *testing.T) {
 func (s *site) checkLogs(t *testing.T) {
 	// An answer that the operator cannot use shows nowhere but in its log.
 	unusable := regexp.MustCompile(`Expected HTTP response code|cannot unmarshal|panic`)
-	lostNode := regexp.MustCompile(`Node [-0-9a-f]{36} could not be found`)
+	lostNode := regexp.MustCompile(`(Node [-0-9a-f]{36}|The node) could not be found`)
 	for line := range strings.Lines(s.operator.output(t)) {
 		if unusable.MatchString(line) && !lostNode.MatchString(line) {
 			t.Errorf("the operator logged %.700s", line)

@@ -110,7 +110,10 @@ func subscribe(h *host) {
 	const kind, destination = "BMCEventSubscription", "https://127.0.0.1/events"
 	h.register()
 	h.awaitState("available")
-	h.create(h.t, secret("headers", object{"X-Token": "t"}), resource(kind, h.Name(), object{
+	headers := secret("headers", object{"X-Token": "t"})
+	// The operator does not find this secret without the label.
+	headers["metadata"] = object{"name": "headers", "labels": object{"environment.metal3.io": "baremetal"}}
+	h.create(h.t, headers, resource(kind, h.Name(), object{
 		"hostName": h.Name(), "destination": destination, "context": "mine", "httpHeadersRef": object{"name": "headers", "namespace": "default"},
 	}))
 	var subscription struct {

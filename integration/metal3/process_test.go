@@ -19,6 +19,7 @@ import (
 type process struct {
 	log     *os.File
 	command *exec.Cmd
+	ended   chan struct{}
 }
 
 func newProcess(t *testing.T, name string) *process {
@@ -40,13 +41,17 @@ func (p *process) start(t *testing.T, environment []string, program string, args
 	command.Env = append([]string{"PATH=" + os.Getenv("PATH")}, environment...)
 	command.Stdout, command.Stderr = p.log, p.log
 	require.NoError(t, command.Start())
-	p.command = command
+	p.command, p.ended = command, make(chan struct{})
+	go func(ended chan struct{}) {
+		_ = command.Wait()
+		close(ended)
+	}(p.ended)
 }
 
 func (p *process) kill() {
 	if p.command != nil {
 		_ = p.command.Process.Signal(syscall.SIGKILL)
-		_ = p.command.Wait()
+		<-p.ended
 		p.command = nil
 	}
 }
@@ -61,11 +66,18 @@ func (p *process) output(t *testing.T) string {
 func (p *process) await(t *testing.T, answers func() error) {
 	t.Helper()
 	eventually(t, func() error {
-		if err := answers(); err != nil {
-			log := p.output(t)
-			return fmt.Errorf("%w\n%s", err, log[max(0, len(log)-2000):])
+		err := answers()
+		if err == nil {
+			return nil
 		}
-		return nil
+		log := p.output(t)
+		err = fmt.Errorf("%w\n%s", err, log[max(0, len(log)-2000):])
+		select {
+		case <-p.ended:
+			t.Fatalf("%s ended with %s: %v", p.command.Path, p.command.ProcessState, err)
+		default:
+		}
+		return err
 	})
 }
 

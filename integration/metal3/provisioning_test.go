@@ -3,6 +3,7 @@
 package metal3
 
 import (
+	"net/http"
 	"slices"
 
 	"github.com/stretchr/testify/assert"
@@ -95,6 +96,14 @@ func detachAndAttach(h *host) {
 
 // awaitAdoption checks that the host gets a node again, and that its machine notices nothing.
 func awaitAdoption(h *host, before sim.Snapshot) {
+	// No prodding yet: release 0.14 never learns the new node's UUID if a conflict spoils its first tries to save it.
+	eventually(h.t, func() error {
+		var n node
+		if err := h.api.call(http.StatusOK, "GET", h.nodePath(), &n); err != nil {
+			return err
+		}
+		return until(n.UUID == h.current().Status.Provisioning.ID, "the host does not know its new node, %+v", n)
+	})
 	assert.False(h.t, h.awaitNodeIn("active").Maintenance)
 	h.awaitState("provisioned")
 	h.awaitLooks()

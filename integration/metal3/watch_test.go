@@ -55,15 +55,18 @@ type hardware struct {
 
 // watch follows every change of every host, so that it also sees an error that clears at once.
 type watch struct {
-	mu      sync.Mutex
-	hosts   map[string]bareMetalHost
-	errors  map[string][]string
-	waiting []string
+	mu     sync.Mutex
+	hosts  map[string]bareMetalHost
+	errors map[string][]string
+
+	// prodding is held during a round, so that no prod comes after its host's wait has ended.
+	prodding sync.Mutex
+	waiting  []string
 }
 
 func startWatch(t *testing.T, c *cluster) *watch {
 	w := &watch{hosts: map[string]bareMetalHost{}, errors: map[string][]string{}}
-	output, err := c.kube.open(http.StatusOK, "GET", collection(hostKind)+"?watch=true&timeoutSeconds=7200", "", "")
+	output, err := c.kube.open(http.StatusOK, "GET", collection(hostKind)+"?watch=true&resourceVersion=0&timeoutSeconds=7200", "", "")
 	require.NoError(t, err)
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -108,10 +111,9 @@ func (w *watch) follow(events *json.Decoder) error {
 }
 
 func (w *watch) prod(c *cluster, round int) {
-	w.mu.Lock()
-	names := slices.Clone(w.waiting)
-	w.mu.Unlock()
-	for _, name := range names {
+	w.prodding.Lock()
+	defer w.prodding.Unlock()
+	for _, name := range w.waiting {
 		// This fails for a host that has just been deleted.
 		_ = c.merge(hostKind, name, fmt.Sprintf(`{"metadata": {"annotations": {%q: "%d"}}}`, prodAnnotation, round))
 	}
@@ -119,12 +121,12 @@ func (w *watch) prod(c *cluster, round int) {
 
 // hurry has a host prodded until the function returned is called.
 func (w *watch) hurry(name string) (stop func()) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	w.prodding.Lock()
+	defer w.prodding.Unlock()
 	w.waiting = append(w.waiting, name)
 	return func() {
-		w.mu.Lock()
-		defer w.mu.Unlock()
+		w.prodding.Lock()
+		defer w.prodding.Unlock()
 		w.waiting = slices.DeleteFunc(w.waiting, func(other string) bool { return other == name })
 	}
 }
