@@ -10,7 +10,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"unironic/db/dbtest"
@@ -102,6 +101,8 @@ func (s *site) checkLogs(t *testing.T) {
 		}
 	}
 	for _, secret := range []string{apiPassword, bmcPassword, registryPassword, userData} {
-		assert.False(t, strings.Contains(s.unironic.output(t), secret), "unironic logged %s", secret)
+		if strings.Contains(s.unironic.output(t), secret) {
+			t.Errorf("unironic logged %s", secret)
+		}
 	}
 }
