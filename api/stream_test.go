@@ -33,7 +33,7 @@ func listen(t *testing.T, url, lastID, greeting string) *listener {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url+"/unironic/events", nil)
 	require.NoError(t, err)
 	request.Header.Set("Last-Event-ID", lastID)
-	response, err := http.DefaultClient.Do(request) //nolint:bodyclose // the test's end closes it
+	response, err := http.DefaultClient.Do(request)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = response.Body.Close() })
 	require.Equal(t, eventStreamType, response.Header.Get("Content-Type"))

@@ -70,11 +70,7 @@ type guide struct {
 }
 
 func (g guide) command(action string, flags ...string) string {
-	command := "baremetal node " + action + " " + g.word
-	for _, flag := range flags {
-		command += " " + flag
-	}
-	return command
+	return strings.Join(append([]string{"baremetal node", action, g.word}, flags...), " ")
 }
 
 func waysOut(d *model.Dossier, problem Problem) []Way {
