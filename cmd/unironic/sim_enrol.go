@@ -1,35 +1,26 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"net/url"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"unironic/cmd/unironic/apiclient"
 )
 
 const (
-	enrolRequestTimeout = 30 * time.Second
-	enrolPollInterval   = 250 * time.Millisecond
-	enrolAtOnce         = 16
-	largestEnrolAnswer  = 1 << 20
+	enrolPollInterval = 250 * time.Millisecond
+	enrolAtOnce       = 16
 )
-
-var errRouteOrNodeMissing = errors.New("404 Not Found")
 
 // enroller makes a simulated rack's machines available through the API. It
 // sends verbs only to nodes that have the rack's own BMC addresses.
 type enroller struct {
-	base   string
-	login  *url.Userinfo
-	client http.Client
+	*apiclient.Client
 }
 
 type enrolledNode struct {
@@ -43,24 +34,21 @@ type enrolledNode struct {
 }
 
 func newEnroller(apiURL string) (*enroller, error) {
-	parsed, err := url.Parse(strings.TrimSpace(apiURL))
-	if err != nil || (parsed.Scheme != "http" && parsed.Scheme != "https") || parsed.Host == "" || parsed.RawQuery != "" {
-		return nil, errors.New("--enrol-at: give a URL such as http://127.0.0.1:6385 or https://USER:PASSWORD@HOST:6385")
+	client, err := apiclient.New(apiclient.Config{URL: apiURL, UserAgent: "unironic-sim"})
+	if err != nil {
+		return nil, fmt.Errorf("--enrol-at: %w", err)
 	}
-	e := &enroller{login: parsed.User, client: http.Client{Timeout: enrolRequestTimeout}}
-	parsed.User = nil
-	e.base, err = cleanURL("--enrol-at", parsed.String())
-	return e, err
+	return &enroller{client}, nil
 }
 
 func (e *enroller) enrolRack(ctx context.Context, listing rackListing) error {
-	defer e.client.CloseIdleConnections()
+	defer e.Close()
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(enrolAtOnce)
 	for _, machine := range listing.Nodes {
 		group.Go(func() error {
 			if err := e.enrol(ctx, machine, listing.Images["disk"]); err != nil {
-				return fmt.Errorf("enrol %s at %s: %w", machine.Name, e.base, err)
+				return fmt.Errorf("enrol %s at %s: %w", machine.Name, e.URL(), err)
 			}
 			return nil
 		})
@@ -70,9 +58,9 @@ func (e *enroller) enrolRack(ctx context.Context, listing rackListing) error {
 
 func (e *enroller) enrol(ctx context.Context, machine simNode, disk simFile) error {
 	var node enrolledNode
-	err := e.call(ctx, http.MethodGet, "/nodes/"+machine.Name, nil, &node)
-	if errors.Is(err, errRouteOrNodeMissing) {
-		err = e.call(ctx, http.MethodPost, "/nodes", map[string]any{
+	err := e.Do(ctx, http.MethodGet, "/v1/nodes/"+machine.Name, nil, &node)
+	if apiclient.Status(err) == http.StatusNotFound {
+		err = e.Do(ctx, http.MethodPost, "/v1/nodes", map[string]any{
 			"name": machine.Name, "driver": machine.Driver, "boot_interface": machine.BootInterface, "driver_info": machine.DriverInfo,
 			"instance_info": map[string]string{"image_source": disk.URL, "image_checksum": disk.SHA256, "image_disk_format": "raw"},
 		}, &node)
@@ -98,20 +86,20 @@ func (e *enroller) ensurePort(ctx context.Context, uuid, mac string) error {
 	var listed struct {
 		Ports []simPort `json:"ports"`
 	}
-	if err := e.call(ctx, http.MethodGet, "/nodes/"+uuid+"/ports", nil, &listed); err != nil || len(listed.Ports) > 0 {
+	if err := e.Do(ctx, http.MethodGet, "/v1/nodes/"+uuid+"/ports", nil, &listed); err != nil || len(listed.Ports) > 0 {
 		return err
 	}
-	return e.call(ctx, http.MethodPost, "/ports", map[string]string{"node_uuid": uuid, "address": mac}, nil)
+	return e.Do(ctx, http.MethodPost, "/v1/ports", map[string]string{"node_uuid": uuid, "address": mac}, nil)
 }
 
 // provision has no deadline of its own: the server times each step out.
 func (e *enroller) provision(ctx context.Context, uuid, verb, want string) error {
-	if err := e.call(ctx, http.MethodPut, "/nodes/"+uuid+"/states/provision", map[string]string{"target": verb}, nil); err != nil {
+	if err := e.Do(ctx, http.MethodPut, "/v1/nodes/"+uuid+"/states/provision", map[string]string{"target": verb}, nil); err != nil {
 		return err
 	}
 	for {
 		var node enrolledNode
-		switch err := e.call(ctx, http.MethodGet, "/nodes/"+uuid, nil, &node); {
+		switch err := e.Do(ctx, http.MethodGet, "/v1/nodes/"+uuid, nil, &node); {
 		case err != nil:
 			return err
 		case node.State == want:
@@ -125,42 +113,4 @@ func (e *enroller) provision(ctx context.Context, uuid, verb, want string) error
 		case <-time.After(enrolPollInterval):
 		}
 	}
-}
-
-func (e *enroller) call(ctx context.Context, method, path string, body, answer any) error {
-	var encoded bytes.Buffer
-	if body != nil {
-		if err := json.NewEncoder(&encoded).Encode(body); err != nil {
-			return err
-		}
-	}
-	request, err := http.NewRequestWithContext(ctx, method, e.base+"/v1"+path, &encoded)
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("User-Agent", "unironic-sim")
-	request.Header.Set("X-OpenStack-Ironic-API-Version", "1.31") // the first with boot_interface
-	if e.login != nil {
-		password, _ := e.login.Password()
-		request.SetBasicAuth(e.login.Username(), password)
-	}
-	response, err := e.client.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	switch {
-	case response.StatusCode == http.StatusNotFound:
-		return fmt.Errorf("%s /v1%s: %w", method, path, errRouteOrNodeMissing)
-	case response.StatusCode >= http.StatusMultipleChoices:
-		words, _ := io.ReadAll(io.LimitReader(response.Body, 500))
-		return fmt.Errorf("%s /v1%s: %s: %s", method, path, response.Status, bytes.TrimSpace(words))
-	case answer == nil:
-		return nil
-	}
-	if err := json.NewDecoder(io.LimitReader(response.Body, largestEnrolAnswer)).Decode(answer); err != nil {
-		return fmt.Errorf("read the answer to %s /v1%s: %w", method, path, err)
-	}
-	return nil
 }
