@@ -30,6 +30,8 @@ func backupCommand() *cobra.Command {
 		Short: "Write the database to a file, or to standard output for -",
 		Long: "Write the database to a file, or to standard output for -. unironic may be running.\n\n" +
 			"The secret key is not in the backup, which cannot be used without it.",
+		Example: "  unironic backup --data-dir /var/lib/unironic backup.sql\n" +
+			"  unironic backup --data-dir /var/lib/unironic - | gzip > backup.sql.gz",
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if err := options.requireExisting(); err != nil {

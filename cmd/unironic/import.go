@@ -72,9 +72,6 @@ func (o importOptions) run(command *cobra.Command) (err error) {
 	}
 	report.Write(command.OutOrStdout())
 	switch {
-	case err != nil && command.Context().Err() != nil:
-		// Not the context's own error, which main takes for a clean stop.
-		return errors.New("the import was interrupted, and can be run again")
 	case err != nil:
 		return fmt.Errorf("the import stopped part way, and can be run again: %w", err)
 	case report.Unsettled() > 0:

@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -27,10 +28,26 @@ func main() {
 	if standIn := ironicImageCommand(filepath.Base(os.Args[0])); standIn != nil {
 		command = standIn
 	}
-	if err := command.ExecuteContext(ctx); err != nil && (ctx.Err() == nil || !errors.Is(err, context.Canceled)) {
+	ran, err := command.ExecuteContextC(ctx)
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		if runsUntilStopped(ran) {
+			return
+		}
+		// A script must not go on as if a restore or a change of key had been made.
+		err = fmt.Errorf("interrupted before the end: %w", err)
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "unironic:", err)
 		os.Exit(1)
 	}
+}
+
+// runsUntilStopped reports whether a signal is the usual end of a command.
+func runsUntilStopped(command *cobra.Command) bool {
+	follows, _ := command.Flags().GetBool("follow") // false where there is no such flag
+	return follows || slices.Contains([]string{
+		"serve", "demo", "sim", "runironic", "runhttpd", "rundnsmasq", "runironic-exporter", "runlogwatch.sh", "runironic-networking",
+	}, command.Name())
 }
 
 func rootCommand() *cobra.Command {
@@ -46,12 +63,8 @@ func rootCommand() *cobra.Command {
 		SilenceErrors:     true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return readEnvironment(command.Flags()) },
 	}
-	migrate, backup := migrateCommand(), backupCommand()
-	migrate.Example = "  unironic migrate --database-url postgres://unironic@db.example.com/unironic --secret-key-file key"
-	backup.Example = "  unironic backup --data-dir /var/lib/unironic backup.sql\n" +
-		"  unironic backup --data-dir /var/lib/unironic - | gzip > backup.sql.gz"
 	root.AddCommand(serveCommand(), demoCommand(), explainCommand(), importCommand(), simCommand(),
-		migrate, backup, restoreCommand(), rekeyCommand(), versionCommand())
+		migrateCommand(), backupCommand(), restoreCommand(), rekeyCommand(), versionCommand())
 	addCompletion(root)
 	return root
 }

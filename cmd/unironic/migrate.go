@@ -14,9 +14,10 @@ func migrateCommand() *cobra.Command {
 	var options storageOptions
 	var logging logOptions
 	command := &cobra.Command{
-		Use:   "migrate",
-		Short: "Bring the database's schema up to date, as serve does when it starts",
-		Args:  cobra.NoArgs,
+		Use:     "migrate",
+		Short:   "Bring the database's schema up to date, as serve does when it starts",
+		Example: "  unironic migrate --database-url postgres://unironic@db.example.com/unironic --secret-key-file key",
+		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if err := options.migrate(command.Context(), logging.logger()); err != nil {
 				return err
