@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [e2e, metal3]
+  build-tags: [bench, compose, e2e, ironic, kubernetes, metal3, tempest]
 
 linters:
   default: standard
@@ -99,6 +99,10 @@ linters:
           files: [$all, "!$test", "!${base-path}/db/dbtest/**", "!${base-path}/integration/**"]
           deny:
             - pkg: unironic/db/dbtest
+              desc: it is for tests
+            - pkg: unironic/pxe/pxetest
+              desc: it is for tests
+            - pkg: unironic/pxe/oci/ocitest
               desc: it is for tests
         simulation:
           list-mode: lax
