@@ -1,7 +1,6 @@
 package api
 
 import (
-	"errors"
 	"maps"
 	"net/http"
 	"slices"
@@ -10,8 +9,6 @@ import (
 	"unironic/db"
 	"unironic/db/model"
 )
-
-var errDryRun = errors.New("a dry run is rolled back")
 
 // importRoutes take items as another Ironic shows them. Each is one transaction, and can be repeated.
 func importRoutes() []route {
@@ -84,16 +81,13 @@ func importItem[T any](r *resource[T], kept members, check func(*T) error) func(
 		if err != nil {
 			return nil, err
 		}
-		err = c.store.InTx(c.ctx, func(tx *db.Tx) error {
+		err = c.store.InTxOrDry(c.ctx, c.args.flag("dry_run"), func(tx *db.Tx) error {
 			if err := (&change[T]{call: c, tx: tx, item: item}).pass(r.admit); err != nil {
 				return err
 			}
-			if err := r.table.Insert(c.ctx, tx, item); err != nil || !c.args.flag("dry_run") {
-				return err
-			}
-			return errDryRun
+			return r.table.Insert(c.ctx, tx, item)
 		})
-		if err != nil && !errors.Is(err, errDryRun) {
+		if err != nil {
 			return nil, err
 		}
 		return importAnswer(conductor.Imported, nil, false), nil

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"time"
@@ -52,6 +53,16 @@ func importNode(c *call) (any, error) {
 		return nil, err
 	}
 	body := values(checked.(model.Object))
+	answer, err := c.importShown(body)
+	if err == nil || c.args.flag("dry_run") {
+		return answer, err
+	}
+	shown := body["node"].(model.Object)
+	refused := &conductor.Arrival{Source: body.text("source"), Node: &node{UUID: model.Text(shown, "uuid"), State: model.State(model.Text(shown, "provision_state"))}}
+	return nil, cmp.Or(c.intake.HoldRefused(c.ctx, refused, c.actor()), err)
+}
+
+func (c *call) importShown(body values) (_ any, err error) {
 	a := &conductor.Arrival{
 		Source: body.text("source"), Password: body.text("password"),
 		DryRun: c.args.flag("dry_run"), IncludeDeleted: c.args.flag("include_deleted"),

@@ -245,4 +245,28 @@ func TestImport(t *testing.T) {
 		s.imports("conflict", "", arrival(n))
 		assert.True(t, s.stored(n).Maintenance)
 	})
+
+	run("so is one that has been moved here", func(t *testing.T, s *site) {
+		n := shownNode()
+		s.imports("imported", "", arrival(n))
+		s.expect(http.StatusAccepted, "PUT", pathOf(n)+"/states/provision", obj{"target": "manage"})
+		assert.Contains(t, s.expect(http.StatusOK, "GET", "/unironic/nodes/"+model.Text(n, "uuid"), nil).raw, `"awaits_password"`)
+		s.expect(http.StatusOK, "PATCH", pathOf(n), add("/driver_info/redfish_password", "given since"))
+		n["provision_state"] = "active"
+		s.imports("conflict", "", arrival(n))
+		assert.True(t, s.stored(n).Maintenance)
+		explained := s.expect(http.StatusOK, "GET", "/unironic/nodes/"+model.Text(n, "uuid"), nil).raw
+		assert.Contains(t, explained, `"import_stale"`)
+		assert.NotContains(t, explained, "maintenance unset")
+	})
+
+	run("and one whose update is refused, except in a dry run", func(t *testing.T, s *site) {
+		n := shownNode()
+		s.imports("imported", "", arrival(n))
+		n["provision_state"], n["driver"], n["driver_info"] = "active", "ilo", obj{}
+		s.expect(http.StatusBadRequest, "POST", "/unironic/import/nodes?dry_run=true", arrival(n))
+		assert.False(t, s.stored(n).Maintenance)
+		s.expect(http.StatusBadRequest, "POST", "/unironic/import/nodes", arrival(n))
+		assert.True(t, s.stored(n).Maintenance)
+	})
 }

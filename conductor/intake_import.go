@@ -3,7 +3,6 @@ package conductor
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -45,8 +44,6 @@ type Arrival struct {
 	AwaitsPassword bool
 }
 
-var errDryRun = errors.New("a dry run is rolled back")
-
 // ImportNode stores a node in the state that it has, with its parts, in one transaction and without
 // a plan. One that is already here follows its source only while nobody has changed it here.
 func (in *Intake) ImportNode(ctx context.Context, a *Arrival, actor model.Actor) error {
@@ -57,22 +54,27 @@ func (in *Intake) ImportNode(ctx context.Context, a *Arrival, actor model.Actor)
 	if err != nil {
 		return err
 	}
-	err = in.store.InTx(ctx, func(tx *db.Tx) error {
+	return in.store.InTxOrDry(ctx, a.DryRun, func(tx *db.Tx) error {
 		ours, err := db.Nodes.Find(ctx, tx, "uuid", a.Node.UUID)
 		if model.Refused(err, model.NotFound) {
-			err = a.create(ctx, tx, theirs, actor)
-		} else if err == nil {
-			err = a.revisit(ctx, tx, ours.ID, theirs, actor)
+			return a.create(ctx, tx, theirs, actor)
+		} else if err != nil {
+			return err
 		}
-		if err == nil && a.DryRun {
-			return errDryRun
-		}
-		return err
+		return a.revisit(ctx, tx, ours.ID, theirs, actor)
 	})
-	if errors.Is(err, errDryRun) {
+}
+
+// HoldRefused is for an arrival that was refused, of which only the UUID and the state are known.
+// The copy here, if there is one, must not look free all the same.
+func (in *Intake) HoldRefused(ctx context.Context, a *Arrival, actor model.Actor) error {
+	ours, err := in.store.NodeByUUID(ctx, a.Node.UUID)
+	if model.Refused(err, model.NotFound) {
 		return nil
+	} else if err != nil {
+		return err
 	}
-	return err
+	return in.withNode(ctx, ours.ID, func(tx *db.Tx, node *model.Node) error { return a.holdStale(ctx, tx, node, false, actor) })
 }
 
 // only ends an import that stores nothing, for which the notes made so far do not hold.
@@ -201,7 +203,7 @@ func (a *Arrival) revisit(ctx context.Context, tx *db.Tx, nodeID int64, theirs s
 	switch {
 	case a.underWay() != "":
 		a.only(LeftOut, a.underWay())
-		return a.holdStale(ctx, tx, node, unmoved, ours == last, actor)
+		return a.holdStale(ctx, tx, node, unmoved && ours == last, actor)
 	case theirs == ours && unmoved:
 		a.only(Unchanged)
 		if err := tx.SetImportFingerprint(ctx, nodeID, theirs); err != nil {
@@ -216,20 +218,20 @@ func (a *Arrival) revisit(ctx context.Context, tx *db.Tx, nodeID int64, theirs s
 	}
 	a.only(Conflicting, fmt.Sprintf("It has changed both in Ironic, where it is %s, and here, where it is %s. To take Ironic's, "+
 		"put it in maintenance here, delete it, and import again with --include-deleted.", a.Node.State, node.State))
-	return a.holdStale(ctx, tx, node, unmoved, false, actor)
+	return a.holdStale(ctx, tx, node, false, actor)
 }
 
 // holdStale keeps a node that looks free here from being deployed over what Ironic has since put on
 // its machine. If the node is otherwise as imported, the next import lifts that with its update.
-func (a *Arrival) holdStale(ctx context.Context, tx *db.Tx, node *model.Node, unmoved, asImported bool, actor model.Actor) error {
-	if !unmoved || lifecycle.InUse(node.State) || !lifecycle.InUse(a.Node.State) || node.Maintenance && node.Fault != model.PowerFailure {
+func (a *Arrival) holdStale(ctx context.Context, tx *db.Tx, node *model.Node, asImported bool, actor model.Actor) error {
+	if lifecycle.InUse(node.State) || !lifecycle.InUse(a.Node.State) || node.Maintenance && node.Fault != model.PowerFailure {
 		return nil
 	}
 	text := fmt.Sprintf("The machine is in use: since it was imported, it has become %s in the Ironic at %s.", a.Node.State, a.Source)
 	a.note("The copy here looks free, so it was put in maintenance.")
 	dropPowerFault(node)
 	node.Maintenance, node.MaintenanceReason = true, &text
-	if err := tx.SaveNode(ctx, node, actor.Because("import_stale", text).As(model.Warning)); err != nil || !asImported {
+	if err := tx.SaveNode(ctx, node, actor.Because(steps.ImportStaleCode, text).As(model.Warning)); err != nil || !asImported {
 		return err
 	}
 	parts, err := tx.PartsOf(ctx, node.ID)

@@ -128,6 +128,22 @@ func (s *Store) InTx(ctx context.Context, do func(*Tx) error) error {
 	return nil
 }
 
+var errRehearsed = errors.New("a dry run is rolled back")
+
+// InTxOrDry is InTx, except that a dry run commits nothing.
+func (s *Store) InTxOrDry(ctx context.Context, dry bool, do func(*Tx) error) error {
+	err := s.InTx(ctx, func(tx *Tx) error {
+		if err := do(tx); err != nil || !dry {
+			return err
+		}
+		return errRehearsed
+	})
+	if errors.Is(err, errRehearsed) {
+		return nil
+	}
+	return err
+}
+
 // Now is the database's time when the transaction last locked or created a node.
 func (tx *Tx) Now() time.Time { return tx.now }
 

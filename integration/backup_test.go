@@ -3,10 +3,13 @@ package integration
 import (
 	"bytes"
 	"encoding/hex"
+	"errors"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -74,6 +77,7 @@ func TestABackupRestoredOnAnEmptyMachineMovesNoHardware(t *testing.T) {
 
 	assert.Empty(t, active.settle("active").LastError)
 	assert.Contains(t, writing.settle("deploy failed").LastError, "restored from a backup")
+	writing.explains("may have been deployed since the backup", "enrol, manage and adopt it", "Only if it is not in use. Deploy again")
 	assert.Contains(t, switching.settle("manageable").LastError, "restored from a backup")
 	assert.Contains(t, held.settle("clean failed").LastError, "restored from a backup")
 	for h, was := range before {
@@ -116,6 +120,24 @@ func TestRestoringIntoAnOutsideDatabase(t *testing.T) {
 		assert.Contains(t, writing.settle("deploy failed").LastError, "restored from a backup")
 		assert.Equal(t, writes, writing.Snapshot().BMCWrites)
 		serve.stop()
+	}
+}
+
+func TestAnInterruptedCommandDoesNotPassForDone(t *testing.T) {
+	t.Parallel()
+	key := writeFile(t, "a key for the tests and nothing else")
+	for _, args := range [][]string{{"migrate"}, {"restore", "--in-place"}, {"rekey", "--new-secret-key-file", key}} {
+		silent, err := net.Listen("tcp", "127.0.0.1:0")
+		require.NoError(t, err)
+		p := newProcess(t, append(args, "--database-url", "postgres://unironic@"+silent.Addr().String()+"/db?connect_timeout=600")...)
+		p.launch()
+		connection, err := silent.Accept()
+		require.NoError(t, err)
+		p.signal(syscall.SIGTERM)
+		receive(t, p.exited)
+		assert.Equal(t, 1, p.command.ProcessState.ExitCode(), args[0])
+		assert.Contains(t, p.output.String(), "interrupted", args[0])
+		require.NoError(t, errors.Join(connection.Close(), silent.Close()))
 	}
 }
 

@@ -29,6 +29,8 @@ func (g guide) underMetal3() []Way {
 				kubectl("wait", " --for=jsonpath='{.status.operationalStatus}'=detached --timeout=5m") + " && " + kubectl("delete", ""),
 			},
 		}}
+	case g.problem == restored:
+		return []Way{{Text: "Under metal3, keep the operator stopped until this is settled: it would deprovision the host."}}
 	case g.problem == noRootDevice:
 		return edit("Under metal3, correct spec.rootDeviceHints instead; the operator tries again:")
 	case g.problem == checksum:

@@ -16,6 +16,8 @@ type Problem string
 const (
 	noConductor       Problem = "no_conductor"
 	sameMachine       Problem = "same_machine"
+	importStale       Problem = steps.ImportStaleCode
+	restored          Problem = "restored"
 	powerFailure      Problem = "power_failure"
 	credentials       Problem = "credentials_refused"
 	noPassword        Problem = "awaits_password"
@@ -51,6 +53,10 @@ var problems = []description{
 		"Start unironic serve with the conductor role and the node's --conductor-group. Work that is less than an hour late goes on where it was."},
 	{sameMachine, "Another node has the same machine in use",
 		"The machine was not touched. Correct this node's BMC address, or delete the node that is wrong."},
+	{importStale, "The old Ironic has the machine in use",
+		"This copy is out of date. Keep its maintenance, or a deploy here would wipe that machine, and run unironic import again: its report says what is in the way."},
+	{restored, "Work was given up by a restore from a backup",
+		"The machine may have been deployed since the backup. Find out what it runs before anything cleans or deploys it."},
 	{powerFailure, "The BMC's power state cannot be read",
 		"Check the BMC, the way to it, and its credentials. The maintenance lifts by itself once it answers."},
 	{credentials, "The credentials were refused", "Correct them before trying again: a BMC may lock the account."},
@@ -93,6 +99,8 @@ func diagnose(s *model.Status) (Problem, string) {
 	switch {
 	case !s.Served && s.HasPlan:
 		return noConductor, ""
+	case s.MaintenanceCode == steps.ImportStaleCode:
+		return importStale, s.MaintenanceReason
 	case s.Imported != nil && steps.AwaitedPassword(s.Imported) != nil:
 		return noPassword, ""
 	case s.Fault == model.PowerFailure:
@@ -148,7 +156,7 @@ func classify(failure model.Reason) Problem {
 			return agentSilent
 		}
 		return timeout
-	case credentials, noAnswer, deviceBusy, downloadFailed, overdue, aborted:
+	case credentials, noAnswer, deviceBusy, downloadFailed, overdue, aborted, restored:
 		return problem
 	}
 	text := strings.ToLower(failure.Text)

@@ -90,6 +90,13 @@ func (g guide) remedies() []Way {
 		if key := steps.PasswordKey(g.Node); key != "" {
 			return way("Set the BMC's password:", g.command("set", `--driver-info "`+key+`=${BMC_PASSWORD:?}"`))
 		}
+	case importStale:
+		return way("Import again:", `unironic import --url "${OS_ENDPOINT:?}" --from "${IRONIC_URL:?}"`)
+	case restored:
+		if failed(&g.Status) {
+			return way("If the machine is in use, delete the node, which leaves it running; then enrol, manage and adopt it:",
+				g.command("maintenance set", "--reason 'older than its machine'"), g.command("delete"))
+		}
 	case sameMachine:
 		return way("See which BMC it names:", g.command("show", "--fields driver_info"))
 	case noRootDevice:
@@ -120,7 +127,7 @@ func (g guide) exits() []Way {
 	node := g.Node
 	switch {
 	// These would be refused, or reach a machine that is not this node's.
-	case g.problem == sameMachine, g.problem == powerFailure, !g.Status.Served, node.Maintenance && node.Fault == model.NoFault && !failed(&g.Status):
+	case g.problem == sameMachine, g.problem == importStale, g.problem == powerFailure, !g.Status.Served, node.Maintenance && node.Fault == model.NoFault && !failed(&g.Status):
 		return nil
 	case node.Busy:
 		return []Way{{Text: "Wait: the work ends by itself, since every step has a deadline."}}
@@ -133,6 +140,9 @@ func (g guide) exits() []Way {
 	var ways []Way
 	for _, exit := range exits[node.State] {
 		if g.allows(exit) {
+			if g.problem == restored {
+				exit.text = "Only if it is not in use. " + exit.text
+			}
 			ways = append(ways, Way{exit.text, g.commandsFor(exit)})
 		}
 	}

@@ -13,6 +13,8 @@ import (
 const (
 	// ImportedCode is the reason for the state that an import gave a node.
 	ImportedCode = "imported"
+	// ImportStaleCode is the reason for the maintenance of a copy whose machine Ironic has since taken into use.
+	ImportStaleCode = "import_stale"
 	// AwaitedKey, in driver_info, names the key there whose value Ironic did not give out.
 	AwaitedKey = "unironic_awaits"
 )
@@ -54,8 +56,19 @@ func (r *Run) IdentifyImported(ctx context.Context) {
 	if node.StateCause.Code != ImportedCode || len(node.Systems) != 1 || node.Learned.Vendor+node.Learned.Serial != "" {
 		return
 	}
+	earlier := len(r.Effects.Edits)
 	// A failure is no power failure, and the next poll tries again.
 	if systems, err := r.identify(ctx); err == nil {
 		r.edit(func(node *model.Node) { node.Systems = systems })
+	}
+	// A poll does not make the node busy, so a client may point it at another machine meanwhile.
+	asked, learned := ConfiguredSystems(node), r.Effects.Edits[earlier:]
+	r.Effects.Edits = slices.Clip(r.Effects.Edits[:earlier])
+	for _, edit := range learned {
+		r.edit(func(node *model.Node) {
+			if slices.Equal(asked, ConfiguredSystems(node)) {
+				edit(node)
+			}
+		})
 	}
 }

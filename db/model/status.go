@@ -16,7 +16,9 @@ type Status struct {
 
 	Maintenance       bool
 	MaintenanceReason string
-	Fault             Fault
+	// MaintenanceCode is that of the reason for the maintenance.
+	MaintenanceCode string
+	Fault           Fault
 
 	// Failure is the reason for the state, if that is a failure.
 	Failure *Reason
@@ -29,7 +31,7 @@ type Status struct {
 	// Queued means that the node waits for its turn to be cleaned.
 	Queued       bool
 	PollFailures int
-	// Imported has only the interfaces and driver_info, and is nil unless an import gave the node its state.
+	// Imported has only the interfaces and driver_info, and is nil unless the node was imported and its BMC has not been reached.
 	Imported *Node
 }
 

@@ -152,7 +152,10 @@ func (r *run) copyNodes(ctx context.Context) error {
 				later = append(later, node)
 			}
 		}
-		if len(ready) == 0 {
+		if len(ready) == 0 && !r.DryRun {
+			// The parent may be there from an earlier import. If not, the service refuses the child.
+			ready, later = later, nil
+		} else if len(ready) == 0 {
 			for _, node := range later {
 				r.Passwords.Find(namesOf(node))
 				r.report.add(nodes, label(node), answer{Outcome: conductor.LeftOut, Notes: []string{"Its parent node was left out."}})
