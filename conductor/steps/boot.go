@@ -164,7 +164,7 @@ func (r *Run) startBoot(ctx context.Context, boot *model.Boot, spec *pxe.Spec) e
 	record := BootRecord{Record: pxe.Record{Secret: pxe.NewSecret(), Node: r.Node.UUID, Method: pxe.MethodDisk}}
 	if spec != nil {
 		var err error
-		if record.OriginISO = r.Settings.originISO(r.Node, *spec); record.OriginISO != "" {
+		if record.OriginISO = r.originISO(r.Node, *spec); record.OriginISO != "" {
 			record.ConfigDrive = spec.ConfigDrive
 			err = r.Cache.Probe(ctx, record.OriginISO)
 		} else {
