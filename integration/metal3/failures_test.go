@@ -52,6 +52,7 @@ func correctThePassword(h *host) {
 }
 
 func failInspection(h *host) {
+	needCRD(h.t, "hostfirmwarecomponents") // release 0.4 repeats the inspector's error, and does not try again
 	h.fault(sim.Faults{InspectionError: complaint})
 	h.register()
 	h.awaitError("inspection error", complaint)
