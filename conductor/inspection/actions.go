@@ -15,26 +15,25 @@ var errAPICall = errors.New("the action api-call is not supported")
 
 type effect struct {
 	signature string
-	needsNode bool
 	run       func(i *inspection, args model.Object) error
 }
 
 var effects = map[string]effect{
-	"fail":                  {"msg", false, fail},
-	"log":                   {"msg level?", false, logMessage},
-	"set-plugin-data":       {"path value", false, onPluginData(setMember)},
-	"extend-plugin-data":    {"path value unique?", false, onPluginData(extendMember)},
-	"unset-plugin-data":     {"path", false, onPluginData(deleteMember)},
-	"set-attribute":         {"path value", true, onNode(setMember)},
-	"extend-attribute":      {"path value unique?", true, onNode(extendMember)},
-	"del-attribute":         {"path", true, onNode(deleteMember)},
-	"set-port-attribute":    {"port_id path value", true, onPort(setMember)},
-	"extend-port-attribute": {"port_id path value unique?", true, onPort(extendMember)},
-	"del-port-attribute":    {"port_id path", true, onPort(deleteMember)},
-	"set-capability":        {"name value", true, setCapability},
-	"unset-capability":      {"name", true, unsetCapability},
-	"add-trait":             {"name", true, addTrait},
-	"remove-trait":          {"name", true, removeTrait},
+	"fail":                  {"msg", fail},
+	"log":                   {"msg level?", logMessage},
+	"set-plugin-data":       {"path value", onPluginData(setMember)},
+	"extend-plugin-data":    {"path value unique?", onPluginData(extendMember)},
+	"unset-plugin-data":     {"path", onPluginData(deleteMember)},
+	"set-attribute":         {"path value", onNode(setMember)},
+	"extend-attribute":      {"path value unique?", onNode(extendMember)},
+	"del-attribute":         {"path", onNode(deleteMember)},
+	"set-port-attribute":    {"port_id path value", onPort(setMember)},
+	"extend-port-attribute": {"port_id path value unique?", onPort(extendMember)},
+	"del-port-attribute":    {"port_id path", onPort(deleteMember)},
+	"set-capability":        {"name value", setCapability},
+	"unset-capability":      {"name", unsetCapability},
+	"add-trait":             {"name", addTrait},
+	"remove-trait":          {"name", removeTrait},
 }
 
 type action struct {

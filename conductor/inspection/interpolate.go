@@ -107,7 +107,7 @@ func (s scope) lookUp(root, steps string) any {
 		value = s.Report.Inventory
 	case root == "plugin_data":
 		value = s.Report.PluginData
-	case root == "node" && s.node != nil:
+	case root == "node":
 		value = nodeView(s.node)
 	case root == "item" && s.item != nil:
 		value = s.item["item"]

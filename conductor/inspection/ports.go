@@ -12,11 +12,10 @@ import (
 const maxPorts = 1024
 
 // validateInterfaces records the interfaces in the plugin data, and returns those that get a port.
-func (i *inspection) validateInterfaces(nics []nic, addPorts string) []nic {
+func (i *inspection) validateInterfaces(nics []nic) []nic {
 	if skipped := len(list(i.Report.Inventory["interfaces"])) - len(nics); skipped > 0 {
 		i.warn("skipped %d of the interfaces for having no Ethernet address", skipped)
 	}
-	bootKnown := slices.ContainsFunc(nics, func(n nic) bool { return n.pxe })
 	allByName, validByName, macs := model.Object{}, model.Object{}, []any{}
 	var valid []nic
 	for _, n := range nics {
@@ -28,7 +27,7 @@ func (i *inspection) validateInterfaces(nics []nic, addPorts string) []nic {
 		allByName[n.name] = model.CloneObject(entry)
 
 		switch {
-		case !n.ownedByHost(), addPorts == "pxe" && bootKnown && !n.pxe, addPorts == "active" && n.ip() == "":
+		case !n.ownedByHost():
 			continue
 		case len(valid) == maxPorts:
 			i.warn("only the first %d interfaces get a port", maxPorts)

@@ -14,8 +14,6 @@ type Input struct {
 	Ports  []*model.Port
 	Report Report
 	Rules  []*model.InspectionRule
-	// AddPorts says which interfaces get a port: "all" (the default), "active" or "pxe".
-	AddPorts string
 	// OutOfBand is set when the report was read from the BMC.
 	OutOfBand bool
 }
@@ -35,23 +33,20 @@ type Outcome struct {
 // Log is a message at the level debug, info, warning, error or critical.
 type Log struct{ Level, Text string }
 
-// inspection is the work in progress, on copies. Early rules have no node.
+// inspection is the work in progress, on copies.
 type inspection struct {
 	Outcome
 	node  *model.Node
 	ports []*model.Port
 }
 
-// Process runs the hooks and the rules of the phases preprocess and main, and changes in.Node. An
+// Process runs the hooks and then the rules, and changes in.Node. An
 // error means that the inspection has failed: the node is then unchanged, and the Outcome holds only
 // warnings and logs.
 //
 // Rules may change the node's name, driver and interfaces. The caller checks that the name is free
 // and that the driver and interfaces go together.
 func Process(in Input) (Outcome, error) {
-	if !slices.Contains([]string{"", "all", "active", "pxe"}, in.AddPorts) {
-		return Outcome{}, fmt.Errorf("ports can be added for all, active or pxe interfaces, not %q", in.AddPorts)
-	}
 	if failure := in.Report.Failure(); failure != "" {
 		return Outcome{}, fmt.Errorf("the ramdisk reported an error: %s", failure)
 	}
@@ -62,11 +57,7 @@ func Process(in Input) (Outcome, error) {
 	}
 
 	nics := i.Report.nics()
-	valid := i.validateInterfaces(nics, in.AddPorts)
-	if err := i.runRules(in.Rules, phasePreprocess); err != nil {
-		return i.messages(), err
-	}
-	i.addPorts(valid)
+	i.addPorts(i.validateInterfaces(nics))
 	i.updatePorts(nics)
 	i.setArchitecture()
 	if in.OutOfBand {
@@ -74,7 +65,7 @@ func Process(in Input) (Outcome, error) {
 	}
 	i.parseLLDP(nics)
 	i.setLocalLinks(nics)
-	if err := i.runRules(in.Rules, phaseMain); err != nil {
+	if err := i.runRules(in.Rules); err != nil {
 		return i.messages(), err
 	}
 
@@ -85,16 +76,6 @@ func Process(in Input) (Outcome, error) {
 	}
 	i.NewPorts = i.ports[len(in.Ports):]
 	*in.Node = *i.node
-	return i.Outcome, nil
-}
-
-// Early runs the rules of the phase early, before the report is matched to a node. Go on with the
-// Outcome's report. An error means that the report is refused.
-func Early(rules []*model.InspectionRule, report Report) (Outcome, error) {
-	i := &inspection{Outcome: Outcome{Report: report.clone()}}
-	if err := i.runRules(rules, phaseEarly); err != nil {
-		return i.messages(), err
-	}
 	return i.Outcome, nil
 }
 

@@ -109,18 +109,13 @@ func TestUSBInterfaces(t *testing.T) {
 
 func TestAddPorts(t *testing.T) {
 	t.Parallel()
-	for mode, want := range map[string]map[string]bool{
-		"all": {mac1: true, mac2: false, mac3: false}, "active": {mac1: true, mac2: false}, "pxe": {mac1: true},
-	} {
-		in := input(t)
-		in.AddPorts = mode
-		outcome := process(t, in)
-		assert.Equal(t, want, pxeByMAC(outcome.NewPorts), mode)
-		assert.Len(t, outcome.NewPorts, len(want))
-		assert.Len(t, outcome.Report.PluginData["macs"], len(want))
-		assert.Len(t, outcome.Report.PluginData["all_interfaces"], 5)
-		assert.Equal(t, model.Object{"cpu_arch": "x86_64"}, in.Node.Properties)
-	}
+	in := input(t)
+	outcome := process(t, in)
+	assert.Equal(t, map[string]bool{mac1: true, mac2: false, mac3: false}, pxeByMAC(outcome.NewPorts))
+	assert.Len(t, outcome.NewPorts, 3)
+	assert.Len(t, outcome.Report.PluginData["macs"], 3)
+	assert.Len(t, outcome.Report.PluginData["all_interfaces"], 5)
+	assert.Equal(t, model.Object{"cpu_arch": "x86_64"}, in.Node.Properties)
 }
 
 func TestExistingPorts(t *testing.T) {
@@ -170,7 +165,6 @@ func TestOutOfBand(t *testing.T) {
 func TestInspectorData(t *testing.T) {
 	t.Parallel()
 	in := input(t)
-	in.AddPorts = "pxe"
 	in.Report.PluginData["data"] = decode[any](t, `[["firmware", "bios", "version", "3"], ["disk", "sda", "size", "100"], ["odd"]]`)
 	data := inspection.InspectorData(process(t, in).Report)
 	assertJSON(t, `[65536, 16, "x86_64", 99, "192.0.2.9", "`+mac1+`"]`,
@@ -180,7 +174,8 @@ func TestInspectorData(t *testing.T) {
 	all := data["all_interfaces"].(model.Object)
 	assertJSON(t, `{"mac": "`+mac2+`", "ip": "fe80::2", "pxe": false, "client_id": "ff:00"}`, all["eno2"])
 	assert.Contains(t, all["eno1"].(model.Object)["lldp_processed"], "switch_port_vlans")
-	assert.Equal(t, model.Object{"eno1": all["eno1"]}, data["interfaces"])
+	assert.Equal(t, all["eno1"], data["interfaces"].(model.Object)["eno1"])
+	assert.ElementsMatch(t, []string{"eno1", "eno2", "eno2.7", "eno3"}, slices.Collect(maps.Keys(data["interfaces"].(model.Object))))
 	assert.Equal(t, in.Report.Inventory, data["inventory"])
 }
 

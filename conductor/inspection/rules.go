@@ -10,25 +10,16 @@ import (
 	"unironic/db/model"
 )
 
-const (
-	phaseEarly      = "early"
-	phasePreprocess = "preprocess"
-	phaseMain       = "main"
-)
-
 // verdict is the message of a fail action.
 type verdict string
 
 func (v verdict) Error() string { return string(v) }
 
-// runRules runs the rules of a phase, highest priority first, and stops at the first that fails.
-func (i *inspection) runRules(rules []*model.InspectionRule, phase string) error {
+// runRules runs the rules, highest priority first, and stops at the first that fails.
+func (i *inspection) runRules(rules []*model.InspectionRule) error {
 	rules = slices.Clone(rules)
 	slices.SortStableFunc(rules, func(a, b *model.InspectionRule) int { return cmp.Compare(b.Priority, a.Priority) })
 	for _, rule := range rules {
-		if cmp.Or(rule.Phase, phaseMain) != phase {
-			continue
-		}
 		if err := i.runRule(rule); err != nil {
 			if _, meant := errors.AsType[verdict](err); rule.Sensitive && !meant {
 				return fmt.Errorf("inspection rule %s could not run; the cause is hidden because the rule is sensitive", rule.UUID)
@@ -57,9 +48,6 @@ func (i *inspection) runRule(rule *model.InspectionRule) error {
 		action, err := parseAction(source)
 		if err != nil {
 			return err
-		}
-		if action.needsNode && i.node == nil {
-			return fmt.Errorf("%s needs a node, and none is known in the early phase", action.name)
 		}
 		// Messages end up in logs and in last_error, so they never see a secret.
 		s := scope{inspection: i, secrets: rule.Sensitive && action.args["msg"] == nil}

@@ -104,19 +104,15 @@ func TestActions(t *testing.T) {
 	assert.Contains(t, outcome.Warnings, "inspection rule r1 refers to a missing value, which was left as written")
 }
 
-func TestPhasesAndPriorities(t *testing.T) {
+func TestTheHighestPriorityRunsFirst(t *testing.T) {
 	t.Parallel()
 	var rules []*model.InspectionRule
-	for priority, phase := range []string{"preprocess", "early", "main", "main"} {
+	for _, priority := range []int64{1, 3, 0, 2} {
 		r := rule(t, ``, fmt.Sprintf(`{"op": "extend-plugin-data", "args": ["order", %d]}`, priority))
-		r.Phase, r.Priority = phase, int64(priority)
+		r.Priority = priority
 		rules = append(rules, r)
 	}
-	in := withRules(t, rules...)
-	early, err := inspection.Early(rules, in.Report)
-	require.NoError(t, err)
-	in.Report = early.Report
-	assertJSON(t, `[1, 0, 3, 2]`, process(t, in).Report.PluginData["order"])
+	assertJSON(t, `[3, 2, 1, 0]`, process(t, withRules(t, rules...)).Report.PluginData["order"])
 }
 
 func TestFailingRuleLeavesTheNodeAlone(t *testing.T) {
@@ -170,11 +166,8 @@ func TestOnlySensitiveRulesSeeSecrets(t *testing.T) {
 func TestValidateRule(t *testing.T) {
 	t.Parallel()
 	const log = `{"op": "log", "args": ["x"]}`
-	early := rule(t, ``, `{"op": "add-trait", "args": ["CUSTOM_A"]}`)
-	early.Phase = "early"
 	tests := map[string]*model.InspectionRule{
 		"one or more actions": rule(t, ``, ``),
-		"needs a node":        early,
 		"no operator":         rule(t, `{"op": "!!eq", "args": [1]}`, log),
 		"RE2":                 rule(t, `{"op": "matches", "args": ["a", "(?!b)"]}`, log),
 		"subnet must":         rule(t, `{"op": "in-net", "args": ["a", "b"]}`, log),

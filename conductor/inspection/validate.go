@@ -1,10 +1,8 @@
 package inspection
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"unironic/db/model"
@@ -27,8 +25,6 @@ func ValidateRule(rule *model.InspectionRule) error {
 func validateRule(rule *model.InspectionRule) error {
 	const maxPriority = 9999
 	switch {
-	case !slices.Contains([]string{phaseEarly, phasePreprocess, phaseMain}, cmp.Or(rule.Phase, phaseMain)):
-		return fmt.Errorf("there is no phase %q", rule.Phase)
 	case rule.Priority < 0 || rule.Priority > maxPriority:
 		return fmt.Errorf("priority must be from 0 to %d", maxPriority)
 	case len(rule.Actions) == 0:
@@ -47,9 +43,6 @@ func validateRule(rule *model.InspectionRule) error {
 		action, err := parseAction(source)
 		if err != nil {
 			return err
-		}
-		if action.needsNode && rule.Phase == phaseEarly {
-			return fmt.Errorf("%s needs a node, and none is known in the early phase", action.name)
 		}
 		if err := action.checkLiterals(); err != nil {
 			return err
