@@ -53,10 +53,10 @@ func milliseconds(length time.Duration) float64 { return float64(length) / float
 // say prints at once; a benchmark's log comes only at its end, and is cut short.
 func say(format string, args ...any) { fmt.Printf(format+"\n", args...) }
 
-// across calls do with 0 to count-1, from a number of goroutines.
-func across(count, workers int, do func(int)) {
+// across calls do with 0 to count-1, over as many connections as the workloads use.
+func across(count int, do func(int)) {
 	var next atomic.Int64
-	each(make([]struct{}, workers), func(struct{}) {
+	each(make([]struct{}, benchConnections), func(struct{}) {
 		for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
 			do(i)
 		}

@@ -23,10 +23,10 @@ type plant struct {
 	dataDir string
 }
 
-func startPlant(b *testing.B, config sim.Config, flags ...string) *plant {
+func startPlant(b *testing.B, config sim.Config) *plant {
 	// An address of its own gives a large rack its ports, and leaves the ephemeral ones free.
 	config.Host, config.FirstPort = fmt.Sprintf("127.0.0.%d", 2+os.Getpid()%250), 20000
-	s := newSite(b, "", config, flags...)
+	s := newSite(b, "", config)
 	process := s.serve().start()
 	return &plant{site: s, pid: process.command.Process.Pid, dataDir: s.flags[slices.Index(s.flags, "--data-dir")+1]}
 }
@@ -50,7 +50,7 @@ func ask[T any](b *testing.B, databaseURL, query string, args ...any) []T {
 // addHosts enrols machines of the rack, each with its port, and has them all verified.
 func (s *site) addHosts(b *testing.B, databaseURL string, count int) []*host {
 	hosts := make([]*host, count)
-	across(count, 8, func(i int) {
+	across(count, func(i int) {
 		hosts[i] = s.addHost(sim.MachineConfig{})
 		hosts[i].ask("manage")
 	})
@@ -79,7 +79,7 @@ func awaitAll(b *testing.B, databaseURL, state string, hosts []*host) {
 
 // makeReady takes manageable hosts to available with a disk image to deploy, and cleans none.
 func makeReady(b *testing.B, databaseURL string, hosts []*host) {
-	across(len(hosts), 8, func(i int) {
+	across(len(hosts), func(i int) {
 		hosts[i].set(object{"/automated_clean": false})
 		hosts[i].useDisk()
 		hosts[i].ask("provide")

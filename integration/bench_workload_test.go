@@ -51,10 +51,10 @@ func (s *subject) path(number int) string { return "/v1/nodes/" + s.uuid(number)
 func (s *subject) populate(b *testing.B) {
 	if s.pid == 0 {
 		b.Cleanup(func() {
-			across(benchNodes, benchConnections, func(i int) { _, _ = s.try("DELETE", s.path(i), nil) })
+			across(benchNodes, func(i int) { _, _ = s.try("DELETE", s.path(i), nil) })
 		})
 	}
-	across(benchNodes, benchConnections, func(i int) {
+	across(benchNodes, func(i int) {
 		eventually(b, func() error {
 			_, err := s.check(http.StatusCreated, "POST", "/v1/nodes", object{
 				"uuid": s.uuid(i), "name": "bench-" + s.uuid(i), "driver": "fake-hardware",

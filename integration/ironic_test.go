@@ -33,18 +33,20 @@ func ironicSite(t testing.TB, config realironic.Config) (*site, *realironic.Iron
 // TestIronicBMCCallsPerDeploy counts the requests that one BMC gets from available to active, with
 // virtual media, the direct interface and no power polls.
 func TestIronicBMCCallsPerDeploy(t *testing.T) {
+	var theirs, ours int
 	t.Run("ironic", func(t *testing.T) {
 		s, _ := ironicSite(t, realironic.Config{PowerSyncSeconds: -1})
-		countDeployCalls(t, s)
+		theirs = countDeployCalls(t, s)
 	})
 	t.Run("unironic", func(t *testing.T) {
 		s := newSite(t, dbtest.URL(t), sim.Config{}, "--power-sync-interval", "24h")
 		s.serve().start()
-		countDeployCalls(t, s)
+		ours = countDeployCalls(t, s)
 	})
+	require.Less(t, ours, theirs)
 }
 
-func countDeployCalls(t *testing.T, s *site) {
+func countDeployCalls(t *testing.T, s *site) int {
 	h := s.availableHost(sim.MachineConfig{})
 	var mu sync.Mutex
 	calls := map[string]int{}
@@ -68,6 +70,7 @@ func countDeployCalls(t *testing.T, s *site) {
 	for _, call := range slices.Sorted(maps.Keys(calls)) {
 		t.Logf("%4d %s", calls[call], call)
 	}
+	return after.BMCRequests - before.BMCRequests
 }
 
 func TestIronicImport(t *testing.T) {

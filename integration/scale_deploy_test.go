@@ -90,7 +90,7 @@ func BenchmarkTakeover(b *testing.B) {
 	}
 	hosts := s.addHosts(b, s.databaseURL, 150)
 	makeReady(b, s.databaseURL, hosts)
-	across(len(hosts), 8, func(i int) { hosts[i].ask("active") })
+	across(len(hosts), func(i int) { hosts[i].ask("active") })
 
 	// The worst moment is just after a renewal.
 	const held = `FROM node_work w JOIN conductors c ON c.id = w.holder JOIN nodes n ON n.id = w.node_id`

@@ -166,7 +166,7 @@ func BenchmarkSoak(b *testing.B) {
 	const size, agents, reports = 2000, 500, 6
 	f := &fleet{plant: startPlant(b, sim.Config{Latency: slowBMCs.Latency})}
 	f.hosts = f.addHosts(b, f.privateURL(), size)
-	across(agents, 8, func(i int) {
+	across(agents, func(i int) {
 		f.hosts[i].set(object{"/driver_info/fast_track": true, "/inspect_interface": "agent"})
 		f.hosts[i].ask("inspect")
 	})
