@@ -3,6 +3,7 @@ package integration
 import (
 	"crypto/x509"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -36,6 +37,19 @@ func TestAutodetectChoosesByInstanceInfo(t *testing.T) {
 	assert.True(t, h.Snapshot().SecureBootActive)
 	h.run("deleted", "available")
 	assert.False(t, h.Snapshot().SecureBootEnabled)
+}
+
+func TestANodeMayNameTheURLThatItsBMCBootsFrom(t *testing.T) {
+	t.Parallel()
+	h := startSite(t).availableHost(sim.MachineConfig{})
+	h.useLiveISO()
+	h.set(object{"/driver_info/external_http_url": "[::1]:6180"})
+	assert.Contains(t, h.refused("active"), "external_http_url must have the form")
+
+	external := "http://" + strings.Replace(h.bootAddress, "127.0.0.1", "localhost", 1) + "/"
+	h.set(object{"/driver_info/external_http_url": external})
+	h.deployLiveISO()
+	assert.Regexp(t, "^"+external+"[^/]", h.Snapshot().CD)
 }
 
 func TestCustomAgentRunsTheRequestsSteps(t *testing.T) {

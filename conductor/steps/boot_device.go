@@ -25,7 +25,7 @@ func (r *Run) setBootDevice(ctx context.Context) (Result, error) {
 		want.Mode = bootMode(r.Node)
 	}
 	if style.method == pxe.MethodISO && !style.virtualMedia() {
-		want.URL = record.isoURL(r.BootURL)
+		want.URL = record.isoURL(r.mediaURL())
 	}
 	return done, r.overrideForPlan(ctx, want)
 }

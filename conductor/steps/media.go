@@ -4,14 +4,36 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
 
+	"unironic/db/model"
 	"unironic/drivers"
 )
 
 const mediaRecheck = 3 * time.Second
+
+// externalURLKey, in driver_info, is the boot service's address for one BMC. baremetal-operator gives
+// it for a BMC that has only IPv6.
+const externalURLKey = "external_http_url"
+
+// mediaURL is where the node's BMC reaches the boot service.
+func (r *Run) mediaURL() string {
+	if own := model.Text(r.Node.DriverInfo, externalURLKey); own != "" && !styleOf(r.Node).method.Network() {
+		return strings.TrimRight(own, "/")
+	}
+	return r.BootURL
+}
+
+func validateExternalURL(node *model.Node) error {
+	own := model.Text(node.DriverInfo, externalURLKey)
+	if parsed, err := url.Parse(own); own != "" && (err != nil || !isHTTP(own) || parsed.Host == "" || parsed.User != nil || strings.ContainsAny(own, "?#")) {
+		return fmt.Errorf("driver_info %s must have the form http://host:port, and lead to the boot service", externalURLKey)
+	}
+	return nil
+}
 
 // ejectMedia empties the slots of the step's kind. Without one it empties every CD slot, and takes
 // out a config drive of ours.
@@ -54,7 +76,7 @@ func (r *Run) filledKinds(ctx context.Context, machine drivers.VirtualMedia) ([]
 			}
 		case slices.Contains(slot.Kinds, drivers.MediaCD):
 			kinds = append(kinds, drivers.MediaCD)
-		case slices.Contains(slot.Kinds, drivers.MediaDisk) && strings.HasPrefix(slot.Image, r.BootURL+"/"):
+		case slices.Contains(slot.Kinds, drivers.MediaDisk) && strings.HasPrefix(slot.Image, r.mediaURL()+"/"):
 			kinds = append(kinds, drivers.MediaDisk)
 		}
 	}
@@ -67,7 +89,7 @@ func (r *Run) insertMedia(ctx context.Context) (Result, error) {
 	if err != nil {
 		return done, err
 	}
-	if err := r.insert(ctx, drivers.MediaCD, record.isoURL(r.BootURL)); err != nil {
+	if err := r.insert(ctx, drivers.MediaCD, record.isoURL(r.mediaURL())); err != nil {
 		return done, err
 	}
 	return done, r.Ledger.Reach(ctx, boot, milestoneMediaInserted)
@@ -79,7 +101,7 @@ func (r *Run) insertConfigDrive(ctx context.Context) (Result, error) {
 	if err != nil || len(record.ConfigDrive) == 0 {
 		return done, err
 	}
-	err = r.insert(ctx, drivers.MediaDisk, record.ConfigDriveURL(r.BootURL))
+	err = r.insert(ctx, drivers.MediaDisk, record.ConfigDriveURL(r.mediaURL()))
 	if errors.Is(err, drivers.ErrUnsupported) {
 		r.warn("config_drive_not_attached", fmt.Sprintf("The machine boots without its config drive: %v.", err))
 		return done, nil
@@ -87,10 +109,10 @@ func (r *Run) insertConfigDrive(ctx context.Context) (Result, error) {
 	return done, err
 }
 
-func (r *Run) insert(ctx context.Context, kind drivers.MediaKind, url string) error {
+func (r *Run) insert(ctx context.Context, kind drivers.MediaKind, image string) error {
 	machine, err := r.redfishToChange(ctx)
 	if err != nil {
 		return err
 	}
-	return machine.InsertMedia(ctx, kind, url)
+	return machine.InsertMedia(ctx, kind, image)
 }

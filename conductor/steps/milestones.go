@@ -68,11 +68,11 @@ func furthest(boot *model.Boot) (milestone, advice string) {
 // explainSilence is for the failure that ends the boot, so the ISO's URL is no secret any more.
 func (r *Run) explainSilence(boot *model.Boot, record BootRecord) string {
 	milestone, advice := furthest(boot)
-	given := "the boot URL " + r.BootURL
+	given := "the boot URL " + r.mediaURL()
 	if record.OriginISO != "" {
 		given = "the ISO " + cache.Redact(record.OriginISO)
 	} else if record.Method == pxe.MethodISO || record.Method == pxe.MethodFile {
-		given = "the ISO " + record.ISOURL(r.BootURL)
+		given = "the ISO " + record.ISOURL(r.mediaURL())
 	}
 	if advice == "" {
 		advice = r.explainNothingFetched(boot, record)
@@ -115,6 +115,6 @@ func (r *Run) WatchInstanceBoot(ctx context.Context) error {
 		return nil
 	}
 	r.warn("instance_not_booted", fmt.Sprintf("The machine has not booted its instance from %s within %s of power-on. %s",
-		r.BootURL, patience, r.explainNothingFetched(boot, record)))
+		r.mediaURL(), patience, r.explainNothingFetched(boot, record)))
 	return r.Ledger.Reach(ctx, boot, milestoneUnread)
 }

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -62,7 +63,7 @@ func (s Settings) validateAgentBoot(node *model.Node, ports []*model.Port) error
 func validateBootRoute(node *model.Node, ports []*model.Port) error {
 	if !styleOf(node).method.Network() {
 		_, err := redfish.ParseConfig(node.DriverInfo)
-		return err
+		return cmp.Or(err, validateExternalURL(node))
 	}
 	if !slices.ContainsFunc(ports, func(port *model.Port) bool { return port.PXEEnabled }) {
 		return errors.New("a network boot needs a port with pxe_enabled: create one with the machine's MAC address")
@@ -103,6 +104,7 @@ func Properties(hardware drivers.HardwareType) map[string]string {
 	switch strings.TrimPrefix(hardware.Interfaces["power"][0], "idrac-") {
 	case redfishInterface:
 		maps.Copy(properties, redfish.Properties())
+		properties[externalURLKey] = "URL at which this BMC reaches the boot service, in place of the service's own. Optional."
 		properties["deploy_iso"] = "URL of a ready-made ISO of the agent, for virtual media. Optional."
 		properties["bootloader"] = "URL of the EFI system partition image for UEFI ISOs. Required unless the service has a default."
 		properties["ramdisk_image_download_source"] = "http if the BMC fetches ready-made ISOs from their origin, local if from our cache. Optional."
