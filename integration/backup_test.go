@@ -73,7 +73,7 @@ func TestABackupRestoredOnAnEmptyMachineMovesNoHardware(t *testing.T) {
 	keptKey, err := os.ReadFile(kept[0])
 	require.NoError(t, err)
 	assert.Equal(t, key, keptKey)
-	s.serve("--data-dir", empty, "--restore-power").start()
+	s.serve("--data-dir", empty, "--restore-power", "--power-sync-interval", "1s").start()
 
 	assert.Empty(t, active.settle("active").LastError)
 	assert.Contains(t, writing.settle("deploy failed").LastError, "restored from a backup")

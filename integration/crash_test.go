@@ -90,6 +90,7 @@ var crashScenarios = map[string]crashScenario{
 	},
 	"attach media": {machine: runningMachine, prepare: adopted, run: func(h *host) {
 		h.request(204, "POST", "/vmedia", object{"device_type": "cdrom", "image_url": h.images.LiveISO.URL})
+		h.settle("active")
 	}},
 	"reboot":      {machine: runningMachine, prepare: adopted, run: func(h *host) { h.power("rebooting") }},
 	"soft reboot": {machine: runningMachine, prepare: adopted, run: func(h *host) { h.power("soft rebooting") }},
