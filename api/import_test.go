@@ -260,7 +260,16 @@ func TestImport(t *testing.T) {
 		assert.NotContains(t, explained, "maintenance unset")
 	})
 
-	run("and one whose update is refused, except in a dry run", func(t *testing.T, s *site) {
+	run("a node needs no attention once it has its password", func(t *testing.T, s *site) {
+		n := shownNode()
+		s.imports("imported", "", arrival(n))
+		s.expect(http.StatusOK, "PATCH", pathOf(n), add("/driver_info/redfish_password", "given since"))
+		explained := s.expect(http.StatusOK, "GET", "/unironic/nodes/"+model.Text(n, "uuid"), nil).body
+		assert.Nil(t, explained["problem"])
+		assert.Nil(t, explained["warnings"])
+	})
+
+	run("a copy is held when its update is refused, except in a dry run", func(t *testing.T, s *site) {
 		n := shownNode()
 		s.imports("imported", "", arrival(n))
 		n["provision_state"], n["driver"], n["driver_info"] = "active", "ilo", obj{}

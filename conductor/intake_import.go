@@ -155,7 +155,7 @@ func (a *Arrival) complete(ctx context.Context, tx *db.Tx, theirs string, actor 
 	}
 	if lack := steps.AwaitedPassword(node); lack != nil {
 		a.AwaitsPassword = true
-		reason := actor.Because("password_awaited", "The BMC is not polled: "+lack.Error()).As(model.Warning)
+		reason := actor.Because(steps.PasswordAwaitedCode, "The BMC is not polled: "+lack.Error()).As(model.Warning)
 		if err := tx.Record(ctx, node, db.EventPower, reason); err != nil {
 			return err
 		}

@@ -119,7 +119,7 @@ func diagnose(s *model.Status) (Problem, string) {
 		return held, ""
 	case s.Queued:
 		return cleanQueue, ""
-	case s.Trouble != nil && !s.HasPlan:
+	case s.Trouble != nil && !s.HasPlan && s.Trouble.Code != steps.PasswordAwaitedCode:
 		if problem := Problem(s.Trouble.Code); problem == instanceNotBooted || problem == powerSurprise {
 			return problem, s.Trouble.Text
 		}

@@ -15,6 +15,8 @@ const (
 	ImportedCode = "imported"
 	// ImportStaleCode is the reason for the maintenance of a copy whose machine Ironic has since taken into use.
 	ImportStaleCode = "import_stale"
+	// PasswordAwaitedCode is the warning that a node came without its password. No event says that it has come.
+	PasswordAwaitedCode = "password_awaited"
 	// AwaitedKey, in driver_info, names the key there whose value Ironic did not give out.
 	AwaitedKey = "unironic_awaits"
 )
