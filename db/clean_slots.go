@@ -13,7 +13,8 @@ func (tx *Tx) TakeCleanSlot(ctx context.Context, nodeID int64, slots int) (bool,
 	const take = `
 		UPDATE node_work SET clean_slot = CASE
 			WHEN clean_slot = 'held' OR (SELECT count(*) FROM node_work WHERE clean_slot = 'held') < $2 THEN 'held'
-			ELSE 'queued' END
+			ELSE 'queued' END,
+			queued_at = CASE WHEN clean_slot IS NULL THEN now() ELSE queued_at END
 		WHERE node_id = $1 RETURNING clean_slot = 'held'`
 	var taken bool
 	err := tx.conn.QueryRow(ctx, take, nodeID, slots).Scan(&taken)
@@ -30,6 +31,6 @@ func (tx *Tx) FreeCleanSlot(ctx context.Context, nodeID int64) error {
 	const wakeNext = `
 		UPDATE node_work SET due_at = now(), wakes = wakes + 1 WHERE node_id = (
 			SELECT node_id FROM node_work WHERE clean_slot = 'queued' AND due_at > now()
-			ORDER BY node_id LIMIT 1 FOR UPDATE SKIP LOCKED)`
+			ORDER BY queued_at LIMIT 1 FOR UPDATE SKIP LOCKED)`
 	return exec(ctx, tx.conn, wakeNext)
 }

@@ -127,3 +127,25 @@ func TestEachNodeGoesToOneConductorOfItsGroup(test *testing.T) {
 	}
 	assert.Len(t, distinct, 30)
 }
+
+func TestAFreedCleanSlotWakesWhoeverQueuedFirst(test *testing.T) {
+	t := newLeaseTest(test)
+	holder := t.holder("")
+	cleaning, late, early := t.leaseNewNode(holder), t.leaseNewNode(holder), t.leaseNewNode(holder)
+	for _, lease := range []*db.Lease{cleaning, early, late, early} {
+		require.NoError(t, dbtest.Change(t, t.store, lease.NodeID, func(tx *db.Tx, _ *model.Node) error {
+			taken, err := tx.TakeCleanSlot(t.Context(), lease.NodeID, 1)
+			assert.Equal(t, lease == cleaning, taken)
+			return err
+		}))
+	}
+	require.NoError(t, t.park(early))
+	require.NoError(t, t.park(late))
+
+	require.NoError(t, dbtest.Change(t, t.store, cleaning.NodeID, func(tx *db.Tx, node *model.Node) error {
+		return tx.FreeCleanSlot(t.Context(), node.ID)
+	}))
+	woken := t.claim(holder)
+	require.Len(t, woken, 1)
+	assert.Equal(t, early.NodeID, woken[0].NodeID)
+}

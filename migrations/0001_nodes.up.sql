@@ -136,13 +136,14 @@ CREATE TABLE node_work (
     poll_at       timestamptz,
     poll_failures integer NOT NULL DEFAULT 0,
     clean_slot    text CONSTRAINT node_work_clean_slot CHECK (clean_slot IN ('queued', 'held')),
+    queued_at     timestamptz,
 
     CONSTRAINT node_work_plan_is_due CHECK (plan IS NULL OR due_at IS NOT NULL)
 ) WITH (autovacuum_vacuum_scale_factor = 0.05);
 CREATE INDEX node_work_due ON node_work (due_at) WHERE holder IS NULL AND due_at IS NOT NULL;
 CREATE INDEX node_work_poll_due ON node_work (poll_at) WHERE holder IS NULL AND due_at IS NULL AND poll_at IS NOT NULL;
 CREATE INDEX node_work_by_holder ON node_work (holder) WHERE holder IS NOT NULL;
-CREATE INDEX node_work_by_clean_slot ON node_work (clean_slot, node_id) WHERE clean_slot IS NOT NULL;
+CREATE INDEX node_work_by_clean_slot ON node_work (clean_slot, queued_at) WHERE clean_slot IS NOT NULL;
 
 CREATE TABLE boots (
     node_id        bigint PRIMARY KEY REFERENCES nodes ON DELETE CASCADE,
