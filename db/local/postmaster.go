@@ -59,9 +59,10 @@ func (s *Server) spawnPostmaster(ctx context.Context) (*process, error) {
 
 // settings override the cluster's postgresql.conf, where the rest can be tuned.
 func (s *Server) settings() []string {
-	durable := "on"
+	// Every connection allowed takes shared memory. Only tests put many stores on one server.
+	durable, connections := "on", "80"
 	if s.config.Disposable {
-		durable = "off"
+		durable, connections = "off", "300"
 	}
 	return []string{
 		"listen_addresses=",
@@ -71,7 +72,9 @@ func (s *Server) settings() []string {
 		"fsync=" + durable,
 		"full_page_writes=" + durable,
 		"synchronous_commit=on",
-		"max_connections=300",
+		"max_connections=" + connections,
+		"wal_buffers=1MB", // our transactions are small
+		"max_logical_replication_workers=0",
 		"jit=off", // compiling costs more than any of our queries
 		// Statements and their errors can quote secrets; the client is told anyway.
 		"log_min_messages=log",
