@@ -98,6 +98,8 @@ var crashScenarios = map[string]crashScenario{
 
 var runningMachine = sim.MachineConfig{PoweredOn: true, Disks: []sim.Disk{{Name: "/dev/sda", SizeGiB: 100, ImageSHA256: "tenant"}}}
 
+var everyCrashPoint = os.Getenv("UNIRONIC_CRASH") == "full"
+
 // crashPoint is the moment before or after the nth call of a kind.
 type crashPoint struct {
 	call  string
@@ -169,7 +171,7 @@ func TestCrashBeforeAndAfterEveryHardwareCall(t *testing.T) {
 			want := reference.ending()
 			var points []crashPoint
 			for len(passed) > 0 {
-				if point := <-passed; os.Getenv("UNIRONIC_CRASH") == "full" || !strings.HasPrefix(point.call, "GET") || len(points) == 0 {
+				if point := <-passed; everyCrashPoint || !strings.HasPrefix(point.call, "GET") || len(points) == 0 {
 					points = append(points, point)
 				}
 			}

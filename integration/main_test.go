@@ -14,7 +14,7 @@ import (
 )
 
 // patience bounds every wait for a condition. It is long because the tests share two cores.
-const patience = 2 * time.Minute
+var patience = 2 * time.Minute
 
 // binary is built with the race detector whenever the tests are.
 var binary string
@@ -22,6 +22,9 @@ var binary string
 func TestMain(m *testing.M) { os.Exit(run(m)) }
 
 func run(m *testing.M) int {
+	if everyCrashPoint {
+		patience *= 5 // one plan then runs on 400 machines, through dozens of kills
+	}
 	folder, err := os.MkdirTemp("", "unironic-integration-")
 	if err == nil {
 		defer os.RemoveAll(folder)
