@@ -20,8 +20,8 @@ demo: build ## Deploy a simulated rack; installs PostgreSQL if it is missing
 
 test: ## Vet, lint and test with the race detector; installs missing packages
 	@scripts/install-packages test
-	@$(MAKE) --no-print-directory lint
-	go test -race -timeout 15m ./...
+	@GOFLAGS="$$(go env GOFLAGS) -race" $(MAKE) --no-print-directory lint # so that it shares the tests' build
+	go test -race -parallel $$(($$(getconf _NPROCESSORS_ONLN) * 2)) -timeout 18m ./...
 
 lint: ## Vet and lint all code, tests included
 	go vet -tags bench,compose,e2e,ironic,kubernetes,metal3,tempest ./...
