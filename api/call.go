@@ -34,6 +34,8 @@ type call struct {
 	status int
 	// serving is read at most once a call.
 	serving map[string]string
+	// escapedBase is baseURL as JSON, kept for the thousands of links in a list.
+	escapedBase []byte
 }
 
 // param returns a part of the path, or "" if the route has none of that name.
@@ -79,11 +81,15 @@ func (c *call) locate(path string) { c.setHeader("Location", c.baseURL()+"/v1/"+
 
 // links is Ironic's pair of links to a path under /v1.
 func (c *call) links(path string) rawJSON {
-	base := c.baseURL()
-	out := append(make([]byte, 0, 2*(len(base)+len(path))+64), `[{"href":"`...)
-	out = appendEscaped(append(appendEscaped(out, base), "/v1/"...), path)
-	out = append(out, `","rel":"self"},{"href":"`...)
-	out = appendEscaped(append(appendEscaped(out, base), '/'), path)
+	if c.escapedBase == nil {
+		c.escapedBase = appendEscaped(nil, c.baseURL())
+	}
+	out := append(make([]byte, 0, 2*(len(c.escapedBase)+len(path))+64), `[{"href":"`...)
+	out = append(append(out, c.escapedBase...), "/v1"...)
+	from := len(out)
+	out = appendEscaped(append(out, '/'), path)
+	escapedPath := out[from:]
+	out = append(append(append(out, `","rel":"self"},{"href":"`...), c.escapedBase...), escapedPath...)
 	return append(out, `","rel":"bookmark"}]`...)
 }
 

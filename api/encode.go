@@ -55,6 +55,9 @@ func appendJSON(out []byte, value any) []byte {
 }
 
 func appendObject(out []byte, object model.Object) []byte {
+	if len(object) == 0 {
+		return append(out, "{}"...)
+	}
 	keys := make([]string, 0, 16)
 	for key := range object {
 		keys = append(keys, key)

@@ -49,7 +49,7 @@ func (f *form[T]) namesFor(c *call, used use) []string {
 
 // visible picks the named fields and the links, or all fields for nil, as far as the version has them.
 func (f *form[T]) visible(c *call, names []string) []*field[T] {
-	var fields []*field[T]
+	fields := make([]*field[T], 0, len(f.fields))
 	for i := range f.fields {
 		field := &f.fields[i]
 		if c.version >= field.since && (names == nil || field.name == "links" || slices.Contains(names, field.name)) {
@@ -90,7 +90,7 @@ func (f *form[T]) appendItem(out []byte, c *call, item *T, fields []*field[T]) [
 			out = append(out, ',')
 		}
 		value := field.is.get(c, item)
-		if field.secret {
+		if field.secret && len(value.(model.Object)) > 0 {
 			value = model.Mask(value.(model.Object))
 		}
 		out = appendJSON(append(append(append(out, '"'), field.name...), '"', ':'), value)
@@ -100,7 +100,9 @@ func (f *form[T]) appendItem(out []byte, c *call, item *T, fields []*field[T]) [
 
 // render shows the named fields of an item, or with no names all of them.
 func (f *form[T]) render(c *call, item *T, names ...string) rawJSON {
-	return f.appendItem(nil, c, item, f.visible(c, names))
+	const usualFieldSize = 48
+	fields := f.visible(c, names)
+	return f.appendItem(make([]byte, 0, usualFieldSize*len(fields)), c, item, fields)
 }
 
 // renderRequested shows an item as the fields argument asks.

@@ -3,6 +3,8 @@ package db
 import (
 	"encoding/binary"
 	"fmt"
+	"maps"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -46,15 +48,40 @@ func scanCommon(column *pgconn.FieldDescription, raw []byte, target any) (bool, 
 	case column.DataTypeOID == pgtype.TextOID:
 		return scanText(string(raw), target), nil
 	case !inBinary && (column.DataTypeOID == pgtype.JSONOID || column.DataTypeOID == pgtype.JSONBOID):
-		if object, isObject := target.(objectColumn); isObject {
-			return true, decodeObject(raw, object.object)
+		switch target := target.(type) {
+		case objectColumn:
+			return true, decodeObject(raw, target.object)
+		case *map[string]string:
+			return true, decodeInterfaces(raw, target)
+		default:
+			return true, decodeStored(raw, target)
 		}
-		return true, decodeStored(raw, target)
 	case inBinary:
 		return scanBinary(column.DataTypeOID, raw, target)
 	default:
 		return false, nil
 	}
+}
+
+type decodedInterfaces struct {
+	encoded string
+	byKind  map[string]string
+}
+
+// lastInterfaces saves decoding what most nodes of a fleet have in common.
+var lastInterfaces atomic.Pointer[decodedInterfaces]
+
+func decodeInterfaces(raw []byte, into *map[string]string) error {
+	last := lastInterfaces.Load()
+	if last == nil || last.encoded != string(raw) {
+		last = &decodedInterfaces{encoded: string(raw)}
+		if err := decodeStored(raw, &last.byKind); err != nil {
+			return err
+		}
+		lastInterfaces.Store(last)
+	}
+	*into = maps.Clone(last.byKind)
+	return nil
 }
 
 func scanText(text string, target any) bool {

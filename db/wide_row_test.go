@@ -46,6 +46,7 @@ func TestANodeReadsBackAsItWasSaved(t *testing.T) {
 		var saved *model.Node
 		require.NoError(t, dbtest.Change(t, store, id, func(tx *db.Tx, node *model.Node) error {
 			saved = node
+			node.Interfaces["boot"] = fmt.Sprint("boot-", turn%3)
 			node.Extra, node.DriverInfo = randomObject(random, 3), randomObject(random, 3)
 			node.Name, node.InstanceUUID, node.SecureBoot, node.InspectionStartedAt, node.Traits = nil, nil, nil, nil, nil
 			if node.Maintenance = turn%2 == 0; node.Maintenance {

@@ -10,7 +10,7 @@ import (
 const (
 	// heapFloor is never touched, so it takes no memory. The collector counts it, and so does not run
 	// dozens of times a second while the heap is small.
-	heapFloor     = 16 << 20
+	heapFloor     = 32 << 20
 	releasePeriod = 30 * time.Second
 )
 

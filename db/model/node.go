@@ -113,13 +113,11 @@ func (n *Node) Interface(kind string) string {
 // InternalInfo is the node's driver_internal_info. It holds no secret.
 func (n *Node) InternalInfo() Object {
 	info := Object{}
-	for key, value := range map[string]string{
-		"agent_url":            n.Agent.URL,
-		"agent_version":        n.Agent.Version,
-		"root_uuid_or_disk_id": n.Learned.RootUUID,
+	for _, member := range []struct{ key, value string }{
+		{"agent_url", n.Agent.URL}, {"agent_version", n.Agent.Version}, {"root_uuid_or_disk_id", n.Learned.RootUUID},
 	} {
-		if value != "" {
-			info[key] = value
+		if member.value != "" {
+			info[member.key] = member.value
 		}
 	}
 	if n.Agent.LastHeartbeat != nil {
