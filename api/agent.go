@@ -56,7 +56,7 @@ var heartbeatFieldsSince = map[string]int{"agent_version": 36, "agent_verify_ca"
 
 func heartbeat(c *call) (any, error) {
 	for name, since := range heartbeatFieldsSince {
-		if !isEmpty(c.args[name]) && c.version < since {
+		if !model.IsEmpty(c.args[name]) && c.version < since {
 			return nil, tooEarly(http.StatusBadRequest, "The field "+name, since)
 		}
 	}

@@ -45,14 +45,14 @@ func (f *form[T]) readShown(c *call, shown any, kept members) (*T, error) {
 	creation := maps.Clone(given)
 	maps.DeleteFunc(creation, func(name string, value any) bool {
 		field := f.field(name)
-		return field == nil || field.set&onCreate == 0 || isEmpty(value)
+		return field == nil || field.set&onCreate == 0 || model.IsEmpty(value)
 	})
 	item, err := f.read(c, creation)
 	if err != nil {
 		return nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(kept)) {
-		if isEmpty(given[name]) {
+		if model.IsEmpty(given[name]) {
 			continue
 		}
 		value, err := kept[name](name, given[name])
@@ -106,7 +106,7 @@ func requireWholeSteps(steps []model.Object) error {
 
 func importRule(c *call) (any, error) {
 	answer, err := importItem(&inspectionRules, nil, nil)(c)
-	if given, _ := c.body.(model.Object); model.Refused(err, model.Invalid) && given["sensitive"] == true && isEmpty(given["actions"]) {
+	if given, _ := c.body.(model.Object); model.Refused(err, model.Invalid) && given["sensitive"] == true && model.IsEmpty(given["actions"]) {
 		return nil, invalid("Ironic hides the conditions and actions of a sensitive rule. Create it here by hand, with the same UUID.")
 	}
 	return answer, err

@@ -107,7 +107,7 @@ func (c *call) readShownNode(shown model.Object) (*node, error) {
 		"created_at": &createdAt, "provision_updated_at": &n.ProvisionUpdatedAt,
 		"inspection_started_at": &n.InspectionStartedAt, "inspection_finished_at": &n.InspectionFinishedAt,
 	} {
-		if isEmpty(shown[name]) {
+		if model.IsEmpty(shown[name]) {
 			continue
 		}
 		parsed, err := time.Parse(time.RFC3339, model.Text(shown, name))

@@ -100,7 +100,7 @@ func ruleOperation(condition bool, signatures map[string]string) shape {
 		}
 		given := values(value.(model.Object))
 		kept := model.Object{"op": given["op"], "args": given["args"]}
-		if !isEmpty(given["loop"]) {
+		if !model.IsEmpty(given["loop"]) {
 			kept["loop"] = given["loop"]
 			if condition {
 				kept["multiple"] = cmp.Or(given.text("multiple"), "any")

@@ -75,7 +75,7 @@ func patchNode(c *call) (any, error) {
 		return nil, invalid("reset_interfaces can only be used when changing the node's driver.")
 	}
 	for _, name := range []string{"name", "parent_node", "network_data"} {
-		if slices.ContainsFunc(operations.setting(name), func(o *patchOperation) bool { return isEmpty(o.value) }) {
+		if slices.ContainsFunc(operations.setting(name), func(o *patchOperation) bool { return model.IsEmpty(o.value) }) {
 			return nil, invalid("%s cannot be set to nothing. Remove it instead.", name)
 		}
 	}

@@ -47,7 +47,7 @@ var portgroups = resource[portgroup]{
 		},
 		narrow: func(c *call) ([]db.Condition, error) {
 			byNode := c.param("node") != "" || c.args.has("node")
-			if countTrue(byNode, c.args.has("address"), !isEmpty(c.args["shard"]), !isEmpty(c.args["conductor_groups"])) > 1 {
+			if countTrue(byNode, c.args.has("address"), !model.IsEmpty(c.args["shard"]), !model.IsEmpty(c.args["conductor_groups"])) > 1 {
 				return nil, invalid("Portgroups can be filtered by only one of node, address, shard and conductor_groups.")
 			}
 			return c.ofNode("node")

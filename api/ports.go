@@ -66,7 +66,7 @@ func portRoutes() []route {
 
 func ofNodesIn(column string) func(*call, any) (db.Condition, error) {
 	return func(_ *call, names any) (db.Condition, error) {
-		if isEmpty(names) {
+		if model.IsEmpty(names) {
 			return db.IsSet("node_id", true), nil
 		}
 		return db.OfNodes(db.OneOf(column, listOfType[string](names))), nil
@@ -80,9 +80,9 @@ func narrowPorts(c *call) ([]db.Condition, error) {
 		return nil, err
 	}
 	switch {
-	case countTrue(byNode, group != "", !isEmpty(c.args["shard"])) > 1:
+	case countTrue(byNode, group != "", !model.IsEmpty(c.args["shard"])) > 1:
 		return nil, model.Refuse(model.Forbidden, "Ports can be filtered by only one of node, portgroup and shard.")
-	case !isEmpty(c.args["conductor_groups"]) && (byNode || group != "" || c.args.has("address")):
+	case !model.IsEmpty(c.args["conductor_groups"]) && (byNode || group != "" || c.args.has("address")):
 		return nil, invalid("conductor_groups cannot be combined with a node, a portgroup or an address.")
 	case group == "":
 		return c.ofNode("node_uuid", "node")

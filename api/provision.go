@@ -74,7 +74,7 @@ func (r *verbRequest) readArguments() error {
 
 func (r *verbRequest) deploys() bool { return r.Verb == "active" || r.Verb == "rebuild" }
 
-func (r *verbRequest) given(name string) bool { return !isEmpty(r.args[name]) }
+func (r *verbRequest) given(name string) bool { return !model.IsEmpty(r.args[name]) }
 
 var configDriveShape = objectOf(members{
 	"meta_data": anyObject, "network_data": anyObject, "vendor_data": anyObject,
@@ -84,7 +84,7 @@ var configDriveShape = objectOf(members{
 func (r *verbRequest) readConfigDrive() error {
 	drive := r.args["configdrive"]
 	switch {
-	case isEmpty(drive):
+	case model.IsEmpty(drive):
 		return nil
 	case !r.deploys():
 		return invalid("configdrive is only valid with the targets active and rebuild.")

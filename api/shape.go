@@ -257,15 +257,3 @@ func (s shape) and(rule func(name string, value any) error) shape {
 		return checked, rule(name, checked)
 	}
 }
-
-// isEmpty reports whether Ironic treats a value as not given.
-func isEmpty(value any) bool {
-	switch value := value.(type) {
-	case model.Object:
-		return len(value) == 0
-	case []any:
-		return len(value) == 0
-	default:
-		return value == nil || value == ""
-	}
-}

@@ -112,7 +112,7 @@ func callNodeMethod(c *call, n *node) (any, error) {
 	if c.args.has("id") {
 		args["id"] = c.args.text("id")
 	}
-	if method.needs != "" && isEmpty(args[method.needs]) {
+	if method.needs != "" && model.IsEmpty(args[method.needs]) {
 		return nil, invalid("The method %s needs the argument %s.", name, method.needs)
 	}
 	result, err := method.run(c, n, args)
@@ -134,7 +134,7 @@ func doNothing(*call, *node, model.Object) (any, error) { return nil, nil }
 
 func ejectMedia(c *call, n *node, args model.Object) (any, error) {
 	var kinds []string
-	if device := args["boot_device"]; !isEmpty(device) {
+	if device := args["boot_device"]; !model.IsEmpty(device) {
 		if _, err := oneOf("cd", "dvd", "usb", "floppy")("boot_device", device); err != nil {
 			return nil, err
 		}

@@ -61,22 +61,10 @@ func fingerprint(node *model.Node, parts db.NodeParts) (string, error) {
 	}
 	for _, item := range items {
 		maps.DeleteFunc(item, func(name string, value any) bool {
-			return isUnset(value) || slices.Contains([]string{"ID", "NodeID", "NodeUUID", "CreatedAt", "UpdatedAt", "Agent", "StateCause"}, name)
+			return model.IsEmpty(value) || slices.Contains([]string{"ID", "NodeID", "NodeUUID", "CreatedAt", "UpdatedAt", "Agent", "StateCause"}, name)
 		})
 	}
 	encoded, err = json.Marshal(items)
 	sum := sha256.Sum256(encoded)
 	return hex.EncodeToString(sum[:]), err
-}
-
-// isUnset makes nil and empty alike, as storing does.
-func isUnset(value any) bool {
-	switch value := value.(type) {
-	case model.Object:
-		return len(value) == 0
-	case []any:
-		return len(value) == 0
-	default:
-		return value == nil || value == ""
-	}
 }

@@ -74,3 +74,15 @@ func ParseBool(value any) (result, ok bool) {
 	}
 	return false, false
 }
+
+// IsEmpty reports whether Ironic treats a value as not given. Storing also makes nil and empty alike.
+func IsEmpty(value any) bool {
+	switch value := value.(type) {
+	case Object:
+		return len(value) == 0
+	case []any:
+		return len(value) == 0
+	default:
+		return value == nil || value == ""
+	}
+}
