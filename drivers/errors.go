@@ -10,6 +10,8 @@ var (
 	ErrUnreachable = errors.New("no usable answer")
 	// ErrBusy means the device answered that it cannot do this yet.
 	ErrBusy = errors.New("busy")
+	// ErrPending means the device takes no such change until a reboot has applied one that is staged.
+	ErrPending = errors.New("an earlier change waits for a reboot")
 	// ErrCredentials means the device refused the login. Repeating it may lock the account.
 	ErrCredentials = errors.New("credentials refused")
 	// ErrUnsupported means the device or interface cannot do this at all.

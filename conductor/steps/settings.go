@@ -35,8 +35,15 @@ type Settings struct {
 	AgentStepTimeout time.Duration
 	// PowerTimeout is how long a BMC may take to report the power state that it was asked for.
 	PowerTimeout time.Duration
-	// RetryTime is how long a step keeps trying a BMC that gives no usable answer.
+	// SoftPowerTimeout is how long an operating system may take to shut down.
+	SoftPowerTimeout time.Duration
+	// POSTTime is how long a POST is taken to last where the BMC gives no sign of its end.
+	POSTTime time.Duration
+	// RetryTime is how long a step keeps trying a BMC that gives no usable answer, from the first failure.
 	RetryTime time.Duration
+
+	// VerifyBMCClock has verification set a BMC's clock, if it is wrong.
+	VerifyBMCClock bool
 }
 
 // ByArch maps a CPU architecture to a URL. The key "" serves all others.
@@ -50,6 +57,8 @@ func (s Settings) WithDefaults() Settings {
 	s.AgentTimeout = cmp.Or(s.AgentTimeout, 30*time.Minute)
 	s.AgentStepTimeout = cmp.Or(s.AgentStepTimeout, 4*time.Hour)
 	s.PowerTimeout = cmp.Or(s.PowerTimeout, 3*time.Minute)
+	s.SoftPowerTimeout = cmp.Or(s.SoftPowerTimeout, 10*time.Minute)
+	s.POSTTime = cmp.Or(s.POSTTime, 5*time.Minute)
 	s.RetryTime = cmp.Or(s.RetryTime, time.Minute)
 	return s
 }
