@@ -1,6 +1,7 @@
 package ipmi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +37,8 @@ var (
 type Machine struct {
 	// Observer is told of each call, from its login to its logout.
 	Observer drivers.CallObserver
+	// Timeout is how long the BMC may take over one answer; 0 means the default.
+	Timeout time.Duration
 
 	config         Config
 	resendInterval time.Duration
@@ -89,7 +92,7 @@ func inSession[T any](ctx context.Context, m *Machine, suites []types.CipherSuit
 			return nil
 		}) == nil
 	}
-	s.client.WithUDPProxy(s.link).WithTimeout(m.resendInterval).WithRetry(resends).WithMaxPrivilegeLevel(m.config.privilege)
+	s.client.WithUDPProxy(s.link).WithTimeout(cmp.Or(m.Timeout/(resends+1), m.resendInterval)).WithRetry(resends).WithMaxPrivilegeLevel(m.config.privilege)
 	if len(suites) == 0 {
 		s.client.WithInterface(client.InterfaceLan)
 	} else {
