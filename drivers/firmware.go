@@ -1,6 +1,9 @@
 package drivers
 
-import "context"
+import (
+	"context"
+	"io"
+)
 
 // Firmware components, in Ironic's words. A network adapter is FirmwareNIC followed by its id.
 const (
@@ -18,12 +21,26 @@ type FirmwareComponent struct {
 	Serial    string `json:"serial_number"`
 }
 
+// FirmwareTransport is how an image gets to a BMC.
+type FirmwareTransport string
+
+// The transports, for UpdateFirmware and PushFirmware.
+const (
+	FirmwareByURL  FirmwareTransport = "url"
+	FirmwareByPush FirmwareTransport = "push"
+)
+
 // Firmware lists and updates firmware.
 type Firmware interface {
 	// FirmwareComponents lists those that show a version. HPE shows adapters only while the machine is on.
 	FirmwareComponents(ctx context.Context) ([]FirmwareComponent, error)
+	// FirmwareTransport prefers FirmwareByURL. It gives ErrUnsupported if the BMC has neither.
+	FirmwareTransport(ctx context.Context) (FirmwareTransport, error)
 	// UpdateFirmware has the BMC fetch and install an image. The image decides what is updated;
-	// component chooses the target only on a BMC with several systems. While a BMC updates itself,
-	// any call may fail for minutes. Errors never repeat the URL.
+	// component, which may be empty, chooses the target only on a BMC with several systems. While a
+	// BMC updates itself, any call may fail for minutes. Errors never repeat the URL.
 	UpdateFirmware(ctx context.Context, component, url string) (Receipt, error)
+	// PushFirmware is UpdateFirmware by upload, which may last as long as it makes progress. The image
+	// is sent again only after a refusal. After ErrUnreachable the BMC may have taken it.
+	PushFirmware(ctx context.Context, component, fileName string, image *io.SectionReader) (Receipt, error)
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -72,24 +74,62 @@ func (c *call) networkAdapters(ctx context.Context, system *computerSystem) ([]p
 	return adapters, nil
 }
 
+type updateService struct {
+	MultipartPush link `json:"MultipartHttpPushUri"`
+	Actions       struct {
+		SimpleUpdate action `json:"#UpdateService.SimpleUpdate"`
+	}
+}
+
+func (c *call) updateService(ctx context.Context) (updateService, error) {
+	var service updateService
+	root, err := c.service.serviceRoot(ctx)
+	if err == nil {
+		_, err = c.required(ctx, "update service", root.UpdateService, &service)
+	}
+	return service, err
+}
+
+// FirmwareTransport reads the update service.
+func (m *Machine) FirmwareTransport(ctx context.Context) (drivers.FirmwareTransport, error) {
+	return run(ctx, m, "find how firmware is updated", func(c *call) (drivers.FirmwareTransport, error) {
+		switch service, err := c.updateService(ctx); {
+		case err != nil:
+			return "", err
+		case service.Actions.SimpleUpdate.Target != "":
+			return drivers.FirmwareByURL, nil
+		case service.MultipartPush != "":
+			return drivers.FirmwareByPush, nil
+		default:
+			return "", fmt.Errorf("%w: the update service has neither a SimpleUpdate action nor a MultipartHttpPushUri",
+				drivers.ErrUnsupported)
+		}
+	})
+}
+
 // UpdateFirmware runs SimpleUpdate.
 func (m *Machine) UpdateFirmware(ctx context.Context, component, image string) (drivers.Receipt, error) {
-	return run(ctx, m, fmt.Sprintf("update the firmware %.100q", component), func(c *call) (drivers.Receipt, error) {
+	return run(ctx, m, updating(component), func(c *call) (drivers.Receipt, error) {
 		image = strings.TrimSpace(image)
 		c.hide(image)
 		parsed, err := url.Parse(image)
 		if err != nil || parsed.Scheme == "" || parsed.Host == "" {
 			return drivers.Receipt{}, fmt.Errorf("%w: the image's URL needs a scheme and a host", drivers.ErrInvalid)
 		}
-		if component != drivers.FirmwareBIOS && component != drivers.FirmwareBMC && !strings.HasPrefix(component, drivers.FirmwareNIC) {
-			return drivers.Receipt{}, fmt.Errorf("%w: the component must be bios, bmc or nic:ID", drivers.ErrInvalid)
+		if err := checkComponent(component); err != nil {
+			return drivers.Receipt{}, err
 		}
-		target, err := c.simpleUpdateTarget(ctx)
+		service, err := c.updateService(ctx)
 		if err != nil {
 			return drivers.Receipt{}, err
 		}
+		target := service.Actions.SimpleUpdate.Target
+		if target == "" {
+			return drivers.Receipt{}, fmt.Errorf("%w: the BMC cannot fetch an image, as it has no SimpleUpdate action",
+				drivers.ErrUnsupported)
+		}
 		body := map[string]any{"ImageURI": image, "TransferProtocol": strings.ToUpper(parsed.Scheme)}
-		if err := c.aimUpdate(ctx, component, body); err != nil {
+		if _, err := c.aimUpdate(ctx, component, body); err != nil {
 			return drivers.Receipt{}, err
 		}
 		got, err := c.post(ctx, target, body)
@@ -104,39 +144,91 @@ func (m *Machine) UpdateFirmware(ctx context.Context, component, image string) (
 	})
 }
 
-func (c *call) simpleUpdateTarget(ctx context.Context) (string, error) {
-	root, err := c.service.serviceRoot(ctx)
-	if err != nil {
-		return "", err
-	}
-	var service struct {
-		Actions struct {
-			Update action `json:"#UpdateService.SimpleUpdate"`
+// PushFirmware posts the image to the MultipartHttpPushUri.
+func (m *Machine) PushFirmware(ctx context.Context, component, fileName string, image *io.SectionReader) (drivers.Receipt, error) {
+	return run(ctx, m, updating(component), func(c *call) (drivers.Receipt, error) {
+		if err := checkComponent(component); err != nil {
+			return drivers.Receipt{}, err
 		}
-	}
-	if _, err := c.required(ctx, "update service", root.UpdateService, &service); err != nil {
-		return "", err
-	}
-	if service.Actions.Update.Target == "" {
-		return "", fmt.Errorf("%w: the BMC cannot fetch an image, as it has no SimpleUpdate action", drivers.ErrUnsupported)
-	}
-	return service.Actions.Update.Target, nil
+		if image.Size() == 0 {
+			return drivers.Receipt{}, fmt.Errorf("%w: the image is empty", drivers.ErrInvalid)
+		}
+		service, err := c.updateService(ctx)
+		if err != nil {
+			return drivers.Receipt{}, err
+		}
+		if service.MultipartPush == "" {
+			return drivers.Receipt{}, fmt.Errorf("%w: the BMC takes no upload, as it has no MultipartHttpPushUri",
+				drivers.ErrUnsupported)
+		}
+		// No target leaves the choice to the image, and no apply time means at once, as with SimpleUpdate.
+		parameters := map[string]any{"Targets": []link{}}
+		own, err := c.aimUpdate(ctx, component, parameters)
+		if err != nil {
+			return drivers.Receipt{}, err
+		}
+		for {
+			r := request{method: http.MethodPost, link: string(service.MultipartPush), body: parameters, file: &upload{fileName, image}}
+			got, err := c.service.send(ctx, r, c.secrets)
+			if err == nil {
+				return receipt(got, false), nil
+			}
+			if !rejected(err) || !supplyParameter(parameters, refused(err), own) {
+				return drivers.Receipt{}, err
+			}
+		}
+	})
 }
 
-// aimUpdate keeps a BMC with several systems from flashing them all.
-func (c *call) aimUpdate(ctx context.Context, component string, body map[string]any) error {
+// supplyParameter adds what a BMC says it cannot do without, and reports whether that is new.
+func supplyParameter(parameters map[string]any, problem *refusal, own link) bool {
+	const applyTime = "@Redfish.OperationApplyTime"
+	switch targets, _ := parameters["Targets"].([]link); {
+	case problem.mentions("Targets") && len(targets) == 0 && own != "":
+		parameters["Targets"] = []link{own}
+	case problem.mentions("ApplyTime") && parameters[applyTime] == nil:
+		parameters[applyTime] = "Immediate"
+	default:
+		return false
+	}
+	return true
+}
+
+func updating(component string) string {
+	if component == "" {
+		return "update the firmware"
+	}
+	return fmt.Sprintf("update the firmware %.100q", component)
+}
+
+func checkComponent(component string) error {
+	known := slices.Contains([]string{"", drivers.FirmwareBIOS, drivers.FirmwareBMC}, component)
+	if !known && !strings.HasPrefix(component, drivers.FirmwareNIC) {
+		return fmt.Errorf("%w: the component must be bios, bmc or nic:ID", drivers.ErrInvalid)
+	}
+	return nil
+}
+
+// aimUpdate keeps a BMC with several systems from flashing them all. It returns the component's own
+// resource, if that is known.
+func (c *call) aimUpdate(ctx context.Context, component string, body map[string]any) (link, error) {
 	system, err := c.system(ctx)
 	if err != nil {
-		return err
+		return "", err
 	}
 	systems, err := c.systems(ctx)
-	if err != nil || len(systems) < 2 {
-		return err
+	if err != nil {
+		return "", err
 	}
+	var own link
 	target := c.links.system
 	if managers := system.managers(); component == drivers.FirmwareBMC && len(managers) > 0 {
-		target = managers[0]
+		own, target = managers[0], managers[0]
+	} else if component == drivers.FirmwareBIOS {
+		own = system.Bios
 	}
-	body["Targets"] = []link{target}
-	return nil
+	if len(systems) > 1 {
+		body["Targets"] = []link{target}
+	}
+	return own, nil
 }

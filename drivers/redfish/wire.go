@@ -1,11 +1,9 @@
 package redfish
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -39,6 +37,8 @@ type request struct {
 	link   string
 	body   any
 	etag   string
+	// file makes the request a multipart upload, with body as its parameters.
+	file *upload
 }
 
 // credential is what one request carries: a token, the password, or nothing.
@@ -97,14 +97,11 @@ func (w *wire) dial(ctx context.Context, address string, config *tls.Config) (ne
 // send returns the BMC's answer whatever its status. It follows redirects with the same method
 // and body, since older Supermicro and HPE BMCs redirect writes to the same path plus a slash.
 func (w *wire) send(ctx context.Context, to access, as credential, r request) (*answer, error) {
-	var payload []byte
-	if r.body != nil {
-		var err error
-		if payload, err = json.Marshal(r.body); err != nil {
-			return nil, fmt.Errorf("encode the request: %w", err)
-		}
+	payload, err := encodeBody(r)
+	if err != nil {
+		return nil, fmt.Errorf("encode the request: %w", err)
 	}
-	header := requestHeader(r)
+	header := requestHeader(r, payload)
 	target, err := follow(to.origin(), r.link)
 	if err != nil {
 		return nil, err
@@ -151,7 +148,7 @@ func verdict(method string, got *answer, err error) error {
 	return err
 }
 
-func requestHeader(r request) http.Header {
+func requestHeader(r request, payload requestBody) http.Header {
 	header := http.Header{
 		"Accept": {"application/json"},
 		// Compression changes the ETag on iDRAC10 and others.
@@ -159,8 +156,8 @@ func requestHeader(r request) http.Header {
 		"OData-Version":   {"4.0"},
 		"User-Agent":      {"unironic"},
 	}
-	if r.body != nil {
-		header.Set("Content-Type", "application/json")
+	if payload.contentType != "" {
+		header.Set("Content-Type", payload.contentType)
 	}
 	if r.etag != "" {
 		header.Set("If-Match", r.etag)
@@ -191,7 +188,7 @@ func schemeAndPort(u *url.URL) string {
 	return fmt.Sprintf("%s:%d", u.Scheme, defaultPorts[u.Scheme])
 }
 
-func (w *wire) roundTrip(ctx context.Context, to access, as credential, method string, target *url.URL, header http.Header, payload []byte) (*answer, error) {
+func (w *wire) roundTrip(ctx context.Context, to access, as credential, method string, target *url.URL, header http.Header, payload requestBody) (*answer, error) {
 	var config *tls.Config
 	if target.Scheme == "https" {
 		var err error
@@ -203,22 +200,32 @@ func (w *wire) roundTrip(ctx context.Context, to access, as credential, method s
 	if method == http.MethodGet {
 		limit = w.readTimeout
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("%s timed out after %s", method, limit))
-	defer cancel()
-	dial := dialFunc(func(address string) (net.Conn, error) { return w.dial(ctx, address, config) })
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	sending := payload.start(method, limit, cancel)
+	defer sending.stop()
+	dial := dialFunc(func(address string) (net.Conn, error) {
+		conn, err := w.dial(ctx, address, config)
+		if err == nil && payload.image != nil {
+			conn = newUploadConn(conn)
+		}
+		return conn, err
+	})
 
-	outgoing, err := http.NewRequestWithContext(context.WithValue(ctx, dialKey{}, dial), method, target.String(), bytes.NewReader(payload))
+	outgoing, err := http.NewRequestWithContext(context.WithValue(ctx, dialKey{}, dial), method, target.String(), sending.body())
 	if err != nil {
 		return nil, fmt.Errorf("make the request: %w", err)
 	}
-	outgoing.Header = header.Clone()
+	outgoing.Header, outgoing.ContentLength = header.Clone(), payload.size() // iDRAC refuses a chunked body.
 	if as.token != "" {
 		outgoing.Header.Set("X-Auth-Token", as.token)
 	} else if as.basic {
 		outgoing.SetBasicAuth(to.username, to.password)
 	}
 	response, err := w.transport.RoundTrip(outgoing)
-	if err != nil {
+	if own, ok := errors.AsType[*imageError](context.Cause(ctx)); ok && err != nil {
+		return nil, own
+	} else if err != nil {
 		return nil, w.noAnswer(ctx, err)
 	}
 	defer response.Body.Close()
