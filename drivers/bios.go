@@ -103,10 +103,13 @@ type BIOS interface {
 	BIOSSettings(ctx context.Context) ([]BIOSSetting, error)
 	// BIOSState fails with ErrUnsupported for a machine with no BIOS resource, as the calls below do.
 	BIOSState(ctx context.Context) (BIOSState, error)
+	// CheckBIOS fails as StageBIOS would for values that are wrong, and writes nothing.
+	CheckBIOS(ctx context.Context, want BIOSValues) error
 	// StageBIOS sends the values that do not hold yet, each in its attribute's type, for the next
 	// boot. If none is Unstaged or write-only it writes nothing, so it is safe to repeat. It fails
 	// with ErrInvalid, naming the attributes, if any is unknown, read-only or out of range. A BMC
-	// may accept a value and drop it at boot: check Unapplied afterwards.
+	// may accept a value and drop it at boot: check Unapplied afterwards. It fails with ErrPending,
+	// as ResetBIOS does, while the BMC holds an earlier change for the next boot and takes no other.
 	StageBIOS(ctx context.Context, want BIOSValues) (Receipt, error)
 	// ResetBIOS asks for the factory settings at the next boot. Nothing shows that it has been
 	// asked; asking again before that boot does no harm.

@@ -9,6 +9,8 @@ type Controller struct {
 	ID string
 	// RAID is false for a controller that cannot make volumes.
 	RAID bool
+	// HBAMode marks a Dell controller that has few RAID levels or none until SetRAIDMode.
+	HBAMode bool
 	// Levels is in Ironic's words ("1", "1+0"), and empty if the BMC does not say.
 	Levels  []string
 	Drives  []Drive
@@ -23,6 +25,8 @@ type Drive struct {
 	Type, Interface string
 	// Unusable marks a failed drive or a hot spare.
 	Unusable bool
+	// PassThrough marks a Dell drive that joins no volume until ConvertDrives.
+	PassThrough bool
 }
 
 // Volume is one RAID volume. Drives that are merely passed through are not volumes.
@@ -71,9 +75,22 @@ type RAID interface {
 	// Controllers is empty for a machine that shows no storage. It fails rather than leave out a
 	// part that the BMC lists and cannot show.
 	Controllers(ctx context.Context) ([]Controller, error)
-	// CreateVolume asks for the change at once where the BMC can, else at the next boot. It
-	// fails with ErrBusy while Dell converts the drives to RAID mode, in a task of its own.
+	// CreateVolume asks for the change at once where the BMC can, else at the next boot.
 	CreateVolume(ctx context.Context, volume NewVolume) (Receipt, error)
 	// DeleteVolume destroys a volume and its data. One that does not exist is no error.
 	DeleteVolume(ctx context.Context, controller, volume string) (Receipt, error)
+}
+
+// RAIDPreparer gets Dell's controllers and drives into the state in which they take volumes.
+type RAIDPreparer interface {
+	// RAIDReady is false while a Dell cannot run RAID jobs at once: when the machine is off, and until
+	// a minute or so after POST. It is true for other makes.
+	RAIDReady(ctx context.Context) (bool, error)
+	// ClearForeign destroys the volumes that drives have brought from another controller. It fails
+	// with ErrNotFound if there are none, and with ErrUnsupported if the BMC or controller cannot.
+	ClearForeign(ctx context.Context, controller string) (Receipt, error)
+	// ConvertDrives takes drives out of PassThrough. They shrink a little, so plan again afterwards.
+	ConvertDrives(ctx context.Context, controller string, drives []string) (Receipt, error)
+	// SetRAIDMode ends HBAMode at the next boot. For a controller in RAID mode it writes nothing.
+	SetRAIDMode(ctx context.Context, controller string) (Receipt, error)
 }

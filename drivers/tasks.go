@@ -19,8 +19,10 @@ type Receipt struct {
 type TaskState string
 
 // TaskGone proves nothing: Dell shows a new task late, and many BMCs drop finished ones. TaskDone
-// may mean merely staged. So check the result itself after either.
+// may mean merely staged. So check the result itself after either. TaskStarting is a task that shows
+// no work yet. One that stays so may be waiting for the machine to be switched on or rebooted.
 const (
+	TaskStarting    TaskState = "starting"
 	TaskRunning     TaskState = "running"
 	TaskNeedsReboot TaskState = "waiting for a reboot"
 	TaskDone        TaskState = "done"
@@ -33,6 +35,8 @@ type TaskStatus struct {
 	State TaskState
 	// Message is the BMC's own words, fit to show.
 	Message string
+	// Progress differs whenever the task has moved. It is only for comparing.
+	Progress string
 }
 
 // Tasks follows what a BMC does in the background.

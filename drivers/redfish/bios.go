@@ -136,48 +136,82 @@ func (c *call) biosState(ctx context.Context, bios *biosResource) (drivers.BIOSS
 	return state, home, nil
 }
 
+// biosChange is a checked request.
+type biosChange struct {
+	bios *biosResource
+	// home takes the values. They are empty if all hold or are staged.
+	home      *answer
+	values    map[string]any
+	unapplied bool
+}
+
+// CheckBIOS checks names, types and bounds against the attributes and their registry.
+func (m *Machine) CheckBIOS(ctx context.Context, want drivers.BIOSValues) error {
+	return act(ctx, m, "check the BIOS settings", func(c *call) error {
+		_, err := c.planBIOS(ctx, want)
+		return err
+	})
+}
+
 // StageBIOS patches the settings object.
 func (m *Machine) StageBIOS(ctx context.Context, want drivers.BIOSValues) (drivers.Receipt, error) {
 	return run(ctx, m, "change the BIOS settings", func(c *call) (drivers.Receipt, error) {
-		bios, err := c.bios(ctx)
+		change, err := c.planBIOS(ctx, want)
 		if err != nil {
 			return drivers.Receipt{}, err
 		}
-		if len(bios.Attributes) == 0 { // Some BMCs learn them from the host at each boot.
-			return drivers.Receipt{}, fmt.Errorf("%w: the BMC shows no BIOS attributes yet", drivers.ErrBusy)
+		if len(change.values) == 0 {
+			return drivers.Receipt{NeedsReboot: change.unapplied}, nil
 		}
-		state, home, err := c.biosState(ctx, bios)
+		got, err := c.patchBIOS(ctx, change.bios, change.home, change.values)
 		if err != nil {
-			return drivers.Receipt{}, err
-		}
-		names := state.Unstaged(want)
-		for name, value := range want {
-			writeOnly := slices.Contains(state.WriteOnly, name)
-			if writeOnly {
-				names = append(names, name)
-			}
-			if writeOnly || strings.Contains(strings.ToLower(name), "password") {
-				c.secrets = append(c.secrets, value)
-			}
-		}
-		if len(names) == 0 {
-			return drivers.Receipt{NeedsReboot: len(state.Unapplied(want)) > 0}, nil
-		}
-		registry, err := c.registry(ctx, bios.AttributeRegistry)
-		if err != nil {
-			return drivers.Receipt{}, err
-		}
-		// What is staged already goes too, in case the BMC replaces the pending values as a whole.
-		values, err := registry.convert(append(names, state.Unapplied(want)...), want, bios.Attributes)
-		if err != nil {
-			return drivers.Receipt{}, err
-		}
-		got, err := c.patchBIOS(ctx, bios, home, values)
-		if err != nil {
-			return drivers.Receipt{}, err
+			return drivers.Receipt{}, biosJobPending(err)
 		}
 		return receipt(got, true), nil
 	})
+}
+
+func (c *call) planBIOS(ctx context.Context, want drivers.BIOSValues) (biosChange, error) {
+	bios, err := c.bios(ctx)
+	if err != nil {
+		return biosChange{}, err
+	}
+	if len(bios.Attributes) == 0 { // Some BMCs learn them from the host at each boot.
+		return biosChange{}, fmt.Errorf("%w: the BMC shows no BIOS attributes yet", drivers.ErrBusy)
+	}
+	state, home, err := c.biosState(ctx, bios)
+	if err != nil {
+		return biosChange{}, err
+	}
+	names, unapplied := state.Unstaged(want), state.Unapplied(want)
+	for name, value := range want {
+		writeOnly := slices.Contains(state.WriteOnly, name)
+		if writeOnly {
+			names = append(names, name)
+		}
+		if writeOnly || strings.Contains(strings.ToLower(name), "password") {
+			c.secrets = append(c.secrets, value)
+		}
+	}
+	change := biosChange{bios: bios, home: home, unapplied: len(unapplied) > 0}
+	if len(names) == 0 {
+		return change, nil
+	}
+	registry, err := c.registry(ctx, bios.AttributeRegistry)
+	if err != nil {
+		return biosChange{}, err
+	}
+	// What is staged already goes too, in case the BMC replaces the pending values as a whole.
+	change.values, err = registry.convert(append(names, unapplied...), want, bios.Attributes)
+	return change, err
+}
+
+// biosJobPending recognises the refusal of a second BIOS job by its words. Only a boot runs the first.
+func biosJobPending(err error) error {
+	if r := refused(err); r != nil && r.mentions(secondJob...) {
+		return r.as(drivers.ErrPending)
+	}
+	return err
 }
 
 // patchBIOS names the apply time where one is offered: without it iDRAC makes no job. Lenovo may
@@ -205,7 +239,7 @@ func (m *Machine) ResetBIOS(ctx context.Context) (drivers.Receipt, error) {
 		// Dell's R630 and others refuse a request with no body.
 		got, err := c.post(ctx, bios.Actions.Reset.Target, map[string]any{})
 		if err != nil {
-			return drivers.Receipt{}, err
+			return drivers.Receipt{}, biosJobPending(err)
 		}
 		return receipt(got, true), nil
 	})

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +23,9 @@ const (
 	maxRegistries   = 64
 	maxRegistrySize = 16 << 20
 )
+
+// mayBeBIOSRegistry saves reading the message registries, which are many and large.
+var mayBeBIOSRegistry = regexp.MustCompile(`(?i)bios|attr`)
 
 // registry describes BIOS attributes by name.
 type registry map[string]registryEntry
@@ -40,6 +44,11 @@ type registryFile struct {
 	Location []registryLocation
 }
 
+type registryDocument struct {
+	ID              string `json:"Id"`
+	RegistryEntries struct{ Attributes []registryEntry }
+}
+
 type registryLocation struct {
 	Language string
 	URI      link `json:"Uri"`
@@ -48,10 +57,8 @@ type registryLocation struct {
 // registry is empty if the BMC has none or cannot show it: the settings are of use without.
 func (c *call) registry(ctx context.Context, name string) (registry, error) {
 	entries := registry{}
-	if from := c.findRegistry(ctx, name); from != "" {
-		for _, entry := range c.readRegistry(ctx, from) {
-			entries[entry.AttributeName] = entry
-		}
+	for _, entry := range c.findRegistry(ctx, name).RegistryEntries.Attributes {
+		entries[entry.AttributeName] = entry
 	}
 	if ctx.Err() != nil {
 		return nil, gaveUp(ctx)
@@ -59,11 +66,12 @@ func (c *call) registry(ctx context.Context, name string) (registry, error) {
 	return entries, nil
 }
 
-// findRegistry settles for another version of the name, as Dell and Supermicro list it.
-func (c *call) findRegistry(ctx context.Context, name string) link {
+// findRegistry settles for another version of the name, as Dell and Supermicro list it. sushy-tools
+// lists it under another name altogether, and only the document has the right one.
+func (c *call) findRegistry(ctx context.Context, name string) registryDocument {
 	root, err := c.service.serviceRoot(ctx)
 	if err != nil || name == "" {
-		return ""
+		return registryDocument{}
 	}
 	family := func(name string) string {
 		before, _, _ := strings.Cut(strings.ToLower(name), ".")
@@ -74,19 +82,30 @@ func (c *call) findRegistry(ctx context.Context, name string) link {
 		members = likely
 	}
 	var near link
+	var others []link
 	for _, member := range members[:min(len(members), maxRegistries)] {
 		var file registryFile
 		if _, err := c.optional(ctx, member, &file); err != nil {
 			break
 		}
 		if file.ID == name || file.Registry == name {
-			return file.location()
+			return c.readRegistry(ctx, file.location())
 		}
 		if family(file.ID) == family(name) || family(file.Registry) == family(name) {
 			near = cmp.Or(near, file.location())
+		} else if mayBeBIOSRegistry.MatchString(file.ID + file.Registry + string(file.location())) {
+			others = append(others, file.location())
 		}
 	}
-	return near
+	if near != "" {
+		return c.readRegistry(ctx, near)
+	}
+	for _, from := range others {
+		if document := c.readRegistry(ctx, from); family(document.ID) == family(name) {
+			return document
+		}
+	}
+	return registryDocument{}
 }
 
 func (f registryFile) location() link {
@@ -100,20 +119,21 @@ func (f registryFile) location() link {
 	return first
 }
 
-func (c *call) readRegistry(ctx context.Context, from link) []registryEntry {
+func (c *call) readRegistry(ctx context.Context, from link) registryDocument {
+	var document registryDocument
+	if from == "" {
+		return document
+	}
 	got, err := c.service.send(ctx, request{method: http.MethodGet, link: string(from)}, c.secrets)
 	if err != nil {
-		return nil
+		return document
 	}
 	// HPE has it only in compressed form.
 	if packed, err := gzip.NewReader(bytes.NewReader(got.body)); err == nil {
 		got.body, _ = io.ReadAll(io.LimitReader(packed, maxRegistrySize)) // A part of it does not decode.
 	}
-	var body struct {
-		RegistryEntries struct{ Attributes []registryEntry }
-	}
-	_ = decode(got, &body) // It stays empty.
-	return body.RegistryEntries.Attributes
+	_ = decode(got, &document) // It stays empty.
+	return document
 }
 
 func (e *registryEntry) choices() []string {

@@ -49,12 +49,15 @@ func (c *call) system(ctx context.Context) (*computerSystem, error) {
 	}
 	wrong := c.links.system
 	c.links = systemLinks{}
-	if c.config.systemPath == "" {
+	if c.config.systemPath == "" && !notFound(err) {
 		return nil, fmt.Errorf("the BMC lists %s, which is no system: %w", wrong, err)
 	}
 	members, listErr := c.systems(ctx)
 	if listErr != nil {
-		return nil, fmt.Errorf("%s is no system (%s), and listing the systems failed: %w", wrong, err.Error(), listErr)
+		return nil, fmt.Errorf("%s cannot be read (%s), and listing the systems failed: %w", wrong, err.Error(), listErr)
+	}
+	if notFound(err) && (c.config.systemPath == "" || slices.Contains(members, wrong)) {
+		return nil, c.restarting(fmt.Sprintf("the BMC does not show its system (%s)", err))
 	}
 	// Most BMCs mind the letter case, and some keep their systems elsewhere.
 	matches := slices.DeleteFunc(slices.Clone(members), func(member link) bool { return !c.config.names(member) })
@@ -116,28 +119,33 @@ func (c *call) readSystem(ctx context.Context, from link) (*computerSystem, erro
 	return &system, nil
 }
 
-// onlySystem finds the one system that can boot. NVIDIA's machines list the GPU board as another.
+// onlySystem finds the one system that can boot. NVIDIA's machines list the GPU board as another,
+// on the GH200 with boot fields but no reset action.
 func (c *call) onlySystem(ctx context.Context) (link, error) {
 	members, err := c.systems(ctx)
 	switch {
 	case err != nil:
 		return "", err
-	case len(members) == 0:
-		return "", errors.New("the BMC lists no system")
 	case len(members) == 1:
 		return members[0], nil
 	}
 	if len(members) <= maxCandidates {
-		var bootable []link
+		var resettable, bootable []link
 		for _, member := range members {
 			// A system that cannot be read might be the right one, so none is passed over.
 			system, err := c.readSystem(ctx, member)
 			if err != nil {
 				return "", fmt.Errorf("choose among %s without driver_info %s: %w", listLinks(members), keySystemID, err)
 			}
-			if len(system.Boot) > 0 || system.Actions.Reset.Target != "" {
+			if system.Actions.Reset.Target != "" {
+				resettable = append(resettable, member)
+			}
+			if len(system.Boot) > 0 {
 				bootable = append(bootable, member)
 			}
+		}
+		if len(resettable) > 0 {
+			bootable = resettable
 		}
 		if len(bootable) == 1 {
 			return bootable[0], nil
@@ -146,15 +154,45 @@ func (c *call) onlySystem(ctx context.Context) (link, error) {
 	return "", fmt.Errorf("the BMC has %d systems; set driver_info %s to one of them: %s", len(members), keySystemID, listLinks(members))
 }
 
+// systems lists at least one system.
 func (c *call) systems(ctx context.Context) ([]link, error) {
 	root, err := c.service.serviceRoot(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if root.Systems == "" {
-		return nil, fmt.Errorf("%s has no Systems link; check driver_info %s", c.config.access.root, keyAddress)
+		return nil, c.restarting(c.config.access.root + " has no Systems link")
 	}
-	return c.members(ctx, root.Systems)
+	members, err := c.members(ctx, root.Systems)
+	switch {
+	case notFound(err):
+		return nil, c.restarting(fmt.Sprintf("the BMC has no list of systems (%s)", err))
+	case err == nil && len(members) == 0:
+		return nil, c.restarting("the BMC lists no system")
+	}
+	return members, err
+}
+
+// restarting is the error for a BMC that shows less than any working one does. What its root says
+// now may be as incomplete.
+func (c *call) restarting(sign string) error {
+	c.service.forgetRoot()
+	return fmt.Errorf("%w: %s; it may be restarting", drivers.ErrUnreachable, sign)
+}
+
+func (s *service) forgetRoot() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.root = nil
+}
+
+// forgetPartialRoot drops a root that was read while the BMC was starting.
+func (s *service) forgetPartialRoot() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.root != nil && s.root.Systems == "" {
+		s.root = nil
+	}
 }
 
 // members lists a collection in its own order.
@@ -180,9 +218,6 @@ func (c *call) members(ctx context.Context, from link) ([]link, error) {
 }
 
 func listLinks(links []link) string {
-	if len(links) == 0 {
-		return "the BMC lists none"
-	}
 	var names []string
 	for _, l := range links[:min(len(links), maxCandidates)] {
 		names = append(names, string(l))

@@ -155,7 +155,7 @@ func TestWrongSystemListsTheRightOnes(t *testing.T) {
 	t.Parallel()
 	b, unnamed := startPlain(t, nil, nil)
 	const second = "/redfish/v1/blades/b"
-	b.edit(second, object{"PowerState": "On", "Boot": object{fieldTarget: "None"}})
+	b.edit(second, object{"PowerState": "On", "Boot": object{fieldTarget: "None"}, "Actions": b.tree[testSystem]["Actions"]})
 	b.edit("/redfish/v1/systems", object{"Members@odata.nextLink": "/page2"})
 	b.edit("/page2", object{"Members": []any{second}})
 	b.edit("/redfish/v1/chassis/1", object{"@odata.type": "#Chassis.v1_0_0.Chassis", "PowerState": "On", "Actions": b.tree[testSystem]["Actions"]})

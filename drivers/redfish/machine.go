@@ -23,6 +23,11 @@ var (
 	_ drivers.BIOS         = (*Machine)(nil)
 	_ drivers.Firmware     = (*Machine)(nil)
 	_ drivers.RAID         = (*Machine)(nil)
+	_ drivers.RAIDPreparer = (*Machine)(nil)
+	_ drivers.Clock        = (*Machine)(nil)
+	_ drivers.Restarter    = (*Machine)(nil)
+	_ drivers.JobQueue     = (*Machine)(nil)
+	_ drivers.BootWatcher  = (*Machine)(nil)
 	_ drivers.Inspector    = (*Machine)(nil)
 	_ drivers.Events       = (*Machine)(nil)
 	_ drivers.Indicators   = (*Machine)(nil)
@@ -53,6 +58,7 @@ func run[T any](ctx context.Context, m *Machine, doing string, work func(*call) 
 		c.knownSystem = m.pool.checkOut(ctx, name, m.config)
 		defer m.pool.checkIn(ctx, name, c.knownSystem)
 		defer c.leaveSystem()
+		defer c.service.forgetPartialRoot()
 		if result, err = work(c); err == nil {
 			return result, nil
 		}

@@ -20,10 +20,10 @@ func TestTaskStates(t *testing.T) {
 	}{
 		"new":                 {200, `{"TaskState": "New"}`, drivers.TaskRunning},
 		"unknown":             {200, `{"TaskState": "Pondering"}`, drivers.TaskRunning},
-		"queued":              {200, `{"TaskState": "Pending"}`, drivers.TaskRunning},
+		"queued":              {200, `{"TaskState": "Pending"}`, drivers.TaskStarting},
 		"flashing":            {200, `{"TaskState": "Running", "Messages": [{"Message": "Writing; active at the next reboot"}]}`, drivers.TaskRunning},
 		"Dell scheduled":      {202, `{"TaskState": "Starting", "Oem": {"Dell": {"JobState": "Scheduled"}}}`, drivers.TaskNeedsReboot},
-		"Dell real time":      {200, `{"JobState": "Scheduled", "JobType": "RealTimeNoRebootConfiguration"}`, drivers.TaskRunning},
+		"Dell real time":      {200, `{"JobState": "Scheduled", "JobType": "RealTimeNoRebootConfiguration"}`, drivers.TaskStarting},
 		"Dell with errors":    {200, `{"TaskState": "Completed", "Oem": {"Dell": {"JobState": "CompletedWithErrors"}}}`, drivers.TaskFailed},
 		"awaiting activation": {200, `{"TaskState": "Running", "Messages": [{"MessageId": "Update.1.0.AwaitToActivate"}]}`, drivers.TaskNeedsReboot},
 		"with a warning":      {200, `{"TaskState": "Completed", "TaskStatus": "Warning"}`, drivers.TaskDone},
@@ -106,44 +106,6 @@ func TestOddRegistryAndRefusedApplyTime(t *testing.T) {
 	_, err = machine.StageBIOS(t.Context(), drivers.BIOSValues{"Secret": password})
 	require.ErrorContains(t, err, "too weak")
 	require.NotContains(t, err.Error(), password)
-}
-
-func TestDellConvertsDrivesAndTakesOneJob(t *testing.T) {
-	t.Parallel()
-	const volumes, disk = "/redfish/v1/raid/volumes", "/redfish/v1/raid/disk.0:a"
-	status := func(text string) object {
-		return object{"Oem": object{"Dell": object{"DellPhysicalDisk": object{"RaidStatus": text}}}}
-	}
-	posts := make(chan object, 8)
-	b, machine := startPlain(t, nil, func(b *treeBMC, e *exchange) bool {
-		switch {
-		case e.is(http.MethodPost, testSystem+"/oem/dell/dellraidservice/actions/dellraidservice.converttoraid"):
-			merge(b.tree[disk], status("Ready"))
-		case !e.is(http.MethodPost, volumes):
-			return false
-		case len(posts) == 2:
-			return e.reply(400, `{"error": {"code": "IDRAC.2.8.STOR023"}}`)
-		}
-		posts <- e.body
-		e.ResponseWriter.Header().Set("Location", "https://bmc.invalid/redfish/v1/TaskService/Tasks/JID_1")
-		return e.reply(202, "")
-	})
-	b.edit(testSystem, object{"Storage": "/redfish/v1/storage"})
-	b.edit("/redfish/v1/storage", object{"Members": []any{"/redfish/v1/raid"}})
-	b.edit("/redfish/v1/raid", object{"Volumes": volumes, "Drives": []any{disk}})
-	b.edit(volumes, object{operationApplyTime + "Support": object{"SupportedValues": []any{applyOnReset}}})
-	b.edit(disk, status("NonRAID"))
-
-	want := drivers.NewVolume{Controller: "raid", Level: "0", Drives: []string{"disk.0:a"}}
-	_, err := machine.CreateVolume(t.Context(), want)
-	require.ErrorIs(t, err, drivers.ErrBusy)
-	got, err := machine.CreateVolume(t.Context(), want)
-	require.NoError(t, err)
-	require.Equal(t, drivers.Receipt{Task: "/redfish/v1/TaskService/Tasks/JID_1", NeedsReboot: true}, got)
-	_, err = machine.CreateVolume(t.Context(), want)
-	require.ErrorIs(t, err, drivers.ErrBusy)
-	require.Equal(t, object{"PDArray": []any{"disk.0:a"}}, <-posts)
-	require.Equal(t, object{"RAIDType": "RAID0", operationApplyTime: applyOnReset, "Links": object{"Drives": []any{object{"@odata.id": disk}}}}, <-posts)
 }
 
 func TestHostMAC(t *testing.T) {

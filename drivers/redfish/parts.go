@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"slices"
 
 	"unironic/drivers"
 )
@@ -96,6 +97,37 @@ func readParts[T any](ctx context.Context, c *call, links []link, missing gaps) 
 		}
 	}
 	return parts, nil
+}
+
+// findParts reads parts until it has those with the wanted ids, and returns all that it read, by id.
+// A path mostly ends in the id, so those come first; but only the resource itself is proof.
+func findParts[T any](ctx context.Context, c *call, links []link, idOf func(part[T]) string, wanted ...string) (map[string]part[T], error) {
+	var likely, others []link
+	for _, l := range links[:min(len(links), maxParts)] {
+		if slices.Contains(wanted, l.id()) {
+			likely = append(likely, l)
+		} else {
+			others = append(others, l)
+		}
+	}
+	found, missing := map[string]part[T]{}, slices.Clone(wanted)
+	for _, from := range append(likely, others...) {
+		if len(missing) == 0 {
+			break
+		}
+		parts, err := readParts[T](ctx, c, []link{from}, refuseGaps)
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range parts {
+			id := idOf(p)
+			if _, seen := found[id]; !seen {
+				found[id] = p
+			}
+			missing = slices.DeleteFunc(missing, func(other string) bool { return other == id })
+		}
+	}
+	return found, nil
 }
 
 // id is the last part of the path, which by the standard is the resource's Id.

@@ -27,6 +27,7 @@ var (
 		"InvalidOperationForSystemState",       // iLO, after the last operation
 		"UnableToModifyDuringSystemPOST",       // iLO
 		"SYS518",                               // iDRAC, for about 20 s after the last operation
+		"RAC0679",                              // iDRAC, while another job runs
 		"RAC0218",                              // iDRAC, out of sessions
 		"MaxVirtualMediaConnectionEstablished", // iDRAC and iLO, until an eject has finished
 		"already connected",
@@ -34,6 +35,9 @@ var (
 		"ResourceInUse",
 		"ServiceTemporarilyUnavailable",
 	}
+	// iDRAC's message ids for a change that is refused until a reboot has run a committed job.
+	notBeforeReboot = []string{"LC068", "SYS011"}
+
 	markup = regexp.MustCompile(`(?is)<script.*?</script>|<style.*?</style>|<[^>]*>`)
 	// An image's URL is a secret, and BMCs repeat it, even the one from an earlier boot.
 	urlPath = regexp.MustCompile(`(://[^\s/"']+)/[^\s"']+`)
@@ -90,6 +94,8 @@ func newRefusal(method string, got *answer, secrets ...string) *refusal {
 		r.text += ": " + words
 	}
 	switch {
+	case r.mentions(notBeforeReboot...):
+		r.kind = drivers.ErrPending
 	case r.mentions(notNow...), got.status == http.StatusConflict, got.status == http.StatusTooManyRequests:
 		r.kind = drivers.ErrBusy
 	case got.status == http.StatusUnauthorized, got.status == http.StatusForbidden && method == http.MethodGet:

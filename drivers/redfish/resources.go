@@ -72,7 +72,7 @@ func (s status) absent() bool { return s.State == "Absent" }
 
 type serviceRoot struct {
 	Vendor                                         string
-	Systems                                        link
+	Systems, Managers                              link
 	Registries, Tasks, UpdateService, EventService link
 	Links                                          struct{ Sessions link }
 	// SessionService tells that there are sessions, where Links does not say where.
@@ -108,8 +108,13 @@ type computerSystem struct {
 	SecureBoot   link
 	VirtualMedia link
 	Settings     struct{ SettingsObject link } `json:"@Redfish.Settings"`
-	Links        struct{ ManagedBy, Managers, Chassis []link }
-	Actions      struct {
+	Links        struct {
+		ManagedBy, Managers, Chassis []link
+		Oem                          struct {
+			Dell struct{ DellRaidService link }
+		}
+	}
+	Actions struct {
 		Reset action `json:"#ComputerSystem.Reset"`
 	}
 

@@ -20,12 +20,22 @@ var (
 
 type storage struct {
 	ID                   string `json:"Id"`
+	Name                 string
 	Drives               []link
 	Volumes, Controllers link
 	StorageControllers   []storageController
 }
 
-type storageController struct{ SupportedRAIDTypes []string }
+type storageController struct {
+	Name               string
+	SupportedRAIDTypes []string
+	Settings           struct{ SettingsObject link } `json:"@Redfish.Settings"`
+	Oem                struct {
+		Dell struct {
+			DellStorageController struct{ ControllerMode string }
+		}
+	}
+}
 
 type drive struct {
 	light
@@ -66,13 +76,21 @@ func raidLevel(raidType string) string {
 // Controllers reads each storage subsystem with its drives and volumes.
 func (m *Machine) Controllers(ctx context.Context) ([]drivers.Controller, error) {
 	return run(ctx, m, "read the RAID configuration", func(c *call) ([]drivers.Controller, error) {
-		subsystems, err := c.subsystems(ctx, refuseGaps)
+		system, err := c.system(ctx)
+		if err != nil {
+			return nil, err
+		}
+		dell, err := c.isDell(ctx, system)
+		if err != nil {
+			return nil, err
+		}
+		subsystems, err := c.storageOf(ctx, system, refuseGaps)
 		if err != nil {
 			return nil, err
 		}
 		var controllers []drivers.Controller
 		for _, subsystem := range subsystems {
-			controller, err := c.controller(ctx, subsystem)
+			controller, err := c.controller(ctx, subsystem, dell)
 			if err != nil {
 				return nil, err
 			}
@@ -80,14 +98,6 @@ func (m *Machine) Controllers(ctx context.Context) ([]drivers.Controller, error)
 		}
 		return controllers, nil
 	})
-}
-
-func (c *call) subsystems(ctx context.Context, missing gaps) ([]part[storage], error) {
-	system, err := c.system(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return c.storageOf(ctx, system, missing)
 }
 
 func (c *call) storageOf(ctx context.Context, system *computerSystem, missing gaps) ([]part[storage], error) {
@@ -119,40 +129,38 @@ func (c *call) volumes(ctx context.Context, subsystem storage) ([]part[volume], 
 	return readParts[volume](ctx, c, members, refuseGaps)
 }
 
-func (c *call) controller(ctx context.Context, subsystem part[storage]) (drivers.Controller, error) {
+func (c *call) controller(ctx context.Context, subsystem part[storage], dell bool) (drivers.Controller, error) {
 	controller := drivers.Controller{ID: storageID(subsystem)}
 	drives, err := readParts[drive](ctx, c, subsystem.fields.Drives, refuseGaps)
 	if err != nil {
 		return controller, err
 	}
+	var chips []storageController
+	if subsystem.fields.Volumes != "" || dell {
+		if chips, err = c.chips(ctx, subsystem.fields, dell); err != nil {
+			return controller, err
+		}
+	}
+	controller.HBAMode = slices.ContainsFunc(chips, storageController.hbaMode)
+	volumes, err := c.volumes(ctx, subsystem.fields)
+	if err != nil {
+		return controller, err
+	}
+	levels, listsLevels := raidLevels(chips)
+	converts := dell && len(levels) > 0 && !isBOSS(subsystem.fields, chips)
 	for _, p := range drives {
 		if d := p.fields; !d.Status.absent() {
 			controller.Drives = append(controller.Drives, drivers.Drive{
 				ID: driveID(p), Bytes: d.CapacityBytes.value, Type: strings.ToLower(d.MediaType), Interface: strings.ToLower(d.Protocol),
-				Unusable: d.Status.Health == "Critical" || (d.HotspareType != "" && d.HotspareType != "None"),
+				Unusable:    d.Status.Health == "Critical" || (d.HotspareType != "" && d.HotspareType != "None"),
+				PassThrough: converts && passedThrough(p, volumes),
 			})
 		}
 	}
 	if subsystem.fields.Volumes == "" {
 		return controller, nil
 	}
-	chips, err := c.chips(ctx, subsystem.fields)
-	if err != nil {
-		return controller, err
-	}
-	listsLevels := false
-	for _, chip := range chips {
-		listsLevels = listsLevels || chip.SupportedRAIDTypes != nil
-		for _, name := range chip.SupportedRAIDTypes {
-			if level := raidLevel(name); level != "" && !slices.Contains(controller.Levels, level) {
-				controller.Levels = append(controller.Levels, level)
-			}
-		}
-	}
-	volumes, err := c.volumes(ctx, subsystem.fields)
-	if err != nil {
-		return controller, err
-	}
+	controller.Levels = levels
 	for _, p := range volumes {
 		if level := p.fields.level(len(controller.Levels) > 0); level != "" {
 			controller.Volumes = append(controller.Volumes, drivers.Volume{
@@ -166,9 +174,23 @@ func (c *call) controller(ctx context.Context, subsystem part[storage]) (drivers
 	return controller, nil
 }
 
-func (c *call) chips(ctx context.Context, subsystem storage) ([]storageController, error) {
+// raidLevels also reports whether any chip has a list of levels, be it empty.
+func raidLevels(chips []storageController) (levels []string, listed bool) {
+	for _, chip := range chips {
+		listed = listed || chip.SupportedRAIDTypes != nil
+		for _, name := range chip.SupportedRAIDTypes {
+			if level := raidLevel(name); level != "" && !slices.Contains(levels, level) {
+				levels = append(levels, level)
+			}
+		}
+	}
+	return levels, listed
+}
+
+// chips reads the linked controllers only if the inline ones lack the levels, or for Dell's mode.
+func (c *call) chips(ctx context.Context, subsystem storage, withMode bool) ([]storageController, error) {
 	chips := subsystem.StorageControllers
-	if slices.ContainsFunc(chips, func(chip storageController) bool { return chip.SupportedRAIDTypes != nil }) {
+	if _, listed := raidLevels(chips); listed && !withMode {
 		return chips, nil
 	}
 	linked, err := readMembers[storageController](ctx, c, subsystem.Controllers, skipGaps)

@@ -3,6 +3,8 @@ package redfish
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"hash/fnv"
 	"net/http"
 	"regexp"
 	"slices"
@@ -16,6 +18,15 @@ var awaitsReboot = []string{"AwaitToActivate", "AwaitToUpdate", "ResetRequired",
 
 // The first is iDRAC's.
 var rebootWords = regexp.MustCompile(`(?i)^task successfully scheduled|(next|waiting for( an?| the)?)( system| server| host)? (reboot|reset|restart)`)
+
+// A task that is still called Starting or Pending may tell of work in its last message.
+var workWords = regexp.MustCompile(`(?i)downloading|transferring|verifying|installing|applying|flashing|updating|writing|importing|in progress`)
+
+// How Dell's configuration import ends. iDRAC 8 tells it in words only.
+var (
+	nothingToDo = regexp.MustCompile(`(?i)^no (configuration )?changes`)
+	failedWords = regexp.MustCompile(`(?i)^unable to|\bfailed\b|could not be|not compliant|timed out`)
+)
 
 type message struct {
 	ID                        string `json:"MessageId"`
@@ -39,7 +50,10 @@ func (m message) words() string {
 }
 
 // dellJob is the state of a job, which Dell shows inside a task or in place of one.
-type dellJob struct{ JobState, JobType, Message string }
+type dellJob struct {
+	JobState, JobType, Message string
+	PercentComplete            number
+}
 
 type task struct {
 	dellJob
@@ -91,11 +105,9 @@ func (m *Machine) Task(ctx context.Context, from string) (drivers.TaskStatus, er
 		if from == "" {
 			return drivers.TaskStatus{State: drivers.TaskGone}, nil
 		}
-		// iDRAC10 names a monitor that ends with the job, while the task of the same id stays.
-		from = strings.Replace(from, "/TaskMonitors/JID_", "/Tasks/JID_", 1)
-		got, err := c.service.send(ctx, request{method: http.MethodGet, link: from}, nil)
+		got, err := c.readTask(ctx, from)
 		switch r := refused(err); {
-		case notFound(err):
+		case err == nil && got == nil:
 			return drivers.TaskStatus{State: drivers.TaskGone}, nil
 		case r != nil && r.kind == nil && r.status >= http.StatusBadRequest: // A monitor ends with the request's own answer.
 			return drivers.TaskStatus{State: drivers.TaskFailed, Message: r.text}, nil
@@ -107,11 +119,54 @@ func (m *Machine) Task(ctx context.Context, from string) (drivers.TaskStatus, er
 		if err := decode(got, &body); err != nil && len(got.body) > 0 && got.status != http.StatusAccepted {
 			return drivers.TaskStatus{}, err
 		}
-		return drivers.TaskStatus{State: body.state(got.status), Message: quote(body.words(), c.service.secrets())}, nil
+		return drivers.TaskStatus{
+			State: body.state(got.status, isDellJob(link(from))), Message: quote(body.words(), c.service.secrets()), Progress: body.progress(),
+		}, nil
 	})
 }
 
+// readTask gives no answer for a task that is gone.
+func (c *call) readTask(ctx context.Context, from string) (*answer, error) {
+	// iDRAC10 names a monitor that ends with the job, while the task of the same id stays.
+	from = strings.Replace(from, "/TaskMonitors/JID_", "/Tasks/JID_", 1)
+	got, err := c.service.send(ctx, request{method: http.MethodGet, link: from}, nil)
+	if notFound(err) && isDellJob(link(from)) {
+		job, findErr := c.findDellJob(ctx, link(from))
+		if findErr != nil { // It must not pass for the task's own failure.
+			return nil, notReady("the job queue", findErr)
+		}
+		if job != "" {
+			got, err = c.service.send(ctx, request{method: http.MethodGet, link: string(job)}, nil)
+		}
+	}
+	if notFound(err) {
+		return nil, nil //nolint:nilnil // A task that is gone is no error.
+	}
+	return got, err
+}
+
 func (t *task) job() dellJob { return cmp.Or(t.Oem.Dell, t.dellJob) }
+
+func (t *task) percent() int64 { return max(t.PercentComplete.value, t.Oem.Dell.PercentComplete.value) }
+
+func (t *task) lastMessage() message {
+	if len(t.Messages) == 0 {
+		return message{Message: t.job().Message}
+	}
+	return t.Messages[len(t.Messages)-1]
+}
+
+// progress has only a hash of the messages, which may be many and may repeat an image's URL.
+func (t *task) progress() string {
+	hash := fnv.New64a()
+	_, _ = fmt.Fprint(hash, t.TaskState, t.job(), t.Messages) // A hash takes every write.
+	return fmt.Sprintf("%d%% %x", t.percent(), hash.Sum64())
+}
+
+// says reports whether the job's message or any of the task's matches.
+func (t *task) says(words *regexp.Regexp) bool {
+	return words.MatchString(t.job().Message) || slices.ContainsFunc(t.Messages, func(m message) bool { return words.MatchString(m.Message) })
+}
 
 // words keeps the last messages, which say how the task ended.
 func (t *task) words() string {
@@ -122,20 +177,32 @@ func (t *task) words() string {
 	return cmp.Or(strings.Join(words, "; "), t.job().Message, t.TaskState, t.job().JobState)
 }
 
-func (t *task) state(httpStatus int) drivers.TaskState {
+func (t *task) state(httpStatus int, dell bool) drivers.TaskState {
 	job := t.job()
-	switch state := cmp.Or(t.TaskState, job.JobState); {
-	case slices.Contains([]string{"Exception", "Killed", "Cancelled"}, state),
-		slices.Contains([]string{"Failed", "CompletedWithErrors", "RebootFailed"}, job.JobState):
-		return drivers.TaskFailed
-	case state == "Completed" && t.hasErrors():
+	state := cmp.Or(t.TaskState, job.JobState)
+	if state == "Completed" && slices.Contains([]string{"Scheduled", "Running", "Paused"}, job.JobState) {
+		state = job.JobState // The task only handed the work to the job.
+	}
+	failed := slices.Contains([]string{"Exception", "Killed", "Cancelled"}, state) ||
+		slices.Contains([]string{"Failed", "CompletedWithErrors", "RebootFailed"}, job.JobState)
+	switch {
+	case (failed || state == "Completed") && dell && t.says(nothingToDo) && !t.says(failedWords):
+		return drivers.TaskDone
+	case failed, state == "Completed" && (t.hasErrors() || dell && job.JobState == "" && t.says(failedWords)):
 		return drivers.TaskFailed
 	case state == "Completed", state == "" && httpStatus != http.StatusAccepted:
 		return drivers.TaskDone
 	case t.awaitsReboot():
 		return drivers.TaskNeedsReboot
+	case slices.Contains([]string{"Starting", "Pending", "Scheduled"}, state) && !t.showsWork():
+		return drivers.TaskStarting
 	}
 	return drivers.TaskRunning
+}
+
+func (t *task) showsWork() bool {
+	idleJob := slices.Contains([]string{"", "New", "Scheduled", "Starting", "Pending", "Waiting", "ReadyForExecution"}, t.job().JobState)
+	return !idleJob || t.percent() > 0 || workWords.MatchString(t.lastMessage().words())
 }
 
 func (t *task) hasErrors() bool {
@@ -146,13 +213,15 @@ func (t *task) hasErrors() bool {
 
 // awaitsReboot wants a clear sign, because a reboot in the middle of a flash can ruin a board.
 func (t *task) awaitsReboot() bool {
-	if job := t.job(); job.JobState != "" {
-		return (job.JobState == "Scheduled" || job.JobState == "RebootPending") && !strings.HasPrefix(job.JobType, "RealTime")
-	}
-	if len(t.Messages) == 0 {
+	job, last := t.job(), t.lastMessage()
+	switch {
+	case strings.HasPrefix(job.JobType, "RealTime"):
 		return false
+	case job.JobState == "Paused": // An import with changes that only POST can apply.
+		return rebootWords.MatchString(cmp.Or(job.Message, last.Message))
+	case job.JobState != "": // An import is Scheduled for a moment, and starts by itself.
+		return job.JobState == "RebootPending" || (job.JobState == "Scheduled" && job.JobType != "ImportConfiguration")
 	}
-	last := t.Messages[len(t.Messages)-1]
 	idle := t.TaskState != "Running" || last.name() == "TaskPaused"
 	return slices.Contains(awaitsReboot, last.name()) || (idle && rebootWords.MatchString(last.Message))
 }

@@ -3,15 +3,19 @@ package redfish
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
-	"strings"
 
 	"unironic/drivers"
 )
 
 const operationApplyTime = "@Redfish.OperationApplyTime"
+
+// secondJob is how iDRAC words its refusal of a second job for one device.
+var secondJob = []string{"already committed", "job already exists"}
 
 // CreateVolume posts to the controller's volumes. It sends no VolumeType or Encrypted, and no size
 // for "all that is left": iLO 6 refuses the first two, and a size worked out here may be too large.
@@ -27,9 +31,6 @@ func (m *Machine) CreateVolume(ctx context.Context, want drivers.NewVolume) (dri
 		}
 		drives, err := c.chosenDrives(ctx, subsystem, want.Drives)
 		if err != nil {
-			return drivers.Receipt{}, err
-		}
-		if err := c.convertDellDrives(ctx, drives); err != nil {
 			return drivers.Receipt{}, err
 		}
 		var links []map[string]link
@@ -67,16 +68,20 @@ func (m *Machine) DeleteVolume(ctx context.Context, controller, id string) (driv
 		if err != nil {
 			return drivers.Receipt{}, err
 		}
-		volumes, err := c.volumes(ctx, subsystem)
-		i := slices.IndexFunc(volumes, func(v part[volume]) bool { return volumeID(v) == id })
-		if err != nil || i < 0 {
+		members, err := c.listed(ctx, subsystem.Volumes, refuseGaps)
+		if err != nil {
+			return drivers.Receipt{}, err
+		}
+		volumes, err := findParts(ctx, c, members, volumeID, id)
+		doomed, exists := volumes[id]
+		if err != nil || !exists {
 			return drivers.Receipt{}, err
 		}
 		applyTime, err := c.volumeApplyTime(ctx, subsystem)
 		if err != nil {
 			return drivers.Receipt{}, err
 		}
-		r := request{method: http.MethodDelete, link: string(volumes[i].link)}
+		r := request{method: http.MethodDelete, link: string(doomed.link)}
 		if applyTime != "" {
 			r.body = map[string]any{operationApplyTime: applyTime}
 		}
@@ -91,18 +96,23 @@ func (m *Machine) DeleteVolume(ctx context.Context, controller, id string) (driv
 }
 
 func (c *call) subsystem(ctx context.Context, id string) (storage, error) {
-	subsystems, err := c.subsystems(ctx, refuseGaps)
+	system, err := c.system(ctx)
 	if err != nil {
 		return storage{}, err
 	}
-	var ids []string
-	for _, subsystem := range subsystems {
-		if storageID(subsystem) == id {
-			return subsystem.fields, nil
-		}
-		ids = append(ids, storageID(subsystem))
+	return c.subsystemOf(ctx, system, id)
+}
+
+func (c *call) subsystemOf(ctx context.Context, system *computerSystem, id string) (storage, error) {
+	members, err := c.listed(ctx, system.Storage, refuseGaps)
+	if err != nil {
+		return storage{}, err
 	}
-	return storage{}, fmt.Errorf("%w: there is no such controller, only %q", drivers.ErrInvalid, ids)
+	subsystems, err := findParts(ctx, c, members, storageID, id)
+	if found, exists := subsystems[id]; err != nil || exists {
+		return found.fields, err
+	}
+	return storage{}, fmt.Errorf("%w: there is no such controller, only %q", drivers.ErrInvalid, slices.Sorted(maps.Keys(subsystems)))
 }
 
 // volumeApplyTime is empty where the BMC offers no choice.
@@ -125,42 +135,25 @@ func (c *call) chosenDrives(ctx context.Context, subsystem storage, ids []string
 	if len(ids) == 0 { // The BMC would choose for itself.
 		return nil, fmt.Errorf("%w: no drives are named", drivers.ErrInvalid)
 	}
-	drives, err := readParts[drive](ctx, c, subsystem.Drives, refuseGaps)
+	drives, err := findParts(ctx, c, subsystem.Drives, driveID, ids...)
 	if err != nil {
 		return nil, err
 	}
 	var chosen []part[drive]
 	for _, id := range ids {
-		i := slices.IndexFunc(drives, func(d part[drive]) bool { return driveID(d) == id })
-		if i < 0 {
+		found, exists := drives[id]
+		if !exists {
 			return nil, fmt.Errorf("%w: the controller has no drive %.100q", drivers.ErrInvalid, id)
 		}
-		chosen = append(chosen, drives[i])
+		chosen = append(chosen, found)
 	}
 	return chosen, nil
 }
 
-// convertDellDrives is nil once no drive is in Dell's pass-through mode, and busy until then.
-func (c *call) convertDellDrives(ctx context.Context, drives []part[drive]) error {
-	var ids []string
-	for _, d := range drives {
-		if d.fields.Oem.Dell.DellPhysicalDisk.RaidStatus == "NonRAID" {
-			ids = append(ids, driveID(d))
-		}
-	}
-	if len(ids) == 0 {
-		return nil
-	}
-	target := strings.TrimSuffix(string(c.links.system), "/") + "/Oem/Dell/DellRaidService/Actions/DellRaidService.ConvertToRAID"
-	if _, err := c.post(ctx, target, map[string]any{"PDArray": ids}); err != nil {
-		return fmt.Errorf("convert the drives %q to RAID mode: %w", ids, jobPending(err))
-	}
-	return fmt.Errorf("%w: the drives %q are being converted to RAID mode", drivers.ErrBusy, ids)
-}
-
-// jobPending recognises iDRAC's refusal of a second job for one controller.
+// jobPending recognises iDRAC's refusal of a second job for one controller. The first may be one
+// that ends without a reboot.
 func jobPending(err error) error {
-	if r := refused(err); r != nil && r.mentions("STOR023", "already committed", "job already exists") {
+	if r := refused(err); r != nil && !errors.Is(r, drivers.ErrPending) && (r.mentions("STOR023") || r.mentions(secondJob...)) {
 		return r.as(drivers.ErrBusy)
 	}
 	return err

@@ -1,0 +1,85 @@
+package redfish
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"unironic/drivers"
+)
+
+const dellReady = "Ready"
+
+// dellLinks are a manager's links to Dell's own services. iDRAC 8 has only Jobs.
+type dellLinks struct {
+	CardService link `json:"DelliDRACCardService"`
+	JobService  link `json:"DellJobService"`
+	LCService   link `json:"DellLCService"`
+	Jobs        link
+}
+
+// lifecycleStatus says whether the Lifecycle Controller takes jobs, and real-time RAID jobs.
+type lifecycleStatus struct{ LCStatus, RTStatus string }
+
+// dellAction finds the target of an action, named as "Service.Action", or fails with ErrUnsupported.
+func (c *call) dellAction(ctx context.Context, from link, name string) (string, error) {
+	serviceName, _, _ := strings.Cut(name, ".")
+	var service struct{ Actions map[string]action }
+	if _, err := c.required(ctx, serviceName+", which Dell has from iDRAC 9 on", from, &service); err != nil {
+		return "", err
+	}
+	target := service.Actions["#"+name].Target
+	if target == "" {
+		return "", fmt.Errorf("%w: %s has no action %s", drivers.ErrUnsupported, from, name)
+	}
+	return target, nil
+}
+
+func (c *call) lifecycleStatus(ctx context.Context, bmc *bmcManager) (lifecycleStatus, error) {
+	var status lifecycleStatus
+	target, err := c.dellAction(ctx, bmc.Links.Oem.Dell.LCService, "DellLCService.GetRemoteServicesAPIStatus")
+	if err != nil {
+		return status, err
+	}
+	got, err := c.post(ctx, target, map[string]any{})
+	if err == nil {
+		err = decode(got, &status)
+	}
+	return status, err
+}
+
+// ClearJobs empties Dell's job queue.
+func (m *Machine) ClearJobs(ctx context.Context) error {
+	return act(ctx, m, "clear the job queue", func(c *call) error {
+		bmc, err := c.bmc(ctx)
+		if err != nil {
+			return err
+		}
+		target, err := c.dellAction(ctx, bmc.Links.Oem.Dell.JobService, "DellJobService.DeleteJobQueue")
+		if err != nil {
+			return err
+		}
+		_, err = c.post(ctx, target, map[string]any{"JobID": "JID_CLEARALL"})
+		return err
+	})
+}
+
+func isDellJob(task link) bool { return strings.HasPrefix(task.id(), "JID_") }
+
+// findDellJob gives the job behind a task, or "". iDRAC drops the task of a firmware update once
+// the image is staged, while the job waits for the reboot.
+func (c *call) findDellJob(ctx context.Context, task link) (link, error) {
+	bmc, err := c.bmc(ctx)
+	if errors.Is(err, drivers.ErrUnsupported) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	jobs, err := c.optionalMembers(ctx, bmc.Links.Oem.Dell.Jobs)
+	if i := slices.IndexFunc(jobs, func(job link) bool { return job.id() == task.id() }); i >= 0 {
+		return jobs[i], nil
+	}
+	return "", err
+}
