@@ -9,8 +9,17 @@ import (
 
 // Plan returns the work of a locked node, or nil if it has none.
 func (tx *Tx) Plan(ctx context.Context, nodeID int64) (*model.Plan, error) {
+	return tx.store.plan(ctx, tx.conn, nodeID)
+}
+
+// Plan is Tx.Plan without a lock, for a reader that changes nothing.
+func (s *Store) Plan(ctx context.Context, nodeID int64) (*model.Plan, error) {
+	return s.plan(ctx, s.pool, nodeID)
+}
+
+func (s *Store) plan(ctx context.Context, q querier, nodeID int64) (*model.Plan, error) {
 	var plan *model.Plan
-	err := tx.conn.QueryRow(ctx, `SELECT plan FROM node_work WHERE node_id = $1`, nodeID).Scan(sealedJSON(tx.store.key, &plan))
+	err := q.QueryRow(ctx, `SELECT plan FROM node_work WHERE node_id = $1`, nodeID).Scan(sealedJSON(s.key, &plan))
 	return plan, nodeGone(err)
 }
 

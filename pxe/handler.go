@@ -20,7 +20,9 @@ const writeStall = 10 * time.Minute
 // HandlerConfig configures the HTTP and TFTP servers for booting machines.
 type HandlerConfig struct {
 	Records Records
-	Cache   *cache.Cache
+	// Firmware may be nil.
+	Firmware FirmwareImages
+	Cache    *cache.Cache
 	// BaseURL is this server's HTTP address as machines reach it.
 	BaseURL string
 	// LoaderDir is searched for loaders before the installed packages are.
@@ -30,6 +32,7 @@ type HandlerConfig struct {
 
 type handler struct {
 	media    media
+	firmware firmware
 	netboot  netboot
 	progress *Progress
 	log      zerolog.Logger
@@ -40,6 +43,7 @@ type handler struct {
 func NewHandler(cfg HandlerConfig) http.Handler {
 	h := &handler{
 		media:    media{records: cfg.Records, cache: cfg.Cache, loaders: loaders{dir: cfg.LoaderDir}},
+		firmware: firmware{images: cfg.Firmware, cache: cfg.Cache},
 		netboot:  newNetboot(cfg),
 		progress: NewProgress(cfg.Records, cfg.Log),
 		log:      cfg.Log,
@@ -76,6 +80,9 @@ func (h *handler) open(ctx context.Context, r *http.Request) (*download, error) 
 	path := strings.TrimLeft(strings.TrimPrefix(r.URL.Path, h.netboot.root+"/"), "/")
 	if secret, name, ok := splitMediaPath(path); ok {
 		return h.media.open(ctx, secret, name)
+	}
+	if rest, ok := strings.CutPrefix(path, firmwareFolder+"/"); ok {
+		return h.firmware.open(ctx, rest)
 	}
 	client, _ := netip.ParseAddrPort(r.RemoteAddr) // Only a milestone depends on it.
 	return h.netboot.open(ctx, path, client.Addr())
