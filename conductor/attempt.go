@@ -23,8 +23,12 @@ const (
 	maxRetry    = 5 * time.Second
 	// cleanupPatience keeps a dead BMC from holding back the news of the failure.
 	cleanupPatience = 10 * time.Second
-	// lastAttemptTime is what an attempt may take beyond the step's patience.
-	lastAttemptTime = 10 * time.Second
+	// promptTime is when a step that owes a quick verdict has to give it.
+	promptTime = 25 * time.Second
+	// minAttempts is for failures that take longer than the step's patience, such as timeouts.
+	minAttempts = 3
+	// loginRetry is the pause after a refused login that may pass, since each counts towards a lockout.
+	loginRetry = 30 * time.Second
 	// busyFactor: a BMC that says it is busy, as during POST, is waited for longer than a silent one.
 	busyFactor = 5
 )
@@ -65,9 +69,6 @@ func (j *job) attempt(ctx context.Context) (outcome, error) {
 	if j.cleaningUp() && j.plan.Operation != model.OpService {
 		definition.Patience = min(definition.Patience, cleanupPatience)
 	}
-	if !progress.FailingSince.IsZero() && definition.Prompt {
-		definition.Timeout = max(definition.Patience-started.Sub(progress.FailingSince), 0) + lastAttemptTime
-	}
 
 	run := j.newRun()
 	var result steps.Result
@@ -82,7 +83,7 @@ func (j *job) attempt(ctx context.Context) (outcome, error) {
 	if err != nil {
 		out = j.retryOrFail(err, definition, started)
 	} else {
-		progress.FailingSince = time.Time{}
+		progress.FailingSince, progress.Failures = time.Time{}, 0
 		out = outcome{expand: result.Expand, replace: result.Replace}
 		if result.Hold {
 			progress.WaitingFor = "a client to send unhold"
@@ -98,23 +99,52 @@ func (j *job) attempt(ctx context.Context) (outcome, error) {
 func (j *job) cleaningUp() bool { return j.plan.Failure != nil || j.plan.Operation == model.OpTidy }
 
 func (j *job) retryOrFail(err error, definition steps.Definition, started time.Time) outcome {
-	progress, patience := &j.plan.Progress, definition.Patience
-	if errors.Is(err, drivers.ErrBusy) && !j.cleaningUp() && !definition.Prompt {
-		patience *= busyFactor
-	}
+	progress, now := &j.plan.Progress, j.Now()
 	if progress.FailingSince.IsZero() {
-		progress.FailingSince = started
+		progress.FailingSince = now
 	}
-	failingFor := j.Now().Sub(progress.FailingSince)
-	if steps.MayPass(err) && failingFor < patience {
+	progress.Failures++
+	run := failureRun{count: progress.Failures, since: now.Sub(progress.FailingSince), lastTook: now.Sub(started), cleaningUp: j.cleaningUp()}
+	if pause, again := run.nextTry(err, definition); again {
 		progress.WaitingFor = "another try after: " + err.Error()
-		return outcome{pause: min(max(failingFor/2, 2*minRecheck), maxRetry, patience-failingFor+minRecheck)}
+		return outcome{pause: pause}
 	}
 	code, advice := steps.Classify(err)
 	return outcome{
 		failure:     j.failure(code, err.Error(), advice),
 		unreachable: errors.Is(err, drivers.ErrUnreachable) || errors.Is(err, drivers.ErrCredentials),
 	}
+}
+
+// failureRun is a step's unbroken run of failed attempts.
+type failureRun struct {
+	count int
+	// since counts from the first failure, so that a slow attempt does not use the patience up.
+	since, lastTook time.Duration
+	cleaningUp      bool
+}
+
+// nextTry returns the pause before the next attempt, if there is to be one.
+func (f failureRun) nextTry(err error, definition steps.Definition) (pause time.Duration, again bool) {
+	patience := definition.Patience
+	switch {
+	case !steps.MayPass(err) || patience == 0:
+		return 0, false
+	case f.cleaningUp:
+		again = f.since < patience
+	case definition.Prompt:
+		// The first attempt and the next are taken to be as long as the last.
+		again = f.count == 1 || (f.since < patience && f.since+2*f.lastTook < promptTime)
+	default:
+		if errors.Is(err, drivers.ErrBusy) {
+			patience *= busyFactor
+		}
+		again = f.since < patience || f.count < minAttempts
+	}
+	if errors.Is(err, drivers.ErrCredentials) {
+		return min(loginRetry, patience/10), again
+	}
+	return max(min(f.since/2, maxRetry, patience-f.since+minRecheck), 2*minRecheck), again
 }
 
 // waitOrFail looks again soon at first, and then ever more rarely.

@@ -9,8 +9,8 @@ import (
 	"unironic/db/model"
 )
 
-// callPatience keeps the answer within the 30 s that baremetal-operator waits.
-const callPatience = 25 * time.Second
+// callPatience outlasts a few requests to a slow BMC, and ends before the API's write timeout does.
+const callPatience = 100 * time.Second
 
 // BootDevice asks the BMC what the machine boots next. The device is empty if the BMC has no override.
 func (in *Intake) BootDevice(ctx context.Context, nodeID int64, actor model.Actor) (device string, persistent bool, err error) {

@@ -9,7 +9,7 @@ import (
 	"unironic/db/model"
 )
 
-// SetBootMode accepts a boot mode for the next boot. A BMC that cannot set it shows in last_error.
+// SetBootMode accepts a boot mode. A BMC that cannot set it shows in last_error.
 func (in *Intake) SetBootMode(ctx context.Context, nodeID int64, mode string, actor model.Actor) error {
 	return in.manage(ctx, nodeID, steps.BootModePlan(mode), nil, actor)
 }

@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	pollTimeout = 30 * time.Second
+	// pollTimeout is a backstop: each request has its own timeout.
+	pollTimeout = 15 * time.Minute
 	// pollsToFault failed polls in a row are a power failure.
 	pollsToFault = 3
 	// maxRefusedDoublings caps the slowing of polls whose credentials are refused at 16 times.

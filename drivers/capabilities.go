@@ -64,6 +64,8 @@ type BootOverride struct {
 	Mode       BootMode   `json:"mode,omitempty"`
 	// URL is what BootUEFIHTTP loads; when empty, DHCP decides.
 	URL string `json:"url,omitempty"`
+	// Task is set in the result of a write that takes effect only when the BMC has finished that task.
+	Task string `json:"task,omitempty"`
 }
 
 // Identity tells one machine from another, as far as its BMC knows.
@@ -84,10 +86,23 @@ type Management interface {
 	Identify(ctx context.Context) (Identity, error)
 	BootDevices(ctx context.Context) ([]BootDevice, error)
 	BootOverride(ctx context.Context) (BootOverride, error)
-	// SetBootOverride writes the override, reads it back and returns what now holds. That is a
-	// one-time override where the BMC has no persistent one. An override that the BMC accepts and
-	// then does not show is an error that says so.
+	// SetBootOverride writes the override once, and returns what the BMC shows then, or what it accepted
+	// if it cannot be read. That is a one-time override where the BMC has no persistent one. Some BMCs
+	// show an override late or never and obey it all the same, so a difference is no error.
 	SetBootOverride(ctx context.Context, want BootOverride) (BootOverride, error)
+}
+
+// BootChecker tells beforehand whether a boot is possible.
+type BootChecker interface {
+	// CheckBoot fails with ErrUnsupported if the BMC lacks the device, the mode or a virtual drive.
+	CheckBoot(ctx context.Context, want BootOverride) error
+}
+
+// OverrideClearer is a Management that can take an override back.
+type OverrideClearer interface {
+	// ClearBootOverride leaves no override, or one for the disk, in place of ours. It writes nothing if
+	// the BMC shows that ours is gone, unless the BMC has hidden it before.
+	ClearBootOverride(ctx context.Context, ours BootOverride, hidden bool) (BootOverride, error)
 }
 
 // MediaKind is a type of virtual drive, in Ironic's words.
@@ -110,12 +125,21 @@ type Slot struct {
 	Image      string
 }
 
+// Insertion is an image that a BMC has accepted.
+type Insertion struct {
+	// Shown means that a slot has it already. If not, the BMC may have named the Task that mounts it.
+	Shown bool
+	Task  string
+}
+
 // VirtualMedia attaches images to a machine. Errors never repeat an image's URL, which is a secret.
 type VirtualMedia interface {
 	Slots(ctx context.Context) ([]Slot, error)
-	// InsertMedia fills a free slot of that kind and reads it back. It fails with ErrBusy while an
-	// eject is still under way, and with ErrUnsupported if there is no such slot.
-	InsertMedia(ctx context.Context, kind MediaKind, url string) error
+	// InsertMedia has a free slot of that kind take the image. It fails with ErrBusy while an eject is
+	// still under way, and with ErrUnsupported if there is no such slot. It is not safe to repeat: after
+	// ErrUnreachable, or an insertion that does not show yet, ask HasMedia.
+	InsertMedia(ctx context.Context, kind MediaKind, url string) (Insertion, error)
+	HasMedia(ctx context.Context, kind MediaKind, url string) (bool, error)
 	// EjectMedia asks every filled slot of that kind to empty; the BMC may finish later.
 	EjectMedia(ctx context.Context, kind MediaKind) error
 }

@@ -21,7 +21,9 @@ type BootSecurity interface {
 	// secure boot. It refuses to turn it on in legacy boot mode.
 	SetSecureBoot(ctx context.Context, on bool) error
 	ResetSecureBootKeys(ctx context.Context, how SecureBootKeys) error
-	// SetBootMode leaves the boot device alone. Identity.BootMode shows the result.
+	// BootMode is BootModeUnknown for a BMC that shows none.
+	BootMode(ctx context.Context) (BootMode, error)
+	// SetBootMode leaves the boot device alone. It fails with ErrUnsupported if the BMC has no such mode.
 	SetBootMode(ctx context.Context, mode BootMode) error
 }
 

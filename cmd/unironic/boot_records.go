@@ -11,6 +11,7 @@ import (
 	"unironic/db"
 	"unironic/db/model"
 	"unironic/pxe"
+	"unironic/pxe/cache"
 )
 
 // bootRecords gives the boot service the records that conductors have frozen.
@@ -58,6 +59,19 @@ func (b bootRecords) ofStranger(ctx context.Context) (pxe.Record, error) {
 		return pxe.Record{}, pxe.ErrNoBoot
 	}
 	return b.discovery.DiscoveryRecord(ctx)
+}
+
+// FirmwareImage implements pxe.FirmwareImages.
+func (b bootRecords) FirmwareImage(ctx context.Context, nodeUUID, secret string) (cache.Pin, error) {
+	node, err := b.Store.NodeByUUID(ctx, nodeUUID)
+	var plan *model.Plan
+	if err == nil {
+		plan, err = b.Store.Plan(ctx, node.ID)
+	}
+	if err != nil && !model.Refused(err, model.NotFound) {
+		return cache.Pin{}, err
+	}
+	return steps.ServedFirmware(plan, secret)
 }
 
 // Reached implements pxe.Records.

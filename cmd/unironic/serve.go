@@ -273,7 +273,7 @@ func (s *service) startBoot(ctx context.Context, parts *errgroup.Group) error {
 	if s.discovery {
 		records.discovery = new(s.tools())
 	}
-	config := pxe.HandlerConfig{Records: records, Cache: s.cache, BaseURL: s.boot.url, LoaderDir: s.loaderDir, Log: s.log}
+	config := pxe.HandlerConfig{Records: records, Firmware: records, Cache: s.cache, BaseURL: s.boot.url, LoaderDir: s.loaderDir, Log: s.log}
 	parts.Go(func() error {
 		static := staticFolder{s.staticDir, func(name string) bool { return s.staticImages == roleBoot || !isImage(name) || isAgentImage(name) }}
 		return s.boot.serve(ctx, &http.Server{Handler: static.behind(pxe.NewHandler(config)), ReadTimeout: headerTimeout}, s.log)

@@ -82,7 +82,7 @@ func (r *Run) runAgentTask(ctx context.Context) (Result, error) {
 	case command.Status == agent.Succeeded:
 		r.noteAgentRAID(task, command.Result)
 		if task.RebootRequested {
-			return expand(rebootAgentSequence(r.Node)...), nil
+			return expand(rebootAgentSequence(r.Node, false)...), nil
 		}
 	}
 	limit := r.AgentStepTimeout
@@ -92,8 +92,8 @@ func (r *Run) runAgentTask(ctx context.Context) (Result, error) {
 	return follow(command, task.String(), limit)
 }
 
-func rebootAgentSequence(node *model.Node) []model.Step {
-	return append(bootSequence(node, stepPrepareAgent), named(stepWaitForAgent)...)
+func rebootAgentSequence(node *model.Node, instanceRuns bool) []model.Step {
+	return append(bootSequence(node, stepPrepareAgent, instanceRuns), named(stepWaitForAgent)...)
 }
 
 func (r *Run) sendTask(ctx context.Context, client *agent.Client, task model.Task) (agent.Command, error) {

@@ -2,6 +2,7 @@ package steps
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,25 +12,33 @@ import (
 	"unironic/drivers"
 )
 
-// settingsOf returns the list of objects in a task's settings, each of which must have the keys.
-func settingsOf(task model.Task, keys ...string) ([]model.Object, error) {
-	malformed := fmt.Errorf("settings must be a list of objects with %s", strings.Join(keys, " and "))
-	items, _ := task.Args["settings"].([]any)
+// objectsOf returns the list of objects in a task's argument, each of which must have the keys.
+func objectsOf(task model.Task, argument string, keys ...string) ([]model.Object, error) {
+	malformed := fmt.Errorf("%s must be a list of objects with %s", argument, strings.Join(keys, " and "))
+	items, _ := task.Args[argument].([]any)
 	if len(items) == 0 {
 		return nil, malformed
 	}
-	settings := make([]model.Object, len(items))
+	objects := make([]model.Object, len(items))
 	for i, item := range items {
-		settings[i], _ = item.(model.Object)
-		if slices.ContainsFunc(keys, func(key string) bool { return settings[i][key] == nil }) {
+		objects[i], _ = item.(model.Object)
+		if slices.ContainsFunc(keys, func(key string) bool { return objects[i][key] == nil }) {
 			return nil, malformed
 		}
 	}
-	return settings, nil
+	return objects, nil
+}
+
+// biosFingerprint differs whenever a value changes, or stops being pending. It is empty while the BMC shows none.
+func biosFingerprint(state drivers.BIOSState) string {
+	if len(state.Current) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, state.Current, state.Pending)))
 }
 
 func wantedBIOS(task model.Task) (drivers.BIOSValues, error) {
-	settings, err := settingsOf(task, "name", "value")
+	settings, err := objectsOf(task, "settings", "name", "value")
 	want := drivers.BIOSValues{}
 	for _, setting := range settings {
 		want[model.Text(setting, "name")] = fmt.Sprint(setting["value"])
@@ -52,22 +61,32 @@ func (r *Run) biosState(ctx context.Context) (drivers.BIOSValues, drivers.BIOSSt
 	return want, state, err
 }
 
-// stageBIOS needs no receipt: what is pending shows, and staging it again changes nothing.
+// stageBIOS needs no stored intent: what is pending shows, and the driver sends only what is not.
 func (r *Run) stageBIOS(ctx context.Context) (Result, error) {
 	want, state, err := r.biosState(ctx)
 	if err != nil {
 		return done, err
 	}
 	writeOnly := slices.ContainsFunc(state.WriteOnly, func(name string) bool { _, wanted := want[name]; return wanted })
-	if len(state.Unapplied(want))+len(state.Unstaged(want)) == 0 && !writeOnly {
+	staged := len(state.Unstaged(want)) == 0
+	if staged && len(state.Unapplied(want)) == 0 && !writeOnly && r.Plan.Progress.Write == nil {
 		return done, nil
 	}
-	machine, err := r.redfishToChange(ctx)
+	machine, err := r.redfish()
 	if err != nil {
 		return done, err
 	}
-	if _, err := machine.StageBIOS(ctx, want); err != nil {
-		return done, err
+	_, result, err := r.writeOnce(ctx, change{
+		what: "the BIOS settings as pending", showTime: r.lateTaskTime(), taskTime: r.RetryTime,
+		send: func() (acceptance, error) {
+			receipt, err := machine.StageBIOS(ctx, want)
+			return acceptance{shown: receipt.Task == "", task: receipt.Task}, err
+		},
+		// A password never shows, so without an answer it is sent again.
+		shows: func() (bool, error) { return staged && (!writeOnly || r.Plan.Progress.Write.Accepted), nil },
+	})
+	if err != nil || result.Wait != nil {
+		return result, err
 	}
 	r.Plan.Job = &model.Job{Subject: subjectSettings}
 	return expand(named(stepConfirmBIOS)...), nil
@@ -94,15 +113,56 @@ func (r *Run) confirmBIOS(ctx context.Context) (Result, error) {
 		strings.TrimSpace("The BMC accepted the values, and the machine was restarted. "+strings.Join(state.Messages, " "))), nil
 }
 
-// resetBIOS may ask twice after a crash; both requests come before the one reboot that acts on them.
+// resetBIOS may ask twice after a lost answer, since nothing shows the request. Both come before the one
+// reboot that acts on them.
 func (r *Run) resetBIOS(ctx context.Context) (Result, error) {
-	machine, err := r.redfishToChange(ctx)
+	machine, err := r.redfish()
 	if err != nil {
 		return done, err
 	}
-	if _, err := machine.ResetBIOS(ctx); err != nil {
+	if r.Plan.Progress.Write == nil {
+		if r.Plan.BeforePOST.Subject, err = look(ctx, machine, subjectSettings); err != nil {
+			return done, err
+		}
+	}
+	_, result, err := r.writeOnce(ctx, change{
+		what: "the reset of the BIOS", taskTime: r.lateTaskTime(),
+		send: func() (acceptance, error) {
+			receipt, err := machine.ResetBIOS(ctx)
+			return acceptance{shown: receipt.Task == "", task: receipt.Task}, err
+		},
+	})
+	if err != nil || result.Wait != nil {
+		return result, err
+	}
+	r.Plan.Job = &model.Job{Subject: subjectSettings, Before: r.Plan.BeforePOST.Subject, Task: r.Plan.Progress.Write.Task}
+	return expand(named(stepConfirmReset)...), nil
+}
+
+// confirmBIOSReset keeps the next step from seeing the old values, which a BMC may show for a while after POST.
+func (r *Run) confirmBIOSReset(ctx context.Context) (Result, error) {
+	job := r.Plan.Job
+	if !job.Rebooted {
+		return r.rebootForJob(), nil
+	}
+	machine, err := r.redfish()
+	if err != nil {
 		return done, err
 	}
-	r.Plan.Job = &model.Job{Subject: subjectSettings, NeedsReboot: true}
-	return expand(named(stepFollowJob, stepEndJob)...), nil
+	status, err := machine.Task(ctx, job.Task)
+	if err != nil {
+		return done, err
+	}
+	if status.State == drivers.TaskFailed {
+		return done, r.jobTaskFailed(ctx, machine, status)
+	}
+	now, err := look(ctx, machine, subjectSettings)
+	if err != nil {
+		return done, err
+	}
+	// The values stay the same if they were the factory's already.
+	if (now == job.Before || now == "") && r.waited() < r.RetryTime {
+		return wait("the BMC to show the factory settings", r.RetryTime+r.PowerTimeout, jobRecheck, ""), nil
+	}
+	return r.endJob(ctx)
 }

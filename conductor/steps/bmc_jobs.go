@@ -17,11 +17,13 @@ import (
 const (
 	subjectSettings = "the BIOS settings"
 	subjectVolumes  = "the RAID volumes"
+	subjectModes    = "the modes of the RAID controllers and drives"
+	subjectForeign  = "the foreign RAID configuration"
+	// subjectFirmware is an image whose component nobody has named.
+	subjectFirmware = "the firmware"
 
 	maxUnanswered = 2
 	jobRecheck    = 15 * time.Second
-	// postFactor stretches the power timeout over a POST that applies changes.
-	postFactor = 10
 )
 
 // lateTaskTime is how long a task that a BMC has accepted may take to show.
@@ -33,27 +35,47 @@ func (r *Run) waited() time.Duration {
 	if progress.AskedAt.IsZero() {
 		progress.AskedAt = r.Ledger.Now()
 	}
-	return r.Ledger.Now().Sub(progress.AskedAt)
+	return r.since(progress.AskedAt)
+}
+
+func isFirmware(subject string) bool {
+	return !slices.Contains([]string{subjectSettings, subjectVolumes, subjectModes, subjectForeign}, subject)
+}
+
+// mayRestartBMC reports whether the image may be the BMC's own.
+func mayRestartBMC(subject string) bool {
+	return subject == drivers.FirmwareBMC || subject == subjectFirmware
+}
+
+// duringUpdate lets any error of a BMC pass while it updates firmware: one that is restarting may refuse
+// the password, or list no systems.
+func (r *Run) duringUpdate(err error) error {
+	job := r.Plan.Job
+	if err == nil || job == nil || !isFirmware(job.Subject) {
+		return err
+	}
+	job.BMCWasAway = true
+	return retryableError{err}
 }
 
 // look returns how a job's subject is now, in a form that differs once it has changed.
 func look(ctx context.Context, machine *redfish.Machine, subject string) (string, error) {
-	if subject == subjectVolumes {
+	switch subject {
+	case subjectForeign: // Only its task tells.
+		return "", nil
+	case subjectSettings:
+		state, err := machine.BIOSState(ctx)
+		return biosFingerprint(state), err
+	case subjectVolumes:
 		controllers, err := machine.Controllers(ctx)
 		return fmt.Sprint(drivers.LogicalDisks(controllers)), err
+	case subjectModes:
+		controllers, err := machine.Controllers(ctx)
+		return fmt.Sprint(notInRAIDMode(controllers)), err
+	default:
+		components, err := machine.FirmwareComponents(ctx)
+		return firmwareVersion(components, subject), err
 	}
-	components, err := machine.FirmwareComponents(ctx)
-	if i := slices.IndexFunc(components, func(c drivers.FirmwareComponent) bool { return c.Component == subject }); i >= 0 {
-		return components[i].Version, err
-	}
-	// The image decides what is updated, so for an adapter that is not listed any adapter counts.
-	var versions []string
-	for _, component := range components {
-		if strings.HasPrefix(subject, drivers.FirmwareNIC) && strings.HasPrefix(component.Component, drivers.FirmwareNIC) {
-			versions = append(versions, component.Version)
-		}
-	}
-	return strings.Join(versions, ", "), err
 }
 
 // startJob asks the BMC for a change once, and then has it followed and confirmed before the steps
@@ -63,17 +85,24 @@ func (r *Run) startJob(ctx context.Context, subject string, ask func(*redfish.Ma
 	if err != nil {
 		return done, err
 	}
-	tasks, err := machine.Tasks(ctx)
-	if err != nil {
-		return done, err
-	}
-	now, err := look(ctx, machine, subject)
-	if err != nil {
-		return done, err
-	}
 	follow := expand(append(named(stepFollowJob, stepConfirmJob), then...)...)
+	if job := r.Plan.Job; job != nil && job.Subject != subject { // The step has found its last request carried out.
+		return follow, nil
+	}
+	tasks, err := machine.Tasks(ctx)
+	var now string
+	if err == nil {
+		now, err = look(ctx, machine, subject)
+	}
+	if job := r.Plan.Job; err != nil && job != nil && mayRestartBMC(subject) && !job.BMCWasAway {
+		job.BMCWasAway = true
+		// The update may be why the BMC is away, and that takes longer than this step would try.
+		return expand(model.Step{Name: stepWaitForBMC}, *r.step()), nil
+	} else if err != nil {
+		return done, err
+	}
 	if job := r.Plan.Job; job == nil {
-		r.Plan.Job = &model.Job{Subject: subject, Before: now, OlderTasks: tasks}
+		r.Plan.Job = &model.Job{Subject: subject, Before: now, OlderTasks: tasks, WaitSeconds: r.step().Seconds}
 		if err := r.Ledger.Checkpoint(ctx); err != nil {
 			return done, err
 		}
@@ -114,7 +143,12 @@ func newTask(job *model.Job, tasks []string) string {
 // rebootForJob restarts the machine, once in a job, and comes back to this step.
 func (r *Run) rebootForJob() Result {
 	r.Plan.Job.Rebooted = true
-	return expand(append(rebootSequence(r.Node, r.Plan, *r.step().Task), *r.step())...)
+	// An agent that has called has been through POST.
+	if agentIsUp(r.Node, r.Plan, *r.step().Task) {
+		return expand(append(rebootAgentSequence(r.Node, false), *r.step())...)
+	}
+	post := named(stepBeforePOST, stepStartMachine, stepWaitForJobPOST)
+	return expand(slices.Concat(switchOffSequence(bootsInstance(r.Node, r.Plan)), post, []model.Step{*r.step()})...)
 }
 
 func (r *Run) followJob(ctx context.Context) (Result, error) {
@@ -130,7 +164,7 @@ func (r *Run) followJob(ctx context.Context) (Result, error) {
 		// Some BMCs start a task and do not name it.
 		tasks, err := machine.Tasks(ctx)
 		if err != nil {
-			return done, err
+			return done, r.duringUpdate(err)
 		}
 		job.Task = newTask(job, tasks)
 	}
@@ -140,20 +174,59 @@ func (r *Run) followJob(ctx context.Context) (Result, error) {
 	status, err := machine.Task(ctx, job.Task)
 	switch {
 	case err != nil:
-		return done, err
+		return done, r.duringUpdate(err)
 	case status.State == drivers.TaskFailed:
-		return done, fmt.Errorf("the BMC's task %s failed: %s", job.Task, status.Message)
+		return done, r.jobTaskFailed(ctx, machine, status)
 	case status.State == drivers.TaskDone:
 		job.Finished = true
 		return done, nil
 	case status.State == drivers.TaskGone && (job.Seen || job.Rebooted || r.waited() > r.lateTaskTime()):
 		return done, nil
-	case status.State == drivers.TaskNeedsReboot && !job.Rebooted:
+	case !job.Rebooted && r.taskAwaitsReboot(status):
 		return r.rebootForJob(), nil
 	}
 	job.Seen = job.Seen || status.State != drivers.TaskGone
 	return wait(fmt.Sprintf("the BMC%s to finish its task %s", r.atAddress(), job.Task), r.AgentStepTimeout, jobRecheck,
 		strings.TrimSpace("Look at the task on the BMC. "+status.Message)), nil
+}
+
+// jobTaskFailed is nil for a task that the BMC's restart into the new firmware has cut off.
+func (r *Run) jobTaskFailed(ctx context.Context, machine *redfish.Machine, status drivers.TaskStatus) error {
+	job := r.Plan.Job
+	if mayRestartBMC(job.Subject) {
+		now, err := look(ctx, machine, job.Subject)
+		if err != nil {
+			return r.duringUpdate(err)
+		}
+		if now != "" && now != job.Before {
+			r.warn("firmware_task_failed", fmt.Sprintf("The new version runs, though the BMC's task %s failed: %s.", job.Task, status.Message))
+			return nil
+		}
+	}
+	err := fmt.Errorf("the BMC's task %s failed: %s", job.Task, status.Message)
+	if isFirmware(job.Subject) && slices.ContainsFunc(r.Plan.Firmware, func(image model.FirmwareImage) bool { return image.Secret != "" }) {
+		return fmt.Errorf(`%w. If the BMC cannot reach the boot service at %s, give the image "source": "http"`, err, r.externalURL())
+	}
+	return err
+}
+
+// taskAwaitsReboot also takes a standstill for the sign, where Ironic would reboot. A task that moves is
+// never cut off: a reboot in the middle of a flash can ruin a board.
+func (r *Run) taskAwaitsReboot(status drivers.TaskStatus) bool {
+	job := r.Plan.Job
+	if job.TaskMovedAt.IsZero() || job.TaskProgress != status.Progress {
+		job.TaskProgress, job.TaskMovedAt = status.Progress, r.Ledger.Now()
+	}
+	switch standstill := r.since(job.TaskMovedAt); status.State {
+	case drivers.TaskNeedsReboot:
+		return true
+	case drivers.TaskStarting:
+		return job.Subject != drivers.FirmwareBMC && isFirmware(job.Subject) && standstill > r.RetryTime/2
+	case drivers.TaskRunning:
+		return (job.Subject == drivers.FirmwareBIOS || job.Subject == subjectFirmware) && standstill > r.postTimeout()
+	default:
+		return false
+	}
 }
 
 // confirmJob waits for the change itself, since a finished task may only have staged it.
@@ -164,30 +237,34 @@ func (r *Run) confirmJob(ctx context.Context) (Result, error) {
 		return done, err
 	}
 	now, err := look(ctx, machine, job.Subject)
-	switch firmware := job.Subject != subjectVolumes; {
+	firmware := isFirmware(job.Subject)
+	// A BMC forgets its task when it restarts.
+	finished := job.Finished || (job.Subject == drivers.FirmwareBMC && job.Seen && job.BMCWasAway)
+	switch {
 	case err != nil:
-		return done, err
-	case now != job.Before && now != "":
+		return done, r.duringUpdate(err)
+	case now != job.Before && now != "", job.Subject == subjectForeign:
 	case job.Subject != drivers.FirmwareBMC && !job.Rebooted && (job.Finished || r.waited() > r.stagingTime()):
 		return r.rebootForJob(), nil
-	case firmware && job.Finished && r.waited() > r.settleTime():
+	case firmware && finished && r.waited() > min(r.settleTime(), r.POSTTime)+r.firmwareWait():
 		r.warn("firmware_unchanged", fmt.Sprintf("The update of %s finished, and its version is still %q.", job.Subject, job.Before))
 	default:
 		what := fmt.Sprintf("the BMC%s to show the change of %s", r.atAddress(), job.Subject)
-		return wait(what, max(r.settleTime(), r.stagingTime())+2*jobRecheck, jobRecheck, "It accepted the request. Look at its own log."), nil
+		return wait(what, max(r.settleTime(), r.stagingTime())+r.firmwareWait()+2*jobRecheck, jobRecheck, "It accepted the request. Look at its own log."), nil
 	}
-	if job.Subject != subjectVolumes {
-		if err := r.noteFirmware(ctx, machine, job.Subject); err != nil {
-			return done, err
-		}
+	if !firmware {
+		return r.endJob(ctx)
 	}
-	return r.endJob(ctx)
+	if err := r.noteFirmware(ctx, machine, job.Subject); err != nil {
+		return done, r.duringUpdate(err)
+	}
+	return expand(r.afterFirmware()...), nil
 }
 
 // stagingTime is how long to leave a machine alone whose BMC has not said that it is finished. With
 // no task ever seen, it may still be fetching or flashing.
 func (r *Run) stagingTime() time.Duration {
-	if job := r.Plan.Job; job.Task == "" && job.Subject != subjectVolumes {
+	if job := r.Plan.Job; job.Task == "" && isFirmware(job.Subject) {
 		return postFactor * r.PowerTimeout / 2
 	}
 	return r.lateTaskTime()

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"unironic/db/model"
@@ -15,29 +16,39 @@ import (
 // fastTrackWindow is how lately an idle agent must have been heard from to be used again.
 const fastTrackWindow = 5 * time.Minute
 
-// bootSequence takes a machine from any state to running what the first step prepares. Media and
-// boot order are changed while it is off: some BMCs refuse that during POST.
-func bootSequence(node *model.Node, prepare string) []model.Step {
-	names := []string{prepare, stepPowerOff}
-	if styleOf(node).virtualMedia() {
-		names = append(names, stepEjectMedia, stepInsertMedia)
-		if prepare == stepPrepareInstance {
-			names = append(names, stepInsertDrive)
+// bootSequence takes a machine from any state to running what prepare prepares. Media and boot order
+// are changed while it is off: some BMCs refuse that during POST.
+func bootSequence(node *model.Node, prepare string, instanceRuns bool) []model.Step {
+	var steps []model.Step
+	add := func(wanted bool, names ...string) {
+		if wanted {
+			steps = append(steps, named(names...)...)
 		}
 	}
-	if prepare == stepPrepareInstance && wantsSecureBoot(node) {
-		names = append(names, stepSecureBootOn)
-	}
-	return named(append(names, stepSetBootDevice, stepStartMachine)...)
+	style, instance := styleOf(node), prepare == stepPrepareInstance
+	redfish := implementation(node, "management") == redfishInterface && !style.fake()
+	add(redfish, stepCheckBoot)
+	add(true, prepare)
+	steps = append(steps, switchOffSequence(instanceRuns)...)
+	add(style.virtualMedia(), stepEjectMedia)
+	// Each may take a POST of its own, which must not use up the override. Secure boot needs the mode.
+	add(redfish, stepMatchBootMode)
+	add(instance && wantsSecureBoot(node), stepSecureBootOn)
+	add(style.virtualMedia(), stepInsertMedia)
+	add(style.virtualMedia() && instance, stepInsertDrive)
+	add(true, stepSetBootDevice, stepStartMachine)
+	return steps
 }
 
 // diskSequence boots a machine that is off from its disk.
 func diskSequence(node *model.Node) []model.Step {
 	steps := append(unbootSequence(node), named(stepBootFromDisk)...)
-	if wantsSecureBoot(node) {
-		steps = append(steps, named(stepSecureBootOn)...)
+	if !wantsSecureBoot(node) {
+		return append(steps, named(stepStartMachine)...)
 	}
-	return append(steps, named(stepStartMachine)...)
+	// The instance's own POST applies it. One before that would start the instance, and cut it off.
+	return append(steps, model.Step{Name: stepSecureBootOn, Choice: atNextStart}, model.Step{Name: stepStartMachine},
+		model.Step{Name: stepConfirmSetting, Choice: secureBootSetting.name})
 }
 
 // restoreInstance boots the instance again, if the agent was booted in its place.
@@ -48,7 +59,7 @@ func (r *Run) restoreInstance(context.Context) (Result, error) {
 	steps := append(named(stepPowerOff), diskSequence(r.Node)...)
 	// An adopted node may be a ramdisk deploy in name only.
 	if _, err := r.instanceSpec(r.Node); err == nil && implementation(r.Node, "deploy") == ramdiskInterface {
-		steps = bootSequence(r.Node, stepPrepareInstance)
+		steps = bootSequence(r.Node, stepPrepareInstance, false)
 	}
 	return expand(append(steps, named(stepInstanceIsUp)...)...), nil
 }
@@ -60,7 +71,7 @@ func (r *Run) instanceIsUp(context.Context) (Result, error) {
 
 // restSequence switches a machine off and takes back what it booted from.
 func restSequence(node *model.Node) []model.Step {
-	return append(named(stepPowerOff), unbootSequence(node)...)
+	return slices.Concat(named(stepPowerOff), unbootSequence(node), named(stepClearOverride))
 }
 
 func unbootSequence(node *model.Node) []model.Step {
@@ -87,7 +98,7 @@ func (r *Run) bootAgent(ctx context.Context) (Result, error) {
 		r.Plan.Cleanup = restSequence(r.Node)
 		return done, nil
 	}
-	return expand(bootSequence(r.Node, stepPrepareAgent)...), ctx.Err()
+	return expand(bootSequence(r.Node, stepPrepareAgent, false)...), ctx.Err()
 }
 
 // releaseAgent ends an operation that needed the agent, and leaves it running for fast track.
@@ -104,7 +115,7 @@ func (r *Run) dropIdleAgent(ctx context.Context) (Result, error) {
 	if err != nil || boot == nil || !boot.RunsAgent || r.Plan.Suspended != nil {
 		return done, err
 	}
-	return expand(unbootSequence(r.Node)...), nil
+	return expand(append(unbootSequence(r.Node), named(stepClearOverride)...)...), nil
 }
 
 func (r *Run) endBoot(context.Context) (Result, error) {

@@ -1,7 +1,9 @@
 package steps
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"strings"
 
 	"unironic/db/model"
@@ -9,16 +11,34 @@ import (
 	"unironic/pxe"
 )
 
-// setBootDevice points the machine at the boot under way: once for an agent, for good for an instance.
-func (r *Run) setBootDevice(ctx context.Context) (Result, error) {
-	style := styleOf(r.Node)
-	if style.fake() {
-		return done, nil
-	}
-	boot, record, err := r.currentBoot(ctx)
+// checkBoot fails a boot that the BMC cannot do, while the machine is still untouched.
+func (r *Run) checkBoot(ctx context.Context) (Result, error) {
+	machine, err := r.redfish()
 	if err != nil {
 		return done, err
 	}
+	return done, machine.CheckBoot(ctx, drivers.BootOverride{Device: styleOf(r.Node).device, Mode: requestedBootMode(r.Node)})
+}
+
+// setBootDevice points the machine at the boot under way.
+func (r *Run) setBootDevice(ctx context.Context) (Result, error) {
+	if styleOf(r.Node).fake() {
+		return done, nil
+	}
+	want, err := r.bootOverride(ctx)
+	if err != nil {
+		return done, err
+	}
+	return r.overrideForPlan(ctx, want)
+}
+
+// bootOverride is that of the boot under way: once for an agent, for good for an instance.
+func (r *Run) bootOverride(ctx context.Context) (drivers.BootOverride, error) {
+	boot, record, err := r.currentBoot(ctx)
+	if err != nil {
+		return drivers.BootOverride{}, err
+	}
+	style := styleOf(r.Node)
 	want := drivers.BootOverride{Device: style.device, Persistent: r.persists(!boot.RunsAgent), Mode: requestedBootMode(r.Node)}
 	if r.Node.BootMode == "" {
 		// IPMI sets the mode with every override, and would fall back to BIOS.
@@ -27,16 +47,20 @@ func (r *Run) setBootDevice(ctx context.Context) (Result, error) {
 	if style.method == pxe.MethodISO && !style.virtualMedia() {
 		want.URL = record.isoURL(r.mediaURL())
 	}
-	return done, r.overrideForPlan(ctx, want)
+	return want, nil
 }
 
 func (r *Run) bootFromDisk(ctx context.Context) (Result, error) {
 	// Lenovo's firmware stops at a restoration screen if the override follows the agent's new boot entry.
-	if strings.Contains(strings.ToLower(r.Node.Learned.Vendor), "lenovo") && bootMode(r.Node) == drivers.BootModeUEFI {
+	if madeBy(r.Node, "lenovo") && bootMode(r.Node) == drivers.BootModeUEFI {
 		r.edit(func(node *model.Node) { node.Learned.BootDevice = "" })
-		return done, nil
+		return expand(named(stepClearOverride)...), nil
 	}
-	return done, r.overrideForPlan(ctx, drivers.BootOverride{Device: drivers.BootDisk, Persistent: r.persists(true), Mode: bootMode(r.Node)})
+	return r.overrideForPlan(ctx, drivers.BootOverride{Device: drivers.BootDisk, Persistent: r.persists(true), Mode: bootMode(r.Node)})
+}
+
+func madeBy(node *model.Node, vendor string) bool {
+	return strings.Contains(strings.ToLower(node.Learned.Vendor), vendor)
 }
 
 // persists applies driver_info's force_persistent_boot_device to the usual choice.
@@ -47,14 +71,109 @@ func (r *Run) persists(usually bool) bool {
 	return always || choice == "always" || (usually && choice != "never")
 }
 
-func (r *Run) overrideForPlan(ctx context.Context, want drivers.BootOverride) error {
-	if machine, err := r.connect(implementation(r.Node, "management")); machine == nil {
-		return err
+// overrideForPlan sets the boot device, and gives the BMC a moment to show it. One that never does may
+// obey it all the same, so the boot goes on.
+func (r *Run) overrideForPlan(ctx context.Context, want drivers.BootOverride) (Result, error) {
+	machine, err := r.connect(implementation(r.Node, "management"))
+	if machine == nil || err != nil {
+		return done, err
 	}
-	return r.override(ctx, want)
+	held := want
+	shown, result, err := r.writeOnce(ctx, change{
+		what: "the boot override", showTime: r.lateTaskTime(), taskTime: r.PowerTimeout,
+		send: func() (_ acceptance, err error) {
+			r.noteOwnOverride(want)
+			held, err = machine.SetBootOverride(ctx, want)
+			return overrideAcceptance(held, held.Device == want.Device), err
+		},
+		shows: func() (_ bool, err error) {
+			if !r.Plan.Progress.Write.Accepted && !r.showsOverridesTruly() {
+				return false, nil
+			}
+			held, err = machine.BootOverride(ctx)
+			// After a lost answer, an older override must not pass for this one.
+			exact := held.URL == want.URL && held.Persistent == want.Persistent
+			return held.Device == want.Device && (exact || r.Plan.Progress.Write.Accepted), err
+		},
+	})
+	if err == nil && result.Wait == nil {
+		r.noteOverride(want, held, shown)
+	}
+	return result, err
 }
 
-// override sets the boot device, and remembers a lasting wish that the BMC will forget.
+func overrideAcceptance(held drivers.BootOverride, right bool) acceptance {
+	return acceptance{shown: right && held.Task == "", task: held.Task, taskDecides: right && held.Task != ""}
+}
+
+// showsOverridesTruly is false for IPMI, which may go on showing an override that a boot has used up.
+func (r *Run) showsOverridesTruly() bool {
+	return implementation(r.Node, "management") == redfishInterface && r.Node.Learned.OverrideDoubt == ""
+}
+
+// noteOwnOverride comes before the write, which may take effect though it fails.
+func (r *Run) noteOwnOverride(want drivers.BootOverride) {
+	if want.Device != drivers.BootDisk {
+		r.edit(func(node *model.Node) { node.Learned.Override = string(want.Device) })
+	}
+}
+
+// noteOverride remembers a lasting wish that the BMC will forget, and the doubt of one that it does not show.
+func (r *Run) noteOverride(want, held drivers.BootOverride, shown bool) {
+	doubt := ""
+	if !shown {
+		doubt = fmt.Sprintf("The BMC accepted the boot override %s, and shows %s: the machine may follow its own boot order.",
+			want.Device, cmp.Or(held.Device, "none"))
+		r.warn("boot_override_not_shown", doubt)
+	}
+	forgetful, _ := model.ParseBool(r.Node.DriverInfo["ipmi_force_boot_device"])
+	r.edit(func(node *model.Node) {
+		node.Learned.BootDevice, node.Learned.OverrideDoubt = "", doubt
+		if want.Persistent && (forgetful || !held.Persistent) {
+			node.Learned.BootDevice = string(want.Device)
+		}
+		if node.Learned.Override != string(want.Device) {
+			node.Learned.Override = ""
+		}
+		if held.Mode != drivers.BootModeUnknown && node.BootMode != "" {
+			node.BootMode = string(held.Mode)
+		}
+	})
+}
+
+// clearOverride takes back the plan's override, since some BMCs keep even a one-time one.
+func (r *Run) clearOverride(ctx context.Context) (Result, error) {
+	ours := drivers.BootOverride{Device: drivers.BootDevice(r.Node.Learned.Override)}
+	machine, err := r.connect(implementation(r.Node, "management"))
+	if machine == nil || err != nil || ours.Device == drivers.BootNone {
+		return done, err
+	}
+	_, result, err := r.writeOnce(ctx, change{
+		what: "that the boot override is cleared",
+		send: func() (acceptance, error) {
+			held, err := r.takeBackOverride(ctx, machine, ours)
+			return overrideAcceptance(held, true), err
+		},
+	})
+	if err == nil && result.Wait == nil {
+		r.edit(func(node *model.Node) { node.Learned.Override, node.Learned.BootDevice = "", "" })
+	}
+	return result, err
+}
+
+func (r *Run) takeBackOverride(ctx context.Context, machine bmc, ours drivers.BootOverride) (drivers.BootOverride, error) {
+	hidden := r.Node.Learned.OverrideDoubt != ""
+	if clearer, ok := machine.(drivers.OverrideClearer); ok {
+		return clearer.ClearBootOverride(ctx, ours, hidden)
+	}
+	held, err := machine.BootOverride(ctx)
+	if err != nil || (held.Device != ours.Device && !hidden) {
+		return held, err
+	}
+	return machine.SetBootOverride(ctx, drivers.BootOverride{Device: drivers.BootDisk, Persistent: held.Persistent, Mode: bootMode(r.Node)})
+}
+
+// override sets the boot device for a caller that cannot wait for it to show.
 func (r *Run) override(ctx context.Context, want drivers.BootOverride) error {
 	machine, err := r.management()
 	if err != nil {
@@ -64,24 +183,15 @@ func (r *Run) override(ctx context.Context, want drivers.BootOverride) error {
 		return err
 	}
 	held, err := machine.SetBootOverride(ctx, want)
-	if err != nil {
-		return err
+	if err == nil {
+		r.noteOverride(want, held, held.Device == want.Device)
 	}
-	forgetful, _ := model.ParseBool(r.Node.DriverInfo["ipmi_force_boot_device"])
-	r.edit(func(node *model.Node) {
-		node.Learned.BootDevice = ""
-		if want.Persistent && (forgetful || !held.Persistent) {
-			node.Learned.BootDevice = string(want.Device)
-		}
-		if held.Mode != drivers.BootModeUnknown && node.BootMode != "" {
-			node.BootMode = string(held.Mode)
-		}
-	})
-	return nil
+	return err
 }
 
-// rearmBootDevice sets again, before a power-on that follows no step that set it, an override that the last boot used up.
-func (r *Run) rearmBootDevice(ctx context.Context) error {
+// rearmBootDevice sets again, before a power-on that follows no step that set it, an override that the
+// last boot used up. It returns steps that do so and come back, or none if there is no need.
+func (r *Run) rearmBootDevice() []model.Step {
 	if !r.Plan.Aside() && (r.Plan.Operation != model.OpService || r.Node.Learned.InstanceDown) {
 		return nil
 	}
@@ -89,16 +199,23 @@ func (r *Run) rearmBootDevice(ctx context.Context) error {
 	if r.Plan.Suspended == nil && remembered == drivers.BootNone {
 		return nil
 	}
+	if before := r.Plan.Steps[max(r.Plan.Next-1, 0)].Name; before == stepSetBootDevice || before == stepBootFromDisk || before == stepRearmOverride {
+		return nil
+	}
+	return append(named(stepRearmOverride), *r.step())
+}
+
+func (r *Run) rearmOverride(ctx context.Context) (Result, error) {
+	remembered := drivers.BootDevice(r.Node.Learned.BootDevice)
 	boot, err := r.Ledger.Boot(ctx)
 	switch {
 	case err != nil:
-		return err
+		return done, err
 	case boot != nil && (r.Plan.Suspended != nil || remembered == styleOf(r.Node).device):
-		_, err := r.setBootDevice(ctx)
-		return err
+		return r.setBootDevice(ctx)
 	case remembered != drivers.BootNone:
 		return r.overrideForPlan(ctx, drivers.BootOverride{Device: remembered, Persistent: true, Mode: bootMode(r.Node)})
 	default:
-		return nil
+		return done, nil
 	}
 }

@@ -17,8 +17,14 @@ const (
 	stepRestart      = "restart"
 	stepSoftRestart  = "soft_restart"
 	stepStartMachine = "start_machine"
+	stepStopInstance = "shut_down_instance"
+	stepBeforePOST   = "note_boot_progress"
+	stepWaitForPOST  = "wait_for_post"
 
 	stepBootAgent       = "boot_agent"
+	stepCheckBoot       = "check_boot"
+	stepRearmOverride   = "rearm_boot_override"
+	stepClearOverride   = "clear_boot_override"
 	stepPrepareAgent    = "prepare_agent_boot"
 	stepPrepareInstance = "prepare_instance_boot"
 	stepEjectMedia      = "eject_media"
@@ -30,6 +36,7 @@ const (
 	stepReleaseAgent    = "release_agent"
 	stepDropIdleAgent   = "drop_idle_agent"
 
+	stepCheckTasks        = "check_requested_steps"
 	stepCheckImage        = "check_image"
 	stepServeImage        = "serve_image"
 	stepTakeCleanSlot     = "take_clean_slot"
@@ -56,11 +63,28 @@ const (
 	stepFollowJob      = "follow_bmc_task"
 	stepConfirmJob     = "confirm_bmc_task"
 	stepEndJob         = "end_bmc_task"
+	stepWaitForJobPOST = "wait_for_change_in_post"
+	stepConfirmReset   = "confirm_bios_reset"
+	stepFetchFirmware  = "fetch_firmware"
+	stepPrepareRAID    = "prepare_raid"
+	stepWaitForRAID    = "wait_for_raid_controller"
+	stepFreeDrives     = "free_drives"
+	stepClearForeign   = "clear_foreign_raid"
+	stepSetRAIDMode    = "set_raid_mode"
+
+	stepRestartBMC  = "restart_bmc"
+	stepWaitForBMC  = "wait_for_bmc"
+	stepClearJobs   = "clear_bmc_jobs"
+	stepSetClock    = "set_bmc_clock"
+	stepVerifyClock = "verify_bmc_clock"
+	stepSendRaw     = "send_raw"
 
 	stepSecureBootOn    = "enable_secure_boot"
 	stepSecureBootOff   = "disable_secure_boot"
 	stepResetBootKeys   = "reset_secure_boot_keys"
 	stepSetBootMode     = "set_boot_mode"
+	stepMatchBootMode   = "match_boot_mode"
+	stepConfirmSetting  = "confirm_boot_setting"
 	stepAttachMedia     = "attach_media"
 	stepRestoreInstance = "restore_instance"
 	stepInstanceIsUp    = "instance_restored"
@@ -79,21 +103,20 @@ type Definition struct {
 	Optional bool
 	// Timeout bounds one attempt.
 	Timeout time.Duration
-	// Patience is how long failures that may pass are retried.
+	// Patience is how long failures that may pass are retried, from the first.
 	Patience time.Duration
-	// Prompt marks a step whose verdict must come soon after its patience ends, whatever the device does.
+	// Prompt marks a step whose verdict must come within 30 s, if the device answers or refuses connections.
 	Prompt bool
 }
 
 const (
-	attemptTimeout  = 2 * time.Minute
+	attemptTimeout = 2 * time.Minute
+	// bmcTimeout is a backstop. Each request has its own timeout, and an attempt may make hundreds.
+	bmcTimeout      = time.Hour
 	downloadTimeout = time.Hour
-	// verifyPatience outlasts a BMC's hiccup, and with one more attempt still ends within 30 s.
+	// verifyPatience outlasts a BMC's hiccup.
 	verifyPatience = 15 * time.Second
-	verifyTimeout  = 25 * time.Second
 	originPatience = 15 * time.Second
-	// surveyTimeout is for the steps that read hundreds of resources.
-	surveyTimeout = 10 * time.Minute
 	// jobPatienceFactor outlasts a BMC's restart into its new firmware.
 	jobPatienceFactor = 20
 )
@@ -103,11 +126,11 @@ func (s Settings) Definition(name string) (Definition, bool) {
 	agentPatience := min(5*s.RetryTime, s.AgentTimeout)
 	switch name {
 	case stepVerify:
-		return Definition{Run: (*Run).verify, Timeout: verifyTimeout, Patience: min(verifyPatience, s.RetryTime), Prompt: true}, true
+		return Definition{Run: (*Run).verify, Timeout: bmcTimeout, Patience: min(verifyPatience, s.RetryTime), Prompt: true}, true
 	case stepReadFacts:
-		return Definition{Run: (*Run).readFacts, Optional: true, Timeout: attemptTimeout, Patience: min(verifyPatience, s.RetryTime)}, true
-	case stepReadInventory:
-		return Definition{Run: (*Run).readInventory, Timeout: surveyTimeout, Patience: s.RetryTime}, true
+		return Definition{Run: (*Run).readFacts, Optional: true, Timeout: bmcTimeout, Patience: min(verifyPatience, s.RetryTime)}, true
+	case stepClearOverride:
+		return Definition{Run: (*Run).clearOverride, Optional: true, Timeout: bmcTimeout, Patience: s.RetryTime}, true
 	case stepCollectLogs:
 		return Definition{Run: (*Run).collectLogs, Optional: true, Timeout: logsTimeout}, true
 	case stepWaitForIdleAgent:
@@ -117,11 +140,11 @@ func (s Settings) Definition(name string) (Definition, bool) {
 		steps map[string]stepFunc
 		like  Definition
 	}{
-		{bmcSteps, Definition{Timeout: attemptTimeout, Patience: s.RetryTime}},
+		{bmcSteps, Definition{Timeout: bmcTimeout, Patience: s.RetryTime}},
 		{downloadSteps, Definition{Timeout: downloadTimeout, Patience: min(originPatience, s.RetryTime)}},
 		{waitingSteps, Definition{Waits: true, Timeout: attemptTimeout, Patience: agentPatience}},
 		{agentSteps, Definition{Waits: true, OnAgent: true, Timeout: attemptTimeout, Patience: agentPatience}},
-		{jobSteps, Definition{Waits: true, Timeout: attemptTimeout, Patience: jobPatienceFactor * s.RetryTime}},
+		{jobSteps, Definition{Waits: true, Timeout: bmcTimeout, Patience: jobPatienceFactor * s.RetryTime}},
 	} {
 		if group.like.Run = group.steps[name]; group.like.Run != nil {
 			return group.like, true
@@ -145,24 +168,43 @@ var bmcSteps = map[string]stepFunc{
 	stepEjectMedia:    (*Run).ejectMedia,
 	stepInsertMedia:   (*Run).insertMedia,
 	stepInsertDrive:   (*Run).insertConfigDrive,
-	stepSetBootDevice: (*Run).setBootDevice,
-	stepBootFromDisk:  (*Run).bootFromDisk,
+	stepSetBootDevice: afterPendingChange((*Run).setBootDevice),
+	stepBootFromDisk:  afterPendingChange((*Run).bootFromDisk),
 	stepEndBoot:       (*Run).endBoot,
 	stepReleaseAgent:  (*Run).releaseAgent,
 	stepDropIdleAgent: (*Run).dropIdleAgent,
 	stepShutDownAgent: (*Run).shutDownAgent,
 	stepHold:          (*Run).hold,
+	stepStopInstance:  (*Run).shutDownInstance,
+	stepBeforePOST:    (*Run).noteBeforePOST,
+	stepWaitForPOST:   (*Run).waitForPOST,
+	stepRearmOverride: (*Run).rearmOverride,
+	stepCheckBoot:     (*Run).checkBoot,
+	stepCheckTasks:    (*Run).checkTasks,
+	stepReadInventory: (*Run).readInventory,
 
-	stepStageBIOS:       (*Run).stageBIOS,
-	stepResetBIOS:       (*Run).resetBIOS,
+	stepStageBIOS:       afterPendingChange((*Run).stageBIOS),
+	stepResetBIOS:       afterPendingChange((*Run).resetBIOS),
 	stepUpdateFirmware:  (*Run).updateFirmware,
 	stepCreateVolumes:   (*Run).createVolumes,
 	stepDeleteVolumes:   (*Run).deleteVolumes,
 	stepEndJob:          (*Run).endJob,
-	stepSecureBootOn:    (*Run).enableSecureBoot,
-	stepSecureBootOff:   (*Run).disableSecureBoot,
+	stepSecureBootOn:    afterPendingChange((*Run).enableSecureBoot),
+	stepSecureBootOff:   afterPendingChange((*Run).disableSecureBoot),
 	stepResetBootKeys:   (*Run).resetSecureBootKeys,
-	stepSetBootMode:     (*Run).setBootMode,
+	stepSetBootMode:     afterPendingChange((*Run).setBootMode),
+	stepMatchBootMode:   afterPendingChange((*Run).matchBootMode),
+	stepConfirmSetting:  (*Run).confirmBootSetting,
+	stepFetchFirmware:   (*Run).fetchTaskFirmware,
+	stepPrepareRAID:     (*Run).prepareRAID,
+	stepFreeDrives:      (*Run).freeDrives,
+	stepClearForeign:    (*Run).clearForeign,
+	stepSetRAIDMode:     (*Run).setRAIDMode,
+	stepRestartBMC:      (*Run).restartBMC,
+	stepClearJobs:       (*Run).clearJobs,
+	stepSetClock:        (*Run).setClock,
+	stepVerifyClock:     (*Run).verifyClock,
+	stepSendRaw:         (*Run).sendRaw,
 	stepAttachMedia:     (*Run).attachMedia,
 	stepRestoreInstance: (*Run).restoreInstance,
 	stepInstanceIsUp:    (*Run).instanceIsUp,
@@ -190,7 +232,11 @@ var agentSteps = map[string]stepFunc{
 }
 
 var jobSteps = map[string]stepFunc{
-	stepFollowJob:   (*Run).followJob,
-	stepConfirmJob:  (*Run).confirmJob,
-	stepConfirmBIOS: (*Run).confirmBIOS,
+	stepFollowJob:      (*Run).followJob,
+	stepConfirmJob:     (*Run).confirmJob,
+	stepConfirmBIOS:    (*Run).confirmBIOS,
+	stepConfirmReset:   (*Run).confirmBIOSReset,
+	stepWaitForJobPOST: (*Run).waitForPOST,
+	stepWaitForRAID:    (*Run).waitForRAID,
+	stepWaitForBMC:     (*Run).waitForBMC,
 }

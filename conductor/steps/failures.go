@@ -18,6 +18,8 @@ func Classify(err error) (code, advice string) {
 	switch {
 	case errors.Is(err, drivers.ErrCredentials):
 		return "credentials_refused", "Correct the credentials and try again."
+	case errors.Is(err, drivers.ErrPending):
+		return "device_busy", "Look at the BMC's jobs, or clear them with the step management.clear_job_queue, and try again."
 	case errors.Is(err, drivers.ErrBusy):
 		return "device_busy", "Wait for the device to finish, or reset it, and try again."
 	case errors.Is(err, drivers.ErrUnreachable), errors.Is(err, context.DeadlineExceeded):

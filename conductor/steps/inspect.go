@@ -20,7 +20,7 @@ func (s Settings) inspectPlan(node *model.Node) *model.Plan {
 	case redfishInterface:
 		plan.Steps = withFacts(node, named(stepReadInventory))
 	case agentInterface:
-		plan.Steps = append(bootSequence(node, stepPrepareAgent), named(stepWaitForInventory)...)
+		plan.Steps = append(bootSequence(node, stepPrepareAgent, false), named(stepWaitForInventory)...)
 		if s.fastTrack(node) {
 			// Else the next operation could come before the heartbeat, and boot again.
 			plan.Steps = append(plan.Steps, model.Step{Name: stepWaitForIdleAgent, Seconds: idleAgentSeconds})

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,12 +20,17 @@ const mediaRecheck = 3 * time.Second
 // it for a BMC that has only IPv6.
 const externalURLKey = "external_http_url"
 
-// mediaURL is where the node's BMC reaches the boot service.
+// externalURL is where the node's BMC reaches the boot service.
+func (r *Run) externalURL() string {
+	return cmp.Or(strings.TrimRight(model.Text(r.Node.DriverInfo, externalURLKey), "/"), r.BootURL)
+}
+
+// mediaURL is where the node's boot is fetched from: by its BMC, or in a network boot by the machine.
 func (r *Run) mediaURL() string {
-	if own := model.Text(r.Node.DriverInfo, externalURLKey); own != "" && !styleOf(r.Node).method.Network() {
-		return strings.TrimRight(own, "/")
+	if styleOf(r.Node).method.Network() {
+		return r.BootURL
 	}
-	return r.BootURL
+	return r.externalURL()
 }
 
 func validateExternalURL(node *model.Node) error {
@@ -46,13 +52,16 @@ func (r *Run) ejectMedia(ctx context.Context) (Result, error) {
 	if err != nil || len(filled) == 0 {
 		return done, err
 	}
-	if progress := &r.Plan.Progress; r.Ledger.Now().Sub(progress.AskedAt) > askAgainAfter {
+	if progress := &r.Plan.Progress; progress.AskedAt.IsZero() {
+		if err := r.unansweredLately(); err != nil {
+			return done, err
+		}
 		for _, kind := range filled {
 			if err := r.Ledger.Held(ctx); err != nil {
 				return done, err
 			}
 			if err := machine.EjectMedia(ctx, kind); err != nil {
-				return done, err
+				return done, r.noteFailedWrite(err)
 			}
 		}
 		progress.AskedAt = r.Ledger.Now()
@@ -89,8 +98,8 @@ func (r *Run) insertMedia(ctx context.Context) (Result, error) {
 	if err != nil {
 		return done, err
 	}
-	if err := r.insert(ctx, drivers.MediaCD, record.isoURL(r.mediaURL())); err != nil {
-		return done, err
+	if result, err := r.insert(ctx, drivers.MediaCD, record.isoURL(r.mediaURL())); err != nil || result.Wait != nil {
+		return result, err
 	}
 	return done, r.Ledger.Reach(ctx, boot, milestoneMediaInserted)
 }
@@ -101,18 +110,37 @@ func (r *Run) insertConfigDrive(ctx context.Context) (Result, error) {
 	if err != nil || len(record.ConfigDrive) == 0 {
 		return done, err
 	}
-	err = r.insert(ctx, drivers.MediaDisk, record.ConfigDriveURL(r.mediaURL()))
+	result, err := r.insert(ctx, drivers.MediaDisk, record.ConfigDriveURL(r.mediaURL()))
 	if errors.Is(err, drivers.ErrUnsupported) {
 		r.warn("config_drive_not_attached", fmt.Sprintf("The machine boots without its config drive: %v.", err))
 		return done, nil
 	}
-	return done, err
+	return result, err
 }
 
-func (r *Run) insert(ctx context.Context, kind drivers.MediaKind, image string) error {
-	machine, err := r.redfishToChange(ctx)
+func (r *Run) insert(ctx context.Context, kind drivers.MediaKind, image string) (Result, error) {
+	machine, err := r.redfish()
 	if err != nil {
-		return err
+		return done, err
 	}
-	return machine.InsertMedia(ctx, kind, image)
+	shown, result, err := r.writeOnce(ctx, change{
+		what: "the virtual media", showTime: r.RetryTime, taskTime: r.postTimeout(), storeIntent: true,
+		send: func() (acceptance, error) {
+			insertion, err := machine.InsertMedia(ctx, kind, image)
+			return acceptance{shown: insertion.Shown, task: insertion.Task}, err
+		},
+		shows: func() (bool, error) { return machine.HasMedia(ctx, kind, image) },
+	})
+	if err != nil || result.Wait != nil {
+		return result, err
+	}
+	doubt := ""
+	if !shown {
+		doubt = fmt.Sprintf("The BMC accepted the virtual media (%s), and no slot shows it: check that the BMC can reach the image's server.", kind)
+		r.warn("media_not_shown", doubt)
+	}
+	if kind == drivers.MediaCD {
+		r.edit(func(node *model.Node) { node.Learned.MediaDoubt = doubt })
+	}
+	return done, nil
 }

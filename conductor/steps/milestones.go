@@ -77,7 +77,20 @@ func (r *Run) explainSilence(boot *model.Boot, record BootRecord) string {
 	if advice == "" {
 		advice = r.explainNothingFetched(boot, record)
 	}
-	return fmt.Sprintf("The last thing seen was that %s. The machine was given %s and the API URL %s. %s", milestone, given, r.APIURL, advice)
+	return fmt.Sprintf("The last thing seen was that %s. The machine was given %s and the API URL %s. %s", milestone, given, r.APIURL, advice) +
+		r.repeatDoubts()
+}
+
+// repeatDoubts returns the warnings of this boot that may be why it failed, each after a space.
+func (r *Run) repeatDoubts() string {
+	var text string
+	if doubt := r.Node.Learned.MediaDoubt; doubt != "" && styleOf(r.Node).virtualMedia() {
+		text += " " + doubt
+	}
+	if doubt := r.Node.Learned.OverrideDoubt; doubt != "" {
+		text += " " + doubt
+	}
+	return text
 }
 
 func (r *Run) explainNothingFetched(boot *model.Boot, record BootRecord) string {
@@ -115,6 +128,6 @@ func (r *Run) WatchInstanceBoot(ctx context.Context) error {
 		return nil
 	}
 	r.warn("instance_not_booted", fmt.Sprintf("The machine has not booted its instance from %s within %s of power-on. %s",
-		r.mediaURL(), patience, r.explainNothingFetched(boot, record)))
+		r.mediaURL(), patience, r.explainNothingFetched(boot, record))+r.repeatDoubts())
 	return r.Ledger.Reach(ctx, boot, milestoneUnread)
 }

@@ -2,9 +2,11 @@ package steps
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"unironic/db/model"
@@ -14,6 +16,10 @@ import (
 const (
 	defaultPauseSeconds = 5
 	maxPauseSeconds     = 24 * 60 * 60
+
+	taskApplyBIOS            = "bios.apply_configuration"
+	taskUpdateFirmware       = "firmware.update"
+	taskUpdateFirmwareImages = "management.update_firmware"
 )
 
 // fakeTasks are the steps that Ironic's fake interfaces offer. They do nothing.
@@ -28,14 +34,18 @@ func isReserved(task model.Task) bool {
 
 // ownSteps returns the steps of a task that the conductor carries out itself.
 func ownSteps(node *model.Node, plan *model.Plan, task model.Task) (steps []model.Step, own bool, err error) {
+	definition, isBMCTask := bmcTasks[task.String()]
 	switch {
 	case isReserved(task):
 		steps, err = reservedSteps(node, plan, task)
 		return steps, true, err
 	case implementation(node, task.Interface) == fakeInterface && slices.Contains(fakeTasks, task.String()):
 		return nil, true, nil
-	case implementation(node, task.Interface) == redfishInterface && redfishTasks[task.String()] != nil:
-		steps, err = redfishTasks[task.String()](node, task)
+	case isBMCTask && implementation(node, task.Interface) == definition.implementation:
+		if err := refuseUnknownKeys(task.Args, definition.arguments); err != nil {
+			return nil, true, err
+		}
+		steps, err = definition.steps(node, task)
 		return steps, true, err
 	case plan.Operation != model.OpDeploy || !usesAgent(node, plan):
 		return nil, false, nil
@@ -65,17 +75,49 @@ func ownSteps(node *model.Node, plan *model.Plan, task model.Task) (steps []mode
 	}
 }
 
-// redfishTasks turn a task's arguments into its steps, or say what is wrong with them.
-var redfishTasks = map[string]func(*model.Node, model.Task) ([]model.Step, error){
-	"bios.apply_configuration":  biosSteps,
-	"bios.factory_reset":        always(named(stepResetBIOS, stepReadFacts)...),
-	"firmware.update":           firmwareSteps,
-	"raid.create_configuration": raidSteps,
-	"raid.apply_configuration":  raidSteps,
-	"raid.delete_configuration": always(named(stepDeleteVolumes)...),
+// bmcTask is a step that the conductor carries out through the BMC.
+type bmcTask struct {
+	// implementation is what the node's interface of the step's kind must be.
+	implementation string
+	arguments      []string
+	// steps turns the arguments into steps, or says what is wrong with them.
+	steps func(*model.Node, model.Task) ([]model.Step, error)
+}
 
-	"management.reset_secure_boot_keys_to_default": always(model.Step{Name: stepResetBootKeys, Choice: string(drivers.KeysToDefault)}),
-	"management.clear_secure_boot_keys":            always(model.Step{Name: stepResetBootKeys, Choice: string(drivers.DeleteAllKeys)}),
+var raidArguments = []string{"create_root_volume", "create_nonroot_volumes", "delete_existing", "raid_config"}
+
+var bmcTasks = map[string]bmcTask{
+	taskApplyBIOS:               {redfishInterface, []string{"settings"}, biosSteps},
+	"bios.factory_reset":        {redfishInterface, nil, always(named(stepResetBIOS, stepReadFacts)...)},
+	taskUpdateFirmware:          {redfishInterface, []string{"settings"}, firmwareSteps},
+	"raid.create_configuration": {redfishInterface, raidArguments, raidSteps},
+	"raid.apply_configuration":  {redfishInterface, raidArguments, raidSteps},
+	"raid.delete_configuration": {redfishInterface, nil, always(named(stepPrepareRAID, stepDeleteVolumes, stepFreeDrives)...)},
+
+	taskUpdateFirmwareImages:      {redfishInterface, []string{"firmware_images"}, firmwareSteps},
+	"management.set_bmc_clock":    {redfishInterface, []string{"target_datetime", "datetime_local_offset"}, clockSteps},
+	"management.verify_bmc_clock": {redfishInterface, nil, always(named(stepVerifyClock)...)},
+	"management.clear_job_queue":  {redfishInterface, nil, onDell(stepClearJobs)},
+	"management.reset_idrac":      {redfishInterface, nil, onDell(stepRestartBMC, stepWaitForBMC)},
+	"management.known_good_state": {redfishInterface, nil, onDell(stepRestartBMC, stepWaitForBMC, stepClearJobs)},
+
+	"management.reset_secure_boot_keys_to_default": {redfishInterface, nil, always(model.Step{Name: stepResetBootKeys, Choice: string(drivers.KeysToDefault)})},
+	"management.clear_secure_boot_keys":            {redfishInterface, nil, always(model.Step{Name: stepResetBootKeys, Choice: string(drivers.DeleteAllKeys)})},
+
+	"vendor.send_raw": {ipmiInterface, []string{"raw_bytes"}, rawSteps},
+}
+
+func isDell(node *model.Node) bool {
+	return madeBy(node, "dell") || strings.HasPrefix(node.Interface("management"), "idrac-")
+}
+
+func onDell(names ...string) func(*model.Node, model.Task) ([]model.Step, error) {
+	return func(node *model.Node, _ model.Task) ([]model.Step, error) {
+		if !isDell(node) {
+			return nil, errors.New("it is for an iDRAC, and this BMC is not Dell's")
+		}
+		return named(names...), nil
+	}
 }
 
 func always(steps ...model.Step) func(*model.Node, model.Task) ([]model.Step, error) {
@@ -90,9 +132,9 @@ func agentIsUp(node *model.Node, plan *model.Plan, task model.Task) bool {
 // rebootSequence restarts a machine in the middle of a task, into what it was running.
 func rebootSequence(node *model.Node, plan *model.Plan, task model.Task) []model.Step {
 	if agentIsUp(node, plan, task) {
-		return rebootAgentSequence(node)
+		return rebootAgentSequence(node, false)
 	}
-	return named(stepPowerOff, stepStartMachine)
+	return append(switchOffSequence(bootsInstance(node, plan)), named(stepStartMachine)...)
 }
 
 func reservedSteps(node *model.Node, plan *model.Plan, task model.Task) ([]model.Step, error) {
@@ -100,16 +142,10 @@ func reservedSteps(node *model.Node, plan *model.Plan, task model.Task) ([]model
 	case "hold":
 		return named(stepHold), nil
 	case "wait":
-		seconds := defaultPauseSeconds
-		if given := model.Text(task.Args, "seconds"); given != "" {
-			var err error
-			if seconds, err = strconv.Atoi(given); err != nil || seconds < 0 || seconds > maxPauseSeconds {
-				return nil, fmt.Errorf("seconds is %q, and must be a whole number from 0 to %d", given, maxPauseSeconds)
-			}
-		}
-		return []model.Step{{Name: stepPause, Seconds: seconds}}, nil
+		seconds, err := secondsIn(task.Args, "seconds", defaultPauseSeconds)
+		return []model.Step{{Name: stepPause, Seconds: seconds}}, err
 	case "power_off":
-		return named(stepPowerOff), nil
+		return switchOffSequence(bootsInstance(node, plan)), nil
 	case "power_on":
 		if agentIsUp(node, plan, task) {
 			return named(stepSetBootDevice, stepPowerOn, stepWaitForAgent), nil
@@ -118,6 +154,18 @@ func reservedSteps(node *model.Node, plan *model.Plan, task model.Task) ([]model
 	default:
 		return rebootSequence(node, plan, task), nil
 	}
+}
+
+func secondsIn(values model.Object, key string, usual int) (int, error) {
+	given := model.Text(values, key)
+	if given == "" {
+		return usual, nil
+	}
+	seconds, err := strconv.Atoi(given)
+	if err != nil || seconds < 0 || seconds > maxPauseSeconds {
+		return 0, fmt.Errorf("%s is %q, and must be a whole number from 0 to %d", key, given, maxPauseSeconds)
+	}
+	return seconds, nil
 }
 
 func (r *Run) hold(context.Context) (Result, error) { return Result{Hold: true}, nil }

@@ -26,7 +26,7 @@ func (s Settings) PlanFor(verb string, node *model.Node, ports []*model.Port, ar
 	switch verb {
 	case "manage":
 		if node.State == model.Enroll {
-			plan = &model.Plan{Operation: model.OpVerify, Purpose: "the verification", Steps: withFacts(node, named(stepVerify))}
+			plan = s.verifyPlan(node)
 		}
 	case "provide":
 		plan = s.AutomatedCleanPlan(node)
@@ -60,6 +60,22 @@ func (s Settings) PlanFor(verb string, node *model.Node, ports []*model.Port, ar
 	return plan, nil
 }
 
+func (s Settings) verifyPlan(node *model.Node) *model.Plan {
+	steps := named(stepVerify)
+	if s.VerifyBMCClock && implementation(node, "management") == redfishInterface {
+		steps = append(steps, named(stepVerifyClock)...)
+	}
+	return &model.Plan{Operation: model.OpVerify, Purpose: "the verification", Steps: withFacts(node, steps)}
+}
+
+// withChecks makes a plan begin with all that can be found wrong before its machine is touched.
+func withChecks(plan *model.Plan, node *model.Node) *model.Plan {
+	if len(plan.Tasks) > 0 {
+		plan.Steps = append(named(stepCheckTasks), plan.Steps...)
+	}
+	return Guard(plan, node)
+}
+
 // AutomatedCleanPlan is what provide and undeploy run. It is empty where cleaning is switched off.
 func (s Settings) AutomatedCleanPlan(node *model.Node) *model.Plan {
 	wanted := !s.SkipAutomatedClean
@@ -76,11 +92,11 @@ func cleanPlan(node *model.Node, plan *model.Plan) *model.Plan {
 	plan.Operation, plan.Purpose = model.OpClean, "the cleaning"
 	plan.Steps = named(stepPlanTasks)
 	if !usesAgent(node, plan) {
-		return Guard(plan, node)
+		return withChecks(plan, node)
 	}
 	// The queue comes before any boot, so that the rest of a mistaken mass wipe can be aborted.
 	plan.Steps = named(stepTakeCleanSlot, stepBootAgent, stepWaitForAgent, stepPlanTasks)
-	return Guard(plan, node)
+	return withChecks(plan, node)
 }
 
 func (r *Run) takeCleanSlot(ctx context.Context) (Result, error) {
@@ -98,7 +114,7 @@ func deployPlan(node *model.Node, tasks []model.Task) *model.Plan {
 	switch implementation(node, "deploy") {
 	case fakeInterface:
 	case ramdiskInterface:
-		plan.Steps = partsOf(deploy, bootSequence(node, stepPrepareInstance))
+		plan.Steps = partsOf(deploy, bootSequence(node, stepPrepareInstance, false))
 	case customAgentInterface:
 		plan.Steps = partsOf(deploy, named(stepBootAgent, stepWaitForAgent))
 	default:
@@ -107,7 +123,7 @@ func deployPlan(node *model.Node, tasks []model.Task) *model.Plan {
 	if len(tasks) > 0 || usesAgent(node, plan) {
 		plan.Steps = slices.Concat(plan.Steps, named(stepPlanTasks))
 	}
-	return Guard(plan, node)
+	return withChecks(plan, node)
 }
 
 // servicePlan leaves the instance running unless a task needs the agent.
@@ -118,9 +134,9 @@ func servicePlan(node *model.Node, arguments Arguments) *model.Plan {
 		return !own
 	})
 	if usesAgent(node, plan) {
-		plan.Steps = append(rebootAgentSequence(node), plan.Steps...)
+		plan.Steps = append(rebootAgentSequence(node, bootsInstance(node, plan)), plan.Steps...)
 	}
-	return Guard(plan, node)
+	return withChecks(plan, node)
 }
 
 // RestorePlan brings the instance back after servicing that was aborted.

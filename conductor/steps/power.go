@@ -3,6 +3,7 @@ package steps
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"unironic/db/model"
@@ -10,11 +11,8 @@ import (
 )
 
 const (
-	powerRecheck = 5 * time.Second
-	// askAgainAfter is for BMCs that accept a request and drop it.
-	askAgainAfter    = time.Minute
-	softPowerTimeout = 10 * time.Minute
-	maxPowerSeconds  = 24 * 60 * 60
+	powerRecheck    = 5 * time.Second
+	maxPowerSeconds = 24 * 60 * 60
 )
 
 // PowerPlan returns the plan for a power target and the state that it ends in.
@@ -54,7 +52,57 @@ func (r *Run) powerOff(ctx context.Context) (Result, error) {
 }
 
 func (r *Run) shutDown(ctx context.Context) (Result, error) {
-	return r.switchPower(ctx, model.PowerOff, drivers.ShutDown, softPowerTimeout)
+	return r.switchPower(ctx, model.PowerOff, drivers.ShutDown, r.SoftPowerTimeout)
+}
+
+// switchOffSequence gives an instance that may be running the chance to flush its disks.
+func switchOffSequence(instanceRuns bool) []model.Step {
+	if instanceRuns {
+		return named(stepStopInstance, stepPowerOff)
+	}
+	return named(stepPowerOff)
+}
+
+// bootsInstance reports whether the machine, when it is on during this plan, runs its instance.
+func bootsInstance(node *model.Node, plan *model.Plan) bool {
+	if plan.Aside() {
+		return node.State != model.Enroll && node.State != model.Manageable && node.State != model.Available && !node.Learned.InstanceDown
+	}
+	return (plan.Operation == model.OpService || plan.Operation == model.OpRescue) && !node.Learned.InstanceDown
+}
+
+// shutDownInstance presses the power button. The next step cuts the power if that was not enough.
+func (r *Run) shutDownInstance(ctx context.Context) (Result, error) {
+	if r.Node.DisablePowerOff {
+		return done, nil
+	}
+	state, err := r.ReadPower(ctx)
+	if err != nil || state == model.PowerOff {
+		return done, err
+	}
+	limit := r.SoftPowerTimeout
+	if r.Plan.Operation == model.OpRescue { // The instance may well hang: that is what a rescue is for.
+		limit = min(limit, r.PowerTimeout)
+	}
+	if r.waited() > limit {
+		r.warn("shutdown_forced", fmt.Sprintf("The instance did not shut down within %s, so its power is cut.", limit))
+		return done, nil
+	}
+	// A second press can cancel a shutdown, but an instance that this plan has just started may have missed the first.
+	justStarted := slices.ContainsFunc(r.Plan.Steps[:r.Plan.Next], func(step model.Step) bool { return step.Name == stepStartMachine })
+	if last := r.Plan.Progress.Write; last == nil || !last.Accepted || (justStarted && r.since(last.At) > r.RetryTime) {
+		if err := r.unansweredLately(); err != nil {
+			return done, err
+		}
+		if err := r.askPower(ctx, drivers.ShutDown); MayPass(err) || r.Ledger.Held(ctx) != nil {
+			return done, r.noteFailedWrite(err)
+		} else if err != nil {
+			r.warn("shutdown_forced", fmt.Sprintf("The instance could not be asked to shut down, so its power is cut: %v.", err))
+			return done, nil
+		}
+		r.Plan.Progress.Write = &model.Write{At: r.Ledger.Now(), Accepted: true}
+	}
+	return wait("the instance to shut down", limit+r.PowerTimeout, powerRecheck, ""), nil
 }
 
 func (r *Run) switchPower(ctx context.Context, want model.Power, action drivers.PowerAction, usualLimit time.Duration) (Result, error) {
@@ -63,16 +111,15 @@ func (r *Run) switchPower(ctx context.Context, want model.Power, action drivers.
 		return done, err
 	}
 	progress := &r.Plan.Progress
-	// A second press of the power button can cancel a shutdown.
-	dropped := action != drivers.ShutDown && r.Ledger.Now().Sub(progress.AskedAt) > askAgainAfter
-	if state != want && (progress.AskedAt.IsZero() || dropped) {
-		if want == model.PowerOn {
-			if err := r.rearmBootDevice(ctx); err != nil {
-				return done, err
-			}
+	if state != want && progress.AskedAt.IsZero() {
+		if err := r.unansweredLately(); err != nil {
+			return done, err
+		}
+		if first := r.rearmBootDevice(); want == model.PowerOn && first != nil {
+			return expand(first...), nil
 		}
 		if err := r.askPower(ctx, action); err != nil {
-			return done, err
+			return done, r.noteFailedWrite(err)
 		}
 		progress.AskedAt = r.Ledger.Now()
 		if state, err = r.ReadPower(ctx); err != nil {
@@ -112,8 +159,8 @@ func (r *Run) reset(ctx context.Context, action drivers.PowerAction) (Result, er
 	if state != model.PowerOn || !r.Plan.Progress.AskedAt.IsZero() {
 		return r.powerOn(ctx)
 	}
-	if err := r.rearmBootDevice(ctx); err != nil {
-		return done, err
+	if first := r.rearmBootDevice(); first != nil {
+		return expand(first...), nil
 	}
 	r.Effects.ForgetAgent = true
 	return done, r.askPower(ctx, action)
@@ -126,7 +173,7 @@ func (r *Run) startMachine(ctx context.Context) (Result, error) {
 		start = r.restart
 	}
 	result, err := start(ctx)
-	if err != nil || result.Wait != nil {
+	if err != nil || result.Wait != nil || result.Expand != nil {
 		return result, err
 	}
 	return done, r.reach(ctx, milestonePoweredOn)

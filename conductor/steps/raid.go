@@ -41,9 +41,9 @@ func raidSteps(node *model.Node, task model.Task) ([]model.Step, error) {
 		return nil, err
 	}
 	if option(task, "delete_existing", false) {
-		return named(stepDeleteVolumes, stepCreateVolumes), nil
+		return named(stepPrepareRAID, stepDeleteVolumes, stepFreeDrives, stepCreateVolumes), nil
 	}
-	return named(stepCreateVolumes), nil
+	return named(stepPrepareRAID, stepCreateVolumes), nil
 }
 
 // controllers also keeps the node's raid_config true.
@@ -90,6 +90,11 @@ func (r *Run) createVolumes(ctx context.Context) (Result, error) {
 	if len(missing) == 0 {
 		return r.endJob(ctx)
 	}
+	if drives := passedThrough(controllers, missing[0]); len(drives) > 0 {
+		return r.startJob(ctx, subjectModes, func(machine *redfish.Machine) (drivers.Receipt, error) {
+			return machine.ConvertDrives(ctx, missing[0].Controller, drives)
+		}, *r.step())
+	}
 	// A BMC that makes something else than it was asked for would be asked without end.
 	next := *r.step()
 	if r.Plan.Job == nil {
@@ -112,9 +117,35 @@ func (r *Run) deleteVolumes(ctx context.Context) (Result, error) {
 	if len(volumes) == 0 {
 		return r.endJob(ctx)
 	}
+	if err := r.checkReplacement(controllers); err != nil {
+		return done, err
+	}
 	return r.startJob(ctx, subjectVolumes, func(machine *redfish.Machine) (drivers.Receipt, error) {
 		return machine.DeleteVolume(ctx, volumes[0].Controller, volumes[0].ID)
 	}, *r.step())
+}
+
+// checkReplacement keeps volumes from being destroyed for a configuration that cannot be made.
+func (r *Run) checkReplacement(controllers []drivers.Controller) error {
+	task := *r.step().Task
+	if !option(task, "delete_existing", false) || r.Plan.Job != nil {
+		return nil
+	}
+	target, err := raidTarget(r.Node, task)
+	if err != nil {
+		return err
+	}
+	emptied := slices.Clone(controllers)
+	for i := range emptied {
+		emptied[i].Volumes = nil
+		if emptied[i].HBAMode { // It offers its other levels only once it is converted.
+			emptied[i].Levels = nil
+		}
+	}
+	if _, err := drivers.PlanRAID(target, emptied); err != nil {
+		return fmt.Errorf("the old volumes are kept, since the new ones would not fit: %w", err)
+	}
+	return nil
 }
 
 // noteAgentRAID takes over the result of one of the agent's RAID steps.

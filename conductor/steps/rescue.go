@@ -16,7 +16,7 @@ func rescuePlan(node *model.Node, password string) *model.Plan {
 		return plan
 	}
 	plan.RescuePassword = password
-	plan.Steps = append(rebootAgentSequence(node), named(stepFinalizeRescue)...)
+	plan.Steps = append(rebootAgentSequence(node, bootsInstance(node, plan)), named(stepFinalizeRescue)...)
 	return Guard(plan, node)
 }
 

@@ -134,10 +134,10 @@ func (r *Run) stepsOf(task model.Task, offered []model.Task) ([]model.Step, erro
 	if !own {
 		i := indexOfTask(offered, task)
 		if i < 0 {
-			return nil, fmt.Errorf("node %s has no %s step %s%s", r.Node.Label(), r.Plan.Operation, task, agentOffers(offered))
+			return nil, r.noSuchTask(task, offered)
 		}
-		if r.Plan.Operation == model.OpDeploy && (task.Priority <= tearDownPriority || task.Priority >= deployPriority) {
-			return nil, fmt.Errorf("step %s has priority %d, but the agent runs only from 99 down to 41", task, task.Priority)
+		if err := r.checkAgentPriority(task); err != nil {
+			return nil, err
 		}
 		task.Abortable, task.RebootRequested = offered[i].Abortable, offered[i].RebootRequested
 		steps = named(stepRunAgentTask)
@@ -150,17 +150,6 @@ func partsOf(task model.Task, steps []model.Step) []model.Step {
 		steps[i].Task = &task
 	}
 	return steps
-}
-
-func agentOffers(offered []model.Task) string {
-	if len(offered) == 0 {
-		return ""
-	}
-	names := make([]string, len(offered))
-	for i, task := range offered {
-		names[i] = task.String()
-	}
-	return "; the agent offers " + strings.Join(names, ", ")
 }
 
 func erasesWholeDisks(task model.Task) bool {

@@ -92,6 +92,14 @@ type Learned struct {
 	SecureBootIsOurs bool `json:"secure_boot_is_ours,omitempty"`
 	// InstanceDown means that the machine was booted into the agent in place of its instance.
 	InstanceDown bool `json:"instance_down,omitempty"`
+	// Override is the device of a boot override that a plan set for its own boot, and has to take back.
+	Override string `json:"override,omitempty"`
+	// OverrideDoubt and MediaDoubt are the warnings, if any, that the BMC did not show the last such write.
+	OverrideDoubt string `json:"override_doubt,omitempty"`
+	MediaDoubt    string `json:"media_doubt,omitempty"`
+	// PendingBootMode and PendingSecureBoot ("on" or "off") are asked of the BMC, and not seen yet.
+	PendingBootMode   string `json:"pending_boot_mode,omitempty"`
+	PendingSecureBoot string `json:"pending_secure_boot,omitempty"`
 }
 
 // Label is how messages name the node.

@@ -59,10 +59,33 @@ type Plan struct {
 	// Job is a change that the BMC is making, over several steps and perhaps a reboot.
 	Job            *Job   `json:"job,omitempty"`
 	RescuePassword string `json:"rescue_password,omitempty"`
+	// BeforePOST is how the machine looked right before the last power-on whose POST is waited for.
+	BeforePOST BeforePOST `json:"before_post,omitzero"`
+	// Firmware lists the images of the plan's updates. Their URLs at the boot service end with the plan.
+	Firmware []FirmwareImage `json:"firmware,omitempty"`
 }
 
 // Aside reports whether the plan runs beside the provision state, and moves it nowhere.
 func (p *Plan) Aside() bool { return p.Operation == OpPower || p.Operation == OpManage }
+
+// BeforePOST tells signs of a new POST from what an earlier one left behind.
+type BeforePOST struct {
+	BootProgress string `json:"boot_progress,omitempty"`
+	// Subject is how the job's subject looked, and TaskWaits that its task waited for the reboot.
+	Subject   string `json:"subject,omitempty"`
+	TaskWaits bool   `json:"task_waits,omitempty"`
+}
+
+// FirmwareImage pins the bytes that were checked. It has only a URL if they were not downloaded.
+type FirmwareImage struct {
+	URL    string `json:"url"`
+	SHA256 string `json:"sha256,omitempty"`
+	Size   int64  `json:"size,omitempty"`
+	// Secret is set if the BMC fetches the image from the boot service.
+	Secret string `json:"secret,omitempty"`
+	// Push means that the BMC cannot fetch it, and is sent the bytes.
+	Push bool `json:"push,omitempty"`
+}
 
 // Job is stored before a BMC is asked for a change that must not be asked for twice.
 type Job struct {
@@ -80,6 +103,13 @@ type Job struct {
 	Finished    bool `json:"finished,omitempty"`
 	NeedsReboot bool `json:"needs_reboot,omitempty"`
 	Rebooted    bool `json:"rebooted,omitempty"`
+	// TaskProgress is the last that the task showed, and TaskMovedAt when it first showed that.
+	TaskProgress string    `json:"task_progress,omitempty"`
+	TaskMovedAt  time.Time `json:"task_moved_at,omitzero"`
+	// WaitSeconds is the pause that the client asked for after a firmware update.
+	WaitSeconds int `json:"wait_seconds,omitempty"`
+	// BMCWasAway means that the BMC failed to answer, as it does when it restarts into new firmware.
+	BMCWasAway bool `json:"bmc_was_away,omitempty"`
 }
 
 // Current returns the step at the cursor, or nil when none is left.
@@ -100,6 +130,8 @@ type Step struct {
 	URL    string `json:"url,omitempty"`
 	// Seconds replaces the step's usual deadline.
 	Seconds int `json:"seconds,omitempty"`
+	// AfterPOST means that the machine has been through POST for this step, to apply an earlier change.
+	AfterPOST bool `json:"after_post,omitempty"`
 }
 
 // Task is a clean, deploy or service step as Ironic's clients and agent name it.
@@ -122,12 +154,29 @@ type Progress struct {
 	Since      time.Time `json:"since,omitzero"`
 	WaitingFor string    `json:"waiting_for,omitempty"`
 	Deadline   time.Time `json:"deadline,omitzero"`
-	// FailingSince is the start of an unbroken run of failures that may pass.
+	// FailingSince is the time of the first in an unbroken run of Failures that may pass.
 	FailingSince time.Time `json:"failing_since,omitzero"`
+	Failures     int       `json:"failures,omitempty"`
 	// AskedAt is when the hardware last accepted the step's request.
 	AskedAt time.Time `json:"asked_at,omitzero"`
 	// Intent is stored before an action that must not happen twice.
 	Intent *Intent `json:"intent,omitempty"`
+	// Write is the step's request to the BMC, unless that was refused.
+	Write *Write `json:"write,omitempty"`
+	// SawPOST means that the BMC has reported a POST under way.
+	SawPOST bool `json:"saw_post,omitempty"`
+}
+
+// Write is a request that a BMC has, or may have, accepted.
+type Write struct {
+	// At is when it was last heard of: sent, answered, or finished by its task.
+	At       time.Time `json:"at"`
+	Accepted bool      `json:"accepted,omitempty"`
+	// Error is what came in place of an answer. It is empty after a crash.
+	Error string `json:"error,omitempty"`
+	Task  string `json:"task,omitempty"`
+	// TaskDecides means that nothing but the end of the task shows the change.
+	TaskDecides bool `json:"task_decides,omitempty"`
 }
 
 // Intent lets a step find the receipt for its action after a crash.

@@ -3,11 +3,10 @@ package redfish
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
-	"strings"
 
 	"unironic/drivers"
 )
@@ -21,82 +20,135 @@ const (
 	withMode                     // AMI and ASRock Rack want all three
 )
 
-// bootReceipt notes a write that the BMC accepted and was then too busy to show, as iDRAC is for a
-// while after each one. Writing again on every attempt would keep it busy for ever.
-type bootReceipt struct {
-	want          drivers.BootOverride
-	sent, hadMode bool
-}
+// errOtherMode keeps a change of mode out of the override's write, so that a refusal names the right one.
+var errOtherMode = errors.New("the boot mode has to change first")
 
-// bootWrite is one SetBootOverride as it goes through its attempts.
+// bootWrite is one change of the override. It tries other forms only after a refusal.
 type bootWrite struct {
 	*call
-	view *bootView
-	want drivers.BootOverride
+	view   *bootView
+	want   drivers.BootOverride
+	shapes []bootShape
 	// target and mode are in the BMC's words; mode is the one to end up with, if any is known.
 	target, mode string
 	// onSystem ignores the settings object, after that has refused.
 	onSystem bool
-	// deferred means that the BMC has answered 202, so a change may show later.
-	deferred bool
+	// enabled and task are those of the write that was accepted.
+	enabled, task string
+	// unread means that the BMC accepted a write and could then not be read, as iDRAC cannot for a while.
+	unread bool
 }
 
-// SetBootOverride writes the override and returns what holds then; BootNone clears it. Where a
+// SetBootOverride writes the override and returns what the BMC shows then; BootNone clears it. Where a
 // change of mode takes a reboot, the result still shows the old mode.
 func (m *Machine) SetBootOverride(ctx context.Context, want drivers.BootOverride) (drivers.BootOverride, error) {
+	shown, err := m.setBootOverride(ctx, want, false)
+	if !errors.Is(err, errOtherMode) {
+		return shown, err
+	}
+	if err := m.SetBootMode(ctx, want.Mode); err != nil {
+		return drivers.BootOverride{}, err
+	}
+	return m.setBootOverride(ctx, want, true)
+}
+
+func (m *Machine) setBootOverride(ctx context.Context, want drivers.BootOverride, modeSent bool) (drivers.BootOverride, error) {
 	doing := fmt.Sprintf("set the boot device to %s", cmp.Or(want.Device, "none"))
 	return run(ctx, m, doing, func(c *call) (drivers.BootOverride, error) {
 		c.hide(want.URL)
-		view, err := c.bootView(ctx)
+		w, err := c.newBootWrite(ctx, want)
 		if err != nil {
 			return drivers.BootOverride{}, err
 		}
-		w := &bootWrite{call: c, view: view, want: want, mode: cmp.Or(modeNames[want.Mode], view.value(fieldMode))}
-		if c.unreadBoot.want != want {
-			c.unreadBoot = bootReceipt{want: want}
+		if now := w.view.value(fieldMode); now != "" && now != w.mode && !modeSent {
+			return drivers.BootOverride{}, errOtherMode
 		}
-		if err = w.write(ctx); !drivers.Passing(err) {
-			c.unreadBoot = bootReceipt{}
-		}
-		if err != nil {
+		idrac, err := w.importingIDRAC(ctx)
+		switch {
+		case err != nil:
 			return drivers.BootOverride{}, err
+		case idrac != nil:
+			return c.importBootDevice(ctx, idrac, want)
 		}
-		return w.view.override(), nil
+		return w.write(ctx)
 	})
 }
 
-func (w *bootWrite) write(ctx context.Context) error {
-	maker, err := w.maker(ctx, w.view.system)
+func (c *call) newBootWrite(ctx context.Context, want drivers.BootOverride) (*bootWrite, error) {
+	view, err := c.bootView(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := w.check(ctx, maker); err != nil {
-		return err
+	maker, err := c.maker(ctx, view.system)
+	if err != nil {
+		return nil, err
 	}
-	modeBefore := w.view.value(fieldMode)
-	shapes := []bootShape{changesOnly, withEnabled, withMode}
+	w := &bootWrite{
+		call: c, view: view, want: want, mode: cmp.Or(modeNames[want.Mode], view.value(fieldMode)),
+		shapes: []bootShape{changesOnly, withEnabled, withMode},
+	}
 	if maker.wantsAllBootFields() {
-		shapes = []bootShape{withMode, withEnabled, changesOnly}
-		if modeBefore == "" {
-			shapes = []bootShape{withEnabled, withMode, changesOnly}
+		w.shapes = []bootShape{withMode, withEnabled, changesOnly}
+		if view.value(fieldMode) == "" {
+			w.shapes = []bootShape{withEnabled, withMode, changesOnly}
 		}
 	}
-
-	err = w.tryDurations(ctx, shapes)
-	if rejected(err) && w.view.settings.Boot != nil {
-		w.onSystem = true
-		if w.tryDurations(ctx, shapes) == nil {
-			err = nil
-		}
-	}
-	if err != nil || modeBefore == "" || w.view.value(fieldMode) == w.mode || (w.unreadBoot.hadMode && w.view.value(fieldMode) == modeBefore) {
-		return err
-	}
-	return w.restoreMode(ctx, modeBefore, shapes)
+	return w, nil
 }
 
-// check refuses what the BMC says it cannot do.
-func (w *bootWrite) check(ctx context.Context, maker maker) error {
+// CheckBoot refuses a boot that the BMC says it cannot do. It writes nothing.
+func (m *Machine) CheckBoot(ctx context.Context, want drivers.BootOverride) error {
+	return act(ctx, m, fmt.Sprintf("check that the machine can boot from %s", want.Device), func(c *call) error {
+		w, err := c.newBootWrite(ctx, want)
+		if err != nil {
+			return err
+		}
+		if want.Mode != drivers.BootModeUnknown && w.view.system.Boot.text(fieldMode) != w.mode {
+			if err := w.view.checkMode(w.mode); err != nil {
+				return err
+			}
+		}
+		if unlisted := w.chooseTarget(); unlisted != nil {
+			if idrac, err := w.importingIDRAC(ctx); idrac == nil {
+				return cmp.Or(err, unlisted)
+			}
+		}
+		if want.Device != drivers.BootCD {
+			return nil
+		}
+		return c.requireSlot(ctx, drivers.MediaCD)
+	})
+}
+
+// ClearBootOverride takes back an override of ours, if the BMC shows it still or may be hiding it.
+func (m *Machine) ClearBootOverride(ctx context.Context, ours drivers.BootOverride, hidden bool) (drivers.BootOverride, error) {
+	return run(ctx, m, "clear the boot override", func(c *call) (drivers.BootOverride, error) {
+		w, err := c.newBootWrite(ctx, drivers.BootOverride{Device: ours.Device})
+		if err != nil {
+			return drivers.BootOverride{}, err
+		}
+		idrac, err := w.importingIDRAC(ctx)
+		w.want = drivers.BootOverride{}
+		switch before := w.view.override(); {
+		case err != nil:
+			return drivers.BootOverride{}, err
+		case idrac != nil:
+			// Nothing shows whether a boot has used a one-time import up.
+			return c.importBootDevice(ctx, idrac, w.want)
+		case before.Device != ours.Device && !hidden:
+			return before, nil
+		}
+		after, err := w.write(ctx)
+		if !rejected(err) && (err != nil || after.Device == drivers.BootNone || after.Device == drivers.BootDisk) {
+			return after, err
+		}
+		// sushy-tools has no target None, and ignores Disabled.
+		w.want.Device, w.onSystem = drivers.BootDisk, false
+		return w.write(ctx)
+	})
+}
+
+func (w *bootWrite) chooseTarget() error {
 	if !w.view.bootable() {
 		return fmt.Errorf("%w: %s has no boot settings; check driver_info %s", drivers.ErrUnsupported, w.view.system.source.path, keySystemID)
 	}
@@ -104,67 +156,72 @@ func (w *bootWrite) check(ctx context.Context, maker maker) error {
 	if w.target, allowed = w.view.target(w.want.Device); !allowed {
 		return fmt.Errorf("%w: the BMC's boot targets are %v", drivers.ErrUnsupported, w.view.allowed(fieldTarget))
 	}
-	if w.want.Mode != drivers.BootModeUnknown && w.mode != w.view.value(fieldMode) && !w.view.allows(fieldMode, w.mode) {
-		return fmt.Errorf("%w: the BMC has no boot mode %s, only %v", drivers.ErrUnsupported, w.mode, w.view.allowed(fieldMode))
-	}
-	if w.want.Device == drivers.BootCD && maker.is("dell") && !w.view.settings.Boot.has(fieldTarget) {
-		return w.checkIDRAC(ctx)
-	}
 	return nil
 }
 
-// checkIDRAC refuses firmware that accepts the override and then boots the disk all the same.
-// There, virtual media boots only through Dell's configuration import.
-func (w *bootWrite) checkIDRAC(ctx context.Context) error {
-	managers := w.view.system.managers()
-	if len(managers) == 0 {
-		return nil
+func (w *bootWrite) write(ctx context.Context) (drivers.BootOverride, error) {
+	if err := w.chooseTarget(); err != nil {
+		return drivers.BootOverride{}, err
 	}
-	var idrac manager
-	if _, err := w.get(ctx, managers[0], &idrac); absent(err) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	major, _, _ := strings.Cut(idrac.FirmwareVersion, ".")
-	for name := range idrac.Actions.Oem {
-		if strings.HasSuffix(name, ".ImportSystemConfiguration") && major != "" && major != "6" && major != "7" {
-			return fmt.Errorf("%w: iDRAC firmware %.40s does not boot virtual media by the standard override; update an iDRAC9 to 6.x or 7.x, or boot from the network",
-				drivers.ErrUnsupported, idrac.FirmwareVersion)
+	modeBefore := w.view.value(fieldMode)
+	err := w.tryDurations(ctx)
+	if rejected(err) && w.view.settings.Boot != nil {
+		w.onSystem = true
+		if again := w.tryDurations(ctx); !rejected(again) {
+			err = again
 		}
 	}
-	return nil
+	if now := w.view.value(fieldMode); err == nil && modeBefore != "" && now != "" && now != modeBefore && now != w.mode {
+		err = w.restoreMode(ctx)
+	}
+	if err != nil {
+		return drivers.BootOverride{}, err
+	}
+	shown := w.view.override()
+	if w.unread {
+		shown = drivers.BootOverride{Device: w.want.Device, Persistent: w.enabled == overrideContinuous, URL: w.want.URL}
+	}
+	if shown.Device != w.want.Device {
+		shown.Task = w.task
+	}
+	return shown, nil
 }
 
-// tryDurations settles for Once where Continuous is refused (Lenovo) or does not stick.
-func (w *bootWrite) tryDurations(ctx context.Context, shapes []bootShape) error {
+// tryDurations settles for Once where Continuous is refused (Lenovo), or is dropped while the target is kept.
+func (w *bootWrite) tryDurations(ctx context.Context) error {
 	if w.want.Device == drivers.BootNone {
-		return w.tryShapes(ctx, overrideOff, shapes)
+		return w.tryShapes(ctx, overrideOff)
 	}
 	if w.want.Persistent && w.view.allows(fieldEnabled, overrideContinuous) {
-		if err := w.tryShapes(ctx, overrideContinuous, shapes); !rejected(err) {
+		shownBefore := w.showsTarget()
+		err := w.tryShapes(ctx, overrideContinuous)
+		dropped := err == nil && !shownBefore && w.showsTarget() && w.view.value(fieldEnabled) == overrideOff
+		if !rejected(err) && !dropped {
 			return err
 		}
 	}
-	return w.tryShapes(ctx, overrideOnce, shapes)
+	return w.tryShapes(ctx, overrideOnce)
 }
 
-// tryShapes sends each different payload until the override shows, and else returns the first problem.
-func (w *bootWrite) tryShapes(ctx context.Context, enabled string, shapes []bootShape) error {
-	if w.holdsAlready(enabled) {
-		return nil
-	}
+func (w *bootWrite) showsTarget() bool { return !w.unread && w.view.value(fieldTarget) == w.target }
+
+// tryShapes sends each different payload until one is accepted, and else returns the first refusal.
+func (w *bootWrite) tryShapes(ctx context.Context, enabled string) error {
 	var tried []bootFields
 	var first error
-	for _, shape := range shapes {
+	for _, shape := range w.shapes {
 		fields := w.payload(shape, enabled)
 		if slices.ContainsFunc(tried, func(old bootFields) bool { return maps.Equal(old, fields) }) {
 			continue
 		}
 		tried = append(tried, fields)
 		err := w.send(ctx, fields)
+		if err == nil && !fields.has(fieldEnabled) && w.showsTarget() && w.view.value(fieldEnabled) != enabled {
+			// Leaving Enabled out has reset it, as it does on a Supermicro under another name.
+			err = w.send(ctx, w.payload(withEnabled, enabled))
+		}
 		if err == nil {
-			err = w.verify(enabled)
+			w.enabled = enabled
 		}
 		if !rejected(err) {
 			return err
@@ -174,23 +231,12 @@ func (w *bootWrite) tryShapes(ctx context.Context, enabled string, shapes []boot
 	return first
 }
 
-// holdsAlready does not go by a settings object alone, which may show what a past boot has used up.
-func (w *bootWrite) holdsAlready(enabled string) bool {
-	mode, current := w.view.value(fieldMode), w.view.system.Boot
-	if w.verify(enabled) != nil || (mode != "" && mode != w.mode && !w.unreadBoot.hadMode) {
-		return false
-	}
-	return w.unreadBoot.sent || (current.text(fieldTarget) == w.target && current.text(fieldEnabled) == enabled)
-}
-
 func (w *bootWrite) payload(shape bootShape, enabled string) bootFields {
 	fields := bootFields{fieldTarget: w.target}
 	if shape >= withEnabled || w.home(fieldEnabled).Boot.text(fieldEnabled) != enabled {
 		fields[fieldEnabled] = enabled
 	}
-	if current := w.view.value(fieldMode); current != "" && current != w.mode {
-		fields[fieldMode] = w.mode
-	} else if shape == withMode && w.view.has(fieldMode) {
+	if shape == withMode && w.view.has(fieldMode) {
 		// With no mode known, only a BMC that allows a single one leaves nothing to guess.
 		if allowed := w.view.allowed(fieldMode); w.mode != "" {
 			fields[fieldMode] = w.mode
@@ -233,50 +279,24 @@ func (w *bootWrite) send(ctx context.Context, fields bootFields) error {
 		if err != nil {
 			return err
 		}
-		w.unreadBoot.sent, w.unreadBoot.hadMode = true, w.unreadBoot.hadMode || part.has(fieldMode)
-		w.deferred = w.deferred || got.status == http.StatusAccepted
+		w.task = receipt(got, false).Task
 		view, err := w.bootView(ctx)
-		if err != nil {
-			return err
+		if w.unread = err != nil; !w.unread {
+			w.view = view
 		}
-		w.view = view
 	}
 	return nil
 }
 
-// verify counts an override that does not show as a refusal, so that the next form is tried.
-func (w *bootWrite) verify(enabled string) error {
-	target, shown := w.view.value(fieldTarget), w.view.value(fieldEnabled)
-	holds := target == w.target && (shown == enabled || shown == "")
-	if w.want.Device == drivers.BootNone {
-		holds = shown == overrideOff || target == targetNone
-	}
-	problem := &refusal{text: fmt.Sprintf("the BMC accepted the boot override %s (%s) but shows %.40q (%.40q): it ignores the override",
-		w.target, enabled, target, shown)}
-	if holds {
-		if w.want.Device != drivers.BootUEFIHTTP || !w.view.has(fieldURL) || w.view.value(fieldURL) == w.want.URL {
-			return nil
-		}
-		problem.text = "the BMC accepted the boot override but shows another " + fieldURL
-	}
-	if w.deferred {
-		problem.kind = drivers.ErrBusy
-	}
-	return problem
-}
-
 // restoreMode sets the mode by itself, because on some BMCs setting the device flips it.
-func (w *bootWrite) restoreMode(ctx context.Context, before string, shapes []bootShape) error {
-	enabled := w.view.value(fieldEnabled)
+func (w *bootWrite) restoreMode(ctx context.Context) error {
+	shownBefore := w.showsTarget()
 	err := w.send(ctx, bootFields{fieldMode: w.mode})
-	if err == nil && w.verify(enabled) != nil {
-		err = w.tryShapes(ctx, enabled, shapes)
+	if err == nil && !w.unread && shownBefore && !w.showsTarget() {
+		err = w.send(ctx, w.payload(withMode, w.enabled))
 	}
-	if err != nil && (!rejected(err) || w.verify(enabled) != nil) {
-		return err
-	}
-	if now := w.view.value(fieldMode); before == w.mode && now != before && now != "" {
-		return fmt.Errorf("setting the device changed the boot mode from %.40s to %.40s, and the BMC does not change it back", before, now)
+	if err != nil {
+		return fmt.Errorf("that changed the boot mode, and setting it back to %s failed: %w", w.mode, err)
 	}
 	return nil
 }

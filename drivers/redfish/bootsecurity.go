@@ -82,6 +82,17 @@ func (m *Machine) ResetSecureBootKeys(ctx context.Context, how drivers.SecureBoo
 	})
 }
 
+// BootMode reads the mode that holds, and not one that a settings object has pending.
+func (m *Machine) BootMode(ctx context.Context) (drivers.BootMode, error) {
+	return run(ctx, m, "read the boot mode", func(c *call) (drivers.BootMode, error) {
+		system, err := c.system(ctx)
+		if err != nil {
+			return drivers.BootModeUnknown, err
+		}
+		return bootModes[system.Boot.text(fieldMode)], nil
+	})
+}
+
 // SetBootMode writes the mode, repeating the override for a BMC that wants all fields.
 func (m *Machine) SetBootMode(ctx context.Context, mode drivers.BootMode) error {
 	return act(ctx, m, fmt.Sprintf("set the boot mode to %.20q", mode), func(c *call) error {
@@ -95,8 +106,9 @@ func (m *Machine) SetBootMode(ctx context.Context, mode drivers.BootMode) error 
 			return err
 		case !view.has(fieldMode):
 			return fmt.Errorf("%w: the BMC shows no boot mode", drivers.ErrUnsupported)
-		case !view.allows(fieldMode, name):
-			return fmt.Errorf("%w: the BMC has only %v", drivers.ErrUnsupported, view.allowed(fieldMode))
+		}
+		if err := view.checkMode(name); err != nil {
+			return err
 		}
 		maker, err := c.maker(ctx, view.system)
 		if err != nil {
@@ -121,6 +133,9 @@ func (m *Machine) SetBootMode(ctx context.Context, mode drivers.BootMode) error 
 			if view.settings.Boot == nil {
 				break
 			}
+		}
+		if view.value(fieldMode) == "" { // HPE Gen9 has the field, and neither shows nor takes a value.
+			return refused(first).as(drivers.ErrUnsupported)
 		}
 		return first
 	})

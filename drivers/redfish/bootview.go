@@ -2,6 +2,7 @@ package redfish
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -126,6 +127,13 @@ func (v *bootView) allowed(field string) []string {
 func (v *bootView) allows(field, value string) bool {
 	allowed := v.allowed(field)
 	return len(allowed) == 0 || slices.Contains(allowed, value)
+}
+
+func (v *bootView) checkMode(name string) error {
+	if !v.allows(fieldMode, name) {
+		return fmt.Errorf("%w: the BMC has no boot mode %s, only %v", drivers.ErrUnsupported, name, v.allowed(fieldMode))
+	}
+	return nil
 }
 
 // target returns the BMC's name for a device, if it has one.

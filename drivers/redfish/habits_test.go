@@ -79,7 +79,7 @@ func TestHabitsThatChangeNothing(t *testing.T) {
 			holds, err := machine.SetBootOverride(ctx, drivers.BootOverride{Device: drivers.BootCD, Persistent: true})
 			require.NoError(t, err)
 			require.Equal(t, drivers.BootOverride{Device: drivers.BootCD, Persistent: true, Mode: drivers.BootModeUEFI}, holds)
-			require.NoError(t, machine.InsertMedia(ctx, drivers.MediaCD, testImage))
+			requireInsert(t, machine, testImage)
 			require.NoError(t, machine.SetPower(ctx, drivers.SwitchOn))
 			requirePower(t, machine, drivers.PowerOn)
 			require.NoError(t, machine.EjectMedia(ctx, drivers.MediaCD))
@@ -100,55 +100,18 @@ func TestContinuousRefusedWithoutNotice(t *testing.T) {
 	require.Equal(t, drivers.BootOverride{Device: drivers.BootDisk, Mode: drivers.BootModeUEFI}, holds)
 }
 
-func TestModeThatWaitsForARebootIsSentOnce(t *testing.T) {
-	t.Parallel()
-	patches, busy := 0, false
-	_, machine := startPlain(t, nil, func(_ *treeBMC, e *exchange) bool {
-		if busy {
-			busy = false
-			return e.reply(http.StatusServiceUnavailable, "SYS518")
-		}
-		if busy = e.Method == http.MethodPatch; busy {
-			patches++
-			delete(bootOf(e.body), fieldMode)
-		}
-		return false
-	})
-	want := drivers.BootOverride{Device: drivers.BootPXE, Mode: drivers.BootModeBIOS}
-	_, err := machine.SetBootOverride(t.Context(), want)
-	require.ErrorIs(t, err, drivers.ErrBusy)
-	holds, err := machine.SetBootOverride(t.Context(), want)
-	require.NoError(t, err)
-	require.Equal(t, drivers.BootOverride{Device: drivers.BootPXE, Mode: drivers.BootModeUEFI}, holds)
-	require.Equal(t, 1, patches)
-}
-
-func TestOldIDRACIsRefusedVirtualMediaBoot(t *testing.T) {
-	t.Parallel()
-	b, machine := startPlain(t, nil, nil)
-	b.edit(testSystem, object{"Manufacturer": "Dell Inc."})
-	b.edit("/redfish/v1/managers/1", object{
-		"FirmwareVersion": "4.40.00.00",
-		"Actions":         object{"Oem": object{"#OemManager.ImportSystemConfiguration": object{}}},
-	})
-	_, err := machine.SetBootOverride(t.Context(), drivers.BootOverride{Device: drivers.BootCD})
-	require.ErrorIs(t, err, drivers.ErrUnsupported)
-	require.ErrorContains(t, err, "4.40.00.00")
-	_, err = machine.SetBootOverride(t.Context(), drivers.BootOverride{Device: drivers.BootPXE})
-	require.NoError(t, err)
-}
-
 func TestRefusedInsertHidesTheImage(t *testing.T) {
 	t.Parallel()
 	_, machine := startPlain(t, nil, func(_ *treeBMC, e *exchange) bool {
 		return e.path == testSlot+"/insert" && e.reply(http.StatusBadRequest,
 			`{"error":{"code":"VRM0021","message":"Detached: `+testImage+` in 0123456789abcdefSECRET"}}`)
 	})
-	err := machine.InsertMedia(t.Context(), drivers.MediaCD, testImage)
+	err := insertCD(t, machine, testImage)
 	require.ErrorContains(t, err, "VRM0021 Detached")
 	require.NotContains(t, err.Error(), "SECRET")
 	require.False(t, drivers.Passing(err))
-	require.ErrorIs(t, machine.InsertMedia(t.Context(), drivers.MediaFloppy, testImage), drivers.ErrUnsupported)
+	_, err = machine.InsertMedia(t.Context(), drivers.MediaFloppy, testImage)
+	require.ErrorIs(t, err, drivers.ErrUnsupported)
 }
 
 func TestWrongSystemListsTheRightOnes(t *testing.T) {

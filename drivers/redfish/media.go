@@ -16,65 +16,79 @@ import (
 	"unironic/drivers"
 )
 
-// changePatience is how long an insert or eject is believed to be under way.
-const changePatience = 2 * time.Minute
+// ejectTime is how long an eject is believed to be under way.
+const ejectTime = 2 * time.Minute
 
-// mediaChange is a request whose effect has not been seen yet.
+// mediaChange is an eject whose effect has not been seen yet.
 type mediaChange struct {
-	// image is empty for an eject.
-	image string
 	// before is what the slot showed when the request was made.
 	before string
 	at     time.Time
 }
 
-func (c *call) expect(s *slot, image string) {
+func (c *call) expectEject(s *slot) {
 	if c.pending == nil {
 		c.pending = map[link]mediaChange{}
 	}
-	c.pending[s.link.path] = mediaChange{image: image, before: s.Image, at: time.Now()}
+	c.pending[s.link.path] = mediaChange{before: s.Image, at: time.Now()}
 }
 
-func (c *call) expects(s *slot, image string) bool {
+func (c *call) ejecting(s *slot) bool {
 	change, found := c.pending[s.link.path]
-	return found && change.image == image && time.Since(change.at) < changePatience
+	return found && time.Since(change.at) < ejectTime
 }
 
 // noteEjected forgets an eject once the slot is seen empty, or refilled by another conductor.
 func (c *call) noteEjected(s *slot) {
-	if c.expects(s, "") && (!s.filled() || (s.Image != "" && s.Image != c.pending[s.link.path].before)) {
+	if c.ejecting(s) && (!s.filled() || (s.Image != "" && s.Image != c.pending[s.link.path].before)) {
 		delete(c.pending, s.link.path)
 	}
 }
 
-// InsertMedia attaches an image. A slot that already shows the URL counts only if this pool's last
-// insert went unanswered. Otherwise it may be an eject that has yet to show, so it is emptied and
-// filled again.
-func (m *Machine) InsertMedia(ctx context.Context, kind drivers.MediaKind, image string) error {
-	return act(ctx, m, fmt.Sprintf("insert virtual media (%s)", kind), func(c *call) error {
+// InsertMedia attaches an image. A slot that already shows the URL may have an eject that has yet to
+// show, so it is emptied and filled again.
+func (m *Machine) InsertMedia(ctx context.Context, kind drivers.MediaKind, image string) (drivers.Insertion, error) {
+	return run(ctx, m, fmt.Sprintf("insert virtual media (%s)", kind), func(c *call) (drivers.Insertion, error) {
 		if image == "" {
-			return errors.New("the image's URL is empty")
+			return drivers.Insertion{}, errors.New("the image's URL is empty")
 		}
 		c.hide(image)
-		slots, err := c.slots(ctx, kind)
+		slots, err := c.usableSlots(ctx, kind)
 		if err != nil {
-			return err
-		}
-		if slots = slices.DeleteFunc(slots, (*slot).forUploads); len(slots) == 0 {
-			return fmt.Errorf("%w: the BMC has no virtual drive of that kind; it may need a licence or a setting", drivers.ErrUnsupported)
+			return drivers.Insertion{}, err
 		}
 		slices.SortStableFunc(slots, func(a, b *slot) int { return cmp.Compare(a.rank(kind), b.rank(kind)) })
-		for _, s := range slots {
-			if s.filled() && c.expects(s, image) && s.mayShow(image) {
-				delete(c.pending, s.link.path)
-				return nil
-			}
-		}
 		if err := c.clearStale(ctx, slots, image); err != nil {
-			return err
+			return drivers.Insertion{}, err
 		}
 		return c.fillFirst(ctx, slots, kind, image)
 	})
+}
+
+// HasMedia reports whether a slot of that kind shows the image.
+func (m *Machine) HasMedia(ctx context.Context, kind drivers.MediaKind, image string) (bool, error) {
+	return run(ctx, m, fmt.Sprintf("look for the virtual media (%s)", kind), func(c *call) (bool, error) {
+		c.hide(image)
+		slots, err := c.usableSlots(ctx, kind)
+		return slices.ContainsFunc(slots, func(s *slot) bool { return s.filled() && s.mayShow(image) && !c.ejecting(s) }), err
+	})
+}
+
+func (c *call) usableSlots(ctx context.Context, kind drivers.MediaKind) ([]*slot, error) {
+	slots, err := c.slots(ctx, kind)
+	if slots = slices.DeleteFunc(slots, (*slot).forUploads); err == nil && len(slots) == 0 {
+		err = fmt.Errorf("%w: the BMC has no virtual drive of the kind %s; it may need a licence or a setting", drivers.ErrUnsupported, kind)
+	}
+	return slots, err
+}
+
+// requireSlot asks the BMC only if no such slot is known.
+func (c *call) requireSlot(ctx context.Context, kind drivers.MediaKind) error {
+	if slices.ContainsFunc(c.links.slots, func(s slotLink) bool { return slices.Contains(s.kinds, kind) }) {
+		return nil
+	}
+	_, err := c.usableSlots(ctx, kind)
+	return err
 }
 
 // rank keeps the listed order, except that slots without an action may be console-only (Cisco),
@@ -108,7 +122,7 @@ func (c *call) clearStale(ctx context.Context, slots []*slot, image string) erro
 				return err
 			}
 		}
-		if s.filled() && s.Image == image && !c.expects(s, "") {
+		if s.filled() && s.Image == image && !c.ejecting(s) {
 			if err := c.eject(ctx, s); err != nil {
 				return err
 			}
@@ -117,7 +131,7 @@ func (c *call) clearStale(ctx context.Context, slots []*slot, image string) erro
 			}
 			changed = true
 		}
-		if c.expects(s, "") {
+		if c.ejecting(s) {
 			return fmt.Errorf("%w: slot %s is still being ejected", drivers.ErrBusy, s.ID)
 		}
 	}
@@ -133,7 +147,7 @@ func (c *call) refresh(ctx context.Context, s *slot) error {
 }
 
 // fillFirst moves on to the next free slot after a refusal.
-func (c *call) fillFirst(ctx context.Context, slots []*slot, kind drivers.MediaKind, image string) error {
+func (c *call) fillFirst(ctx context.Context, slots []*slot, kind drivers.MediaKind, image string) (drivers.Insertion, error) {
 	var occupied, refusals []string
 	var last *refusal
 	for _, s := range slots {
@@ -144,9 +158,9 @@ func (c *call) fillFirst(ctx context.Context, slots []*slot, kind drivers.MediaK
 			}
 			continue
 		}
-		err := c.fill(ctx, s, image)
+		insertion, err := c.fill(ctx, s, image)
 		if !rejected(err) {
-			return err
+			return insertion, err
 		}
 		if r := refused(err); last == nil || r.lowered != last.lowered || r.status != last.status {
 			last = r
@@ -155,47 +169,40 @@ func (c *call) fillFirst(ctx context.Context, slots []*slot, kind drivers.MediaK
 	}
 	if len(occupied) > 0 {
 		refusals = slices.Insert(refusals, 0, "another image is still in slot "+strings.Join(occupied, ", "))
-		return fmt.Errorf("%w: %s", drivers.ErrBusy, strings.Join(refusals, "; "))
+		return drivers.Insertion{}, fmt.Errorf("%w: %s", drivers.ErrBusy, strings.Join(refusals, "; "))
 	}
-	return &refusal{status: last.status, text: strings.Join(refusals, "; ")}
+	return drivers.Insertion{}, &refusal{status: last.status, text: strings.Join(refusals, "; ")}
 }
 
 // fill inserts the image into one slot and reads it back.
-func (c *call) fill(ctx context.Context, s *slot, image string) error {
+func (c *call) fill(ctx context.Context, s *slot, image string) (drivers.Insertion, error) {
 	// Supermicro X11 and X12 refuse Inserted and WriteProtected in the action.
 	body := map[string]any{"Image": image}
 	if s.Actions.Insert.Target == "" {
 		body["Inserted"], body["WriteProtected"] = true, true
 	}
-	for {
-		c.expect(s, image)
-		got, err := c.change(ctx, s, s.Actions.Insert, body)
-		problem := refused(err)
-		if problem != nil && !errors.Is(problem, drivers.ErrCredentials) && addDemanded(body, problem, image) {
-			continue
-		}
-		if problem != nil && !errors.Is(problem, drivers.ErrUnreachable) {
-			delete(c.pending, s.link.path)
-		}
-		if err != nil {
-			return err
-		}
-		if err := c.refresh(ctx, s); err != nil {
-			if rejected(err) { // The insert stands, so no other slot may be tried.
-				return refused(err).as(drivers.ErrBusy)
-			}
-			return err
-		}
-		if s.filled() && s.mayShow(image) {
-			delete(c.pending, s.link.path)
-			return nil
-		}
-		// Some BMCs note the URL but do not take Inserted to be true by default.
-		if s.Image != image || body["Inserted"] != nil || got.status == http.StatusAccepted {
-			return fmt.Errorf("%w: the BMC accepted the image but slot %s does not show it; check that the BMC can reach the image's server", drivers.ErrBusy, s.ID)
-		}
-		body["Inserted"] = true
+	got, err := c.change(ctx, s, s.Actions.Insert, body)
+	for problem := refused(err); problem != nil && !errors.Is(problem, drivers.ErrCredentials) && addDemanded(body, problem, image); {
+		got, err = c.change(ctx, s, s.Actions.Insert, body)
+		problem = refused(err)
 	}
+	if err != nil {
+		return drivers.Insertion{}, err
+	}
+	// The insert stands from here on, whatever else fails.
+	read := c.refresh(ctx, s) == nil
+	if read && s.Image == image && s.notedOnly() && body["Inserted"] == nil && got.status != http.StatusAccepted {
+		body["Inserted"] = true
+		_, err = c.change(ctx, s, s.Actions.Insert, body)
+		read = err == nil && c.refresh(ctx, s) == nil
+	}
+	return drivers.Insertion{Shown: read && s.filled() && s.mayShow(image), Task: receipt(got, false).Task}, nil
+}
+
+// notedOnly is for BMCs that note the URL and do not take Inserted to be true by default. One that is
+// still mounting the image shows a connection.
+func (s *slot) notedOnly() bool {
+	return !s.filled() && (s.ConnectedVia == "" || s.ConnectedVia == schema.NotConnectedConnectedVia)
 }
 
 // change uses the action, or a PATCH where there is none (Lenovo).
@@ -277,10 +284,10 @@ func (c *call) eject(ctx context.Context, s *slot) error {
 	if s.Actions.Eject.Target == "" {
 		body["Image"], body["Inserted"] = nil, false
 	}
-	again := c.expects(s, "")
+	again := c.ejecting(s)
 	_, err := c.change(ctx, s, s.Actions.Eject, body)
 	if err == nil {
-		c.expect(s, "")
+		c.expectEject(s)
 		return nil
 	}
 	if refused(err) == nil {

@@ -44,9 +44,8 @@ type knownSystem struct {
 	inUse    bool
 	lastUsed time.Time
 
-	links      systemLinks
-	pending    map[link]mediaChange
-	unreadBoot bootReceipt
+	links   systemLinks
+	pending map[link]mediaChange
 }
 
 // NewPool returns a pool, which must be closed.

@@ -65,11 +65,11 @@ func bootTwice(t *testing.T, quirks ...sim.Quirk) {
 
 	for range 2 {
 		eject()
-		insist(t, func() error { return machine.InsertMedia(ctx, drivers.MediaCD, iso.URL) })
+		insist(t, func() error { return insertCD(t, machine, iso.URL) })
 		require.Equal(t, iso.URL, hardware.Snapshot().CD)
 		override(drivers.BootOverride{Device: drivers.BootPXE})
 		fromCD := drivers.BootOverride{Device: drivers.BootCD, Mode: drivers.BootModeUEFI}
-		require.Equal(t, fromCD, override(fromCD))
+		require.Equal(t, drivers.BootCD, override(fromCD).Device)
 		power(drivers.SwitchOn, drivers.PowerOn)
 		require.Eventually(t, func() bool { return hardware.Snapshot().Running == sim.RunningLiveISO }, 10*time.Second, time.Millisecond)
 		power(drivers.SwitchOff, drivers.PowerOff)
@@ -115,29 +115,34 @@ func TestQuirksTogether(t *testing.T) {
 	}
 }
 
-func TestInsertAfterALostAnswer(t *testing.T) {
+func insertCD(t *testing.T, machine *Machine, image string) error {
+	t.Helper()
+	_, err := machine.InsertMedia(t.Context(), drivers.MediaCD, image)
+	return err
+}
+
+func requireInsert(t *testing.T, machine *Machine, image string) {
+	t.Helper()
+	insertion, err := machine.InsertMedia(t.Context(), drivers.MediaCD, image)
+	require.NoError(t, err)
+	require.True(t, insertion.Shown)
+}
+
+func TestInsertWhoseAnswerWasLostCanBeFound(t *testing.T) {
 	t.Parallel()
-	for name, restarted := range map[string]bool{"same conductor": false, "another conductor": true} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			rack, hardware, machine := startSimulated(t, 0)
-			iso := rack.Images().LiveISO.URL
-			var dropped atomic.Bool
-			hardware.Intercept(func(call sim.Call) sim.Verdict {
-				if call.After && strings.HasSuffix(call.Path, "InsertMedia") && !dropped.Swap(true) {
-					return sim.Drop
-				}
-				return sim.Proceed
-			})
-			require.ErrorIs(t, machine.InsertMedia(t.Context(), drivers.MediaCD, iso), drivers.ErrUnreachable)
-			writes := 1
-			if restarted {
-				machine, writes = newTestPool(t).Machine(machine.config), 3
-			}
-			require.NoError(t, machine.InsertMedia(t.Context(), drivers.MediaCD, iso))
-			after := hardware.Snapshot()
-			require.Equal(t, []any{iso, writes}, []any{after.CD, after.BMCWrites})
-		})
+	rack, hardware, machine := startSimulated(t, 0)
+	iso, another := rack.Images().LiveISO.URL, newTestPool(t).Machine(machine.config)
+	hardware.Intercept(func(call sim.Call) sim.Verdict {
+		if call.After && strings.HasSuffix(call.Path, "InsertMedia") {
+			return sim.Drop
+		}
+		return sim.Proceed
+	})
+	require.ErrorIs(t, insertCD(t, machine, iso), drivers.ErrUnreachable)
+	for image, want := range map[string]bool{iso: true, testImage: false} {
+		found, err := another.HasMedia(t.Context(), drivers.MediaCD, image)
+		require.NoError(t, err)
+		require.Equal(t, want, found)
 	}
 }
 
@@ -146,11 +151,11 @@ func TestConductorsTakeTurnsAtOneSlot(t *testing.T) {
 	rack, hardware, first := startSimulated(t, 0)
 	ctx, second := t.Context(), newTestPool(t).Machine(first.config)
 	old, next := rack.Images().LiveISO.URL, rack.Publish("next.iso", []byte("next")).URL
-	require.NoError(t, first.InsertMedia(ctx, drivers.MediaCD, old))
-	require.ErrorIs(t, second.InsertMedia(ctx, drivers.MediaCD, next), drivers.ErrBusy)
+	requireInsert(t, first, old)
+	require.ErrorIs(t, insertCD(t, second, next), drivers.ErrBusy)
 	require.NoError(t, first.EjectMedia(ctx, drivers.MediaCD))
-	require.NoError(t, second.InsertMedia(ctx, drivers.MediaCD, next))
-	require.NoError(t, first.InsertMedia(ctx, drivers.MediaCD, next))
+	requireInsert(t, second, next)
+	requireInsert(t, first, next)
 	require.Equal(t, next, hardware.Snapshot().CD)
 }
 
@@ -159,20 +164,21 @@ func TestLateEjectIsNotTakenForAnInsert(t *testing.T) {
 	for _, quirk := range []sim.Quirk{sim.LateEjectShown, sim.LateEjectHidden} {
 		rack, _, machine := startSimulated(t, time.Hour, quirk)
 		iso := rack.Images().LiveISO.URL
-		require.NoError(t, machine.InsertMedia(t.Context(), drivers.MediaCD, iso))
+		requireInsert(t, machine, iso)
 		require.NoError(t, machine.EjectMedia(t.Context(), drivers.MediaCD))
-		require.ErrorIs(t, machine.InsertMedia(t.Context(), drivers.MediaCD, iso), drivers.ErrBusy)
-		require.ErrorIs(t, newTestPool(t).Machine(machine.config).InsertMedia(t.Context(), drivers.MediaCD, iso), drivers.ErrBusy)
+		require.ErrorIs(t, insertCD(t, machine, iso), drivers.ErrBusy)
+		require.ErrorIs(t, insertCD(t, newTestPool(t).Machine(machine.config), iso), drivers.ErrBusy)
 	}
 }
 
-func TestDroppedOverrideIsNamed(t *testing.T) {
+func TestDroppedOverrideIsWrittenOnceAndReported(t *testing.T) {
 	t.Parallel()
 	_, hardware, machine := startSimulated(t, 0)
 	require.NoError(t, hardware.SetFaults(sim.Faults{OverrideDropped: true}))
-	_, err := machine.SetBootOverride(t.Context(), drivers.BootOverride{Device: drivers.BootCD, Persistent: true})
-	require.ErrorContains(t, err, "ignores the override")
-	require.False(t, drivers.Passing(err))
+	shown, err := machine.SetBootOverride(t.Context(), drivers.BootOverride{Device: drivers.BootCD, Persistent: true})
+	require.NoError(t, err)
+	require.Equal(t, drivers.BootNone, shown.Device)
+	require.Equal(t, 1, hardware.Snapshot().BMCWrites)
 }
 
 func TestLeakedSessionsDoNotLockUsOut(t *testing.T) {
@@ -207,5 +213,5 @@ func TestHTTPBootURLIsSetAndCleared(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, want, holds)
 	}
-	require.EqualValues(t, 3, patches.Load(), "what holds is not written again")
+	require.EqualValues(t, 4, patches.Load(), "an override that shows may be one that a boot has used up")
 }

@@ -89,7 +89,7 @@ func TestRecordedServers(t *testing.T) {
 			require.NoError(t, err)
 			require.Len(t, slots, test.slots)
 			require.NoError(t, machine.EjectMedia(ctx, drivers.MediaCD))
-			if err := machine.InsertMedia(ctx, drivers.MediaCD, testImage); test.slots == 0 {
+			if _, err := machine.InsertMedia(ctx, drivers.MediaCD, testImage); test.slots == 0 {
 				require.ErrorIs(t, err, drivers.ErrUnsupported)
 			} else {
 				require.NoError(t, err)

@@ -1,0 +1,102 @@
+package steps
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"unironic/db/model"
+	"unironic/drivers/redfish"
+)
+
+// clockTolerance is Ironic's second, and one more since BMCs show whole seconds.
+const clockTolerance = 2 * time.Second
+
+var (
+	utcOffset = regexp.MustCompile(`^[-+](0\d|1[0-4]):[0-5]\d$`)
+	// A time without a zone is UTC.
+	clockLayouts = []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", "2006-01-02T15:04"}
+)
+
+// clockRequest returns the zero time for "now".
+func clockRequest(task model.Task) (to time.Time, offset string, err error) {
+	if offset = model.Text(task.Args, "datetime_local_offset"); offset != "" && !utcOffset.MatchString(offset) {
+		return to, "", fmt.Errorf("datetime_local_offset is %.40q, and must have the form +02:00", offset)
+	}
+	given := model.Text(task.Args, "target_datetime")
+	if given == "" {
+		return to, offset, nil
+	}
+	for _, layout := range clockLayouts {
+		if to, err = time.Parse(layout, strings.Replace(strings.ToUpper(given), " ", "T", 1)); err == nil {
+			return to, offset, nil
+		}
+	}
+	return to, "", fmt.Errorf("target_datetime is %.40q, and must have the form 2026-01-31T12:00:00+00:00", given)
+}
+
+func clockSteps(_ *model.Node, task model.Task) ([]model.Step, error) {
+	_, _, err := clockRequest(task)
+	return named(stepSetClock), err
+}
+
+func (r *Run) setClock(ctx context.Context) (Result, error) {
+	to, offset, err := clockRequest(*r.step().Task)
+	if err != nil {
+		return done, err
+	}
+	return r.writeClock(ctx, to, offset)
+}
+
+// verifyClock sets the clock only if it is wrong. A BMC with a wrong one refuses the boot service's certificate.
+func (r *Run) verifyClock(ctx context.Context) (Result, error) {
+	if r.Plan.Progress.Write == nil {
+		machine, err := r.redfish()
+		if err != nil {
+			return done, err
+		}
+		if _, right, err := clockIsBetween(ctx, machine, r.Ledger.Now(), r.Ledger.Now); right || err != nil {
+			return done, err
+		}
+	}
+	return r.writeClock(ctx, time.Time{}, "")
+}
+
+// clockIsBetween takes the upper bound after the BMC has answered, which may take it seconds.
+func clockIsBetween(ctx context.Context, machine *redfish.Machine, earliest time.Time, latest func() time.Time) (time.Time, bool, error) {
+	shown, err := machine.BMCClock(ctx)
+	return shown, err == nil && shown.After(earliest.Add(-clockTolerance)) && shown.Before(latest().Add(clockTolerance)), err
+}
+
+// writeClock sets the present for a zero time.
+func (r *Run) writeClock(ctx context.Context, to time.Time, offset string) (Result, error) {
+	machine, err := r.redfish()
+	if err != nil {
+		return done, err
+	}
+	// The clock has run on from some moment since this step began.
+	earliest, latest := r.Plan.Progress.StartedAt, r.Ledger.Now
+	if !to.IsZero() {
+		earliest, latest = to, func() time.Time { return to.Add(r.since(r.Plan.Progress.StartedAt)) }
+	}
+	var last time.Time
+	shown, result, err := r.writeOnce(ctx, change{
+		what: "the new time", showTime: r.lateTaskTime(),
+		send: func() (acceptance, error) {
+			if to.IsZero() {
+				to = r.Ledger.Now().UTC()
+			}
+			return acceptance{}, machine.SetBMCClock(ctx, to, offset)
+		},
+		shows: func() (right bool, err error) {
+			last, right, err = clockIsBetween(ctx, machine, earliest, latest)
+			return right, err
+		},
+	})
+	if !shown && err == nil && result.Wait == nil {
+		err = fmt.Errorf("the BMC accepted the time, and its clock shows %s; it may be following an NTP server", last.Format(time.RFC3339))
+	}
+	return result, err
+}

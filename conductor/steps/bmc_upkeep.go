@@ -1,0 +1,112 @@
+package steps
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"unironic/db/model"
+	"unironic/drivers"
+	"unironic/drivers/ipmi"
+)
+
+const (
+	// steadyProbes is about how often a BMC is asked while it has to keep answering.
+	steadyProbes = 6
+	// notReadyFactor stretches the retry time over a restart of the BMC.
+	notReadyFactor = 10
+)
+
+// restartBMC ends once the BMC has gone away, so that the wait after it cannot end too soon.
+func (r *Run) restartBMC(ctx context.Context) (Result, error) {
+	machine, err := r.redfish()
+	if err != nil {
+		return done, err
+	}
+	_, err = machine.PowerState(ctx)
+	away := err != nil
+	if away && r.Plan.Progress.Write == nil {
+		return done, err
+	}
+	_, result, err := r.writeOnce(ctx, change{
+		what: "its restart", showTime: r.RetryTime, storeIntent: true,
+		send:  func() (acceptance, error) { return acceptance{}, machine.RestartBMC(ctx) },
+		shows: func() (bool, error) { return away, nil },
+	})
+	return result, err
+}
+
+// waitForBMC wants good answers for as long as a failure would be retried, since BMCs come back by fits.
+func (r *Run) waitForBMC(ctx context.Context) (Result, error) {
+	machine, err := r.redfish()
+	if err != nil {
+		return done, err
+	}
+	progress, limit := &r.Plan.Progress, notReadyFactor*r.RetryTime
+	if err := machine.BMCReady(ctx); err != nil {
+		progress.AskedAt = time.Time{}
+		if r.since(progress.StartedAt) > limit {
+			if _, silent := machine.PowerState(ctx); silent == nil {
+				r.warn("bmc_not_ready", fmt.Sprintf("The work goes on, though after %s the BMC is only partly back: %v.", limit, err))
+				return done, nil
+			}
+		}
+		return done, retryableError{err}
+	}
+	if r.waited() >= r.RetryTime {
+		return done, nil
+	}
+	what := fmt.Sprintf("the BMC%s to answer steadily", r.atAddress())
+	return wait(what, jobPatienceFactor*r.RetryTime+r.PowerTimeout, r.RetryTime/steadyProbes, "Look at its own log."), nil
+}
+
+// clearJobs also drops the changes that the jobs had staged.
+func (r *Run) clearJobs(ctx context.Context) (Result, error) {
+	machine, err := r.redfishToChange(ctx)
+	if err == nil {
+		err = machine.ClearJobs(ctx)
+	}
+	if err == nil {
+		r.setPending(bootModeSetting, "")
+		r.setPending(secureBootSetting, "")
+	}
+	return done, err
+}
+
+func rawSteps(_ *model.Node, task model.Task) ([]model.Step, error) {
+	_, err := ipmi.ParseRaw(model.Text(task.Args, "raw_bytes"))
+	return named(stepSendRaw), err
+}
+
+// sendRaw never sends twice: the command may be anything, and nothing shows whether it ran.
+func (r *Run) sendRaw(ctx context.Context) (Result, error) {
+	const unknown = "the command may or may not have run, and is not sent again"
+	if r.Plan.Progress.Write != nil {
+		return done, errors.New("the conductor stopped before the BMC answered; " + unknown)
+	}
+	request, err := ipmi.ParseRaw(model.Text(r.step().Task.Args, "raw_bytes"))
+	if err != nil {
+		return done, err
+	}
+	connected, err := r.connect(ipmiInterface)
+	machine, isIPMI := connected.(*ipmi.Machine)
+	if !isIPMI {
+		return done, err
+	}
+	// Up to here, a BMC that is away can be tried again.
+	if _, err := machine.PowerState(ctx); err != nil {
+		return done, err
+	}
+	r.Plan.Progress.Write = &model.Write{At: r.Ledger.Now()}
+	if err := r.Ledger.Checkpoint(ctx); err != nil {
+		return done, err
+	}
+	_, err = machine.SendRaw(ctx, request)
+	if errors.Is(err, drivers.ErrUnreachable) {
+		return done, fmt.Errorf("%s; %s", err.Error(), unknown)
+	} else if err != nil {
+		r.Plan.Progress.Write = nil
+	}
+	return done, err
+}

@@ -1,0 +1,238 @@
+package steps
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"unironic/db/model"
+	"unironic/drivers"
+)
+
+// The choices of a step that switches secure boot.
+const (
+	// required marks a change that a client asked for by itself.
+	required = "required"
+	// atNextStart leaves the POST, and the look after it, to later steps.
+	atNextStart = "at_next_start"
+)
+
+const (
+	settingOn  = "on"
+	settingOff = "off"
+)
+
+// bootSetting is a setting that many BMCs only stage, and show after the next POST.
+type bootSetting struct {
+	name string
+	// read gives "" where the BMC shows no value.
+	read    func(context.Context, drivers.BootSecurity) (string, error)
+	write   func(context.Context, drivers.BootSecurity, string) error
+	note    func(node *model.Node, shown string)
+	pending func(*model.Node) *string
+}
+
+var bootModeSetting = bootSetting{
+	name: "the boot mode",
+	read: func(ctx context.Context, machine drivers.BootSecurity) (string, error) {
+		mode, err := machine.BootMode(ctx)
+		return string(mode), err
+	},
+	write: func(ctx context.Context, machine drivers.BootSecurity, mode string) error {
+		return machine.SetBootMode(ctx, drivers.BootMode(mode))
+	},
+	note:    func(node *model.Node, shown string) { node.BootMode = shown },
+	pending: func(node *model.Node) *string { return &node.Learned.PendingBootMode },
+}
+
+var secureBootSetting = bootSetting{
+	name: "secure boot",
+	read: func(ctx context.Context, machine drivers.BootSecurity) (string, error) {
+		on, err := machine.SecureBoot(ctx)
+		return onOrOff(on), err
+	},
+	write: func(ctx context.Context, machine drivers.BootSecurity, state string) error {
+		return machine.SetSecureBoot(ctx, state == settingOn)
+	},
+	note: func(node *model.Node, shown string) {
+		node.SecureBoot = new(shown == settingOn)
+		if shown == settingOff && node.Learned.PendingSecureBoot == "" {
+			node.Learned.SecureBootIsOurs = false
+		}
+	},
+	pending: func(node *model.Node) *string { return &node.Learned.PendingSecureBoot },
+}
+
+func onOrOff(on bool) string {
+	if on {
+		return settingOn
+	}
+	return settingOff
+}
+
+// noteShown makes the node show what the machine does.
+func (s bootSetting) noteShown(node *model.Node, shown string) {
+	if pending := s.pending(node); *pending == shown {
+		*pending = ""
+	}
+	s.note(node, shown)
+}
+
+func (r *Run) setPending(setting bootSetting, value string) {
+	r.edit(func(node *model.Node) { *setting.pending(node) = value })
+}
+
+// readSetting also notes the value on the node.
+func (r *Run) readSetting(ctx context.Context, setting bootSetting) (string, error) {
+	machine, err := r.redfish()
+	if err != nil {
+		return "", err
+	}
+	shown, err := setting.read(ctx, machine)
+	if err == nil {
+		r.edit(func(node *model.Node) { setting.noteShown(node, shown) })
+	}
+	return shown, err
+}
+
+func (r *Run) setBootMode(ctx context.Context) (Result, error) {
+	return r.changeSetting(ctx, bootModeSetting, r.step().Choice)
+}
+
+// matchBootMode gives the machine the mode that its boot was prepared for.
+func (r *Run) matchBootMode(ctx context.Context) (Result, error) {
+	pending := r.Node.Learned.PendingBootMode
+	want := string(requestedBootMode(r.Node))
+	if pending == "" && (want == "" || want == r.Node.BootMode) {
+		return done, nil
+	}
+	result, err := r.changeSetting(ctx, bootModeSetting, cmp.Or(want, string(bootMode(r.Node))))
+	// As in Ironic, a boot goes on where the mode can be neither read nor set. Most such machines have only UEFI.
+	if errors.Is(err, drivers.ErrUnsupported) && r.Node.BootMode == "" {
+		if want == string(drivers.BootModeBIOS) {
+			r.warn("boot_mode_unchanged", fmt.Sprintf("The boot mode was left as it is: %v.", err))
+		}
+		return done, nil
+	}
+	return result, err
+}
+
+func (r *Run) enableSecureBoot(ctx context.Context) (Result, error) {
+	return r.setSecureBoot(ctx, true)
+}
+
+func (r *Run) disableSecureBoot(ctx context.Context) (Result, error) {
+	return r.setSecureBoot(ctx, false)
+}
+
+func (r *Run) setSecureBoot(ctx context.Context, on bool) (Result, error) {
+	byItself := r.step().Choice == required
+	result, err := r.changeSetting(ctx, secureBootSetting, onOrOff(on))
+	switch {
+	case !on && errors.Is(err, drivers.ErrUnsupported) && r.Node.SecureBoot == nil:
+		return done, nil
+	case !byItself && (model.Refused(err, model.Unsupported) || errors.Is(err, drivers.ErrUnsupported)):
+		// As in Ironic, a deploy goes on where secure boot can only be set by hand.
+		r.warn("secure_boot_unchanged", fmt.Sprintf("Secure boot was left as it is: %v", err))
+		return done, nil
+	case err == nil && (on || byItself):
+		r.edit(func(node *model.Node) { node.Learned.SecureBootIsOurs = !byItself })
+	}
+	return result, err
+}
+
+// changeSetting is done when the machine shows the value. What it asks for is on record as pending before
+// the BMC hears of it, so that a plan that is cut off leaves no change behind that nobody knows of.
+func (r *Run) changeSetting(ctx context.Context, setting bootSetting, want string) (Result, error) {
+	if err := RequireRedfish(r.Node, "management", "changing "+setting.name); err != nil {
+		return done, err
+	}
+	pending := *setting.pending(r.Node)
+	if r.Plan.Progress.Write != nil {
+		return r.writeSetting(ctx, setting, want)
+	}
+	shown, err := r.readSetting(ctx, setting)
+	switch {
+	case err != nil:
+		return done, err
+	case pending != "" && pending != want && pending != shown && !r.step().AfterPOST:
+		// A write of the value that shows may not take the staged one back.
+		return done, fmt.Errorf("%w: %s is to become %s", drivers.ErrPending, setting.name, pending)
+	case shown == want:
+		r.setPending(setting, "")
+		r.edit(func(node *model.Node) { setting.note(node, shown) })
+		return done, nil
+	case shown != "" && pending != want:
+		r.setPending(setting, want)
+		return expand(*r.step()), nil
+	default:
+		return r.writeSetting(ctx, setting, want)
+	}
+}
+
+func (r *Run) writeSetting(ctx context.Context, setting bootSetting, want string) (Result, error) {
+	machine, err := r.redfish()
+	if err != nil {
+		return done, err
+	}
+	holds := func() (bool, error) {
+		// Some BMCs answer with a server error for as long as a change is staged.
+		shown, err := r.readSetting(ctx, setting)
+		return err == nil && shown == want, nil
+	}
+	shown, result, err := r.writeOnce(ctx, change{
+		what: setting.name + " " + want, showTime: r.lateTaskTime() / 3, shows: holds,
+		send: func() (acceptance, error) {
+			if err := setting.write(ctx, machine, want); err != nil {
+				return acceptance{}, err
+			}
+			shown, err := holds()
+			// Nothing is pending where the BMC shows no value, since none would ever show.
+			return acceptance{shown: shown || *setting.pending(r.Node) == ""}, err
+		},
+	})
+	if err != nil && !MayPass(err) && !errors.Is(err, drivers.ErrPending) && r.Ledger.Held(ctx) == nil {
+		r.setPending(setting, "")
+	}
+	if shown || err != nil || result.Wait != nil || r.step().Choice == atNextStart {
+		return result, err
+	}
+	steps, err := r.postSequence(ctx, model.Step{Name: stepConfirmSetting, Choice: setting.name})
+	return expand(steps...), err
+}
+
+// confirmBootSetting waits for a POST to apply what is pending.
+func (r *Run) confirmBootSetting(ctx context.Context) (Result, error) {
+	setting := secureBootSetting
+	if r.step().Choice == bootModeSetting.name {
+		setting = bootModeSetting
+	}
+	want, waited := *setting.pending(r.Node), r.waited()
+	machine, err := r.redfish()
+	if want == "" || err != nil {
+		return done, err
+	}
+	shown, err := setting.read(ctx, machine)
+	var progress drivers.BootProgress
+	if err == nil && shown == want {
+		progress, err = machine.BootProgress(ctx)
+	}
+	switch {
+	case err != nil && (!MayPass(err) || waited > r.postTimeout()):
+		return done, err
+	case err == nil && shown == want && (progress.State != drivers.POSTRunning || waited > r.POSTTime):
+		r.edit(func(node *model.Node) { setting.noteShown(node, shown) })
+		return done, nil
+	case waited <= r.postTimeout():
+		return wait(fmt.Sprintf("the machine to show %s %s", setting.name, want), r.postTimeout()+r.PowerTimeout, postRecheck, ""), nil
+	}
+	r.setPending(setting, "")
+	err = fmt.Errorf("the BMC accepted %s %s, and still shows %s %s after the machine was started; look at its console and the BMC's jobs",
+		setting.name, want, cmp.Or(shown, "nothing"), r.postTimeout())
+	if r.Plan.Operation == model.OpUndeploy { // A host must stay deletable.
+		r.warn("secure_boot_unchanged", fmt.Sprintf("Secure boot was left as it is: %v.", err))
+		return done, nil
+	}
+	return done, err
+}

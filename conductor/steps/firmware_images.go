@@ -1,0 +1,113 @@
+package steps
+
+import (
+	"context"
+	"crypto/subtle"
+	"fmt"
+	"slices"
+
+	"unironic/db/model"
+	"unironic/drivers"
+	"unironic/pxe"
+	"unironic/pxe/cache"
+)
+
+// FirmwarePin names the bytes of an image that was downloaded.
+func FirmwarePin(image model.FirmwareImage) cache.Pin {
+	return cache.Pin{URL: image.URL, SHA256: image.SHA256, Size: image.Size}
+}
+
+// ServedFirmware finds the image that a plan, which may be nil, offers under a secret.
+func ServedFirmware(plan *model.Plan, secret string) (cache.Pin, error) {
+	for ; plan != nil; plan = plan.Suspended {
+		for _, image := range plan.Firmware {
+			if image.Secret != "" && subtle.ConstantTimeCompare([]byte(image.Secret), []byte(secret)) == 1 {
+				return FirmwarePin(image), nil
+			}
+		}
+	}
+	return cache.Pin{}, pxe.ErrNoBoot
+}
+
+// firmwareImage has only the URL if the plan has not pinned the image.
+func (r *Run) firmwareImage(url string) model.FirmwareImage {
+	if i := slices.IndexFunc(r.Plan.Firmware, func(image model.FirmwareImage) bool { return image.URL == url }); i >= 0 {
+		return r.Plan.Firmware[i]
+	}
+	return model.FirmwareImage{URL: url}
+}
+
+// firmwareURL is what the BMC is to fetch.
+func (r *Run) firmwareURL(image model.FirmwareImage) string {
+	if image.Secret == "" {
+		return image.URL
+	}
+	return pxe.FirmwareURL(r.externalURL(), r.Node.UUID, image.Secret, image.URL)
+}
+
+// fetchTaskFirmware is for a plan that an earlier release made, which has checked nothing yet.
+func (r *Run) fetchTaskFirmware(ctx context.Context) (Result, error) {
+	if slices.ContainsFunc(r.Plan.Steps, func(step model.Step) bool { return step.Name == stepCheckTasks }) {
+		return done, nil
+	}
+	return done, r.fetchFirmware(ctx, *r.step().Task)
+}
+
+// fetchFirmware downloads and verifies a task's images, and pins them in the plan.
+func (r *Run) fetchFirmware(ctx context.Context, task model.Task) error {
+	requests, err := firmwareRequests(task)
+	if err != nil || len(requests) == 0 {
+		return err
+	}
+	machine, err := r.redfish()
+	if err != nil {
+		return err
+	}
+	transport, err := machine.FirmwareTransport(ctx)
+	if err != nil {
+		return err
+	}
+	for _, request := range requests {
+		image, err := r.fetchImage(ctx, request, transport == drivers.FirmwareByPush)
+		if err != nil {
+			return fmt.Errorf("the firmware image %s: %w", cache.Redact(request.url), err)
+		}
+		r.Plan.Firmware = append(slices.DeleteFunc(r.Plan.Firmware, func(old model.FirmwareImage) bool { return old.URL == image.URL }), image)
+	}
+	return nil
+}
+
+func (r *Run) fetchImage(ctx context.Context, request firmwareRequest, push bool) (model.FirmwareImage, error) {
+	image := r.firmwareImage(request.url)
+	needed := push || request.checksum != "" || request.source == "local" || !isHTTP(request.url)
+	// With nothing to check, our copy serves only a BMC that is known to reach us.
+	if !needed && (request.source == "http" || !styleOf(r.Node).virtualMedia()) {
+		return image, nil
+	}
+	sum, err := r.resolveChecksum(ctx, imageRequest{url: request.url, checksum: request.checksum})
+	if err != nil {
+		return image, err
+	}
+	if image.SHA256 == "" {
+		pin, err := r.Cache.Pin(ctx, request.url)
+		if err != nil && !needed && ctx.Err() == nil {
+			r.warn("firmware_not_cached", fmt.Sprintf("The BMC is to fetch a firmware image from its origin, since the conductor could not: %v.", err))
+			return image, nil
+		} else if err != nil {
+			return image, err
+		}
+		image.SHA256, image.Size, image.Push = pin.SHA256, pin.Size, push
+	}
+	if !push && image.Secret == "" && (request.source != "http" || !isHTTP(request.url)) {
+		image.Secret = pxe.NewSecret()
+	}
+	if sum.Hex == "" {
+		return image, nil
+	}
+	file, err := r.Cache.Open(ctx, FirmwarePin(image))
+	if err != nil {
+		return image, err
+	}
+	defer file.Close()
+	return image, sum.Verify(file)
+}

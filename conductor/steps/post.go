@@ -1,0 +1,129 @@
+package steps
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"unironic/db/model"
+	"unironic/drivers"
+	"unironic/drivers/redfish"
+)
+
+const (
+	postRecheck = 10 * time.Second
+	// postFactor stretches the power timeout over a POST that applies changes.
+	postFactor = 10
+)
+
+// postTimeout is how long a machine may take over a POST.
+func (s Settings) postTimeout() time.Duration { return postFactor*s.PowerTimeout + s.POSTTime }
+
+// postSequence takes the machine through a POST, whose end the last step waits for, and back to the
+// power state that it has now.
+func (r *Run) postSequence(ctx context.Context, until ...model.Step) ([]model.Step, error) {
+	state, err := r.ReadPower(ctx)
+	if err != nil {
+		return nil, err
+	}
+	step := r.step()
+	switchOff := switchOffSequence(bootsInstance(r.Node, r.Plan) || step.Name == stepBootFromDisk || step.Choice == atNextStart)
+	steps := slices.Concat(named(stepBeforePOST, stepStartMachine), until)
+	if state == model.PowerOff {
+		return append(steps, switchOff...), nil
+	}
+	return append(switchOff, steps...), nil
+}
+
+// afterPendingChange is for a step whose write a BMC may refuse while an earlier change waits for a
+// reboot, as an iDRAC does. That change gets its reboot, once, and the step runs again.
+func afterPendingChange(step stepFunc) stepFunc {
+	return func(r *Run, ctx context.Context) (Result, error) {
+		result, refusal := step(r, ctx)
+		if !errors.Is(refusal, drivers.ErrPending) || r.step().AfterPOST {
+			return result, refusal
+		}
+		steps, err := r.postSequence(ctx, named(stepWaitForPOST)...)
+		if err != nil {
+			return done, err
+		}
+		again := *r.step()
+		if biosStep := again.Name == stepStageBIOS || again.Name == stepResetBIOS; biosStep && agentIsUp(r.Node, r.Plan, *again.Task) {
+			steps = rebootAgentSequence(r.Node, false)
+		}
+		r.warn("reboot_for_pending_change", fmt.Sprintf("The machine is restarted to apply an earlier change: %v.", refusal))
+		again.AfterPOST = true
+		return expand(append(steps, again)...), nil
+	}
+}
+
+// noteBeforePOST comes right before the power-on, so that whatever changes after it was done by the POST.
+func (r *Run) noteBeforePOST(ctx context.Context) (Result, error) {
+	machine, err := r.redfish()
+	if err != nil {
+		return done, err
+	}
+	progress, err := machine.BootProgress(ctx)
+	before, job := model.BeforePOST{BootProgress: progress.Mark}, r.Plan.Job
+	if err == nil && job != nil {
+		before.Subject, err = look(ctx, machine, job.Subject)
+	}
+	if err == nil && job != nil && job.Task != "" {
+		var status drivers.TaskStatus
+		status, err = machine.Task(ctx, job.Task)
+		before.TaskWaits = status.State == drivers.TaskNeedsReboot || status.State == drivers.TaskStarting
+	}
+	r.Plan.BeforePOST = before
+	return done, r.duringUpdate(err)
+}
+
+// waitForPOST ends on the first sign that the POST is over: the BMC's boot progress, the job's task or
+// the change itself. Without any, it ends after the usual time of a POST.
+func (r *Run) waitForPOST(ctx context.Context) (Result, error) {
+	machine, err := r.redfish()
+	if err != nil {
+		return done, err
+	}
+	waited := r.waited()
+	progress, err := machine.BootProgress(ctx)
+	if err != nil {
+		return done, r.duringUpdate(err)
+	}
+	running := progress.State == drivers.POSTRunning
+	r.Plan.Progress.SawPOST = r.Plan.Progress.SawPOST || running
+	// Some BMCs show the end of the last boot until the next is well under way.
+	if progress.State == drivers.POSTOver && (r.Plan.Progress.SawPOST || progress.Mark != r.Plan.BeforePOST.BootProgress) {
+		return done, nil
+	}
+	usualTimeOver := waited > r.POSTTime
+	if !running && usualTimeOver {
+		return done, nil
+	}
+	if !running || usualTimeOver {
+		if applied, err := r.postAppliedJob(ctx, machine); applied || err != nil {
+			return done, r.duringUpdate(err)
+		}
+	}
+	if waited > r.postTimeout() {
+		r.warn("post_not_ended", fmt.Sprintf("The BMC still reports a POST under way after %s. Look at the machine's console.", r.postTimeout()))
+		return done, nil
+	}
+	return wait("the machine to finish its POST", r.postTimeout()+r.PowerTimeout, postRecheck, "Look at the machine's console."), nil
+}
+
+func (r *Run) postAppliedJob(ctx context.Context, machine *redfish.Machine) (bool, error) {
+	job, before := r.Plan.Job, r.Plan.BeforePOST
+	if r.step().Name != stepWaitForJobPOST {
+		return false, nil
+	}
+	if before.TaskWaits {
+		status, err := machine.Task(ctx, job.Task)
+		if err != nil || status.State == drivers.TaskDone || status.State == drivers.TaskFailed {
+			return err == nil, err
+		}
+	}
+	now, err := look(ctx, machine, job.Subject)
+	return err == nil && now != "" && now != before.Subject, err
+}
