@@ -45,7 +45,7 @@ func simCommand() *cobra.Command {
 		Example: "  unironic sim --machines 100 --latency 200ms --quirks four-sessions,slow-power > rack.json",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			known := slices.Concat(sim.Quirks(), sim.MaintenanceQuirks())
+			known := slices.Concat(sim.Quirks(), sim.MaintenanceQuirks(), sim.SlowQuirks())
 			for _, quirk := range quirks {
 				if !slices.Contains(known, sim.Quirk(quirk)) {
 					return fmt.Errorf("--quirks: %q is not one of %s", quirk, known)
@@ -91,6 +91,9 @@ func simCommand() *cobra.Command {
 	flags.StringVar(&enrolAt, "enrol-at", "", "`URL` of an API at which to make the machines available before printing; safe to repeat with --first-port")
 	flags.DurationVar(&config.Latency, "latency", 0, "time added to each BMC call")
 	flags.DurationVar(&config.BootTime, "boot-time", time.Second, "time from power-on to boot")
+	flags.DurationVar(&config.ShutdownTime, "shutdown-time", 0, "time that a graceful shutdown takes")
+	flags.DurationVar(&config.TaskTime, "task-time", 0, "time that a BMC's task runs")
+	flags.DurationVar(&config.Lag, "lag", 200*time.Millisecond, "how long the quirks that lag do so, and a BMC restarts")
 	flags.DurationVar(&config.StepTime, "step-time", time.Second, "time added to each of the agent's steps")
 	flags.StringSliceVar(&quirks, "quirks", nil, "habits of real BMCs to play")
 	flags.StringVar(&faults.BMCError, "bmc-error", "", "fault: every BMC answers 500 with this `TEXT`")

@@ -29,7 +29,8 @@ type Config struct {
 	RootCAs  *x509.CertPool // what agents trust; default the system's roots
 
 	Latency        time.Duration // added to each BMC call
-	BootTime       time.Duration // from power-on until the firmware tries a boot device
+	BootTime       time.Duration // how long POST takes; what is staged takes effect at its end
+	ShutdownTime   time.Duration // how long a graceful shutdown takes
 	StepTime       time.Duration // added to each of the agent's background commands
 	TaskTime       time.Duration // how long a BMC's task runs before it takes effect
 	Heartbeat      time.Duration // between heartbeats; default 1 s
@@ -50,6 +51,9 @@ type MachineConfig struct {
 	Drives    []Disk   // behind the RAID controller, seen by the host only as volumes; default four of 960 GiB
 	NICs      []NIC    // beside the one that boots
 	PoweredOn bool
+
+	// SecureBoot has secure boot enabled from the start. It needs UEFI.
+	SecureBoot bool
 
 	// ReportedBMCAddress is the BMC's IP address in the agent's inventory; default the rack's advertised host.
 	ReportedBMCAddress string
@@ -132,7 +136,8 @@ func (c Config) validate() error {
 		return fmt.Errorf("%d machines do not fit in the ports from %d to %d", c.Machines, c.FirstPort, highestPort)
 	case net.ParseIP(c.AdvertisedHost).IsUnspecified():
 		return fmt.Errorf("nobody can connect to %s: name an advertised host", c.AdvertisedHost)
-	case min(c.Latency, c.BootTime, c.StepTime, c.TaskTime, c.Heartbeat, c.RetryPause, c.Lag, c.SessionTimeout) < 0:
+	case min(c.Latency, c.BootTime, c.ShutdownTime, c.StepTime, c.TaskTime, c.Heartbeat, c.RetryPause, c.Lag,
+		c.SessionTimeout) < 0:
 		return errors.New("a duration cannot be negative")
 	}
 	return checkQuirks(c.Quirks)
@@ -155,6 +160,9 @@ func (c MachineConfig) withDefaults(number int) MachineConfig {
 func (c MachineConfig) validate() error {
 	if c.BootMode != UEFI && c.BootMode != Legacy {
 		return fmt.Errorf("boot mode %q is neither %s nor %s", c.BootMode, UEFI, Legacy)
+	}
+	if c.SecureBoot && c.BootMode != UEFI {
+		return errors.New("secure boot needs UEFI")
 	}
 	for _, nic := range c.NICs {
 		if _, err := net.ParseMAC(nic.MAC); nic.MAC != "" && err != nil {

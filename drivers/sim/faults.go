@@ -24,6 +24,8 @@ type Faults struct {
 	InspectionError       string // the agent's inventory carries these words as its error
 	TaskError             string // the BMC's tasks end in Exception with these words, and have no effect
 	TaskHangs             bool   // the BMC's tasks stay Running
+
+	BMCLatency time.Duration // added to each Redfish call, beside Config.Latency
 }
 
 // SetFaults replaces the machine's faults. It fails only if the BMC cannot get its port back.

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 )
 
 // Boot targets and override settings, named as in Redfish.
@@ -18,6 +20,8 @@ const (
 	targetSetup = "BiosSetup"
 	targetHTTP  = "UefiHttp"
 
+	targetDellCD = "VCD-DVD" // only by a configuration import
+
 	overrideDisabled   = "Disabled"
 	overrideOnce       = "Once"
 	overrideContinuous = "Continuous"
@@ -28,6 +32,8 @@ type bootOverride struct {
 	enabled string
 	mode    BootMode
 	httpURI string
+
+	importedCD bool // Dell's first boot device is the virtual CD, which goes before the target
 }
 
 // firmware is one machine's attempt to find something to run after a power-on.
@@ -47,12 +53,20 @@ type payload struct {
 
 // runFirmware tries the override's device and then the boot order, and runs the first thing that loads.
 func (m *Machine) runFirmware(ctx context.Context, override bootOverride) {
-	if !pause(ctx, m.rack.config.BootTime) || !m.selfTest(ctx, override.mode) || override.target == targetSetup {
+	pause(ctx, m.rack.config.BootTime)
+	if m.has(LateOverride) {
+		m.during(ctx, func() { override = m.takeOverride() })
+	}
+	if !m.selfTest(ctx, override.mode) || override.target == targetSetup {
 		return
 	}
 	f := firmware{m, override, *m.rack.dhcp.Load(), m.newDownloader(factoryTLS())}
 	var failures []string
-	for _, target := range bootOrder(override.target) {
+	order := bootOrder(override.target)
+	if override.importedCD {
+		order = slices.Insert(order, 0, targetDellCD)
+	}
+	for _, target := range order {
 		loaded, err := f.load(ctx, target)
 		f.web.close()
 		if err != nil {
@@ -68,6 +82,9 @@ func (m *Machine) runFirmware(ctx context.Context, override bootOverride) {
 		}
 		m.during(ctx, func() {
 			m.boot = loaded.BootState
+			if loaded.Running != RunningNothing {
+				m.progress = progressTimes{changed: time.Now(), osStarted: time.Now()}
+			}
 			if loaded.Running != RunningDisk {
 				m.networkData = string(loaded.networkData)
 			}
@@ -95,9 +112,11 @@ func (f firmware) load(ctx context.Context, target string) (payload, error) {
 	case targetDisk:
 		return f.loadDisk()
 	case targetCD, targetUsbCD:
-		if (target == targetUsbCD) != f.machine.has(OnlyUsbCdBoots) {
+		if (target == targetUsbCD) != f.machine.has(OnlyUsbCdBoots) || f.machine.has(IDRAC8, IDRAC9Before6, IDRAC10) {
 			return payload{}, errors.New("the virtual CD is not this device")
 		}
+		return f.loadVirtualMedia(ctx, opticalSlot)
+	case targetDellCD:
 		return f.loadVirtualMedia(ctx, opticalSlot)
 	case targetUSB:
 		return f.loadVirtualMedia(ctx, usbSlot)

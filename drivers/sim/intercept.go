@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"time"
 )
 
 // Call is a request to a machine's BMC or agent, as shown to an interceptor.
@@ -54,6 +55,7 @@ type reply struct {
 	status int
 	header map[string]string
 	body   any
+	delay  time.Duration // between the effect and the answer
 }
 
 // exchange produces and sends an answer between the interceptor's two calls.
@@ -63,6 +65,9 @@ func (m *Machine) exchange(w http.ResponseWriter, r *http.Request, call Call, an
 		panic(http.ErrAbortHandler)
 	}
 	result := answer()
+	if result.delay > 0 && !pause(r.Context(), result.delay) {
+		panic(http.ErrAbortHandler)
+	}
 	call.After, call.Status = true, result.status
 	if result.status == 0 || m.drops(call) {
 		panic(http.ErrAbortHandler)

@@ -46,7 +46,11 @@ type Machine struct {
 	indicator     string
 	tasks         []*task
 	subscriptions []Subscription
-	bmcRestarts   int // updates for which the BMC is away just now
+	lateOverride  lateOverride
+	restart       restartState
+	clock         bmcClock
+	updates       []Update
+	dell          dellState
 
 	// What outlasts a boot.
 	bios            biosState
@@ -61,7 +65,10 @@ type Machine struct {
 
 	// The host.
 	endBoot      context.CancelFunc // nil while the power is off
+	poweredOnAt  time.Time
 	poweredOffAt time.Time
+	progress     progressTimes
+	shuttingDown bool
 	pendingReset string
 	boot         BootState
 	agentPort    int
@@ -95,10 +102,17 @@ func startMachine(rack *Rack, config MachineConfig, port int) (*Machine, error) 
 		health:         HealthOK,
 		indicator:      indicatorOff,
 		modeAtPOST:     config.BootMode,
+		secureBoot:     secureBootState{enabled: config.SecureBoot, settled: config.SecureBoot, active: config.SecureBoot},
+		progress:       progressTimes{changed: time.Now(), osStarted: time.Now()},
+		clock:          bmcClock{zone: time.UTC},
 		flashed:        map[Component]string{},
 		stagedFirmware: map[Component]string{},
 	}
 	m.uuid = uuid.NewSHA1(uuid.NameSpaceURL, []byte(m.Address())).String()
+	if m.has(OverrideAlwaysContinuous) {
+		m.override.target, m.override.enabled = targetDisk, overrideContinuous
+	}
+	m.dell = m.newDellState()
 	m.slots, m.nics = m.newSlots(), m.newNICs(config.NICs)
 	for _, disk := range config.Disks {
 		m.attachDisk(disk)
@@ -164,6 +178,14 @@ func (m *Machine) currentAgentConfig() AgentConfig {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.agentConfig
+}
+
+// after makes a change, with m.mu held, once some time has passed.
+func (m *Machine) after(d time.Duration, change func()) {
+	m.rack.spawn(func() {
+		pause(m.rack.ctx, d)
+		m.during(m.rack.ctx, change)
+	})
 }
 
 // during makes a change on behalf of a boot, unless the power has been cut since.

@@ -37,29 +37,60 @@ func (m *Machine) acceptReset(resetType string) {
 	if waiting {
 		return
 	}
-	m.rack.spawn(func() {
-		pause(m.rack.ctx, m.rack.config.Lag)
-		m.during(m.rack.ctx, func() {
-			m.reset(m.pendingReset)
-			m.pendingReset = ""
-		})
+	m.after(m.rack.config.Lag, func() {
+		m.reset(m.pendingReset)
+		m.pendingReset = ""
 	})
 }
 
 func (m *Machine) reset(resetType string) {
-	if m.faults.IgnoresSoftOff && (resetType == resetShutdown || resetType == resetGracefulRestart) {
-		return
-	}
 	switch resetType {
 	case resetOn, resetForceOn:
 		m.powerOn()
-	case resetForceOff, resetShutdown:
-		m.powerOff()
-	case resetForceRestart, resetGracefulRestart, resetPowerCycle:
-		m.powerOff()
+	case resetForceOff:
+		m.forceOff()
+	case resetForceRestart, resetPowerCycle:
+		m.forceOff()
 		m.powerOn()
+	case resetShutdown, resetGracefulRestart:
+		m.shutDown(resetType == resetGracefulRestart)
 	case resetNMI:
 		m.counts.NMIs++
+	}
+}
+
+func (m *Machine) forceOff() {
+	if m.isOn() {
+		m.counts.ForcedOffs++
+	}
+	if m.boot.Running == RunningDisk || m.boot.Running == RunningLiveISO {
+		m.counts.ForcedOffsOfOS++
+	}
+	m.powerOff()
+}
+
+// shutDown asks the running system to stop. During POST there is none to hear it.
+func (m *Machine) shutDown(restart bool) {
+	boot := m.counts.Boots
+	finish := func() {
+		if m.powerOff(); restart {
+			m.powerOn()
+		}
+	}
+	if m.isOn() {
+		m.counts.GracefulOffs++
+	}
+	switch {
+	case m.faults.IgnoresSoftOff, m.shuttingDown, m.inPOST() && m.rack.config.BootTime > 0:
+	case !m.isOn() || m.rack.config.ShutdownTime == 0:
+		finish()
+	default:
+		m.shuttingDown = true
+		m.after(m.rack.config.ShutdownTime, func() {
+			if m.isOn() && m.counts.Boots == boot {
+				finish()
+			}
+		})
 	}
 }
 
@@ -67,17 +98,14 @@ func (m *Machine) powerOn() {
 	if m.isOn() {
 		return
 	}
-	override := m.override
-	if override.enabled == overrideDisabled || m.faults.OverrideIgnored {
-		override.target = targetNone
-	}
-	if override.enabled == overrideOnce {
-		m.override.target, m.override.enabled = targetNone, overrideDisabled
-		m.revision++
+	var override bootOverride
+	if !m.has(LateOverride) {
+		override = m.takeOverride()
 	}
 	m.counts.Boots++
 	ctx, cancel := context.WithCancel(m.rack.ctx)
 	m.endBoot = cancel
+	m.poweredOnAt, m.progress.changed = time.Now(), time.Now()
 	m.rack.spawn(func() { m.runFirmware(ctx, override) })
 }
 
@@ -86,7 +114,7 @@ func (m *Machine) powerOff() {
 		return
 	}
 	m.endBoot()
-	m.endBoot, m.pastPOST = nil, false
-	m.poweredOffAt = time.Now()
+	m.endBoot, m.pastPOST, m.shuttingDown = nil, false, false
+	m.poweredOffAt, m.progress.changed = time.Now(), time.Now()
 	m.boot = BootState{Running: RunningNothing}
 }

@@ -107,6 +107,14 @@ var contradictions = [][2]Quirk{
 	{MediaByPatch, InsertNeedsProtocol},
 	{MediaByPatch, InsertNeedsMethod},
 	{MediaByPatch, InsertNeedsCredentials},
+	{OverrideAlwaysContinuous, RefusesContinuous},
+	{OverrideAlwaysContinuous, OverrideFallsToOnce},
+	{OverrideAlwaysContinuous, RefusesUnchangedEnabled},
+	{OverrideAlwaysContinuous, OnlyUsbCdBoots},
+	{RefusesBootMode, OverrideNeedsAllFields},
+	{BIOSUpdateStartsAtReboot, BIOSUpdateAwaitsReboot},
+	{OnlySlotOne, IDRAC8},
+	{OnlySlotOne, IDRAC9Before6},
 }
 
 // identity is what a BMC says it is.
@@ -133,8 +141,12 @@ var identities = []struct {
 	{OnlyUsbCdBoots, identity{"Supermicro", "SYS-120U-TNR", "ASPEED", "01.01.10"}},
 	{OverrideFallsToOnce, identity{"Supermicro", "SYS-120U-TNR", "ASPEED", "01.01.10"}},
 	{OverrideNeedsAllFields, identity{"AMI", "Simulated server", "MegaRAC", "23.11.20"}},
+	{IDRAC8, identity{dell, "PowerEdge R630", "13G Monolithic", "2.83.83.83"}},
+	{IDRAC9Before6, identity{dell, "PowerEdge R640", "14G Monolithic", "5.10.50.00"}},
+	{IDRAC10, identity{dell, "PowerEdge R770", "17G Monolithic", "1.20.60.50"}},
 	{OnlySlotOne, identity{dell, "PowerEdge R770", "17G Monolithic", "1.20.60.50"}},
 	{DellIdentity, identity{dell, "PowerEdge R750", "15G Monolithic", "6.10.30.00"}},
+	{EnhancedHBA, identity{dell, "PowerEdge R750", "15G Monolithic", "6.10.30.00"}},
 	{RefusesUnchangedEnabled, plainIdentity},
 }
 
@@ -159,12 +171,12 @@ func (q Quirk) Excludes(other Quirk) bool {
 	mine, mineIsFixed := identityOf(q)
 	theirs, theirsIsFixed := identityOf(other)
 	return mineIsFixed && theirsIsFixed && mine.vendor != theirs.vendor ||
-		slices.ContainsFunc(quirkFamilies, both) || slices.ContainsFunc(maintenanceFamilies, both) ||
+		slices.ContainsFunc(slices.Concat(quirkFamilies, maintenanceFamilies, slowFamilies), both) ||
 		slices.ContainsFunc(contradictions, func(pair [2]Quirk) bool { return both(pair[:]) })
 }
 
 func checkQuirks(quirks []Quirk) error {
-	known := slices.Concat(Quirks(), MaintenanceQuirks())
+	known := slices.Concat(Quirks(), MaintenanceQuirks(), SlowQuirks())
 	for i, quirk := range quirks {
 		if !slices.Contains(known, quirk) {
 			return fmt.Errorf("unknown quirk %q; there are %v", quirk, known)

@@ -28,5 +28,5 @@ var maintenanceFamilies = [][]Quirk{
 	{DellIdentity},
 }
 
-// MaintenanceQuirks lists the quirks that Quirks leaves out. The two kinds can be combined.
+// MaintenanceQuirks lists the quirks of BIOS settings, tasks, firmware and RAID. They combine with Quirks.
 func MaintenanceQuirks() []Quirk { return slices.Concat(maintenanceFamilies...) }

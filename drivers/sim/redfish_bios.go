@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 )
 
@@ -65,11 +66,15 @@ func (b biosState) current() object {
 // The methods below need m.mu held.
 
 func (m *Machine) biosResource(path string) object {
+	document, listed := biosRegistryID, biosRegistryID
+	if m.has(RegistryNamedByDocument) {
+		document, listed = "BiosAttributeRegistryP89.v1_0_0", "BiosAttributeRegistry1.0"
+	}
 	switch path {
 	case biosPath:
 		return object{
 			"@odata.type": "#Bios.v1_2_0.Bios", "Id": "Bios", "Name": "BIOS Current Settings",
-			"AttributeRegistry": biosRegistryID,
+			"AttributeRegistry": document,
 			"Attributes":        m.bios.current(),
 			"@Redfish.Settings": m.biosSettingsAnnotation(),
 			"Actions":           object{"#Bios.ResetBios": object{"target": resetBIOSPath}},
@@ -80,14 +85,14 @@ func (m *Machine) biosResource(path string) object {
 		maps.Copy(staged, m.bios.staged)
 		return object{
 			"@odata.type": "#Bios.v1_2_0.Bios", "Id": "Settings", "Name": "BIOS Pending Settings",
-			"AttributeRegistry": biosRegistryID, "Attributes": staged,
+			"AttributeRegistry": document, "Attributes": staged,
 		}
 	case registriesPath:
 		return collection("MessageRegistryFile", path, biosRegistryID)
 	case registryFilePath:
 		return object{
 			"@odata.type": "#MessageRegistryFile.v1_1_3.MessageRegistryFile", "Id": biosRegistryID, "Name": "BIOS Attribute Registry File",
-			"Registry": biosRegistryID, "Languages": []string{"en"}, "Location": []object{{"Language": "en", "Uri": biosRegistryPath}},
+			"Registry": listed, "Languages": []string{"en"}, "Location": []object{{"Language": "en", "Uri": biosRegistryPath}},
 		}
 	case biosRegistryPath:
 		var entries []object
@@ -95,7 +100,7 @@ func (m *Machine) biosResource(path string) object {
 			entries = append(entries, attribute.registryEntry())
 		}
 		return object{
-			"@odata.type": "#AttributeRegistry.v1_3_6.AttributeRegistry", "Id": biosRegistryID, "Name": "BIOS Attribute Registry",
+			"@odata.type": "#AttributeRegistry.v1_3_6.AttributeRegistry", "Id": document, "Name": "BIOS Attribute Registry",
 			"Language": "en", "OwningEntity": "Simulated", "RegistryVersion": "1.0.0", "RegistryEntries": object{"Attributes": entries},
 		}
 	}
@@ -203,6 +208,9 @@ func (m *Machine) patchBIOS(r redfishRequest) reply {
 	m.bios.staged = staged
 	m.counts.BIOSChanges++
 	m.revision++
+	if m.has(BIOSAnswersLate) {
+		return reply{status: http.StatusNoContent, delay: m.rack.config.Lag}
+	}
 	return noContent
 }
 

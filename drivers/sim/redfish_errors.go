@@ -68,6 +68,20 @@ func parameterMissing(action, name string) reply {
 	return badRequest("ActionParameterMissing", "The action %s requires the parameter %s to be present in the request body.", action, name)
 }
 
+func parameterNotInList(action, name, value string) reply {
+	return badRequest("ActionParameterValueNotInList",
+		"The value %s for the parameter %s in the action %s is not in the list of acceptable values.", value, name, action)
+}
+
+func notWritable(name string) reply {
+	return badRequest("PropertyNotWritable", "The property %s is a read only property and cannot be assigned a value.", name)
+}
+
+func wrongFormat(name string) reply {
+	return badRequest("PropertyValueFormatError",
+		"The value for the property %s is of a different format than the property can accept.", name)
+}
+
 // unknownKey returns the first key of o that is not among the known ones, or "".
 func unknownKey(o object, known ...string) string {
 	for _, key := range slices.Sorted(maps.Keys(o)) {

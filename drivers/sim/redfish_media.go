@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"net/http"
 	"path"
 	"strings"
@@ -27,6 +28,7 @@ type slot struct {
 	kind slotKind
 
 	image        string
+	mounting     *string // the image of an insert that was accepted and is not done
 	ejectedImage string
 	ejectedAt    time.Time
 }
@@ -134,6 +136,9 @@ func (m *Machine) mediaResource(at string) object {
 }
 
 func (m *Machine) postMediaAction(r redfishRequest, s *slot, action string) reply {
+	if action == insertAction {
+		m.counts.InsertRequests++
+	}
 	switch {
 	case !m.hasActions(s) || action != insertAction && action != ejectAction:
 		return notFound(r.path)
@@ -166,13 +171,16 @@ func (m *Machine) postMediaAction(r redfishRequest, s *slot, action string) repl
 }
 
 func (m *Machine) patchSlot(r redfishRequest, s *slot) reply {
+	image := field[string](r.body, "Image")
+	if image != "" {
+		m.counts.InsertRequests++
+	}
 	if name := unknownKey(r.body, "Image", "Inserted", "WriteProtected", "TransferProtocolType", "UserName", "Password"); name != "" {
 		return propertyUnknown(name)
 	}
 	if _, given := r.body["Image"]; !given {
 		return propertyMissing("Image")
 	}
-	image := field[string](r.body, "Image")
 	switch {
 	case image == "":
 		return m.eject(s)
@@ -183,6 +191,7 @@ func (m *Machine) patchSlot(r redfishRequest, s *slot) reply {
 }
 
 func (m *Machine) eject(s *slot) reply {
+	s.mounting = nil
 	if s.image != "" {
 		s.image, s.ejectedImage, s.ejectedAt = "", s.image, time.Now()
 		m.revision++
@@ -196,7 +205,7 @@ func (m *Machine) insert(s *slot, image string) reply {
 		return badRequest("ActionNotSupported", "The slot %s does not support remote images.", s.id)
 	case m.has(MediaRefusesQuery) && strings.ContainsAny(image, "?="),
 		m.has(MediaNeedsISOSuffix) && s.kind == opticalSlot && !strings.HasSuffix(image, ".iso"):
-		return badRequest("PropertyValueFormatError", "The value for the property %s is of a different format than the property can accept.", "Image")
+		return wrongFormat("Image")
 	}
 	if !m.faults.MediaNeverRead {
 		// The image's server may be slow, and the rest of the machine goes on meanwhile.
@@ -210,12 +219,38 @@ func (m *Machine) insert(s *slot, image string) reply {
 	switch {
 	case m.stillEjecting(s):
 		return redfishError(http.StatusInternalServerError, "IDRAC.2.8.VRM0012", "The Virtual Media image server is already connected.")
-	case s.image != "":
+	case s.image != "" || s.mounting != nil:
 		return badRequest("ResourceInUse", "The slot %s already holds an image.", s.id)
+	case m.has(InsertByTask, InsertLateWithoutTask):
+		return m.insertLate(s, image)
 	}
 	s.image = image
 	m.revision++
 	return noContent
+}
+
+func (m *Machine) insertLate(s *slot, image string) reply {
+	s.mounting = &image
+	mount := func(*task) error {
+		if s.mounting != &image {
+			return errors.New("the image was ejected before it was mounted")
+		}
+		s.image, s.mounting = image, nil
+		m.revision++
+		return nil
+	}
+	if m.has(InsertLateWithoutTask) {
+		m.after(m.rack.config.Lag, func() { _ = mount(nil) }) // there is no task to carry the error
+		return reply{status: http.StatusAccepted}
+	}
+	t := m.newTask("Insert media", mount)
+	t.duration = m.rack.config.Lag
+	t.cleanUp = func() {
+		if s.mounting == &image {
+			s.mounting = nil
+		}
+	}
+	return m.startTask(t, applyAtOnce)
 }
 
 func (m *Machine) probeMedia(ctx context.Context, image string) error {

@@ -25,6 +25,12 @@ func collection(kind, path string, ids ...string) object {
 
 // resource renders the resource at a path, or returns nil. It needs m.mu held.
 func (m *Machine) resource(path string) object {
+	if m.listsNoSystems() && strings.HasPrefix(path, systemsPath) {
+		if path == systemsPath {
+			return collection("ComputerSystem", path)
+		}
+		return nil
+	}
 	switch path {
 	case rootPath:
 		return m.serviceRoot()
@@ -53,6 +59,7 @@ func (m *Machine) resource(path string) object {
 	}
 	for _, render := range []func(string) object{
 		m.mediaResource, m.hardwareResource, m.biosResource, m.storageResource, m.updateResource, m.taskResource, m.eventResource,
+		m.dellResource, m.dellRAIDResource,
 	} {
 		if found := render(path); found != nil {
 			return found
@@ -83,15 +90,9 @@ func (m *Machine) serviceRoot() object {
 
 func (m *Machine) system() object {
 	is, _ := identityOf(m.quirks...)
-	power, progress := "Off", "None"
+	power := "Off"
 	if m.isOn() {
-		power, progress = "On", "MemoryInitializationStarted"
-	}
-	if m.pastPOST {
-		progress = "SystemHardwareInitializationComplete"
-	}
-	if m.boot.Running != RunningNothing {
-		progress = "OSRunning"
+		power = "On"
 	}
 	system := object{
 		"@odata.type":  "#ComputerSystem.v1_17_0.ComputerSystem",
@@ -112,7 +113,7 @@ func (m *Machine) system() object {
 	m.addOptional(system, object{
 		"Status":             m.systemStatus(),
 		"BiosVersion":        m.firmwareVersion(BIOSFirmware),
-		"BootProgress":       object{"LastState": progress},
+		"BootProgress":       m.bootProgress(),
 		"ProcessorSummary":   object{"Count": m.number(cpuSockets), "LogicalProcessorCount": m.number(cpuThreads), "Model": cpuModel},
 		"MemorySummary":      object{"TotalSystemMemoryGiB": m.number(memoryGiB)},
 		"EthernetInterfaces": link(nicsPath),
@@ -124,8 +125,12 @@ func (m *Machine) system() object {
 		indicatorField:       m.indicator,
 		locatorField:         m.indicator != indicatorOff,
 	})
-	if is.vendor == dell {
+	if m.has(NoBootProgress) {
+		delete(system, "BootProgress")
+	}
+	if m.isDell() {
 		system["SKU"] = m.Serial() // the service tag
+		field[object](system, "Links")["Oem"] = dellOem(object{"DellRaidService": link(raidServicePath)})
 	}
 	if media := m.systemMediaPath(); media != "" {
 		system["VirtualMedia"] = link(media)
@@ -134,28 +139,6 @@ func (m *Machine) system() object {
 		system["@Redfish.Settings"] = object{"@odata.type": "#Settings.v1_3_5.Settings", "SettingsObject": link(settingsPath)}
 	}
 	return system
-}
-
-func (m *Machine) manager() object {
-	is, _ := identityOf(m.quirks...)
-	manager := object{
-		"@odata.type":     "#Manager.v1_14_0.Manager",
-		"Id":              "1",
-		"Name":            "Manager",
-		"ManagerType":     "BMC",
-		"Model":           is.managerModel,
-		"FirmwareVersion": m.firmwareVersion(BMCFirmware),
-		"Links":           object{"ManagerForServers": []object{link(systemPath)}},
-	}
-	m.addOptional(manager, object{
-		"Status":           healthy(),
-		"Actions":          object{},
-		"GraphicalConsole": object{"ServiceEnabled": false, "MaxConcurrentSessions": m.number(0)},
-	})
-	if media := m.managerMediaPath(); media != "" {
-		manager["VirtualMedia"] = link(media)
-	}
-	return manager
 }
 
 // addOptional adds the properties that a deploy does not need, as far as this BMC has them.

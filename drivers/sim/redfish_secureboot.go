@@ -12,11 +12,14 @@ var resetKeysTypes = []string{restoreKeys, "DeleteAllKeys", "DeletePK"}
 
 type secureBootState struct {
 	enabled     bool // as asked for
+	settled     bool // what was asked for by the latest POST
 	active      bool // as of the latest POST
 	keysDeleted bool
 }
 
 // The methods in this file need m.mu held.
+
+func (m *Machine) stagesSecureBoot() bool { return m.has(SecureBootAtReboot, SecureBootFailsInPOST) }
 
 func (m *Machine) secureBootResource() object {
 	current, mode := "Disabled", "UserMode"
@@ -26,9 +29,13 @@ func (m *Machine) secureBootResource() object {
 	if m.secureBoot.keysDeleted {
 		mode = "SetupMode"
 	}
+	shown := m.secureBoot.enabled
+	if m.stagesSecureBoot() {
+		shown = m.secureBoot.settled
+	}
 	return object{
 		"@odata.type": "#SecureBoot.v1_1_0.SecureBoot", "Id": "SecureBoot", "Name": "UEFI Secure Boot",
-		"SecureBootEnable": m.secureBoot.enabled, "SecureBootCurrentBoot": current, "SecureBootMode": mode,
+		"SecureBootEnable": shown, "SecureBootCurrentBoot": current, "SecureBootMode": mode,
 		"Actions": object{"#SecureBoot.ResetKeys": object{"target": resetKeysPath, "ResetKeysType@Redfish.AllowableValues": resetKeysTypes}},
 	}
 }
@@ -41,10 +48,11 @@ func (m *Machine) patchSecureBoot(r redfishRequest) reply {
 		return propertyUnknown(unknown)
 	case !given:
 		return propertyMissing(property)
-	case enable && m.override.mode != UEFI:
+	case enable && (m.override.mode != UEFI || m.stagesSecureBoot() && m.shownBootMode() != UEFI):
 		return badRequest("PropertyValueConflict", "The property %s needs the boot mode UEFI.", property)
 	}
 	m.secureBoot.enabled = enable
+	m.counts.SecureBootWrites++
 	m.revision++
 	return noContent
 }

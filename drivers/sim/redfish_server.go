@@ -18,7 +18,8 @@ const (
 	nicsPath       = systemPath + "/EthernetInterfaces"
 	resetPath      = systemPath + "/Actions/ComputerSystem.Reset"
 	managersPath   = rootPath + "/Managers"
-	managerPath    = managersPath + "/1"
+	managerID      = "1"
+	managerPath    = managersPath + "/" + managerID
 	sessionService = rootPath + "/SessionService"
 	sessionsPath   = sessionService + "/Sessions"
 
@@ -30,15 +31,16 @@ type redfishRequest struct {
 	*http.Request
 	path string // without a trailing slash
 	body object // nil unless a JSON object came
+	push *push  // nil unless an image is posted
 }
 
 func (r redfishRequest) reads() bool {
 	return r.Method == http.MethodGet || r.Method == http.MethodHead
 }
 
-// changesMachine tells writes from reads, logins and logouts.
+// changesMachine tells writes from reads, logins, logouts and Dell's status query.
 func (r redfishRequest) changesMachine() bool {
-	return !r.reads() && !strings.HasPrefix(r.path, sessionsPath)
+	return !r.reads() && !strings.HasPrefix(r.path, sessionsPath) && r.path != lcStatusPath
 }
 
 func (m *Machine) serveBMC(listener net.Listener) {
@@ -50,11 +52,17 @@ func (m *Machine) serveBMC(listener net.Listener) {
 }
 
 func (m *Machine) serveRedfish(w http.ResponseWriter, r *http.Request) {
-	request := redfishRequest{r, strings.TrimSuffix(r.URL.Path, "/"), readObject(w, r, maxRedfishBody)}
+	request := redfishRequest{Request: r, path: strings.TrimSuffix(r.URL.Path, "/")}
+	if r.Method == http.MethodPost && request.path == pushPath && m.has(MultipartUpdateOnly) {
+		request.push = readPush(r)
+	} else {
+		request.body = readObject(w, r, maxRedfishBody)
+	}
 	m.countRequest(request.changesMachine())
 	w.Header().Set("OData-Version", "4.0")
 	m.exchange(w, r, Call{Command: field[string](request.body, "ResetType")}, func() reply {
-		if !m.hangWhile(r.Context(), func(f Faults) bool { return f.BMCHangs }) || !pause(m.rack.ctx, m.rack.config.Latency) {
+		if !m.hangWhile(r.Context(), func(f Faults) bool { return f.BMCHangs }) ||
+			!pause(m.rack.ctx, m.rack.config.Latency+m.currentFaults().BMCLatency) {
 			return reply{}
 		}
 		m.mu.Lock()
@@ -74,11 +82,13 @@ func (m *Machine) countRequest(write bool) {
 
 func (m *Machine) answerRedfish(r redfishRequest) reply {
 	m.expireSessions()
-	hasBody := r.Method == http.MethodPost || r.Method == http.MethodPatch
+	hasBody := r.push == nil && (r.Method == http.MethodPost || r.Method == http.MethodPatch)
 	mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 	switch {
-	case m.bmcRestarts > 0:
+	case m.restart.away > 0:
 		return reply{}
+	case m.relapses():
+		return m.relapse(r)
 	case m.faults.BMCError != "":
 		return redfishError(http.StatusInternalServerError, "Base.1.12.InternalError", m.faults.BMCError)
 	case r.reads() && r.path == "/redfish":
@@ -103,10 +113,11 @@ func (m *Machine) answerRedfish(r redfishRequest) reply {
 		return t.monitor()
 	}
 	if r.reads() {
+		m.noteRead(r.path)
 		return m.get(r.path)
 	}
 	answer := m.write(r)
-	if answer.status < http.StatusMultipleChoices {
+	if answer.status < http.StatusMultipleChoices && r.changesMachine() {
 		m.busyUntil = time.Now().Add(m.rack.config.Lag)
 	}
 	return answer
@@ -114,6 +125,9 @@ func (m *Machine) answerRedfish(r redfishRequest) reply {
 
 func (m *Machine) busy(r redfishRequest) (reply, bool) {
 	switch {
+	case m.has(SecureBootFailsInPOST) && m.inPOST() && strings.HasPrefix(r.path, secureBootPath):
+		return redfishError(http.StatusInternalServerError, "Base.1.12.InternalError",
+			"The request failed due to an internal service error. The service is still operational."), true
 	case time.Now().After(m.busyUntil):
 	case m.has(BusyILO) && !r.reads():
 		return redfishError(http.StatusBadRequest, "iLO.2.15.InvalidOperationForSystemState",
@@ -142,6 +156,8 @@ func (m *Machine) write(r redfishRequest) reply {
 	owner, action, _ := strings.Cut(r.path, "/Actions/")
 	slot := m.slotAt(owner)
 	switch {
+	case r.push != nil:
+		return m.pushUpdate(r.push)
 	case m.resource(owner) == nil:
 		return notFound(r.path)
 	case r.Method == http.MethodPost && action != "":

@@ -63,15 +63,18 @@ func (m *Machine) storageResource(path string) object {
 	case directPath:
 		return controller("Direct", path, "Simulated SATA controller", m.plainDisks, []string{})
 	case raidPath:
-		raid := controller("RAID", path, "Simulated RAID controller", len(m.drives), raidTypes())
+		raid := controller("RAID", path, "Simulated RAID controller", len(m.drives), m.supportedRAIDTypes())
 		raid["Volumes"] = link(volumesPath)
+		if m.isDell() {
+			raid["Controllers"] = link(controllersPath)
+		}
 		return raid
 	case volumesPath:
 		var ids []string
 		for _, v := range m.volumes {
 			ids = append(ids, v.ID)
 		}
-		volumes := collection("Volume", path, ids...)
+		volumes := collection("Volume", path, append(ids, m.rawVolumeIDs()...)...)
 		volumes[operationTimeField+"Support"] = applyTimeSupport(m.raidApplyTimes()...)
 		return volumes
 	}
@@ -90,6 +93,16 @@ func (m *Machine) raidDrive(i int) object {
 		if slices.Contains(v.Drives, i) {
 			volumes = append(volumes, link(volumesPath+"/"+v.ID))
 		}
+	}
+	if m.isDell() {
+		status := string(m.dell.drives[i])
+		if len(volumes) > 0 {
+			status = "Online"
+		}
+		drive["Oem"] = dellOem(object{"DellPhysicalDisk": object{"RaidStatus": status}})
+	}
+	if m.dell.drives[i] == DriveNonRAID {
+		volumes = append(volumes, link(volumesPath+"/"+rawVolumeID(i)))
 	}
 	drive["Links"] = object{"Volumes": volumes}
 	return drive

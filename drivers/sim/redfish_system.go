@@ -27,8 +27,7 @@ func (m *Machine) postReset(r redfishRequest) reply {
 	case resetType == "":
 		return parameterMissing(action, "ResetType")
 	case !slices.Contains(resetTypes, resetType):
-		return badRequest("ActionParameterValueNotInList",
-			"The value %s for the parameter %s in the action %s is not in the list of acceptable values.", resetType, "ResetType", action)
+		return parameterNotInList(action, "ResetType", resetType)
 	case noOp && m.has(RefusesNoOpReset):
 		return redfishError(http.StatusConflict, "Base.1.12.NoOperation", already)
 	case noOp && m.has(RefusesNoOpReset400):
@@ -44,6 +43,9 @@ func (m *Machine) postReset(r redfishRequest) reply {
 func (m *Machine) allowedValues(name string) []string {
 	switch name {
 	case targetField:
+		if m.has(OverrideAlwaysContinuous) {
+			return []string{targetPXE, targetCD, targetDisk, targetHTTP}
+		}
 		targets := []string{targetNone, targetPXE, targetCD, targetUSB, targetDisk, targetSetup, targetHTTP}
 		if m.has(OnlyUsbCdBoots, OnlyCdBoots) {
 			targets = append(targets, targetUsbCD)
@@ -60,12 +62,15 @@ func (m *Machine) allowedValues(name string) []string {
 }
 
 func (m *Machine) bootProperty() object {
-	boot := object{targetField: m.override.target, enabledField: m.override.enabled, modeField: m.shownBootMode(), httpURIField: nil}
-	if m.override.httpURI != "" {
-		boot[httpURIField] = m.override.httpURI
+	shown := m.shownOverride()
+	boot := object{targetField: shown.target, enabledField: shown.enabled, modeField: m.shownBootMode(), httpURIField: nil}
+	if shown.httpURI != "" {
+		boot[httpURIField] = shown.httpURI
 	}
 	for _, name := range overrideFields {
-		boot[name+"@Redfish.AllowableValues"] = m.allowedValues(name)
+		if name == targetField || !m.has(OverrideAlwaysContinuous) {
+			boot[name+"@Redfish.AllowableValues"] = m.allowedValues(name)
+		}
 	}
 	return boot
 }
@@ -89,25 +94,15 @@ func (m *Machine) patchSystem(r redfishRequest) reply {
 	if refusal, refused := m.checkBootPatch(r, boot); refused {
 		return refusal
 	}
-	if m.faults.OverrideDropped {
-		return noContent
+	if unknownKey(boot, modeField) != "" {
+		m.counts.OverrideWrites++
 	}
-	if target := field[string](boot, targetField); target != "" {
-		m.override.target = target
-		if m.has(OverrideFallsToOnce) {
-			m.override.enabled = overrideOnce
-		}
+	if boot[modeField] != nil {
+		m.counts.BootModeWrites++
 	}
-	if enabled := field[string](boot, enabledField); enabled != "" {
-		m.override.enabled = enabled
+	if !m.faults.OverrideDropped {
+		m.acceptOverride(boot)
 	}
-	if mode := field[string](boot, modeField); mode != "" {
-		m.override.mode = BootMode(mode)
-	}
-	if _, given := boot[httpURIField]; given {
-		m.override.httpURI = field[string](boot, httpURIField)
-	}
-	m.revision++
 	return noContent
 }
 
@@ -122,7 +117,15 @@ func (m *Machine) checkBootPatch(r redfishRequest, boot object) (refusal reply, 
 		return badRequest("EmptyJSON", "The request body contains no property to change."), true
 	}
 	if (r.path == settingsPath) != m.has(BootOnSettings) {
-		return badRequest("PropertyNotWritable", "The property %s is a read only property and cannot be assigned a value.", unknownKey(boot)), true
+		return notWritable(unknownKey(boot)), true
+	}
+	if _, given := boot[modeField]; given && m.has(RefusesBootMode) {
+		return notWritable(modeField), true
+	}
+	if m.has(OverrideAlwaysContinuous) {
+		if refusal, refused := m.checkAsSushyTools(boot); refused {
+			return refusal, true
+		}
 	}
 	_, hasTarget := boot[targetField]
 	for _, name := range overrideFields {
@@ -136,6 +139,18 @@ func (m *Machine) checkBootPatch(r redfishRequest, boot object) (refusal reply, 
 	}
 	if m.has(RefusesUnchangedEnabled) && field[string](boot, enabledField) == m.override.enabled {
 		return badRequest("PropertyValueIncorrect", "The property %s already has the value %s.", enabledField, m.override.enabled), true
+	}
+	return reply{}, false
+}
+
+// checkAsSushyTools refuses both ways of clearing an override, with the statuses that sushy-tools gives.
+func (m *Machine) checkAsSushyTools(boot object) (refusal reply, refused bool) {
+	target := field[string](boot, targetField)
+	switch {
+	case target == "" && field[string](boot, modeField) == "" && field[string](boot, httpURIField) == "":
+		return badRequest("GeneralError", "The request names no boot target, boot mode or HTTP boot URI."), true
+	case target != "" && !slices.Contains(m.allowedValues(targetField), target):
+		return redfishError(http.StatusInternalServerError, "Base.1.0.GeneralError", "The guest has no device "+target+"."), true
 	}
 	return reply{}, false
 }

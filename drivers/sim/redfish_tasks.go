@@ -18,38 +18,71 @@ const (
 
 	taskNew       = "New"
 	taskPending   = "Pending" // starts in the next POST
+	taskStarting  = "Starting"
 	taskRunning   = "Running"
+	taskCancelled = "Cancelled"
 	taskCompleted = "Completed"
 	taskException = "Exception"
 )
 
-var errCompletedWithErrors = errors.New("the job completed with errors")
+var (
+	errCompletedWithErrors = errors.New("the job completed with errors")
+	errJobDeleted          = errors.New("the job was deleted")
+)
 
 // Task is a BMC's record of an operation that takes time.
 type Task struct {
 	ID    string
 	Name  string
-	State string // as in Redfish: New, Pending, Running, Completed or Exception
+	State string // as in Redfish: New, Pending, Starting, Running, Completed, Exception or Cancelled
 	Error string // why it had no effect
 }
+
+// taskWait is what a task that is set aside waits for.
+type taskWait int
+
+const (
+	noWait taskWait = iota
+	startsInPOST
+	startsAfterPOST
+	endsInPOST
+)
 
 // task is guarded by m.mu.
 type task struct {
 	Task
-	created    time.Time
-	work       func(*task) error // called with m.mu held, which it may release for a while
-	endsAtPOST bool
-	ended      chan struct{}
+	created   time.Time
+	duration  time.Duration     // from its start until its work
+	work      func(*task) error // called with m.mu held, which it may release for a while; may set wait
+	cleanUp   func()            // if set, called at the end, whatever that is
+	wait      taskWait
+	needsHost bool // runs only while the host is past POST
+	deleted   bool
+	jobType   string // in Dell's job queue, if it has a name for it
+	ended     chan struct{}
 }
 
-func (t *task) isOver() bool { return t.State == taskCompleted || t.State == taskException }
+func (t *task) isOver() bool {
+	return t.State == taskCompleted || t.State == taskException || t.State == taskCancelled
+}
 
 func (t *task) end(err error) {
-	if t.State = taskCompleted; err != nil {
+	if t.isOver() {
+		return
+	}
+	switch {
+	case errors.Is(err, errJobDeleted):
+		t.State = taskCancelled
+	case err == nil || errors.Is(err, errCompletedWithErrors):
+		t.State = taskCompleted
+	default:
+		t.State = taskException
+	}
+	if t.wait = noWait; err != nil {
 		t.Error = err.Error()
-		if !errors.Is(err, errCompletedWithErrors) {
-			t.State = taskException
-		}
+	}
+	if t.cleanUp != nil {
+		t.cleanUp()
 	}
 	close(t.ended)
 }
@@ -59,8 +92,13 @@ func (m *Machine) runTasks(tasks ...*task) {
 	m.rack.spawn(func() {
 		ctx := m.rack.ctx
 		for _, t := range tasks {
-			m.during(ctx, func() { t.State = taskRunning })
-			pause(ctx, m.rack.config.TaskTime)
+			var duration time.Duration
+			m.during(ctx, func() {
+				if duration = t.duration; t.State == taskNew {
+					t.State = taskRunning
+				}
+			})
+			pause(ctx, duration)
 			m.hangWhile(ctx, func(f Faults) bool { return f.TaskHangs })
 			m.during(ctx, func() { m.perform(t) })
 		}
@@ -71,12 +109,15 @@ func (m *Machine) runTasks(tasks ...*task) {
 
 func (m *Machine) perform(t *task) {
 	switch {
+	case t.isOver():
+	case t.needsHost && !m.pastPOST:
+		t.State, t.wait = taskNew, startsAfterPOST
 	case m.faults.TaskError != "":
 		t.end(errors.New(m.faults.TaskError))
 	case m.has(TaskCompletesWithErrors):
 		t.end(errCompletedWithErrors)
 	default:
-		if err := t.work(t); !t.endsAtPOST {
+		if err := t.work(t); t.wait == noWait {
 			t.end(err)
 		}
 	}
@@ -89,28 +130,33 @@ func (m *Machine) unlocked(slow func()) {
 	slow()
 }
 
-// acceptTask answers a request with a task, which starts now or in the next POST.
-func (m *Machine) acceptTask(name, applyTime string, work func(*task) error) reply {
+func (m *Machine) newTask(name string, work func(*task) error) *task {
 	t := &task{
 		Task:    Task{ID: strconv.Itoa(len(m.tasks) + 1), Name: name, State: taskNew},
-		created: time.Now(), work: work, ended: make(chan struct{}),
+		created: time.Now(), duration: m.rack.config.TaskTime, work: work, ended: make(chan struct{}),
 	}
 	m.tasks = append(m.tasks, t)
-	if applyTime == applyOnReset {
-		t.State = taskPending
-	} else {
+	return t
+}
+
+// startTask answers a request with a task, which starts now or when the host allows.
+func (m *Machine) startTask(t *task, applyTime string) reply {
+	switch {
+	case applyTime == applyOnReset:
+		t.State, t.wait = taskPending, startsInPOST
+	case t.needsHost && !m.pastPOST:
+		t.wait = startsAfterPOST
+	default:
 		m.runTasks(t)
 	}
 	return t.monitor()
 }
 
-// resumeTasks ends the tasks that waited for this POST, and returns those that it starts.
-func (m *Machine) resumeTasks() (started []*task) {
+// resumeTasks starts the tasks that have waited for this moment, and returns them.
+func (m *Machine) resumeTasks(moment taskWait) (started []*task) {
 	for _, t := range m.tasks {
-		if t.State == taskPending {
-			t.State, started = taskRunning, append(started, t)
-		} else if t.endsAtPOST && !t.isOver() {
-			t.end(nil)
+		if t.wait == moment {
+			t.State, t.wait, started = taskRunning, noWait, append(started, t)
 		}
 	}
 	if started != nil {
@@ -119,9 +165,17 @@ func (m *Machine) resumeTasks() (started []*task) {
 	return started
 }
 
+func (m *Machine) endTasksAtPOST() {
+	for _, t := range m.tasks {
+		if t.wait == endsInPOST {
+			t.end(nil)
+		}
+	}
+}
+
 func (m *Machine) shows(t *task) bool {
 	early := m.has(NewTaskNotFound) && time.Since(t.created) < m.rack.config.Lag
-	return !early && (!m.has(TasksVanish) || !t.isOver())
+	return !early && !t.deleted && (!m.has(TasksVanish) || !t.isOver())
 }
 
 // taskAt returns the task whose id follows home in the path, if the BMC shows it.
@@ -164,7 +218,7 @@ func (t *task) resource() object {
 		health, percent, id, message = HealthCritical, 100, "TaskAborted", t.Error
 	case t.isOver():
 		percent, id, message = 100, "TaskCompletedOK", "The task has completed."
-	case t.State == taskPending || t.endsAtPOST:
+	case t.wait == startsInPOST || t.wait == endsInPOST:
 		id, message = "TaskPaused", "The task is scheduled, and goes on at the next reboot."
 	}
 	return object{

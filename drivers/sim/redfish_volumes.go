@@ -52,6 +52,15 @@ func (m *Machine) raidApplyTimes() []string {
 	return []string{applyAtOnce, applyOnReset}
 }
 
+func (m *Machine) newRAIDTask(name, applyTime string, work func(*task) error) *task {
+	t := m.newTask(name, work)
+	t.jobType = "RAIDConfiguration"
+	if applyTime == applyAtOnce {
+		t.jobType, t.needsHost = "RealTimeNoRebootConfiguration", m.has(RAIDNeedsRunningHost)
+	}
+	return t
+}
+
 func (m *Machine) volumeAt(path string) int {
 	return slices.IndexFunc(m.volumes, func(v Volume) bool { return path == volumesPath+"/"+v.ID })
 }
@@ -85,8 +94,14 @@ func (m *Machine) parseVolume(body object) (Volume, error) {
 
 // fit returns the capacity that a volume gets beside the present ones: without a size, all that is left.
 func (m *Machine) fit(v Volume) (int64, error) {
+	if !slices.Contains(m.supportedRAIDTypes(), v.RAIDType) {
+		return 0, fmt.Errorf("the controller offers no %s in the mode %s", v.RAIDType, m.dell.controllerMode)
+	}
 	least := int64(math.MaxInt64)
 	for _, i := range v.Drives {
+		if state := m.dell.drives[i]; state != DriveReady {
+			return 0, fmt.Errorf("drive %d is %s", i+1, state)
+		}
 		free := int64(m.drives[i].SizeGiB) * gibibyte
 		for _, other := range m.volumes {
 			if slices.Contains(other.Drives, i) {
@@ -122,7 +137,7 @@ func (m *Machine) createVolume(r redfishRequest) reply {
 	number := m.counts.VolumeCreations
 	v.ID, v.WWN = strconv.Itoa(number), fmt.Sprintf("0x600508b1%04x%04x", m.port, number)
 	v.Name = cmp.Or(v.Name, "Volume "+v.ID)
-	return m.acceptTask("Create volume", applyTime, func(*task) error { return m.addVolume(v) })
+	return m.startTask(m.newRAIDTask("Create volume", applyTime, func(*task) error { return m.addVolume(v) }), applyTime)
 }
 
 func (m *Machine) addVolume(v Volume) (err error) {
@@ -150,7 +165,7 @@ func (m *Machine) deleteVolume(r redfishRequest) reply {
 	}
 	m.counts.VolumeDeletions++
 	path := r.path
-	return m.acceptTask("Delete volume", applyTime, func(*task) error {
+	t := m.newRAIDTask("Delete volume", applyTime, func(*task) error {
 		i := m.volumeAt(path)
 		if i < 0 {
 			return errors.New("the volume does not exist")
@@ -159,4 +174,5 @@ func (m *Machine) deleteVolume(r redfishRequest) reply {
 		m.volumes = slices.Delete(m.volumes, i, i+1)
 		return nil
 	})
+	return m.startTask(t, applyTime)
 }

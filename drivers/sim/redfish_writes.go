@@ -14,6 +14,11 @@ func (m *Machine) postAction(r redfishRequest) reply {
 		return m.resetKeys(r)
 	case simpleUpdatePath:
 		return m.simpleUpdate(r)
+	case managerResetPath:
+		return m.resetManager(r)
+	}
+	if m.isDell() {
+		return m.postDellAction(r)
 	}
 	return notFound(r.path)
 }
@@ -28,6 +33,10 @@ func (m *Machine) patcher(r redfishRequest) func(redfishRequest) reply {
 		return m.patchSystem
 	case settingsPath:
 		return m.patchSystem
+	case managerPath:
+		return m.patchClock
+	case controllerSettingsPath:
+		return m.patchControllerMode
 	case chassisPath:
 		return m.patchIndicator
 	case biosSettingsPath:

@@ -3,6 +3,7 @@ package sim
 import (
 	"maps"
 	"slices"
+	"time"
 )
 
 // Software is what a machine is running.
@@ -24,10 +25,12 @@ type Snapshot struct {
 	Counts
 
 	PoweredOn       bool
-	BootMode        BootMode
-	OverrideTarget  string // as in Redfish: None, Cd, Pxe, Hdd and so on
-	OverrideEnabled string // Disabled, Once or Continuous
-	CD, USB         string // the URLs of the inserted media
+	InPOST          bool
+	BootMode        BootMode // as the BMC shows it
+	StagedBootMode  BootMode // empty unless it differs from the mode of the latest POST
+	OverrideTarget  string   // the real one, whatever the BMC shows: None, Cd, Pxe, Hdd and so on
+	OverrideEnabled string   // Disabled, Once or Continuous
+	CD, USB         string   // the URLs of the inserted media
 	OpenSessions    int
 
 	Disks     []DiskContents
@@ -43,6 +46,7 @@ type Snapshot struct {
 	BIOS, StagedBIOS         map[string]any // a value is a string, int64, bool or nil
 	BIOSResetStaged          bool
 	SecureBootEnabled        bool // as asked for
+	SecureBootStaged         bool // SecureBootEnabled has changed since the latest POST
 	SecureBootActive         bool // as of the latest POST
 	SecureBootKeysDeleted    bool
 	Firmware, StagedFirmware map[Component]string
@@ -50,6 +54,16 @@ type Snapshot struct {
 	Volumes                  []Volume
 	SoftwareRAID             []SoftwareRAID
 	Subscriptions            []Subscription
+	Updates                  []Update
+
+	BMCAway     bool          // restarting
+	ClockSkew   time.Duration // how far the BMC's clock is ahead
+	ClockOffset string        // its DateTimeLocalOffset
+
+	FirstBootDevice string // as imported on a Dell: Normal or VCD-DVD
+	FirstBootOnce   bool
+	DriveStates     []DriveState // parallel to MachineConfig.Drives
+	ControllerMode  string       // RAID or EnhancedHBA
 }
 
 // BootState describes the current boot. It is cleared when the power goes off.
@@ -86,13 +100,32 @@ type Counts struct {
 	Inspections     int // those whose successful answer came before the power was cut
 	BIOSChanges     int // accepted requests to stage settings
 	BIOSResets      int // accepted requests for the factory's settings
-	UpdateRequests  int // accepted SimpleUpdate requests, whatever their end
+	UpdateRequests  int // accepted SimpleUpdate requests and pushes, whatever their end
 	BIOSUpdates     int // images downloaded and staged
 	NICUpdates      int // likewise
 	BMCUpdates      int // images downloaded and flashed
 	Subscribes      int // subscriptions made
 	VolumeCreations int // accepted requests, whatever their end
 	VolumeDeletions int // likewise
+
+	GracefulOffs     int // graceful shutdowns and restarts asked of a machine that was on, obeyed or not
+	ForcedOffs       int // forced power-offs, restarts and power cycles of a machine that was on
+	ForcedOffsOfOS   int // those that hit a system running from disk or a live ISO
+	OverrideWrites   int // accepted Redfish writes of the target, Enabled or HttpBootUri
+	BootModeWrites   int // accepted Redfish writes of the mode, changed or not
+	SecureBootWrites int // accepted writes of SecureBootEnable, changed or not
+	InsertRequests   int // inserts that reached a slot, accepted or refused
+	ClockWrites      int // accepted writes of the BMC's time or offset
+	ManagerResets    int // accepted Manager.Reset requests
+
+	ImportRequests        int // Dell's configuration imports, accepted or refused
+	Imports               int // those that took effect
+	JobQueueDeletions     int // accepted DeleteJobQueue requests
+	IDRACResets           int // accepted iDRACReset requests
+	LCStatusQueries       int // answered GetRemoteServicesAPIStatus requests
+	ForeignClears         int // accepted ClearForeignConfig requests
+	DriveConversions      int // accepted ConvertToRAID requests
+	ControllerConversions int // accepted changes of the controller's mode
 }
 
 // DiskContents is what has been written to a disk.
@@ -113,6 +146,7 @@ func (m *Machine) Snapshot() Snapshot {
 		BootState:       m.boot,
 		Counts:          m.counts,
 		PoweredOn:       m.isOn(),
+		InPOST:          m.inPOST(),
 		BootMode:        m.shownBootMode(),
 		OverrideTarget:  m.override.target,
 		OverrideEnabled: m.override.enabled,
@@ -121,6 +155,9 @@ func (m *Machine) Snapshot() Snapshot {
 		OpenSessions:    len(m.sessions),
 		Disks:           slices.Clone(m.contents),
 		Steps:           slices.Clone(m.steps),
+	}
+	if m.override.mode != m.modeAtPOST {
+		s.StagedBootMode = m.override.mode
 	}
 	m.snapshotMaintenance(&s)
 	for i := range s.Disks {
@@ -137,6 +174,11 @@ func (m *Machine) snapshotMaintenance(s *Snapshot) {
 	s.NetworkData, s.Health, s.Indicator = m.networkData, m.health, m.indicator
 	s.BIOS, s.StagedBIOS, s.BIOSResetStaged = m.bios.current(), maps.Clone(m.bios.staged), m.bios.resetStaged
 	s.SecureBootEnabled, s.SecureBootActive, s.SecureBootKeysDeleted = m.secureBoot.enabled, m.secureBoot.active, m.secureBoot.keysDeleted
+	s.SecureBootStaged = m.secureBoot.enabled != m.secureBoot.settled
+	s.Updates, s.BMCAway = slices.Clone(m.updates), m.restart.away > 0
+	s.ClockSkew, s.ClockOffset = m.clock.skew, m.clock.at(time.Now()).Format(offsetLayout)
+	s.FirstBootDevice, s.FirstBootOnce = m.dell.firstBoot.device, m.dell.firstBoot.once
+	s.DriveStates, s.ControllerMode = slices.Clone(m.dell.drives), m.dell.controllerMode
 	s.Firmware, s.StagedFirmware = map[Component]string{}, maps.Clone(m.stagedFirmware)
 	for component := range componentPaths {
 		s.Firmware[component] = m.firmwareVersion(component)
