@@ -53,6 +53,10 @@ func request(trust *tls.Config, method, url string, body any, headers ...string)
 	for i := 0; i < len(headers); i += 2 {
 		r.Header.Set(headers[i], headers[i+1])
 	}
+	return roundTrip(trust, r)
+}
+
+func roundTrip(trust *tls.Config, r *http.Request) (answer, error) {
 	response, err := (&http.Transport{TLSClientConfig: trust, DisableKeepAlives: true}).RoundTrip(r)
 	if err != nil {
 		return answer{}, err
