@@ -34,7 +34,7 @@ type registryEntry struct {
 	AttributeName, Type                          string
 	Value                                        []struct{ ValueName, ValueDisplayName json.RawMessage }
 	LowerBound, UpperBound, MinLength, MaxLength number
-	ReadOnly, Immutable, ResetRequired           flag
+	ReadOnly, ResetRequired                      flag
 	IsSystemUniqueProperty                       flag
 }
 
@@ -70,9 +70,10 @@ func (c *call) registry(ctx context.Context, name string) (registry, error) {
 // lists it under another name altogether, and only the document has the right one.
 func (c *call) findRegistry(ctx context.Context, name string) registryDocument {
 	root, err := c.service.serviceRoot(ctx)
-	if err != nil || name == "" {
+	if err != nil {
 		return registryDocument{}
 	}
+	name = cmp.Or(name, "BiosAttributeRegistry") // BlueField lists a registry that its BIOS does not name.
 	family := func(name string) string {
 		before, _, _ := strings.Cut(strings.ToLower(name), ".")
 		return before
@@ -196,7 +197,8 @@ func spelling(name string, current attributes) string {
 // convert goes by the type of the value that the attribute has now, and by the registry for null.
 // Its errors never repeat the value, which may be a password.
 func (e *registryEntry) convert(text string, now json.RawMessage) (any, error) {
-	if e.ReadOnly.on || e.Immutable.on {
+	// Immutable is left to the BMC to enforce: BlueField puts it on NicMode, which is not read-only.
+	if e.ReadOnly.on {
 		return nil, errors.New("is read-only")
 	}
 	current := attributeText(now)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +12,8 @@ import (
 )
 
 const dellReady = "Ready"
+
+var pxeDevice = regexp.MustCompile(`^PxeDev\d+$`)
 
 // dellLinks are a manager's links to Dell's own services. iDRAC 8 has only Jobs.
 type dellLinks struct {
@@ -82,4 +85,25 @@ func (c *call) findDellJob(ctx context.Context, task link) (link, error) {
 		return jobs[i], nil
 	}
 	return "", err
+}
+
+// dellPXEInterface gives the MAC of the port that the BIOS boots from in UEFI mode. With several it
+// names none, since inspection takes pxe_enabled from every port but the one named.
+func (c *call) dellPXEInterface(ctx context.Context, system *computerSystem, nics []drivers.NetworkInterface) (string, error) {
+	var bios struct{ Attributes map[string]string }
+	if _, err := c.optional(ctx, system.Bios, &bios); err != nil {
+		return "", err
+	}
+	var ports []string
+	for name, value := range bios.Attributes {
+		if device, isSwitch := strings.CutSuffix(name, "EnDis"); isSwitch && value == "Enabled" && pxeDevice.MatchString(device) {
+			ports = append(ports, bios.Attributes[device+"Interface"])
+		}
+	}
+	if ports = slices.Compact(ports); len(ports) == 1 {
+		if i := slices.IndexFunc(nics, func(nic drivers.NetworkInterface) bool { return nic.Name == ports[0] }); i >= 0 {
+			return nics[i].MAC, nil
+		}
+	}
+	return "", nil
 }

@@ -66,8 +66,13 @@ func (m *Machine) Inventory(ctx context.Context) (drivers.Inventory, error) {
 		if inventory.CPU, err = c.cpu(ctx, hardware); err != nil {
 			return drivers.Inventory{}, err
 		}
-		if inventory.Disks, err = c.disks(ctx, system, hardware.SimpleStorage); err != nil {
+		if inventory.Disks, inventory.Storage, err = c.disks(ctx, system, hardware.SimpleStorage); err != nil {
 			return drivers.Inventory{}, err
+		}
+		if maker.is("dell") && inventory.Boot.Mode == drivers.BootModeUEFI {
+			if inventory.Boot.PXEInterface, err = c.dellPXEInterface(ctx, system, inventory.Interfaces); err != nil {
+				return drivers.Inventory{}, err
+			}
 		}
 		return inventory, nil
 	})
@@ -114,11 +119,12 @@ func (c *call) cpu(ctx context.Context, hardware systemHardware) (drivers.CPU, e
 	return cpu, err
 }
 
-func (c *call) disks(ctx context.Context, system *computerSystem, simple link) ([]drivers.Disk, error) {
+func (c *call) disks(ctx context.Context, system *computerSystem, simple link) ([]drivers.Disk, []drivers.StorageSubsystem, error) {
 	subsystems, err := c.storageOf(ctx, system, skipGaps)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	var described []drivers.StorageSubsystem
 	disks := []drivers.Disk{}
 	add := func(d drive) {
 		disk := drivers.Disk{
@@ -136,14 +142,15 @@ func (c *call) disks(ctx context.Context, system *computerSystem, simple link) (
 	for _, subsystem := range subsystems {
 		drives, err := readParts[drive](ctx, c, subsystem.fields.Drives, skipGaps)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
+		described = append(described, describeStorage(subsystem, drives))
 		for _, d := range drives {
 			add(d.fields)
 		}
 	}
 	if len(disks) > 0 {
-		return disks, nil
+		return disks, described, nil
 	}
 	controllers, err := readMembers[struct{ Devices []drive }](ctx, c, simple, skipGaps)
 	for _, controller := range controllers {
@@ -151,5 +158,43 @@ func (c *call) disks(ctx context.Context, system *computerSystem, simple link) (
 			add(d)
 		}
 	}
-	return disks, err
+	return disks, described, err
+}
+
+func describeStorage(subsystem part[storage], drives []part[drive]) drivers.StorageSubsystem {
+	described := drivers.StorageSubsystem{
+		ID: realName(storageID(subsystem)), Name: realName(subsystem.fields.Name),
+		Controllers: []drivers.StorageController{}, Drives: []drivers.StorageDrive{},
+	}
+	for _, chip := range subsystem.fields.StorageControllers {
+		described.Controllers = append(described.Controllers, drivers.StorageController{
+			MemberID: realName(chip.MemberID), Name: realName(chip.Name), RAIDTypes: realNames(chip.SupportedRAIDTypes),
+			ControllerProtocols: realNames(chip.SupportedControllerProtocols), DeviceProtocols: realNames(chip.SupportedDeviceProtocols),
+			SpeedGbps: chip.SpeedGbps, Status: chip.Status.described(),
+		})
+	}
+	for _, p := range drives {
+		d := p.fields
+		described.Drives = append(described.Drives, drivers.StorageDrive{
+			ID: realName(driveID(p)), Name: realName(d.Name), Bytes: d.CapacityBytes.value, Status: d.Status.described(),
+			MediaType: realName(d.MediaType), Protocol: realName(d.Protocol), Serial: realName(d.SerialNumber),
+			Manufacturer: realName(d.Manufacturer), Model: realName(d.Model), Revision: realName(d.Revision),
+		})
+	}
+	return described
+}
+
+func (s status) described() drivers.PartStatus {
+	return drivers.PartStatus{State: realName(s.State), Health: realName(s.Health), HealthRollup: realName(s.HealthRollup)}
+}
+
+// realNames is never nil.
+func realNames(texts []string) []string {
+	names := []string{}
+	for _, text := range texts {
+		if name := realName(text); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
 }

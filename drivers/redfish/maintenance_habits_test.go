@@ -18,22 +18,35 @@ func TestTaskStates(t *testing.T) {
 		body   string
 		want   drivers.TaskState
 	}{
-		"new":                 {200, `{"TaskState": "New"}`, drivers.TaskRunning},
-		"unknown":             {200, `{"TaskState": "Pondering"}`, drivers.TaskRunning},
-		"queued":              {200, `{"TaskState": "Pending"}`, drivers.TaskStarting},
-		"flashing":            {200, `{"TaskState": "Running", "Messages": [{"Message": "Writing; active at the next reboot"}]}`, drivers.TaskRunning},
-		"Dell scheduled":      {202, `{"TaskState": "Starting", "Oem": {"Dell": {"JobState": "Scheduled"}}}`, drivers.TaskNeedsReboot},
-		"Dell real time":      {200, `{"JobState": "Scheduled", "JobType": "RealTimeNoRebootConfiguration"}`, drivers.TaskStarting},
-		"Dell with errors":    {200, `{"TaskState": "Completed", "Oem": {"Dell": {"JobState": "CompletedWithErrors"}}}`, drivers.TaskFailed},
-		"awaiting activation": {200, `{"TaskState": "Running", "Messages": [{"MessageId": "Update.1.0.AwaitToActivate"}]}`, drivers.TaskNeedsReboot},
-		"with a warning":      {200, `{"TaskState": "Completed", "TaskStatus": "Warning"}`, drivers.TaskDone},
-		"exception":           {200, `{"TaskState": "Exception", "Messages": [{"Message": "cannot get ` + testImage + `"}]}`, drivers.TaskFailed},
-		"busy monitor":        {202, ``, drivers.TaskRunning},
-		"finished monitor":    {204, ``, drivers.TaskDone},
-		"failed monitor":      {400, `{"error": {"message": "bad image"}}`, drivers.TaskFailed},
-		"vanished":            {404, ``, drivers.TaskGone},
-		"web page":            {200, `<html>`, ""},
-		"restarting":          {503, ``, ""},
+		"new":                    {200, `{"TaskState": "New"}`, drivers.TaskRunning},
+		"unknown":                {200, `{"TaskState": "Pondering"}`, drivers.TaskRunning},
+		"queued":                 {200, `{"TaskState": "Pending"}`, drivers.TaskStarting},
+		"flashing":               {200, `{"TaskState": "Running", "Messages": [{"Message": "Writing; active at the next reboot"}]}`, drivers.TaskRunning},
+		"Dell scheduled":         {202, `{"TaskState": "Starting", "Oem": {"Dell": {"JobState": "Scheduled"}}}`, drivers.TaskNeedsReboot},
+		"Dell real time":         {200, `{"JobState": "Scheduled", "JobType": "RealTimeNoRebootConfiguration"}`, drivers.TaskStarting},
+		"Dell with errors":       {200, `{"TaskState": "Completed", "Oem": {"Dell": {"JobState": "CompletedWithErrors"}}}`, drivers.TaskFailed},
+		"awaiting activation":    {200, `{"TaskState": "Running", "Messages": [{"MessageId": "Update.1.0.AwaitToActivate"}]}`, drivers.TaskNeedsReboot},
+		"with a warning":         {200, `{"TaskState": "Completed", "TaskStatus": "Warning"}`, drivers.TaskDone},
+		"exception":              {200, `{"TaskState": "Exception", "Messages": [{"Message": "cannot get ` + testImage + `"}]}`, drivers.TaskFailed},
+		"starting":               {200, `{"TaskState": "Starting", "PercentComplete": 0}`, drivers.TaskStarting},
+		"starting, and at 5%":    {200, `{"TaskState": "Starting", "PercentComplete": "5"}`, drivers.TaskRunning},
+		"starting to transfer":   {200, `{"TaskState": "Starting", "Messages": [{"MessageId": "Update.1.0.TransferringToComponent"}]}`, drivers.TaskRunning},
+		"Dell downloading":       {202, `{"TaskState": "Pending", "Oem": {"Dell": {"JobState": "Downloading"}}}`, drivers.TaskRunning},
+		"Dell handed over":       {200, `{"TaskState": "Completed", "Oem": {"Dell": {"JobState": "Scheduled"}}}`, drivers.TaskNeedsReboot},
+		"import queued":          {202, `{"TaskState": "Starting", "Oem": {"Dell": {"JobState": "Scheduled", "JobType": "ImportConfiguration"}}}`, drivers.TaskStarting},
+		"import running":         {202, `{"TaskState": "Running", "Messages": [{"Message": "Importing Server Configuration Profile."}]}`, drivers.TaskRunning},
+		"import paused":          {200, `{"JobState": "Paused", "Message": "Import job scheduled, Waiting for System Reboot to complete"}`, drivers.TaskNeedsReboot},
+		"import done, still 202": {202, `{"TaskState": "Completed", "TaskStatus": "OK"}`, drivers.TaskDone},
+		"import with no change":  {200, `{"TaskState": "Completed", "TaskStatus": "Critical", "Messages": [{"Message": "No changes were applied since"}]}`, drivers.TaskDone},
+		"job with no change":     {200, `{"JobState": "Failed", "Message": "No changes were applied since"}`, drivers.TaskDone},
+		"iDRAC 8 with errors":    {200, `{"TaskState": "Completed", "TaskStatus": "Ok", "Messages": [{"Message": "Import completed with errors."}]}`, drivers.TaskFailed},
+		"iDRAC 8 unable":         {200, `{"TaskState": "Completed", "TaskStatus": "Ok", "Messages": [{"Message": "Unable to complete application"}]}`, drivers.TaskFailed},
+		"busy monitor":           {202, ``, drivers.TaskRunning},
+		"finished monitor":       {204, ``, drivers.TaskDone},
+		"failed monitor":         {400, `{"error": {"message": "bad image"}}`, drivers.TaskFailed},
+		"vanished":               {404, ``, drivers.TaskGone},
+		"web page":               {200, `<html>`, ""},
+		"restarting":             {503, ``, ""},
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
@@ -106,6 +119,60 @@ func TestOddRegistryAndRefusedApplyTime(t *testing.T) {
 	_, err = machine.StageBIOS(t.Context(), drivers.BIOSValues{"Secret": password})
 	require.ErrorContains(t, err, "too weak")
 	require.NotContains(t, err.Error(), password)
+}
+
+func TestTaskProgressChangesWithTheTask(t *testing.T) {
+	t.Parallel()
+	const path = "/redfish/v1/tasks/7"
+	b, machine := startPlain(t, nil, nil)
+	progress := func() string {
+		status, err := machine.Task(t.Context(), path)
+		require.NoError(t, err)
+		return status.Progress
+	}
+	var seen []string
+	for _, change := range []object{
+		{"TaskState": "Starting"}, {"TaskState": "Running"}, {"PercentComplete": 10},
+		{"Messages": []any{object{"MessageId": "Update.1.0.Step", "MessageArgs": []any{testImage, 1}}}},
+		{"Messages": []any{object{"MessageId": "Update.1.0.Step", "MessageArgs": []any{testImage, 2}}}},
+		{"Oem": object{"Dell": object{"PercentComplete": 5}}},
+	} {
+		b.edit(path, change)
+		now := progress()
+		require.NotContains(t, seen, now, change)
+		require.NotContains(t, now, "SECRET")
+		b.edit(path, object{"EstimatedDuration": now})
+		require.Equal(t, now, progress())
+		seen = append(seen, now)
+	}
+}
+
+// sushy-tools lists its registry under one name, and its BIOS uses the one inside the document.
+func TestRegistryNamedOnlyByItsDocument(t *testing.T) {
+	t.Parallel()
+	b, machine := startPlain(t, nil, nil)
+	b.edit(defaultRoot, object{"Registries": "/redfish/v1/registries"})
+	var members []any
+	for file, document := range map[string]string{"messages": "1.1.1", "nicattributes": "Nic.v1", "biosattributes.v1": "P89.v1_0_0"} {
+		path := "/redfish/v1/registries/" + file
+		members = append(members, path)
+		b.edit(path, object{"Id": file, "Location": []any{object{"Uri": path + "/text"}}})
+		b.edit(path+"/text", object{"Id": document, "RegistryEntries": object{"Attributes": []any{
+			object{"AttributeName": "Cores", "Type": "Integer", "UpperBound": len(file)},
+		}}})
+	}
+	b.edit("/redfish/v1/registries", object{"Members": members})
+	b.edit(testSystem, object{"Bios": "/redfish/v1/bios"})
+	b.edit("/redfish/v1/bios", object{"AttributeRegistry": "P89.v1_0_0", "Attributes": object{"Cores": 2}})
+
+	settings, err := machine.BIOSSettings(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, []drivers.BIOSSetting{{Name: "Cores", Value: new("2"), AttributeType: new("Integer"), UpperBound: new(int64(17))}}, settings)
+	require.NotContains(t, b.seen(), "GET /redfish/v1/registries/messages/text")
+
+	require.ErrorIs(t, machine.CheckBIOS(t.Context(), drivers.BIOSValues{"Cores": "18"}), drivers.ErrInvalid)
+	require.NoError(t, machine.CheckBIOS(t.Context(), drivers.BIOSValues{"Cores": "17"}))
+	require.Empty(t, writesIn(b.seen()))
 }
 
 func TestHostMAC(t *testing.T) {

@@ -103,7 +103,7 @@ func readParts[T any](ctx context.Context, c *call, links []link, missing gaps) 
 // A path mostly ends in the id, so those come first; but only the resource itself is proof.
 func findParts[T any](ctx context.Context, c *call, links []link, idOf func(part[T]) string, wanted ...string) (map[string]part[T], error) {
 	var likely, others []link
-	for _, l := range links[:min(len(links), maxParts)] {
+	for _, l := range links {
 		if slices.Contains(wanted, l.id()) {
 			likely = append(likely, l)
 		} else {

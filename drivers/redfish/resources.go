@@ -66,7 +66,7 @@ func (f *flag) pointer() *bool {
 	return new(f.on)
 }
 
-type status struct{ State, Health string }
+type status struct{ State, Health, HealthRollup string }
 
 func (s status) absent() bool { return s.State == "Absent" }
 

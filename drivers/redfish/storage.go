@@ -27,10 +27,13 @@ type storage struct {
 }
 
 type storageController struct {
-	Name               string
-	SupportedRAIDTypes []string
-	Settings           struct{ SettingsObject link } `json:"@Redfish.Settings"`
-	Oem                struct {
+	MemberID                                                                   string `json:"MemberId"`
+	Name                                                                       string
+	SupportedRAIDTypes, SupportedControllerProtocols, SupportedDeviceProtocols []string
+	SpeedGbps                                                                  float64
+	Status                                                                     status
+	Settings                                                                   struct{ SettingsObject link } `json:"@Redfish.Settings"`
+	Oem                                                                        struct {
 		Dell struct {
 			DellStorageController struct{ ControllerMode string }
 		}
@@ -40,6 +43,7 @@ type storageController struct {
 type drive struct {
 	light
 	Name, Model, Manufacturer, SerialNumber string
+	Revision                                string
 	MediaType, Protocol, HotspareType       string
 	CapacityBytes                           number
 	Status                                  status

@@ -86,6 +86,11 @@ func (m *Machine) DeleteVolume(ctx context.Context, controller, id string) (driv
 			r.body = map[string]any{operationApplyTime: applyTime}
 		}
 		got, err := c.service.send(ctx, r, nil)
+		// iDRAC from 6.00.02 on offers apply times, and refuses them here with a server error.
+		if no := refused(err); no != nil && applyTime != "" && no.mentions(operationApplyTime) && (rejected(no) || no.mentions("SYS029")) {
+			r.body = map[string]any{}
+			got, err = c.service.send(ctx, r, nil)
+		}
 		if notFound(err) {
 			return drivers.Receipt{}, nil
 		} else if err != nil {
