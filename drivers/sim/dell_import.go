@@ -21,7 +21,9 @@ const (
 
 var (
 	importTargets = []string{"ALL", "IDRAC", "BIOS", "NIC", "RAID"}
-	importOptions = map[string][]string{"ShutdownType": {"Graceful", "Forced", "NoReboot"}, "HostPowerState": {"On", "Off"}}
+	importOptions = map[string][]string{
+		"ShutdownType": {"Graceful", "Forced", "NoReboot"}, "HostPowerState": {"On", "Off"},
+	}
 )
 
 // firstBoot is the iDRAC's own boot override.
@@ -81,7 +83,8 @@ func checkImport(body object) (refusal reply, refused bool) {
 	if one := field[string](body, "ShareParameters", "Target"); one != "" {
 		targets = []any{one}
 	}
-	switch unknown := unknownKey(body, "ImportBuffer", "ShareParameters", "ShutdownType", "HostPowerState", "TimeToWait"); {
+	unknown := unknownKey(body, "ImportBuffer", "ShareParameters", "ShutdownType", "HostPowerState", "TimeToWait")
+	switch {
 	case unknown != "":
 		return propertyUnknown(unknown), true
 	case field[string](body, "ImportBuffer") == "":

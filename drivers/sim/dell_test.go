@@ -19,7 +19,8 @@ func bootProfile(once, device string) string {
 
 func (b bench) importProfile(profile string) answer {
 	_, target := b.importAction()
-	return b.call(http.MethodPost, target, object{"ImportBuffer": profile, "ShareParameters": object{"Target": []string{"ALL"}}})
+	return b.call(http.MethodPost, target,
+		object{"ImportBuffer": profile, "ShareParameters": object{"Target": []string{"ALL"}}})
 }
 
 // dellAction finds an action by the links that sushy follows.

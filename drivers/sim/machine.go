@@ -102,7 +102,6 @@ func startMachine(rack *Rack, config MachineConfig, port int) (*Machine, error) 
 		health:         HealthOK,
 		indicator:      indicatorOff,
 		modeAtPOST:     config.BootMode,
-		secureBoot:     secureBootState{enabled: config.SecureBoot, settled: config.SecureBoot, active: config.SecureBoot},
 		progress:       progressTimes{changed: time.Now(), osStarted: time.Now()},
 		clock:          bmcClock{zone: time.UTC},
 		flashed:        map[Component]string{},
@@ -111,6 +110,9 @@ func startMachine(rack *Rack, config MachineConfig, port int) (*Machine, error) 
 	m.uuid = uuid.NewSHA1(uuid.NameSpaceURL, []byte(m.Address())).String()
 	if m.has(OverrideAlwaysContinuous) {
 		m.override.target, m.override.enabled = targetDisk, overrideContinuous
+	}
+	if config.SecureBoot {
+		m.secureBoot = secureBootState{enabled: true, settled: true, active: true}
 	}
 	m.dell = m.newDellState()
 	m.slots, m.nics = m.newSlots(), m.newNICs(config.NICs)

@@ -78,7 +78,8 @@ func takesOnlyPushes(b bench) {
 
 	begun := send(pushRequest(b.t, b.Address(), parameters(`{"Targets": ["`+adapterPath+`"]}`), file))
 	got, sum := b.reaches(begun, taskCompleted), fmt.Sprintf("%x", sha256.Sum256([]byte(content)))
-	assert.Equal(b.t, []Update{{FileName: "image.bin", SHA256: sum, Component: NICFirmware, Version: "2.0"}}, got.Updates)
+	want := Update{FileName: "image.bin", SHA256: sum, Component: NICFirmware, Version: "2.0"}
+	assert.Equal(b.t, []Update{want}, got.Updates)
 	assert.Equal(b.t, []any{"2.0", 1}, []any{got.StagedFirmware[NICFirmware], got.UpdateRequests})
 }
 

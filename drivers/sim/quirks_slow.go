@@ -20,14 +20,14 @@ const (
 const (
 	InsertByTask             Quirk = "insert-by-task"               // 202 with a task that mounts the image after Lag
 	InsertLateWithoutTask    Quirk = "insert-late-without-task"     // the same, with a bare 202
-	BIOSAnswersLate          Quirk = "bios-answers-late"            // settings are staged at once, and answered after Lag
+	BIOSAnswersLate          Quirk = "bios-answers-late"            // a PATCH is staged at once, answered after Lag
 	RegistryNamedByDocument  Quirk = "registry-named-by-document"   // sushy-tools: the listing has other names for it
 	NICUpdateStartsAtReboot  Quirk = "nic-update-starts-at-reboot"  // the task is Starting until the next POST
 	BIOSUpdateStartsAtReboot Quirk = "bios-update-starts-at-reboot" // likewise
 	MultipartUpdateOnly      Quirk = "multipart-update-only"        // OpenBMC: MultipartHttpPushUri and no SimpleUpdate
 	RAIDNeedsRunningHost     Quirk = "raid-needs-running-host"      // Dell: a real-time job waits until POST is over
 	NoSystemsAfterRestart    Quirk = "no-systems-after-restart"     // for Lag after the BMC is back
-	ReturnsByFits            Quirk = "returns-by-fits"              // after a restart, shows the system once and fails again
+	ReturnsByFits            Quirk = "returns-by-fits"              // once back, shows the system and fails again
 )
 
 // Dell. The three iDRACs boot virtual media only after a configuration import.

@@ -70,11 +70,13 @@ func parameterMissing(action, name string) reply {
 
 func parameterNotInList(action, name, value string) reply {
 	return badRequest("ActionParameterValueNotInList",
-		"The value %s for the parameter %s in the action %s is not in the list of acceptable values.", value, name, action)
+		"The value %s for the parameter %s in the action %s is not in the list of acceptable values.",
+		value, name, action)
 }
 
 func notWritable(name string) reply {
-	return badRequest("PropertyNotWritable", "The property %s is a read only property and cannot be assigned a value.", name)
+	return badRequest("PropertyNotWritable",
+		"The property %s is a read only property and cannot be assigned a value.", name)
 }
 
 func wrongFormat(name string) reply {

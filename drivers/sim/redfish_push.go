@@ -27,9 +27,11 @@ func readPush(r *http.Request) *push {
 	mediaType, options, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 	switch {
 	case r.ContentLength < 0:
-		p.refusal = redfishError(http.StatusLengthRequired, "Base.1.12.HeaderMissing", "Header 'Content-Length' is missing.")
+		p.refusal = redfishError(http.StatusLengthRequired, "Base.1.12.HeaderMissing",
+			"Header 'Content-Length' is missing.")
 	case mediaType != "multipart/form-data":
-		p.refusal = redfishError(http.StatusUnsupportedMediaType, "Base.1.12.HeaderInvalid", "Header 'Content-Type' is invalid.")
+		p.refusal = redfishError(http.StatusUnsupportedMediaType, "Base.1.12.HeaderInvalid",
+			"Header 'Content-Type' is invalid.")
 	default:
 		p.refusal = p.readParts(multipart.NewReader(r.Body, options["boundary"]))
 	}

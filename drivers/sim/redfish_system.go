@@ -63,7 +63,9 @@ func (m *Machine) allowedValues(name string) []string {
 
 func (m *Machine) bootProperty() object {
 	shown := m.shownOverride()
-	boot := object{targetField: shown.target, enabledField: shown.enabled, modeField: m.shownBootMode(), httpURIField: nil}
+	boot := object{
+		targetField: shown.target, enabledField: shown.enabled, modeField: m.shownBootMode(), httpURIField: nil,
+	}
 	if shown.httpURI != "" {
 		boot[httpURIField] = shown.httpURI
 	}
@@ -150,7 +152,8 @@ func (m *Machine) checkAsSushyTools(boot object) (refusal reply, refused bool) {
 	case target == "" && field[string](boot, modeField) == "" && field[string](boot, httpURIField) == "":
 		return badRequest("GeneralError", "The request names no boot target, boot mode or HTTP boot URI."), true
 	case target != "" && !slices.Contains(m.allowedValues(targetField), target):
-		return redfishError(http.StatusInternalServerError, "Base.1.0.GeneralError", "The guest has no device "+target+"."), true
+		return redfishError(http.StatusInternalServerError, "Base.1.0.GeneralError",
+			"The guest has no device "+target+"."), true
 	}
 	return reply{}, false
 }

@@ -97,11 +97,13 @@ var slowChecks = map[Quirk]func(bench){
 	},
 	OverrideReadsHdd: func(b bench) {
 		b.accepts(b.setBoot(onceFromCD()))
-		assert.Equal(b.t, []string{targetDisk, targetCD}, []string{b.shown("Boot", targetField), b.Snapshot().OverrideTarget})
+		assert.Equal(b.t, []string{targetDisk, targetCD},
+			[]string{b.shown("Boot", targetField), b.Snapshot().OverrideTarget})
 	},
 	HTTPBootReadsCd: func(b bench) {
 		b.accepts(b.setBoot(object{targetField: targetHTTP}))
-		assert.Equal(b.t, []string{targetCD, targetHTTP}, []string{b.shown("Boot", targetField), b.Snapshot().OverrideTarget})
+		assert.Equal(b.t, []string{targetCD, targetHTTP},
+			[]string{b.shown("Boot", targetField), b.Snapshot().OverrideTarget})
 	},
 	LateOverride: func(b bench) {
 		b.bootISO(b.rack.Images().LiveISO.URL)
@@ -109,7 +111,8 @@ var slowChecks = map[Quirk]func(bench){
 	},
 	OverrideShownLate: func(b bench) {
 		b.accepts(b.setBoot(onceFromCD()))
-		assert.Equal(b.t, []string{targetNone, targetCD}, []string{b.shown("Boot", targetField), b.Snapshot().OverrideTarget})
+		assert.Equal(b.t, []string{targetNone, targetCD},
+			[]string{b.shown("Boot", targetField), b.Snapshot().OverrideTarget})
 	},
 	RefusesBootMode: func(b bench) {
 		b.refuses(b.setBoot(object{targetField: targetCD, modeField: UEFI}), http.StatusBadRequest, modeField)
@@ -249,7 +252,8 @@ func TestAPowerCutInPOSTLeavesChangesStaged(t *testing.T) {
 	assert.True(t, b.Snapshot().InPOST, "nothing hears a graceful shutdown")
 	b.accepts(b.sendReset(resetForceOff))
 	got := b.Snapshot()
-	assert.Equal(t, []any{object{"NumLock": true}, Legacy, UEFI}, []any{got.StagedBIOS, got.BootMode, got.StagedBootMode})
+	assert.Equal(t, []any{object{"NumLock": true}, Legacy, UEFI},
+		[]any{got.StagedBIOS, got.BootMode, got.StagedBootMode})
 	assert.Equal(t, []int{1, 0, 1, 1, 0},
 		[]int{got.BootModeWrites, got.OverrideWrites, got.GracefulOffs, got.ForcedOffs, got.ForcedOffsOfOS})
 }
@@ -317,7 +321,8 @@ func TestTheManagersClock(t *testing.T) {
 	b.accepts(patch(object{timeField: "2030-01-01T12:00:00Z", offsetField: "-05:30"}))
 	assert.WithinDuration(t, time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC), shown(), time.Minute)
 	got := b.Snapshot()
-	assert.Equal(t, []any{"-05:30", "-05:30", 1}, []any{b.read(managerPath).body[offsetField], got.ClockOffset, got.ClockWrites})
+	assert.Equal(t, []any{"-05:30", "-05:30", 1},
+		[]any{b.read(managerPath).body[offsetField], got.ClockOffset, got.ClockWrites})
 }
 
 func TestAManagerResetSparesTheHost(t *testing.T) {
@@ -325,7 +330,8 @@ func TestAManagerResetSparesTheHost(t *testing.T) {
 	b := slowBench(t, Config{Lag: time.Hour})
 	b.reboot()
 	b.accepts(b.login())
-	b.refuses(b.call(http.MethodPost, managerResetPath, object{"ResetType": resetOn}), http.StatusBadRequest, "NotInList")
+	b.refuses(b.call(http.MethodPost, managerResetPath, object{"ResetType": resetOn}),
+		http.StatusBadRequest, "NotInList")
 	b.accepts(b.call(http.MethodPost, managerResetPath, object{"ResetType": resetGracefulRestart}))
 	_, err := b.try(http.MethodGet, rootPath, nil)
 	require.Error(t, err)
