@@ -37,7 +37,8 @@ func (m *Machine) SetBMCClock(ctx context.Context, to time.Time, localOffset str
 	return act(ctx, m, "set the clock", func(c *call) error {
 		zone, valid := parseOffset(localOffset)
 		if !valid && strings.TrimSpace(localOffset) != "" {
-			return fmt.Errorf("%w: the offset from UTC is %.40q, and must be like +02:00 or -05:00", drivers.ErrInvalid, localOffset)
+			return fmt.Errorf("%w: the offset from UTC is %.40q, and must be like +02:00 or -05:00",
+				drivers.ErrInvalid, localOffset)
 		}
 		bmc, err := c.bmc(ctx)
 		if err != nil {

@@ -89,20 +89,22 @@ func (c *call) findDellJob(ctx context.Context, task link) (link, error) {
 
 // dellPXEInterface gives the MAC of the port that the BIOS boots from in UEFI mode. With several it
 // names none, since inspection takes pxe_enabled from every port but the one named.
-func (c *call) dellPXEInterface(ctx context.Context, system *computerSystem, nics []drivers.NetworkInterface) (string, error) {
+func (c *call) dellPXEInterface(ctx context.Context, from link, nics []drivers.NetworkInterface) (string, error) {
 	var bios struct{ Attributes map[string]string }
-	if _, err := c.optional(ctx, system.Bios, &bios); err != nil {
+	if _, err := c.optional(ctx, from, &bios); err != nil {
 		return "", err
 	}
 	var ports []string
 	for name, value := range bios.Attributes {
-		if device, isSwitch := strings.CutSuffix(name, "EnDis"); isSwitch && value == "Enabled" && pxeDevice.MatchString(device) {
+		device, isSwitch := strings.CutSuffix(name, "EnDis")
+		if isSwitch && value == "Enabled" && pxeDevice.MatchString(device) {
 			ports = append(ports, bios.Attributes[device+"Interface"])
 		}
 	}
-	if ports = slices.Compact(ports); len(ports) == 1 {
-		if i := slices.IndexFunc(nics, func(nic drivers.NetworkInterface) bool { return nic.Name == ports[0] }); i >= 0 {
-			return nics[i].MAC, nil
+	ports = slices.Compact(ports)
+	for _, nic := range nics {
+		if len(ports) == 1 && nic.Name == ports[0] {
+			return nic.MAC, nil
 		}
 	}
 	return "", nil

@@ -42,7 +42,8 @@ func (c *call) isDell(ctx context.Context, system *computerSystem) (bool, error)
 
 // ClearForeign runs Dell's ClearForeignConfig.
 func (m *Machine) ClearForeign(ctx context.Context, controller string) (drivers.Receipt, error) {
-	return run(ctx, m, fmt.Sprintf("clear the foreign configuration on %.100q", controller), func(c *call) (drivers.Receipt, error) {
+	doing := fmt.Sprintf("clear the foreign configuration on %.100q", controller)
+	return run(ctx, m, doing, func(c *call) (drivers.Receipt, error) {
 		target, _, err := c.dellRAIDAction(ctx, controller, "ClearForeignConfig")
 		if err != nil {
 			return drivers.Receipt{}, err
@@ -59,7 +60,8 @@ func (m *Machine) ClearForeign(ctx context.Context, controller string) (drivers.
 
 // ConvertDrives runs Dell's ConvertToRAID, which takes the drives by their ids.
 func (m *Machine) ConvertDrives(ctx context.Context, controller string, drives []string) (drivers.Receipt, error) {
-	return run(ctx, m, fmt.Sprintf("convert drives on %.100q to RAID mode", controller), func(c *call) (drivers.Receipt, error) {
+	doing := fmt.Sprintf("convert drives on %.100q to RAID mode", controller)
+	return run(ctx, m, doing, func(c *call) (drivers.Receipt, error) {
 		target, subsystem, err := c.dellRAIDAction(ctx, controller, "ConvertToRAID")
 		if err != nil {
 			return drivers.Receipt{}, err
@@ -99,7 +101,7 @@ func (c *call) dellRAIDAction(ctx context.Context, controller, name string) (str
 		return "", storage{}, err
 	}
 	if levels, _ := raidLevels(chips); len(levels) == 0 || isBOSS(subsystem, chips) {
-		return "", storage{}, fmt.Errorf("%w: %s needs a PERC controller with RAID levels", drivers.ErrUnsupported, name)
+		return "", storage{}, fmt.Errorf("%w: %s needs a PERC with RAID levels", drivers.ErrUnsupported, name)
 	}
 	return target, subsystem, nil
 }
@@ -107,7 +109,8 @@ func (c *call) dellRAIDAction(ctx context.Context, controller, name string) (str
 // isBOSS recognises Dell's boot card, which neither converts drives nor clears foreign configurations.
 func isBOSS(subsystem storage, chips []storageController) bool {
 	boss := func(name string) bool { return strings.Contains(strings.ToUpper(name), "BOSS") }
-	return boss(subsystem.ID) || boss(subsystem.Name) || slices.ContainsFunc(chips, func(chip storageController) bool { return boss(chip.Name) })
+	return boss(subsystem.ID) || boss(subsystem.Name) ||
+		slices.ContainsFunc(chips, func(chip storageController) bool { return boss(chip.Name) })
 }
 
 // passedThrough goes by the drive's raw volume where an iDRAC shows no RaidStatus.
@@ -127,7 +130,8 @@ func (s storageController) hbaMode() bool {
 
 // SetRAIDMode patches the controller's settings object.
 func (m *Machine) SetRAIDMode(ctx context.Context, controller string) (drivers.Receipt, error) {
-	return run(ctx, m, fmt.Sprintf("put the controller %.100q in RAID mode", controller), func(c *call) (drivers.Receipt, error) {
+	doing := fmt.Sprintf("put the controller %.100q in RAID mode", controller)
+	return run(ctx, m, doing, func(c *call) (drivers.Receipt, error) {
 		subsystem, err := c.subsystem(ctx, controller)
 		if err != nil {
 			return drivers.Receipt{}, err
@@ -152,8 +156,9 @@ func (c *call) stageRAIDMode(ctx context.Context, chip storageController) (drive
 	if err != nil {
 		return drivers.Receipt{}, err
 	}
+	mode := map[string]any{"ControllerMode": dellRAIDMode}
 	got, err := c.patch(ctx, settings, map[string]any{
-		"Oem":             map[string]any{"Dell": map[string]any{"DellStorageController": map[string]any{"ControllerMode": dellRAIDMode}}},
+		"Oem":             map[string]any{"Dell": map[string]any{"DellStorageController": mode}},
 		settingsApplyTime: map[string]any{"ApplyTime": applyOnReset},
 	})
 	if err != nil {

@@ -54,7 +54,8 @@ func (c *call) system(ctx context.Context) (*computerSystem, error) {
 	}
 	members, listErr := c.systems(ctx)
 	if listErr != nil {
-		return nil, fmt.Errorf("%s cannot be read (%s), and listing the systems failed: %w", wrong, err.Error(), listErr)
+		return nil, fmt.Errorf("%s cannot be read (%s), and listing the systems failed: %w",
+			wrong, err.Error(), listErr)
 	}
 	if notFound(err) && (c.config.systemPath == "" || slices.Contains(members, wrong)) {
 		return nil, c.restarting(fmt.Sprintf("the BMC does not show its system (%s)", err))

@@ -70,7 +70,7 @@ func (m *Machine) Inventory(ctx context.Context) (drivers.Inventory, error) {
 			return drivers.Inventory{}, err
 		}
 		if maker.is("dell") && inventory.Boot.Mode == drivers.BootModeUEFI {
-			if inventory.Boot.PXEInterface, err = c.dellPXEInterface(ctx, system, inventory.Interfaces); err != nil {
+			if inventory.Boot.PXEInterface, err = c.dellPXEInterface(ctx, system.Bios, inventory.Interfaces); err != nil {
 				return drivers.Inventory{}, err
 			}
 		}
@@ -119,7 +119,9 @@ func (c *call) cpu(ctx context.Context, hardware systemHardware) (drivers.CPU, e
 	return cpu, err
 }
 
-func (c *call) disks(ctx context.Context, system *computerSystem, simple link) ([]drivers.Disk, []drivers.StorageSubsystem, error) {
+func (c *call) disks(
+	ctx context.Context, system *computerSystem, simple link,
+) ([]drivers.Disk, []drivers.StorageSubsystem, error) {
 	subsystems, err := c.storageOf(ctx, system, skipGaps)
 	if err != nil {
 		return nil, nil, err
@@ -169,14 +171,16 @@ func describeStorage(subsystem part[storage], drives []part[drive]) drivers.Stor
 	for _, chip := range subsystem.fields.StorageControllers {
 		described.Controllers = append(described.Controllers, drivers.StorageController{
 			MemberID: realName(chip.MemberID), Name: realName(chip.Name), RAIDTypes: realNames(chip.SupportedRAIDTypes),
-			ControllerProtocols: realNames(chip.SupportedControllerProtocols), DeviceProtocols: realNames(chip.SupportedDeviceProtocols),
-			SpeedGbps: chip.SpeedGbps, Status: chip.Status.described(),
+			ControllerProtocols: realNames(chip.SupportedControllerProtocols),
+			DeviceProtocols:     realNames(chip.SupportedDeviceProtocols),
+			SpeedGbps:           chip.SpeedGbps, Status: chip.Status.described(),
 		})
 	}
 	for _, p := range drives {
 		d := p.fields
 		described.Drives = append(described.Drives, drivers.StorageDrive{
-			ID: realName(driveID(p)), Name: realName(d.Name), Bytes: d.CapacityBytes.value, Status: d.Status.described(),
+			ID: realName(driveID(p)), Name: realName(d.Name), Bytes: d.CapacityBytes.value,
+			Status:    d.Status.described(),
 			MediaType: realName(d.MediaType), Protocol: realName(d.Protocol), Serial: realName(d.SerialNumber),
 			Manufacturer: realName(d.Manufacturer), Model: realName(d.Model), Revision: realName(d.Revision),
 		})
@@ -185,7 +189,9 @@ func describeStorage(subsystem part[storage], drives []part[drive]) drivers.Stor
 }
 
 func (s status) described() drivers.PartStatus {
-	return drivers.PartStatus{State: realName(s.State), Health: realName(s.Health), HealthRollup: realName(s.HealthRollup)}
+	return drivers.PartStatus{
+		State: realName(s.State), Health: realName(s.Health), HealthRollup: realName(s.HealthRollup),
+	}
 }
 
 // realNames is never nil.

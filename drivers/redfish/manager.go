@@ -45,7 +45,8 @@ func (c *call) bmcOf(ctx context.Context, system *computerSystem) (*bmcManager, 
 	if len(managers) == 0 {
 		return nil, fmt.Errorf("%w: %s names no manager", drivers.ErrUnsupported, system.source.path)
 	}
-	found := managers[max(0, slices.IndexFunc(managers, func(p part[bmcManager]) bool { return p.fields.ManagerType == "BMC" }))]
+	isBMC := func(p part[bmcManager]) bool { return p.fields.ManagerType == "BMC" }
+	found := managers[max(0, slices.IndexFunc(managers, isBMC))]
 	found.fields.source = found.source
 	return &found.fields, nil
 }

@@ -101,7 +101,9 @@ func readParts[T any](ctx context.Context, c *call, links []link, missing gaps) 
 
 // findParts reads parts until it has those with the wanted ids, and returns all that it read, by id.
 // A path mostly ends in the id, so those come first; but only the resource itself is proof.
-func findParts[T any](ctx context.Context, c *call, links []link, idOf func(part[T]) string, wanted ...string) (map[string]part[T], error) {
+func findParts[T any](
+	ctx context.Context, c *call, links []link, idOf func(part[T]) string, wanted ...string,
+) (map[string]part[T], error) {
 	var likely, others []link
 	for _, l := range links {
 		if slices.Contains(wanted, l.id()) {

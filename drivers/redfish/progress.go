@@ -40,7 +40,8 @@ func (m *Machine) BootProgress(ctx context.Context) (drivers.BootProgress, error
 		}
 		_ = decode(system.source, &shown) // It has been decoded before.
 		state, since := shown.BootProgress.LastState, shown.BootProgress.LastStateTime
-		if hpe := cmp.Or(shown.Oem.Hpe.PostState, shown.Oem.Hp.PostState); hpe != "" && postStates[state] == drivers.POSTUnknown {
+		hpe := cmp.Or(shown.Oem.Hpe.PostState, shown.Oem.Hp.PostState)
+		if hpe != "" && postStates[state] == drivers.POSTUnknown {
 			state, since = hpe, ""
 		}
 		return drivers.BootProgress{State: postStates[state], Mark: quote(strings.TrimSpace(state+" "+since), nil)}, nil

@@ -27,13 +27,15 @@ type storage struct {
 }
 
 type storageController struct {
-	MemberID                                                                   string `json:"MemberId"`
-	Name                                                                       string
-	SupportedRAIDTypes, SupportedControllerProtocols, SupportedDeviceProtocols []string
-	SpeedGbps                                                                  float64
-	Status                                                                     status
-	Settings                                                                   struct{ SettingsObject link } `json:"@Redfish.Settings"`
-	Oem                                                                        struct {
+	MemberID                     string `json:"MemberId"`
+	Name                         string
+	SupportedRAIDTypes           []string
+	SupportedControllerProtocols []string
+	SupportedDeviceProtocols     []string
+	SpeedGbps                    float64
+	Status                       status
+	Settings                     struct{ SettingsObject link } `json:"@Redfish.Settings"`
+	Oem                          struct {
 		Dell struct {
 			DellStorageController struct{ ControllerMode string }
 		}

@@ -20,7 +20,8 @@ var awaitsReboot = []string{"AwaitToActivate", "AwaitToUpdate", "ResetRequired",
 var rebootWords = regexp.MustCompile(`(?i)^task successfully scheduled|(next|waiting for( an?| the)?)( system| server| host)? (reboot|reset|restart)`)
 
 // A task that is still called Starting or Pending may tell of work in its last message.
-var workWords = regexp.MustCompile(`(?i)downloading|transferring|verifying|installing|applying|flashing|updating|writing|importing|in progress`)
+var workWords = regexp.MustCompile(
+	`(?i)downloading|transferring|verifying|installing|applying|flashing|updating|writing|importing|in progress`)
 
 // How Dell's configuration import ends. iDRAC 8 tells it in words only.
 var (
@@ -120,7 +121,9 @@ func (m *Machine) Task(ctx context.Context, from string) (drivers.TaskStatus, er
 			return drivers.TaskStatus{}, err
 		}
 		return drivers.TaskStatus{
-			State: body.state(got.status, isDellJob(link(from))), Message: quote(body.words(), c.service.secrets()), Progress: body.progress(),
+			State:    body.state(got.status, isDellJob(link(from))),
+			Message:  quote(body.words(), c.service.secrets()),
+			Progress: body.progress(),
 		}, nil
 	})
 }
@@ -165,7 +168,8 @@ func (t *task) progress() string {
 
 // says reports whether the job's message or any of the task's matches.
 func (t *task) says(words *regexp.Regexp) bool {
-	return words.MatchString(t.job().Message) || slices.ContainsFunc(t.Messages, func(m message) bool { return words.MatchString(m.Message) })
+	return words.MatchString(t.job().Message) ||
+		slices.ContainsFunc(t.Messages, func(m message) bool { return words.MatchString(m.Message) })
 }
 
 // words keeps the last messages, which say how the task ended.
@@ -201,8 +205,9 @@ func (t *task) state(httpStatus int, dell bool) drivers.TaskState {
 }
 
 func (t *task) showsWork() bool {
-	idleJob := slices.Contains([]string{"", "New", "Scheduled", "Starting", "Pending", "Waiting", "ReadyForExecution"}, t.job().JobState)
-	return !idleJob || t.percent() > 0 || workWords.MatchString(t.lastMessage().words())
+	idleJobs := []string{"", "New", "Scheduled", "Starting", "Pending", "Waiting", "ReadyForExecution"}
+	return !slices.Contains(idleJobs, t.job().JobState) || t.percent() > 0 ||
+		workWords.MatchString(t.lastMessage().words())
 }
 
 func (t *task) hasErrors() bool {

@@ -87,7 +87,8 @@ func (m *Machine) DeleteVolume(ctx context.Context, controller, id string) (driv
 		}
 		got, err := c.service.send(ctx, r, nil)
 		// iDRAC from 6.00.02 on offers apply times, and refuses them here with a server error.
-		if no := refused(err); no != nil && applyTime != "" && no.mentions(operationApplyTime) && (rejected(no) || no.mentions("SYS029")) {
+		if no := refused(err); no != nil && applyTime != "" && no.mentions(operationApplyTime) &&
+			(rejected(no) || no.mentions("SYS029")) {
 			r.body = map[string]any{}
 			got, err = c.service.send(ctx, r, nil)
 		}
@@ -117,7 +118,8 @@ func (c *call) subsystemOf(ctx context.Context, system *computerSystem, id strin
 	if found, exists := subsystems[id]; err != nil || exists {
 		return found.fields, err
 	}
-	return storage{}, fmt.Errorf("%w: there is no such controller, only %q", drivers.ErrInvalid, slices.Sorted(maps.Keys(subsystems)))
+	ids := slices.Sorted(maps.Keys(subsystems))
+	return storage{}, fmt.Errorf("%w: there is no such controller, only %q", drivers.ErrInvalid, ids)
 }
 
 // volumeApplyTime is empty where the BMC offers no choice.
@@ -158,7 +160,8 @@ func (c *call) chosenDrives(ctx context.Context, subsystem storage, ids []string
 // jobPending recognises iDRAC's refusal of a second job for one controller. The first may be one
 // that ends without a reboot.
 func jobPending(err error) error {
-	if r := refused(err); r != nil && !errors.Is(r, drivers.ErrPending) && (r.mentions("STOR023") || r.mentions(secondJob...)) {
+	r := refused(err)
+	if r != nil && !errors.Is(r, drivers.ErrPending) && (r.mentions("STOR023") || r.mentions(secondJob...)) {
 		return r.as(drivers.ErrBusy)
 	}
 	return err
