@@ -32,6 +32,8 @@ type testBMC struct {
 	received map[types.Command][][]byte
 	// answer may settle a command with a completion code in place of the server.
 	answer func(command types.Command, data []byte) (types.CompletionCode, bool)
+	// bridge answers Send Message.
+	bridge func(data []byte) ([]byte, types.CompletionCode)
 	// alter turns each datagram that the server sends into any number of them.
 	alter func(datagram []byte) [][]byte
 }
@@ -69,6 +71,12 @@ func startBMC(t *testing.T, listen string, setUp func(*testBMC)) *testBMC {
 		})
 	})
 	handlers.RegisterAllHandlers(registry)
+	if b.bridge != nil {
+		registry.RegisterFunc(types.CommandSendMessage, func(_ context.Context, _ *handlers.HandlerContext, data []byte) ([]byte, types.CompletionCode, error) {
+			answer, code := b.bridge(data)
+			return answer, code, nil
+		})
+	}
 	running := server.NewServer(b.BMC, b, server.WithHandlerRegistry(registry))
 	ctx, cancel := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
@@ -115,4 +123,8 @@ func refusing(command types.Command, code types.CompletionCode) func(*testBMC) {
 	return func(b *testBMC) {
 		b.answer = func(got types.Command, _ []byte) (types.CompletionCode, bool) { return code, got == command }
 	}
+}
+
+func encrypted(datagram []byte) bool {
+	return types.AuthType(datagram[4]) == types.AuthTypeRMCPPlus && datagram[5]&payloadEncrypted != 0
 }

@@ -12,10 +12,17 @@ import (
 
 // Boot options are written as raw bytes, so that UEFI and persistence can be set together.
 const (
+	paramProgress         = 0
 	paramValidBitClearing = 3
+	paramAcknowledge      = 4
 	paramBootFlags        = 5
 
+	setComplete   = 0
+	setInProgress = 1
+	commitWrite   = 2
+
 	keepAfterTimeout = 0x08
+	unseenByBIOS     = 0x01
 
 	flagValid      = 0x80
 	flagPersistent = 0x40
@@ -55,7 +62,7 @@ func (b bootFlags) override() drivers.BootOverride {
 }
 
 func (s *session) bootFlags(ctx context.Context) (bootFlags, error) {
-	answer, err := s.send(ctx, types.CommandGetSystemBootOptions, 4, paramBootFlags, 0, 0)
+	answer, err := s.ask(ctx, types.CommandGetSystemBootOptions, 4, paramBootFlags, 0, 0)
 	if err != nil {
 		return bootFlags{}, err
 	}
@@ -76,7 +83,8 @@ func (m *Machine) BootOverride(ctx context.Context) (drivers.BootOverride, error
 	})
 }
 
-// SetBootOverride writes the boot flags and reads them back. With no mode it keeps the last one.
+// SetBootOverride writes the boot flags once, and returns what the BMC then shows. If that cannot be read, it
+// returns want without its mode. With no mode it keeps the last one.
 func (m *Machine) SetBootOverride(ctx context.Context, want drivers.BootOverride) (drivers.BootOverride, error) {
 	doing := fmt.Sprintf("set the boot device to %s", cmp.Or(want.Device, "none"))
 	if _, known := selectors[want.Device]; !known {
@@ -88,31 +96,53 @@ func (m *Machine) SetBootOverride(ctx context.Context, want drivers.BootOverride
 		if err != nil {
 			return drivers.BootOverride{}, err
 		}
-		if m.config.stopBootTimer {
-			// A BMC that refuses this may have no such timer.
-			if _, err := s.send(ctx, types.CommandSetSystemBootOptions, 0, paramValidBitClearing, keepAfterTimeout); drivers.Passing(err) {
-				return drivers.BootOverride{}, err
-			}
-		}
-		if _, err := s.send(ctx, types.CommandSetSystemBootOptions, 0, paramBootFlags, flags.flags, flags.selector, 0, 0, 0); err != nil {
+		if err := s.writeBootFlags(ctx, flags); err != nil {
 			return drivers.BootOverride{}, err
 		}
-		shown, err := s.bootFlags(ctx)
-		if err != nil {
-			return drivers.BootOverride{}, fmt.Errorf("read it back: %w", err)
+		if shown, err := s.bootFlags(ctx); err == nil {
+			return shown.override(), nil
 		}
-		holds := shown.override()
-		if holds.Device != want.Device {
-			return drivers.BootOverride{}, fmt.Errorf("the BMC accepted the boot override but shows %s: it ignores the override", cmp.Or(holds.Device, "none"))
-		}
-		return holds, nil
+		return drivers.BootOverride{Device: want.Device, Persistent: want.Persistent}, nil
 	})
+}
+
+// writeBootFlags sends what Ironic does: for UEFI the bare flags, and for BIOS all of "ipmitool chassis bootdev".
+// A BMC may lack every parameter but the flags, as OpenBMC lacks the timer.
+func (s *session) writeBootFlags(ctx context.Context, flags bootFlags) error {
+	option := func(data ...byte) error {
+		_, err := s.ask(ctx, types.CommandSetSystemBootOptions, 0, data...)
+		return err
+	}
+	if s.config.stopBootTimer {
+		if err := option(paramValidBitClearing, keepAfterTimeout); err != nil && !declined(err) {
+			return err
+		}
+	}
+	var locked bool
+	if flags.flags&flagUEFI == 0 {
+		err := option(paramProgress, setInProgress)
+		if err != nil && !declined(err) {
+			return err
+		}
+		// A change may still be open from a call that was cut short.
+		if locked = err == nil || completionCode(err) == codeInProgress; locked {
+			defer func() { _ = option(paramProgress, setComplete) }()
+		}
+		if err := option(paramAcknowledge, unseenByBIOS, unseenByBIOS); err != nil && !declined(err) {
+			return err
+		}
+	}
+	_, err := s.write(ctx, types.CommandSetSystemBootOptions, paramBootFlags, flags.flags, flags.selector, 0, 0, 0)
+	if err == nil && locked {
+		_ = option(paramProgress, commitWrite) // Only a BMC that can roll back has it.
+	}
+	return err
 }
 
 func (s *session) flagsFor(ctx context.Context, want drivers.BootOverride) (bootFlags, error) {
 	if want.Mode == drivers.BootModeUnknown {
 		current, err := s.bootFlags(ctx)
-		if drivers.Passing(err) {
+		if err != nil && !declined(err) {
 			return bootFlags{}, err
 		}
 		want.Mode = current.override().Mode

@@ -1,11 +1,15 @@
 // Package ipmi drives a machine's power and boot device over IPMI on the LAN.
 //
 // Each call opens a session of its own and closes it, also when the caller gives up, because a BMC
-// has few slots.
+// has few slots. The session is this package's own, on go-ipmi's ciphers: that library's client has no
+// Kg key and no bridging, and repeats a write whose answer is lost.
 package ipmi
 
 import (
 	"cmp"
+	"encoding/hex"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/bougou/go-ipmi/pkg/types"
@@ -23,12 +27,12 @@ const (
 	keySuite       = "ipmi_cipher_suite"
 	keyForceBoot   = "ipmi_force_boot_device"
 	keyBootTimeout = "ipmi_disable_boot_timeout"
-	keyBridging    = "ipmi_bridging"
 	keyKg          = "ipmi_hex_kg_key"
 
 	defaultPort = 623
 	maxName     = 16
 	maxPassword = 20
+	maxKg       = 20
 )
 
 var privileges = map[string]types.PrivilegeLevel{
@@ -37,6 +41,9 @@ var privileges = map[string]types.PrivilegeLevel{
 	"USER":          types.PrivilegeLevelUser,
 	"CALLBACK":      types.PrivilegeLevelCallback,
 }
+
+// cipherSuites are those that ipmitool speaks: none with RC4 or plain MD5.
+var cipherSuites = []types.CipherSuiteID{0, 1, 2, 3, 6, 7, 8, 15, 16, 17}
 
 // Properties describes the driver_info keys.
 func Properties() map[string]string {
@@ -47,18 +54,30 @@ func Properties() map[string]string {
 		keyPassword:    "That account's password. Optional.",
 		keyPrivilege:   "The level to ask for: ADMINISTRATOR (the default), OPERATOR, USER or CALLBACK. Optional.",
 		keyVersion:     "2.0 (the default) or 1.5. Optional.",
-		keySuite:       "3 or 17. By default 17 is tried, then 3. Optional.",
+		keySuite:       "The cipher suite's number; only 17 and 3 are safe. By default 17 is tried, then 3. Optional.",
+		keyKg:          "The BMC's Kg key for IPMI 2.0, in hexadecimal. Optional.",
 		keyForceBoot:   "true for a BMC that forgets a persistent boot device, which is then written as a one-time one. Optional.",
 		keyBootTimeout: "false to leave on the BMC's timer that drops the boot device after 60 seconds. Optional.",
+
+		keyBridging:       "no (the default), or single or dual for a machine one or two controllers behind the BMC. Optional.",
+		keyTargetChannel:  "The channel of the machine's controller. Required for single and dual bridging.",
+		keyTargetAddress:  "The address of the machine's controller, such as 0x72. Required for single and dual bridging.",
+		keyTransitChannel: "The channel of the controller in between. Required for dual bridging.",
+		keyTransitAddress: "The address of the controller in between. Required for dual bridging.",
+		keyLocalAddress:   "The BMC's own address in bridged requests; 0x20 by default. Optional.",
 	}
 }
 
 // Config is a node's checked driver_info.
 type Config struct {
-	host      string
-	port      int
-	username  string
-	password  string
+	host        string
+	port        int
+	username    string
+	password    string
+	passwordCut bool
+	// kg is nil for a BMC without a key of its own.
+	kg        []byte
+	route     route
 	privilege types.PrivilegeLevel
 	// suites are tried in order; there are none in IPMI 1.5.
 	suites        []types.CipherSuiteID
@@ -71,32 +90,24 @@ func ParseConfig(driverInfo map[string]any) (Config, error) {
 	info := driverinfo.NewReader(driverInfo)
 	config := Config{
 		username:      info.Text(keyUsername),
-		password:      info.Secret(keyPassword),
+		kg:            parseKg(info),
 		privilege:     privileges[info.Choice(keyPrivilege, "ADMINISTRATOR", "OPERATOR", "USER", "CALLBACK")],
 		suites:        parseSuites(info),
 		neverPersist:  info.Bool(keyForceBoot, false),
 		stopBootTimer: info.Bool(keyBootTimeout, true),
 	}
 	config.host, config.port = parseAddress(info)
+	config.route = parseRoute(info, config.suites != nil)
 
 	if len(config.username) > maxName {
 		info.Refuse(keyUsername, "is longer than IPMI's %d bytes", maxName)
 	}
-	longest := maxPassword
-	if config.suites == nil {
-		longest = maxName
-	}
-	if len(config.password) > longest {
-		info.Refuse(keyPassword, "is longer than the %d bytes that this version of IPMI allows", longest)
-	}
-	// Ignoring this would switch the chassis's controller, and so perhaps every blade behind it.
-	if bridging := info.Text(keyBridging); bridging != "" {
-		if on, isBool := driverinfo.ParseBool(bridging); on || !isBool {
-			info.Refuse(keyBridging, "must be no: bridging is not supported, so the machine needs a BMC address of its own")
-		}
-	}
-	if strings.Trim(info.Text(keyKg), "0x") != "" {
-		info.Refuse(keyKg, "is not supported: clear the Kg key on the BMC, or use Redfish")
+	// Under Ironic, ipmitool reads one line of at most 20 bytes from a file. So a longer password works there
+	// if the BMC cut it short too.
+	password := strings.TrimRight(info.Secret(keyPassword), "\r\n\t")
+	config.password, config.passwordCut = password[:min(len(password), maxPassword)], len(password) > maxPassword
+	if config.suites == nil && len(password) > maxName {
+		info.Refuse(keyPassword, "is longer than the %d bytes that IPMI 1.5 allows", maxName)
 	}
 	if err := info.Err(); err != nil {
 		return Config{}, err
@@ -104,9 +115,9 @@ func ParseConfig(driverInfo map[string]any) (Config, error) {
 	return config, nil
 }
 
-// System names the machine in one canonical spelling.
+// System names the machine in one canonical spelling. The channel and address of each bridged hop follow the BMC.
 func (c Config) System() string {
-	return "ipmi://" + c.address()
+	return "ipmi://" + c.address() + c.route.path()
 }
 
 // String keeps the password out of anything that prints a Config.
@@ -150,12 +161,32 @@ func parseSuites(info *driverinfo.Reader) []types.CipherSuiteID {
 		}
 		return nil
 	}
+	usual := []types.CipherSuiteID{types.CipherSuiteID17, types.CipherSuiteID3}
+	number, err := strconv.Atoi(strings.TrimSuffix(suite, ".0"))
+	id := types.CipherSuiteID(number)
 	switch {
 	case suite == "":
-		return []types.CipherSuiteID{types.CipherSuiteID17, types.CipherSuiteID3}
-	case info.Choice(keySuite, "3", "17") == "3":
-		return []types.CipherSuiteID{types.CipherSuiteID3}
+		return usual
+	case err != nil || number != int(id) || !slices.Contains(cipherSuites, id):
+		info.Refuse(keySuite, "must be one of %v, not %s", cipherSuites, driverinfo.Show(suite))
+		return usual
+	case id == types.CipherSuiteID0:
+		// Ironic takes the number 0 for "not set", and the text for the suite that checks no password.
+		return append(usual, id)
 	default:
-		return []types.CipherSuiteID{types.CipherSuiteID17}
+		return []types.CipherSuiteID{id}
 	}
+}
+
+func parseKg(info *driverinfo.Reader) []byte {
+	digits := strings.TrimPrefix(strings.ToLower(info.Text(keyKg)), "0x")
+	digits = strings.NewReplacer(" ", "", ":", "").Replace(digits)
+	if strings.Trim(digits, "0") == "" { // A BMC's key is all zeros until it is set.
+		return nil
+	}
+	key, err := hex.DecodeString(digits)
+	if err != nil || len(key) > maxKg {
+		info.Refuse(keyKg, "must be pairs of hexadecimal digits, at most %d", maxKg)
+	}
+	return key
 }

@@ -3,6 +3,7 @@ package ipmi
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -37,9 +38,9 @@ func TestBadConfigNamesTheKey(t *testing.T) {
 		value any
 	}{
 		{keyAddress, nil}, {keyAddress, "https://bmc.example"}, {keyAddress, "admin:hunter2@bmc"}, {keyAddress, "bmc -o"},
-		{keyPort, "ipmi"}, {keyPort, 624}, {keyPassword, "hunter2hunter2hunter2"}, {keyUsername, "seventeen-letters"},
-		{keyPrivilege, "root"}, {keyVersion, "3"}, {keySuite, 0}, {keyForceBoot, "maybe"},
-		{keyBridging, "single"}, {keyBridging, true}, {keyKg, "0xa1b2"},
+		{keyPort, "ipmi"}, {keyPort, 624}, {keyUsername, "seventeen-letters"},
+		{keyPrivilege, "root"}, {keyVersion, "3"}, {keySuite, 4}, {keySuite, 259}, {keyForceBoot, "maybe"},
+		{keyBridging, "triple"}, {keyBridging, true}, {keyKg, "a1b"}, {keyKg, "hunter2!"}, {keyKg, strings.Repeat("a1", 21)},
 	} {
 		info := map[string]any{keyAddress: "bmc.example:623"}
 		info[test.key] = test.value

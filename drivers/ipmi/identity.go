@@ -30,8 +30,8 @@ func (m *Machine) Identify(ctx context.Context) (drivers.Identity, error) {
 
 // vendor is empty if the BMC does not tell, as VirtualBMC may not.
 func (s *session) vendor(ctx context.Context) (string, error) {
-	id, err := s.send(ctx, types.CommandGetDeviceID, 0)
-	if drivers.Passing(err) {
+	id, err := s.ask(ctx, types.CommandGetDeviceID, 0)
+	if err != nil && !declined(err) {
 		return "", err
 	}
 	if len(id) < 9 {

@@ -3,98 +3,102 @@ package ipmi
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
-	"sync/atomic"
+	"os"
 	"time"
 
-	"github.com/bougou/go-ipmi/pkg/types"
+	"unironic/drivers"
 )
 
-// Offsets in an RMCP+ datagram.
-const (
-	offsetFormat  = 4
-	offsetPayload = 5
-	offsetStatus  = 17
-	payloadMask   = 0x3f
-)
+const maxDatagram = 1024
 
-var errInterrupted = errors.New("interrupted")
+var errSilent = errors.New("nothing came back")
 
-// link is the socket under go-ipmi's client, and makes up for four of its habits:
-//   - Cancelled through its context, it leaves a goroutine reading. Interrupted here, it just returns.
-//   - It takes any datagram for the answer to a login step, even a late copy of the one before.
-//   - It reports a failed login only as text.
-//   - A damaged datagram can make it panic, in a goroutine where no caller can recover.
+// link is the socket to a BMC. It makes up for UDP's losses without burying a slow BMC in copies.
 type link struct {
 	net.Conn
-	interrupted atomic.Bool
-	// harmless reports whether the client can decode a datagram without a panic.
-	harmless func(datagram []byte) bool
-
-	// step is the payload type of the last request, and status what a login step's answer said.
-	step     types.PayloadType
-	answered bool
-	status   types.RmcpStatusCode
+	// timeout is how long an answer may take, and interval how long the first copy of a request waits for one.
+	timeout, interval time.Duration
+	// unanswered counts the datagrams that the BMC may still be working through.
+	unanswered int
 }
 
-// Dial makes the link go-ipmi's "proxy", which also spares IPv6 addresses its way of adding a port.
-func (l *link) Dial(_, _ string) (net.Conn, error) {
-	return l, nil
+// exchange is one request and its answer.
+type exchange struct {
+	// request builds a datagram; it is called again for each copy.
+	request func() ([]byte, error)
+	// answered reports whether a datagram is the answer.
+	answered func(datagram []byte) bool
+	// once is for a request that must not run twice. BMCs need not recognise a copy, and pyghmi's does not.
+	once bool
+	// limit shortens the link's timeout.
+	limit time.Duration
 }
 
-// watch interrupts the link when ctx ends, until the returned function is called.
-func (l *link) watch(ctx context.Context) func() {
-	l.interrupted.Store(false)
-	fired := make(chan struct{})
+// exchange fails with drivers.ErrUnreachable, and with errSilent too if the time ran out.
+func (l *link) exchange(ctx context.Context, e exchange) error {
+	timeout := l.timeout
+	if e.limit > 0 {
+		timeout = min(timeout, e.limit)
+	}
+	deadline, pause := time.Now().Add(timeout), l.interval
+	for ctx.Err() == nil {
+		datagram, err := e.request()
+		if err != nil {
+			return err
+		}
+		if _, err := l.Write(datagram); err != nil {
+			return fmt.Errorf("%w: %w", drivers.ErrUnreachable, err)
+		}
+		l.unanswered++
+		resendAt := time.Now().Add(pause)
+		pause *= 2
+		for {
+			wake := deadline
+			if !e.once && resendAt.Before(deadline) {
+				wake = resendAt
+			}
+			datagram, err := l.receive(ctx, wake)
+			if errors.Is(err, os.ErrDeadlineExceeded) {
+				break
+			} else if err != nil {
+				return fmt.Errorf("%w: %w", drivers.ErrUnreachable, err)
+			}
+			backlog := l.unanswered > 1
+			l.unanswered = max(l.unanswered-1, 0)
+			if e.answered(datagram) {
+				return nil
+			}
+			// A BMC that is still answering earlier copies has not begun on this request.
+			if backlog && e.limit == 0 {
+				deadline, resendAt = time.Now().Add(timeout), time.Now().Add(pause)
+			}
+		}
+		if !time.Now().Before(deadline) {
+			l.unanswered = 0
+			return fmt.Errorf("%w: %w in %s", drivers.ErrUnreachable, errSilent, timeout.Round(time.Millisecond))
+		}
+	}
+	return fmt.Errorf("%w: %w", drivers.ErrUnreachable, context.Cause(ctx))
+}
+
+func (l *link) receive(ctx context.Context, deadline time.Time) ([]byte, error) {
+	if err := l.SetReadDeadline(deadline); err != nil {
+		return nil, err
+	}
+	interrupted := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
-		defer close(fired)
-		l.interrupted.Store(true)
+		defer close(interrupted)
 		_ = l.SetReadDeadline(time.Now()) // It fails only on a closed socket, which nobody reads.
 	})
-	return func() {
-		if !stop() {
-			<-fired
-		}
-	}
-}
-
-func (l *link) Write(datagram []byte) (int, error) {
-	if l.interrupted.Load() {
-		return 0, errInterrupted
-	}
-	l.step, l.answered, l.status = payloadType(datagram), false, types.RmcpStatusCodeNoErrors
-	return l.Conn.Write(datagram)
-}
-
-func (l *link) Read(buffer []byte) (int, error) {
-	for !l.interrupted.Load() {
-		n, err := l.Conn.Read(buffer)
+	buffer := make([]byte, maxDatagram)
+	n, err := l.Read(buffer)
+	if !stop() {
+		<-interrupted // It must not cut short the logout that follows.
 		if err != nil {
-			if l.interrupted.Load() {
-				break
-			}
-			return 0, err
+			return nil, context.Cause(ctx)
 		}
-		// The answer to each login step has the next payload type.
-		want := l.step
-		if l.step != types.PayloadTypeIPMI {
-			want++
-		}
-		if payloadType(buffer[:n]) != want || (want == types.PayloadTypeIPMI && !l.harmless(buffer[:n])) {
-			continue
-		}
-		l.answered = true
-		if l.step != types.PayloadTypeIPMI && n > offsetStatus {
-			l.status = types.RmcpStatusCode(buffer[offsetStatus])
-		}
-		return n, nil
 	}
-	return 0, errInterrupted
-}
-
-func payloadType(datagram []byte) types.PayloadType {
-	if len(datagram) <= offsetPayload || types.AuthType(datagram[offsetFormat]) != types.AuthTypeRMCPPlus {
-		return types.PayloadTypeIPMI
-	}
-	return types.PayloadType(datagram[offsetPayload] & payloadMask)
+	return buffer[:n], err
 }

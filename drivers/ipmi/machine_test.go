@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bougou/go-ipmi/pkg/bmc"
 	"github.com/bougou/go-ipmi/pkg/types"
 	"github.com/stretchr/testify/require"
 
@@ -20,6 +21,17 @@ func offering(suite types.CipherSuiteID) func(*testBMC) {
 	return func(b *testBMC) { b.SetCipherSuites([]types.CipherSuiteID{suite}) }
 }
 
+const longPassword = "0123456789abcdefghijklm"
+
+func withPassword(password string) func(*testBMC) {
+	return func(b *testBMC) {
+		_ = b.Users.Update(2, func(user *bmc.User) error {
+			user.SetPassword([]byte(password))
+			return nil
+		})
+	}
+}
+
 func TestLogin(t *testing.T) {
 	t.Parallel()
 	tests := map[string]struct {
@@ -28,22 +40,27 @@ func TestLogin(t *testing.T) {
 		kind  error
 		says  string
 	}{
-		"suite 17 is found":         {setUp: offering(17)},
-		"suite 3 is found":          {setUp: offering(3)},
-		"version 1.5":               {info: map[string]any{keyVersion: "1.5"}},
-		"a named suite is the only": {setUp: offering(3), info: map[string]any{keySuite: 17}, says: keySuite},
-		"wrong password":            {info: map[string]any{keyPassword: "wrong word"}, kind: drivers.ErrCredentials, says: keyPassword},
-		"wrong password in 1.5":     {info: map[string]any{keyPassword: "wrong word", keyVersion: "1.5"}, kind: drivers.ErrCredentials, says: keyPassword},
-		"unknown user":              {info: map[string]any{keyUsername: "nobody"}, kind: drivers.ErrCredentials, says: keyUsername},
-		"unknown user in 1.5":       {info: map[string]any{keyUsername: "nobody", keyVersion: "1.5"}, kind: drivers.ErrCredentials, says: keyUsername},
-		"every answer comes twice":  {setUp: func(b *testBMC) { b.alter = func(d []byte) [][]byte { return [][]byte{d, d} } }},
+		"suite 17 is found":          {setUp: offering(17)},
+		"suite 3 is found":           {setUp: offering(3)},
+		"version 1.5":                {info: map[string]any{keyVersion: "1.5"}},
+		"a named suite is the only":  {setUp: offering(3), info: map[string]any{keySuite: 17}, says: keySuite},
+		"wrong password":             {info: map[string]any{keyPassword: "wrong word"}, kind: drivers.ErrCredentials, says: keyPassword},
+		"wrong password in 1.5":      {info: map[string]any{keyPassword: "wrong word", keyVersion: "1.5"}, kind: drivers.ErrCredentials, says: keyPassword},
+		"unknown user":               {info: map[string]any{keyUsername: "nobody"}, kind: drivers.ErrCredentials, says: keyUsername},
+		"unknown user in 1.5":        {info: map[string]any{keyUsername: "nobody", keyVersion: "1.5"}, kind: drivers.ErrCredentials, says: keyUsername},
+		"a password cut to 20 bytes": {setUp: withPassword(longPassword[:20]), info: map[string]any{keyPassword: longPassword}},
+		"the cut is named":           {info: map[string]any{keyPassword: longPassword}, kind: drivers.ErrCredentials, says: "first 20 bytes"},
+		"a password with a newline":  {info: map[string]any{keyPassword: testPassword + "\n"}},
+		"suite 0 prefers a real one": {setUp: offering(3), info: map[string]any{keySuite: 0}},
+		"as an operator":             {info: map[string]any{keyPrivilege: "operator"}},
+		"as a user":                  {info: map[string]any{keyPrivilege: "user"}},
+		"every answer comes twice":   {setUp: func(b *testBMC) { b.alter = func(d []byte) [][]byte { return [][]byte{d, d} } }},
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			b := startBMC(t, loopback, test.setUp)
 			machine := machineAt(t, b.LocalAddr(), test.info)
-			machine.resendInterval = 500 * time.Millisecond
 			state, err := machine.PowerState(t.Context())
 			if test.says == "" {
 				require.NoError(t, err)
@@ -120,12 +137,19 @@ func TestBootFlags(t *testing.T) {
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			b := startBMC(t, loopback, func(b *testBMC) { b.Info.ManufacturerID = test.vendor })
+			b := startBMC(t, loopback, func(b *testBMC) {
+				b.Info.ManufacturerID = test.vendor
+				b.answer = func(command types.Command, data []byte) (types.CompletionCode, bool) {
+					return types.CodeOK, command == types.CommandSetSystemBootOptions && data[0] == paramProgress
+				}
+			})
 			machine := machineAt(t, b.LocalAddr(), nil)
 			holds, err := machine.SetBootOverride(t.Context(), test.want)
 			require.NoError(t, err)
 			require.Equal(t, test.want, holds)
-			require.Equal(t, [][]byte{{3, 8}, slices.Concat([]byte{5}, test.bytes, []byte{0, 0, 0})}, b.sent(types.CommandSetSystemBootOptions))
+			flags := slices.Concat([]byte{5}, test.bytes, []byte{0, 0, 0})
+			writes := map[drivers.BootMode][][]byte{uefi: {{3, 8}, flags}, bios: {{3, 8}, {0, 1}, {4, 1, 1}, flags, {0, 2}, {0, 0}}}
+			require.Equal(t, writes[test.want.Mode], b.sent(types.CommandSetSystemBootOptions))
 
 			holds, err = machine.SetBootOverride(t.Context(), drivers.BootOverride{Device: drivers.BootSafe})
 			require.NoError(t, err)
@@ -144,15 +168,39 @@ func TestBootOptionsOfTheNode(t *testing.T) {
 	require.Equal(t, [][]byte{{5, 0xa0, 0x04, 0, 0, 0}}, b.sent(types.CommandSetSystemBootOptions))
 }
 
-func TestIgnoredOverrideIsNamed(t *testing.T) {
+func TestIgnoredOverrideIsShown(t *testing.T) {
 	t.Parallel()
 	b := startBMC(t, loopback, refusing(types.CommandSetSystemBootOptions, types.CodeOK))
 	require.NoError(t, b.HAL().Chassis().SetBootFlags(t.Context(), &types.BootOptionParam_BootFlags{}))
 	machine := machineAt(t, b.LocalAddr(), nil)
-	_, err := machine.SetBootOverride(t.Context(), drivers.BootOverride{Device: drivers.BootPXE})
-	require.ErrorContains(t, err, "ignores the override")
+	holds, err := machine.SetBootOverride(t.Context(), drivers.BootOverride{Device: drivers.BootPXE})
+	require.NoError(t, err)
+	require.Equal(t, drivers.BootOverride{}, holds)
 	_, err = machine.SetBootOverride(t.Context(), drivers.BootOverride{Device: drivers.BootUEFIHTTP})
 	require.ErrorIs(t, err, drivers.ErrUnsupported)
+}
+
+func TestOnlyTheBootFlagsMustBeAccepted(t *testing.T) {
+	t.Parallel()
+	for _, code := range []types.CompletionCode{0x80, 0xc1, 0xff} {
+		b := startBMC(t, loopback, func(b *testBMC) {
+			b.answer = func(command types.Command, data []byte) (types.CompletionCode, bool) {
+				optional := command == types.CommandSetSystemBootOptions && data[0] != paramBootFlags
+				return code, optional || command == types.CommandGetSystemBootOptions || command == types.CommandGetDeviceID
+			}
+		})
+		for _, mode := range []drivers.BootMode{drivers.BootModeUnknown, drivers.BootModeBIOS, drivers.BootModeUEFI} {
+			want := drivers.BootOverride{Device: drivers.BootDisk, Persistent: true, Mode: mode}
+			holds, err := machineAt(t, b.LocalAddr(), nil).SetBootOverride(t.Context(), want)
+			require.NoError(t, err)
+			require.Equal(t, drivers.BootOverride{Device: drivers.BootDisk, Persistent: true}, holds)
+		}
+		written := slices.DeleteFunc(b.sent(types.CommandSetSystemBootOptions), func(data []byte) bool { return data[0] != paramBootFlags })
+		require.Len(t, written, 3)
+	}
+	b := startBMC(t, loopback, refusing(types.CommandSetSystemBootOptions, 0xcc))
+	_, err := machineAt(t, b.LocalAddr(), nil).SetBootOverride(t.Context(), drivers.BootOverride{Device: drivers.BootPXE})
+	require.ErrorContains(t, err, "0xcc")
 }
 
 func TestCancelledCallClosesItsSession(t *testing.T) {
@@ -185,12 +233,11 @@ func TestSilentBMC(t *testing.T) {
 	t.Parallel()
 	b := startBMC(t, loopback, func(b *testBMC) { b.alter = func([]byte) [][]byte { return nil } })
 	machine := machineAt(t, b.LocalAddr(), nil)
-	machine.resendInterval = 10 * time.Millisecond
+	machine.Timeout = 50 * time.Millisecond
 	_, err := machine.PowerState(t.Context())
 	require.ErrorIs(t, err, drivers.ErrUnreachable)
 }
 
-// A panic in go-ipmi's reading goroutine would end the test binary, as it would a conductor.
 func TestDamagedDatagrams(t *testing.T) {
 	t.Parallel()
 	var mu sync.Mutex
@@ -199,13 +246,15 @@ func TestDamagedDatagrams(t *testing.T) {
 		b.alter = func(datagram []byte) [][]byte {
 			mu.Lock()
 			defer mu.Unlock()
-			if payloadType(datagram) != types.PayloadTypeIPMI || datagram[offsetPayload]&0x80 == 0 {
-				return [][]byte{datagram[:random.IntN(offsetPayload)], datagram}
+			if !encrypted(datagram) {
+				return [][]byte{datagram[:random.IntN(len(datagram)-1)], datagram}
 			}
 			// An encrypted payload that is no whole number of blocks.
 			damaged := slices.Clone(datagram)
 			damaged[14] = byte(1 + random.IntN(15) + 16*random.IntN(2))
-			return [][]byte{damaged, datagram}
+			flipped := slices.Clone(datagram)
+			flipped[16+7] ^= 1 // Through the cipher's initial vector, this would turn the power bit on.
+			return [][]byte{damaged, flipped, datagram}
 		}
 	})
 	for range 20 {

@@ -31,7 +31,7 @@ func (m *Machine) PowerState(ctx context.Context) (drivers.PowerState, error) {
 }
 
 func (s *session) powerState(ctx context.Context) (drivers.PowerState, error) {
-	status, err := s.send(ctx, types.CommandGetChassisStatus, 1)
+	status, err := s.ask(ctx, types.CommandGetChassisStatus, 1)
 	switch {
 	case err != nil:
 		return drivers.PowerUnknown, err
@@ -42,7 +42,7 @@ func (s *session) powerState(ctx context.Context) (drivers.PowerState, error) {
 	}
 }
 
-// SetPower sends a chassis control. IPMI has none for SoftRestart.
+// SetPower sends a chassis control, once. IPMI has none for SoftRestart.
 func (m *Machine) SetPower(ctx context.Context, action drivers.PowerAction) error {
 	doing := fmt.Sprintf("request power action %q", action)
 	want, known := controls[action]
@@ -62,8 +62,15 @@ func (m *Machine) SetPower(ctx context.Context, action drivers.PowerAction) erro
 		}
 		// On and off go out even if the state looks right, since it can lag behind an earlier
 		// request for the opposite. Some BMCs refuse them then.
-		if _, err = s.send(ctx, types.CommandChassisControl, 0, byte(want.control)); before == want.done && s.link.answered {
+		_, err = s.write(ctx, types.CommandChassisControl, byte(want.control))
+		switch {
+		case before == want.done && completionCode(err) != types.CodeOK:
 			err = nil
+		case before != want.done && errors.Is(err, errSilent):
+			// Perhaps only the answer was lost.
+			if now, failure := s.powerState(ctx); failure == nil && now == want.done {
+				err = nil
+			}
 		}
 		return struct{}{}, err
 	})

@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"syscall"
 	"unicode"
 
 	"github.com/bougou/go-ipmi/pkg/types"
+
+	"unironic/drivers"
 )
 
 const (
@@ -71,23 +74,38 @@ func parseByte(text string) (byte, bool) {
 	return byte(value), err == nil
 }
 
-// SendRaw sends a command once, and returns the answer's data.
-func (m *Machine) SendRaw(ctx context.Context, request RawRequest) ([]byte, error) {
-	return run(ctx, m, "send the raw command "+request.String(), func(s *session) ([]byte, error) {
-		s.client.WithRetry(0)
-		return s.send(ctx, types.Command{NetFn: types.NetFn(request.NetFn), ID: request.Command, Name: request.String()}, 0, request.Data...)
+// SendRaw sends a command once, and returns the answer's data. Its error is drivers.Passing only if the command
+// is known not to have run.
+func (m *Machine) SendRaw(ctx context.Context, raw RawRequest) ([]byte, error) {
+	command := types.Command{NetFn: types.NetFn(raw.NetFn), ID: raw.Command, Name: raw.String()}
+	return run(ctx, m, "send a raw command", func(s *session) ([]byte, error) {
+		data, err := s.write(ctx, command, raw.Data...)
+		return data, finalIfUnconfirmed(err)
 	})
 }
 
-// ResetBMC restarts the BMC, and leaves the machine's power alone.
+// ResetBMC restarts the machine's controller, and leaves the power alone. Its errors are like SendRaw's.
 func (m *Machine) ResetBMC(ctx context.Context, warm bool) error {
-	command := types.CommandColdReset
-	if warm {
-		command = types.CommandWarmReset
-	}
-	_, err := run(ctx, m, "reset the BMC", func(s *session) ([]byte, error) {
-		s.client.WithRetry(0)
-		return s.send(ctx, command, 0)
+	_, err := run(ctx, m, "reset the controller", func(s *session) ([]byte, error) {
+		if warm {
+			_, err := s.write(ctx, types.CommandWarmReset)
+			return nil, finalIfUnconfirmed(err)
+		}
+		// A BMC may restart before it answers, so only a refusal is waited for.
+		reset := request{command: types.CommandColdReset, route: s.config.route}
+		_, err := s.send(ctx, reset, exchange{once: true, limit: s.link.interval}, 0)
+		if errors.Is(err, errSilent) || errors.Is(err, syscall.ECONNREFUSED) {
+			return nil, nil
+		}
+		return nil, finalIfUnconfirmed(err)
 	})
+	return err
+}
+
+// finalIfUnconfirmed keeps a caller from repeating a write that may have run.
+func finalIfUnconfirmed(err error) error {
+	if errors.Is(err, drivers.ErrUnreachable) {
+		return errors.New(err.Error() + "; the command may have run, so it is not sent again")
+	}
 	return err
 }

@@ -6,26 +6,24 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/bougou/go-ipmi/pkg/client"
 	"github.com/bougou/go-ipmi/pkg/types"
 
 	"unironic/drivers"
-	"unironic/drivers/driverinfo"
 )
 
 const (
-	// UDP loses datagrams, so each is sent up to four times.
-	resends        = 3
+	// Ironic gives ipmitool 5 s for an answer.
+	defaultTimeout = 12 * time.Second
 	resendInterval = 2 * time.Second
+	lookupTimeout  = 5 * time.Second
 	// The request to close goes out at once; its answer is not worth a long wait.
 	closeTimeout = 300 * time.Millisecond
-	maxWords     = 400
 
-	checkLogin = "check driver_info " + keyUsername + ", " + keyPassword + " and " + keyPrivilege
+	thisChannel = 0x0e
+	// version2 asks for the capabilities of IPMI 2.0, and marks an answer that has them.
+	version2 = 0x80
 )
 
 var (
@@ -37,7 +35,7 @@ var (
 type Machine struct {
 	// Observer is told of each call, from its login to its logout.
 	Observer drivers.CallObserver
-	// Timeout is how long the BMC may take over one answer; 0 means the default.
+	// Timeout is how long the BMC may take over one answer; 0 means 12 seconds.
 	Timeout time.Duration
 
 	config         Config
@@ -49,178 +47,127 @@ func New(config Config) *Machine {
 	return &Machine{config: config, resendInterval: resendInterval}
 }
 
+// framing puts a message into a datagram of one IPMI version, and takes it out.
+type framing interface {
+	seal(message []byte) ([]byte, error)
+	// open returns nil for a datagram that holds no message for this session.
+	open(datagram []byte) []byte
+}
+
 type session struct {
-	client *client.Client
+	config Config
 	link   *link
-	// active means that the BMC may be keeping a slot for the session.
-	active bool
+	frames framing
+	// id is set once the BMC may be keeping a slot for the session.
+	id []byte
+	// abandoned are our ids in logins with other cipher suites, whose answers may still come.
+	abandoned []uint32
+	sequence  byte
 }
 
 // run does work in a session of its own, and words its error.
-func run[T any](ctx context.Context, m *Machine, doing string, work func(*session) (T, error)) (_ T, failure error) {
-	defer func(started time.Time) { m.Observer.Ended(ctx, started, failure) }(time.Now())
-	suites := m.config.suites
-	for {
-		result, nextSuite, err := inSession(ctx, m, suites, work)
-		switch {
-		case err == nil:
-			return result, nil
-		case ctx.Err() != nil:
-			err = fmt.Errorf("%w: %w", drivers.ErrUnreachable, context.Cause(ctx))
-		case nextSuite && len(suites) > 1:
-			suites = suites[1:]
-			continue
+func run[T any](ctx context.Context, m *Machine, doing string, work func(*session) (T, error)) (result T, err error) {
+	defer func(started time.Time) {
+		if err != nil {
+			err = fmt.Errorf("%s at BMC %s: %w", doing, m.config.System(), err)
 		}
-		return result, fmt.Errorf("%s at BMC %s: %w", doing, m.config.System(), err)
-	}
-}
+		m.Observer.Ended(ctx, started, err)
+	}(time.Now())
 
-// inSession logs in with the first of suites. If that fails, nextSuite tells whether another may do.
-func inSession[T any](ctx context.Context, m *Machine, suites []types.CipherSuiteID, work func(*session) (T, error)) (result T, nextSuite bool, err error) {
-	conn, err := (&net.Dialer{Timeout: 5 * time.Second}).DialContext(ctx, "udp", m.config.address())
+	conn, err := (&net.Dialer{Timeout: lookupTimeout}).DialContext(ctx, "udp", m.config.address())
 	if err != nil {
-		return result, false, fmt.Errorf("%w: %w", drivers.ErrUnreachable, err)
+		return result, fmt.Errorf("%w: %w", drivers.ErrUnreachable, err)
 	}
 	defer conn.Close()
-	s := &session{link: &link{Conn: conn}}
-	if s.client, err = client.NewClient(m.config.host, m.config.port, m.config.username, m.config.password); err != nil {
-		return result, false, fmt.Errorf("set up the client: %w", err)
-	}
-	s.link.harmless = func(datagram []byte) bool {
-		return guard(func() error {
-			_ = s.client.ParseRmcpResponse(ctx, datagram, types.Command{}, &client.CommandRawResponse{})
-			return nil
-		}) == nil
-	}
-	s.client.WithUDPProxy(s.link).WithTimeout(cmp.Or(m.Timeout/(resends+1), m.resendInterval)).WithRetry(resends).WithMaxPrivilegeLevel(m.config.privilege)
-	if len(suites) == 0 {
-		s.client.WithInterface(client.InterfaceLan)
-	} else {
-		s.client.WithCipherSuiteID(suites[0])
-	}
-
+	timeout := cmp.Or(m.Timeout, defaultTimeout)
+	s := &session{config: m.config, link: &link{Conn: conn, timeout: timeout, interval: m.resendInterval}, frames: &lan{}}
 	defer s.close(ctx)
-	defer s.link.watch(ctx)()
-	if err := guard(func() error { return s.client.Connect(context.WithoutCancel(ctx)) }); err != nil {
-		s.active = s.link.step == types.PayloadTypeRAKPMessage3 || strings.HasPrefix(err.Error(), "SetSessionPrivilegeLevel")
-		nextSuite, err = s.loginFailure(err, m.config.suites)
-		return result, nextSuite, fmt.Errorf("log in: %w", err)
+	if err := s.logIn(ctx); err != nil {
+		return result, fmt.Errorf("log in: %w", err)
 	}
-	s.active = true
-	result, err = work(s)
-	return result, false, err
+	return work(s)
+}
+
+// capabilities are the logins that a BMC offers.
+type capabilities struct{ authTypes, status byte }
+
+func (s *session) logIn(ctx context.Context) error {
+	plus, channel := s.config.suites != nil, byte(thisChannel)
+	if plus {
+		channel |= version2
+	}
+	started := time.Now()
+	got, err := s.askBMC(ctx, types.CommandGetChannelAuthCapabilities, 3, channel, byte(s.config.privilege))
+	switch {
+	case err != nil && ctx.Err() == nil && completionCode(err) == types.CodeOK:
+		return fmt.Errorf("%w; check driver_info %s and %s, and that the BMC has IPMI over LAN turned on", err, keyAddress, keyPort)
+	case plus && (errors.Is(err, drivers.ErrUnsupported) || (err == nil && got[1]&version2 == 0)):
+		return fmt.Errorf("the BMC does not offer IPMI 2.0; set driver_info %s to 1.5", keyVersion)
+	case err != nil:
+		return loginFailure(err)
+	}
+	// Copies would only make a slow BMC slower.
+	s.link.interval = max(s.link.interval, 2*time.Since(started))
+
+	if plus {
+		err = s.logInLANPlus(ctx)
+	} else {
+		err = s.logInLAN(ctx, capabilities{authTypes: got[1], status: got[2]})
+	}
+	// A session starts at the level of a user, or below.
+	if err == nil && s.config.privilege > types.PrivilegeLevelUser {
+		_, err = s.askBMC(ctx, types.CommandSetSessionPrivilegeLevel, 0, byte(s.config.privilege))
+		return loginFailure(err)
+	}
+	return err
 }
 
 func (s *session) close(ctx context.Context) {
-	if !s.active {
-		return
+	if s.id != nil {
+		logout := request{command: types.CommandCloseSession, data: s.id}
+		// The BMC drops an idle session after a minute.
+		_, _ = s.send(context.WithoutCancel(ctx), logout, exchange{once: true, limit: closeTimeout}, 0)
 	}
-	ctx = context.WithoutCancel(ctx)
-	limit, cancel := context.WithTimeout(ctx, closeTimeout)
-	defer cancel()
-	defer s.link.watch(limit)()
-	_ = guard(func() error { return s.client.Close(ctx) }) // The BMC drops an idle session after a minute.
 }
 
-// guard keeps a malformed datagram from ending the process: go-ipmi trusts some of their lengths.
-func guard(exchange func() error) (err error) {
-	defer func() {
-		if problem := recover(); problem != nil {
-			err = fmt.Errorf("malformed answer: %v", problem)
-		}
-	}()
-	return exchange()
+// askBMC sends a command about the session to the BMC on the LAN, even if the machine is behind a bridge.
+func (s *session) askBMC(ctx context.Context, command types.Command, answerLength int, data ...byte) ([]byte, error) {
+	return s.send(ctx, request{command: command, data: data}, exchange{}, answerLength)
 }
 
-func (s *session) loginFailure(err error, suites []types.CipherSuiteID) (nextSuite bool, _ error) {
-	status := types.NewRmcpStatusError(s.link.status)
-	switch step := s.link.step; {
-	case step == types.PayloadTypeIPMI:
-		// In IPMI 1.5 the BMC drops a request signed with a wrong password.
-		silent := !s.link.answered && strings.HasPrefix(err.Error(), "ActivateSession")
-		code, refused := completionCode(err)
-		if silent || (refused && (code == types.CodeInsufficientPrivilege || (code >= 0x80 && code < 0xc0))) {
-			return false, loginRefusal(err)
-		}
-		if !s.link.answered {
-			return false, fmt.Errorf("%w: nothing came back; check driver_info %s and %s, and that the BMC has IPMI over LAN turned on",
-				drivers.ErrUnreachable, keyAddress, keyPort)
-		}
-		return false, classify(err)
-	case !s.link.answered: // Some BMCs ignore a suite that they do not know.
-		return step == types.PayloadTypeRmcpOpenSessionRequest, classify(err)
-	case s.link.status == types.RmcpStatusCodeNoResToCreateSess, s.link.status == types.RmcpStatusCodeNoResToCreateSessAtRole:
-		return true, fmt.Errorf("%w: %w", drivers.ErrBusy, status)
-	case strings.Contains(err.Error(), client.ErrRAKPAuthentication.Error()):
-		return false, fmt.Errorf("%w: the BMC has another password; %s", drivers.ErrCredentials, checkLogin)
-	case slices.Contains(refusedLogins, s.link.status):
-		return false, fmt.Errorf("%w: %w; %s", drivers.ErrCredentials, status, checkLogin)
-	case s.link.status != types.RmcpStatusCodeNoErrors: // A wrong suite may show as "invalid role".
-		return true, fmt.Errorf("%w, with cipher suites %v; check driver_info %s and %s", status, suites, keySuite, keyPrivilege)
-	case step == types.PayloadTypeRmcpOpenSessionRequest: // OpenIPMI refuses a suite with a cut-off answer.
-		return true, fmt.Errorf("the BMC opens no session with cipher suites %v; check driver_info %s", suites, keySuite)
+// ask sends the machine's controller a command that may run twice. Its answer has at least the given length.
+func (s *session) ask(ctx context.Context, command types.Command, answerLength int, data ...byte) ([]byte, error) {
+	return s.send(ctx, request{command: command, data: data, route: s.config.route}, exchange{}, answerLength)
+}
+
+// write sends the machine's controller a command, once.
+func (s *session) write(ctx context.Context, command types.Command, data ...byte) ([]byte, error) {
+	return s.send(ctx, request{command: command, data: data, route: s.config.route}, exchange{once: true}, 0)
+}
+
+// send completes e, which says how long to wait and whether to repeat, and carries it out.
+func (s *session) send(ctx context.Context, r request, e exchange, answerLength int) ([]byte, error) {
+	s.sequence = (s.sequence + 1) & sequenceMask
+	r.sequence = s.sequence
+	var got answer
+	e.request = func() ([]byte, error) { return s.frames.seal(r.encode()) }
+	e.answered = func(datagram []byte) (found bool) {
+		got, found = r.answerIn(s.frames.open(datagram))
+		return found
+	}
+	err := s.link.exchange(ctx, e)
+	switch {
+	case errors.Is(err, errSilent) && len(r.route) > 0:
+		err = fmt.Errorf("%w from behind the bridge", err)
+	case err != nil:
+	case got.ofBridge:
+		err = bridgeFailure(got.code)
+	case got.code != types.CodeOK:
+		err = commandFailure(r.command, got.code)
+	case len(got.data) < answerLength:
+		err = fmt.Errorf("%w: it has %d bytes of %d", drivers.ErrUnreachable, len(got.data), answerLength)
 	default:
-		return true, classify(err)
+		return got.data, nil
 	}
-}
-
-var refusedLogins = []types.RmcpStatusCode{
-	types.RmcpStatusCodeUnauthorizedName, types.RmcpStatusCodeInvalidNameLength,
-	types.RmcpStatusCodeUnauthorizedRoleOfPriLevel, types.RmcpStatusCodeInvalidIntegrityCheckValue,
-}
-
-// loginRefusal words the failure of a login step that is an ordinary command.
-func loginRefusal(err error) error {
-	// For Activate Session, 0x81 to 0x83 say that no slot is free.
-	if code, _ := completionCode(err); code >= 0x81 && code <= 0x83 && strings.HasPrefix(err.Error(), "ActivateSession") {
-		return fmt.Errorf("%w: %s", drivers.ErrBusy, words(err))
-	}
-	return fmt.Errorf("%w: %s; %s", drivers.ErrCredentials, words(err), checkLogin)
-}
-
-// send runs a command whose answer has at least the given length.
-func (s *session) send(ctx context.Context, command types.Command, answerLength int, data ...byte) ([]byte, error) {
-	var answer *client.CommandRawResponse
-	err := guard(func() (err error) {
-		answer, err = s.client.RawCommand(context.WithoutCancel(ctx), command.NetFn, command.ID, data, command.Name)
-		return err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", command.Name, classify(err))
-	}
-	if len(answer.Response) < answerLength {
-		return nil, fmt.Errorf("%s: %w: it has %d bytes of %d", command.Name, drivers.ErrUnreachable, len(answer.Response), answerLength)
-	}
-	return answer.Response, nil
-}
-
-func completionCode(err error) (types.CompletionCode, bool) {
-	if refusal, ok := errors.AsType[*types.ResponseError](err); ok && refusal.CompletionCode() != types.CodeOK {
-		return refusal.CompletionCode(), true
-	}
-	return 0, false
-}
-
-// classify sorts failures by the completion codes of the IPMI specification's table 5-2.
-func classify(err error) error {
-	code, refused := completionCode(err)
-	if !refused {
-		return fmt.Errorf("%w: %s", drivers.ErrUnreachable, words(err))
-	}
-	switch code {
-	case 0xc0, 0xc4, 0xd0, 0xd1, 0xd2, 0xd5: // busy, out of space, updating, initialising, not in this state
-		return fmt.Errorf("%w: %s", drivers.ErrBusy, words(err))
-	case 0xc3, 0xce, 0xd3, 0xff: // timeout, no response, destination unavailable, unspecified
-		return fmt.Errorf("%w: %s", drivers.ErrUnreachable, words(err))
-	case 0x80, 0xc1, 0xc9, 0xcc, 0xd6: // no such parameter, command, value or function
-		return fmt.Errorf("%w: %s", drivers.ErrUnsupported, words(err))
-	case types.CodeInsufficientPrivilege:
-		return fmt.Errorf("%s; check driver_info %s", words(err), keyPrivilege)
-	default:
-		return errors.New(words(err))
-	}
-}
-
-func words(err error) string {
-	return driverinfo.Scrub(err.Error(), maxWords)
+	return nil, fmt.Errorf("%s: %w", r.command.Name, err)
 }
