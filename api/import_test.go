@@ -176,7 +176,7 @@ func TestImport(t *testing.T) {
 			assert.Contains(t, s.expect(http.StatusBadRequest, "POST", "/unironic/import/nodes", arrival(shownNode(fields))).fault(), cause)
 		}
 		bridged := shownNode(obj{"driver": "ipmi", "conductor_group": "far", "driver_info": obj{"ipmi_address": "127.0.0.1:1", "ipmi_bridging": "single"}})
-		assert.Regexp(t, `(?s)bridging is not supported.*group "far"`, s.imports("imported", "", arrival(bridged)))
+		assert.Regexp(t, `(?s)ipmi_target_address is missing.*group "far"`, s.imports("imported", "", arrival(bridged)))
 	})
 
 	run("a node is checked as at creation, and comes whole or not at all", func(t *testing.T, s *site) {

@@ -30,7 +30,6 @@ func TestWhatIsOutOfScopeIsRefused(t *testing.T) {
 		"network":    {"flat", "neutron", "ironic-networking"},
 		"power":      {"agent", "idrac-wsman"},
 		"storage":    {"cinder", "external"},
-		"vendor":     {"ipmitool"},
 	} {
 		field := kind + "_interface"
 		for _, name := range names {

@@ -32,6 +32,17 @@ var redfishMethods = map[string]vendorMethod{
 	},
 }
 
+var ipmiMethods = map[string]vendorMethod{
+	steps.CallSendRaw: {
+		http: http.MethodPost, async: true, needs: "raw_bytes", run: sendRaw,
+		description: `Send the BMC one IPMI command, given as raw_bytes: "0x06 0x01". A failure goes to the history.`,
+	},
+	steps.CallResetBMC: {
+		http: http.MethodPost, async: true, run: resetBMC,
+		description: "Restart the BMC: cold if warm is false. A failure goes to the history.",
+	},
+}
+
 // fakeMethods are those of Ironic's fake vendor interface. None has an effect.
 var fakeMethods = map[string]vendorMethod{
 	"second_method":             {http: http.MethodPost, async: true, needs: "bar", run: doNothing, description: "Take bar, and do nothing."},
@@ -80,6 +91,8 @@ func vendorMethods(n *node) map[string]vendorMethod {
 		return fakeMethods
 	case steps.RequireRedfish(n, "vendor", "methods") == nil:
 		return redfishMethods
+	case steps.HasIPMIMethods(n):
+		return ipmiMethods
 	default:
 		return nil
 	}
@@ -128,6 +141,30 @@ func askConductor(name string) func(*call, *node, model.Object) (any, error) {
 	return func(c *call, n *node, args model.Object) (any, error) {
 		return c.intake.Ask(c.ctx, n.ID, name, args, c.actor())
 	}
+}
+
+func sendRaw(c *call, n *node, args model.Object) (any, error) {
+	if err := steps.CheckRawBytes(args); err != nil {
+		return nil, err
+	}
+	return nil, askOnce(c, n, steps.CallSendRaw, model.Object{"raw_bytes": args["raw_bytes"]})
+}
+
+func resetBMC(c *call, n *node, args model.Object) (any, error) {
+	warm, isBool := model.ParseBool(args["warm"])
+	if !isBool && !model.IsEmpty(args["warm"]) {
+		return nil, invalid("The argument warm must be true or false.")
+	}
+	return nil, askOnce(c, n, steps.CallResetBMC, model.Object{"warm": warm || !isBool})
+}
+
+// askOnce is for a call that must not run twice. Clients repeat a request that is answered with 503.
+func askOnce(c *call, n *node, name string, args model.Object) error {
+	_, err := c.intake.Ask(c.ctx, n.ID, name, args, c.actor())
+	if model.Refused(err, model.Unavailable) {
+		return refuse(http.StatusInternalServerError, "%v", err)
+	}
+	return err
 }
 
 func doNothing(*call, *node, model.Object) (any, error) { return nil, nil }

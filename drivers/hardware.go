@@ -64,6 +64,7 @@ var hardwareTypes = withFakeHardware(
 	hardware("ipmi", map[string][]string{
 		"management": {"ipmitool", "noop"},
 		"power":      {"ipmitool"},
+		"vendor":     {"ipmitool", "no-vendor"},
 	}),
 	hardware("manual-management", map[string][]string{
 		"management": {"noop", "fake"},

@@ -44,6 +44,9 @@ var Calls = map[string]CallDefinition{
 	CallUnsubscribe:   redfishCall("vendor", "subscriptions", "A client ended a subscription to the BMC's events.", unsubscribe),
 	CallSubscription:  redfishCall("vendor", "subscriptions", "", showSubscription),
 	CallSubscriptions: redfishCall("vendor", "subscriptions", "", listSubscriptions),
+
+	CallSendRaw:  ipmiCall(describeSendRaw, sendRawCall),
+	CallResetBMC: ipmiCall(describeResetBMC, resetBMCCall),
 }
 
 func (r *Run) answerInjectNMI(ctx context.Context, _ model.Call) (model.Reply, error) {
