@@ -72,10 +72,6 @@ var contract = map[string]func(*testing.T, *sim.Machine, controller){
 	"a dropped override is shown": func(t *testing.T, hardware *sim.Machine, bmc controller) {
 		require.NoError(t, hardware.SetFaults(sim.Faults{OverrideDropped: true}))
 		holds, err := bmc.SetBootOverride(t.Context(), drivers.BootOverride{Device: drivers.BootPXE})
-		if _, isRedfish := bmc.(*redfish.Machine); isRedfish && err != nil {
-			require.ErrorContains(t, err, "ignores the override")
-			return
-		}
 		require.NoError(t, err)
 		require.Equal(t, drivers.BootNone, holds.Device)
 	},

@@ -81,6 +81,8 @@ func startIPMI(m *Machine, port int) (*ipmiBMC, error) {
 	b.register(commands, types.CommandChassisControl, true, m.chassisControl)
 	b.register(commands, types.CommandGetSystemBootOptions, false, m.getBootFlags)
 	b.register(commands, types.CommandSetSystemBootOptions, true, m.setBootFlags)
+	b.register(commands, types.CommandColdReset, true, m.resetOverIPMI)
+	b.register(commands, types.CommandWarmReset, true, m.resetOverIPMI)
 
 	if b.PacketConn, err = new(net.ListenConfig).ListenPacket(rack.ctx, "udp", net.JoinHostPort(rack.config.Host, strconv.Itoa(port))); err != nil {
 		return nil, err
@@ -102,10 +104,17 @@ func startIPMI(m *Machine, port int) (*ipmiBMC, error) {
 func (b *ipmiBMC) ReadFrom(packet []byte) (int, net.Addr, error) {
 	for {
 		n, from, err := b.PacketConn.ReadFrom(packet)
-		if faults := b.machine.currentFaults(); err != nil || !faults.BMCHangs && !faults.BMCRefusesConnections {
+		if err != nil || b.listens() {
 			return n, from, err
 		}
 	}
+}
+
+func (b *ipmiBMC) listens() bool {
+	m := b.machine
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return !m.faults.BMCHangs && !m.faults.BMCRefusesConnections && m.restart.away == 0
 }
 
 // WriteTo sends an answer, unless an interceptor has dropped it.
@@ -183,6 +192,11 @@ func (m *Machine) chassisControl(request []byte) ([]byte, types.CompletionCode) 
 		return nil, types.CodeNotSupported // in the present state, as the specification recommends
 	}
 	m.acceptReset(resetType)
+	return nil, types.CodeOK
+}
+
+func (m *Machine) resetOverIPMI([]byte) ([]byte, types.CompletionCode) {
+	m.beginRestart()
 	return nil, types.CodeOK
 }
 

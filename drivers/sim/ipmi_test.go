@@ -3,6 +3,7 @@ package sim
 import (
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/bougou/go-ipmi/pkg/client"
 	"github.com/bougou/go-ipmi/pkg/types"
@@ -72,5 +73,19 @@ func TestIPMIAnswerCanBeDropped(t *testing.T) {
 	control := types.CommandChassisControl
 	_, err = c.WithRetry(0).RawCommand(t.Context(), control.NetFn, control.ID, []byte{1}, control.Name)
 	assert.Error(t, err)
+	assert.True(t, b.Snapshot().PoweredOn)
+}
+
+func TestIPMIIsSilentWhileTheBMCRestarts(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, Config{Lag: time.Hour}, MachineConfig{IPMI: true, PoweredOn: true})
+	c, err := b.connectIPMI("password", types.CipherSuiteID3)
+	require.NoError(t, err)
+	reset := types.CommandColdReset
+	_, err = c.RawCommand(t.Context(), reset.NetFn, reset.ID, nil, reset.Name)
+	require.NoError(t, err)
+	_, err = c.WithRetry(0).WithTimeout(100 * time.Millisecond).GetChassisStatus(t.Context())
+	assert.Error(t, err)
+	assert.True(t, b.Snapshot().BMCAway)
 	assert.True(t, b.Snapshot().PoweredOn)
 }
