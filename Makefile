@@ -5,7 +5,7 @@ IMAGE    ?= unironic:dev
 BENCHMARK = go test -tags bench ./integration -run '^$$' -benchtime 1x -timeout 2h -v -bench
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test lint tempest crash chaos fuzz e2e test-metal3 test-kubernetes test-ironic bench scale soak image test-compose dist clean
+.PHONY: help build demo test lint tempest crash chaos fuzz e2e e2e-sushy test-metal3 test-kubernetes test-ironic bench scale soak image test-compose dist clean
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -24,7 +24,7 @@ test: ## Vet, lint and test with the race detector; installs missing packages
 	go test -race -vet off -parallel $$(($$(getconf _NPROCESSORS_ONLN) * 2)) -timeout 18m ./...
 
 lint: ## Vet and lint all code, tests included
-	GOGC=400 go vet -tags bench,compose,e2e,ironic,kubernetes,metal3,tempest ./...
+	GOGC=400 go vet -tags bench,compose,e2e,ironic,kubernetes,metal3,sushy,tempest ./...
 	GOGC=200 scripts/golangci-lint run --allow-parallel-runners ./...
 
 tempest: ## Run Ironic's own API tests
@@ -46,6 +46,13 @@ e2e: build ## Boot and deploy QEMU machines with the real agent; needs root; RUN
 	@scripts/install-packages e2e
 	integration/e2e/images/build .cache/e2e
 	go test -tags e2e ./integration/e2e -run '$(RUN)' -v -count 1 -timeout 90m
+
+e2e-sushy: build ## The same through sushy-tools and libvirt; SUSHY_TOOLS names its source folder; needs root
+	@test -f '$(SUSHY_TOOLS)/sushy_tools/emulator/main.py' || \
+		{ echo 'Set SUSHY_TOOLS to a checkout of https://opendev.org/openstack/sushy-tools; see docs/booting.md' >&2; exit 1; }
+	@scripts/install-packages sushy
+	integration/e2e/images/build .cache/e2e
+	SUSHY_TOOLS='$(abspath $(SUSHY_TOOLS))' go test -tags sushy ./integration/e2e -run '$(RUN)' -v -count 1 -timeout 120m
 
 test-metal3: build ## Run the real baremetal-operator, named by BMO_BIN and BMO_CRDS; see docs/metal3.md
 	@scripts/install-packages demo

@@ -18,8 +18,6 @@ import (
 )
 
 const (
-	bmcUser, bmcPassword = "admin", "e2e-password"
-
 	rootPath    = "/redfish/v1"
 	systemPath  = rootPath + "/Systems/1"
 	resetPath   = systemPath + "/Actions/ComputerSystem.Reset"
@@ -34,14 +32,6 @@ var (
 	bootModes     = []string{uefi, legacy}
 	bootDurations = []string{"Disabled", "Once", "Continuous"}
 )
-
-type object = map[string]any
-
-type override struct {
-	Target   string `json:"BootSourceOverrideTarget"`
-	Duration string `json:"BootSourceOverrideEnabled"`
-	Mode     string `json:"BootSourceOverrideMode"`
-}
 
 // bmc is a Redfish front for one machine. It downloads a CD when that is
 // inserted; the guest sees a change of media at its next power-on.

@@ -23,7 +23,7 @@ func TestBootReachesAKernelWithOurParameters(t *testing.T) {
 
 			provision(t, object{"target": "active"}, "wait call-back")
 
-			firmware, cmdline, _ := strings.Cut(site.machine.awaitReport(t, "firmware="), " cmdline=")
+			firmware, cmdline, _ := strings.Cut(site.machine.serial.awaitReport(t, "firmware="), " cmdline=")
 			assert.Equal(t, test.mode, firmware)
 			parameters := map[string]string{}
 			for word := range strings.FieldsSeq(cmdline) {
@@ -55,7 +55,7 @@ func TestRamdiskDeployBootsTheUsersKernel(t *testing.T) {
 
 	provision(t, object{"target": "active"}, "active")
 
-	cmdline := site.machine.awaitReport(t, "firmware=uefi cmdline=")
+	cmdline := site.machine.serial.awaitReport(t, "firmware=uefi cmdline=")
 	assert.Contains(t, strings.Fields(cmdline), "ds=nocloud;s=http://seed/$id&x", "GRUB must not take it for script")
 	assert.NotContains(t, cmdline, "ipa-agent-token")
 	t.Logf("the kernel printed: %s", cmdline)

@@ -4,10 +4,6 @@ package e2e
 
 import (
 	"crypto/sha256"
-	"encoding/json"
-	"errors"
-	"os/exec"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -22,7 +18,7 @@ func TestRealAgentDeploysAndCleans(t *testing.T) {
 
 			provision(t, object{"target": "active", "configdrive": object{"meta_data": object{"hostname": hostname}}}, "active")
 
-			require.Equal(t, hostname, site.machine.awaitReport(t, "deployed hostname="))
+			require.Equal(t, hostname, site.machine.serial.awaitReport(t, "deployed hostname="))
 			t.Logf("the deployed system printed its host name, %s", hostname)
 			require.False(t, site.bmc.hasMedia(), "the agent's ISO is still inserted")
 			offsets := append([]int64{0}, partitionOffsets(t, site.machine.disk)...)
@@ -51,37 +47,4 @@ func TestRealAgentsRefusalOfAWrongChecksumReachesTheUser(t *testing.T) {
 	require.Contains(t, lastError, "checksum")
 	require.Contains(t, lastError, wrong)
 	t.Logf("last_error: %s", lastError)
-}
-
-func partitionOffsets(t *testing.T, disk string) []int64 {
-	t.Helper()
-	var listing struct {
-		PartitionTable struct {
-			SectorSize int64
-			Partitions []struct{ Start int64 }
-		}
-	}
-	require.NoError(t, json.Unmarshal(run(t, "sfdisk", "--json", disk), &listing))
-	var offsets []int64
-	for _, partition := range listing.PartitionTable.Partitions {
-		offsets = append(offsets, partition.Start*listing.PartitionTable.SectorSize)
-	}
-	return offsets
-}
-
-// signatures names the partition tables and file systems found at the offsets.
-func signatures(t *testing.T, disk string, offsets []int64) []string {
-	t.Helper()
-	const nothingFound = 2
-	var found []string
-	for _, offset := range offsets {
-		output, err := exec.Command("blkid", "--probe", "--offset", strconv.FormatInt(offset, 10),
-			"--match-tag", "TYPE", "--match-tag", "PTTYPE", "--output", "value", disk).Output()
-		if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == nothingFound {
-			continue
-		}
-		require.NoError(t, err)
-		found = append(found, strings.Fields(string(output))...)
-	}
-	return found
 }

@@ -5,32 +5,17 @@ package e2e
 import (
 	"context"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"sync"
 	"testing"
-
-	"github.com/stretchr/testify/require"
-)
-
-const (
-	guestMAC = "52:54:00:e2:e0:01"
-	diskSize = 5 << 30 // the agent passes over disks under 4 GiB
-
-	// Redfish's names.
-	uefi, legacy      = "UEFI", "Legacy"
-	fromCD, fromDisk  = "Cd", "Hdd"
-	fromPXE, fromHTTP = "Pxe", "UefiHttp"
-	anywhere          = "None"
 )
 
 // machine is a QEMU guest. Its disk, UEFI variables and serial log outlast
 // power cycles.
 type machine struct {
 	disk, variables string
-	serial          *os.File
+	serial          console
 
 	mu      sync.Mutex
 	cutOff  context.CancelFunc
@@ -47,15 +32,13 @@ func newMachine(t *testing.T) *machine {
 	t.Helper()
 	dir := t.TempDir()
 	m := &machine{
-		disk:      filepath.Join(dir, "disk.raw"),
+		disk:      newDisk(t, dir),
 		variables: filepath.Join(dir, "variables.fd"),
-		serial:    createLog(t, "serial.log"),
+		serial:    newConsole(t),
 		cutOff:    func() {},
 		stopped:   make(chan struct{}),
 	}
 	close(m.stopped)
-	require.NoError(t, os.WriteFile(m.disk, nil, 0o600))
-	require.NoError(t, os.Truncate(m.disk, diskSize))
 	run(t, "cp", "/usr/share/OVMF/OVMF_VARS_4M.fd", m.variables)
 	t.Cleanup(m.powerOff)
 	return m
@@ -77,7 +60,7 @@ func (m *machine) powerOn(boot bootChoice) error {
 	defer m.mu.Unlock()
 	ctx, cancel := context.WithTimeout(context.Background(), deployPatience)
 	qemu := exec.CommandContext(ctx, "nice", append([]string{"qemu-system-x86_64"}, m.arguments(boot)...)...)
-	qemu.Stdout, qemu.Stderr = m.serial, m.serial
+	qemu.Stdout, qemu.Stderr = m.serial.File, m.serial.File
 	fmt.Fprintf(m.serial, "\n=== power on: %s, from %s, CD inserted: %t\n", boot.mode, boot.target, boot.cd != "")
 	if err := qemu.Start(); err != nil {
 		cancel()
@@ -137,13 +120,4 @@ func (m *machine) arguments(boot bootChoice) []string {
 			"-device", "scsi-cd,drive=cd"+first(fromCD))
 	}
 	return args
-}
-
-// awaitReport returns what a test image's init prints after "e2e: " and prefix.
-func (m *machine) awaitReport(t *testing.T, prefix string) string {
-	t.Helper()
-	report := regexp.MustCompile("e2e: " + regexp.QuoteMeta(prefix) + "(.*) :end")
-	require.Eventually(t, func() bool { return report.MatchString(readLog(m.serial.Name())) },
-		bootPatience, tick, "the serial console never showed %q", report)
-	return report.FindStringSubmatch(readLog(m.serial.Name()))[1]
 }

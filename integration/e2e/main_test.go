@@ -1,4 +1,4 @@
-//go:build e2e
+//go:build e2e || sushy
 
 package e2e
 
@@ -42,17 +42,20 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// enterNamespaces runs this binary again as process 1 of new namespaces. However
-// it ends, the kernel then ends every process in them and removes the network.
+// enterNamespaces runs this binary again in new namespaces. However it ends, the
+// kernel then ends every process in them and removes the network.
 func enterNamespaces() error {
 	if os.Geteuid() != 0 {
-		return errors.New("these tests need root for their network namespace: sudo make e2e")
+		return errors.New("these tests need root for their network namespace: run make with sudo")
 	}
 	unshare, err := exec.LookPath("unshare")
 	if err != nil {
 		return err
 	}
-	args := append([]string{unshare, "--net", "--pid", "--mount-proc", "--kill-child"}, os.Args...)
+	// Process 1 is a shell, which reaps orphans. libvirt would wait for its ended QEMU as long as that is a zombie.
+	args := append([]string{
+		unshare, "--net", "--pid", "--mount-proc", "--kill-child", "sh", "-c", `"$@"; exit $?`, "sh",
+	}, os.Args...)
 	return syscall.Exec(unshare, args, append(os.Environ(), insideVariable+"=1", "PATH="+os.Getenv("PATH")+":/usr/sbin:/sbin"))
 }
 
@@ -72,7 +75,7 @@ func buildNetwork() error {
 		"link add " + bridge + " address 52:54:00:00:00:01 type bridge",
 		"address add " + serverIP + "/24 dev " + bridge,
 		"link set " + bridge + " up",
-		"tuntap add " + tap + " mode tap",
+		"tuntap add " + tap + " mode tap user root", // its owner needs no capability, and libvirtd has none
 		"link set " + tap + " master " + bridge + " up",
 	}, "\n"))
 	if output, err := ip.CombinedOutput(); err != nil {
