@@ -2,6 +2,9 @@ module unironic
 
 go 1.26.0
 
+// Some BMCs make themselves a certificate with a negative serial number.
+godebug x509negativeserial=1
+
 require (
 	github.com/agnivade/levenshtein v1.2.2
 	github.com/bougou/go-ipmi v0.9.1

@@ -71,6 +71,7 @@ func Start(ctx context.Context, cfg Config) (*Conductor, error) {
 	}
 	cfg.Tools.Settings = cfg.Tools.WithDefaults()
 	cfg.Tools.Redfish = redfish.NewPool()
+	cfg.Tools.Redfish.SetTimeouts(cfg.Tools.BMCTimeouts)
 	cfg.Tools.Redfish.Observe(cfg.Observer.RedfishCalled)
 	cfg.Tools.IPMIObserver = cfg.Observer.IPMICalled
 	c := &Conductor{Config: cfg, due: make(chan struct{}, 1), revoked: make(chan struct{}, 1)}

@@ -56,6 +56,8 @@ func TestBadFlagsAreNamed(t *testing.T) {
 	for _, args := range [][]string{
 		{"--lease-ttl", "0s"}, {"--tls-cert", "x"}, {"--cache-size", "-1"}, {"--deploy-kernel", "/boot/vmlinuz"},
 		{"--log-level", "loud"}, {"--max-concurrent-cleans", "0"}, {"--read-only-users", "ann"},
+		{"--bmc-read-timeout", "0"}, {"--redfish-auth-type", "digest"}, {"--redfish-tls-minimum-version", "1.0"}, {"--redfish-tls-ciphers", "RC4"},
+		{"--redfish-verify-ca", "flase"}, {"--agent-verify-ca", t.TempDir()}, {"--ipmi-cipher-suite", "99"},
 	} {
 		_, err := parse(args...)
 		assert.ErrorContains(t, err, args[0])

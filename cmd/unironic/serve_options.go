@@ -11,6 +11,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"unironic/conductor/steps"
+	"unironic/drivers/driverinfo"
+	"unironic/drivers/ipmi"
+	"unironic/drivers/redfish"
 )
 
 const (
@@ -115,7 +118,42 @@ func (o *serveOptions) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&s.VerifyBMCClock, "verify-bmc-clock", false, "have verification set a BMC's clock, if it is wrong")
 	flags.DurationVar(&s.RetryTime, "bmc-retry-time", defaults.RetryTime, "how long a step keeps trying a BMC that gives no usable answer")
 	flags.DurationVar(&o.historyRetention, "history-retention", 90*24*time.Hour, "how long a deleted node's history is kept")
+	o.registerAccess(flags)
 	o.logOptions.register(flags)
+}
+
+// registerAccess adds the flags for reaching BMCs and agents.
+func (o *serveOptions) registerAccess(flags *pflag.FlagSet) {
+	defaults, s := steps.Settings{}.WithDefaults(), &o.settings
+	flags.DurationVar(&s.BMCTimeouts.Connect, "bmc-connect-timeout", defaults.BMCTimeouts.Connect, "how long a Redfish BMC may take to accept a connection")
+	flags.DurationVar(&s.BMCTimeouts.Read, "bmc-read-timeout", defaults.BMCTimeouts.Read, "how long it may take to answer a read, a login or a logout")
+	flags.DurationVar(&s.BMCTimeouts.Write, "bmc-write-timeout", defaults.BMCTimeouts.Write, "how long it may take to answer a write, or stall an upload")
+	flags.Var(oneOf(&s.RedfishDefaults.AuthType, "auto", "session", "basic"), "redfish-auth-type", "how to log in, for nodes that do not say")
+	flags.StringVar(&s.RedfishDefaults.VerifyCA, "redfish-verify-ca", "true", "`BOOL|PATH`: check BMCs' certificates against the system's roots, not at all, or against a PEM file or folder; for nodes that do not say, and a path also for those that say true")
+	flags.Var(oneOf(&s.RedfishDefaults.TLSMinimum, "1.2", "1.1", "1.3"), "redfish-tls-minimum-version", "oldest TLS to accept, for nodes that do not say")
+	flags.StringVar(&s.RedfishDefaults.TLSCiphers, "redfish-tls-ciphers", "", "OpenSSL cipher `LIST` for TLS 1.2 and older, for nodes that do not say (default: HIGH)")
+	flags.DurationVar(&s.IPMITimeout, "ipmi-timeout", defaults.IPMITimeout, "how long an IPMI BMC may take over one answer")
+	flags.StringVar(&s.IPMICipherSuite, "ipmi-cipher-suite", "", "cipher suite `NUMBER`, for nodes that do not say (default: 17, then 3)")
+	flags.StringVar(&s.AgentVerifyCA, "agent-verify-ca", "true", "`BOOL|PATH`: as --redfish-verify-ca, for agents that send no certificate with their heartbeat, on nodes that do not say")
+}
+
+// checkAccess reads the authorities only where they are used, since other roles' hosts may lack them.
+func (o *serveOptions) checkAccess() (failures []error) {
+	s := &o.settings
+	if err := redfish.CheckCiphers(s.RedfishDefaults.TLSCiphers); err != nil {
+		failures = append(failures, fmt.Errorf("--redfish-tls-ciphers: %w", err))
+	}
+	for flag, value := range map[string]string{"--redfish-verify-ca": s.RedfishDefaults.VerifyCA, "--agent-verify-ca": s.AgentVerifyCA} {
+		if _, path := driverinfo.ParseVerifyCA(value); path != "" && o.has(roleConductor) {
+			if _, err := driverinfo.ReadAuthorities(path); err != nil {
+				failures = append(failures, fmt.Errorf("%s must be true, false or a path: %w", flag, err))
+			}
+		}
+	}
+	if _, err := ipmi.ParseConfig(map[string]any{"ipmi_address": "any", "ipmi_cipher_suite": s.IPMICipherSuite}); err != nil {
+		failures = append(failures, fmt.Errorf("--ipmi-cipher-suite stands in for a key: %w", err))
+	}
+	return failures
 }
 
 func (o *serveOptions) has(role string) bool { return slices.Contains(o.roles, role) }
@@ -127,7 +165,7 @@ func (o *serveOptions) check(flags *pflag.FlagSet) error {
 			return fmt.Errorf("--roles: %q is not one of %s", role, strings.Join(allRoles, ", "))
 		}
 	}
-	var failures []error
+	failures := o.checkAccess()
 	flags.VisitAll(func(flag *pflag.Flag) {
 		if length, err := flags.GetDuration(flag.Name); err == nil && length < 10*time.Millisecond {
 			failures = append(failures, fmt.Errorf("--%s must be at least 10ms", flag.Name))

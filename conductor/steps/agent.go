@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/base64"
@@ -69,9 +70,9 @@ func (r *Run) agentAt(access model.AgentAccess) (*agent.Client, error) {
 	if image := r.Plan.Image; image != nil {
 		endpoint.Secrets = append(endpoint.Secrets, secretsIn(image.URL)...)
 	}
-	if verify, ok := model.ParseBool(r.Node.DriverInfo["agent_verify_ca"]); ok && endpoint.CA == "" {
-		endpoint.Insecure = !verify
-	}
+	proxies, _ := imageProxiesOf(r.Node) // A deploy has refused a bad one, and nothing else uses it.
+	endpoint.Secrets = append(endpoint.Secrets, proxies.secrets...)
+	endpoint.VerifyCA = cmp.Or(setting(r.Node, agentVerifyCAKey), r.AgentVerifyCA)
 	return agent.New(endpoint)
 }
 
@@ -89,6 +90,10 @@ func answersIdle(ctx context.Context, client *agent.Client, within time.Duration
 }
 
 func (r *Run) waitForAgent(ctx context.Context) (Result, error) {
+	// A machine that is switched by hand has no check at the start of its plans.
+	if !Guarded(r.Plan) {
+		r.warnOfIgnoredSettings()
+	}
 	boot, record, err := r.currentBoot(ctx)
 	if err != nil || boot.Agent.URL != "" {
 		return done, err

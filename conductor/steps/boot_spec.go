@@ -95,17 +95,17 @@ func (s Settings) agentSpec(node *model.Node, purpose string) (pxe.Spec, error) 
 		return spec, err
 	}
 	info := node.DriverInfo
-	if model.Text(info, purpose+"_iso")+model.Text(info, purpose+"_kernel") == "" {
-		purpose = "deploy"
-	}
-	if iso := cmp.Or(model.Text(info, purpose+"_iso"), model.Text(info, "redfish_"+purpose+"_iso")); iso != "" && spec.Method == pxe.MethodISO {
-		spec.Method, spec.ISO = pxe.MethodFile, iso
-		return spec, nil
-	}
-	spec.Kernel, spec.Ramdisk = model.Text(info, purpose+"_kernel"), model.Text(info, purpose+"_ramdisk")
-	// A kernel goes with its own ramdisk, so the defaults come as a pair.
-	if spec.Kernel == "" && spec.Ramdisk == "" {
-		spec.Kernel, spec.Ramdisk = s.DeployKernel.pick(spec.Arch), s.DeployRamdisk.pick(spec.Arch)
+	spec.Kernel, spec.Ramdisk = s.DeployKernel.pick(spec.Arch), s.DeployRamdisk.pick(spec.Arch)
+	for _, purpose := range []string{purpose, "deploy"} {
+		if iso := cmp.Or(model.Text(info, purpose+"_iso"), model.Text(info, "redfish_"+purpose+"_iso")); iso != "" && spec.Method == pxe.MethodISO {
+			spec.Method, spec.ISO, spec.Kernel, spec.Ramdisk = pxe.MethodFile, iso, "", ""
+			return spec, nil
+		}
+		// A kernel goes with its own ramdisk, so half a pair counts for nothing.
+		if kernel, ramdisk := model.Text(info, purpose+"_kernel"), model.Text(info, purpose+"_ramdisk"); kernel != "" && ramdisk != "" {
+			spec.Kernel, spec.Ramdisk = kernel, ramdisk
+			break
+		}
 	}
 	if spec.Kernel == "" || spec.Ramdisk == "" {
 		return spec, errors.New("the agent's images are missing: set both deploy_kernel and deploy_ramdisk in driver_info, " +

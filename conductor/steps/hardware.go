@@ -3,10 +3,12 @@ package steps
 import (
 	"context"
 	"fmt"
+	"maps"
 	"strings"
 
 	"unironic/db/model"
 	"unironic/drivers"
+	"unironic/drivers/driverinfo"
 	"unironic/drivers/fake"
 	"unironic/drivers/ipmi"
 	"unironic/drivers/redfish"
@@ -50,20 +52,33 @@ func (r *Run) connect(name string) (bmc, error) {
 	case redfishInterface:
 		return r.redfish()
 	case ipmiInterface:
-		config, err := ipmi.ParseConfig(r.Node.DriverInfo)
+		config, err := ipmi.ParseConfig(withCipherSuite(r.Node.DriverInfo, r.IPMICipherSuite))
 		if err != nil {
 			return nil, err
 		}
 		machine := ipmi.New(config)
-		machine.Observer = r.IPMIObserver
+		machine.Observer, machine.Timeout = r.IPMIObserver, r.IPMITimeout
 		return machine, nil
 	default:
 		return nil, nil
 	}
 }
 
+// withCipherSuite fills in the service's suite. IPMI 1.5 has none.
+func withCipherSuite(info model.Object, suite string) model.Object {
+	const key = "ipmi_cipher_suite"
+	given := driverinfo.NewReader(info)
+	if suite == "" || given.Text(key) != "" || given.Text("ipmi_protocol_version") == "1.5" {
+		return info
+	}
+	filled := model.Object{}
+	maps.Copy(filled, info)
+	filled[key] = suite
+	return filled
+}
+
 func (r *Run) redfish() (*redfish.Machine, error) {
-	config, err := redfish.ParseConfig(r.Node.DriverInfo)
+	config, err := r.RedfishDefaults.ParseConfig(r.Node.DriverInfo)
 	if err != nil {
 		return nil, err
 	}

@@ -55,6 +55,9 @@ func (s Settings) imageRequest(node *model.Node) (imageRequest, error) {
 	case image.checksum == "" && !localFile && !isOCI(image.url):
 		return image, errors.New("instance_info needs image_checksum, or image_os_hash_algo and image_os_hash_value")
 	}
+	if _, err := imageProxiesOf(node); err != nil {
+		return image, err
+	}
 	_, err := partitionLayout(node)
 	return image, err
 }
@@ -165,9 +168,14 @@ func (r *Run) writeImageArguments(ctx context.Context) (model.Object, error) {
 	if err != nil {
 		return nil, errors.New("image_source is not a valid URL")
 	}
+	proxies, err := imageProxiesOf(r.Node)
+	if err != nil {
+		return nil, err
+	}
 	info := agent.ImageInfo{
 		ID: path.Base(source.Path), URLs: []string{image.URL}, NodeUUID: r.Node.UUID, StreamRawImages: true,
 		DiskFormat: image.Format, HashAlgorithm: image.Algorithm, HashValue: image.Checksum,
+		Proxies: proxies.byScheme, NoProxy: proxies.except,
 	}
 	if image.Cached {
 		_, record, err := r.currentBoot(ctx)

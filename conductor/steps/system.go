@@ -34,6 +34,10 @@ func Guarded(plan *model.Plan) bool {
 
 // verify proves that the BMC answers and takes the credentials. It writes nothing to it.
 func (r *Run) verify(ctx context.Context) (Result, error) {
+	// Before the BMC is asked, since a misspelt key may be why that fails.
+	if r.Plan.Progress.FailingSince.IsZero() {
+		r.tellIgnoredSettings("")
+	}
 	if _, err := r.ReadPower(ctx); err != nil {
 		return done, err
 	}
@@ -45,6 +49,7 @@ func (r *Run) verify(ctx context.Context) (Result, error) {
 }
 
 func (r *Run) checkSystem(ctx context.Context) (Result, error) {
+	r.warnOfIgnoredSettings()
 	// A node with a plan is not polled, so nothing else would lift the fault that holds the plan back.
 	if r.Node.Fault == model.PowerFailure {
 		if _, err := r.ReadPower(ctx); err != nil {
@@ -69,6 +74,7 @@ func (r *Run) recheckSystem(ctx context.Context) error {
 
 // checkAdoption needs no answer from the BMC, and leaves power, boot order and media alone.
 func (r *Run) checkAdoption(context.Context) (Result, error) {
+	r.warnOfIgnoredSettings()
 	return done, r.Validate("power", r.Node, nil)
 }
 

@@ -33,6 +33,9 @@ func (s Settings) Validate(kind string, node *model.Node, ports []*model.Port) e
 		if system, err := configuredSystem(name, node); err != nil || system == "" {
 			return err
 		}
+		if _, err := unresponsiveBMCWait(node); err != nil && kind == "firmware" {
+			return err
+		}
 		return AwaitedPassword(node)
 	}
 }
@@ -87,27 +90,39 @@ func (s Settings) validateDeploy(node *model.Node, ports []*model.Port) error {
 	return nil
 }
 
+var generalProperties = map[string]string{
+	"deploy_kernel":                "URL of the agent's kernel. Required unless the service has a default.",
+	"deploy_ramdisk":               "URL of the agent's ramdisk. Required unless the service has a default.",
+	"rescue_kernel":                "URL of the kernel for rescue. Optional: the agent's is the default.",
+	"rescue_ramdisk":               "URL of the ramdisk for rescue. Optional: the agent's is the default.",
+	"kernel_append_params":         "Kernel parameters for the agent; %default% stands for the service's own. Optional.",
+	"fast_track":                   "Whether the agent stays up from one operation to the next. Optional.",
+	"image_download_source":        "http if the agent fetches disk images from their origin, local if from our cache. Optional.",
+	"image_http_proxy":             "The proxy through which the agent fetches an http image. Optional.",
+	"image_https_proxy":            "The proxy through which the agent fetches an https image. Optional.",
+	noProxyKey:                     "Hosts and .domains, separated by commas, that the agent reaches without those proxies. Optional.",
+	"force_persistent_boot_device": "Always, Never or Default: whether boot overrides outlast one boot. Optional.",
+	"deploy_forces_oob_reboot":     "Whether the BMC, not the agent, switches the machine off after a deploy. Optional.",
+	agentVerifyCAKey:               "For an agent that sends no certificate: true, false, or a PEM file or folder on the conductor. Optional.",
+}
+
+var mediaProperties = map[string]string{
+	externalURLKey:                  "URL at which this BMC reaches the boot service, in place of the service's own. Optional.",
+	mediaProtocolKey:                "HTTP or HTTPS. It must be the scheme at which this BMC reaches the boot service. Optional.",
+	"deploy_iso":                    "URL of a ready-made ISO of the agent, for virtual media. Optional.",
+	"rescue_iso":                    "URL of a ready-made ISO for rescue, for virtual media. Optional.",
+	"bootloader":                    "URL of the EFI system partition image for UEFI ISOs. Required unless the service has a default.",
+	"ramdisk_image_download_source": "http if the BMC fetches ready-made ISOs from their origin, local if from our cache. Optional.",
+}
+
 // Properties describes the driver_info keys that nodes of a hardware type can have.
 func Properties(hardware drivers.HardwareType) map[string]string {
-	properties := map[string]string{
-		"deploy_kernel":                "URL of the agent's kernel. Required unless the service has a default.",
-		"deploy_ramdisk":               "URL of the agent's ramdisk. Required unless the service has a default.",
-		"rescue_kernel":                "URL of the kernel for rescue. Optional: the agent's is the default.",
-		"rescue_ramdisk":               "URL of the ramdisk for rescue. Optional: the agent's is the default.",
-		"kernel_append_params":         "Kernel parameters for the agent; %default% stands for the service's own. Optional.",
-		"fast_track":                   "Whether the agent stays up from one operation to the next. Optional.",
-		"image_download_source":        "http if the agent fetches disk images from their origin, local if from our cache. Optional.",
-		"force_persistent_boot_device": "Always, Never or Default: whether boot overrides outlast one boot. Optional.",
-		"deploy_forces_oob_reboot":     "Whether the BMC, not the agent, switches the machine off after a deploy. Optional.",
-		"agent_verify_ca":              "false to skip the certificate check for an agent that sends no certificate. Optional.",
-	}
+	properties := maps.Clone(generalProperties)
 	switch strings.TrimPrefix(hardware.Interfaces["power"][0], "idrac-") {
 	case redfishInterface:
 		maps.Copy(properties, redfish.Properties())
-		properties[externalURLKey] = "URL at which this BMC reaches the boot service, in place of the service's own. Optional."
-		properties["deploy_iso"] = "URL of a ready-made ISO of the agent, for virtual media. Optional."
-		properties["bootloader"] = "URL of the EFI system partition image for UEFI ISOs. Required unless the service has a default."
-		properties["ramdisk_image_download_source"] = "http if the BMC fetches ready-made ISOs from their origin, local if from our cache. Optional."
+		maps.Copy(properties, mediaProperties)
+		properties[unresponsiveBMCKey] = "Whole seconds to wait after a firmware update whose settings give no wait. Optional."
 	case ipmiInterface:
 		maps.Copy(properties, ipmi.Properties())
 	}

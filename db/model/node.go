@@ -88,6 +88,8 @@ type Learned struct {
 	Vendor     string `json:"vendor,omitempty"`
 	Serial     string `json:"serial,omitempty"`
 	RootUUID   string `json:"root_uuid,omitempty"`
+	// IgnoredSettings is a digest of the driver_info keys that the history says are ignored.
+	IgnoredSettings string `json:"ignored_settings,omitempty"`
 	// SecureBootIsOurs means that a deploy switched secure boot on, and an undeploy owes the reverse.
 	SecureBootIsOurs bool `json:"secure_boot_is_ours,omitempty"`
 	// InstanceDown means that the machine was booted into the agent in place of its instance.

@@ -23,9 +23,10 @@ import (
 )
 
 const (
-	connectTimeout = 5 * time.Second
-	// The agent scans its hardware before it lists steps.
-	answerTimeout = 2 * time.Minute
+	// connectTimeout is Ironic's. It holds for the connection, and again for the TLS handshake.
+	connectTimeout = time.Minute
+	// answerTimeout is for the whole request. The agent scans its hardware before it lists steps.
+	answerTimeout = 3 * connectTimeout
 	// A listing repeats each step's arguments, and so a config drive of 64 MiB, twice, in base64.
 	maxAnswer  = 256 << 20
 	maxRefusal = 64 << 10
@@ -38,10 +39,10 @@ var errRedirect = errors.New("it redirects to another host or method, which the 
 type Endpoint struct {
 	URL   string
 	Token string
-	// CA is PEM text: the agent's own certificate, or its issuer's. Empty means the system's roots.
+	// CA is PEM text: the agent's own certificate, or its issuer's. It wins over VerifyCA.
 	CA string
-	// Insecure skips the certificate check, unless CA is set.
-	Insecure bool
+	// VerifyCA is true or empty for the system's roots, false for no check, or a PEM file or folder.
+	VerifyCA string
 	// Secrets are further texts to hide wherever the agent is quoted.
 	Secrets []string
 }
@@ -61,7 +62,7 @@ func New(endpoint Endpoint) (*Client, error) {
 		return nil, errors.New("the agent's URL must be http:// or https:// and a host")
 	}
 	base = &url.URL{Scheme: base.Scheme, Host: base.Host, Path: strings.TrimRight(base.Path, "/")}
-	trust, err := trustFor(endpoint, base.Hostname())
+	trust, err := trustFor(endpoint, base)
 	if err != nil {
 		return nil, fmt.Errorf("agent %s: %w", base, err)
 	}
@@ -74,7 +75,7 @@ func New(endpoint Endpoint) (*Client, error) {
 			Transport: &http.Transport{
 				DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
 				TLSClientConfig:        trust,
-				TLSHandshakeTimeout:    30 * time.Second,
+				TLSHandshakeTimeout:    connectTimeout,
 				DisableKeepAlives:      true,
 				MaxResponseHeaderBytes: maxRefusal,
 			},
@@ -138,7 +139,8 @@ func (c *Client) noAnswer(ctx context.Context, err error) error {
 		return errRedirect
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return fmt.Errorf("%s; the certificate must be the one from the agent's first heartbeat, or suit driver_info agent_verify_ca",
+		return fmt.Errorf("%s; the certificate must be the one from the agent's first heartbeat, "+
+			"or suit driver_info agent_verify_ca or --agent-verify-ca",
 			c.quote(err.Error()))
 	}
 	return fmt.Errorf("%w: %s", drivers.ErrUnreachable, c.quote(err.Error()))

@@ -13,6 +13,8 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -154,13 +156,20 @@ func TestPinnedCertificateOfANodeWithAWrongClock(t *testing.T) {
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
 	defer server.Close()
+	file := func(content string) string {
+		path := filepath.Join(t.TempDir(), "ca.pem")
+		require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+		return path
+	}
 
 	for _, test := range []struct {
 		endpoint Endpoint
 		trusted  bool
 	}{
-		{Endpoint{CA: own}, true}, {Endpoint{Insecure: true}, true},
-		{Endpoint{}, false}, {Endpoint{CA: strangers}, false}, {Endpoint{CA: strangers, Insecure: true}, false},
+		{Endpoint{CA: own}, true}, {Endpoint{VerifyCA: "False"}, true},
+		{Endpoint{VerifyCA: file(own)}, true}, {Endpoint{VerifyCA: filepath.Dir(file(own))}, true}, {Endpoint{VerifyCA: file(strangers)}, false},
+		{Endpoint{CA: own, VerifyCA: file(strangers)}, true}, {Endpoint{CA: own, VerifyCA: "/gone"}, true},
+		{Endpoint{}, false}, {Endpoint{CA: strangers}, false}, {Endpoint{CA: strangers, VerifyCA: "false"}, false},
 	} {
 		test.endpoint.URL = server.URL
 		client, err := New(test.endpoint)
@@ -173,6 +182,10 @@ func TestPinnedCertificateOfANodeWithAWrongClock(t *testing.T) {
 	}
 	_, err := New(Endpoint{URL: server.URL, CA: "not PEM"})
 	require.ErrorContains(t, err, "no PEM certificate")
+	_, err = New(Endpoint{URL: server.URL, VerifyCA: file("not PEM")})
+	require.ErrorContains(t, err, "agent_verify_ca or --agent-verify-ca")
+	_, err = New(Endpoint{URL: "http://127.0.0.1:9999", VerifyCA: file("not PEM")})
+	require.NoError(t, err, "without TLS the file is not needed")
 }
 
 func TestRootDeviceHints(t *testing.T) {

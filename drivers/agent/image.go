@@ -15,6 +15,10 @@ type ImageInfo struct {
 	// Authorization is the value of that header, in base64.
 	Authorization string `json:"image_request_authorization,omitempty"`
 
+	// Proxies maps "http" and "https" to the proxy for such URLs.
+	Proxies map[string]string `json:"proxies,omitempty"`
+	NoProxy string            `json:"no_proxy,omitempty"`
+
 	// ImageType is "partition" for an image that needs a Layout.
 	ImageType string `json:"image_type,omitempty"`
 	*Layout

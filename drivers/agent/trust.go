@@ -6,16 +6,40 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
+
+	"unironic/drivers/driverinfo"
 )
 
-func trustFor(endpoint Endpoint, host string) (*tls.Config, error) {
-	if strings.TrimSpace(endpoint.CA) == "" {
-		return &tls.Config{InsecureSkipVerify: endpoint.Insecure}, nil //nolint:gosec // The operator's choice.
-	}
+func trustFor(endpoint Endpoint, agent *url.URL) (*tls.Config, error) {
 	var pinned []*x509.Certificate
-	for block, rest := pem.Decode([]byte(endpoint.CA)); block != nil; block, rest = pem.Decode(rest) {
+	var err error
+	switch insecure, path := driverinfo.ParseVerifyCA(endpoint.VerifyCA); {
+	case strings.TrimSpace(endpoint.CA) != "":
+		pinned, err = parsePinned(endpoint.CA)
+	case path == "" || agent.Scheme != "https":
+		return &tls.Config{InsecureSkipVerify: insecure}, nil //nolint:gosec // The operator's choice.
+	default:
+		if pinned, err = driverinfo.ReadAuthorities(path); err != nil {
+			err = fmt.Errorf("driver_info agent_verify_ca or --agent-verify-ca: %w", err)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &tls.Config{
+		InsecureSkipVerify: true, //nolint:gosec // VerifyConnection does the check.
+		VerifyConnection: func(state tls.ConnectionState) error {
+			return verify(state.PeerCertificates, pinned, agent.Hostname())
+		},
+	}, nil
+}
+
+func parsePinned(text string) ([]*x509.Certificate, error) {
+	var pinned []*x509.Certificate
+	for block, rest := pem.Decode([]byte(text)); block != nil; block, rest = pem.Decode(rest) {
 		if block.Type != "CERTIFICATE" {
 			continue
 		}
@@ -28,12 +52,7 @@ func trustFor(endpoint Endpoint, host string) (*tls.Config, error) {
 	if len(pinned) == 0 {
 		return nil, errors.New("agent_verify_ca holds no PEM certificate")
 	}
-	return &tls.Config{
-		InsecureSkipVerify: true, //nolint:gosec // VerifyConnection does the check.
-		VerifyConnection: func(state tls.ConnectionState) error {
-			return verify(state.PeerCertificates, pinned, host)
-		},
-	}, nil
+	return pinned, nil
 }
 
 // verify accepts a pinned certificate whatever its dates, which come from the node's clock. Any

@@ -2,8 +2,11 @@ package redfish
 
 import (
 	"crypto/tls"
+	"fmt"
 	"slices"
 	"strings"
+
+	"unironic/drivers/driverinfo"
 )
 
 // knownSuites gives each suite's OpenSSL name and the OpenSSL keywords that select it.
@@ -33,6 +36,14 @@ var knownSuites = []struct {
 var cipherSynonyms = map[string]string{
 	"ALL": "HIGH", "DEFAULT": "HIGH", "KRSA": "RSA", "SHA": "SHA1", "AECDSA": "ECDSA",
 	"ECDH": "ECDHE", "EECDH": "ECDHE", "KECDHE": "ECDHE", "KEECDH": "ECDHE",
+}
+
+// CheckCiphers refuses an OpenSSL cipher list that leaves nothing to offer.
+func CheckCiphers(list string) error {
+	if list != "" && len(cipherSuites(list)) == 0 {
+		return fmt.Errorf("%s selects no supported cipher suite; use HIGH, or names such as AES256-GCM-SHA384", driverinfo.Show(list))
+	}
+	return nil
 }
 
 // cipherSuites reads an OpenSSL cipher list. Like OpenSSL it passes over words it does not know.

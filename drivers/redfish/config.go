@@ -1,6 +1,7 @@
 package redfish
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"net/url"
@@ -47,7 +48,7 @@ func Properties() map[string]string {
 		keyVerifyCA:   "true (the default) to check the BMC's certificate against the system's roots, false to skip the check, or a PEM file or folder on the conductor. Optional.",
 		keyAuthType:   "session, basic, or auto (the default), which uses Basic authentication when it gets no session. Optional.",
 		keyTLSMinimum: "The oldest TLS version to accept: 1.1, 1.2 (the default) or 1.3. Optional.",
-		keyTLSCiphers: "Cipher suites for TLS 1.2 and older, as an OpenSSL list. HIGH includes the RSA key exchange that old BMCs need. Optional.",
+		keyTLSCiphers: "Cipher suites for TLS 1.2 and older, as an OpenSSL list. The default is HIGH, which is all of them. Optional.",
 	}
 }
 
@@ -72,8 +73,22 @@ type access struct {
 	trust    trust
 }
 
+// Defaults serve the nodes whose driver_info does not say. Each is spelled as its key is, and may be empty.
+type Defaults struct {
+	AuthType string
+	// VerifyCA, if it is a path, also serves the nodes that say true.
+	VerifyCA   string
+	TLSMinimum string
+	TLSCiphers string
+}
+
 // ParseConfig checks driver_info without calling the BMC.
 func ParseConfig(driverInfo map[string]any) (Config, error) {
+	return Defaults{}.ParseConfig(driverInfo)
+}
+
+// ParseConfig is the function of that name, with the defaults applied.
+func (d Defaults) ParseConfig(driverInfo map[string]any) (Config, error) {
 	info := driverinfo.NewReader(driverInfo)
 	var config Config
 	if address := info.Text(keyAddress); address == "" {
@@ -86,7 +101,10 @@ func ParseConfig(driverInfo map[string]any) (Config, error) {
 	config.access.username = info.Text(keyUsername)
 	config.access.password = info.Secret(keyPassword)
 	config.access.authType = info.Choice(keyAuthType, authAuto, authSession, authBasic)
-	config.access.trust = parseTrust(info)
+	if info.Text(keyAuthType) == "" {
+		config.access.authType = cmp.Or(d.AuthType, authAuto)
+	}
+	config.access.trust = d.parseTrust(info)
 	if err := info.Err(); err != nil {
 		return Config{}, err
 	}
@@ -215,23 +233,29 @@ func (c *Config) setSystemID(id string) error {
 	return nil
 }
 
-func parseTrust(info *driverinfo.Reader) trust {
+func (d Defaults) parseTrust(info *driverinfo.Reader) trust {
 	parsed := trust{
 		minVersion: tlsVersions[info.Choice(keyTLSMinimum, "1.2", "1.1", "1.3")],
 		ciphers:    info.Text(keyTLSCiphers),
 	}
-	if parsed.ciphers != "" && len(cipherSuites(parsed.ciphers)) == 0 {
-		info.Refuse(keyTLSCiphers, "%s selects no supported cipher suite; use HIGH, or names such as AES256-GCM-SHA384",
-			driverinfo.Show(parsed.ciphers))
+	if info.Text(keyTLSMinimum) == "" {
+		parsed.minVersion = cmp.Or(tlsVersions[d.TLSMinimum], parsed.minVersion)
 	}
+	if err := CheckCiphers(parsed.ciphers); err != nil {
+		info.Refuse(keyTLSCiphers, "%v", err)
+	}
+	parsed.ciphers = cmp.Or(parsed.ciphers, d.TLSCiphers)
+
 	verify := info.Text(keyVerifyCA)
-	if check, isBool := driverinfo.ParseBool(verify); isBool {
-		parsed.insecure = !check
-	} else if verify != "" {
+	parsed.insecure, parsed.caPath = driverinfo.ParseVerifyCA(verify)
+	if parsed.caPath != "" {
 		if file, err := os.Stat(verify); err != nil || (!file.IsDir() && !file.Mode().IsRegular()) {
 			info.Refuse(keyVerifyCA, "must be true, false, or a certificate file or folder that exists, not %s", driverinfo.Show(verify))
 		}
-		parsed.caPath = verify
+	} else if verify == "" {
+		parsed.insecure, parsed.caPath = driverinfo.ParseVerifyCA(d.VerifyCA)
+	} else if !parsed.insecure {
+		_, parsed.caPath = driverinfo.ParseVerifyCA(d.VerifyCA)
 	}
 	return parsed
 }

@@ -13,8 +13,10 @@ import (
 const (
 	idleLimit     = 10 * time.Minute
 	sweepInterval = time.Minute
-	logoutTimeout = 5 * time.Second
-	logoutsAtOnce = 128
+	// logoutsAtOnce is high so that Close gets its requests out even if no BMC answers in time.
+	logoutsAtOnce = 1024
+	// lateLogoutTime is how long a call that outlasts Close waits for its logout.
+	lateLogoutTime = 3 * time.Second
 	// loginGrace is how long Close waits for logins under way, to learn which sessions to delete.
 	loginGrace = time.Second
 )
@@ -71,12 +73,16 @@ func NewPool() *Pool {
 // Observe has each HTTP request reported. Call it before the pool is used.
 func (p *Pool) Observe(observer drivers.CallObserver) { p.wire.observe = observer }
 
+// SetTimeouts replaces the defaults. Call it before the pool is used.
+func (p *Pool) SetTimeouts(timeouts Timeouts) { p.wire.timeouts = timeouts.WithDefaults() }
+
 // Machine returns the machine that config names, without calling it.
 func (p *Pool) Machine(config Config) *Machine {
 	return &Machine{pool: p, config: config}
 }
 
-// Close deletes the sessions, for as long as ctx allows. A call still under way deletes its own.
+// Close deletes the sessions, and waits for the answers as long as ctx allows. A slow BMC has its
+// request by then. A call still under way deletes its own.
 func (p *Pool) Close(ctx context.Context) {
 	p.mu.Lock()
 	p.closed = true
@@ -141,7 +147,9 @@ func (p *Pool) checkIn(ctx context.Context, name string, known *knownSystem) {
 	p.mu.Unlock()
 
 	if closed {
-		p.release(context.WithoutCancel(ctx), known.service)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lateLogoutTime)
+		defer cancel()
+		p.release(ctx, known.service)
 	}
 }
 

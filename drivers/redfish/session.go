@@ -104,12 +104,9 @@ func (s *service) logIn(ctx context.Context, root *serviceRoot) (made session, a
 	if sessions == "" {
 		return session{}, true, fmt.Errorf("%w: the BMC offers no sessions; set driver_info %s to auto or basic", drivers.ErrUnsupported, keyAuthType)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, s.pool.wire.readTimeout, fmt.Errorf("timed out after %s", s.pool.wire.readTimeout))
-	defer cancel()
 	got, err := s.pool.wire.send(ctx, s.access, credential{}, request{
-		method: http.MethodPost,
-		link:   sessions,
-		body:   map[string]string{"UserName": s.access.username, "Password": s.access.password},
+		method: http.MethodPost, link: sessions, ofSession: true,
+		body: map[string]string{"UserName": s.access.username, "Password": s.access.password},
 	})
 	if err != nil {
 		return session{}, false, err
@@ -186,10 +183,8 @@ func (s *service) logOut(ctx context.Context, ended session) {
 	if ended.path == "" {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, logoutTimeout)
-	defer cancel()
 	// A session that cannot be deleted expires on the BMC.
-	r := request{method: http.MethodDelete, link: ended.path}
+	r := request{method: http.MethodDelete, link: ended.path, ofSession: true}
 	got, err := s.pool.wire.send(ctx, s.access, credential{token: ended.token}, r)
 	if err == nil && got.status == http.StatusUnauthorized && !s.everWorked() {
 		_, _ = s.pool.wire.send(ctx, s.access, credential{basic: true}, r)

@@ -6,13 +6,21 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
+
+	"unironic/drivers/driverinfo"
 )
 
-const maxCAFile = 4 << 20
+var (
+	// allSuites goes beyond Go's defaults by the RSA key exchange and CBC with SHA-256, which are all
+	// that some BMCs have.
+	allSuites = cipherSuites("HIGH")
+	// classicCurves leaves out the post-quantum key, which makes the first message longer than one
+	// packet. Some old servers hang up on that.
+	classicCurves = []tls.CurveID{tls.X25519, tls.CurveP256, tls.CurveP384, tls.CurveP521}
+)
 
 // trust is a node's TLS settings.
 type trust struct {
@@ -33,9 +41,15 @@ func (a *authorities) tlsConfig(t trust, host string) (*tls.Config, error) {
 		ServerName:         host,
 		InsecureSkipVerify: t.insecure, //nolint:gosec // The operator's choice for this node.
 		MinVersion:         t.minVersion,
+		CipherSuites:       allSuites,
+		// A web server that asks for a client certificate on some paths renegotiates, which OpenSSL allows.
+		Renegotiation: tls.RenegotiateFreelyAsClient,
 	}
 	if t.ciphers != "" {
 		config.CipherSuites = cipherSuites(t.ciphers)
+	}
+	if t.minVersion < tls.VersionTLS13 {
+		config.CurvePreferences = classicCurves
 	}
 	if t.caPath == "" {
 		return config, nil
@@ -45,8 +59,13 @@ func (a *authorities) tlsConfig(t trust, host string) (*tls.Config, error) {
 	if config.RootCAs = a.byPath[t.caPath]; config.RootCAs != nil {
 		return config, nil
 	}
-	if config.RootCAs = readAuthorities(t.caPath); config.RootCAs == nil {
-		return nil, fmt.Errorf("driver_info %s names %q, where this conductor can read no PEM certificate", keyVerifyCA, t.caPath)
+	roots, err := driverinfo.ReadAuthorities(t.caPath)
+	if err != nil {
+		return nil, fmt.Errorf("driver_info %s or --redfish-verify-ca: %w", keyVerifyCA, err)
+	}
+	config.RootCAs = x509.NewCertPool()
+	for _, root := range roots {
+		config.RootCAs.AddCert(root)
 	}
 	if a.byPath == nil {
 		a.byPath = map[string]*x509.CertPool{}
@@ -62,33 +81,11 @@ func (a *authorities) forget() {
 	a.byPath = nil
 }
 
-// readAuthorities returns nil if the file or folder holds no certificate.
-func readAuthorities(path string) *x509.CertPool {
-	files := []string{path}
-	if entries, err := os.ReadDir(path); err == nil {
-		for _, entry := range entries {
-			files = append(files, filepath.Join(path, entry.Name()))
-		}
-	}
-	pool, found := x509.NewCertPool(), false
-	for _, name := range files {
-		if file, err := os.Stat(name); err != nil || !file.Mode().IsRegular() || file.Size() > maxCAFile {
-			continue
-		}
-		if text, err := os.ReadFile(name); err == nil && pool.AppendCertsFromPEM(text) { //nolint:gosec // The operator names the file.
-			found = true
-		}
-	}
-	if !found {
-		return nil
-	}
-	return pool
-}
-
 // tlsAdvice says what to change after a failure that trying again will not mend.
 func tlsAdvice(err error) string {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return "set driver_info " + keyVerifyCA + " to a file with the BMC's CA and address the BMC as its certificate does, or set it to false"
+		return "set driver_info " + keyVerifyCA + " or --redfish-verify-ca to a file with the BMC's CA " +
+			"and address the BMC as its certificate does, or set it to false"
 	}
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
 		return "if the BMC speaks plain HTTP there, start driver_info " + keyAddress + " with http://"
@@ -97,11 +94,23 @@ func tlsAdvice(err error) string {
 	text := err.Error()
 	alert, ok := errors.AsType[*net.OpError](err)
 	remote := ok && alert.Op == "remote error"
+	says := func(words ...string) bool {
+		return strings.Contains(text, "tls: ") && slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
+	}
+	const newCertificate = "have the BMC make a new certificate, or give it one with a 2048-bit RSA key"
 	switch {
-	case strings.Contains(text, "tls: ") && strings.Contains(text, "protocol version"):
-		return "the BMC's TLS is too old: lower driver_info " + keyTLSMinimum + ", if need be to 1.1"
-	case remote && (strings.Contains(text, "handshake failure") || strings.Contains(text, "insufficient security")):
-		return "no cipher suite is shared: for a BMC that has only RSA key exchange, set driver_info " + keyTLSCiphers + " to HIGH"
+	case says("protocol version"):
+		return "the BMC's TLS is too old: lower driver_info " + keyTLSMinimum + " or --redfish-tls-minimum-version, " +
+			"if need be to 1.1; below that, update the BMC's firmware"
+	case says("failed to parse certificate", "unsupported type of public key", "RSA key larger than"):
+		return "unironic cannot read this certificate, even with " + keyVerifyCA + " false: " + newCertificate
+	case strings.Contains(text, "crypto/rsa: ") && strings.Contains(text, "insecure"):
+		return "the BMC's key is too short: " + newCertificate + ", or start the service with GODEBUG=rsa1024min=0"
+	case says("invalid signature algorithm"):
+		return "the BMC may sign with SHA-1: update its firmware, or start the service with GODEBUG=tlssha1=1"
+	case remote && says("handshake failure", "insufficient security"):
+		return "no cipher suite or signature is shared: widen driver_info " + keyTLSCiphers + " or --redfish-tls-ciphers if set, " +
+			"or allow ECDHE with AES-GCM on the BMC, as unironic has no DHE; a BMC that signs only with SHA-1 needs GODEBUG=tlssha1=1"
 	}
 	return ""
 }

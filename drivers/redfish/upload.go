@@ -76,8 +76,8 @@ func (b requestBody) size() int64 {
 	return int64(len(b.head)+len(b.tail)) + b.image.Size()
 }
 
-// transfer is one sending of a body, with its time limit. The limit starts again whenever the BMC
-// takes more of an image.
+// transfer is one sending of a body, with its time limit. The limit starts again when the
+// connection stands, and whenever the BMC takes more of an image.
 type transfer struct {
 	requestBody
 	limit  time.Duration
@@ -86,9 +86,9 @@ type transfer struct {
 	sent   atomic.Int64
 }
 
-func (b requestBody) start(method string, limit time.Duration, cancel context.CancelCauseFunc) *transfer {
+func (b requestBody) start(method string, connect, limit time.Duration, cancel context.CancelCauseFunc) *transfer {
 	t := &transfer{requestBody: b, limit: limit, cancel: cancel}
-	t.timer = time.AfterFunc(limit, func() {
+	t.timer = time.AfterFunc(connect+limit, func() {
 		if sent := t.sent.Load(); b.image != nil && sent < b.image.Size() {
 			cancel(fmt.Errorf("the upload stalled for %s, at %d of %d bytes", limit, sent, b.image.Size()))
 			return
@@ -97,6 +97,8 @@ func (b requestBody) start(method string, limit time.Duration, cancel context.Ca
 	})
 	return t
 }
+
+func (t *transfer) advance() { t.timer.Reset(t.limit) }
 
 func (t *transfer) stop() { t.timer.Stop() }
 
@@ -120,7 +122,7 @@ func (t *transfer) Read(p []byte) (int, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		t.cancel(&imageError{err})
 	}
-	t.timer.Reset(t.limit)
+	t.advance()
 	return n, err
 }
 

@@ -179,7 +179,7 @@ func TestPushIsBoundedByStalls(t *testing.T) {
 		readPush(t, e)
 		acceptPush(e)
 	})
-	machine.pool.wire.writeTimeout = 2 * time.Second
+	machine.pool.wire.timeouts.Write = 2 * time.Second
 	// At least 64 reads of 32 KiB, so longer than the timeout.
 	_, err := machine.PushFirmware(t.Context(), "", "", io.NewSectionReader(slowImage{40 * time.Millisecond}, 0, 2<<20))
 	require.NoError(t, err)

@@ -28,8 +28,23 @@ type wire struct {
 	transport   *http.Transport
 	authorities authorities
 	observe     drivers.CallObserver
+	timeouts    Timeouts
+}
 
-	connectTimeout, readTimeout, writeTimeout time.Duration
+// Timeouts bound one HTTP request. Read and Write count from when the connection stands.
+type Timeouts struct {
+	Connect time.Duration
+	// Read is also for logging in and out.
+	Read time.Duration
+	// Write starts again with each part of an upload that the BMC takes.
+	Write time.Duration
+}
+
+// WithDefaults fills in those that are zero. None is shorter than Ironic's.
+func (t Timeouts) WithDefaults() Timeouts {
+	return Timeouts{
+		Connect: cmp.Or(t.Connect, 30*time.Second), Read: cmp.Or(t.Read, time.Minute), Write: cmp.Or(t.Write, 3*time.Minute),
+	}
 }
 
 type request struct {
@@ -39,6 +54,8 @@ type request struct {
 	etag   string
 	// file makes the request a multipart upload, with body as its parameters.
 	file *upload
+	// ofSession marks a login or a logout.
+	ofSession bool
 }
 
 // credential is what one request carries: a token, the password, or nothing.
@@ -68,9 +85,7 @@ func newWire() *wire {
 		return ctx.Value(dialKey{}).(dialFunc)(address) //nolint:forcetypeassert // roundTrip always sets it.
 	}
 	return &wire{
-		connectTimeout: 5 * time.Second,
-		readTimeout:    20 * time.Second,
-		writeTimeout:   60 * time.Second,
+		timeouts: Timeouts{}.WithDefaults(),
 		transport: &http.Transport{
 			DialContext:            dial,
 			DialTLSContext:         dial,
@@ -82,7 +97,7 @@ func newWire() *wire {
 }
 
 func (w *wire) dial(ctx context.Context, address string, config *tls.Config) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: w.connectTimeout}).DialContext(ctx, "tcp", address)
+	conn, err := (&net.Dialer{Timeout: w.timeouts.Connect}).DialContext(ctx, "tcp", address)
 	if err != nil || config == nil {
 		return conn, err
 	}
@@ -108,7 +123,7 @@ func (w *wire) send(ctx context.Context, to access, as credential, r request) (*
 	}
 	for redirects := 0; redirects <= maxRedirects; {
 		started := time.Now()
-		got, err := w.roundTrip(ctx, to, as, r.method, target, header, payload)
+		got, err := w.roundTrip(ctx, to, as, r, target, header, payload)
 		w.observe.Ended(ctx, started, verdict(r.method, got, err))
 		if err != nil {
 			return nil, err
@@ -188,7 +203,7 @@ func schemeAndPort(u *url.URL) string {
 	return fmt.Sprintf("%s:%d", u.Scheme, defaultPorts[u.Scheme])
 }
 
-func (w *wire) roundTrip(ctx context.Context, to access, as credential, method string, target *url.URL, header http.Header, payload requestBody) (*answer, error) {
+func (w *wire) roundTrip(ctx context.Context, to access, as credential, r request, target *url.URL, header http.Header, payload requestBody) (*answer, error) {
 	var config *tls.Config
 	if target.Scheme == "https" {
 		var err error
@@ -196,23 +211,27 @@ func (w *wire) roundTrip(ctx context.Context, to access, as credential, method s
 			return nil, err
 		}
 	}
-	limit := w.writeTimeout
-	if method == http.MethodGet {
-		limit = w.readTimeout
+	limit := w.timeouts.Write
+	if r.method == http.MethodGet || r.ofSession {
+		limit = w.timeouts.Read
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	sending := payload.start(method, limit, cancel)
+	sending := payload.start(r.method, w.timeouts.Connect, limit, cancel)
 	defer sending.stop()
 	dial := dialFunc(func(address string) (net.Conn, error) {
 		conn, err := w.dial(ctx, address, config)
-		if err == nil && payload.image != nil {
+		if err != nil {
+			return nil, err
+		}
+		sending.advance()
+		if payload.image != nil {
 			conn = newUploadConn(conn)
 		}
-		return conn, err
+		return conn, nil
 	})
 
-	outgoing, err := http.NewRequestWithContext(context.WithValue(ctx, dialKey{}, dial), method, target.String(), sending.body())
+	outgoing, err := http.NewRequestWithContext(context.WithValue(ctx, dialKey{}, dial), r.method, target.String(), sending.body())
 	if err != nil {
 		return nil, fmt.Errorf("make the request: %w", err)
 	}

@@ -20,6 +20,7 @@ func TestTLS(t *testing.T) {
 	folder := t.TempDir()
 	file := filepath.Join(folder, "bmc.pem")
 	rsaOnly := &tls.Config{MaxVersion: tls.VersionTLS12, CipherSuites: []uint16{tls.TLS_RSA_WITH_AES_256_GCM_SHA384}}
+	cbcOnly := &tls.Config{MaxVersion: tls.VersionTLS12, CipherSuites: []uint16{tls.TLS_ECDHE_RSA_WITH_AES_128_CBC_SHA256}}
 	old := &tls.Config{MinVersion: tls.VersionTLS11, MaxVersion: tls.VersionTLS11}
 	for _, test := range []struct {
 		server *tls.Config
@@ -31,8 +32,9 @@ func TestTLS(t *testing.T) {
 		{info: object{keyVerifyCA: file}},
 		{info: object{keyVerifyCA: folder}},
 		{info: object{keyVerifyCA: t.TempDir()}, says: "no PEM certificate"},
-		{server: rsaOnly, info: object{keyVerifyCA: false}, says: keyTLSCiphers},
-		{server: rsaOnly, info: object{keyVerifyCA: false, keyTLSCiphers: "HIGH"}},
+		{server: rsaOnly, info: object{keyVerifyCA: false}},
+		{server: rsaOnly, info: object{keyVerifyCA: false, keyTLSCiphers: "ECDHE"}, says: keyTLSCiphers},
+		{server: cbcOnly, info: object{keyVerifyCA: false}},
 		{server: old, info: object{keyVerifyCA: false}, says: keyTLSMinimum},
 		{server: old, info: object{keyVerifyCA: false, keyTLSMinimum: 1.1}},
 	} {
@@ -149,7 +151,7 @@ func TestReadDeadline(t *testing.T) {
 		<-e.Context().Done()
 		return true
 	})
-	machine.pool.wire.readTimeout = 50 * time.Millisecond
+	machine.pool.wire.timeouts.Read = 50 * time.Millisecond
 	_, err := machine.PowerState(t.Context())
 	require.ErrorIs(t, err, drivers.ErrUnreachable)
 	require.ErrorContains(t, err, "timed out after 50ms")

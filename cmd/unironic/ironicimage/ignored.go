@@ -25,6 +25,11 @@ var ignoredVariables = []struct {
 var honouredOptions = []string{
 	"OS_AGENT__IMAGE_DOWNLOAD_SOURCE", "OS_CONDUCTOR__AUTOMATED_CLEAN", "OS_CONDUCTOR__DEPLOY_CALLBACK_TIMEOUT",
 	"OS_DEFAULT__AUTH_STRATEGY", "OS_DEFAULT__HTTP_BASIC_AUTH_USER_FILE", "OS_DEPLOY__ERASE_DEVICES_PRIORITY", "OS_DEPLOY__FAST_TRACK",
+	connectTimeoutOption, readTimeoutOption, verifyClockOption, cipherSuitesOption,
+}
+
+func honoured(name string) bool {
+	return slices.Contains(honouredOptions, name) || accessOptions[name] != ""
 }
 
 var ignoredFiles = map[string]string{
@@ -39,7 +44,7 @@ func (c *Container) warnOfIgnored() {
 	for _, name := range slices.Sorted(maps.Keys(c.variables)) {
 		value := c.variables[name]
 		for _, ignored := range ignoredVariables {
-			if value != "" && ignored.name.MatchString(name) && !strings.EqualFold(value, ignored.harmless) && !slices.Contains(honouredOptions, name) {
+			if value != "" && ignored.name.MatchString(name) && !strings.EqualFold(value, ignored.harmless) && !honoured(name) {
 				c.log.Warn().Str("variable", name).Msg("ignored: " + ignored.instead)
 			}
 		}

@@ -60,6 +60,23 @@ func TestVariablesAndFilesBecomeFlags(t *testing.T) {
 				"deploy-ramdisk": "aarch64=http://a/s,x86_64=http://a/r", "bootloader": "http://a/b", "data-dir": "/shared/unironic",
 			},
 		},
+		"access to BMCs and agents": {
+			variables: []string{
+				"OS_REDFISH__AUTH_TYPE=basic", "OS_REDFISH__VERIFY_CA=/ca.pem", "OS_REDFISH__TLS_MINIMUM_VERSION=1.1", "OS_REDFISH__TLS_CIPHERS=HIGH",
+				"OS_REDFISH__CONNECT_TIMEOUT=45", "OS_REDFISH__READ_TIMEOUT=600", "OS_REDFISH__ENABLE_VERIFY_BMC_CLOCK=True",
+				"OS_IPMI__CIPHER_SUITE_VERSIONS=1, 3", "OS_AGENT__VERIFY_CA=False",
+			},
+			want: map[string]string{
+				"redfish-auth-type": "basic", "redfish-verify-ca": "/ca.pem", "redfish-tls-minimum-version": "1.1", "redfish-tls-ciphers": "HIGH",
+				"bmc-connect-timeout": "45s", "bmc-read-timeout": "10m0s", "bmc-write-timeout": "10m0s", "verify-bmc-clock": "true",
+				"ipmi-cipher-suite": "3", "agent-verify-ca": "False",
+			},
+		},
+		"no shorter write, both suites, and no authority in an empty secret": {
+			variables: []string{"OS_REDFISH__READ_TIMEOUT=90", "OS_IPMI__CIPHER_SUITE_VERSIONS=3,17"},
+			files:     []string{"/certs/ca/bmc/..data"},
+			want:      map[string]string{"bmc-read-timeout": "1m30s", "bmc-write-timeout": "3m0s", "ipmi-cipher-suite": "", "redfish-verify-ca": ""},
+		},
 		"Ironic's options before the image's variables": {
 			variables: []string{"IRONIC_AUTOMATED_CLEAN=true", "OS_CONDUCTOR__AUTOMATED_CLEAN=False", "OS_DEPLOY__ERASE_DEVICES_PRIORITY=10"},
 			want:      map[string]string{"automated-clean": "false", "erase-disks": "true"},
@@ -76,7 +93,10 @@ func TestVariablesAndFilesBecomeFlags(t *testing.T) {
 
 func TestBadValuesAreNamed(t *testing.T) {
 	t.Parallel()
-	for _, variable := range []string{"IRONIC_IP=here", "HTTP_PORT=70000", "IRONIC_AUTOMATED_CLEAN=flase", "DEPLOY_KERNEL_BY_ARCH=http://a/k"} {
+	for _, variable := range []string{
+		"IRONIC_IP=here", "HTTP_PORT=70000", "IRONIC_AUTOMATED_CLEAN=flase", "DEPLOY_KERNEL_BY_ARCH=http://a/k",
+		"OS_REDFISH__READ_TIMEOUT=soon",
+	} {
 		_, err := newContainer(newRoot(t), variable).Service(t.Context())
 		name, _, _ := strings.Cut(variable, "=")
 		assert.ErrorContains(t, err, name)
@@ -86,7 +106,7 @@ func TestBadValuesAreNamed(t *testing.T) {
 func TestOnlyWhatWouldMatterIsWarnedOf(t *testing.T) {
 	t.Parallel()
 	var log bytes.Buffer
-	New([]string{"SEND_SENSOR_DATA=False", "OS_DEPLOY__FAST_TRACK=true", "IRONIC_TLS_12_CIPHERS=x", "OS_CLOUD=x"}, zerolog.New(&log)).warnOfIgnored()
+	New([]string{"SEND_SENSOR_DATA=False", "OS_DEPLOY__FAST_TRACK=true", "IRONIC_TLS_12_CIPHERS=x", "OS_CLOUD=x", "OS_REDFISH__AUTH_TYPE=basic"}, zerolog.New(&log)).warnOfIgnored()
 	assert.Contains(t, log.String(), "IRONIC_TLS_12_CIPHERS")
 	assert.Equal(t, 1, strings.Count(log.String(), "\n"))
 }

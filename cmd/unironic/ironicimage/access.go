@@ -1,0 +1,62 @@
+package ironicimage
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"unironic/drivers/driverinfo"
+	"unironic/drivers/redfish"
+)
+
+const (
+	connectTimeoutOption = "OS_REDFISH__CONNECT_TIMEOUT"
+	readTimeoutOption    = "OS_REDFISH__READ_TIMEOUT"
+	verifyClockOption    = "OS_REDFISH__ENABLE_VERIFY_BMC_CLOCK"
+	cipherSuitesOption   = "OS_IPMI__CIPHER_SUITE_VERSIONS"
+)
+
+// accessOptions are those of Ironic's options whose value a flag takes as it is.
+var accessOptions = map[string]string{
+	"OS_AGENT__VERIFY_CA":             "agent-verify-ca",
+	"OS_REDFISH__AUTH_TYPE":           "redfish-auth-type",
+	"OS_REDFISH__TLS_CIPHERS":         "redfish-tls-ciphers",
+	"OS_REDFISH__TLS_MINIMUM_VERSION": "redfish-tls-minimum-version",
+	"OS_REDFISH__VERIFY_CA":           "redfish-verify-ca",
+}
+
+// addAccess adds the flags for reaching BMCs and agents.
+func (c *Container) addAccess(flags map[string]string) {
+	// The folder of an empty secret is there too, and holds no certificate.
+	folder := c.path("/certs/ca/bmc")
+	if _, err := driverinfo.ReadAuthorities(folder); err == nil {
+		flags["redfish-verify-ca"] = folder
+	} else if hasEntries(folder) {
+		c.log.Warn().Str("file", "/certs/ca/bmc").Msg("ignored: no PEM certificate can be read there")
+	}
+	for option, flag := range accessOptions {
+		if value := c.text(option); value != "" {
+			flags[flag] = value
+		}
+	}
+	flags["verify-bmc-clock"] = strconv.FormatBool(c.enabled(false, verifyClockOption))
+
+	if connect := c.seconds(0, connectTimeoutOption); connect > 0 {
+		flags["bmc-connect-timeout"] = connect.String()
+	}
+	// Ironic's one timeout is for writes too.
+	if read := c.seconds(0, readTimeoutOption); read > 0 {
+		flags["bmc-read-timeout"] = read.String()
+		flags["bmc-write-timeout"] = max(read, redfish.Timeouts{}.WithDefaults().Write).String()
+	}
+
+	suites := strings.Fields(strings.ReplaceAll(c.text(cipherSuitesOption), ",", " "))
+	if len(suites) == 0 || slices.Contains(suites, "3") && slices.Contains(suites, "17") {
+		return
+	}
+	// Ironic tries the last one first.
+	flags["ipmi-cipher-suite"] = suites[len(suites)-1]
+	if len(suites) > 1 {
+		c.log.Warn().Str("variable", cipherSuitesOption).Msg("only the last suite is tried, unless both 3 and 17 are listed")
+	}
+}
