@@ -2,20 +2,17 @@ package steps
 
 import (
 	"fmt"
-	"math"
 	"net/url"
 	"strings"
-	"time"
 
 	"unironic/db/model"
 	"unironic/drivers/driverinfo"
 )
 
 const (
-	agentVerifyCAKey   = "agent_verify_ca"
-	mediaProtocolKey   = "vmedia_transport_protocol"
-	noProxyKey         = "image_no_proxy"
-	unresponsiveBMCKey = "firmware_update_unresponsive_bmc_wait"
+	agentVerifyCAKey = "agent_verify_ca"
+	mediaProtocolKey = "vmedia_transport_protocol"
+	noProxyKey       = "image_no_proxy"
 )
 
 // setting returns a driver_info value as text, also if it is a number or a boolean.
@@ -23,12 +20,11 @@ func setting(node *model.Node, key string) string {
 	return driverinfo.NewReader(node.DriverInfo).Text(key)
 }
 
-// unresponsiveBMCWait is how long the node's BMC is left alone after a firmware update. It is zero if
-// that is not set, or is no whole number of seconds.
-func unresponsiveBMCWait(node *model.Node) (time.Duration, error) {
-	info := driverinfo.NewReader(node.DriverInfo)
-	seconds := info.Int(unresponsiveBMCKey, 0, 0, math.MaxInt32)
-	return time.Duration(seconds) * time.Second, info.Err()
+func checkUnresponsiveWait(node *model.Node) error {
+	if _, err := secondsIn(node.DriverInfo, unresponsiveWaitKey, 0); err != nil {
+		return fmt.Errorf("in driver_info, %w", err)
+	}
+	return nil
 }
 
 // imageProxies are how the agent reaches a disk image.

@@ -119,9 +119,9 @@ func (r *Run) whyIgnored(key string) string {
 	case noProxyKey:
 		proxies, _ := imageProxiesOf(node)
 		return when(len(proxies.byScheme) == 0, "neither image_http_proxy nor image_https_proxy is set")
-	case unresponsiveBMCKey:
-		_, err := unresponsiveBMCWait(node)
-		return when(err != nil, "it must be a whole number of seconds")
+	case unresponsiveWaitKey:
+		return when(checkUnresponsiveWait(node) != nil,
+			fmt.Sprintf("it must be a whole number of seconds up to %d, and an update that needs it will be refused", maxPauseSeconds))
 	case agentVerifyCAKey:
 		if isBool {
 			return ""

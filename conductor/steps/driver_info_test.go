@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -125,13 +124,11 @@ func (noConfigDrive) ConfigDrive(context.Context) (string, error) { return "", n
 
 func TestTheWaitForAnUnresponsiveBMCIsWholeSeconds(t *testing.T) {
 	t.Parallel()
-	run := runWithInfo(model.Object{"redfish_address": "bmc.example", unresponsiveBMCKey: " 90 "})
-	length, err := unresponsiveBMCWait(run.Node)
-	require.NoError(t, err)
-	assert.Equal(t, 90*time.Second, length)
-	for _, bad := range []any{"5m", -1, 1.5} {
-		run.Node.DriverInfo[unresponsiveBMCKey] = bad
-		assert.ErrorContains(t, run.Validate("firmware", run.Node, nil), unresponsiveBMCKey)
+	run := runWithInfo(model.Object{"redfish_address": "bmc.example", unresponsiveWaitKey: " 90 "})
+	require.NoError(t, run.Validate("firmware", run.Node, nil))
+	for _, bad := range []any{"5m", json.Number("-1"), json.Number("1.5")} {
+		run.Node.DriverInfo[unresponsiveWaitKey] = bad
+		assert.ErrorContains(t, run.Validate("firmware", run.Node, nil), unresponsiveWaitKey)
 	}
 }
 

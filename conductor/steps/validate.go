@@ -33,7 +33,7 @@ func (s Settings) Validate(kind string, node *model.Node, ports []*model.Port) e
 		if system, err := configuredSystem(name, node); err != nil || system == "" {
 			return err
 		}
-		if _, err := unresponsiveBMCWait(node); err != nil && kind == "firmware" {
+		if err := checkUnresponsiveWait(node); err != nil && kind == "firmware" {
 			return err
 		}
 		return AwaitedPassword(node)
@@ -122,7 +122,7 @@ func Properties(hardware drivers.HardwareType) map[string]string {
 	case redfishInterface:
 		maps.Copy(properties, redfish.Properties())
 		maps.Copy(properties, mediaProperties)
-		properties[unresponsiveBMCKey] = "Whole seconds to wait after a firmware update whose settings give no wait. Optional."
+		properties[unresponsiveWaitKey] = "Whole seconds to wait after an update of the BMC whose settings give no wait. Optional."
 	case ipmiInterface:
 		maps.Copy(properties, ipmi.Properties())
 	}

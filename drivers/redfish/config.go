@@ -248,13 +248,14 @@ func (d Defaults) parseTrust(info *driverinfo.Reader) trust {
 
 	verify := info.Text(keyVerifyCA)
 	parsed.insecure, parsed.caPath = driverinfo.ParseVerifyCA(verify)
-	if parsed.caPath != "" {
+	switch {
+	case parsed.caPath != "":
 		if file, err := os.Stat(verify); err != nil || (!file.IsDir() && !file.Mode().IsRegular()) {
 			info.Refuse(keyVerifyCA, "must be true, false, or a certificate file or folder that exists, not %s", driverinfo.Show(verify))
 		}
-	} else if verify == "" {
+	case verify == "":
 		parsed.insecure, parsed.caPath = driverinfo.ParseVerifyCA(d.VerifyCA)
-	} else if !parsed.insecure {
+	case !parsed.insecure:
 		_, parsed.caPath = driverinfo.ParseVerifyCA(d.VerifyCA)
 	}
 	return parsed
