@@ -23,16 +23,20 @@ func TestIPMIVendorMethods(t *testing.T) {
 	methods := s.get(vendor + "/methods").body
 	assert.Len(t, methods, 2)
 	for _, name := range []string{"send_raw", "bmc_reset"} {
-		assert.Subset(t, methods[name], obj{"http_methods": []any{"POST"}, "async": true, "require_exclusive_lock": true})
+		assert.Subset(t, methods[name], obj{"http_methods": []any{"POST"}, "async": true,
+			"require_exclusive_lock": true})
 		s.expect(http.StatusBadRequest, "GET", vendor+"/"+name, nil)
 	}
 	for _, bad := range []any{nil, "", "0x00", "0x00 0x02 on", 6, []any{0, 2, 1}} {
-		assert.Contains(t, s.expect(http.StatusBadRequest, "POST", vendor+"/send_raw", obj{"raw_bytes": bad}).fault(), "raw_bytes")
+		assert.Contains(t, s.expect(http.StatusBadRequest, "POST", vendor+"/send_raw", obj{"raw_bytes": bad}).fault(),
+			"raw_bytes")
 	}
-	assert.Contains(t, s.expect(http.StatusBadRequest, "POST", vendor+"/bmc_reset", obj{"warm": "tepid"}).fault(), "warm")
+	assert.Contains(t, s.expect(http.StatusBadRequest, "POST", vendor+"/bmc_reset", obj{"warm": "tepid"}).fault(),
+		"warm")
 	assert.NotContains(t, history(), "A client asked")
 
-	assert.Empty(t, s.expect(http.StatusAccepted, "POST", vendor+"?method=send_raw", obj{"raw_bytes": "0x00 0x02 0x01"}).raw)
+	assert.Empty(t, s.expect(http.StatusAccepted, "POST", vendor+"?method=send_raw",
+		obj{"raw_bytes": "0x00 0x02 0x01"}).raw)
 	assert.True(t, machine.Snapshot().PoweredOn)
 	assert.Contains(t, history(), "raw IPMI command 0x00 0x02")
 	assert.NotContains(t, history(), "failed")
@@ -63,7 +67,8 @@ func TestARawCommandCannotReachAnotherNodesMachine(t *testing.T) {
 		s.createNode(name, obj{"driver": "ipmi", "driver_info": machine.IPMIDriverInfo()})
 	}
 	s.run("in-use", "manage", "adopt")
-	refusal := s.expect(http.StatusBadRequest, "POST", "/v1/nodes/twin/vendor_passthru/send_raw", obj{"raw_bytes": "0 2 0"})
+	refusal := s.expect(http.StatusBadRequest, "POST", "/v1/nodes/twin/vendor_passthru/send_raw",
+		obj{"raw_bytes": "0 2 0"})
 	assert.Contains(t, refusal.fault(), "in-use")
 	assert.True(t, machine.Snapshot().PoweredOn)
 }

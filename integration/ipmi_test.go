@@ -32,7 +32,8 @@ func startPyghmi(t *testing.T, kg string) (object, func() []string) {
 	_, err = fmt.Fscan(output, &port)
 	require.NoError(t, err)
 	info := object{
-		"ipmi_address": "127.0.0.1", "ipmi_port": port, "ipmi_username": "admin", "ipmi_password": bmcPassword, "ipmi_hex_kg_key": kg,
+		"ipmi_address": "127.0.0.1", "ipmi_port": port, "ipmi_username": "admin", "ipmi_password": bmcPassword,
+		"ipmi_hex_kg_key": kg,
 	}
 	return info, func() []string {
 		text, err := os.ReadFile(log)

@@ -28,7 +28,8 @@ func CheckRawBytes(args model.Object) error {
 func rawRequest(args model.Object) (ipmi.RawRequest, error) {
 	text, isText := args["raw_bytes"].(string)
 	if !isText {
-		return ipmi.RawRequest{}, model.Refuse(model.Invalid, `The argument raw_bytes must be one string, such as "0x06 0x01".`)
+		return ipmi.RawRequest{}, model.Refuse(model.Invalid,
+			`The argument raw_bytes must be one string, such as "0x06 0x01".`)
 	}
 	request, err := ipmi.ParseRaw(text)
 	if err != nil {
@@ -39,7 +40,9 @@ func rawRequest(args model.Object) (ipmi.RawRequest, error) {
 
 // ipmiCall defines a call that Ironic accepts before it asks the BMC. So a failure goes to the history, and
 // not to a client that would send the command again.
-func ipmiCall(describe func(model.Call) string, run func(context.Context, *ipmi.Machine, model.Object) error) CallDefinition {
+func ipmiCall(
+	describe func(model.Call) string, run func(context.Context, *ipmi.Machine, model.Object) error,
+) CallDefinition {
 	answer := func(r *Run, ctx context.Context, call model.Call) (model.Reply, error) {
 		connected, err := r.connect(implementation(r.Node, "vendor"))
 		if err != nil {
@@ -47,7 +50,8 @@ func ipmiCall(describe func(model.Call) string, run func(context.Context, *ipmi.
 		}
 		machine, isIPMI := connected.(*ipmi.Machine)
 		if !isIPMI {
-			return model.Reply{}, model.Refuse(model.Unsupported, "The method %s needs the vendor interface %s.", call.Name, ipmiInterface)
+			return model.Reply{}, model.Refuse(model.Unsupported, "The method %s needs the vendor interface %s.",
+				call.Name, ipmiInterface)
 		}
 		if err := r.Ledger.Held(ctx); err != nil {
 			return model.Reply{}, err

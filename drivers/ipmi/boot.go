@@ -71,7 +71,8 @@ func (s *session) bootFlags(ctx context.Context) (bootFlags, error) {
 
 // BootDevices lists what IPMI can select; a BMC cannot be asked.
 func (m *Machine) BootDevices(context.Context) ([]drivers.BootDevice, error) {
-	return []drivers.BootDevice{drivers.BootPXE, drivers.BootDisk, drivers.BootCD, drivers.BootSetup, drivers.BootSafe}, nil
+	return []drivers.BootDevice{drivers.BootPXE, drivers.BootDisk, drivers.BootCD, drivers.BootSetup,
+		drivers.BootSafe}, nil
 }
 
 // BootOverride reads the boot flags. Like Ironic it names the device whether or not the flags are
@@ -88,7 +89,8 @@ func (m *Machine) BootOverride(ctx context.Context) (drivers.BootOverride, error
 func (m *Machine) SetBootOverride(ctx context.Context, want drivers.BootOverride) (drivers.BootOverride, error) {
 	doing := fmt.Sprintf("set the boot device to %s", cmp.Or(want.Device, "none"))
 	if _, known := selectors[want.Device]; !known {
-		return drivers.BootOverride{}, fmt.Errorf("%s at BMC %s: %w: IPMI has no such device", doing, m.config.System(), drivers.ErrUnsupported)
+		return drivers.BootOverride{}, fmt.Errorf("%s at BMC %s: %w: IPMI has no such device", doing,
+			m.config.System(), drivers.ErrUnsupported)
 	}
 	want.Persistent = want.Persistent && !m.config.neverPersist
 	return run(ctx, m, doing, func(s *session) (drivers.BootOverride, error) {

@@ -80,7 +80,8 @@ func requireByte(info *driverinfo.Reader, key string, most byte) (byte, bool) {
 	case text == "":
 		info.Refuse(key, "is missing: %s %s needs it", keyBridging, info.Text(keyBridging))
 	case !ok || value > most:
-		info.Refuse(key, "must be a number from 0 to %d, or from 0x00 to 0x%02x, not %s", most, most, driverinfo.Show(text))
+		info.Refuse(key, "must be a number from 0 to %d, or from 0x00 to 0x%02x, not %s", most, most,
+			driverinfo.Show(text))
 	default:
 		return value, true
 	}

@@ -17,7 +17,8 @@ import (
 
 func bridged(kind string, more map[string]any) map[string]any {
 	info := map[string]any{
-		keyBridging: kind, keyTransitChannel: 0, keyTransitAddress: "0x82", keyTargetChannel: 7, keyTargetAddress: "0x72",
+		keyBridging: kind, keyTransitChannel: 0, keyTransitAddress: "0x82", keyTargetChannel: 7,
+		keyTargetAddress: "0x72",
 	}
 	maps.Copy(info, more)
 	return info
@@ -39,7 +40,8 @@ func TestBridgedMachinesHaveTheirOwnNames(t *testing.T) {
 		{"no", nil, ""},
 		{"False", map[string]any{keyTargetAddress: "left over"}, ""},
 		{"single", nil, "/7/0x72"},
-		{" Single", map[string]any{keyTargetChannel: "0x07", keyTargetAddress: json.Number("114"), keyLocalAddress: "0X22"}, "/7/0x72"},
+		{" Single", map[string]any{keyTargetChannel: "0x07", keyTargetAddress: json.Number("114"),
+			keyLocalAddress: "0X22"}, "/7/0x72"},
 		{"single", map[string]any{keyTargetAddress: "0x74"}, "/7/0x74"},
 		{"single", map[string]any{keyTargetChannel: 0, keyTargetAddress: "0x20"}, ""},
 		{"single", map[string]any{keyTargetAddress: "0x20", keyLocalAddress: "0x82"}, "/7/0x20"},
@@ -100,10 +102,12 @@ func TestBridgedRequestsAreIPMITools(t *testing.T) {
 		{"2.0", "single", 6, "47 72 00 8e 81 18 01 66"},
 	} {
 		b := startBMC(t, loopback, func(b *testBMC) { b.bridge = nestingBridge })
-		machine := machineAt(t, b.LocalAddr(), bridged(test.kind, map[string]any{keyVersion: test.version, keyLocalAddress: "0x22"}))
+		machine := machineAt(t, b.LocalAddr(), bridged(test.kind,
+			map[string]any{keyVersion: test.version, keyLocalAddress: "0x22"}))
 		want, err := hex.DecodeString(strings.ReplaceAll(test.bytes, " ", ""))
 		require.NoError(t, err)
-		message := request{command: types.CommandGetChassisStatus, sequence: test.sequence, route: machine.config.route}.encode()
+		message := request{command: types.CommandGetChassisStatus, sequence: test.sequence,
+			route: machine.config.route}.encode()
 		require.Equal(t, want, message[6:len(message)-1], test)
 
 		state, err := machine.PowerState(t.Context())

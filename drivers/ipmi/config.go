@@ -59,9 +59,9 @@ func Properties() map[string]string {
 		keyForceBoot:   "true for a BMC that forgets a persistent boot device, which is then written as a one-time one. Optional.",
 		keyBootTimeout: "false to leave on the BMC's timer that drops the boot device after 60 seconds. Optional.",
 
-		keyBridging:       "no (the default), or single or dual for a machine one or two controllers behind the BMC. Optional.",
-		keyTargetChannel:  "The channel of the machine's controller. Required for single and dual bridging.",
-		keyTargetAddress:  "The address of the machine's controller, such as 0x72. Required for single and dual bridging.",
+		keyBridging:       "no (the default), single or dual: the hops from the BMC to the machine. Optional.",
+		keyTargetChannel:  "The channel of the machine's controller. Required for bridging.",
+		keyTargetAddress:  "The address of the machine's controller, such as 0x72. Required for bridging.",
 		keyTransitChannel: "The channel of the controller in between. Required for dual bridging.",
 		keyTransitAddress: "The address of the controller in between. Required for dual bridging.",
 		keyLocalAddress:   "The BMC's own address in bridged requests; 0x20 by default. Optional.",

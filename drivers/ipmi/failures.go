@@ -104,7 +104,8 @@ func statusFailure(code types.RmcpStatusCode, suites []types.CipherSuiteID) erro
 		types.RmcpStatusCodeUnauthorizedRoleOfPriLevel, types.RmcpStatusCodeInvalidIntegrityCheckValue:
 		return fmt.Errorf("%w: %w; %s", drivers.ErrCredentials, status, checkLogin)
 	default: // A wrong suite may show as "invalid role".
-		return fmt.Errorf("%w, with cipher suites %v; check driver_info %s and %s", status, suites, keySuite, keyPrivilege)
+		return fmt.Errorf("%w, with cipher suites %v; check driver_info %s and %s", status, suites, keySuite,
+			keyPrivilege)
 	}
 }
 

@@ -81,7 +81,8 @@ func (s *session) logInLAN(ctx context.Context, offered capabilities) error {
 
 	frames := &lan{authType: authType, password: s.config.password, id: binary.LittleEndian.Uint32(challenge)}
 	s.frames = frames
-	activate := slices.Concat([]byte{byte(authType), byte(s.config.privilege)}, challenge[4:20], uint32Bytes(randomID()))
+	activate := slices.Concat([]byte{byte(authType), byte(s.config.privilege)}, challenge[4:20],
+		uint32Bytes(randomID()))
 	started := time.Now()
 	active, err := s.askBMC(ctx, types.CommandActivateSession, 9, activate...)
 	switch code := completionCode(err); {

@@ -105,5 +105,6 @@ func (l *lanplus) openPayload(kind types.PayloadType, datagram []byte) []byte {
 }
 
 func (l *lanplus) integrityCode(packet []byte) ([]byte, error) {
-	return crypto.SessionIntegrityAuthCode(l.integrity, packet, l.integrityKey, "") // Only plain MD5 takes the password.
+	// Only plain MD5 would take the password.
+	return crypto.SessionIntegrityAuthCode(l.integrity, packet, l.integrityKey, "")
 }

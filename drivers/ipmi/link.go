@@ -71,7 +71,7 @@ func (l *link) exchange(ctx context.Context, e exchange) error {
 				return nil
 			}
 			// A BMC that is still answering earlier copies has not begun on this request.
-			if backlog && e.limit == 0 {
+			if backlog {
 				deadline, resendAt = time.Now().Add(timeout), time.Now().Add(pause)
 			}
 		}

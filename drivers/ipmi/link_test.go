@@ -57,7 +57,8 @@ func TestASlowBMCIsWaitedFor(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			l, _ := echoingLink(t, takes)
 			for value := range byte(6) {
-				require.NoError(t, l.exchange(t.Context(), echo(value, value%2 == 1)), "behind the copies of earlier requests")
+				require.NoError(t, l.exchange(t.Context(), echo(value, value%2 == 1)),
+					"behind the copies of earlier requests")
 			}
 		})
 	}
@@ -113,7 +114,8 @@ func TestASuiteThatIsIgnoredIsPassedOver(t *testing.T) {
 	b := startBMC(t, loopback, func(b *testBMC) {
 		offering(3)(b)
 		b.alter = func(datagram []byte) [][]byte {
-			if got := new(lanplus).openPayload(types.PayloadTypeRmcpOpenSessionResponse, datagram); got != nil && got[1] != 0 {
+			got := new(lanplus).openPayload(types.PayloadTypeRmcpOpenSessionResponse, datagram)
+			if got != nil && got[1] != 0 {
 				return nil
 			}
 			return [][]byte{datagram}
@@ -121,6 +123,26 @@ func TestASuiteThatIsIgnoredIsPassedOver(t *testing.T) {
 	})
 	machine := machineAt(t, b.LocalAddr(), nil)
 	machine.Timeout, machine.resendInterval = time.Hour, 200*time.Millisecond
+	_, err := machine.PowerState(t.Context())
+	require.NoError(t, err)
+}
+
+func TestASuiteThatIsSlowIsTriedAgain(t *testing.T) {
+	t.Parallel()
+	var refused atomic.Bool
+	b := startBMC(t, loopback, func(b *testBMC) {
+		offering(17)(b)
+		b.alter = func(datagram []byte) [][]byte {
+			if got := new(lanplus).openPayload(types.PayloadTypeRmcpOpenSessionResponse, datagram); got != nil {
+				if refused.CompareAndSwap(false, got[1] != 0); !refused.Load() {
+					return nil
+				}
+			}
+			return [][]byte{datagram}
+		}
+	})
+	machine := machineAt(t, b.LocalAddr(), nil)
+	machine.resendInterval = 200 * time.Millisecond
 	_, err := machine.PowerState(t.Context())
 	require.NoError(t, err)
 }
@@ -153,9 +175,15 @@ func TestAWriteWhoseAnswerIsLostIsNotRepeated(t *testing.T) {
 		write   func(context.Context, *Machine) error
 		says    string
 	}{
-		"power on is looked at":        {types.CommandChassisControl, func(ctx context.Context, m *Machine) error { return m.SetPower(ctx, drivers.SwitchOn) }, ""},
-		"a cold reset needs no answer": {types.CommandColdReset, func(ctx context.Context, m *Machine) error { return m.ResetBMC(ctx, false) }, ""},
-		"a warm reset":                 {types.CommandWarmReset, func(ctx context.Context, m *Machine) error { return m.ResetBMC(ctx, true) }, unconfirmed},
+		"power on is looked at": {types.CommandChassisControl, func(ctx context.Context, m *Machine) error {
+			return m.SetPower(ctx, drivers.SwitchOn)
+		}, ""},
+		"a cold reset needs no answer": {types.CommandColdReset, func(ctx context.Context, m *Machine) error {
+			return m.ResetBMC(ctx, false)
+		}, ""},
+		"a warm reset": {types.CommandWarmReset, func(ctx context.Context, m *Machine) error {
+			return m.ResetBMC(ctx, true)
+		}, unconfirmed},
 		"a raw command": {types.CommandChassisControl, func(ctx context.Context, m *Machine) error {
 			_, err := m.SendRaw(ctx, powerOn)
 			return err

@@ -25,7 +25,8 @@ func startPyghmi(t *testing.T, options ...string) (net.Addr, func() []string) {
 	}
 	log := filepath.Join(t.TempDir(), "changes")
 	require.NoError(t, os.WriteFile(log, nil, 0o600))
-	server := exec.CommandContext(t.Context(), python, "testdata/pyghmi_bmc.py", "--log", log, "--password", testPassword)
+	server := exec.CommandContext(t.Context(), python, "testdata/pyghmi_bmc.py", "--log", log, "--password",
+		testPassword)
 	server.Args, server.Stderr = append(server.Args, options...), t.Output()
 	output, err := server.StdoutPipe()
 	require.NoError(t, err)
@@ -64,7 +65,8 @@ func TestAgainstPyghmi(t *testing.T) {
 	} {
 		holds, err := machine.SetBootOverride(ctx, want)
 		require.NoError(t, err)
-		require.Equal(t, drivers.BootOverride{Device: want.Device, Mode: drivers.BootModeBIOS}, holds, "pyghmi forgets the flags")
+		require.Equal(t, drivers.BootOverride{Device: want.Device, Mode: drivers.BootModeBIOS}, holds,
+			"pyghmi forgets the flags")
 		read, err := machine.BootOverride(ctx)
 		require.NoError(t, err)
 		require.Equal(t, holds, read)
@@ -103,7 +105,8 @@ func TestSlowPyghmiGetsEachWriteOnce(t *testing.T) {
 	machine.resendInterval = 50 * time.Millisecond
 	require.NoError(t, machine.SetPower(t.Context(), drivers.SwitchOn))
 	require.NoError(t, machine.SetPower(t.Context(), drivers.Restart))
-	_, err := machine.SetBootOverride(t.Context(), drivers.BootOverride{Device: drivers.BootPXE, Mode: drivers.BootModeUEFI})
+	_, err := machine.SetBootOverride(t.Context(),
+		drivers.BootOverride{Device: drivers.BootPXE, Mode: drivers.BootModeUEFI})
 	require.NoError(t, err)
 	_, err = machine.SendRaw(t.Context(), RawRequest{NetFn: 0x00, Command: 0x02, Data: []byte{4}})
 	require.NoError(t, err)

@@ -26,23 +26,29 @@ const (
 // those are, because some BMCs never answer that question.
 func (s *session) logInLANPlus(ctx context.Context) error {
 	var failure error
-	for i, suite := range s.config.suites {
+	suites := slices.Clone(s.config.suites)
+	for i := 0; i < len(suites); i++ {
 		var limit time.Duration
 		if i < len(s.config.suites)-1 {
 			limit = 2 * s.link.interval // Some BMCs ignore a suite that they do not know.
 		}
 		frames := &lanplus{consoleID: randomID()}
-		err := s.openSession(ctx, frames, algorithmsOf(suite), limit)
-		if err == nil {
+		err := s.openSession(ctx, frames, algorithmsOf(suites[i]), limit)
+		switch {
+		case err == nil:
 			err = s.exchangeKeys(ctx, frames)
 			// Some BMCs open a session with any suite, and refuse it a step later.
 			if err == nil || s.id != nil || errors.Is(err, drivers.ErrCredentials) || errors.Is(err, errSilent) {
 				return err
 			}
+		case errors.Is(err, errSilent) && limit > 0:
+			suites = append(suites, suites[i]) // The BMC may only be slow, so the suite gets its full time later.
+		case errors.Is(err, errSilent):
+			return err
 		}
 		s.abandoned = append(s.abandoned, frames.consoleID)
 		// If one suite may work later, another's refusal is not final.
-		if !drivers.Passing(failure) || drivers.Passing(err) {
+		if !errors.Is(failure, drivers.ErrBusy) {
 			failure = err
 		}
 	}
@@ -67,7 +73,8 @@ func (s *session) openSession(ctx context.Context, frames *lanplus, want algorit
 		// pyghmi answers with suite 3, whichever was asked for.
 		frames.algorithms = algorithms{types.AuthAlg(got[16]), types.IntegrityAlg(got[24]), types.CryptAlg(got[32])}
 		frames.bmcID = binary.LittleEndian.Uint32(got[8:])
-		if slices.ContainsFunc(s.config.suites, func(id types.CipherSuiteID) bool { return algorithmsOf(id) == frames.algorithms }) {
+		chosen := func(id types.CipherSuiteID) bool { return algorithmsOf(id) == frames.algorithms }
+		if slices.ContainsFunc(s.config.suites, chosen) {
 			return nil
 		}
 	}
@@ -130,7 +137,9 @@ func (s *session) exchangeKeys(ctx context.Context, frames *lanplus) error {
 
 // loginStep returns an answer whose status is good. A BMC answers each copy of the first two steps with a new
 // session id or random number, and keeps only the last, so each copy gets a tag and only the last answer counts.
-func (s *session) loginStep(ctx context.Context, kind types.PayloadType, limit time.Duration, payload []byte) ([]byte, error) {
+func (s *session) loginStep(
+	ctx context.Context, kind types.PayloadType, limit time.Duration, payload []byte,
+) ([]byte, error) {
 	var got []byte
 	var plain lanplus
 	var copies byte

@@ -17,7 +17,8 @@ func TestParseRaw(t *testing.T) {
 		require.Equal(t, RawRequest{NetFn: 6, Command: 1, Data: []byte{10}}, request, text)
 	}
 	for text, says := range map[string]string{
-		"": "at least", "0x06": "at least", "0x06 0x01 0x100": "word 3", "06 0a": "word 2", "6 08": "word 2", "6 -1": "word 2",
+		"": "at least", "0x06": "at least", "0x06 0x01 0x100": "word 3", "06 0a": "word 2", "6 08": "word 2",
+		"6 -1": "word 2",
 		"6 0x": "word 2", "6 chassis": "word 2", "6 1 hunter2": "word 3", "0x07 1": "even", "0x40 1": "even",
 		"6 1" + strings.Repeat(" 0", 257): "more than 256",
 	} {

@@ -79,8 +79,8 @@ func run[T any](ctx context.Context, m *Machine, doing string, work func(*sessio
 		return result, fmt.Errorf("%w: %w", drivers.ErrUnreachable, err)
 	}
 	defer conn.Close()
-	timeout := cmp.Or(m.Timeout, defaultTimeout)
-	s := &session{config: m.config, link: &link{Conn: conn, timeout: timeout, interval: m.resendInterval}, frames: &lan{}}
+	socket := &link{Conn: conn, timeout: cmp.Or(m.Timeout, defaultTimeout), interval: m.resendInterval}
+	s := &session{config: m.config, link: socket, frames: &lan{}}
 	defer s.close(ctx)
 	if err := s.logIn(ctx); err != nil {
 		return result, fmt.Errorf("log in: %w", err)
@@ -100,7 +100,8 @@ func (s *session) logIn(ctx context.Context) error {
 	got, err := s.askBMC(ctx, types.CommandGetChannelAuthCapabilities, 3, channel, byte(s.config.privilege))
 	switch {
 	case err != nil && ctx.Err() == nil && completionCode(err) == types.CodeOK:
-		return fmt.Errorf("%w; check driver_info %s and %s, and that the BMC has IPMI over LAN turned on", err, keyAddress, keyPort)
+		return fmt.Errorf("%w; check driver_info %s and %s, and that the BMC has IPMI over LAN turned on", err,
+			keyAddress, keyPort)
 	case plus && (errors.Is(err, drivers.ErrUnsupported) || (err == nil && got[1]&version2 == 0)):
 		return fmt.Errorf("the BMC does not offer IPMI 2.0; set driver_info %s to 1.5", keyVersion)
 	case err != nil:
