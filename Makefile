@@ -5,7 +5,7 @@ IMAGE    ?= unironic:dev
 BENCHMARK = go test -tags bench ./integration -run '^$$' -benchtime 1x -timeout 2h -v -bench
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test lint tempest crash chaos fuzz e2e e2e-sushy test-metal3 test-kubernetes test-ironic bench scale soak image test-compose dist clean
+.PHONY: help build demo test lint tempest crash chaos slow-bmc fuzz e2e e2e-sushy test-metal3 test-kubernetes test-ironic bench scale soak image test-compose dist clean
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -38,6 +38,10 @@ crash: ## Kill the conductor before and after every hardware call, reads include
 chaos: ## Deploy under random kills and faults; SEED=n repeats a run
 	@scripts/install-packages demo
 	UNIRONIC_CHAOS=full $(if $(SEED),UNIRONIC_CHAOS_SEED=$(SEED)) go test ./integration -run TestChaos -v -count 1 -timeout 60m
+
+slow-bmc: ## Work on simulated BMCs that take as long as slow real ones, with the default timeouts
+	@scripts/install-packages demo
+	UNIRONIC_SLOW=full go test ./integration -run TestSlowBMCs -v -count 1 -timeout 40m
 
 fuzz: ## Run each fuzz target for FUZZTIME (10s)
 	scripts/fuzz $(FUZZTIME)

@@ -55,7 +55,7 @@ func TestWhatIsOutOfScopeIsRefused(t *testing.T) {
 func TestAStepThatIsNotBuiltFailsAndTouchesNothing(t *testing.T) {
 	t.Parallel()
 	s, _, machine := newRedfishSite(t)
-	for _, step := range []string{"update_firmware", "import_configuration", "reset_idrac"} {
+	for _, step := range []string{"import_configuration", "export_configuration"} {
 		s.expect(http.StatusAccepted, "PUT", "/v1/nodes/n/states/provision", obj{
 			"target": "clean", "disable_ramdisk": true, "clean_steps": []any{obj{"interface": "management", "step": step}},
 		})

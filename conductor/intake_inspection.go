@@ -84,6 +84,10 @@ func (in *Intake) nodeOfReport(ctx context.Context, nodeUUID string, report insp
 }
 
 func hasBMCAt(node *model.Node, addresses []string) bool {
+	// The address of a bridge is that of all the machines behind it.
+	if bridging := strings.ToLower(model.Text(node.DriverInfo, "ipmi_bridging")); bridging != "" && bridging != "no" {
+		return false
+	}
 	return slices.ContainsFunc(node.Systems, func(system string) bool {
 		host, _, _ := net.SplitHostPort(system[:strings.IndexAny(system+"/", "/#")])
 		return slices.Contains(addresses, host)

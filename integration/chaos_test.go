@@ -67,6 +67,7 @@ func TestChaos(t *testing.T) {
 		assert.Equal(t, len(h.events("clean_done")), machine.Erases, "%s: erases", h.Name())
 		assert.Equal(t, len(h.events("requested_service")), machine.UpdateRequests, "%s: firmware updates", h.Name())
 		assert.Equal(t, 2, machine.VolumeCreations, "%s: volumes made", h.Name())
+		assert.Empty(t, h.events("shutdown_forced"), "%s: instances cut off by servicing", h.Name())
 		updates += machine.UpdateRequests
 		assert.Equal(t, c.images.Disk.SHA256, h.awaitRunning(sim.RunningDisk).Installed.ImageSHA256)
 		for _, e := range h.history() {
@@ -92,8 +93,10 @@ type chaos struct {
 
 func startChaos(t *testing.T, nodes int, seed uint64) *chaos {
 	c := &chaos{random: rand.New(rand.NewPCG(seed, 0)), database: dbtest.NewServer(t)}
-	c.site = newSite(t, c.database.URL(), sim.Config{Latency: 10 * time.Millisecond, BootTime: time.Second, StepTime: time.Second, Heartbeat: 5 * time.Second, RetryPause: time.Second},
-		"--lease-ttl", chaosLease.String(), "--power-sync-interval", "2s")
+	c.site = newSite(t, c.database.URL(), sim.Config{
+		Latency: 10 * time.Millisecond, BootTime: time.Second, StepTime: time.Second, TaskTime: time.Second, ShutdownTime: time.Second,
+		Lag: time.Second, Heartbeat: 5 * time.Second, RetryPause: time.Second,
+	}, "--lease-ttl", chaosLease.String(), "--power-sync-interval", "2s", "--bmc-read-timeout", "20s", "--bmc-write-timeout", "30s")
 	apis, boots := []string{freeAddress(t), freeAddress(t), freeAddress(t)}, []string{freeAddress(t), freeAddress(t), freeAddress(t)}
 	c.url = balance(t, apis)
 	bootURL := balance(t, boots)
@@ -101,8 +104,14 @@ func startChaos(t *testing.T, nodes int, seed uint64) *chaos {
 		c.processes = append(c.processes, c.serve("--listen", apis[i], "--boot-listen", boots[i], "--api-url", c.url, "--boot-url", bootURL,
 			"--conductor-name", fmt.Sprint("conductor-", i), "--data-dir", t.TempDir()).start())
 	}
-	for range nodes {
-		h := c.addHost(sim.MachineConfig{})
+	habits := [][]sim.Quirk{
+		nil,
+		{sim.OverrideAlwaysContinuous, sim.InsertByTask, sim.BIOSUpdateAwaitsReboot},
+		{sim.IDRAC9Before6, sim.BIOSNeedsApplyTime, sim.RAIDNeedsRunningHost},
+		{sim.MultipartUpdateOnly, sim.StaleBootProgress, sim.OverrideShownLate, sim.BIOSAnswersLate},
+	}
+	for i := range nodes {
+		h := c.addHost(sim.MachineConfig{Quirks: habits[i%len(habits)]})
 		h.set(object{"/inspect_interface": "agent"})
 		h.wantMirrors()
 		c.hosts = append(c.hosts, h)
@@ -135,7 +144,7 @@ func (c *chaos) strike() string {
 	default:
 		for range len(c.hosts) / 4 {
 			h := c.hosts[c.random.IntN(len(c.hosts))]
-			h.RestartBMC()
+			h.RebootBMC()
 			h.fault([]sim.Faults{{BMCError: "chaos"}, {BMCHangs: true}}[c.random.IntN(2)])
 			c.mending.Go(func() {
 				<-time.After(2 * lasts)

@@ -71,6 +71,14 @@ var crashScenarios = map[string]crashScenario{
 	"BIOS and firmware": {machine: runningMachine, prepare: adopted, run: func(h *host) {
 		h.run("service", "active", object{"service_steps": []object{biosTask(), h.firmwareTask(sim.BMCFirmware, sim.BIOSFirmware)}})
 	}},
+	"staged boot settings": {
+		machine: sim.MachineConfig{BootMode: sim.Legacy, Quirks: []sim.Quirk{sim.BootModeAtReboot, sim.SecureBootAtReboot, sim.InsertByTask}},
+		prepare: provided,
+		run:     (*host).deploySecureLiveISO,
+	},
+	"Dell": {machine: sim.MachineConfig{Quirks: []sim.Quirk{sim.IDRAC9Before6}}, prepare: managed, run: func(h *host) {
+		h.clean("manageable", task("management", "known_good_state", nil))
+	}},
 	"RAID": {prepare: managed, run: func(h *host) {
 		h.wantMirrors()
 		h.run("clean", "manageable", object{"disable_ramdisk": true, "clean_steps": []object{
@@ -107,6 +115,11 @@ type crashPoint struct {
 	nth   int
 }
 
+// onlyReads is also true of Dell's query for its status, which is a POST.
+func (p crashPoint) onlyReads() bool {
+	return strings.HasPrefix(p.call, "GET") || strings.Contains(p.call, "GetRemoteServicesAPIStatus")
+}
+
 // follow calls at with each point that a host's machine passes.
 func (h *host) follow(at func(crashPoint) sim.Verdict) {
 	var mutex sync.Mutex
@@ -132,17 +145,22 @@ type ending struct {
 	Image, CD                 bool
 	Boots, ImageWrites, Wipes int
 	Updates, Made, Destroyed  int
+	Inserts                   int
+	Mode                      sim.BootMode
+	SecureBoot                bool
 	Steps                     []string
 	Firmware                  map[sim.Component]string
 	BIOS                      map[string]any
 }
 
 func (h *host) ending() ending {
-	n, machine := h.await(node.settled), h.Snapshot()
+	n := h.await(node.settled)
+	machine := h.awaitMachine(func(machine sim.Snapshot) bool { return !machine.InPOST })
 	return ending{
 		State: n.State, Power: n.Power, Override: machine.OverrideEnabled, Failed: n.LastError != "", Maintenance: n.Maintenance,
 		On: machine.PoweredOn, Image: machine.Installed.ImageSHA256 != "", CD: machine.CD != "",
 		Boots: machine.Boots, ImageWrites: machine.ImageWrites, Wipes: machine.Erases, Steps: machine.Steps,
+		Inserts: machine.InsertRequests, Mode: machine.BootMode, SecureBoot: machine.SecureBootActive,
 		Updates: machine.UpdateRequests, Made: machine.VolumeCreations, Destroyed: machine.VolumeDeletions, Firmware: machine.Firmware, BIOS: machine.BIOS,
 	}
 }
@@ -156,7 +174,7 @@ func TestCrashBeforeAndAfterEveryHardwareCall(t *testing.T) {
 	for name, scenario := range crashScenarios {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t, dbtest.URL(t), sim.Config{}, "--lease-ttl", "3s", "--bmc-retry-time", "20s", "--power-sync-interval", "1h", "--max-concurrent-cleans", "1000")
+			s := newSite(t, dbtest.URL(t), timedRack, "--lease-ttl", "3s", "--bmc-retry-time", "20s", "--power-sync-interval", "1h", "--max-concurrent-cleans", "1000")
 			s.front().start()
 			conductor := s.conductor("mortal").start()
 
@@ -171,7 +189,7 @@ func TestCrashBeforeAndAfterEveryHardwareCall(t *testing.T) {
 			want := reference.ending()
 			var points []crashPoint
 			for len(passed) > 0 {
-				if point := <-passed; everyCrashPoint || !strings.HasPrefix(point.call, "GET") || len(points) == 0 {
+				if point := <-passed; everyCrashPoint || !point.onlyReads() || len(points) == 0 {
 					points = append(points, point)
 				}
 			}
@@ -187,7 +205,7 @@ func TestCrashBeforeAndAfterEveryHardwareCall(t *testing.T) {
 			for i, h := range hosts {
 				assert.Equal(t, want, h.ending(), "killed at %+v", points[i])
 				// How often a step looks depends on timing; what it writes does not.
-				if !strings.HasPrefix(points[i].call, "GET") {
+				if !points[i].onlyReads() {
 					assert.Contains(t, crashed, points[i])
 				}
 			}

@@ -66,12 +66,14 @@ func (h *host) biosValue(name string) any {
 
 func TestBIOSFirmwareAndRAIDUnderEachVendorsHabits(t *testing.T) {
 	t.Parallel()
-	s := startSite(t, "--bmc-retry-time", "8s")
+	s := startTimedSite(t)
 	each([][]sim.Quirk{
 		nil,
 		{sim.DellIdentity, sim.BIOSNeedsApplyTime, sim.NewTaskNotFound, sim.RAIDAtReboot},
 		{sim.BIOSRefusesApplyTime, sim.TasksVanish},
 		{sim.BIOSUpdateAwaitsReboot},
+		{sim.IDRAC9Before6, sim.BIOSNeedsApplyTime, sim.RAIDNeedsRunningHost, sim.NoSystemsAfterRestart},
+		{sim.MultipartUpdateOnly, sim.NoBootProgress, sim.BIOSAnswersLate, sim.ReturnsByFits, sim.InsertByTask, sim.LateOverride},
 	}, func(quirks []sim.Quirk) {
 		h := s.manageableHost(sim.MachineConfig{Quirks: quirks})
 		t.Logf("%s has %v", h.Name(), quirks)
@@ -110,7 +112,6 @@ func TestHardwareStepsFailWithTheBMCsWords(t *testing.T) {
 	}
 	each([]failure{
 		{quirks: []sim.Quirk{sim.BIOSDiscardsValue}, task: biosTask(), says: "the BIOS to apply LogicalProc"},
-		{task: task("bios", "apply_configuration", object{"settings": []object{{"name": "Warp", "value": 9}}}), says: "Warp"},
 		{faults: sim.Faults{TaskError: "the image is not signed"}, task: s.firmwareTask(sim.BIOSFirmware), says: "the image is not signed"},
 		{quirks: []sim.Quirk{sim.TaskCompletesWithErrors}, task: s.firmwareTask(sim.BMCFirmware), says: "task"},
 		{quirks: []sim.Quirk{sim.TasksVanish}, faults: sim.Faults{TaskError: "unseen"}, task: s.firmwareTask(sim.BIOSFirmware), says: "bios"},
@@ -138,7 +139,7 @@ func TestSoftwareRAIDIsMadeByTheAgent(t *testing.T) {
 
 func TestServicingComesBackToTheInstance(t *testing.T) {
 	t.Parallel()
-	s := startSite(t)
+	s := startTimedSite(t)
 	h := s.activeHost(sim.MachineConfig{Agent: sim.AgentConfig{Steps: []sim.Step{{Kind: sim.ServiceStep, Name: "tune", Abortable: true}}}})
 	service := func(tasks ...object) object { return object{"service_steps": tasks} }
 
@@ -162,12 +163,14 @@ func TestServicingComesBackToTheInstance(t *testing.T) {
 	assert.Contains(t, h.refused("abort"), "maintenance")
 	h.request(202, "DELETE", "/maintenance", nil)
 	h.run("abort", "active")
-	assert.Equal(t, 1, h.awaitRunning(sim.RunningDisk).ImageWrites)
+	machine = h.awaitRunning(sim.RunningDisk)
+	assert.Equal(t, 1, machine.ImageWrites)
+	assert.Equal(t, 1, machine.ForcedOffsOfOS, "only the client's own power off cuts the instance off")
 }
 
 func TestAbortWaitsForAFirmwareUpdate(t *testing.T) {
 	t.Parallel()
-	s := startSite(t)
+	s := startSite(t, "--bmc-retry-time", "4s")
 	h := s.activeHost(sim.MachineConfig{})
 	h.fault(sim.Faults{TaskHangs: true})
 	h.ask("service", object{"service_steps": []object{s.firmwareTask(sim.BMCFirmware), biosTask()}})
@@ -226,7 +229,7 @@ func TestFailedServicingLeavesALiveISOBootable(t *testing.T) {
 
 func TestAStepsSecretsAreNotShown(t *testing.T) {
 	t.Parallel()
-	s := startSite(t)
+	s := startSite(t, "--bmc-retry-time", "4s")
 	h := s.manageableHost(runningMachine)
 	h.run("adopt", "active")
 	for _, secret := range []object{

@@ -29,6 +29,8 @@ type node struct {
 	CleanStep         object `json:"clean_step"`
 	DeployStep        object `json:"deploy_step"`
 	Health            string `json:"health"`
+	BootMode          string `json:"boot_mode"`
+	SecureBoot        *bool  `json:"secure_boot"`
 	RAIDConfig        object `json:"raid_config"`
 	Extra             object `json:"extra"`
 }
@@ -200,6 +202,11 @@ func (h *host) history() []event {
 func (h *host) events(code string) []event {
 	h.t.Helper()
 	return slices.DeleteFunc(h.history(), func(e event) bool { return e.Code != code })
+}
+
+func (h *host) warnings() []event {
+	h.t.Helper()
+	return slices.DeleteFunc(h.history(), func(e event) bool { return e.Severity != "WARNING" })
 }
 
 // lastEvent returns the words of the newest event with a code.

@@ -55,15 +55,18 @@ func TestIncidentScaleDownBootsTheDiscoveryISO(t *testing.T) {
 
 func TestIncidentIgnoredBootOverrideIsNamed(t *testing.T) {
 	t.Parallel()
-	s := startSite(t, "--agent-timeout", "1s", "--power-sync-interval", "200ms")
+	s := startSite(t, "--agent-timeout", "1s", "--power-sync-interval", "200ms", "--bmc-retry-time", "4s")
 	h := s.availableHost(sim.MachineConfig{})
 	h.fault(sim.Faults{OverrideDropped: true})
-	h.useLiveISO()
-	assert.Contains(t, h.run("active", "deploy failed").LastError, "override")
-	assert.Zero(t, h.Snapshot().Boots)
+	h.useDisk()
+	h.set(object{"/deploy_interface": "autodetect"})
+	const doubt = "accepted the boot override cdrom, and shows none"
+	assert.Contains(t, h.run("active", "deploy failed").LastError, doubt)
+	assert.Contains(t, h.lastEvent("boot_override_not_shown"), doubt)
 	h.explainsAs("override-dropped")
 
 	h.fault(sim.Faults{OverrideIgnored: true})
+	h.set(object{"/instance_info": object{"boot_iso": h.images.LiveISO.URL}})
 	h.run("active", "active")
 	eventually(t, func() error { return until(len(h.events("instance_not_booted")) > 0, "no warning") })
 	assert.Contains(t, h.lastEvent("instance_not_booted"), "The ISO was never read")

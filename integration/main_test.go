@@ -25,6 +25,9 @@ func run(m *testing.M) int {
 	if everyCrashPoint {
 		patience *= 5 // one plan then runs on 400 machines, through dozens of kills
 	}
+	if realTime {
+		patience *= 10
+	}
 	folder, err := os.MkdirTemp("", "unironic-integration-")
 	if err == nil {
 		defer os.RemoveAll(folder)

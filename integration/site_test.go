@@ -54,6 +54,16 @@ func startSite(t testing.TB, flags ...string) *site {
 	return s
 }
 
+// timedRack has machines that take their time over a POST, a task, a shutdown and a restart of the BMC.
+var timedRack = sim.Config{BootTime: 600 * time.Millisecond, TaskTime: 300 * time.Millisecond, ShutdownTime: 300 * time.Millisecond, Lag: 700 * time.Millisecond}
+
+// startTimedSite scales the service's own times down to those of timedRack.
+func startTimedSite(t testing.TB, flags ...string) *site {
+	s := newSite(t, dbtest.URL(t), timedRack, append([]string{"--bmc-retry-time", "8s", "--post-time", "8s"}, flags...)...)
+	s.serve().start()
+	return s
+}
+
 func (s *site) serve(flags ...string) *process {
 	return newProcess(s.t, slices.Concat([]string{"serve"}, s.flags, flags)...)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -81,6 +82,12 @@ func runIronic(container *ironicimage.Container, command *cobra.Command, options
 	}
 	if err := readEnvironment(flags); err != nil {
 		return err
+	}
+	if service.BMCAuthorities != "" {
+		// Go reads this at the first check of a certificate.
+		if err := os.Setenv("SSL_CERT_DIR", service.BMCAuthorities+":"+cmp.Or(os.Getenv("SSL_CERT_DIR"), "/etc/ssl/certs")); err != nil {
+			return err
+		}
 	}
 	return options.serve(command, service.Follow)
 }

@@ -61,12 +61,12 @@ var problems = []description{
 		"Check the BMC, the way to it, and its credentials. The maintenance lifts by itself once it answers."},
 	{credentials, "The credentials were refused", "Correct them before trying again: a BMC may lock the account."},
 	{noPassword, "Imported without the BMC's password", "The BMC is left alone until it has one. unironic import --passwords sets many at once."},
-	{noAnswer, "The BMC or the agent gave no usable answer", "Check that it is up and that the conductor can reach it."},
+	{noAnswer, "The BMC or the agent gave no usable answer", "Check that it is up, that the conductor can reach it, and what its own log says."},
 	{deviceBusy, "The BMC or the agent stayed busy", "Let it finish, or reset the BMC."},
 	{agentSilent, "The agent never called back", "The fault lies just after the last thing seen. The machine's console shows the rest."},
-	{overrideIgnored, "The BMC does not keep the boot override", "Reset the BMC, or update its firmware."},
+	{overrideIgnored, "The BMC does not keep the boot override", "Put the device first in the machine's own boot order, or reset the BMC, or update its firmware."},
 	{noRootDevice, "No disk matches the root device hints", "No other disk stood in. Correct root_device, in instance_info or properties."},
-	{checksum, "The image's checksum is missing or wrong", "Correct the checksum in instance_info, or the file that it names."},
+	{checksum, "The image's checksum is missing or wrong", "Correct the checksum, in instance_info or in the step's arguments, or the file that it names."},
 	{downloadFailed, "A file could not be downloaded", "Check the URL, and that the conductor can reach its server."},
 	{agentFailed, "A step failed in the agent", "The agent's words say why, and its logs say more if it could hand them over."},
 	{timeout, "A step ran out of time", "Look at what it waited for: the machine's console, or the BMC's own log."},
@@ -152,7 +152,11 @@ var signs = []struct {
 func classify(failure model.Reason) Problem {
 	switch problem := Problem(failure.Code); problem {
 	case timeout:
-		if strings.Contains(failure.Text, "The last thing seen was") {
+		says := func(words string) bool { return strings.Contains(failure.Text, words) }
+		if says("accepted the boot override") && (says("ISO was never read") || says("never asked for a boot file")) {
+			return overrideIgnored
+		}
+		if says("The last thing seen was") {
 			return agentSilent
 		}
 		return timeout

@@ -90,10 +90,6 @@ func answersIdle(ctx context.Context, client *agent.Client, within time.Duration
 }
 
 func (r *Run) waitForAgent(ctx context.Context) (Result, error) {
-	// A machine that is switched by hand has no check at the start of its plans.
-	if !Guarded(r.Plan) {
-		r.warnOfIgnoredSettings()
-	}
 	boot, record, err := r.currentBoot(ctx)
 	if err != nil || boot.Agent.URL != "" {
 		return done, err

@@ -81,9 +81,8 @@ func rawSteps(_ *model.Node, task model.Task) ([]model.Step, error) {
 
 // sendRaw never sends twice: the command may be anything, and nothing shows whether it ran.
 func (r *Run) sendRaw(ctx context.Context) (Result, error) {
-	const unknown = "the command may or may not have run, and is not sent again"
 	if r.Plan.Progress.Write != nil {
-		return done, errors.New("the conductor stopped before the BMC answered; " + unknown)
+		return done, errors.New("the conductor stopped before the BMC answered; the command may have run, and is not sent again")
 	}
 	request, err := ipmi.ParseRaw(model.Text(r.step().Task.Args, "raw_bytes"))
 	if err != nil {
@@ -94,18 +93,11 @@ func (r *Run) sendRaw(ctx context.Context) (Result, error) {
 	if !isIPMI {
 		return done, err
 	}
-	// Up to here, a BMC that is away can be tried again.
-	if _, err := machine.PowerState(ctx); err != nil {
-		return done, err
-	}
 	r.Plan.Progress.Write = &model.Write{At: r.Ledger.Now()}
 	if err := r.Ledger.Checkpoint(ctx); err != nil {
 		return done, err
 	}
-	_, err = machine.SendRaw(ctx, request)
-	if errors.Is(err, drivers.ErrUnreachable) {
-		return done, fmt.Errorf("%s; %s", err.Error(), unknown)
-	} else if err != nil {
+	if _, err = machine.SendRaw(ctx, request); drivers.Passing(err) { // It is known not to have run.
 		r.Plan.Progress.Write = nil
 	}
 	return done, err

@@ -42,7 +42,11 @@ func bootSequence(node *model.Node, prepare string, instanceRuns bool) []model.S
 
 // diskSequence boots a machine that is off from its disk.
 func diskSequence(node *model.Node) []model.Step {
-	steps := append(unbootSequence(node), named(stepBootFromDisk)...)
+	steps := unbootSequence(node)
+	if isDell(node) && persists(node, false) { // An imported first boot device would outrank the override.
+		steps = append(steps, named(stepClearOverride)...)
+	}
+	steps = append(steps, named(stepBootFromDisk)...)
 	if !wantsSecureBoot(node) {
 		return append(steps, named(stepStartMachine)...)
 	}
@@ -172,6 +176,7 @@ func (r *Run) prepareInstanceBoot(ctx context.Context) (Result, error) {
 
 // startBoot freezes the boot record. From here on the machine is the plan's to put to rest.
 func (r *Run) startBoot(ctx context.Context, boot *model.Boot, spec *pxe.Spec) error {
+	r.warnOfIgnoredSettings() // A machine that is switched by hand has no check at the start of its plans.
 	record := BootRecord{Record: pxe.Record{Secret: pxe.NewSecret(), Node: r.Node.UUID, Method: pxe.MethodDisk}}
 	if spec != nil {
 		var err error

@@ -39,7 +39,7 @@ func (r *Run) bootOverride(ctx context.Context) (drivers.BootOverride, error) {
 		return drivers.BootOverride{}, err
 	}
 	style := styleOf(r.Node)
-	want := drivers.BootOverride{Device: style.device, Persistent: r.persists(!boot.RunsAgent), Mode: requestedBootMode(r.Node)}
+	want := drivers.BootOverride{Device: style.device, Persistent: persists(r.Node, !boot.RunsAgent), Mode: requestedBootMode(r.Node)}
 	if r.Node.BootMode == "" {
 		// IPMI sets the mode with every override, and would fall back to BIOS.
 		want.Mode = bootMode(r.Node)
@@ -56,7 +56,7 @@ func (r *Run) bootFromDisk(ctx context.Context) (Result, error) {
 		r.edit(func(node *model.Node) { node.Learned.BootDevice = "" })
 		return expand(named(stepClearOverride)...), nil
 	}
-	return r.overrideForPlan(ctx, drivers.BootOverride{Device: drivers.BootDisk, Persistent: r.persists(true), Mode: bootMode(r.Node)})
+	return r.overrideForPlan(ctx, drivers.BootOverride{Device: drivers.BootDisk, Persistent: persists(r.Node, true), Mode: bootMode(r.Node)})
 }
 
 func madeBy(node *model.Node, vendor string) bool {
@@ -64,10 +64,10 @@ func madeBy(node *model.Node, vendor string) bool {
 }
 
 // persists applies driver_info's force_persistent_boot_device to the usual choice.
-func (r *Run) persists(usually bool) bool {
+func persists(node *model.Node, usually bool) bool {
 	const key = "force_persistent_boot_device"
-	always, _ := model.ParseBool(r.Node.DriverInfo[key])
-	choice := strings.ToLower(model.Text(r.Node.DriverInfo, key))
+	always, _ := model.ParseBool(node.DriverInfo[key])
+	choice := strings.ToLower(model.Text(node.DriverInfo, key))
 	return always || choice == "always" || (usually && choice != "never")
 }
 

@@ -176,20 +176,20 @@ func (r *Run) writeSetting(ctx context.Context, setting bootSetting, want string
 	if err != nil {
 		return done, err
 	}
-	holds := func() (bool, error) {
+	holds := func() bool {
 		// Some BMCs answer with a server error for as long as a change is staged.
 		shown, err := r.readSetting(ctx, setting)
-		return err == nil && shown == want, nil
+		return err == nil && shown == want
 	}
 	shown, result, err := r.writeOnce(ctx, change{
-		what: setting.name + " " + want, showTime: r.lateTaskTime() / 3, shows: holds,
+		what: setting.name + " " + want, showTime: r.lateTaskTime() / 3,
+		shows: func() (bool, error) { return holds(), nil },
 		send: func() (acceptance, error) {
 			if err := setting.write(ctx, machine, want); err != nil {
 				return acceptance{}, err
 			}
-			shown, err := holds()
 			// Nothing is pending where the BMC shows no value, since none would ever show.
-			return acceptance{shown: shown || *setting.pending(r.Node) == ""}, err
+			return acceptance{shown: holds() || *setting.pending(r.Node) == ""}, nil
 		},
 	})
 	if err != nil && !MayPass(err) && !errors.Is(err, drivers.ErrPending) && r.Ledger.Held(ctx) == nil {

@@ -111,6 +111,8 @@ type Definition struct {
 
 const (
 	attemptTimeout = 2 * time.Minute
+	// agentAttemptTimeout covers a few requests to an agent that is slow to answer.
+	agentAttemptTimeout = 10 * time.Minute
 	// bmcTimeout is a backstop. Each request has its own timeout, and an attempt may make hundreds.
 	bmcTimeout      = time.Hour
 	downloadTimeout = time.Hour
@@ -142,8 +144,8 @@ func (s Settings) Definition(name string) (Definition, bool) {
 	}{
 		{bmcSteps, Definition{Timeout: bmcTimeout, Patience: s.RetryTime}},
 		{downloadSteps, Definition{Timeout: downloadTimeout, Patience: min(originPatience, s.RetryTime)}},
-		{waitingSteps, Definition{Waits: true, Timeout: attemptTimeout, Patience: agentPatience}},
-		{agentSteps, Definition{Waits: true, OnAgent: true, Timeout: attemptTimeout, Patience: agentPatience}},
+		{waitingSteps, Definition{Waits: true, Timeout: agentAttemptTimeout, Patience: agentPatience}},
+		{agentSteps, Definition{Waits: true, OnAgent: true, Timeout: agentAttemptTimeout, Patience: agentPatience}},
 		{jobSteps, Definition{Waits: true, Timeout: bmcTimeout, Patience: jobPatienceFactor * s.RetryTime}},
 	} {
 		if group.like.Run = group.steps[name]; group.like.Run != nil {

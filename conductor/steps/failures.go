@@ -23,7 +23,7 @@ func Classify(err error) (code, advice string) {
 	case errors.Is(err, drivers.ErrBusy):
 		return "device_busy", "Wait for the device to finish, or reset it, and try again."
 	case errors.Is(err, drivers.ErrUnreachable), errors.Is(err, context.DeadlineExceeded):
-		return "no_answer", "Check that it is up and that the conductor can reach it, and try again."
+		return "no_answer", "If it gave an error, look at its own log. If not, check that the conductor can reach it."
 	case errors.Is(err, cache.ErrUnavailable):
 		return "download_failed", "Check that the server is up and that the conductor can reach it, and try again."
 	default:

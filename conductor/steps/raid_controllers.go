@@ -29,7 +29,7 @@ func (r *Run) prepareRAID(ctx context.Context) (Result, error) {
 func (r *Run) waitForRAID(ctx context.Context) (Result, error) {
 	ready, err := r.raidReady(ctx)
 	if ready || r.waited() > r.POSTTime || (err != nil && !MayPass(err)) {
-		return done, nil //nolint:nilerr // The request itself will say what is wrong.
+		return done, nil // The request itself will say what is wrong.
 	}
 	return wait("the RAID controllers to be ready", r.postTimeout(), postRecheck, ""), nil
 }

@@ -90,7 +90,10 @@ func (r *Run) identify(ctx context.Context) ([]string, error) {
 	}
 	r.edit(func(node *model.Node) {
 		node.Learned.Vendor, node.Learned.Serial = identity.Vendor, identity.Serial
-		node.BootMode, node.SecureBoot = string(identity.BootMode), identity.SecureBoot
+		bootModeSetting.noteShown(node, string(identity.BootMode))
+		if node.SecureBoot = nil; identity.SecureBoot != nil {
+			secureBootSetting.noteShown(node, onOrOff(*identity.SecureBoot))
+		}
 		if _, set := node.Properties["vendor"]; !set && identity.Vendor != "" {
 			node.Properties["vendor"] = identity.Vendor
 		}

@@ -7,7 +7,7 @@ import (
 
 // secretWords mark a key as holding a secret, wherever in the key they stand.
 var secretWords = []string{
-	"password", "secret", "token", "configdrive", "passphrase", "private_key", "encrypted_key", "sslkey",
+	"password", "secret", "token", "configdrive", "passphrase", "private_key", "encrypted_key", "sslkey", "kg_key",
 	"adminpass", "admin_pass", "new_pass", "sys_pswd", "cephclusterfsid", "cephclientkey", "cephadminkey",
 	"cephmdskey", "cephmanilaclientkey", "cephmonkey", "cephrgwkey", "octaviaheartbeatkey", "rabbitcookie",
 	"pacemakerremoteauthkey", "designaterndckey", "heatauthencryptionkey", "keystonecredential",

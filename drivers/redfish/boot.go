@@ -138,11 +138,13 @@ func (m *Machine) ClearBootOverride(ctx context.Context, ours drivers.BootOverri
 		case before.Device != ours.Device && !hidden:
 			return before, nil
 		}
-		after, err := w.write(ctx)
-		if !rejected(err) && (err != nil || after.Device == drivers.BootNone || after.Device == drivers.BootDisk) {
-			return after, err
+		if w.view.allows(fieldTarget, targetNone) {
+			after, err := w.write(ctx)
+			if refused(err) == nil && (err != nil || after.Device == drivers.BootNone || after.Device == drivers.BootDisk) {
+				return after, err
+			}
 		}
-		// sushy-tools has no target None, and ignores Disabled.
+		// sushy-tools ignores Disabled, and answers the target None with a server error.
 		w.want.Device, w.onSystem = drivers.BootDisk, false
 		return w.write(ctx)
 	})

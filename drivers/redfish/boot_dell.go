@@ -93,6 +93,9 @@ func (c *call) importBootDevice(ctx context.Context, idrac *idracManager, want d
 		body["ShareParameters"] = map[string]any{"Target": "ALL"}
 		got, err = c.post(ctx, idrac.importTarget(), body)
 	}
+	if notFound(err) { // An iDRAC may answer so for some seconds, though it lists the action.
+		err = refused(err).as(drivers.ErrBusy)
+	}
 	if err != nil {
 		return drivers.BootOverride{}, fmt.Errorf("import the iDRAC's first boot device: %w", err)
 	}

@@ -129,12 +129,21 @@ func (m *Machine) UpdateFirmware(ctx context.Context, component, image string) (
 				drivers.ErrUnsupported)
 		}
 		body := map[string]any{"ImageURI": image, "TransferProtocol": strings.ToUpper(parsed.Scheme)}
-		if _, err := c.aimUpdate(ctx, component, body); err != nil {
+		own, err := c.aimUpdate(ctx, component, body)
+		if err != nil {
 			return drivers.Receipt{}, err
 		}
 		got, err := c.post(ctx, target, body)
 		if rejected(err) && refused(err).mentions("TransferProtocol") {
 			delete(body, "TransferProtocol")
+			got, err = c.post(ctx, target, body)
+		}
+		// sushy-tools wants the system named though it has only one.
+		if rejected(err) && refused(err).mentions("Targets") && body["Targets"] == nil {
+			if component != drivers.FirmwareBMC || own == "" {
+				own = c.links.system
+			}
+			body["Targets"] = []link{own}
 			got, err = c.post(ctx, target, body)
 		}
 		if err != nil {

@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	"unironic/drivers/driverinfo"
 	"unironic/drivers/redfish"
 )
 
@@ -27,13 +26,6 @@ var accessOptions = map[string]string{
 
 // addAccess adds the flags for reaching BMCs and agents.
 func (c *Container) addAccess(flags map[string]string) {
-	// The folder of an empty secret is there too, and holds no certificate.
-	folder := c.path("/certs/ca/bmc")
-	if _, err := driverinfo.ReadAuthorities(folder); err == nil {
-		flags["redfish-verify-ca"] = folder
-	} else if hasEntries(folder) {
-		c.log.Warn().Str("file", "/certs/ca/bmc").Msg("ignored: no PEM certificate can be read there")
-	}
 	for option, flag := range accessOptions {
 		if value := c.text(option); value != "" {
 			flags[flag] = value

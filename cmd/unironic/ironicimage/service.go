@@ -16,6 +16,8 @@ import (
 type Service struct {
 	// Flags are values for flags of serve, by name.
 	Flags map[string]string
+	// BMCAuthorities is a folder of certificate authorities to trust, or "".
+	BMCAuthorities string
 
 	container        *Container
 	authenticated    bool
@@ -29,6 +31,9 @@ func (c *Container) Service(ctx context.Context) (*Service, error) {
 	s := &Service{container: c, credentialFolder: filepath.Join(data, "credentials"), Flags: map[string]string{
 		"data-dir": data, "static-dir": html, "image-ca-file": c.text("WEBSERVER_CACERT_FILE"),
 	}}
+	if folder := c.path("/certs/ca/bmc"); hasEntries(folder) {
+		s.BMCAuthorities = folder
+	}
 	c.checkDatabase()
 	c.addBehaviour(s.Flags)
 	c.addAccess(s.Flags)

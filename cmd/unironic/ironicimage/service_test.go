@@ -72,10 +72,9 @@ func TestVariablesAndFilesBecomeFlags(t *testing.T) {
 				"ipmi-cipher-suite": "3", "agent-verify-ca": "False",
 			},
 		},
-		"no shorter write, both suites, and no authority in an empty secret": {
+		"no shorter write, and both suites": {
 			variables: []string{"OS_REDFISH__READ_TIMEOUT=90", "OS_IPMI__CIPHER_SUITE_VERSIONS=3,17"},
-			files:     []string{"/certs/ca/bmc/..data"},
-			want:      map[string]string{"bmc-read-timeout": "1m30s", "bmc-write-timeout": "3m0s", "ipmi-cipher-suite": "", "redfish-verify-ca": ""},
+			want:      map[string]string{"bmc-read-timeout": "1m30s", "bmc-write-timeout": "3m0s", "ipmi-cipher-suite": ""},
 		},
 		"Ironic's options before the image's variables": {
 			variables: []string{"IRONIC_AUTOMATED_CLEAN=true", "OS_CONDUCTOR__AUTOMATED_CLEAN=False", "OS_DEPLOY__ERASE_DEVICES_PRIORITY=10"},
