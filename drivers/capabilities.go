@@ -135,6 +135,8 @@ type Insertion struct {
 // VirtualMedia attaches images to a machine. Errors never repeat an image's URL, which is a secret.
 type VirtualMedia interface {
 	Slots(ctx context.Context) ([]Slot, error)
+	// SlotsOf lists the slots that take a kind, or all for "".
+	SlotsOf(ctx context.Context, kind MediaKind) ([]Slot, error)
 	// InsertMedia has a free slot of that kind take the image. It fails with ErrBusy while an eject is
 	// still under way, and with ErrUnsupported if there is no such slot. It is not safe to repeat: after
 	// ErrUnreachable, or an insertion that does not show yet, ask HasMedia.

@@ -48,7 +48,7 @@ func (r *Run) ejectMedia(ctx context.Context) (Result, error) {
 	if err != nil {
 		return done, err
 	}
-	filled, err := r.filledKinds(ctx, machine)
+	filled, err := r.filledKinds(ctx, machine, drivers.MediaKind(r.step().Choice))
 	if err != nil || len(filled) == 0 {
 		return done, err
 	}
@@ -65,7 +65,11 @@ func (r *Run) ejectMedia(ctx context.Context) (Result, error) {
 			}
 		}
 		progress.AskedAt = r.Ledger.Now()
-		if filled, err = r.filledKinds(ctx, machine); err != nil || len(filled) == 0 {
+		var only drivers.MediaKind
+		if len(filled) == 1 {
+			only = filled[0]
+		}
+		if filled, err = r.filledKinds(ctx, machine, only); err != nil || len(filled) == 0 {
 			return done, err
 		}
 	}
@@ -73,8 +77,9 @@ func (r *Run) ejectMedia(ctx context.Context) (Result, error) {
 		"Close any remote console that has an image attached, or reset the BMC."), nil
 }
 
-func (r *Run) filledKinds(ctx context.Context, machine drivers.VirtualMedia) ([]drivers.MediaKind, error) {
-	slots, err := machine.Slots(ctx)
+// filledKinds looks at the slots of one kind, or at all for "".
+func (r *Run) filledKinds(ctx context.Context, machine drivers.VirtualMedia, among drivers.MediaKind) ([]drivers.MediaKind, error) {
+	slots, err := machine.SlotsOf(ctx, among)
 	var kinds []drivers.MediaKind
 	for _, slot := range slots {
 		switch {

@@ -116,7 +116,7 @@ func (m *Machine) CheckBoot(ctx context.Context, want drivers.BootOverride) erro
 		if want.Device != drivers.BootCD {
 			return nil
 		}
-		return c.requireSlot(ctx, drivers.MediaCD)
+		return c.requireCDSlot(ctx, w.view.system)
 	})
 }
 

@@ -82,12 +82,24 @@ func (c *call) usableSlots(ctx context.Context, kind drivers.MediaKind) ([]*slot
 	return slots, err
 }
 
-// requireSlot asks the BMC only if no such slot is known.
-func (c *call) requireSlot(ctx context.Context, kind drivers.MediaKind) error {
-	if slices.ContainsFunc(c.links.slots, func(s slotLink) bool { return slices.Contains(s.kinds, kind) }) {
-		return nil
+// requireCDSlot asks the BMC no more than it must: nothing if a CD drive is known, and else first for
+// one that is named so.
+func (c *call) requireCDSlot(ctx context.Context, system *computerSystem) error {
+	if len(c.links.slots) == 0 {
+		if err := c.findSlots(ctx, system); err != nil {
+			return err
+		}
 	}
-	_, err := c.usableSlots(ctx, kind)
+	for i := range c.links.slots {
+		known := &c.links.slots[i]
+		if len(known.kinds) == 0 && strings.Contains(strings.ToLower(known.path.id()), "cd") {
+			_, _ = c.readSlot(ctx, known) // A failure shows again below.
+		}
+		if slices.Contains(known.kinds, drivers.MediaCD) {
+			return nil
+		}
+	}
+	_, err := c.usableSlots(ctx, drivers.MediaCD)
 	return err
 }
 

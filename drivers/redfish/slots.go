@@ -64,9 +64,12 @@ func (s *slot) filled() bool {
 }
 
 // Slots lists the system's virtual drives, then those of its managers.
-func (m *Machine) Slots(ctx context.Context) ([]drivers.Slot, error) {
+func (m *Machine) Slots(ctx context.Context) ([]drivers.Slot, error) { return m.SlotsOf(ctx, "") }
+
+// SlotsOf is Slots for the drives that take one kind of media.
+func (m *Machine) SlotsOf(ctx context.Context, kind drivers.MediaKind) ([]drivers.Slot, error) {
 	return run(ctx, m, "list the virtual media", func(c *call) ([]drivers.Slot, error) {
-		slots, err := c.slots(ctx, "")
+		slots, err := c.slots(ctx, kind)
 		if err != nil {
 			return nil, err
 		}
@@ -91,7 +94,11 @@ func (c *call) slots(ctx context.Context, kind drivers.MediaKind) ([]*slot, erro
 	}
 	remembered := len(c.links.slots) > 0
 	if !remembered {
-		if err := c.findSlots(ctx); err != nil {
+		system, err := c.system(ctx)
+		if err == nil {
+			err = c.findSlots(ctx, system)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -139,11 +146,7 @@ func (c *call) readSlot(ctx context.Context, from *slotLink) (*slot, error) {
 }
 
 // findSlots looks under the system (iDRAC10) and under its own managers (iLO 5).
-func (c *call) findSlots(ctx context.Context) error {
-	system, err := c.system(ctx)
-	if err != nil {
-		return err
-	}
+func (c *call) findSlots(ctx context.Context, system *computerSystem) error {
 	maker, err := c.maker(ctx, system)
 	if err != nil {
 		return err
