@@ -101,7 +101,8 @@ func newDomain(t *testing.T, ownBootOrder bool) domain {
 
 	d.virsh(t, "pool-create-as", "default", "dir", "--target", pool) // where sushy-tools puts a CD
 	var guestXML strings.Builder
-	require.NoError(t, domainXML.Execute(&guestXML, object{"Disk": d.disk, "Serial": socket, "OwnBootOrder": ownBootOrder}))
+	parts := object{"Disk": d.disk, "Serial": socket, "OwnBootOrder": ownBootOrder}
+	require.NoError(t, domainXML.Execute(&guestXML, parts))
 	for _, definition := range []string{neighbourXML, guestXML.String()} {
 		file := filepath.Join(dir, "domain.xml")
 		require.NoError(t, os.WriteFile(file, []byte(definition), 0o600))

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -49,24 +50,25 @@ func TestSushyToolsSettingsBIOSRegistry(t *testing.T) {
 
 func TestSushyToolsSettingsBIOSChanges(t *testing.T) {
 	newLab(t, "redfish-virtual-media", false)
+	// sushy-tools keeps every value as text, and spells a Boolean as Python does.
 	requireValues := func(want map[string]string) {
 		t.Helper()
 		var bios struct{ Attributes map[string]string }
 		askBMC(t, "/BIOS", &bios)
 		for name, value := range want {
-			require.Equal(t, value, bios.Attributes[name], "%s at the BMC", name)
-			require.Equal(t, value, showBIOSSetting(t, name).Value, "%s in the API", name)
+			require.Equal(t, value, strings.ToLower(bios.Attributes[name]), "%s at the BMC", name)
+			require.Equal(t, value, strings.ToLower(showBIOSSetting(t, name).Value), "%s in the API", name)
 		}
 	}
 
 	cleanWithoutAgent(t, "bios", "apply_configuration", object{"settings": []object{
 		{"name": "ProcTurboMode", "value": "Disabled"},
-		{"name": "NumCores", "value": "12"},
+		{"name": "QuietBoot", "value": "false"},
 	}})
-	requireValues(map[string]string{"ProcTurboMode": "Disabled", "NumCores": "12"})
+	requireValues(map[string]string{"ProcTurboMode": "disabled", "QuietBoot": "false"})
 
 	cleanWithoutAgent(t, "bios", "factory_reset", object{})
-	requireValues(map[string]string{"ProcTurboMode": "Enabled", "NumCores": "10"})
+	requireValues(map[string]string{"ProcTurboMode": "enabled", "QuietBoot": "true"})
 }
 
 func TestSushyToolsSettingsFirmware(t *testing.T) {
