@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -236,11 +237,26 @@ func (m *Machine) ResetBIOS(ctx context.Context) (drivers.Receipt, error) {
 		if bios.Actions.Reset.Target == "" {
 			return drivers.Receipt{}, fmt.Errorf("%w: %s has no ResetBios action", drivers.ErrUnsupported, bios.source.path)
 		}
-		// Dell's R630 and others refuse a request with no body.
-		got, err := c.post(ctx, bios.Actions.Reset.Target, map[string]any{})
+		got, err := c.postNothing(ctx, bios.Actions.Reset.Target)
 		if err != nil {
 			return drivers.Receipt{}, biosJobPending(err)
 		}
 		return receipt(got, true), nil
 	})
+}
+
+// postNothing runs an action that has no parameters. Dell's R630 and others want an empty object. A BMC that
+// refuses that is asked with no body, which is what sushy sends first.
+func (c *call) postNothing(ctx context.Context, target string) (*answer, error) {
+	got, err := c.post(ctx, target, map[string]any{})
+	r := refused(err)
+	if !rejected(err) || r.mentions(secondJob...) ||
+		(r.status != http.StatusBadRequest && r.status != http.StatusUnsupportedMediaType) {
+		return got, err
+	}
+	got, again := c.service.send(ctx, request{method: http.MethodPost, link: target}, c.secrets)
+	if rejected(again) {
+		return nil, err
+	}
+	return got, again
 }

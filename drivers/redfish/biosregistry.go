@@ -1,6 +1,7 @@
 package redfish
 
 import (
+	"archive/zip"
 	"bytes"
 	"cmp"
 	"compress/gzip"
@@ -52,6 +53,9 @@ type registryDocument struct {
 type registryLocation struct {
 	Language string
 	URI      link `json:"Uri"`
+	// Without a URI, the registry is the file ArchiveFile in a ZIP archive.
+	ArchiveURI  link `json:"ArchiveUri"`
+	ArchiveFile string
 }
 
 // registry is empty if the BMC has none or cannot show it: the settings are of use without.
@@ -82,8 +86,8 @@ func (c *call) findRegistry(ctx context.Context, name string) registryDocument {
 	if likely := slices.DeleteFunc(slices.Clone(members), func(l link) bool { return family(l.id()) != family(name) }); len(likely) > 0 {
 		members = likely
 	}
-	var near link
-	var others []link
+	var near registryLocation
+	var others []registryLocation
 	for _, member := range members[:min(len(members), maxRegistries)] {
 		var file registryFile
 		if _, err := c.optional(ctx, member, &file); err != nil {
@@ -94,11 +98,11 @@ func (c *call) findRegistry(ctx context.Context, name string) registryDocument {
 		}
 		if family(file.ID) == family(name) || family(file.Registry) == family(name) {
 			near = cmp.Or(near, file.location())
-		} else if mayBeBIOSRegistry.MatchString(file.ID + file.Registry + string(file.location())) {
+		} else if mayBeBIOSRegistry.MatchString(file.ID + file.Registry + string(file.location().link())) {
 			others = append(others, file.location())
 		}
 	}
-	if near != "" {
+	if near.link() != "" {
 		return c.readRegistry(ctx, near)
 	}
 	for _, from := range others {
@@ -109,25 +113,49 @@ func (c *call) findRegistry(ctx context.Context, name string) registryDocument {
 	return registryDocument{}
 }
 
-func (f registryFile) location() link {
-	var first link
+func (l registryLocation) link() link { return cmp.Or(l.URI, l.ArchiveURI) }
+
+// location prefers English, and is empty if the BMC has no copy of its own.
+func (f registryFile) location() registryLocation {
+	var first registryLocation
 	for _, location := range f.Location {
-		if location.URI != "" && strings.HasPrefix(strings.ToLower(location.Language), "en") {
-			return location.URI
+		if location.link() == "" {
+			continue
 		}
-		first = cmp.Or(first, location.URI)
+		if strings.HasPrefix(strings.ToLower(location.Language), "en") {
+			return location
+		}
+		first = cmp.Or(first, location)
 	}
 	return first
 }
 
-func (c *call) readRegistry(ctx context.Context, from link) registryDocument {
+// unzip is empty if the archive is damaged or lacks the file.
+func unzip(archive []byte, name string) []byte {
+	files, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
+	if err != nil {
+		return nil
+	}
+	file, err := files.Open(strings.TrimPrefix(name, "/"))
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	content, _ := io.ReadAll(io.LimitReader(file, maxRegistrySize)) // A part of it does not decode.
+	return content
+}
+
+func (c *call) readRegistry(ctx context.Context, from registryLocation) registryDocument {
 	var document registryDocument
-	if from == "" {
+	if from.link() == "" {
 		return document
 	}
-	got, err := c.service.send(ctx, request{method: http.MethodGet, link: string(from)}, c.secrets)
+	got, err := c.service.send(ctx, request{method: http.MethodGet, link: string(from.link())}, c.secrets)
 	if err != nil {
 		return document
+	}
+	if from.URI == "" {
+		got.body = unzip(got.body, from.ArchiveFile)
 	}
 	// HPE has it only in compressed form.
 	if packed, err := gzip.NewReader(bytes.NewReader(got.body)); err == nil {

@@ -1,6 +1,7 @@
 package redfish
 
 import (
+	"archive/zip"
 	"compress/gzip"
 	"io"
 	"net/http"
@@ -180,5 +181,64 @@ func TestHostMAC(t *testing.T) {
 	require.Equal(t, "aa:bb:cc:00:11:22", hostMAC(" AA-BB-CC-00-11-22"))
 	for _, text := range []string{"", "N/A", "00:00:00:00:00:00", "ff:ff:ff:ff:ff:ff", "20:00:00:25:b5:00:00:0f"} {
 		require.Empty(t, hostMAC(text), text)
+	}
+}
+
+func TestRegistryInAnArchive(t *testing.T) {
+	t.Parallel()
+	for file, want := range map[string]*string{"en/Bios.json": new("Integer"), "missing.json": nil, "": nil} {
+		b, machine := startPlain(t, nil, func(_ *treeBMC, e *exchange) bool {
+			if e.path != "/registries.zip" {
+				return false
+			}
+			archive := zip.NewWriter(e.ResponseWriter)
+			_, _ = archive.Create("en/Base.json")
+			text, _ := archive.Create("en/Bios.json")
+			_, _ = io.WriteString(text, `{"RegistryEntries": {"Attributes": [{"AttributeName": "Cores", "Type": "Integer"}]}}`)
+			return archive.Close() == nil
+		})
+		b.edit(defaultRoot, object{"Registries": "/registries"})
+		b.edit("/registries", object{"Members": []any{"/registries/bios"}})
+		b.edit("/registries/bios", object{"Id": "Bios", "Location": []any{
+			object{"Language": "en"}, object{"Language": "default", "ArchiveUri": "/registries.zip", "ArchiveFile": file},
+		}})
+		b.edit(testSystem, object{"Bios": "/bios"})
+		b.edit("/bios", object{"AttributeRegistry": "Bios", "Attributes": object{"Cores": 2}})
+
+		settings, err := machine.BIOSSettings(t.Context())
+		require.NoError(t, err)
+		require.Equal(t, []drivers.BIOSSetting{{Name: "Cores", Value: new("2"), AttributeType: want}}, settings, file)
+	}
+}
+
+func TestResetBIOSFindsTheBodyThatIsTaken(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		withObject, withNone, writes int
+		problem                      string
+	}{
+		"only an empty object": {200, 400, 1, ""},
+		"only no body":         {415, 200, 2, ""},
+		"neither":              {400, 415, 2, "HTTP 400"},
+		"it may have run":      {500, 200, 1, "HTTP 500"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b, machine := startPlain(t, nil, func(_ *treeBMC, e *exchange) bool {
+				if e.ContentLength == 0 {
+					return e.path == "/bios/reset" && e.reply(test.withNone, "")
+				}
+				return e.path == "/bios/reset" && e.reply(test.withObject, "")
+			})
+			b.edit(testSystem, object{"Bios": "/bios"})
+			b.edit("/bios", object{"Actions": object{"#Bios.ResetBios": object{"target": "/bios/reset"}}})
+
+			if _, err := machine.ResetBIOS(t.Context()); test.problem == "" {
+				require.NoError(t, err)
+			} else {
+				require.ErrorContains(t, err, test.problem)
+			}
+			require.Len(t, writesIn(b.seen()), test.writes)
+		})
 	}
 }
