@@ -66,6 +66,7 @@ func (j *job) attempt(ctx context.Context) (outcome, error) {
 		return outcome{pause: idleRecheck, waits: true}, nil
 	}
 	started := j.Now()
+	definition = j.tenure.Tools.DuringJob(definition, j.plan)
 	if j.cleaningUp() && j.plan.Operation != model.OpService {
 		definition.Patience = min(definition.Patience, cleanupPatience)
 	}

@@ -60,14 +60,22 @@ func showTask(node *model.Node, plan *model.Plan) {
 	}
 }
 
-// maskArgs also cuts off the query of a firmware image's URL, which may be its signature.
+// maskArgs also cuts off the queries of a firmware image's URLs, which may be their signatures, and the
+// data of a raw command, which may be a password.
 func maskArgs(args model.Object) model.Object {
 	masked := model.Mask(args)
-	settings, _ := masked["settings"].([]any)
-	for _, item := range settings {
-		setting, _ := item.(model.Object)
-		if url, _, signed := strings.Cut(model.Text(setting, "url"), "?"); signed {
-			setting["url"] = url + "?" + model.Masked
+	if raw := strings.Fields(model.Text(masked, "raw_bytes")); len(raw) > 2 {
+		masked["raw_bytes"] = strings.Join(append(raw[:2], model.Masked), " ")
+	}
+	for _, list := range []string{"settings", "firmware_images"} {
+		images, _ := masked[list].([]any)
+		for _, item := range images {
+			image, _ := item.(model.Object)
+			for _, key := range []string{"url", "checksum"} {
+				if url, _, signed := strings.Cut(model.Text(image, key), "?"); signed {
+					image[key] = url + "?" + model.Masked
+				}
+			}
 		}
 	}
 	return masked

@@ -161,3 +161,45 @@ func TestLostAnswerIsLookedForBeforeAWriteIsRepeated(t *testing.T) {
 	machine := h.Snapshot()
 	assert.Equal(t, []int{1, 1, 1, 1}, []int{machine.SecureBootWrites, machine.InsertRequests, machine.OverrideWrites, machine.Resets})
 }
+
+func TestSecureBootThatIPMICannotSetIsOnlyAWarning(t *testing.T) {
+	t.Parallel()
+	s := startTimedSite(t)
+	machine, err := s.rack.Add(sim.MachineConfig{IPMI: true})
+	require.NoError(t, err)
+	h := s.enrol(machine, object{"driver": "ipmi", "boot_interface": "ipxe", "rescue_interface": "agent",
+		"driver_info": machine.IPMIDriverInfo()})
+	h.addPort()
+	h.run("manage", "manageable")
+	h.run("adopt", "active")
+	h.set(object{"/instance_info/capabilities": object{"secure_boot": "true"}})
+	h.ask("rescue", object{"rescue_password": "s3cret"})
+	h.awaitState("rescue wait")
+	h.run("abort", "rescue failed")
+
+	h.run("unrescue", "active")
+	assert.Contains(t, h.lastEvent("secure_boot_unchanged"), "does not support changing secure boot")
+}
+
+func TestFastTrackBootsAgainForAnotherBootMode(t *testing.T) {
+	t.Parallel()
+	h := startTimedSite(t).addHost(sim.MachineConfig{BootMode: sim.Legacy, Quirks: []sim.Quirk{sim.BootModeAtReboot}})
+	h.set(object{"/driver_info/fast_track": true})
+	h.run("manage", "manageable")
+	h.run("provide", "available")
+	h.deploySecurely(h.useDisk, sim.RunningDisk)
+}
+
+func TestServicingAfterAFailedOneDoesNotCutTheInstanceOff(t *testing.T) {
+	t.Parallel()
+	h := startTimedSite(t).activeHost(sim.MachineConfig{
+		Quirks: []sim.Quirk{sim.NoBootProgress},
+		Agent:  sim.AgentConfig{Steps: []sim.Step{{Kind: sim.ServiceStep, Name: "tune", Abortable: true}}},
+	})
+	h.awaitRunning(sim.RunningDisk)
+	h.fault(sim.Faults{FailingStep: "tune"})
+	h.service("service failed", task("deploy", "tune", nil))
+	h.request(http.StatusAccepted, http.MethodDelete, "/maintenance", nil)
+	h.service("active", biosTask())
+	assert.Zero(t, h.Snapshot().ForcedOffsOfOS)
+}

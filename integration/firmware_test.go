@@ -142,3 +142,23 @@ func TestUpdateThatStartsOnlyAtARebootGetsOne(t *testing.T) {
 		assert.Equal(t, []any{"9.9", boots + 1, 0}, []any{machine.Firmware[component], machine.Boots, machine.ForcedOffsOfOS})
 	})
 }
+
+func TestBMCThatRestartsDuringTheRebootForAnUpdateIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	s := startTimedSite(t, "--bmc-retry-time", "1s")
+	h := s.runningHost()
+	// Each step's own retries would end after a second and three attempts.
+	const refusals = 12
+	var refused atomic.Int32
+	h.Intercept(func(call sim.Call) sim.Verdict {
+		if !call.After && h.Snapshot().GracefulOffs > 0 && refused.Add(1) <= refusals {
+			return sim.Drop
+		}
+		return sim.Proceed
+	})
+	image := s.rack.FirmwareImage(sim.BIOSFirmware, "9.9")
+	images := []object{{"url": image.URL, "checksum": image.SHA256}}
+	h.service("active", task("management", "update_firmware", object{"firmware_images": images}))
+	assert.Greater(t, refused.Load(), int32(refusals))
+	assert.Equal(t, "9.9", h.awaitRunning(sim.RunningDisk).Firmware[sim.BIOSFirmware])
+}

@@ -29,12 +29,13 @@ func objectsOf(task model.Task, argument string, keys ...string) ([]model.Object
 	return objects, nil
 }
 
-// biosFingerprint differs whenever a value changes, or stops being pending. It is empty while the BMC shows none.
+// biosFingerprint differs whenever a value changes, and is empty while the BMC shows none. What is pending
+// is left out, since some BMCs drop that early in POST.
 func biosFingerprint(state drivers.BIOSState) string {
 	if len(state.Current) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, state.Current, state.Pending)))
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, state.Current)))
 }
 
 func wantedBIOS(task model.Task) (drivers.BIOSValues, error) {

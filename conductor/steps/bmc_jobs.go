@@ -101,15 +101,16 @@ func (r *Run) startJob(ctx context.Context, subject string, ask func(*redfish.Ma
 	} else if err != nil {
 		return done, err
 	}
-	if job := r.Plan.Job; job == nil {
+	firstRequest := r.Plan.Job == nil
+	if job := r.Plan.Job; firstRequest {
 		r.Plan.Job = &model.Job{Subject: subject, Before: now, OlderTasks: tasks, WaitSeconds: r.step().Seconds}
 		if err := r.Ledger.Checkpoint(ctx); err != nil {
 			return done, err
 		}
-	} else if job.Task = newTask(job, tasks); job.Task != "" || now != job.Before {
+	} else if job.Task = newTask(job, tasks); job.Task != "" || changed(job.Before, now) {
 		return follow, nil
-	} else if r.waited() < r.lateTaskTime() {
-		return wait("the BMC to show whether it took a request whose answer was lost", time.Hour, time.Second, ""), nil
+	} else if r.waited() < r.lostAnswerTime(subject) {
+		return wait("the BMC to show whether it took a request whose answer was lost", time.Hour, writeRecheck, ""), nil
 	} else if job.Unanswered >= maxUnanswered {
 		return done, fmt.Errorf("the BMC was asked %d times and shows neither a task nor a change: %s", job.Unanswered, job.LastError)
 	}
@@ -123,11 +124,23 @@ func (r *Run) startJob(ctx context.Context, subject string, ask func(*redfish.Ma
 		r.Plan.Job.Unanswered, r.Plan.Job.LastError = r.Plan.Job.Unanswered+1, err.Error()
 		return done, err
 	} else if err != nil {
-		r.Plan.Job = nil // it was refused, so nothing is under way
+		// A repeated request may be refused because the first is being carried out.
+		if firstRequest || !isFirmware(subject) {
+			r.Plan.Job = nil
+		}
 		return done, err
 	}
 	r.Plan.Job.Task, r.Plan.Job.NeedsReboot = receipt.Task, receipt.NeedsReboot
 	return follow, nil
+}
+
+// lostAnswerTime is how long a request that got no answer may take to show. A BMC may list a firmware
+// update only when it has downloaded the image.
+func (r *Run) lostAnswerTime(subject string) time.Duration {
+	if isFirmware(subject) {
+		return 2 * r.RetryTime
+	}
+	return r.lateTaskTime()
 }
 
 // newTask returns the newest task that was not there before the job began, or "".
@@ -198,7 +211,7 @@ func (r *Run) jobTaskFailed(ctx context.Context, machine *redfish.Machine, statu
 		if err != nil {
 			return r.duringUpdate(err)
 		}
-		if now != "" && now != job.Before {
+		if changed(job.Before, now) {
 			r.warn("firmware_task_failed", fmt.Sprintf("The new version runs, though the BMC's task %s failed: %s.", job.Task, status.Message))
 			return nil
 		}
@@ -243,10 +256,10 @@ func (r *Run) confirmJob(ctx context.Context) (Result, error) {
 	switch {
 	case err != nil:
 		return done, r.duringUpdate(err)
-	case now != job.Before && now != "", job.Subject == subjectForeign:
-	case job.Subject != drivers.FirmwareBMC && !job.Rebooted && (job.Finished || r.waited() > r.stagingTime()):
+	case changed(job.Before, now), job.Subject == subjectForeign:
+	case job.Subject != drivers.FirmwareBMC && !job.Rebooted && r.mayRebootForJob():
 		return r.rebootForJob(), nil
-	case firmware && finished && r.waited() > min(r.settleTime(), r.POSTTime)+r.firmwareWait():
+	case firmware && finished && r.waited() > r.sameVersionTime()+r.firmwareWait():
 		r.warn("firmware_unchanged", fmt.Sprintf("The update of %s finished, and its version is still %q.", job.Subject, job.Before))
 	default:
 		what := fmt.Sprintf("the BMC%s to show the change of %s", r.atAddress(), job.Subject)
@@ -259,6 +272,23 @@ func (r *Run) confirmJob(ctx context.Context) (Result, error) {
 		return done, r.duringUpdate(err)
 	}
 	return expand(r.afterFirmware()...), nil
+}
+
+// sameVersionTime is when a finished update that changed no version is taken for one of the same version.
+// After a reboot the machine may be flashing for much longer than a POST takes.
+func (r *Run) sameVersionTime() time.Duration {
+	if r.Plan.Job.Rebooted {
+		return r.settleTime()
+	}
+	return min(r.settleTime(), r.POSTTime)
+}
+
+// mayRebootForJob also honours the client's wait, since an image that is not named may be the BMC's own.
+func (r *Run) mayRebootForJob() bool {
+	if job := r.Plan.Job; job.Finished {
+		return job.Subject != subjectFirmware || r.waited() >= r.firmwareWait()
+	}
+	return r.waited() > r.stagingTime()
 }
 
 // stagingTime is how long to leave a machine alone whose BMC has not said that it is finished. With

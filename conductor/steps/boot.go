@@ -60,10 +60,11 @@ func (r *Run) restoreInstance(context.Context) (Result, error) {
 	if !r.Node.Learned.InstanceDown {
 		return done, nil
 	}
-	steps := append(named(stepPowerOff), diskSequence(r.Node)...)
+	mayRun := r.Plan.Operation == model.OpService // It may have failed to stop the instance, or have started it.
+	steps := append(switchOffSequence(mayRun), diskSequence(r.Node)...)
 	// An adopted node may be a ramdisk deploy in name only.
 	if _, err := r.instanceSpec(r.Node); err == nil && implementation(r.Node, "deploy") == ramdiskInterface {
-		steps = bootSequence(r.Node, stepPrepareInstance, false)
+		steps = bootSequence(r.Node, stepPrepareInstance, mayRun)
 	}
 	return expand(append(steps, named(stepInstanceIsUp)...)...), nil
 }
@@ -95,7 +96,8 @@ func (s Settings) fastTrack(node *model.Node) bool {
 // bootAgent uses the agent that is running if it may, and boots one otherwise.
 func (r *Run) bootAgent(ctx context.Context) (Result, error) {
 	lastHeard := r.Node.Agent.LastHeartbeat
-	if r.fastTrack(r.Node) && lastHeard != nil && r.Ledger.Now().Sub(*lastHeard) < fastTrackWindow && r.agentIsIdle(ctx) {
+	heardLately := lastHeard != nil && r.since(*lastHeard) < fastTrackWindow
+	if r.fastTrack(r.Node) && heardLately && !r.changesBootMode() && r.agentIsIdle(ctx) {
 		if err := r.recheckSystem(ctx); err != nil {
 			return done, err
 		}
@@ -103,6 +105,14 @@ func (r *Run) bootAgent(ctx context.Context) (Result, error) {
 		return done, nil
 	}
 	return expand(bootSequence(r.Node, stepPrepareAgent, false)...), ctx.Err()
+}
+
+// changesBootMode reports whether a running agent is in another mode than the instance will be. It could not
+// make the instance's boot entry then, and secure boot could not be switched on.
+func (r *Run) changesBootMode() bool {
+	want := string(requestedBootMode(r.Node))
+	return r.Plan.Operation == model.OpDeploy && r.Node.BootMode != "" &&
+		(r.Node.Learned.PendingBootMode != "" || (want != "" && want != r.Node.BootMode))
 }
 
 // releaseAgent ends an operation that needed the agent, and leaves it running for fast track.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"unironic/db/model"
 	"unironic/drivers"
@@ -119,6 +120,12 @@ func (r *Run) matchBootMode(ctx context.Context) (Result, error) {
 }
 
 func (r *Run) enableSecureBoot(ctx context.Context) (Result, error) {
+	// The first release's plans start the instance next, and have no step that confirms the setting.
+	if plan, next := r.Plan, r.Plan.Next+1; r.step().Choice == "" && next < len(plan.Steps) && plan.Steps[next].Name == stepStartMachine {
+		r.step().Choice = atNextStart
+		confirm := model.Step{Name: stepConfirmSetting, Choice: secureBootSetting.name, Task: r.step().Task}
+		plan.Steps = slices.Insert(plan.Steps, next+1, confirm)
+	}
 	return r.setSecureBoot(ctx, true)
 }
 
@@ -209,8 +216,11 @@ func (r *Run) confirmBootSetting(ctx context.Context) (Result, error) {
 		setting = bootModeSetting
 	}
 	want, waited := *setting.pending(r.Node), r.waited()
+	if want == "" {
+		return done, nil
+	}
 	machine, err := r.redfish()
-	if want == "" || err != nil {
+	if err != nil {
 		return done, err
 	}
 	shown, err := setting.read(ctx, machine)

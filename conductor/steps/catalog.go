@@ -2,7 +2,10 @@ package steps
 
 import (
 	"context"
+	"slices"
 	"time"
+
+	"unironic/db/model"
 )
 
 // The names of steps are stored in plans: add to them, never rename or remove one.
@@ -133,6 +136,8 @@ func (s Settings) Definition(name string) (Definition, bool) {
 		return Definition{Run: (*Run).readFacts, Optional: true, Timeout: bmcTimeout, Patience: min(verifyPatience, s.RetryTime)}, true
 	case stepClearOverride:
 		return Definition{Run: (*Run).clearOverride, Optional: true, Timeout: bmcTimeout, Patience: s.RetryTime}, true
+	case stepRearmOverride: // As in Ironic, the machine is switched on all the same.
+		return Definition{Run: (*Run).rearmOverride, Optional: true, Timeout: bmcTimeout, Patience: s.RetryTime}, true
 	case stepCollectLogs:
 		return Definition{Run: (*Run).collectLogs, Optional: true, Timeout: logsTimeout}, true
 	case stepWaitForIdleAgent:
@@ -153,6 +158,26 @@ func (s Settings) Definition(name string) (Definition, bool) {
 		}
 	}
 	return Definition{}, false
+}
+
+// DuringJob adapts a step to a firmware update under way, in which the BMC may restart at any moment.
+func (s Settings) DuringJob(definition Definition, plan *model.Plan) Definition {
+	if plan.Job == nil || !mayRestartBMC(plan.Job.Subject) || !slices.Contains(rebootSteps, plan.Current().Name) {
+		return definition
+	}
+	step := definition.Run
+	definition.Patience = jobPatienceFactor * s.RetryTime
+	definition.Run = func(r *Run, ctx context.Context) (Result, error) {
+		result, err := step(r, ctx)
+		return result, r.duringUpdate(err)
+	}
+	return definition
+}
+
+// rebootSteps are those of the reboot that applies a job.
+var rebootSteps = []string{
+	stepStopInstance, stepPowerOff, stepBeforePOST, stepStartMachine, stepCheckBoot, stepEjectMedia, stepInsertMedia,
+	stepSetBootDevice, stepRearmOverride,
 }
 
 type stepFunc = func(*Run, context.Context) (Result, error)
@@ -180,7 +205,6 @@ var bmcSteps = map[string]stepFunc{
 	stepStopInstance:  (*Run).shutDownInstance,
 	stepBeforePOST:    (*Run).noteBeforePOST,
 	stepWaitForPOST:   (*Run).waitForPOST,
-	stepRearmOverride: (*Run).rearmOverride,
 	stepCheckBoot:     (*Run).checkBoot,
 	stepCheckTasks:    (*Run).checkTasks,
 	stepReadInventory: (*Run).readInventory,

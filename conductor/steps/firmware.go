@@ -2,6 +2,7 @@ package steps
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -135,18 +136,40 @@ func (r *Run) afterFirmware() []model.Step {
 }
 
 // firmwareVersion is that of a component. The image decides what is updated, so for an adapter that is
-// not listed any adapter counts.
+// not listed any adapter counts, and for an unnamed image any component. Those are given as a JSON object.
 func firmwareVersion(components []drivers.FirmwareComponent, subject string) string {
-	var versions []string
+	versions := map[string]string{}
 	for _, component := range components {
 		if component.Component == subject {
 			return component.Version
 		}
-		if subject == subjectFirmware || (strings.HasPrefix(subject, drivers.FirmwareNIC) && strings.HasPrefix(component.Component, drivers.FirmwareNIC)) {
-			versions = append(versions, component.Version)
+		if subject == subjectFirmware || (isAdapter(subject) && isAdapter(component.Component)) {
+			versions[component.Component] = component.Version
 		}
 	}
-	return strings.Join(versions, ", ")
+	if len(versions) == 0 {
+		return ""
+	}
+	encoded, _ := json.Marshal(versions) // Strings always encode.
+	return string(encoded)
+}
+
+func isAdapter(component string) bool { return strings.HasPrefix(component, drivers.FirmwareNIC) }
+
+// changed compares two looks at a job's subject. A component that only one of them lists has not changed:
+// HPE lists adapters only while the machine is on.
+func changed(before, now string) bool {
+	var earlier, later map[string]string
+	if json.Unmarshal([]byte(now), &later) != nil || before == "" {
+		return now != "" && now != before
+	}
+	_ = json.Unmarshal([]byte(before), &earlier) // One version cannot be compared with a list.
+	for component, version := range earlier {
+		if laterVersion, listed := later[component]; listed && laterVersion != version {
+			return true
+		}
+	}
+	return false
 }
 
 // noteFirmware brings the node's firmware list up to date. Flashed names the component that we

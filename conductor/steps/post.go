@@ -29,7 +29,10 @@ func (r *Run) postSequence(ctx context.Context, until ...model.Step) ([]model.St
 		return nil, err
 	}
 	step := r.step()
-	switchOff := switchOffSequence(bootsInstance(r.Node, r.Plan) || step.Name == stepBootFromDisk || step.Choice == atNextStart)
+	// With no override, a POST goes on to boot whatever is on the disk.
+	hasInstance := slices.Contains([]model.Operation{model.OpService, model.OpRescue, model.OpUnrescue}, r.Plan.Operation) ||
+		bootsInstance(r.Node, r.Plan) || step.Name == stepBootFromDisk || step.Choice == atNextStart
+	switchOff := switchOffSequence(hasInstance)
 	steps := slices.Concat(named(stepBeforePOST, stepStartMachine), until)
 	if state == model.PowerOff {
 		return append(steps, switchOff...), nil
@@ -98,7 +101,7 @@ func (r *Run) waitForPOST(ctx context.Context) (Result, error) {
 		return done, nil
 	}
 	usualTimeOver := waited > r.POSTTime
-	if !running && usualTimeOver {
+	if !running && usualTimeOver && !r.mayCutFlashOff() {
 		return done, nil
 	}
 	if !running || usualTimeOver {
@@ -107,15 +110,20 @@ func (r *Run) waitForPOST(ctx context.Context) (Result, error) {
 		}
 	}
 	if waited > r.postTimeout() {
-		r.warn("post_not_ended", fmt.Sprintf("The BMC still reports a POST under way after %s. Look at the machine's console.", r.postTimeout()))
+		r.warn("post_not_ended", fmt.Sprintf("The BMC shows no end of the POST after %s. Look at the machine's console.", r.postTimeout()))
 		return done, nil
 	}
 	return wait("the machine to finish its POST", r.postTimeout()+r.PowerTimeout, postRecheck, "Look at the machine's console."), nil
 }
 
+// mayCutFlashOff reports whether this POST may be writing firmware, with a power-off to follow.
+func (r *Run) mayCutFlashOff() bool {
+	return r.step().Name == stepWaitForPOST && r.Plan.Job != nil && isFirmware(r.Plan.Job.Subject)
+}
+
 func (r *Run) postAppliedJob(ctx context.Context, machine *redfish.Machine) (bool, error) {
 	job, before := r.Plan.Job, r.Plan.BeforePOST
-	if r.step().Name != stepWaitForJobPOST {
+	if r.step().Name != stepWaitForJobPOST && !r.mayCutFlashOff() {
 		return false, nil
 	}
 	if before.TaskWaits {
@@ -125,5 +133,5 @@ func (r *Run) postAppliedJob(ctx context.Context, machine *redfish.Machine) (boo
 		}
 	}
 	now, err := look(ctx, machine, job.Subject)
-	return err == nil && now != "" && now != before.Subject, err
+	return err == nil && changed(before.Subject, now), err
 }

@@ -2,6 +2,7 @@ package steps
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -68,12 +69,18 @@ func bootsInstance(node *model.Node, plan *model.Plan) bool {
 	if plan.Aside() {
 		return node.State != model.Enroll && node.State != model.Manageable && node.State != model.Available && !node.Learned.InstanceDown
 	}
+	if plan.Operation == model.OpService && !usesAgent(node, plan) { // Also after an earlier servicing has failed.
+		return true
+	}
 	return (plan.Operation == model.OpService || plan.Operation == model.OpRescue) && !node.Learned.InstanceDown
 }
 
 // shutDownInstance presses the power button. The next step cuts the power if that was not enough.
 func (r *Run) shutDownInstance(ctx context.Context) (Result, error) {
-	if r.Node.DisablePowerOff {
+	justStarted := slices.ContainsFunc(r.Plan.Steps[:r.Plan.Next], func(step model.Step) bool {
+		return step.Name == stepStartMachine || step.Name == stepPowerOn
+	})
+	if agentRuns := r.Node.Agent.URL != ""; agentRuns || r.Node.DisablePowerOff {
 		return done, nil
 	}
 	state, err := r.ReadPower(ctx)
@@ -89,20 +96,26 @@ func (r *Run) shutDownInstance(ctx context.Context) (Result, error) {
 		return done, nil
 	}
 	// A second press can cancel a shutdown, but an instance that this plan has just started may have missed the first.
-	justStarted := slices.ContainsFunc(r.Plan.Steps[:r.Plan.Next], func(step model.Step) bool { return step.Name == stepStartMachine })
 	if last := r.Plan.Progress.Write; last == nil || !last.Accepted || (justStarted && r.since(last.At) > r.RetryTime) {
-		if err := r.unansweredLately(); err != nil {
-			return done, err
-		}
-		if err := r.askPower(ctx, drivers.ShutDown); MayPass(err) || r.Ledger.Held(ctx) != nil {
-			return done, r.noteFailedWrite(err)
-		} else if err != nil {
-			r.warn("shutdown_forced", fmt.Sprintf("The instance could not be asked to shut down, so its power is cut: %v.", err))
+		if refusal := r.pressPowerButton(ctx); refusal != nil {
+			r.warn("shutdown_forced", fmt.Sprintf("The instance could not be asked to shut down, so its power is cut: %v.", refusal))
 			return done, nil
 		}
-		r.Plan.Progress.Write = &model.Write{At: r.Ledger.Now(), Accepted: true}
 	}
 	return wait("the instance to shut down", limit+r.PowerTimeout, powerRecheck, ""), nil
+}
+
+// pressPowerButton returns only a final refusal. After any other failure the shutdown's own timeout decides.
+func (r *Run) pressPowerButton(ctx context.Context) error {
+	if quiet := r.unansweredLately() == nil; quiet {
+		err := r.askPower(ctx, drivers.ShutDown)
+		if err == nil {
+			r.Plan.Progress.Write = &model.Write{At: r.Ledger.Now(), Accepted: true}
+		} else if !MayPass(r.noteFailedWrite(err)) {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *Run) switchPower(ctx context.Context, want model.Power, action drivers.PowerAction, usualLimit time.Duration) (Result, error) {
@@ -162,8 +175,16 @@ func (r *Run) reset(ctx context.Context, action drivers.PowerAction) (Result, er
 	if first := r.rearmBootDevice(); first != nil {
 		return expand(first...), nil
 	}
+	if err := r.unansweredLately(); err != nil {
+		return done, err
+	}
 	r.Effects.ForgetAgent = true
-	return done, r.askPower(ctx, action)
+	err = r.noteFailedWrite(r.askPower(ctx, action))
+	if errors.Is(err, drivers.ErrUnreachable) && r.Plan.Job != nil { // A second one could land in the middle of a flash.
+		r.warn("restart_unanswered", fmt.Sprintf("The restart may not have happened, and is not asked for again: %v.", err))
+		return done, nil
+	}
+	return done, err
 }
 
 // startMachine boots what the steps before it have set up.
