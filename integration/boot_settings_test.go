@@ -130,6 +130,26 @@ func TestFactoryResetIsOverBeforeTheNextStep(t *testing.T) {
 	})
 }
 
+func TestFactoryResetThatWasCutOffIsRemembered(t *testing.T) {
+	t.Parallel()
+	h := startTimedSite(t, "--bmc-retry-time", "1s").manageableHost(sim.MachineConfig{})
+	h.cleanWithoutAgent("manageable", biosTask())
+	h.Intercept(func(call sim.Call) sim.Verdict {
+		if call.Command == "On" {
+			return sim.Drop
+		}
+		return sim.Proceed
+	})
+	h.cleanWithoutAgent("clean failed", task("bios", "factory_reset", nil))
+	h.Intercept(func(sim.Call) sim.Verdict { return sim.Proceed })
+	h.request(http.StatusAccepted, http.MethodDelete, "/maintenance", nil)
+	h.run("manage", "manageable")
+
+	h.cleanWithoutAgent("manageable", biosTask())
+	assert.Contains(t, h.lastEvent("reboot_for_pending_change"), "the BIOS is to be reset")
+	assert.Equal(t, "Disabled", h.Snapshot().BIOS["LogicalProc"])
+}
+
 func (h *host) service(endsIn string, tasks ...object) node {
 	h.t.Helper()
 	return h.run("service", endsIn, object{"service_steps": tasks})

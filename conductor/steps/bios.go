@@ -64,6 +64,12 @@ func (r *Run) biosState(ctx context.Context) (drivers.BIOSValues, drivers.BIOSSt
 
 // stageBIOS needs no stored intent: what is pending shows, and the driver sends only what is not.
 func (r *Run) stageBIOS(ctx context.Context) (Result, error) {
+	if r.Node.Learned.PendingBIOSReset {
+		if !r.step().AfterPOST { // The values that show now would be lost at the next boot.
+			return done, fmt.Errorf("%w: the BIOS is to be reset", drivers.ErrPending)
+		}
+		r.notePendingBIOSReset(false)
+	}
 	want, state, err := r.biosState(ctx)
 	if err != nil {
 		return done, err
@@ -136,6 +142,7 @@ func (r *Run) resetBIOS(ctx context.Context) (Result, error) {
 	if err != nil || result.Wait != nil {
 		return result, err
 	}
+	r.notePendingBIOSReset(true)
 	r.Plan.Job = &model.Job{Subject: subjectSettings, Before: r.Plan.BeforePOST.Subject, Task: r.Plan.Progress.Write.Task}
 	return expand(named(stepConfirmReset)...), nil
 }
@@ -146,6 +153,7 @@ func (r *Run) confirmBIOSReset(ctx context.Context) (Result, error) {
 	if !job.Rebooted {
 		return r.rebootForJob(), nil
 	}
+	r.notePendingBIOSReset(false)
 	machine, err := r.redfish()
 	if err != nil {
 		return done, err
@@ -166,4 +174,8 @@ func (r *Run) confirmBIOSReset(ctx context.Context) (Result, error) {
 		return wait("the BMC to show the factory settings", r.RetryTime+r.PowerTimeout, jobRecheck, ""), nil
 	}
 	return r.endJob(ctx)
+}
+
+func (r *Run) notePendingBIOSReset(pending bool) {
+	r.edit(func(node *model.Node) { node.Learned.PendingBIOSReset = pending })
 }

@@ -234,7 +234,10 @@ func (r *Run) taskAwaitsReboot(status drivers.TaskStatus) bool {
 	case drivers.TaskNeedsReboot:
 		return true
 	case drivers.TaskStarting:
-		return job.Subject != drivers.FirmwareBMC && isFirmware(job.Subject) && standstill > r.RetryTime/2
+		if !isFirmware(job.Subject) {
+			return standstill > r.POSTTime
+		}
+		return job.Subject != drivers.FirmwareBMC && standstill > r.RetryTime/2
 	case drivers.TaskRunning:
 		return (job.Subject == drivers.FirmwareBIOS || job.Subject == subjectFirmware) && standstill > r.postTimeout()
 	default:
@@ -283,10 +286,10 @@ func (r *Run) sameVersionTime() time.Duration {
 	return min(r.settleTime(), r.POSTTime)
 }
 
-// mayRebootForJob also honours the client's wait, since an image that is not named may be the BMC's own.
+// mayRebootForJob honours the client's wait after the task has ended.
 func (r *Run) mayRebootForJob() bool {
-	if job := r.Plan.Job; job.Finished {
-		return job.Subject != subjectFirmware || r.waited() >= r.firmwareWait()
+	if r.Plan.Job.Finished {
+		return r.waited() >= r.firmwareWait()
 	}
 	return r.waited() > r.stagingTime()
 }

@@ -27,9 +27,11 @@ var fakeTasks = []string{
 	"bios.apply_configuration", "bios.factory_reset", "bios.cache_bios_settings", "firmware.update", "vendor.log_passthrough",
 }
 
+var reservedNames = []string{"hold", "wait", "power_on", "power_off", "reboot"}
+
 // isReserved reports whether a task is one that Ironic takes on any interface, any number of times.
 func isReserved(task model.Task) bool {
-	return slices.Contains([]string{"hold", "wait", "power_on", "power_off", "reboot"}, task.Name)
+	return slices.Contains(reservedNames, task.Name)
 }
 
 // ownSteps returns the steps of a task that the conductor carries out itself.

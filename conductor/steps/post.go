@@ -90,8 +90,11 @@ func (r *Run) waitForPOST(ctx context.Context) (Result, error) {
 		return done, err
 	}
 	waited := r.waited()
+	waiting := wait("the machine to finish its POST", r.postTimeout()+r.PowerTimeout, postRecheck, "Look at the machine's console.")
 	progress, err := machine.BootProgress(ctx)
-	if err != nil {
+	if MayPass(err) && r.Plan.Job == nil && waited < r.POSTTime { // With a job, the retries outlast a POST.
+		return waiting, nil
+	} else if err != nil {
 		return done, r.duringUpdate(err)
 	}
 	running := progress.State == drivers.POSTRunning
@@ -113,7 +116,7 @@ func (r *Run) waitForPOST(ctx context.Context) (Result, error) {
 		r.warn("post_not_ended", fmt.Sprintf("The BMC shows no end of the POST after %s. Look at the machine's console.", r.postTimeout()))
 		return done, nil
 	}
-	return wait("the machine to finish its POST", r.postTimeout()+r.PowerTimeout, postRecheck, "Look at the machine's console."), nil
+	return waiting, nil
 }
 
 // mayCutFlashOff reports whether this POST may be writing firmware, with a power-off to follow.

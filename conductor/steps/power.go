@@ -119,11 +119,13 @@ func (r *Run) pressPowerButton(ctx context.Context) error {
 }
 
 func (r *Run) switchPower(ctx context.Context, want model.Power, action drivers.PowerAction, usualLimit time.Duration) (Result, error) {
+	progress := &r.Plan.Progress
 	state, err := r.ReadPower(ctx)
-	if err != nil {
+	// Some BMCs answer with errors for as long as a POST lasts.
+	starting := want == model.PowerOn && !progress.AskedAt.IsZero() && r.since(progress.AskedAt) < r.limit(usualLimit)/2
+	if err != nil && (!starting || !MayPass(err)) {
 		return done, err
 	}
-	progress := &r.Plan.Progress
 	if state != want && progress.AskedAt.IsZero() {
 		if err := r.unansweredLately(); err != nil {
 			return done, err

@@ -13,11 +13,24 @@ import (
 	"unironic/drivers/redfish"
 )
 
+var logicalDiskKeys = []string{
+	"size_gb", "raid_level", "volume_name", "is_root_volume", "share_physical_disks", "disk_type", "interface_type",
+	"number_of_physical_disks", "controller", "physical_disks",
+}
+
 // raidTarget is the task's own raid_config, or else the node's target.
 func raidTarget(node *model.Node, task model.Task) (drivers.RAIDTarget, error) {
 	config, given := task.Args["raid_config"].(model.Object)
 	if !given {
 		config = node.TargetRAIDConfig
+	}
+	// A misspelt physical_disks would put the volume on other drives.
+	disks, _ := config["logical_disks"].([]any)
+	for _, disk := range disks {
+		keys, _ := disk.(model.Object)
+		if err := refuseUnknownKeys(keys, logicalDiskKeys); err != nil && given {
+			return drivers.RAIDTarget{}, fmt.Errorf("in a logical disk, %w", err)
+		}
 	}
 	target, err := recode[drivers.RAIDTarget](config)
 	if err != nil {

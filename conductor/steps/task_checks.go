@@ -115,6 +115,9 @@ func (r *Run) noSuchTask(task model.Task, offered []model.Task) error {
 		agents = append(agents, other.String())
 	}
 	candidates := slices.DeleteFunc(slices.Concat(agents, slices.Sorted(maps.Keys(bmcTasks))), func(name string) bool { return name == task.String() })
+	for _, name := range reservedNames {
+		candidates = append(candidates, task.Interface+"."+name)
+	}
 	meant := closest(task.String(), candidates)
 	if i := slices.IndexFunc(candidates, func(name string) bool { return strings.HasSuffix(name, "."+task.Name) }); i >= 0 {
 		meant = candidates[i]

@@ -102,6 +102,8 @@ type Learned struct {
 	// PendingBootMode and PendingSecureBoot ("on" or "off") are asked of the BMC, and not seen yet.
 	PendingBootMode   string `json:"pending_boot_mode,omitempty"`
 	PendingSecureBoot string `json:"pending_secure_boot,omitempty"`
+	// PendingBIOSReset means that the BMC has accepted a factory reset, and no POST has been seen since.
+	PendingBIOSReset bool `json:"pending_bios_reset,omitempty"`
 }
 
 // Label is how messages name the node.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -119,10 +120,11 @@ func (s *slot) rank(kind drivers.MediaKind) int {
 	return rank
 }
 
-// mayShow allows for BMCs that hide the URL or respell its host.
+// mayShow allows for BMCs that hide the URL, respell its host or show only the file's name.
 func (s *slot) mayShow(image string) bool {
 	parsed, err := url.Parse(image)
-	return s.Image == "" || s.Image == image || (err == nil && parsed.Path != "" && strings.HasSuffix(s.Image, parsed.Path))
+	return s.Image == "" || s.Image == image ||
+		(err == nil && parsed.Path != "" && (strings.HasSuffix(s.Image, parsed.Path) || s.Image == path.Base(parsed.Path)))
 }
 
 // clearStale empties the slots that show the image, and fails while any eject is under way.
