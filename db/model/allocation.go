@@ -10,15 +10,15 @@ const (
 type Allocation struct {
 	Record
 	// NodeID and NodeUUID are nil unless the allocation is active.
-	NodeID   *int64
-	NodeUUID *string
+	NodeID   *int64  `json:"NodeID"`
+	NodeUUID *string `json:"NodeUUID"`
 
-	Name           *string
-	Owner          *string
-	ResourceClass  *string
-	Traits         []string
-	CandidateNodes []string
-	State          string
-	LastError      string
-	Extra          Object
+	Name           *string  `json:"Name"`
+	Owner          *string  `json:"Owner"`
+	ResourceClass  *string  `json:"ResourceClass"`
+	Traits         []string `json:"Traits"`
+	CandidateNodes []string `json:"CandidateNodes"`
+	State          string   `json:"State"`
+	LastError      string   `json:"LastError"`
+	Extra          Object   `json:"Extra"`
 }

@@ -9,76 +9,76 @@ import (
 // Node is one machine. A field that clients can set to null is a pointer; in the others, the zero
 // value shows as null.
 type Node struct {
-	ID        int64
-	UUID      string
-	CreatedAt time.Time
-	UpdatedAt *time.Time
+	ID        int64      `json:"ID"`
+	UUID      string     `json:"UUID"`
+	CreatedAt time.Time  `json:"CreatedAt"`
+	UpdatedAt *time.Time `json:"UpdatedAt"`
 
-	Name           *string
-	Description    *string
-	Owner          *string
-	Lessee         *string
-	ResourceClass  *string
-	Shard          *string
-	ConductorGroup string
-	ChassisUUID    *string
-	ParentNode     *string
-	AllocationUUID *string
-	Traits         []string
+	Name           *string  `json:"Name"`
+	Description    *string  `json:"Description"`
+	Owner          *string  `json:"Owner"`
+	Lessee         *string  `json:"Lessee"`
+	ResourceClass  *string  `json:"ResourceClass"`
+	Shard          *string  `json:"Shard"`
+	ConductorGroup string   `json:"ConductorGroup"`
+	ChassisUUID    *string  `json:"ChassisUUID"`
+	ParentNode     *string  `json:"ParentNode"`
+	AllocationUUID *string  `json:"AllocationUUID"`
+	Traits         []string `json:"Traits"`
 
-	Driver string
+	Driver string `json:"Driver"`
 	// Interfaces maps a kind, such as "boot", to the implementation in use.
-	Interfaces   map[string]string
-	DriverInfo   Object
-	Properties   Object
-	Extra        Object
-	NetworkData  Object
-	InstanceInfo Object
-	InstanceUUID *string
-	InstanceName *string
+	Interfaces   map[string]string `json:"Interfaces"`
+	DriverInfo   Object            `json:"DriverInfo"`
+	Properties   Object            `json:"Properties"`
+	Extra        Object            `json:"Extra"`
+	NetworkData  Object            `json:"NetworkData"`
+	InstanceInfo Object            `json:"InstanceInfo"`
+	InstanceUUID *string           `json:"InstanceUUID"`
+	InstanceName *string           `json:"InstanceName"`
 
-	AutomatedClean  *bool
-	DisablePowerOff bool
-	ConsoleEnabled  bool
-	Protected       bool
-	ProtectedReason *string
-	Retired         bool
-	RetiredReason   *string
+	AutomatedClean  *bool   `json:"AutomatedClean"`
+	DisablePowerOff bool    `json:"DisablePowerOff"`
+	ConsoleEnabled  bool    `json:"ConsoleEnabled"`
+	Protected       bool    `json:"Protected"`
+	ProtectedReason *string `json:"ProtectedReason"`
+	Retired         bool    `json:"Retired"`
+	RetiredReason   *string `json:"RetiredReason"`
 
-	State              State
-	TargetState        State
-	ProvisionUpdatedAt *time.Time
-	Power              Power
-	TargetPower        Power
-	LastError          string
-	Maintenance        bool
+	State              State      `json:"State"`
+	TargetState        State      `json:"TargetState"`
+	ProvisionUpdatedAt *time.Time `json:"ProvisionUpdatedAt"`
+	Power              Power      `json:"Power"`
+	TargetPower        Power      `json:"TargetPower"`
+	LastError          string     `json:"LastError"`
+	Maintenance        bool       `json:"Maintenance"`
 	// MaintenanceReason is what the client sent, or a fault's sentence.
-	MaintenanceReason *string
-	Fault             Fault
+	MaintenanceReason *string `json:"MaintenanceReason"`
+	Fault             Fault   `json:"Fault"`
 	// Busy is set while an operation that a client asked for excludes others: Ironic's reservation.
-	Busy bool
+	Busy bool `json:"Busy"`
 
 	// StateCause and MaintenanceCause are written by the store, from the reason given with a change.
-	StateCause       Reason
-	MaintenanceCause *Reason
+	StateCause       Reason  `json:"StateCause"`
+	MaintenanceCause *Reason `json:"MaintenanceCause"`
 
-	CleanStep            Object
-	DeployStep           Object
-	ServiceStep          Object
-	RAIDConfig           Object
-	TargetRAIDConfig     Object
-	InspectionStartedAt  *time.Time
-	InspectionFinishedAt *time.Time
-	BootMode             string
-	SecureBoot           *bool
-	Health               string
+	CleanStep            Object     `json:"CleanStep"`
+	DeployStep           Object     `json:"DeployStep"`
+	ServiceStep          Object     `json:"ServiceStep"`
+	RAIDConfig           Object     `json:"RAIDConfig"`
+	TargetRAIDConfig     Object     `json:"TargetRAIDConfig"`
+	InspectionStartedAt  *time.Time `json:"InspectionStartedAt"`
+	InspectionFinishedAt *time.Time `json:"InspectionFinishedAt"`
+	BootMode             string     `json:"BootMode"`
+	SecureBoot           *bool      `json:"SecureBoot"`
+	Health               string     `json:"Health"`
 
 	// Systems are names for the physical machine. Two nodes that share one are the same machine.
-	Systems []string
-	Learned Learned
+	Systems []string `json:"Systems"`
+	Learned Learned  `json:"Learned"`
 
 	// Agent is read with the node, and changed only through its Boot.
-	Agent AgentSighting
+	Agent AgentSighting `json:"Agent"`
 }
 
 // Learned is what a conductor remembers about a machine from one operation to the next.

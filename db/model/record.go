@@ -4,8 +4,8 @@ import "time"
 
 // Record is what every resource beside nodes begins with.
 type Record struct {
-	ID        int64
-	UUID      string
-	CreatedAt time.Time
-	UpdatedAt *time.Time
+	ID        int64      `json:"ID"`
+	UUID      string     `json:"UUID"`
+	CreatedAt time.Time  `json:"CreatedAt"`
+	UpdatedAt *time.Time `json:"UpdatedAt"`
 }
