@@ -3,7 +3,7 @@ package api
 import (
 	"net/http"
 
-	"unironic/conductor"
+	"unironic/conductor/intake"
 	"unironic/db/model"
 )
 
@@ -24,7 +24,7 @@ func agentRoutes() []route {
 }
 
 func lookup(c *call) (any, error) {
-	request := conductor.LookupRequest{NodeUUID: c.args.text("node_uuid"), WantsToken: c.version >= 62}
+	request := intake.LookupRequest{NodeUUID: c.args.text("node_uuid"), WantsToken: c.version >= 62}
 	for _, text := range c.args.texts("addresses") {
 		// An agent also reports addresses that are not Ethernet's, such as InfiniBand's.
 		if address, ok := parseMAC(text); ok {
@@ -45,7 +45,7 @@ func lookup(c *call) (any, error) {
 	return c.agentAnswer(found), nil
 }
 
-func (c *call) agentAnswer(found conductor.LookupResult) model.Object {
+func (c *call) agentAnswer(found intake.LookupResult) model.Object {
 	return model.Object{
 		"node":   nodeForm.render(c, found.Node, "uuid", "properties", "instance_info", "driver_internal_info"),
 		"config": found.Config,
@@ -68,7 +68,7 @@ func heartbeat(c *call) (any, error) {
 		}
 		id = n.UUID
 	}
-	return nil, c.intake.Heartbeat(c.ctx, id, conductor.Heartbeat{
+	return nil, c.intake.Heartbeat(c.ctx, id, intake.Heartbeat{
 		CallbackURL: c.args.text("callback_url"), Version: c.args.text("agent_version"),
 		Token: c.args.text("agent_token"), VerifyCA: c.args.text("agent_verify_ca"),
 	})

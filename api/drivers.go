@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"slices"
 
-	"unironic/conductor"
+	"unironic/conductor/intake"
 	"unironic/db"
 	"unironic/db/model"
 )
@@ -13,7 +13,7 @@ const fakeInterface = "fake"
 
 // driver is a hardware type with the live conductors, all of which serve every type.
 type driver struct {
-	conductor.HardwareType
+	intake.HardwareType
 	hosts []string
 }
 

@@ -76,7 +76,7 @@ func explainNode(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	dossier, err := c.store.Dossier(c.ctx, id)
+	dossier, err := c.store.NodeDetails(c.ctx, id)
 	if err != nil {
 		return nil, err
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unironic/db/model"
-	"unironic/drivers"
+	"unironic/drivers/registry"
 	"unironic/drivers/sim"
 )
 
@@ -182,7 +182,7 @@ func TestADriverTakesTheInterfacesThatItListsAndNoOthers(t *testing.T) {
 	for _, driver := range listOfType[obj](s.get("/v1/drivers?detail=true").body["drivers"]) {
 		path := "/v1/nodes/" + s.create("nodes", obj{"driver": driver["name"]})
 		created := s.get(path).body
-		for _, kind := range drivers.InterfaceKinds() {
+		for _, kind := range registry.InterfaceKinds() {
 			field, enabled := kind+"_interface", "enabled_"+kind+"_interfaces"
 			assert.Equal(t, driver["default_"+field], created[field])
 			for _, name := range all[enabled].([]any) {

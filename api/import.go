@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"slices"
 
-	"unironic/conductor"
+	"unironic/conductor/importing"
 	"unironic/db"
 	"unironic/db/model"
 )
@@ -31,7 +31,7 @@ func importRoutes() []route {
 	}
 }
 
-func importAnswer(outcome conductor.Outcome, notes []string, awaitsPassword bool) model.Object {
+func importAnswer(outcome importing.Outcome, notes []string, awaitsPassword bool) model.Object {
 	return model.Object{"outcome": string(outcome), "notes": anyList(notes), "awaits_password": awaitsPassword}
 }
 
@@ -71,7 +71,7 @@ func importItem[T any](r *resource[T], kept members, check func(*T) error) func(
 		given, _ := c.body.(model.Object)
 		if uuid, valid := parseUUID(model.Text(given, "uuid")); valid {
 			if _, err := r.view.Find(c.ctx, c.store, "uuid", uuid); !model.Refused(err, model.NotFound) {
-				return importAnswer(conductor.Unchanged, nil, false), err
+				return importAnswer(importing.Unchanged, nil, false), err
 			}
 		}
 		item, err := r.readShown(c, c.body, kept)
@@ -90,13 +90,13 @@ func importItem[T any](r *resource[T], kept members, check func(*T) error) func(
 		if err != nil {
 			return nil, err
 		}
-		return importAnswer(conductor.Imported, nil, false), nil
+		return importAnswer(importing.Imported, nil, false), nil
 	}
 }
 
 // requireWholeSteps refuses steps that would run with stars for a secret, or without it.
 func requireWholeSteps(steps []model.Object) error {
-	for _, task := range model.TasksOf(steps) {
+	for _, task := range model.RequestedStepsOf(steps) {
 		if model.HoldsMask(task.Args) {
 			return invalid("Ironic hides a secret in the arguments of its step %s. Create it here by hand, with the same UUID.", task)
 		}

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"time"
 
-	"unironic/conductor"
+	"unironic/conductor/importing"
 	"unironic/conductor/lifecycle"
 	"unironic/db"
 	"unironic/db/model"
@@ -58,12 +58,12 @@ func importNode(c *call) (any, error) {
 		return answer, err
 	}
 	shown := body["node"].(model.Object)
-	refused := &conductor.Arrival{Source: body.text("source"), Node: &node{UUID: model.Text(shown, "uuid"), State: model.State(model.Text(shown, "provision_state"))}}
+	refused := &importing.Node{Source: body.text("source"), Node: &node{UUID: model.Text(shown, "uuid"), State: model.State(model.Text(shown, "provision_state"))}}
 	return nil, cmp.Or(c.intake.HoldRefused(c.ctx, refused, c.actor()), err)
 }
 
 func (c *call) importShown(body values) (_ any, err error) {
-	a := &conductor.Arrival{
+	a := &importing.Node{
 		Source: body.text("source"), Password: body.text("password"),
 		DryRun: c.args.flag("dry_run"), IncludeDeleted: c.args.flag("include_deleted"),
 	}
@@ -175,7 +175,7 @@ func (c *call) checkShownChassis(n *node) error {
 }
 
 // checkArrival makes the checks of a creation that need the database.
-func (c *call) checkArrival(tx *db.Tx, a *conductor.Arrival) error {
+func (c *call) checkArrival(tx *db.Tx, a *importing.Node) error {
 	// A dry run has not stored the parent.
 	if err := c.checkReferences(tx, a.Node, changes{"parent_node": !a.DryRun}); err != nil {
 		return err

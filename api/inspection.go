@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"slices"
 
-	"unironic/conductor"
+	"unironic/conductor/intake"
 	"unironic/db/model"
 )
 
@@ -69,7 +69,7 @@ func continueInspection(c *call) (any, error) {
 	if c.version < 84 {
 		return model.Object{"uuid": n.UUID}, nil
 	}
-	found, err := c.intake.Lookup(c.ctx, conductor.LookupRequest{NodeUUID: n.UUID, WantsToken: true})
+	found, err := c.intake.Lookup(c.ctx, intake.LookupRequest{NodeUUID: n.UUID, WantsToken: true})
 	if model.Refused(err, model.NotFound) {
 		// There is no boot to give a token for: the node is just discovered, or its inspection is already over.
 		found, err = c.intake.LookupWithoutBoot(n), nil

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"unironic/conductor"
+	"unironic/conductor/intake"
 	"unironic/db/model"
 )
 
@@ -35,7 +35,7 @@ var (
 // verbRequest is a provision request while its arguments are read.
 type verbRequest struct {
 	*call
-	conductor.ProvisionRequest
+	intake.ProvisionRequest
 	runbook *model.Runbook
 }
 
@@ -129,7 +129,7 @@ func (r *verbRequest) readRunbook() (err error) {
 	case r.given(r.Verb + "_steps"):
 		return invalid("Give either %s_steps or a runbook, not both.", r.Verb)
 	}
-	r.Tasks = model.TasksOf(slices.SortedStableFunc(slices.Values(r.runbook.Steps), func(a, b model.Object) int {
+	r.RequestedSteps = model.RequestedStepsOf(slices.SortedStableFunc(slices.Values(r.runbook.Steps), func(a, b model.Object) int {
 		return cmp.Compare(values(a).number("order"), values(b).number("order"))
 	}))
 	r.DisableRamdisk = r.runbook.DisableRamdisk
@@ -193,6 +193,6 @@ func (r *verbRequest) readWork() error {
 
 func (r *verbRequest) readSteps(name string, step shape) error {
 	steps, err := listOf(1, step)(name, r.args[name])
-	r.Tasks = model.TasksOf(listOfType[model.Object](steps))
+	r.RequestedSteps = model.RequestedStepsOf(listOfType[model.Object](steps))
 	return err
 }

@@ -126,7 +126,7 @@ func TestARunbookBecomesTheStepsOfACleaning(t *testing.T) {
 	require.NoError(t, s.store.InTx(t.Context(), func(tx *db.Tx) error {
 		plan, err := tx.Plan(t.Context(), n.ID)
 		require.NotNil(t, plan)
-		for _, task := range plan.Tasks {
+		for _, task := range plan.RequestedSteps {
 			names = append(names, task.String())
 		}
 		return err

@@ -21,14 +21,14 @@ import (
 	"github.com/google/uuid"
 	"github.com/rs/zerolog"
 
-	"unironic/conductor"
+	"unironic/conductor/intake"
 	"unironic/db"
 )
 
 // Config is what the API needs.
 type Config struct {
 	Store  *db.Store
-	Intake *conductor.Intake
+	Intake *intake.Intake
 	Log    zerolog.Logger
 	// PublicURL starts the links in answers. If empty, they use the request's host.
 	PublicURL string
@@ -45,7 +45,7 @@ type Config struct {
 
 type server struct {
 	store     *db.Store
-	intake    *conductor.Intake
+	intake    *intake.Intake
 	log       zerolog.Logger
 	publicURL string
 	metrics   http.Handler

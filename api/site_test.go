@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unironic/conductor"
+	"unironic/conductor/intake"
 	"unironic/conductor/steps"
 	"unironic/db"
 	"unironic/db/dbtest"
@@ -61,7 +62,7 @@ func newSiteOn(t testing.TB, databaseURL string, configure ...func(*Config)) *si
 	t.Cleanup(running.Stop)
 
 	s := &site{t: t, store: store, log: &lockedBuffer{}, worker: running}
-	cfg := Config{Store: store, Intake: conductor.NewIntake(conductor.IntakeConfig{Store: store, Settings: settings}), Log: zerolog.New(s.log)}
+	cfg := Config{Store: store, Intake: intake.New(intake.Config{Store: store, Settings: settings}), Log: zerolog.New(s.log)}
 	for _, change := range configure {
 		change(&cfg)
 	}
@@ -208,7 +209,7 @@ func (s *site) storeNodes(count int, fill func(int, *model.Node)) {
 	require.NoError(s.t, s.store.InTx(s.t.Context(), func(tx *db.Tx) error {
 		for i := range count {
 			n := &model.Node{Driver: "fake-hardware", State: model.Enroll, Interfaces: map[string]string{}}
-			for kind, choices := range new(conductor.Intake).HardwareTypes()[0].Interfaces {
+			for kind, choices := range new(intake.Intake).HardwareTypes()[0].Interfaces {
 				n.Interfaces[kind] = choices[0]
 			}
 			fill(i, n)

@@ -31,7 +31,7 @@ func onThisNodeOnly(name string, onChildren any) error {
 func distinctSteps(step shape) shape {
 	return listOf(1, step).and(func(name string, steps any) error {
 		seen := map[string]bool{}
-		for _, task := range model.TasksOf(listOfType[model.Object](steps)) {
+		for _, task := range model.RequestedStepsOf(listOfType[model.Object](steps)) {
 			if seen[task.String()] {
 				return invalid("%s has the step %s more than once.", name, task)
 			}

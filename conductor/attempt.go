@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"unironic/conductor/steps"
+	"unironic/conductor/transition"
 	"unironic/db/model"
 	"unironic/drivers"
 )
@@ -21,10 +22,10 @@ const (
 	idleRecheck = 10 * time.Minute
 	minRecheck  = 50 * time.Millisecond
 	maxRetry    = 5 * time.Second
-	// cleanupPatience keeps a dead BMC from holding back the news of the failure.
-	cleanupPatience = 10 * time.Second
-	// promptTime is when a step that owes a quick verdict has to give it.
-	promptTime = 25 * time.Second
+	// cleanupRetryBudget keeps a dead BMC from holding back the news of the failure.
+	cleanupRetryBudget = 10 * time.Second
+	// quickFailureTime is when a step that owes a quick verdict has to give it.
+	quickFailureTime = 25 * time.Second
 	// minAttempts is for failures that take longer than the step's patience, such as timeouts.
 	minAttempts = 3
 	// loginRetry is the pause after a refused login that may pass, since each counts towards a lockout.
@@ -55,29 +56,29 @@ type outcome struct {
 }
 
 // attempt runs the plan's current step once. An error means that the job must stop.
-func (j *job) attempt(ctx context.Context) (outcome, error) {
+func (j *runner) attempt(ctx context.Context) (outcome, error) {
 	step, progress := j.plan.Current(), &j.plan.Progress
-	definition, known := j.tenure.Tools.Definition(step.Name)
+	definition, known := j.holder.Tools.Definition(step.Name)
 	if !known {
 		return outcome{failure: j.failure("unknown_step", "this release does not know the step", "")}, nil
 	}
-	if definition.Waits && j.node.Maintenance && progress.Intent == nil && j.plan.Job == nil {
+	if definition.Waits && j.node.Maintenance && progress.Intent == nil && j.plan.Change == nil {
 		*progress = model.Progress{StartedAt: progress.StartedAt, WaitingFor: "maintenance to be lifted"}
 		return outcome{pause: idleRecheck, waits: true}, nil
 	}
 	started := j.Now()
-	definition = j.tenure.Tools.DuringJob(definition, j.plan)
+	definition = j.holder.Tools.DuringJob(definition, j.plan)
 	if j.cleaningUp() && j.plan.Operation != model.OpService {
-		definition.Patience = min(definition.Patience, cleanupPatience)
+		definition.RetryBudget = min(definition.RetryBudget, cleanupRetryBudget)
 	}
 
 	run := j.newRun()
 	var result steps.Result
-	err := j.guarded(ctx, definition.Timeout, func(ctx context.Context) (err error) {
+	err := j.withTimeoutAndRecover(ctx, definition.Timeout, func(ctx context.Context) (err error) {
 		result, err = definition.Run(run, ctx)
 		return err
 	})
-	if stop := j.cutShort(ctx, err); stop != nil {
+	if stop := j.reasonToStop(ctx, err); stop != nil {
 		return outcome{}, stop
 	}
 	var out outcome
@@ -97,15 +98,17 @@ func (j *job) attempt(ctx context.Context) (outcome, error) {
 	return out, nil
 }
 
-func (j *job) cleaningUp() bool { return j.plan.Failure != nil || j.plan.Operation == model.OpTidy }
+func (j *runner) cleaningUp() bool {
+	return j.plan.Failure != nil || j.plan.Operation == model.OpCleanUpAbort
+}
 
-func (j *job) retryOrFail(err error, definition steps.Definition, started time.Time) outcome {
+func (j *runner) retryOrFail(err error, definition steps.Definition, started time.Time) outcome {
 	progress, now := &j.plan.Progress, j.Now()
 	if progress.FailingSince.IsZero() {
 		progress.FailingSince = now
 	}
 	progress.Failures++
-	run := failureRun{count: progress.Failures, since: now.Sub(progress.FailingSince), lastTook: now.Sub(started), cleaningUp: j.cleaningUp()}
+	run := failureStreak{count: progress.Failures, since: now.Sub(progress.FailingSince), lastTook: now.Sub(started), cleaningUp: j.cleaningUp()}
 	if pause, again := run.nextTry(err, definition); again {
 		progress.WaitingFor = "another try after: " + err.Error()
 		return outcome{pause: pause}
@@ -117,8 +120,8 @@ func (j *job) retryOrFail(err error, definition steps.Definition, started time.T
 	}
 }
 
-// failureRun is a step's unbroken run of failed attempts.
-type failureRun struct {
+// failureStreak is a step's unbroken run of failed attempts.
+type failureStreak struct {
 	count int
 	// since counts from the first failure, so that a slow attempt does not use the patience up.
 	since, lastTook time.Duration
@@ -126,16 +129,16 @@ type failureRun struct {
 }
 
 // nextTry returns the pause before the next attempt, if there is to be one.
-func (f failureRun) nextTry(err error, definition steps.Definition) (pause time.Duration, again bool) {
-	patience := definition.Patience
+func (f failureStreak) nextTry(err error, definition steps.Definition) (pause time.Duration, again bool) {
+	patience := definition.RetryBudget
 	switch {
-	case !steps.MayPass(err) || patience == 0:
+	case !steps.Retryable(err) || patience == 0:
 		return 0, false
 	case f.cleaningUp:
 		again = f.since < patience
 	case definition.Prompt:
 		// The first attempt and the next are taken to be as long as the last.
-		again = f.count == 1 || (f.since < patience && f.since+2*f.lastTook < promptTime)
+		again = f.count == 1 || (f.since < patience && f.since+2*f.lastTook < quickFailureTime)
 	default:
 		if errors.Is(err, drivers.ErrBusy) {
 			patience *= busyFactor
@@ -149,7 +152,7 @@ func (f failureRun) nextTry(err error, definition steps.Definition) (pause time.
 }
 
 // waitOrFail looks again soon at first, and then ever more rarely.
-func (j *job) waitOrFail(wait *steps.Wait, suspended bool) outcome {
+func (j *runner) waitOrFail(wait *steps.Wait, suspended bool) outcome {
 	progress, now := &j.plan.Progress, j.Now()
 	if progress.Since.IsZero() {
 		progress.Since = now
@@ -165,17 +168,17 @@ func (j *job) waitOrFail(wait *steps.Wait, suspended bool) outcome {
 	return outcome{pause: max(min(now.Sub(progress.Since)/2, wait.Recheck, left), minRecheck)}
 }
 
-func (j *job) failure(code, cause, advice string) *model.Reason {
-	what := capitalised(j.plan.Purpose) + " failed"
+func (j *runner) failure(code, cause, advice string) *model.Reason {
+	what := transition.Capitalised(j.plan.Purpose) + " failed"
 	if step := j.plan.Current(); j.cleaningUp() {
 		what = "The machine could not be put to rest"
 	} else if step != nil {
-		if definition, _ := j.tenure.Tools.Definition(step.Name); definition.Optional {
-			what = capitalised(j.plan.Purpose) + " goes on, though it had trouble"
+		if definition, _ := j.holder.Tools.Definition(step.Name); definition.Optional {
+			what = transition.Capitalised(j.plan.Purpose) + " goes on, though it had trouble"
 		}
 	}
 	text := fmt.Sprintf("%s at step %s: %s. %s",
-		what, stepLabel(j.plan), strings.TrimRight(cause, ". "), advice)
+		what, transition.StepLabel(j.plan), strings.TrimRight(cause, ". "), advice)
 	return new(j.actor().Because(code, strings.TrimSpace(text)).As(model.Failure))
 }
 
@@ -187,8 +190,8 @@ func moveCursor(plan *model.Plan, out outcome) {
 	}
 	expansion := slices.Clone(out.expand)
 	for i := range expansion {
-		if expansion[i].Task == nil && !out.replace {
-			expansion[i].Task = plan.Current().Task
+		if expansion[i].Requested == nil && !out.replace {
+			expansion[i].Requested = plan.Current().Requested
 		}
 	}
 	plan.Steps = slices.Concat(plan.Steps[:plan.Next+1], expansion, rest)

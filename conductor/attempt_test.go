@@ -14,7 +14,7 @@ import (
 
 // failFor plays a step whose every attempt fails after the same time.
 func failFor(err error, definition steps.Definition, each time.Duration, cleaningUp bool) (attempts int, took time.Duration) {
-	run := failureRun{lastTook: each, cleaningUp: cleaningUp}
+	run := failureStreak{lastTook: each, cleaningUp: cleaningUp}
 	for run.count = 1; ; run.count++ {
 		pause, again := run.nextTry(err, definition)
 		if !again {
@@ -25,7 +25,7 @@ func failFor(err error, definition steps.Definition, each time.Duration, cleanin
 }
 
 func TestRetryBudgetCountsFromTheFirstFailure(t *testing.T) {
-	usual := steps.Definition{Patience: time.Minute}
+	usual := steps.Definition{RetryBudget: time.Minute}
 	attempts, took := failFor(drivers.ErrUnreachable, usual, 0, false)
 	assert.InDelta(t, time.Minute, took, float64(time.Second))
 	assert.Greater(t, attempts, 10)
@@ -56,7 +56,7 @@ func TestVerificationFailsWithin30sOfABMCThatAnswersErrors(t *testing.T) {
 
 func TestRefusedLoginThatMayPassIsRepeatedSlowly(t *testing.T) {
 	restarting := fmt.Errorf("%w: %w", drivers.ErrUnreachable, drivers.ErrCredentials)
-	pause, again := failureRun{count: 1}.nextTry(restarting, steps.Definition{Patience: 20 * time.Minute})
+	pause, again := failureStreak{count: 1}.nextTry(restarting, steps.Definition{RetryBudget: 20 * time.Minute})
 	assert.True(t, again)
 	assert.Equal(t, loginRetry, pause)
 }

@@ -1,4 +1,4 @@
-// Package conductor accepts requests for work, leases nodes and runs their plans.
+// Package conductor leases nodes and runs their plans.
 //
 // No work lives only in a process's memory: each step is committed before the next begins, so any
 // conductor can go on where another stopped. A conductor touches a machine only under the node's
@@ -22,8 +22,8 @@ import (
 const (
 	housekeepingInterval = time.Hour
 	historyPerNode       = 1000
-	// goodbyeTime bounds handing over leases and closing BMC sessions.
-	goodbyeTime = 3 * time.Second
+	// shutdownTimeout bounds handing over leases and closing BMC sessions.
+	shutdownTimeout = 3 * time.Second
 	// databasePause keeps a database outage from becoming a busy loop.
 	databasePause = 250 * time.Millisecond
 )
@@ -91,13 +91,13 @@ func Start(ctx context.Context, cfg Config) (*Conductor, error) {
 func (c *Conductor) Stop() {
 	c.stop()
 	c.running.Wait()
-	ctx, cancel := context.WithTimeout(context.Background(), goodbyeTime)
+	ctx, cancel := context.WithTimeout(context.Background(), shutdownTimeout)
 	defer cancel()
 	c.Tools.Redfish.Close(ctx)
 }
 
 // serve goes from one tenure to the next, as often as the database loses sight of us.
-func (c *Conductor) serve(ctx context.Context, current *tenure) {
+func (c *Conductor) serve(ctx context.Context, current *leaseHolder) {
 	for {
 		if current != nil {
 			current.run(ctx)

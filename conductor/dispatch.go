@@ -12,9 +12,9 @@ import (
 // A job that waits for a BMC holds only a goroutine and a socket, so the limits are generous. Polls
 // have their own, and dead BMCs cannot take the places of deploys.
 const (
-	maxWorkJobs = 4096
-	maxPollJobs = 2048
-	claimBatch  = 128
+	maxPlanRunners = 4096
+	maxPollRunners = 2048
+	claimBatch     = 128
 
 	// A large fleet's polls are claimed about pollBurst at a time, so that they do not hold up the API.
 	pollBurst    = 8
@@ -22,7 +22,7 @@ const (
 )
 
 // dispatch claims what is due. Only this goroutine claims and reconciles, so the two never race.
-func (t *tenure) dispatch(ctx context.Context, workers *sync.WaitGroup) {
+func (t *leaseHolder) dispatch(ctx context.Context, workers *sync.WaitGroup) {
 	// The safety net for lost signals, and the pace of takeovers.
 	tick := min(time.Second, t.LeaseTTL/4, t.PowerSyncInterval/2)
 	var nextTick time.Time
@@ -70,7 +70,7 @@ func (p *pollPace) adjust(claimed int) {
 }
 
 // round claims plans and calls, and returns when the next one is needed.
-func (t *tenure) round(ctx context.Context, workers *sync.WaitGroup, ticked, revoked bool, nextTick time.Time) (time.Time, error) {
+func (t *leaseHolder) round(ctx context.Context, workers *sync.WaitGroup, ticked, revoked bool, nextTick time.Time) (time.Time, error) {
 	if ticked || revoked {
 		if err := t.reconcile(ctx); err != nil {
 			return nextTick, err
@@ -93,7 +93,7 @@ func (t *tenure) round(ctx context.Context, workers *sync.WaitGroup, ticked, rev
 	return wakeAt, err
 }
 
-func (t *tenure) claim(ctx context.Context, workers *sync.WaitGroup, polls bool) (claimed int, err error) {
+func (t *leaseHolder) claim(ctx context.Context, workers *sync.WaitGroup, polls bool) (claimed int, err error) {
 	claim := t.Store.ClaimWork
 	if polls {
 		claim = t.Store.ClaimPolls
@@ -103,7 +103,7 @@ func (t *tenure) claim(ctx context.Context, workers *sync.WaitGroup, polls bool)
 		if limit <= 0 {
 			return claimed, nil
 		}
-		leases, err := claim(ctx, t.holder, limit)
+		leases, err := claim(ctx, t.id, limit)
 		// If this fails, each job reads its own node, and one that cannot be read stops no other.
 		nodes, _ := t.Store.LeasedNodes(ctx, leases)
 		for _, lease := range leases {
@@ -115,18 +115,18 @@ func (t *tenure) claim(ctx context.Context, workers *sync.WaitGroup, polls bool)
 	}
 }
 
-func (t *tenure) room(polls bool) int {
+func (t *leaseHolder) room(polls bool) int {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	if polls {
-		return maxPollJobs - t.polls
+		return maxPollRunners - t.polls
 	}
-	return maxWorkJobs - (len(t.jobs) - t.polls)
+	return maxPlanRunners - (len(t.runners) - t.polls)
 }
 
-func (t *tenure) start(ctx context.Context, workers *sync.WaitGroup, lease *db.Lease, node *model.Node) {
+func (t *leaseHolder) start(ctx context.Context, workers *sync.WaitGroup, lease *db.Lease, node *model.Node) {
 	ctx, cancel := context.WithCancel(ctx)
-	j := &job{tenure: t, lease: lease, cancel: cancel, node: node}
+	j := &runner{holder: t, lease: lease, cancel: cancel, node: node}
 	t.track(j, true)
 	workers.Go(func() {
 		defer cancel()
@@ -140,14 +140,14 @@ func (t *tenure) start(ctx context.Context, workers *sync.WaitGroup, lease *db.L
 	})
 }
 
-func (t *tenure) track(j *job, running bool) {
+func (t *leaseHolder) track(j *runner, running bool) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	change := 1
 	if running {
-		t.jobs[j] = struct{}{}
+		t.runners[j] = struct{}{}
 	} else {
-		delete(t.jobs, j)
+		delete(t.runners, j)
 		change = -1
 	}
 	if j.lease.Polling {
@@ -157,14 +157,14 @@ func (t *tenure) track(j *job, running bool) {
 
 // reconcile cancels the jobs whose lease was revoked, and lets go of nodes that no job works on:
 // those of jobs that have stopped, and claims whose answer never arrived.
-func (t *tenure) reconcile(ctx context.Context) error {
-	held, err := t.Store.HeldLeases(ctx, t.holder)
+func (t *leaseHolder) reconcile(ctx context.Context) error {
+	held, err := t.Store.HeldLeases(ctx, t.id)
 	if err != nil {
 		return err
 	}
 	working := map[int64]bool{}
 	t.mutex.Lock()
-	for j := range t.jobs {
+	for j := range t.runners {
 		working[j.lease.NodeID] = true
 		if held[j.lease.NodeID] != j.lease.Epoch {
 			j.cancel()
@@ -181,5 +181,5 @@ func (t *tenure) reconcile(ctx context.Context) error {
 	if len(idle) == 0 {
 		return nil
 	}
-	return t.Store.LetGo(ctx, t.holder, idle)
+	return t.Store.LetGo(ctx, t.id, idle)
 }

@@ -6,14 +6,15 @@ import (
 	"github.com/rs/zerolog"
 
 	"unironic/conductor/steps"
+	"unironic/conductor/transition"
 	"unironic/db"
 	"unironic/db/model"
 )
 
 // applyEffects stores what an attempt changed or learned. The reason explains a change of power.
-func (j *job) applyEffects(ctx context.Context, tx *db.Tx, node *model.Node, effects steps.Effects, powerReason model.Reason) error {
+func (j *runner) applyEffects(ctx context.Context, tx *db.Tx, node *model.Node, effects steps.Effects, powerReason model.Reason) error {
 	if effects.Power != model.PowerUnknown && node.Fault == model.PowerFailure {
-		dropPowerFault(node)
+		transition.DropPowerFault(node)
 		node.Maintenance, node.MaintenanceReason = false, nil
 		if err := tx.SaveNode(ctx, node, j.actor().Because("power_fault_lifted", "The BMC answers again.")); err != nil {
 			return err

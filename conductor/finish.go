@@ -6,15 +6,16 @@ import (
 	"github.com/rs/zerolog"
 
 	"unironic/conductor/lifecycle"
+	"unironic/conductor/transition"
 	"unironic/db"
 	"unironic/db/model"
 )
 
 // finish ends a plan that has no step left. The job's plan becomes the one that follows, if any.
-func (j *job) finish(ctx context.Context, tx *db.Tx, node *model.Node) error {
+func (j *runner) finish(ctx context.Context, tx *db.Tx, node *model.Node) error {
 	plan := j.plan
 	event := lifecycle.Done
-	reason := j.actor().Because(string(plan.Operation)+"_done", capitalised(plan.Purpose)+" that "+plan.AskedBy.String()+" asked for is done.")
+	reason := j.actor().Because(string(plan.Operation)+"_done", transition.Capitalised(plan.Purpose)+" that "+plan.AskedBy.String()+" asked for is done.")
 	if plan.Operation == model.OpClean && len(plan.Steps) == 0 && plan.Failure == nil {
 		reason = j.actor().Because("clean_skipped", "Nothing was erased: automated cleaning is off for this node, or has no steps.")
 	}
@@ -28,16 +29,16 @@ func (j *job) finish(ctx context.Context, tx *db.Tx, node *model.Node) error {
 	}
 
 	switch plan.Operation {
-	case model.OpTidy:
-		return save(ctx, tx, node, nil, reason)
-	case model.OpPower, model.OpManage:
-		return j.finishAside(ctx, tx, node, plan, reason)
+	case model.OpCleanUpAbort:
+		return transition.Save(ctx, tx, node, nil, reason)
+	case model.OpPower, model.OpReconfigure:
+		return j.finishWithoutTransition(ctx, tx, node, plan, reason)
 	case model.OpUndeploy:
 		if err := forgetInstance(ctx, tx, node); err != nil {
 			return err
 		}
 		if plan.Failure == nil {
-			j.plan = j.tenure.Tools.AutomatedCleanPlan(node)
+			j.plan = j.holder.Tools.AutomatedCleanPlan(node)
 			j.plan.AskedBy = plan.AskedBy
 		}
 	case model.OpInspect:
@@ -48,11 +49,11 @@ func (j *job) finish(ctx context.Context, tx *db.Tx, node *model.Node) error {
 	if err := j.closeOut(ctx, tx, node, plan); err != nil {
 		return err
 	}
-	return move(ctx, tx, node, event, j.plan, reason)
+	return transition.Move(ctx, tx, node, event, j.plan, reason)
 }
 
 // closeOut frees what the plan held, and leaves its failure, or none, on the node.
-func (j *job) closeOut(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan) error {
+func (j *runner) closeOut(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan) error {
 	if plan.Failure == nil {
 		node.LastError = ""
 		if plan.Operation == model.OpClean && len(plan.Steps) > 0 {
@@ -69,24 +70,24 @@ func (j *job) closeOut(ctx context.Context, tx *db.Tx, node *model.Node, plan *m
 		node.Maintenance, node.Fault = true, plan.Failure.Fault
 	}
 	if plan.Failure.Reason.Code == codeOverdue {
-		return abandon(ctx, tx, node, plan) // any other failure did so before its clean-up
+		return transition.Abandon(ctx, tx, node, plan) // any other failure did so before its clean-up
 	}
 	return nil
 }
 
-// finishAside goes back to the plan that was waiting, if any.
-func (j *job) finishAside(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan, reason model.Reason) error {
+// finishWithoutTransition goes back to the plan that was waiting, if any.
+func (j *runner) finishWithoutTransition(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan, reason model.Reason) error {
 	j.plan, node.TargetPower = plan.Suspended, model.PowerUnknown
 	if plan.Failure != nil {
 		node.LastError = reason.Text
-		if err := tx.Record(ctx, node, asideEventType(plan), reason); err != nil {
+		if err := tx.Record(ctx, node, transition.EventTypeOf(plan), reason); err != nil {
 			return err
 		}
 		if j.plan != nil && reason.Code == codeOverdue && !j.onHold() {
-			j.giveUpOverdue(j.Now().Sub(j.plan.Due))
+			j.failAsOverdue(j.Now().Sub(j.plan.Due))
 		}
 	}
-	return save(ctx, tx, node, j.plan, reason)
+	return transition.Save(ctx, tx, node, j.plan, reason)
 }
 
 // forgetInstance is done whether or not the machine could be taken down, as in Ironic.

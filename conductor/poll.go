@@ -10,6 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"unironic/conductor/steps"
+	"unironic/conductor/transition"
 	"unironic/db"
 	"unironic/db/model"
 	"unironic/drivers"
@@ -22,25 +23,23 @@ const (
 	pollsToFault = 3
 	// maxRefusedDoublings caps the slowing of polls whose credentials are refused at 16 times.
 	maxRefusedDoublings = 4
-
-	powerFaultPrefix = "The power state could not be read"
 )
 
 // poll reads a node's power once, and leaves the machine alone.
-func (j *job) poll(ctx context.Context) error {
-	interval := j.tenure.PowerSyncInterval
+func (j *runner) poll(ctx context.Context) error {
+	interval := j.holder.PowerSyncInterval
 	if j.node.Maintenance && j.node.Fault != model.PowerFailure || steps.AwaitedPassword(j.node) != nil {
 		return j.store().EndPoll(ctx, j.lease, 0, interval)
 	}
 	run := j.newRun()
-	pollErr := j.guarded(ctx, pollTimeout, func(ctx context.Context) error {
+	pollErr := j.withTimeoutAndRecover(ctx, pollTimeout, func(ctx context.Context) error {
 		if _, err := run.ReadPower(ctx); err != nil {
 			return err
 		}
 		run.IdentifyImported(ctx)
 		return run.WatchInstanceBoot(ctx)
 	})
-	if stop := j.cutShort(ctx, pollErr); stop != nil {
+	if stop := j.reasonToStop(ctx, pollErr); stop != nil {
 		return stop
 	}
 	var err error
@@ -60,7 +59,7 @@ func (j *job) poll(ctx context.Context) error {
 	return j.store().EndPoll(ctx, j.lease, failures, interval)
 }
 
-func (j *job) recordPoll(ctx context.Context, tx *db.Tx, node *model.Node, news steps.Effects) error {
+func (j *runner) recordPoll(ctx context.Context, tx *db.Tx, node *model.Node, news steps.Effects) error {
 	recorded := node.Power
 	surprise := recorded != model.PowerUnknown && news.Power != model.PowerUnknown && news.Power != recorded
 	reason := j.actor().Because("power_observed", "A poll of the BMC found it so.")
@@ -73,16 +72,16 @@ func (j *job) recordPoll(ctx context.Context, tx *db.Tx, node *model.Node, news 
 	if err := j.applyEffects(ctx, tx, node, news, reason); err != nil {
 		return err
 	}
-	if !surprise || !j.tenure.RestorePower || node.Maintenance || (node.DisablePowerOff && recorded == model.PowerOff) {
+	if !surprise || !j.holder.RestorePower || node.Maintenance || (node.DisablePowerOff && recorded == model.PowerOff) {
 		return nil
 	}
 	plan, _, _ := steps.PowerPlan(node, recorded, 0)
 	plan.AskedBy = j.actor()
 	reason = j.actor().Because("power_restored", fmt.Sprintf("--restore-power is set, so the machine is put back to %s.", recorded))
-	return startAside(ctx, tx, node, plan, recorded, reason)
+	return transition.StartWithoutMove(ctx, tx, node, plan, recorded, reason)
 }
 
-func (j *job) pollFailed(ctx context.Context, cause error, failures int) error {
+func (j *runner) pollFailed(ctx context.Context, cause error, failures int) error {
 	if j.node.Maintenance {
 		return nil
 	}
@@ -92,7 +91,7 @@ func (j *job) pollFailed(ctx context.Context, cause error, failures int) error {
 	}
 	text := fmt.Sprintf("%s %d times in a row: %s. This maintenance lifts by itself once the BMC answers. If the machine is gone "+
 		"for good, delete the node; under metal3, detach the host and then delete it.",
-		powerFaultPrefix, failures, strings.TrimRight(cause.Error(), ". "))
+		transition.PowerFaultPrefix, failures, strings.TrimRight(cause.Error(), ". "))
 	return j.store().UnderLease(ctx, j.lease, func(tx *db.Tx, node *model.Node) error {
 		if node.Maintenance {
 			return nil
@@ -104,15 +103,4 @@ func (j *job) pollFailed(ctx context.Context, cause error, failures int) error {
 		}
 		return tx.SaveNode(ctx, node, j.actor().Because("power_failure", text).As(model.Failure))
 	})
-}
-
-// dropPowerFault takes a power failure off a node, and leaves its maintenance to the caller.
-func dropPowerFault(node *model.Node) {
-	if node.Fault != model.PowerFailure {
-		return
-	}
-	node.Fault = model.NoFault
-	if strings.HasPrefix(node.LastError, powerFaultPrefix) {
-		node.LastError = ""
-	}
 }

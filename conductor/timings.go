@@ -1,10 +1,8 @@
 package conductor
 
 import (
-	"context"
 	"time"
 
-	"unironic/db"
 	"unironic/db/model"
 )
 
@@ -16,7 +14,7 @@ type endedStep struct {
 }
 
 // stopClock times the current step, which an attempt has ended.
-func (j *job) stopClock(now time.Time, out *outcome) {
+func (j *runner) stopClock(now time.Time, out *outcome) {
 	ended := endedStep{operation: j.plan.Operation, name: j.plan.Current().Name, outcome: model.StepDone}
 	if out.failure != nil {
 		ended.outcome = model.StepFailed
@@ -27,18 +25,9 @@ func (j *job) stopClock(now time.Time, out *outcome) {
 	}
 }
 
-func (j *job) reportEndedStep() {
+func (j *runner) reportEndedStep() {
 	if ended := j.ended; ended != nil {
 		j.ended = nil
-		j.tenure.Observer.StepEnded(ended.operation, ended.name, ended.outcome, ended.took)
+		j.holder.Observer.StepEnded(ended.operation, ended.name, ended.outcome, ended.took)
 	}
-}
-
-// keepCutOffTimings stores the timings of a plan, if any, that is replaced or suspended.
-func keepCutOffTimings(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan) error {
-	if plan == nil {
-		return nil
-	}
-	plan.StopClock(tx.Now(), model.StepInterrupted)
-	return tx.KeepTimings(ctx, node.ID, plan)
 }

@@ -16,9 +16,9 @@ type Lease struct {
 	Holder string
 	Epoch  int64
 	// Polling marks a lease for a power poll.
-	Polling      bool
-	PollFailures int
-	HasCalls     bool
+	Polling        bool
+	PollFailures   int
+	HasBMCRequests bool
 
 	wakes      int64
 	sealedPlan []byte
@@ -81,7 +81,7 @@ func (s *Store) claim(ctx context.Context, holder string, limit int, polling boo
 	return collect(ctx, s.pool, func(row pgx.CollectableRow) (*Lease, error) {
 		lease := &Lease{Holder: holder, Polling: polling, localClock: time.Now()}
 		return lease, row.Scan(&lease.NodeID, &lease.Epoch, &lease.wakes, &lease.PollFailures, &lease.sealedPlan,
-			&lease.claimedAt, &lease.HasCalls)
+			&lease.claimedAt, &lease.HasBMCRequests)
 	}, claim, holder, limit, polling)
 }
 

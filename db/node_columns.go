@@ -66,7 +66,7 @@ var nodeColumns = []nodeColumn{
 	{name: "boot_mode", field: func(n *model.Node) any { return &n.BootMode }},
 	{name: "secure_boot", field: func(n *model.Node) any { return &n.SecureBoot }},
 	{name: "health", field: func(n *model.Node) any { return &n.Health }},
-	{name: "systems", field: func(n *model.Node) any { return &n.Systems }},
+	{name: "systems", field: func(n *model.Node) any { return &n.MachineIdentities }},
 	{name: "learned", field: func(n *model.Node) any { return &n.Learned }},
 }
 

@@ -36,17 +36,17 @@ func (s *Store) NodesByMAC(ctx context.Context, addresses []string) ([]*model.No
 	return s.nodesWhere(ctx, s.pool, `n.id IN (SELECT node_id FROM ports WHERE address = ANY ($1))`, addresses)
 }
 
-// Twins returns the other nodes that stand for the same physical machine.
-func (tx *Tx) Twins(ctx context.Context, node *model.Node) ([]*model.Node, error) {
-	if len(node.Systems) == 0 {
+// DuplicateNodes returns the other nodes that stand for the same physical machine.
+func (tx *Tx) DuplicateNodes(ctx context.Context, node *model.Node) ([]*model.Node, error) {
+	if len(node.MachineIdentities) == 0 {
 		return nil, nil
 	}
 	// Held to the commit, so that of two twins asked at once the second sees the first one's state.
 	const lock = `SELECT pg_advisory_xact_lock(hashtextextended(system, 0)) FROM unnest($1::text[]) AS system`
-	if err := exec(ctx, tx.conn, lock, slices.Sorted(slices.Values(node.Systems))); err != nil {
+	if err := exec(ctx, tx.conn, lock, slices.Sorted(slices.Values(node.MachineIdentities))); err != nil {
 		return nil, err
 	}
-	return tx.store.nodesWhere(ctx, tx.conn, `n.systems && $1 AND n.id <> $2`, node.Systems, node.ID)
+	return tx.store.nodesWhere(ctx, tx.conn, `n.systems && $1 AND n.id <> $2`, node.MachineIdentities, node.ID)
 }
 
 func (s *Store) nodesWhere(ctx context.Context, q querier, condition string, args ...any) ([]*model.Node, error) {
@@ -154,7 +154,7 @@ func (tx *Tx) SaveNode(ctx context.Context, node *model.Node, reason model.Reaso
 
 // tidyNode gives a node the form that it has when read back, and that text columns can hold.
 func tidyNode(node *model.Node) {
-	for _, list := range []*[]string{&node.Traits, &node.Systems} {
+	for _, list := range []*[]string{&node.Traits, &node.MachineIdentities} {
 		if *list == nil {
 			*list = []string{}
 		}
@@ -164,8 +164,8 @@ func tidyNode(node *model.Node) {
 			*object = model.Object{}
 		}
 	}
-	for i, system := range node.Systems {
-		node.Systems[i] = storableText(system, 500)
+	for i, system := range node.MachineIdentities {
+		node.MachineIdentities[i] = storableText(system, 500)
 	}
 	node.LastError = storableText(node.LastError, maxReasonLength)
 	node.Learned.Vendor = storableText(node.Learned.Vendor, 200)

@@ -31,7 +31,7 @@ func Rekey(ctx context.Context, url string, oldKey, newKey *seal.Key) (count int
 	if err := Migrate(ctx, url); err != nil {
 		return 0, err
 	}
-	err = alone(ctx, url, func(tx pgx.Tx) error {
+	err = withExclusiveAccess(ctx, url, func(tx pgx.Tx) error {
 		if err := rememberKey(ctx, tx, newKey); err != nil {
 			return err
 		}

@@ -22,7 +22,7 @@ var restorer = model.Actor{Client: "unironic restore"}
 
 // MarkRestored runs RestoreMark on a database that no process is using.
 func MarkRestored(ctx context.Context, url string) error {
-	return alone(ctx, url, func(tx pgx.Tx) error { return exec(ctx, tx, RestoreMark) })
+	return withExclusiveAccess(ctx, url, func(tx pgx.Tx) error { return exec(ctx, tx, RestoreMark) })
 }
 
 // HasSchema reports whether the database has unironic's tables.

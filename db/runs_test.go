@@ -17,7 +17,7 @@ import (
 func timedPlan(requestID string, start time.Time) *model.Plan {
 	plan := &model.Plan{
 		Operation: model.OpDeploy, AskedBy: model.Actor{RequestID: requestID},
-		Steps: []model.Step{{Name: "power_off", Task: &model.Task{Interface: "deploy", Name: "deploy"}}},
+		Steps: []model.Step{{Name: "power_off", Requested: &model.RequestedStep{Interface: "deploy", Name: "deploy"}}},
 	}
 	plan.StartClock(start)
 	plan.StopClock(start.Add(1500*time.Millisecond), model.StepFailed)
@@ -41,7 +41,7 @@ func TestStepRunsAreThoseOfTheNewestPlansAndThePresentOne(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, runs, 13)
 	assert.Equal(t, model.StepRun{
-		Operation: "deploy", Step: "power_off", Task: "deploy.deploy", RequestID: "8",
+		Operation: "deploy", Step: "power_off", Requested: "deploy.deploy", RequestID: "8",
 		StartedAt: start, EndedAt: start.Add(1500 * time.Millisecond), Outcome: "failed",
 	}, runs[0])
 	assert.Equal(t, "present", runs[12].RequestID)

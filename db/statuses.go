@@ -27,7 +27,7 @@ var Statuses = &View[model.Status]{
 		var interfaces map[string]string
 		var driverInfo model.Object
 		err := row.Scan(&s.UUID, &s.Name, &s.Driver, &s.ConductorGroup, &s.ResourceClass, &s.State, &s.Since, &s.Power, &s.LastError,
-			&s.Maintenance, &s.MaintenanceReason, &s.MaintenanceCode, &s.Fault, &s.Failure, &s.Trouble, &s.Served, &s.HasPlan, &s.Queued, &s.PollFailures,
+			&s.Maintenance, &s.MaintenanceReason, &s.MaintenanceCode, &s.Fault, &s.Failure, &s.LastWarning, &s.Served, &s.HasPlan, &s.Queued, &s.PollFailures,
 			&interfaces, sealedObject(store.key, &driverInfo))
 		if interfaces != nil {
 			s.Imported = &model.Node{Interfaces: interfaces, DriverInfo: driverInfo}

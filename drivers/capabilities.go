@@ -1,6 +1,8 @@
 package drivers
 
-import "context"
+import (
+	"context"
+)
 
 // PowerState is what a BMC reported, in Ironic's words.
 type PowerState string
@@ -70,9 +72,9 @@ type BootOverride struct {
 
 // Identity tells one machine from another, as far as its BMC knows.
 type Identity struct {
-	// System is the BMC's address and the system's path in one canonical spelling, so that two
+	// Machine is the BMC's address and the system's path in one canonical spelling, so that two
 	// nodes on one machine have the same.
-	System     string
+	Machine    string
 	UUID       string
 	Serial     string
 	Vendor     string

@@ -1,6 +1,8 @@
 package drivers
 
-import "errors"
+import (
+	"errors"
+)
 
 // The kinds of failure a caller branches on. A driver's error matches at most one under errors.Is,
 // and its text names the address and quotes the device. Any other error is final.
@@ -18,7 +20,7 @@ var (
 	ErrUnsupported = errors.New("not supported")
 )
 
-// Passing reports whether the same call may succeed later.
-func Passing(err error) bool {
+// Retryable reports whether the same call may succeed later.
+func Retryable(err error) bool {
 	return errors.Is(err, ErrUnreachable) || errors.Is(err, ErrBusy)
 }

@@ -1,8 +1,10 @@
 package drivers
 
-import "context"
+import (
+	"context"
+)
 
-const gibibyte = 1 << 30
+const GiB = 1 << 30
 
 // Controller is one storage subsystem.
 type Controller struct {
@@ -62,7 +64,7 @@ func LogicalDisks(controllers []Controller) []LogicalDisk {
 	disks := []LogicalDisk{}
 	for _, controller := range controllers {
 		for _, v := range controller.Volumes {
-			disks = append(disks, LogicalDisk{ID: v.ID, Name: v.Name, Controller: controller.ID, SizeGB: v.Bytes / gibibyte, Level: v.Level})
+			disks = append(disks, LogicalDisk{ID: v.ID, Name: v.Name, Controller: controller.ID, SizeGB: v.Bytes / GiB, Level: v.Level})
 		}
 	}
 	return disks

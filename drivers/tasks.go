@@ -1,6 +1,8 @@
 package drivers
 
-import "context"
+import (
+	"context"
+)
 
 // Receipt is a BMC's answer to a request that it may carry out later.
 //
@@ -39,8 +41,8 @@ type TaskStatus struct {
 	Progress string
 }
 
-// Tasks follows what a BMC does in the background.
-type Tasks interface {
+// TaskService follows what a BMC does in the background.
+type TaskService interface {
 	// Tasks lists the tasks that the BMC holds, finished ones and other clients' too. It is empty
 	// for a BMC with no task service.
 	Tasks(ctx context.Context) ([]string, error)

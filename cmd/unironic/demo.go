@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"unironic/conductor"
+	"unironic/conductor/intake"
 	"unironic/db"
 	"unironic/db/model"
 	"unironic/drivers/sim"
@@ -152,7 +152,7 @@ func deployRack(ctx context.Context, s *service, nodes []*model.Node, progress *
 				return fmt.Errorf("node %s: %s", node.Label(), node.LastError)
 			}
 			if verb := nextVerb[node.State]; verb != "" {
-				request := conductor.ProvisionRequest{Verb: verb}
+				request := intake.ProvisionRequest{Verb: verb}
 				if verb == "active" {
 					request.ConfigDrive = model.Object{"meta_data": model.Object{"hostname": node.Label()}}
 				}

@@ -18,6 +18,7 @@ import (
 	"unironic/api"
 	"unironic/cmd/unironic/metrics"
 	"unironic/conductor"
+	"unironic/conductor/intake"
 	"unironic/conductor/steps"
 	"unironic/pxe"
 	"unironic/pxe/cache"
@@ -65,7 +66,7 @@ type service struct {
 	api, boot, media, inspector, scrapes endpoint
 	storage                              *storage
 	cache                                *cache.Cache
-	intake                               *conductor.Intake
+	intake                               *intake.Intake
 	metrics                              *metrics.Metrics
 }
 
@@ -89,7 +90,7 @@ func openService(ctx context.Context, o *serveOptions) (_ *service, err error) {
 		}
 	}
 	s.metrics = metrics.New(s.storage.Store, buildVersion(), s.log)
-	s.intake = conductor.NewIntake(conductor.IntakeConfig{
+	s.intake = intake.New(intake.Config{
 		Store: s.storage.Store, Settings: o.settings, RequireMaintenanceReason: o.requireMaintenanceReason, Discovery: o.discovery,
 	})
 	return s, nil

@@ -17,8 +17,8 @@ import (
 
 const someUUID = "0b1c2d3e-0000-4000-8000-000000000001"
 
-func dossier(state model.State, change ...func(*model.Dossier)) *model.Dossier {
-	d := &model.Dossier{
+func dossier(state model.State, change ...func(*model.NodeDetails)) *model.NodeDetails {
+	d := &model.NodeDetails{
 		Node:   &model.Node{State: state, Busy: lifecycle.KindOf(state) == lifecycle.Working},
 		Status: model.Status{UUID: someUUID, Name: "n", State: state, Served: true},
 	}
@@ -28,7 +28,7 @@ func dossier(state model.State, change ...func(*model.Dossier)) *model.Dossier {
 	return d
 }
 
-func commands(d *model.Dossier) (all []string) {
+func commands(d *model.NodeDetails) (all []string) {
 	for _, way := range Node(d).WaysOut {
 		all = append(all, way.Commands...)
 	}
@@ -52,14 +52,14 @@ func TestEveryStateHasAWayOutThatTheStateMachineTakes(t *testing.T) {
 func TestNothingIsOfferedThatWouldWipeWhatMustStay(t *testing.T) {
 	twin := model.Status{State: model.Active}
 	for _, state := range lifecycle.States() {
-		protected := commands(dossier(state, func(d *model.Dossier) {
+		protected := commands(dossier(state, func(d *model.NodeDetails) {
 			d.Node.Protected, d.Status.Name, d.Status.Failure = true, "site~n", &model.Reason{Code: "no_answer"}
 		}))
 		assert.NotRegexp(t, "undeploy|rebuild|delete", strings.Join(protected, "\n"), state)
-		shared := commands(dossier(state, func(d *model.Dossier) { d.Twins = []model.Status{twin} }))
+		shared := commands(dossier(state, func(d *model.NodeDetails) { d.Duplicates = []model.Status{twin} }))
 		assert.NotRegexp(t, "provide", strings.Join(shared, "\n"), state)
 	}
-	manual := dossier(model.CleanFailed, func(d *model.Dossier) { d.Node.TargetState = model.Manageable })
+	manual := dossier(model.CleanFailed, func(d *model.NodeDetails) { d.Node.TargetState = model.Manageable })
 	assert.Equal(t, []string{"baremetal node manage n"}, commands(manual))
 }
 
@@ -68,18 +68,18 @@ func TestOnlyAPlainNameGoesIntoACommand(t *testing.T) {
 		"worker-0.example": "worker-0.example", "site~Host": "site~Host",
 		"": someUUID, "~root": someUUID, "--help": someUUID, "a b": someUUID, "a;b": someUUID, "a~$(b)": someUUID, "a\n": someUUID,
 	} {
-		assert.Equal(t, []string{"baremetal node manage " + word}, commands(dossier(model.Enroll, func(d *model.Dossier) { d.Status.Name = name })))
+		assert.Equal(t, []string{"baremetal node manage " + word}, commands(dossier(model.Enroll, func(d *model.NodeDetails) { d.Status.Name = name })))
 	}
 }
 
 func TestNoSecretOfAPlanOrABootIsShown(t *testing.T) {
 	const words = "insert http://boot/media/hidden-path/boot.iso with hidden-token from https://user:hidden-login@origin/x"
-	step := model.Step{Name: "update_firmware", URL: "http://hidden-url", Choice: "hidden-choice", Task: &model.Task{Args: model.Object{"a": "hidden-arg"}}}
+	step := model.Step{Name: "update_firmware", URL: "http://hidden-url", Choice: "hidden-choice", Requested: &model.RequestedStep{Args: model.Object{"a": "hidden-arg"}}}
 	plan := &model.Plan{
-		Steps: []model.Step{step}, Tasks: []model.Task{*step.Task}, RescuePassword: "hidden-rescue", Image: &model.Image{URL: "http://hidden-image"},
+		Steps: []model.Step{step}, RequestedSteps: []model.RequestedStep{*step.Requested}, RescuePassword: "hidden-rescue", Image: &model.Image{URL: "http://hidden-image"},
 		Progress: model.Progress{WaitingFor: words, StartedAt: time.Now()}, Failure: &model.PlanFailure{Reason: model.Reason{Text: words}},
 	}
-	shown, err := json.Marshal(Node(dossier(model.RescueWait, func(d *model.Dossier) {
+	shown, err := json.Marshal(Node(dossier(model.RescueWait, func(d *model.NodeDetails) {
 		d.Plan, d.Node.DriverInfo = plan, model.Object{"redfish_password": "hidden-password"}
 		d.Boot = &model.Boot{Secret: "hidden-path", Token: "hidden-token", Record: []byte(`"hidden-record"`), Milestones: []model.Milestone{{Name: "seen"}}}
 	})))
@@ -89,7 +89,7 @@ func TestNoSecretOfAPlanOrABootIsShown(t *testing.T) {
 }
 
 func TestAnImportedNodeIsToldToGetItsPassword(t *testing.T) {
-	d := dossier(model.Active, func(d *model.Dossier) {
+	d := dossier(model.Active, func(d *model.NodeDetails) {
 		d.Node.Interfaces, d.Node.DriverInfo = map[string]string{"power": "ipmitool"}, model.Object{steps.AwaitedKey: "ipmi_password"}
 		d.Status.Imported = d.Node
 	})

@@ -84,8 +84,8 @@ type Work struct {
 // Step is one unit of a plan.
 type Step struct {
 	Name string `json:"name"`
-	// Task is the clean, deploy or service step that it is a part of.
-	Task string `json:"task,omitempty"`
+	// Requested is the clean, deploy or service step that it is a part of.
+	Requested string `json:"task,omitempty"`
 }
 
 // StepRun is a step that has ended, or the current one, whose outcome is "running".

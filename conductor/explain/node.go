@@ -13,7 +13,7 @@ import (
 const warningsShown = 3
 
 // Node explains one node.
-func Node(d *model.Dossier) Explanation {
+func Node(d *model.NodeDetails) Explanation {
 	e := Explanation{Now: d.Now, Timeline: timeline(d)}
 	for _, event := range slices.Backward(d.History) {
 		e.History = append(e.History, eventOf(event))
@@ -41,7 +41,7 @@ func (e *Explanation) ofDeleted(deletion *model.Event) {
 		"If it still runs something, adopt it, which touches nothing; provide would erase its disks."}}
 }
 
-func (e *Explanation) ofLiving(d *model.Dossier) {
+func (e *Explanation) ofLiving(d *model.NodeDetails) {
 	node := d.Node
 	e.Summary, e.TargetState, e.LastError = Summarise(&d.Status), node.TargetState, node.LastError
 	e.Cause = reasonAt(node.StateCause, d.Status.Since)
@@ -66,7 +66,7 @@ func (e *Explanation) findRequest(history []*model.Event) {
 		verb := strings.HasPrefix(code, "requested_")
 		// A power action matters while it runs, or if it failed.
 		aside := (code == "power_requested" || code == "management_requested") &&
-			(e.Work != nil && (e.Work.Operation == model.OpPower || e.Work.Operation == model.OpManage) ||
+			(e.Work != nil && (e.Work.Operation == model.OpPower || e.Work.Operation == model.OpReconfigure) ||
 				i > 0 && history[0].Reason.Severity == model.Failure && history[0].Reason.Actor.RequestID == event.Reason.Actor.RequestID)
 		if e.Request == nil && (verb || aside) && (code != e.Cause.Code || event.Reason.Actor.RequestID != e.Cause.RequestID) {
 			e.Request = new(eventOf(event))
@@ -90,7 +90,7 @@ func eventOf(stored *model.Event) Event {
 }
 
 // notes are the facts that bear on what can be done, and that nothing else shows.
-func notes(d *model.Dossier) []string {
+func notes(d *model.NodeDetails) []string {
 	var notes []string
 	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
 	node := d.Node
@@ -113,7 +113,7 @@ func notes(d *model.Dossier) []string {
 	if failures := d.Status.PollFailures; failures > 0 && node.Fault != model.PowerFailure {
 		note("Polls of the power state are failing: %d in a row.", failures)
 	}
-	for _, twin := range d.Twins {
+	for _, twin := range d.Duplicates {
 		note("Node %s (%s) is the same machine, and is %s.", WordFor(model.NodeName{UUID: twin.UUID, Name: twin.Name}), twin.UUID, twin.State)
 	}
 	if node.InstanceUUID != nil {

@@ -107,8 +107,8 @@ func diagnose(s *model.Status) (Problem, string) {
 		return powerFailure, s.MaintenanceReason
 	case s.Failure != nil:
 		return classify(*s.Failure), s.Failure.Text
-	case s.Trouble != nil && s.Trouble.Severity == model.Failure && !s.HasPlan:
-		return classify(*s.Trouble), s.Trouble.Text
+	case s.LastWarning != nil && s.LastWarning.Severity == model.Failure && !s.HasPlan:
+		return classify(*s.LastWarning), s.LastWarning.Text
 	case s.Fault != model.NoFault, failed(s):
 		return stepFailed, cmp.Or(s.LastError, s.MaintenanceReason)
 	case s.Maintenance && strings.TrimSpace(s.MaintenanceReason) == "":
@@ -119,11 +119,11 @@ func diagnose(s *model.Status) (Problem, string) {
 		return held, ""
 	case s.Queued:
 		return cleanQueue, ""
-	case s.Trouble != nil && !s.HasPlan && s.Trouble.Code != steps.PasswordAwaitedCode:
-		if problem := Problem(s.Trouble.Code); problem == instanceNotBooted || problem == powerSurprise {
-			return problem, s.Trouble.Text
+	case s.LastWarning != nil && !s.HasPlan && s.LastWarning.Code != steps.PasswordAwaitedCode:
+		if problem := Problem(s.LastWarning.Code); problem == instanceNotBooted || problem == powerSurprise {
+			return problem, s.LastWarning.Text
 		}
-		return warning, s.Trouble.Text
+		return warning, s.LastWarning.Text
 	case !s.Served:
 		return noConductor, ""
 	default:

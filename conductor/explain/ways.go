@@ -64,7 +64,7 @@ func WordFor(node model.NodeName) string {
 
 // guide writes the commands for one node.
 type guide struct {
-	*model.Dossier
+	*model.NodeDetails
 	problem Problem
 	word    string
 }
@@ -73,7 +73,7 @@ func (g guide) command(action string, flags ...string) string {
 	return strings.Join(append([]string{"baremetal node", action, g.word}, flags...), " ")
 }
 
-func waysOut(d *model.Dossier, problem Problem) []Way {
+func waysOut(d *model.NodeDetails, problem Problem) []Way {
 	g := guide{d, problem, WordFor(model.NodeName{UUID: d.Status.UUID, Name: d.Status.Name})}
 	return slices.Concat(g.underMetal3(), g.remedies(), g.exits(), g.removal())
 }
@@ -132,7 +132,7 @@ func (g guide) exits() []Way {
 	case node.Busy:
 		return []Way{{Text: "Wait: the work ends by itself, since every step has a deadline."}}
 	case g.problem != "" && lifecycle.KindOf(node.State) == lifecycle.Stable && !failed(&g.Status) && node.State != model.Enroll:
-		if g.Status.Trouble != nil && g.Status.Trouble.Severity == model.Failure {
+		if g.Status.LastWarning != nil && g.Status.LastWarning.Severity == model.Failure {
 			return []Way{{Text: "Send the request again. The provision state has not changed."}}
 		}
 		return nil
@@ -153,7 +153,7 @@ func (g guide) allows(exit exit) bool {
 	node := g.Node
 	if slices.Contains(exit.verbs, lifecycle.Provide) {
 		// A failed manual cleaning was never heading for available.
-		return !node.Retired && node.TargetState != model.Manageable && !slices.ContainsFunc(g.Twins, inUse)
+		return !node.Retired && node.TargetState != model.Manageable && !slices.ContainsFunc(g.Duplicates, inUse)
 	}
 	return !slices.Contains(exit.verbs, lifecycle.Undeploy) || !node.Protected
 }

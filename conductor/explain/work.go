@@ -8,7 +8,7 @@ import (
 	"unironic/db/model"
 )
 
-func workOf(d *model.Dossier) *Work {
+func workOf(d *model.NodeDetails) *Work {
 	plan := d.Plan
 	if plan == nil {
 		return nil
@@ -39,10 +39,10 @@ func withoutSecrets(text string, boot *model.Boot) string {
 }
 
 func stepOf(step model.Step) Step {
-	if step.Task == nil {
+	if step.Requested == nil {
 		return Step{Name: step.Name}
 	}
-	return Step{Name: step.Name, Task: step.Task.String()}
+	return Step{Name: step.Name, Requested: step.Requested.String()}
 }
 
 func bootOf(boot *model.Boot) *Boot {
@@ -57,11 +57,11 @@ func lookedUpOnly(boot *model.Boot) bool {
 		slices.ContainsFunc(boot.Milestones, func(m model.Milestone) bool { return m.Name == steps.MilestoneLookup })
 }
 
-func timeline(d *model.Dossier) []StepRun {
+func timeline(d *model.NodeDetails) []StepRun {
 	var runs []StepRun
 	for _, run := range d.Steps {
 		runs = append(runs, StepRun{
-			Step: Step{Name: run.Step, Task: run.Task}, Operation: run.Operation, RequestID: run.RequestID,
+			Step: Step{Name: run.Step, Requested: run.Requested}, Operation: run.Operation, RequestID: run.RequestID,
 			StartedAt: run.StartedAt, EndedAt: run.EndedAt, Outcome: run.Outcome,
 		})
 	}

@@ -98,7 +98,7 @@ func (r *Run) waitForAgent(ctx context.Context) (Result, error) {
 	if r.step().Name == stepWaitForIdleAgent {
 		advice = pxe.HideSecret(advice) // this boot outlives its timeout
 	}
-	ports, err := r.Ledger.Ports(ctx)
+	ports, err := r.Store.Ports(ctx)
 	if len(ports) == 0 && r.Plan.Operation != model.OpInspect {
 		advice += " The node has no port, and an agent finds its node by a port's MAC address: create one."
 	}
@@ -124,9 +124,9 @@ func (r *Run) shutDownAgent(ctx context.Context) (Result, error) {
 		} else if hard {
 			return done, nil
 		}
-		progress.AskedAt = r.Ledger.Now()
+		progress.AskedAt = r.Store.Now()
 	}
-	if r.Ledger.Now().Sub(progress.AskedAt) > min(agentShutdownTime, r.PowerTimeout) {
+	if r.Store.Now().Sub(progress.AskedAt) > min(agentShutdownTime, r.PowerTimeout) {
 		r.warn("agent_shutdown_slow", "The agent did not switch the machine off in time, so the BMC is asked to.")
 		return done, nil
 	}
@@ -140,7 +140,7 @@ func (r *Run) askAgentToStop(ctx context.Context, onlySync bool) error {
 	if err != nil {
 		return err
 	}
-	if err := r.Ledger.Held(ctx); err != nil {
+	if err := r.Store.CheckLease(ctx); err != nil {
 		return err
 	}
 	if !onlySync {
@@ -174,7 +174,7 @@ func (r *Run) subject(ctx context.Context) (agent.Subject, error) {
 		"driver_info": model.Mask(node.DriverInfo), "instance_info": model.Mask(node.InstanceInfo),
 		"driver_internal_info": internal, "raid_config": node.RAIDConfig, "target_raid_config": node.TargetRAIDConfig,
 	}, Ports: []model.Object{}}
-	ports, err := r.Ledger.Ports(ctx)
+	ports, err := r.Store.Ports(ctx)
 	for _, port := range ports {
 		subject.Ports = append(subject.Ports, model.Object{
 			"uuid": port.UUID, "address": port.Address, "pxe_enabled": port.PXEEnabled, "extra": port.Extra,

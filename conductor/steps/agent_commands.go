@@ -31,7 +31,7 @@ func (r *Run) once(ctx context.Context, client *agent.Client, name string, send 
 		if len(commands) > 0 {
 			progress.Intent.After = commands[len(commands)-1].ID
 		}
-		if err := r.Ledger.Checkpoint(ctx); err != nil {
+		if err := r.Store.Checkpoint(ctx); err != nil {
 			return agent.Command{}, err
 		}
 	}
@@ -46,7 +46,7 @@ func (r *Run) once(ctx context.Context, client *agent.Client, name string, send 
 	if intent.Receipt != "" || (intent.After != "" && start == 0) {
 		return agent.Command{}, errors.New("the agent has restarted since it was given the step, which may be half done")
 	}
-	if err := r.Ledger.Held(ctx); err != nil {
+	if err := r.Store.CheckLease(ctx); err != nil {
 		return agent.Command{}, err
 	}
 	command, err := send()
@@ -66,7 +66,7 @@ func (r *Run) agentKind() agent.Kind {
 }
 
 func (r *Run) runAgentTask(ctx context.Context) (Result, error) {
-	task, kind := *r.step().Task, r.agentKind()
+	task, kind := *r.step().Requested, r.agentKind()
 	client, err := r.agent(ctx)
 	if err != nil {
 		return done, err
@@ -96,7 +96,7 @@ func rebootAgentSequence(node *model.Node, instanceRuns bool) []model.Step {
 	return append(bootSequence(node, stepPrepareAgent, instanceRuns), named(stepWaitForAgent)...)
 }
 
-func (r *Run) sendTask(ctx context.Context, client *agent.Client, task model.Task) (agent.Command, error) {
+func (r *Run) sendTask(ctx context.Context, client *agent.Client, task model.RequestedStep) (agent.Command, error) {
 	subject, err := r.subject(ctx)
 	if err != nil {
 		return agent.Command{}, err
@@ -148,7 +148,7 @@ func (r *Run) renewAgentVersions(ctx context.Context, client *agent.Client) (Res
 }
 
 // agentTasks asks the agent which steps it offers.
-func (r *Run) agentTasks(ctx context.Context, client *agent.Client) ([]model.Task, error) {
+func (r *Run) agentTasks(ctx context.Context, client *agent.Client) ([]model.RequestedStep, error) {
 	subject, err := r.subject(ctx)
 	if err != nil {
 		return nil, err
@@ -158,9 +158,9 @@ func (r *Run) agentTasks(ctx context.Context, client *agent.Client) ([]model.Tas
 		return nil, err
 	}
 	r.Plan.AgentVersions = versions
-	tasks := make([]model.Task, len(offered))
+	tasks := make([]model.RequestedStep, len(offered))
 	for i, step := range offered {
-		tasks[i] = model.Task{
+		tasks[i] = model.RequestedStep{
 			Interface: step.Interface, Name: step.Name, Priority: step.Priority, Args: step.Args,
 			Abortable: step.Abortable, RebootRequested: step.RebootRequested,
 		}

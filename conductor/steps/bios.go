@@ -13,7 +13,7 @@ import (
 )
 
 // objectsOf returns the list of objects in a task's argument, each of which must have the keys.
-func objectsOf(task model.Task, argument string, keys ...string) ([]model.Object, error) {
+func objectsOf(task model.RequestedStep, argument string, keys ...string) ([]model.Object, error) {
 	malformed := fmt.Errorf("%s must be a list of objects with %s", argument, strings.Join(keys, " and "))
 	items, _ := task.Args[argument].([]any)
 	if len(items) == 0 {
@@ -38,7 +38,7 @@ func biosFingerprint(state drivers.BIOSState) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, state.Current)))
 }
 
-func wantedBIOS(task model.Task) (drivers.BIOSValues, error) {
+func wantedBIOS(task model.RequestedStep) (drivers.BIOSValues, error) {
 	settings, err := objectsOf(task, "settings", "name", "value")
 	want := drivers.BIOSValues{}
 	for _, setting := range settings {
@@ -47,13 +47,13 @@ func wantedBIOS(task model.Task) (drivers.BIOSValues, error) {
 	return want, err
 }
 
-func biosSteps(_ *model.Node, task model.Task) ([]model.Step, error) {
+func biosSteps(_ *model.Node, task model.RequestedStep) ([]model.Step, error) {
 	_, err := wantedBIOS(task)
 	return named(stepStageBIOS, stepReadFacts), err
 }
 
 func (r *Run) biosState(ctx context.Context) (drivers.BIOSValues, drivers.BIOSState, error) {
-	want, err := wantedBIOS(*r.step().Task)
+	want, err := wantedBIOS(*r.step().Requested)
 	machine, configErr := r.redfish()
 	if err := errors.Join(err, configErr); err != nil {
 		return nil, drivers.BIOSState{}, err
@@ -95,12 +95,12 @@ func (r *Run) stageBIOS(ctx context.Context) (Result, error) {
 	if err != nil || result.Wait != nil {
 		return result, err
 	}
-	r.Plan.Job = &model.Job{Subject: subjectSettings}
+	r.Plan.Change = &model.BMCChange{Subject: subjectSettings}
 	return expand(named(stepConfirmBIOS)...), nil
 }
 
 func (r *Run) confirmBIOS(ctx context.Context) (Result, error) {
-	if !r.Plan.Job.Rebooted {
+	if !r.Plan.Change.Rebooted {
 		return r.rebootForJob(), nil
 	}
 	want, state, err := r.biosState(ctx)
@@ -143,13 +143,13 @@ func (r *Run) resetBIOS(ctx context.Context) (Result, error) {
 		return result, err
 	}
 	r.notePendingBIOSReset(true)
-	r.Plan.Job = &model.Job{Subject: subjectSettings, Before: r.Plan.BeforePOST.Subject, Task: r.Plan.Progress.Write.Task}
+	r.Plan.Change = &model.BMCChange{Subject: subjectSettings, Before: r.Plan.BeforePOST.Subject, Task: r.Plan.Progress.Write.Task}
 	return expand(named(stepConfirmReset)...), nil
 }
 
 // confirmBIOSReset keeps the next step from seeing the old values, which a BMC may show for a while after POST.
 func (r *Run) confirmBIOSReset(ctx context.Context) (Result, error) {
-	job := r.Plan.Job
+	job := r.Plan.Change
 	if !job.Rebooted {
 		return r.rebootForJob(), nil
 	}

@@ -21,7 +21,7 @@ var (
 )
 
 // clockRequest returns the zero time for "now".
-func clockRequest(task model.Task) (to time.Time, offset string, err error) {
+func clockRequest(task model.RequestedStep) (to time.Time, offset string, err error) {
 	if offset = model.Text(task.Args, "datetime_local_offset"); offset != "" && !utcOffset.MatchString(offset) {
 		return to, "", fmt.Errorf("datetime_local_offset is %.40q, and must have the form +02:00", offset)
 	}
@@ -37,13 +37,13 @@ func clockRequest(task model.Task) (to time.Time, offset string, err error) {
 	return to, "", fmt.Errorf("target_datetime is %.40q, and must have the form 2026-01-31T12:00:00+00:00", given)
 }
 
-func clockSteps(_ *model.Node, task model.Task) ([]model.Step, error) {
+func clockSteps(_ *model.Node, task model.RequestedStep) ([]model.Step, error) {
 	_, _, err := clockRequest(task)
 	return named(stepSetClock), err
 }
 
 func (r *Run) setClock(ctx context.Context) (Result, error) {
-	to, offset, err := clockRequest(*r.step().Task)
+	to, offset, err := clockRequest(*r.step().Requested)
 	if err != nil {
 		return done, err
 	}
@@ -57,7 +57,7 @@ func (r *Run) verifyClock(ctx context.Context) (Result, error) {
 		if err != nil {
 			return done, err
 		}
-		if _, right, err := clockIsBetween(ctx, machine, r.Ledger.Now(), r.Ledger.Now); right || err != nil {
+		if _, right, err := clockIsBetween(ctx, machine, r.Store.Now(), r.Store.Now); right || err != nil {
 			return done, err
 		}
 	}
@@ -77,7 +77,7 @@ func (r *Run) writeClock(ctx context.Context, to time.Time, offset string) (Resu
 		return done, err
 	}
 	// The clock has run on from some moment since this step began.
-	earliest, latest := r.Plan.Progress.StartedAt, r.Ledger.Now
+	earliest, latest := r.Plan.Progress.StartedAt, r.Store.Now
 	if !to.IsZero() {
 		earliest, latest = to, func() time.Time { return to.Add(r.since(r.Plan.Progress.StartedAt)) }
 	}
@@ -86,7 +86,7 @@ func (r *Run) writeClock(ctx context.Context, to time.Time, offset string) (Resu
 		what: "the new time", showTime: r.lateTaskTime(),
 		send: func() (acceptance, error) {
 			if to.IsZero() {
-				to = r.Ledger.Now().UTC()
+				to = r.Store.Now().UTC()
 			}
 			return acceptance{}, machine.SetBMCClock(ctx, to, offset)
 		},

@@ -33,7 +33,7 @@ func (r *Run) lateTaskTime() time.Duration { return r.RetryTime / 4 }
 func (r *Run) waited() time.Duration {
 	progress := &r.Plan.Progress
 	if progress.AskedAt.IsZero() {
-		progress.AskedAt = r.Ledger.Now()
+		progress.AskedAt = r.Store.Now()
 	}
 	return r.since(progress.AskedAt)
 }
@@ -50,7 +50,7 @@ func mayRestartBMC(subject string) bool {
 // duringUpdate lets any error of a BMC pass while it updates firmware: one that is restarting may refuse
 // the password, or list no systems.
 func (r *Run) duringUpdate(err error) error {
-	job := r.Plan.Job
+	job := r.Plan.Change
 	if err == nil || job == nil || !isFirmware(job.Subject) {
 		return err
 	}
@@ -86,7 +86,7 @@ func (r *Run) startJob(ctx context.Context, subject string, ask func(*redfish.Ma
 		return done, err
 	}
 	follow := expand(append(named(stepFollowJob, stepConfirmJob), then...)...)
-	if job := r.Plan.Job; job != nil && job.Subject != subject { // The step has found its last request carried out.
+	if job := r.Plan.Change; job != nil && job.Subject != subject { // The step has found its last request carried out.
 		return follow, nil
 	}
 	tasks, err := machine.Tasks(ctx)
@@ -94,17 +94,17 @@ func (r *Run) startJob(ctx context.Context, subject string, ask func(*redfish.Ma
 	if err == nil {
 		now, err = look(ctx, machine, subject)
 	}
-	if job := r.Plan.Job; err != nil && job != nil && mayRestartBMC(subject) && !job.BMCWasAway {
+	if job := r.Plan.Change; err != nil && job != nil && mayRestartBMC(subject) && !job.BMCWasAway {
 		job.BMCWasAway = true
 		// The update may be why the BMC is away, and that takes longer than this step would try.
 		return expand(model.Step{Name: stepWaitForBMC}, *r.step()), nil
 	} else if err != nil {
 		return done, err
 	}
-	firstRequest := r.Plan.Job == nil
-	if job := r.Plan.Job; firstRequest {
-		r.Plan.Job = &model.Job{Subject: subject, Before: now, OlderTasks: tasks, WaitSeconds: r.step().Seconds}
-		if err := r.Ledger.Checkpoint(ctx); err != nil {
+	firstRequest := r.Plan.Change == nil
+	if job := r.Plan.Change; firstRequest {
+		r.Plan.Change = &model.BMCChange{Subject: subject, Before: now, OlderTasks: tasks, WaitSeconds: r.step().Seconds}
+		if err := r.Store.Checkpoint(ctx); err != nil {
 			return done, err
 		}
 	} else if job.Task = newTask(job, tasks); job.Task != "" || changed(job.Before, now) {
@@ -115,22 +115,22 @@ func (r *Run) startJob(ctx context.Context, subject string, ask func(*redfish.Ma
 		return done, fmt.Errorf("the BMC was asked %d times and shows neither a task nor a change: %s", job.Unanswered, job.LastError)
 	}
 
-	if err := r.Ledger.Held(ctx); err != nil {
+	if err := r.Store.CheckLease(ctx); err != nil {
 		return done, err
 	}
 	receipt, err := ask(machine)
 	r.Plan.Progress.AskedAt = time.Time{}
 	if errors.Is(err, drivers.ErrUnreachable) || (err != nil && ctx.Err() != nil) {
-		r.Plan.Job.Unanswered, r.Plan.Job.LastError = r.Plan.Job.Unanswered+1, err.Error()
+		r.Plan.Change.Unanswered, r.Plan.Change.LastError = r.Plan.Change.Unanswered+1, err.Error()
 		return done, err
 	} else if err != nil {
 		// A repeated request may be refused because the first is being carried out.
 		if firstRequest || !isFirmware(subject) {
-			r.Plan.Job = nil
+			r.Plan.Change = nil
 		}
 		return done, err
 	}
-	r.Plan.Job.Task, r.Plan.Job.NeedsReboot = receipt.Task, receipt.NeedsReboot
+	r.Plan.Change.Task, r.Plan.Change.NeedsReboot = receipt.Task, receipt.NeedsReboot
 	return follow, nil
 }
 
@@ -144,7 +144,7 @@ func (r *Run) lostAnswerTime(subject string) time.Duration {
 }
 
 // newTask returns the newest task that was not there before the job began, or "".
-func newTask(job *model.Job, tasks []string) string {
+func newTask(job *model.BMCChange, tasks []string) string {
 	for _, task := range slices.Backward(tasks) {
 		if !slices.Contains(job.OlderTasks, task) {
 			return task
@@ -155,9 +155,9 @@ func newTask(job *model.Job, tasks []string) string {
 
 // rebootForJob restarts the machine, once in a job, and comes back to this step.
 func (r *Run) rebootForJob() Result {
-	r.Plan.Job.Rebooted = true
+	r.Plan.Change.Rebooted = true
 	// An agent that has called has been through POST.
-	if agentIsUp(r.Node, r.Plan, *r.step().Task) {
+	if agentIsUp(r.Node, r.Plan, *r.step().Requested) {
 		return expand(append(rebootAgentSequence(r.Node, false), *r.step())...)
 	}
 	post := named(stepBeforePOST, stepStartMachine, stepWaitForJobPOST)
@@ -165,7 +165,7 @@ func (r *Run) rebootForJob() Result {
 }
 
 func (r *Run) followJob(ctx context.Context) (Result, error) {
-	job := r.Plan.Job
+	job := r.Plan.Change
 	if job.NeedsReboot && !job.Rebooted {
 		return r.rebootForJob(), nil
 	}
@@ -205,7 +205,7 @@ func (r *Run) followJob(ctx context.Context) (Result, error) {
 
 // jobTaskFailed is nil for a task that the BMC's restart into the new firmware has cut off.
 func (r *Run) jobTaskFailed(ctx context.Context, machine *redfish.Machine, status drivers.TaskStatus) error {
-	job := r.Plan.Job
+	job := r.Plan.Change
 	if mayRestartBMC(job.Subject) {
 		now, err := look(ctx, machine, job.Subject)
 		if err != nil {
@@ -226,9 +226,9 @@ func (r *Run) jobTaskFailed(ctx context.Context, machine *redfish.Machine, statu
 // taskAwaitsReboot also takes a standstill for the sign, where Ironic would reboot. A task that moves is
 // never cut off: a reboot in the middle of a flash can ruin a board.
 func (r *Run) taskAwaitsReboot(status drivers.TaskStatus) bool {
-	job := r.Plan.Job
+	job := r.Plan.Change
 	if job.TaskMovedAt.IsZero() || job.TaskProgress != status.Progress {
-		job.TaskProgress, job.TaskMovedAt = status.Progress, r.Ledger.Now()
+		job.TaskProgress, job.TaskMovedAt = status.Progress, r.Store.Now()
 	}
 	switch standstill := r.since(job.TaskMovedAt); status.State {
 	case drivers.TaskNeedsReboot:
@@ -247,7 +247,7 @@ func (r *Run) taskAwaitsReboot(status drivers.TaskStatus) bool {
 
 // confirmJob waits for the change itself, since a finished task may only have staged it.
 func (r *Run) confirmJob(ctx context.Context) (Result, error) {
-	job := r.Plan.Job
+	job := r.Plan.Change
 	machine, err := r.redfish()
 	if err != nil {
 		return done, err
@@ -280,7 +280,7 @@ func (r *Run) confirmJob(ctx context.Context) (Result, error) {
 // sameVersionTime is when a finished update that changed no version is taken for one of the same version.
 // After a reboot the machine may be flashing for much longer than a POST takes.
 func (r *Run) sameVersionTime() time.Duration {
-	if r.Plan.Job.Rebooted {
+	if r.Plan.Change.Rebooted {
 		return r.settleTime()
 	}
 	return min(r.settleTime(), r.POSTTime)
@@ -288,7 +288,7 @@ func (r *Run) sameVersionTime() time.Duration {
 
 // mayRebootForJob honours the client's wait after the task has ended.
 func (r *Run) mayRebootForJob() bool {
-	if r.Plan.Job.Finished {
+	if r.Plan.Change.Finished {
 		return r.waited() >= r.firmwareWait()
 	}
 	return r.waited() > r.stagingTime()
@@ -297,7 +297,7 @@ func (r *Run) mayRebootForJob() bool {
 // stagingTime is how long to leave a machine alone whose BMC has not said that it is finished. With
 // no task ever seen, it may still be fetching or flashing.
 func (r *Run) stagingTime() time.Duration {
-	if job := r.Plan.Job; job.Task == "" && isFirmware(job.Subject) {
+	if job := r.Plan.Change; job.Task == "" && isFirmware(job.Subject) {
 		return postFactor * r.PowerTimeout / 2
 	}
 	return r.lateTaskTime()
@@ -305,13 +305,13 @@ func (r *Run) stagingTime() time.Duration {
 
 // settleTime is how long a change may take to show. An agent that has called has been through POST.
 func (r *Run) settleTime() time.Duration {
-	if r.Plan.Job.Rebooted && agentIsUp(r.Node, r.Plan, *r.step().Task) {
+	if r.Plan.Change.Rebooted && agentIsUp(r.Node, r.Plan, *r.step().Requested) {
 		return r.RetryTime
 	}
 	return postFactor * r.PowerTimeout
 }
 
 func (r *Run) endJob(context.Context) (Result, error) {
-	r.Plan.Job = nil
+	r.Plan.Change = nil
 	return done, nil
 }

@@ -74,7 +74,7 @@ func (r *Run) clearJobs(ctx context.Context) (Result, error) {
 	return done, err
 }
 
-func rawSteps(_ *model.Node, task model.Task) ([]model.Step, error) {
+func rawSteps(_ *model.Node, task model.RequestedStep) ([]model.Step, error) {
 	_, err := ipmi.ParseRaw(model.Text(task.Args, "raw_bytes"))
 	return named(stepSendRaw), err
 }
@@ -84,7 +84,7 @@ func (r *Run) sendRaw(ctx context.Context) (Result, error) {
 	if r.Plan.Progress.Write != nil {
 		return done, errors.New("the conductor stopped before the BMC answered; the command may have run, and is not sent again")
 	}
-	request, err := ipmi.ParseRaw(model.Text(r.step().Task.Args, "raw_bytes"))
+	request, err := ipmi.ParseRaw(model.Text(r.step().Requested.Args, "raw_bytes"))
 	if err != nil {
 		return done, err
 	}
@@ -93,11 +93,11 @@ func (r *Run) sendRaw(ctx context.Context) (Result, error) {
 	if !isIPMI {
 		return done, err
 	}
-	r.Plan.Progress.Write = &model.Write{At: r.Ledger.Now()}
-	if err := r.Ledger.Checkpoint(ctx); err != nil {
+	r.Plan.Progress.Write = &model.Write{At: r.Store.Now()}
+	if err := r.Store.Checkpoint(ctx); err != nil {
 		return done, err
 	}
-	if _, err = machine.SendRaw(ctx, request); drivers.Passing(err) { // It is known not to have run.
+	if _, err = machine.SendRaw(ctx, request); drivers.Retryable(err) { // It is known not to have run.
 		r.Plan.Progress.Write = nil
 	}
 	return done, err

@@ -125,7 +125,7 @@ func (r *Run) releaseAgent(context.Context) (Result, error) {
 
 // dropIdleAgent ends the boot of a fast-track agent whose machine a client switches off.
 func (r *Run) dropIdleAgent(ctx context.Context) (Result, error) {
-	boot, err := r.Ledger.Boot(ctx)
+	boot, err := r.Store.Boot(ctx)
 	if err != nil || boot == nil || !boot.RunsAgent || r.Plan.Suspended != nil {
 		return done, err
 	}
@@ -142,7 +142,7 @@ func (r *Run) prepareAgentBoot(ctx context.Context) (Result, error) {
 	if styleOf(r.Node).fake() {
 		return done, r.startBoot(ctx, boot, nil)
 	}
-	ports, err := r.Ledger.Ports(ctx)
+	ports, err := r.Store.Ports(ctx)
 	if err == nil {
 		err = validateBootRoute(r.Node, ports)
 	}
@@ -241,7 +241,7 @@ func (record BootRecord) isoURL(base string) string {
 
 // currentBoot is for steps that come after one that prepared a boot.
 func (r *Run) currentBoot(ctx context.Context) (*model.Boot, BootRecord, error) {
-	boot, err := r.Ledger.Boot(ctx)
+	boot, err := r.Store.Boot(ctx)
 	if err != nil {
 		return nil, BootRecord{}, err
 	}

@@ -108,7 +108,7 @@ func overrideAcceptance(held drivers.BootOverride, right bool) acceptance {
 
 // showsOverridesTruly is false for IPMI, which may go on showing an override that a boot has used up.
 func (r *Run) showsOverridesTruly() bool {
-	return implementation(r.Node, "management") == redfishInterface && r.Node.Learned.OverrideDoubt == ""
+	return implementation(r.Node, "management") == redfishInterface && r.Node.Learned.OverrideWarning == ""
 }
 
 // noteOwnOverride comes before the write, which may take effect though it fails.
@@ -128,7 +128,7 @@ func (r *Run) noteOverride(want, held drivers.BootOverride, shown bool) {
 	}
 	forgetful, _ := model.ParseBool(r.Node.DriverInfo["ipmi_force_boot_device"])
 	r.edit(func(node *model.Node) {
-		node.Learned.BootDevice, node.Learned.OverrideDoubt = "", doubt
+		node.Learned.BootDevice, node.Learned.OverrideWarning = "", doubt
 		if want.Persistent && (forgetful || !held.Persistent) {
 			node.Learned.BootDevice = string(want.Device)
 		}
@@ -162,7 +162,7 @@ func (r *Run) clearOverride(ctx context.Context) (Result, error) {
 }
 
 func (r *Run) takeBackOverride(ctx context.Context, machine bmc, ours drivers.BootOverride) (drivers.BootOverride, error) {
-	hidden := r.Node.Learned.OverrideDoubt != ""
+	hidden := r.Node.Learned.OverrideWarning != ""
 	if clearer, ok := machine.(drivers.OverrideClearer); ok {
 		return clearer.ClearBootOverride(ctx, ours, hidden)
 	}
@@ -179,7 +179,7 @@ func (r *Run) override(ctx context.Context, want drivers.BootOverride) error {
 	if err != nil {
 		return err
 	}
-	if err := r.Ledger.Held(ctx); err != nil {
+	if err := r.Store.CheckLease(ctx); err != nil {
 		return err
 	}
 	held, err := machine.SetBootOverride(ctx, want)
@@ -192,7 +192,7 @@ func (r *Run) override(ctx context.Context, want drivers.BootOverride) error {
 // rearmBootDevice sets again, before a power-on that follows no step that set it, an override that the
 // last boot used up. It returns steps that do so and come back, or none if there is no need.
 func (r *Run) rearmBootDevice() []model.Step {
-	if !r.Plan.Aside() && (r.Plan.Operation != model.OpService || r.Node.Learned.InstanceDown) {
+	if !r.Plan.KeepsState() && (r.Plan.Operation != model.OpService || r.Node.Learned.InstanceDown) {
 		return nil
 	}
 	remembered := drivers.BootDevice(r.Node.Learned.BootDevice)
@@ -207,7 +207,7 @@ func (r *Run) rearmBootDevice() []model.Step {
 
 func (r *Run) rearmOverride(ctx context.Context) (Result, error) {
 	remembered := drivers.BootDevice(r.Node.Learned.BootDevice)
-	boot, err := r.Ledger.Boot(ctx)
+	boot, err := r.Store.Boot(ctx)
 	switch {
 	case err != nil:
 		return done, err

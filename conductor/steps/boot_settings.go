@@ -123,7 +123,7 @@ func (r *Run) enableSecureBoot(ctx context.Context) (Result, error) {
 	// The first release's plans start the instance next, and have no step that confirms the setting.
 	if plan, next := r.Plan, r.Plan.Next+1; r.step().Choice == "" && next < len(plan.Steps) && plan.Steps[next].Name == stepStartMachine {
 		r.step().Choice = atNextStart
-		confirm := model.Step{Name: stepConfirmSetting, Choice: secureBootSetting.name, Task: r.step().Task}
+		confirm := model.Step{Name: stepConfirmSetting, Choice: secureBootSetting.name, Requested: r.step().Requested}
 		plan.Steps = slices.Insert(plan.Steps, next+1, confirm)
 	}
 	return r.setSecureBoot(ctx, true)
@@ -199,7 +199,7 @@ func (r *Run) writeSetting(ctx context.Context, setting bootSetting, want string
 			return acceptance{shown: holds() || *setting.pending(r.Node) == ""}, nil
 		},
 	})
-	if err != nil && !MayPass(err) && !errors.Is(err, drivers.ErrPending) && r.Ledger.Held(ctx) == nil {
+	if err != nil && !Retryable(err) && !errors.Is(err, drivers.ErrPending) && r.Store.CheckLease(ctx) == nil {
 		r.setPending(setting, "")
 	}
 	if shown || err != nil || result.Wait != nil || r.step().Choice == atNextStart {
@@ -229,7 +229,7 @@ func (r *Run) confirmBootSetting(ctx context.Context) (Result, error) {
 		progress, err = machine.BootProgress(ctx)
 	}
 	switch {
-	case err != nil && (!MayPass(err) || waited > r.postTimeout()):
+	case err != nil && (!Retryable(err) || waited > r.postTimeout()):
 		return done, err
 	case err == nil && shown == want && (progress.State != drivers.POSTRunning || waited > r.POSTTime):
 		r.edit(func(node *model.Node) { setting.noteShown(node, shown) })

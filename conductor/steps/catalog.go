@@ -106,8 +106,8 @@ type Definition struct {
 	Optional bool
 	// Timeout bounds one attempt.
 	Timeout time.Duration
-	// Patience is how long failures that may pass are retried, from the first.
-	Patience time.Duration
+	// RetryBudget is how long failures that may pass are retried, from the first.
+	RetryBudget time.Duration
 	// Prompt marks a step whose verdict must come within 30 s, if the device answers or refuses connections.
 	Prompt bool
 }
@@ -131,13 +131,13 @@ func (s Settings) Definition(name string) (Definition, bool) {
 	agentPatience := min(5*s.RetryTime, s.AgentTimeout)
 	switch name {
 	case stepVerify:
-		return Definition{Run: (*Run).verify, Timeout: bmcTimeout, Patience: min(verifyPatience, s.RetryTime), Prompt: true}, true
+		return Definition{Run: (*Run).verify, Timeout: bmcTimeout, RetryBudget: min(verifyPatience, s.RetryTime), Prompt: true}, true
 	case stepReadFacts:
-		return Definition{Run: (*Run).readFacts, Optional: true, Timeout: bmcTimeout, Patience: min(verifyPatience, s.RetryTime)}, true
+		return Definition{Run: (*Run).readFacts, Optional: true, Timeout: bmcTimeout, RetryBudget: min(verifyPatience, s.RetryTime)}, true
 	case stepClearOverride:
-		return Definition{Run: (*Run).clearOverride, Optional: true, Timeout: bmcTimeout, Patience: s.RetryTime}, true
+		return Definition{Run: (*Run).clearOverride, Optional: true, Timeout: bmcTimeout, RetryBudget: s.RetryTime}, true
 	case stepRearmOverride: // As in Ironic, the machine is switched on all the same.
-		return Definition{Run: (*Run).rearmOverride, Optional: true, Timeout: bmcTimeout, Patience: s.RetryTime}, true
+		return Definition{Run: (*Run).rearmOverride, Optional: true, Timeout: bmcTimeout, RetryBudget: s.RetryTime}, true
 	case stepCollectLogs:
 		return Definition{Run: (*Run).collectLogs, Optional: true, Timeout: logsTimeout}, true
 	case stepWaitForIdleAgent:
@@ -147,11 +147,11 @@ func (s Settings) Definition(name string) (Definition, bool) {
 		steps map[string]stepFunc
 		like  Definition
 	}{
-		{bmcSteps, Definition{Timeout: bmcTimeout, Patience: s.RetryTime}},
-		{downloadSteps, Definition{Timeout: downloadTimeout, Patience: min(originPatience, s.RetryTime)}},
-		{waitingSteps, Definition{Waits: true, Timeout: agentAttemptTimeout, Patience: agentPatience}},
-		{agentSteps, Definition{Waits: true, OnAgent: true, Timeout: agentAttemptTimeout, Patience: agentPatience}},
-		{jobSteps, Definition{Waits: true, Timeout: bmcTimeout, Patience: jobPatienceFactor * s.RetryTime}},
+		{bmcSteps, Definition{Timeout: bmcTimeout, RetryBudget: s.RetryTime}},
+		{downloadSteps, Definition{Timeout: downloadTimeout, RetryBudget: min(originPatience, s.RetryTime)}},
+		{waitingSteps, Definition{Waits: true, Timeout: agentAttemptTimeout, RetryBudget: agentPatience}},
+		{agentSteps, Definition{Waits: true, OnAgent: true, Timeout: agentAttemptTimeout, RetryBudget: agentPatience}},
+		{jobSteps, Definition{Waits: true, Timeout: bmcTimeout, RetryBudget: jobPatienceFactor * s.RetryTime}},
 	} {
 		if group.like.Run = group.steps[name]; group.like.Run != nil {
 			return group.like, true
@@ -162,11 +162,11 @@ func (s Settings) Definition(name string) (Definition, bool) {
 
 // DuringJob adapts a step to a firmware update under way, in which the BMC may restart at any moment.
 func (s Settings) DuringJob(definition Definition, plan *model.Plan) Definition {
-	if plan.Job == nil || !mayRestartBMC(plan.Job.Subject) || !slices.Contains(rebootSteps, plan.Current().Name) {
+	if plan.Change == nil || !mayRestartBMC(plan.Change.Subject) || !slices.Contains(rebootSteps, plan.Current().Name) {
 		return definition
 	}
 	step := definition.Run
-	definition.Patience = jobPatienceFactor * s.RetryTime
+	definition.RetryBudget = jobPatienceFactor * s.RetryTime
 	definition.Run = func(r *Run, ctx context.Context) (Result, error) {
 		result, err := step(r, ctx)
 		return result, r.duringUpdate(err)

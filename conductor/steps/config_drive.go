@@ -45,7 +45,7 @@ func buildConfigDrive(node *model.Node, object model.Object) (string, error) {
 
 // givenConfigDrive returns the config drive as the client gave it: nil, a string or an object.
 func (r *Run) givenConfigDrive(ctx context.Context) (any, error) {
-	stored, err := r.Ledger.ConfigDrive(ctx)
+	stored, err := r.Store.ConfigDrive(ctx)
 	if err != nil || stored == "" {
 		return nil, err
 	}

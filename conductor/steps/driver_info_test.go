@@ -104,7 +104,7 @@ func TestImageProxiesReachTheAgent(t *testing.T) {
 	run := runWithInfo(model.Object{
 		"image_http_proxy": "me:hunter2@proxy.example:3128", "image_https_proxy": " https://proxy.example ", "image_no_proxy": ".lab,192.0.2.1",
 	})
-	run.Plan.Image, run.Ledger = &model.Image{URL: "http://images.example/disk.raw"}, noConfigDrive{}
+	run.Plan.Image, run.Store = &model.Image{URL: "http://images.example/disk.raw"}, noConfigDrive{}
 	arguments, err := run.writeImageArguments(t.Context())
 	require.NoError(t, err)
 	info, _ := arguments["image_info"].(agent.ImageInfo)
@@ -118,7 +118,7 @@ func TestImageProxiesReachTheAgent(t *testing.T) {
 	assert.NotContains(t, err.Error(), "hunter2")
 }
 
-type noConfigDrive struct{ Ledger }
+type noConfigDrive struct{ Store }
 
 func (noConfigDrive) ConfigDrive(context.Context) (string, error) { return "", nil }
 

@@ -8,9 +8,9 @@ import (
 	"unironic/pxe/cache"
 )
 
-// MayPass reports whether a step that failed so is worth another attempt.
-func MayPass(err error) bool {
-	return drivers.Passing(err) || errors.Is(err, cache.ErrUnavailable) || errors.Is(err, context.DeadlineExceeded)
+// Retryable reports whether a step that failed so is worth another attempt.
+func Retryable(err error) bool {
+	return drivers.Retryable(err) || errors.Is(err, cache.ErrUnavailable) || errors.Is(err, context.DeadlineExceeded)
 }
 
 // Classify gives a failure its stable code, and says what to try.

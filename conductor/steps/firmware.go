@@ -30,7 +30,7 @@ type firmwareRequest struct {
 }
 
 // firmwareRequests reads the images of firmware.update and of management.update_firmware, and none of any other task.
-func firmwareRequests(task model.Task) ([]firmwareRequest, error) {
+func firmwareRequests(task model.RequestedStep) ([]firmwareRequest, error) {
 	argument, needed := "settings", []string{"component", "url"}
 	switch task.String() {
 	case taskUpdateFirmware:
@@ -78,7 +78,7 @@ func parseFirmwareRequest(entry model.Object, needed []string) (request firmware
 	return request, err
 }
 
-func firmwareSteps(node *model.Node, task model.Task) ([]model.Step, error) {
+func firmwareSteps(node *model.Node, task model.RequestedStep) ([]model.Step, error) {
 	requests, err := firmwareRequests(task)
 	if err != nil {
 		return nil, err
@@ -119,13 +119,13 @@ func (r *Run) updateFirmware(ctx context.Context) (Result, error) {
 }
 
 func (r *Run) firmwareWait() time.Duration {
-	return time.Duration(r.Plan.Job.WaitSeconds) * time.Second
+	return time.Duration(r.Plan.Change.WaitSeconds) * time.Second
 }
 
 // afterFirmware keeps the job open, and so the next step back, until the BMC can be relied on again.
 func (r *Run) afterFirmware() []model.Step {
 	var steps []model.Step
-	job := r.Plan.Job
+	job := r.Plan.Change
 	if job.WaitSeconds > 0 {
 		steps = append(steps, model.Step{Name: stepPause, Seconds: job.WaitSeconds})
 	}
@@ -179,7 +179,7 @@ func (r *Run) noteFirmware(ctx context.Context, machine drivers.Firmware, flashe
 	if err != nil {
 		return err
 	}
-	stored, err := r.Ledger.Facts(ctx, model.FactFirmware)
+	stored, err := r.Store.Facts(ctx, model.FactFirmware)
 	list := []model.Firmware{}
 	if err == nil && stored.Content != nil {
 		err = model.Decode(stored.Content, &list)
@@ -192,13 +192,13 @@ func (r *Run) noteFirmware(ctx context.Context, machine drivers.Firmware, flashe
 		if i < 0 {
 			i = len(list)
 			list = append(list, model.Firmware{
-				Component: component.Component, InitialVersion: component.Version, CurrentVersion: component.Version, CreatedAt: r.Ledger.Now(),
+				Component: component.Component, InitialVersion: component.Version, CurrentVersion: component.Version, CreatedAt: r.Store.Now(),
 			})
 		}
 		entry := &list[i]
 		changed := entry.CurrentVersion != component.Version
 		if changed {
-			entry.CurrentVersion, entry.UpdatedAt = component.Version, new(r.Ledger.Now())
+			entry.CurrentVersion, entry.UpdatedAt = component.Version, new(r.Store.Now())
 		}
 		if component.Component == flashed || (changed && flashed == subjectFirmware) {
 			entry.LastFlashed = component.Version

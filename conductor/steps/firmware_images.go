@@ -50,11 +50,11 @@ func (r *Run) fetchTaskFirmware(ctx context.Context) (Result, error) {
 	if slices.ContainsFunc(r.Plan.Steps, func(step model.Step) bool { return step.Name == stepCheckTasks }) {
 		return done, nil
 	}
-	return done, r.fetchFirmware(ctx, *r.step().Task)
+	return done, r.fetchFirmware(ctx, *r.step().Requested)
 }
 
 // fetchFirmware downloads and verifies a task's images, and pins them in the plan.
-func (r *Run) fetchFirmware(ctx context.Context, task model.Task) error {
+func (r *Run) fetchFirmware(ctx context.Context, task model.RequestedStep) error {
 	requests, err := firmwareRequests(task)
 	if err != nil || len(requests) == 0 {
 		return err

@@ -87,7 +87,7 @@ func (r *Run) redfish() (*redfish.Machine, error) {
 
 // redfishToChange is redfish for the call right before a change.
 func (r *Run) redfishToChange(ctx context.Context) (*redfish.Machine, error) {
-	if err := r.Ledger.Held(ctx); err != nil {
+	if err := r.Store.CheckLease(ctx); err != nil {
 		return nil, err
 	}
 	return r.redfish()
@@ -123,13 +123,13 @@ func configuredSystem(name string, node *model.Node) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		return config.System(), nil
+		return config.MachineIdentity(), nil
 	case ipmiInterface:
 		config, err := ipmi.ParseConfig(node.DriverInfo)
 		if err != nil {
 			return "", err
 		}
-		return config.System(), nil
+		return config.MachineIdentity(), nil
 	default:
 		return "", nil
 	}
@@ -163,7 +163,7 @@ func (r *Run) askPower(ctx context.Context, action drivers.PowerAction) error {
 	if err != nil {
 		return err
 	}
-	if err := r.Ledger.Held(ctx); err != nil {
+	if err := r.Store.CheckLease(ctx); err != nil {
 		return fmt.Errorf("power %s: %w", action, err)
 	}
 	return machine.SetPower(ctx, action)

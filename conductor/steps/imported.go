@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"unironic/db/model"
-	"unironic/drivers"
+	"unironic/drivers/registry"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 
 // PasswordKey names the driver_info key with the password of a node's BMC, or is "" if it uses none.
 func PasswordKey(node *model.Node) string {
-	for _, kind := range slices.Concat([]string{"power"}, drivers.InterfaceKinds()) {
+	for _, kind := range slices.Concat([]string{"power"}, registry.InterfaceKinds()) {
 		switch name := implementation(node, kind); {
 		case strings.HasPrefix(name, redfishInterface):
 			return "redfish_password"
@@ -55,20 +55,20 @@ func CheckDriverInfo(node *model.Node) error {
 // a second node for it is kept from wiping it. It writes nothing to the BMC.
 func (r *Run) IdentifyImported(ctx context.Context) {
 	node := r.Node
-	if node.StateCause.Code != ImportedCode || len(node.Systems) != 1 || node.Learned.Vendor+node.Learned.Serial != "" {
+	if node.StateCause.Code != ImportedCode || len(node.MachineIdentities) != 1 || node.Learned.Vendor+node.Learned.Serial != "" {
 		return
 	}
 	earlier := len(r.Effects.Edits)
 	// A failure is no power failure, and the next poll tries again.
 	if systems, err := r.identify(ctx); err == nil {
-		r.edit(func(node *model.Node) { node.Systems = systems })
+		r.edit(func(node *model.Node) { node.MachineIdentities = systems })
 	}
 	// A poll does not make the node busy, so a client may point it at another machine meanwhile.
-	asked, learned := ConfiguredSystems(node), r.Effects.Edits[earlier:]
+	asked, learned := ConfiguredIdentities(node), r.Effects.Edits[earlier:]
 	r.Effects.Edits = slices.Clip(r.Effects.Edits[:earlier])
 	for _, edit := range learned {
 		r.edit(func(node *model.Node) {
-			if slices.Equal(asked, ConfiguredSystems(node)) {
+			if slices.Equal(asked, ConfiguredIdentities(node)) {
 				edit(node)
 			}
 		})

@@ -59,7 +59,7 @@ func (r *Run) waitForInventory(ctx context.Context) (Result, error) {
 	if r.Plan.Progress.Intent != nil {
 		return done, nil
 	}
-	report, err := r.Ledger.Report(ctx)
+	report, err := r.Store.Report(ctx)
 	if err != nil {
 		return done, err
 	}
@@ -93,7 +93,7 @@ func (r *Run) readInventory(ctx context.Context) (Result, error) {
 // applyReport marks the plan in the same commit, since a rule may append to a list.
 func (r *Run) applyReport(ctx context.Context, report model.Report, outOfBand bool) error {
 	r.Plan.Progress.Intent = &model.Intent{}
-	err := r.Ledger.ApplyReport(ctx, report, outOfBand)
+	err := r.Store.ApplyReport(ctx, report, outOfBand)
 	if err != nil {
 		r.Plan.Progress.Intent = nil
 	}

@@ -41,30 +41,30 @@ func rawRequest(args model.Object) (ipmi.RawRequest, error) {
 // ipmiCall defines a call that Ironic accepts before it asks the BMC. So a failure goes to the history, and
 // not to a client that would send the command again.
 func ipmiCall(
-	describe func(model.Call) string, run func(context.Context, *ipmi.Machine, model.Object) error,
+	describe func(model.BMCRequest) string, run func(context.Context, *ipmi.Machine, model.Object) error,
 ) CallDefinition {
-	answer := func(r *Run, ctx context.Context, call model.Call) (model.Reply, error) {
+	answer := func(r *Run, ctx context.Context, call model.BMCRequest) (model.BMCReply, error) {
 		connected, err := r.connect(implementation(r.Node, "vendor"))
 		if err != nil {
-			return model.Reply{}, err
+			return model.BMCReply{}, err
 		}
 		machine, isIPMI := connected.(*ipmi.Machine)
 		if !isIPMI {
-			return model.Reply{}, model.Refuse(model.Unsupported, "The method %s needs the vendor interface %s.",
+			return model.BMCReply{}, model.Refuse(model.Unsupported, "The method %s needs the vendor interface %s.",
 				call.Name, ipmiInterface)
 		}
-		if err := r.Ledger.Held(ctx); err != nil {
-			return model.Reply{}, err
+		if err := r.Store.CheckLease(ctx); err != nil {
+			return model.BMCReply{}, err
 		}
 		if err := run(ctx, machine, call.Args); err != nil {
 			r.warn(call.Name+"_failed", fmt.Sprintf("A client's %s failed: %v.", call.Name, err))
 		}
-		return model.Reply{}, nil
+		return model.BMCReply{}, nil
 	}
 	return CallDefinition{Run: answer, Interface: "vendor", Describe: describe}
 }
 
-func describeSendRaw(call model.Call) string {
+func describeSendRaw(call model.BMCRequest) string {
 	request, _ := rawRequest(call.Args) // The API has checked it.
 	return fmt.Sprintf("A client asked for the raw IPMI command %s, with %d bytes of data.", request, len(request.Data))
 }
@@ -77,7 +77,7 @@ func sendRawCall(ctx context.Context, machine *ipmi.Machine, args model.Object) 
 	return err
 }
 
-func describeResetBMC(call model.Call) string {
+func describeResetBMC(call model.BMCRequest) string {
 	if call.Args["warm"] == false {
 		return "A client asked for a cold reset of the BMC."
 	}

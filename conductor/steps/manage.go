@@ -8,7 +8,7 @@ import (
 )
 
 func managePlan(purpose string, steps ...model.Step) *model.Plan {
-	return &model.Plan{Operation: model.OpManage, Purpose: purpose, Steps: steps}
+	return &model.Plan{Operation: model.OpReconfigure, Purpose: purpose, Steps: steps}
 }
 
 // BootModePlan sets the boot mode, with a reboot where the BMC needs one.

@@ -57,14 +57,14 @@ func (r *Run) ejectMedia(ctx context.Context) (Result, error) {
 			return done, err
 		}
 		for _, kind := range filled {
-			if err := r.Ledger.Held(ctx); err != nil {
+			if err := r.Store.CheckLease(ctx); err != nil {
 				return done, err
 			}
 			if err := machine.EjectMedia(ctx, kind); err != nil {
 				return done, r.noteFailedWrite(err)
 			}
 		}
-		progress.AskedAt = r.Ledger.Now()
+		progress.AskedAt = r.Store.Now()
 		var only drivers.MediaKind
 		if len(filled) == 1 {
 			only = filled[0]
@@ -106,7 +106,7 @@ func (r *Run) insertMedia(ctx context.Context) (Result, error) {
 	if result, err := r.insert(ctx, drivers.MediaCD, record.isoURL(r.mediaURL())); err != nil || result.Wait != nil {
 		return result, err
 	}
-	return done, r.Ledger.Reach(ctx, boot, milestoneMediaInserted)
+	return done, r.Store.ReachMilestone(ctx, boot, milestoneMediaInserted)
 }
 
 // insertConfigDrive offers a ramdisk deploy's config drive as a USB stick.
@@ -145,7 +145,7 @@ func (r *Run) insert(ctx context.Context, kind drivers.MediaKind, image string) 
 		r.warn("media_not_shown", doubt)
 	}
 	if kind == drivers.MediaCD {
-		r.edit(func(node *model.Node) { node.Learned.MediaDoubt = doubt })
+		r.edit(func(node *model.Node) { node.Learned.MediaWarning = doubt })
 	}
 	return done, nil
 }

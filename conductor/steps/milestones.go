@@ -40,11 +40,11 @@ var bootProgress = []struct{ milestone, advice string }{
 const adviceNoLookup = "No agent looked its node up: check on the machine's console that the ramdisk starts, gets an address and can reach the API URL, and that a port has its MAC address."
 
 func (r *Run) reach(ctx context.Context, milestone string) error {
-	boot, err := r.Ledger.Boot(ctx)
+	boot, err := r.Store.Boot(ctx)
 	if err != nil || boot == nil {
 		return err
 	}
-	return r.Ledger.Reach(ctx, boot, milestone)
+	return r.Store.ReachMilestone(ctx, boot, milestone)
 }
 
 func reachedAt(boot *model.Boot, milestone string) (time.Time, bool) {
@@ -84,10 +84,10 @@ func (r *Run) explainSilence(boot *model.Boot, record BootRecord) string {
 // repeatDoubts returns the warnings of this boot that may be why it failed, each after a space.
 func (r *Run) repeatDoubts() string {
 	var text string
-	if doubt := r.Node.Learned.MediaDoubt; doubt != "" && styleOf(r.Node).virtualMedia() {
+	if doubt := r.Node.Learned.MediaWarning; doubt != "" && styleOf(r.Node).virtualMedia() {
 		text += " " + doubt
 	}
-	if doubt := r.Node.Learned.OverrideDoubt; doubt != "" {
+	if doubt := r.Node.Learned.OverrideWarning; doubt != "" {
 		text += " " + doubt
 	}
 	return text
@@ -113,7 +113,7 @@ func (r *Run) WatchInstanceBoot(ctx context.Context) error {
 	if r.Node.State != model.Active || implementation(r.Node, "deploy") != ramdiskInterface || styleOf(r.Node).fake() {
 		return nil
 	}
-	boot, err := r.Ledger.Boot(ctx)
+	boot, err := r.Store.Boot(ctx)
 	if err != nil || boot == nil {
 		return err
 	}
@@ -124,10 +124,10 @@ func (r *Run) WatchInstanceBoot(ctx context.Context) error {
 	poweredAt, powered := reachedAt(boot, milestonePoweredOn)
 	_, warned := reachedAt(boot, milestoneUnread)
 	patience := min(unreadAfter, r.AgentTimeout)
-	if _, advice := furthest(boot); !powered || warned || advice != "" || r.Ledger.Now().Sub(poweredAt) < patience {
+	if _, advice := furthest(boot); !powered || warned || advice != "" || r.Store.Now().Sub(poweredAt) < patience {
 		return nil
 	}
 	r.warn("instance_not_booted", fmt.Sprintf("The machine has not booted its instance from %s within %s of power-on. %s",
 		r.mediaURL(), patience, r.explainNothingFetched(boot, record))+r.repeatDoubts())
-	return r.Ledger.Reach(ctx, boot, milestoneUnread)
+	return r.Store.ReachMilestone(ctx, boot, milestoneUnread)
 }

@@ -30,12 +30,12 @@ var fakeTasks = []string{
 var reservedNames = []string{"hold", "wait", "power_on", "power_off", "reboot"}
 
 // isReserved reports whether a task is one that Ironic takes on any interface, any number of times.
-func isReserved(task model.Task) bool {
+func isReserved(task model.RequestedStep) bool {
 	return slices.Contains(reservedNames, task.Name)
 }
 
 // ownSteps returns the steps of a task that the conductor carries out itself.
-func ownSteps(node *model.Node, plan *model.Plan, task model.Task) (steps []model.Step, own bool, err error) {
+func ownSteps(node *model.Node, plan *model.Plan, task model.RequestedStep) (steps []model.Step, own bool, err error) {
 	definition, isBMCTask := bmcTasks[task.String()]
 	switch {
 	case isReserved(task):
@@ -83,7 +83,7 @@ type bmcTask struct {
 	implementation string
 	arguments      []string
 	// steps turns the arguments into steps, or says what is wrong with them.
-	steps func(*model.Node, model.Task) ([]model.Step, error)
+	steps func(*model.Node, model.RequestedStep) ([]model.Step, error)
 }
 
 var raidArguments = []string{"create_root_volume", "create_nonroot_volumes", "delete_existing", "raid_config"}
@@ -113,8 +113,8 @@ func isDell(node *model.Node) bool {
 	return madeBy(node, "dell") || strings.HasPrefix(node.Interface("management"), "idrac-")
 }
 
-func onDell(names ...string) func(*model.Node, model.Task) ([]model.Step, error) {
-	return func(node *model.Node, _ model.Task) ([]model.Step, error) {
+func onDell(names ...string) func(*model.Node, model.RequestedStep) ([]model.Step, error) {
+	return func(node *model.Node, _ model.RequestedStep) ([]model.Step, error) {
 		if !isDell(node) {
 			return nil, errors.New("it is for an iDRAC, and this BMC is not Dell's")
 		}
@@ -122,24 +122,24 @@ func onDell(names ...string) func(*model.Node, model.Task) ([]model.Step, error)
 	}
 }
 
-func always(steps ...model.Step) func(*model.Node, model.Task) ([]model.Step, error) {
-	return func(*model.Node, model.Task) ([]model.Step, error) { return slices.Clone(steps), nil }
+func always(steps ...model.Step) func(*model.Node, model.RequestedStep) ([]model.Step, error) {
+	return func(*model.Node, model.RequestedStep) ([]model.Step, error) { return slices.Clone(steps), nil }
 }
 
 // agentIsUp reports whether the agent is running when a task's turn comes, and is needed after it.
-func agentIsUp(node *model.Node, plan *model.Plan, task model.Task) bool {
+func agentIsUp(node *model.Node, plan *model.Plan, task model.RequestedStep) bool {
 	return usesAgent(node, plan) && (plan.Operation != model.OpDeploy || task.Priority > tearDownPriority)
 }
 
 // rebootSequence restarts a machine in the middle of a task, into what it was running.
-func rebootSequence(node *model.Node, plan *model.Plan, task model.Task) []model.Step {
+func rebootSequence(node *model.Node, plan *model.Plan, task model.RequestedStep) []model.Step {
 	if agentIsUp(node, plan, task) {
 		return rebootAgentSequence(node, false)
 	}
 	return append(switchOffSequence(bootsInstance(node, plan)), named(stepStartMachine)...)
 }
 
-func reservedSteps(node *model.Node, plan *model.Plan, task model.Task) ([]model.Step, error) {
+func reservedSteps(node *model.Node, plan *model.Plan, task model.RequestedStep) ([]model.Step, error) {
 	switch task.Name {
 	case "hold":
 		return named(stepHold), nil

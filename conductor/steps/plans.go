@@ -14,7 +14,7 @@ const cleanQueueLimit = 30 * 24 * time.Hour
 
 // Arguments are what a client may give with a verb.
 type Arguments struct {
-	Tasks          []model.Task
+	RequestedSteps []model.RequestedStep
 	DisableRamdisk bool
 	RescuePassword string
 }
@@ -31,14 +31,14 @@ func (s Settings) PlanFor(verb string, node *model.Node, ports []*model.Port, ar
 	case "provide":
 		plan = s.AutomatedCleanPlan(node)
 	case "clean":
-		plan = cleanPlan(node, &model.Plan{Tasks: arguments.Tasks, Manual: true, DisableRamdisk: arguments.DisableRamdisk})
+		plan = cleanPlan(node, &model.Plan{RequestedSteps: arguments.RequestedSteps, Manual: true, DisableRamdisk: arguments.DisableRamdisk})
 		needs = []string{"power"}
 	case "inspect":
 		plan, needs = s.inspectPlan(node), []string{"power", "inspect"}
 	case "adopt":
 		plan = &model.Plan{Operation: model.OpAdopt, Purpose: "the adoption", Steps: named(stepCheckAdoption)}
 	case "active", "rebuild":
-		plan, needs = deployPlan(node, arguments.Tasks), []string{"power", "deploy"}
+		plan, needs = deployPlan(node, arguments.RequestedSteps), []string{"power", "deploy"}
 	case "service":
 		plan, needs = servicePlan(node, arguments), []string{"power"}
 	case "rescue":
@@ -70,7 +70,7 @@ func (s Settings) verifyPlan(node *model.Node) *model.Plan {
 
 // withChecks makes a plan begin with all that can be found wrong before its machine is touched.
 func withChecks(plan *model.Plan, node *model.Node) *model.Plan {
-	if len(plan.Tasks) > 0 {
+	if len(plan.RequestedSteps) > 0 {
 		plan.Steps = append(named(stepCheckTasks), plan.Steps...)
 	}
 	return Guard(plan, node)
@@ -100,7 +100,7 @@ func cleanPlan(node *model.Node, plan *model.Plan) *model.Plan {
 }
 
 func (r *Run) takeCleanSlot(ctx context.Context) (Result, error) {
-	taken, err := r.Ledger.TakeCleanSlot(ctx, r.MaxConcurrentCleans)
+	taken, err := r.Store.TakeCleanSlot(ctx, r.MaxConcurrentCleans)
 	if err != nil || taken {
 		return done, err
 	}
@@ -108,8 +108,8 @@ func (r *Run) takeCleanSlot(ctx context.Context) (Result, error) {
 	return wait(what, cleanQueueLimit, time.Minute, "Abort the cleaning of the nodes that hold the places."), nil
 }
 
-func deployPlan(node *model.Node, tasks []model.Task) *model.Plan {
-	plan := &model.Plan{Operation: model.OpDeploy, Purpose: "the deploy", Tasks: tasks}
+func deployPlan(node *model.Node, tasks []model.RequestedStep) *model.Plan {
+	plan := &model.Plan{Operation: model.OpDeploy, Purpose: "the deploy", RequestedSteps: tasks}
 	deploy := coreTask(taskDeploy, deployPriority)
 	switch implementation(node, "deploy") {
 	case fakeInterface:
@@ -128,8 +128,8 @@ func deployPlan(node *model.Node, tasks []model.Task) *model.Plan {
 
 // servicePlan leaves the instance running unless a task needs the agent.
 func servicePlan(node *model.Node, arguments Arguments) *model.Plan {
-	plan := &model.Plan{Operation: model.OpService, Purpose: "the servicing", Tasks: arguments.Tasks, Manual: true, Steps: named(stepPlanTasks)}
-	plan.DisableRamdisk = arguments.DisableRamdisk || !slices.ContainsFunc(plan.Tasks, func(task model.Task) bool {
+	plan := &model.Plan{Operation: model.OpService, Purpose: "the servicing", RequestedSteps: arguments.RequestedSteps, Manual: true, Steps: named(stepPlanTasks)}
+	plan.DisableRamdisk = arguments.DisableRamdisk || !slices.ContainsFunc(plan.RequestedSteps, func(task model.RequestedStep) bool {
 		_, own, _ := ownSteps(node, plan, task)
 		return !own
 	})
@@ -141,7 +141,7 @@ func servicePlan(node *model.Node, arguments Arguments) *model.Plan {
 
 // RestorePlan brings the instance back after servicing that was aborted.
 func RestorePlan() *model.Plan {
-	return &model.Plan{Operation: model.OpManage, Purpose: "the return to the instance", Steps: named(stepRestoreInstance)}
+	return &model.Plan{Operation: model.OpReconfigure, Purpose: "the return to the instance", Steps: named(stepRestoreInstance)}
 }
 
 // UndeployPlan takes an instance down. Cleaning follows as a plan of its own.
@@ -162,7 +162,7 @@ func UndeployPlan(node *model.Node) *model.Plan {
 // fault that this is.
 func FailureCleanup(plan *model.Plan) ([]model.Step, model.Fault) {
 	fault := model.NoFault
-	if step := plan.Current(); step != nil && step.Task != nil {
+	if step := plan.Current(); step != nil && step.Requested != nil {
 		fault = map[model.Operation]model.Fault{model.OpClean: model.CleanFailure, model.OpService: model.ServiceFailure}[plan.Operation]
 	}
 	if fault == model.NoFault && !Uninterruptible(plan) {

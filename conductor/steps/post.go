@@ -53,7 +53,7 @@ func afterPendingChange(step stepFunc) stepFunc {
 			return done, err
 		}
 		again := *r.step()
-		if biosStep := again.Name == stepStageBIOS || again.Name == stepResetBIOS; biosStep && agentIsUp(r.Node, r.Plan, *again.Task) {
+		if biosStep := again.Name == stepStageBIOS || again.Name == stepResetBIOS; biosStep && agentIsUp(r.Node, r.Plan, *again.Requested) {
 			steps = rebootAgentSequence(r.Node, false)
 		}
 		r.warn("reboot_for_pending_change", fmt.Sprintf("The machine is restarted to apply an earlier change: %v.", refusal))
@@ -69,7 +69,7 @@ func (r *Run) noteBeforePOST(ctx context.Context) (Result, error) {
 		return done, err
 	}
 	progress, err := machine.BootProgress(ctx)
-	before, job := model.BeforePOST{BootProgress: progress.Mark}, r.Plan.Job
+	before, job := model.BeforePOST{BootProgress: progress.Mark}, r.Plan.Change
 	if err == nil && job != nil {
 		before.Subject, err = look(ctx, machine, job.Subject)
 	}
@@ -92,7 +92,7 @@ func (r *Run) waitForPOST(ctx context.Context) (Result, error) {
 	waited := r.waited()
 	waiting := wait("the machine to finish its POST", r.postTimeout()+r.PowerTimeout, postRecheck, "Look at the machine's console.")
 	progress, err := machine.BootProgress(ctx)
-	if MayPass(err) && r.Plan.Job == nil && waited < r.POSTTime { // With a job, the retries outlast a POST.
+	if Retryable(err) && r.Plan.Change == nil && waited < r.POSTTime { // With a job, the retries outlast a POST.
 		return waiting, nil
 	} else if err != nil {
 		return done, r.duringUpdate(err)
@@ -121,11 +121,11 @@ func (r *Run) waitForPOST(ctx context.Context) (Result, error) {
 
 // mayCutFlashOff reports whether this POST may be writing firmware, with a power-off to follow.
 func (r *Run) mayCutFlashOff() bool {
-	return r.step().Name == stepWaitForPOST && r.Plan.Job != nil && isFirmware(r.Plan.Job.Subject)
+	return r.step().Name == stepWaitForPOST && r.Plan.Change != nil && isFirmware(r.Plan.Change.Subject)
 }
 
 func (r *Run) postAppliedJob(ctx context.Context, machine *redfish.Machine) (bool, error) {
-	job, before := r.Plan.Job, r.Plan.BeforePOST
+	job, before := r.Plan.Change, r.Plan.BeforePOST
 	if r.step().Name != stepWaitForJobPOST && !r.mayCutFlashOff() {
 		return false, nil
 	}

@@ -66,7 +66,7 @@ func switchOffSequence(instanceRuns bool) []model.Step {
 
 // bootsInstance reports whether the machine, when it is on during this plan, runs its instance.
 func bootsInstance(node *model.Node, plan *model.Plan) bool {
-	if plan.Aside() {
+	if plan.KeepsState() {
 		return node.State != model.Enroll && node.State != model.Manageable && node.State != model.Available && !node.Learned.InstanceDown
 	}
 	if plan.Operation == model.OpService && !usesAgent(node, plan) { // Also after an earlier servicing has failed.
@@ -110,8 +110,8 @@ func (r *Run) pressPowerButton(ctx context.Context) error {
 	if quiet := r.unansweredLately() == nil; quiet {
 		err := r.askPower(ctx, drivers.ShutDown)
 		if err == nil {
-			r.Plan.Progress.Write = &model.Write{At: r.Ledger.Now(), Accepted: true}
-		} else if !MayPass(r.noteFailedWrite(err)) {
+			r.Plan.Progress.Write = &model.Write{At: r.Store.Now(), Accepted: true}
+		} else if !Retryable(r.noteFailedWrite(err)) {
 			return err
 		}
 	}
@@ -123,7 +123,7 @@ func (r *Run) switchPower(ctx context.Context, want model.Power, action drivers.
 	state, err := r.ReadPower(ctx)
 	// Some BMCs answer with errors for as long as a POST lasts.
 	starting := want == model.PowerOn && !progress.AskedAt.IsZero() && r.since(progress.AskedAt) < r.limit(usualLimit)/2
-	if err != nil && (!starting || !MayPass(err)) {
+	if err != nil && (!starting || !Retryable(err)) {
 		return done, err
 	}
 	if state != want && progress.AskedAt.IsZero() {
@@ -136,7 +136,7 @@ func (r *Run) switchPower(ctx context.Context, want model.Power, action drivers.
 		if err := r.askPower(ctx, action); err != nil {
 			return done, r.noteFailedWrite(err)
 		}
-		progress.AskedAt = r.Ledger.Now()
+		progress.AskedAt = r.Store.Now()
 		if state, err = r.ReadPower(ctx); err != nil {
 			return done, err
 		}
@@ -153,7 +153,7 @@ func (r *Run) switchPower(ctx context.Context, want model.Power, action drivers.
 }
 
 func (r *Run) atAddress() string {
-	if systems := ConfiguredSystems(r.Node); len(systems) > 0 {
+	if systems := ConfiguredIdentities(r.Node); len(systems) > 0 {
 		return " at " + systems[0]
 	}
 	return ""
@@ -182,7 +182,7 @@ func (r *Run) reset(ctx context.Context, action drivers.PowerAction) (Result, er
 	}
 	r.Effects.ForgetAgent = true
 	err = r.noteFailedWrite(r.askPower(ctx, action))
-	if errors.Is(err, drivers.ErrUnreachable) && r.Plan.Job != nil { // A second one could land in the middle of a flash.
+	if errors.Is(err, drivers.ErrUnreachable) && r.Plan.Change != nil { // A second one could land in the middle of a flash.
 		r.warn("restart_unanswered", fmt.Sprintf("The restart may not have happened, and is not asked for again: %v.", err))
 		return done, nil
 	}

@@ -10,6 +10,7 @@ import (
 
 	"unironic/db/model"
 	"unironic/drivers"
+	"unironic/drivers/raid"
 	"unironic/drivers/redfish"
 )
 
@@ -19,7 +20,7 @@ var logicalDiskKeys = []string{
 }
 
 // raidTarget is the task's own raid_config, or else the node's target.
-func raidTarget(node *model.Node, task model.Task) (drivers.RAIDTarget, error) {
+func raidTarget(node *model.Node, task model.RequestedStep) (raid.Target, error) {
 	config, given := task.Args["raid_config"].(model.Object)
 	if !given {
 		config = node.TargetRAIDConfig
@@ -29,10 +30,10 @@ func raidTarget(node *model.Node, task model.Task) (drivers.RAIDTarget, error) {
 	for _, disk := range disks {
 		keys, _ := disk.(model.Object)
 		if err := refuseUnknownKeys(keys, logicalDiskKeys); err != nil && given {
-			return drivers.RAIDTarget{}, fmt.Errorf("in a logical disk, %w", err)
+			return raid.Target{}, fmt.Errorf("in a logical disk, %w", err)
 		}
 	}
-	target, err := recode[drivers.RAIDTarget](config)
+	target, err := recode[raid.Target](config)
 	if err != nil {
 		return target, fmt.Errorf("the RAID configuration: %w", err)
 	}
@@ -42,14 +43,14 @@ func raidTarget(node *model.Node, task model.Task) (drivers.RAIDTarget, error) {
 	return target, nil
 }
 
-func option(task model.Task, name string, usual bool) bool {
+func option(task model.RequestedStep, name string, usual bool) bool {
 	if value, ok := model.ParseBool(task.Args[name]); ok {
 		return value
 	}
 	return usual
 }
 
-func raidSteps(node *model.Node, task model.Task) ([]model.Step, error) {
+func raidSteps(node *model.Node, task model.RequestedStep) ([]model.Step, error) {
 	if _, err := raidTarget(node, task); err != nil {
 		return nil, err
 	}
@@ -75,13 +76,13 @@ func (r *Run) controllers(ctx context.Context) ([]drivers.Controller, error) {
 }
 
 func (r *Run) noteRAID(config model.Object) {
-	config["last_updated"] = r.Ledger.Now().UTC().Format(time.DateTime + ".000000")
+	config["last_updated"] = r.Store.Now().UTC().Format(time.DateTime + ".000000")
 	r.edit(func(node *model.Node) { node.RAIDConfig = config })
 }
 
 // createVolumes makes the next volume that is missing, and comes back for the rest.
 func (r *Run) createVolumes(ctx context.Context) (Result, error) {
-	task := *r.step().Task
+	task := *r.step().Requested
 	target, err := raidTarget(r.Node, task)
 	if err != nil {
 		return done, err
@@ -90,7 +91,7 @@ func (r *Run) createVolumes(ctx context.Context) (Result, error) {
 	if err != nil {
 		return done, err
 	}
-	missing, err := drivers.PlanRAID(target, controllers)
+	missing, err := raid.Plan(target, controllers)
 	if err != nil {
 		return done, err
 	}
@@ -110,7 +111,7 @@ func (r *Run) createVolumes(ctx context.Context) (Result, error) {
 	}
 	// A BMC that makes something else than it was asked for would be asked without end.
 	next := *r.step()
-	if r.Plan.Job == nil {
+	if r.Plan.Change == nil {
 		if next.Choice = fmt.Sprint(len(missing)); next.Choice == r.step().Choice {
 			return done, fmt.Errorf("the BMC made a volume that is not the one asked for; it now has %v", drivers.LogicalDisks(controllers))
 		}
@@ -140,8 +141,8 @@ func (r *Run) deleteVolumes(ctx context.Context) (Result, error) {
 
 // checkReplacement keeps volumes from being destroyed for a configuration that cannot be made.
 func (r *Run) checkReplacement(controllers []drivers.Controller) error {
-	task := *r.step().Task
-	if !option(task, "delete_existing", false) || r.Plan.Job != nil {
+	task := *r.step().Requested
+	if !option(task, "delete_existing", false) || r.Plan.Change != nil {
 		return nil
 	}
 	target, err := raidTarget(r.Node, task)
@@ -155,14 +156,14 @@ func (r *Run) checkReplacement(controllers []drivers.Controller) error {
 			emptied[i].Levels = nil
 		}
 	}
-	if _, err := drivers.PlanRAID(target, emptied); err != nil {
+	if _, err := raid.Plan(target, emptied); err != nil {
 		return fmt.Errorf("the old volumes are kept, since the new ones would not fit: %w", err)
 	}
 	return nil
 }
 
 // noteAgentRAID takes over the result of one of the agent's RAID steps.
-func (r *Run) noteAgentRAID(task model.Task, result json.RawMessage) {
+func (r *Run) noteAgentRAID(task model.RequestedStep, result json.RawMessage) {
 	switch task.String() {
 	case "raid.create_configuration", "raid.apply_configuration":
 		var config model.Object

@@ -28,7 +28,7 @@ func (r *Run) prepareRAID(ctx context.Context) (Result, error) {
 // waitForRAID goes on after the time of a POST whatever the BMC says, as Ironic does.
 func (r *Run) waitForRAID(ctx context.Context) (Result, error) {
 	ready, err := r.raidReady(ctx)
-	if ready || r.waited() > r.POSTTime || (err != nil && !MayPass(err)) {
+	if ready || r.waited() > r.POSTTime || (err != nil && !Retryable(err)) {
 		return done, nil // The request itself will say what is wrong.
 	}
 	return wait("the RAID controllers to be ready", r.postTimeout(), postRecheck, ""), nil

@@ -25,7 +25,7 @@ const (
 // redfishCall defines a call whose result is the body of the API's answer. Change words it for the
 // history, if it is one.
 func redfishCall(kind, what, change string, run func(context.Context, *redfish.Machine, model.Object) (any, error)) CallDefinition {
-	definition := CallDefinition{Interface: kind, Run: func(r *Run, ctx context.Context, call model.Call) (reply model.Reply, err error) {
+	definition := CallDefinition{Interface: kind, Run: func(r *Run, ctx context.Context, call model.BMCRequest) (reply model.BMCReply, err error) {
 		if err := RequireRedfish(r.Node, kind, what); err != nil {
 			return reply, err
 		}
@@ -36,7 +36,7 @@ func redfishCall(kind, what, change string, run func(context.Context, *redfish.M
 		return reply, err
 	}}
 	if change != "" {
-		definition.Describe = func(model.Call) string { return change }
+		definition.Describe = func(model.BMCRequest) string { return change }
 	}
 	return definition
 }

@@ -49,7 +49,7 @@ func (r *Run) sendRescuePassword(ctx context.Context, client *agent.Client) erro
 		return err
 	}
 	r.Plan.Progress.Intent, r.Plan.Progress.AskedAt = &model.Intent{}, time.Time{}
-	if err := r.Ledger.Checkpoint(ctx); err != nil {
+	if err := r.Store.Checkpoint(ctx); err != nil {
 		return err
 	}
 	return client.FinalizeRescue(ctx, hash)

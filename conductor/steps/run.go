@@ -29,21 +29,21 @@ type Tools struct {
 	ImageCAFile string
 }
 
-// Ledger is all that steps know of the database. Its writes hold only under the node's lease.
-type Ledger interface {
+// Store is all that steps know of the database. Its writes hold only under the node's lease.
+type Store interface {
 	// Now is the database's time.
 	Now() time.Time
-	// Held fails once the lease may have passed on. Steps ask right before they change a machine.
-	Held(ctx context.Context) error
+	// CheckLease fails once the lease may have passed on. Steps ask right before they change a machine.
+	CheckLease(ctx context.Context) error
 	// Checkpoint commits the plan as it is now.
 	Checkpoint(ctx context.Context) error
 	// Boot returns nil if the node has no boot under way.
 	Boot(ctx context.Context) (*model.Boot, error)
-	Reach(ctx context.Context, boot *model.Boot, milestone string) error
+	ReachMilestone(ctx context.Context, boot *model.Boot, milestone string) error
 	Ports(ctx context.Context) ([]*model.Port, error)
 	ConfigDrive(ctx context.Context) (string, error)
-	// ClaimSystems records the machine's names, and fails if another node has it in use.
-	ClaimSystems(ctx context.Context, systems []string) error
+	// ClaimMachine records the machine's names, and fails if another node has it in use.
+	ClaimMachine(ctx context.Context, systems []string) error
 	TakeCleanSlot(ctx context.Context, slots int) (bool, error)
 	Facts(ctx context.Context, kind model.FactKind) (model.Facts, error)
 	// Report returns what the agent of the boot under way has posted, or nil.
@@ -55,7 +55,7 @@ type Ledger interface {
 // Run is one attempt at one step, or at a call or a poll, which have no plan.
 type Run struct {
 	*Tools
-	Ledger Ledger
+	Store Store
 	// Node is read-only: changes go through Effects.
 	Node    *model.Node
 	Plan    *model.Plan

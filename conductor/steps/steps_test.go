@@ -12,6 +12,7 @@ import (
 
 	"unironic/db/model"
 	"unironic/drivers"
+	"unironic/drivers/registry"
 )
 
 func TestBootModeComesFromCapabilitiesInAnySpelling(t *testing.T) {
@@ -45,18 +46,18 @@ func TestEveryPlanIsSound(t *testing.T) {
 	settings := Settings{DeployKernel: pair, DeployRamdisk: pair, Bootloader: pair}.WithDefaults()
 	planned := map[string]bool{}
 	for range 500 {
-		hardware := drivers.HardwareTypes()[random.IntN(len(drivers.HardwareTypes()))]
+		hardware := registry.HardwareTypes()[random.IntN(len(registry.HardwareTypes()))]
 		node := &model.Node{
 			State: model.Enroll, Interfaces: map[string]string{},
 			DriverInfo:   model.Object{"redfish_address": "bmc", "ipmi_address": "bmc"},
 			InstanceInfo: model.Object{"image_source": "http://images/disk", "image_checksum": "00", "boot_iso": "http://images/live"},
 		}
-		for _, kind := range drivers.InterfaceKinds() {
+		for _, kind := range registry.InterfaceKinds() {
 			node.Interfaces[kind] = hardware.Interfaces[kind][random.IntN(len(hardware.Interfaces[kind]))]
 		}
 		plans := map[string]*model.Plan{"deleted": UndeployPlan(node)}
 		for _, verb := range []string{"manage", "provide", "clean", "inspect", "adopt", "active", "service", "rescue", "unrescue"} {
-			arguments := Arguments{Tasks: []model.Task{{Interface: "deploy", Name: "polish", Priority: 50}}}
+			arguments := Arguments{RequestedSteps: []model.RequestedStep{{Interface: "deploy", Name: "polish", Priority: 50}}}
 			if plan, err := settings.PlanFor(verb, node, []*model.Port{{PXEEnabled: true}}, arguments); err == nil {
 				plans[verb], planned[verb] = plan, true
 			} else {

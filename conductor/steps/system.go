@@ -11,8 +11,8 @@ import (
 	"unironic/drivers"
 )
 
-// ConfiguredSystems names a node's machine as far as driver_info tells.
-func ConfiguredSystems(node *model.Node) []string {
+// ConfiguredIdentities names a node's machine as far as driver_info tells.
+func ConfiguredIdentities(node *model.Node) []string {
 	if system, err := configuredSystem(implementation(node, "power"), node); err == nil && system != "" {
 		return []string{system}
 	}
@@ -43,7 +43,7 @@ func (r *Run) verify(ctx context.Context) (Result, error) {
 	}
 	systems, err := r.identify(ctx)
 	if err == nil {
-		r.edit(func(node *model.Node) { node.Systems = systems })
+		r.edit(func(node *model.Node) { node.MachineIdentities = systems })
 	}
 	return done, err
 }
@@ -60,16 +60,16 @@ func (r *Run) checkSystem(ctx context.Context) (Result, error) {
 	if err != nil {
 		return done, err
 	}
-	return done, r.Ledger.ClaimSystems(ctx, systems)
+	return done, r.Store.ClaimMachine(ctx, systems)
 }
 
 // recheckSystem is for right before the machine is touched: a queue or a download may have taken
 // hours, and another node may have adopted it meanwhile.
 func (r *Run) recheckSystem(ctx context.Context) error {
-	if len(r.Node.Systems) == 0 {
+	if len(r.Node.MachineIdentities) == 0 {
 		return nil
 	}
-	return r.Ledger.ClaimSystems(ctx, r.Node.Systems)
+	return r.Store.ClaimMachine(ctx, r.Node.MachineIdentities)
 }
 
 // checkAdoption needs no answer from the BMC, and leaves power, boot order and media alone.
@@ -98,7 +98,7 @@ func (r *Run) identify(ctx context.Context) ([]string, error) {
 			node.Properties["vendor"] = identity.Vendor
 		}
 	})
-	systems := slices.Concat(ConfiguredSystems(r.Node), []string{identity.System}, resolvedSystems(ctx, identity))
+	systems := slices.Concat(ConfiguredIdentities(r.Node), []string{identity.Machine}, resolvedSystems(ctx, identity))
 	slices.Sort(systems)
 	return slices.Compact(systems), nil
 }
@@ -107,7 +107,7 @@ func (r *Run) identify(ctx context.Context) ([]string, error) {
 // the name, because one proxy may front many BMCs; it is not enough alone, because cheap boards
 // share theirs.
 func resolvedSystems(ctx context.Context, identity drivers.Identity) []string {
-	system := identity.System
+	system := identity.Machine
 	if !strings.Contains(system, "://") {
 		system = "//" + system
 	}

@@ -17,11 +17,11 @@ import (
 // checkTasks finds what would fail one of the client's steps, while the machine is still untouched.
 // Only the names of the agent's own steps have to wait for the agent.
 func (r *Run) checkTasks(ctx context.Context) (Result, error) {
-	tasks := slices.Clone(r.Plan.Tasks)
+	tasks := slices.Clone(r.Plan.RequestedSteps)
 	if r.Plan.Operation == model.OpDeploy {
 		tasks = byPriority(tasks)
 	}
-	var own []model.Task
+	var own []model.RequestedStep
 	for _, task := range tasks {
 		steps, isOwn, err := ownSteps(r.Node, r.Plan, task)
 		if err != nil {
@@ -56,11 +56,11 @@ func (r *Run) checkTasks(ctx context.Context) (Result, error) {
 
 var reservedArguments = map[string][]string{"wait": {"seconds"}}
 
-func changesBIOS(task model.Task) bool {
+func changesBIOS(task model.RequestedStep) bool {
 	return !isReserved(task) && (task.Interface == "bios" || task.Interface == "firmware" || task.String() == taskUpdateFirmwareImages)
 }
 
-func (r *Run) checkBIOS(ctx context.Context, task model.Task) error {
+func (r *Run) checkBIOS(ctx context.Context, task model.RequestedStep) error {
 	want, err := wantedBIOS(task)
 	if err != nil {
 		return err
@@ -78,7 +78,7 @@ func (r *Run) checkBIOS(ctx context.Context, task model.Task) error {
 
 // checkAgentTask refuses a step that no agent could be asked for. As in Ironic, an interface that the
 // BMC serves has none of the agent's.
-func (r *Run) checkAgentTask(task model.Task) error {
+func (r *Run) checkAgentTask(task model.RequestedStep) error {
 	if r.Plan.Operation == model.OpDeploy && (task.String() == taskDeploy || (task.String() == taskWriteImage && usesAgent(r.Node, r.Plan))) {
 		return nil
 	}
@@ -91,7 +91,7 @@ func (r *Run) checkAgentTask(task model.Task) error {
 	return r.checkAgentPriority(task)
 }
 
-func (r *Run) checkAgentPriority(task model.Task) error {
+func (r *Run) checkAgentPriority(task model.RequestedStep) error {
 	if r.Plan.Operation == model.OpDeploy && (task.Priority <= tearDownPriority || task.Priority >= deployPriority) {
 		return fmt.Errorf("step %s has priority %d, but the agent runs only from 99 down to 41", task, task.Priority)
 	}
@@ -104,7 +104,7 @@ func tasksOfKind(kind string) []string {
 }
 
 // noSuchTask suggests the step that was meant, among ours and those that an agent has offered.
-func (r *Run) noSuchTask(task model.Task, offered []model.Task) error {
+func (r *Run) noSuchTask(task model.RequestedStep, offered []model.RequestedStep) error {
 	missing := fmt.Sprintf("node %s has no %s step %s", r.Node.Label(), r.Plan.Operation, task)
 	if definition, known := bmcTasks[task.String()]; known && offered == nil {
 		return fmt.Errorf("%s: that needs the %s_interface %s, and it has %s", missing, task.Interface, definition.implementation, r.Node.Interface(task.Interface))

@@ -37,7 +37,7 @@ func TestOnlyStepsThatNoAgentCouldRunAreRefusedEarly(t *testing.T) {
 		{"bios", "factory-reset"}:  "it may mean bios.factory_reset",
 		{"management", "anything"}: "has no clean step management.anything",
 	} {
-		if err := r.checkAgentTask(model.Task{Interface: task[0], Name: task[1]}); says == "" {
+		if err := r.checkAgentTask(model.RequestedStep{Interface: task[0], Name: task[1]}); says == "" {
 			assert.NoError(t, err)
 		} else {
 			assert.ErrorContains(t, err, says)
@@ -50,7 +50,7 @@ func TestFirmwareWaitComesFromTheStepOrTheNode(t *testing.T) {
 	image := func(component string, wait any) model.Object {
 		return model.Object{"component": component, "url": "http://images/fw", "wait": wait}
 	}
-	steps, err := firmwareSteps(node, model.Task{Interface: "firmware", Name: "update", Args: model.Object{
+	steps, err := firmwareSteps(node, model.RequestedStep{Interface: "firmware", Name: "update", Args: model.Object{
 		"settings": []any{image("bmc", nil), image("bmc", json.Number("300")), image("bios", nil), image("bios", "7")},
 	}})
 	require.NoError(t, err)
@@ -70,7 +70,7 @@ func TestTargetDatetimeInAnySpelling(t *testing.T) {
 			local.Format(time.RFC3339), local.Format("2006-01-02 15:04:05.000000-07:00"), local.Format("2006-01-02T15:04:05-0700"),
 			want.Format(time.DateTime), want.Format("2006-01-02t15:04z"),
 		} {
-			got, _, err := clockRequest(model.Task{Args: model.Object{"target_datetime": given}})
+			got, _, err := clockRequest(model.RequestedStep{Args: model.Object{"target_datetime": given}})
 			require.NoError(t, err, given)
 			require.True(t, want.Equal(got), given)
 		}

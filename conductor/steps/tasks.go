@@ -24,12 +24,12 @@ const (
 	tearDownPriority = 40
 )
 
-func coreTask(name string, priority int) model.Task {
-	return model.Task{Interface: "deploy", Name: strings.TrimPrefix(name, "deploy."), Priority: priority}
+func coreTask(name string, priority int) model.RequestedStep {
+	return model.RequestedStep{Interface: "deploy", Name: strings.TrimPrefix(name, "deploy."), Priority: priority}
 }
 
-func coreDeployTasks(node *model.Node) []model.Task {
-	tasks := []model.Task{
+func coreDeployTasks(node *model.Node) []model.RequestedStep {
+	tasks := []model.RequestedStep{
 		coreTask(taskPrepareBoot, 60), coreTask(taskTearDownAgent, tearDownPriority), coreTask(taskSwitchNetwork, 30), coreTask(taskBootInstance, 20),
 	}
 	if implementation(node, "deploy") == customAgentInterface {
@@ -45,7 +45,7 @@ func usesAgent(node *model.Node, plan *model.Plan) bool {
 
 // planTasks replaces itself with the steps that the client, the agent and we have named.
 func (r *Run) planTasks(ctx context.Context) (Result, error) {
-	var offered []model.Task
+	var offered []model.RequestedStep
 	withAgent := usesAgent(r.Node, r.Plan)
 	if withAgent {
 		client, err := r.agent(ctx)
@@ -56,12 +56,12 @@ func (r *Run) planTasks(ctx context.Context) (Result, error) {
 			return done, err
 		}
 	}
-	var tasks []model.Task
+	var tasks []model.RequestedStep
 	switch {
 	case r.Plan.Operation == model.OpDeploy:
 		tasks = r.deployTasks(offered, withAgent)
 	case r.Plan.Manual:
-		tasks = r.Plan.Tasks
+		tasks = r.Plan.RequestedSteps
 	default:
 		tasks = r.automatedCleanTasks(offered)
 	}
@@ -83,8 +83,8 @@ func (r *Run) planTasks(ctx context.Context) (Result, error) {
 
 // deployTasks merges our steps, the agent's, and those that were asked for. The last may change the
 // priority and arguments of the others, and may name a step of their own more than once.
-func (r *Run) deployTasks(offered []model.Task, withAgent bool) []model.Task {
-	var tasks []model.Task
+func (r *Run) deployTasks(offered []model.RequestedStep, withAgent bool) []model.RequestedStep {
+	var tasks []model.RequestedStep
 	if withAgent {
 		tasks = coreDeployTasks(r.Node)
 	}
@@ -94,7 +94,7 @@ func (r *Run) deployTasks(offered []model.Task, withAgent bool) []model.Task {
 		}
 	}
 	provided := len(tasks)
-	for _, task := range r.Plan.Tasks {
+	for _, task := range r.Plan.RequestedSteps {
 		if i := indexOfTask(tasks[:provided], task); i >= 0 {
 			tasks[i] = task
 		} else if task.String() != taskDeploy {
@@ -104,7 +104,7 @@ func (r *Run) deployTasks(offered []model.Task, withAgent bool) []model.Task {
 	return byPriority(tasks)
 }
 
-func (r *Run) automatedCleanTasks(offered []model.Task) []model.Task {
+func (r *Run) automatedCleanTasks(offered []model.RequestedStep) []model.RequestedStep {
 	tasks := slices.Clone(offered)
 	for i, task := range tasks {
 		if task.String() == "deploy.erase_devices" && !r.EraseDisks {
@@ -115,18 +115,18 @@ func (r *Run) automatedCleanTasks(offered []model.Task) []model.Task {
 }
 
 // byPriority puts the highest first, and drops the steps that a priority of 0 switches off.
-func byPriority(tasks []model.Task) []model.Task {
-	tasks = slices.DeleteFunc(tasks, func(task model.Task) bool { return task.Priority <= 0 })
-	slices.SortStableFunc(tasks, func(a, b model.Task) int { return cmp.Compare(b.Priority, a.Priority) })
+func byPriority(tasks []model.RequestedStep) []model.RequestedStep {
+	tasks = slices.DeleteFunc(tasks, func(task model.RequestedStep) bool { return task.Priority <= 0 })
+	slices.SortStableFunc(tasks, func(a, b model.RequestedStep) int { return cmp.Compare(b.Priority, a.Priority) })
 	return tasks
 }
 
-func indexOfTask(tasks []model.Task, like model.Task) int {
-	return slices.IndexFunc(tasks, func(task model.Task) bool { return task.String() == like.String() })
+func indexOfTask(tasks []model.RequestedStep, like model.RequestedStep) int {
+	return slices.IndexFunc(tasks, func(task model.RequestedStep) bool { return task.String() == like.String() })
 }
 
 // stepsOf returns the steps that carry out a task: ours if we have them, else the agent's.
-func (r *Run) stepsOf(task model.Task, offered []model.Task) ([]model.Step, error) {
+func (r *Run) stepsOf(task model.RequestedStep, offered []model.RequestedStep) ([]model.Step, error) {
 	steps, own, err := ownSteps(r.Node, r.Plan, task)
 	if err != nil {
 		return nil, fmt.Errorf("step %s: %w", task, err)
@@ -145,14 +145,14 @@ func (r *Run) stepsOf(task model.Task, offered []model.Task) ([]model.Step, erro
 	return partsOf(task, steps), nil
 }
 
-func partsOf(task model.Task, steps []model.Step) []model.Step {
+func partsOf(task model.RequestedStep, steps []model.Step) []model.Step {
 	for i := range steps {
-		steps[i].Task = &task
+		steps[i].Requested = &task
 	}
 	return steps
 }
 
-func erasesWholeDisks(task model.Task) bool {
+func erasesWholeDisks(task model.RequestedStep) bool {
 	return task.Name == "erase_devices" || task.Name == "erase_devices_express"
 }
 
@@ -160,13 +160,13 @@ func erasesWholeDisks(task model.Task) bool {
 // firmware, RAID, a secure erase, or a clean or service step that the agent does not call abortable.
 func Uninterruptible(plan *model.Plan) bool {
 	step := plan.Current()
-	if step == nil || step.Task == nil || isReserved(*step.Task) {
+	if step == nil || step.Requested == nil || isReserved(*step.Requested) {
 		return false
 	}
-	task := *step.Task
+	task := *step.Requested
 	// The reboot that a step asks for may be where the firmware is written.
 	if rebooting := task.RebootRequested && step.Name != stepRunAgentTask; plan.Progress.Intent == nil && !rebooting {
-		return plan.Job != nil
+		return plan.Change != nil
 	}
 	return slices.Contains([]string{"bios", "firmware", "raid"}, task.Interface) || strings.Contains(task.Name, "firmware") ||
 		erasesWholeDisks(task) || (plan.Operation != model.OpDeploy && !task.Abortable)

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"unironic/db/model"
-	"unironic/drivers"
 	"unironic/drivers/agent"
 	"unironic/drivers/ipmi"
 	"unironic/drivers/redfish"
+	"unironic/drivers/registry"
 )
 
 // Validate says what keeps a node from using its interface of a kind. It asks no machine. Only boot
@@ -116,7 +116,7 @@ var mediaProperties = map[string]string{
 }
 
 // Properties describes the driver_info keys that nodes of a hardware type can have.
-func Properties(hardware drivers.HardwareType) map[string]string {
+func Properties(hardware registry.HardwareType) map[string]string {
 	properties := maps.Clone(generalProperties)
 	switch strings.TrimPrefix(hardware.Interfaces["power"][0], "idrac-") {
 	case redfishInterface:

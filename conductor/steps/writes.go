@@ -37,7 +37,7 @@ type acceptance struct {
 	taskDecides bool
 }
 
-func (r *Run) since(moment time.Time) time.Duration { return r.Ledger.Now().Sub(moment) }
+func (r *Run) since(moment time.Time) time.Duration { return r.Store.Now().Sub(moment) }
 
 // writeOnce makes the step's one change. When it returns neither a wait nor an error, the BMC has
 // accepted it, and shown says whether it was seen to hold.
@@ -61,19 +61,19 @@ func (r *Run) writeOnce(ctx context.Context, c change) (shown bool, result Resul
 		}
 	}
 	if c.storeIntent {
-		r.Plan.Progress.Write = &model.Write{At: r.Ledger.Now()}
-		if err := r.Ledger.Checkpoint(ctx); err != nil {
+		r.Plan.Progress.Write = &model.Write{At: r.Store.Now()}
+		if err := r.Store.Checkpoint(ctx); err != nil {
 			return false, done, err
 		}
 	}
-	if err := r.Ledger.Held(ctx); err != nil {
+	if err := r.Store.CheckLease(ctx); err != nil {
 		return false, done, err
 	}
 	answer, err := c.send()
 	if err != nil {
 		return false, done, r.noteFailedWrite(err)
 	}
-	r.Plan.Progress.Write = &model.Write{At: r.Ledger.Now(), Accepted: true, Task: answer.task, TaskDecides: answer.taskDecides}
+	r.Plan.Progress.Write = &model.Write{At: r.Store.Now(), Accepted: true, Task: answer.task, TaskDecides: answer.taskDecides}
 	if answer.shown {
 		return true, done, nil
 	}
@@ -107,7 +107,7 @@ func (r *Run) followWrite(ctx context.Context, c change, waiting Result) (shown 
 	case write.TaskDecides:
 		return true, done, nil
 	default:
-		write.Task, write.At = "", r.Ledger.Now()
+		write.Task, write.At = "", r.Store.Now()
 		return false, waiting, nil
 	}
 }
@@ -124,7 +124,7 @@ func (r *Run) taskStatus(ctx context.Context, task string) (drivers.TaskStatus, 
 func (r *Run) noteFailedWrite(err error) error {
 	r.Plan.Progress.Write = nil
 	if errors.Is(err, drivers.ErrUnreachable) {
-		r.Plan.Progress.Write = &model.Write{At: r.Ledger.Now(), Error: err.Error()}
+		r.Plan.Progress.Write = &model.Write{At: r.Store.Now(), Error: err.Error()}
 	}
 	return err
 }
@@ -133,7 +133,7 @@ func (r *Run) noteFailedWrite(err error) error {
 // Meanwhile the step only looks, and its retry budget runs.
 func (r *Run) unansweredLately() error {
 	quietTime := r.lateTaskTime()
-	if r.Plan.Failure != nil || r.Plan.Operation == model.OpTidy {
+	if r.Plan.Failure != nil || r.Plan.Operation == model.OpCleanUpAbort {
 		quietTime = min(quietTime, cleanupQuietTime)
 	}
 	if write := r.Plan.Progress.Write; write != nil && write.Error != "" && r.since(write.At) < quietTime {

@@ -73,9 +73,9 @@ type Node struct {
 	SecureBoot           *bool      `json:"SecureBoot"`
 	Health               string     `json:"Health"`
 
-	// Systems are names for the physical machine. Two nodes that share one are the same machine.
-	Systems []string `json:"Systems"`
-	Learned Learned  `json:"Learned"`
+	// MachineIdentities are names for the physical machine. Two nodes that share one are the same machine.
+	MachineIdentities []string `json:"Systems"`
+	Learned           Learned  `json:"Learned"`
 
 	// Agent is read with the node, and changed only through its Boot.
 	Agent AgentSighting `json:"Agent"`
@@ -96,9 +96,9 @@ type Learned struct {
 	InstanceDown bool `json:"instance_down,omitempty"`
 	// Override is the device of a boot override that a plan set for its own boot, and has to take back.
 	Override string `json:"override,omitempty"`
-	// OverrideDoubt and MediaDoubt are the warnings, if any, that the BMC did not show the last such write.
-	OverrideDoubt string `json:"override_doubt,omitempty"`
-	MediaDoubt    string `json:"media_doubt,omitempty"`
+	// OverrideWarning and MediaDoubt are the warnings, if any, that the BMC did not show the last such write.
+	OverrideWarning string `json:"override_doubt,omitempty"`
+	MediaWarning    string `json:"media_doubt,omitempty"`
 	// PendingBootMode and PendingSecureBoot ("on" or "off") are asked of the BMC, and not seen yet.
 	PendingBootMode   string `json:"pending_boot_mode,omitempty"`
 	PendingSecureBoot string `json:"pending_secure_boot,omitempty"`
@@ -143,7 +143,7 @@ func (n *Node) InternalInfo() Object {
 func (n *Node) Clone() *Node {
 	clone := *n
 	clone.Traits = slices.Clone(n.Traits)
-	clone.Systems = slices.Clone(n.Systems)
+	clone.MachineIdentities = slices.Clone(n.MachineIdentities)
 	clone.Interfaces = maps.Clone(n.Interfaces)
 	for _, object := range []*Object{
 		&clone.DriverInfo, &clone.Properties, &clone.Extra, &clone.NetworkData, &clone.InstanceInfo,

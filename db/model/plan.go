@@ -1,6 +1,8 @@
 package model
 
-import "time"
+import (
+	"time"
+)
 
 // Operation is what a plan is for.
 type Operation string
@@ -17,10 +19,10 @@ const (
 	OpRescue   Operation = "rescue"
 	OpUnrescue Operation = "unrescue"
 	OpPower    Operation = "power"
-	// OpManage is any other request that changes a machine and not its provision state.
-	OpManage Operation = "manage"
-	// OpTidy puts a machine to rest after an abort. It changes no provision state.
-	OpTidy Operation = "tidy"
+	// OpReconfigure is any other request that changes a machine and not its provision state.
+	OpReconfigure Operation = "manage"
+	// OpCleanUpAbort puts a machine to rest after an abort. It changes no provision state.
+	OpCleanUpAbort Operation = "tidy"
 )
 
 // Plan is work in progress: steps, and a cursor into them. Any conductor can continue it.
@@ -47,8 +49,8 @@ type Plan struct {
 	// Suspended is the waiting plan that goes on after this power action.
 	Suspended *Plan `json:"suspended,omitempty"`
 
-	// Tasks are the clean or deploy steps that the client named.
-	Tasks []Task `json:"tasks,omitempty"`
+	// RequestedSteps are the clean or deploy steps that the client named.
+	RequestedSteps []RequestedStep `json:"tasks,omitempty"`
 	// Manual tells a clean of the client's own steps from an automated one.
 	Manual         bool `json:"manual,omitempty"`
 	DisableRamdisk bool `json:"disable_ramdisk,omitempty"`
@@ -56,17 +58,17 @@ type Plan struct {
 	Image *Image `json:"image,omitempty"`
 	// AgentVersions are the hardware managers that offered the agent's steps.
 	AgentVersions map[string]string `json:"agent_versions,omitempty"`
-	// Job is a change that the BMC is making, over several steps and perhaps a reboot.
-	Job            *Job   `json:"job,omitempty"`
-	RescuePassword string `json:"rescue_password,omitempty"`
+	// Change is a change that the BMC is making, over several steps and perhaps a reboot.
+	Change         *BMCChange `json:"job,omitempty"`
+	RescuePassword string     `json:"rescue_password,omitempty"`
 	// BeforePOST is how the machine looked right before the last power-on whose POST is waited for.
 	BeforePOST BeforePOST `json:"before_post,omitzero"`
 	// Firmware lists the images of the plan's updates. Their URLs at the boot service end with the plan.
 	Firmware []FirmwareImage `json:"firmware,omitempty"`
 }
 
-// Aside reports whether the plan runs beside the provision state, and moves it nowhere.
-func (p *Plan) Aside() bool { return p.Operation == OpPower || p.Operation == OpManage }
+// KeepsState reports whether the plan runs beside the provision state, and moves it nowhere.
+func (p *Plan) KeepsState() bool { return p.Operation == OpPower || p.Operation == OpReconfigure }
 
 // BeforePOST tells signs of a new POST from what an earlier one left behind.
 type BeforePOST struct {
@@ -87,8 +89,8 @@ type FirmwareImage struct {
 	Push bool `json:"push,omitempty"`
 }
 
-// Job is stored before a BMC is asked for a change that must not be asked for twice.
-type Job struct {
+// BMCChange is stored before a BMC is asked for a change that must not be asked for twice.
+type BMCChange struct {
 	// Subject is what changes, and Before how it looked when we asked.
 	Subject string `json:"subject"`
 	Before  string `json:"before,omitempty"`
@@ -123,8 +125,8 @@ func (p *Plan) Current() *Step {
 // Step is one unit of a plan. Name selects its code; the other fields are its arguments.
 type Step struct {
 	Name string `json:"name"`
-	// Task is the Ironic step that this one is a part of.
-	Task *Task `json:"task,omitempty"`
+	// Requested is the Ironic step that this one is a part of.
+	Requested *RequestedStep `json:"task,omitempty"`
 	// Choice is a kind of virtual media, a boot mode, a firmware component or the like.
 	Choice string `json:"choice,omitempty"`
 	URL    string `json:"url,omitempty"`
@@ -134,8 +136,8 @@ type Step struct {
 	AfterPOST bool `json:"after_post,omitempty"`
 }
 
-// Task is a clean, deploy or service step as Ironic's clients and agent name it.
-type Task struct {
+// RequestedStep is a clean, deploy or service step as Ironic's clients and agent name it.
+type RequestedStep struct {
 	Interface       string `json:"interface"`
 	Name            string `json:"step"`
 	Priority        int    `json:"priority"`
@@ -144,7 +146,7 @@ type Task struct {
 	RebootRequested bool   `json:"reboot_requested,omitempty"`
 }
 
-func (t Task) String() string { return t.Interface + "." + t.Name }
+func (t RequestedStep) String() string { return t.Interface + "." + t.Name }
 
 // Progress is what the current step has done so far. It is cleared when the cursor moves.
 type Progress struct {

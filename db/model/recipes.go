@@ -40,13 +40,13 @@ type InspectionRule struct {
 	Actions    []Object
 }
 
-// TasksOf reads the steps of a request, a template or a runbook, whose form the API has checked.
-func TasksOf(steps []Object) []Task {
-	var tasks []Task
+// RequestedStepsOf reads the steps of a request, a template or a runbook, whose form the API has checked.
+func RequestedStepsOf(steps []Object) []RequestedStep {
+	var tasks []RequestedStep
 	for _, step := range steps {
 		args, _ := step["args"].(Object)
 		priority, _ := strconv.Atoi(fmt.Sprint(step["priority"]))
-		tasks = append(tasks, Task{Interface: Text(step, "interface"), Name: Text(step, "step"), Priority: priority, Args: args})
+		tasks = append(tasks, RequestedStep{Interface: Text(step, "interface"), Name: Text(step, "step"), Priority: priority, Args: args})
 	}
 	return tasks
 }

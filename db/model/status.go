@@ -1,6 +1,8 @@
 package model
 
-import "time"
+import (
+	"time"
+)
 
 // Status is the little about a node that tells whether it is well.
 type Status struct {
@@ -22,8 +24,8 @@ type Status struct {
 
 	// Failure is the reason for the state, if that is a failure.
 	Failure *Reason
-	// Trouble is the reason of the newest event, if that is a warning or a failure.
-	Trouble *Reason
+	// LastWarning is the reason of the newest event, if that is a warning or a failure.
+	LastWarning *Reason
 
 	// Served means that a conductor of the node's group is alive.
 	Served  bool
@@ -35,8 +37,8 @@ type Status struct {
 	Imported *Node
 }
 
-// Dossier is what was known of one node at one moment.
-type Dossier struct {
+// NodeDetails is what was known of one node at one moment.
+type NodeDetails struct {
 	Now    time.Time
 	NodeID int64
 	// Node is nil, and Status empty, once the node has been deleted.
@@ -50,8 +52,8 @@ type Dossier struct {
 	History []*Event
 	// Predecessor is the deletion of the last earlier node with the same name or UUID.
 	Predecessor *Event
-	// Twins are the other nodes that stand for the same machine.
-	Twins []Status
+	// Duplicates are the other nodes that stand for the same machine.
+	Duplicates []Status
 
 	Steps     []StepRun
 	AgentLogs []AgentLog

@@ -35,7 +35,7 @@ func TestStoredKeysKeepTheirNames(t *testing.T) {
 	t.Parallel()
 	var keys []string
 	for name, stored := range map[string]reflect.Type{
-		"plan": reflect.TypeFor[Plan](), "call": reflect.TypeFor[Call](), "reply": reflect.TypeFor[Reply](),
+		"plan": reflect.TypeFor[Plan](), "call": reflect.TypeFor[BMCRequest](), "reply": reflect.TypeFor[BMCReply](),
 		"firmware": reflect.TypeFor[Firmware](), "report": reflect.TypeFor[Report](),
 		"milestone": reflect.TypeFor[Milestone](), "node": reflect.TypeFor[Node](), "port": reflect.TypeFor[Port](),
 		"portgroup": reflect.TypeFor[Portgroup](), "connector": reflect.TypeFor[VolumeConnector](),

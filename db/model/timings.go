@@ -1,6 +1,8 @@
 package model
 
-import "time"
+import (
+	"time"
+)
 
 // The outcomes of a step.
 const (
@@ -13,8 +15,8 @@ const (
 type StepRun struct {
 	Operation string
 	Step      string
-	// Task is the Ironic step that this one was a part of, if any.
-	Task      string
+	// Requested is the Ironic step that this one was a part of, if any.
+	Requested string
 	RequestID string
 	StartedAt time.Time
 	EndedAt   time.Time
@@ -30,8 +32,8 @@ type Timings struct {
 
 // Lap is one step in Timings.
 type Lap struct {
-	Step string `json:"step"`
-	Task string `json:"task,omitempty"`
+	Step      string `json:"step"`
+	Requested string `json:"task,omitempty"`
 	// EndMillis counts from the start of the timings.
 	EndMillis int64  `json:"ms"`
 	Outcome   string `json:"end"`
@@ -44,7 +46,7 @@ func (t Timings) Runs(operation Operation, requestID string) []StepRun {
 	for i, lap := range t.Laps {
 		ended := t.Start.Add(time.Duration(lap.EndMillis) * time.Millisecond)
 		runs[i] = StepRun{
-			Operation: string(operation), Step: lap.Step, Task: lap.Task, RequestID: requestID,
+			Operation: string(operation), Step: lap.Step, Requested: lap.Requested, RequestID: requestID,
 			StartedAt: started, EndedAt: ended, Outcome: lap.Outcome,
 		}
 		started = ended
@@ -71,8 +73,8 @@ func (p *Plan) StopClock(now time.Time, outcome string) (took time.Duration, tim
 		p.Timings.Start = started
 	}
 	lap := Lap{Step: step.Name, EndMillis: now.Sub(p.Timings.Start).Milliseconds(), Outcome: outcome}
-	if step.Task != nil {
-		lap.Task = step.Task.String()
+	if step.Requested != nil {
+		lap.Requested = step.Requested.String()
 	}
 	p.Timings.Laps = append(p.Timings.Laps, lap)
 	return now.Sub(started), true

@@ -120,7 +120,7 @@ func TestFailuresAreSortedAndHoldNoToken(t *testing.T) {
 		require.ErrorContains(t, err, client.base.Host, name)
 		require.NotContains(t, fmt.Sprintf("%+v", err), "SECRET", name)
 		if test.kind == nil {
-			require.False(t, drivers.Passing(err), name)
+			require.False(t, drivers.Retryable(err), name)
 		} else {
 			require.ErrorIs(t, err, test.kind, name)
 		}

@@ -90,7 +90,7 @@ func (m *Machine) SetBootOverride(ctx context.Context, want drivers.BootOverride
 	doing := fmt.Sprintf("set the boot device to %s", cmp.Or(want.Device, "none"))
 	if _, known := selectors[want.Device]; !known {
 		return drivers.BootOverride{}, fmt.Errorf("%s at BMC %s: %w: IPMI has no such device", doing,
-			m.config.System(), drivers.ErrUnsupported)
+			m.config.MachineIdentity(), drivers.ErrUnsupported)
 	}
 	want.Persistent = want.Persistent && !m.config.neverPersist
 	return run(ctx, m, doing, func(s *session) (drivers.BootOverride, error) {

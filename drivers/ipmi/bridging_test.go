@@ -51,7 +51,7 @@ func TestBridgedMachinesHaveTheirOwnNames(t *testing.T) {
 	} {
 		config, err := parseBridged(test.kind, test.more)
 		require.NoError(t, err, test)
-		require.Equal(t, "ipmi://bmc:623"+test.path, config.System(), test)
+		require.Equal(t, "ipmi://bmc:623"+test.path, config.MachineIdentity(), test)
 	}
 }
 
@@ -155,7 +155,7 @@ func TestABridgesRefusalIsNotTheMachines(t *testing.T) {
 	})
 	_, err := machineAt(t, b.LocalAddr(), bridged("single", nil)).Identify(t.Context())
 	require.ErrorContains(t, err, keyBridging)
-	require.False(t, drivers.Passing(err))
+	require.False(t, drivers.Retryable(err))
 }
 
 func TestMangledDatagramsAreSurvived(t *testing.T) {

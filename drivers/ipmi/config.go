@@ -115,14 +115,14 @@ func ParseConfig(driverInfo map[string]any) (Config, error) {
 	return config, nil
 }
 
-// System names the machine in one canonical spelling. The channel and address of each bridged hop follow the BMC.
-func (c Config) System() string {
+// MachineIdentity names the machine in one canonical spelling. The channel and address of each bridged hop follow the BMC.
+func (c Config) MachineIdentity() string {
 	return "ipmi://" + c.address() + c.route.path()
 }
 
 // String keeps the password out of anything that prints a Config.
 func (c Config) String() string {
-	return c.System()
+	return c.MachineIdentity()
 }
 
 func (c Config) address() string {

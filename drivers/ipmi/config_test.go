@@ -26,7 +26,7 @@ func TestAddressForms(t *testing.T) {
 		for _, info := range forms {
 			config, err := ParseConfig(info)
 			require.NoError(t, err, info)
-			require.Equal(t, want, config.System())
+			require.Equal(t, want, config.MachineIdentity())
 		}
 	}
 }

@@ -38,7 +38,7 @@ func completionCode(err error) types.CompletionCode {
 // the unspecified error, which is pyghmi's answer to whatever goes wrong.
 func declined(err error) bool {
 	code := completionCode(err)
-	return code == types.CodeUnspecifiedError || (code != types.CodeOK && !drivers.Passing(err))
+	return code == types.CodeUnspecifiedError || (code != types.CodeOK && !drivers.Retryable(err))
 }
 
 // kindOf sorts the completion codes of the IPMI specification's table 5-2. It is nil for a code that is final.
@@ -77,7 +77,7 @@ func bridgeFailure(code types.CompletionCode) error {
 	switch kind := kindOf(code); {
 	case code >= 0x80 && code <= 0x83: // The bus failed, or nobody listens there, as while a blade is pulled.
 		return fmt.Errorf("%w: %s", drivers.ErrUnreachable, words)
-	case drivers.Passing(kind):
+	case drivers.Retryable(kind):
 		return fmt.Errorf("%w: %s", kind, words)
 	default:
 		return errors.New(words)

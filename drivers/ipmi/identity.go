@@ -24,7 +24,7 @@ func (m *Machine) Identify(ctx context.Context) (drivers.Identity, error) {
 		if err != nil {
 			return drivers.Identity{}, err
 		}
-		return drivers.Identity{System: m.config.System(), Vendor: vendor}, nil
+		return drivers.Identity{Machine: m.config.MachineIdentity(), Vendor: vendor}, nil
 	})
 }
 

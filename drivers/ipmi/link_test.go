@@ -201,7 +201,7 @@ func TestAWriteWhoseAnswerIsLostIsNotRepeated(t *testing.T) {
 				return
 			}
 			require.ErrorContains(t, err, test.says)
-			require.False(t, drivers.Passing(err))
+			require.False(t, drivers.Retryable(err))
 		})
 	}
 }
@@ -213,11 +213,11 @@ func TestARawCommandIsRetryableOnlyIfItDidNotRun(t *testing.T) {
 		b := startBMC(t, loopback, refusing(types.CommandChassisControl, code))
 		_, err := machineAt(t, b.LocalAddr(), nil).SendRaw(t.Context(), raw)
 		require.Error(t, err)
-		require.Equal(t, retryable, drivers.Passing(err), err)
+		require.Equal(t, retryable, drivers.Retryable(err), err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	b := startBMC(t, loopback, losingAnswerTo(types.CommandChassisControl, cancel))
 	_, err := machineAt(t, b.LocalAddr(), nil).SendRaw(ctx, raw)
 	require.ErrorContains(t, err, "may have run")
-	require.False(t, drivers.Passing(err))
+	require.False(t, drivers.Retryable(err))
 }

@@ -71,7 +71,7 @@ func TestLogin(t *testing.T) {
 			require.ErrorContains(t, err, test.says)
 			require.ErrorContains(t, err, b.LocalAddr().String())
 			require.NotContains(t, err.Error(), "wrong word")
-			require.False(t, drivers.Passing(err), err)
+			require.False(t, drivers.Retryable(err), err)
 			if test.kind != nil {
 				require.ErrorIs(t, err, test.kind)
 				require.Len(t, b.sent(types.CommandGetChannelAuthCapabilities), 1, "a refused login is not repeated")
@@ -85,7 +85,7 @@ func TestIPv6(t *testing.T) {
 	b := startBMC(t, "[::1]:0", nil)
 	identity, err := machineAt(t, b.LocalAddr(), nil).Identify(t.Context())
 	require.NoError(t, err)
-	require.Equal(t, drivers.Identity{System: "ipmi://" + b.LocalAddr().String(), Vendor: "Dell"}, identity)
+	require.Equal(t, drivers.Identity{Machine: "ipmi://" + b.LocalAddr().String(), Vendor: "Dell"}, identity)
 }
 
 func TestPowerActionsSendTheirControls(t *testing.T) {

@@ -151,7 +151,7 @@ func TestBridgingAgainstOpenIPMI(t *testing.T) {
 		ctx, blade := t.Context(), behind("0x72")
 		identity, err := blade.Identify(ctx)
 		require.NoError(t, err)
-		require.Equal(t, drivers.Identity{System: fmt.Sprintf("ipmi://%s/0/0x72", address), Vendor: "Dell"}, identity)
+		require.Equal(t, drivers.Identity{Machine: fmt.Sprintf("ipmi://%s/0/0x72", address), Vendor: "Dell"}, identity)
 
 		require.NoError(t, blade.SetPower(ctx, drivers.SwitchOn))
 		state, err := blade.PowerState(ctx)

@@ -47,7 +47,7 @@ func (m *Machine) SetPower(ctx context.Context, action drivers.PowerAction) erro
 	doing := fmt.Sprintf("request power action %q", action)
 	want, known := controls[action]
 	if !known {
-		return fmt.Errorf("%s at BMC %s: %w: IPMI has no such action", doing, m.config.System(), drivers.ErrUnsupported)
+		return fmt.Errorf("%s at BMC %s: %w: IPMI has no such action", doing, m.config.MachineIdentity(), drivers.ErrUnsupported)
 	}
 	_, err := run(ctx, m, doing, func(s *session) (struct{}, error) {
 		before, err := s.powerState(ctx)

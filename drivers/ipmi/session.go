@@ -69,7 +69,7 @@ type session struct {
 func run[T any](ctx context.Context, m *Machine, doing string, work func(*session) (T, error)) (result T, err error) {
 	defer func(started time.Time) {
 		if err != nil {
-			err = fmt.Errorf("%s at BMC %s: %w", doing, m.config.System(), err)
+			err = fmt.Errorf("%s at BMC %s: %w", doing, m.config.MachineIdentity(), err)
 		}
 		m.Observer.Ended(ctx, started, err)
 	}(time.Now())

@@ -53,7 +53,7 @@ func attributeText(raw json.RawMessage) *string {
 	return new(strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "\uFFFD"))
 }
 
-func (c *call) bios(ctx context.Context) (*biosResource, error) {
+func (c *operation) bios(ctx context.Context) (*biosResource, error) {
 	system, err := c.system(ctx)
 	if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func (c *call) bios(ctx context.Context) (*biosResource, error) {
 
 // BIOSSettings reads the attributes, and their registry if the BMC has one.
 func (m *Machine) BIOSSettings(ctx context.Context) ([]drivers.BIOSSetting, error) {
-	return run(ctx, m, "read the BIOS settings", func(c *call) ([]drivers.BIOSSetting, error) {
+	return run(ctx, m, "read the BIOS settings", func(c *operation) ([]drivers.BIOSSetting, error) {
 		bios, err := c.bios(ctx)
 		if errors.Is(err, drivers.ErrUnsupported) {
 			return nil, nil
@@ -90,7 +90,7 @@ func (m *Machine) BIOSSettings(ctx context.Context) ([]drivers.BIOSSetting, erro
 
 // BIOSState reads the attributes and the settings object.
 func (m *Machine) BIOSState(ctx context.Context) (drivers.BIOSState, error) {
-	return run(ctx, m, "read the BIOS settings", func(c *call) (drivers.BIOSState, error) {
+	return run(ctx, m, "read the BIOS settings", func(c *operation) (drivers.BIOSState, error) {
 		bios, err := c.bios(ctx)
 		if err != nil {
 			return drivers.BIOSState{}, err
@@ -101,7 +101,7 @@ func (m *Machine) BIOSState(ctx context.Context) (drivers.BIOSState, error) {
 }
 
 // biosState also returns the resource that takes changes.
-func (c *call) biosState(ctx context.Context, bios *biosResource) (drivers.BIOSState, *answer, error) {
+func (c *operation) biosState(ctx context.Context, bios *biosResource) (drivers.BIOSState, *answer, error) {
 	var pending biosResource
 	home, err := c.optional(ctx, bios.Settings.SettingsObject, &pending)
 	switch {
@@ -148,7 +148,7 @@ type biosChange struct {
 
 // CheckBIOS checks names, types and bounds against the attributes and their registry.
 func (m *Machine) CheckBIOS(ctx context.Context, want drivers.BIOSValues) error {
-	return act(ctx, m, "check the BIOS settings", func(c *call) error {
+	return act(ctx, m, "check the BIOS settings", func(c *operation) error {
 		_, err := c.planBIOS(ctx, want)
 		return err
 	})
@@ -156,7 +156,7 @@ func (m *Machine) CheckBIOS(ctx context.Context, want drivers.BIOSValues) error 
 
 // StageBIOS patches the settings object.
 func (m *Machine) StageBIOS(ctx context.Context, want drivers.BIOSValues) (drivers.Receipt, error) {
-	return run(ctx, m, "change the BIOS settings", func(c *call) (drivers.Receipt, error) {
+	return run(ctx, m, "change the BIOS settings", func(c *operation) (drivers.Receipt, error) {
 		change, err := c.planBIOS(ctx, want)
 		if err != nil {
 			return drivers.Receipt{}, err
@@ -172,7 +172,7 @@ func (m *Machine) StageBIOS(ctx context.Context, want drivers.BIOSValues) (drive
 	})
 }
 
-func (c *call) planBIOS(ctx context.Context, want drivers.BIOSValues) (biosChange, error) {
+func (c *operation) planBIOS(ctx context.Context, want drivers.BIOSValues) (biosChange, error) {
 	bios, err := c.bios(ctx)
 	if err != nil {
 		return biosChange{}, err
@@ -217,7 +217,7 @@ func biosJobPending(err error) error {
 
 // patchBIOS names the apply time where one is offered: without it iDRAC makes no job. Lenovo may
 // offer it and then refuse it.
-func (c *call) patchBIOS(ctx context.Context, bios *biosResource, home *answer, values map[string]any) (*answer, error) {
+func (c *operation) patchBIOS(ctx context.Context, bios *biosResource, home *answer, values map[string]any) (*answer, error) {
 	if slices.Contains(bios.Settings.SupportedApplyTimes, applyOnReset) {
 		got, err := c.patch(ctx, home, map[string]any{"Attributes": values, settingsApplyTime: map[string]any{"ApplyTime": applyOnReset}})
 		if !rejected(err) || !refused(err).mentions("ApplyTime", "PropertyUnknown") {
@@ -229,7 +229,7 @@ func (c *call) patchBIOS(ctx context.Context, bios *biosResource, home *answer, 
 
 // ResetBIOS runs the ResetBios action.
 func (m *Machine) ResetBIOS(ctx context.Context) (drivers.Receipt, error) {
-	return run(ctx, m, "reset the BIOS settings", func(c *call) (drivers.Receipt, error) {
+	return run(ctx, m, "reset the BIOS settings", func(c *operation) (drivers.Receipt, error) {
 		bios, err := c.bios(ctx)
 		if err != nil {
 			return drivers.Receipt{}, err
@@ -247,7 +247,7 @@ func (m *Machine) ResetBIOS(ctx context.Context) (drivers.Receipt, error) {
 
 // postNothing runs an action that has no parameters. Dell's R630 and others want an empty object. A BMC that
 // refuses that is asked with no body, which is what sushy sends first.
-func (c *call) postNothing(ctx context.Context, target string) (*answer, error) {
+func (c *operation) postNothing(ctx context.Context, target string) (*answer, error) {
 	got, err := c.post(ctx, target, map[string]any{})
 	r := refused(err)
 	if !rejected(err) || r.mentions(secondJob...) ||

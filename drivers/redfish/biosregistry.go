@@ -59,7 +59,7 @@ type registryLocation struct {
 }
 
 // registry is empty if the BMC has none or cannot show it: the settings are of use without.
-func (c *call) registry(ctx context.Context, name string) (registry, error) {
+func (c *operation) registry(ctx context.Context, name string) (registry, error) {
 	entries := registry{}
 	for _, entry := range c.findRegistry(ctx, name).RegistryEntries.Attributes {
 		entries[entry.AttributeName] = entry
@@ -72,7 +72,7 @@ func (c *call) registry(ctx context.Context, name string) (registry, error) {
 
 // findRegistry settles for another version of the name, as Dell and Supermicro list it. sushy-tools
 // lists it under another name altogether, and only the document has the right one.
-func (c *call) findRegistry(ctx context.Context, name string) registryDocument {
+func (c *operation) findRegistry(ctx context.Context, name string) registryDocument {
 	root, err := c.service.serviceRoot(ctx)
 	if err != nil {
 		return registryDocument{}
@@ -145,7 +145,7 @@ func unzip(archive []byte, name string) []byte {
 	return content
 }
 
-func (c *call) readRegistry(ctx context.Context, from registryLocation) registryDocument {
+func (c *operation) readRegistry(ctx context.Context, from registryLocation) registryDocument {
 	var document registryDocument
 	if from.link() == "" {
 		return document

@@ -25,7 +25,7 @@ var errOtherMode = errors.New("the boot mode has to change first")
 
 // bootWrite is one change of the override. It tries other forms only after a refusal.
 type bootWrite struct {
-	*call
+	*operation
 	view   *bootView
 	want   drivers.BootOverride
 	shapes []bootShape
@@ -54,7 +54,7 @@ func (m *Machine) SetBootOverride(ctx context.Context, want drivers.BootOverride
 
 func (m *Machine) setBootOverride(ctx context.Context, want drivers.BootOverride, modeSent bool) (drivers.BootOverride, error) {
 	doing := fmt.Sprintf("set the boot device to %s", cmp.Or(want.Device, "none"))
-	return run(ctx, m, doing, func(c *call) (drivers.BootOverride, error) {
+	return run(ctx, m, doing, func(c *operation) (drivers.BootOverride, error) {
 		c.hide(want.URL)
 		w, err := c.newBootWrite(ctx, want)
 		if err != nil {
@@ -74,7 +74,7 @@ func (m *Machine) setBootOverride(ctx context.Context, want drivers.BootOverride
 	})
 }
 
-func (c *call) newBootWrite(ctx context.Context, want drivers.BootOverride) (*bootWrite, error) {
+func (c *operation) newBootWrite(ctx context.Context, want drivers.BootOverride) (*bootWrite, error) {
 	view, err := c.bootView(ctx)
 	if err != nil {
 		return nil, err
@@ -84,7 +84,7 @@ func (c *call) newBootWrite(ctx context.Context, want drivers.BootOverride) (*bo
 		return nil, err
 	}
 	w := &bootWrite{
-		call: c, view: view, want: want, mode: cmp.Or(modeNames[want.Mode], view.value(fieldMode)),
+		operation: c, view: view, want: want, mode: cmp.Or(modeNames[want.Mode], view.value(fieldMode)),
 		shapes: []bootShape{changesOnly, withEnabled, withMode},
 	}
 	if maker.wantsAllBootFields() {
@@ -98,7 +98,7 @@ func (c *call) newBootWrite(ctx context.Context, want drivers.BootOverride) (*bo
 
 // CheckBoot refuses a boot that the BMC says it cannot do. It writes nothing.
 func (m *Machine) CheckBoot(ctx context.Context, want drivers.BootOverride) error {
-	return act(ctx, m, fmt.Sprintf("check that the machine can boot from %s", want.Device), func(c *call) error {
+	return act(ctx, m, fmt.Sprintf("check that the machine can boot from %s", want.Device), func(c *operation) error {
 		w, err := c.newBootWrite(ctx, want)
 		if err != nil {
 			return err
@@ -122,7 +122,7 @@ func (m *Machine) CheckBoot(ctx context.Context, want drivers.BootOverride) erro
 
 // ClearBootOverride takes back an override of ours, if the BMC shows it still or may be hiding it.
 func (m *Machine) ClearBootOverride(ctx context.Context, ours drivers.BootOverride, hidden bool) (drivers.BootOverride, error) {
-	return run(ctx, m, "clear the boot override", func(c *call) (drivers.BootOverride, error) {
+	return run(ctx, m, "clear the boot override", func(c *operation) (drivers.BootOverride, error) {
 		w, err := c.newBootWrite(ctx, drivers.BootOverride{Device: ours.Device})
 		if err != nil {
 			return drivers.BootOverride{}, err

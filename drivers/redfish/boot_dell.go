@@ -46,7 +46,7 @@ func (w *bootWrite) importingIDRAC(ctx context.Context) (*idracManager, error) {
 	if err != nil || w.want.Device != drivers.BootCD || !maker.is("dell") {
 		return nil, err
 	}
-	managers, err := readParts[idracManager](ctx, w.call, w.view.system.managers(), skipGaps)
+	managers, err := readParts[idracManager](ctx, w.operation, w.view.system.managers(), skipGaps)
 	for _, manager := range managers {
 		if idrac := &manager.fields; idrac.importTarget() != "" && !idrac.bootsByOverride() {
 			idrac.ID = cmp.Or(idrac.ID, manager.link.id())
@@ -71,7 +71,7 @@ type profileAttribute struct {
 }
 
 // importBootDevice makes the virtual CD the first boot device, or for BootNone restores the usual order.
-func (c *call) importBootDevice(ctx context.Context, idrac *idracManager, want drivers.BootOverride) (drivers.BootOverride, error) {
+func (c *operation) importBootDevice(ctx context.Context, idrac *idracManager, want drivers.BootOverride) (drivers.BootOverride, error) {
 	once, device := "Enabled", "Normal"
 	if want.Persistent {
 		once = "Disabled"

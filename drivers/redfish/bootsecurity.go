@@ -23,7 +23,7 @@ type secureBoot struct {
 	source *answer
 }
 
-func (c *call) secureBoot(ctx context.Context) (*secureBoot, error) {
+func (c *operation) secureBoot(ctx context.Context) (*secureBoot, error) {
 	var secure secureBoot
 	var err error
 	if secure.system, err = c.system(ctx); err != nil {
@@ -40,7 +40,7 @@ func (c *call) secureBoot(ctx context.Context) (*secureBoot, error) {
 
 // SecureBoot reads whether secure boot is enabled.
 func (m *Machine) SecureBoot(ctx context.Context) (bool, error) {
-	return run(ctx, m, "read the secure boot state", func(c *call) (bool, error) {
+	return run(ctx, m, "read the secure boot state", func(c *operation) (bool, error) {
 		secure, err := c.secureBoot(ctx)
 		return err == nil && secure.SecureBootEnable.on, err
 	})
@@ -48,7 +48,7 @@ func (m *Machine) SecureBoot(ctx context.Context) (bool, error) {
 
 // SetSecureBoot enables or disables secure boot from the next boot.
 func (m *Machine) SetSecureBoot(ctx context.Context, on bool) error {
-	return act(ctx, m, fmt.Sprintf("set secure boot to %t", on), func(c *call) error {
+	return act(ctx, m, fmt.Sprintf("set secure boot to %t", on), func(c *operation) error {
 		secure, err := c.secureBoot(ctx)
 		switch {
 		case !on && errors.Is(err, drivers.ErrUnsupported):
@@ -65,7 +65,7 @@ func (m *Machine) SetSecureBoot(ctx context.Context, on bool) error {
 
 // ResetSecureBootKeys runs the ResetKeys action.
 func (m *Machine) ResetSecureBootKeys(ctx context.Context, how drivers.SecureBootKeys) error {
-	return act(ctx, m, fmt.Sprintf("reset the secure boot keys (%s)", how), func(c *call) error {
+	return act(ctx, m, fmt.Sprintf("reset the secure boot keys (%s)", how), func(c *operation) error {
 		secure, err := c.secureBoot(ctx)
 		if err != nil {
 			return err
@@ -84,7 +84,7 @@ func (m *Machine) ResetSecureBootKeys(ctx context.Context, how drivers.SecureBoo
 
 // BootMode reads the mode that holds, and not one that a settings object has pending.
 func (m *Machine) BootMode(ctx context.Context) (drivers.BootMode, error) {
-	return run(ctx, m, "read the boot mode", func(c *call) (drivers.BootMode, error) {
+	return run(ctx, m, "read the boot mode", func(c *operation) (drivers.BootMode, error) {
 		system, err := c.system(ctx)
 		if err != nil {
 			return drivers.BootModeUnknown, err
@@ -95,7 +95,7 @@ func (m *Machine) BootMode(ctx context.Context) (drivers.BootMode, error) {
 
 // SetBootMode writes the mode, repeating the override for a BMC that wants all fields.
 func (m *Machine) SetBootMode(ctx context.Context, mode drivers.BootMode) error {
-	return act(ctx, m, fmt.Sprintf("set the boot mode to %.20q", mode), func(c *call) error {
+	return act(ctx, m, fmt.Sprintf("set the boot mode to %.20q", mode), func(c *operation) error {
 		name, known := modeNames[mode]
 		if !known {
 			return fmt.Errorf("%w: the mode must be uefi or bios", drivers.ErrInvalid)
@@ -120,7 +120,7 @@ func (m *Machine) SetBootMode(ctx context.Context, mode drivers.BootMode) error 
 		if maker.wantsAllBootFields() {
 			slices.Reverse(payloads)
 		}
-		w := &bootWrite{call: c, view: view}
+		w := &bootWrite{operation: c, view: view}
 		var first error
 		for _, w.onSystem = range []bool{false, true} {
 			for _, fields := range payloads {

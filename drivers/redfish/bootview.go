@@ -79,7 +79,7 @@ type bootView struct {
 	settings computerSystem
 }
 
-func (c *call) bootView(ctx context.Context) (*bootView, error) {
+func (c *operation) bootView(ctx context.Context) (*bootView, error) {
 	system, err := c.system(ctx)
 	if err != nil {
 		return nil, err
@@ -169,7 +169,7 @@ func (v *bootView) override() drivers.BootOverride {
 
 // BootDevices lists the devices that the BMC allows, or all if it does not say.
 func (m *Machine) BootDevices(ctx context.Context) ([]drivers.BootDevice, error) {
-	return run(ctx, m, "list the boot devices", func(c *call) ([]drivers.BootDevice, error) {
+	return run(ctx, m, "list the boot devices", func(c *operation) ([]drivers.BootDevice, error) {
 		view, err := c.bootView(ctx)
 		if err != nil {
 			return nil, err
@@ -187,7 +187,7 @@ func (v *bootView) bootable() bool {
 
 // BootOverride reads the override. A target that Ironic has no name for reads as none.
 func (m *Machine) BootOverride(ctx context.Context) (drivers.BootOverride, error) {
-	return run(ctx, m, "read the boot override", func(c *call) (drivers.BootOverride, error) {
+	return run(ctx, m, "read the boot override", func(c *operation) (drivers.BootOverride, error) {
 		view, err := c.bootView(ctx)
 		if err != nil {
 			return drivers.BootOverride{}, err

@@ -22,7 +22,7 @@ var offsetForm = regexp.MustCompile(`^([+-]?)([01]?\d)(?::?([0-5]\d))?$`)
 
 // BMCClock reads the manager's DateTime.
 func (m *Machine) BMCClock(ctx context.Context) (time.Time, error) {
-	return run(ctx, m, "read the clock", func(c *call) (time.Time, error) {
+	return run(ctx, m, "read the clock", func(c *operation) (time.Time, error) {
 		bmc, err := c.bmc(ctx)
 		if err != nil {
 			return time.Time{}, err
@@ -34,7 +34,7 @@ func (m *Machine) BMCClock(ctx context.Context) (time.Time, error) {
 // SetBMCClock writes the time in the zone that the BMC is to have, since a BMC may take its zone
 // from the time, or refuse one that differs.
 func (m *Machine) SetBMCClock(ctx context.Context, to time.Time, localOffset string) error {
-	return act(ctx, m, "set the clock", func(c *call) error {
+	return act(ctx, m, "set the clock", func(c *operation) error {
 		zone, valid := parseOffset(localOffset)
 		if !valid && strings.TrimSpace(localOffset) != "" {
 			return fmt.Errorf("%w: the offset from UTC is %.40q, and must be like +02:00 or -05:00",

@@ -111,9 +111,9 @@ func (d Defaults) ParseConfig(driverInfo map[string]any) (Config, error) {
 	return config, nil
 }
 
-// System names the machine as far as driver_info does. It leaves out the scheme and letter case,
+// MachineIdentity names the machine as far as driver_info does. It leaves out the scheme and letter case,
 // neither of which makes another machine.
-func (c Config) System() string {
+func (c Config) MachineIdentity() string {
 	if c.systemPath == "" {
 		return c.access.systemName(c.access.root)
 	}
@@ -122,7 +122,7 @@ func (c Config) System() string {
 
 // String keeps the password out of anything that prints a Config.
 func (c Config) String() string {
-	return c.System()
+	return c.MachineIdentity()
 }
 
 func (a access) systemName(systemPath string) string {

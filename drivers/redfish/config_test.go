@@ -31,7 +31,7 @@ func TestSpellingsOfOneSystem(t *testing.T) {
 			}
 			config, err := ParseConfig(object{keyAddress: address, keySystemID: id})
 			require.NoError(t, err)
-			require.Equal(t, canonical+"/redfish/v1/systems/1", config.System(), "%q %q", address, id)
+			require.Equal(t, canonical+"/redfish/v1/systems/1", config.MachineIdentity(), "%q %q", address, id)
 			require.Equal(t, "https://"+canonical+"/redfish/v1/Systems/1", config.access.address()+config.systemPath)
 		}
 	}
@@ -91,6 +91,6 @@ func FuzzParseConfig(f *testing.F) {
 		target, err := follow(config.access.origin(), config.systemPath)
 		require.NoError(t, err)
 		require.Equal(t, config.access.host, target.Hostname())
-		require.False(t, strings.ContainsAny(config.System(), " \n?#"))
+		require.False(t, strings.ContainsAny(config.MachineIdentity(), " \n?#"))
 	})
 }

@@ -27,7 +27,7 @@ type dellLinks struct {
 type lifecycleStatus struct{ LCStatus, RTStatus string }
 
 // dellAction finds the target of an action, named as "Service.Action", or fails with ErrUnsupported.
-func (c *call) dellAction(ctx context.Context, from link, name string) (string, error) {
+func (c *operation) dellAction(ctx context.Context, from link, name string) (string, error) {
 	serviceName, _, _ := strings.Cut(name, ".")
 	var service struct{ Actions map[string]action }
 	if _, err := c.required(ctx, serviceName+", which Dell has from iDRAC 9 on", from, &service); err != nil {
@@ -40,7 +40,7 @@ func (c *call) dellAction(ctx context.Context, from link, name string) (string, 
 	return target, nil
 }
 
-func (c *call) lifecycleStatus(ctx context.Context, bmc *bmcManager) (lifecycleStatus, error) {
+func (c *operation) lifecycleStatus(ctx context.Context, bmc *bmcManager) (lifecycleStatus, error) {
 	var status lifecycleStatus
 	target, err := c.dellAction(ctx, bmc.Links.Oem.Dell.LCService, "DellLCService.GetRemoteServicesAPIStatus")
 	if err != nil {
@@ -55,7 +55,7 @@ func (c *call) lifecycleStatus(ctx context.Context, bmc *bmcManager) (lifecycleS
 
 // ClearJobs empties Dell's job queue.
 func (m *Machine) ClearJobs(ctx context.Context) error {
-	return act(ctx, m, "clear the job queue", func(c *call) error {
+	return act(ctx, m, "clear the job queue", func(c *operation) error {
 		bmc, err := c.bmc(ctx)
 		if err != nil {
 			return err
@@ -73,7 +73,7 @@ func isDellJob(task link) bool { return strings.HasPrefix(task.id(), "JID_") }
 
 // findDellJob gives the job behind a task, or "". iDRAC drops the task of a firmware update once
 // the image is staged, while the job waits for the reboot.
-func (c *call) findDellJob(ctx context.Context, task link) (link, error) {
+func (c *operation) findDellJob(ctx context.Context, task link) (link, error) {
 	bmc, err := c.bmc(ctx)
 	if errors.Is(err, drivers.ErrUnsupported) {
 		return "", nil
@@ -89,7 +89,7 @@ func (c *call) findDellJob(ctx context.Context, task link) (link, error) {
 
 // dellPXEInterface gives the MAC of the port that the BIOS boots from in UEFI mode. With several it
 // names none, since inspection takes pxe_enabled from every port but the one named.
-func (c *call) dellPXEInterface(ctx context.Context, from link, nics []drivers.NetworkInterface) (string, error) {
+func (c *operation) dellPXEInterface(ctx context.Context, from link, nics []drivers.NetworkInterface) (string, error) {
 	var bios struct{ Attributes map[string]string }
 	if _, err := c.optional(ctx, from, &bios); err != nil {
 		return "", err

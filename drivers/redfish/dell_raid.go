@@ -14,7 +14,7 @@ const dellRAIDMode = "RAID"
 
 // RAIDReady asks Dell's Lifecycle Controller whether it takes real-time jobs.
 func (m *Machine) RAIDReady(ctx context.Context) (bool, error) {
-	return run(ctx, m, "check that the RAID controllers are ready", func(c *call) (bool, error) {
+	return run(ctx, m, "check that the RAID controllers are ready", func(c *operation) (bool, error) {
 		system, err := c.system(ctx)
 		if err != nil {
 			return false, err
@@ -35,7 +35,7 @@ func (m *Machine) RAIDReady(ctx context.Context) (bool, error) {
 	})
 }
 
-func (c *call) isDell(ctx context.Context, system *computerSystem) (bool, error) {
+func (c *operation) isDell(ctx context.Context, system *computerSystem) (bool, error) {
 	maker, err := c.maker(ctx, system)
 	return maker.is("dell") || system.Links.Oem.Dell.DellRaidService != "", err
 }
@@ -43,7 +43,7 @@ func (c *call) isDell(ctx context.Context, system *computerSystem) (bool, error)
 // ClearForeign runs Dell's ClearForeignConfig.
 func (m *Machine) ClearForeign(ctx context.Context, controller string) (drivers.Receipt, error) {
 	doing := fmt.Sprintf("clear the foreign configuration on %.100q", controller)
-	return run(ctx, m, doing, func(c *call) (drivers.Receipt, error) {
+	return run(ctx, m, doing, func(c *operation) (drivers.Receipt, error) {
 		target, _, err := c.dellRAIDAction(ctx, controller, "ClearForeignConfig")
 		if err != nil {
 			return drivers.Receipt{}, err
@@ -61,7 +61,7 @@ func (m *Machine) ClearForeign(ctx context.Context, controller string) (drivers.
 // ConvertDrives runs Dell's ConvertToRAID, which takes the drives by their ids.
 func (m *Machine) ConvertDrives(ctx context.Context, controller string, drives []string) (drivers.Receipt, error) {
 	doing := fmt.Sprintf("convert drives on %.100q to RAID mode", controller)
-	return run(ctx, m, doing, func(c *call) (drivers.Receipt, error) {
+	return run(ctx, m, doing, func(c *operation) (drivers.Receipt, error) {
 		target, subsystem, err := c.dellRAIDAction(ctx, controller, "ConvertToRAID")
 		if err != nil {
 			return drivers.Receipt{}, err
@@ -83,7 +83,7 @@ func (m *Machine) ConvertDrives(ctx context.Context, controller string, drives [
 }
 
 // dellRAIDAction finds an action of Dell's RAID service, if the controller can take it.
-func (c *call) dellRAIDAction(ctx context.Context, controller, name string) (string, storage, error) {
+func (c *operation) dellRAIDAction(ctx context.Context, controller, name string) (string, storage, error) {
 	system, err := c.system(ctx)
 	if err != nil {
 		return "", storage{}, err
@@ -131,7 +131,7 @@ func (s storageController) hbaMode() bool {
 // SetRAIDMode patches the controller's settings object.
 func (m *Machine) SetRAIDMode(ctx context.Context, controller string) (drivers.Receipt, error) {
 	doing := fmt.Sprintf("put the controller %.100q in RAID mode", controller)
-	return run(ctx, m, doing, func(c *call) (drivers.Receipt, error) {
+	return run(ctx, m, doing, func(c *operation) (drivers.Receipt, error) {
 		subsystem, err := c.subsystem(ctx, controller)
 		if err != nil {
 			return drivers.Receipt{}, err
@@ -151,7 +151,7 @@ func (m *Machine) SetRAIDMode(ctx context.Context, controller string) (drivers.R
 	})
 }
 
-func (c *call) stageRAIDMode(ctx context.Context, chip storageController) (drivers.Receipt, error) {
+func (c *operation) stageRAIDMode(ctx context.Context, chip storageController) (drivers.Receipt, error) {
 	settings, err := c.required(ctx, "settings for this controller", chip.Settings.SettingsObject, &struct{}{})
 	if err != nil {
 		return drivers.Receipt{}, err

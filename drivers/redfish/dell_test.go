@@ -186,7 +186,7 @@ func TestAVanishedDellTaskIsFoundAmongTheJobs(t *testing.T) {
 
 	d.replace(testSystem, nil)
 	_, err = d.machine.Task(t.Context(), testPERCJob)
-	require.True(t, drivers.Passing(err), "a restarting BMC says nothing about the job")
+	require.True(t, drivers.Retryable(err), "a restarting BMC says nothing about the job")
 }
 
 func TestDellConvertsDrivesOnlyWhenAsked(t *testing.T) {

@@ -30,7 +30,7 @@ type systemLinks struct {
 }
 
 // system reads the node's system: in one request, once its path is known.
-func (c *call) system(ctx context.Context) (*computerSystem, error) {
+func (c *operation) system(ctx context.Context) (*computerSystem, error) {
 	if err := c.enterSystem(ctx); err != nil {
 		return nil, err
 	}
@@ -77,7 +77,7 @@ func (c Config) names(member link) bool {
 
 // enterSystem settles the system's path. Nodes that name one system in different ways get their
 // common turn here.
-func (c *call) enterSystem(ctx context.Context) error {
+func (c *operation) enterSystem(ctx context.Context) error {
 	if c.links.system == "" {
 		c.links.system = link(c.config.systemPath)
 	}
@@ -89,7 +89,7 @@ func (c *call) enterSystem(ctx context.Context) error {
 		c.links.system = found
 	}
 	name := c.systemName()
-	if c.endTurn != nil || name == c.config.System() {
+	if c.endTurn != nil || name == c.config.MachineIdentity() {
 		return nil
 	}
 	var err error
@@ -97,13 +97,13 @@ func (c *call) enterSystem(ctx context.Context) error {
 	return err
 }
 
-func (c *call) leaveSystem() {
+func (c *operation) leaveSystem() {
 	if c.endTurn != nil {
 		c.endTurn()
 	}
 }
 
-func (c *call) systemName() string {
+func (c *operation) systemName() string {
 	where := string(c.links.system)
 	if resolved, err := c.config.access.origin().Parse(where); err == nil {
 		where = resolved.EscapedPath()
@@ -111,7 +111,7 @@ func (c *call) systemName() string {
 	return c.config.access.systemName(where)
 }
 
-func (c *call) readSystem(ctx context.Context, from link) (*computerSystem, error) {
+func (c *operation) readSystem(ctx context.Context, from link) (*computerSystem, error) {
 	var system computerSystem
 	var err error
 	if system.source, err = c.get(ctx, from, &system); err != nil {
@@ -122,7 +122,7 @@ func (c *call) readSystem(ctx context.Context, from link) (*computerSystem, erro
 
 // onlySystem finds the one system that can boot. NVIDIA's machines list the GPU board as another,
 // on the GH200 with boot fields but no reset action.
-func (c *call) onlySystem(ctx context.Context) (link, error) {
+func (c *operation) onlySystem(ctx context.Context) (link, error) {
 	members, err := c.systems(ctx)
 	switch {
 	case err != nil:
@@ -156,7 +156,7 @@ func (c *call) onlySystem(ctx context.Context) (link, error) {
 }
 
 // systems lists at least one system.
-func (c *call) systems(ctx context.Context) ([]link, error) {
+func (c *operation) systems(ctx context.Context) ([]link, error) {
 	root, err := c.service.serviceRoot(ctx)
 	if err != nil {
 		return nil, err
@@ -176,7 +176,7 @@ func (c *call) systems(ctx context.Context) ([]link, error) {
 
 // restarting is the error for a BMC that shows less than any working one does. What its root says
 // now may be as incomplete.
-func (c *call) restarting(sign string) error {
+func (c *operation) restarting(sign string) error {
 	c.service.forgetRoot()
 	return fmt.Errorf("%w: %s; it may be restarting", drivers.ErrUnreachable, sign)
 }
@@ -197,7 +197,7 @@ func (s *service) forgetPartialRoot() {
 }
 
 // members lists a collection in its own order.
-func (c *call) members(ctx context.Context, from link) ([]link, error) {
+func (c *operation) members(ctx context.Context, from link) ([]link, error) {
 	var members []link
 	seen := map[string]bool{"": true}
 	for range maxPages {

@@ -20,7 +20,7 @@ type eventService struct {
 	EventTypesForSubscription []string
 }
 
-func (c *call) eventService(ctx context.Context) (eventService, error) {
+func (c *operation) eventService(ctx context.Context) (eventService, error) {
 	var service eventService
 	root, err := c.service.serviceRoot(ctx)
 	if err != nil {
@@ -34,7 +34,7 @@ func (c *call) eventService(ctx context.Context) (eventService, error) {
 
 // Subscribe creates an event subscription.
 func (m *Machine) Subscribe(ctx context.Context, want drivers.NewSubscription) (drivers.Subscription, error) {
-	return run(ctx, m, "create an event subscription", func(c *call) (drivers.Subscription, error) {
+	return run(ctx, m, "create an event subscription", func(c *operation) (drivers.Subscription, error) {
 		made := drivers.Subscription{
 			Destination: strings.TrimSpace(want.Destination), Context: want.Context, Protocol: cmp.Or(want.Protocol, "Redfish"), EventTypes: want.EventTypes,
 		}
@@ -83,7 +83,7 @@ func (m *Machine) Subscribe(ctx context.Context, want drivers.NewSubscription) (
 }
 
 // subscription looks the id up, so that no path is made from a caller's text.
-func (c *call) subscription(ctx context.Context, id string) (link, error) {
+func (c *operation) subscription(ctx context.Context, id string) (link, error) {
 	service, err := c.eventService(ctx)
 	if err != nil {
 		return "", err
@@ -102,7 +102,7 @@ func (c *call) subscription(ctx context.Context, id string) (link, error) {
 
 // Subscription reads one subscription.
 func (m *Machine) Subscription(ctx context.Context, id string) (drivers.Subscription, error) {
-	return run(ctx, m, "read an event subscription", func(c *call) (drivers.Subscription, error) {
+	return run(ctx, m, "read an event subscription", func(c *operation) (drivers.Subscription, error) {
 		found := drivers.Subscription{ID: id, EventTypes: []string{}}
 		from, err := c.subscription(ctx, id)
 		if err == nil {
@@ -114,7 +114,7 @@ func (m *Machine) Subscription(ctx context.Context, id string) (drivers.Subscrip
 
 // Unsubscribe deletes one subscription.
 func (m *Machine) Unsubscribe(ctx context.Context, id string) error {
-	return act(ctx, m, "delete an event subscription", func(c *call) error {
+	return act(ctx, m, "delete an event subscription", func(c *operation) error {
 		from, err := c.subscription(ctx, id)
 		if err == nil {
 			_, err = c.service.send(ctx, request{method: http.MethodDelete, link: string(from)}, nil)
@@ -125,7 +125,7 @@ func (m *Machine) Unsubscribe(ctx context.Context, id string) error {
 
 // Subscriptions returns the collection as the BMC shows it.
 func (m *Machine) Subscriptions(ctx context.Context) (map[string]any, error) {
-	return run(ctx, m, "list the event subscriptions", func(c *call) (map[string]any, error) {
+	return run(ctx, m, "list the event subscriptions", func(c *operation) (map[string]any, error) {
 		service, err := c.eventService(ctx)
 		if err != nil {
 			return nil, err

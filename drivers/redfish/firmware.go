@@ -21,7 +21,7 @@ type networkAdapter struct {
 
 // FirmwareComponents reads the system, its manager and the adapters of its chassis.
 func (m *Machine) FirmwareComponents(ctx context.Context) ([]drivers.FirmwareComponent, error) {
-	return run(ctx, m, "list the firmware", func(c *call) ([]drivers.FirmwareComponent, error) {
+	return run(ctx, m, "list the firmware", func(c *operation) ([]drivers.FirmwareComponent, error) {
 		system, err := c.system(ctx)
 		if err != nil {
 			return nil, err
@@ -58,7 +58,7 @@ func (m *Machine) FirmwareComponents(ctx context.Context) ([]drivers.FirmwareCom
 	})
 }
 
-func (c *call) networkAdapters(ctx context.Context, system *computerSystem) ([]part[networkAdapter], error) {
+func (c *operation) networkAdapters(ctx context.Context, system *computerSystem) ([]part[networkAdapter], error) {
 	chassis, err := readParts[struct{ NetworkAdapters link }](ctx, c, system.Links.Chassis, skipGaps)
 	if err != nil {
 		return nil, err
@@ -81,7 +81,7 @@ type updateService struct {
 	}
 }
 
-func (c *call) updateService(ctx context.Context) (updateService, error) {
+func (c *operation) updateService(ctx context.Context) (updateService, error) {
 	var service updateService
 	root, err := c.service.serviceRoot(ctx)
 	if err == nil {
@@ -92,7 +92,7 @@ func (c *call) updateService(ctx context.Context) (updateService, error) {
 
 // FirmwareTransport reads the update service.
 func (m *Machine) FirmwareTransport(ctx context.Context) (drivers.FirmwareTransport, error) {
-	return run(ctx, m, "find how firmware is updated", func(c *call) (drivers.FirmwareTransport, error) {
+	return run(ctx, m, "find how firmware is updated", func(c *operation) (drivers.FirmwareTransport, error) {
 		switch service, err := c.updateService(ctx); {
 		case err != nil:
 			return "", err
@@ -109,7 +109,7 @@ func (m *Machine) FirmwareTransport(ctx context.Context) (drivers.FirmwareTransp
 
 // UpdateFirmware runs SimpleUpdate.
 func (m *Machine) UpdateFirmware(ctx context.Context, component, image string) (drivers.Receipt, error) {
-	return run(ctx, m, updating(component), func(c *call) (drivers.Receipt, error) {
+	return run(ctx, m, updating(component), func(c *operation) (drivers.Receipt, error) {
 		image = strings.TrimSpace(image)
 		c.hide(image)
 		parsed, err := url.Parse(image)
@@ -155,7 +155,7 @@ func (m *Machine) UpdateFirmware(ctx context.Context, component, image string) (
 
 // PushFirmware posts the image to the MultipartHttpPushUri.
 func (m *Machine) PushFirmware(ctx context.Context, component, fileName string, image *io.SectionReader) (drivers.Receipt, error) {
-	return run(ctx, m, updating(component), func(c *call) (drivers.Receipt, error) {
+	return run(ctx, m, updating(component), func(c *operation) (drivers.Receipt, error) {
 		if err := checkComponent(component); err != nil {
 			return drivers.Receipt{}, err
 		}
@@ -220,7 +220,7 @@ func checkComponent(component string) error {
 
 // aimUpdate keeps a BMC with several systems from flashing them all. It returns the component's own
 // resource, if that is known.
-func (c *call) aimUpdate(ctx context.Context, component string, body map[string]any) (link, error) {
+func (c *operation) aimUpdate(ctx context.Context, component string, body map[string]any) (link, error) {
 	system, err := c.system(ctx)
 	if err != nil {
 		return "", err

@@ -109,7 +109,7 @@ func TestRefusedInsertHidesTheImage(t *testing.T) {
 	err := insertCD(t, machine, testImage)
 	require.ErrorContains(t, err, "VRM0021 Detached")
 	require.NotContains(t, err.Error(), "SECRET")
-	require.False(t, drivers.Passing(err))
+	require.False(t, drivers.Retryable(err))
 	_, err = machine.InsertMedia(t.Context(), drivers.MediaFloppy, testImage)
 	require.ErrorIs(t, err, drivers.ErrUnsupported)
 }
@@ -127,7 +127,7 @@ func TestWrongSystemListsTheRightOnes(t *testing.T) {
 		err := b.machine(t, unnamed.pool, object{keySystemID: id}).SetPower(t.Context(), drivers.SwitchOn)
 		require.ErrorContains(t, err, keySystemID, id)
 		require.ErrorContains(t, err, testSystem+", "+second, id)
-		require.False(t, drivers.Passing(err), err)
+		require.False(t, drivers.Retryable(err), err)
 	}
 	require.NotContains(t, b.seen(), "POST "+testSystem+"/reset")
 	requirePower(t, b.machine(t, unnamed.pool, object{keySystemID: "b"}), drivers.PowerOn)

@@ -21,7 +21,7 @@ var placeholders = []string{
 
 // Identify reads what the BMC knows of the machine.
 func (m *Machine) Identify(ctx context.Context) (drivers.Identity, error) {
-	return run(ctx, m, "identify the system", func(c *call) (drivers.Identity, error) {
+	return run(ctx, m, "identify the system", func(c *operation) (drivers.Identity, error) {
 		system, err := c.system(ctx)
 		if err != nil {
 			return drivers.Identity{}, err
@@ -31,7 +31,7 @@ func (m *Machine) Identify(ctx context.Context) (drivers.Identity, error) {
 			return drivers.Identity{}, err
 		}
 		identity := drivers.Identity{
-			System:   c.systemName(),
+			Machine:  c.systemName(),
 			UUID:     strings.ToLower(realName(system.UUID)),
 			Serial:   system.serial(maker),
 			Vendor:   cmp.Or(realName(maker.bmc), realName(maker.system)),
@@ -67,7 +67,7 @@ func realName(text string) string {
 // maker names who made the BMC and who the machine; in a white box they differ.
 type maker struct{ bmc, system string }
 
-func (c *call) maker(ctx context.Context, system *computerSystem) (maker, error) {
+func (c *operation) maker(ctx context.Context, system *computerSystem) (maker, error) {
 	root, err := c.service.serviceRoot(ctx)
 	if absent(err) {
 		return maker{system: system.Manufacturer}, nil

@@ -51,7 +51,7 @@ func (l light) indicator(component, id string, source *answer) []indicator {
 }
 
 // indicators names the lights as Ironic does: by UUID, and a drive's as "storage:drive".
-func (c *call) indicators(ctx context.Context, component string) ([]indicator, error) {
+func (c *operation) indicators(ctx context.Context, component string) ([]indicator, error) {
 	system, err := c.system(ctx)
 	if err != nil {
 		return nil, err
@@ -90,7 +90,7 @@ func (c *call) indicators(ctx context.Context, component string) ([]indicator, e
 	return found, nil
 }
 
-func (c *call) indicator(ctx context.Context, component, id string) (indicator, error) {
+func (c *operation) indicator(ctx context.Context, component, id string) (indicator, error) {
 	all, err := c.indicators(ctx, component)
 	if err != nil {
 		return indicator{}, err
@@ -105,7 +105,7 @@ func (c *call) indicator(ctx context.Context, component, id string) (indicator, 
 
 // Indicators lists the lights of the system, its chassis and its drives.
 func (m *Machine) Indicators(ctx context.Context, component string) ([]drivers.Indicator, error) {
-	return run(ctx, m, "list the indicators", func(c *call) ([]drivers.Indicator, error) {
+	return run(ctx, m, "list the indicators", func(c *operation) ([]drivers.Indicator, error) {
 		all, err := c.indicators(ctx, component)
 		var indicators []drivers.Indicator
 		for _, one := range all {
@@ -117,7 +117,7 @@ func (m *Machine) Indicators(ctx context.Context, component string) ([]drivers.I
 
 // Indicator reads one light.
 func (m *Machine) Indicator(ctx context.Context, component, id string) (drivers.Indicator, error) {
-	return run(ctx, m, "read an indicator", func(c *call) (drivers.Indicator, error) {
+	return run(ctx, m, "read an indicator", func(c *operation) (drivers.Indicator, error) {
 		found, err := c.indicator(ctx, component, id)
 		return found.Indicator, err
 	})
@@ -125,7 +125,7 @@ func (m *Machine) Indicator(ctx context.Context, component, id string) (drivers.
 
 // SetIndicator switches one light.
 func (m *Machine) SetIndicator(ctx context.Context, component, id string, state drivers.IndicatorState) error {
-	return act(ctx, m, "set an indicator", func(c *call) error {
+	return act(ctx, m, "set an indicator", func(c *operation) error {
 		found, err := c.indicator(ctx, component, id)
 		if err != nil {
 			return err

@@ -40,7 +40,7 @@ type processor struct {
 
 // Inventory reads the system with its interfaces, processors and drives.
 func (m *Machine) Inventory(ctx context.Context) (drivers.Inventory, error) {
-	return run(ctx, m, "read the inventory", func(c *call) (drivers.Inventory, error) {
+	return run(ctx, m, "read the inventory", func(c *operation) (drivers.Inventory, error) {
 		system, err := c.system(ctx)
 		if err != nil {
 			return drivers.Inventory{}, err
@@ -78,7 +78,7 @@ func (m *Machine) Inventory(ctx context.Context) (drivers.Inventory, error) {
 	})
 }
 
-func (c *call) interfaces(ctx context.Context, from link) ([]drivers.NetworkInterface, error) {
+func (c *operation) interfaces(ctx context.Context, from link) ([]drivers.NetworkInterface, error) {
 	parts, err := readMembers[ethernetInterface](ctx, c, from, skipGaps)
 	interfaces := []drivers.NetworkInterface{}
 	for _, p := range parts {
@@ -102,7 +102,7 @@ func hostMAC(text string) string {
 	return mac.String()
 }
 
-func (c *call) cpu(ctx context.Context, hardware systemHardware) (drivers.CPU, error) {
+func (c *operation) cpu(ctx context.Context, hardware systemHardware) (drivers.CPU, error) {
 	parts, err := readMembers[processor](ctx, c, hardware.Processors, skipGaps)
 	var cpu drivers.CPU
 	for _, p := range parts {
@@ -119,7 +119,7 @@ func (c *call) cpu(ctx context.Context, hardware systemHardware) (drivers.CPU, e
 	return cpu, err
 }
 
-func (c *call) disks(
+func (c *operation) disks(
 	ctx context.Context, system *computerSystem, simple link,
 ) ([]drivers.Disk, []drivers.StorageSubsystem, error) {
 	subsystems, err := c.storageOf(ctx, system, skipGaps)

@@ -19,7 +19,7 @@ var (
 	_ drivers.VirtualMedia = (*Machine)(nil)
 	_ drivers.HealthReader = (*Machine)(nil)
 	_ drivers.BootSecurity = (*Machine)(nil)
-	_ drivers.Tasks        = (*Machine)(nil)
+	_ drivers.TaskService  = (*Machine)(nil)
 	_ drivers.BIOS         = (*Machine)(nil)
 	_ drivers.Firmware     = (*Machine)(nil)
 	_ drivers.RAID         = (*Machine)(nil)
@@ -39,8 +39,8 @@ type Machine struct {
 	config Config
 }
 
-// call is one capability call, during its turn at the system.
-type call struct {
+// operation is one capability call, during its turn at the system.
+type operation struct {
 	*knownSystem
 	secrets []string
 	// endTurn ends the second turn, taken when driver_info does not spell out the system's path.
@@ -48,10 +48,10 @@ type call struct {
 }
 
 // run gives work its turn at the system, and words its error.
-func run[T any](ctx context.Context, m *Machine, doing string, work func(*call) (T, error)) (T, error) {
+func run[T any](ctx context.Context, m *Machine, doing string, work func(*operation) (T, error)) (T, error) {
 	var result T
-	c := &call{}
-	name := m.config.System()
+	c := &operation{}
+	name := m.config.MachineIdentity()
 	endTurn, err := m.pool.turns.take(ctx, name)
 	if err == nil {
 		defer endTurn()
@@ -73,13 +73,13 @@ func run[T any](ctx context.Context, m *Machine, doing string, work func(*call) 
 }
 
 // act is run for work without a result.
-func act(ctx context.Context, m *Machine, doing string, work func(*call) error) error {
-	_, err := run(ctx, m, doing, func(c *call) (struct{}, error) { return struct{}{}, work(c) })
+func act(ctx context.Context, m *Machine, doing string, work func(*operation) error) error {
+	_, err := run(ctx, m, doing, func(c *operation) (struct{}, error) { return struct{}{}, work(c) })
 	return err
 }
 
 // hide keeps an image's URL out of errors, also where a BMC repeats only a part of it.
-func (c *call) hide(image string) {
+func (c *operation) hide(image string) {
 	const shortestSecret = 16
 	c.secrets = append(c.secrets, image)
 	parsed, err := url.Parse(image)
@@ -95,7 +95,7 @@ func (c *call) hide(image string) {
 	}
 }
 
-func (c *call) get(ctx context.Context, from link, out any) (*answer, error) {
+func (c *operation) get(ctx context.Context, from link, out any) (*answer, error) {
 	got, err := c.service.send(ctx, request{method: http.MethodGet, link: string(from)}, c.secrets)
 	if err != nil {
 		return nil, err
@@ -104,12 +104,12 @@ func (c *call) get(ctx context.Context, from link, out any) (*answer, error) {
 }
 
 // post runs an action. It sends no If-Match, which iDRAC10 refuses there.
-func (c *call) post(ctx context.Context, target string, body map[string]any) (*answer, error) {
+func (c *operation) post(ctx context.Context, target string, body map[string]any) (*answer, error) {
 	return c.service.send(ctx, request{method: http.MethodPost, link: target, body: body}, c.secrets)
 }
 
 // patch changes the resource that has just been read, trying each form of its ETag.
-func (c *call) patch(ctx context.Context, read *answer, body map[string]any) (*answer, error) {
+func (c *operation) patch(ctx context.Context, read *answer, body map[string]any) (*answer, error) {
 	var first *refusal
 	for _, etag := range etagForms(read) {
 		got, err := c.service.send(ctx, request{method: http.MethodPatch, link: read.path, body: body, etag: etag}, c.secrets)

@@ -56,7 +56,7 @@ func TestTaskStates(t *testing.T) {
 				return e.path == "/redfish/v1/tasks/jid_1" && e.reply(test.status, test.body)
 			})
 			status, err := machine.Task(t.Context(), "/redfish/v1/TaskMonitors/JID_1")
-			require.Equal(t, test.want == "", drivers.Passing(err))
+			require.Equal(t, test.want == "", drivers.Retryable(err))
 			require.Equal(t, test.want, status.State)
 			require.NotContains(t, status.Message, "SECRET")
 		})

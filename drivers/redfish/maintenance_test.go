@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unironic/drivers"
+	"unironic/drivers/raid"
 	"unironic/drivers/sim"
 )
 
@@ -142,14 +143,14 @@ func TestRAIDOnSimulatedMachines(t *testing.T) {
 				}
 				awaitTask(t, machine, receipt, drivers.TaskDone)
 			}
-			target := drivers.RAIDTarget{LogicalDisks: []drivers.TargetDisk{
-				{Size: drivers.SizeMax, Level: "0", DriveCount: 2}, {Size: 100, Level: "1", Name: "root", Root: true, DiskType: "ssd", Interface: "sas"},
+			target := raid.Target{LogicalDisks: []raid.TargetDisk{
+				{Size: raid.SizeMax, Level: "0", DriveCount: 2}, {Size: 100, Level: "1", Name: "root", Root: true, DiskType: "ssd", Interface: "sas"},
 			}}
 			var disks []drivers.LogicalDisk
 			for left := 2; left >= 0; left-- {
 				controllers, err := machine.Controllers(ctx)
 				require.NoError(t, err)
-				plan, err := drivers.PlanRAID(target, controllers)
+				plan, err := raid.Plan(target, controllers)
 				require.NoError(t, err)
 				require.Len(t, plan, left)
 				if disks = drivers.LogicalDisks(controllers); left > 0 {

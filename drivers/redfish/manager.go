@@ -24,7 +24,7 @@ type bmcManager struct {
 }
 
 // bmc reads the system's own BMC.
-func (c *call) bmc(ctx context.Context) (*bmcManager, error) {
+func (c *operation) bmc(ctx context.Context) (*bmcManager, error) {
 	system, err := c.system(ctx)
 	if err != nil {
 		return nil, err
@@ -33,7 +33,7 @@ func (c *call) bmc(ctx context.Context) (*bmcManager, error) {
 }
 
 // bmcOf prefers a manager of the type BMC, since a blade may list its enclosure's manager first.
-func (c *call) bmcOf(ctx context.Context, system *computerSystem) (*bmcManager, error) {
+func (c *operation) bmcOf(ctx context.Context, system *computerSystem) (*bmcManager, error) {
 	links, err := c.managerLinks(ctx, system)
 	if err != nil {
 		return nil, err
@@ -52,7 +52,7 @@ func (c *call) bmcOf(ctx context.Context, system *computerSystem) (*bmcManager, 
 }
 
 // managerLinks falls back on the service's only manager, for a system that names none.
-func (c *call) managerLinks(ctx context.Context, system *computerSystem) ([]link, error) {
+func (c *operation) managerLinks(ctx context.Context, system *computerSystem) ([]link, error) {
 	if links := system.managers(); len(links) > 0 {
 		return links, nil
 	}
@@ -69,7 +69,7 @@ func (c *call) managerLinks(ctx context.Context, system *computerSystem) ([]link
 
 // RestartBMC runs Dell's iDRACReset, or else Manager.Reset.
 func (m *Machine) RestartBMC(ctx context.Context) error {
-	return act(ctx, m, "restart the BMC", func(c *call) error {
+	return act(ctx, m, "restart the BMC", func(c *operation) error {
 		bmc, err := c.bmc(ctx)
 		if err != nil {
 			return err
@@ -103,7 +103,7 @@ func (m *Machine) RestartBMC(ctx context.Context) error {
 
 // BMCReady reads the parts that come back one by one after a BMC's restart.
 func (m *Machine) BMCReady(ctx context.Context) error {
-	return act(ctx, m, "check that the BMC is ready", func(c *call) error {
+	return act(ctx, m, "check that the BMC is ready", func(c *operation) error {
 		system, err := c.system(ctx)
 		if err != nil {
 			return notReady("the system", err)
@@ -127,7 +127,7 @@ func (m *Machine) BMCReady(ctx context.Context) error {
 }
 
 // readAdapters looks at the first chassis only: NVIDIA's machines list dozens.
-func (c *call) readAdapters(ctx context.Context, system *computerSystem) error {
+func (c *operation) readAdapters(ctx context.Context, system *computerSystem) error {
 	if len(system.Links.Chassis) == 0 {
 		return nil
 	}
@@ -150,7 +150,7 @@ func notReady(what string, err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case drivers.Passing(err), errors.Is(err, drivers.ErrCredentials):
+	case drivers.Retryable(err), errors.Is(err, drivers.ErrCredentials):
 		return fmt.Errorf("%s is not ready: %w", what, err)
 	}
 	return fmt.Errorf("%w: %s is not ready: %s", drivers.ErrBusy, what, err.Error())

@@ -136,7 +136,7 @@ func TestBMCReadyNamesWhatIsMissing(t *testing.T) {
 		old := b.replace(path, nil)
 		err := machine.BMCReady(t.Context())
 		require.ErrorContains(t, err, words+" is not ready")
-		require.True(t, drivers.Passing(err), err)
+		require.True(t, drivers.Retryable(err), err)
 		b.replace(path, old)
 		require.NoError(t, machine.BMCReady(t.Context()))
 	}

@@ -27,20 +27,20 @@ type mediaChange struct {
 	at     time.Time
 }
 
-func (c *call) expectEject(s *slot) {
+func (c *operation) expectEject(s *slot) {
 	if c.pending == nil {
 		c.pending = map[link]mediaChange{}
 	}
 	c.pending[s.link.path] = mediaChange{before: s.Image, at: time.Now()}
 }
 
-func (c *call) ejecting(s *slot) bool {
+func (c *operation) ejecting(s *slot) bool {
 	change, found := c.pending[s.link.path]
 	return found && time.Since(change.at) < ejectTime
 }
 
 // noteEjected forgets an eject once the slot is seen empty, or refilled by another conductor.
-func (c *call) noteEjected(s *slot) {
+func (c *operation) noteEjected(s *slot) {
 	if c.ejecting(s) && (!s.filled() || (s.Image != "" && s.Image != c.pending[s.link.path].before)) {
 		delete(c.pending, s.link.path)
 	}
@@ -49,7 +49,7 @@ func (c *call) noteEjected(s *slot) {
 // InsertMedia attaches an image. A slot that already shows the URL may have an eject that has yet to
 // show, so it is emptied and filled again.
 func (m *Machine) InsertMedia(ctx context.Context, kind drivers.MediaKind, image string) (drivers.Insertion, error) {
-	return run(ctx, m, fmt.Sprintf("insert virtual media (%s)", kind), func(c *call) (drivers.Insertion, error) {
+	return run(ctx, m, fmt.Sprintf("insert virtual media (%s)", kind), func(c *operation) (drivers.Insertion, error) {
 		if image == "" {
 			return drivers.Insertion{}, errors.New("the image's URL is empty")
 		}
@@ -68,14 +68,14 @@ func (m *Machine) InsertMedia(ctx context.Context, kind drivers.MediaKind, image
 
 // HasMedia reports whether a slot of that kind shows the image.
 func (m *Machine) HasMedia(ctx context.Context, kind drivers.MediaKind, image string) (bool, error) {
-	return run(ctx, m, fmt.Sprintf("look for the virtual media (%s)", kind), func(c *call) (bool, error) {
+	return run(ctx, m, fmt.Sprintf("look for the virtual media (%s)", kind), func(c *operation) (bool, error) {
 		c.hide(image)
 		slots, err := c.usableSlots(ctx, kind)
 		return slices.ContainsFunc(slots, func(s *slot) bool { return s.filled() && s.mayShow(image) && !c.ejecting(s) }), err
 	})
 }
 
-func (c *call) usableSlots(ctx context.Context, kind drivers.MediaKind) ([]*slot, error) {
+func (c *operation) usableSlots(ctx context.Context, kind drivers.MediaKind) ([]*slot, error) {
 	slots, err := c.slots(ctx, kind)
 	if slots = slices.DeleteFunc(slots, (*slot).forUploads); err == nil && len(slots) == 0 {
 		err = fmt.Errorf("%w: the BMC has no virtual drive of the kind %s; it may need a licence or a setting", drivers.ErrUnsupported, kind)
@@ -85,7 +85,7 @@ func (c *call) usableSlots(ctx context.Context, kind drivers.MediaKind) ([]*slot
 
 // requireCDSlot asks the BMC no more than it must: nothing if a CD drive is known, and else first for
 // one that is named so.
-func (c *call) requireCDSlot(ctx context.Context, system *computerSystem) error {
+func (c *operation) requireCDSlot(ctx context.Context, system *computerSystem) error {
 	if len(c.links.slots) == 0 {
 		if err := c.findSlots(ctx, system); err != nil {
 			return err
@@ -128,7 +128,7 @@ func (s *slot) mayShow(image string) bool {
 }
 
 // clearStale empties the slots that show the image, and fails while any eject is under way.
-func (c *call) clearStale(ctx context.Context, slots []*slot, image string) error {
+func (c *operation) clearStale(ctx context.Context, slots []*slot, image string) error {
 	changed := false
 	for _, s := range slots {
 		if changed { // This may be another name for the slot just emptied.
@@ -152,7 +152,7 @@ func (c *call) clearStale(ctx context.Context, slots []*slot, image string) erro
 	return nil
 }
 
-func (c *call) refresh(ctx context.Context, s *slot) error {
+func (c *operation) refresh(ctx context.Context, s *slot) error {
 	now, err := c.readSlot(ctx, s.link)
 	if err == nil {
 		*s = *now
@@ -161,7 +161,7 @@ func (c *call) refresh(ctx context.Context, s *slot) error {
 }
 
 // fillFirst moves on to the next free slot after a refusal.
-func (c *call) fillFirst(ctx context.Context, slots []*slot, kind drivers.MediaKind, image string) (drivers.Insertion, error) {
+func (c *operation) fillFirst(ctx context.Context, slots []*slot, kind drivers.MediaKind, image string) (drivers.Insertion, error) {
 	var occupied, refusals []string
 	var last *refusal
 	for _, s := range slots {
@@ -189,7 +189,7 @@ func (c *call) fillFirst(ctx context.Context, slots []*slot, kind drivers.MediaK
 }
 
 // fill inserts the image into one slot and reads it back.
-func (c *call) fill(ctx context.Context, s *slot, image string) (drivers.Insertion, error) {
+func (c *operation) fill(ctx context.Context, s *slot, image string) (drivers.Insertion, error) {
 	// Supermicro X11 and X12 refuse Inserted and WriteProtected in the action.
 	body := map[string]any{"Image": image}
 	if s.Actions.Insert.Target == "" {
@@ -220,7 +220,7 @@ func (s *slot) notedOnly() bool {
 }
 
 // change uses the action, or a PATCH where there is none (Lenovo).
-func (c *call) change(ctx context.Context, s *slot, with action, body map[string]any) (*answer, error) {
+func (c *operation) change(ctx context.Context, s *slot, with action, body map[string]any) (*answer, error) {
 	if with.Target != "" {
 		return c.post(ctx, with.Target, body)
 	}
@@ -266,7 +266,7 @@ func addDemanded(body map[string]any, problem *refusal, image string) bool {
 
 // EjectMedia empties every filled slot that takes that kind, whatever it holds.
 func (m *Machine) EjectMedia(ctx context.Context, kind drivers.MediaKind) error {
-	return act(ctx, m, fmt.Sprintf("eject virtual media (%s)", kind), func(c *call) error {
+	return act(ctx, m, fmt.Sprintf("eject virtual media (%s)", kind), func(c *operation) error {
 		slots, err := c.slots(ctx, kind)
 		if err != nil {
 			return err
@@ -292,7 +292,7 @@ func (m *Machine) EjectMedia(ctx context.Context, kind drivers.MediaKind) error 
 	})
 }
 
-func (c *call) eject(ctx context.Context, s *slot) error {
+func (c *operation) eject(ctx context.Context, s *slot) error {
 	// HPE refuses an action without a body.
 	body := map[string]any{}
 	if s.Actions.Eject.Target == "" {

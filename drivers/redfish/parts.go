@@ -30,7 +30,7 @@ type part[T any] struct {
 }
 
 // optional reads a resource that a BMC need not have. The answer is nil if it has not.
-func (c *call) optional(ctx context.Context, from link, out any) (*answer, error) {
+func (c *operation) optional(ctx context.Context, from link, out any) (*answer, error) {
 	if from == "" {
 		return nil, nil //nolint:nilnil // Absence is no error here.
 	}
@@ -42,7 +42,7 @@ func (c *call) optional(ctx context.Context, from link, out any) (*answer, error
 }
 
 // required reads a resource without which the call is not supported.
-func (c *call) required(ctx context.Context, what string, from link, out any) (*answer, error) {
+func (c *operation) required(ctx context.Context, what string, from link, out any) (*answer, error) {
 	if from == "" {
 		return nil, fmt.Errorf("%w: the BMC has no %s", drivers.ErrUnsupported, what)
 	}
@@ -54,7 +54,7 @@ func (c *call) required(ctx context.Context, what string, from link, out any) (*
 }
 
 // optionalMembers lists a collection that a BMC need not have.
-func (c *call) optionalMembers(ctx context.Context, from link) ([]link, error) {
+func (c *operation) optionalMembers(ctx context.Context, from link) ([]link, error) {
 	if from == "" {
 		return nil, nil
 	}
@@ -66,7 +66,7 @@ func (c *call) optionalMembers(ctx context.Context, from link) ([]link, error) {
 }
 
 // readMembers reads each member of a collection that a BMC need not have.
-func readMembers[T any](ctx context.Context, c *call, from link, missing gaps) ([]part[T], error) {
+func readMembers[T any](ctx context.Context, c *operation, from link, missing gaps) ([]part[T], error) {
 	members, err := c.optionalMembers(ctx, from)
 	if err != nil {
 		return nil, err
@@ -74,7 +74,7 @@ func readMembers[T any](ctx context.Context, c *call, from link, missing gaps) (
 	return readParts[T](ctx, c, members, missing)
 }
 
-func readParts[T any](ctx context.Context, c *call, links []link, missing gaps) ([]part[T], error) {
+func readParts[T any](ctx context.Context, c *operation, links []link, missing gaps) ([]part[T], error) {
 	if len(links) > maxParts {
 		return nil, fmt.Errorf("%w: the BMC lists more than %d resources like %s", drivers.ErrUnsupported, maxParts, links[0])
 	}
@@ -102,7 +102,7 @@ func readParts[T any](ctx context.Context, c *call, links []link, missing gaps) 
 // findParts reads parts until it has those with the wanted ids, and returns all that it read, by id.
 // A path mostly ends in the id, so those come first; but only the resource itself is proof.
 func findParts[T any](
-	ctx context.Context, c *call, links []link, idOf func(part[T]) string, wanted ...string,
+	ctx context.Context, c *operation, links []link, idOf func(part[T]) string, wanted ...string,
 ) (map[string]part[T], error) {
 	var likely, others []link
 	for _, l := range links {

@@ -52,7 +52,7 @@ func (m *Machine) PowerState(ctx context.Context) (drivers.PowerState, error) {
 // PowerAndHealth is PowerState with the system's own health, from the same request.
 func (m *Machine) PowerAndHealth(ctx context.Context) (drivers.PowerState, drivers.Health, error) {
 	var health drivers.Health
-	state, err := run(ctx, m, "read the power state", func(c *call) (drivers.PowerState, error) {
+	state, err := run(ctx, m, "read the power state", func(c *operation) (drivers.PowerState, error) {
 		system, err := c.system(ctx)
 		if err != nil {
 			return drivers.PowerUnknown, err
@@ -74,7 +74,7 @@ func (m *Machine) PowerAndHealth(ctx context.Context) (drivers.PowerState, drive
 // SetPower sends a reset. It does so even if the state looks right, because the state can lag
 // behind an earlier request for the opposite.
 func (m *Machine) SetPower(ctx context.Context, action drivers.PowerAction) error {
-	return act(ctx, m, fmt.Sprintf("request power action %q", action), func(c *call) error {
+	return act(ctx, m, fmt.Sprintf("request power action %q", action), func(c *operation) error {
 		reset, known := resets[action]
 		if !known {
 			return fmt.Errorf("%w: there is no such action", drivers.ErrUnsupported)
@@ -118,12 +118,12 @@ func (m *Machine) SetPower(ctx context.Context, action drivers.PowerAction) erro
 	})
 }
 
-func (c *call) offersReset(wanted schema.ResetType) bool {
+func (c *operation) offersReset(wanted schema.ResetType) bool {
 	known := c.links.reset
 	return known.Target != "" && (slices.Contains(known.ResetTypes, wanted) || len(known.ResetTypes) == 0 && slices.Contains(c.links.resetTypes, wanted))
 }
 
-func (c *call) chooseReset(ctx context.Context, system *computerSystem, wanted []schema.ResetType) (schema.ResetType, error) {
+func (c *operation) chooseReset(ctx context.Context, system *computerSystem, wanted []schema.ResetType) (schema.ResetType, error) {
 	reset := system.Actions.Reset
 	if reset.Target == "" {
 		return "", fmt.Errorf("%w: %s has no Reset action; check driver_info %s", drivers.ErrUnsupported, system.source.path, keySystemID)
@@ -144,7 +144,7 @@ func (c *call) chooseReset(ctx context.Context, system *computerSystem, wanted [
 }
 
 // resetTypes reads the ActionInfo. Without it the reset is still worth sending.
-func (c *call) resetTypes(ctx context.Context, from link) []schema.ResetType {
+func (c *operation) resetTypes(ctx context.Context, from link) []schema.ResetType {
 	var info struct {
 		Parameters []struct {
 			Name            string

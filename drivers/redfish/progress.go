@@ -29,7 +29,7 @@ var postStates = map[string]drivers.POSTState{
 
 // BootProgress reads the system's BootProgress, or HPE's PostState where that tells more.
 func (m *Machine) BootProgress(ctx context.Context) (drivers.BootProgress, error) {
-	return run(ctx, m, "read the boot progress", func(c *call) (drivers.BootProgress, error) {
+	return run(ctx, m, "read the boot progress", func(c *operation) (drivers.BootProgress, error) {
 		system, err := c.system(ctx)
 		if err != nil {
 			return drivers.BootProgress{}, err

@@ -33,7 +33,7 @@ func insist(t *testing.T, call func() error) {
 	ticker := time.NewTicker(5 * time.Millisecond)
 	defer ticker.Stop()
 	err := call()
-	for deadline := time.Now().Add(10 * time.Second); drivers.Passing(err) && time.Now().Before(deadline); err = call() {
+	for deadline := time.Now().Add(10 * time.Second); drivers.Retryable(err) && time.Now().Before(deadline); err = call() {
 		<-ticker.C
 	}
 	require.NoError(t, err)

@@ -74,16 +74,16 @@ func TestRecordedHardware(t *testing.T) {
 
 			controllers, err := machine.Controllers(ctx)
 			require.NoError(t, err)
-			var raid []string
+			var capable []string
 			for _, controller := range controllers {
 				if controller.RAID {
-					raid = append(raid, controller.ID)
+					capable = append(capable, controller.ID)
 				}
 			}
-			require.Equal(t, test.raid, strings.Join(raid, " "))
+			require.Equal(t, test.raid, strings.Join(capable, " "))
 			require.Len(t, drivers.LogicalDisks(controllers), test.volumes)
 			if test.raid != "" {
-				plan, err := drivers.PlanRAID(drivers.RAIDTarget{LogicalDisks: []drivers.TargetDisk{{Size: drivers.SizeMax, Level: "1"}}}, controllers)
+				plan, err := raid.Plan(raid.Target{LogicalDisks: []raid.TargetDisk{{Size: raid.SizeMax, Level: "1"}}}, controllers)
 				require.NoError(t, err)
 				require.Len(t, plan, 1-test.volumes)
 			}

@@ -57,7 +57,7 @@ func TestRecordedServers(t *testing.T) {
 
 			identity, err := machine.Identify(ctx)
 			require.NoError(t, err)
-			require.Equal(t, b.machine(t, pool, object{keySystemID: path}).config.System(), identity.System)
+			require.Equal(t, b.machine(t, pool, object{keySystemID: path}).config.MachineIdentity(), identity.Machine)
 			require.Equal(t, []any{test.vendor, test.serial, test.mode}, []any{identity.Vendor, identity.Serial, identity.BootMode})
 
 			b.seen()

@@ -161,7 +161,7 @@ func (s *service) basicRefused(problem *refusal) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.basicUntil, s.basicRefusedAt = time.Time{}, time.Now()
-	if why := refused(s.noSession); why != nil && drivers.Passing(why) {
+	if why := refused(s.noSession); why != nil && drivers.Retryable(why) {
 		problem.text += "; Basic authentication was tried because the login got " + why.text
 	}
 	return problem

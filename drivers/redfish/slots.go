@@ -68,7 +68,7 @@ func (m *Machine) Slots(ctx context.Context) ([]drivers.Slot, error) { return m.
 
 // SlotsOf is Slots for the drives that take one kind of media.
 func (m *Machine) SlotsOf(ctx context.Context, kind drivers.MediaKind) ([]drivers.Slot, error) {
-	return run(ctx, m, "list the virtual media", func(c *call) ([]drivers.Slot, error) {
+	return run(ctx, m, "list the virtual media", func(c *operation) ([]drivers.Slot, error) {
 		slots, err := c.slots(ctx, kind)
 		if err != nil {
 			return nil, err
@@ -88,7 +88,7 @@ func (m *Machine) SlotsOf(ctx context.Context, kind drivers.MediaKind) ([]driver
 }
 
 // slots reads the slots that take a kind of media, or all of them.
-func (c *call) slots(ctx context.Context, kind drivers.MediaKind) ([]*slot, error) {
+func (c *operation) slots(ctx context.Context, kind drivers.MediaKind) ([]*slot, error) {
 	if err := c.enterSystem(ctx); err != nil {
 		return nil, err
 	}
@@ -127,7 +127,7 @@ func (c *call) slots(ctx context.Context, kind drivers.MediaKind) ([]*slot, erro
 	return slots, nil
 }
 
-func (c *call) readSlot(ctx context.Context, from *slotLink) (*slot, error) {
+func (c *operation) readSlot(ctx context.Context, from *slotLink) (*slot, error) {
 	s := &slot{link: from}
 	var err error
 	if s.source, err = c.get(ctx, from.path, s); err != nil {
@@ -146,7 +146,7 @@ func (c *call) readSlot(ctx context.Context, from *slotLink) (*slot, error) {
 }
 
 // findSlots looks under the system (iDRAC10) and under its own managers (iLO 5).
-func (c *call) findSlots(ctx context.Context, system *computerSystem) error {
+func (c *operation) findSlots(ctx context.Context, system *computerSystem) error {
 	maker, err := c.maker(ctx, system)
 	if err != nil {
 		return err

@@ -63,8 +63,10 @@ type volume struct {
 }
 
 func storageID(p part[storage]) string { return cmp.Or(p.fields.ID, p.link.id()) }
-func driveID(p part[drive]) string     { return cmp.Or(p.fields.ID, p.link.id()) }
-func volumeID(p part[volume]) string   { return cmp.Or(p.fields.ID, p.link.id()) }
+
+func driveID(p part[drive]) string { return cmp.Or(p.fields.ID, p.link.id()) }
+
+func volumeID(p part[volume]) string { return cmp.Or(p.fields.ID, p.link.id()) }
 
 // raidLevel is empty for "None".
 func raidLevel(raidType string) string {
@@ -81,7 +83,7 @@ func raidLevel(raidType string) string {
 
 // Controllers reads each storage subsystem with its drives and volumes.
 func (m *Machine) Controllers(ctx context.Context) ([]drivers.Controller, error) {
-	return run(ctx, m, "read the RAID configuration", func(c *call) ([]drivers.Controller, error) {
+	return run(ctx, m, "read the RAID configuration", func(c *operation) ([]drivers.Controller, error) {
 		system, err := c.system(ctx)
 		if err != nil {
 			return nil, err
@@ -106,7 +108,7 @@ func (m *Machine) Controllers(ctx context.Context) ([]drivers.Controller, error)
 	})
 }
 
-func (c *call) storageOf(ctx context.Context, system *computerSystem, missing gaps) ([]part[storage], error) {
+func (c *operation) storageOf(ctx context.Context, system *computerSystem, missing gaps) ([]part[storage], error) {
 	members, err := c.listed(ctx, system.Storage, missing)
 	if err != nil {
 		return nil, err
@@ -116,7 +118,7 @@ func (c *call) storageOf(ctx context.Context, system *computerSystem, missing ga
 
 // listed takes only a 404 for "none" where gaps matter: a list that is refused must not pass for
 // one with no volumes left to delete.
-func (c *call) listed(ctx context.Context, from link, missing gaps) ([]link, error) {
+func (c *operation) listed(ctx context.Context, from link, missing gaps) ([]link, error) {
 	if from == "" || missing == skipGaps {
 		return c.optionalMembers(ctx, from)
 	}
@@ -127,7 +129,7 @@ func (c *call) listed(ctx context.Context, from link, missing gaps) ([]link, err
 	return members, err
 }
 
-func (c *call) volumes(ctx context.Context, subsystem storage) ([]part[volume], error) {
+func (c *operation) volumes(ctx context.Context, subsystem storage) ([]part[volume], error) {
 	members, err := c.listed(ctx, subsystem.Volumes, refuseGaps)
 	if err != nil {
 		return nil, err
@@ -135,7 +137,7 @@ func (c *call) volumes(ctx context.Context, subsystem storage) ([]part[volume], 
 	return readParts[volume](ctx, c, members, refuseGaps)
 }
 
-func (c *call) controller(ctx context.Context, subsystem part[storage], dell bool) (drivers.Controller, error) {
+func (c *operation) controller(ctx context.Context, subsystem part[storage], dell bool) (drivers.Controller, error) {
 	controller := drivers.Controller{ID: storageID(subsystem)}
 	drives, err := readParts[drive](ctx, c, subsystem.fields.Drives, refuseGaps)
 	if err != nil {
@@ -194,7 +196,7 @@ func raidLevels(chips []storageController) (levels []string, listed bool) {
 }
 
 // chips reads the linked controllers only if the inline ones lack the levels, or for Dell's mode.
-func (c *call) chips(ctx context.Context, subsystem storage, withMode bool) ([]storageController, error) {
+func (c *operation) chips(ctx context.Context, subsystem storage, withMode bool) ([]storageController, error) {
 	chips := subsystem.StorageControllers
 	if _, listed := raidLevels(chips); listed && !withMode {
 		return chips, nil

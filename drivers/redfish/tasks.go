@@ -82,7 +82,7 @@ func receipt(got *answer, needsReboot bool) drivers.Receipt {
 
 // Tasks lists the task service's tasks.
 func (m *Machine) Tasks(ctx context.Context) ([]string, error) {
-	return run(ctx, m, "list the tasks", func(c *call) ([]string, error) {
+	return run(ctx, m, "list the tasks", func(c *operation) ([]string, error) {
 		root, err := c.service.serviceRoot(ctx)
 		if err != nil {
 			return nil, err
@@ -102,7 +102,7 @@ func (m *Machine) Tasks(ctx context.Context) ([]string, error) {
 
 // Task reads a task, a task monitor or a Dell job.
 func (m *Machine) Task(ctx context.Context, from string) (drivers.TaskStatus, error) {
-	return run(ctx, m, "read a task", func(c *call) (drivers.TaskStatus, error) {
+	return run(ctx, m, "read a task", func(c *operation) (drivers.TaskStatus, error) {
 		if from == "" {
 			return drivers.TaskStatus{State: drivers.TaskGone}, nil
 		}
@@ -129,7 +129,7 @@ func (m *Machine) Task(ctx context.Context, from string) (drivers.TaskStatus, er
 }
 
 // readTask gives no answer for a task that is gone.
-func (c *call) readTask(ctx context.Context, from string) (*answer, error) {
+func (c *operation) readTask(ctx context.Context, from string) (*answer, error) {
 	// iDRAC10 names a monitor that ends with the job, while the task of the same id stays.
 	from = strings.Replace(from, "/TaskMonitors/JID_", "/Tasks/JID_", 1)
 	got, err := c.service.send(ctx, request{method: http.MethodGet, link: from}, nil)

@@ -63,7 +63,7 @@ func TestUnreadableCertificateFailsForGoodWithAdvice(t *testing.T) {
 	_, err := b.machine(t, newTestPool(t), object{keyVerifyCA: false}).PowerState(t.Context())
 	require.ErrorContains(t, err, "invalid PrintableString")
 	require.ErrorContains(t, err, "have the BMC make a new certificate")
-	require.False(t, drivers.Passing(err))
+	require.False(t, drivers.Retryable(err))
 }
 
 func TestShortKeyWorksOnlyAsAdvised(t *testing.T) {
@@ -85,7 +85,7 @@ func TestShortKeyWorksOnlyAsAdvised(t *testing.T) {
 	t.Setenv("GODEBUG", "")
 	_, err = machine.PowerState(t.Context())
 	require.ErrorContains(t, err, "GODEBUG="+advised)
-	require.False(t, drivers.Passing(err))
+	require.False(t, drivers.Retryable(err))
 }
 
 func TestPostQuantumKeysOnlyWhereTLS13IsDemanded(t *testing.T) {

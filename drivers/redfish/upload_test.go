@@ -196,5 +196,5 @@ func TestPushDoesNotBlameTheBMCForAShortImage(t *testing.T) {
 	})
 	_, err := machine.PushFirmware(t.Context(), "", "", io.NewSectionReader(strings.NewReader("image"), 0, 6))
 	require.ErrorContains(t, err, "read the conductor's copy of the image")
-	require.False(t, drivers.Passing(err))
+	require.False(t, drivers.Retryable(err))
 }

@@ -20,7 +20,7 @@ var secondJob = []string{"already committed", "job already exists"}
 // CreateVolume posts to the controller's volumes. It sends no VolumeType or Encrypted, and no size
 // for "all that is left": iLO 6 refuses the first two, and a size worked out here may be too large.
 func (m *Machine) CreateVolume(ctx context.Context, want drivers.NewVolume) (drivers.Receipt, error) {
-	return run(ctx, m, fmt.Sprintf("create a RAID %s volume on %.100q", want.Level, want.Controller), func(c *call) (drivers.Receipt, error) {
+	return run(ctx, m, fmt.Sprintf("create a RAID %s volume on %.100q", want.Level, want.Controller), func(c *operation) (drivers.Receipt, error) {
 		subsystem, err := c.subsystem(ctx, want.Controller)
 		if err != nil {
 			return drivers.Receipt{}, err
@@ -63,7 +63,7 @@ func (m *Machine) CreateVolume(ctx context.Context, want drivers.NewVolume) (dri
 
 // DeleteVolume deletes a volume that the controller lists.
 func (m *Machine) DeleteVolume(ctx context.Context, controller, id string) (drivers.Receipt, error) {
-	return run(ctx, m, fmt.Sprintf("delete the volume %.100q on %.100q", id, controller), func(c *call) (drivers.Receipt, error) {
+	return run(ctx, m, fmt.Sprintf("delete the volume %.100q on %.100q", id, controller), func(c *operation) (drivers.Receipt, error) {
 		subsystem, err := c.subsystem(ctx, controller)
 		if err != nil {
 			return drivers.Receipt{}, err
@@ -101,7 +101,7 @@ func (m *Machine) DeleteVolume(ctx context.Context, controller, id string) (driv
 	})
 }
 
-func (c *call) subsystem(ctx context.Context, id string) (storage, error) {
+func (c *operation) subsystem(ctx context.Context, id string) (storage, error) {
 	system, err := c.system(ctx)
 	if err != nil {
 		return storage{}, err
@@ -109,7 +109,7 @@ func (c *call) subsystem(ctx context.Context, id string) (storage, error) {
 	return c.subsystemOf(ctx, system, id)
 }
 
-func (c *call) subsystemOf(ctx context.Context, system *computerSystem, id string) (storage, error) {
+func (c *operation) subsystemOf(ctx context.Context, system *computerSystem, id string) (storage, error) {
 	members, err := c.listed(ctx, system.Storage, refuseGaps)
 	if err != nil {
 		return storage{}, err
@@ -123,7 +123,7 @@ func (c *call) subsystemOf(ctx context.Context, system *computerSystem, id strin
 }
 
 // volumeApplyTime is empty where the BMC offers no choice.
-func (c *call) volumeApplyTime(ctx context.Context, subsystem storage) (string, error) {
+func (c *operation) volumeApplyTime(ctx context.Context, subsystem storage) (string, error) {
 	var volumes struct {
 		Support struct{ SupportedValues []string } `json:"@Redfish.OperationApplyTimeSupport"`
 	}
@@ -138,7 +138,7 @@ func (c *call) volumeApplyTime(ctx context.Context, subsystem storage) (string, 
 	return "", nil
 }
 
-func (c *call) chosenDrives(ctx context.Context, subsystem storage, ids []string) ([]part[drive], error) {
+func (c *operation) chosenDrives(ctx context.Context, subsystem storage, ids []string) ([]part[drive], error) {
 	if len(ids) == 0 { // The BMC would choose for itself.
 		return nil, fmt.Errorf("%w: no drives are named", drivers.ErrInvalid)
 	}

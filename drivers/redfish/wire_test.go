@@ -48,7 +48,7 @@ func TestTLS(t *testing.T) {
 			continue
 		}
 		require.ErrorContains(t, err, test.says)
-		require.False(t, drivers.Passing(err), err)
+		require.False(t, drivers.Retryable(err), err)
 		require.Empty(t, b.seen())
 	}
 }

@@ -16,7 +16,7 @@ import (
 
 	"unironic/cmd/unironic/apiclient"
 	"unironic/cmd/unironic/passwords"
-	"unironic/conductor"
+	"unironic/conductor/importing"
 	"unironic/db/model"
 )
 
@@ -74,7 +74,7 @@ func (r *run) copyAll(ctx context.Context) (err error) {
 		r.lists[k], err = r.from.list(ctx, k, func(done int) { r.Progress("Reading "+k.words, done, 0) })
 		// A node must come whole, but a policy that hides the recipes need not stop the rest.
 		if recipe := k == templates || k == runbooks || k == rules; recipe && apiclient.Status(err) == http.StatusForbidden {
-			r.report.add(k, "all", answer{Outcome: conductor.LeftOut, Notes: []string{err.Error()}})
+			r.report.add(k, "all", answer{Outcome: importing.LeftOut, Notes: []string{err.Error()}})
 		} else if err != nil {
 			return err
 		}
@@ -113,7 +113,7 @@ func (r *run) checkTarget(ctx context.Context) error {
 
 // answer is the target's word on one item.
 type answer struct {
-	Outcome        conductor.Outcome `json:"outcome"`
+	Outcome        importing.Outcome `json:"outcome"`
 	Notes          []string          `json:"notes"`
 	AwaitsPassword bool              `json:"awaits_password"`
 }
@@ -126,7 +126,7 @@ func (r *run) send(ctx context.Context, k kind, body model.Object) (got answer, 
 	}
 	err = r.to.Do(ctx, http.MethodPost, "/unironic/import/"+k.name+"?"+query.Encode(), body, &got)
 	if reason, refused := refusalOf(err); refused {
-		return answer{Outcome: conductor.LeftOut, Notes: []string{reason}}, nil
+		return answer{Outcome: importing.LeftOut, Notes: []string{reason}}, nil
 	}
 	return got, err
 }
@@ -158,7 +158,7 @@ func (r *run) copyNodes(ctx context.Context) error {
 		} else if len(ready) == 0 {
 			for _, node := range later {
 				r.Passwords.Find(namesOf(node))
-				r.report.add(nodes, label(node), answer{Outcome: conductor.LeftOut, Notes: []string{"Its parent node was left out."}})
+				r.report.add(nodes, label(node), answer{Outcome: importing.LeftOut, Notes: []string{"Its parent node was left out."}})
 			}
 			return nil
 		}
@@ -187,7 +187,7 @@ func (r *run) nodeBodies() map[string]model.Object {
 			switch owner := model.Text(item, "node_uuid"); {
 			case owner == "":
 			case bodies[owner] == nil:
-				r.report.add(k, label(item), answer{Outcome: conductor.LeftOut, Notes: []string{"Ironic did not list its node."}})
+				r.report.add(k, label(item), answer{Outcome: importing.LeftOut, Notes: []string{"Ironic did not list its node."}})
 			case k == allocations:
 				bodies[owner]["allocation"] = item
 			default:
@@ -216,15 +216,15 @@ func (r *run) copyNode(ctx context.Context, node, body model.Object) error {
 	if err != nil {
 		return fmt.Errorf("import node %s: %w", uuid, err)
 	}
-	if inventoryErr != nil && got.Outcome != conductor.LeftOut {
+	if inventoryErr != nil && got.Outcome != importing.LeftOut {
 		got.Notes = append(got.Notes, fmt.Sprintf("Its inventory was left out: Ironic answered %d. The next import tries again.", apiclient.Status(inventoryErr)))
 	}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.report.add(nodes, label(node), got)
-	r.present[uuid] = got.Outcome != conductor.LeftOut
-	if got.Outcome == conductor.Imported || got.Outcome == conductor.Updated {
+	r.present[uuid] = got.Outcome != importing.LeftOut
+	if got.Outcome == importing.Imported || got.Outcome == importing.Updated {
 		r.report.countParts(body)
 	}
 	if got.AwaitsPassword && r.DryRun {

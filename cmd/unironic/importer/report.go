@@ -9,7 +9,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"unironic/conductor"
+	"unironic/conductor/importing"
 	"unironic/db/model"
 	"unironic/drivers/driverinfo"
 )
@@ -18,7 +18,7 @@ import (
 type Report struct {
 	dryRun bool
 	source string
-	counts map[kind]map[conductor.Outcome]int
+	counts map[kind]map[importing.Outcome]int
 	// parts counts what came with the imported and updated nodes.
 	parts map[string]int
 	// remarks holds the labels of the items that each was made about.
@@ -36,13 +36,13 @@ type remark struct {
 
 func (r *Report) add(k kind, label string, got answer) {
 	if r.counts == nil {
-		r.counts = map[kind]map[conductor.Outcome]int{}
+		r.counts = map[kind]map[importing.Outcome]int{}
 	}
 	if r.counts[k] == nil {
-		r.counts[k] = map[conductor.Outcome]int{}
+		r.counts[k] = map[importing.Outcome]int{}
 	}
 	r.counts[k][got.Outcome]++
-	if got.Outcome == conductor.LeftOut || got.Outcome == conductor.Conflicting {
+	if got.Outcome == importing.LeftOut || got.Outcome == importing.Conflicting {
 		r.remark(true, k, label, strings.Join(got.Notes, " "))
 		return
 	}
@@ -113,7 +113,7 @@ func (r *Report) Write(out io.Writer) {
 
 func (r *Report) writeCounts(out io.Writer) {
 	fmt.Fprintf(out, "From %s:\n", r.source)
-	outcomes := []conductor.Outcome{conductor.Imported, conductor.Updated, conductor.Unchanged, conductor.Conflicting, conductor.LeftOut}
+	outcomes := []importing.Outcome{importing.Imported, importing.Updated, importing.Unchanged, importing.Conflicting, importing.LeftOut}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprint(table, "\t")
 	for _, outcome := range outcomes {

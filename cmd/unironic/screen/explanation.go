@@ -128,7 +128,7 @@ func stepNames(steps []explain.Step) string {
 	for i, step := range steps {
 		names[i] = step.Name
 		if step.Name == "run_agent_step" {
-			names[i] = step.Task
+			names[i] = step.Requested
 		}
 	}
 	return strings.Join(names, ", ")

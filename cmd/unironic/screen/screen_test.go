@@ -21,7 +21,7 @@ func FuzzTextStaysText(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		event := explain.Event{Text: text, By: text, RequestID: text, Change: text}
 		summary := explain.Summary{NodeName: model.NodeName{UUID: text, Name: text}, State: model.State(text), Power: model.Power(text)}
-		step := explain.Step{Name: text, Task: text}
+		step := explain.Step{Name: text, Requested: text}
 		e := explain.Explanation{
 			Summary: summary, Cause: event, Request: &event, MaintenanceCause: &event, LastError: text, Notes: []string{text}, Title: text, Advice: text,
 			Work:      &explain.Work{Purpose: text, Steps: []explain.Step{step, step, step}, Done: 1, Conductor: text, WaitingFor: text, Failure: text},

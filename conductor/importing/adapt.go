@@ -1,0 +1,147 @@
+package importing
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"unironic/conductor/lifecycle"
+	"unironic/conductor/steps"
+	"unironic/conductor/transition"
+	"unironic/db/model"
+	"unironic/drivers/registry"
+)
+
+// adapt turns a node as Ironic shows it into one of ours, and notes what differs.
+func (a *Node) adapt() error {
+	node := a.Node
+	if strings.HasPrefix(model.Text(node.DriverInfo, "content"), "** Redacted") {
+		return model.Refuse(model.Invalid, "Ironic hides its driver_info from this user. Import as an administrator.")
+	}
+	if err := a.adaptDriver(); err != nil {
+		return err
+	}
+	a.dropSecrets()
+	if err := transition.CompleteInterfaces(node); err != nil {
+		return err
+	}
+	node.MachineIdentities = steps.ConfiguredIdentities(node)
+	node.ConsoleEnabled = node.ConsoleEnabled && node.Interface("console") != "no-console"
+	if lifecycle.KindOf(node.State) == lifecycle.Stable {
+		node.TargetState = model.NoState
+	}
+	if !node.Maintenance {
+		node.MaintenanceReason, node.Fault = nil, model.NoFault
+	}
+	// We would not know it for the fault's own, and it would outlast that.
+	if node.Fault == model.PowerFailure && node.MaintenanceReason != nil && node.LastError == *node.MaintenanceReason {
+		node.LastError = ""
+	}
+	node.Learned.InstanceDown = slices.Contains([]model.State{model.Rescue, model.RescueFailed, model.UnrescueFailed, model.ServiceFailed}, node.State)
+	if node.State == model.Rescue || node.State == model.Active && node.Interface("deploy") == "ramdisk" {
+		a.note("It runs from files that the old Ironic serves. Keep that web server until it is rebuilt, unrescued or undeployed.")
+	}
+	return nil
+}
+
+func (a *Node) note(format string, args ...any) {
+	a.Notes = append(a.Notes, fmt.Sprintf(format, args...))
+}
+
+// adaptDriver replaces a driver whose protocol we lack only if driver_info names another way to the BMC.
+func (a *Node) adaptDriver() error {
+	node := a.Node
+	hardware, known := registry.HardwareTypeNamed(node.Driver)
+	if power := node.Interface("power"); !known || power != "" && !slices.Contains(hardware.Interfaces["power"], power) {
+		var replacement string
+		switch redfish := model.Text(node.DriverInfo, "redfish_address") != ""; {
+		case redfish && node.Driver == "idrac":
+			replacement = "idrac"
+		case redfish:
+			replacement = "redfish"
+		case model.Text(node.DriverInfo, "ipmi_address") != "":
+			replacement = "ipmi"
+		default:
+			return model.Refuse(model.Unsupported, "The driver %s with the power interface %s is not supported. If the BMC speaks Redfish or IPMI, "+
+				"add redfish_address or ipmi_address, a user name and a password to driver_info in Ironic, and import again.", node.Driver, power)
+		}
+		if replacement != node.Driver {
+			a.note("The driver %s became %s.", node.Driver, replacement)
+		}
+		node.Driver = replacement
+		hardware, _ = registry.HardwareTypeNamed(replacement)
+	}
+	for _, kind := range registry.InterfaceKinds() {
+		node.Interfaces[kind] = a.adaptInterface(kind, node.Interfaces[kind], hardware.Interfaces[kind])
+		if override := model.Text(node.InstanceInfo, kind+"_interface"); override != "" {
+			node.InstanceInfo[kind+"_interface"] = a.adaptInterface(kind, override, hardware.Interfaces[kind])
+		}
+	}
+	return nil
+}
+
+// consequences are what an operator must know when an interface of a kind is replaced.
+var consequences = map[string]string{
+	"network": " Nothing moves its switch ports between networks any more.",
+	"storage": " It cannot boot from a volume.",
+	"deploy":  " Check its instance_info before the next deploy.",
+}
+
+func (a *Node) adaptInterface(kind, name string, choices []string) string {
+	switch {
+	case name == "": // an old Ironic has none of this kind
+		return choices[0]
+	case slices.Contains(choices, name):
+		return name
+	}
+	nearest := choices[0]
+	for _, choice := range slices.Backward(choices) {
+		if choice == "no-"+kind || choice == "direct" {
+			nearest = choice
+		}
+	}
+	for _, family := range []string{"pxe", "ipxe", "virtual-media", "redfish"} {
+		alike := func(choice string) bool { return choice == family || strings.HasSuffix(choice, "-"+family) }
+		if i := slices.IndexFunc(choices, alike); i >= 0 && alike(name) {
+			nearest = choices[i]
+		}
+	}
+	if text := fmt.Sprintf("The %s interface %s became %s.%s", kind, name, nearest, consequences[kind]); !slices.Contains(a.Notes, text) {
+		a.Notes = append(a.Notes, text)
+	}
+	return nearest
+}
+
+// dropSecrets removes what Ironic has masked. The BMC's password is filled in, or marked as awaited.
+func (a *Node) dropSecrets() {
+	info, key := a.Node.DriverInfo, steps.PasswordKey(a.Node)
+	// Another unironic may be awaiting it too.
+	hidden := key != "" && (model.HoldsMask(info[key]) || steps.AwaitedPassword(a.Node) != nil)
+	delete(info, steps.AwaitedKey)
+	if hidden {
+		delete(info, key)
+	}
+	for _, path := range model.DropMasked(info) {
+		a.note("Ironic hides driver_info.%s, so it was left out.", path)
+	}
+	if hidden && a.Password != "" {
+		info[key] = a.Password
+	} else if hidden {
+		info[steps.AwaitedKey] = key
+	}
+
+	for _, path := range model.DropMasked(a.Node.InstanceInfo) {
+		switch path {
+		case "image_url": // Ironic's own copy of image_source
+		case transition.ConfigDriveKey:
+			a.note("Ironic hides the config drive. Give it again with a rebuild.")
+		default:
+			a.note("Ironic hides instance_info.%s, so it was left out.", path)
+		}
+	}
+	for _, target := range a.Parts.Targets {
+		for _, path := range model.DropMasked(target.Properties) {
+			a.note("Ironic hides properties.%s of a volume target, so it was left out.", path)
+		}
+	}
+}

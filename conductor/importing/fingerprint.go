@@ -1,0 +1,70 @@
+package importing
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"maps"
+	"slices"
+	"time"
+
+	"unironic/conductor/steps"
+	"unironic/db"
+	"unironic/db/model"
+)
+
+// fingerprint tells a second import which side has changed a node. It covers what a client can
+// change, and leaves out secrets and what a poll changes.
+func fingerprint(node *model.Node, parts db.NodeParts) (string, error) {
+	n := node.Clone()
+	n.MaintenanceCause, n.ProvisionUpdatedAt, n.LastError = nil, nil, ""
+	n.Power, n.Health, n.BootMode, n.SecureBoot, n.MachineIdentities, n.Learned = "", "", "", nil, nil, model.Learned{}
+	delete(n.Properties, "vendor")
+	if n.Fault == model.PowerFailure {
+		n.Maintenance, n.MaintenanceReason, n.Fault = false, nil, model.NoFault
+	}
+	n.DriverInfo, n.InstanceInfo = model.Mask(n.DriverInfo), model.Mask(n.InstanceInfo)
+	model.DropMasked(n.DriverInfo)
+	delete(n.DriverInfo, steps.AwaitedKey)
+	slices.Sort(n.Traits)
+	for _, at := range []**time.Time{&n.InspectionStartedAt, &n.InspectionFinishedAt} {
+		if *at != nil {
+			*at = new((*at).UTC())
+		}
+	}
+
+	byUUID := map[string]any{"node": n}
+	for _, group := range parts.Portgroups {
+		byUUID["portgroup "+group.UUID] = group
+	}
+	for _, port := range parts.Ports {
+		byUUID["port "+port.UUID] = port
+	}
+	for _, connector := range parts.Connectors {
+		byUUID["connector "+connector.UUID] = connector
+	}
+	for _, target := range parts.Targets {
+		masked := *target
+		masked.Properties = model.Mask(target.Properties)
+		byUUID["target "+target.UUID] = masked
+	}
+	for _, allocation := range parts.Allocations {
+		byUUID["allocation "+allocation.UUID] = allocation
+	}
+	encoded, err := json.Marshal(byUUID)
+	var items map[string]model.Object
+	if err == nil {
+		err = model.Decode(encoded, &items)
+	}
+	if err != nil {
+		return "", err
+	}
+	for _, item := range items {
+		maps.DeleteFunc(item, func(name string, value any) bool {
+			return model.IsEmpty(value) || slices.Contains([]string{"ID", "NodeID", "NodeUUID", "CreatedAt", "UpdatedAt", "Agent", "StateCause"}, name)
+		})
+	}
+	encoded, err = json.Marshal(items)
+	sum := sha256.Sum256(encoded)
+	return hex.EncodeToString(sum[:]), err
+}

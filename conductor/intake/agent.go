@@ -1,0 +1,129 @@
+package intake
+
+import (
+	"context"
+	"crypto/subtle"
+	"errors"
+	"net/url"
+	"strings"
+
+	"unironic/conductor/steps"
+	"unironic/conductor/transition"
+	"unironic/db"
+	"unironic/db/model"
+)
+
+// LookupRequest is how an agent says which machine it is on. The UUID wins over the addresses.
+type LookupRequest struct {
+	NodeUUID string
+	// Addresses are MACs in their stored form.
+	Addresses []string
+	// WantsToken is false for agents from before API 1.62.
+	WantsToken bool
+}
+
+// LookupResult is an agent's node and the config object of the answer, which holds the token.
+type LookupResult struct {
+	Node   *model.Node
+	Config model.Object
+}
+
+// Lookup tells an agent that we are waiting for which node it is. Only the first lookup of a boot
+// reveals the token, and none does if the token is in the ISO.
+func (in *Intake) Lookup(ctx context.Context, request LookupRequest) (LookupResult, error) {
+	node, err := in.nodeOfAgent(ctx, request)
+	if err != nil {
+		return LookupResult{}, err
+	}
+	var token, secret string
+	err = in.store.InTx(ctx, func(tx *db.Tx) error {
+		boot, err := transition.AgentBoot(ctx, tx, node)
+		if err != nil {
+			return err
+		}
+		secret = boot.Secret
+		if boot.Token != "" {
+			token = model.Masked
+		} else if request.WantsToken {
+			token = steps.NewToken()
+			return tx.SetToken(ctx, node.ID, token)
+		}
+		return nil
+	})
+	if errors.Is(err, db.ErrNoBoot) {
+		return LookupResult{}, model.Refuse(model.NotFound, "No node is waiting for this agent.")
+	} else if err != nil {
+		return LookupResult{}, err
+	}
+	// The token is handed out only once, so a lost milestone must not cost the answer.
+	_ = in.store.ReachMilestone(ctx, secret, steps.MilestoneLookup)
+	return LookupResult{Node: node, Config: in.settings.AgentConfig(node, token)}, nil
+}
+
+// LookupWithoutBoot is the answer for an agent that gets no token.
+func (in *Intake) LookupWithoutBoot(node *model.Node) LookupResult {
+	return LookupResult{Node: node, Config: in.settings.AgentConfig(node, "")}
+}
+
+func (in *Intake) nodeOfAgent(ctx context.Context, request LookupRequest) (*model.Node, error) {
+	if request.NodeUUID != "" {
+		return in.store.NodeByUUID(ctx, request.NodeUUID)
+	}
+	nodes, err := in.store.NodesByMAC(ctx, request.Addresses)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(nodes) == 0:
+		return nil, model.Refuse(model.NotFound, "No node has a port with any of the addresses %s.", strings.Join(request.Addresses, ", "))
+	case len(nodes) > 1:
+		return nil, model.Refuse(model.NotFound, "The addresses belong to more than one node: %s and %s.", nodes[0].UUID, nodes[1].UUID)
+	}
+	return nodes[0], nil
+}
+
+// Heartbeat is an agent's sign of life.
+type Heartbeat struct {
+	CallbackURL string
+	Version     string
+	Token       string
+	// VerifyCA is the agent's own certificate, in PEM.
+	VerifyCA string
+}
+
+// Heartbeat notes where an agent listens and has its node's plan looked at. It is never refused as
+// busy, and never lost to a step that is running.
+func (in *Intake) Heartbeat(ctx context.Context, nodeUUID string, beat Heartbeat) error {
+	node, err := in.store.NodeByUUID(ctx, nodeUUID)
+	if err != nil {
+		return err
+	}
+	if callback, err := url.Parse(beat.CallbackURL); err != nil || callback.Hostname() == "" || callback.User != nil ||
+		(callback.Scheme != "http" && callback.Scheme != "https") {
+		return model.Refuse(model.Invalid, "callback_url must be an http or https URL.")
+	}
+	badToken := model.Refuse(model.Invalid, "The agent token is missing, or is not that of node %s's current boot.", node.UUID)
+	err = in.store.InTx(ctx, func(tx *db.Tx) error {
+		boot, err := transition.AgentBoot(ctx, tx, node)
+		switch {
+		case err != nil:
+			return err
+		case boot.Token == "" || subtle.ConstantTimeCompare([]byte(boot.Token), []byte(beat.Token)) != 1:
+			return badToken
+		case boot.Agent.URL == "":
+			boot.Agent.URL, boot.AgentCA = beat.CallbackURL, beat.VerifyCA
+		case boot.Agent.URL != beat.CallbackURL:
+			return model.Refuse(model.Invalid, "callback_url differs from that of this boot's first heartbeat.")
+		case beat.VerifyCA != "" && strings.TrimSpace(beat.VerifyCA) != strings.TrimSpace(boot.AgentCA):
+			return model.Refuse(model.Invalid, "agent_verify_ca differs from that of this boot's first heartbeat.")
+		}
+		boot.Agent.Version = beat.Version
+		return tx.SaveHeartbeat(ctx, boot)
+	})
+	if errors.Is(err, db.ErrNoBoot) {
+		return badToken
+	} else if err != nil {
+		return err
+	}
+	// Apart from the boot's lock, which a conductor takes after the lease's.
+	return in.store.InTx(ctx, func(tx *db.Tx) error { return tx.Wake(ctx, node.ID) })
+}

@@ -1,0 +1,79 @@
+package intake
+
+import (
+	"context"
+	"time"
+
+	"unironic/conductor/steps"
+	"unironic/db"
+	"unironic/db/model"
+)
+
+// bmcRequestTimeout outlasts a few requests to a slow BMC, and ends before the API's write timeout does.
+const bmcRequestTimeout = 100 * time.Second
+
+// BootDevice asks the BMC what the machine boots next. The device is empty if the BMC has no override.
+func (in *Intake) BootDevice(ctx context.Context, nodeID int64, actor model.Actor) (device string, persistent bool, err error) {
+	reply, err := in.call(ctx, nodeID, model.BMCRequest{Name: steps.CallBootDevice, AskedBy: actor})
+	return reply.Device, reply.Persistent, err
+}
+
+// SetBootDevice tells the BMC what the machine is to boot.
+func (in *Intake) SetBootDevice(ctx context.Context, nodeID int64, device string, persistent bool, actor model.Actor) error {
+	_, err := in.call(ctx, nodeID, model.BMCRequest{Name: steps.CallSetBootDevice, AskedBy: actor, Device: device, Persistent: persistent})
+	return err
+}
+
+// BootDevices asks the BMC what the machine can boot.
+func (in *Intake) BootDevices(ctx context.Context, nodeID int64, actor model.Actor) ([]string, error) {
+	reply, err := in.call(ctx, nodeID, model.BMCRequest{Name: steps.CallBootDevices, AskedBy: actor})
+	return reply.Devices, err
+}
+
+// Ask makes one of the other calls of package steps, and returns the body of the API's answer.
+func (in *Intake) Ask(ctx context.Context, nodeID int64, name string, args model.Object, actor model.Actor) (any, error) {
+	reply, err := in.call(ctx, nodeID, model.BMCRequest{Name: name, AskedBy: actor, Args: args})
+	return reply.Result, err
+}
+
+// call has a conductor make a call, and waits for its reply.
+func (in *Intake) call(ctx context.Context, nodeID int64, call model.BMCRequest) (model.BMCReply, error) {
+	var id int64
+	err := in.withNode(ctx, nodeID, func(tx *db.Tx, node *model.Node) (err error) {
+		if node.Busy {
+			return refuseBusy(ctx, tx, node, model.Busy)
+		}
+		if err := in.requireInterface(ctx, tx, node, steps.Calls[call.Name].Interface); err != nil {
+			return err
+		}
+		id, err = tx.QueueBMCRequest(ctx, node.ID, call, bmcRequestTimeout)
+		return err
+	})
+	if err != nil {
+		return model.BMCReply{}, err
+	}
+	defer func() {
+		dropping, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		_ = in.store.DropBMCRequest(dropping, id) // it expires by itself too
+	}()
+
+	giveUp := time.After(bmcRequestTimeout + time.Second)
+	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
+		select {
+		case <-ctx.Done():
+			return model.BMCReply{}, ctx.Err()
+		case <-giveUp:
+			return model.BMCReply{}, model.Refuse(model.Unavailable, "No conductor answered within %s. The BMC may or may not have been asked.", bmcRequestTimeout)
+		case <-time.After(pause):
+		}
+		switch reply, err := in.store.BMCReply(ctx, id); {
+		case err != nil:
+			return model.BMCReply{}, err
+		case reply != nil && reply.Refusal != nil:
+			return model.BMCReply{}, reply.Refusal
+		case reply != nil:
+			return *reply, nil
+		}
+	}
+}

@@ -1,0 +1,39 @@
+package intake
+
+import (
+	"context"
+	"slices"
+
+	"unironic/db"
+	"unironic/db/model"
+)
+
+// instanceTraits returns the traits that instance_info asks for, which the node must have.
+func instanceTraits(node *model.Node) ([]string, error) {
+	given := node.InstanceInfo["traits"]
+	list, isList := given.([]any)
+	if given != nil && !isList {
+		return nil, model.Refuse(model.Invalid, "traits in instance_info must be a list of strings.")
+	}
+	traits := make([]string, len(list))
+	for i, item := range list {
+		if traits[i], _ = item.(string); !slices.Contains(node.Traits, traits[i]) {
+			return nil, model.Refuse(model.Invalid, "instance_info asks for the trait %.255q, which node %s does not have.", traits[i], node.Label())
+		}
+	}
+	return traits, nil
+}
+
+// templateSteps returns the steps of the deploy templates that the instance's traits name.
+func templateSteps(ctx context.Context, tx *db.Tx, node *model.Node) ([]model.RequestedStep, error) {
+	traits, err := instanceTraits(node)
+	if err != nil || len(traits) == 0 {
+		return nil, err
+	}
+	templates, err := db.DeployTemplates.List(ctx, tx, db.Page{}, db.OneOf("name", traits))
+	var tasks []model.RequestedStep
+	for _, template := range templates {
+		tasks = append(tasks, model.RequestedStepsOf(template.Steps)...)
+	}
+	return tasks, err
+}

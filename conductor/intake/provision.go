@@ -1,0 +1,179 @@
+package intake
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"unironic/conductor/lifecycle"
+	"unironic/conductor/steps"
+	"unironic/conductor/transition"
+	"unironic/db"
+	"unironic/db/model"
+)
+
+func (in *Intake) checkConfigDrive(ctx context.Context, nodeID int64, given any) (string, error) {
+	if given == nil {
+		return "", nil
+	}
+	node, err := in.store.NodeByID(ctx, nodeID)
+	if err != nil {
+		return "", err
+	}
+	return steps.StorableConfigDrive(node, given)
+}
+
+// ProvisionRequest is a provision verb with its arguments.
+type ProvisionRequest struct {
+	// Verb is the request's target. Deploy and undeploy must be spelled "active" and "deleted".
+	Verb string
+	// RequestedSteps are the clean, deploy or service steps.
+	RequestedSteps []model.RequestedStep
+	// ConfigDrive is nil, a string (a URL or base64) or a model.Object to build one from.
+	ConfigDrive    any
+	DisableRamdisk bool
+	RescuePassword string
+	// Check, if set, runs once the verb is known to fit the node's state.
+	Check func(*model.Node) error
+}
+
+// Provision accepts a verb. The node has left its state by the time it returns.
+func (in *Intake) Provision(ctx context.Context, nodeID int64, request ProvisionRequest, actor model.Actor) error {
+	verb := lifecycle.Event(request.Verb)
+	// Before the transaction, since a large one takes time; its error waits its turn among the checks.
+	configDrive, configDriveErr := in.checkConfigDrive(ctx, nodeID, request.ConfigDrive)
+	ports, err := in.portsFor(ctx, nodeID, verb)
+	if err != nil {
+		return err
+	}
+	return in.withNode(ctx, nodeID, func(tx *db.Tx, node *model.Node) error {
+		if err := checkVerb(ctx, tx, node, verb, request.Check); err != nil {
+			return err
+		}
+		if configDriveErr != nil {
+			return configDriveErr
+		}
+		if verb == lifecycle.Abort || verb == lifecycle.Undeploy || verb == lifecycle.Unhold {
+			return in.redirect(ctx, tx, node, verb, actor)
+		}
+		arguments := steps.Arguments{RequestedSteps: request.RequestedSteps, DisableRamdisk: request.DisableRamdisk, RescuePassword: request.RescuePassword}
+		if verb == lifecycle.Deploy || verb == lifecycle.Rebuild {
+			templated, err := templateSteps(ctx, tx, node)
+			if err != nil {
+				return err
+			}
+			arguments.RequestedSteps = slices.Concat(templated, request.RequestedSteps)
+		}
+		plan, err := in.settings.PlanFor(request.Verb, node, ports, arguments)
+		if err != nil {
+			return err
+		}
+		if err := refuseDuplicateInUse(ctx, tx, node, plan); err != nil {
+			return err
+		}
+		if plan != nil && plan.Operation == model.OpDeploy {
+			if err := transition.KeepConfigDrive(ctx, tx, node, request.ConfigDrive != nil, configDrive); err != nil {
+				return err
+			}
+		}
+		if err := transition.Begin(ctx, tx, node, verb, plan, actor); err != nil || plan == nil {
+			return err
+		}
+		return tx.TakeOver(ctx, node.ID, plan)
+	})
+}
+
+func (in *Intake) portsFor(ctx context.Context, nodeID int64, verb lifecycle.Event) ([]*model.Port, error) {
+	if slices.Contains([]lifecycle.Event{lifecycle.Manage, lifecycle.Adopt, lifecycle.Abort, lifecycle.Undeploy}, verb) {
+		return nil, nil
+	}
+	return in.store.PortsOfNode(ctx, nodeID)
+}
+
+// checkVerb makes Ironic's checks, in Ironic's order.
+func checkVerb(ctx context.Context, tx *db.Tx, node *model.Node, verb lifecycle.Event, check func(*model.Node) error) error {
+	if node.Maintenance && (verb == lifecycle.Deploy || verb == lifecycle.Rebuild) {
+		return refuseInMaintenance(node, verb)
+	}
+	if !slices.Contains(lifecycle.Verbs(node.State), verb) {
+		if node.Busy {
+			return refuseBusy(ctx, tx, node, model.Conflict)
+		}
+		return model.Refuse(model.Invalid, "The requested action %q cannot be performed on node %s while it is in state %q, "+
+			"which allows %q. Why it is in that state: %s", verb, node.Label(), node.State, lifecycle.Verbs(node.State), node.StateCause.Text)
+	}
+	if check != nil {
+		if err := check(node); err != nil {
+			return err
+		}
+	}
+	switch {
+	case node.Busy:
+		return refuseBusy(ctx, tx, node, model.Busy)
+	case node.Maintenance && slices.Contains([]lifecycle.Event{lifecycle.Clean, lifecycle.Service, lifecycle.Rescue, lifecycle.Unrescue}, verb),
+		node.Maintenance && verb == lifecycle.Abort && node.State == model.ServiceFailed:
+		return refuseInMaintenance(node, verb)
+	case node.Protected && (verb == lifecycle.Undeploy || verb == lifecycle.Rebuild):
+		return refuseProtected(node)
+	case node.Retired && verb == lifecycle.Provide:
+		return model.Refuse(model.Invalid, "Node %s is retired and cannot be provided. %s", node.Label(), transition.QuoteReason(node.RetiredReason))
+	}
+	return transition.RequireConductor(ctx, tx, node.ConductorGroup, model.NotFound)
+}
+
+func refuseInMaintenance(node *model.Node, verb lifecycle.Event) error {
+	return model.Refuse(model.Invalid, "The requested action %q cannot be performed on node %s because it is in maintenance: %s [%s]",
+		verb, node.Label(), node.MaintenanceCause.Text, node.MaintenanceCause.Actor)
+}
+
+// refuseDuplicateInUse answers at once what the plan's first step would find out from the BMC.
+func refuseDuplicateInUse(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan) error {
+	if plan == nil || !steps.Guarded(plan) {
+		return nil
+	}
+	if err := transition.CheckNoDuplicateInUse(ctx, tx, node); model.Refused(err, model.Conflict) {
+		// Not a 409, which clients would retry without end.
+		return model.Refuse(model.Invalid, "Node %s was not touched: %v", node.Label(), err)
+	} else if err != nil {
+		return err
+	}
+	return nil
+}
+
+// redirect handles the verbs that may meet a plan under way.
+func (in *Intake) redirect(ctx context.Context, tx *db.Tx, node *model.Node, verb lifecycle.Event, actor model.Actor) error {
+	if verb == lifecycle.Undeploy {
+		if err := in.settings.Validate("power", node, nil); err != nil {
+			return model.Refuse(model.Invalid, "Node %s cannot be undeployed: %v", node.Label(), err)
+		}
+	}
+	plan, err := tx.Plan(ctx, node.ID)
+	switch {
+	case err != nil:
+		return err
+	case verb == lifecycle.Unhold:
+		err = transition.Unhold(ctx, tx, node, plan, actor)
+	case plan != nil && steps.Uninterruptible(plan):
+		err = interruptLater(ctx, tx, node, plan, model.Interrupt{Verb: string(verb), AskedBy: actor})
+	default:
+		plan, err = transition.Interrupt(ctx, tx, node, plan, model.Interrupt{Verb: string(verb), AskedBy: actor})
+	}
+	if err != nil {
+		return err
+	}
+	return tx.TakeOver(ctx, node.ID, plan)
+}
+
+func interruptLater(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan, request model.Interrupt) error {
+	if plan.Interrupt != nil && plan.Interrupt.Verb == request.Verb {
+		return nil
+	}
+	plan.Interrupt = &request
+	transition.ShowRequestedStep(node, plan)
+	reason := request.AskedBy.Because("interrupt_deferred", fmt.Sprintf(
+		"A client asked for %q. It takes effect after %s, which must not be cut off.", request.Verb, plan.Current().Requested))
+	if err := tx.SaveNode(ctx, node, reason); err != nil {
+		return err
+	}
+	return tx.Record(ctx, node, db.EventProvisioning, reason)
+}

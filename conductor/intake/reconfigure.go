@@ -1,0 +1,61 @@
+package intake
+
+import (
+	"context"
+
+	"unironic/conductor/lifecycle"
+	"unironic/conductor/steps"
+	"unironic/conductor/transition"
+	"unironic/db"
+	"unironic/db/model"
+)
+
+// SetBootMode accepts a boot mode. A BMC that cannot set it shows in last_error.
+func (in *Intake) SetBootMode(ctx context.Context, nodeID int64, mode string, actor model.Actor) error {
+	return in.manage(ctx, nodeID, steps.BootModePlan(mode), nil, actor)
+}
+
+// SetSecureBoot is SetBootMode for secure boot.
+func (in *Intake) SetSecureBoot(ctx context.Context, nodeID int64, on bool, actor model.Actor) error {
+	return in.manage(ctx, nodeID, steps.SecureBootPlan(on), nil, actor)
+}
+
+// AttachMedia accepts an image for one of the machine's virtual drives.
+func (in *Intake) AttachMedia(ctx context.Context, nodeID int64, kind, url string, actor model.Actor) error {
+	plan, err := steps.AttachMediaPlan(kind, url)
+	if err != nil {
+		return err
+	}
+	return in.manage(ctx, nodeID, plan, requireVirtualMedia, actor)
+}
+
+// DetachMedia accepts the emptying of the virtual drives of some kinds, or of all.
+func (in *Intake) DetachMedia(ctx context.Context, nodeID int64, kinds []string, actor model.Actor) error {
+	return in.manage(ctx, nodeID, steps.DetachMediaPlan(kinds), requireVirtualMedia, actor)
+}
+
+func requireVirtualMedia(node *model.Node) error {
+	return steps.RequireRedfish(node, "management", "virtual media")
+}
+
+func (in *Intake) manage(ctx context.Context, nodeID int64, plan *model.Plan, check func(*model.Node) error, actor model.Actor) error {
+	return in.withNode(ctx, nodeID, func(tx *db.Tx, node *model.Node) error {
+		if check != nil {
+			if err := check(node); err != nil {
+				return err
+			}
+		}
+		if kind := lifecycle.KindOf(node.State); kind != lifecycle.Stable && kind != lifecycle.Failed {
+			return model.Refuse(model.Conflict, "Node %s is in state %q, and %s would disturb that. Try again later.", node.Label(), node.State, plan.Purpose)
+		}
+		if node.Busy {
+			return refuseBusy(ctx, tx, node, model.Busy)
+		}
+		if err := in.requireInterface(ctx, tx, node, "management"); err != nil {
+			return err
+		}
+		accepted := *plan
+		accepted.AskedBy = actor
+		return transition.StartWithoutMove(ctx, tx, node, &accepted, model.PowerUnknown, actor.Because("management_requested", "A client sent "+plan.Purpose+"."))
+	})
+}

@@ -1,0 +1,30 @@
+package transition
+
+import (
+	"context"
+
+	"unironic/conductor/steps"
+	"unironic/db"
+	"unironic/db/model"
+)
+
+const ConfigDriveKey = "configdrive"
+
+// KeepConfigDrive stores a deploy's config drive apart from the node, and leaves in instance_info
+// the mask that Ironic shows there. Without a new one, a rebuild keeps the last.
+func KeepConfigDrive(ctx context.Context, tx *db.Tx, node *model.Node, given bool, content string) error {
+	if inline := node.InstanceInfo[ConfigDriveKey]; !given {
+		if inline == model.Masked {
+			return nil
+		}
+		var err error
+		if content, err = steps.StorableConfigDrive(node, inline); err != nil {
+			return err
+		}
+	}
+	delete(node.InstanceInfo, ConfigDriveKey)
+	if content != "" {
+		node.InstanceInfo[ConfigDriveKey] = model.Masked
+	}
+	return tx.SetConfigDrive(ctx, node.ID, content)
+}

@@ -1,0 +1,77 @@
+package transition
+
+import (
+	"context"
+	"fmt"
+
+	"unironic/conductor/lifecycle"
+	"unironic/conductor/steps"
+	"unironic/db"
+	"unironic/db/model"
+)
+
+// KeepInterruptedTimings stores the timings of a plan, if any, that is replaced or suspended.
+func KeepInterruptedTimings(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan) error {
+	if plan == nil {
+		return nil
+	}
+	plan.StopClock(tx.Now(), model.StepInterrupted)
+	return tx.KeepTimings(ctx, node.ID, plan)
+}
+
+// Interrupt applies an abort or undeploy, and returns the plan that replaces the one cut off.
+func Interrupt(ctx context.Context, tx *db.Tx, node *model.Node, cutOff *model.Plan, request model.Interrupt) (*model.Plan, error) {
+	if err := KeepInterruptedTimings(ctx, tx, node, cutOff); err != nil {
+		return nil, err
+	}
+	if cutOff != nil {
+		if err := Abandon(ctx, tx, node, cutOff); err != nil {
+			return nil, err
+		}
+	}
+	if lifecycle.Event(request.Verb) == lifecycle.Undeploy {
+		plan := steps.UndeployPlan(node)
+		return plan, Begin(ctx, tx, node, lifecycle.Undeploy, plan, request.AskedBy)
+	}
+	if cutOff == nil || cutOff.Operation == model.OpService {
+		return abortService(ctx, tx, node, request.AskedBy)
+	}
+	var tidy *model.Plan
+	if len(cutOff.Cleanup) > 0 {
+		tidy = &model.Plan{Operation: model.OpCleanUpAbort, Purpose: "the abort", AskedBy: request.AskedBy, Steps: cutOff.Cleanup}
+	}
+	// baremetal-operator looks for the word "aborted".
+	node.LastError = fmt.Sprintf("%s was aborted by %s, at step %s.", Capitalised(cutOff.Purpose), request.AskedBy, StepLabel(cutOff))
+	return tidy, Move(ctx, tx, node, lifecycle.Abort, tidy, request.AskedBy.Because("aborted", node.LastError).As(model.Failure))
+}
+
+// abortService leads back to active, through service failed if the node is not there yet.
+func abortService(ctx context.Context, tx *db.Tx, node *model.Node, actor model.Actor) (*model.Plan, error) {
+	plan := steps.RestorePlan()
+	plan.AskedBy, node.LastError = actor, ""
+	for node.State != model.Active {
+		if err := Move(ctx, tx, node, lifecycle.Abort, plan, actor.Because("aborted", "A client aborted the servicing.")); err != nil {
+			return nil, err
+		}
+	}
+	return plan, nil
+}
+
+// Abandon takes from a plan that will not finish what it holds: its boot's token and its place.
+func Abandon(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan) error {
+	if len(plan.Cleanup) > 0 {
+		if err := tx.EndBoot(ctx, node.ID); err != nil {
+			return err
+		}
+	}
+	if plan.Operation != model.OpClean {
+		return nil
+	}
+	return tx.FreeCleanSlot(ctx, node.ID)
+}
+
+func Unhold(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan, actor model.Actor) error {
+	plan.StopClock(tx.Now(), model.StepDone)
+	plan.Next, plan.Progress = plan.Next+1, model.Progress{}
+	return Move(ctx, tx, node, lifecycle.Unhold, plan, actor.Because("requested_unhold", `A client asked for "unhold".`))
+}

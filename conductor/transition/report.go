@@ -1,0 +1,86 @@
+package transition
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+
+	"unironic/conductor/inspection"
+	"unironic/db"
+	"unironic/db/model"
+)
+
+// ApplyReport runs the hooks and rules on a locked node, and stores what comes of them.
+func ApplyReport(ctx context.Context, tx *db.Tx, node *model.Node, report inspection.Report, outOfBand bool, actor model.Actor) (err error) {
+	input := inspection.Input{Node: node, Report: report, OutOfBand: outOfBand}
+	if input.Ports, err = db.Ports.List(ctx, tx, db.Page{}, db.Equal("node_id", node.ID)); err != nil {
+		return err
+	}
+	if input.Rules, err = db.InspectionRules.List(ctx, tx, db.Page{}); err != nil {
+		return err
+	}
+	before := node.Clone()
+	outcome, err := inspection.Process(input)
+	if err != nil {
+		return err
+	}
+	if node.Driver != before.Driver && maps.Equal(node.Interfaces, before.Interfaces) {
+		node.Interfaces = nil // the old type's would not fit the new one
+	}
+	if err := CheckEdit(ctx, tx, before, node); err != nil {
+		return fmt.Errorf("the inspection rules: %w", err)
+	}
+	if err := tx.SaveNode(ctx, node, actor.Because("inspected", "The inventory was applied.")); err != nil {
+		return err
+	}
+	if err := storePorts(ctx, tx, node, &outcome); err != nil {
+		return err
+	}
+	if err := recordOutcome(ctx, tx, node, outcome, actor); err != nil {
+		return err
+	}
+	stored, err := json.Marshal(model.Report(outcome.Report))
+	if err != nil {
+		return fmt.Errorf("encode the inventory: %w", err)
+	}
+	return tx.SetFacts(ctx, node.ID, model.FactInventory, stored)
+}
+
+func storePorts(ctx context.Context, tx *db.Tx, node *model.Node, outcome *inspection.Outcome) error {
+	for _, port := range outcome.ChangedPorts {
+		if err := db.Ports.Update(ctx, tx, port); err != nil {
+			return err
+		}
+	}
+	for _, port := range outcome.NewPorts {
+		owned, err := db.Ports.Find(ctx, tx, "address", port.Address)
+		if err == nil {
+			outcome.Warnings = append(outcome.Warnings, fmt.Sprintf("No port was made for %s, which node %s has.", port.Address, owned.NodeUUID))
+			continue
+		} else if !model.Refused(err, model.NotFound) {
+			return err
+		}
+		port.NodeID, port.NodeUUID = node.ID, node.UUID
+		if err := tx.CreatePort(ctx, port); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func recordOutcome(ctx context.Context, tx *db.Tx, node *model.Node, outcome inspection.Outcome, actor model.Actor) error {
+	var reasons []model.Reason
+	for _, warning := range outcome.Warnings {
+		reasons = append(reasons, actor.Because("inspection_warning", warning).As(model.Warning))
+	}
+	for _, line := range outcome.Logs {
+		reasons = append(reasons, actor.Because("inspection_rule", fmt.Sprintf("An inspection rule says, at level %s: %s", line.Level, line.Text)))
+	}
+	for _, reason := range reasons {
+		if err := tx.Record(ctx, node, db.EventProvisioning, reason); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,73 @@
+package transition
+
+import (
+	"context"
+	"fmt"
+
+	"unironic/conductor/lifecycle"
+	"unironic/conductor/steps"
+	"unironic/db"
+	"unironic/db/model"
+)
+
+// Move takes a locked node through one transition, and saves it with its other changes.
+func Move(ctx context.Context, tx *db.Tx, node *model.Node, event lifecycle.Event, plan *model.Plan, reason model.Reason) error {
+	if err := lifecycle.Apply(node, event); err != nil {
+		return err
+	}
+	return Save(ctx, tx, node, plan, reason)
+}
+
+// Save stores a node with the fields that follow from its plan, which may be nil. The clock of
+// a step whose turn has come starts here.
+func Save(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan, reason model.Reason) error {
+	kind := lifecycle.KindOf(node.State)
+	node.Busy = plan != nil && (plan.KeepsState() || (kind != lifecycle.Waiting && kind != lifecycle.Held))
+	if plan != nil {
+		plan.StartClock(tx.Now())
+	}
+	ShowRequestedStep(node, plan)
+	return tx.SaveNode(ctx, node, reason)
+}
+
+// Begin makes a verb's first transition. The plan is nil for a move that needs no work.
+func Begin(ctx context.Context, tx *db.Tx, node *model.Node, verb lifecycle.Event, plan *model.Plan, actor model.Actor) error {
+	if plan != nil {
+		plan.AskedBy = actor
+		node.LastError = ""
+	}
+	if verb == lifecycle.Inspect {
+		node.InspectionStartedAt, node.InspectionFinishedAt = new(tx.Now()), nil
+	}
+	text := fmt.Sprintf("A client asked for %q.", verb)
+	if verb == lifecycle.Undeploy {
+		text = `A client asked for "deleted", which undeploys the node.`
+	}
+	return Move(ctx, tx, node, verb, plan, actor.Because("requested_"+string(verb), text))
+}
+
+// StartWithoutMove starts a plan that leaves the provision state alone.
+func StartWithoutMove(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan, ends model.Power, reason model.Reason) error {
+	if !lifecycle.InUse(node.State) {
+		steps.Guard(plan, node)
+	}
+	node.TargetPower = ends
+	// In a failed state it says why, and baremetal-operator cannot go on without it.
+	if lifecycle.KindOf(node.State) != lifecycle.Failed {
+		node.LastError = ""
+	}
+	if err := Save(ctx, tx, node, plan, reason); err != nil {
+		return err
+	}
+	if err := tx.Record(ctx, node, EventTypeOf(plan), reason); err != nil {
+		return err
+	}
+	return tx.TakeOver(ctx, node.ID, plan)
+}
+
+func EventTypeOf(plan *model.Plan) string {
+	if plan.Operation == model.OpPower {
+		return db.EventPower
+	}
+	return db.EventManagement
+}
