@@ -30,14 +30,14 @@ linters:
         api:
           list-mode: lax
           files: ["${base-path}/api/**", "!$test"]
-          allow: [unironic/api, unironic/conductor, unironic/db, unironic/openapi]
+          allow: [unironic/api, unironic/conductor, unironic/db, unironic/openapi, unironic/internal]
           deny: &our-other-packages
             - pkg: unironic/
               desc: see the layout in docs/architecture.md
         conductor:
           list-mode: lax
           files: ["${base-path}/conductor/**", "!$test"]
-          allow: [unironic/conductor, unironic/db, unironic/drivers, unironic/pxe]
+          allow: [unironic/conductor, unironic/db, unironic/drivers, unironic/pxe, unironic/internal]
           deny: *our-other-packages
         conductor-reaches-pxe-through-steps:
           list-mode: lax
@@ -53,12 +53,12 @@ linters:
         explain:
           list-mode: lax
           files: ["${base-path}/conductor/explain/**"]
-          allow: [unironic/conductor/explain, unironic/conductor/lifecycle, unironic/conductor/steps, unironic/db/model]
+          allow: [unironic/conductor/explain, unironic/conductor/lifecycle, unironic/conductor/steps, unironic/db/model, unironic/internal]
           deny: *our-other-packages
         steps:
           list-mode: lax
           files: ["${base-path}/conductor/steps/**", "!$test"]
-          allow: [unironic/conductor/steps, unironic/db/model, unironic/drivers, unironic/pxe]
+          allow: [unironic/conductor/steps, unironic/db/model, unironic/drivers, unironic/pxe, unironic/internal]
           deny: *our-other-packages
         drivers:
           list-mode: lax
@@ -67,7 +67,7 @@ linters:
         protocols:
           list-mode: lax
           files: ["${base-path}/drivers/*/**", "!$test"]
-          allow: [unironic/drivers]
+          allow: [unironic/drivers, unironic/internal]
           deny: *our-other-packages
         simulator:
           list-mode: lax
@@ -77,12 +77,16 @@ linters:
         pxe:
           list-mode: lax
           files: ["${base-path}/pxe/**", "!$test"]
-          allow: [unironic/pxe]
+          allow: [unironic/pxe, unironic/internal]
           deny: *our-other-packages
         db:
           list-mode: lax
           files: ["${base-path}/db/**", "!$test"]
-          allow: [unironic/db, unironic/migrations]
+          allow: [unironic/db, unironic/migrations, unironic/internal]
+          deny: *our-other-packages
+        internal:
+          list-mode: lax
+          files: ["${base-path}/internal/**"]
           deny: *our-other-packages
         embedded:
           list-mode: lax

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"unironic/internal/stall"
 	"unironic/pxe/cache"
 )
 
@@ -72,7 +73,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if d.etag != "" {
 		w.Header().Set("ETag", `"`+d.etag+`"`)
 	}
-	http.ServeContent(patientWriter{w}, r, "", time.Time{}, d.start(r.Context(), h.progress))
+	http.ServeContent(stall.Limit(w, writeStall), r, "", time.Time{}, d.start(r.Context(), h.progress))
 }
 
 func (h *handler) open(ctx context.Context, r *http.Request) (*download, error) {
@@ -103,12 +104,4 @@ func (h *handler) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	if r.Context().Err() == nil {
 		h.log.Error().Err(err).Str("client", r.RemoteAddr).Msg("could not serve a boot file")
 	}
-}
-
-// patientWriter bounds each write instead of the whole answer, since a slow BMC may read one ISO for an hour.
-type patientWriter struct{ http.ResponseWriter }
-
-func (w patientWriter) Write(p []byte) (int, error) {
-	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(writeStall)) // Not every writer has one.
-	return w.ResponseWriter.Write(p)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
+	"unironic/internal/redact"
 	"unironic/pxe/cache"
 )
 
@@ -176,9 +177,9 @@ func (p *Preparer) pin(ctx context.Context, file wantedFile) error {
 	case err != nil:
 		return fmt.Errorf("get the %s: %w", file.role, err)
 	case pin.Size == 0:
-		return fmt.Errorf("the %s at %s is empty", file.role, cache.Redact(file.url))
+		return fmt.Errorf("the %s at %s is empty", file.role, redact.URL(file.url))
 	case file.onISO && pin.Size > math.MaxUint32:
-		return fmt.Errorf("the %s at %s has %d bytes, and a file on an ISO must be under 4 GiB", file.role, cache.Redact(file.url), pin.Size)
+		return fmt.Errorf("the %s at %s has %d bytes, and a file on an ISO must be under 4 GiB", file.role, redact.URL(file.url), pin.Size)
 	}
 	*file.pin = &pin
 	return nil

@@ -61,13 +61,14 @@ func maskValue(value any) any {
 		}
 		return masked
 	case string:
-		return maskText(value)
+		return MaskText(value)
 	default:
 		return value
 	}
 }
 
-func maskText(text string) string {
+// MaskText hides the password of each URL in text, and each value that follows a word such as "password".
+func MaskText(text string) string {
 	const keepAround = "${1}" + Masked + "${2}"
 	if strings.Contains(text, "@") {
 		text = urlPassword.ReplaceAllString(text, keepAround)

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"strings"
+
+	"unironic/internal/boolean"
 )
 
 // Object is free-form JSON. Its numbers are json.Number, so that they keep every digit.
@@ -56,24 +58,7 @@ func Text(object Object, key string) string {
 }
 
 // ParseBool reads a boolean in any spelling that Ironic takes.
-func ParseBool(value any) (result, ok bool) {
-	var text string
-	switch value := value.(type) {
-	case bool:
-		return value, true
-	case string:
-		text = value
-	case json.Number:
-		text = value.String()
-	}
-	switch strings.ToLower(strings.TrimSpace(text)) {
-	case "1", "t", "true", "on", "y", "yes":
-		return true, true
-	case "0", "f", "false", "off", "n", "no":
-		return false, true
-	}
-	return false, false
-}
+func ParseBool(value any) (result, ok bool) { return boolean.Parse(value) }
 
 // IsEmpty reports whether Ironic treats a value as not given. Storing also makes nil and empty alike.
 func IsEmpty(value any) bool {

@@ -19,7 +19,7 @@ import (
 	"time"
 
 	"unironic/drivers"
-	"unironic/drivers/driverinfo"
+	"unironic/internal/redact"
 )
 
 const (
@@ -192,7 +192,7 @@ func complaint(raw []byte) string {
 }
 
 func (c *Client) quote(text string) string {
-	return driverinfo.Scrub(text, maxWords, c.secrets...)
+	return redact.Line(text, maxWords, c.secrets...)
 }
 
 func (c *Client) failed(doing string, err error) error {

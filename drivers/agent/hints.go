@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"unironic/drivers/driverinfo"
+	"unironic/internal/boolean"
 )
 
 var (
@@ -53,7 +54,7 @@ func hintProblem(name string, value any) string {
 	}
 	switch name {
 	case "rotational":
-		if _, ok := driverinfo.ParseBool(expression); !ok {
+		if _, ok := boolean.Parse(expression); !ok {
 			return "true or false"
 		}
 	case "size":

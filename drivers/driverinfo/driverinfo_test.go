@@ -5,8 +5,6 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
 )
@@ -30,20 +28,6 @@ func TestReader(t *testing.T) {
 	info.Choice("spaced", "auto", "basic")
 	require.EqualError(t, info.Err(),
 		`driver_info zero must be a whole number from 1 to 999, not "0"; driver_info spaced must be one of auto, basic, not "a"`)
-}
-
-func TestScrub(t *testing.T) {
-	t.Parallel()
-	for text, want := range map[string]string{
-		"a\x00b\r\n\u202ec":                            "a b c",
-		`p"&w, p%22%26w, p\"&w, p&#34;&amp;w, p"&word`: "***, ***, ***, ***, ***",
-		"get https://u:x@host/a.img?sig=1 failed":      "get https://host/a.img?*** failed",
-		"with url: /a.img?sig=1 (timeout)":             "with url: /a.img?*** (timeout)",
-		"drive " + strings.Repeat("H4sI", 99):          "drive ***",
-		"ran " + strings.Repeat("é ", 99) + "no space": "ran é é é é é é é é é é é é é …é é é no space",
-	} {
-		require.Equal(t, want, strings.Replace(Scrub(text, 46, `p"&w`, "", `p"&word`), "… ", "…", 1))
-	}
 }
 
 func checkHost(t *testing.T, text string) {
@@ -73,16 +57,4 @@ func FuzzSplitHost(f *testing.F) {
 	f.Add("[fe80::1%25eth0]:623")
 	f.Add("bmc.example.")
 	f.Fuzz(checkHost)
-}
-
-func FuzzScrub(f *testing.F) {
-	f.Add("\xff http://a:b@c/?d\n", "")
-	f.Fuzz(func(t *testing.T, before, after string) {
-		const secret = "Zq7-Xk2"
-		text := Scrub(before+" "+secret+" "+after, 100, secret)
-		require.NotContains(t, text, secret)
-		require.True(t, utf8.ValidString(text))
-		require.LessOrEqual(t, utf8.RuneCountInString(text), 100)
-		require.False(t, strings.ContainsFunc(text, unicode.IsControl))
-	})
 }

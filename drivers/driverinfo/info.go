@@ -1,5 +1,4 @@
-// Package driverinfo reads a node's driver_info as people type it, and keeps its secrets out of
-// the device text that drivers quote.
+// Package driverinfo reads a node's driver_info as people type it.
 //
 // A missing key, null and an empty string all mean "not set". Every error names its key.
 package driverinfo
@@ -10,6 +9,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"unironic/internal/boolean"
 )
 
 // Reader reads typed values and collects what is wrong, so that one answer names every mistake.
@@ -62,7 +63,7 @@ func (r *Reader) Text(key string) string {
 // Bool returns the value, or fallback if it is not set.
 func (r *Reader) Bool(key string, fallback bool) bool {
 	text := r.Text(key)
-	if value, ok := ParseBool(text); ok {
+	if value, ok := boolean.Parse(text); ok {
 		return value
 	}
 	if text != "" {
@@ -97,15 +98,12 @@ func (r *Reader) Choice(key string, choices ...string) string {
 	return choices[0]
 }
 
-// ParseBool accepts the spellings that Ironic does.
-func ParseBool(text string) (value, ok bool) {
-	switch strings.ToLower(strings.TrimSpace(text)) {
-	case "1", "t", "true", "on", "y", "yes":
-		return true, true
-	case "0", "f", "false", "off", "n", "no":
-		return false, true
+// ParseVerifyCA reads a setting that is a boolean or a path. Empty is the same as true.
+func ParseVerifyCA(text string) (insecure bool, path string) {
+	if check, isBool := boolean.Parse(text); isBool {
+		return !check, ""
 	}
-	return false, false
+	return false, strings.TrimSpace(text)
 }
 
 // Show quotes the start of a value for an error.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"unironic/drivers/driverinfo"
+	"unironic/internal/boolean"
 )
 
 const (
@@ -35,7 +36,7 @@ func (r route) path() string {
 }
 
 func parseRoute(info *driverinfo.Reader, lanplus bool) route {
-	if on, isBool := driverinfo.ParseBool(info.Text(keyBridging)); isBool && !on {
+	if on, isBool := boolean.Parse(info.Text(keyBridging)); isBool && !on {
 		return nil
 	}
 	keys := [][2]string{{keyTransitChannel, keyTransitAddress}, {keyTargetChannel, keyTargetAddress}}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"unironic/drivers/driverinfo"
+	"unironic/internal/redact"
 )
 
 const (
@@ -94,9 +95,9 @@ func (d Defaults) ParseConfig(driverInfo map[string]any) (Config, error) {
 	if address := info.Text(keyAddress); address == "" {
 		info.Refuse(keyAddress, "is missing: give the BMC's host or URL")
 	} else if err := config.setAddress(address); err != nil {
-		info.Refuse(keyAddress, "%s is not usable: %v", showAddress(address), err)
+		info.Refuse(keyAddress, "%s is not usable: %v", driverinfo.Show(redact.Address(address)), err)
 	} else if err := config.setSystemID(info.Text(keySystemID)); err != nil {
-		info.Refuse(keySystemID, "%s is not usable: %v", showAddress(info.Text(keySystemID)), err)
+		info.Refuse(keySystemID, "%s is not usable: %v", driverinfo.Show(redact.Address(info.Text(keySystemID))), err)
 	}
 	config.access.username = info.Text(keyUsername)
 	config.access.password = info.Secret(keyPassword)
@@ -148,14 +149,6 @@ func cleanPath(text string) string {
 		text = plain
 	}
 	return strings.TrimSuffix((&url.URL{Path: path.Clean("/" + text)}).EscapedPath(), "/")
-}
-
-func showAddress(address string) string {
-	if at := strings.LastIndex(address, "@"); at >= 0 {
-		address = driverinfo.Hidden + address[at:]
-	}
-	address, _, _ = strings.Cut(address, "?")
-	return driverinfo.Show(address)
 }
 
 func (c *Config) setAddress(address string) error {

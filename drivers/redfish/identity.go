@@ -8,7 +8,7 @@ import (
 	"unicode"
 
 	"unironic/drivers"
-	"unironic/drivers/driverinfo"
+	"unironic/internal/redact"
 )
 
 const maxName = 255
@@ -57,7 +57,7 @@ func (s *computerSystem) serial(maker maker) string {
 }
 
 func realName(text string) string {
-	text = driverinfo.Scrub(text, maxName)
+	text = redact.Line(text, maxName)
 	if slices.Contains(placeholders, strings.ToLower(text)) {
 		return ""
 	}

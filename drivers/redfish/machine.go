@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"unironic/drivers"
-	"unironic/drivers/driverinfo"
+	"unironic/internal/redact"
 )
 
 var (
@@ -68,7 +68,7 @@ func run[T any](ctx context.Context, m *Machine, doing string, work func(*operat
 	}
 	// The BMC's words are scrubbed already. This pass is for links and values that it chose, and
 	// leaves the password out so that one such as "1" does not garble the sentence.
-	text := driverinfo.Scrub(err.Error(), maxError, c.secrets...)
+	text := redact.Line(err.Error(), maxError, c.secrets...)
 	return result, &failure{text: fmt.Sprintf("%s at BMC %s: %s", doing, m.config.access.address(), text), cause: err}
 }
 
@@ -86,8 +86,7 @@ func (c *operation) hide(image string) {
 	if err != nil {
 		return
 	}
-	password, _ := parsed.User.Password()
-	c.secrets = append(c.secrets, password, parsed.RawQuery)
+	c.secrets = append(c.secrets, redact.SecretsInURL(image)...)
 	for _, part := range append(strings.Split(parsed.Path, "/"), parsed.Path) {
 		if len(part) >= shortestSecret {
 			c.secrets = append(c.secrets, part, strings.TrimSuffix(part, path.Ext(part)))

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unironic/drivers"
+	"unironic/drivers/raid"
 )
 
 func TestRecordedHardware(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"unironic/drivers"
-	"unironic/drivers/driverinfo"
+	"unironic/internal/redact"
 )
 
 const (
@@ -39,8 +39,6 @@ var (
 	notBeforeReboot = []string{"LC068", "SYS011"}
 
 	markup = regexp.MustCompile(`(?is)<script.*?</script>|<style.*?</style>|<[^>]*>`)
-	// An image's URL is a secret, and BMCs repeat it, even the one from an earlier boot.
-	urlPath = regexp.MustCompile(`(://[^\s/"']+)/[^\s"']+`)
 )
 
 // refusal is an answer with an error status.
@@ -113,8 +111,9 @@ func newRefusal(method string, got *answer, secrets ...string) *refusal {
 	return r
 }
 
+// quote makes a BMC's words fit for an error. An image's URL is a secret, and BMCs repeat even one from an earlier boot.
 func quote(text string, secrets []string) string {
-	return driverinfo.Scrub(urlPath.ReplaceAllString(driverinfo.Hide(text, secrets...), "$1/"+driverinfo.Hidden), maxWords)
+	return redact.Line(redact.URLPaths(redact.Secrets(text, secrets...)), maxWords)
 }
 
 // ownWords finds the message ids and sentences in an error's body, whatever its shape.
@@ -122,7 +121,7 @@ func ownWords(body []byte, secrets []string) string {
 	var decoded any
 	if json.Unmarshal(body, &decoded) != nil {
 		// A password may look like markup.
-		return html.UnescapeString(markup.ReplaceAllString(driverinfo.Hide(string(body), secrets...), " "))
+		return html.UnescapeString(markup.ReplaceAllString(redact.Secrets(string(body), secrets...), " "))
 	}
 	if found := messages(decoded); len(found) > 0 {
 		return strings.Join(found[:min(len(found), maxMessages)], "; ")

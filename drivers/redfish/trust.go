@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"unironic/drivers/driverinfo"
+	"unironic/internal/authorities"
 )
 
 var (
@@ -30,13 +30,13 @@ type trust struct {
 	ciphers    string
 }
 
-// authorities keeps each CA file parsed once for all the nodes that name it.
-type authorities struct {
+// caCache keeps each CA file parsed once for all the nodes that name it.
+type caCache struct {
 	mu     sync.Mutex
 	byPath map[string]*x509.CertPool
 }
 
-func (a *authorities) tlsConfig(t trust, host string) (*tls.Config, error) {
+func (a *caCache) tlsConfig(t trust, host string) (*tls.Config, error) {
 	config := &tls.Config{
 		ServerName:         host,
 		InsecureSkipVerify: t.insecure, //nolint:gosec // The operator's choice for this node.
@@ -59,14 +59,11 @@ func (a *authorities) tlsConfig(t trust, host string) (*tls.Config, error) {
 	if config.RootCAs = a.byPath[t.caPath]; config.RootCAs != nil {
 		return config, nil
 	}
-	roots, err := driverinfo.ReadAuthorities(t.caPath)
+	roots, err := authorities.Read(t.caPath)
 	if err != nil {
 		return nil, fmt.Errorf("driver_info %s or --redfish-verify-ca: %w", keyVerifyCA, err)
 	}
-	config.RootCAs = x509.NewCertPool()
-	for _, root := range roots {
-		config.RootCAs.AddCert(root)
-	}
+	config.RootCAs = authorities.Pool(roots)
 	if a.byPath == nil {
 		a.byPath = map[string]*x509.CertPool{}
 	}
@@ -75,7 +72,7 @@ func (a *authorities) tlsConfig(t trust, host string) (*tls.Config, error) {
 }
 
 // forget makes changed files count.
-func (a *authorities) forget() {
+func (a *caCache) forget() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.byPath = nil

@@ -26,7 +26,7 @@ const (
 // request: some BMCs drop a reused one, and an idle BMC then costs no socket.
 type wire struct {
 	transport   *http.Transport
-	authorities authorities
+	authorities caCache
 	observe     drivers.CallObserver
 	timeouts    Timeouts
 }

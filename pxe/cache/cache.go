@@ -15,6 +15,8 @@ import (
 	"sync"
 	"time"
 
+	"unironic/internal/redact"
+
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/singleflight"
 )
@@ -127,11 +129,11 @@ func (c *Cache) Open(ctx context.Context, pin Pin) (*os.File, error) {
 		return nil, err
 	}
 	if current.SHA256 != pin.SHA256 {
-		return nil, fmt.Errorf("fetch %s: %w: its SHA-256 was %s and is %s", Redact(pin.URL), ErrChanged, pin.SHA256, current.SHA256)
+		return nil, fmt.Errorf("fetch %s: %w: its SHA-256 was %s and is %s", redact.URL(pin.URL), ErrChanged, pin.SHA256, current.SHA256)
 	}
 	file, err = c.disk.open(pin)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = passing{fmt.Errorf("%s was evicted as soon as it arrived: raise --cache-size", Redact(pin.URL))}
+		err = passing{fmt.Errorf("%s was evicted as soon as it arrived: raise --cache-size", redact.URL(pin.URL))}
 	}
 	return file, err
 }
@@ -163,10 +165,10 @@ func (c *Cache) Read(ctx context.Context, url string, limit int64) ([]byte, erro
 	defer answer.body.Close()
 	content, err := io.ReadAll(io.LimitReader(answer.body, limit+1))
 	if err != nil {
-		return nil, fmt.Errorf("fetch %s: %w", Redact(url), err)
+		return nil, fmt.Errorf("fetch %s: %w", redact.URL(url), err)
 	}
 	if int64(len(content)) > limit {
-		return nil, fmt.Errorf("fetch %s: the file is larger than %d bytes", Redact(url), limit)
+		return nil, fmt.Errorf("fetch %s: the file is larger than %d bytes", redact.URL(url), limit)
 	}
 	return content, nil
 }
@@ -185,7 +187,7 @@ func (c *Cache) share(ctx context.Context, url, wanted string) (Pin, error) {
 		pin, _ := result.Val.(Pin)
 		return pin, result.Err
 	case <-ctx.Done():
-		return Pin{}, passing{fmt.Errorf("still downloading %s: %w", Redact(url), ctx.Err())}
+		return Pin{}, passing{fmt.Errorf("still downloading %s: %w", redact.URL(url), ctx.Err())}
 	}
 }
 
@@ -232,11 +234,11 @@ func (c *Cache) refresh(url, wanted string) (Pin, error) {
 
 	pin, err := c.disk.store(answer.body, answer.size)
 	if err != nil {
-		return Pin{}, fmt.Errorf("fetch %s: %w", Redact(url), err)
+		return Pin{}, fmt.Errorf("fetch %s: %w", redact.URL(url), err)
 	}
 	pin.URL = url
 	c.sources.remember(url, source{pin: pin, version: answer.version, lacks: wanted})
-	c.log.Info().Str("url", Redact(url)).Int64("bytes", pin.Size).Str("sha256", pin.SHA256).
+	c.log.Info().Str("url", redact.URL(url)).Int64("bytes", pin.Size).Str("sha256", pin.SHA256).
 		Dur("took", time.Since(started)).Msg("downloaded a file into the cache")
 	return pin, nil
 }

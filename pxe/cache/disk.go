@@ -15,6 +15,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"unironic/internal/redact"
 )
 
 const partialPrefix = "partial-"
@@ -47,7 +49,7 @@ func pinOf(content []byte) Pin {
 
 func (d *disk) open(pin Pin) (*os.File, error) {
 	if !storedName.MatchString(pin.SHA256) {
-		return nil, fmt.Errorf("the pin of %s has no valid SHA-256", Redact(pin.URL))
+		return nil, fmt.Errorf("the pin of %s has no valid SHA-256", redact.URL(pin.URL))
 	}
 	path := filepath.Join(d.dir, pin.SHA256)
 	file, err := os.Open(path)

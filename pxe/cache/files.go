@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"unironic/internal/confine"
 )
 
 // fileRoot is a folder that file:// URLs may reach, as the operator wrote it and with symlinks resolved.
@@ -41,8 +43,8 @@ func (o *origins) checkFile(target *url.URL) error {
 		return errors.New("a file URL takes three slashes and an absolute path, as in file:///srv/images/disk.qcow2")
 	}
 	for _, root := range o.roots {
-		_, inGiven := within(root.given, target.Path)
-		if _, inReal := within(root.real, target.Path); inGiven || inReal {
+		_, inGiven := confine.Within(root.given, target.Path)
+		if _, inReal := confine.Within(root.real, target.Path); inGiven || inReal {
 			return nil
 		}
 	}
@@ -58,11 +60,6 @@ func (o *origins) outsideRoots() error {
 		folders[i] = root.given
 	}
 	return fmt.Errorf("the path leads outside the folders allowed by --file-root (%s)", strings.Join(folders, ", "))
-}
-
-func within(root, path string) (string, bool) {
-	relative, err := filepath.Rel(root, path)
-	return relative, err == nil && filepath.IsLocal(relative)
 }
 
 func (o *origins) getFile(ctx context.Context, target *url.URL, ask request) (answer, error) {
@@ -89,25 +86,15 @@ func (o *origins) getFile(ctx context.Context, target *url.URL, ask request) (an
 }
 
 func (o *origins) openConfined(path string) (*os.File, error) {
-	resolved, err := filepath.EvalSymlinks(filepath.Clean(path))
-	if err != nil {
-		return nil, err
+	folders := make([]string, len(o.roots))
+	for i, root := range o.roots {
+		folders[i] = root.real
 	}
-	for _, root := range o.roots {
-		relative, ok := within(root.real, resolved)
-		if !ok {
-			continue
-		}
-		// os.Root holds even if a symlink is swapped in after the check above.
-		folder, err := os.OpenRoot(root.real)
-		if err != nil {
-			return nil, err
-		}
-		file, err := folder.OpenFile(relative, os.O_RDONLY|syscall.O_NONBLOCK, 0) // Opening a FIFO would block.
-		_ = folder.Close()
-		return file, err
+	file, err := confine.Open(path, folders...)
+	if errors.Is(err, confine.ErrOutside) {
+		return nil, o.outsideRoots()
 	}
-	return nil, o.outsideRoots()
+	return file, err
 }
 
 // cancellableFile lets Close of the cache interrupt the copying of a large image.

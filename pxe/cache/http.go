@@ -3,15 +3,16 @@ package cache
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
+
+	"unironic/internal/authorities"
+	"unironic/internal/redact"
 )
 
 const maxRedirects = 10
@@ -27,16 +28,9 @@ func newClient(caFile string) (*http.Client, error) {
 		MaxResponseHeaderBytes: 1 << 20,
 	}
 	if caFile != "" {
-		pem, err := os.ReadFile(caFile)
+		pool, err := authorities.WithSystem(caFile)
 		if err != nil {
-			return nil, fmt.Errorf("read the certificate authorities for downloads: %w", err)
-		}
-		pool, err := x509.SystemCertPool()
-		if err != nil {
-			pool = x509.NewCertPool()
-		}
-		if !pool.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("%s holds no PEM certificate", caFile)
+			return nil, fmt.Errorf("set up TLS for downloads: %w", err)
 		}
 		transport.TLSClientConfig = &tls.Config{RootCAs: pool, MinVersion: tls.VersionTLS12}
 	}
@@ -64,7 +58,7 @@ func (o *origins) getHTTP(ctx context.Context, target *url.URL, ask request) (an
 	req, err := http.NewRequestWithContext(body.ctx, http.MethodGet, target.String(), nil)
 	if err != nil {
 		_ = body.Close()
-		return answer{}, withoutURL(err)
+		return answer{}, redact.HTTPError(err)
 	}
 	req.Header.Set("User-Agent", "unironic")
 	if ask.unless.tag != "" {
@@ -77,7 +71,7 @@ func (o *origins) getHTTP(ctx context.Context, target *url.URL, ask request) (an
 	}
 	resp, err := o.client.Do(req) //nolint:bodyclose // Closed through body.
 	if err != nil {
-		err = body.explain(withoutURL(err))
+		err = body.explain(redact.HTTPError(err))
 		_ = body.Close()
 		return answer{}, err
 	}

@@ -186,32 +186,3 @@ func TestCheckURL(t *testing.T) {
 		assert.ErrorContains(t, c.CheckURL(url), says, url)
 	}
 }
-
-func TestRedact(t *testing.T) {
-	t.Parallel()
-	for url, want := range map[string]string{
-		"https://u:pw@host:8/a@b?sig=x#y": "https://host:8/a@b",
-		"http://[fd00::1]:80/a?x":         "http://[fd00::1]:80/a",
-		"http://u:p/w@host/a":             "http://host/a",
-		"http://u:12/w@host/a":            "http://host/a",
-		"http://u:p%w@host/a?sig=x":       "http://host/a",
-		"http://u:p?w@host/a":             "http://...",
-		"http://u:12?w@host/a":            "http://...",
-		"u:pw@host/a?sig=x":               "host/a",
-		"file:///srv/a":                   "file:///srv/a",
-	} {
-		assert.Equal(t, want, Redact(url))
-	}
-}
-
-func FuzzRedact(f *testing.F) {
-	for _, seed := range []string{"", "p/w", "#", "?", "12/", "%", "@", " "} {
-		f.Add(seed, seed)
-	}
-	f.Fuzz(func(t *testing.T, password, query string) {
-		if strings.Contains(password, "@") && strings.ContainsAny(password, "/?#") {
-			t.Skip("such a password reads as a valid URL of another host")
-		}
-		assert.NotContains(t, Redact("http://user:"+password+"SECRET@host/path?"+query+"SECRET"), "SECRET")
-	})
-}

@@ -1,14 +1,10 @@
 package checksum
 
 import (
-	"bytes"
-	"encoding/binary"
 	"fmt"
 	"regexp"
 	"strings"
 	"unicode"
-	"unicode/utf16"
-	"unicode/utf8"
 )
 
 // entry is one line of a checksum file. Its name is empty for a lone digest.
@@ -93,30 +89,4 @@ func plainRune(r rune) rune {
 	default:
 		return r
 	}
-}
-
-// decode reads UTF-8, the UTF-16 that PowerShell writes, and Latin-1.
-func decode(content []byte) string {
-	var order binary.ByteOrder
-	switch {
-	case len(content) < 2:
-	case bytes.HasPrefix(content, []byte{0xff, 0xfe}), content[0] != 0 && content[1] == 0:
-		order = binary.LittleEndian
-	case bytes.HasPrefix(content, []byte{0xfe, 0xff}), content[0] == 0 && content[1] != 0:
-		order = binary.BigEndian
-	}
-	if order == nil && utf8.Valid(content) {
-		return string(content)
-	}
-	units := make([]uint16, 0, len(content))
-	if order == nil {
-		for _, b := range content {
-			units = append(units, uint16(b))
-		}
-	} else {
-		for ; len(content) >= 2; content = content[2:] {
-			units = append(units, order.Uint16(content))
-		}
-	}
-	return string(utf16.Decode(units))
 }

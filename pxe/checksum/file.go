@@ -7,6 +7,9 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const maxChoicesShown = 8
@@ -22,7 +25,11 @@ func FromFile(content []byte, imageURL, algorithm string) (Sum, error) {
 	if err != nil {
 		return Sum{}, errors.New("the image's URL is not valid, so its name cannot be looked up in the checksum file")
 	}
-	text := decode(content)
+	// PowerShell writes UTF-16 with a byte order mark.
+	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(content))
+	if err != nil {
+		return Sum{}, fmt.Errorf("read the checksum file: %w", err)
+	}
 	entries := parseEntries(text)
 	if len(entries) == 0 {
 		if strings.HasPrefix(strings.TrimSpace(text), "<") {

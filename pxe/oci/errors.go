@@ -7,21 +7,16 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/url"
-	"regexp"
-	"strings"
 
 	"oras.land/oras-go/v2/errdef"
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/errcode"
 
+	"unironic/internal/redact"
 	"unironic/pxe/cache"
 )
 
-var (
-	errPlainRedirect = errors.New("the registry redirects to a URL without TLS")
-	secretsInURL     = regexp.MustCompile(`\?[^\s"]*|[^/\s"]*:[^/\s"]*@`)
-)
+var errPlainRedirect = errors.New("the registry redirects to a URL without TLS")
 
 // explain puts a failure in our own words. The library's quote signed URLs and what the registry
 // wrote, which may repeat the credentials.
@@ -39,13 +34,8 @@ func explain(err error, password string) error {
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return errors.New("the registry does not speak HTTPS")
 	}
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		err = failed.Err
-	}
-	text := secretsInURL.ReplaceAllString(err.Error(), "")
-	if password != "" {
-		text = strings.ReplaceAll(text, password, "******")
-	}
+	err = redact.HTTPError(err)
+	text := redact.SecretsAs("******", err.Error(), []string{password})
 	if _, network := errors.AsType[net.Error](err); network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return fmt.Errorf("the registry is %w: %s", cache.ErrUnavailable, text)
 	}

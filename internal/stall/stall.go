@@ -1,0 +1,26 @@
+// Package stall lets an HTTP answer take any time, as long as the client keeps reading.
+//
+// A stall is a time in which the client takes no data. A disk image or an event stream outlasts any timeout for a
+// whole answer, so only the stalls are limited.
+package stall
+
+import (
+	"net/http"
+	"time"
+)
+
+// Limit returns a writer that gives each write its own deadline, in place of the server's for the whole answer.
+func Limit(w http.ResponseWriter, longest time.Duration) http.ResponseWriter {
+	return writer{ResponseWriter: w, longest: longest}
+}
+
+type writer struct {
+	http.ResponseWriter
+	longest time.Duration
+}
+
+func (w writer) Write(data []byte) (int, error) {
+	// This fails only if the writer has no deadlines, or if the connection is closed, which Write reports.
+	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(w.longest))
+	return w.ResponseWriter.Write(data)
+}
