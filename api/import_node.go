@@ -10,6 +10,7 @@ import (
 	"unironic/conductor/lifecycle"
 	"unironic/db"
 	"unironic/db/model"
+	"unironic/drivers/registry"
 )
 
 var (
@@ -121,7 +122,7 @@ func (c *call) readShownNode(shown model.Object) (*node, error) {
 	}
 	internal, _ := shown["driver_internal_info"].(model.Object)
 	n.Learned.RootUUID = model.Text(internal, "root_uuid_or_disk_id")
-	if forgetful, _ := model.ParseBool(n.DriverInfo["ipmi_force_boot_device"]); forgetful && internal["persistent_boot_device"] == "disk" {
+	if registry.ForcesBootDevice(n.DriverInfo) && internal["persistent_boot_device"] == "disk" {
 		n.Learned.BootDevice = "disk"
 	}
 	return n.Clone(), nil

@@ -22,6 +22,7 @@ import (
 	"unironic/db"
 	"unironic/db/dbtest"
 	"unironic/db/model"
+	"unironic/drivers/registry"
 	"unironic/pxe"
 	"unironic/pxe/cache"
 )
@@ -56,7 +57,7 @@ func newSiteOn(t testing.TB, databaseURL string, configure ...func(*Config)) *si
 	settings := steps.Settings{APIURL: address, BootURL: address}.WithDefaults()
 	running, err := conductor.Start(t.Context(), conductor.Config{
 		Store: store, Log: zerolog.Nop(), Name: "conductor-a",
-		Tools: steps.Tools{Settings: settings, Cache: downloads, Preparer: pxe.NewPreparer(downloads, pxe.PreparerConfig{})},
+		Tools: steps.Tools{Settings: settings, BMCs: registry.Open(registry.Options{}), Cache: downloads, Preparer: pxe.NewPreparer(downloads, pxe.PreparerConfig{})},
 	})
 	require.NoError(t, err)
 	t.Cleanup(running.Stop)

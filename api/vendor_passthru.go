@@ -6,6 +6,7 @@ import (
 
 	"unironic/conductor/steps"
 	"unironic/db/model"
+	"unironic/drivers"
 )
 
 // vendorMethod is one method of a node's vendor interface. Drivers have none of their own.
@@ -18,7 +19,7 @@ type vendorMethod struct {
 	run   func(c *call, n *node, args model.Object) (any, error)
 }
 
-var redfishMethods = map[string]vendorMethod{
+var eventMethods = map[string]vendorMethod{
 	steps.CallSubscribe: {
 		http: http.MethodPost, needs: "Destination", run: askConductor(steps.CallSubscribe),
 		description: "Subscribe a Destination to the BMC's events. Optional: Context, Protocol, EventTypes, HttpHeaders.",
@@ -32,10 +33,10 @@ var redfishMethods = map[string]vendorMethod{
 	},
 }
 
-var ipmiMethods = map[string]vendorMethod{
+var rawMethods = map[string]vendorMethod{
 	steps.CallSendRaw: {
 		http: http.MethodPost, async: true, needs: "raw_bytes", run: sendRaw,
-		description: `Send the BMC one IPMI command, given as raw_bytes: "0x06 0x01". A failure goes to the history.`,
+		description: `Send the BMC one raw command, given as raw_bytes: "0x06 0x01". A failure goes to the history.`,
 	},
 	steps.CallResetBMC: {
 		http: http.MethodPost, async: true, run: resetBMC,
@@ -89,10 +90,10 @@ func vendorMethods(n *node) map[string]vendorMethod {
 	switch {
 	case n.Interface("vendor") == fakeInterface:
 		return fakeMethods
-	case steps.RequireRedfish(n, "vendor", "methods") == nil:
-		return redfishMethods
-	case steps.HasIPMIMethods(n):
-		return ipmiMethods
+	case steps.Offers[drivers.Events](n, "vendor"):
+		return eventMethods
+	case steps.Offers[drivers.RawCommands](n, "vendor"):
+		return rawMethods
 	default:
 		return nil
 	}
@@ -144,7 +145,7 @@ func askConductor(name string) func(*call, *node, model.Object) (any, error) {
 }
 
 func sendRaw(c *call, n *node, args model.Object) (any, error) {
-	if err := steps.CheckRawBytes(args); err != nil {
+	if err := steps.CheckRawBytes(n, args); err != nil {
 		return nil, err
 	}
 	return nil, askOnce(c, n, steps.CallSendRaw, model.Object{"raw_bytes": args["raw_bytes"]})

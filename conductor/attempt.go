@@ -1,6 +1,7 @@
 package conductor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,12 +35,6 @@ const (
 	busyFactor = 5
 )
 
-// The codes of failures that the conductor itself branches on.
-const (
-	codeOverdue = "overdue"
-	codeTimeout = "timeout"
-)
-
 // outcome is what an attempt means for its plan. The zero value goes on to the next step.
 type outcome struct {
 	effects steps.Effects
@@ -60,7 +55,9 @@ func (j *runner) attempt(ctx context.Context) (outcome, error) {
 	step, progress := j.plan.Current(), &j.plan.Progress
 	definition, known := j.holder.Tools.Definition(step.Name)
 	if !known {
-		return outcome{failure: j.failure("unknown_step", "this release does not know the step", "")}, nil
+		failure := j.failure(model.ProblemStepFailed, "this release does not know the step", "")
+		failure.Code = "unknown_step"
+		return outcome{failure: failure}, nil
 	}
 	if definition.Waits && j.node.Maintenance && progress.Intent == nil && j.plan.Change == nil {
 		*progress = model.Progress{StartedAt: progress.StartedAt, WaitingFor: "maintenance to be lifted"}
@@ -113,9 +110,9 @@ func (j *runner) retryOrFail(err error, definition steps.Definition, started tim
 		progress.WaitingFor = "another try after: " + err.Error()
 		return outcome{pause: pause}
 	}
-	code, advice := steps.Classify(err)
+	problem, advice := steps.Classify(err)
 	return outcome{
-		failure:     j.failure(code, err.Error(), advice),
+		failure:     j.failure(problem, err.Error(), advice),
 		unreachable: errors.Is(err, drivers.ErrUnreachable) || errors.Is(err, drivers.ErrCredentials),
 	}
 }
@@ -163,12 +160,13 @@ func (j *runner) waitOrFail(wait *steps.Wait, suspended bool) outcome {
 	progress.WaitingFor = wait.For
 	left := progress.Deadline.Sub(now)
 	if left <= 0 {
-		return outcome{failure: j.failure(codeTimeout, fmt.Sprintf("timeout after %s of waiting for %s", wait.Limit, wait.For), wait.Advice)}
+		cause := fmt.Sprintf("timeout after %s of waiting for %s", wait.Limit, wait.For)
+		return outcome{failure: j.failure(cmp.Or(wait.Problem, model.ProblemTimeout), cause, wait.Advice)}
 	}
 	return outcome{pause: max(min(now.Sub(progress.Since)/2, wait.Recheck, left), minRecheck)}
 }
 
-func (j *runner) failure(code, cause, advice string) *model.Reason {
+func (j *runner) failure(problem model.Problem, cause, advice string) *model.Reason {
 	what := transition.Capitalised(j.plan.Purpose) + " failed"
 	if step := j.plan.Current(); j.cleaningUp() {
 		what = "The machine could not be put to rest"
@@ -179,7 +177,9 @@ func (j *runner) failure(code, cause, advice string) *model.Reason {
 	}
 	text := fmt.Sprintf("%s at step %s: %s. %s",
 		what, transition.StepLabel(j.plan), strings.TrimRight(cause, ". "), advice)
-	return new(j.actor().Because(code, strings.TrimSpace(text)).As(model.Failure))
+	reason := j.actor().Because(problem.ReasonCode(), strings.TrimSpace(text)).As(model.Failure)
+	reason.Problem = problem
+	return &reason
 }
 
 // moveCursor ends the current step.

@@ -58,7 +58,7 @@ func (j *runner) answer(ctx context.Context, pending *db.PendingBMCRequest) erro
 			return err
 		}
 		if callErr == nil && definition.Describe != nil {
-			if err := tx.Record(ctx, node, db.EventManagement, call.AskedBy.Because(call.Name, definition.Describe(call))); err != nil {
+			if err := tx.Record(ctx, node, db.EventManagement, call.AskedBy.Because(call.Name, definition.Describe(run.Node, call))); err != nil {
 				return err
 			}
 		}

@@ -16,7 +16,6 @@ import (
 
 	"unironic/conductor/steps"
 	"unironic/db"
-	"unironic/drivers/redfish"
 )
 
 const (
@@ -35,7 +34,7 @@ type Config struct {
 	// Name is a label. Leases belong to a random id.
 	Name  string
 	Group string
-	// Tools needs its Settings, Cache and Preparer.
+	// Tools needs its Settings, Cache, Preparer and BMCs. Stop closes the BMCs.
 	Tools steps.Tools
 
 	LeaseTTL          time.Duration
@@ -70,10 +69,6 @@ func Start(ctx context.Context, cfg Config) (*Conductor, error) {
 		cfg.Observer = unobserved{}
 	}
 	cfg.Tools.Settings = cfg.Tools.WithDefaults()
-	cfg.Tools.Redfish = redfish.NewPool()
-	cfg.Tools.Redfish.SetTimeouts(cfg.Tools.BMCTimeouts)
-	cfg.Tools.Redfish.Observe(cfg.Observer.RedfishCalled)
-	cfg.Tools.IPMIObserver = cfg.Observer.IPMICalled
 	c := &Conductor{Config: cfg, due: make(chan struct{}, 1), revoked: make(chan struct{}, 1)}
 
 	first, err := c.register(ctx)
@@ -93,7 +88,7 @@ func (c *Conductor) Stop() {
 	c.running.Wait()
 	ctx, cancel := context.WithTimeout(context.Background(), shutdownTimeout)
 	defer cancel()
-	c.Tools.Redfish.Close(ctx)
+	c.Tools.BMCs.Close(ctx)
 }
 
 // serve goes from one tenure to the next, as often as the database loses sight of us.

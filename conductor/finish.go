@@ -69,7 +69,7 @@ func (j *runner) closeOut(ctx context.Context, tx *db.Tx, node *model.Node, plan
 		}
 		node.Maintenance, node.Fault = true, plan.Failure.Fault
 	}
-	if plan.Failure.Reason.Code == codeOverdue {
+	if plan.Failure.Reason.Code == model.ProblemOverdue.ReasonCode() {
 		return transition.Abandon(ctx, tx, node, plan) // any other failure did so before its clean-up
 	}
 	return nil
@@ -83,7 +83,7 @@ func (j *runner) finishWithoutTransition(ctx context.Context, tx *db.Tx, node *m
 		if err := tx.Record(ctx, node, transition.EventTypeOf(plan), reason); err != nil {
 			return err
 		}
-		if j.plan != nil && reason.Code == codeOverdue && !j.onHold() {
+		if j.plan != nil && reason.Code == model.ProblemOverdue.ReasonCode() && !j.onHold() {
 			j.failAsOverdue(j.Now().Sub(j.plan.Due))
 		}
 	}

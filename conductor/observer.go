@@ -10,9 +10,6 @@ import (
 type Observer interface {
 	// StepEnded tells of a step that is done or has failed. Its time includes its waits.
 	StepEnded(operation model.Operation, step, outcome string, took time.Duration)
-	// RedfishCalled and IPMICalled are each a drivers.CallObserver.
-	RedfishCalled(took time.Duration, err error)
-	IPMICalled(took time.Duration, err error)
 	// LeasesTakenOver counts nodes that were freed because their conductor had stopped renewing.
 	LeasesTakenOver(count int64)
 }
@@ -20,6 +17,4 @@ type Observer interface {
 type unobserved struct{}
 
 func (unobserved) StepEnded(model.Operation, string, string, time.Duration) {}
-func (unobserved) RedfishCalled(time.Duration, error)                       {}
-func (unobserved) IPMICalled(time.Duration, error)                          {}
 func (unobserved) LeasesTakenOver(int64)                                    {}

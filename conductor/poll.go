@@ -101,6 +101,8 @@ func (j *runner) pollFailed(ctx context.Context, cause error, failures int) erro
 		if node.LastError == "" {
 			node.LastError = text
 		}
-		return tx.SaveNode(ctx, node, j.actor().Because("power_failure", text).As(model.Failure))
+		reason := j.actor().Because("power_failure", text).As(model.Failure)
+		reason.Problem, _ = steps.Classify(cause)
+		return tx.SaveNode(ctx, node, reason)
 	})
 }

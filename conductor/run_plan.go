@@ -48,7 +48,7 @@ func (j *runner) onHold() bool {
 
 // failAsOverdue turns the plan into one that has failed and has nothing left to do.
 func (j *runner) failAsOverdue(late time.Duration) {
-	reason := j.failure(codeOverdue, fmt.Sprintf("no conductor took it up for %s, so it was given up without touching the machine",
+	reason := j.failure(model.ProblemOverdue, fmt.Sprintf("no conductor took it up for %s, so it was given up without touching the machine",
 		late.Round(time.Minute)), "Check the machine's state and ask again.")
 	if j.plan.Failure == nil {
 		j.plan.Failure = &model.PlanFailure{Reason: *reason}
@@ -125,7 +125,7 @@ func (j *runner) fail(ctx context.Context, tx *db.Tx, node *model.Node, out *out
 		moveCursor(plan, outcome{replace: !out.optional && (out.unreachable || plan.Operation == model.OpService)})
 		return tx.Record(ctx, node, db.EventProvisioning, out.failure.As(model.Warning))
 	}
-	mayStillRun := out.unreachable || out.failure.Code == codeTimeout
+	mayStillRun := out.unreachable || out.failure.Code == model.ProblemTimeout.ReasonCode()
 	if plan.Interrupt != nil && lifecycle.Event(plan.Interrupt.Verb) == lifecycle.Undeploy && !mayStillRun {
 		// The undeploy was accepted, and is still owed.
 		plan.Steps = plan.Steps[:plan.Next]

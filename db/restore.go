@@ -13,13 +13,6 @@ import (
 // RestoreMark is the statement that marks a database as older than the machines that it describes.
 const RestoreMark = `CREATE TABLE IF NOT EXISTS restored_from_backup ()`
 
-// afterHold is the wait state of each hold, from which a plan can fail.
-var afterHold = map[model.State]model.State{
-	model.CleanHold: model.CleanWait, model.DeployHold: model.DeployWait, model.ServiceHold: model.ServiceWait,
-}
-
-var restorer = model.Actor{Client: "unironic restore"}
-
 // MarkRestored runs RestoreMark on a database that no process is using.
 func MarkRestored(ctx context.Context, url string) error {
 	return withExclusiveAccess(ctx, url, func(tx pgx.Tx) error { return exec(ctx, tx, RestoreMark) })
@@ -33,9 +26,11 @@ func HasSchema(ctx context.Context, url string) (has bool, err error) {
 	return has, err
 }
 
-// SettleRestore takes the mark off a restored database, and with it all that could still move a
-// machine: each plan has failed and has no step left. It returns how many nodes had one.
-func (s *Store) SettleRestore(ctx context.Context) (failed int, err error) {
+// SettleRestore takes the mark off a restored database, ends its leases and agents' boots, and passes each node,
+// locked, to settle. All of that is one transaction. It returns how many nodes had a plan.
+func (s *Store) SettleRestore(
+	ctx context.Context, settle func(context.Context, *Tx, *model.Node) (hadPlan bool, err error),
+) (failed int, err error) {
 	var marked bool
 	if err := s.pool.QueryRow(ctx, `SELECT to_regclass('restored_from_backup') IS NOT NULL`).Scan(&marked); err != nil || !marked {
 		return 0, translate(err)
@@ -55,7 +50,11 @@ func (s *Store) SettleRestore(ctx context.Context) (failed int, err error) {
 		}
 		nodeIDs, err := collect(ctx, tx.conn, pgx.RowTo[int64], `SELECT id FROM nodes ORDER BY id`)
 		for _, nodeID := range nodeIDs {
-			if hadPlan, err := tx.settleRestoredNode(ctx, nodeID); err != nil {
+			node, err := tx.LockNode(ctx, nodeID)
+			if err != nil {
+				return err
+			}
+			if hadPlan, err := settle(ctx, tx, node); err != nil {
 				return err
 			} else if hadPlan {
 				failed++
@@ -67,32 +66,4 @@ func (s *Store) SettleRestore(ctx context.Context) (failed int, err error) {
 		return 0, nil // a process that started beside this one took the mark off
 	}
 	return failed, err
-}
-
-func (tx *Tx) settleRestoredNode(ctx context.Context, nodeID int64) (hadPlan bool, err error) {
-	node, err := tx.LockNode(ctx, nodeID)
-	if err != nil {
-		return false, err
-	}
-	// Else --restore-power would switch off a machine that was deployed after the backup.
-	node.Power = model.PowerUnknown
-	if waiting, held := afterHold[node.State]; held {
-		node.State = waiting
-	}
-	if err := tx.SaveNode(ctx, node, restorer.Because("restored", "The database was restored from a backup, which may be out of date.")); err != nil {
-		return false, err
-	}
-	first, err := tx.Plan(ctx, nodeID)
-	if err != nil || first == nil {
-		return false, err
-	}
-	for plan := first; plan != nil; plan = plan.Suspended {
-		if plan.Failure == nil {
-			plan.Failure = &model.PlanFailure{Reason: restorer.Because("restored",
-				"The database was restored from a backup made during "+plan.Purpose+
-					", so that was given up without touching the machine. Check the machine's state and ask again.").As(model.Failure)}
-		}
-		plan.Steps, plan.Next, plan.Interrupt, plan.Due = nil, 0, nil, tx.now
-	}
-	return true, tx.TakeOver(ctx, nodeID, first)
 }

@@ -25,6 +25,15 @@ type Restarter interface {
 	BMCReady(ctx context.Context) error
 }
 
+// RawCommands passes a client's own commands to a BMC. Neither call is safe to repeat, so an error is Retryable
+// only if the command is known not to have run.
+type RawCommands interface {
+	// SendRawText takes the text of Ironic's raw_bytes. Its errors quote none of it.
+	SendRawText(ctx context.Context, text string) error
+	// ResetBMC leaves the machine's power alone.
+	ResetBMC(ctx context.Context, warm bool) error
+}
+
 // JobQueue is Dell's queue of configuration and update jobs.
 type JobQueue interface {
 	// ClearJobs deletes all jobs, other clients' too. It is safe to repeat, and fails with

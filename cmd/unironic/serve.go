@@ -20,6 +20,7 @@ import (
 	"unironic/conductor"
 	"unironic/conductor/intake"
 	"unironic/conductor/steps"
+	"unironic/drivers/registry"
 	"unironic/pxe"
 	"unironic/pxe/cache"
 	"unironic/pxe/dhcp"
@@ -253,9 +254,12 @@ func (s *service) tools() steps.Tools {
 }
 
 func (s *service) startConductor(ctx context.Context, parts *errgroup.Group) error {
+	tools, bmcOptions := s.tools(), s.bmcOptions
+	bmcOptions.Observe = s.metrics.BMCCalled
+	tools.BMCs = registry.Open(bmcOptions)
 	running, err := conductor.Start(ctx, conductor.Config{
 		Store: s.storage.Store, Log: s.log, Name: s.conductorName, Group: s.conductorGroup,
-		Tools: s.tools(), Observer: s.metrics,
+		Tools: tools, Observer: s.metrics,
 		LeaseTTL: s.leaseTTL, PowerSyncInterval: s.powerSyncInterval, RestorePower: s.restorePower, HistoryRetention: s.historyRetention,
 	})
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"unironic/drivers/driverinfo"
 	"unironic/drivers/ipmi"
 	"unironic/drivers/redfish"
+	"unironic/drivers/registry"
 )
 
 const (
@@ -28,7 +29,8 @@ var allRoles = []string{roleAPI, roleConductor, roleBoot}
 type serveOptions struct {
 	storageOptions
 	logOptions
-	settings steps.Settings
+	settings   steps.Settings
+	bmcOptions registry.Options
 
 	roles []string
 
@@ -124,26 +126,26 @@ func (o *serveOptions) register(flags *pflag.FlagSet) {
 
 // registerAccess adds the flags for reaching BMCs and agents.
 func (o *serveOptions) registerAccess(flags *pflag.FlagSet) {
-	defaults, s := steps.Settings{}.WithDefaults(), &o.settings
-	flags.DurationVar(&s.BMCTimeouts.Connect, "bmc-connect-timeout", defaults.BMCTimeouts.Connect, "how long a Redfish BMC may take to accept a connection")
-	flags.DurationVar(&s.BMCTimeouts.Read, "bmc-read-timeout", defaults.BMCTimeouts.Read, "how long it may take to answer a read, a login or a logout")
-	flags.DurationVar(&s.BMCTimeouts.Write, "bmc-write-timeout", defaults.BMCTimeouts.Write, "how long it may take to answer a write, or stall an upload")
+	defaults, s := registry.Options{}.WithDefaults(), &o.bmcOptions
+	flags.DurationVar(&s.RedfishTimeouts.Connect, "bmc-connect-timeout", defaults.RedfishTimeouts.Connect, "how long a Redfish BMC may take to accept a connection")
+	flags.DurationVar(&s.RedfishTimeouts.Read, "bmc-read-timeout", defaults.RedfishTimeouts.Read, "how long it may take to answer a read, a login or a logout")
+	flags.DurationVar(&s.RedfishTimeouts.Write, "bmc-write-timeout", defaults.RedfishTimeouts.Write, "how long it may take to answer a write, or stall an upload")
 	flags.Var(oneOf(&s.RedfishDefaults.AuthType, "auto", "session", "basic"), "redfish-auth-type", "how to log in, for nodes that do not say")
 	flags.StringVar(&s.RedfishDefaults.VerifyCA, "redfish-verify-ca", "true", "`BOOL|PATH`: check BMCs' certificates against the system's roots, not at all, or against a PEM file or folder; for nodes that do not say, and a path also for those that say true")
 	flags.Var(oneOf(&s.RedfishDefaults.TLSMinimum, "1.2", "1.1", "1.3"), "redfish-tls-minimum-version", "oldest TLS to accept, for nodes that do not say")
 	flags.StringVar(&s.RedfishDefaults.TLSCiphers, "redfish-tls-ciphers", "", "OpenSSL cipher `LIST` for TLS 1.2 and older, for nodes that do not say (default: HIGH)")
 	flags.DurationVar(&s.IPMITimeout, "ipmi-timeout", defaults.IPMITimeout, "how long an IPMI BMC may take over one answer")
 	flags.StringVar(&s.IPMICipherSuite, "ipmi-cipher-suite", "", "cipher suite `NUMBER`, for nodes that do not say (default: 17, then 3)")
-	flags.StringVar(&s.AgentVerifyCA, "agent-verify-ca", "true", "`BOOL|PATH`: as --redfish-verify-ca, for agents that send no certificate with their heartbeat, on nodes that do not say")
+	flags.StringVar(&o.settings.AgentVerifyCA, "agent-verify-ca", "true", "`BOOL|PATH`: as --redfish-verify-ca, for agents that send no certificate with their heartbeat, on nodes that do not say")
 }
 
 // checkAccess reads the authorities only where they are used, since other roles' hosts may lack them.
 func (o *serveOptions) checkAccess() (failures []error) {
-	s := &o.settings
+	s := &o.bmcOptions
 	if err := redfish.CheckCiphers(s.RedfishDefaults.TLSCiphers); err != nil {
 		failures = append(failures, fmt.Errorf("--redfish-tls-ciphers: %w", err))
 	}
-	for flag, value := range map[string]string{"--redfish-verify-ca": s.RedfishDefaults.VerifyCA, "--agent-verify-ca": s.AgentVerifyCA} {
+	for flag, value := range map[string]string{"--redfish-verify-ca": s.RedfishDefaults.VerifyCA, "--agent-verify-ca": o.settings.AgentVerifyCA} {
 		if _, path := driverinfo.ParseVerifyCA(value); path != "" && o.has(roleConductor) {
 			if _, err := driverinfo.ReadAuthorities(path); err != nil {
 				failures = append(failures, fmt.Errorf("%s must be true, false or a path: %w", flag, err))

@@ -11,6 +11,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/pflag"
 
+	"unironic/conductor/transition"
 	"unironic/db"
 	"unironic/db/local"
 	"unironic/db/seal"
@@ -124,7 +125,7 @@ func (o *storageOptions) open(ctx context.Context, log zerolog.Logger) (_ *stora
 	if opened.Store, err = db.Open(ctx, config); err != nil {
 		return nil, err
 	}
-	failed, err := opened.SettleRestore(ctx)
+	failed, err := opened.SettleRestore(ctx, transition.AfterRestore)
 	if err != nil {
 		return nil, fmt.Errorf("give up the work of a restored database: %w", err)
 	} else if failed > 0 {

@@ -74,7 +74,7 @@ func TestOnlyAPlainNameGoesIntoACommand(t *testing.T) {
 
 func TestNoSecretOfAPlanOrABootIsShown(t *testing.T) {
 	const words = "insert http://boot/media/hidden-path/boot.iso with hidden-token from https://user:hidden-login@origin/x"
-	step := model.Step{Name: "update_firmware", URL: "http://hidden-url", Choice: "hidden-choice", Requested: &model.RequestedStep{Args: model.Object{"a": "hidden-arg"}}}
+	step := model.Step{Name: "update_firmware", URL: "http://hidden-url", Component: "hidden-choice", Requested: &model.RequestedStep{Args: model.Object{"a": "hidden-arg"}}}
 	plan := &model.Plan{
 		Steps: []model.Step{step}, RequestedSteps: []model.RequestedStep{*step.Requested}, RescuePassword: "hidden-rescue", Image: &model.Image{URL: "http://hidden-image"},
 		Progress: model.Progress{WaitingFor: words, StartedAt: time.Now()}, Failure: &model.PlanFailure{Reason: model.Reason{Text: words}},

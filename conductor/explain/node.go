@@ -51,7 +51,7 @@ func (e *Explanation) ofLiving(d *model.NodeDetails) {
 			e.MaintenanceCause.At = d.History[i].CreatedAt
 		}
 	}
-	described := e.Problem.describe()
+	described := describe(e.Problem)
 	e.Title, e.Advice = described.title, described.advice
 	e.Work, e.Boot, e.Notes, e.WaysOut = workOf(d), bootOf(d.Boot), notes(d), waysOut(d, e.Problem)
 }

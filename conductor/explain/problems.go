@@ -11,27 +11,27 @@ import (
 )
 
 // Problem is a stable code for why a node needs attention.
-type Problem string
+type Problem = model.Problem
 
 const (
 	noConductor       Problem = "no_conductor"
-	sameMachine       Problem = "same_machine"
+	sameMachine               = model.ProblemSameMachine
 	importStale       Problem = steps.ImportStaleCode
 	restored          Problem = "restored"
 	powerFailure      Problem = "power_failure"
-	credentials       Problem = "credentials_refused"
+	credentials               = model.ProblemCredentials
 	noPassword        Problem = "awaits_password"
-	noAnswer          Problem = "no_answer"
-	deviceBusy        Problem = "device_busy"
-	agentSilent       Problem = "agent_silent"
-	overrideIgnored   Problem = "boot_override_ignored"
-	noRootDevice      Problem = "no_root_device"
-	checksum          Problem = "checksum"
-	downloadFailed    Problem = "download_failed"
-	agentFailed       Problem = "agent_failed"
-	timeout           Problem = "timeout"
-	overdue           Problem = "overdue"
-	stepFailed        Problem = "step_failed"
+	noAnswer                  = model.ProblemNoAnswer
+	deviceBusy                = model.ProblemDeviceBusy
+	agentSilent               = model.ProblemAgentSilent
+	overrideIgnored           = model.ProblemOverrideIgnored
+	noRootDevice              = model.ProblemNoRootDevice
+	checksum                  = model.ProblemChecksum
+	downloadFailed            = model.ProblemDownloadFailed
+	agentFailed               = model.ProblemAgentFailed
+	timeout                   = model.ProblemTimeout
+	overdue                   = model.ProblemOverdue
+	stepFailed                = model.ProblemStepFailed
 	aborted           Problem = "aborted"
 	instanceNotBooted Problem = "instance_not_booted"
 	powerSurprise     Problem = "power_surprise"
@@ -86,7 +86,7 @@ var problems = []description{
 	{maintenance, "In maintenance by request", "It stays until a client lifts it."},
 }
 
-func (p Problem) describe() description {
+func describe(p Problem) description {
 	if i := slices.IndexFunc(problems, func(d description) bool { return d.problem == p }); i >= 0 {
 		return problems[i]
 	}
@@ -135,39 +135,14 @@ func failed(s *model.Status) bool {
 	return s.Failure != nil || s.State == model.Error || lifecycle.KindOf(s.State) == lifecycle.Failed
 }
 
-// signs tell apart the failures that share the code step_failed. The integration tests hold them
-// against the words of the steps.
-var signs = []struct {
-	words   string
-	problem Problem
-}{
-	{"is the same machine", sameMachine},
-	{"accepted the boot override", overrideIgnored},
-	{"no suitable device", noRootDevice},
-	{"root device hints", noRootDevice},
-	{"checksum", checksum},
-	{"the agent failed", agentFailed},
-}
-
 func classify(failure model.Reason) Problem {
+	if failure.Problem != "" {
+		return failure.Problem
+	}
 	switch problem := Problem(failure.Code); problem {
-	case timeout:
-		says := func(words string) bool { return strings.Contains(failure.Text, words) }
-		if says("accepted the boot override") && (says("ISO was never read") || says("never asked for a boot file")) {
-			return overrideIgnored
-		}
-		if says("The last thing seen was") {
-			return agentSilent
-		}
-		return timeout
 	case credentials, noAnswer, deviceBusy, downloadFailed, overdue, aborted, restored:
 		return problem
+	default:
+		return problemOfFirstRelease(failure)
 	}
-	text := strings.ToLower(failure.Text)
-	for _, sign := range signs {
-		if strings.Contains(text, sign.words) {
-			return sign.problem
-		}
-	}
-	return stepFailed
 }

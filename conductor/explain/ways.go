@@ -82,7 +82,7 @@ func waysOut(d *model.NodeDetails, problem Problem) []Way {
 func (g guide) remedies() []Way {
 	way := func(text string, commands ...string) []Way { return []Way{{text, commands}} }
 	problem := g.problem
-	if problem == powerFailure && strings.Contains(g.Status.MaintenanceReason, "credentials refused") {
+	if problem == powerFailure && pollsWereRefused(g.Node) {
 		problem = credentials
 	}
 	switch problem {

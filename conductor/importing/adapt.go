@@ -53,23 +53,16 @@ func (a *Node) adaptDriver() error {
 	node := a.Node
 	hardware, known := registry.HardwareTypeNamed(node.Driver)
 	if power := node.Interface("power"); !known || power != "" && !slices.Contains(hardware.Interfaces["power"], power) {
-		var replacement string
-		switch redfish := model.Text(node.DriverInfo, "redfish_address") != ""; {
-		case redfish && node.Driver == "idrac":
-			replacement = "idrac"
-		case redfish:
-			replacement = "redfish"
-		case model.Text(node.DriverInfo, "ipmi_address") != "":
-			replacement = "ipmi"
-		default:
-			return model.Refuse(model.Unsupported, "The driver %s with the power interface %s is not supported. If the BMC speaks Redfish or IPMI, "+
-				"add redfish_address or ipmi_address, a user name and a password to driver_info in Ironic, and import again.", node.Driver, power)
+		var advice error
+		if hardware, advice = registry.SubstituteDriver(node.Driver, node.DriverInfo); advice != nil {
+			return model.Refuse(model.Unsupported,
+				"The driver %s with the power interface %s is not supported. %v in Ironic, and import again.",
+				node.Driver, power, advice)
 		}
-		if replacement != node.Driver {
-			a.note("The driver %s became %s.", node.Driver, replacement)
+		if hardware.Name != node.Driver {
+			a.note("The driver %s became %s.", node.Driver, hardware.Name)
 		}
-		node.Driver = replacement
-		hardware, _ = registry.HardwareTypeNamed(replacement)
+		node.Driver = hardware.Name
 	}
 	for _, kind := range registry.InterfaceKinds() {
 		node.Interfaces[kind] = a.adaptInterface(kind, node.Interfaces[kind], hardware.Interfaces[kind])
@@ -94,18 +87,7 @@ func (a *Node) adaptInterface(kind, name string, choices []string) string {
 	case slices.Contains(choices, name):
 		return name
 	}
-	nearest := choices[0]
-	for _, choice := range slices.Backward(choices) {
-		if choice == "no-"+kind || choice == "direct" {
-			nearest = choice
-		}
-	}
-	for _, family := range []string{"pxe", "ipxe", "virtual-media", "redfish"} {
-		alike := func(choice string) bool { return choice == family || strings.HasSuffix(choice, "-"+family) }
-		if i := slices.IndexFunc(choices, alike); i >= 0 && alike(name) {
-			nearest = choices[i]
-		}
-	}
+	nearest := registry.SubstituteInterface(kind, name, choices)
 	if text := fmt.Sprintf("The %s interface %s became %s.%s", kind, name, nearest, consequences[kind]); !slices.Contains(a.Notes, text) {
 		a.Notes = append(a.Notes, text)
 	}

@@ -15,10 +15,8 @@ import (
 	"unironic/db"
 	"unironic/db/model"
 	"unironic/drivers/agent"
+	"unironic/drivers/registry"
 )
-
-// discoveredDriver is what a discovered node gets, until a rule or a person says better.
-const discoveredDriver = "ipmi"
 
 var errUnknownMachine = model.Refuse(model.NotFound, "No node matches this inventory.")
 
@@ -88,7 +86,7 @@ func (in *Intake) nodeOfReport(ctx context.Context, nodeUUID string, report insp
 
 func hasBMCAt(node *model.Node, addresses []string) bool {
 	// The address of a bridge is that of all the machines behind it.
-	if bridging := strings.ToLower(model.Text(node.DriverInfo, "ipmi_bridging")); bridging != "" && bridging != "no" {
+	if registry.IsBridged(node.DriverInfo) {
 		return false
 	}
 	return slices.ContainsFunc(node.MachineIdentities, func(system string) bool {
@@ -102,9 +100,10 @@ func (in *Intake) discover(ctx context.Context, report inspection.Report, actor 
 	if len(report.MACs()) == 0 {
 		return nil, model.Refuse(model.Invalid, "The inventory has no MAC address to know the machine by.")
 	}
-	node := &model.Node{State: model.Enroll, Driver: discoveredDriver, DriverInfo: model.Object{}}
+	driver, addressKey := registry.Discovered() // A rule or a person may change it later.
+	node := &model.Node{State: model.Enroll, Driver: driver, DriverInfo: model.Object{}}
 	if addresses := report.BMCAddresses(); len(addresses) > 0 {
-		node.DriverInfo["ipmi_address"] = addresses[0]
+		node.DriverInfo[addressKey] = addresses[0]
 	}
 	if err := transition.CompleteInterfaces(node); err != nil {
 		return nil, err

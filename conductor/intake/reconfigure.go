@@ -8,6 +8,7 @@ import (
 	"unironic/conductor/transition"
 	"unironic/db"
 	"unironic/db/model"
+	"unironic/drivers"
 )
 
 // SetBootMode accepts a boot mode. A BMC that cannot set it shows in last_error.
@@ -35,7 +36,7 @@ func (in *Intake) DetachMedia(ctx context.Context, nodeID int64, kinds []string,
 }
 
 func requireVirtualMedia(node *model.Node) error {
-	return steps.RequireRedfish(node, "management", "virtual media")
+	return steps.Require[drivers.VirtualMedia](node, "management", "virtual media")
 }
 
 func (in *Intake) manage(ctx context.Context, nodeID int64, plan *model.Plan, check func(*model.Node) error, actor model.Actor) error {

@@ -34,13 +34,14 @@ func NewToken() string {
 
 // AgentConfig is the config object of a lookup's answer.
 func (s Settings) AgentConfig(node *model.Node, token string) model.Object {
+	management := protocolOf(node, "management")
 	config := model.Object{
 		"heartbeat_timeout":              heartbeatSeconds,
 		"agent_token":                    nil,
 		"agent_token_required":           true,
 		"agent_md5_checksum_enable":      true,
 		"enable_bios_bootloader_install": s.BIOSBootloader,
-		"agent_skip_bmc_detect":          implementation(node, "management") == redfishInterface,
+		"agent_skip_bmc_detect":          management != nil && !management.FoundByAgent,
 	}
 	if token != "" {
 		config["agent_token"] = token
@@ -94,7 +95,7 @@ func (r *Run) waitForAgent(ctx context.Context) (Result, error) {
 	if err != nil || boot.Agent.URL != "" {
 		return done, err
 	}
-	advice := r.explainSilence(boot, record)
+	problem, advice := r.explainSilence(boot, record)
 	if r.step().Name == stepWaitForIdleAgent {
 		advice = pxe.HideSecret(advice) // this boot outlives its timeout
 	}
@@ -103,7 +104,9 @@ func (r *Run) waitForAgent(ctx context.Context) (Result, error) {
 		advice += " The node has no port, and an agent finds its node by a port's MAC address: create one."
 	}
 	// The heartbeat wakes the plan.
-	return wait("the agent to call back", r.limit(r.AgentTimeout), time.Minute, advice), err
+	result := wait("the agent to call back", r.limit(r.AgentTimeout), time.Minute, advice)
+	result.Wait.Problem = problem
+	return result, err
 }
 
 // shutDownAgent lets the agent flush its disks and switch the machine off. The next step makes sure of

@@ -127,7 +127,7 @@ func follow(command agent.Command, what string, limit time.Duration) (Result, er
 	case agent.Running:
 		return wait("the agent to finish "+what, limit, agentRecheck, "Look at the machine's console for the agent's log."), nil
 	default:
-		return done, fmt.Errorf("the agent failed: %s", command.Error)
+		return done, command.Failure()
 	}
 }
 

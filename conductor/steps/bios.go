@@ -54,7 +54,7 @@ func biosSteps(_ *model.Node, task model.RequestedStep) ([]model.Step, error) {
 
 func (r *Run) biosState(ctx context.Context) (drivers.BIOSValues, drivers.BIOSState, error) {
 	want, err := wantedBIOS(*r.step().Requested)
-	machine, configErr := r.redfish()
+	machine, configErr := bmc[drivers.BIOS](r)
 	if err := errors.Join(err, configErr); err != nil {
 		return nil, drivers.BIOSState{}, err
 	}
@@ -79,7 +79,7 @@ func (r *Run) stageBIOS(ctx context.Context) (Result, error) {
 	if staged && len(state.Unapplied(want)) == 0 && !writeOnly && r.Plan.Progress.Write == nil {
 		return done, nil
 	}
-	machine, err := r.redfish()
+	machine, err := bmc[drivers.BIOS](r)
 	if err != nil {
 		return done, err
 	}
@@ -123,12 +123,12 @@ func (r *Run) confirmBIOS(ctx context.Context) (Result, error) {
 // resetBIOS may ask twice after a lost answer, since nothing shows the request. Both come before the one
 // reboot that acts on them.
 func (r *Run) resetBIOS(ctx context.Context) (Result, error) {
-	machine, err := r.redfish()
+	machine, err := bmc[drivers.BIOS](r)
 	if err != nil {
 		return done, err
 	}
 	if r.Plan.Progress.Write == nil {
-		if r.Plan.BeforePOST.Subject, err = look(ctx, machine, subjectSettings); err != nil {
+		if r.Plan.BeforePOST.Subject, err = r.look(ctx, subjectSettings); err != nil {
 			return done, err
 		}
 	}
@@ -154,18 +154,14 @@ func (r *Run) confirmBIOSReset(ctx context.Context) (Result, error) {
 		return r.rebootForJob(), nil
 	}
 	r.notePendingBIOSReset(false)
-	machine, err := r.redfish()
-	if err != nil {
-		return done, err
-	}
-	status, err := machine.Task(ctx, job.Task)
+	status, err := r.taskStatus(ctx, job.Task)
 	if err != nil {
 		return done, err
 	}
 	if status.State == drivers.TaskFailed {
-		return done, r.jobTaskFailed(ctx, machine, status)
+		return done, r.jobTaskFailed(ctx, status)
 	}
-	now, err := look(ctx, machine, subjectSettings)
+	now, err := r.look(ctx, subjectSettings)
 	if err != nil {
 		return done, err
 	}

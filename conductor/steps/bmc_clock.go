@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"unironic/db/model"
-	"unironic/drivers/redfish"
+	"unironic/drivers"
 )
 
 // clockTolerance is Ironic's second, and one more since BMCs show whole seconds.
@@ -53,7 +53,7 @@ func (r *Run) setClock(ctx context.Context) (Result, error) {
 // verifyClock sets the clock only if it is wrong. A BMC with a wrong one refuses the boot service's certificate.
 func (r *Run) verifyClock(ctx context.Context) (Result, error) {
 	if r.Plan.Progress.Write == nil {
-		machine, err := r.redfish()
+		machine, err := bmc[drivers.Clock](r)
 		if err != nil {
 			return done, err
 		}
@@ -65,14 +65,14 @@ func (r *Run) verifyClock(ctx context.Context) (Result, error) {
 }
 
 // clockIsBetween takes the upper bound after the BMC has answered, which may take it seconds.
-func clockIsBetween(ctx context.Context, machine *redfish.Machine, earliest time.Time, latest func() time.Time) (time.Time, bool, error) {
+func clockIsBetween(ctx context.Context, machine drivers.Clock, earliest time.Time, latest func() time.Time) (time.Time, bool, error) {
 	shown, err := machine.BMCClock(ctx)
 	return shown, err == nil && shown.After(earliest.Add(-clockTolerance)) && shown.Before(latest().Add(clockTolerance)), err
 }
 
 // writeClock sets the present for a zero time.
 func (r *Run) writeClock(ctx context.Context, to time.Time, offset string) (Result, error) {
-	machine, err := r.redfish()
+	machine, err := bmc[drivers.Clock](r)
 	if err != nil {
 		return done, err
 	}

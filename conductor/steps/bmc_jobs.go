@@ -10,7 +10,6 @@ import (
 
 	"unironic/db/model"
 	"unironic/drivers"
-	"unironic/drivers/redfish"
 )
 
 // The subjects of jobs. Any other is a firmware component.
@@ -58,30 +57,32 @@ func (r *Run) duringUpdate(err error) error {
 	return retryableError{err}
 }
 
-// look returns how a job's subject is now, in a form that differs once it has changed.
-func look(ctx context.Context, machine *redfish.Machine, subject string) (string, error) {
+// look returns how a change's subject is now, in a form that differs once it has changed.
+func (r *Run) look(ctx context.Context, subject string) (string, error) {
 	switch subject {
 	case subjectForeign: // Only its task tells.
 		return "", nil
 	case subjectSettings:
-		state, err := machine.BIOSState(ctx)
+		state, err := read(ctx, r, drivers.BIOS.BIOSState)
 		return biosFingerprint(state), err
 	case subjectVolumes:
-		controllers, err := machine.Controllers(ctx)
+		controllers, err := read(ctx, r, drivers.RAID.Controllers)
 		return fmt.Sprint(drivers.LogicalDisks(controllers)), err
 	case subjectModes:
-		controllers, err := machine.Controllers(ctx)
+		controllers, err := read(ctx, r, drivers.RAID.Controllers)
 		return fmt.Sprint(notInRAIDMode(controllers)), err
 	default:
-		components, err := machine.FirmwareComponents(ctx)
+		components, err := read(ctx, r, drivers.Firmware.FirmwareComponents)
 		return firmwareVersion(components, subject), err
 	}
 }
 
 // startJob asks the BMC for a change once, and then has it followed and confirmed before the steps
 // given. After a crash it looks for the BMC's task, and for the change itself, before it asks again.
-func (r *Run) startJob(ctx context.Context, subject string, ask func(*redfish.Machine) (drivers.Receipt, error), then ...model.Step) (Result, error) {
-	machine, err := r.redfish()
+func startJob[Capability any](
+	ctx context.Context, r *Run, subject string, ask func(Capability) (drivers.Receipt, error), then ...model.Step,
+) (Result, error) {
+	machine, err := bmc[Capability](r)
 	if err != nil {
 		return done, err
 	}
@@ -89,10 +90,10 @@ func (r *Run) startJob(ctx context.Context, subject string, ask func(*redfish.Ma
 	if job := r.Plan.Change; job != nil && job.Subject != subject { // The step has found its last request carried out.
 		return follow, nil
 	}
-	tasks, err := machine.Tasks(ctx)
+	tasks, err := r.listTasks(ctx)
 	var now string
 	if err == nil {
-		now, err = look(ctx, machine, subject)
+		now, err = r.look(ctx, subject)
 	}
 	if job := r.Plan.Change; err != nil && job != nil && mayRestartBMC(subject) && !job.BMCWasAway {
 		job.BMCWasAway = true
@@ -169,13 +170,9 @@ func (r *Run) followJob(ctx context.Context) (Result, error) {
 	if job.NeedsReboot && !job.Rebooted {
 		return r.rebootForJob(), nil
 	}
-	machine, err := r.redfish()
-	if err != nil {
-		return done, err
-	}
 	if job.Task == "" && job.Subject != subjectSettings {
 		// Some BMCs start a task and do not name it.
-		tasks, err := machine.Tasks(ctx)
+		tasks, err := r.listTasks(ctx)
 		if err != nil {
 			return done, r.duringUpdate(err)
 		}
@@ -184,12 +181,12 @@ func (r *Run) followJob(ctx context.Context) (Result, error) {
 	if job.Task == "" {
 		return done, nil
 	}
-	status, err := machine.Task(ctx, job.Task)
+	status, err := r.taskStatus(ctx, job.Task)
 	switch {
 	case err != nil:
 		return done, r.duringUpdate(err)
 	case status.State == drivers.TaskFailed:
-		return done, r.jobTaskFailed(ctx, machine, status)
+		return done, r.jobTaskFailed(ctx, status)
 	case status.State == drivers.TaskDone:
 		job.Finished = true
 		return done, nil
@@ -204,10 +201,10 @@ func (r *Run) followJob(ctx context.Context) (Result, error) {
 }
 
 // jobTaskFailed is nil for a task that the BMC's restart into the new firmware has cut off.
-func (r *Run) jobTaskFailed(ctx context.Context, machine *redfish.Machine, status drivers.TaskStatus) error {
+func (r *Run) jobTaskFailed(ctx context.Context, status drivers.TaskStatus) error {
 	job := r.Plan.Change
 	if mayRestartBMC(job.Subject) {
-		now, err := look(ctx, machine, job.Subject)
+		now, err := r.look(ctx, job.Subject)
 		if err != nil {
 			return r.duringUpdate(err)
 		}
@@ -248,11 +245,7 @@ func (r *Run) taskAwaitsReboot(status drivers.TaskStatus) bool {
 // confirmJob waits for the change itself, since a finished task may only have staged it.
 func (r *Run) confirmJob(ctx context.Context) (Result, error) {
 	job := r.Plan.Change
-	machine, err := r.redfish()
-	if err != nil {
-		return done, err
-	}
-	now, err := look(ctx, machine, job.Subject)
+	now, err := r.look(ctx, job.Subject)
 	firmware := isFirmware(job.Subject)
 	// A BMC forgets its task when it restarts.
 	finished := job.Finished || (job.Subject == drivers.FirmwareBMC && job.Seen && job.BMCWasAway)
@@ -271,7 +264,7 @@ func (r *Run) confirmJob(ctx context.Context) (Result, error) {
 	if !firmware {
 		return r.endJob(ctx)
 	}
-	if err := r.noteFirmware(ctx, machine, job.Subject); err != nil {
+	if err := r.noteFirmware(ctx, job.Subject); err != nil {
 		return done, r.duringUpdate(err)
 	}
 	return expand(r.afterFirmware()...), nil

@@ -8,7 +8,6 @@ import (
 
 	"unironic/db/model"
 	"unironic/drivers"
-	"unironic/drivers/ipmi"
 )
 
 const (
@@ -18,9 +17,15 @@ const (
 	notReadyFactor = 10
 )
 
+// restartable is a BMC that can be restarted, and asked whether it answers at all.
+type restartable interface {
+	drivers.Power
+	drivers.Restarter
+}
+
 // restartBMC ends once the BMC has gone away, so that the wait after it cannot end too soon.
 func (r *Run) restartBMC(ctx context.Context) (Result, error) {
-	machine, err := r.redfish()
+	machine, err := bmc[restartable](r)
 	if err != nil {
 		return done, err
 	}
@@ -39,7 +44,7 @@ func (r *Run) restartBMC(ctx context.Context) (Result, error) {
 
 // waitForBMC wants good answers for as long as a failure would be retried, since BMCs come back by fits.
 func (r *Run) waitForBMC(ctx context.Context) (Result, error) {
-	machine, err := r.redfish()
+	machine, err := bmc[restartable](r)
 	if err != nil {
 		return done, err
 	}
@@ -63,7 +68,7 @@ func (r *Run) waitForBMC(ctx context.Context) (Result, error) {
 
 // clearJobs also drops the changes that the jobs had staged.
 func (r *Run) clearJobs(ctx context.Context) (Result, error) {
-	machine, err := r.redfishToChange(ctx)
+	machine, err := bmcToChange[drivers.JobQueue](ctx, r)
 	if err == nil {
 		err = machine.ClearJobs(ctx)
 	}
@@ -74,8 +79,8 @@ func (r *Run) clearJobs(ctx context.Context) (Result, error) {
 	return done, err
 }
 
-func rawSteps(_ *model.Node, task model.RequestedStep) ([]model.Step, error) {
-	_, err := ipmi.ParseRaw(model.Text(task.Args, "raw_bytes"))
+func rawSteps(node *model.Node, task model.RequestedStep) ([]model.Step, error) {
+	_, err := protocolOf(node, "vendor").DescribeRaw(model.Text(task.Args, "raw_bytes"))
 	return named(stepSendRaw), err
 }
 
@@ -84,20 +89,16 @@ func (r *Run) sendRaw(ctx context.Context) (Result, error) {
 	if r.Plan.Progress.Write != nil {
 		return done, errors.New("the conductor stopped before the BMC answered; the command may have run, and is not sent again")
 	}
-	request, err := ipmi.ParseRaw(model.Text(r.step().Requested.Args, "raw_bytes"))
+	machine, err := bmc[drivers.RawCommands](r)
 	if err != nil {
-		return done, err
-	}
-	connected, err := r.connect(ipmiInterface)
-	machine, isIPMI := connected.(*ipmi.Machine)
-	if !isIPMI {
 		return done, err
 	}
 	r.Plan.Progress.Write = &model.Write{At: r.Store.Now()}
 	if err := r.Store.Checkpoint(ctx); err != nil {
 		return done, err
 	}
-	if _, err = machine.SendRaw(ctx, request); drivers.Retryable(err) { // It is known not to have run.
+	err = machine.SendRawText(ctx, model.Text(r.step().Requested.Args, "raw_bytes"))
+	if drivers.Retryable(err) { // It is known not to have run.
 		r.Plan.Progress.Write = nil
 	}
 	return done, err

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"unironic/db/model"
+	"unironic/drivers"
 	"unironic/pxe"
 )
 
@@ -26,13 +27,12 @@ func bootSequence(node *model.Node, prepare string, instanceRuns bool) []model.S
 		}
 	}
 	style, instance := styleOf(node), prepare == stepPrepareInstance
-	redfish := implementation(node, "management") == redfishInterface && !style.fake()
-	add(redfish, stepCheckBoot)
+	add(!style.fake() && Offers[drivers.BootChecker](node, "management"), stepCheckBoot)
 	add(true, prepare)
 	steps = append(steps, switchOffSequence(instanceRuns)...)
 	add(style.virtualMedia(), stepEjectMedia)
 	// Each may take a POST of its own, which must not use up the override. Secure boot needs the mode.
-	add(redfish, stepMatchBootMode)
+	add(!style.fake() && Offers[drivers.BootSecurity](node, "management"), stepMatchBootMode)
 	add(instance && wantsSecureBoot(node), stepSecureBootOn)
 	add(style.virtualMedia(), stepInsertMedia)
 	add(style.virtualMedia() && instance, stepInsertDrive)
@@ -51,8 +51,8 @@ func diskSequence(node *model.Node) []model.Step {
 		return append(steps, named(stepStartMachine)...)
 	}
 	// The instance's own POST applies it. One before that would start the instance, and cut it off.
-	return append(steps, model.Step{Name: stepSecureBootOn, Choice: atNextStart}, model.Step{Name: stepStartMachine},
-		model.Step{Name: stepConfirmSetting, Choice: secureBootSetting.name})
+	return append(steps, model.Step{Name: stepSecureBootOn, AtNextStart: true}, model.Step{Name: stepStartMachine},
+		model.Step{Name: stepConfirmSetting, Setting: settingSecureBoot})
 }
 
 // restoreInstance boots the instance again, if the agent was booted in its place.

@@ -8,12 +8,13 @@ import (
 
 	"unironic/db/model"
 	"unironic/drivers"
+	"unironic/drivers/registry"
 	"unironic/pxe"
 )
 
 // checkBoot fails a boot that the BMC cannot do, while the machine is still untouched.
 func (r *Run) checkBoot(ctx context.Context) (Result, error) {
-	machine, err := r.redfish()
+	machine, err := bmc[drivers.BootChecker](r)
 	if err != nil {
 		return done, err
 	}
@@ -41,7 +42,7 @@ func (r *Run) bootOverride(ctx context.Context) (drivers.BootOverride, error) {
 	style := styleOf(r.Node)
 	want := drivers.BootOverride{Device: style.device, Persistent: persists(r.Node, !boot.RunsAgent), Mode: requestedBootMode(r.Node)}
 	if r.Node.BootMode == "" {
-		// IPMI sets the mode with every override, and would fall back to BIOS.
+		// Some protocols set the mode with every override, and would fall back to BIOS.
 		want.Mode = bootMode(r.Node)
 	}
 	if style.method == pxe.MethodISO && !style.virtualMedia() {
@@ -74,8 +75,8 @@ func persists(node *model.Node, usually bool) bool {
 // overrideForPlan sets the boot device, and gives the BMC a moment to show it. One that never does may
 // obey it all the same, so the boot goes on.
 func (r *Run) overrideForPlan(ctx context.Context, want drivers.BootOverride) (Result, error) {
-	machine, err := r.connect(implementation(r.Node, "management"))
-	if machine == nil || err != nil {
+	machine, offered, err := through[drivers.Management](r, "management")
+	if !offered {
 		return done, err
 	}
 	held := want
@@ -106,9 +107,9 @@ func overrideAcceptance(held drivers.BootOverride, right bool) acceptance {
 	return acceptance{shown: right && held.Task == "", task: held.Task, taskDecides: right && held.Task != ""}
 }
 
-// showsOverridesTruly is false for IPMI, which may go on showing an override that a boot has used up.
+// showsOverridesTruly reports whether an override that shows is one that the next boot will follow.
 func (r *Run) showsOverridesTruly() bool {
-	return implementation(r.Node, "management") == redfishInterface && r.Node.Learned.OverrideWarning == ""
+	return !protocolOf(r.Node, "management").ShowsSpentOverride && r.Node.Learned.OverrideWarning == ""
 }
 
 // noteOwnOverride comes before the write, which may take effect though it fails.
@@ -126,7 +127,7 @@ func (r *Run) noteOverride(want, held drivers.BootOverride, shown bool) {
 			want.Device, cmp.Or(held.Device, "none"))
 		r.warn("boot_override_not_shown", doubt)
 	}
-	forgetful, _ := model.ParseBool(r.Node.DriverInfo["ipmi_force_boot_device"])
+	forgetful := registry.ForcesBootDevice(r.Node.DriverInfo)
 	r.edit(func(node *model.Node) {
 		node.Learned.BootDevice, node.Learned.OverrideWarning = "", doubt
 		if want.Persistent && (forgetful || !held.Persistent) {
@@ -144,8 +145,8 @@ func (r *Run) noteOverride(want, held drivers.BootOverride, shown bool) {
 // clearOverride takes back the plan's override, since some BMCs keep even a one-time one.
 func (r *Run) clearOverride(ctx context.Context) (Result, error) {
 	ours := drivers.BootOverride{Device: drivers.BootDevice(r.Node.Learned.Override)}
-	machine, err := r.connect(implementation(r.Node, "management"))
-	if machine == nil || err != nil || ours.Device == drivers.BootNone {
+	machine, offered, err := through[drivers.Management](r, "management")
+	if !offered || ours.Device == drivers.BootNone {
 		return done, err
 	}
 	_, result, err := r.writeOnce(ctx, change{
@@ -161,7 +162,7 @@ func (r *Run) clearOverride(ctx context.Context) (Result, error) {
 	return result, err
 }
 
-func (r *Run) takeBackOverride(ctx context.Context, machine bmc, ours drivers.BootOverride) (drivers.BootOverride, error) {
+func (r *Run) takeBackOverride(ctx context.Context, machine drivers.Management, ours drivers.BootOverride) (drivers.BootOverride, error) {
 	hidden := r.Node.Learned.OverrideWarning != ""
 	if clearer, ok := machine.(drivers.OverrideClearer); ok {
 		return clearer.ClearBootOverride(ctx, ours, hidden)

@@ -11,12 +11,10 @@ import (
 	"unironic/drivers"
 )
 
-// The choices of a step that switches secure boot.
+// The values of a step's Setting, which also name it in a sentence.
 const (
-	// required marks a change that a client asked for by itself.
-	required = "required"
-	// atNextStart leaves the POST, and the look after it, to later steps.
-	atNextStart = "at_next_start"
+	settingBootMode   = "the boot mode"
+	settingSecureBoot = "secure boot"
 )
 
 const (
@@ -35,7 +33,7 @@ type bootSetting struct {
 }
 
 var bootModeSetting = bootSetting{
-	name: "the boot mode",
+	name: settingBootMode,
 	read: func(ctx context.Context, machine drivers.BootSecurity) (string, error) {
 		mode, err := machine.BootMode(ctx)
 		return string(mode), err
@@ -48,7 +46,7 @@ var bootModeSetting = bootSetting{
 }
 
 var secureBootSetting = bootSetting{
-	name: "secure boot",
+	name: settingSecureBoot,
 	read: func(ctx context.Context, machine drivers.BootSecurity) (string, error) {
 		on, err := machine.SecureBoot(ctx)
 		return onOrOff(on), err
@@ -86,7 +84,7 @@ func (r *Run) setPending(setting bootSetting, value string) {
 
 // readSetting also notes the value on the node.
 func (r *Run) readSetting(ctx context.Context, setting bootSetting) (string, error) {
-	machine, err := r.redfish()
+	machine, err := bmc[drivers.BootSecurity](r)
 	if err != nil {
 		return "", err
 	}
@@ -98,7 +96,7 @@ func (r *Run) readSetting(ctx context.Context, setting bootSetting) (string, err
 }
 
 func (r *Run) setBootMode(ctx context.Context) (Result, error) {
-	return r.changeSetting(ctx, bootModeSetting, r.step().Choice)
+	return r.changeSetting(ctx, bootModeSetting, r.step().BootMode)
 }
 
 // matchBootMode gives the machine the mode that its boot was prepared for.
@@ -121,9 +119,9 @@ func (r *Run) matchBootMode(ctx context.Context) (Result, error) {
 
 func (r *Run) enableSecureBoot(ctx context.Context) (Result, error) {
 	// The first release's plans start the instance next, and have no step that confirms the setting.
-	if plan, next := r.Plan, r.Plan.Next+1; r.step().Choice == "" && next < len(plan.Steps) && plan.Steps[next].Name == stepStartMachine {
-		r.step().Choice = atNextStart
-		confirm := model.Step{Name: stepConfirmSetting, Choice: secureBootSetting.name, Requested: r.step().Requested}
+	if plan, next := r.Plan, r.Plan.Next+1; !r.step().AtNextStart && next < len(plan.Steps) && plan.Steps[next].Name == stepStartMachine {
+		r.step().AtNextStart = true
+		confirm := model.Step{Name: stepConfirmSetting, Setting: settingSecureBoot, Requested: r.step().Requested}
 		plan.Steps = slices.Insert(plan.Steps, next+1, confirm)
 	}
 	return r.setSecureBoot(ctx, true)
@@ -134,7 +132,7 @@ func (r *Run) disableSecureBoot(ctx context.Context) (Result, error) {
 }
 
 func (r *Run) setSecureBoot(ctx context.Context, on bool) (Result, error) {
-	byItself := r.step().Choice == required
+	byItself := r.step().Required
 	result, err := r.changeSetting(ctx, secureBootSetting, onOrOff(on))
 	switch {
 	case !on && errors.Is(err, drivers.ErrUnsupported) && r.Node.SecureBoot == nil:
@@ -152,7 +150,7 @@ func (r *Run) setSecureBoot(ctx context.Context, on bool) (Result, error) {
 // changeSetting is done when the machine shows the value. What it asks for is on record as pending before
 // the BMC hears of it, so that a plan that is cut off leaves no change behind that nobody knows of.
 func (r *Run) changeSetting(ctx context.Context, setting bootSetting, want string) (Result, error) {
-	if err := RequireRedfish(r.Node, "management", "changing "+setting.name); err != nil {
+	if err := Require[drivers.BootSecurity](r.Node, "management", "changing "+setting.name); err != nil {
 		return done, err
 	}
 	pending := *setting.pending(r.Node)
@@ -179,7 +177,7 @@ func (r *Run) changeSetting(ctx context.Context, setting bootSetting, want strin
 }
 
 func (r *Run) writeSetting(ctx context.Context, setting bootSetting, want string) (Result, error) {
-	machine, err := r.redfish()
+	machine, err := bmc[drivers.BootSecurity](r)
 	if err != nil {
 		return done, err
 	}
@@ -202,31 +200,31 @@ func (r *Run) writeSetting(ctx context.Context, setting bootSetting, want string
 	if err != nil && !Retryable(err) && !errors.Is(err, drivers.ErrPending) && r.Store.CheckLease(ctx) == nil {
 		r.setPending(setting, "")
 	}
-	if shown || err != nil || result.Wait != nil || r.step().Choice == atNextStart {
+	if shown || err != nil || result.Wait != nil || r.step().AtNextStart {
 		return result, err
 	}
-	steps, err := r.postSequence(ctx, model.Step{Name: stepConfirmSetting, Choice: setting.name})
+	steps, err := r.postSequence(ctx, model.Step{Name: stepConfirmSetting, Setting: setting.name})
 	return expand(steps...), err
 }
 
 // confirmBootSetting waits for a POST to apply what is pending.
 func (r *Run) confirmBootSetting(ctx context.Context) (Result, error) {
 	setting := secureBootSetting
-	if r.step().Choice == bootModeSetting.name {
+	if r.step().Setting == settingBootMode {
 		setting = bootModeSetting
 	}
 	want, waited := *setting.pending(r.Node), r.waited()
 	if want == "" {
 		return done, nil
 	}
-	machine, err := r.redfish()
+	machine, err := bmc[drivers.BootSecurity](r)
 	if err != nil {
 		return done, err
 	}
 	shown, err := setting.read(ctx, machine)
 	var progress drivers.BootProgress
 	if err == nil && shown == want {
-		progress, err = machine.BootProgress(ctx)
+		progress, err = r.bootProgress(ctx)
 	}
 	switch {
 	case err != nil && (!Retryable(err) || waited > r.postTimeout()):

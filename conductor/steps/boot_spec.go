@@ -9,6 +9,7 @@ import (
 
 	"unironic/db/model"
 	"unironic/drivers"
+	"unironic/drivers/registry"
 	"unironic/pxe"
 )
 
@@ -18,17 +19,21 @@ type bootStyle struct {
 	device drivers.BootDevice
 }
 
-// bootStyles lacks the fake interface, which boots nothing.
-var bootStyles = map[string]bootStyle{
-	"redfish-virtual-media": {pxe.MethodISO, drivers.BootCD},
-	"redfish-https":         {pxe.MethodISO, drivers.BootUEFIHTTP},
-	"ipxe":                  {pxe.MethodIPXE, drivers.BootPXE},
-	"pxe":                   {pxe.MethodPXE, drivers.BootPXE},
-	"http-ipxe":             {pxe.MethodIPXE, drivers.BootUEFIHTTP},
-	"http":                  {pxe.MethodPXE, drivers.BootUEFIHTTP},
+var networkBootStyles = map[string]bootStyle{
+	"ipxe":      {pxe.MethodIPXE, drivers.BootPXE},
+	"pxe":       {pxe.MethodPXE, drivers.BootPXE},
+	"http-ipxe": {pxe.MethodIPXE, drivers.BootUEFIHTTP},
+	"http":      {pxe.MethodPXE, drivers.BootUEFIHTTP},
 }
 
-func styleOf(node *model.Node) bootStyle { return bootStyles[implementation(node, "boot")] }
+// styleOf gives the zero style for the fake interface, which boots nothing.
+func styleOf(node *model.Node) bootStyle {
+	name := node.Interface("boot")
+	if device := registry.ISOBootDevice(name); device != drivers.BootNone {
+		return bootStyle{pxe.MethodISO, device}
+	}
+	return networkBootStyles[name]
+}
 
 func (s bootStyle) fake() bool         { return s.method == "" }
 func (s bootStyle) virtualMedia() bool { return s.device == drivers.BootCD }
@@ -97,7 +102,7 @@ func (s Settings) agentSpec(node *model.Node, purpose string) (pxe.Spec, error) 
 	info := node.DriverInfo
 	spec.Kernel, spec.Ramdisk = s.DeployKernel.pick(spec.Arch), s.DeployRamdisk.pick(spec.Arch)
 	for _, purpose := range []string{purpose, "deploy"} {
-		if iso := cmp.Or(model.Text(info, purpose+"_iso"), model.Text(info, "redfish_"+purpose+"_iso")); iso != "" && spec.Method == pxe.MethodISO {
+		if iso := agentISO(node, purpose); iso != "" {
 			spec.Method, spec.ISO, spec.Kernel, spec.Ramdisk = pxe.MethodFile, iso, "", ""
 			return spec, nil
 		}
@@ -112,6 +117,16 @@ func (s Settings) agentSpec(node *model.Node, purpose string) (pxe.Spec, error) 
 			"or start the service with --deploy-kernel and --deploy-ramdisk")
 	}
 	return s.completeSpec(spec, node, s.kernelLine(node))
+}
+
+// agentISO returns a ready-made ISO of the agent, if the node has one and its BMC boots ISOs. The key's older name
+// starts with the protocol's.
+func agentISO(node *model.Node, purpose string) string {
+	protocol, key := protocolOf(node, "boot"), purpose+"_iso"
+	if protocol == nil {
+		return ""
+	}
+	return cmp.Or(model.Text(node.DriverInfo, key), model.Text(node.DriverInfo, protocol.Name+"_"+key))
 }
 
 // instanceSpec describes the boot of a ramdisk deploy.

@@ -24,34 +24,34 @@ type CallDefinition struct {
 	// Interface is the kind that must be valid for the call.
 	Interface string
 	// Describe is set for a call that changes the machine, and words it for the history.
-	Describe func(model.BMCRequest) string
+	Describe func(*model.Node, model.BMCRequest) string
 }
 
 // Calls maps a call's name to its definition.
 var Calls = map[string]CallDefinition{
 	CallBootDevice:  {Run: (*Run).answerBootDevice, Interface: "management"},
 	CallBootDevices: {Run: (*Run).answerBootDevices, Interface: "management"},
-	CallSetBootDevice: {Run: (*Run).answerSetBootDevice, Interface: "management", Describe: func(call model.BMCRequest) string {
+	CallSetBootDevice: {Run: (*Run).answerSetBootDevice, Interface: "management", Describe: func(_ *model.Node, call model.BMCRequest) string {
 		return fmt.Sprintf("A client set the boot device to %s (persistent: %t).", call.Device, call.Persistent)
 	}},
-	CallInjectNMI: {Run: (*Run).answerInjectNMI, Interface: "management", Describe: func(model.BMCRequest) string { return "A client injected an NMI." }},
+	CallInjectNMI: {Run: (*Run).answerInjectNMI, Interface: "management", Describe: func(*model.Node, model.BMCRequest) string { return "A client injected an NMI." }},
 
-	CallMedia:         redfishCall("management", "listing virtual media", "", listMedia),
-	CallIndicators:    redfishCall("management", "indicators", "", listIndicators),
-	CallIndicator:     redfishCall("management", "indicators", "", showIndicator),
-	CallSetIndicator:  redfishCall("management", "indicators", "A client switched an indicator.", setIndicator),
-	CallSubscribe:     redfishCall("vendor", "subscriptions", "A client subscribed to the BMC's events.", subscribe),
-	CallUnsubscribe:   redfishCall("vendor", "subscriptions", "A client ended a subscription to the BMC's events.", unsubscribe),
-	CallSubscription:  redfishCall("vendor", "subscriptions", "", showSubscription),
-	CallSubscriptions: redfishCall("vendor", "subscriptions", "", listSubscriptions),
+	CallMedia:         capabilityCall("management", "listing virtual media", "", listMedia),
+	CallIndicators:    capabilityCall("management", "indicators", "", listIndicators),
+	CallIndicator:     capabilityCall("management", "indicators", "", showIndicator),
+	CallSetIndicator:  capabilityCall("management", "indicators", "A client switched an indicator.", setIndicator),
+	CallSubscribe:     capabilityCall("vendor", "subscriptions", "A client subscribed to the BMC's events.", subscribe),
+	CallUnsubscribe:   capabilityCall("vendor", "subscriptions", "A client ended a subscription to the BMC's events.", unsubscribe),
+	CallSubscription:  capabilityCall("vendor", "subscriptions", "", showSubscription),
+	CallSubscriptions: capabilityCall("vendor", "subscriptions", "", listSubscriptions),
 
-	CallSendRaw:  ipmiCall(describeSendRaw, sendRawCall),
-	CallResetBMC: ipmiCall(describeResetBMC, resetBMCCall),
+	CallSendRaw:  rawCall(describeSendRaw, sendRawCall),
+	CallResetBMC: rawCall(describeResetBMC, resetBMCCall),
 }
 
 func (r *Run) answerInjectNMI(ctx context.Context, _ model.BMCRequest) (model.BMCReply, error) {
-	machine, err := r.connect(implementation(r.Node, "management"))
-	if machine == nil && err == nil {
+	machine, offered, err := through[drivers.Power](r, "management")
+	if !offered && err == nil {
 		err = model.Refuse(model.Unsupported, "Driver %s does not support injecting an NMI (disabled or not implemented).", r.Node.Driver)
 	}
 	if err := cmp.Or(err, r.Store.CheckLease(ctx)); err != nil {
@@ -94,7 +94,7 @@ func (r *Run) answerSetBootDevice(ctx context.Context, call model.BMCRequest) (m
 		return model.BMCReply{}, model.Refuse(model.Invalid, "Invalid boot device %q specified. The choices are: %q.", call.Device, supported.Devices)
 	}
 	want := drivers.BootOverride{Device: drivers.BootDevice(call.Device), Persistent: call.Persistent}
-	if implementation(r.Node, "management") == ipmiInterface {
+	if protocol := protocolOf(r.Node, "management"); protocol != nil && protocol.SetsModeWithDevice {
 		want.Mode = bootMode(r.Node)
 	}
 	return model.BMCReply{}, r.override(ctx, want)

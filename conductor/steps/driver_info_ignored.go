@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -8,10 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
+
 	"unironic/db/model"
 	"unironic/drivers/driverinfo"
-	"unironic/drivers/ipmi"
-	"unironic/drivers/redfish"
+	"unironic/drivers/registry"
 )
 
 const (
@@ -31,13 +33,8 @@ var neverHonoured = map[string]string{
 	"servicing_network":       noNetworks,
 	"fail_on_binding_failure": noNetworks,
 	"cleaning_runbook":        "automated cleaning always runs the usual steps",
-	"ipmi_terminal_port":      "unironic serves no console",
 	"pxe_template":            "unironic writes its own boot scripts; kernel_append_params changes the kernel's command line",
 }
-
-// knownUnlisted are keys that start as a BMC's do, and that Properties leaves out. baremetal-operator
-// sets ipmi_verify_ca, which means nothing to Ironic either.
-var knownUnlisted = []string{"redfish_deploy_iso", "redfish_rescue_iso", "ipmi_verify_ca"}
 
 // keyStart is the part of an unknown key that is safe to show: a slip such as key:value puts the
 // password into the key.
@@ -135,25 +132,33 @@ func (r *Run) whyIgnored(key string) string {
 			"virtual media is served to this BMC over %s; --media-url or driver_info %s chooses between HTTP and HTTPS, "+
 				"and there is nothing else", strings.ToUpper(scheme), externalURLKey))
 	default:
-		return neverHonoured[key]
+		why := neverHonoured[key]
+		for _, protocol := range registry.Protocols() {
+			why = cmp.Or(why, protocol.IgnoredKeys[key])
+		}
+		return why
 	}
 }
 
 // misspelling says what is wrong with a key that looks like a BMC's and is none, or returns "".
 func misspelling(key string) string {
-	known := slices.Concat(slices.Sorted(maps.Keys(redfish.Properties())), slices.Sorted(maps.Keys(ipmi.Properties())))
-	if slices.Contains(known, key) || slices.Contains(knownUnlisted, key) {
+	var known, unlisted, prefixes []string
+	for _, protocol := range registry.Protocols() {
+		known = append(known, slices.Sorted(maps.Keys(protocol.Properties))...)
+		unlisted, prefixes = append(unlisted, protocol.UnlistedKeys...), append(prefixes, protocol.Name)
+	}
+	if slices.Contains(known, key) || slices.Contains(unlisted, key) {
 		return ""
 	}
 	word := strings.ToLower(strings.ReplaceAll(strings.TrimSpace(keyStart.FindString(key)), "-", "_"))
-	protocol, rest, _ := strings.Cut(word, "_")
-	prefixed := protocol == "redfish" || protocol == "ipmi"
+	prefix, rest, _ := strings.Cut(word, "_")
+	prefixed := slices.Contains(prefixes, prefix)
 	meant, fewest := "", 3
 	if prefixed && generalProperties[rest]+mediaProperties[rest] != "" {
 		meant, fewest = rest, 0
 	}
 	for _, candidate := range known {
-		if edits := editDistance(word, candidate); edits < fewest {
+		if edits := levenshtein.ComputeDistance(word, candidate); edits < fewest {
 			meant, fewest = candidate, edits
 		}
 	}
@@ -165,23 +170,4 @@ func misspelling(key string) string {
 	default:
 		return ""
 	}
-}
-
-// editDistance counts the insertions, deletions and replacements of bytes that turn one word into another.
-func editDistance(from, to string) int {
-	row := make([]int, len(to)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(from) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(to) {
-			if from[i] != to[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(to)]
 }

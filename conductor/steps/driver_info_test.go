@@ -155,13 +155,3 @@ func TestWhichImagesBootTheAgent(t *testing.T) {
 		assert.Equal(t, test.want, spec.ISO+spec.Kernel, name)
 	}
 }
-
-func TestTheServicesCipherSuiteFillsAGap(t *testing.T) {
-	t.Parallel()
-	const key = "ipmi_cipher_suite"
-	silent := model.Object{key: ""}
-	assert.Equal(t, "3", withCipherSuite(silent, "3")[key])
-	assert.Empty(t, silent[key], "the node is not changed")
-	assert.Equal(t, 17, withCipherSuite(model.Object{key: 17}, "3")[key])
-	assert.Nil(t, withCipherSuite(model.Object{"ipmi_protocol_version": json.Number("1.5")}, "3")[key])
-}

@@ -7,29 +7,26 @@ import (
 	"fmt"
 
 	"unironic/db/model"
+	"unironic/drivers"
 )
 
 // withFacts adds the reading of BIOS settings and firmware versions, where the node has either.
 func withFacts(node *model.Node, steps []model.Step) []model.Step {
-	if implementation(node, "bios") == redfishInterface || implementation(node, "firmware") == redfishInterface {
+	if Offers[drivers.BIOS](node, "bios") || Offers[drivers.Firmware](node, "firmware") {
 		return append(steps, named(stepReadFacts)...)
 	}
 	return steps
 }
 
 func (r *Run) readFacts(ctx context.Context) (Result, error) {
-	machine, err := r.redfish()
-	if err != nil {
-		return done, err
-	}
 	var firmwareErr error
-	if implementation(r.Node, "firmware") == redfishInterface {
-		firmwareErr = r.noteFirmware(ctx, machine, "")
+	if Offers[drivers.Firmware](r.Node, "firmware") {
+		firmwareErr = r.noteFirmware(ctx, "")
 	}
-	if implementation(r.Node, "bios") != redfishInterface {
+	if !Offers[drivers.BIOS](r.Node, "bios") {
 		return done, firmwareErr
 	}
-	settings, err := machine.BIOSSettings(ctx)
+	settings, err := read(ctx, r, drivers.BIOS.BIOSSettings)
 	if err == nil {
 		err = noteFacts(r, model.FactBIOS, settings)
 	}

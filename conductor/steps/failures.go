@@ -1,10 +1,13 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
+	"unironic/db/model"
 	"unironic/drivers"
+	"unironic/drivers/agent"
 	"unironic/pxe/cache"
 )
 
@@ -13,20 +16,26 @@ func Retryable(err error) bool {
 	return drivers.Retryable(err) || errors.Is(err, cache.ErrUnavailable) || errors.Is(err, context.DeadlineExceeded)
 }
 
-// Classify gives a failure its stable code, and says what to try.
-func Classify(err error) (code, advice string) {
+// Classify gives a failure its problem, and says what to try.
+func Classify(err error) (problem model.Problem, advice string) {
 	switch {
 	case errors.Is(err, drivers.ErrCredentials):
-		return "credentials_refused", "Correct the credentials and try again."
+		return model.ProblemCredentials, "Correct the credentials and try again."
 	case errors.Is(err, drivers.ErrPending):
-		return "device_busy", "Look at the BMC's jobs, or clear them with the step management.clear_job_queue, and try again."
+		return model.ProblemDeviceBusy, "Look at the BMC's jobs, or clear them with the step management.clear_job_queue, and try again."
 	case errors.Is(err, drivers.ErrBusy):
-		return "device_busy", "Wait for the device to finish, or reset it, and try again."
+		return model.ProblemDeviceBusy, "Wait for the device to finish, or reset it, and try again."
 	case errors.Is(err, drivers.ErrUnreachable), errors.Is(err, context.DeadlineExceeded):
-		return "no_answer", "If it gave an error, look at its own log. If not, check that the conductor can reach it."
+		return model.ProblemNoAnswer, "If it gave an error, look at its own log. If not, check that the conductor can reach it."
 	case errors.Is(err, cache.ErrUnavailable):
-		return "download_failed", "Check that the server is up and that the conductor can reach it, and try again."
+		return model.ProblemDownloadFailed, "Check that the server is up and that the conductor can reach it, and try again."
+	case errors.Is(err, agent.ErrNoRootDevice):
+		return model.ProblemNoRootDevice, ""
+	case errors.Is(err, agent.ErrChecksum):
+		return model.ProblemChecksum, ""
+	case errors.Is(err, agent.ErrFailed):
+		return model.ProblemAgentFailed, ""
 	default:
-		return "step_failed", ""
+		return cmp.Or(model.ProblemOf(err), model.ProblemStepFailed), ""
 	}
 }

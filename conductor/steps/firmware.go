@@ -12,7 +12,6 @@ import (
 
 	"unironic/db/model"
 	"unironic/drivers"
-	"unironic/drivers/redfish"
 	"unironic/pxe"
 )
 
@@ -72,7 +71,7 @@ func parseFirmwareRequest(entry model.Object, needed []string) (request firmware
 	case request.source != "" && request.source != "http" && request.source != "local":
 		return request, fmt.Errorf("the source is %q; the choices are http and local", request.source)
 	case entry["checksum"] != nil && request.checksum == "":
-		return request, errors.New("the checksum is empty")
+		return request, model.ProblemChecksum.Wrap(errors.New("the checksum is empty"))
 	}
 	request.waitSeconds, err = secondsIn(entry, "wait", 0)
 	return request, err
@@ -90,19 +89,19 @@ func firmwareSteps(node *model.Node, task model.RequestedStep) ([]model.Step, er
 				return nil, fmt.Errorf("in driver_info, %w", err)
 			}
 		}
-		steps = append(steps, model.Step{Name: stepUpdateFirmware, Choice: request.subject, URL: request.url, Seconds: request.waitSeconds})
+		steps = append(steps, model.Step{Name: stepUpdateFirmware, Component: request.subject, URL: request.url, Seconds: request.waitSeconds})
 	}
 	return steps, nil
 }
 
 func (r *Run) updateFirmware(ctx context.Context) (Result, error) {
 	step := r.step()
-	component := step.Choice
+	component := step.Component
 	if component == subjectFirmware {
 		component = ""
 	}
 	image := r.firmwareImage(step.URL)
-	ask := func(machine *redfish.Machine) (drivers.Receipt, error) {
+	ask := func(machine drivers.Firmware) (drivers.Receipt, error) {
 		return machine.UpdateFirmware(ctx, component, r.firmwareURL(image))
 	}
 	if image.Push {
@@ -111,11 +110,11 @@ func (r *Run) updateFirmware(ctx context.Context) (Result, error) {
 			return done, fmt.Errorf("the firmware image: %w", err)
 		}
 		defer file.Close()
-		ask = func(machine *redfish.Machine) (drivers.Receipt, error) {
+		ask = func(machine drivers.Firmware) (drivers.Receipt, error) {
 			return machine.PushFirmware(ctx, component, pxe.FirmwareFileName(image.URL), io.NewSectionReader(file, 0, image.Size))
 		}
 	}
-	return r.startJob(ctx, step.Choice, ask)
+	return startJob(ctx, r, step.Component, ask)
 }
 
 func (r *Run) firmwareWait() time.Duration {
@@ -174,8 +173,8 @@ func changed(before, now string) bool {
 
 // noteFirmware brings the node's firmware list up to date. Flashed names the component that we
 // have just updated, if any. A component that the BMC does not show now stays on the list.
-func (r *Run) noteFirmware(ctx context.Context, machine drivers.Firmware, flashed string) error {
-	components, err := machine.FirmwareComponents(ctx)
+func (r *Run) noteFirmware(ctx context.Context, flashed string) error {
+	components, err := read(ctx, r, drivers.Firmware.FirmwareComponents)
 	if err != nil {
 		return err
 	}

@@ -59,7 +59,7 @@ func (r *Run) fetchFirmware(ctx context.Context, task model.RequestedStep) error
 	if err != nil || len(requests) == 0 {
 		return err
 	}
-	machine, err := r.redfish()
+	machine, err := bmc[drivers.Firmware](r)
 	if err != nil {
 		return err
 	}
@@ -109,5 +109,5 @@ func (r *Run) fetchImage(ctx context.Context, request firmwareRequest, push bool
 		return image, err
 	}
 	defer file.Close()
-	return image, sum.Verify(file)
+	return image, model.ProblemChecksum.Wrap(sum.Verify(file))
 }

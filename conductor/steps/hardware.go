@@ -3,22 +3,16 @@ package steps
 import (
 	"context"
 	"fmt"
-	"maps"
-	"strings"
+	"slices"
 
 	"unironic/db/model"
 	"unironic/drivers"
-	"unironic/drivers/driverinfo"
-	"unironic/drivers/fake"
-	"unironic/drivers/ipmi"
-	"unironic/drivers/redfish"
+	"unironic/drivers/registry"
 )
 
 // The implementation names that steps branch on.
 const (
 	fakeInterface        = "fake"
-	redfishInterface     = "redfish"
-	ipmiInterface        = "ipmitool"
 	agentInterface       = "agent"
 	ramdiskInterface     = "ramdisk"
 	customAgentInterface = "custom-agent"
@@ -36,102 +30,7 @@ func implementation(node *model.Node, kind string) string {
 		}
 		return "direct"
 	default:
-		return strings.TrimPrefix(name, "idrac-")
-	}
-}
-
-// bmc is a controller that speaks a real protocol.
-type bmc interface {
-	drivers.Power
-	drivers.Management
-}
-
-// connect returns the controller behind a power or management interface, or nil if it has none.
-func (r *Run) connect(name string) (bmc, error) {
-	switch name {
-	case redfishInterface:
-		return r.redfish()
-	case ipmiInterface:
-		config, err := ipmi.ParseConfig(withCipherSuite(r.Node.DriverInfo, r.IPMICipherSuite))
-		if err != nil {
-			return nil, err
-		}
-		machine := ipmi.New(config)
-		machine.Observer, machine.Timeout = r.IPMIObserver, r.IPMITimeout
-		return machine, nil
-	default:
-		return nil, nil
-	}
-}
-
-// withCipherSuite fills in the service's suite. IPMI 1.5 has none.
-func withCipherSuite(info model.Object, suite string) model.Object {
-	const key = "ipmi_cipher_suite"
-	given := driverinfo.NewReader(info)
-	if suite == "" || given.Text(key) != "" || given.Text("ipmi_protocol_version") == "1.5" {
-		return info
-	}
-	filled := model.Object{}
-	maps.Copy(filled, info)
-	filled[key] = suite
-	return filled
-}
-
-func (r *Run) redfish() (*redfish.Machine, error) {
-	config, err := r.RedfishDefaults.ParseConfig(r.Node.DriverInfo)
-	if err != nil {
-		return nil, err
-	}
-	return r.Redfish.Machine(config), nil
-}
-
-// redfishToChange is redfish for the call right before a change.
-func (r *Run) redfishToChange(ctx context.Context) (*redfish.Machine, error) {
-	if err := r.Store.CheckLease(ctx); err != nil {
-		return nil, err
-	}
-	return r.redfish()
-}
-
-func (r *Run) power() (drivers.Power, error) {
-	if machine, err := r.connect(implementation(r.Node, "power")); machine != nil || err != nil {
-		return machine, err
-	}
-	if r.fakePower == nil {
-		r.fakePower = &fake.Machine{Power: drivers.PowerState(r.Node.Power)}
-	}
-	return r.fakePower, nil
-}
-
-func (r *Run) management() (drivers.Management, error) {
-	name := implementation(r.Node, "management")
-	if machine, err := r.connect(name); machine != nil || err != nil {
-		return machine, err
-	}
-	if name == fakeInterface {
-		return &fake.Machine{}, nil
-	}
-	return fake.Unmanaged{}, nil
-}
-
-// configuredSystem names the machine that an interface would reach, from driver_info alone. It is
-// empty for an interface that reaches none.
-func configuredSystem(name string, node *model.Node) (string, error) {
-	switch name {
-	case redfishInterface:
-		config, err := redfish.ParseConfig(node.DriverInfo)
-		if err != nil {
-			return "", err
-		}
-		return config.MachineIdentity(), nil
-	case ipmiInterface:
-		config, err := ipmi.ParseConfig(node.DriverInfo)
-		if err != nil {
-			return "", err
-		}
-		return config.MachineIdentity(), nil
-	default:
-		return "", nil
+		return name
 	}
 }
 
@@ -168,3 +67,40 @@ func (r *Run) askPower(ctx context.Context, action drivers.PowerAction) error {
 	}
 	return machine.SetPower(ctx, action)
 }
+
+// protocolOf returns nil if the node's interface of a kind reaches no BMC.
+func protocolOf(node *model.Node, kind string) *registry.Protocol {
+	return registry.ProtocolOf(node.Interface(kind))
+}
+
+// Offers reports whether the node's interface of a kind has a capability of package drivers.
+func Offers[Capability any](node *model.Node, kind string) bool {
+	return registry.Offers[Capability](node.Interface(kind))
+}
+
+// Require refuses what the node's interface of a kind has no capability for.
+func Require[Capability any](node *model.Node, kind, what string) error {
+	if Offers[Capability](node, kind) {
+		return nil
+	}
+	return model.Refuse(model.Unsupported,
+		"Driver %s does not support %s with the %s interface %s (disabled or not implemented).",
+		node.Driver, what, kind, node.Interface(kind))
+}
+
+// configuredIdentity names the machine that the node's interface of a kind would reach, from driver_info alone.
+// It is empty for an interface that reaches none.
+func configuredIdentity(node *model.Node, kind string) (string, error) {
+	protocol := protocolOf(node, kind)
+	if protocol == nil {
+		return "", nil
+	}
+	identity, err := protocol.MachineIdentity(node.DriverInfo)
+	if err != nil {
+		return "", err
+	}
+	return identity, nil
+}
+
+// kindsPowerFirst is the order in which a node's interfaces are searched for its BMC.
+var kindsPowerFirst = slices.Concat([]string{"power"}, registry.InterfaceKinds())

@@ -53,7 +53,8 @@ func (s Settings) imageRequest(node *model.Node) (imageRequest, error) {
 	case imageType != "" && imageType != "whole-disk" && imageType != "partition":
 		return image, fmt.Errorf("image_type is %q; the choices are whole-disk and partition", imageType)
 	case image.checksum == "" && !localFile && !isOCI(image.url):
-		return image, errors.New("instance_info needs image_checksum, or image_os_hash_algo and image_os_hash_value")
+		return image, model.ProblemChecksum.Wrap(
+			errors.New("instance_info needs image_checksum, or image_os_hash_algo and image_os_hash_value"))
 	}
 	if _, err := imageProxiesOf(node); err != nil {
 		return image, err
@@ -93,6 +94,7 @@ func (r *Run) checkImage(ctx context.Context) (Result, error) {
 }
 
 func (r *Run) resolveChecksum(ctx context.Context, request imageRequest) (sum checksum.Sum, err error) {
+	defer func() { err = model.ProblemChecksum.Wrap(err) }()
 	switch {
 	case request.checksum == "":
 	case strings.Contains(request.checksum, "://"):
@@ -130,7 +132,8 @@ func (r *Run) cacheImage(ctx context.Context, url string, want checksum.Sum) (ch
 	case want.Hex == "":
 		return checksum.Sum{Algorithm: "sha256", Hex: pin.SHA256}, nil
 	case want.Algorithm == "sha256" && want.Hex != pin.SHA256:
-		return want, fmt.Errorf("checksum mismatch: %s has SHA-256 %s, and instance_info says %s", cache.Redact(url), pin.SHA256, want.Hex)
+		return want, model.ProblemChecksum.Wrap(fmt.Errorf(
+			"checksum mismatch: %s has SHA-256 %s, and instance_info says %s", cache.Redact(url), pin.SHA256, want.Hex))
 	default:
 		return want, nil
 	}

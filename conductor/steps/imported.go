@@ -4,10 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"unironic/db/model"
-	"unironic/drivers/registry"
 )
 
 const (
@@ -23,12 +21,9 @@ const (
 
 // PasswordKey names the driver_info key with the password of a node's BMC, or is "" if it uses none.
 func PasswordKey(node *model.Node) string {
-	for _, kind := range slices.Concat([]string{"power"}, registry.InterfaceKinds()) {
-		switch name := implementation(node, kind); {
-		case strings.HasPrefix(name, redfishInterface):
-			return "redfish_password"
-		case name == ipmiInterface:
-			return "ipmi_password"
+	for _, kind := range kindsPowerFirst {
+		if protocol := protocolOf(node, kind); protocol != nil {
+			return protocol.PasswordKey()
 		}
 	}
 	return ""
@@ -47,7 +42,7 @@ func AwaitedPassword(node *model.Node) error {
 
 // CheckDriverInfo says what, other than an awaited password, keeps a node from reaching its BMC.
 func CheckDriverInfo(node *model.Node) error {
-	_, err := configuredSystem(implementation(node, "power"), node)
+	_, err := configuredIdentity(node, "power")
 	return err
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"unironic/db/model"
+	"unironic/drivers"
 	"unironic/pxe"
 )
 
@@ -16,10 +17,10 @@ const idleAgentSeconds = 120
 
 func (s Settings) inspectPlan(node *model.Node) *model.Plan {
 	plan := &model.Plan{Operation: model.OpInspect, Purpose: "the inspection"}
-	switch implementation(node, "inspect") {
-	case redfishInterface:
+	switch {
+	case Offers[drivers.Inspector](node, "inspect"):
 		plan.Steps = withFacts(node, named(stepReadInventory))
-	case agentInterface:
+	case implementation(node, "inspect") == agentInterface:
 		plan.Steps = append(bootSequence(node, stepPrepareAgent, false), named(stepWaitForInventory)...)
 		if s.fastTrack(node) {
 			// Else the next operation could come before the heartbeat, and boot again.
@@ -70,12 +71,14 @@ func (r *Run) waitForInventory(ctx context.Context) (Result, error) {
 	if err != nil {
 		return done, err
 	}
-	// The report wakes the plan.
-	return wait("the agent to send its inventory", r.AgentTimeout, time.Minute, r.explainSilence(boot, record)), nil
+	problem, advice := r.explainSilence(boot, record)
+	result := wait("the agent to send its inventory", r.AgentTimeout, time.Minute, advice) // The report wakes the plan.
+	result.Wait.Problem = problem
+	return result, nil
 }
 
 func (r *Run) readInventory(ctx context.Context) (Result, error) {
-	machine, err := r.redfish()
+	machine, err := bmc[drivers.Inspector](r)
 	if err != nil || r.Plan.Progress.Intent != nil {
 		return done, err
 	}

@@ -13,15 +13,15 @@ func managePlan(purpose string, steps ...model.Step) *model.Plan {
 
 // BootModePlan sets the boot mode, with a reboot where the BMC needs one.
 func BootModePlan(mode string) *model.Plan {
-	return managePlan("the change of the boot mode to "+mode, model.Step{Name: stepSetBootMode, Choice: mode})
+	return managePlan("the change of the boot mode to "+mode, model.Step{Name: stepSetBootMode, BootMode: mode})
 }
 
 // SecureBootPlan switches secure boot, with a reboot where the BMC needs one.
 func SecureBootPlan(on bool) *model.Plan {
 	if on {
-		return managePlan("the switching on of secure boot", model.Step{Name: stepSecureBootOn, Choice: required})
+		return managePlan("the switching on of secure boot", model.Step{Name: stepSecureBootOn, Required: true})
 	}
-	return managePlan("the switching off of secure boot", model.Step{Name: stepSecureBootOff, Choice: required})
+	return managePlan("the switching off of secure boot", model.Step{Name: stepSecureBootOff, Required: true})
 }
 
 // AttachMediaPlan replaces what is in a virtual drive. The BMC fetches the image from its origin.
@@ -31,7 +31,7 @@ func AttachMediaPlan(kind, url string) (*model.Plan, error) {
 		return nil, model.Refuse(model.Invalid, "image_url must be an http or https URL that the BMC can reach.")
 	}
 	return managePlan("the request to attach virtual media",
-		model.Step{Name: stepEjectMedia, Choice: kind}, model.Step{Name: stepAttachMedia, Choice: kind, URL: url}), nil
+		model.Step{Name: stepEjectMedia, Media: kind}, model.Step{Name: stepAttachMedia, Media: kind, URL: url}), nil
 }
 
 // DetachMediaPlan empties the virtual drives of some kinds, or of all.
@@ -41,28 +41,19 @@ func DetachMediaPlan(kinds []string) *model.Plan {
 	}
 	plan := managePlan("the request to detach virtual media")
 	for _, kind := range kinds {
-		plan.Steps = append(plan.Steps, model.Step{Name: stepEjectMedia, Choice: kind})
+		plan.Steps = append(plan.Steps, model.Step{Name: stepEjectMedia, Media: kind})
 	}
 	return plan
 }
 
-// RequireRedfish refuses what only a Redfish interface of that kind can do.
-func RequireRedfish(node *model.Node, kind, what string) error {
-	if implementation(node, kind) == redfishInterface {
-		return nil
-	}
-	return model.Refuse(model.Unsupported, "Driver %s does not support %s with the %s interface %s (disabled or not implemented).",
-		node.Driver, what, kind, node.Interface(kind))
-}
-
 func (r *Run) attachMedia(ctx context.Context) (Result, error) {
-	return r.insert(ctx, drivers.MediaKind(r.step().Choice), r.step().URL)
+	return r.insert(ctx, drivers.MediaKind(r.step().Media), r.step().URL)
 }
 
 func (r *Run) resetSecureBootKeys(ctx context.Context) (Result, error) {
-	machine, err := r.redfishToChange(ctx)
+	machine, err := bmcToChange[drivers.BootSecurity](ctx, r)
 	if err != nil {
 		return done, err
 	}
-	return done, machine.ResetSecureBootKeys(ctx, drivers.SecureBootKeys(r.step().Choice))
+	return done, machine.ResetSecureBootKeys(ctx, drivers.SecureBootKeys(r.step().KeyReset))
 }

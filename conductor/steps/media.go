@@ -44,11 +44,11 @@ func validateExternalURL(node *model.Node) error {
 // ejectMedia empties the slots of the step's kind. Without one it empties every CD slot, and takes
 // out a config drive of ours.
 func (r *Run) ejectMedia(ctx context.Context) (Result, error) {
-	machine, err := r.redfish()
+	machine, err := bmc[drivers.VirtualMedia](r)
 	if err != nil {
 		return done, err
 	}
-	filled, err := r.filledKinds(ctx, machine, drivers.MediaKind(r.step().Choice))
+	filled, err := r.filledKinds(ctx, machine, drivers.MediaKind(r.step().Media))
 	if err != nil || len(filled) == 0 {
 		return done, err
 	}
@@ -84,8 +84,8 @@ func (r *Run) filledKinds(ctx context.Context, machine drivers.VirtualMedia, amo
 	for _, slot := range slots {
 		switch {
 		case !slot.Inserted:
-		case r.step().Choice != "":
-			if kind := drivers.MediaKind(r.step().Choice); slices.Contains(slot.Kinds, kind) {
+		case r.step().Media != "":
+			if kind := drivers.MediaKind(r.step().Media); slices.Contains(slot.Kinds, kind) {
 				kinds = append(kinds, kind)
 			}
 		case slices.Contains(slot.Kinds, drivers.MediaCD):
@@ -124,7 +124,7 @@ func (r *Run) insertConfigDrive(ctx context.Context) (Result, error) {
 }
 
 func (r *Run) insert(ctx context.Context, kind drivers.MediaKind, image string) (Result, error) {
-	machine, err := r.redfish()
+	machine, err := bmc[drivers.VirtualMedia](r)
 	if err != nil {
 		return done, err
 	}

@@ -23,8 +23,8 @@ const (
 	unreadAfter = 10 * time.Minute
 )
 
-// bootProgress is every milestone in order, with what to try when a boot gets no further.
-var bootProgress = []struct{ milestone, advice string }{
+// bootStages is every milestone in order, with what to try when a boot gets no further.
+var bootStages = []struct{ milestone, advice string }{
 	{milestoneMediaInserted, ""},
 	{string(pxe.MilestoneISOProbed), ""},
 	{milestonePoweredOn, ""},
@@ -57,7 +57,7 @@ func reachedAt(boot *model.Boot, milestone string) (time.Time, bool) {
 
 // furthest returns how far a boot got. The advice is empty if the machine fetched nothing.
 func furthest(boot *model.Boot) (milestone, advice string) {
-	for _, stage := range slices.Backward(bootProgress) {
+	for _, stage := range slices.Backward(bootStages) {
 		if _, reached := reachedAt(boot, stage.milestone); reached {
 			return stage.milestone, stage.advice
 		}
@@ -66,7 +66,7 @@ func furthest(boot *model.Boot) (milestone, advice string) {
 }
 
 // explainSilence is for the failure that ends the boot, so the ISO's URL is no secret any more.
-func (r *Run) explainSilence(boot *model.Boot, record BootRecord) string {
+func (r *Run) explainSilence(boot *model.Boot, record BootRecord) (model.Problem, string) {
 	milestone, advice := furthest(boot)
 	given := "the boot URL " + r.mediaURL()
 	if record.OriginISO != "" {
@@ -74,10 +74,15 @@ func (r *Run) explainSilence(boot *model.Boot, record BootRecord) string {
 	} else if record.Method == pxe.MethodISO || record.Method == pxe.MethodFile {
 		given = "the ISO " + record.ISOURL(r.mediaURL())
 	}
+	problem := model.ProblemAgentSilent
 	if advice == "" {
 		advice = r.explainNothingFetched(boot, record)
+		// Only a fetch from our own boot service would have been seen.
+		if r.Node.Learned.OverrideWarning != "" && !styleOf(r.Node).fake() && record.OriginISO == "" {
+			problem = model.ProblemOverrideIgnored
+		}
 	}
-	return fmt.Sprintf("The last thing seen was that %s. The machine was given %s and the API URL %s. %s", milestone, given, r.APIURL, advice) +
+	return problem, fmt.Sprintf("The last thing seen was that %s. The machine was given %s and the API URL %s. %s", milestone, given, r.APIURL, advice) +
 		r.repeatDoubts()
 }
 

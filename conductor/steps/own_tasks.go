@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"unironic/db/model"
 	"unironic/drivers"
+	"unironic/drivers/registry"
 )
 
 const (
@@ -43,7 +43,7 @@ func ownSteps(node *model.Node, plan *model.Plan, task model.RequestedStep) (ste
 		return steps, true, err
 	case implementation(node, task.Interface) == fakeInterface && slices.Contains(fakeTasks, task.String()):
 		return nil, true, nil
-	case isBMCTask && implementation(node, task.Interface) == definition.implementation:
+	case isBMCTask && definition.servedBy(protocolOf(node, task.Interface)):
 		if err := refuseUnknownKeys(task.Args, definition.arguments); err != nil {
 			return nil, true, err
 		}
@@ -79,41 +79,59 @@ func ownSteps(node *model.Node, plan *model.Plan, task model.RequestedStep) (ste
 
 // bmcTask is a step that the conductor carries out through the BMC.
 type bmcTask struct {
-	// implementation is what the node's interface of the step's kind must be.
-	implementation string
-	arguments      []string
-	// steps turns the arguments into steps, or says what is wrong with them.
-	steps func(*model.Node, model.RequestedStep) ([]model.Step, error)
+	// interfaces have the step's capability. The node's interface of the step's kind must be one of them.
+	interfaces []string
+	arguments  []string
+	steps      expansion
+}
+
+// expansion turns a requested step into steps, or says what is wrong with its arguments.
+type expansion func(*model.Node, model.RequestedStep) ([]model.Step, error)
+
+func (b bmcTask) servedBy(protocol *registry.Protocol) bool {
+	return protocol != nil && slices.Contains(b.interfaces, protocol.Interface)
+}
+
+// needing makes the row of a step that needs a capability, and takes the arguments named.
+func needing[Capability any](steps expansion, arguments ...string) bmcTask {
+	return bmcTask{registry.InterfacesOffering[Capability](), arguments, steps}
 }
 
 var raidArguments = []string{"create_root_volume", "create_nonroot_volumes", "delete_existing", "raid_config"}
 
+// bmcTasks has a row for each requested step that the conductor carries out through the BMC.
 var bmcTasks = map[string]bmcTask{
-	taskApplyBIOS:               {redfishInterface, []string{"settings"}, biosSteps},
-	"bios.factory_reset":        {redfishInterface, nil, always(named(stepResetBIOS, stepReadFacts)...)},
-	taskUpdateFirmware:          {redfishInterface, []string{"settings"}, firmwareSteps},
-	"raid.create_configuration": {redfishInterface, raidArguments, raidSteps},
-	"raid.apply_configuration":  {redfishInterface, raidArguments, raidSteps},
-	"raid.delete_configuration": {redfishInterface, nil, always(named(stepPrepareRAID, stepDeleteVolumes, stepFreeDrives)...)},
+	taskApplyBIOS:        needing[drivers.BIOS](biosSteps, "settings"),
+	"bios.factory_reset": needing[drivers.BIOS](always(named(stepResetBIOS, stepReadFacts)...)),
 
-	taskUpdateFirmwareImages:      {redfishInterface, []string{"firmware_images"}, firmwareSteps},
-	"management.set_bmc_clock":    {redfishInterface, []string{"target_datetime", "datetime_local_offset"}, clockSteps},
-	"management.verify_bmc_clock": {redfishInterface, nil, always(named(stepVerifyClock)...)},
-	"management.clear_job_queue":  {redfishInterface, nil, onDell(stepClearJobs)},
-	"management.reset_idrac":      {redfishInterface, nil, onDell(stepRestartBMC, stepWaitForBMC)},
-	"management.known_good_state": {redfishInterface, nil, onDell(stepRestartBMC, stepWaitForBMC, stepClearJobs)},
+	taskUpdateFirmware:       needing[drivers.Firmware](firmwareSteps, "settings"),
+	taskUpdateFirmwareImages: needing[drivers.Firmware](firmwareSteps, "firmware_images"),
 
-	"management.reset_secure_boot_keys_to_default": {redfishInterface, nil, always(model.Step{Name: stepResetBootKeys, Choice: string(drivers.KeysToDefault)})},
-	"management.clear_secure_boot_keys":            {redfishInterface, nil, always(model.Step{Name: stepResetBootKeys, Choice: string(drivers.DeleteAllKeys)})},
+	"raid.create_configuration": needing[drivers.RAID](raidSteps, raidArguments...),
+	"raid.apply_configuration":  needing[drivers.RAID](raidSteps, raidArguments...),
+	"raid.delete_configuration": needing[drivers.RAID](always(named(stepPrepareRAID, stepDeleteVolumes, stepFreeDrives)...)),
 
-	"vendor.send_raw": {ipmiInterface, []string{"raw_bytes"}, rawSteps},
+	"management.set_bmc_clock":    needing[drivers.Clock](clockSteps, "target_datetime", "datetime_local_offset"),
+	"management.verify_bmc_clock": needing[drivers.Clock](always(named(stepVerifyClock)...)),
+	"management.clear_job_queue":  needing[drivers.JobQueue](onDell(stepClearJobs)),
+	"management.reset_idrac":      needing[drivers.Restarter](onDell(stepRestartBMC, stepWaitForBMC)),
+	"management.known_good_state": needing[drivers.JobQueue](onDell(stepRestartBMC, stepWaitForBMC, stepClearJobs)),
+
+	"management.reset_secure_boot_keys_to_default": needing[drivers.BootSecurity](resetKeys(drivers.KeysToDefault)),
+	"management.clear_secure_boot_keys":            needing[drivers.BootSecurity](resetKeys(drivers.DeleteAllKeys)),
+
+	"vendor.send_raw": needing[drivers.RawCommands](rawSteps, "raw_bytes"),
+}
+
+func resetKeys(how drivers.SecureBootKeys) expansion {
+	return always(model.Step{Name: stepResetBootKeys, KeyReset: string(how)})
 }
 
 func isDell(node *model.Node) bool {
-	return madeBy(node, "dell") || strings.HasPrefix(node.Interface("management"), "idrac-")
+	return madeBy(node, "dell") || registry.IsDell(node.Interface("management"))
 }
 
-func onDell(names ...string) func(*model.Node, model.RequestedStep) ([]model.Step, error) {
+func onDell(names ...string) expansion {
 	return func(node *model.Node, _ model.RequestedStep) ([]model.Step, error) {
 		if !isDell(node) {
 			return nil, errors.New("it is for an iDRAC, and this BMC is not Dell's")
@@ -122,7 +140,7 @@ func onDell(names ...string) func(*model.Node, model.RequestedStep) ([]model.Ste
 	}
 }
 
-func always(steps ...model.Step) func(*model.Node, model.RequestedStep) ([]model.Step, error) {
+func always(steps ...model.Step) expansion {
 	return func(*model.Node, model.RequestedStep) ([]model.Step, error) { return slices.Clone(steps), nil }
 }
 

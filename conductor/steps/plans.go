@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"unironic/db/model"
+	"unironic/drivers"
 )
 
 // cleanQueueLimit lets a whole fleet's erasing pass through the queue.
@@ -62,7 +63,7 @@ func (s Settings) PlanFor(verb string, node *model.Node, ports []*model.Port, ar
 
 func (s Settings) verifyPlan(node *model.Node) *model.Plan {
 	steps := named(stepVerify)
-	if s.VerifyBMCClock && implementation(node, "management") == redfishInterface {
+	if s.VerifyBMCClock && Offers[drivers.Clock](node, "management") {
 		steps = append(steps, named(stepVerifyClock)...)
 	}
 	return &model.Plan{Operation: model.OpVerify, Purpose: "the verification", Steps: withFacts(node, steps)}

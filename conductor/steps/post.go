@@ -9,7 +9,6 @@ import (
 
 	"unironic/db/model"
 	"unironic/drivers"
-	"unironic/drivers/redfish"
 )
 
 const (
@@ -31,7 +30,7 @@ func (r *Run) postSequence(ctx context.Context, until ...model.Step) ([]model.St
 	step := r.step()
 	// With no override, a POST goes on to boot whatever is on the disk.
 	hasInstance := slices.Contains([]model.Operation{model.OpService, model.OpRescue, model.OpUnrescue}, r.Plan.Operation) ||
-		bootsInstance(r.Node, r.Plan) || step.Name == stepBootFromDisk || step.Choice == atNextStart
+		bootsInstance(r.Node, r.Plan) || step.Name == stepBootFromDisk || step.AtNextStart
 	switchOff := switchOffSequence(hasInstance)
 	steps := slices.Concat(named(stepBeforePOST, stepStartMachine), until)
 	if state == model.PowerOff {
@@ -64,18 +63,14 @@ func afterPendingChange(step stepFunc) stepFunc {
 
 // noteBeforePOST comes right before the power-on, so that whatever changes after it was done by the POST.
 func (r *Run) noteBeforePOST(ctx context.Context) (Result, error) {
-	machine, err := r.redfish()
-	if err != nil {
-		return done, err
-	}
-	progress, err := machine.BootProgress(ctx)
+	progress, err := r.bootProgress(ctx)
 	before, job := model.BeforePOST{BootProgress: progress.Mark}, r.Plan.Change
 	if err == nil && job != nil {
-		before.Subject, err = look(ctx, machine, job.Subject)
+		before.Subject, err = r.look(ctx, job.Subject)
 	}
 	if err == nil && job != nil && job.Task != "" {
 		var status drivers.TaskStatus
-		status, err = machine.Task(ctx, job.Task)
+		status, err = r.taskStatus(ctx, job.Task)
 		before.TaskWaits = status.State == drivers.TaskNeedsReboot || status.State == drivers.TaskStarting
 	}
 	r.Plan.BeforePOST = before
@@ -85,13 +80,9 @@ func (r *Run) noteBeforePOST(ctx context.Context) (Result, error) {
 // waitForPOST ends on the first sign that the POST is over: the BMC's boot progress, the job's task or
 // the change itself. Without any, it ends after the usual time of a POST.
 func (r *Run) waitForPOST(ctx context.Context) (Result, error) {
-	machine, err := r.redfish()
-	if err != nil {
-		return done, err
-	}
 	waited := r.waited()
 	waiting := wait("the machine to finish its POST", r.postTimeout()+r.PowerTimeout, postRecheck, "Look at the machine's console.")
-	progress, err := machine.BootProgress(ctx)
+	progress, err := r.bootProgress(ctx)
 	if Retryable(err) && r.Plan.Change == nil && waited < r.POSTTime { // With a job, the retries outlast a POST.
 		return waiting, nil
 	} else if err != nil {
@@ -108,7 +99,7 @@ func (r *Run) waitForPOST(ctx context.Context) (Result, error) {
 		return done, nil
 	}
 	if !running || usualTimeOver {
-		if applied, err := r.postAppliedJob(ctx, machine); applied || err != nil {
+		if applied, err := r.postAppliedJob(ctx); applied || err != nil {
 			return done, r.duringUpdate(err)
 		}
 	}
@@ -124,17 +115,17 @@ func (r *Run) mayCutFlashOff() bool {
 	return r.step().Name == stepWaitForPOST && r.Plan.Change != nil && isFirmware(r.Plan.Change.Subject)
 }
 
-func (r *Run) postAppliedJob(ctx context.Context, machine *redfish.Machine) (bool, error) {
+func (r *Run) postAppliedJob(ctx context.Context) (bool, error) {
 	job, before := r.Plan.Change, r.Plan.BeforePOST
 	if r.step().Name != stepWaitForJobPOST && !r.mayCutFlashOff() {
 		return false, nil
 	}
 	if before.TaskWaits {
-		status, err := machine.Task(ctx, job.Task)
+		status, err := r.taskStatus(ctx, job.Task)
 		if err != nil || status.State == drivers.TaskDone || status.State == drivers.TaskFailed {
 			return err == nil, err
 		}
 	}
-	now, err := look(ctx, machine, job.Subject)
+	now, err := r.look(ctx, job.Subject)
 	return err == nil && changed(before.Subject, now), err
 }

@@ -11,7 +11,6 @@ import (
 	"unironic/db/model"
 	"unironic/drivers"
 	"unironic/drivers/raid"
-	"unironic/drivers/redfish"
 )
 
 var logicalDiskKeys = []string{
@@ -62,11 +61,7 @@ func raidSteps(node *model.Node, task model.RequestedStep) ([]model.Step, error)
 
 // controllers also keeps the node's raid_config true.
 func (r *Run) controllers(ctx context.Context) ([]drivers.Controller, error) {
-	machine, err := r.redfish()
-	if err != nil {
-		return nil, err
-	}
-	controllers, err := machine.Controllers(ctx)
+	controllers, err := read(ctx, r, drivers.RAID.Controllers)
 	if err != nil {
 		return nil, err
 	}
@@ -105,18 +100,18 @@ func (r *Run) createVolumes(ctx context.Context) (Result, error) {
 		return r.endJob(ctx)
 	}
 	if drives := passedThrough(controllers, missing[0]); len(drives) > 0 {
-		return r.startJob(ctx, subjectModes, func(machine *redfish.Machine) (drivers.Receipt, error) {
+		return startJob(ctx, r, subjectModes, func(machine drivers.RAIDPreparer) (drivers.Receipt, error) {
 			return machine.ConvertDrives(ctx, missing[0].Controller, drives)
 		}, *r.step())
 	}
 	// A BMC that makes something else than it was asked for would be asked without end.
 	next := *r.step()
 	if r.Plan.Change == nil {
-		if next.Choice = fmt.Sprint(len(missing)); next.Choice == r.step().Choice {
+		if next.MissingVolumes = len(missing); next.MissingVolumes == r.step().MissingVolumes {
 			return done, fmt.Errorf("the BMC made a volume that is not the one asked for; it now has %v", drivers.LogicalDisks(controllers))
 		}
 	}
-	return r.startJob(ctx, subjectVolumes, func(machine *redfish.Machine) (drivers.Receipt, error) {
+	return startJob(ctx, r, subjectVolumes, func(machine drivers.RAID) (drivers.Receipt, error) {
 		return machine.CreateVolume(ctx, missing[0])
 	}, next)
 }
@@ -134,7 +129,7 @@ func (r *Run) deleteVolumes(ctx context.Context) (Result, error) {
 	if err := r.checkReplacement(controllers); err != nil {
 		return done, err
 	}
-	return r.startJob(ctx, subjectVolumes, func(machine *redfish.Machine) (drivers.Receipt, error) {
+	return startJob(ctx, r, subjectVolumes, func(machine drivers.RAID) (drivers.Receipt, error) {
 		return machine.DeleteVolume(ctx, volumes[0].Controller, volumes[0].ID)
 	}, *r.step())
 }

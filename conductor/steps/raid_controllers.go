@@ -7,11 +7,7 @@ import (
 
 	"unironic/db/model"
 	"unironic/drivers"
-	"unironic/drivers/redfish"
 )
-
-// justStarted is the choice of a wait for a controller whose machine the step has switched on.
-const justStarted = "started"
 
 // prepareRAID switches the machine on: a controller without power runs no job, and may not even be listed.
 func (r *Run) prepareRAID(ctx context.Context) (Result, error) {
@@ -22,7 +18,7 @@ func (r *Run) prepareRAID(ctx context.Context) (Result, error) {
 	if state == model.PowerOn {
 		return expand(named(stepWaitForRAID)...), nil
 	}
-	return expand(model.Step{Name: stepStartMachine}, model.Step{Name: stepWaitForRAID, Choice: justStarted}), nil
+	return expand(model.Step{Name: stepStartMachine}, model.Step{Name: stepWaitForRAID, JustStarted: true}), nil
 }
 
 // waitForRAID goes on after the time of a POST whatever the BMC says, as Ironic does.
@@ -35,18 +31,14 @@ func (r *Run) waitForRAID(ctx context.Context) (Result, error) {
 }
 
 func (r *Run) raidReady(ctx context.Context) (bool, error) {
-	machine, err := r.redfish()
-	if err != nil {
-		return false, err
-	}
-	if ready, err := machine.RAIDReady(ctx); !ready || err != nil || r.step().Choice != justStarted {
+	if ready, err := read(ctx, r, drivers.RAIDPreparer.RAIDReady); !ready || err != nil || !r.step().JustStarted {
 		return ready && err == nil, err
 	}
-	progress, err := machine.BootProgress(ctx)
+	progress, err := r.bootProgress(ctx)
 	if err != nil || progress.State == drivers.POSTRunning {
 		return false, err
 	}
-	controllers, err := machine.Controllers(ctx)
+	controllers, err := read(ctx, r, drivers.RAID.Controllers)
 	return slices.ContainsFunc(controllers, func(c drivers.Controller) bool { return c.RAID && len(c.Drives) > 0 }), err
 }
 
@@ -59,10 +51,10 @@ func (r *Run) freeDrives(ctx context.Context) (Result, error) {
 	var foreign, modes []model.Step
 	for _, controller := range controllers {
 		if controller.RAID {
-			foreign = append(foreign, model.Step{Name: stepClearForeign, Choice: controller.ID})
+			foreign = append(foreign, model.Step{Name: stepClearForeign, Controller: controller.ID})
 		}
 		if controller.HBAMode {
-			modes = append(modes, model.Step{Name: stepSetRAIDMode, Choice: controller.ID})
+			modes = append(modes, model.Step{Name: stepSetRAIDMode, Controller: controller.ID})
 		}
 	}
 	return expand(append(foreign, modes...)...), err
@@ -70,8 +62,8 @@ func (r *Run) freeDrives(ctx context.Context) (Result, error) {
 
 // clearForeign drops the volumes that drives have brought along from another controller.
 func (r *Run) clearForeign(ctx context.Context) (Result, error) {
-	result, err := r.startJob(ctx, subjectForeign, func(machine *redfish.Machine) (drivers.Receipt, error) {
-		return machine.ClearForeign(ctx, r.step().Choice)
+	result, err := startJob(ctx, r, subjectForeign, func(machine drivers.RAIDPreparer) (drivers.Receipt, error) {
+		return machine.ClearForeign(ctx, r.step().Controller)
 	})
 	if errors.Is(err, drivers.ErrNotFound) || errors.Is(err, drivers.ErrUnsupported) {
 		return done, nil
@@ -80,8 +72,8 @@ func (r *Run) clearForeign(ctx context.Context) (Result, error) {
 }
 
 func (r *Run) setRAIDMode(ctx context.Context) (Result, error) {
-	return r.startJob(ctx, subjectModes, func(machine *redfish.Machine) (drivers.Receipt, error) {
-		return machine.SetRAIDMode(ctx, r.step().Choice)
+	return startJob(ctx, r, subjectModes, func(machine drivers.RAIDPreparer) (drivers.Receipt, error) {
+		return machine.SetRAIDMode(ctx, r.step().Controller)
 	})
 }
 

@@ -5,11 +5,10 @@ import (
 
 	"unironic/db/model"
 	"unironic/drivers"
-	"unironic/drivers/redfish"
 	"unironic/pxe"
 )
 
-// The calls that only a Redfish BMC answers. Those for subscriptions have Ironic's method names.
+// The calls that need a capability beyond power and management. Those for subscriptions have Ironic's method names.
 const (
 	CallMedia        = "virtual_media"
 	CallIndicators   = "indicators"
@@ -22,26 +21,28 @@ const (
 	CallSubscriptions = "get_all_subscriptions"
 )
 
-// redfishCall defines a call whose result is the body of the API's answer. Change words it for the
+// capabilityCall defines a call whose result is the body of the API's answer. Change words it for the
 // history, if it is one.
-func redfishCall(kind, what, change string, run func(context.Context, *redfish.Machine, model.Object) (any, error)) CallDefinition {
+func capabilityCall[Capability any](
+	kind, what, change string, run func(context.Context, Capability, model.Object) (any, error),
+) CallDefinition {
 	definition := CallDefinition{Interface: kind, Run: func(r *Run, ctx context.Context, call model.BMCRequest) (reply model.BMCReply, err error) {
-		if err := RequireRedfish(r.Node, kind, what); err != nil {
+		if err := Require[Capability](r.Node, kind, what); err != nil {
 			return reply, err
 		}
-		machine, err := r.redfishToChange(ctx)
+		machine, err := bmcToChange[Capability](ctx, r)
 		if err == nil {
 			reply.Result, err = run(ctx, machine, call.Args)
 		}
 		return reply, err
 	}}
 	if change != "" {
-		definition.Describe = func(model.BMCRequest) string { return change }
+		definition.Describe = func(*model.Node, model.BMCRequest) string { return change }
 	}
 	return definition
 }
 
-func listMedia(ctx context.Context, machine *redfish.Machine, _ model.Object) (any, error) {
+func listMedia(ctx context.Context, machine drivers.VirtualMedia, _ model.Object) (any, error) {
 	slots, err := machine.Slots(ctx)
 	media := []model.Object{}
 	for _, slot := range slots {
@@ -50,7 +51,7 @@ func listMedia(ctx context.Context, machine *redfish.Machine, _ model.Object) (a
 	return media, err
 }
 
-func listIndicators(ctx context.Context, machine *redfish.Machine, _ model.Object) (any, error) {
+func listIndicators(ctx context.Context, machine drivers.Indicators, _ model.Object) (any, error) {
 	lights, err := machine.Indicators(ctx, "")
 	listed := []model.Object{}
 	for _, light := range lights {
@@ -61,16 +62,16 @@ func listIndicators(ctx context.Context, machine *redfish.Machine, _ model.Objec
 	return listed, err
 }
 
-func showIndicator(ctx context.Context, machine *redfish.Machine, args model.Object) (any, error) {
+func showIndicator(ctx context.Context, machine drivers.Indicators, args model.Object) (any, error) {
 	light, err := machine.Indicator(ctx, model.Text(args, "component"), model.Text(args, "id"))
 	return model.Object{"state": light.State}, err
 }
 
-func setIndicator(ctx context.Context, machine *redfish.Machine, args model.Object) (any, error) {
+func setIndicator(ctx context.Context, machine drivers.Indicators, args model.Object) (any, error) {
 	return nil, machine.SetIndicator(ctx, model.Text(args, "component"), model.Text(args, "id"), drivers.IndicatorState(model.Text(args, "state")))
 }
 
-func subscribe(ctx context.Context, machine *redfish.Machine, args model.Object) (any, error) {
+func subscribe(ctx context.Context, machine drivers.Events, args model.Object) (any, error) {
 	want, err := recode[drivers.NewSubscription](args)
 	if err != nil {
 		return nil, model.Refuse(model.Invalid, "Destination, Context and Protocol are strings, EventTypes a list of strings, and HttpHeaders a list of objects.")
@@ -78,14 +79,14 @@ func subscribe(ctx context.Context, machine *redfish.Machine, args model.Object)
 	return machine.Subscribe(ctx, want)
 }
 
-func unsubscribe(ctx context.Context, machine *redfish.Machine, args model.Object) (any, error) {
+func unsubscribe(ctx context.Context, machine drivers.Events, args model.Object) (any, error) {
 	return nil, machine.Unsubscribe(ctx, model.Text(args, "id"))
 }
 
-func showSubscription(ctx context.Context, machine *redfish.Machine, args model.Object) (any, error) {
+func showSubscription(ctx context.Context, machine drivers.Events, args model.Object) (any, error) {
 	return machine.Subscription(ctx, model.Text(args, "id"))
 }
 
-func listSubscriptions(ctx context.Context, machine *redfish.Machine, _ model.Object) (any, error) {
+func listSubscriptions(ctx context.Context, machine drivers.Events, _ model.Object) (any, error) {
 	return machine.Subscriptions(ctx)
 }

@@ -12,7 +12,6 @@ import (
 
 	"unironic/db/model"
 	"unironic/drivers"
-	"unironic/drivers/redfish"
 	"unironic/pxe"
 	"unironic/pxe/cache"
 )
@@ -22,9 +21,7 @@ type Tools struct {
 	Settings
 	Cache    *cache.Cache
 	Preparer *pxe.Preparer
-	Redfish  *redfish.Pool
-	// IPMIObserver may be nil.
-	IPMIObserver drivers.CallObserver
+	BMCs     BMCs
 	// ImageCAFile holds the authorities to trust for registries, beside the system's.
 	ImageCAFile string
 }
@@ -124,6 +121,8 @@ type Wait struct {
 	Recheck time.Duration
 	// Advice is added to the failure when the limit is reached.
 	Advice string
+	// Problem is that failure's, if more is known than that it is a timeout.
+	Problem model.Problem
 }
 
 var done = Result{}

@@ -3,8 +3,6 @@ package steps
 import (
 	"cmp"
 	"time"
-
-	"unironic/drivers/redfish"
 )
 
 // Settings are the operator's choices that shape plans. Give every process the same.
@@ -44,14 +42,8 @@ type Settings struct {
 	// RetryTime is how long a step keeps trying a BMC that gives no usable answer, from the first failure.
 	RetryTime time.Duration
 
-	// BMCTimeouts bound each Redfish request.
-	BMCTimeouts redfish.Timeouts
-	// IPMITimeout is how long an IPMI BMC may take over one answer.
-	IPMITimeout time.Duration
-	// RedfishDefaults, IPMICipherSuite and AgentVerifyCA serve the nodes whose driver_info does not say.
-	RedfishDefaults redfish.Defaults
-	IPMICipherSuite string
-	AgentVerifyCA   string
+	// AgentVerifyCA serves the nodes whose driver_info does not say.
+	AgentVerifyCA string
 
 	// VerifyBMCClock has verification set a BMC's clock, if it is wrong.
 	VerifyBMCClock bool
@@ -71,7 +63,5 @@ func (s Settings) WithDefaults() Settings {
 	s.SoftPowerTimeout = cmp.Or(s.SoftPowerTimeout, 10*time.Minute)
 	s.POSTTime = cmp.Or(s.POSTTime, 5*time.Minute)
 	s.RetryTime = cmp.Or(s.RetryTime, time.Minute)
-	s.BMCTimeouts = s.BMCTimeouts.WithDefaults()
-	s.IPMITimeout = cmp.Or(s.IPMITimeout, 12*time.Second)
 	return s
 }

@@ -13,7 +13,7 @@ import (
 
 // ConfiguredIdentities names a node's machine as far as driver_info tells.
 func ConfiguredIdentities(node *model.Node) []string {
-	if system, err := configuredSystem(implementation(node, "power"), node); err == nil && system != "" {
+	if system, err := configuredIdentity(node, "power"); err == nil && system != "" {
 		return []string{system}
 	}
 	return nil
@@ -80,9 +80,9 @@ func (r *Run) checkAdoption(context.Context) (Result, error) {
 
 // identify learns what the machine is, and returns its names.
 func (r *Run) identify(ctx context.Context) ([]string, error) {
-	machine, err := r.connect(implementation(r.Node, "power"))
-	if err != nil || machine == nil {
-		return nil, err
+	machine, offered, err := through[drivers.Management](r, "power")
+	if !offered {
+		return ConfiguredIdentities(r.Node), err
 	}
 	identity, err := machine.Identify(ctx)
 	if err != nil {

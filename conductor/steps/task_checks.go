@@ -65,7 +65,7 @@ func (r *Run) checkBIOS(ctx context.Context, task model.RequestedStep) error {
 	if err != nil {
 		return err
 	}
-	machine, err := r.redfish()
+	machine, err := bmc[drivers.BIOS](r)
 	if err != nil {
 		return err
 	}
@@ -82,10 +82,9 @@ func (r *Run) checkAgentTask(task model.RequestedStep) error {
 	if r.Plan.Operation == model.OpDeploy && (task.String() == taskDeploy || (task.String() == taskWriteImage && usesAgent(r.Node, r.Plan))) {
 		return nil
 	}
-	served := implementation(r.Node, task.Interface)
 	// The agent has RAID steps by the same names as ours.
 	likeOurs := task.Interface != "raid" && closest(task.String(), tasksOfKind(task.Interface)) != ""
-	if !usesAgent(r.Node, r.Plan) || served == redfishInterface || served == ipmiInterface || likeOurs {
+	if !usesAgent(r.Node, r.Plan) || protocolOf(r.Node, task.Interface) != nil || likeOurs {
 		return r.noSuchTask(task, nil)
 	}
 	return r.checkAgentPriority(task)
@@ -107,7 +106,7 @@ func tasksOfKind(kind string) []string {
 func (r *Run) noSuchTask(task model.RequestedStep, offered []model.RequestedStep) error {
 	missing := fmt.Sprintf("node %s has no %s step %s", r.Node.Label(), r.Plan.Operation, task)
 	if definition, known := bmcTasks[task.String()]; known && offered == nil {
-		return fmt.Errorf("%s: that needs the %s_interface %s, and it has %s", missing, task.Interface, definition.implementation, r.Node.Interface(task.Interface))
+		return fmt.Errorf("%s: that needs the %s_interface %s, and it has %s", missing, task.Interface, strings.Join(definition.interfaces, " or "), r.Node.Interface(task.Interface))
 	}
 	ours := tasksOfKind(task.Interface)
 	var agents []string

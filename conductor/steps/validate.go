@@ -9,9 +9,8 @@ import (
 	"strings"
 
 	"unironic/db/model"
+	"unironic/drivers"
 	"unironic/drivers/agent"
-	"unironic/drivers/ipmi"
-	"unironic/drivers/redfish"
 	"unironic/drivers/registry"
 )
 
@@ -30,7 +29,7 @@ func (s Settings) Validate(kind string, node *model.Node, ports []*model.Port) e
 	case name == agentInterface && kind != "raid":
 		return s.validateAgentBoot(node, ports)
 	default:
-		if system, err := configuredSystem(name, node); err != nil || system == "" {
+		if system, err := configuredIdentity(node, kind); err != nil || system == "" {
 			return err
 		}
 		if err := checkUnresponsiveWait(node); err != nil && kind == "firmware" {
@@ -65,7 +64,7 @@ func (s Settings) validateAgentBoot(node *model.Node, ports []*model.Port) error
 // validateBootRoute checks that the machine has a way to get our files.
 func validateBootRoute(node *model.Node, ports []*model.Port) error {
 	if !styleOf(node).method.Network() {
-		_, err := redfish.ParseConfig(node.DriverInfo)
+		_, err := configuredIdentity(node, "boot")
 		return cmp.Or(err, validateExternalURL(node))
 	}
 	if !slices.ContainsFunc(ports, func(port *model.Port) bool { return port.PXEEnabled }) {
@@ -118,13 +117,16 @@ var mediaProperties = map[string]string{
 // Properties describes the driver_info keys that nodes of a hardware type can have.
 func Properties(hardware registry.HardwareType) map[string]string {
 	properties := maps.Clone(generalProperties)
-	switch strings.TrimPrefix(hardware.Interfaces["power"][0], "idrac-") {
-	case redfishInterface:
-		maps.Copy(properties, redfish.Properties())
+	protocol := registry.ProtocolOf(hardware.Interfaces["power"][0])
+	if protocol == nil {
+		return properties
+	}
+	maps.Copy(properties, protocol.Properties)
+	if len(protocol.ISOBoot) > 0 {
 		maps.Copy(properties, mediaProperties)
+	}
+	if registry.Offers[drivers.Firmware](protocol.Interface) {
 		properties[unresponsiveWaitKey] = "Whole seconds to wait after an update of the BMC whose settings give no wait. Optional."
-	case ipmiInterface:
-		maps.Copy(properties, ipmi.Properties())
 	}
 	return properties
 }

@@ -112,14 +112,6 @@ func (r *Run) followWrite(ctx context.Context, c change, waiting Result) (shown 
 	}
 }
 
-func (r *Run) taskStatus(ctx context.Context, task string) (drivers.TaskStatus, error) {
-	machine, err := r.redfish()
-	if err != nil {
-		return drivers.TaskStatus{}, err
-	}
-	return machine.Task(ctx, task)
-}
-
 // noteFailedWrite keeps a write that got no usable answer, since it may have been taken. It returns err.
 func (r *Run) noteFailedWrite(err error) error {
 	r.Plan.Progress.Write = nil

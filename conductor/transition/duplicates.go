@@ -10,14 +10,15 @@ import (
 
 // CheckNoDuplicateInUse returns a Conflict refusal if another node has the same machine in use.
 func CheckNoDuplicateInUse(ctx context.Context, tx *db.Tx, node *model.Node) error {
-	twins, err := tx.DuplicateNodes(ctx, node)
+	duplicates, err := tx.DuplicateNodes(ctx, node)
 	if err != nil {
 		return err
 	}
-	for _, twin := range twins {
-		if lifecycle.InUse(twin.State) {
-			return model.Refuse(model.Conflict, "node %s (%s) is the same machine, and is %s. Correct driver_info, "+
-				"or put the node that is wrong in maintenance and delete it", twin.Label(), twin.UUID, twin.State)
+	for _, other := range duplicates {
+		if lifecycle.InUse(other.State) {
+			refusal := model.Refuse(model.Conflict, "node %s (%s) is the same machine, and is %s. Correct driver_info, "+
+				"or put the node that is wrong in maintenance and delete it", other.Label(), other.UUID, other.State)
+			return model.ProblemSameMachine.Wrap(refusal)
 		}
 	}
 	return nil

@@ -122,32 +122,6 @@ func (p *Plan) Current() *Step {
 	return &p.Steps[p.Next]
 }
 
-// Step is one unit of a plan. Name selects its code; the other fields are its arguments.
-type Step struct {
-	Name string `json:"name"`
-	// Requested is the Ironic step that this one is a part of.
-	Requested *RequestedStep `json:"task,omitempty"`
-	// Choice is a kind of virtual media, a boot mode, a firmware component or the like.
-	Choice string `json:"choice,omitempty"`
-	URL    string `json:"url,omitempty"`
-	// Seconds replaces the step's usual deadline.
-	Seconds int `json:"seconds,omitempty"`
-	// AfterPOST means that the machine has been through POST for this step, to apply an earlier change.
-	AfterPOST bool `json:"after_post,omitempty"`
-}
-
-// RequestedStep is a clean, deploy or service step as Ironic's clients and agent name it.
-type RequestedStep struct {
-	Interface       string `json:"interface"`
-	Name            string `json:"step"`
-	Priority        int    `json:"priority"`
-	Args            Object `json:"args,omitempty"`
-	Abortable       bool   `json:"abortable,omitempty"`
-	RebootRequested bool   `json:"reboot_requested,omitempty"`
-}
-
-func (t RequestedStep) String() string { return t.Interface + "." + t.Name }
-
 // Progress is what the current step has done so far. It is cleared when the cursor moves.
 type Progress struct {
 	// StartedAt is when the step's turn came, or came again after a power action.

@@ -47,6 +47,8 @@ type Reason struct {
 	Actor Actor  `json:"actor"`
 	// Severity is Info if empty.
 	Severity Severity `json:"severity,omitempty"`
+	// Problem is set for a failure of a step or a poll, except in what the first release stored.
+	Problem Problem `json:"problem,omitempty"`
 }
 
 // Because makes a reason of severity Info.

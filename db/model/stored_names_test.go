@@ -17,6 +17,9 @@ func jsonKeys(path string, of reflect.Type, within ...reflect.Type) (keys []stri
 	for of.Kind() == reflect.Pointer || of.Kind() == reflect.Slice {
 		of = of.Elem()
 	}
+	if of == reflect.TypeFor[Step]() {
+		of = reflect.TypeFor[storedStep]()
+	}
 	if of.Kind() != reflect.Struct || slices.Contains(within, of) {
 		return nil
 	}

@@ -3,6 +3,7 @@ package registry
 import (
 	"maps"
 	"slices"
+	"strings"
 )
 
 // HardwareType is a value of a node's driver field.
@@ -13,7 +14,9 @@ type HardwareType struct {
 }
 
 // InterfaceKinds lists the kinds that every node has, sorted.
-func InterfaceKinds() []string { return slices.Sorted(maps.Keys(common)) }
+func InterfaceKinds() []string { return slices.Clone(interfaceKinds) }
+
+var interfaceKinds = slices.Sorted(maps.Keys(common))
 
 // HardwareTypes lists what is built, sorted by name. The result must not be changed.
 func HardwareTypes() []HardwareType { return hardwareTypes }
@@ -50,45 +53,27 @@ var common = map[string][]string{
 	"vendor":     {"no-vendor"},
 }
 
-var hardwareTypes = withFakeHardware(
-	hardware("idrac", map[string][]string{
-		"bios":       {"idrac-redfish", "redfish", "no-bios"},
-		"boot":       slices.Concat(networkBoot, []string{"idrac-redfish-virtual-media", "redfish-https"}),
-		"firmware":   {"redfish", "no-firmware"},
-		"inspect":    slices.Concat([]string{"idrac-redfish"}, agentInspection),
-		"management": {"idrac-redfish"},
-		"power":      {"idrac-redfish", "redfish"},
-		"raid":       {"idrac-redfish", "no-raid", "agent"},
-		"vendor":     {"idrac-redfish", "redfish", "no-vendor"},
-	}),
-	hardware("ipmi", map[string][]string{
-		"management": {"ipmitool", "noop"},
-		"power":      {"ipmitool"},
-		"vendor":     {"ipmitool", "no-vendor"},
-	}),
-	hardware("manual-management", map[string][]string{
-		"management": {"noop", "fake"},
-	}),
-	hardware("redfish", map[string][]string{
-		"boot":       slices.Concat(networkBoot, []string{"redfish-virtual-media", "redfish-https"}),
-		"bios":       {"redfish", "no-bios"},
-		"firmware":   {"redfish", "no-firmware"},
-		"inspect":    slices.Concat([]string{"redfish"}, agentInspection),
-		"management": {"redfish", "noop"},
-		"power":      {"redfish"},
-		"raid":       {"redfish", "no-raid", "agent"},
-		"vendor":     {"redfish", "no-vendor"},
-	}),
-)
+var hardwareTypes = func() []HardwareType {
+	types := []HardwareType{hardware("manual-management", map[string][]string{"management": {"noop", "fake"}})}
+	for _, protocol := range protocols {
+		types = append(types, protocol.HardwareTypes...)
+	}
+	byName := func(a, b HardwareType) int { return strings.Compare(a.Name, b.Name) }
+	slices.SortFunc(types, byName)
+	types = append(types, fakeHardware(types))
+	slices.SortFunc(types, byName)
+	return types
+}()
 
+// hardware makes a type that has the common interfaces for each kind that it does not name.
 func hardware(name string, own map[string][]string) HardwareType {
 	interfaces := maps.Clone(common)
 	maps.Copy(interfaces, own)
 	return HardwareType{Name: name, Interfaces: interfaces}
 }
 
-// withFakeHardware adds the type that prefers fake interfaces and takes any other.
-func withFakeHardware(types ...HardwareType) []HardwareType {
+// fakeHardware is the type that prefers fake interfaces and takes any other.
+func fakeHardware(types []HardwareType) HardwareType {
 	fake := HardwareType{Name: "fake-hardware", Interfaces: map[string][]string{}}
 	for kind := range common {
 		var names []string
@@ -104,5 +89,5 @@ func withFakeHardware(types ...HardwareType) []HardwareType {
 		}
 		fake.Interfaces[kind] = names
 	}
-	return append([]HardwareType{fake}, types...)
+	return fake
 }

@@ -21,16 +21,14 @@ import (
 	"unironic/db"
 	"unironic/db/model"
 	"unironic/drivers"
+	"unironic/drivers/registry"
 )
 
 // scrapesAtOnce keeps scrapers from taking the database connections that work needs.
 const scrapesAtOnce = 4
 
 // The values of the label protocol.
-const (
-	redfish = "redfish"
-	ipmi    = "ipmi"
-)
+const ()
 
 // bmcErrorKinds are tried in order; the last matches any error.
 var bmcErrorKinds = []struct {
@@ -55,16 +53,16 @@ type Metrics struct {
 
 // New starts no goroutine: the store is read at each scrape.
 func New(store *db.Store, version string, log zerolog.Logger) *Metrics {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), fleet{store, log})
-	add := promauto.With(registry)
+	collected := prometheus.NewRegistry()
+	collected.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), fleet{store, log})
+	add := promauto.With(collected)
 	add.NewGauge(prometheus.GaugeOpts{
 		Name: "unironic_build_info", Help: "Always 1; the labels name the release.",
 		ConstLabels: prometheus.Labels{"version": version, "goversion": runtime.Version()},
 	}).Set(1)
 
 	m := &Metrics{
-		Handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: scrapesAtOnce}),
+		Handler: promhttp.HandlerFor(collected, promhttp.HandlerOpts{MaxRequestsInFlight: scrapesAtOnce}),
 		stepDuration: add.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "unironic_step_duration_seconds", Help: "Time that steps took, with their waits and retries.",
 			Buckets: []float64{.1, 1, 5, 15, 60, 180, 600, 1800, 3600, 4 * 3600},
@@ -91,9 +89,9 @@ func New(store *db.Store, version string, log zerolog.Logger) *Metrics {
 		}, []string{"method", "route"}),
 	}
 	// A counter that first appears at 1 shows no increase.
-	for _, protocol := range []string{redfish, ipmi} {
+	for _, protocol := range registry.Protocols() {
 		for _, kind := range bmcErrorKinds {
-			m.bmcErrors.WithLabelValues(protocol, kind.name)
+			m.bmcErrors.WithLabelValues(protocol.Name, kind.name)
 		}
 	}
 	return m
@@ -107,13 +105,8 @@ func (m *Metrics) StepEnded(operation model.Operation, step, outcome string, too
 	}
 }
 
-// RedfishCalled implements conductor.Observer.
-func (m *Metrics) RedfishCalled(took time.Duration, err error) { m.bmcCalled(redfish, took, err) }
-
-// IPMICalled implements conductor.Observer.
-func (m *Metrics) IPMICalled(took time.Duration, err error) { m.bmcCalled(ipmi, took, err) }
-
-func (m *Metrics) bmcCalled(protocol string, took time.Duration, err error) {
+// BMCCalled is collected.Options.Observe.
+func (m *Metrics) BMCCalled(protocol string, took time.Duration, err error) {
 	m.bmcDuration.WithLabelValues(protocol).Observe(took.Seconds())
 	if err == nil {
 		return

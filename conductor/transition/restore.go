@@ -1,0 +1,39 @@
+package transition
+
+import (
+	"context"
+
+	"unironic/conductor/lifecycle"
+	"unironic/db"
+	"unironic/db/model"
+)
+
+var restorer = model.Actor{Client: "unironic restore"}
+
+// AfterRestore keeps a node from a backup from moving its machine: its plan has failed and has no step left.
+func AfterRestore(ctx context.Context, tx *db.Tx, node *model.Node) (hadPlan bool, err error) {
+	// Otherwise --restore-power would switch off a machine that was deployed after the backup.
+	node.Power = model.PowerUnknown
+	if lifecycle.KindOf(node.State) == lifecycle.Held { // A plan can fail only from a wait state.
+		if err := lifecycle.Apply(node, lifecycle.Unhold); err != nil {
+			return false, err
+		}
+	}
+	reason := restorer.Because("restored", "The database was restored from a backup, which may be out of date.")
+	if err := tx.SaveNode(ctx, node, reason); err != nil {
+		return false, err
+	}
+	first, err := tx.Plan(ctx, node.ID)
+	if err != nil || first == nil {
+		return false, err
+	}
+	for work := first; work != nil; work = work.Suspended {
+		if work.Failure == nil {
+			text := "The database was restored from a backup made during " + work.Purpose +
+				", so that was given up without touching the machine. Check the machine's state and ask again."
+			work.Failure = &model.PlanFailure{Reason: restorer.Because("restored", text).As(model.Failure)}
+		}
+		work.Steps, work.Next, work.Interrupt, work.Due = nil, 0, nil, tx.Now()
+	}
+	return true, tx.TakeOver(ctx, node.ID, first)
+}

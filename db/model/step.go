@@ -1,0 +1,93 @@
+package model
+
+import (
+	"cmp"
+	"encoding/json"
+	"strconv"
+)
+
+// Step is one unit of a plan. Name selects its code; the other fields are its arguments.
+type Step struct {
+	Name string `json:"name"`
+	// Requested is the clean, deploy or service step that this one is a part of.
+	Requested *RequestedStep `json:"task,omitempty"`
+	URL       string         `json:"url,omitempty"`
+	// Seconds replaces the step's usual timeout.
+	Seconds int `json:"seconds,omitempty"`
+	// AfterPOST means that the machine has been through POST for this step, to apply an earlier change.
+	AfterPOST bool `json:"after_post,omitempty"`
+	// AtNextStart leaves the POST that applies a setting, and the check after it, to later steps.
+	AtNextStart bool `json:"at_next_start,omitempty"`
+	// JustStarted means that the step before has switched the machine on.
+	JustStarted bool `json:"just_started,omitempty"`
+	// Setting is the boot setting to confirm, and Controller the RAID controller to change.
+	Setting    string `json:"setting,omitempty"`
+	Controller string `json:"controller,omitempty"`
+
+	// A step has at most one of the rest, which is stored under the key "choice".
+
+	// Media is a kind of virtual drive.
+	Media    string `json:"-"`
+	BootMode string `json:"-"`
+	// Component is the firmware to update.
+	Component string `json:"-"`
+	// KeyReset is a way to reset the secure boot keys.
+	KeyReset string `json:"-"`
+	// Required marks a change of secure boot that a client asked for by itself, and that may not be skipped.
+	Required bool `json:"-"`
+	// MissingVolumes is how many RAID volumes were missing before the last one was asked for.
+	MissingVolumes int `json:"-"`
+}
+
+// stepFields is a Step without its JSON methods.
+type stepFields Step
+
+type storedStep struct {
+	stepFields
+	Choice string `json:"choice,omitempty"`
+}
+
+func (s Step) MarshalJSON() ([]byte, error) {
+	stored := storedStep{stepFields(s), cmp.Or(s.Media, s.BootMode, s.Component, s.KeyReset)}
+	if s.Required {
+		stored.Choice = "required"
+	} else if s.MissingVolumes > 0 {
+		stored.Choice = strconv.Itoa(s.MissingVolumes)
+	}
+	return json.Marshal(stored)
+}
+
+func (s *Step) UnmarshalJSON(data []byte) error {
+	var stored storedStep
+	err := Decode(data, &stored)
+	if *s = Step(stored.stepFields); err != nil || stored.Choice == "" {
+		return err
+	}
+	switch s.Name {
+	case "eject_media", "attach_media":
+		s.Media = stored.Choice
+	case "set_boot_mode":
+		s.BootMode = stored.Choice
+	case "update_firmware":
+		s.Component = stored.Choice
+	case "reset_secure_boot_keys":
+		s.KeyReset = stored.Choice
+	case "enable_secure_boot", "disable_secure_boot":
+		s.Required = true
+	case "create_volumes":
+		s.MissingVolumes, err = strconv.Atoi(stored.Choice)
+	}
+	return err
+}
+
+// RequestedStep is a clean, deploy or service step as Ironic's clients and agent name it.
+type RequestedStep struct {
+	Interface       string `json:"interface"`
+	Name            string `json:"step"`
+	Priority        int    `json:"priority"`
+	Args            Object `json:"args,omitempty"`
+	Abortable       bool   `json:"abortable,omitempty"`
+	RebootRequested bool   `json:"reboot_requested,omitempty"`
+}
+
+func (s RequestedStep) String() string { return s.Interface + "." + s.Name }
