@@ -40,7 +40,7 @@ func listIndicators(c *call, n *node) (any, error) {
 			})
 		}
 	} else {
-		result, err := c.intake.Ask(c.ctx, n.ID, steps.CallIndicators, nil, c.actor())
+		result, err := c.intake.Ask(c.ctx, n.ID, steps.RequestIndicators, nil, c.actor())
 		if err != nil {
 			return nil, err
 		}
@@ -65,7 +65,7 @@ func onIndicator(handle func(c *call, n *node, id, component string) (any, error
 
 func showIndicator(c *call, n *node, id, component string) (any, error) {
 	if n.Interface("management") != fakeInterface {
-		return c.intake.Ask(c.ctx, n.ID, steps.CallIndicator, model.Object{"id": id, "component": component}, c.actor())
+		return c.intake.Ask(c.ctx, n.ID, steps.RequestIndicator, model.Object{"id": id, "component": component}, c.actor())
 	}
 	for _, light := range fakeLights {
 		if light.id == id && light.component == component {
@@ -76,5 +76,5 @@ func showIndicator(c *call, n *node, id, component string) (any, error) {
 }
 
 func setIndicator(c *call, n *node, id, component string) (any, error) {
-	return c.intake.Ask(c.ctx, n.ID, steps.CallSetIndicator, model.Object{"id": id, "component": component, "state": c.args.text("state")}, c.actor())
+	return c.intake.Ask(c.ctx, n.ID, steps.RequestSetIndicator, model.Object{"id": id, "component": component, "state": c.args.text("state")}, c.actor())
 }

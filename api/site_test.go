@@ -18,6 +18,7 @@ import (
 
 	"unironic/conductor"
 	"unironic/conductor/intake"
+	"unironic/conductor/plan"
 	"unironic/conductor/steps"
 	"unironic/db"
 	"unironic/db/dbtest"
@@ -54,7 +55,7 @@ func newSiteOn(t testing.TB, databaseURL string, configure ...func(*Config)) *si
 	require.NoError(t, err)
 	server := httptest.NewUnstartedServer(nil)
 	address := "http://" + server.Listener.Addr().String()
-	settings := steps.Settings{APIURL: address, BootURL: address}.WithDefaults()
+	settings := plan.Settings{APIURL: address, BootURL: address}.WithDefaults()
 	running, err := conductor.Start(t.Context(), conductor.Config{
 		Store: store, Log: zerolog.Nop(), Name: "conductor-a",
 		Tools: steps.Tools{Settings: settings, BMCs: registry.Open(registry.Options{}), Cache: downloads, Preparer: pxe.NewPreparer(downloads, pxe.PreparerConfig{})},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 
+	"unironic/conductor/plan"
 	"unironic/conductor/steps"
 	"unironic/db/model"
 	"unironic/drivers"
@@ -20,13 +21,13 @@ type vendorMethod struct {
 }
 
 var eventMethods = map[string]vendorMethod{
-	steps.CallSubscribe: {
-		http: http.MethodPost, needs: "Destination", run: askConductor(steps.CallSubscribe),
+	steps.RequestSubscribe: {
+		http: http.MethodPost, needs: "Destination", run: askConductor(steps.RequestSubscribe),
 		description: "Subscribe a Destination to the BMC's events. Optional: Context, Protocol, EventTypes, HttpHeaders.",
 	},
-	steps.CallUnsubscribe:   {http: http.MethodDelete, needs: "id", run: askConductor(steps.CallUnsubscribe), description: "End the subscription with this id."},
-	steps.CallSubscription:  {http: http.MethodGet, needs: "id", run: askConductor(steps.CallSubscription), description: "Show the subscription with this id."},
-	steps.CallSubscriptions: {http: http.MethodGet, run: askConductor(steps.CallSubscriptions), description: "List the BMC's subscriptions."},
+	steps.RequestUnsubscribe:   {http: http.MethodDelete, needs: "id", run: askConductor(steps.RequestUnsubscribe), description: "End the subscription with this id."},
+	steps.RequestSubscription:  {http: http.MethodGet, needs: "id", run: askConductor(steps.RequestSubscription), description: "Show the subscription with this id."},
+	steps.RequestSubscriptions: {http: http.MethodGet, run: askConductor(steps.RequestSubscriptions), description: "List the BMC's subscriptions."},
 	"eject_vmedia": {
 		http: http.MethodPost, async: true, run: ejectMedia,
 		description: "Empty every virtual drive, or those of one boot_device: cd, dvd, usb or floppy.",
@@ -34,11 +35,11 @@ var eventMethods = map[string]vendorMethod{
 }
 
 var rawMethods = map[string]vendorMethod{
-	steps.CallSendRaw: {
+	steps.RequestSendRaw: {
 		http: http.MethodPost, async: true, needs: "raw_bytes", run: sendRaw,
 		description: `Send the BMC one raw command, given as raw_bytes: "0x06 0x01". A failure goes to the history.`,
 	},
-	steps.CallResetBMC: {
+	steps.RequestResetBMC: {
 		http: http.MethodPost, async: true, run: resetBMC,
 		description: "Restart the BMC: cold if warm is false. A failure goes to the history.",
 	},
@@ -90,9 +91,9 @@ func vendorMethods(n *node) map[string]vendorMethod {
 	switch {
 	case n.Interface("vendor") == fakeInterface:
 		return fakeMethods
-	case steps.Offers[drivers.Events](n, "vendor"):
+	case plan.Offers[drivers.Events](n, "vendor"):
 		return eventMethods
-	case steps.Offers[drivers.RawCommands](n, "vendor"):
+	case plan.Offers[drivers.RawCommands](n, "vendor"):
 		return rawMethods
 	default:
 		return nil
@@ -148,7 +149,7 @@ func sendRaw(c *call, n *node, args model.Object) (any, error) {
 	if err := steps.CheckRawBytes(n, args); err != nil {
 		return nil, err
 	}
-	return nil, askOnce(c, n, steps.CallSendRaw, model.Object{"raw_bytes": args["raw_bytes"]})
+	return nil, askOnce(c, n, steps.RequestSendRaw, model.Object{"raw_bytes": args["raw_bytes"]})
 }
 
 func resetBMC(c *call, n *node, args model.Object) (any, error) {
@@ -156,7 +157,7 @@ func resetBMC(c *call, n *node, args model.Object) (any, error) {
 	if !isBool && !model.IsEmpty(args["warm"]) {
 		return nil, invalid("The argument warm must be true or false.")
 	}
-	return nil, askOnce(c, n, steps.CallResetBMC, model.Object{"warm": warm || !isBool})
+	return nil, askOnce(c, n, steps.RequestResetBMC, model.Object{"warm": warm || !isBool})
 }
 
 // askOnce is for a call that must not run twice. Clients repeat a request that is answered with 503.

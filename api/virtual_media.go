@@ -10,7 +10,9 @@ import (
 func virtualMediaRoutes() []route {
 	const path = "/v1/nodes/{node}/vmedia"
 	deviceType := oneOf("cdrom", "disk", "floppy")
-	list := onNode(func(c *call, n *node) (any, error) { return c.intake.Ask(c.ctx, n.ID, steps.CallMedia, nil, c.actor()) })
+	list := onNode(func(c *call, n *node) (any, error) {
+		return c.intake.Ask(c.ctx, n.ID, steps.RequestMedia, nil, c.actor())
+	})
 	attach := onNode(func(c *call, n *node) (any, error) {
 		return nil, c.intake.AttachMedia(c.ctx, n.ID, c.args.text("device_type"), c.args.text("image_url"), c.actor())
 	})

@@ -51,36 +51,36 @@ type outcome struct {
 }
 
 // attempt runs the plan's current step once. An error means that the job must stop.
-func (j *runner) attempt(ctx context.Context) (outcome, error) {
-	step, progress := j.plan.Current(), &j.plan.Progress
-	definition, known := j.holder.Tools.Definition(step.Name)
+func (r *runner) attempt(ctx context.Context) (outcome, error) {
+	step, progress := r.plan.Current(), &r.plan.Progress
+	definition, known := r.holder.Tools.Definition(step.Name)
 	if !known {
-		failure := j.failure(model.ProblemStepFailed, "this release does not know the step", "")
+		failure := r.failure(model.ProblemStepFailed, "this release does not know the step", "")
 		failure.Code = "unknown_step"
 		return outcome{failure: failure}, nil
 	}
-	if definition.Waits && j.node.Maintenance && progress.Intent == nil && j.plan.Change == nil {
+	if definition.Waits && r.node.Maintenance && progress.Intent == nil && r.plan.Change == nil {
 		*progress = model.Progress{StartedAt: progress.StartedAt, WaitingFor: "maintenance to be lifted"}
 		return outcome{pause: idleRecheck, waits: true}, nil
 	}
-	started := j.Now()
-	definition = j.holder.Tools.DuringJob(definition, j.plan)
-	if j.cleaningUp() && j.plan.Operation != model.OpService {
+	started := r.Now()
+	definition = r.holder.Tools.DuringChange(definition, r.plan)
+	if r.cleaningUp() && r.plan.Operation != model.OpService {
 		definition.RetryBudget = min(definition.RetryBudget, cleanupRetryBudget)
 	}
 
-	run := j.newRun()
+	run := r.newRun()
 	var result steps.Result
-	err := j.withTimeoutAndRecover(ctx, definition.Timeout, func(ctx context.Context) (err error) {
+	err := r.withTimeoutAndRecover(ctx, definition.Timeout, func(ctx context.Context) (err error) {
 		result, err = definition.Run(run, ctx)
 		return err
 	})
-	if stop := j.reasonToStop(ctx, err); stop != nil {
+	if stop := r.reasonToStop(ctx, err); stop != nil {
 		return outcome{}, stop
 	}
 	var out outcome
 	if err != nil {
-		out = j.retryOrFail(err, definition, started)
+		out = r.retryOrFail(err, definition, started)
 	} else {
 		progress.FailingSince, progress.Failures = time.Time{}, 0
 		out = outcome{expand: result.Expand, replace: result.Replace}
@@ -88,31 +88,31 @@ func (j *runner) attempt(ctx context.Context) (outcome, error) {
 			progress.WaitingFor = "a client to send unhold"
 			out = outcome{pause: idleRecheck, holds: true}
 		} else if result.Wait != nil {
-			out = j.waitOrFail(result.Wait, definition.Waits && j.node.Maintenance)
+			out = r.waitOrFail(result.Wait, definition.Waits && r.node.Maintenance)
 		}
 	}
 	out.effects, out.waits, out.optional = run.Effects, definition.Waits, definition.Optional
 	return out, nil
 }
 
-func (j *runner) cleaningUp() bool {
-	return j.plan.Failure != nil || j.plan.Operation == model.OpCleanUpAbort
+func (r *runner) cleaningUp() bool {
+	return r.plan.Failure != nil || r.plan.Operation == model.OpCleanUpAbort
 }
 
-func (j *runner) retryOrFail(err error, definition steps.Definition, started time.Time) outcome {
-	progress, now := &j.plan.Progress, j.Now()
+func (r *runner) retryOrFail(err error, definition steps.Definition, started time.Time) outcome {
+	progress, now := &r.plan.Progress, r.Now()
 	if progress.FailingSince.IsZero() {
 		progress.FailingSince = now
 	}
 	progress.Failures++
-	run := failureStreak{count: progress.Failures, since: now.Sub(progress.FailingSince), lastTook: now.Sub(started), cleaningUp: j.cleaningUp()}
+	run := failureStreak{count: progress.Failures, since: now.Sub(progress.FailingSince), lastTook: now.Sub(started), cleaningUp: r.cleaningUp()}
 	if pause, again := run.nextTry(err, definition); again {
 		progress.WaitingFor = "another try after: " + err.Error()
 		return outcome{pause: pause}
 	}
 	problem, advice := steps.Classify(err)
 	return outcome{
-		failure:     j.failure(problem, err.Error(), advice),
+		failure:     r.failure(problem, err.Error(), advice),
 		unreachable: errors.Is(err, drivers.ErrUnreachable) || errors.Is(err, drivers.ErrCredentials),
 	}
 }
@@ -133,7 +133,7 @@ func (f failureStreak) nextTry(err error, definition steps.Definition) (pause ti
 		return 0, false
 	case f.cleaningUp:
 		again = f.since < patience
-	case definition.Prompt:
+	case definition.FailsQuickly:
 		// The first attempt and the next are taken to be as long as the last.
 		again = f.count == 1 || (f.since < patience && f.since+2*f.lastTook < quickFailureTime)
 	default:
@@ -149,8 +149,8 @@ func (f failureStreak) nextTry(err error, definition steps.Definition) (pause ti
 }
 
 // waitOrFail looks again soon at first, and then ever more rarely.
-func (j *runner) waitOrFail(wait *steps.Wait, suspended bool) outcome {
-	progress, now := &j.plan.Progress, j.Now()
+func (r *runner) waitOrFail(wait *steps.Wait, suspended bool) outcome {
+	progress, now := &r.plan.Progress, r.Now()
 	if progress.Since.IsZero() {
 		progress.Since = now
 	}
@@ -161,23 +161,23 @@ func (j *runner) waitOrFail(wait *steps.Wait, suspended bool) outcome {
 	left := progress.Deadline.Sub(now)
 	if left <= 0 {
 		cause := fmt.Sprintf("timeout after %s of waiting for %s", wait.Limit, wait.For)
-		return outcome{failure: j.failure(cmp.Or(wait.Problem, model.ProblemTimeout), cause, wait.Advice)}
+		return outcome{failure: r.failure(cmp.Or(wait.Problem, model.ProblemTimeout), cause, wait.Advice)}
 	}
 	return outcome{pause: max(min(now.Sub(progress.Since)/2, wait.Recheck, left), minRecheck)}
 }
 
-func (j *runner) failure(problem model.Problem, cause, advice string) *model.Reason {
-	what := transition.Capitalised(j.plan.Purpose) + " failed"
-	if step := j.plan.Current(); j.cleaningUp() {
+func (r *runner) failure(problem model.Problem, cause, advice string) *model.Reason {
+	what := transition.Capitalised(r.plan.Purpose) + " failed"
+	if step := r.plan.Current(); r.cleaningUp() {
 		what = "The machine could not be put to rest"
 	} else if step != nil {
-		if definition, _ := j.holder.Tools.Definition(step.Name); definition.Optional {
-			what = transition.Capitalised(j.plan.Purpose) + " goes on, though it had trouble"
+		if definition, _ := r.holder.Tools.Definition(step.Name); definition.Optional {
+			what = transition.Capitalised(r.plan.Purpose) + " goes on, though it had trouble"
 		}
 	}
 	text := fmt.Sprintf("%s at step %s: %s. %s",
-		what, transition.StepLabel(j.plan), strings.TrimRight(cause, ". "), advice)
-	reason := j.actor().Because(problem.ReasonCode(), strings.TrimSpace(text)).As(model.Failure)
+		what, transition.StepLabel(r.plan), strings.TrimRight(cause, ". "), advice)
+	reason := r.actor().Because(problem.ReasonCode(), strings.TrimSpace(text)).As(model.Failure)
 	reason.Problem = problem
 	return &reason
 }

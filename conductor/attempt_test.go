@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"unironic/conductor/plan"
 	"unironic/conductor/steps"
 	"unironic/drivers"
 )
@@ -44,7 +45,7 @@ func TestRetryBudgetCountsFromTheFirstFailure(t *testing.T) {
 }
 
 func TestVerificationFailsWithin30sOfABMCThatAnswersErrors(t *testing.T) {
-	verify, _ := steps.Settings{}.WithDefaults().Definition("verify_bmc")
+	verify, _ := (&steps.Tools{Settings: plan.Settings{}.WithDefaults()}).Definition("verify_bmc")
 	for each := time.Duration(0); each < 15*time.Second; each += 100 * time.Millisecond {
 		for _, err := range []error{drivers.ErrUnreachable, drivers.ErrBusy} {
 			attempts, took := failFor(err, verify, each, false)

@@ -14,47 +14,47 @@ import (
 )
 
 // answerBMCRequests makes the calls that clients are waiting for, oldest first.
-func (j *runner) answerBMCRequests(ctx context.Context) error {
+func (r *runner) answerBMCRequests(ctx context.Context) error {
 	for {
 		var pending *db.PendingBMCRequest
-		err := j.store().UnderLease(ctx, j.lease, func(tx *db.Tx, node *model.Node) (err error) {
-			j.node = node
+		err := r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, node *model.Node) (err error) {
+			r.node = node
 			pending, err = tx.TakeBMCRequest(ctx, node.ID)
 			return err
 		})
 		if err != nil || pending == nil {
 			return err
 		}
-		if err := j.answer(ctx, pending); err != nil {
+		if err := r.answer(ctx, pending); err != nil {
 			return err
 		}
 	}
 }
 
-func (j *runner) answer(ctx context.Context, pending *db.PendingBMCRequest) error {
-	call, run := pending.Request, j.newRun()
-	definition, known := steps.Calls[call.Name]
+func (r *runner) answer(ctx context.Context, pending *db.PendingBMCRequest) error {
+	call, run := pending.Request, r.newRun()
+	definition, known := steps.BMCRequests[call.Name]
 	var reply model.BMCReply
-	callErr := j.withTimeoutAndRecover(ctx, pending.Left, func(ctx context.Context) (err error) {
+	callErr := r.withTimeoutAndRecover(ctx, pending.Left, func(ctx context.Context) (err error) {
 		if !known {
-			return fmt.Errorf("conductor %s does not know the call %s: %w", j.holder.Name, call.Name, drivers.ErrUnsupported)
+			return fmt.Errorf("conductor %s does not know the call %s: %w", r.holder.Name, call.Name, drivers.ErrUnsupported)
 		}
-		if definition.Describe != nil && !lifecycle.InUse(j.node.State) {
-			if err := j.ClaimMachine(ctx, j.node.MachineIdentities); err != nil {
+		if definition.Describe != nil && !lifecycle.InUse(r.node.State) {
+			if err := r.ClaimMachine(ctx, r.node.MachineIdentities); err != nil {
 				return err
 			}
 		}
 		reply, err = definition.Run(run, ctx, call)
 		return err
 	})
-	if stop := j.reasonToStop(ctx, callErr); stop != nil {
+	if stop := r.reasonToStop(ctx, callErr); stop != nil {
 		return stop
 	}
 	if callErr != nil {
 		reply = model.BMCReply{Refusal: refusalOf(callErr)}
 	}
-	return j.store().UnderLease(ctx, j.lease, func(tx *db.Tx, node *model.Node) error {
-		if err := j.applyEffects(ctx, tx, node, run.Effects, call.AskedBy.Because("power_observed", "The BMC reported it during a call.")); err != nil {
+	return r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, node *model.Node) error {
+		if err := r.applyEffects(ctx, tx, node, run.Effects, call.AskedBy.Because("power_observed", "The BMC reported it during a call.")); err != nil {
 			return err
 		}
 		if callErr == nil && definition.Describe != nil {

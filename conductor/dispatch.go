@@ -22,9 +22,9 @@ const (
 )
 
 // dispatch claims what is due. Only this goroutine claims and reconciles, so the two never race.
-func (t *leaseHolder) dispatch(ctx context.Context, workers *sync.WaitGroup) {
+func (h *leaseHolder) dispatch(ctx context.Context, workers *sync.WaitGroup) {
 	// The safety net for lost signals, and the pace of takeovers.
-	tick := min(time.Second, t.LeaseTTL/4, t.PowerSyncInterval/2)
+	tick := min(time.Second, h.LeaseTTL/4, h.PowerSyncInterval/2)
 	var nextTick time.Time
 	polls := pollPace{pause: tick, longest: tick}
 	var revoked, failing bool
@@ -33,14 +33,14 @@ func (t *leaseHolder) dispatch(ctx context.Context, workers *sync.WaitGroup) {
 		if ticked {
 			nextTick = time.Now().Add(tick)
 		}
-		wakeAt, err := t.round(ctx, workers, ticked, revoked, nextTick)
+		wakeAt, err := h.round(ctx, workers, ticked, revoked, nextTick)
 		if err == nil && !time.Now().Before(polls.next) {
 			var claimed int
-			claimed, err = t.claim(ctx, workers, true)
+			claimed, err = h.claim(ctx, workers, true)
 			polls.adjust(claimed)
 		}
 		if err != nil && !failing && ctx.Err() == nil {
-			t.Log.Error().Err(err).Msg("cannot claim work")
+			h.Log.Error().Err(err).Msg("cannot claim work")
 		}
 		if failing = err != nil; failing && !sleep(ctx, databasePause) {
 			return
@@ -49,9 +49,9 @@ func (t *leaseHolder) dispatch(ctx context.Context, workers *sync.WaitGroup) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-t.revoked:
+		case <-h.revoked:
 			revoked = true
-		case <-t.due:
+		case <-h.due:
 		case <-time.After(min(time.Until(wakeAt), time.Until(polls.next))):
 		}
 	}
@@ -70,44 +70,44 @@ func (p *pollPace) adjust(claimed int) {
 }
 
 // round claims plans and calls, and returns when the next one is needed.
-func (t *leaseHolder) round(ctx context.Context, workers *sync.WaitGroup, ticked, revoked bool, nextTick time.Time) (time.Time, error) {
+func (h *leaseHolder) round(ctx context.Context, workers *sync.WaitGroup, ticked, revoked bool, nextTick time.Time) (time.Time, error) {
 	if ticked || revoked {
-		if err := t.reconcile(ctx); err != nil {
+		if err := h.reconcile(ctx); err != nil {
 			return nextTick, err
 		}
 	}
 	if ticked {
-		freed, err := t.Store.FreeExpiredLeases(ctx)
+		freed, err := h.Store.FreeExpiredLeases(ctx)
 		if err != nil {
 			return nextTick, err
 		}
-		t.Observer.LeasesTakenOver(freed)
+		h.Observer.LeasesTakenOver(freed)
 	}
 	// Before the claim, so that no plan falls due between the two unseen.
-	wait, err := t.Store.UntilDue(ctx, time.Until(nextTick))
+	wait, err := h.Store.UntilDue(ctx, time.Until(nextTick))
 	if err != nil {
 		return nextTick, err
 	}
 	wakeAt := time.Now().Add(wait)
-	_, err = t.claim(ctx, workers, false)
+	_, err = h.claim(ctx, workers, false)
 	return wakeAt, err
 }
 
-func (t *leaseHolder) claim(ctx context.Context, workers *sync.WaitGroup, polls bool) (claimed int, err error) {
-	claim := t.Store.ClaimWork
+func (h *leaseHolder) claim(ctx context.Context, workers *sync.WaitGroup, polls bool) (claimed int, err error) {
+	claim := h.Store.ClaimWork
 	if polls {
-		claim = t.Store.ClaimPolls
+		claim = h.Store.ClaimPolls
 	}
 	for {
-		limit := min(claimBatch, t.room(polls))
+		limit := min(claimBatch, h.room(polls))
 		if limit <= 0 {
 			return claimed, nil
 		}
-		leases, err := claim(ctx, t.id, limit)
+		leases, err := claim(ctx, h.id, limit)
 		// If this fails, each job reads its own node, and one that cannot be read stops no other.
-		nodes, _ := t.Store.LeasedNodes(ctx, leases)
+		nodes, _ := h.Store.LeasedNodes(ctx, leases)
 		for _, lease := range leases {
-			t.start(ctx, workers, lease, nodes[lease.NodeID])
+			h.start(ctx, workers, lease, nodes[lease.NodeID])
 		}
 		if claimed += len(leases); err != nil || len(leases) < limit {
 			return claimed, err
@@ -115,62 +115,62 @@ func (t *leaseHolder) claim(ctx context.Context, workers *sync.WaitGroup, polls 
 	}
 }
 
-func (t *leaseHolder) room(polls bool) int {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
+func (h *leaseHolder) room(polls bool) int {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
 	if polls {
-		return maxPollRunners - t.polls
+		return maxPollRunners - h.polls
 	}
-	return maxPlanRunners - (len(t.runners) - t.polls)
+	return maxPlanRunners - (len(h.runners) - h.polls)
 }
 
-func (t *leaseHolder) start(ctx context.Context, workers *sync.WaitGroup, lease *db.Lease, node *model.Node) {
+func (h *leaseHolder) start(ctx context.Context, workers *sync.WaitGroup, lease *db.Lease, node *model.Node) {
 	ctx, cancel := context.WithCancel(ctx)
-	j := &runner{holder: t, lease: lease, cancel: cancel, node: node}
-	t.track(j, true)
+	r := &runner{holder: h, lease: lease, cancel: cancel, node: node}
+	h.track(r, true)
 	workers.Go(func() {
 		defer cancel()
-		released := j.run(ctx)
-		t.track(j, false)
+		released := r.run(ctx)
+		h.track(r, false)
 		if !released {
-			nudge(t.revoked)
+			nudge(h.revoked)
 		} else if !lease.Polling {
-			nudge(t.due)
+			nudge(h.due)
 		}
 	})
 }
 
-func (t *leaseHolder) track(j *runner, running bool) {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
+func (h *leaseHolder) track(r *runner, running bool) {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
 	change := 1
 	if running {
-		t.runners[j] = struct{}{}
+		h.runners[r] = struct{}{}
 	} else {
-		delete(t.runners, j)
+		delete(h.runners, r)
 		change = -1
 	}
-	if j.lease.Polling {
-		t.polls += change
+	if r.lease.Polling {
+		h.polls += change
 	}
 }
 
 // reconcile cancels the jobs whose lease was revoked, and lets go of nodes that no job works on:
 // those of jobs that have stopped, and claims whose answer never arrived.
-func (t *leaseHolder) reconcile(ctx context.Context) error {
-	held, err := t.Store.HeldLeases(ctx, t.id)
+func (h *leaseHolder) reconcile(ctx context.Context) error {
+	held, err := h.Store.HeldLeases(ctx, h.id)
 	if err != nil {
 		return err
 	}
 	working := map[int64]bool{}
-	t.mutex.Lock()
-	for j := range t.runners {
-		working[j.lease.NodeID] = true
-		if held[j.lease.NodeID] != j.lease.Epoch {
-			j.cancel()
+	h.mutex.Lock()
+	for r := range h.runners {
+		working[r.lease.NodeID] = true
+		if held[r.lease.NodeID] != r.lease.Epoch {
+			r.cancel()
 		}
 	}
-	t.mutex.Unlock()
+	h.mutex.Unlock()
 
 	var idle []int64
 	for nodeID := range held {
@@ -181,5 +181,5 @@ func (t *leaseHolder) reconcile(ctx context.Context) error {
 	if len(idle) == 0 {
 		return nil
 	}
-	return t.Store.LetGo(ctx, t.id, idle)
+	return h.Store.LetGo(ctx, h.id, idle)
 }

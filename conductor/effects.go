@@ -12,11 +12,11 @@ import (
 )
 
 // applyEffects stores what an attempt changed or learned. The reason explains a change of power.
-func (j *runner) applyEffects(ctx context.Context, tx *db.Tx, node *model.Node, effects steps.Effects, powerReason model.Reason) error {
+func (r *runner) applyEffects(ctx context.Context, tx *db.Tx, node *model.Node, effects steps.Effects, powerReason model.Reason) error {
 	if effects.Power != model.PowerUnknown && node.Fault == model.PowerFailure {
 		transition.DropPowerFault(node)
 		node.Maintenance, node.MaintenanceReason = false, nil
-		if err := tx.SaveNode(ctx, node, j.actor().Because("power_fault_lifted", "The BMC answers again.")); err != nil {
+		if err := tx.SaveNode(ctx, node, r.actor().Because("power_fault_lifted", "The BMC answers again.")); err != nil {
 			return err
 		}
 	}
@@ -24,14 +24,14 @@ func (j *runner) applyEffects(ctx context.Context, tx *db.Tx, node *model.Node, 
 		edit(node)
 	}
 	if effects.Power != model.PowerUnknown {
-		node.Power, j.readPower = effects.Power, true
+		node.Power, r.readPower = effects.Power, true
 	}
 	if err := tx.SaveNode(ctx, node, powerReason); err != nil {
 		return err
 	}
 	for _, warning := range effects.Warnings {
-		j.log(zerolog.WarnLevel).Str("code", warning.Code).Msg(warning.Text)
-		if err := tx.Record(ctx, node, db.EventProvisioning, j.actor().Because(warning.Code, warning.Text).As(model.Warning)); err != nil {
+		r.log(zerolog.WarnLevel).Str("code", warning.Code).Msg(warning.Text)
+		if err := tx.Record(ctx, node, db.EventProvisioning, r.actor().Because(warning.Code, warning.Text).As(model.Warning)); err != nil {
 			return err
 		}
 	}
@@ -41,7 +41,7 @@ func (j *runner) applyEffects(ctx context.Context, tx *db.Tx, node *model.Node, 
 		}
 	}
 	if effects.AgentLog != nil {
-		if err := tx.KeepAgentLog(ctx, node.ID, j.plan.Operation, effects.AgentLog); err != nil {
+		if err := tx.KeepAgentLog(ctx, node.ID, r.plan.Operation, effects.AgentLog); err != nil {
 			return err
 		}
 	}

@@ -12,48 +12,48 @@ import (
 )
 
 // finish ends a plan that has no step left. The job's plan becomes the one that follows, if any.
-func (j *runner) finish(ctx context.Context, tx *db.Tx, node *model.Node) error {
-	plan := j.plan
+func (r *runner) finish(ctx context.Context, tx *db.Tx, node *model.Node) error {
+	work := r.plan
 	event := lifecycle.Done
-	reason := j.actor().Because(string(plan.Operation)+"_done", transition.Capitalised(plan.Purpose)+" that "+plan.AskedBy.String()+" asked for is done.")
-	if plan.Operation == model.OpClean && len(plan.Steps) == 0 && plan.Failure == nil {
-		reason = j.actor().Because("clean_skipped", "Nothing was erased: automated cleaning is off for this node, or has no steps.")
+	reason := r.actor().Because(string(work.Operation)+"_done", transition.Capitalised(work.Purpose)+" that "+work.AskedBy.String()+" asked for is done.")
+	if work.Operation == model.OpClean && len(work.Steps) == 0 && work.Failure == nil {
+		reason = r.actor().Because("clean_skipped", "Nothing was erased: automated cleaning is off for this node, or has no steps.")
 	}
-	if plan.Failure != nil {
-		event, reason = lifecycle.Fail, plan.Failure.Reason
+	if work.Failure != nil {
+		event, reason = lifecycle.Fail, work.Failure.Reason
 	}
-	defer func(line *zerolog.Event) { line.Str("state", string(node.State)).Msg(reason.Text) }(j.log(zerolog.InfoLevel))
-	j.plan = nil
-	if err := tx.KeepTimings(ctx, node.ID, plan); err != nil {
+	defer func(line *zerolog.Event) { line.Str("state", string(node.State)).Msg(reason.Text) }(r.log(zerolog.InfoLevel))
+	r.plan = nil
+	if err := tx.KeepTimings(ctx, node.ID, work); err != nil {
 		return err
 	}
 
-	switch plan.Operation {
+	switch work.Operation {
 	case model.OpCleanUpAbort:
 		return transition.Save(ctx, tx, node, nil, reason)
 	case model.OpPower, model.OpReconfigure:
-		return j.finishWithoutTransition(ctx, tx, node, plan, reason)
+		return r.finishWithoutTransition(ctx, tx, node, work, reason)
 	case model.OpUndeploy:
 		if err := forgetInstance(ctx, tx, node); err != nil {
 			return err
 		}
-		if plan.Failure == nil {
-			j.plan = j.holder.Tools.AutomatedCleanPlan(node)
-			j.plan.AskedBy = plan.AskedBy
+		if work.Failure == nil {
+			r.plan = r.holder.Tools.AutomatedCleanPlan(node)
+			r.plan.AskedBy = work.AskedBy
 		}
 	case model.OpInspect:
-		if plan.Failure == nil {
+		if work.Failure == nil {
 			node.InspectionFinishedAt = new(tx.Now())
 		}
 	}
-	if err := j.closeOut(ctx, tx, node, plan); err != nil {
+	if err := r.closeOut(ctx, tx, node, work); err != nil {
 		return err
 	}
-	return transition.Move(ctx, tx, node, event, j.plan, reason)
+	return transition.Move(ctx, tx, node, event, r.plan, reason)
 }
 
 // closeOut frees what the plan held, and leaves its failure, or none, on the node.
-func (j *runner) closeOut(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan) error {
+func (r *runner) closeOut(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan) error {
 	if plan.Failure == nil {
 		node.LastError = ""
 		if plan.Operation == model.OpClean && len(plan.Steps) > 0 {
@@ -76,18 +76,18 @@ func (j *runner) closeOut(ctx context.Context, tx *db.Tx, node *model.Node, plan
 }
 
 // finishWithoutTransition goes back to the plan that was waiting, if any.
-func (j *runner) finishWithoutTransition(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan, reason model.Reason) error {
-	j.plan, node.TargetPower = plan.Suspended, model.PowerUnknown
+func (r *runner) finishWithoutTransition(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan, reason model.Reason) error {
+	r.plan, node.TargetPower = plan.Suspended, model.PowerUnknown
 	if plan.Failure != nil {
 		node.LastError = reason.Text
 		if err := tx.Record(ctx, node, transition.EventTypeOf(plan), reason); err != nil {
 			return err
 		}
-		if j.plan != nil && reason.Code == model.ProblemOverdue.ReasonCode() && !j.onHold() {
-			j.failAsOverdue(j.Now().Sub(j.plan.Due))
+		if r.plan != nil && reason.Code == model.ProblemOverdue.ReasonCode() && !r.onHold() {
+			r.failAsOverdue(r.Now().Sub(r.plan.Due))
 		}
 	}
-	return transition.Save(ctx, tx, node, j.plan, reason)
+	return transition.Save(ctx, tx, node, r.plan, reason)
 }
 
 // forgetInstance is done whether or not the machine could be taken down, as in Ironic.

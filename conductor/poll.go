@@ -9,6 +9,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"unironic/conductor/plan"
 	"unironic/conductor/steps"
 	"unironic/conductor/transition"
 	"unironic/db"
@@ -26,73 +27,73 @@ const (
 )
 
 // poll reads a node's power once, and leaves the machine alone.
-func (j *runner) poll(ctx context.Context) error {
-	interval := j.holder.PowerSyncInterval
-	if j.node.Maintenance && j.node.Fault != model.PowerFailure || steps.AwaitedPassword(j.node) != nil {
-		return j.store().EndPoll(ctx, j.lease, 0, interval)
+func (r *runner) poll(ctx context.Context) error {
+	interval := r.holder.PowerSyncInterval
+	if r.node.Maintenance && r.node.Fault != model.PowerFailure || plan.AwaitedPassword(r.node) != nil {
+		return r.store().EndPoll(ctx, r.lease, 0, interval)
 	}
-	run := j.newRun()
-	pollErr := j.withTimeoutAndRecover(ctx, pollTimeout, func(ctx context.Context) error {
+	run := r.newRun()
+	pollErr := r.withTimeoutAndRecover(ctx, pollTimeout, func(ctx context.Context) error {
 		if _, err := run.ReadPower(ctx); err != nil {
 			return err
 		}
 		run.IdentifyImported(ctx)
 		return run.WatchInstanceBoot(ctx)
 	})
-	if stop := j.reasonToStop(ctx, pollErr); stop != nil {
+	if stop := r.reasonToStop(ctx, pollErr); stop != nil {
 		return stop
 	}
 	var err error
 	failures := 0
 	if pollErr != nil {
-		failures = j.lease.PollFailures + 1
+		failures = r.lease.PollFailures + 1
 		if errors.Is(pollErr, drivers.ErrCredentials) {
 			interval <<= min(failures, maxRefusedDoublings)
 		}
-		err = j.pollFailed(ctx, pollErr, failures)
-	} else if news := run.Effects; (news.Power != model.PowerUnknown && news.Power != j.node.Power) || j.node.Maintenance || len(news.Warnings)+len(news.Edits) > 0 {
-		err = j.store().UnderLease(ctx, j.lease, func(tx *db.Tx, node *model.Node) error { return j.recordPoll(ctx, tx, node, news) })
+		err = r.pollFailed(ctx, pollErr, failures)
+	} else if news := run.Effects; (news.Power != model.PowerUnknown && news.Power != r.node.Power) || r.node.Maintenance || len(news.Warnings)+len(news.Edits) > 0 {
+		err = r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, node *model.Node) error { return r.recordPoll(ctx, tx, node, news) })
 	}
 	if err != nil {
 		return err
 	}
-	return j.store().EndPoll(ctx, j.lease, failures, interval)
+	return r.store().EndPoll(ctx, r.lease, failures, interval)
 }
 
-func (j *runner) recordPoll(ctx context.Context, tx *db.Tx, node *model.Node, news steps.Effects) error {
+func (r *runner) recordPoll(ctx context.Context, tx *db.Tx, node *model.Node, news steps.Effects) error {
 	recorded := node.Power
 	surprise := recorded != model.PowerUnknown && news.Power != model.PowerUnknown && news.Power != recorded
-	reason := j.actor().Because("power_observed", "A poll of the BMC found it so.")
+	reason := r.actor().Because("power_observed", "A poll of the BMC found it so.")
 	if surprise {
-		reason = j.actor().Because("power_surprise", "A poll of the BMC found it so. No request to this service did that: "+
+		reason = r.actor().Because("power_surprise", "A poll of the BMC found it so. No request to this service did that: "+
 			"look to the operating system, the BMC's own log or the power supply.").As(model.Warning)
 		// An idle agent went down with its machine.
 		news.EndBoot = node.Agent.URL != ""
 	}
-	if err := j.applyEffects(ctx, tx, node, news, reason); err != nil {
+	if err := r.applyEffects(ctx, tx, node, news, reason); err != nil {
 		return err
 	}
-	if !surprise || !j.holder.RestorePower || node.Maintenance || (node.DisablePowerOff && recorded == model.PowerOff) {
+	if !surprise || !r.holder.RestorePower || node.Maintenance || (node.DisablePowerOff && recorded == model.PowerOff) {
 		return nil
 	}
-	plan, _, _ := steps.PowerPlan(node, recorded, 0)
-	plan.AskedBy = j.actor()
-	reason = j.actor().Because("power_restored", fmt.Sprintf("--restore-power is set, so the machine is put back to %s.", recorded))
-	return transition.StartWithoutMove(ctx, tx, node, plan, recorded, reason)
+	work, _, _ := plan.Power(node, recorded, 0)
+	work.AskedBy = r.actor()
+	reason = r.actor().Because("power_restored", fmt.Sprintf("--restore-power is set, so the machine is put back to %s.", recorded))
+	return transition.StartWithoutMove(ctx, tx, node, work, recorded, reason)
 }
 
-func (j *runner) pollFailed(ctx context.Context, cause error, failures int) error {
-	if j.node.Maintenance {
+func (r *runner) pollFailed(ctx context.Context, cause error, failures int) error {
+	if r.node.Maintenance {
 		return nil
 	}
-	j.log(zerolog.WarnLevel).Err(cause).Int("failures", failures).Msg("could not read the power state")
+	r.log(zerolog.WarnLevel).Err(cause).Int("failures", failures).Msg("could not read the power state")
 	if failures < pollsToFault {
 		return nil
 	}
 	text := fmt.Sprintf("%s %d times in a row: %s. This maintenance lifts by itself once the BMC answers. If the machine is gone "+
 		"for good, delete the node; under metal3, detach the host and then delete it.",
 		transition.PowerFaultPrefix, failures, strings.TrimRight(cause.Error(), ". "))
-	return j.store().UnderLease(ctx, j.lease, func(tx *db.Tx, node *model.Node) error {
+	return r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, node *model.Node) error {
 		if node.Maintenance {
 			return nil
 		}
@@ -101,7 +102,7 @@ func (j *runner) pollFailed(ctx context.Context, cause error, failures int) erro
 		if node.LastError == "" {
 			node.LastError = text
 		}
-		reason := j.actor().Because("power_failure", text).As(model.Failure)
+		reason := r.actor().Because("power_failure", text).As(model.Failure)
 		reason.Problem, _ = steps.Classify(cause)
 		return tx.SaveNode(ctx, node, reason)
 	})

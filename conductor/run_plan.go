@@ -9,6 +9,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"unironic/conductor/lifecycle"
+	"unironic/conductor/plan"
 	"unironic/conductor/steps"
 	"unironic/conductor/transition"
 	"unironic/db"
@@ -16,163 +17,163 @@ import (
 )
 
 // runPlan runs steps, and commits each, until the plan ends or waits.
-func (j *runner) runPlan(ctx context.Context) error {
+func (r *runner) runPlan(ctx context.Context) error {
 	for released := false; !released; {
 		var out *outcome
-		if late := j.Now().Sub(j.plan.Due); late > overdueLimit && !j.onHold() {
-			j.failAsOverdue(late)
-		} else if j.plan.Current() != nil && !j.mustResume(j.node) {
-			attempted, err := j.attempt(ctx)
+		if late := r.Now().Sub(r.plan.Due); late > overdueLimit && !r.onHold() {
+			r.failAsOverdue(late)
+		} else if r.plan.Current() != nil && !r.mustResume(r.node) {
+			attempted, err := r.attempt(ctx)
 			if err != nil {
 				return err
 			}
 			out = &attempted
 		}
-		err := j.store().UnderLease(ctx, j.lease, func(tx *db.Tx, node *model.Node) (err error) {
-			j.node = node
-			released, err = j.commit(ctx, tx, node, out)
+		err := r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, node *model.Node) (err error) {
+			r.node = node
+			released, err = r.commit(ctx, tx, node, out)
 			return err
 		})
 		if err != nil {
 			return err
 		}
-		j.reportEndedStep()
+		r.reportEndedStep()
 	}
 	return nil
 }
 
 // onHold reports whether the plan waits for a person, and so cannot be late.
-func (j *runner) onHold() bool {
-	return !j.plan.KeepsState() && lifecycle.KindOf(j.node.State) == lifecycle.Held
+func (r *runner) onHold() bool {
+	return !r.plan.KeepsState() && lifecycle.KindOf(r.node.State) == lifecycle.Held
 }
 
 // failAsOverdue turns the plan into one that has failed and has nothing left to do.
-func (j *runner) failAsOverdue(late time.Duration) {
-	reason := j.failure(model.ProblemOverdue, fmt.Sprintf("no conductor took it up for %s, so it was given up without touching the machine",
+func (r *runner) failAsOverdue(late time.Duration) {
+	reason := r.failure(model.ProblemOverdue, fmt.Sprintf("no conductor took it up for %s, so it was given up without touching the machine",
 		late.Round(time.Minute)), "Check the machine's state and ask again.")
-	if j.plan.Failure == nil {
-		j.plan.Failure = &model.PlanFailure{Reason: *reason}
+	if r.plan.Failure == nil {
+		r.plan.Failure = &model.PlanFailure{Reason: *reason}
 	}
-	j.plan.StopClock(j.Now(), model.StepFailed)
-	j.plan.Steps, j.plan.Next, j.plan.Interrupt = nil, 0, nil
+	r.plan.StopClock(r.Now(), model.StepFailed)
+	r.plan.Steps, r.plan.Next, r.plan.Interrupt = nil, 0, nil
 }
 
 // mustResume reports whether the node is in a wait state that its plan has left behind.
-func (j *runner) mustResume(node *model.Node) bool {
-	if j.plan.KeepsState() || lifecycle.KindOf(node.State) != lifecycle.Waiting {
+func (r *runner) mustResume(node *model.Node) bool {
+	if r.plan.KeepsState() || lifecycle.KindOf(node.State) != lifecycle.Waiting {
 		return false
 	}
-	step := j.plan.Current()
+	step := r.plan.Current()
 	if step == nil {
 		return true
 	}
-	definition, _ := j.holder.Tools.Definition(step.Name)
+	definition, _ := r.holder.Tools.Definition(step.Name)
 	return !definition.Waits
 }
 
 // commit stores an attempt's outcome, which is nil if there was none, and what follows from it.
-func (j *runner) commit(ctx context.Context, tx *db.Tx, node *model.Node, out *outcome) (released bool, err error) {
+func (r *runner) commit(ctx context.Context, tx *db.Tx, node *model.Node, out *outcome) (released bool, err error) {
 	if out != nil {
-		why := fmt.Sprintf("The BMC reported it during %s that %s asked for.", j.plan.Purpose, j.plan.AskedBy)
-		if err := j.applyEffects(ctx, tx, node, out.effects, j.actor().Because("power_observed", why)); err != nil {
+		why := fmt.Sprintf("The BMC reported it during %s that %s asked for.", r.plan.Purpose, r.plan.AskedBy)
+		if err := r.applyEffects(ctx, tx, node, out.effects, r.actor().Because("power_observed", why)); err != nil {
 			return false, err
 		}
 		if out.pause > 0 {
-			return true, j.park(ctx, tx, node, out)
+			return true, r.park(ctx, tx, node, out)
 		}
-		j.stopClock(tx.Now(), out)
+		r.stopClock(tx.Now(), out)
 		if out.failure != nil {
-			err = j.fail(ctx, tx, node, out)
+			err = r.fail(ctx, tx, node, out)
 		} else {
-			j.log(zerolog.DebugLevel).Str("step", transition.StepLabel(j.plan)).Msg("step done")
-			moveCursor(j.plan, *out)
+			r.log(zerolog.DebugLevel).Str("step", transition.StepLabel(r.plan)).Msg("step done")
+			moveCursor(r.plan, *out)
 		}
 		if err != nil {
 			return false, err
 		}
 	}
-	if err := j.advance(ctx, tx, node); err != nil {
+	if err := r.advance(ctx, tx, node); err != nil {
 		return false, err
 	}
-	if j.plan == nil {
-		return true, tx.EndWork(ctx, j.lease, j.holder.PowerSyncInterval, j.readPower)
+	if r.plan == nil {
+		return true, tx.EndWork(ctx, r.lease, r.holder.PowerSyncInterval, r.readPower)
 	}
-	return false, tx.SavePlan(ctx, j.lease, j.plan)
+	return false, tx.SavePlan(ctx, r.lease, r.plan)
 }
 
-func (j *runner) park(ctx context.Context, tx *db.Tx, node *model.Node, out *outcome) error {
-	reason := j.actor().Because("waiting", "Waiting for "+j.plan.Progress.WaitingFor+".")
+func (r *runner) park(ctx context.Context, tx *db.Tx, node *model.Node, out *outcome) error {
+	reason := r.actor().Because("waiting", "Waiting for "+r.plan.Progress.WaitingFor+".")
 	var err error
 	switch kind := lifecycle.KindOf(node.State); {
 	case out.holds && kind != lifecycle.Held:
-		err = transition.Move(ctx, tx, node, lifecycle.Hold, j.plan, reason)
+		err = transition.Move(ctx, tx, node, lifecycle.Hold, r.plan, reason)
 	case out.waits && kind == lifecycle.Working:
-		err = transition.Move(ctx, tx, node, lifecycle.Wait, j.plan, reason)
+		err = transition.Move(ctx, tx, node, lifecycle.Wait, r.plan, reason)
 	}
 	if err != nil {
 		return err
 	}
-	return tx.ParkPlan(ctx, j.lease, j.plan, out.pause)
+	return tx.ParkPlan(ctx, r.lease, r.plan, out.pause)
 }
 
 // fail turns the plan to its clean-up. A failure of the clean-up itself, or of an optional step, is
 // only a warning.
-func (j *runner) fail(ctx context.Context, tx *db.Tx, node *model.Node, out *outcome) error {
-	plan := j.plan
-	j.log(zerolog.WarnLevel).Str("code", out.failure.Code).Msg(out.failure.Text)
-	if j.cleaningUp() || out.optional {
+func (r *runner) fail(ctx context.Context, tx *db.Tx, node *model.Node, out *outcome) error {
+	work := r.plan
+	r.log(zerolog.WarnLevel).Str("code", out.failure.Code).Msg(out.failure.Text)
+	if r.cleaningUp() || out.optional {
 		// The return to an instance must not be taken for done when a part of it failed.
-		moveCursor(plan, outcome{replace: !out.optional && (out.unreachable || plan.Operation == model.OpService)})
+		moveCursor(work, outcome{replace: !out.optional && (out.unreachable || work.Operation == model.OpService)})
 		return tx.Record(ctx, node, db.EventProvisioning, out.failure.As(model.Warning))
 	}
 	mayStillRun := out.unreachable || out.failure.Code == model.ProblemTimeout.ReasonCode()
-	if plan.Interrupt != nil && lifecycle.Event(plan.Interrupt.Verb) == lifecycle.Undeploy && !mayStillRun {
+	if work.Interrupt != nil && lifecycle.Event(work.Interrupt.Verb) == lifecycle.Undeploy && !mayStillRun {
 		// The undeploy was accepted, and is still owed.
-		plan.Steps = plan.Steps[:plan.Next]
-		plan.Progress, plan.Change = model.Progress{}, nil
+		work.Steps = work.Steps[:work.Next]
+		work.Progress, work.Change = model.Progress{}, nil
 		return tx.Record(ctx, node, db.EventProvisioning, *out.failure)
 	}
-	failed, _ := j.holder.Tools.Definition(plan.Current().Name)
-	cleanup, fault := steps.FailureCleanup(plan)
-	plan.Failure = &model.PlanFailure{Reason: *out.failure, Fault: fault}
-	plan.Steps, plan.Next, plan.Progress, plan.Interrupt, plan.Change = cleanup, 0, model.Progress{}, nil, nil
+	failed, _ := r.holder.Tools.Definition(work.Current().Name)
+	cleanup, fault := plan.FailureCleanup(work)
+	work.Failure = &model.PlanFailure{Reason: *out.failure, Fault: fault}
+	work.Steps, work.Next, work.Progress, work.Interrupt, work.Change = cleanup, 0, model.Progress{}, nil, nil
 	if agentIsSilent := failed.OnAgent && out.unreachable; !agentIsSilent {
-		if err := planForLogs(ctx, tx, node, plan); err != nil {
+		if err := planForLogs(ctx, tx, node, work); err != nil {
 			return err
 		}
 	}
-	return transition.Abandon(ctx, tx, node, plan)
+	return transition.Abandon(ctx, tx, node, work)
 }
 
 // advance brings the node in line with where its plan now is, which may be the end.
-func (j *runner) advance(ctx context.Context, tx *db.Tx, node *model.Node) (err error) {
-	if request := j.plan.Interrupt; request != nil && !steps.Uninterruptible(j.plan) {
+func (r *runner) advance(ctx context.Context, tx *db.Tx, node *model.Node) (err error) {
+	if request := r.plan.Interrupt; request != nil && !plan.Uninterruptible(r.plan) {
 		if lifecycle.KindOf(node.State) == lifecycle.Working {
-			reason := j.actor().Because("waiting", "The step that could not be cut off is over.")
-			if err := transition.Move(ctx, tx, node, lifecycle.Wait, j.plan, reason); err != nil {
+			reason := r.actor().Because("waiting", "The step that could not be cut off is over.")
+			if err := transition.Move(ctx, tx, node, lifecycle.Wait, r.plan, reason); err != nil {
 				return err
 			}
 		}
-		j.plan.Progress = model.Progress{} // the next step never began
-		j.plan, err = transition.Interrupt(ctx, tx, node, j.plan, *request)
+		r.plan.Progress = model.Progress{} // the next step never began
+		r.plan, err = transition.Interrupt(ctx, tx, node, r.plan, *request)
 		return err
 	}
-	if j.mustResume(node) {
-		reason := j.actor().Because("resumed", "The wait is over, and "+j.plan.Purpose+" goes on.")
-		if j.plan.Failure != nil {
-			reason = j.actor().Because("cleaning_up", "The machine is being put to rest. "+j.plan.Failure.Reason.Text)
+	if r.mustResume(node) {
+		reason := r.actor().Because("resumed", "The wait is over, and "+r.plan.Purpose+" goes on.")
+		if r.plan.Failure != nil {
+			reason = r.actor().Because("cleaning_up", "The machine is being put to rest. "+r.plan.Failure.Reason.Text)
 		}
-		if err := transition.Move(ctx, tx, node, lifecycle.Resume, j.plan, reason); err != nil {
+		if err := transition.Move(ctx, tx, node, lifecycle.Resume, r.plan, reason); err != nil {
 			return err
 		}
 	}
-	if j.plan.Current() == nil {
-		return j.finish(ctx, tx, node)
+	if r.plan.Current() == nil {
+		return r.finish(ctx, tx, node)
 	}
-	if next, _ := j.holder.Tools.Definition(j.plan.Current().Name); next.OnAgent && lifecycle.KindOf(node.State) == lifecycle.Working {
-		return transition.Move(ctx, tx, node, lifecycle.Wait, j.plan, j.actor().Because("waiting", "Waiting for the agent."))
+	if next, _ := r.holder.Tools.Definition(r.plan.Current().Name); next.OnAgent && lifecycle.KindOf(node.State) == lifecycle.Working {
+		return transition.Move(ctx, tx, node, lifecycle.Wait, r.plan, r.actor().Because("waiting", "Waiting for the agent."))
 	}
-	return transition.Save(ctx, tx, node, j.plan, j.actor().Because("step_done", "A step is done."))
+	return transition.Save(ctx, tx, node, r.plan, r.actor().Because("step_done", "A step is done."))
 }
 
 // planForLogs adds a step to the clean-up of a failed plan, if the plan had an agent that has called.

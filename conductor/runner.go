@@ -29,74 +29,74 @@ type runner struct {
 }
 
 // run reports whether the job released its lease. If not, what it was doing stays due.
-func (j *runner) run(ctx context.Context) bool {
+func (r *runner) run(ctx context.Context) bool {
 	var err error
-	if j.node == nil {
-		j.node, err = j.store().NodeByID(ctx, j.lease.NodeID)
+	if r.node == nil {
+		r.node, err = r.store().NodeByID(ctx, r.lease.NodeID)
 	}
-	if err == nil && j.lease.Polling {
-		err = j.poll(ctx)
+	if err == nil && r.lease.Polling {
+		err = r.poll(ctx)
 	} else if err == nil {
-		err = j.work(ctx)
+		err = r.work(ctx)
 	}
 	if err != nil && ctx.Err() == nil && !errors.Is(err, db.ErrLeaseLost) && !model.Refused(err, model.NotFound) {
-		j.log(zerolog.WarnLevel).Err(err).Msg("work on the node was cut short, and will be taken up again")
+		r.log(zerolog.WarnLevel).Err(err).Msg("work on the node was cut short, and will be taken up again")
 		sleep(ctx, databasePause)
 	}
 	return err == nil
 }
 
-func (j *runner) work(ctx context.Context) (err error) {
-	if j.plan, err = j.store().LeasedPlan(j.lease); err != nil {
+func (r *runner) work(ctx context.Context) (err error) {
+	if r.plan, err = r.store().LeasedPlan(r.lease); err != nil {
 		return err
 	}
-	if j.lease.HasBMCRequests {
-		if err := j.answerBMCRequests(ctx); err != nil {
+	if r.lease.HasBMCRequests {
+		if err := r.answerBMCRequests(ctx); err != nil {
 			return err
 		}
 	}
-	if j.plan == nil {
-		return j.store().UnderLease(ctx, j.lease, func(tx *db.Tx, _ *model.Node) error { return tx.EndWork(ctx, j.lease, 0, false) })
+	if r.plan == nil {
+		return r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, _ *model.Node) error { return tx.EndWork(ctx, r.lease, 0, false) })
 	}
-	return j.runPlan(ctx)
+	return r.runPlan(ctx)
 }
 
-func (j *runner) store() *db.Store { return j.holder.Store }
+func (r *runner) store() *db.Store { return r.holder.Store }
 
-func (j *runner) newRun() *steps.Run {
-	return &steps.Run{Tools: &j.holder.Tools, Store: j, Node: j.node, Plan: j.plan}
+func (r *runner) newRun() *steps.Run {
+	return &steps.Run{Tools: &r.holder.Tools, Store: r, Node: r.node, Plan: r.plan}
 }
 
 // actor is this conductor, at the current step of the request that it works for.
-func (j *runner) actor() model.Actor {
-	actor := model.Actor{Conductor: j.holder.Name}
-	if j.plan != nil {
-		actor.RequestID = j.plan.AskedBy.RequestID
-		if step := j.plan.Current(); step != nil {
+func (r *runner) actor() model.Actor {
+	actor := model.Actor{Conductor: r.holder.Name}
+	if r.plan != nil {
+		actor.RequestID = r.plan.AskedBy.RequestID
+		if step := r.plan.Current(); step != nil {
 			actor.Step = step.Name
 		}
 	}
 	return actor
 }
 
-func (j *runner) log(level zerolog.Level) *zerolog.Event {
-	event := j.holder.Log.WithLevel(level)
-	if j.node != nil {
-		event = event.Str("node", j.node.UUID)
+func (r *runner) log(level zerolog.Level) *zerolog.Event {
+	event := r.holder.Log.WithLevel(level)
+	if r.node != nil {
+		event = event.Str("node", r.node.UUID)
 	}
-	if actor := j.actor(); actor.RequestID != "" {
+	if actor := r.actor(); actor.RequestID != "" {
 		event = event.Str("request_id", actor.RequestID)
 	}
 	return event
 }
 
 // withTimeoutAndRecover bounds what talks to a machine, and keeps a panic over its answer from ending the process.
-func (j *runner) withTimeoutAndRecover(ctx context.Context, timeout time.Duration, talk func(context.Context) error) (err error) {
+func (r *runner) withTimeoutAndRecover(ctx context.Context, timeout time.Duration, talk func(context.Context) error) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	defer func() {
 		if cause := recover(); cause != nil {
-			j.log(zerolog.ErrorLevel).Bytes("stack", debug.Stack()).Msg("a step panicked")
+			r.log(zerolog.ErrorLevel).Bytes("stack", debug.Stack()).Msg("a step panicked")
 			err = fmt.Errorf("internal error: %v", cause)
 		}
 	}()
@@ -104,9 +104,9 @@ func (j *runner) withTimeoutAndRecover(ctx context.Context, timeout time.Duratio
 }
 
 // reasonToStop returns the error, if any, that is the job's and says nothing of the node.
-func (j *runner) reasonToStop(ctx context.Context, err error) error {
+func (r *runner) reasonToStop(ctx context.Context, err error) error {
 	if errors.Is(err, db.ErrLeaseLost) || model.Refused(err, model.Unavailable) {
 		return err
 	}
-	return j.CheckLease(ctx)
+	return r.CheckLease(ctx)
 }

@@ -12,25 +12,25 @@ import (
 )
 
 // Now implements steps.Ledger.
-func (j *runner) Now() time.Time { return j.lease.Now() }
+func (r *runner) Now() time.Time { return r.lease.Now() }
 
 // CheckLease implements steps.Ledger. It reads the clock itself, since after a pause of the process the
 // step may wake before the cancellation does.
-func (j *runner) CheckLease(ctx context.Context) error {
-	if j.holder.safeFor() <= 0 {
+func (r *runner) CheckLease(ctx context.Context) error {
+	if r.holder.safeFor() <= 0 {
 		return db.ErrLeaseLost
 	}
 	return ctx.Err()
 }
 
 // Checkpoint implements steps.Ledger.
-func (j *runner) Checkpoint(ctx context.Context) error {
-	return j.store().UnderLease(ctx, j.lease, func(tx *db.Tx, _ *model.Node) error { return tx.SavePlan(ctx, j.lease, j.plan) })
+func (r *runner) Checkpoint(ctx context.Context) error {
+	return r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, _ *model.Node) error { return tx.SavePlan(ctx, r.lease, r.plan) })
 }
 
 // Boot implements steps.Ledger.
-func (j *runner) Boot(ctx context.Context) (*model.Boot, error) {
-	boot, err := j.store().Boot(ctx, j.lease.NodeID)
+func (r *runner) Boot(ctx context.Context) (*model.Boot, error) {
+	boot, err := r.store().Boot(ctx, r.lease.NodeID)
 	if errors.Is(err, db.ErrNoBoot) {
 		return nil, nil
 	}
@@ -38,29 +38,29 @@ func (j *runner) Boot(ctx context.Context) (*model.Boot, error) {
 }
 
 // ReachMilestone implements steps.Ledger.
-func (j *runner) ReachMilestone(ctx context.Context, boot *model.Boot, milestone string) error {
-	return j.store().ReachMilestone(ctx, boot.Secret, milestone)
+func (r *runner) ReachMilestone(ctx context.Context, boot *model.Boot, milestone string) error {
+	return r.store().ReachMilestone(ctx, boot.Secret, milestone)
 }
 
 // Ports implements steps.Ledger.
-func (j *runner) Ports(ctx context.Context) ([]*model.Port, error) {
-	return j.store().PortsOfNode(ctx, j.lease.NodeID)
+func (r *runner) Ports(ctx context.Context) ([]*model.Port, error) {
+	return r.store().PortsOfNode(ctx, r.lease.NodeID)
 }
 
 // ConfigDrive implements steps.Ledger.
-func (j *runner) ConfigDrive(ctx context.Context) (string, error) {
-	return j.store().ConfigDrive(ctx, j.lease.NodeID)
+func (r *runner) ConfigDrive(ctx context.Context) (string, error) {
+	return r.store().ConfigDrive(ctx, r.lease.NodeID)
 }
 
 // ClaimMachine implements steps.Ledger.
-func (j *runner) ClaimMachine(ctx context.Context, systems []string) error {
+func (r *runner) ClaimMachine(ctx context.Context, systems []string) error {
 	var taken error
-	err := j.store().UnderLease(ctx, j.lease, func(tx *db.Tx, node *model.Node) error {
+	err := r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, node *model.Node) error {
 		node.MachineIdentities = systems
 		if taken = transition.CheckNoDuplicateInUse(ctx, tx, node); taken != nil && !model.Refused(taken, model.Conflict) {
 			return taken
 		}
-		return tx.SaveNode(ctx, node, j.actor().Because("identified", "The BMC said which machine this is."))
+		return tx.SaveNode(ctx, node, r.actor().Because("identified", "The BMC said which machine this is."))
 	})
 	if err != nil {
 		return err
@@ -69,8 +69,8 @@ func (j *runner) ClaimMachine(ctx context.Context, systems []string) error {
 }
 
 // TakeCleanSlot implements steps.Ledger.
-func (j *runner) TakeCleanSlot(ctx context.Context, slots int) (taken bool, err error) {
-	err = j.store().UnderLease(ctx, j.lease, func(tx *db.Tx, node *model.Node) (err error) {
+func (r *runner) TakeCleanSlot(ctx context.Context, slots int) (taken bool, err error) {
+	err = r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, node *model.Node) (err error) {
 		taken, err = tx.TakeCleanSlot(ctx, node.ID, slots)
 		return err
 	})
@@ -78,21 +78,21 @@ func (j *runner) TakeCleanSlot(ctx context.Context, slots int) (taken bool, err 
 }
 
 // Facts implements steps.Ledger.
-func (j *runner) Facts(ctx context.Context, kind model.FactKind) (model.Facts, error) {
-	return j.store().Facts(ctx, j.lease.NodeID, kind)
+func (r *runner) Facts(ctx context.Context, kind model.FactKind) (model.Facts, error) {
+	return r.store().Facts(ctx, r.lease.NodeID, kind)
 }
 
 // Report implements steps.Ledger.
-func (j *runner) Report(ctx context.Context) (*model.Report, error) {
-	return j.store().Report(ctx, j.lease.NodeID)
+func (r *runner) Report(ctx context.Context) (*model.Report, error) {
+	return r.store().Report(ctx, r.lease.NodeID)
 }
 
 // ApplyReport implements steps.Ledger.
-func (j *runner) ApplyReport(ctx context.Context, report model.Report, outOfBand bool) error {
-	return j.store().UnderLease(ctx, j.lease, func(tx *db.Tx, node *model.Node) error {
-		if err := transition.ApplyReport(ctx, tx, node, inspection.Report(report), outOfBand, j.actor()); err != nil {
+func (r *runner) ApplyReport(ctx context.Context, report model.Report, outOfBand bool) error {
+	return r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, node *model.Node) error {
+		if err := transition.ApplyReport(ctx, tx, node, inspection.Report(report), outOfBand, r.actor()); err != nil {
 			return err
 		}
-		return tx.SavePlan(ctx, j.lease, j.plan)
+		return tx.SavePlan(ctx, r.lease, r.plan)
 	})
 }

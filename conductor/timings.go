@@ -14,20 +14,20 @@ type endedStep struct {
 }
 
 // stopClock times the current step, which an attempt has ended.
-func (j *runner) stopClock(now time.Time, out *outcome) {
-	ended := endedStep{operation: j.plan.Operation, name: j.plan.Current().Name, outcome: model.StepDone}
+func (r *runner) stopClock(now time.Time, out *outcome) {
+	ended := endedStep{operation: r.plan.Operation, name: r.plan.Current().Name, outcome: model.StepDone}
 	if out.failure != nil {
 		ended.outcome = model.StepFailed
 	}
 	var timed bool
-	if ended.took, timed = j.plan.StopClock(now, ended.outcome); timed {
-		j.ended = &ended
+	if ended.took, timed = r.plan.StopClock(now, ended.outcome); timed {
+		r.ended = &ended
 	}
 }
 
-func (j *runner) reportEndedStep() {
-	if ended := j.ended; ended != nil {
-		j.ended = nil
-		j.holder.Observer.StepEnded(ended.operation, ended.name, ended.outcome, ended.took)
+func (r *runner) reportEndedStep() {
+	if ended := r.ended; ended != nil {
+		r.ended = nil
+		r.holder.Observer.StepEnded(ended.operation, ended.name, ended.outcome, ended.took)
 	}
 }

@@ -10,13 +10,13 @@ import (
 	"strconv"
 	"strings"
 
-	"unironic/conductor/steps"
+	"unironic/conductor/plan"
 	"unironic/pxe"
 )
 
 // archURLs is a flag that takes URL or ARCH=URL, several times or separated by commas.
 type archURLs struct {
-	urls *steps.ByArch
+	urls *plan.ByArch
 }
 
 var archURLStart = regexp.MustCompile(`(?:^|,)\s*(?:([\w-]+)=)?[A-Za-z]+://`)
@@ -27,7 +27,7 @@ func (f archURLs) Set(value string) error {
 		return errors.New("give an http, https or file URL, or ARCH=URL")
 	}
 	if *f.urls == nil {
-		*f.urls = steps.ByArch{}
+		*f.urls = plan.ByArch{}
 	}
 	for i, start := range starts {
 		end := len(value)
@@ -44,7 +44,8 @@ func (f archURLs) Set(value string) error {
 }
 
 func (f archURLs) String() string { return strings.Join(slices.Sorted(maps.Values(*f.urls)), ",") }
-func (archURLs) Type() string     { return "[arch=]url" }
+
+func (archURLs) Type() string { return "[arch=]url" }
 
 // byteSize is a flag that takes sizes such as 20GiB, 500M or 1048576. Every unit is a power of 1024.
 type byteSize int64
@@ -66,7 +67,8 @@ func (s *byteSize) Set(value string) error {
 }
 
 func (s *byteSize) String() string { return fmt.Sprintf("%gGiB", float64(*s)/(1<<30)) }
-func (*byteSize) Type() string     { return "size" }
+
+func (*byteSize) Type() string { return "size" }
 
 // choice is a flag that takes one of a few words.
 type choice struct {
@@ -88,4 +90,5 @@ func (c choice) Set(value string) error {
 }
 
 func (c choice) String() string { return *c.value }
-func (c choice) Type() string   { return strings.Join(c.allowed, "|") }
+
+func (c choice) Type() string { return strings.Join(c.allowed, "|") }

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"unironic/conductor/steps"
+	"unironic/conductor/plan"
 )
 
 func parse(args ...string) (*serveOptions, error) {
@@ -41,7 +41,7 @@ func TestTheCommandLineWinsOverTheEnvironment(t *testing.T) {
 func TestURLsByArchitecture(t *testing.T) {
 	options, err := parse("--deploy-kernel", "http://a/k?x=1,2", "--deploy-kernel", "amd64=https://b/k, arm64=file:///k")
 	require.NoError(t, err)
-	assert.Equal(t, steps.ByArch{"": "http://a/k?x=1,2", "x86_64": "https://b/k", "aarch64": "file:///k"}, options.settings.DeployKernel)
+	assert.Equal(t, plan.ByArch{"": "http://a/k?x=1,2", "x86_64": "https://b/k", "aarch64": "file:///k"}, options.settings.DeployKernel)
 }
 
 func TestSizes(t *testing.T) {

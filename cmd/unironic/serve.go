@@ -19,6 +19,7 @@ import (
 	"unironic/cmd/unironic/metrics"
 	"unironic/conductor"
 	"unironic/conductor/intake"
+	"unironic/conductor/plan"
 	"unironic/conductor/steps"
 	"unironic/drivers/registry"
 	"unironic/pxe"
@@ -160,7 +161,7 @@ func (s *service) openCache() error {
 	if err != nil {
 		return fmt.Errorf("%w; choose a folder that can be written with --data-dir", err)
 	}
-	for _, urls := range []steps.ByArch{s.settings.DeployKernel, s.settings.DeployRamdisk, s.settings.Bootloader} {
+	for _, urls := range []plan.ByArch{s.settings.DeployKernel, s.settings.DeployRamdisk, s.settings.Bootloader} {
 		for _, url := range urls {
 			if err := s.cache.CheckURL(url); err != nil {
 				return err

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"unironic/conductor/steps"
+	"unironic/conductor/plan"
 	"unironic/drivers/driverinfo"
 	"unironic/drivers/ipmi"
 	"unironic/drivers/redfish"
@@ -29,7 +29,7 @@ var allRoles = []string{roleAPI, roleConductor, roleBoot}
 type serveOptions struct {
 	storageOptions
 	logOptions
-	settings   steps.Settings
+	settings   plan.Settings
 	bmcOptions registry.Options
 
 	roles []string
@@ -58,7 +58,7 @@ type serveOptions struct {
 
 func (o *serveOptions) register(flags *pflag.FlagSet) {
 	flags.SortFlags = false
-	defaults, s := steps.Settings{}.WithDefaults(), &o.settings
+	defaults, s := plan.Settings{}.WithDefaults(), &o.settings
 	hostName, _ := os.Hostname() // check names the flag if this fails
 	o.cacheSize = 20 << 30
 

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unironic/conductor/lifecycle"
-	"unironic/conductor/steps"
+	"unironic/conductor/plan"
 	"unironic/db/model"
 )
 
@@ -90,7 +90,7 @@ func TestNoSecretOfAPlanOrABootIsShown(t *testing.T) {
 
 func TestAnImportedNodeIsToldToGetItsPassword(t *testing.T) {
 	d := dossier(model.Active, func(d *model.NodeDetails) {
-		d.Node.Interfaces, d.Node.DriverInfo = map[string]string{"power": "ipmitool"}, model.Object{steps.AwaitedKey: "ipmi_password"}
+		d.Node.Interfaces, d.Node.DriverInfo = map[string]string{"power": "ipmitool"}, model.Object{plan.AwaitedKey: "ipmi_password"}
 		d.Status.Imported = d.Node
 	})
 	assert.Equal(t, []string{`baremetal node set n --driver-info "ipmi_password=${BMC_PASSWORD:?}"`}, commands(d))

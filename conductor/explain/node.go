@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"unironic/conductor/steps"
+	"unironic/conductor/plan"
 	"unironic/db/model"
 )
 
@@ -60,7 +60,7 @@ func (e *Explanation) ofLiving(d *model.NodeDetails) {
 func (e *Explanation) findRequest(history []*model.Event) {
 	for i, event := range history {
 		code := event.Reason.Code
-		if event.Reason.Severity == model.Warning && code != steps.PasswordAwaitedCode && len(e.Warnings) < warningsShown {
+		if event.Reason.Severity == model.Warning && code != plan.PasswordAwaitedCode && len(e.Warnings) < warningsShown {
 			e.Warnings = slices.Insert(e.Warnings, 0, eventOf(event))
 		}
 		verb := strings.HasPrefix(code, "requested_")

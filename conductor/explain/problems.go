@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"unironic/conductor/lifecycle"
-	"unironic/conductor/steps"
+	"unironic/conductor/plan"
 	"unironic/db/model"
 )
 
@@ -16,7 +16,7 @@ type Problem = model.Problem
 const (
 	noConductor       Problem = "no_conductor"
 	sameMachine               = model.ProblemSameMachine
-	importStale       Problem = steps.ImportStaleCode
+	importStale       Problem = plan.ImportStaleCode
 	restored          Problem = "restored"
 	powerFailure      Problem = "power_failure"
 	credentials               = model.ProblemCredentials
@@ -99,9 +99,9 @@ func diagnose(s *model.Status) (Problem, string) {
 	switch {
 	case !s.Served && s.HasPlan:
 		return noConductor, ""
-	case s.MaintenanceCode == steps.ImportStaleCode:
+	case s.MaintenanceCode == plan.ImportStaleCode:
 		return importStale, s.MaintenanceReason
-	case s.Imported != nil && steps.AwaitedPassword(s.Imported) != nil:
+	case s.Imported != nil && plan.AwaitedPassword(s.Imported) != nil:
 		return noPassword, ""
 	case s.Fault == model.PowerFailure:
 		return powerFailure, s.MaintenanceReason
@@ -119,7 +119,7 @@ func diagnose(s *model.Status) (Problem, string) {
 		return held, ""
 	case s.Queued:
 		return cleanQueue, ""
-	case s.LastWarning != nil && !s.HasPlan && s.LastWarning.Code != steps.PasswordAwaitedCode:
+	case s.LastWarning != nil && !s.HasPlan && s.LastWarning.Code != plan.PasswordAwaitedCode:
 		if problem := Problem(s.LastWarning.Code); problem == instanceNotBooted || problem == powerSurprise {
 			return problem, s.LastWarning.Text
 		}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"unironic/conductor/lifecycle"
-	"unironic/conductor/steps"
+	"unironic/conductor/plan"
 	"unironic/db/model"
 )
 
@@ -87,7 +87,7 @@ func (g guide) remedies() []Way {
 	}
 	switch problem {
 	case credentials, noPassword:
-		if key := steps.PasswordKey(g.Node); key != "" {
+		if key := plan.PasswordKey(g.Node); key != "" {
 			return way("Set the BMC's password:", g.command("set", `--driver-info "`+key+`=${BMC_PASSWORD:?}"`))
 		}
 	case importStale:

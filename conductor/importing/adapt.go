@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"unironic/conductor/lifecycle"
-	"unironic/conductor/steps"
+	"unironic/conductor/plan"
 	"unironic/conductor/transition"
 	"unironic/db/model"
 	"unironic/drivers/registry"
@@ -25,7 +25,7 @@ func (a *Node) adapt() error {
 	if err := transition.CompleteInterfaces(node); err != nil {
 		return err
 	}
-	node.MachineIdentities = steps.ConfiguredIdentities(node)
+	node.MachineIdentities = plan.ConfiguredIdentities(node)
 	node.ConsoleEnabled = node.ConsoleEnabled && node.Interface("console") != "no-console"
 	if lifecycle.KindOf(node.State) == lifecycle.Stable {
 		node.TargetState = model.NoState
@@ -96,10 +96,10 @@ func (a *Node) adaptInterface(kind, name string, choices []string) string {
 
 // dropSecrets removes what Ironic has masked. The BMC's password is filled in, or marked as awaited.
 func (a *Node) dropSecrets() {
-	info, key := a.Node.DriverInfo, steps.PasswordKey(a.Node)
+	info, key := a.Node.DriverInfo, plan.PasswordKey(a.Node)
 	// Another unironic may be awaiting it too.
-	hidden := key != "" && (model.HoldsMask(info[key]) || steps.AwaitedPassword(a.Node) != nil)
-	delete(info, steps.AwaitedKey)
+	hidden := key != "" && (model.HoldsMask(info[key]) || plan.AwaitedPassword(a.Node) != nil)
+	delete(info, plan.AwaitedKey)
 	if hidden {
 		delete(info, key)
 	}
@@ -109,7 +109,7 @@ func (a *Node) dropSecrets() {
 	if hidden && a.Password != "" {
 		info[key] = a.Password
 	} else if hidden {
-		info[steps.AwaitedKey] = key
+		info[plan.AwaitedKey] = key
 	}
 
 	for _, path := range model.DropMasked(a.Node.InstanceInfo) {

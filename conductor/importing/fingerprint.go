@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"unironic/conductor/steps"
+	"unironic/conductor/plan"
 	"unironic/db"
 	"unironic/db/model"
 )
@@ -25,7 +25,7 @@ func fingerprint(node *model.Node, parts db.NodeParts) (string, error) {
 	}
 	n.DriverInfo, n.InstanceInfo = model.Mask(n.DriverInfo), model.Mask(n.InstanceInfo)
 	model.DropMasked(n.DriverInfo)
-	delete(n.DriverInfo, steps.AwaitedKey)
+	delete(n.DriverInfo, plan.AwaitedKey)
 	slices.Sort(n.Traits)
 	for _, at := range []**time.Time{&n.InspectionStartedAt, &n.InspectionFinishedAt} {
 		if *at != nil {

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"unironic/conductor/lifecycle"
-	"unironic/conductor/steps"
+	"unironic/conductor/plan"
 	"unironic/conductor/transition"
 	"unironic/db"
 	"unironic/db/model"
@@ -128,7 +128,7 @@ func (a *Node) reason(actor model.Actor, opening string) model.Reason {
 	if a.Node.Maintenance {
 		text += " It was in maintenance there. " + transition.QuoteReason(a.Node.MaintenanceReason)
 	}
-	return actor.Because(steps.ImportedCode, text)
+	return actor.Because(plan.ImportedCode, text)
 }
 
 // complete stores the rest of a node that has just been written.
@@ -160,9 +160,9 @@ func (a *Node) complete(ctx context.Context, tx *db.Tx, theirs string, actor mod
 			return err
 		}
 	}
-	if lack := steps.AwaitedPassword(node); lack != nil {
+	if lack := plan.AwaitedPassword(node); lack != nil {
 		a.AwaitsPassword = true
-		reason := actor.Because(steps.PasswordAwaitedCode, "The BMC is not polled: "+lack.Error()).As(model.Warning)
+		reason := actor.Because(plan.PasswordAwaitedCode, "The BMC is not polled: "+lack.Error()).As(model.Warning)
 		if err := tx.Record(ctx, node, db.EventPower, reason); err != nil {
 			return err
 		}
@@ -173,7 +173,7 @@ func (a *Node) complete(ctx context.Context, tx *db.Tx, theirs string, actor mod
 // noteObstacles tells now what would otherwise show only when the node is next used.
 func (a *Node) noteObstacles(ctx context.Context, tx *db.Tx) error {
 	node := a.Node
-	if err := steps.CheckDriverInfo(node); err != nil {
+	if err := plan.CheckDriverInfo(node); err != nil {
 		a.note("Its BMC cannot be used until driver_info is corrected: %v", err)
 	}
 	if err := transition.CheckNoDuplicateInUse(ctx, tx, node); model.Refused(err, model.Conflict) {
@@ -206,7 +206,7 @@ func (a *Node) revisit(ctx context.Context, tx *db.Tx, nodeID int64, theirs stri
 	if err != nil {
 		return err
 	}
-	unmoved := node.StateCause.Code == steps.ImportedCode && !node.Busy
+	unmoved := node.StateCause.Code == plan.ImportedCode && !node.Busy
 	switch {
 	case a.underWay() != "":
 		a.only(LeftOut, a.underWay())
@@ -238,7 +238,7 @@ func (a *Node) holdStale(ctx context.Context, tx *db.Tx, node *model.Node, asImp
 	a.note("The copy here looks free, so it was put in maintenance.")
 	transition.DropPowerFault(node)
 	node.Maintenance, node.MaintenanceReason = true, &text
-	if err := tx.SaveNode(ctx, node, actor.Because(steps.ImportStaleCode, text).As(model.Warning)); err != nil || !asImported {
+	if err := tx.SaveNode(ctx, node, actor.Because(plan.ImportStaleCode, text).As(model.Warning)); err != nil || !asImported {
 		return err
 	}
 	parts, err := tx.PartsOf(ctx, node.ID)
@@ -270,10 +270,10 @@ func (a *Node) update(ctx context.Context, tx *db.Tx, ours *model.Node, theirs s
 			node.DriverInfo[key] = ours.DriverInfo[key]
 		}
 	}
-	if steps.AwaitedPassword(node) == nil {
-		delete(node.DriverInfo, steps.AwaitedKey)
+	if plan.AwaitedPassword(node) == nil {
+		delete(node.DriverInfo, plan.AwaitedKey)
 	}
-	if node.MachineIdentities = steps.ConfiguredIdentities(node); slices.Equal(node.MachineIdentities, steps.ConfiguredIdentities(ours)) {
+	if node.MachineIdentities = plan.ConfiguredIdentities(node); slices.Equal(node.MachineIdentities, plan.ConfiguredIdentities(ours)) {
 		node.MachineIdentities, node.Learned.Vendor, node.Learned.Serial = ours.MachineIdentities, ours.Learned.Vendor, ours.Learned.Serial
 	}
 	reason := a.reason(actor, "The node was brought up to date from")

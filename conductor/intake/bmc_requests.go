@@ -14,19 +14,19 @@ const bmcRequestTimeout = 100 * time.Second
 
 // BootDevice asks the BMC what the machine boots next. The device is empty if the BMC has no override.
 func (in *Intake) BootDevice(ctx context.Context, nodeID int64, actor model.Actor) (device string, persistent bool, err error) {
-	reply, err := in.call(ctx, nodeID, model.BMCRequest{Name: steps.CallBootDevice, AskedBy: actor})
+	reply, err := in.call(ctx, nodeID, model.BMCRequest{Name: steps.RequestBootDevice, AskedBy: actor})
 	return reply.Device, reply.Persistent, err
 }
 
 // SetBootDevice tells the BMC what the machine is to boot.
 func (in *Intake) SetBootDevice(ctx context.Context, nodeID int64, device string, persistent bool, actor model.Actor) error {
-	_, err := in.call(ctx, nodeID, model.BMCRequest{Name: steps.CallSetBootDevice, AskedBy: actor, Device: device, Persistent: persistent})
+	_, err := in.call(ctx, nodeID, model.BMCRequest{Name: steps.RequestSetBootDevice, AskedBy: actor, Device: device, Persistent: persistent})
 	return err
 }
 
 // BootDevices asks the BMC what the machine can boot.
 func (in *Intake) BootDevices(ctx context.Context, nodeID int64, actor model.Actor) ([]string, error) {
-	reply, err := in.call(ctx, nodeID, model.BMCRequest{Name: steps.CallBootDevices, AskedBy: actor})
+	reply, err := in.call(ctx, nodeID, model.BMCRequest{Name: steps.RequestBootDevices, AskedBy: actor})
 	return reply.Devices, err
 }
 
@@ -43,7 +43,7 @@ func (in *Intake) call(ctx context.Context, nodeID int64, call model.BMCRequest)
 		if node.Busy {
 			return refuseBusy(ctx, tx, node, model.Busy)
 		}
-		if err := in.requireInterface(ctx, tx, node, steps.Calls[call.Name].Interface); err != nil {
+		if err := in.requireInterface(ctx, tx, node, steps.BMCRequests[call.Name].Interface); err != nil {
 			return err
 		}
 		id, err = tx.QueueBMCRequest(ctx, node.ID, call, bmcRequestTimeout)

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"unironic/conductor/steps"
+	"unironic/conductor/plan"
 	"unironic/conductor/transition"
 	"unironic/db"
 	"unironic/db/model"
@@ -17,7 +17,7 @@ const busyTimeout = 2 * time.Second
 // Config is what a process that accepts requests needs.
 type Config struct {
 	Store    *db.Store
-	Settings steps.Settings
+	Settings plan.Settings
 	// RequireMaintenanceReason refuses maintenance that comes without one.
 	RequireMaintenanceReason bool
 	// Discovery enrols a machine that posts an inventory and matches no node.
@@ -28,7 +28,7 @@ type Config struct {
 // node, stores the plan and records why. It never talks to a machine.
 type Intake struct {
 	store                    *db.Store
-	settings                 steps.Settings
+	settings                 plan.Settings
 	requireMaintenanceReason bool
 	discovery                bool
 }
@@ -52,7 +52,7 @@ func (*Intake) DriverProperties(name string) (map[string]string, error) {
 	if !ok {
 		return nil, transition.UnknownDriver(model.NotFound, name)
 	}
-	return steps.Properties(hardware), nil
+	return plan.Properties(hardware), nil
 }
 
 // Validate says, for each kind of interface but vendor, what keeps the node from using it. A kind

@@ -7,7 +7,7 @@ import (
 
 	"unironic/conductor/importing"
 	"unironic/conductor/lifecycle"
-	"unironic/conductor/steps"
+	"unironic/conductor/plan"
 	"unironic/conductor/transition"
 	"unironic/db"
 	"unironic/db/model"
@@ -23,7 +23,7 @@ func (in *Intake) CreateNode(ctx context.Context, node *model.Node, actor model.
 			return err
 		}
 	}
-	node.MachineIdentities = steps.ConfiguredIdentities(node)
+	node.MachineIdentities = plan.ConfiguredIdentities(node)
 	text := "The node was created"
 	if node.State == model.Enroll {
 		text += " and its BMC has not been verified yet; manage does that"

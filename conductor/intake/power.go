@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"unironic/conductor/steps"
+	"unironic/conductor/plan"
 	"unironic/conductor/transition"
 	"unironic/db"
 	"unironic/db/model"
@@ -13,7 +13,7 @@ import (
 // SetPower accepts a power action. A timeout of 0 seconds means the default.
 func (in *Intake) SetPower(ctx context.Context, nodeID int64, target model.Power, timeoutSeconds int, actor model.Actor) error {
 	return in.withNode(ctx, nodeID, func(tx *db.Tx, node *model.Node) error {
-		plan, ends, ok := steps.PowerPlan(node, target, timeoutSeconds)
+		work, ends, ok := plan.Power(node, target, timeoutSeconds)
 		switch {
 		case !ok:
 			return model.Refuse(model.Invalid, "%q is not a power target. The choices are: %q.", target,
@@ -33,14 +33,14 @@ func (in *Intake) SetPower(ctx context.Context, nodeID int64, target model.Power
 		if err != nil {
 			return err
 		}
-		if waiting != nil && steps.Uninterruptible(waiting) && target != model.PowerOn {
+		if waiting != nil && plan.Uninterruptible(waiting) && target != model.PowerOn {
 			return model.Refuse(model.Conflict, "Node %s is running %s, which must not be cut off. Retry when it is over.",
 				node.Label(), waiting.Current().Requested)
 		}
 		if err := transition.KeepInterruptedTimings(ctx, tx, node, waiting); err != nil {
 			return err
 		}
-		plan.AskedBy, plan.Suspended = actor, waiting
-		return transition.StartWithoutMove(ctx, tx, node, plan, ends, actor.Because("power_requested", fmt.Sprintf("A client asked for %q.", target)))
+		work.AskedBy, work.Suspended = actor, waiting
+		return transition.StartWithoutMove(ctx, tx, node, work, ends, actor.Because("power_requested", fmt.Sprintf("A client asked for %q.", target)))
 	})
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"unironic/conductor/lifecycle"
-	"unironic/conductor/steps"
+	"unironic/conductor/plan"
 	"unironic/conductor/transition"
 	"unironic/db"
 	"unironic/db/model"
@@ -20,7 +20,7 @@ func (in *Intake) checkConfigDrive(ctx context.Context, nodeID int64, given any)
 	if err != nil {
 		return "", err
 	}
-	return steps.StorableConfigDrive(node, given)
+	return plan.StorableConfigDrive(node, given)
 }
 
 // ProvisionRequest is a provision verb with its arguments.
@@ -56,7 +56,7 @@ func (in *Intake) Provision(ctx context.Context, nodeID int64, request Provision
 		if verb == lifecycle.Abort || verb == lifecycle.Undeploy || verb == lifecycle.Unhold {
 			return in.redirect(ctx, tx, node, verb, actor)
 		}
-		arguments := steps.Arguments{RequestedSteps: request.RequestedSteps, DisableRamdisk: request.DisableRamdisk, RescuePassword: request.RescuePassword}
+		arguments := plan.Arguments{RequestedSteps: request.RequestedSteps, DisableRamdisk: request.DisableRamdisk, RescuePassword: request.RescuePassword}
 		if verb == lifecycle.Deploy || verb == lifecycle.Rebuild {
 			templated, err := templateSteps(ctx, tx, node)
 			if err != nil {
@@ -64,22 +64,22 @@ func (in *Intake) Provision(ctx context.Context, nodeID int64, request Provision
 			}
 			arguments.RequestedSteps = slices.Concat(templated, request.RequestedSteps)
 		}
-		plan, err := in.settings.PlanFor(request.Verb, node, ports, arguments)
+		work, err := in.settings.PlanFor(request.Verb, node, ports, arguments)
 		if err != nil {
 			return err
 		}
-		if err := refuseDuplicateInUse(ctx, tx, node, plan); err != nil {
+		if err := refuseDuplicateInUse(ctx, tx, node, work); err != nil {
 			return err
 		}
-		if plan != nil && plan.Operation == model.OpDeploy {
+		if work != nil && work.Operation == model.OpDeploy {
 			if err := transition.KeepConfigDrive(ctx, tx, node, request.ConfigDrive != nil, configDrive); err != nil {
 				return err
 			}
 		}
-		if err := transition.Begin(ctx, tx, node, verb, plan, actor); err != nil || plan == nil {
+		if err := transition.Begin(ctx, tx, node, verb, work, actor); err != nil || work == nil {
 			return err
 		}
-		return tx.TakeOver(ctx, node.ID, plan)
+		return tx.TakeOver(ctx, node.ID, work)
 	})
 }
 
@@ -127,8 +127,8 @@ func refuseInMaintenance(node *model.Node, verb lifecycle.Event) error {
 }
 
 // refuseDuplicateInUse answers at once what the plan's first step would find out from the BMC.
-func refuseDuplicateInUse(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan) error {
-	if plan == nil || !steps.Guarded(plan) {
+func refuseDuplicateInUse(ctx context.Context, tx *db.Tx, node *model.Node, work *model.Plan) error {
+	if work == nil || !plan.Guarded(work) {
 		return nil
 	}
 	if err := transition.CheckNoDuplicateInUse(ctx, tx, node); model.Refused(err, model.Conflict) {
@@ -147,21 +147,21 @@ func (in *Intake) redirect(ctx context.Context, tx *db.Tx, node *model.Node, ver
 			return model.Refuse(model.Invalid, "Node %s cannot be undeployed: %v", node.Label(), err)
 		}
 	}
-	plan, err := tx.Plan(ctx, node.ID)
+	work, err := tx.Plan(ctx, node.ID)
 	switch {
 	case err != nil:
 		return err
 	case verb == lifecycle.Unhold:
-		err = transition.Unhold(ctx, tx, node, plan, actor)
-	case plan != nil && steps.Uninterruptible(plan):
-		err = interruptLater(ctx, tx, node, plan, model.Interrupt{Verb: string(verb), AskedBy: actor})
+		err = transition.Unhold(ctx, tx, node, work, actor)
+	case work != nil && plan.Uninterruptible(work):
+		err = interruptLater(ctx, tx, node, work, model.Interrupt{Verb: string(verb), AskedBy: actor})
 	default:
-		plan, err = transition.Interrupt(ctx, tx, node, plan, model.Interrupt{Verb: string(verb), AskedBy: actor})
+		work, err = transition.Interrupt(ctx, tx, node, work, model.Interrupt{Verb: string(verb), AskedBy: actor})
 	}
 	if err != nil {
 		return err
 	}
-	return tx.TakeOver(ctx, node.ID, plan)
+	return tx.TakeOver(ctx, node.ID, work)
 }
 
 func interruptLater(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan, request model.Interrupt) error {

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"unironic/conductor/lifecycle"
-	"unironic/conductor/steps"
+	"unironic/conductor/plan"
 	"unironic/conductor/transition"
 	"unironic/db"
 	"unironic/db/model"
@@ -13,30 +13,30 @@ import (
 
 // SetBootMode accepts a boot mode. A BMC that cannot set it shows in last_error.
 func (in *Intake) SetBootMode(ctx context.Context, nodeID int64, mode string, actor model.Actor) error {
-	return in.manage(ctx, nodeID, steps.BootModePlan(mode), nil, actor)
+	return in.manage(ctx, nodeID, plan.SetBootMode(mode), nil, actor)
 }
 
 // SetSecureBoot is SetBootMode for secure boot.
 func (in *Intake) SetSecureBoot(ctx context.Context, nodeID int64, on bool, actor model.Actor) error {
-	return in.manage(ctx, nodeID, steps.SecureBootPlan(on), nil, actor)
+	return in.manage(ctx, nodeID, plan.SetSecureBoot(on), nil, actor)
 }
 
 // AttachMedia accepts an image for one of the machine's virtual drives.
 func (in *Intake) AttachMedia(ctx context.Context, nodeID int64, kind, url string, actor model.Actor) error {
-	plan, err := steps.AttachMediaPlan(kind, url)
+	work, err := plan.AttachMedia(kind, url)
 	if err != nil {
 		return err
 	}
-	return in.manage(ctx, nodeID, plan, requireVirtualMedia, actor)
+	return in.manage(ctx, nodeID, work, requireVirtualMedia, actor)
 }
 
 // DetachMedia accepts the emptying of the virtual drives of some kinds, or of all.
 func (in *Intake) DetachMedia(ctx context.Context, nodeID int64, kinds []string, actor model.Actor) error {
-	return in.manage(ctx, nodeID, steps.DetachMediaPlan(kinds), requireVirtualMedia, actor)
+	return in.manage(ctx, nodeID, plan.DetachMedia(kinds), requireVirtualMedia, actor)
 }
 
 func requireVirtualMedia(node *model.Node) error {
-	return steps.Require[drivers.VirtualMedia](node, "management", "virtual media")
+	return plan.Require[drivers.VirtualMedia](node, "management", "virtual media")
 }
 
 func (in *Intake) manage(ctx context.Context, nodeID int64, plan *model.Plan, check func(*model.Node) error, actor model.Actor) error {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers"
 	"unironic/drivers/agent"
@@ -17,8 +18,6 @@ import (
 )
 
 const (
-	// heartbeatSeconds makes the agent beat every 18 to 36 s.
-	heartbeatSeconds = 60
 	agentRecheck     = 10 * time.Second
 	idleProbeTimeout = 10 * time.Second
 	// agentShutdownTime is how long the agent gets to switch its machine off before the BMC does.
@@ -30,23 +29,6 @@ func NewToken() string {
 	random := make([]byte, 32)
 	_, _ = rand.Read(random) // it never fails
 	return base64.RawURLEncoding.EncodeToString(random)
-}
-
-// AgentConfig is the config object of a lookup's answer.
-func (s Settings) AgentConfig(node *model.Node, token string) model.Object {
-	management := protocolOf(node, "management")
-	config := model.Object{
-		"heartbeat_timeout":              heartbeatSeconds,
-		"agent_token":                    nil,
-		"agent_token_required":           true,
-		"agent_md5_checksum_enable":      true,
-		"enable_bios_bootloader_install": s.BIOSBootloader,
-		"agent_skip_bmc_detect":          management != nil && !management.FoundByAgent,
-	}
-	if token != "" {
-		config["agent_token"] = token
-	}
-	return config
 }
 
 // agent returns a client for the agent of the boot under way. Until that has called, it fails in a
@@ -69,11 +51,11 @@ func accessTo(boot *model.Boot) model.AgentAccess {
 func (r *Run) agentAt(access model.AgentAccess) (*agent.Client, error) {
 	endpoint := agent.Endpoint{URL: access.URL, Token: access.Token, CA: access.CA, Secrets: []string{access.BootSecret}}
 	if image := r.Plan.Image; image != nil {
-		endpoint.Secrets = append(endpoint.Secrets, secretsIn(image.URL)...)
+		endpoint.Secrets = append(endpoint.Secrets, plan.SecretsIn(image.URL)...)
 	}
-	proxies, _ := imageProxiesOf(r.Node) // A deploy has refused a bad one, and nothing else uses it.
-	endpoint.Secrets = append(endpoint.Secrets, proxies.secrets...)
-	endpoint.VerifyCA = cmp.Or(setting(r.Node, agentVerifyCAKey), r.AgentVerifyCA)
+	proxies, _ := plan.ImageProxiesOf(r.Node) // A deploy has refused a bad one, and nothing else uses it.
+	endpoint.Secrets = append(endpoint.Secrets, proxies.Secrets...)
+	endpoint.VerifyCA = cmp.Or(plan.DriverInfoText(r.Node, plan.AgentVerifyCAKey), r.AgentVerifyCA)
 	return agent.New(endpoint)
 }
 
@@ -96,7 +78,7 @@ func (r *Run) waitForAgent(ctx context.Context) (Result, error) {
 		return done, err
 	}
 	problem, advice := r.explainSilence(boot, record)
-	if r.step().Name == stepWaitForIdleAgent {
+	if r.step().Name == plan.StepWaitForIdleAgent {
 		advice = pxe.HideSecret(advice) // this boot outlives its timeout
 	}
 	ports, err := r.Store.Ports(ctx)
@@ -114,7 +96,7 @@ func (r *Run) waitForAgent(ctx context.Context) (Result, error) {
 func (r *Run) shutDownAgent(ctx context.Context) (Result, error) {
 	progress := &r.Plan.Progress
 	hard, _ := model.ParseBool(r.Node.DriverInfo["deploy_forces_oob_reboot"])
-	hard = hard || r.Node.DisablePowerOff || implementation(r.Node, "power") == fakeInterface
+	hard = hard || r.Node.DisablePowerOff || plan.Implementation(r.Node, "power") == plan.FakeInterface
 	state, err := r.ReadPower(ctx)
 	if err != nil || state == model.PowerOff {
 		return done, err
@@ -161,7 +143,7 @@ func (r *Run) subject(ctx context.Context) (agent.Subject, error) {
 	node := r.Node
 	internal := node.InternalInfo()
 	maps.Copy(internal, model.Object{
-		"is_whole_disk_image":                   !isPartitionImage(node),
+		"is_whole_disk_image":                   !plan.IsPartitionImage(node),
 		"agent_erase_devices_iterations":        1,
 		"agent_erase_devices_zeroize":           true,
 		"agent_enable_ata_secure_erase":         true,

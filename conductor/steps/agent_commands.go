@@ -10,17 +10,18 @@ import (
 	"strings"
 	"time"
 
+	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers"
 	"unironic/drivers/agent"
 )
 
-// longTaskTimeout is for the steps whose time grows with the size of the disks.
-const longTaskTimeout = 7 * 24 * time.Hour
+// longStepTimeout is for the steps whose time grows with the size of the disks.
+const longStepTimeout = 7 * 24 * time.Hour
 
-// once has the agent run a command exactly once, however often the step runs. It stores where the
+// runOnce has the agent run a command exactly once, however often the step runs. It stores where the
 // agent's list of commands ended before it sends ours, and after a crash looks there first.
-func (r *Run) once(ctx context.Context, client *agent.Client, name string, send func() (agent.Command, error)) (agent.Command, error) {
+func (r *Run) runOnce(ctx context.Context, client *agent.Client, name string, send func() (agent.Command, error)) (agent.Command, error) {
 	commands, err := client.Commands(ctx)
 	if err != nil {
 		return agent.Command{}, err
@@ -65,14 +66,14 @@ func (r *Run) agentKind() agent.Kind {
 	}
 }
 
-func (r *Run) runAgentTask(ctx context.Context) (Result, error) {
-	task, kind := *r.step().Requested, r.agentKind()
+func (r *Run) runAgentStep(ctx context.Context) (Result, error) {
+	requested, kind := *r.step().Requested, r.agentKind()
 	client, err := r.agent(ctx)
 	if err != nil {
 		return done, err
 	}
-	command, err := r.once(ctx, client, kind.ExecuteCommand(), func() (agent.Command, error) {
-		return r.sendTask(ctx, client, task)
+	command, err := r.runOnce(ctx, client, kind.ExecuteCommand(), func() (agent.Command, error) {
+		return r.sendAgentStep(ctx, client, requested)
 	})
 	switch {
 	case err != nil:
@@ -80,29 +81,25 @@ func (r *Run) runAgentTask(ctx context.Context) (Result, error) {
 	case command.Status == agent.VersionMismatch:
 		return r.renewAgentVersions(ctx, client)
 	case command.Status == agent.Succeeded:
-		r.noteAgentRAID(task, command.Result)
-		if task.RebootRequested {
-			return expand(rebootAgentSequence(r.Node, false)...), nil
+		r.noteAgentRAID(requested, command.Result)
+		if requested.RebootRequested {
+			return expand(plan.RebootAgentSequence(r.Node, false)...), nil
 		}
 	}
 	limit := r.AgentStepTimeout
-	if erasesWholeDisks(task) || strings.HasPrefix(task.Name, "burnin_") {
-		limit = longTaskTimeout
+	if plan.ErasesWholeDisks(requested) || strings.HasPrefix(requested.Name, "burnin_") {
+		limit = longStepTimeout
 	}
-	return follow(command, task.String(), limit)
+	return follow(command, requested.String(), limit)
 }
 
-func rebootAgentSequence(node *model.Node, instanceRuns bool) []model.Step {
-	return append(bootSequence(node, stepPrepareAgent, instanceRuns), named(stepWaitForAgent)...)
-}
-
-func (r *Run) sendTask(ctx context.Context, client *agent.Client, task model.RequestedStep) (agent.Command, error) {
+func (r *Run) sendAgentStep(ctx context.Context, client *agent.Client, requested model.RequestedStep) (agent.Command, error) {
 	subject, err := r.subject(ctx)
 	if err != nil {
 		return agent.Command{}, err
 	}
-	if task.String() == taskWriteImage && r.Plan.Image != nil {
-		if task.Args, err = r.writeImageArguments(ctx); err != nil {
+	if requested.String() == plan.NameWriteImage && r.Plan.Image != nil {
+		if requested.Args, err = r.writeImageArguments(ctx); err != nil {
 			return agent.Command{}, err
 		}
 	} else if r.Plan.Operation == model.OpDeploy {
@@ -114,8 +111,8 @@ func (r *Run) sendTask(ctx context.Context, client *agent.Client, task model.Req
 		subject.Node["instance_info"] = instance
 	}
 	return client.Execute(ctx, r.agentKind(), agent.Step{
-		Interface: task.Interface, Name: task.Name, Priority: task.Priority, Args: task.Args,
-		Abortable: task.Abortable, RebootRequested: task.RebootRequested,
+		Interface: requested.Interface, Name: requested.Name, Priority: requested.Priority, Args: requested.Args,
+		Abortable: requested.Abortable, RebootRequested: requested.RebootRequested,
 	}, subject, r.Plan.AgentVersions)
 }
 
@@ -135,20 +132,20 @@ func follow(command agent.Command, what string, limit time.Duration) (Result, er
 // It ran nothing. Automated cleaning starts over with their steps; otherwise the step is repeated.
 func (r *Run) renewAgentVersions(ctx context.Context, client *agent.Client) (Result, error) {
 	known := r.Plan.AgentVersions
-	if _, err := r.agentTasks(ctx, client); err != nil {
+	if _, err := r.offeredSteps(ctx, client); err != nil {
 		return done, err
 	}
 	if maps.Equal(known, r.Plan.AgentVersions) {
 		return done, errors.New("the agent refuses the versions of its hardware managers that it reports itself")
 	}
 	if r.Plan.Operation == model.OpClean && !r.Plan.Manual {
-		return Result{Expand: named(stepPlanTasks), Replace: true}, nil
+		return Result{Expand: plan.Named(plan.StepExpandRequested), Replace: true}, nil
 	}
 	return expand(*r.step()), nil
 }
 
-// agentTasks asks the agent which steps it offers.
-func (r *Run) agentTasks(ctx context.Context, client *agent.Client) ([]model.RequestedStep, error) {
+// offeredSteps asks the agent which steps it offers.
+func (r *Run) offeredSteps(ctx context.Context, client *agent.Client) ([]model.RequestedStep, error) {
 	subject, err := r.subject(ctx)
 	if err != nil {
 		return nil, err
@@ -158,28 +155,28 @@ func (r *Run) agentTasks(ctx context.Context, client *agent.Client) ([]model.Req
 		return nil, err
 	}
 	r.Plan.AgentVersions = versions
-	tasks := make([]model.RequestedStep, len(offered))
+	requestedSteps := make([]model.RequestedStep, len(offered))
 	for i, step := range offered {
-		tasks[i] = model.RequestedStep{
+		requestedSteps[i] = model.RequestedStep{
 			Interface: step.Interface, Name: step.Name, Priority: step.Priority, Args: step.Args,
 			Abortable: step.Abortable, RebootRequested: step.RebootRequested,
 		}
 	}
-	return tasks, nil
+	return requestedSteps, nil
 }
 
 // installBootloader gives a UEFI machine its boot entry, and a loader to a disk whose layout the agent
 // made. A whole-disk BIOS image brings its own.
 func (r *Run) installBootloader(ctx context.Context) (Result, error) {
 	softwareRAID := hasSoftwareRAID(r.Node)
-	if bootMode(r.Node) != drivers.BootModeUEFI && !softwareRAID && !isPartitionImage(r.Node) {
+	if plan.BootModeOf(r.Node) != drivers.BootModeUEFI && !softwareRAID && !plan.IsPartitionImage(r.Node) {
 		return done, nil
 	}
 	client, err := r.agent(ctx)
 	if err != nil {
 		return done, err
 	}
-	command, err := r.once(ctx, client, "install_bootloader", func() (agent.Command, error) {
+	command, err := r.runOnce(ctx, client, "install_bootloader", func() (agent.Command, error) {
 		partitions, err := client.PartitionUUIDs(ctx)
 		if err != nil {
 			return agent.Command{}, err
@@ -189,13 +186,13 @@ func (r *Run) installBootloader(ctx context.Context) (Result, error) {
 		if softwareRAID {
 			partitions.Root = cmp.Or(model.Text(r.Node.InstanceInfo, "image_rootfs_uuid"), partitions.Root)
 		}
-		return client.InstallBootloader(ctx, partitions, bootMode(r.Node))
+		return client.InstallBootloader(ctx, partitions, plan.BootModeOf(r.Node))
 	})
 	if err != nil {
 		return done, err
 	}
 	result, err := follow(command, "installing the boot loader", r.AgentStepTimeout)
-	if err != nil && bootMode(r.Node) == drivers.BootModeBIOS && !r.BIOSBootloader {
+	if err != nil && plan.BootModeOf(r.Node) == drivers.BootModeBIOS && !r.BIOSBootloader {
 		err = fmt.Errorf("%w. Newer agents install a BIOS boot loader only with --bios-bootloader", err)
 	}
 	return result, err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"unironic/conductor/plan"
 	"unironic/db/model"
 )
 
@@ -15,9 +16,9 @@ const (
 )
 
 // CollectLogsFirst has the clean-up of a plan that has just failed begin with the logs of the boot's agent.
-func CollectLogsFirst(plan *model.Plan, boot *model.Boot) {
-	plan.Failure.Agent = new(accessTo(boot))
-	plan.Steps = append(named(stepCollectLogs), plan.Steps...)
+func CollectLogsFirst(work *model.Plan, boot *model.Boot) {
+	work.Failure.Agent = new(accessTo(boot))
+	work.Steps = append(plan.Named(plan.StepCollectLogs), work.Steps...)
 }
 
 // collectLogs tries once, and never fails. A busy agent is left alone: it may be writing firmware.

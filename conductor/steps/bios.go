@@ -8,26 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers"
 )
-
-// objectsOf returns the list of objects in a task's argument, each of which must have the keys.
-func objectsOf(task model.RequestedStep, argument string, keys ...string) ([]model.Object, error) {
-	malformed := fmt.Errorf("%s must be a list of objects with %s", argument, strings.Join(keys, " and "))
-	items, _ := task.Args[argument].([]any)
-	if len(items) == 0 {
-		return nil, malformed
-	}
-	objects := make([]model.Object, len(items))
-	for i, item := range items {
-		objects[i], _ = item.(model.Object)
-		if slices.ContainsFunc(keys, func(key string) bool { return objects[i][key] == nil }) {
-			return nil, malformed
-		}
-	}
-	return objects, nil
-}
 
 // biosFingerprint differs whenever a value changes, and is empty while the BMC shows none. What is pending
 // is left out, since some BMCs drop that early in POST.
@@ -38,22 +22,8 @@ func biosFingerprint(state drivers.BIOSState) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, state.Current)))
 }
 
-func wantedBIOS(task model.RequestedStep) (drivers.BIOSValues, error) {
-	settings, err := objectsOf(task, "settings", "name", "value")
-	want := drivers.BIOSValues{}
-	for _, setting := range settings {
-		want[model.Text(setting, "name")] = fmt.Sprint(setting["value"])
-	}
-	return want, err
-}
-
-func biosSteps(_ *model.Node, task model.RequestedStep) ([]model.Step, error) {
-	_, err := wantedBIOS(task)
-	return named(stepStageBIOS, stepReadFacts), err
-}
-
 func (r *Run) biosState(ctx context.Context) (drivers.BIOSValues, drivers.BIOSState, error) {
-	want, err := wantedBIOS(*r.step().Requested)
+	want, err := plan.WantedBIOS(*r.step().Requested)
 	machine, configErr := bmc[drivers.BIOS](r)
 	if err := errors.Join(err, configErr); err != nil {
 		return nil, drivers.BIOSState{}, err
@@ -83,7 +53,7 @@ func (r *Run) stageBIOS(ctx context.Context) (Result, error) {
 	if err != nil {
 		return done, err
 	}
-	_, result, err := r.writeOnce(ctx, change{
+	_, result, err := r.writeOnce(ctx, bmcWrite{
 		what: "the BIOS settings as pending", showTime: r.lateTaskTime(), taskTime: r.RetryTime,
 		send: func() (acceptance, error) {
 			receipt, err := machine.StageBIOS(ctx, want)
@@ -95,13 +65,13 @@ func (r *Run) stageBIOS(ctx context.Context) (Result, error) {
 	if err != nil || result.Wait != nil {
 		return result, err
 	}
-	r.Plan.Change = &model.BMCChange{Subject: subjectSettings}
-	return expand(named(stepConfirmBIOS)...), nil
+	r.Plan.Change = &model.BMCChange{Subject: plan.SubjectSettings}
+	return expand(plan.Named(plan.StepConfirmBIOS)...), nil
 }
 
 func (r *Run) confirmBIOS(ctx context.Context) (Result, error) {
 	if !r.Plan.Change.Rebooted {
-		return r.rebootForJob(), nil
+		return r.rebootForChange(), nil
 	}
 	want, state, err := r.biosState(ctx)
 	if err != nil {
@@ -109,14 +79,14 @@ func (r *Run) confirmBIOS(ctx context.Context) (Result, error) {
 	}
 	unapplied := state.Unapplied(want)
 	if len(unapplied) == 0 {
-		return r.endJob(ctx)
+		return r.endChange(ctx)
 	}
 	limit := r.settleTime()
 	if len(state.Unstaged(want)) > 0 {
 		// No longer pending, so the BMC has dropped it, or is about to show it.
 		limit = min(limit, r.RetryTime)
 	}
-	return wait("the BIOS to apply "+strings.Join(unapplied, ", "), limit, jobRecheck,
+	return wait("the BIOS to apply "+strings.Join(unapplied, ", "), limit, changeRecheck,
 		strings.TrimSpace("The BMC accepted the values, and the machine was restarted. "+strings.Join(state.Messages, " "))), nil
 }
 
@@ -128,11 +98,11 @@ func (r *Run) resetBIOS(ctx context.Context) (Result, error) {
 		return done, err
 	}
 	if r.Plan.Progress.Write == nil {
-		if r.Plan.BeforePOST.Subject, err = r.look(ctx, subjectSettings); err != nil {
+		if r.Plan.BeforePOST.Subject, err = r.look(ctx, plan.SubjectSettings); err != nil {
 			return done, err
 		}
 	}
-	_, result, err := r.writeOnce(ctx, change{
+	_, result, err := r.writeOnce(ctx, bmcWrite{
 		what: "the reset of the BIOS", taskTime: r.lateTaskTime(),
 		send: func() (acceptance, error) {
 			receipt, err := machine.ResetBIOS(ctx)
@@ -143,33 +113,33 @@ func (r *Run) resetBIOS(ctx context.Context) (Result, error) {
 		return result, err
 	}
 	r.notePendingBIOSReset(true)
-	r.Plan.Change = &model.BMCChange{Subject: subjectSettings, Before: r.Plan.BeforePOST.Subject, Task: r.Plan.Progress.Write.Task}
-	return expand(named(stepConfirmReset)...), nil
+	r.Plan.Change = &model.BMCChange{Subject: plan.SubjectSettings, Before: r.Plan.BeforePOST.Subject, Task: r.Plan.Progress.Write.Task}
+	return expand(plan.Named(plan.StepConfirmReset)...), nil
 }
 
 // confirmBIOSReset keeps the next step from seeing the old values, which a BMC may show for a while after POST.
 func (r *Run) confirmBIOSReset(ctx context.Context) (Result, error) {
-	job := r.Plan.Change
-	if !job.Rebooted {
-		return r.rebootForJob(), nil
+	change := r.Plan.Change
+	if !change.Rebooted {
+		return r.rebootForChange(), nil
 	}
 	r.notePendingBIOSReset(false)
-	status, err := r.taskStatus(ctx, job.Task)
+	status, err := r.taskStatus(ctx, change.Task)
 	if err != nil {
 		return done, err
 	}
 	if status.State == drivers.TaskFailed {
-		return done, r.jobTaskFailed(ctx, status)
+		return done, r.taskFailure(ctx, status)
 	}
-	now, err := r.look(ctx, subjectSettings)
+	now, err := r.look(ctx, plan.SubjectSettings)
 	if err != nil {
 		return done, err
 	}
 	// The values stay the same if they were the factory's already.
-	if (now == job.Before || now == "") && r.waited() < r.RetryTime {
-		return wait("the BMC to show the factory settings", r.RetryTime+r.PowerTimeout, jobRecheck, ""), nil
+	if (now == change.Before || now == "") && r.waited() < r.RetryTime {
+		return wait("the BMC to show the factory settings", r.RetryTime+r.PowerTimeout, changeRecheck, ""), nil
 	}
-	return r.endJob(ctx)
+	return r.endChange(ctx)
 }
 
 func (r *Run) notePendingBIOSReset(pending bool) {

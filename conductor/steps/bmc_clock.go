@@ -3,47 +3,17 @@ package steps
 import (
 	"context"
 	"fmt"
-	"regexp"
-	"strings"
 	"time"
 
-	"unironic/db/model"
+	"unironic/conductor/plan"
 	"unironic/drivers"
 )
 
 // clockTolerance is Ironic's second, and one more since BMCs show whole seconds.
 const clockTolerance = 2 * time.Second
 
-var (
-	utcOffset = regexp.MustCompile(`^[-+](0\d|1[0-4]):[0-5]\d$`)
-	// A time without a zone is UTC.
-	clockLayouts = []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", "2006-01-02T15:04"}
-)
-
-// clockRequest returns the zero time for "now".
-func clockRequest(task model.RequestedStep) (to time.Time, offset string, err error) {
-	if offset = model.Text(task.Args, "datetime_local_offset"); offset != "" && !utcOffset.MatchString(offset) {
-		return to, "", fmt.Errorf("datetime_local_offset is %.40q, and must have the form +02:00", offset)
-	}
-	given := model.Text(task.Args, "target_datetime")
-	if given == "" {
-		return to, offset, nil
-	}
-	for _, layout := range clockLayouts {
-		if to, err = time.Parse(layout, strings.Replace(strings.ToUpper(given), " ", "T", 1)); err == nil {
-			return to, offset, nil
-		}
-	}
-	return to, "", fmt.Errorf("target_datetime is %.40q, and must have the form 2026-01-31T12:00:00+00:00", given)
-}
-
-func clockSteps(_ *model.Node, task model.RequestedStep) ([]model.Step, error) {
-	_, _, err := clockRequest(task)
-	return named(stepSetClock), err
-}
-
 func (r *Run) setClock(ctx context.Context) (Result, error) {
-	to, offset, err := clockRequest(*r.step().Requested)
+	to, offset, err := plan.ClockRequest(*r.step().Requested)
 	if err != nil {
 		return done, err
 	}
@@ -82,7 +52,7 @@ func (r *Run) writeClock(ctx context.Context, to time.Time, offset string) (Resu
 		earliest, latest = to, func() time.Time { return to.Add(r.since(r.Plan.Progress.StartedAt)) }
 	}
 	var last time.Time
-	shown, result, err := r.writeOnce(ctx, change{
+	shown, result, err := r.writeOnce(ctx, bmcWrite{
 		what: "the new time", showTime: r.lateTaskTime(),
 		send: func() (acceptance, error) {
 			if to.IsZero() {

@@ -34,7 +34,7 @@ func (r *Run) restartBMC(ctx context.Context) (Result, error) {
 	if away && r.Plan.Progress.Write == nil {
 		return done, err
 	}
-	_, result, err := r.writeOnce(ctx, change{
+	_, result, err := r.writeOnce(ctx, bmcWrite{
 		what: "its restart", showTime: r.RetryTime, storeIntent: true,
 		send:  func() (acceptance, error) { return acceptance{}, machine.RestartBMC(ctx) },
 		shows: func() (bool, error) { return away, nil },
@@ -63,7 +63,7 @@ func (r *Run) waitForBMC(ctx context.Context) (Result, error) {
 		return done, nil
 	}
 	what := fmt.Sprintf("the BMC%s to answer steadily", r.atAddress())
-	return wait(what, jobPatienceFactor*r.RetryTime+r.PowerTimeout, r.RetryTime/steadyProbes, "Look at its own log."), nil
+	return wait(what, changeRetryFactor*r.RetryTime+r.PowerTimeout, r.RetryTime/steadyProbes, "Look at its own log."), nil
 }
 
 // clearJobs also drops the changes that the jobs had staged.
@@ -77,11 +77,6 @@ func (r *Run) clearJobs(ctx context.Context) (Result, error) {
 		r.setPending(secureBootSetting, "")
 	}
 	return done, err
-}
-
-func rawSteps(node *model.Node, task model.RequestedStep) ([]model.Step, error) {
-	_, err := protocolOf(node, "vendor").DescribeRaw(model.Text(task.Args, "raw_bytes"))
-	return named(stepSendRaw), err
 }
 
 // sendRaw never sends twice: the command may be anything, and nothing shows whether it ran.

@@ -6,54 +6,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
+	"unironic/conductor/plan"
 	"unironic/db/model"
-	"unironic/drivers"
 	"unironic/pxe"
 )
 
 // fastTrackWindow is how lately an idle agent must have been heard from to be used again.
 const fastTrackWindow = 5 * time.Minute
-
-// bootSequence takes a machine from any state to running what prepare prepares. Media and boot order
-// are changed while it is off: some BMCs refuse that during POST.
-func bootSequence(node *model.Node, prepare string, instanceRuns bool) []model.Step {
-	var steps []model.Step
-	add := func(wanted bool, names ...string) {
-		if wanted {
-			steps = append(steps, named(names...)...)
-		}
-	}
-	style, instance := styleOf(node), prepare == stepPrepareInstance
-	add(!style.fake() && Offers[drivers.BootChecker](node, "management"), stepCheckBoot)
-	add(true, prepare)
-	steps = append(steps, switchOffSequence(instanceRuns)...)
-	add(style.virtualMedia(), stepEjectMedia)
-	// Each may take a POST of its own, which must not use up the override. Secure boot needs the mode.
-	add(!style.fake() && Offers[drivers.BootSecurity](node, "management"), stepMatchBootMode)
-	add(instance && wantsSecureBoot(node), stepSecureBootOn)
-	add(style.virtualMedia(), stepInsertMedia)
-	add(style.virtualMedia() && instance, stepInsertDrive)
-	add(true, stepSetBootDevice, stepStartMachine)
-	return steps
-}
-
-// diskSequence boots a machine that is off from its disk.
-func diskSequence(node *model.Node) []model.Step {
-	steps := unbootSequence(node)
-	if isDell(node) && persists(node, false) { // An imported first boot device would outrank the override.
-		steps = append(steps, named(stepClearOverride)...)
-	}
-	steps = append(steps, named(stepBootFromDisk)...)
-	if !wantsSecureBoot(node) {
-		return append(steps, named(stepStartMachine)...)
-	}
-	// The instance's own POST applies it. One before that would start the instance, and cut it off.
-	return append(steps, model.Step{Name: stepSecureBootOn, AtNextStart: true}, model.Step{Name: stepStartMachine},
-		model.Step{Name: stepConfirmSetting, Setting: settingSecureBoot})
-}
 
 // restoreInstance boots the instance again, if the agent was booted in its place.
 func (r *Run) restoreInstance(context.Context) (Result, error) {
@@ -61,12 +22,12 @@ func (r *Run) restoreInstance(context.Context) (Result, error) {
 		return done, nil
 	}
 	mayRun := r.Plan.Operation == model.OpService // It may have failed to stop the instance, or have started it.
-	steps := append(switchOffSequence(mayRun), diskSequence(r.Node)...)
+	steps := append(plan.SwitchOffSequence(mayRun), plan.DiskSequence(r.Node)...)
 	// An adopted node may be a ramdisk deploy in name only.
-	if _, err := r.instanceSpec(r.Node); err == nil && implementation(r.Node, "deploy") == ramdiskInterface {
-		steps = bootSequence(r.Node, stepPrepareInstance, mayRun)
+	if _, err := r.InstanceSpec(r.Node); err == nil && plan.Implementation(r.Node, "deploy") == plan.RamdiskInterface {
+		steps = plan.BootSequence(r.Node, plan.StepPrepareInstance, mayRun)
 	}
-	return expand(append(steps, named(stepInstanceIsUp)...)...), nil
+	return expand(append(steps, plan.Named(plan.StepInstanceIsUp)...)...), nil
 }
 
 func (r *Run) instanceIsUp(context.Context) (Result, error) {
@@ -74,53 +35,34 @@ func (r *Run) instanceIsUp(context.Context) (Result, error) {
 	return done, nil
 }
 
-// restSequence switches a machine off and takes back what it booted from.
-func restSequence(node *model.Node) []model.Step {
-	return slices.Concat(named(stepPowerOff), unbootSequence(node), named(stepClearOverride))
-}
-
-func unbootSequence(node *model.Node) []model.Step {
-	if styleOf(node).virtualMedia() {
-		return named(stepEjectMedia, stepEndBoot)
-	}
-	return named(stepEndBoot)
-}
-
-func (s Settings) fastTrack(node *model.Node) bool {
-	if enabled, ok := model.ParseBool(node.DriverInfo["fast_track"]); ok {
-		return enabled
-	}
-	return s.FastTrack
-}
-
 // bootAgent uses the agent that is running if it may, and boots one otherwise.
 func (r *Run) bootAgent(ctx context.Context) (Result, error) {
 	lastHeard := r.Node.Agent.LastHeartbeat
 	heardLately := lastHeard != nil && r.since(*lastHeard) < fastTrackWindow
-	if r.fastTrack(r.Node) && heardLately && !r.changesBootMode() && r.agentIsIdle(ctx) {
-		if err := r.recheckSystem(ctx); err != nil {
+	if r.UsesFastTrack(r.Node) && heardLately && !r.changesBootMode() && r.agentIsIdle(ctx) {
+		if err := r.recheckMachine(ctx); err != nil {
 			return done, err
 		}
-		r.Plan.Cleanup = restSequence(r.Node)
+		r.Plan.Cleanup = plan.PowerOffSequence(r.Node)
 		return done, nil
 	}
-	return expand(bootSequence(r.Node, stepPrepareAgent, false)...), ctx.Err()
+	return expand(plan.BootSequence(r.Node, plan.StepPrepareAgent, false)...), ctx.Err()
 }
 
 // changesBootMode reports whether a running agent is in another mode than the instance will be. It could not
 // make the instance's boot entry then, and secure boot could not be switched on.
 func (r *Run) changesBootMode() bool {
-	want := string(requestedBootMode(r.Node))
+	want := string(plan.RequestedBootMode(r.Node))
 	return r.Plan.Operation == model.OpDeploy && r.Node.BootMode != "" &&
 		(r.Node.Learned.PendingBootMode != "" || (want != "" && want != r.Node.BootMode))
 }
 
 // releaseAgent ends an operation that needed the agent, and leaves it running for fast track.
 func (r *Run) releaseAgent(context.Context) (Result, error) {
-	if r.fastTrack(r.Node) {
+	if r.UsesFastTrack(r.Node) {
 		return done, nil
 	}
-	return expand(restSequence(r.Node)...), nil
+	return expand(plan.PowerOffSequence(r.Node)...), nil
 }
 
 // dropIdleAgent ends the boot of a fast-track agent whose machine a client switches off.
@@ -129,7 +71,7 @@ func (r *Run) dropIdleAgent(ctx context.Context) (Result, error) {
 	if err != nil || boot == nil || !boot.RunsAgent || r.Plan.Suspended != nil {
 		return done, err
 	}
-	return expand(append(unbootSequence(r.Node), named(stepClearOverride)...)...), nil
+	return expand(append(plan.EndBootSequence(r.Node), plan.Named(plan.StepClearOverride)...)...), nil
 }
 
 func (r *Run) endBoot(context.Context) (Result, error) {
@@ -139,30 +81,30 @@ func (r *Run) endBoot(context.Context) (Result, error) {
 
 func (r *Run) prepareAgentBoot(ctx context.Context) (Result, error) {
 	boot := &model.Boot{NodeID: r.Node.ID, RunsAgent: true}
-	if styleOf(r.Node).fake() {
+	if plan.BootStyleOf(r.Node).IsFake() {
 		return done, r.startBoot(ctx, boot, nil)
 	}
 	ports, err := r.Store.Ports(ctx)
 	if err == nil {
-		err = validateBootRoute(r.Node, ports)
+		err = plan.ValidateBootRoute(r.Node, ports)
 	}
 	if err != nil {
 		return done, err
 	}
-	spec, err := r.agentSpec(r.Node, string(r.Plan.Operation))
+	spec, err := r.AgentSpec(r.Node, string(r.Plan.Operation))
 	if err != nil {
 		return done, err
 	}
 	if spec.Method != pxe.MethodFile {
 		spec.Params = append(spec.Params, "ipa-api-url="+r.APIURL)
 		if r.Plan.Operation == model.OpInspect {
-			spec.Params = append(r.inspectionParams(inspectionQuery(r.Node, ports)), spec.Params...)
+			spec.Params = append(r.InspectionParams(inspectionQuery(r.Node, ports)), spec.Params...)
 		}
 	}
 	if spec.Method == pxe.MethodISO {
 		boot.Token, boot.TokenInISO = NewToken(), true
 		spec.Params = append(spec.Params, "ipa-agent-token="+boot.Token)
-		if styleOf(r.Node).virtualMedia() {
+		if plan.BootStyleOf(r.Node).IsVirtualMedia() {
 			spec.Params = append(spec.Params, "boot_method=vmedia")
 		}
 	}
@@ -171,10 +113,10 @@ func (r *Run) prepareAgentBoot(ctx context.Context) (Result, error) {
 
 func (r *Run) prepareInstanceBoot(ctx context.Context) (Result, error) {
 	boot := &model.Boot{NodeID: r.Node.ID}
-	if styleOf(r.Node).fake() {
+	if plan.BootStyleOf(r.Node).IsFake() {
 		return done, r.startBoot(ctx, boot, nil)
 	}
-	spec, err := r.instanceSpec(r.Node)
+	spec, err := r.InstanceSpec(r.Node)
 	if err != nil {
 		return done, err
 	}
@@ -190,7 +132,7 @@ func (r *Run) startBoot(ctx context.Context, boot *model.Boot, spec *pxe.Spec) e
 	record := BootRecord{Record: pxe.Record{Secret: pxe.NewSecret(), Node: r.Node.UUID, Method: pxe.MethodDisk}}
 	if spec != nil {
 		var err error
-		if record.OriginISO = r.originISO(r.Node, *spec); record.OriginISO != "" {
+		if record.OriginISO = r.OriginISO(r.Node, *spec); record.OriginISO != "" {
 			record.ConfigDrive = spec.ConfigDrive
 			err = r.Cache.Probe(ctx, record.OriginISO)
 		} else {
@@ -200,7 +142,7 @@ func (r *Run) startBoot(ctx context.Context, boot *model.Boot, spec *pxe.Spec) e
 			return err
 		}
 	}
-	if err := r.recheckSystem(ctx); err != nil {
+	if err := r.recheckMachine(ctx); err != nil {
 		return err
 	}
 	encoded, err := json.Marshal(record)
@@ -209,9 +151,9 @@ func (r *Run) startBoot(ctx context.Context, boot *model.Boot, spec *pxe.Spec) e
 	}
 	boot.Secret, boot.Record = record.Secret, encoded
 	r.Effects.StartBoot = boot
-	r.Plan.Cleanup = restSequence(r.Node)
+	r.Plan.Cleanup = plan.PowerOffSequence(r.Node)
 	if r.Plan.Operation == model.OpService {
-		r.Plan.Cleanup = named(stepRestoreInstance)
+		r.Plan.Cleanup = plan.Named(plan.StepRestoreInstance)
 	}
 	if r.Plan.Operation == model.OpService || r.Plan.Operation == model.OpRescue {
 		r.edit(func(node *model.Node) { node.Learned.InstanceDown = true })

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
+	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers"
 	"unironic/drivers/registry"
@@ -18,12 +18,12 @@ func (r *Run) checkBoot(ctx context.Context) (Result, error) {
 	if err != nil {
 		return done, err
 	}
-	return done, machine.CheckBoot(ctx, drivers.BootOverride{Device: styleOf(r.Node).device, Mode: requestedBootMode(r.Node)})
+	return done, machine.CheckBoot(ctx, drivers.BootOverride{Device: plan.BootStyleOf(r.Node).Device, Mode: plan.RequestedBootMode(r.Node)})
 }
 
 // setBootDevice points the machine at the boot under way.
 func (r *Run) setBootDevice(ctx context.Context) (Result, error) {
-	if styleOf(r.Node).fake() {
+	if plan.BootStyleOf(r.Node).IsFake() {
 		return done, nil
 	}
 	want, err := r.bootOverride(ctx)
@@ -39,13 +39,13 @@ func (r *Run) bootOverride(ctx context.Context) (drivers.BootOverride, error) {
 	if err != nil {
 		return drivers.BootOverride{}, err
 	}
-	style := styleOf(r.Node)
-	want := drivers.BootOverride{Device: style.device, Persistent: persists(r.Node, !boot.RunsAgent), Mode: requestedBootMode(r.Node)}
+	style := plan.BootStyleOf(r.Node)
+	want := drivers.BootOverride{Device: style.Device, Persistent: plan.OverridePersists(r.Node, !boot.RunsAgent), Mode: plan.RequestedBootMode(r.Node)}
 	if r.Node.BootMode == "" {
 		// Some protocols set the mode with every override, and would fall back to BIOS.
-		want.Mode = bootMode(r.Node)
+		want.Mode = plan.BootModeOf(r.Node)
 	}
-	if style.method == pxe.MethodISO && !style.virtualMedia() {
+	if style.Method == pxe.MethodISO && !style.IsVirtualMedia() {
 		want.URL = record.isoURL(r.mediaURL())
 	}
 	return want, nil
@@ -53,23 +53,11 @@ func (r *Run) bootOverride(ctx context.Context) (drivers.BootOverride, error) {
 
 func (r *Run) bootFromDisk(ctx context.Context) (Result, error) {
 	// Lenovo's firmware stops at a restoration screen if the override follows the agent's new boot entry.
-	if madeBy(r.Node, "lenovo") && bootMode(r.Node) == drivers.BootModeUEFI {
+	if plan.MadeBy(r.Node, "lenovo") && plan.BootModeOf(r.Node) == drivers.BootModeUEFI {
 		r.edit(func(node *model.Node) { node.Learned.BootDevice = "" })
-		return expand(named(stepClearOverride)...), nil
+		return expand(plan.Named(plan.StepClearOverride)...), nil
 	}
-	return r.overrideForPlan(ctx, drivers.BootOverride{Device: drivers.BootDisk, Persistent: persists(r.Node, true), Mode: bootMode(r.Node)})
-}
-
-func madeBy(node *model.Node, vendor string) bool {
-	return strings.Contains(strings.ToLower(node.Learned.Vendor), vendor)
-}
-
-// persists applies driver_info's force_persistent_boot_device to the usual choice.
-func persists(node *model.Node, usually bool) bool {
-	const key = "force_persistent_boot_device"
-	always, _ := model.ParseBool(node.DriverInfo[key])
-	choice := strings.ToLower(model.Text(node.DriverInfo, key))
-	return always || choice == "always" || (usually && choice != "never")
+	return r.overrideForPlan(ctx, drivers.BootOverride{Device: drivers.BootDisk, Persistent: plan.OverridePersists(r.Node, true), Mode: plan.BootModeOf(r.Node)})
 }
 
 // overrideForPlan sets the boot device, and gives the BMC a moment to show it. One that never does may
@@ -80,7 +68,7 @@ func (r *Run) overrideForPlan(ctx context.Context, want drivers.BootOverride) (R
 		return done, err
 	}
 	held := want
-	shown, result, err := r.writeOnce(ctx, change{
+	shown, result, err := r.writeOnce(ctx, bmcWrite{
 		what: "the boot override", showTime: r.lateTaskTime(), taskTime: r.PowerTimeout,
 		send: func() (_ acceptance, err error) {
 			r.noteOwnOverride(want)
@@ -109,7 +97,7 @@ func overrideAcceptance(held drivers.BootOverride, right bool) acceptance {
 
 // showsOverridesTruly reports whether an override that shows is one that the next boot will follow.
 func (r *Run) showsOverridesTruly() bool {
-	return !protocolOf(r.Node, "management").ShowsSpentOverride && r.Node.Learned.OverrideWarning == ""
+	return !plan.ProtocolOf(r.Node, "management").ShowsSpentOverride && r.Node.Learned.OverrideWarning == ""
 }
 
 // noteOwnOverride comes before the write, which may take effect though it fails.
@@ -149,7 +137,7 @@ func (r *Run) clearOverride(ctx context.Context) (Result, error) {
 	if !offered || ours.Device == drivers.BootNone {
 		return done, err
 	}
-	_, result, err := r.writeOnce(ctx, change{
+	_, result, err := r.writeOnce(ctx, bmcWrite{
 		what: "that the boot override is cleared",
 		send: func() (acceptance, error) {
 			held, err := r.takeBackOverride(ctx, machine, ours)
@@ -171,7 +159,7 @@ func (r *Run) takeBackOverride(ctx context.Context, machine drivers.Management, 
 	if err != nil || (held.Device != ours.Device && !hidden) {
 		return held, err
 	}
-	return machine.SetBootOverride(ctx, drivers.BootOverride{Device: drivers.BootDisk, Persistent: held.Persistent, Mode: bootMode(r.Node)})
+	return machine.SetBootOverride(ctx, drivers.BootOverride{Device: drivers.BootDisk, Persistent: held.Persistent, Mode: plan.BootModeOf(r.Node)})
 }
 
 // override sets the boot device for a caller that cannot wait for it to show.
@@ -200,10 +188,10 @@ func (r *Run) rearmBootDevice() []model.Step {
 	if r.Plan.Suspended == nil && remembered == drivers.BootNone {
 		return nil
 	}
-	if before := r.Plan.Steps[max(r.Plan.Next-1, 0)].Name; before == stepSetBootDevice || before == stepBootFromDisk || before == stepRearmOverride {
+	if before := r.Plan.Steps[max(r.Plan.Next-1, 0)].Name; before == plan.StepSetBootDevice || before == plan.StepBootFromDisk || before == plan.StepRearmOverride {
 		return nil
 	}
-	return append(named(stepRearmOverride), *r.step())
+	return append(plan.Named(plan.StepRearmOverride), *r.step())
 }
 
 func (r *Run) rearmOverride(ctx context.Context) (Result, error) {
@@ -212,10 +200,10 @@ func (r *Run) rearmOverride(ctx context.Context) (Result, error) {
 	switch {
 	case err != nil:
 		return done, err
-	case boot != nil && (r.Plan.Suspended != nil || remembered == styleOf(r.Node).device):
+	case boot != nil && (r.Plan.Suspended != nil || remembered == plan.BootStyleOf(r.Node).Device):
 		return r.setBootDevice(ctx)
 	case remembered != drivers.BootNone:
-		return r.overrideForPlan(ctx, drivers.BootOverride{Device: remembered, Persistent: true, Mode: bootMode(r.Node)})
+		return r.overrideForPlan(ctx, drivers.BootOverride{Device: remembered, Persistent: true, Mode: plan.BootModeOf(r.Node)})
 	default:
 		return done, nil
 	}

@@ -7,14 +7,9 @@ import (
 	"fmt"
 	"slices"
 
+	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers"
-)
-
-// The values of a step's Setting, which also name it in a sentence.
-const (
-	settingBootMode   = "the boot mode"
-	settingSecureBoot = "secure boot"
 )
 
 const (
@@ -33,7 +28,7 @@ type bootSetting struct {
 }
 
 var bootModeSetting = bootSetting{
-	name: settingBootMode,
+	name: plan.SettingBootMode,
 	read: func(ctx context.Context, machine drivers.BootSecurity) (string, error) {
 		mode, err := machine.BootMode(ctx)
 		return string(mode), err
@@ -46,7 +41,7 @@ var bootModeSetting = bootSetting{
 }
 
 var secureBootSetting = bootSetting{
-	name: settingSecureBoot,
+	name: plan.SettingSecureBoot,
 	read: func(ctx context.Context, machine drivers.BootSecurity) (string, error) {
 		on, err := machine.SecureBoot(ctx)
 		return onOrOff(on), err
@@ -102,11 +97,11 @@ func (r *Run) setBootMode(ctx context.Context) (Result, error) {
 // matchBootMode gives the machine the mode that its boot was prepared for.
 func (r *Run) matchBootMode(ctx context.Context) (Result, error) {
 	pending := r.Node.Learned.PendingBootMode
-	want := string(requestedBootMode(r.Node))
+	want := string(plan.RequestedBootMode(r.Node))
 	if pending == "" && (want == "" || want == r.Node.BootMode) {
 		return done, nil
 	}
-	result, err := r.changeSetting(ctx, bootModeSetting, cmp.Or(want, string(bootMode(r.Node))))
+	result, err := r.changeSetting(ctx, bootModeSetting, cmp.Or(want, string(plan.BootModeOf(r.Node))))
 	// As in Ironic, a boot goes on where the mode can be neither read nor set. Most such machines have only UEFI.
 	if errors.Is(err, drivers.ErrUnsupported) && r.Node.BootMode == "" {
 		if want == string(drivers.BootModeBIOS) {
@@ -119,10 +114,10 @@ func (r *Run) matchBootMode(ctx context.Context) (Result, error) {
 
 func (r *Run) enableSecureBoot(ctx context.Context) (Result, error) {
 	// The first release's plans start the instance next, and have no step that confirms the setting.
-	if plan, next := r.Plan, r.Plan.Next+1; !r.step().AtNextStart && next < len(plan.Steps) && plan.Steps[next].Name == stepStartMachine {
+	if next := r.Plan.Next + 1; !r.step().AtNextStart && next < len(r.Plan.Steps) && r.Plan.Steps[next].Name == plan.StepStartMachine {
 		r.step().AtNextStart = true
-		confirm := model.Step{Name: stepConfirmSetting, Setting: settingSecureBoot, Requested: r.step().Requested}
-		plan.Steps = slices.Insert(plan.Steps, next+1, confirm)
+		confirm := model.Step{Name: plan.StepConfirmSetting, Setting: plan.SettingSecureBoot, Requested: r.step().Requested}
+		r.Plan.Steps = slices.Insert(r.Plan.Steps, next+1, confirm)
 	}
 	return r.setSecureBoot(ctx, true)
 }
@@ -150,7 +145,7 @@ func (r *Run) setSecureBoot(ctx context.Context, on bool) (Result, error) {
 // changeSetting is done when the machine shows the value. What it asks for is on record as pending before
 // the BMC hears of it, so that a plan that is cut off leaves no change behind that nobody knows of.
 func (r *Run) changeSetting(ctx context.Context, setting bootSetting, want string) (Result, error) {
-	if err := Require[drivers.BootSecurity](r.Node, "management", "changing "+setting.name); err != nil {
+	if err := plan.Require[drivers.BootSecurity](r.Node, "management", "changing "+setting.name); err != nil {
 		return done, err
 	}
 	pending := *setting.pending(r.Node)
@@ -186,7 +181,7 @@ func (r *Run) writeSetting(ctx context.Context, setting bootSetting, want string
 		shown, err := r.readSetting(ctx, setting)
 		return err == nil && shown == want
 	}
-	shown, result, err := r.writeOnce(ctx, change{
+	shown, result, err := r.writeOnce(ctx, bmcWrite{
 		what: setting.name + " " + want, showTime: r.lateTaskTime() / 3,
 		shows: func() (bool, error) { return holds(), nil },
 		send: func() (acceptance, error) {
@@ -203,14 +198,14 @@ func (r *Run) writeSetting(ctx context.Context, setting bootSetting, want string
 	if shown || err != nil || result.Wait != nil || r.step().AtNextStart {
 		return result, err
 	}
-	steps, err := r.postSequence(ctx, model.Step{Name: stepConfirmSetting, Setting: setting.name})
+	steps, err := r.postSequence(ctx, model.Step{Name: plan.StepConfirmSetting, Setting: setting.name})
 	return expand(steps...), err
 }
 
 // confirmBootSetting waits for a POST to apply what is pending.
 func (r *Run) confirmBootSetting(ctx context.Context) (Result, error) {
 	setting := secureBootSetting
-	if r.step().Setting == settingBootMode {
+	if r.step().Setting == plan.SettingBootMode {
 		setting = bootModeSetting
 	}
 	want, waited := *setting.pending(r.Node), r.waited()
@@ -227,20 +222,28 @@ func (r *Run) confirmBootSetting(ctx context.Context) (Result, error) {
 		progress, err = r.bootProgress(ctx)
 	}
 	switch {
-	case err != nil && (!Retryable(err) || waited > r.postTimeout()):
+	case err != nil && (!Retryable(err) || waited > r.POSTTimeout()):
 		return done, err
 	case err == nil && shown == want && (progress.State != drivers.POSTRunning || waited > r.POSTTime):
 		r.edit(func(node *model.Node) { setting.noteShown(node, shown) })
 		return done, nil
-	case waited <= r.postTimeout():
-		return wait(fmt.Sprintf("the machine to show %s %s", setting.name, want), r.postTimeout()+r.PowerTimeout, postRecheck, ""), nil
+	case waited <= r.POSTTimeout():
+		return wait(fmt.Sprintf("the machine to show %s %s", setting.name, want), r.POSTTimeout()+r.PowerTimeout, postRecheck, ""), nil
 	}
 	r.setPending(setting, "")
 	err = fmt.Errorf("the BMC accepted %s %s, and still shows %s %s after the machine was started; look at its console and the BMC's jobs",
-		setting.name, want, cmp.Or(shown, "nothing"), r.postTimeout())
+		setting.name, want, cmp.Or(shown, "nothing"), r.POSTTimeout())
 	if r.Plan.Operation == model.OpUndeploy { // A host must stay deletable.
 		r.warn("secure_boot_unchanged", fmt.Sprintf("Secure boot was left as it is: %v.", err))
 		return done, nil
 	}
 	return done, err
+}
+
+func (r *Run) resetSecureBootKeys(ctx context.Context) (Result, error) {
+	machine, err := bmcToChange[drivers.BootSecurity](ctx, r)
+	if err != nil {
+		return done, err
+	}
+	return done, machine.ResetSecureBootKeys(ctx, drivers.SecureBootKeys(r.step().KeyReset))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"unironic/conductor/plan"
 	"unironic/drivers"
 	"unironic/drivers/fake"
 	"unironic/drivers/registry"
@@ -18,17 +19,17 @@ type BMCs interface {
 
 // through returns a capability of the node's interface of a kind, if that has it.
 func through[Capability any](r *Run, kind string) (capability Capability, offered bool, err error) {
-	if !Offers[Capability](r.Node, kind) {
+	if !plan.Offers[Capability](r.Node, kind) {
 		return capability, false, nil
 	}
-	machine, err := r.BMCs.Connect(protocolOf(r.Node, kind), r.Node.DriverInfo)
+	machine, err := r.BMCs.Connect(plan.ProtocolOf(r.Node, kind), r.Node.DriverInfo)
 	capability, offered = machine.(Capability)
 	return capability, offered, err
 }
 
 // ifOffered returns a capability through any of the node's interfaces, since one BMC is behind them all.
 func ifOffered[Capability any](r *Run) (capability Capability, offered bool, err error) {
-	for _, kind := range kindsPowerFirst {
+	for _, kind := range plan.KindsPowerFirst {
 		if capability, offered, err = through[Capability](r, kind); offered || err != nil {
 			break
 		}
@@ -80,7 +81,7 @@ func (r *Run) management() (drivers.Management, error) {
 	if machine, offered, err := through[drivers.Management](r, "management"); offered || err != nil {
 		return machine, err
 	}
-	if implementation(r.Node, "management") == fakeInterface {
+	if plan.Implementation(r.Node, "management") == plan.FakeInterface {
 		return &fake.Machine{}, nil
 	}
 	return fake.Unmanaged{}, nil

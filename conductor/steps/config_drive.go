@@ -2,46 +2,16 @@ package steps
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 
+	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/pxe/configdrive"
 )
 
 // maxEncodedConfigDrive is 64 MiB in base64, with room for line breaks.
 const maxEncodedConfigDrive = 90 << 20
-
-// StorableConfigDrive checks what a client gave, and returns it as text: a URL, base64, or an object
-// in JSON. It returns "" for nothing and for an empty object.
-func StorableConfigDrive(node *model.Node, given any) (string, error) {
-	switch given := given.(type) {
-	case nil:
-		return "", nil
-	case string:
-		return strings.TrimSpace(given), nil
-	case model.Object:
-		if len(given) == 0 {
-			return "", nil
-		}
-		if _, err := buildConfigDrive(node, given); err != nil {
-			return "", model.Refuse(model.Invalid, "Invalid configdrive: %v", err)
-		}
-		encoded, err := json.Marshal(given)
-		return string(encoded), err
-	default:
-		return "", model.Refuse(model.Invalid, "Invalid configdrive: it must be a URL, base64 text or an object.")
-	}
-}
-
-func buildConfigDrive(node *model.Node, object model.Object) (string, error) {
-	name := ""
-	if node.Name != nil {
-		name = *node.Name
-	}
-	return configdrive.Build(object, node.UUID, name)
-}
 
 // givenConfigDrive returns the config drive as the client gave it: nil, a string or an object.
 func (r *Run) givenConfigDrive(ctx context.Context) (any, error) {
@@ -61,7 +31,7 @@ func (r *Run) givenConfigDrive(ctx context.Context) (any, error) {
 func (r *Run) configDrive(ctx context.Context) (string, error) {
 	given, err := r.givenConfigDrive(ctx)
 	if object, ok := given.(model.Object); ok && err == nil {
-		return buildConfigDrive(r.Node, object)
+		return plan.BuildConfigDrive(r.Node, object)
 	}
 	text, _ := given.(string)
 	return text, err
@@ -73,11 +43,11 @@ func (r *Run) instanceConfigDrive(ctx context.Context) ([]byte, error) {
 	if err != nil || content == "" {
 		return nil, err
 	}
-	if !styleOf(r.Node).virtualMedia() {
+	if !plan.BootStyleOf(r.Node).IsVirtualMedia() {
 		r.warn("config_drive_not_attached", "The machine boots without its config drive: a ramdisk deploy can attach one only by virtual media.")
 		return nil, nil
 	}
-	if isHTTP(content) {
+	if plan.IsHTTP(content) {
 		fetched, err := r.Cache.Read(ctx, content, maxEncodedConfigDrive)
 		if err != nil {
 			return nil, fmt.Errorf("fetch the config drive: %w", err)

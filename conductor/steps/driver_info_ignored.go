@@ -11,6 +11,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers/driverinfo"
 	"unironic/drivers/registry"
@@ -90,7 +91,7 @@ func (r *Run) ignoredSettings() map[string]string {
 // whyIgnored judges one of Ironic's keys that is set. It returns "" for any other key.
 func (r *Run) whyIgnored(key string) string {
 	node := r.Node
-	value := setting(node, key)
+	value := plan.DriverInfoText(node, key)
 	on, isBool := driverinfo.ParseBool(value)
 	when := func(ignored bool, why string) string {
 		if ignored {
@@ -111,26 +112,26 @@ func (r *Run) whyIgnored(key string) string {
 			"it must be Always, Never or Default")
 	case "deploy_kernel", "deploy_ramdisk", "rescue_kernel", "rescue_ramdisk":
 		purpose, _, _ := strings.Cut(key, "_")
-		return when(setting(node, purpose+"_kernel") == "" || setting(node, purpose+"_ramdisk") == "",
+		return when(plan.DriverInfoText(node, purpose+"_kernel") == "" || plan.DriverInfoText(node, purpose+"_ramdisk") == "",
 			fmt.Sprintf("a kernel goes with its own ramdisk, so set both %[1]s_kernel and %[1]s_ramdisk", purpose))
-	case noProxyKey:
-		proxies, _ := imageProxiesOf(node)
-		return when(len(proxies.byScheme) == 0, "neither image_http_proxy nor image_https_proxy is set")
-	case unresponsiveWaitKey:
-		return when(checkUnresponsiveWait(node) != nil,
-			fmt.Sprintf("it must be a whole number of seconds up to %d, and an update that needs it will be refused", maxPauseSeconds))
-	case agentVerifyCAKey:
+	case plan.NoProxyKey:
+		proxies, _ := plan.ImageProxiesOf(node)
+		return when(len(proxies.ByScheme) == 0, "neither image_http_proxy nor image_https_proxy is set")
+	case plan.UnresponsiveWaitKey:
+		return when(plan.CheckUnresponsiveWait(node) != nil,
+			fmt.Sprintf("it must be a whole number of seconds up to %d, and an update that needs it will be refused", plan.MaxPauseSeconds))
+	case plan.AgentVerifyCAKey:
 		if isBool {
 			return ""
 		}
 		_, err := driverinfo.ReadAuthorities(value)
 		return when(err != nil, "it is neither true, false nor a path at which this conductor can read a PEM certificate, "+
 			"so an agent with TLS can be reached only if it sends its own certificate")
-	case mediaProtocolKey:
+	case plan.MediaProtocolKey:
 		scheme, _, _ := strings.Cut(r.mediaURL(), "://")
-		return when(styleOf(node).virtualMedia() && !strings.EqualFold(value, scheme), fmt.Sprintf(
+		return when(plan.BootStyleOf(node).IsVirtualMedia() && !strings.EqualFold(value, scheme), fmt.Sprintf(
 			"virtual media is served to this BMC over %s; --media-url or driver_info %s chooses between HTTP and HTTPS, "+
-				"and there is nothing else", strings.ToUpper(scheme), externalURLKey))
+				"and there is nothing else", strings.ToUpper(scheme), plan.ExternalURLKey))
 	default:
 		why := neverHonoured[key]
 		for _, protocol := range registry.Protocols() {
@@ -154,7 +155,7 @@ func misspelling(key string) string {
 	prefix, rest, _ := strings.Cut(word, "_")
 	prefixed := slices.Contains(prefixes, prefix)
 	meant, fewest := "", 3
-	if prefixed && generalProperties[rest]+mediaProperties[rest] != "" {
+	if prefixed && plan.GeneralProperties[rest]+plan.MediaProperties[rest] != "" {
 		meant, fewest = rest, 0
 	}
 	for _, candidate := range known {

@@ -12,13 +12,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers/agent"
 )
 
 func runWithInfo(info model.Object) *Run {
 	return &Run{
-		Tools: &Tools{Settings: Settings{BootURL: "http://boot.example"}}, Plan: &model.Plan{},
+		Tools: &Tools{Settings: plan.Settings{BootURL: "http://boot.example"}}, Plan: &model.Plan{},
 		Node: &model.Node{DriverInfo: info, Interfaces: map[string]string{"boot": "redfish-virtual-media", "firmware": "redfish"}},
 	}
 }
@@ -69,7 +70,7 @@ func TestHonouredSettingsGetNoWarning(t *testing.T) {
 		"ipmi_force_boot_device", "ipmi_disable_boot_timeout", "ipmi_hex_kg_key", "ipmi_bridging", "ipmi_local_address",
 		"ipmi_transit_channel", "ipmi_transit_address", "ipmi_target_channel", "ipmi_target_address", "ipmi_verify_ca",
 		"deploy_kernel", "deploy_ramdisk", "deploy_iso", "rescue_kernel", "rescue_ramdisk", "rescue_iso", "bootloader", "kernel_append_params",
-		"image_download_source", "image_pull_secret", "image_http_proxy", "image_https_proxy", "image_no_proxy", AwaitedKey,
+		"image_download_source", "image_pull_secret", "image_http_proxy", "image_https_proxy", "image_no_proxy", plan.AwaitedKey,
 	} {
 		info[key] = "x"
 	}
@@ -113,7 +114,7 @@ func TestImageProxiesReachTheAgent(t *testing.T) {
 
 	run.Node.DriverInfo["image_https_proxy"] = "socks5://me:hunter2@proxy.example"
 	run.Node.InstanceInfo = model.Object{"image_source": run.Plan.Image.URL, "image_checksum": "0"}
-	_, err = run.imageRequest(run.Node)
+	_, err = run.ImageRequest(run.Node)
 	require.ErrorContains(t, err, "image_https_proxy")
 	assert.NotContains(t, err.Error(), "hunter2")
 }
@@ -124,34 +125,10 @@ func (noConfigDrive) ConfigDrive(context.Context) (string, error) { return "", n
 
 func TestTheWaitForAnUnresponsiveBMCIsWholeSeconds(t *testing.T) {
 	t.Parallel()
-	run := runWithInfo(model.Object{"redfish_address": "bmc.example", unresponsiveWaitKey: " 90 "})
+	run := runWithInfo(model.Object{"redfish_address": "bmc.example", plan.UnresponsiveWaitKey: " 90 "})
 	require.NoError(t, run.Validate("firmware", run.Node, nil))
 	for _, bad := range []any{"5m", json.Number("-1"), json.Number("1.5")} {
-		run.Node.DriverInfo[unresponsiveWaitKey] = bad
-		assert.ErrorContains(t, run.Validate("firmware", run.Node, nil), unresponsiveWaitKey)
-	}
-}
-
-func TestWhichImagesBootTheAgent(t *testing.T) {
-	t.Parallel()
-	settings := Settings{DeployKernel: ByArch{"": "default"}, DeployRamdisk: ByArch{"": "default"}, Bootloader: ByArch{"": "esp"}}
-	for name, test := range map[string]struct {
-		boot, purpose string
-		keys          []string
-		want          string
-	}{
-		"the deprecated name of the rescue ISO": {"redfish-virtual-media", "rescue", []string{"redfish_rescue_iso", "deploy_iso"}, "redfish_rescue_iso"},
-		"the deprecated name of the deploy ISO": {"redfish-virtual-media", "rescue", []string{"redfish_deploy_iso"}, "redfish_deploy_iso"},
-		"the rescue pair before the deploy ISO": {"redfish-virtual-media", "rescue", []string{"rescue_kernel", "rescue_ramdisk", "deploy_iso"}, "rescue_kernel"},
-		"no ISO over the network":               {"ipxe", "rescue", []string{"rescue_iso", "deploy_kernel", "deploy_ramdisk"}, "deploy_kernel"},
-		"half a pair":                           {"ipxe", "deploy", []string{"deploy_kernel"}, "default"},
-	} {
-		node := &model.Node{DriverInfo: model.Object{}, Interfaces: map[string]string{"boot": test.boot}}
-		for _, key := range test.keys {
-			node.DriverInfo[key] = key
-		}
-		spec, err := settings.agentSpec(node, test.purpose)
-		require.NoError(t, err, name)
-		assert.Equal(t, test.want, spec.ISO+spec.Kernel, name)
+		run.Node.DriverInfo[plan.UnresponsiveWaitKey] = bad
+		assert.ErrorContains(t, run.Validate("firmware", run.Node, nil), plan.UnresponsiveWaitKey)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers"
 	"unironic/pxe"
@@ -18,9 +19,9 @@ func FirmwarePin(image model.FirmwareImage) cache.Pin {
 }
 
 // ServedFirmware finds the image that a plan, which may be nil, offers under a secret.
-func ServedFirmware(plan *model.Plan, secret string) (cache.Pin, error) {
-	for ; plan != nil; plan = plan.Suspended {
-		for _, image := range plan.Firmware {
+func ServedFirmware(work *model.Plan, secret string) (cache.Pin, error) {
+	for ; work != nil; work = work.Suspended {
+		for _, image := range work.Firmware {
 			if image.Secret != "" && subtle.ConstantTimeCompare([]byte(image.Secret), []byte(secret)) == 1 {
 				return FirmwarePin(image), nil
 			}
@@ -45,17 +46,17 @@ func (r *Run) firmwareURL(image model.FirmwareImage) string {
 	return pxe.FirmwareURL(r.externalURL(), r.Node.UUID, image.Secret, image.URL)
 }
 
-// fetchTaskFirmware is for a plan that an earlier release made, which has checked nothing yet.
-func (r *Run) fetchTaskFirmware(ctx context.Context) (Result, error) {
-	if slices.ContainsFunc(r.Plan.Steps, func(step model.Step) bool { return step.Name == stepCheckTasks }) {
+// fetchUncheckedFirmware is for a plan that an earlier release made, which has checked nothing yet.
+func (r *Run) fetchUncheckedFirmware(ctx context.Context) (Result, error) {
+	if slices.ContainsFunc(r.Plan.Steps, func(step model.Step) bool { return step.Name == plan.StepCheckRequested }) {
 		return done, nil
 	}
 	return done, r.fetchFirmware(ctx, *r.step().Requested)
 }
 
 // fetchFirmware downloads and verifies a task's images, and pins them in the plan.
-func (r *Run) fetchFirmware(ctx context.Context, task model.RequestedStep) error {
-	requests, err := firmwareRequests(task)
+func (r *Run) fetchFirmware(ctx context.Context, requested model.RequestedStep) error {
+	requests, err := plan.FirmwareRequests(requested)
 	if err != nil || len(requests) == 0 {
 		return err
 	}
@@ -70,26 +71,26 @@ func (r *Run) fetchFirmware(ctx context.Context, task model.RequestedStep) error
 	for _, request := range requests {
 		image, err := r.fetchImage(ctx, request, transport == drivers.FirmwareByPush)
 		if err != nil {
-			return fmt.Errorf("the firmware image %s: %w", cache.Redact(request.url), err)
+			return fmt.Errorf("the firmware image %s: %w", cache.Redact(request.URL), err)
 		}
 		r.Plan.Firmware = append(slices.DeleteFunc(r.Plan.Firmware, func(old model.FirmwareImage) bool { return old.URL == image.URL }), image)
 	}
 	return nil
 }
 
-func (r *Run) fetchImage(ctx context.Context, request firmwareRequest, push bool) (model.FirmwareImage, error) {
-	image := r.firmwareImage(request.url)
-	needed := push || request.checksum != "" || request.source == "local" || !isHTTP(request.url)
+func (r *Run) fetchImage(ctx context.Context, request plan.FirmwareRequest, push bool) (model.FirmwareImage, error) {
+	image := r.firmwareImage(request.URL)
+	needed := push || request.Checksum != "" || request.Source == "local" || !plan.IsHTTP(request.URL)
 	// With nothing to check, our copy serves only a BMC that is known to reach us.
-	if !needed && (request.source == "http" || !styleOf(r.Node).virtualMedia()) {
+	if !needed && (request.Source == "http" || !plan.BootStyleOf(r.Node).IsVirtualMedia()) {
 		return image, nil
 	}
-	sum, err := r.resolveChecksum(ctx, imageRequest{url: request.url, checksum: request.checksum})
+	sum, err := r.resolveChecksum(ctx, plan.ImageRequest{URL: request.URL, Checksum: request.Checksum})
 	if err != nil {
 		return image, err
 	}
 	if image.SHA256 == "" {
-		pin, err := r.Cache.Pin(ctx, request.url)
+		pin, err := r.Cache.Pin(ctx, request.URL)
 		if err != nil && !needed && ctx.Err() == nil {
 			r.warn("firmware_not_cached", fmt.Sprintf("The BMC is to fetch a firmware image from its origin, since the conductor could not: %v.", err))
 			return image, nil
@@ -98,7 +99,7 @@ func (r *Run) fetchImage(ctx context.Context, request firmwareRequest, push bool
 		}
 		image.SHA256, image.Size, image.Push = pin.SHA256, pin.Size, push
 	}
-	if !push && image.Secret == "" && (request.source != "http" || !isHTTP(request.url)) {
+	if !push && image.Secret == "" && (request.Source != "http" || !plan.IsHTTP(request.URL)) {
 		image.Secret = pxe.NewSecret()
 	}
 	if sum.Hex == "" {

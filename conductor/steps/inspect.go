@@ -7,35 +7,11 @@ import (
 
 	"github.com/google/uuid"
 
+	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers"
 	"unironic/pxe"
 )
-
-// idleAgentSeconds is how long an agent that has posted its inventory gets to send its first heartbeat.
-const idleAgentSeconds = 120
-
-func (s Settings) inspectPlan(node *model.Node) *model.Plan {
-	plan := &model.Plan{Operation: model.OpInspect, Purpose: "the inspection"}
-	switch {
-	case Offers[drivers.Inspector](node, "inspect"):
-		plan.Steps = withFacts(node, named(stepReadInventory))
-	case implementation(node, "inspect") == agentInterface:
-		plan.Steps = append(bootSequence(node, stepPrepareAgent, false), named(stepWaitForInventory)...)
-		if s.fastTrack(node) {
-			// Else the next operation could come before the heartbeat, and boot again.
-			plan.Steps = append(plan.Steps, model.Step{Name: stepWaitForIdleAgent, Seconds: idleAgentSeconds})
-		}
-		// Some BMCs list their adapters only while the machine is on.
-		plan.Steps = append(withFacts(node, plan.Steps), named(stepReleaseAgent)...)
-		Guard(plan, node)
-	}
-	return plan
-}
-
-func (s Settings) inspectionParams(query string) []string {
-	return []string{"ipa-inspection-collectors=default,logs", "ipa-collect-lldp=1", "ipa-inspection-callback-url=" + s.APIURL + "/v1/continue_inspection" + query}
-}
 
 // inspectionQuery names the node, if no port is there to tell which it is.
 func inspectionQuery(node *model.Node, ports []*model.Port) string {
@@ -48,11 +24,11 @@ func inspectionQuery(node *model.Node, ports []*model.Port) string {
 // DiscoveryRecord is what a machine that no node knows boots, to report itself.
 func (t *Tools) DiscoveryRecord(ctx context.Context) (pxe.Record, error) {
 	stranger := &model.Node{UUID: uuid.Nil.String(), Interfaces: map[string]string{"boot": "ipxe"}}
-	spec, err := t.agentSpec(stranger, "deploy")
+	spec, err := t.AgentSpec(stranger, "deploy")
 	if err != nil {
 		return pxe.Record{}, err
 	}
-	spec.Params = append(t.inspectionParams(""), spec.Params...)
+	spec.Params = append(t.InspectionParams(""), spec.Params...)
 	return t.Preparer.Freeze(ctx, spec)
 }
 
@@ -86,7 +62,7 @@ func (r *Run) readInventory(ctx context.Context) (Result, error) {
 	if err != nil {
 		return done, err
 	}
-	inventory, err := recode[model.Object](found)
+	inventory, err := plan.Recode[model.Object](found)
 	if err != nil {
 		return done, fmt.Errorf("encode the inventory: %w", err)
 	}

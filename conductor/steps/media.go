@@ -5,40 +5,28 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
 
+	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers"
 )
 
 const mediaRecheck = 3 * time.Second
 
-// externalURLKey, in driver_info, is the boot service's address for one BMC. baremetal-operator gives
-// it for a BMC that has only IPv6.
-const externalURLKey = "external_http_url"
-
 // externalURL is where the node's BMC reaches the boot service.
 func (r *Run) externalURL() string {
-	return cmp.Or(strings.TrimRight(model.Text(r.Node.DriverInfo, externalURLKey), "/"), r.BootURL)
+	return cmp.Or(strings.TrimRight(model.Text(r.Node.DriverInfo, plan.ExternalURLKey), "/"), r.BootURL)
 }
 
 // mediaURL is where the node's boot is fetched from: by its BMC, or in a network boot by the machine.
 func (r *Run) mediaURL() string {
-	if styleOf(r.Node).method.Network() {
+	if plan.BootStyleOf(r.Node).Method.Network() {
 		return r.BootURL
 	}
 	return r.externalURL()
-}
-
-func validateExternalURL(node *model.Node) error {
-	own := model.Text(node.DriverInfo, externalURLKey)
-	if parsed, err := url.Parse(own); own != "" && (err != nil || !isHTTP(own) || parsed.Host == "" || parsed.User != nil || strings.ContainsAny(own, "?#")) {
-		return fmt.Errorf("driver_info %s must have the form http://host:port, and lead to the boot service", externalURLKey)
-	}
-	return nil
 }
 
 // ejectMedia empties the slots of the step's kind. Without one it empties every CD slot, and takes
@@ -128,8 +116,8 @@ func (r *Run) insert(ctx context.Context, kind drivers.MediaKind, image string) 
 	if err != nil {
 		return done, err
 	}
-	shown, result, err := r.writeOnce(ctx, change{
-		what: "the virtual media", showTime: r.RetryTime, taskTime: r.postTimeout(), storeIntent: true,
+	shown, result, err := r.writeOnce(ctx, bmcWrite{
+		what: "the virtual media", showTime: r.RetryTime, taskTime: r.POSTTimeout(), storeIntent: true,
 		send: func() (acceptance, error) {
 			insertion, err := machine.InsertMedia(ctx, kind, image)
 			return acceptance{shown: insertion.Shown, task: insertion.Task}, err
@@ -148,4 +136,8 @@ func (r *Run) insert(ctx context.Context, kind drivers.MediaKind, image string) 
 		r.edit(func(node *model.Node) { node.Learned.MediaWarning = doubt })
 	}
 	return done, nil
+}
+
+func (r *Run) attachMedia(ctx context.Context) (Result, error) {
+	return r.insert(ctx, drivers.MediaKind(r.step().Media), r.step().URL)
 }

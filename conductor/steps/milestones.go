@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/pxe"
 	"unironic/pxe/cache"
@@ -78,18 +79,18 @@ func (r *Run) explainSilence(boot *model.Boot, record BootRecord) (model.Problem
 	if advice == "" {
 		advice = r.explainNothingFetched(boot, record)
 		// Only a fetch from our own boot service would have been seen.
-		if r.Node.Learned.OverrideWarning != "" && !styleOf(r.Node).fake() && record.OriginISO == "" {
+		if r.Node.Learned.OverrideWarning != "" && !plan.BootStyleOf(r.Node).IsFake() && record.OriginISO == "" {
 			problem = model.ProblemOverrideIgnored
 		}
 	}
 	return problem, fmt.Sprintf("The last thing seen was that %s. The machine was given %s and the API URL %s. %s", milestone, given, r.APIURL, advice) +
-		r.repeatDoubts()
+		r.repeatWarnings()
 }
 
-// repeatDoubts returns the warnings of this boot that may be why it failed, each after a space.
-func (r *Run) repeatDoubts() string {
+// repeatWarnings returns the warnings of this boot that may be why it failed, each after a space.
+func (r *Run) repeatWarnings() string {
 	var text string
-	if doubt := r.Node.Learned.MediaWarning; doubt != "" && styleOf(r.Node).virtualMedia() {
+	if doubt := r.Node.Learned.MediaWarning; doubt != "" && plan.BootStyleOf(r.Node).IsVirtualMedia() {
 		text += " " + doubt
 	}
 	if doubt := r.Node.Learned.OverrideWarning; doubt != "" {
@@ -100,10 +101,10 @@ func (r *Run) repeatDoubts() string {
 
 func (r *Run) explainNothingFetched(boot *model.Boot, record BootRecord) string {
 	_, probed := reachedAt(boot, string(pxe.MilestoneISOProbed))
-	switch style := styleOf(r.Node); {
-	case style.fake() || record.OriginISO != "":
+	switch style := plan.BootStyleOf(r.Node); {
+	case style.IsFake() || record.OriginISO != "":
 		return "Look at the machine's console."
-	case style.method.Network():
+	case style.Method.Network():
 		return "It never asked for a boot file: check DHCP, the port's MAC address, and that the BMC honours the boot override."
 	case probed:
 		return "The ISO was never read, though the BMC can reach it: the machine may have ignored the boot override."
@@ -115,7 +116,7 @@ func (r *Run) explainNothingFetched(boot *model.Boot, record BootRecord) string 
 // WatchInstanceBoot warns, once, of a ramdisk deploy whose machine has fetched nothing. Such a node
 // is active as soon as it is powered on, as in Ironic, so nothing else would tell.
 func (r *Run) WatchInstanceBoot(ctx context.Context) error {
-	if r.Node.State != model.Active || implementation(r.Node, "deploy") != ramdiskInterface || styleOf(r.Node).fake() {
+	if r.Node.State != model.Active || plan.Implementation(r.Node, "deploy") != plan.RamdiskInterface || plan.BootStyleOf(r.Node).IsFake() {
 		return nil
 	}
 	boot, err := r.Store.Boot(ctx)
@@ -133,6 +134,6 @@ func (r *Run) WatchInstanceBoot(ctx context.Context) error {
 		return nil
 	}
 	r.warn("instance_not_booted", fmt.Sprintf("The machine has not booted its instance from %s within %s of power-on. %s",
-		r.mediaURL(), patience, r.explainNothingFetched(boot, record))+r.repeatDoubts())
+		r.mediaURL(), patience, r.explainNothingFetched(boot, record))+r.repeatWarnings())
 	return r.Store.ReachMilestone(ctx, boot, milestoneUnread)
 }

@@ -7,18 +7,12 @@ import (
 	"slices"
 	"time"
 
+	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers"
 )
 
-const (
-	postRecheck = 10 * time.Second
-	// postFactor stretches the power timeout over a POST that applies changes.
-	postFactor = 10
-)
-
-// postTimeout is how long a machine may take over a POST.
-func (s Settings) postTimeout() time.Duration { return postFactor*s.PowerTimeout + s.POSTTime }
+const postRecheck = 10 * time.Second
 
 // postSequence takes the machine through a POST, whose end the last step waits for, and back to the
 // power state that it has now.
@@ -30,9 +24,9 @@ func (r *Run) postSequence(ctx context.Context, until ...model.Step) ([]model.St
 	step := r.step()
 	// With no override, a POST goes on to boot whatever is on the disk.
 	hasInstance := slices.Contains([]model.Operation{model.OpService, model.OpRescue, model.OpUnrescue}, r.Plan.Operation) ||
-		bootsInstance(r.Node, r.Plan) || step.Name == stepBootFromDisk || step.AtNextStart
-	switchOff := switchOffSequence(hasInstance)
-	steps := slices.Concat(named(stepBeforePOST, stepStartMachine), until)
+		plan.BootsInstance(r.Node, r.Plan) || step.Name == plan.StepBootFromDisk || step.AtNextStart
+	switchOff := plan.SwitchOffSequence(hasInstance)
+	steps := slices.Concat(plan.Named(plan.StepBeforePOST, plan.StepStartMachine), until)
 	if state == model.PowerOff {
 		return append(steps, switchOff...), nil
 	}
@@ -47,13 +41,13 @@ func afterPendingChange(step stepFunc) stepFunc {
 		if !errors.Is(refusal, drivers.ErrPending) || r.step().AfterPOST {
 			return result, refusal
 		}
-		steps, err := r.postSequence(ctx, named(stepWaitForPOST)...)
+		steps, err := r.postSequence(ctx, plan.Named(plan.StepWaitForPOST)...)
 		if err != nil {
 			return done, err
 		}
 		again := *r.step()
-		if biosStep := again.Name == stepStageBIOS || again.Name == stepResetBIOS; biosStep && agentIsUp(r.Node, r.Plan, *again.Requested) {
-			steps = rebootAgentSequence(r.Node, false)
+		if biosStep := again.Name == plan.StepStageBIOS || again.Name == plan.StepResetBIOS; biosStep && plan.AgentIsUp(r.Node, r.Plan, *again.Requested) {
+			steps = plan.RebootAgentSequence(r.Node, false)
 		}
 		r.warn("reboot_for_pending_change", fmt.Sprintf("The machine is restarted to apply an earlier change: %v.", refusal))
 		again.AfterPOST = true
@@ -64,13 +58,13 @@ func afterPendingChange(step stepFunc) stepFunc {
 // noteBeforePOST comes right before the power-on, so that whatever changes after it was done by the POST.
 func (r *Run) noteBeforePOST(ctx context.Context) (Result, error) {
 	progress, err := r.bootProgress(ctx)
-	before, job := model.BeforePOST{BootProgress: progress.Mark}, r.Plan.Change
-	if err == nil && job != nil {
-		before.Subject, err = r.look(ctx, job.Subject)
+	before, change := model.BeforePOST{BootProgress: progress.Mark}, r.Plan.Change
+	if err == nil && change != nil {
+		before.Subject, err = r.look(ctx, change.Subject)
 	}
-	if err == nil && job != nil && job.Task != "" {
+	if err == nil && change != nil && change.Task != "" {
 		var status drivers.TaskStatus
-		status, err = r.taskStatus(ctx, job.Task)
+		status, err = r.taskStatus(ctx, change.Task)
 		before.TaskWaits = status.State == drivers.TaskNeedsReboot || status.State == drivers.TaskStarting
 	}
 	r.Plan.BeforePOST = before
@@ -81,7 +75,7 @@ func (r *Run) noteBeforePOST(ctx context.Context) (Result, error) {
 // the change itself. Without any, it ends after the usual time of a POST.
 func (r *Run) waitForPOST(ctx context.Context) (Result, error) {
 	waited := r.waited()
-	waiting := wait("the machine to finish its POST", r.postTimeout()+r.PowerTimeout, postRecheck, "Look at the machine's console.")
+	waiting := wait("the machine to finish its POST", r.POSTTimeout()+r.PowerTimeout, postRecheck, "Look at the machine's console.")
 	progress, err := r.bootProgress(ctx)
 	if Retryable(err) && r.Plan.Change == nil && waited < r.POSTTime { // With a job, the retries outlast a POST.
 		return waiting, nil
@@ -99,12 +93,12 @@ func (r *Run) waitForPOST(ctx context.Context) (Result, error) {
 		return done, nil
 	}
 	if !running || usualTimeOver {
-		if applied, err := r.postAppliedJob(ctx); applied || err != nil {
+		if applied, err := r.postAppliedChange(ctx); applied || err != nil {
 			return done, r.duringUpdate(err)
 		}
 	}
-	if waited > r.postTimeout() {
-		r.warn("post_not_ended", fmt.Sprintf("The BMC shows no end of the POST after %s. Look at the machine's console.", r.postTimeout()))
+	if waited > r.POSTTimeout() {
+		r.warn("post_not_ended", fmt.Sprintf("The BMC shows no end of the POST after %s. Look at the machine's console.", r.POSTTimeout()))
 		return done, nil
 	}
 	return waiting, nil
@@ -112,20 +106,20 @@ func (r *Run) waitForPOST(ctx context.Context) (Result, error) {
 
 // mayCutFlashOff reports whether this POST may be writing firmware, with a power-off to follow.
 func (r *Run) mayCutFlashOff() bool {
-	return r.step().Name == stepWaitForPOST && r.Plan.Change != nil && isFirmware(r.Plan.Change.Subject)
+	return r.step().Name == plan.StepWaitForPOST && r.Plan.Change != nil && plan.IsFirmware(r.Plan.Change.Subject)
 }
 
-func (r *Run) postAppliedJob(ctx context.Context) (bool, error) {
-	job, before := r.Plan.Change, r.Plan.BeforePOST
-	if r.step().Name != stepWaitForJobPOST && !r.mayCutFlashOff() {
+func (r *Run) postAppliedChange(ctx context.Context) (bool, error) {
+	change, before := r.Plan.Change, r.Plan.BeforePOST
+	if r.step().Name != plan.StepWaitForChangeInPOST && !r.mayCutFlashOff() {
 		return false, nil
 	}
 	if before.TaskWaits {
-		status, err := r.taskStatus(ctx, job.Task)
+		status, err := r.taskStatus(ctx, change.Task)
 		if err != nil || status.State == drivers.TaskDone || status.State == drivers.TaskFailed {
 			return err == nil, err
 		}
 	}
-	now, err := r.look(ctx, job.Subject)
+	now, err := r.look(ctx, change.Subject)
 	return err == nil && changed(before.Subject, now), err
 }

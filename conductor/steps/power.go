@@ -7,38 +7,12 @@ import (
 	"slices"
 	"time"
 
+	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers"
 )
 
-const (
-	powerRecheck    = 5 * time.Second
-	maxPowerSeconds = 24 * 60 * 60
-)
-
-// PowerPlan returns the plan for a power target and the state that it ends in.
-func PowerPlan(node *model.Node, target model.Power, timeoutSeconds int) (plan *model.Plan, ends model.Power, ok bool) {
-	names, ok := map[model.Power][]string{
-		model.PowerOn:      {stepPowerOn},
-		model.PowerOff:     {stepPowerOff, stepDropIdleAgent},
-		model.SoftPowerOff: {stepShutDown, stepDropIdleAgent},
-		model.Reboot:       {stepPowerOff, stepDropIdleAgent, stepPowerOn},
-		model.SoftReboot:   {stepShutDown, stepDropIdleAgent, stepPowerOn},
-	}[target]
-	if node.DisablePowerOff && target == model.Reboot {
-		names = []string{stepDropIdleAgent, stepRestart}
-	} else if node.DisablePowerOff && target == model.SoftReboot {
-		names = []string{stepDropIdleAgent, stepSoftRestart}
-	}
-	plan = &model.Plan{Operation: model.OpPower, Purpose: fmt.Sprintf("the power action %q", target), Steps: named(names...)}
-	for i := range plan.Steps {
-		plan.Steps[i].Seconds = min(timeoutSeconds, maxPowerSeconds)
-	}
-	if target == model.PowerOff || target == model.SoftPowerOff {
-		return plan, model.PowerOff, ok
-	}
-	return plan, model.PowerOn, ok
-}
+const powerRecheck = 5 * time.Second
 
 func (r *Run) powerOn(ctx context.Context) (Result, error) {
 	return r.switchPower(ctx, model.PowerOn, drivers.SwitchOn, r.PowerTimeout)
@@ -56,29 +30,10 @@ func (r *Run) shutDown(ctx context.Context) (Result, error) {
 	return r.switchPower(ctx, model.PowerOff, drivers.ShutDown, r.SoftPowerTimeout)
 }
 
-// switchOffSequence gives an instance that may be running the chance to flush its disks.
-func switchOffSequence(instanceRuns bool) []model.Step {
-	if instanceRuns {
-		return named(stepStopInstance, stepPowerOff)
-	}
-	return named(stepPowerOff)
-}
-
-// bootsInstance reports whether the machine, when it is on during this plan, runs its instance.
-func bootsInstance(node *model.Node, plan *model.Plan) bool {
-	if plan.KeepsState() {
-		return node.State != model.Enroll && node.State != model.Manageable && node.State != model.Available && !node.Learned.InstanceDown
-	}
-	if plan.Operation == model.OpService && !usesAgent(node, plan) { // Also after an earlier servicing has failed.
-		return true
-	}
-	return (plan.Operation == model.OpService || plan.Operation == model.OpRescue) && !node.Learned.InstanceDown
-}
-
 // shutDownInstance presses the power button. The next step cuts the power if that was not enough.
 func (r *Run) shutDownInstance(ctx context.Context) (Result, error) {
 	justStarted := slices.ContainsFunc(r.Plan.Steps[:r.Plan.Next], func(step model.Step) bool {
-		return step.Name == stepStartMachine || step.Name == stepPowerOn
+		return step.Name == plan.StepStartMachine || step.Name == plan.StepPowerOn
 	})
 	if agentRuns := r.Node.Agent.URL != ""; agentRuns || r.Node.DisablePowerOff {
 		return done, nil
@@ -153,7 +108,7 @@ func (r *Run) switchPower(ctx context.Context, want model.Power, action drivers.
 }
 
 func (r *Run) atAddress() string {
-	if systems := ConfiguredIdentities(r.Node); len(systems) > 0 {
+	if systems := plan.ConfiguredIdentities(r.Node); len(systems) > 0 {
 		return " at " + systems[0]
 	}
 	return ""
@@ -200,4 +155,38 @@ func (r *Run) startMachine(ctx context.Context) (Result, error) {
 		return result, err
 	}
 	return done, r.reach(ctx, milestonePoweredOn)
+}
+
+// ReadPower asks the BMC once, and notes the answer in the effects.
+func (r *Run) ReadPower(ctx context.Context) (model.Power, error) {
+	machine, err := r.power()
+	if err != nil {
+		return model.PowerUnknown, err
+	}
+	var state drivers.PowerState
+	health := drivers.Health(r.Node.Health)
+	if reader, ok := machine.(drivers.HealthReader); ok {
+		state, health, err = reader.PowerAndHealth(ctx)
+	} else {
+		state, err = machine.PowerState(ctx)
+	}
+	if err != nil {
+		return model.PowerUnknown, err
+	}
+	if string(health) != r.Node.Health {
+		r.edit(func(node *model.Node) { node.Health = string(health) })
+	}
+	r.Effects.Power = model.Power(state)
+	return r.Effects.Power, nil
+}
+
+func (r *Run) askPower(ctx context.Context, action drivers.PowerAction) error {
+	machine, err := r.power()
+	if err != nil {
+		return err
+	}
+	if err := r.Store.CheckLease(ctx); err != nil {
+		return fmt.Errorf("power %s: %w", action, err)
+	}
+	return machine.SetPower(ctx, action)
 }

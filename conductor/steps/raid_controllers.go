@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers"
 )
@@ -16,9 +17,9 @@ func (r *Run) prepareRAID(ctx context.Context) (Result, error) {
 		return done, err
 	}
 	if state == model.PowerOn {
-		return expand(named(stepWaitForRAID)...), nil
+		return expand(plan.Named(plan.StepWaitForRAID)...), nil
 	}
-	return expand(model.Step{Name: stepStartMachine}, model.Step{Name: stepWaitForRAID, JustStarted: true}), nil
+	return expand(model.Step{Name: plan.StepStartMachine}, model.Step{Name: plan.StepWaitForRAID, JustStarted: true}), nil
 }
 
 // waitForRAID goes on after the time of a POST whatever the BMC says, as Ironic does.
@@ -27,7 +28,7 @@ func (r *Run) waitForRAID(ctx context.Context) (Result, error) {
 	if ready || r.waited() > r.POSTTime || (err != nil && !Retryable(err)) {
 		return done, nil // The request itself will say what is wrong.
 	}
-	return wait("the RAID controllers to be ready", r.postTimeout(), postRecheck, ""), nil
+	return wait("the RAID controllers to be ready", r.POSTTimeout(), postRecheck, ""), nil
 }
 
 func (r *Run) raidReady(ctx context.Context) (bool, error) {
@@ -44,17 +45,17 @@ func (r *Run) raidReady(ctx context.Context) (bool, error) {
 
 // freeDrives undoes what else keeps a Dell's drives from being used, once its volumes are gone.
 func (r *Run) freeDrives(ctx context.Context) (Result, error) {
-	if !isDell(r.Node) {
+	if !plan.IsDell(r.Node) {
 		return done, nil
 	}
 	controllers, err := r.controllers(ctx)
 	var foreign, modes []model.Step
 	for _, controller := range controllers {
 		if controller.RAID {
-			foreign = append(foreign, model.Step{Name: stepClearForeign, Controller: controller.ID})
+			foreign = append(foreign, model.Step{Name: plan.StepClearForeign, Controller: controller.ID})
 		}
 		if controller.HBAMode {
-			modes = append(modes, model.Step{Name: stepSetRAIDMode, Controller: controller.ID})
+			modes = append(modes, model.Step{Name: plan.StepSetRAIDMode, Controller: controller.ID})
 		}
 	}
 	return expand(append(foreign, modes...)...), err
@@ -62,7 +63,7 @@ func (r *Run) freeDrives(ctx context.Context) (Result, error) {
 
 // clearForeign drops the volumes that drives have brought along from another controller.
 func (r *Run) clearForeign(ctx context.Context) (Result, error) {
-	result, err := startJob(ctx, r, subjectForeign, func(machine drivers.RAIDPreparer) (drivers.Receipt, error) {
+	result, err := startChange(ctx, r, plan.SubjectForeign, func(machine drivers.RAIDPreparer) (drivers.Receipt, error) {
 		return machine.ClearForeign(ctx, r.step().Controller)
 	})
 	if errors.Is(err, drivers.ErrNotFound) || errors.Is(err, drivers.ErrUnsupported) {
@@ -72,7 +73,7 @@ func (r *Run) clearForeign(ctx context.Context) (Result, error) {
 }
 
 func (r *Run) setRAIDMode(ctx context.Context) (Result, error) {
-	return startJob(ctx, r, subjectModes, func(machine drivers.RAIDPreparer) (drivers.Receipt, error) {
+	return startChange(ctx, r, plan.SubjectModes, func(machine drivers.RAIDPreparer) (drivers.Receipt, error) {
 		return machine.SetRAIDMode(ctx, r.step().Controller)
 	})
 }

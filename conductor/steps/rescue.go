@@ -10,16 +10,6 @@ import (
 	"unironic/drivers/agent"
 )
 
-func rescuePlan(node *model.Node, password string) *model.Plan {
-	plan := &model.Plan{Operation: model.OpRescue, Purpose: "the rescue"}
-	if implementation(node, "rescue") != agentInterface {
-		return plan
-	}
-	plan.RescuePassword = password
-	plan.Steps = append(rebootAgentSequence(node, bootsInstance(node, plan)), named(stepFinalizeRescue)...)
-	return Guard(plan, node)
-}
-
 // finalizeRescue has the agent open its login. The agent then stops listening, and that is the
 // only receipt there is.
 func (r *Run) finalizeRescue(ctx context.Context) (Result, error) {

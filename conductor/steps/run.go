@@ -1,8 +1,3 @@
-// Package steps says what deploy, clean and the other operations consist of.
-//
-// A step looks first and acts only if needed, so it can run again after a crash at any point. What
-// must not happen twice stores its intent first and looks for the receipt afterwards. A step never
-// sleeps: it returns a wait, and is run again.
 package steps
 
 import (
@@ -10,6 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers"
 	"unironic/pxe"
@@ -18,7 +14,7 @@ import (
 
 // Tools are what all of a conductor's steps share.
 type Tools struct {
-	Settings
+	plan.Settings
 	Cache    *cache.Cache
 	Preparer *pxe.Preparer
 	BMCs     BMCs
@@ -132,11 +128,3 @@ func wait(what string, limit, recheck time.Duration, advice string) Result {
 }
 
 func expand(steps ...model.Step) Result { return Result{Expand: steps} }
-
-func named(names ...string) []model.Step {
-	steps := make([]model.Step, len(names))
-	for i, name := range names {
-		steps[i].Name = name
-	}
-	return steps
-}

@@ -16,8 +16,8 @@ const (
 	cleanupQuietTime = 4 * time.Second
 )
 
-// change is a write to a BMC that is sent once and then followed.
-type change struct {
+// bmcWrite is a write to a BMC that is sent once and then followed.
+type bmcWrite struct {
 	// what completes "waiting for the BMC to show …".
 	what string
 	send func() (acceptance, error)
@@ -41,8 +41,8 @@ func (r *Run) since(moment time.Time) time.Duration { return r.Store.Now().Sub(m
 
 // writeOnce makes the step's one change. When it returns neither a wait nor an error, the BMC has
 // accepted it, and shown says whether it was seen to hold.
-func (r *Run) writeOnce(ctx context.Context, c change) (shown bool, result Result, err error) {
-	waiting := wait(fmt.Sprintf("the BMC%s to show %s", r.atAddress(), c.what), r.postTimeout()+c.showTime+r.PowerTimeout, writeRecheck,
+func (r *Run) writeOnce(ctx context.Context, c bmcWrite) (shown bool, result Result, err error) {
+	waiting := wait(fmt.Sprintf("the BMC%s to show %s", r.atAddress(), c.what), r.POSTTimeout()+c.showTime+r.PowerTimeout, writeRecheck,
 		"It accepted the request. Look at its tasks, and at its own log.")
 	if write := r.Plan.Progress.Write; write != nil {
 		if c.shows != nil && !write.TaskDecides {
@@ -81,7 +81,7 @@ func (r *Run) writeOnce(ctx context.Context, c change) (shown bool, result Resul
 }
 
 // followWrite is for an accepted write that does not show yet.
-func (r *Run) followWrite(ctx context.Context, c change, waiting Result) (shown bool, result Result, err error) {
+func (r *Run) followWrite(ctx context.Context, c bmcWrite, waiting Result) (shown bool, result Result, err error) {
 	write := r.Plan.Progress.Write
 	if write.Task == "" {
 		if r.since(write.At) < c.showTime {

@@ -3,7 +3,7 @@ package transition
 import (
 	"context"
 
-	"unironic/conductor/steps"
+	"unironic/conductor/plan"
 	"unironic/db"
 	"unironic/db/model"
 )
@@ -18,7 +18,7 @@ func KeepConfigDrive(ctx context.Context, tx *db.Tx, node *model.Node, given boo
 			return nil
 		}
 		var err error
-		if content, err = steps.StorableConfigDrive(node, inline); err != nil {
+		if content, err = plan.StorableConfigDrive(node, inline); err != nil {
 			return err
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"unironic/conductor/lifecycle"
-	"unironic/conductor/steps"
+	"unironic/conductor/plan"
 	"unironic/db"
 	"unironic/db/model"
 	"unironic/drivers/registry"
@@ -35,8 +35,8 @@ func CheckEdit(ctx context.Context, tx *db.Tx, before, node *model.Node) error {
 	if reflect.DeepEqual(before.DriverInfo, node.DriverInfo) && before.Interface("power") == node.Interface("power") {
 		return nil
 	}
-	systems := steps.ConfiguredIdentities(node)
-	if slices.Equal(systems, steps.ConfiguredIdentities(before)) {
+	systems := plan.ConfiguredIdentities(node)
+	if slices.Equal(systems, plan.ConfiguredIdentities(before)) {
 		return nil
 	}
 	// A waiting plan would go on with another machine, and switch that one off.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"unironic/conductor/lifecycle"
-	"unironic/conductor/steps"
+	"unironic/conductor/plan"
 	"unironic/db"
 	"unironic/db/model"
 )
@@ -30,8 +30,8 @@ func Interrupt(ctx context.Context, tx *db.Tx, node *model.Node, cutOff *model.P
 		}
 	}
 	if lifecycle.Event(request.Verb) == lifecycle.Undeploy {
-		plan := steps.UndeployPlan(node)
-		return plan, Begin(ctx, tx, node, lifecycle.Undeploy, plan, request.AskedBy)
+		work := plan.Undeploy(node)
+		return work, Begin(ctx, tx, node, lifecycle.Undeploy, work, request.AskedBy)
 	}
 	if cutOff == nil || cutOff.Operation == model.OpService {
 		return abortService(ctx, tx, node, request.AskedBy)
@@ -47,14 +47,14 @@ func Interrupt(ctx context.Context, tx *db.Tx, node *model.Node, cutOff *model.P
 
 // abortService leads back to active, through service failed if the node is not there yet.
 func abortService(ctx context.Context, tx *db.Tx, node *model.Node, actor model.Actor) (*model.Plan, error) {
-	plan := steps.RestorePlan()
-	plan.AskedBy, node.LastError = actor, ""
+	work := plan.RestoreInstance()
+	work.AskedBy, node.LastError = actor, ""
 	for node.State != model.Active {
-		if err := Move(ctx, tx, node, lifecycle.Abort, plan, actor.Because("aborted", "A client aborted the servicing.")); err != nil {
+		if err := Move(ctx, tx, node, lifecycle.Abort, work, actor.Because("aborted", "A client aborted the servicing.")); err != nil {
 			return nil, err
 		}
 	}
-	return plan, nil
+	return work, nil
 }
 
 // Abandon takes from a plan that will not finish what it holds: its boot's token and its place.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"unironic/conductor/lifecycle"
-	"unironic/conductor/steps"
+	"unironic/conductor/plan"
 	"unironic/db"
 	"unironic/db/model"
 )
@@ -47,22 +47,22 @@ func Begin(ctx context.Context, tx *db.Tx, node *model.Node, verb lifecycle.Even
 }
 
 // StartWithoutMove starts a plan that leaves the provision state alone.
-func StartWithoutMove(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan, ends model.Power, reason model.Reason) error {
+func StartWithoutMove(ctx context.Context, tx *db.Tx, node *model.Node, work *model.Plan, ends model.Power, reason model.Reason) error {
 	if !lifecycle.InUse(node.State) {
-		steps.Guard(plan, node)
+		plan.Guard(work, node)
 	}
 	node.TargetPower = ends
 	// In a failed state it says why, and baremetal-operator cannot go on without it.
 	if lifecycle.KindOf(node.State) != lifecycle.Failed {
 		node.LastError = ""
 	}
-	if err := Save(ctx, tx, node, plan, reason); err != nil {
+	if err := Save(ctx, tx, node, work, reason); err != nil {
 		return err
 	}
-	if err := tx.Record(ctx, node, EventTypeOf(plan), reason); err != nil {
+	if err := tx.Record(ctx, node, EventTypeOf(work), reason); err != nil {
 		return err
 	}
-	return tx.TakeOver(ctx, node.ID, plan)
+	return tx.TakeOver(ctx, node.ID, work)
 }
 
 func EventTypeOf(plan *model.Plan) string {

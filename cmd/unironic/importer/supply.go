@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"net/url"
 
-	"unironic/conductor/steps"
+	"unironic/conductor/plan"
 	"unironic/db/model"
 )
 
@@ -28,7 +28,7 @@ func (r *run) supplyPasswords(ctx context.Context) error {
 	for i, node := range here {
 		password := r.Passwords.Find(namesOf(node))
 		info, _ := node["driver_info"].(model.Object)
-		key := model.Text(info, steps.AwaitedKey)
+		key := model.Text(info, plan.AwaitedKey)
 		if _, given := info[key]; key == "" || given {
 			continue
 		}
@@ -56,6 +56,6 @@ func (r *run) supply(ctx context.Context, uuid, key, password string) error {
 	}
 	return r.to.Do(ctx, http.MethodPatch, "/v1/nodes/"+url.PathEscape(uuid), []model.Object{
 		{"op": "add", "path": "/driver_info/" + key, "value": password},
-		{"op": "remove", "path": "/driver_info/" + steps.AwaitedKey},
+		{"op": "remove", "path": "/driver_info/" + plan.AwaitedKey},
 	}, nil)
 }

@@ -8,21 +8,14 @@ import (
 	"strings"
 	"time"
 
+	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers"
 )
 
-// The subjects of jobs. Any other is a firmware component.
 const (
-	subjectSettings = "the BIOS settings"
-	subjectVolumes  = "the RAID volumes"
-	subjectModes    = "the modes of the RAID controllers and drives"
-	subjectForeign  = "the foreign RAID configuration"
-	// subjectFirmware is an image whose component nobody has named.
-	subjectFirmware = "the firmware"
-
 	maxUnanswered = 2
-	jobRecheck    = 15 * time.Second
+	changeRecheck = 15 * time.Second
 )
 
 // lateTaskTime is how long a task that a BMC has accepted may take to show.
@@ -37,38 +30,29 @@ func (r *Run) waited() time.Duration {
 	return r.since(progress.AskedAt)
 }
 
-func isFirmware(subject string) bool {
-	return !slices.Contains([]string{subjectSettings, subjectVolumes, subjectModes, subjectForeign}, subject)
-}
-
-// mayRestartBMC reports whether the image may be the BMC's own.
-func mayRestartBMC(subject string) bool {
-	return subject == drivers.FirmwareBMC || subject == subjectFirmware
-}
-
 // duringUpdate lets any error of a BMC pass while it updates firmware: one that is restarting may refuse
 // the password, or list no systems.
 func (r *Run) duringUpdate(err error) error {
-	job := r.Plan.Change
-	if err == nil || job == nil || !isFirmware(job.Subject) {
+	change := r.Plan.Change
+	if err == nil || change == nil || !plan.IsFirmware(change.Subject) {
 		return err
 	}
-	job.BMCWasAway = true
+	change.BMCWasAway = true
 	return retryableError{err}
 }
 
 // look returns how a change's subject is now, in a form that differs once it has changed.
 func (r *Run) look(ctx context.Context, subject string) (string, error) {
 	switch subject {
-	case subjectForeign: // Only its task tells.
+	case plan.SubjectForeign: // Only its task tells.
 		return "", nil
-	case subjectSettings:
+	case plan.SubjectSettings:
 		state, err := read(ctx, r, drivers.BIOS.BIOSState)
 		return biosFingerprint(state), err
-	case subjectVolumes:
+	case plan.SubjectVolumes:
 		controllers, err := read(ctx, r, drivers.RAID.Controllers)
 		return fmt.Sprint(drivers.LogicalDisks(controllers)), err
-	case subjectModes:
+	case plan.SubjectModes:
 		controllers, err := read(ctx, r, drivers.RAID.Controllers)
 		return fmt.Sprint(notInRAIDMode(controllers)), err
 	default:
@@ -77,17 +61,17 @@ func (r *Run) look(ctx context.Context, subject string) (string, error) {
 	}
 }
 
-// startJob asks the BMC for a change once, and then has it followed and confirmed before the steps
+// startChange asks the BMC for a change once, and then has it followed and confirmed before the steps
 // given. After a crash it looks for the BMC's task, and for the change itself, before it asks again.
-func startJob[Capability any](
+func startChange[Capability any](
 	ctx context.Context, r *Run, subject string, ask func(Capability) (drivers.Receipt, error), then ...model.Step,
 ) (Result, error) {
 	machine, err := bmc[Capability](r)
 	if err != nil {
 		return done, err
 	}
-	follow := expand(append(named(stepFollowJob, stepConfirmJob), then...)...)
-	if job := r.Plan.Change; job != nil && job.Subject != subject { // The step has found its last request carried out.
+	follow := expand(append(plan.Named(plan.StepFollowTask, plan.StepConfirmChange), then...)...)
+	if change := r.Plan.Change; change != nil && change.Subject != subject { // The step has found its last request carried out.
 		return follow, nil
 	}
 	tasks, err := r.listTasks(ctx)
@@ -95,25 +79,25 @@ func startJob[Capability any](
 	if err == nil {
 		now, err = r.look(ctx, subject)
 	}
-	if job := r.Plan.Change; err != nil && job != nil && mayRestartBMC(subject) && !job.BMCWasAway {
-		job.BMCWasAway = true
+	if change := r.Plan.Change; err != nil && change != nil && plan.MayRestartBMC(subject) && !change.BMCWasAway {
+		change.BMCWasAway = true
 		// The update may be why the BMC is away, and that takes longer than this step would try.
-		return expand(model.Step{Name: stepWaitForBMC}, *r.step()), nil
+		return expand(model.Step{Name: plan.StepWaitForBMC}, *r.step()), nil
 	} else if err != nil {
 		return done, err
 	}
 	firstRequest := r.Plan.Change == nil
-	if job := r.Plan.Change; firstRequest {
+	if change := r.Plan.Change; firstRequest {
 		r.Plan.Change = &model.BMCChange{Subject: subject, Before: now, OlderTasks: tasks, WaitSeconds: r.step().Seconds}
 		if err := r.Store.Checkpoint(ctx); err != nil {
 			return done, err
 		}
-	} else if job.Task = newTask(job, tasks); job.Task != "" || changed(job.Before, now) {
+	} else if change.Task = newTask(change, tasks); change.Task != "" || changed(change.Before, now) {
 		return follow, nil
 	} else if r.waited() < r.lostAnswerTime(subject) {
 		return wait("the BMC to show whether it took a request whose answer was lost", time.Hour, writeRecheck, ""), nil
-	} else if job.Unanswered >= maxUnanswered {
-		return done, fmt.Errorf("the BMC was asked %d times and shows neither a task nor a change: %s", job.Unanswered, job.LastError)
+	} else if change.Unanswered >= maxUnanswered {
+		return done, fmt.Errorf("the BMC was asked %d times and shows neither a task nor a change: %s", change.Unanswered, change.LastError)
 	}
 
 	if err := r.Store.CheckLease(ctx); err != nil {
@@ -126,7 +110,7 @@ func startJob[Capability any](
 		return done, err
 	} else if err != nil {
 		// A repeated request may be refused because the first is being carried out.
-		if firstRequest || !isFirmware(subject) {
+		if firstRequest || !plan.IsFirmware(subject) {
 			r.Plan.Change = nil
 		}
 		return done, err
@@ -138,83 +122,83 @@ func startJob[Capability any](
 // lostAnswerTime is how long a request that got no answer may take to show. A BMC may list a firmware
 // update only when it has downloaded the image.
 func (r *Run) lostAnswerTime(subject string) time.Duration {
-	if isFirmware(subject) {
+	if plan.IsFirmware(subject) {
 		return 2 * r.RetryTime
 	}
 	return r.lateTaskTime()
 }
 
 // newTask returns the newest task that was not there before the job began, or "".
-func newTask(job *model.BMCChange, tasks []string) string {
+func newTask(change *model.BMCChange, tasks []string) string {
 	for _, task := range slices.Backward(tasks) {
-		if !slices.Contains(job.OlderTasks, task) {
+		if !slices.Contains(change.OlderTasks, task) {
 			return task
 		}
 	}
 	return ""
 }
 
-// rebootForJob restarts the machine, once in a job, and comes back to this step.
-func (r *Run) rebootForJob() Result {
+// rebootForChange restarts the machine, once in a job, and comes back to this step.
+func (r *Run) rebootForChange() Result {
 	r.Plan.Change.Rebooted = true
 	// An agent that has called has been through POST.
-	if agentIsUp(r.Node, r.Plan, *r.step().Requested) {
-		return expand(append(rebootAgentSequence(r.Node, false), *r.step())...)
+	if plan.AgentIsUp(r.Node, r.Plan, *r.step().Requested) {
+		return expand(append(plan.RebootAgentSequence(r.Node, false), *r.step())...)
 	}
-	post := named(stepBeforePOST, stepStartMachine, stepWaitForJobPOST)
-	return expand(slices.Concat(switchOffSequence(bootsInstance(r.Node, r.Plan)), post, []model.Step{*r.step()})...)
+	post := plan.Named(plan.StepBeforePOST, plan.StepStartMachine, plan.StepWaitForChangeInPOST)
+	return expand(slices.Concat(plan.SwitchOffSequence(plan.BootsInstance(r.Node, r.Plan)), post, []model.Step{*r.step()})...)
 }
 
-func (r *Run) followJob(ctx context.Context) (Result, error) {
-	job := r.Plan.Change
-	if job.NeedsReboot && !job.Rebooted {
-		return r.rebootForJob(), nil
+func (r *Run) followTask(ctx context.Context) (Result, error) {
+	change := r.Plan.Change
+	if change.NeedsReboot && !change.Rebooted {
+		return r.rebootForChange(), nil
 	}
-	if job.Task == "" && job.Subject != subjectSettings {
+	if change.Task == "" && change.Subject != plan.SubjectSettings {
 		// Some BMCs start a task and do not name it.
 		tasks, err := r.listTasks(ctx)
 		if err != nil {
 			return done, r.duringUpdate(err)
 		}
-		job.Task = newTask(job, tasks)
+		change.Task = newTask(change, tasks)
 	}
-	if job.Task == "" {
+	if change.Task == "" {
 		return done, nil
 	}
-	status, err := r.taskStatus(ctx, job.Task)
+	status, err := r.taskStatus(ctx, change.Task)
 	switch {
 	case err != nil:
 		return done, r.duringUpdate(err)
 	case status.State == drivers.TaskFailed:
-		return done, r.jobTaskFailed(ctx, status)
+		return done, r.taskFailure(ctx, status)
 	case status.State == drivers.TaskDone:
-		job.Finished = true
+		change.Finished = true
 		return done, nil
-	case status.State == drivers.TaskGone && (job.Seen || job.Rebooted || r.waited() > r.lateTaskTime()):
+	case status.State == drivers.TaskGone && (change.Seen || change.Rebooted || r.waited() > r.lateTaskTime()):
 		return done, nil
-	case !job.Rebooted && r.taskAwaitsReboot(status):
-		return r.rebootForJob(), nil
+	case !change.Rebooted && r.taskAwaitsReboot(status):
+		return r.rebootForChange(), nil
 	}
-	job.Seen = job.Seen || status.State != drivers.TaskGone
-	return wait(fmt.Sprintf("the BMC%s to finish its task %s", r.atAddress(), job.Task), r.AgentStepTimeout, jobRecheck,
+	change.Seen = change.Seen || status.State != drivers.TaskGone
+	return wait(fmt.Sprintf("the BMC%s to finish its task %s", r.atAddress(), change.Task), r.AgentStepTimeout, changeRecheck,
 		strings.TrimSpace("Look at the task on the BMC. "+status.Message)), nil
 }
 
-// jobTaskFailed is nil for a task that the BMC's restart into the new firmware has cut off.
-func (r *Run) jobTaskFailed(ctx context.Context, status drivers.TaskStatus) error {
-	job := r.Plan.Change
-	if mayRestartBMC(job.Subject) {
-		now, err := r.look(ctx, job.Subject)
+// taskFailure is nil for a task that the BMC's restart into the new firmware has cut off.
+func (r *Run) taskFailure(ctx context.Context, status drivers.TaskStatus) error {
+	change := r.Plan.Change
+	if plan.MayRestartBMC(change.Subject) {
+		now, err := r.look(ctx, change.Subject)
 		if err != nil {
 			return r.duringUpdate(err)
 		}
-		if changed(job.Before, now) {
-			r.warn("firmware_task_failed", fmt.Sprintf("The new version runs, though the BMC's task %s failed: %s.", job.Task, status.Message))
+		if changed(change.Before, now) {
+			r.warn("firmware_task_failed", fmt.Sprintf("The new version runs, though the BMC's task %s failed: %s.", change.Task, status.Message))
 			return nil
 		}
 	}
-	err := fmt.Errorf("the BMC's task %s failed: %s", job.Task, status.Message)
-	if isFirmware(job.Subject) && slices.ContainsFunc(r.Plan.Firmware, func(image model.FirmwareImage) bool { return image.Secret != "" }) {
+	err := fmt.Errorf("the BMC's task %s failed: %s", change.Task, status.Message)
+	if plan.IsFirmware(change.Subject) && slices.ContainsFunc(r.Plan.Firmware, func(image model.FirmwareImage) bool { return image.Secret != "" }) {
 		return fmt.Errorf(`%w. If the BMC cannot reach the boot service at %s, give the image "source": "http"`, err, r.externalURL())
 	}
 	return err
@@ -223,48 +207,48 @@ func (r *Run) jobTaskFailed(ctx context.Context, status drivers.TaskStatus) erro
 // taskAwaitsReboot also takes a standstill for the sign, where Ironic would reboot. A task that moves is
 // never cut off: a reboot in the middle of a flash can ruin a board.
 func (r *Run) taskAwaitsReboot(status drivers.TaskStatus) bool {
-	job := r.Plan.Change
-	if job.TaskMovedAt.IsZero() || job.TaskProgress != status.Progress {
-		job.TaskProgress, job.TaskMovedAt = status.Progress, r.Store.Now()
+	change := r.Plan.Change
+	if change.TaskMovedAt.IsZero() || change.TaskProgress != status.Progress {
+		change.TaskProgress, change.TaskMovedAt = status.Progress, r.Store.Now()
 	}
-	switch standstill := r.since(job.TaskMovedAt); status.State {
+	switch standstill := r.since(change.TaskMovedAt); status.State {
 	case drivers.TaskNeedsReboot:
 		return true
 	case drivers.TaskStarting:
-		if !isFirmware(job.Subject) {
+		if !plan.IsFirmware(change.Subject) {
 			return standstill > r.POSTTime
 		}
-		return job.Subject != drivers.FirmwareBMC && standstill > r.RetryTime/2
+		return change.Subject != drivers.FirmwareBMC && standstill > r.RetryTime/2
 	case drivers.TaskRunning:
-		return (job.Subject == drivers.FirmwareBIOS || job.Subject == subjectFirmware) && standstill > r.postTimeout()
+		return (change.Subject == drivers.FirmwareBIOS || change.Subject == plan.SubjectFirmware) && standstill > r.POSTTimeout()
 	default:
 		return false
 	}
 }
 
-// confirmJob waits for the change itself, since a finished task may only have staged it.
-func (r *Run) confirmJob(ctx context.Context) (Result, error) {
-	job := r.Plan.Change
-	now, err := r.look(ctx, job.Subject)
-	firmware := isFirmware(job.Subject)
+// confirmChange waits for the change itself, since a finished task may only have staged it.
+func (r *Run) confirmChange(ctx context.Context) (Result, error) {
+	change := r.Plan.Change
+	now, err := r.look(ctx, change.Subject)
+	firmware := plan.IsFirmware(change.Subject)
 	// A BMC forgets its task when it restarts.
-	finished := job.Finished || (job.Subject == drivers.FirmwareBMC && job.Seen && job.BMCWasAway)
+	finished := change.Finished || (change.Subject == drivers.FirmwareBMC && change.Seen && change.BMCWasAway)
 	switch {
 	case err != nil:
 		return done, r.duringUpdate(err)
-	case changed(job.Before, now), job.Subject == subjectForeign:
-	case job.Subject != drivers.FirmwareBMC && !job.Rebooted && r.mayRebootForJob():
-		return r.rebootForJob(), nil
+	case changed(change.Before, now), change.Subject == plan.SubjectForeign:
+	case change.Subject != drivers.FirmwareBMC && !change.Rebooted && r.mayRebootForChange():
+		return r.rebootForChange(), nil
 	case firmware && finished && r.waited() > r.sameVersionTime()+r.firmwareWait():
-		r.warn("firmware_unchanged", fmt.Sprintf("The update of %s finished, and its version is still %q.", job.Subject, job.Before))
+		r.warn("firmware_unchanged", fmt.Sprintf("The update of %s finished, and its version is still %q.", change.Subject, change.Before))
 	default:
-		what := fmt.Sprintf("the BMC%s to show the change of %s", r.atAddress(), job.Subject)
-		return wait(what, max(r.settleTime(), r.stagingTime())+r.firmwareWait()+2*jobRecheck, jobRecheck, "It accepted the request. Look at its own log."), nil
+		what := fmt.Sprintf("the BMC%s to show the change of %s", r.atAddress(), change.Subject)
+		return wait(what, max(r.settleTime(), r.stagingTime())+r.firmwareWait()+2*changeRecheck, changeRecheck, "It accepted the request. Look at its own log."), nil
 	}
 	if !firmware {
-		return r.endJob(ctx)
+		return r.endChange(ctx)
 	}
-	if err := r.noteFirmware(ctx, job.Subject); err != nil {
+	if err := r.noteFirmware(ctx, change.Subject); err != nil {
 		return done, r.duringUpdate(err)
 	}
 	return expand(r.afterFirmware()...), nil
@@ -279,8 +263,8 @@ func (r *Run) sameVersionTime() time.Duration {
 	return min(r.settleTime(), r.POSTTime)
 }
 
-// mayRebootForJob honours the client's wait after the task has ended.
-func (r *Run) mayRebootForJob() bool {
+// mayRebootForChange honours the client's wait after the task has ended.
+func (r *Run) mayRebootForChange() bool {
 	if r.Plan.Change.Finished {
 		return r.waited() >= r.firmwareWait()
 	}
@@ -290,21 +274,21 @@ func (r *Run) mayRebootForJob() bool {
 // stagingTime is how long to leave a machine alone whose BMC has not said that it is finished. With
 // no task ever seen, it may still be fetching or flashing.
 func (r *Run) stagingTime() time.Duration {
-	if job := r.Plan.Change; job.Task == "" && isFirmware(job.Subject) {
-		return postFactor * r.PowerTimeout / 2
+	if change := r.Plan.Change; change.Task == "" && plan.IsFirmware(change.Subject) {
+		return plan.POSTFactor * r.PowerTimeout / 2
 	}
 	return r.lateTaskTime()
 }
 
 // settleTime is how long a change may take to show. An agent that has called has been through POST.
 func (r *Run) settleTime() time.Duration {
-	if r.Plan.Change.Rebooted && agentIsUp(r.Node, r.Plan, *r.step().Requested) {
+	if r.Plan.Change.Rebooted && plan.AgentIsUp(r.Node, r.Plan, *r.step().Requested) {
 		return r.RetryTime
 	}
-	return postFactor * r.PowerTimeout
+	return plan.POSTFactor * r.PowerTimeout
 }
 
-func (r *Run) endJob(context.Context) (Result, error) {
+func (r *Run) endChange(context.Context) (Result, error) {
 	r.Plan.Change = nil
 	return done, nil
 }

@@ -1,8 +1,10 @@
-package steps
+package plan
 
 import (
 	"cmp"
 	"time"
+
+	"unironic/db/model"
 )
 
 // Settings are the operator's choices that shape plans. Give every process the same.
@@ -65,3 +67,16 @@ func (s Settings) WithDefaults() Settings {
 	s.RetryTime = cmp.Or(s.RetryTime, time.Minute)
 	return s
 }
+
+func (s Settings) UsesFastTrack(node *model.Node) bool {
+	if enabled, ok := model.ParseBool(node.DriverInfo["fast_track"]); ok {
+		return enabled
+	}
+	return s.FastTrack
+}
+
+// POSTFactor stretches the power timeout over a POST that applies changes.
+const POSTFactor = 10
+
+// POSTTimeout is how long a machine may take over a POST.
+func (s Settings) POSTTimeout() time.Duration { return POSTFactor*s.PowerTimeout + s.POSTTime }

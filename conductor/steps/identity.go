@@ -7,30 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers"
 )
-
-// ConfiguredIdentities names a node's machine as far as driver_info tells.
-func ConfiguredIdentities(node *model.Node) []string {
-	if system, err := configuredIdentity(node, "power"); err == nil && system != "" {
-		return []string{system}
-	}
-	return nil
-}
-
-// Guard makes a plan begin by checking that no other node has the machine in use.
-func Guard(plan *model.Plan, node *model.Node) *model.Plan {
-	if implementation(node, "power") != fakeInterface {
-		plan.Steps = append(named(stepCheckSystem), plan.Steps...)
-	}
-	return plan
-}
-
-// Guarded reports whether Guard added its check to the plan.
-func Guarded(plan *model.Plan) bool {
-	return len(plan.Steps) > 0 && plan.Steps[0].Name == stepCheckSystem
-}
 
 // verify proves that the BMC answers and takes the credentials. It writes nothing to it.
 func (r *Run) verify(ctx context.Context) (Result, error) {
@@ -48,7 +28,7 @@ func (r *Run) verify(ctx context.Context) (Result, error) {
 	return done, err
 }
 
-func (r *Run) checkSystem(ctx context.Context) (Result, error) {
+func (r *Run) checkMachine(ctx context.Context) (Result, error) {
 	r.warnOfIgnoredSettings()
 	// A node with a plan is not polled, so nothing else would lift the fault that holds the plan back.
 	if r.Node.Fault == model.PowerFailure {
@@ -63,9 +43,9 @@ func (r *Run) checkSystem(ctx context.Context) (Result, error) {
 	return done, r.Store.ClaimMachine(ctx, systems)
 }
 
-// recheckSystem is for right before the machine is touched: a queue or a download may have taken
+// recheckMachine is for right before the machine is touched: a queue or a download may have taken
 // hours, and another node may have adopted it meanwhile.
-func (r *Run) recheckSystem(ctx context.Context) error {
+func (r *Run) recheckMachine(ctx context.Context) error {
 	if len(r.Node.MachineIdentities) == 0 {
 		return nil
 	}
@@ -82,7 +62,7 @@ func (r *Run) checkAdoption(context.Context) (Result, error) {
 func (r *Run) identify(ctx context.Context) ([]string, error) {
 	machine, offered, err := through[drivers.Management](r, "power")
 	if !offered {
-		return ConfiguredIdentities(r.Node), err
+		return plan.ConfiguredIdentities(r.Node), err
 	}
 	identity, err := machine.Identify(ctx)
 	if err != nil {
@@ -98,15 +78,15 @@ func (r *Run) identify(ctx context.Context) ([]string, error) {
 			node.Properties["vendor"] = identity.Vendor
 		}
 	})
-	systems := slices.Concat(ConfiguredIdentities(r.Node), []string{identity.Machine}, resolvedSystems(ctx, identity))
+	systems := slices.Concat(plan.ConfiguredIdentities(r.Node), []string{identity.Machine}, resolvedIdentities(ctx, identity))
 	slices.Sort(systems)
 	return slices.Compact(systems), nil
 }
 
-// resolvedSystems lets a BMC's host name and its IP address match. The machine's UUID is part of
+// resolvedIdentities lets a BMC's host name and its IP address match. The machine's UUID is part of
 // the name, because one proxy may front many BMCs; it is not enough alone, because cheap boards
 // share theirs.
-func resolvedSystems(ctx context.Context, identity drivers.Identity) []string {
+func resolvedIdentities(ctx context.Context, identity drivers.Identity) []string {
 	system := identity.Machine
 	if !strings.Contains(system, "://") {
 		system = "//" + system
@@ -121,4 +101,28 @@ func resolvedSystems(ctx context.Context, identity drivers.Identity) []string {
 		systems = append(systems, net.JoinHostPort(ip.Unmap().String(), address.Port())+address.Path+"#"+strings.ToLower(identity.UUID))
 	}
 	return systems
+}
+
+// IdentifyImported learns, once, what verification would have: the machine's other names, by which
+// a second node for it is kept from wiping it. It writes nothing to the BMC.
+func (r *Run) IdentifyImported(ctx context.Context) {
+	node := r.Node
+	if node.StateCause.Code != plan.ImportedCode || len(node.MachineIdentities) != 1 || node.Learned.Vendor+node.Learned.Serial != "" {
+		return
+	}
+	earlier := len(r.Effects.Edits)
+	// A failure is no power failure, and the next poll tries again.
+	if systems, err := r.identify(ctx); err == nil {
+		r.edit(func(node *model.Node) { node.MachineIdentities = systems })
+	}
+	// A poll does not make the node busy, so a client may point it at another machine meanwhile.
+	asked, learned := plan.ConfiguredIdentities(node), r.Effects.Edits[earlier:]
+	r.Effects.Edits = slices.Clip(r.Effects.Edits[:earlier])
+	for _, edit := range learned {
+		r.edit(func(node *model.Node) {
+			if slices.Equal(asked, plan.ConfiguredIdentities(node)) {
+				edit(node)
+			}
+		})
+	}
 }

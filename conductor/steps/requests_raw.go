@@ -4,14 +4,15 @@ import (
 	"context"
 	"fmt"
 
+	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers"
 )
 
 // The calls of drivers.RawCommands. They have Ironic's method names.
 const (
-	CallSendRaw  = "send_raw"
-	CallResetBMC = "bmc_reset"
+	RequestSendRaw  = "send_raw"
+	RequestResetBMC = "bmc_reset"
 )
 
 // CheckRawBytes says what is wrong with the arguments of CallSendRaw, for a node that offers it.
@@ -20,50 +21,50 @@ func CheckRawBytes(node *model.Node, args model.Object) error {
 	if !isText {
 		return model.Refuse(model.Invalid, `The argument raw_bytes must be one string, such as "0x06 0x01".`)
 	}
-	if _, err := protocolOf(node, "vendor").DescribeRaw(text); err != nil {
+	if _, err := plan.ProtocolOf(node, "vendor").DescribeRaw(text); err != nil {
 		return model.Refuse(model.Invalid, "The argument is not usable: %v.", err)
 	}
 	return nil
 }
 
-// rawCall defines a call that Ironic accepts before it asks the BMC. So a failure goes to the history, and
+// rawRequest defines a call that Ironic accepts before it asks the BMC. So a failure goes to the history, and
 // not to a client that would send the command again.
-func rawCall(
+func rawRequest(
 	describe func(*model.Node, model.BMCRequest) string,
 	run func(context.Context, drivers.RawCommands, model.Object) error,
-) CallDefinition {
-	answer := func(r *Run, ctx context.Context, call model.BMCRequest) (model.BMCReply, error) {
-		if err := Require[drivers.RawCommands](r.Node, "vendor", call.Name); err != nil {
+) BMCRequestHandler {
+	answer := func(r *Run, ctx context.Context, request model.BMCRequest) (model.BMCReply, error) {
+		if err := plan.Require[drivers.RawCommands](r.Node, "vendor", request.Name); err != nil {
 			return model.BMCReply{}, err
 		}
 		machine, err := bmcToChange[drivers.RawCommands](ctx, r)
 		if err != nil {
 			return model.BMCReply{}, err
 		}
-		if err := run(ctx, machine, call.Args); err != nil {
-			r.warn(call.Name+"_failed", fmt.Sprintf("A client's %s failed: %v.", call.Name, err))
+		if err := run(ctx, machine, request.Args); err != nil {
+			r.warn(request.Name+"_failed", fmt.Sprintf("A client's %s failed: %v.", request.Name, err))
 		}
 		return model.BMCReply{}, nil
 	}
-	return CallDefinition{Run: answer, Interface: "vendor", Describe: describe}
+	return BMCRequestHandler{Run: answer, Interface: "vendor", Describe: describe}
 }
 
-func describeSendRaw(node *model.Node, call model.BMCRequest) string {
-	command, _ := protocolOf(node, "vendor").DescribeRaw(model.Text(call.Args, "raw_bytes")) // The API has checked it.
+func describeSendRaw(node *model.Node, request model.BMCRequest) string {
+	command, _ := plan.ProtocolOf(node, "vendor").DescribeRaw(model.Text(request.Args, "raw_bytes")) // The API has checked it.
 	return "A client asked for " + command + "."
 }
 
-func sendRawCall(ctx context.Context, machine drivers.RawCommands, args model.Object) error {
+func answerSendRaw(ctx context.Context, machine drivers.RawCommands, args model.Object) error {
 	return machine.SendRawText(ctx, model.Text(args, "raw_bytes"))
 }
 
-func describeResetBMC(_ *model.Node, call model.BMCRequest) string {
-	if call.Args["warm"] == false {
+func describeResetBMC(_ *model.Node, request model.BMCRequest) string {
+	if request.Args["warm"] == false {
 		return "A client asked for a cold reset of the BMC."
 	}
 	return "A client asked for a warm reset of the BMC."
 }
 
-func resetBMCCall(ctx context.Context, machine drivers.RawCommands, args model.Object) error {
+func answerResetBMC(ctx context.Context, machine drivers.RawCommands, args model.Object) error {
 	return machine.ResetBMC(ctx, args["warm"] != false)
 }

@@ -1,4 +1,4 @@
-package steps
+package plan
 
 import (
 	"cmp"
@@ -13,30 +13,31 @@ import (
 	"unironic/pxe"
 )
 
-// bootStyle is how a boot interface gets a machine to run our files.
-type bootStyle struct {
-	method pxe.Method
-	device drivers.BootDevice
+// BootStyle is how a boot interface gets a machine to run our files.
+type BootStyle struct {
+	Method pxe.Method
+	Device drivers.BootDevice
 }
 
-var networkBootStyles = map[string]bootStyle{
+var networkBootStyles = map[string]BootStyle{
 	"ipxe":      {pxe.MethodIPXE, drivers.BootPXE},
 	"pxe":       {pxe.MethodPXE, drivers.BootPXE},
 	"http-ipxe": {pxe.MethodIPXE, drivers.BootUEFIHTTP},
 	"http":      {pxe.MethodPXE, drivers.BootUEFIHTTP},
 }
 
-// styleOf gives the zero style for the fake interface, which boots nothing.
-func styleOf(node *model.Node) bootStyle {
+// BootStyleOf gives the zero style for the fake interface, which boots nothing.
+func BootStyleOf(node *model.Node) BootStyle {
 	name := node.Interface("boot")
 	if device := registry.ISOBootDevice(name); device != drivers.BootNone {
-		return bootStyle{pxe.MethodISO, device}
+		return BootStyle{pxe.MethodISO, device}
 	}
 	return networkBootStyles[name]
 }
 
-func (s bootStyle) fake() bool         { return s.method == "" }
-func (s bootStyle) virtualMedia() bool { return s.device == drivers.BootCD }
+func (s BootStyle) IsFake() bool { return s.Method == "" }
+
+func (s BootStyle) IsVirtualMedia() bool { return s.Device == drivers.BootCD }
 
 // capability reads one of Ironic's capabilities, which may be an object, JSON text or "key:value,…".
 // The instance's win over the node's.
@@ -67,34 +68,34 @@ func wantsSecureBoot(node *model.Node) bool {
 	return secure
 }
 
-// requestedBootMode is BootModeUnknown if the node's owner has no wish.
-func requestedBootMode(node *model.Node) drivers.BootMode {
+// RequestedBootMode is BootModeUnknown if the node's owner has no wish.
+func RequestedBootMode(node *model.Node) drivers.BootMode {
 	if wantsSecureBoot(node) {
 		return drivers.BootModeUEFI
 	}
 	return drivers.BootMode(cmp.Or(capability(node, "boot_mode"), strings.ToLower(model.Text(node.InstanceInfo, "deploy_boot_mode"))))
 }
 
-func bootMode(node *model.Node) drivers.BootMode {
-	return cmp.Or(requestedBootMode(node), drivers.BootMode(node.BootMode), drivers.BootModeUEFI)
+func BootModeOf(node *model.Node) drivers.BootMode {
+	return cmp.Or(RequestedBootMode(node), drivers.BootMode(node.BootMode), drivers.BootModeUEFI)
 }
 
 func (s Settings) baseSpec(node *model.Node) (pxe.Spec, error) {
-	style, mode := styleOf(node), bootMode(node)
+	style, mode := BootStyleOf(node), BootModeOf(node)
 	arch := pxe.NormalArch(model.Text(node.Properties, "cpu_arch"))
-	spec := pxe.Spec{Node: node.UUID, Method: style.method, UEFI: mode == drivers.BootModeUEFI, Arch: arch}
+	spec := pxe.Spec{Node: node.UUID, Method: style.Method, UEFI: mode == drivers.BootModeUEFI, Arch: arch}
 	if !spec.UEFI && mode != drivers.BootModeBIOS {
 		return spec, fmt.Errorf("the boot_mode capability is %q; the choices are uefi and bios", mode)
 	}
-	if !spec.UEFI && style.device == drivers.BootUEFIHTTP {
-		return spec, fmt.Errorf("the %s boot interface needs the uefi boot mode", implementation(node, "boot"))
+	if !spec.UEFI && style.Device == drivers.BootUEFIHTTP {
+		return spec, fmt.Errorf("the %s boot interface needs the uefi boot mode", Implementation(node, "boot"))
 	}
 	return spec, nil
 }
 
-// agentSpec describes the boot of the agent, but for the parameters that each boot gets anew. The
+// AgentSpec describes the boot of the agent, but for the parameters that each boot gets anew. The
 // images are driver_info's for the purpose, "deploy" or "rescue", or else those for deploys.
-func (s Settings) agentSpec(node *model.Node, purpose string) (pxe.Spec, error) {
+func (s Settings) AgentSpec(node *model.Node, purpose string) (pxe.Spec, error) {
 	spec, err := s.baseSpec(node)
 	if err != nil {
 		return spec, err
@@ -122,15 +123,15 @@ func (s Settings) agentSpec(node *model.Node, purpose string) (pxe.Spec, error) 
 // agentISO returns a ready-made ISO of the agent, if the node has one and its BMC boots ISOs. The key's older name
 // starts with the protocol's.
 func agentISO(node *model.Node, purpose string) string {
-	protocol, key := protocolOf(node, "boot"), purpose+"_iso"
+	protocol, key := ProtocolOf(node, "boot"), purpose+"_iso"
 	if protocol == nil {
 		return ""
 	}
 	return cmp.Or(model.Text(node.DriverInfo, key), model.Text(node.DriverInfo, protocol.Name+"_"+key))
 }
 
-// instanceSpec describes the boot of a ramdisk deploy.
-func (s Settings) instanceSpec(node *model.Node) (pxe.Spec, error) {
+// InstanceSpec describes the boot of a ramdisk deploy.
+func (s Settings) InstanceSpec(node *model.Node) (pxe.Spec, error) {
 	spec, err := s.baseSpec(node)
 	if err != nil {
 		return spec, err
@@ -181,16 +182,20 @@ func downloadSource(node *model.Node, key string) string {
 	return strings.ToLower(cmp.Or(model.Text(node.InstanceInfo, key), model.Text(node.DriverInfo, key)))
 }
 
-// originISO returns the URL of a ready-made ISO that the BMC is to fetch from its origin, or "".
-func (s Settings) originISO(node *model.Node, spec pxe.Spec) string {
+// OriginISO returns the URL of a ready-made ISO that the BMC is to fetch from its origin, or "".
+func (s Settings) OriginISO(node *model.Node, spec pxe.Spec) string {
 	source := cmp.Or(downloadSource(node, "ramdisk_image_download_source"), s.ISODownloadSource)
-	if spec.Method == pxe.MethodFile && source == "http" && isHTTP(spec.ISO) {
+	if spec.Method == pxe.MethodFile && source == "http" && IsHTTP(spec.ISO) {
 		return spec.ISO
 	}
 	return ""
 }
 
-func isHTTP(url string) bool {
+func IsHTTP(url string) bool {
 	url = strings.ToLower(url)
 	return strings.HasPrefix(url, "http://") || strings.HasPrefix(url, "https://")
+}
+
+func (s Settings) InspectionParams(query string) []string {
+	return []string{"ipa-inspection-collectors=default,logs", "ipa-collect-lldp=1", "ipa-inspection-callback-url=" + s.APIURL + "/v1/continue_inspection" + query}
 }

@@ -1,4 +1,4 @@
-package steps
+package plan
 
 import (
 	"encoding/json"
@@ -15,7 +15,7 @@ import (
 )
 
 func TestASlipInAStepsNameIsTracedBack(t *testing.T) {
-	random, names := rand.New(rand.NewPCG(1, 1)), slices.Sorted(maps.Keys(bmcTasks))
+	random, names := rand.New(rand.NewPCG(1, 1)), slices.Sorted(maps.Keys(bmcSteps))
 	for range 500 {
 		name := names[random.IntN(len(names))]
 		at := random.IntN(len(name))
@@ -30,14 +30,14 @@ func TestOnlyStepsThatNoAgentCouldRunAreRefusedEarly(t *testing.T) {
 	node := &model.Node{Interfaces: map[string]string{
 		"deploy": "direct", "raid": "agent", "bios": "no-bios", "firmware": "no-firmware", "management": "ipmitool",
 	}}
-	r := &Run{Node: node, Plan: &model.Plan{Operation: model.OpClean}}
-	for task, says := range map[[2]string]string{
+	cleaning := &model.Plan{Operation: model.OpClean}
+	for requested, says := range map[[2]string]string{
 		{"deploy", "burnin_gpu"}: "", {"raid", "create_configuration"}: "", {"firmware", "flash_the_gpu"}: "",
 		{"bios", "factory_reset"}:  "needs the bios_interface redfish, and it has no-bios",
 		{"bios", "factory-reset"}:  "it may mean bios.factory_reset",
 		{"management", "anything"}: "has no clean step management.anything",
 	} {
-		if err := r.checkAgentTask(model.RequestedStep{Interface: task[0], Name: task[1]}); says == "" {
+		if err := checkAgentStep(node, cleaning, model.RequestedStep{Interface: requested[0], Name: requested[1]}); says == "" {
 			assert.NoError(t, err)
 		} else {
 			assert.ErrorContains(t, err, says)
@@ -46,7 +46,7 @@ func TestOnlyStepsThatNoAgentCouldRunAreRefusedEarly(t *testing.T) {
 }
 
 func TestFirmwareWaitComesFromTheStepOrTheNode(t *testing.T) {
-	node := &model.Node{DriverInfo: model.Object{unresponsiveWaitKey: "90"}}
+	node := &model.Node{DriverInfo: model.Object{UnresponsiveWaitKey: "90"}}
 	image := func(component string, wait any) model.Object {
 		return model.Object{"component": component, "url": "http://images/fw", "wait": wait}
 	}
@@ -70,7 +70,7 @@ func TestTargetDatetimeInAnySpelling(t *testing.T) {
 			local.Format(time.RFC3339), local.Format("2006-01-02 15:04:05.000000-07:00"), local.Format("2006-01-02T15:04:05-0700"),
 			want.Format(time.DateTime), want.Format("2006-01-02t15:04z"),
 		} {
-			got, _, err := clockRequest(model.RequestedStep{Args: model.Object{"target_datetime": given}})
+			got, _, err := ClockRequest(model.RequestedStep{Args: model.Object{"target_datetime": given}})
 			require.NoError(t, err, given)
 			require.True(t, want.Equal(got), given)
 		}

@@ -1,4 +1,4 @@
-package steps
+package plan
 
 import (
 	"cmp"
@@ -10,7 +10,7 @@ import (
 	"unironic/drivers/agent"
 )
 
-func isPartitionImage(node *model.Node) bool {
+func IsPartitionImage(node *model.Node) bool {
 	info := node.InstanceInfo
 	if kind := model.Text(info, "image_type"); kind != "" {
 		return kind == "partition"
@@ -18,9 +18,9 @@ func isPartitionImage(node *model.Node) bool {
 	return model.Text(info, "image_source") != "" && model.Text(info, "kernel")+model.Text(info, "ramdisk") != ""
 }
 
-// partitionLayout is what the agent is to make around a partition image. It is nil for a whole disk.
-func partitionLayout(node *model.Node) (*agent.Layout, error) {
-	if !isPartitionImage(node) {
+// PartitionLayout is what the agent is to make around a partition image. It is nil for a whole disk.
+func PartitionLayout(node *model.Node) (*agent.Layout, error) {
+	if !IsPartitionImage(node) {
 		return nil, nil
 	}
 	info := node.InstanceInfo
@@ -34,7 +34,7 @@ func partitionLayout(node *model.Node) (*agent.Layout, error) {
 	}
 	layout := &agent.Layout{
 		RootGB: size("root_gb"), SwapMB: size("swap_mb"), EphemeralMB: size("ephemeral_gb") * 1024,
-		BootMode: string(bootMode(node)), BootOption: "local", DiskLabel: capability(node, "disk_label"),
+		BootMode: string(BootModeOf(node)), BootOption: "local", DiskLabel: capability(node, "disk_label"),
 	}
 	layout.RootMB = layout.RootGB * 1024
 	if layout.EphemeralMB > 0 {

@@ -3,6 +3,7 @@ package steps
 import (
 	"context"
 
+	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers"
 	"unironic/pxe"
@@ -10,29 +11,29 @@ import (
 
 // The calls that need a capability beyond power and management. Those for subscriptions have Ironic's method names.
 const (
-	CallMedia        = "virtual_media"
-	CallIndicators   = "indicators"
-	CallIndicator    = "indicator"
-	CallSetIndicator = "set_indicator"
+	RequestMedia        = "virtual_media"
+	RequestIndicators   = "indicators"
+	RequestIndicator    = "indicator"
+	RequestSetIndicator = "set_indicator"
 
-	CallSubscribe     = "create_subscription"
-	CallUnsubscribe   = "delete_subscription"
-	CallSubscription  = "get_subscription"
-	CallSubscriptions = "get_all_subscriptions"
+	RequestSubscribe     = "create_subscription"
+	RequestUnsubscribe   = "delete_subscription"
+	RequestSubscription  = "get_subscription"
+	RequestSubscriptions = "get_all_subscriptions"
 )
 
-// capabilityCall defines a call whose result is the body of the API's answer. Change words it for the
+// capabilityRequest defines a call whose result is the body of the API's answer. Change words it for the
 // history, if it is one.
-func capabilityCall[Capability any](
+func capabilityRequest[Capability any](
 	kind, what, change string, run func(context.Context, Capability, model.Object) (any, error),
-) CallDefinition {
-	definition := CallDefinition{Interface: kind, Run: func(r *Run, ctx context.Context, call model.BMCRequest) (reply model.BMCReply, err error) {
-		if err := Require[Capability](r.Node, kind, what); err != nil {
+) BMCRequestHandler {
+	definition := BMCRequestHandler{Interface: kind, Run: func(r *Run, ctx context.Context, request model.BMCRequest) (reply model.BMCReply, err error) {
+		if err := plan.Require[Capability](r.Node, kind, what); err != nil {
 			return reply, err
 		}
 		machine, err := bmcToChange[Capability](ctx, r)
 		if err == nil {
-			reply.Result, err = run(ctx, machine, call.Args)
+			reply.Result, err = run(ctx, machine, request.Args)
 		}
 		return reply, err
 	}}
@@ -72,7 +73,7 @@ func setIndicator(ctx context.Context, machine drivers.Indicators, args model.Ob
 }
 
 func subscribe(ctx context.Context, machine drivers.Events, args model.Object) (any, error) {
-	want, err := recode[drivers.NewSubscription](args)
+	want, err := plan.Recode[drivers.NewSubscription](args)
 	if err != nil {
 		return nil, model.Refuse(model.Invalid, "Destination, Context and Protocol are strings, EventTypes a list of strings, and HttpHeaders a list of objects.")
 	}

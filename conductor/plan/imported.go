@@ -1,9 +1,7 @@
-package steps
+package plan
 
 import (
-	"context"
 	"fmt"
-	"slices"
 
 	"unironic/db/model"
 )
@@ -21,8 +19,8 @@ const (
 
 // PasswordKey names the driver_info key with the password of a node's BMC, or is "" if it uses none.
 func PasswordKey(node *model.Node) string {
-	for _, kind := range kindsPowerFirst {
-		if protocol := protocolOf(node, kind); protocol != nil {
+	for _, kind := range KindsPowerFirst {
+		if protocol := ProtocolOf(node, kind); protocol != nil {
 			return protocol.PasswordKey()
 		}
 	}
@@ -44,28 +42,4 @@ func AwaitedPassword(node *model.Node) error {
 func CheckDriverInfo(node *model.Node) error {
 	_, err := configuredIdentity(node, "power")
 	return err
-}
-
-// IdentifyImported learns, once, what verification would have: the machine's other names, by which
-// a second node for it is kept from wiping it. It writes nothing to the BMC.
-func (r *Run) IdentifyImported(ctx context.Context) {
-	node := r.Node
-	if node.StateCause.Code != ImportedCode || len(node.MachineIdentities) != 1 || node.Learned.Vendor+node.Learned.Serial != "" {
-		return
-	}
-	earlier := len(r.Effects.Edits)
-	// A failure is no power failure, and the next poll tries again.
-	if systems, err := r.identify(ctx); err == nil {
-		r.edit(func(node *model.Node) { node.MachineIdentities = systems })
-	}
-	// A poll does not make the node busy, so a client may point it at another machine meanwhile.
-	asked, learned := ConfiguredIdentities(node), r.Effects.Edits[earlier:]
-	r.Effects.Edits = slices.Clip(r.Effects.Edits[:earlier])
-	for _, edit := range learned {
-		r.edit(func(node *model.Node) {
-			if slices.Equal(asked, ConfiguredIdentities(node)) {
-				edit(node)
-			}
-		})
-	}
 }

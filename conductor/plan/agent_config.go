@@ -1,0 +1,25 @@
+package plan
+
+import (
+	"unironic/db/model"
+)
+
+// heartbeatSeconds makes the agent beat every 18 to 36 s.
+const heartbeatSeconds = 60
+
+// AgentConfig is the config object of a lookup's answer.
+func (s Settings) AgentConfig(node *model.Node, token string) model.Object {
+	management := ProtocolOf(node, "management")
+	config := model.Object{
+		"heartbeat_timeout":              heartbeatSeconds,
+		"agent_token":                    nil,
+		"agent_token_required":           true,
+		"agent_md5_checksum_enable":      true,
+		"enable_bios_bootloader_install": s.BIOSBootloader,
+		"agent_skip_bmc_detect":          management != nil && !management.FoundByAgent,
+	}
+	if token != "" {
+		config["agent_token"] = token
+	}
+	return config
+}

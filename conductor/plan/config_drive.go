@@ -1,0 +1,39 @@
+package plan
+
+import (
+	"encoding/json"
+	"strings"
+
+	"unironic/db/model"
+	"unironic/pxe/configdrive"
+)
+
+// StorableConfigDrive checks what a client gave, and returns it as text: a URL, base64, or an object
+// in JSON. It returns "" for nothing and for an empty object.
+func StorableConfigDrive(node *model.Node, given any) (string, error) {
+	switch given := given.(type) {
+	case nil:
+		return "", nil
+	case string:
+		return strings.TrimSpace(given), nil
+	case model.Object:
+		if len(given) == 0 {
+			return "", nil
+		}
+		if _, err := BuildConfigDrive(node, given); err != nil {
+			return "", model.Refuse(model.Invalid, "Invalid configdrive: %v", err)
+		}
+		encoded, err := json.Marshal(given)
+		return string(encoded), err
+	default:
+		return "", model.Refuse(model.Invalid, "Invalid configdrive: it must be a URL, base64 text or an object.")
+	}
+}
+
+func BuildConfigDrive(node *model.Node, object model.Object) (string, error) {
+	name := ""
+	if node.Name != nil {
+		name = *node.Name
+	}
+	return configdrive.Build(object, node.UUID, name)
+}

@@ -1,0 +1,94 @@
+package plan
+
+import (
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"unironic/db/model"
+	"unironic/drivers/driverinfo"
+)
+
+const (
+	AgentVerifyCAKey = "agent_verify_ca"
+	MediaProtocolKey = "vmedia_transport_protocol"
+	NoProxyKey       = "image_no_proxy"
+)
+
+// DriverInfoText returns a driver_info value as text, also if it is a number or a boolean.
+func DriverInfoText(node *model.Node, key string) string {
+	return driverinfo.NewReader(node.DriverInfo).Text(key)
+}
+
+func CheckUnresponsiveWait(node *model.Node) error {
+	if _, err := secondsIn(node.DriverInfo, UnresponsiveWaitKey, 0); err != nil {
+		return fmt.Errorf("in driver_info, %w", err)
+	}
+	return nil
+}
+
+// ImageProxies are how the agent reaches a disk image.
+type ImageProxies struct {
+	// ByScheme has the proxy for each scheme of an image's URL.
+	ByScheme map[string]string
+	Except   string
+	Secrets  []string
+}
+
+func ImageProxiesOf(node *model.Node) (ImageProxies, error) {
+	info := driverinfo.NewReader(node.DriverInfo)
+	proxies := ImageProxies{ByScheme: map[string]string{}}
+	for _, scheme := range []string{"http", "https"} {
+		key := fmt.Sprintf("image_%s_proxy", scheme)
+		proxy := info.Text(key)
+		if proxy == "" {
+			continue
+		}
+		if !strings.Contains(proxy, "://") {
+			proxy = "http://" + proxy
+		}
+		if parsed, err := url.Parse(proxy); err != nil || !IsHTTP(proxy) || parsed.Hostname() == "" {
+			info.Refuse(key, "must have the form http://host:port or https://host:port")
+		}
+		proxies.ByScheme[scheme] = proxy
+		proxies.Secrets = append(proxies.Secrets, SecretsIn(proxy)...)
+	}
+	if len(proxies.ByScheme) > 0 {
+		proxies.Except = info.Text(NoProxyKey)
+	}
+	return proxies, info.Err()
+}
+
+// OverridePersists applies driver_info's force_persistent_boot_device to the usual choice.
+func OverridePersists(node *model.Node, usually bool) bool {
+	const key = "force_persistent_boot_device"
+	always, _ := model.ParseBool(node.DriverInfo[key])
+	choice := strings.ToLower(model.Text(node.DriverInfo, key))
+	return always || choice == "always" || (usually && choice != "never")
+}
+
+// unresponsiveWaitKey, in driver_info, is the wait of an update of the BMC that names none.
+const UnresponsiveWaitKey = "firmware_update_unresponsive_bmc_wait"
+
+// SecretsIn returns the parts of a URL that may grant access. The agent quotes URLs in its errors.
+func SecretsIn(address string) []string {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return nil
+	}
+	password, _ := parsed.User.Password()
+	return slices.DeleteFunc([]string{parsed.User.String(), password, parsed.RawQuery}, func(part string) bool { return part == "" })
+}
+
+// externalURLKey, in driver_info, is the boot service's address for one BMC. baremetal-operator gives
+// it for a BMC that has only IPv6.
+const ExternalURLKey = "external_http_url"
+
+func validateExternalURL(node *model.Node) error {
+	own := model.Text(node.DriverInfo, ExternalURLKey)
+	if parsed, err := url.Parse(own); own != "" && (err != nil || !IsHTTP(own) || parsed.Host == "" || parsed.User != nil || strings.ContainsAny(own, "?#")) {
+		return fmt.Errorf("driver_info %s must have the form http://host:port, and lead to the boot service", ExternalURLKey)
+	}
+	return nil
+}

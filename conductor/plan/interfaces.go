@@ -1,0 +1,86 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"unironic/db/model"
+	"unironic/drivers/registry"
+)
+
+// The implementation names that steps branch on.
+const (
+	FakeInterface        = "fake"
+	agentInterface       = "agent"
+	RamdiskInterface     = "ramdisk"
+	customAgentInterface = "custom-agent"
+)
+
+// Implementation returns what serves a node's interface of a kind, under one name for each.
+func Implementation(node *model.Node, kind string) string {
+	switch name := node.Interface(kind); name {
+	case "inspector":
+		return agentInterface
+	case "autodetect":
+		has := func(key string) bool { return model.Text(node.InstanceInfo, key) != "" }
+		if has("boot_iso") || (has("kernel") && has("ramdisk") && !has("image_source")) {
+			return RamdiskInterface
+		}
+		return "direct"
+	default:
+		return name
+	}
+}
+
+// ProtocolOf returns nil if the node's interface of a kind reaches no BMC.
+func ProtocolOf(node *model.Node, kind string) *registry.Protocol {
+	return registry.ProtocolOf(node.Interface(kind))
+}
+
+// Offers reports whether the node's interface of a kind has a capability of package drivers.
+func Offers[Capability any](node *model.Node, kind string) bool {
+	return registry.Offers[Capability](node.Interface(kind))
+}
+
+// Require refuses what the node's interface of a kind has no capability for.
+func Require[Capability any](node *model.Node, kind, what string) error {
+	if Offers[Capability](node, kind) {
+		return nil
+	}
+	return model.Refuse(model.Unsupported,
+		"Driver %s does not support %s with the %s interface %s (disabled or not implemented).",
+		node.Driver, what, kind, node.Interface(kind))
+}
+
+// configuredIdentity names the machine that the node's interface of a kind would reach, from driver_info alone.
+// It is empty for an interface that reaches none.
+func configuredIdentity(node *model.Node, kind string) (string, error) {
+	protocol := ProtocolOf(node, kind)
+	if protocol == nil {
+		return "", nil
+	}
+	identity, err := protocol.MachineIdentity(node.DriverInfo)
+	if err != nil {
+		return "", err
+	}
+	return identity, nil
+}
+
+// KindsPowerFirst is the order in which a node's interfaces are searched for its BMC.
+var KindsPowerFirst = slices.Concat([]string{"power"}, registry.InterfaceKinds())
+
+func MadeBy(node *model.Node, vendor string) bool {
+	return strings.Contains(strings.ToLower(node.Learned.Vendor), vendor)
+}
+
+func IsDell(node *model.Node) bool {
+	return MadeBy(node, "dell") || registry.IsDell(node.Interface("management"))
+}
+
+// ConfiguredIdentities names a node's machine as far as driver_info tells.
+func ConfiguredIdentities(node *model.Node) []string {
+	if system, err := configuredIdentity(node, "power"); err == nil && system != "" {
+		return []string{system}
+	}
+	return nil
+}
