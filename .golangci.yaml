@@ -30,7 +30,7 @@ linters:
         api:
           list-mode: lax
           files: ["${base-path}/api/**", "!$test"]
-          allow: [unironic/api, unironic/conductor, unironic/db, unironic/openapi, unironic/internal]
+          allow: [unironic/api, unironic/conductor, unironic/db, unironic/drivers, unironic/openapi, unironic/internal]
           deny: &our-other-packages
             - pkg: unironic/
               desc: see the layout in docs/architecture.md
@@ -39,6 +39,27 @@ linters:
           files: ["${base-path}/conductor/**", "!$test"]
           allow: [unironic/conductor, unironic/db, unironic/drivers, unironic/pxe, unironic/internal]
           deny: *our-other-packages
+        capabilities-only:
+          list-mode: lax
+          files: ["${base-path}/api/**", "${base-path}/conductor/**"]
+          deny:
+            - pkg: unironic/drivers/redfish
+              desc: ask drivers/registry for a capability
+            - pkg: unironic/drivers/ipmi
+              desc: ask drivers/registry for a capability
+        plan:
+          list-mode: lax
+          files: ["${base-path}/conductor/plan/**"]
+          allow: [unironic/conductor/plan, unironic/db/model, unironic/drivers, unironic/internal, unironic/pxe]
+          deny: *our-other-packages
+        transition:
+          list-mode: lax
+          files: ["${base-path}/conductor/transition/**", "!$test"]
+          deny:
+            - pkg: unironic/conductor$
+              desc: the runner and intake build on transition
+            - pkg: unironic/conductor/intake
+              desc: the runner and intake build on transition
         conductor-reaches-pxe-through-steps:
           list-mode: lax
           files: ["${base-path}/conductor/*.go", "!$test"]
@@ -53,12 +74,12 @@ linters:
         explain:
           list-mode: lax
           files: ["${base-path}/conductor/explain/**"]
-          allow: [unironic/conductor/explain, unironic/conductor/lifecycle, unironic/conductor/steps, unironic/db/model, unironic/internal]
+          allow: [unironic/conductor/explain, unironic/conductor/lifecycle, unironic/conductor/plan, unironic/conductor/steps, unironic/db/model, unironic/internal]
           deny: *our-other-packages
         steps:
           list-mode: lax
           files: ["${base-path}/conductor/steps/**", "!$test"]
-          allow: [unironic/conductor/steps, unironic/db/model, unironic/drivers, unironic/pxe, unironic/internal]
+          allow: [unironic/conductor/plan, unironic/conductor/steps, unironic/db/model, unironic/drivers, unironic/pxe, unironic/internal]
           deny: *our-other-packages
         drivers:
           list-mode: lax

@@ -13,9 +13,11 @@ import (
 	"go.uber.org/goleak"
 
 	"unironic/conductor/lifecycle"
+	"unironic/conductor/steps"
 	"unironic/db"
 	"unironic/db/dbtest"
 	"unironic/db/model"
+	"unironic/drivers/registry"
 	"unironic/drivers/sim"
 )
 
@@ -37,7 +39,7 @@ type restored struct {
 }
 
 func restore(t *testing.T, state model.State, plan *model.Plan, age time.Duration) restored {
-	rack, err := sim.Start(sim.Config{})
+	rack, err := sim.Start(sim.Config{Tools: steps.Tools{BMCs: registry.Open(registry.Options{})}})
 	require.NoError(t, err)
 	t.Cleanup(rack.Close)
 	r := restored{url: dbtest.URL(t)}
@@ -62,7 +64,7 @@ func restore(t *testing.T, state model.State, plan *model.Plan, age time.Duratio
 }
 
 func (r restored) runToTheEnd(t *testing.T) (node *model.Node) {
-	conductor, err := Start(t.Context(), Config{Store: r.store, Name: "test", Log: zerolog.Nop()})
+	conductor, err := Start(t.Context(), Config{Tools: steps.Tools{BMCs: registry.Open(registry.Options{})}, Store: r.store, Name: "test", Log: zerolog.Nop()})
 	require.NoError(t, err)
 	defer conductor.Stop()
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
