@@ -62,6 +62,9 @@ func (r *runner) closeOut(ctx context.Context, tx *db.Tx, node *model.Node, plan
 		return nil
 	}
 	node.LastError = plan.Failure.Reason.Text
+	if plan.Failure.Fault == model.ServiceFailure && node.Power == model.PowerOff {
+		node.Learned.InstanceDown = true // An abort, or the next servicing, then boots it again.
+	}
 	if plan.Failure.Fault != model.NoFault {
 		// A person's own reason for maintenance stays.
 		if node.MaintenanceReason == nil || node.Fault != model.NoFault {

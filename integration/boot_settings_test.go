@@ -223,3 +223,19 @@ func TestServicingAfterAFailedOneDoesNotCutTheInstanceOff(t *testing.T) {
 	h.service("active", biosTask())
 	assert.Zero(t, h.Snapshot().ForcedOffsOfOS)
 }
+
+func TestAbortBootsAnInstanceThatAFailedServicingLeftOff(t *testing.T) {
+	t.Parallel()
+	h := startTimedSite(t, "--bmc-retry-time", "1s").runningHost()
+	h.Intercept(func(call sim.Call) sim.Verdict {
+		if call.Command == "On" {
+			return sim.Drop
+		}
+		return sim.Proceed
+	})
+	h.service("service failed", task("power", "reboot", nil))
+	h.Intercept(func(sim.Call) sim.Verdict { return sim.Proceed })
+	h.request(http.StatusAccepted, http.MethodDelete, "/maintenance", nil)
+	h.run("abort", "active")
+	h.awaitRunning(sim.RunningDisk)
+}

@@ -96,6 +96,9 @@ func startChange[Capability any](
 		return follow, nil
 	} else if r.waited() < r.lostAnswerTime(subject) {
 		return wait("the BMC to show whether it took a request whose answer was lost", time.Hour, writeRecheck, ""), nil
+	} else if subject == plan.SubjectVolumes && len(tasks) == 0 && change.Unanswered > 0 && !change.Rebooted {
+		// With no task to show it, a staged volume shows only after a boot. A second request would make a second one.
+		return r.rebootForChange(), nil
 	} else if change.Unanswered >= maxUnanswered {
 		return done, fmt.Errorf("the BMC was asked %d times and shows neither a task nor a change: %s", change.Unanswered, change.LastError)
 	}
@@ -115,7 +118,7 @@ func startChange[Capability any](
 		}
 		return done, err
 	}
-	r.Plan.Change.Task, r.Plan.Change.NeedsReboot = receipt.Task, receipt.NeedsReboot
+	r.Plan.Change.Task, r.Plan.Change.NeedsReboot, r.Plan.Change.Rebooted = receipt.Task, receipt.NeedsReboot, false
 	return follow, nil
 }
 
@@ -220,7 +223,11 @@ func (r *Run) taskAwaitsReboot(status drivers.TaskStatus) bool {
 		}
 		return change.Subject != drivers.FirmwareBMC && standstill > r.RetryTime/2
 	case drivers.TaskRunning:
-		return (change.Subject == drivers.FirmwareBIOS || change.Subject == plan.SubjectFirmware) && standstill > r.POSTTimeout()
+		limit := r.POSTTimeout()
+		if r.Node.Power == model.PowerOff { // Switching it on cuts nothing off.
+			limit = r.POSTTime
+		}
+		return (change.Subject == drivers.FirmwareBIOS || change.Subject == plan.SubjectFirmware) && standstill > limit
 	default:
 		return false
 	}

@@ -138,7 +138,7 @@ func (r *Run) clearOverride(ctx context.Context) (Result, error) {
 		return done, err
 	}
 	_, result, err := r.writeOnce(ctx, bmcWrite{
-		what: "that the boot override is cleared",
+		what: "the clearing of the boot override",
 		send: func() (acceptance, error) {
 			held, err := r.takeBackOverride(ctx, machine, ours)
 			return overrideAcceptance(held, true), err

@@ -42,8 +42,8 @@ func (r *Run) checkRequested(ctx context.Context) (Result, error) {
 	if err != nil {
 		return done, err
 	}
-	// An earlier step may change which BIOS attributes there are, and a first one checks for itself.
-	if i := slices.IndexFunc(own, changesBIOS); i >= 0 && own[i].String() == plan.NameApplyBIOS && (i > 0 || plan.UsesAgent(r.Node, r.Plan)) {
+	// An earlier step may change which BIOS attributes there are.
+	if i := slices.IndexFunc(own, changesBIOS); i >= 0 && own[i].String() == plan.NameApplyBIOS {
 		if err := r.checkBIOS(ctx, own[i]); err != nil {
 			return done, fmt.Errorf("step %s: %w", own[i], err)
 		}

@@ -92,7 +92,8 @@ type Learned struct {
 	IgnoredSettings string `json:"ignored_settings,omitempty"`
 	// SecureBootIsOurs means that a deploy switched secure boot on, and an undeploy owes the reverse.
 	SecureBootIsOurs bool `json:"secure_boot_is_ours,omitempty"`
-	// InstanceDown means that the machine was booted into the agent in place of its instance.
+	// InstanceDown means that the machine was booted into the agent in place of its instance, or left off by a
+	// failed servicing.
 	InstanceDown bool `json:"instance_down,omitempty"`
 	// Override is the device of a boot override that a plan set for its own boot, and has to take back.
 	Override string `json:"override,omitempty"`
