@@ -5,6 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"unironic/cmd/unironic/internal/cliflag"
+	"unironic/cmd/unironic/internal/serve"
 )
 
 // addCompletion gives the shell the values of each flag, which it would otherwise take for a file.
@@ -30,11 +33,11 @@ func addCompletion(root *cobra.Command) {
 
 func completionOf(flag *pflag.Flag) cobra.CompletionFunc {
 	takes, _ := pflag.UnquoteUsage(flag)
-	switch words, isChoice := flag.Value.(choice); {
+	switch words, isChoice := flag.Value.(cliflag.Choice); {
 	case isChoice:
-		return cobra.FixedCompletions(words.allowed, cobra.ShellCompDirectiveNoFileComp)
+		return cobra.FixedCompletions(words.Allowed(), cobra.ShellCompDirectiveNoFileComp)
 	case flag.Name == "roles":
-		return cobra.FixedCompletions(allRoles, cobra.ShellCompDirectiveNoFileComp)
+		return cobra.FixedCompletions(serve.Roles, cobra.ShellCompDirectiveNoFileComp)
 	case strings.Contains(takes, "DIR"):
 		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
 	case strings.Contains(takes, "FILE"):

@@ -1,4 +1,6 @@
 // Command unironic is a bare metal provisioning service with the API of OpenStack Ironic.
+//
+// This package only builds the command tree. Each command, and what the commands share, is a package under internal.
 package main
 
 import (
@@ -10,11 +12,20 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
+
+	"unironic/cmd/unironic/internal/backup"
+	"unironic/cmd/unironic/internal/cliflag"
+	"unironic/cmd/unironic/internal/demo"
+	"unironic/cmd/unironic/internal/explainer"
+	"unironic/cmd/unironic/internal/importer"
+	"unironic/cmd/unironic/internal/ironicimage"
+	"unironic/cmd/unironic/internal/migrate"
+	"unironic/cmd/unironic/internal/rekey"
+	"unironic/cmd/unironic/internal/serve"
+	"unironic/cmd/unironic/internal/simrack"
 )
 
 // version is set by the linker.
@@ -25,7 +36,7 @@ func main() {
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
 	command := rootCommand()
-	if standIn := ironicImageCommand(filepath.Base(os.Args[0])); standIn != nil {
+	if standIn := ironicimage.Command(filepath.Base(os.Args[0]), buildVersion()); standIn != nil {
 		command = standIn
 	}
 	ran, err := command.ExecuteContextC(ctx)
@@ -59,12 +70,18 @@ func rootCommand() *cobra.Command {
 		Example: "  unironic demo\n" +
 			"  unironic serve --data-dir ./data\n" +
 			"  unironic explain worker-3",
-		SilenceUsage:      true,
-		SilenceErrors:     true,
-		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return readEnvironment(command.Flags()) },
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
+			return cliflag.ReadEnvironment(command.Flags())
+		},
 	}
-	root.AddCommand(serveCommand(), demoCommand(), explainCommand(), importCommand(), simCommand(),
-		migrateCommand(), backupCommand(), restoreCommand(), rekeyCommand(), versionCommand())
+	release := buildVersion()
+	root.AddCommand(
+		serve.Command(release), demo.Command(release), explainer.Command(release), importer.Command(release),
+		simrack.Command(), migrate.Command(), backup.Command(), backup.RestoreCommand(), rekey.Command(),
+		versionCommand(),
+	)
 	addCompletion(root)
 	return root
 }
@@ -79,29 +96,6 @@ func versionCommand() *cobra.Command {
 			fmt.Fprintln(command.OutOrStdout(), "unironic", buildVersion())
 		},
 	}
-}
-
-// readEnvironment fills the flags that the command line left out.
-func readEnvironment(flags *pflag.FlagSet) error {
-	var names []string
-	flags.VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
-	return readVariables(flags, names...)
-}
-
-func readVariables(flags *pflag.FlagSet, names ...string) error {
-	var failures []error
-	for _, name := range names {
-		if value := strings.TrimSpace(os.Getenv(variableOf(name))); value != "" && !flags.Changed(name) {
-			if err := flags.Set(name, value); err != nil {
-				failures = append(failures, fmt.Errorf("%s: %w", variableOf(name), err))
-			}
-		}
-	}
-	return errors.Join(failures...)
-}
-
-func variableOf(flag string) string {
-	return "UNIRONIC_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
 func buildVersion() string {

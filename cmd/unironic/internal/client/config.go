@@ -1,0 +1,108 @@
+package client
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+)
+
+// Config says where an API is and how to log in.
+type Config struct {
+	// URL may lack its scheme, end in /v1, and hold USER:PASSWORD@, which wins over the fields below.
+	URL                string
+	Username, Password string
+	// Token is a Keystone token.
+	Token string
+	// CACert is a PEM file of authorities to trust beside the system's.
+	CACert    string
+	Insecure  bool
+	UserAgent string
+}
+
+// FromEnvironment reads the variables of OpenStack's clients. An address that is not empty replaces OS_ENDPOINT.
+func FromEnvironment(address string) (Config, error) {
+	variable := func(name string) string { return strings.TrimSpace(os.Getenv(name)) }
+	cfg := Config{
+		URL:      cmp.Or(strings.TrimSpace(address), variable("OS_ENDPOINT")),
+		CACert:   variable("OS_CACERT"),
+		Insecure: slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(variable("OS_INSECURE"))),
+	}
+	switch kind := strings.ToLower(variable("OS_AUTH_TYPE")); {
+	case kind == "none" || kind == "noauth":
+	case kind == "http_basic" || kind == "" && variable("OS_AUTH_URL") == "" && variable("OS_TOKEN") == "":
+		cfg.Username, cfg.Password = variable("OS_USERNAME"), os.Getenv("OS_PASSWORD")
+	case variable("OS_TOKEN") != "":
+		cfg.Token = variable("OS_TOKEN")
+	case !strings.Contains(cfg.URL, "@"):
+		// A Keystone password opens a whole cloud, so it is not tried on the API.
+		return cfg, errors.New("the OS_ variables ask for a Keystone login, which is not supported: " +
+			"set OS_AUTH_TYPE to none or http_basic, or OS_TOKEN to the id from `openstack token issue`")
+	}
+	return cfg, nil
+}
+
+// errBadURL does not repeat the text, which may hold a password.
+var errBadURL = errors.New("give a URL such as http://192.0.2.1:6385 or https://USER:PASSWORD@HOST:6385")
+
+// splitURL returns the API's root, without /v1, and the login that the text held.
+func splitURL(text string) (*url.URL, *url.Userinfo, error) {
+	text = strings.TrimSpace(text)
+	scheme, rest, hasScheme := strings.Cut(text, "://")
+	if !hasScheme {
+		scheme, rest = "http", text
+	}
+	// People paste passwords with /, # or @ unescaped, which url.Parse would take for a host or a path.
+	var login *url.Userinfo
+	if at := strings.LastIndex(rest, "@"); at >= 0 {
+		user, password, _ := strings.Cut(rest[:at], ":")
+		login, rest = url.UserPassword(unescape(user), unescape(password)), rest[at+1:]
+	}
+	root, err := url.Parse(scheme + "://" + rest)
+	if err != nil || root.Scheme != "http" && root.Scheme != "https" || root.Hostname() == "" || root.RawQuery != "" {
+		return nil, nil, errBadURL
+	}
+	if !hasScheme && root.Port() == "443" {
+		root.Scheme = "https"
+	}
+	path := strings.TrimRight(root.Path, "/")
+	path = strings.TrimSuffix(strings.TrimSuffix(path, "/v1"), "/unironic") // the dashboard's address will do
+	return &url.URL{Scheme: root.Scheme, Host: strings.ToLower(root.Host), Path: path}, login, nil
+}
+
+// SameServer reports whether two URLs, as typed, name one API.
+func SameServer(one, other string) bool {
+	first, _, firstErr := splitURL(one)
+	second, _, secondErr := splitURL(other)
+	return firstErr == nil && secondErr == nil && *first == *second
+}
+
+func unescape(text string) string {
+	if plain, err := url.PathUnescape(text); err == nil {
+		return plain
+	}
+	return text
+}
+
+func (cfg Config) tls() (*tls.Config, error) {
+	settings := &tls.Config{InsecureSkipVerify: cfg.Insecure, MinVersion: tls.VersionTLS12}
+	if cfg.CACert == "" {
+		return settings, nil
+	}
+	authorities, err := os.ReadFile(cfg.CACert)
+	if err != nil {
+		return nil, fmt.Errorf("read the CA certificates: %w", err)
+	}
+	if settings.RootCAs, err = x509.SystemCertPool(); err != nil {
+		settings.RootCAs = x509.NewCertPool()
+	}
+	if !settings.RootCAs.AppendCertsFromPEM(authorities) {
+		return nil, fmt.Errorf("%s holds no PEM certificate", cfg.CACert)
+	}
+	return settings, nil
+}

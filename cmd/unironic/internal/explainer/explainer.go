@@ -1,0 +1,196 @@
+// Package explainer holds the explain command. It only reads: the server works out the explanation, and package
+// screen lays it out.
+package explainer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"unironic/cmd/unironic/internal/atomicfile"
+	"unironic/cmd/unironic/internal/client"
+	"unironic/cmd/unironic/internal/cliflag"
+	"unironic/cmd/unironic/internal/screen"
+	"unironic/conductor/explain"
+)
+
+const (
+	// localAPI is where serve and demo listen unless told otherwise.
+	localAPI = "http://127.0.0.1:6385"
+
+	followNodeEvery   = time.Second
+	followFleetEvery  = 5 * time.Second
+	completionTimeout = 3 * time.Second
+)
+
+type options struct {
+	version      string
+	url          string
+	json, follow bool
+	agentLog     string
+}
+
+// Command returns the explain command.
+func Command(version string) *cobra.Command {
+	o := options{version: version}
+	command := &cobra.Command{
+		Use:   "explain [NODE]",
+		Short: "Say why a node is where it is, and how to get it out",
+		Long: "Say why a node is where it is, and how to get it out. NODE is a name or a UUID, of a deleted node too.\n" +
+			"Without one, list what needs attention, by cause.\n\n" +
+			"It changes nothing. It logs in with OS_USERNAME and OS_PASSWORD, and trusts OS_CACERT.",
+		Example: "  unironic explain --url http://127.0.0.1:6385\n" +
+			"  unironic explain --follow worker-3\n" +
+			"  unironic explain --json worker-3 | jq .ways_out\n" +
+			"  unironic explain --agent-log logs.tar.gz worker-3",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: o.completeNode,
+		RunE: func(command *cobra.Command, args []string) error {
+			node := strings.TrimSpace(strings.Join(args, ""))
+			if node == "" && (len(args) > 0 || o.agentLog != "") {
+				return errors.New("give a node's name or UUID")
+			}
+			api, err := o.connect()
+			if err != nil {
+				return err
+			}
+			defer api.Close()
+			if o.agentLog != "" {
+				return saveAgentLog(command.Context(), api, node, o.agentLog, command.OutOrStdout())
+			}
+			return o.show(command.Context(), api, node, screen.On(command.OutOrStdout()), command.ErrOrStderr())
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&o.url, "url", "", "the API's `URL` (default: OS_ENDPOINT, or "+localAPI+")")
+	flags.BoolVar(&o.json, "json", false, "print JSON, with the timeline and the history too")
+	flags.BoolVarP(&o.follow, "follow", "f", false, "show each change until interrupted")
+	flags.StringVar(&o.agentLog, "agent-log", "", "save the agent's logs of the last failed run as this `FILE` (tar.gz)")
+	command.MarkFlagsMutuallyExclusive("agent-log", "json")
+	command.MarkFlagsMutuallyExclusive("agent-log", "follow")
+	return command
+}
+
+func (o *options) connect() (*client.Client, error) {
+	config, err := client.FromEnvironment(o.url)
+	if err != nil {
+		return nil, err
+	}
+	if config.URL == "" {
+		config.URL = localAPI
+	}
+	config.UserAgent = "unironic-explain/" + o.version
+	return client.New(config)
+}
+
+func (o *options) show(ctx context.Context, api *client.Client, node string, out *screen.Screen, stderr io.Writer) error {
+	pause := followNodeEvery
+	if node == "" {
+		pause = followFleetEvery
+	}
+	out.JSON, out.Follows = o.json, o.follow
+	var lastError string
+	for first := true; ; first = false {
+		err := showOnce(ctx, api, node, out)
+		status := client.Status(err)
+		switch {
+		case err == nil:
+			lastError = ""
+		case first, ctx.Err() != nil, errors.Is(err, screen.ErrOutput), status != 0 && status < http.StatusInternalServerError:
+			return err
+		case err.Error() != lastError: // the server may be restarting
+			lastError = err.Error()
+			fmt.Fprintf(stderr, "unironic: %s; trying on\n", lastError)
+		}
+		if !o.follow {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(pause):
+		}
+	}
+}
+
+func showOnce(ctx context.Context, api *client.Client, node string, out *screen.Screen) error {
+	if node != "" {
+		explanation, err := fetchExplanation(ctx, api, node)
+		if err != nil {
+			return err
+		}
+		return out.Explanation(explanation)
+	}
+	var attention explain.Attention
+	if err := api.Get(ctx, "/unironic/attention", &attention); client.Status(err) == http.StatusNotFound {
+		return fmt.Errorf("%w Is it unironic's API?", err)
+	} else if err != nil {
+		return err
+	}
+	return out.Attention(attention)
+}
+
+func fetchExplanation(ctx context.Context, api *client.Client, node string) (explanation explain.Explanation, err error) {
+	if err = api.Get(ctx, "/unironic/nodes/"+url.PathEscape(node), &explanation); err == nil && explanation.UUID == "" {
+		err = fmt.Errorf("%s gave no explanation; is it unironic's API?", api.URL())
+	}
+	return explanation, err
+}
+
+func saveAgentLog(ctx context.Context, api *client.Client, node, path string, out io.Writer) error {
+	explanation, err := fetchExplanation(ctx, api, node)
+	if err != nil {
+		return err
+	}
+	if len(explanation.AgentLogs) == 0 {
+		return fmt.Errorf("no agent's logs are kept of node %s: there are some only if a run failed while its agent still answered", node)
+	}
+	newest := explanation.AgentLogs[len(explanation.AgentLogs)-1]
+	response, err := api.Open(ctx, fmt.Sprintf("/unironic/nodes/%s/agent-logs/%d", url.PathEscape(node), newest.ID), nil)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	write := func(file io.Writer) error {
+		_, err := io.Copy(file, response.Body)
+		return err
+	}
+	if path == "-" {
+		return write(out)
+	}
+	if err := atomicfile.Replace(path, write); err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "Saved %s. It may hold secrets.\n", path)
+	return nil
+}
+
+func (o *options) completeNode(command *cobra.Command, args []string, typed string) (names []string, _ cobra.ShellCompDirective) {
+	// Completion runs no PersistentPreRunE.
+	if o.url == "" {
+		o.url = os.Getenv(cliflag.Variable("url"))
+	}
+	api, err := o.connect()
+	if err != nil || len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	defer api.Close()
+	ctx, cancel := context.WithTimeout(command.Context(), completionTimeout)
+	defer cancel()
+	var fleet explain.Fleet
+	_ = api.Get(ctx, "/unironic/nodes", &fleet) // a shell has nowhere to show why
+	for _, node := range fleet.Nodes {
+		if word := explain.WordFor(node.NodeName); strings.HasPrefix(word, typed) {
+			names = append(names, screen.Printable(word)+"\t"+screen.Printable(string(node.State)))
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}

@@ -1,0 +1,117 @@
+package importer
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"unironic/cmd/unironic/internal/client"
+	"unironic/cmd/unironic/internal/importer/passwords"
+)
+
+type options struct {
+	version                 string
+	to, from, passwordsFile string
+	dryRun, includeDeleted  bool
+}
+
+// Command returns the import command.
+func Command(version string) *cobra.Command {
+	o := options{version: version}
+	command := &cobra.Command{
+		Use:   "import --url URL --from URL",
+		Short: "Copy the nodes of a running Ironic",
+		Long: "Copy the nodes of a running Ironic, with their UUIDs, states and all that belongs to them. It only reads from\n" +
+			"that Ironic, writes to no BMC, and can be run again. The exit status is 1 if anything was left out.\n\n" +
+			"Ironic hides BMC passwords, so give them in a CSV or YAML file. Without --from, only those are supplied.\n" +
+			"Stop the old conductor before clients switch: it reverts power changes that it did not make.\n\n" +
+			"A URL may hold USER:PASSWORD@. OS_USERNAME, OS_PASSWORD and OS_TOKEN go to the server that OS_ENDPOINT names,\n" +
+			"or without that to --from.",
+		Example: "  unironic import --url http://127.0.0.1:6385 --from https://ironic.example:6385 --dry-run\n" +
+			"  unironic import --url http://127.0.0.1:6385 --from https://ironic.example:6385 --passwords bmc.csv\n" +
+			"  unironic import --url http://127.0.0.1:6385 --passwords more.yaml",
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return o.run(command) },
+	}
+	flags := command.Flags()
+	flags.StringVar(&o.to, "url", "", "`URL` of the unironic to copy into")
+	flags.StringVar(&o.from, "from", "", "`URL` of the Ironic to copy from")
+	flags.StringVar(&o.passwordsFile, "passwords", "", "CSV or YAML `FILE` of nodes and their BMC passwords; - is standard input")
+	flags.BoolVar(&o.dryRun, "dry-run", false, "check and report everything, and change nothing")
+	flags.BoolVar(&o.includeDeleted, "include-deleted", false, "also copy nodes that have been deleted in unironic")
+	return command
+}
+
+func (o options) run(command *cobra.Command) (err error) {
+	if o.to == "" || o.from == "" && o.passwordsFile == "" {
+		return errors.New("name the new service with --url, and the old Ironic with --from")
+	}
+	bar := newProgressBar(command.ErrOrStderr())
+	cfg := Config{DryRun: o.dryRun, IncludeDeleted: o.includeDeleted, Progress: bar.show}
+	if cfg.Passwords, err = o.readPasswords(command.InOrStdin()); err != nil {
+		return err
+	}
+	if cfg.To, err = o.newClient(o.to, false); err != nil {
+		return fmt.Errorf("--url: %w", err)
+	}
+	defer cfg.To.Close()
+	if o.from != "" {
+		if cfg.From, err = o.newClient(o.from, true); err != nil {
+			return fmt.Errorf("--from: %w", err)
+		}
+		defer cfg.From.Close()
+	}
+
+	report, err := Run(command.Context(), cfg)
+	bar.clear()
+	if err != nil && !report.Began() && command.Context().Err() == nil {
+		return err
+	}
+	report.Write(command.OutOrStdout())
+	switch {
+	case err != nil:
+		return fmt.Errorf("the import stopped part way, and can be run again: %w", err)
+	case report.Unsettled() > 0:
+		return fmt.Errorf("items left out or in conflict: %d", report.Unsettled())
+	}
+	return nil
+}
+
+func (o options) readPasswords(input io.Reader) (*passwords.Table, error) {
+	if o.passwordsFile == "" {
+		return nil, nil
+	}
+	if o.passwordsFile != "-" {
+		file, err := os.Open(o.passwordsFile)
+		if err != nil {
+			return nil, fmt.Errorf("--passwords: %w", err)
+		}
+		defer file.Close()
+		input = file
+	}
+	table, err := passwords.Read(o.passwordsFile, input)
+	if err != nil {
+		return nil, fmt.Errorf("--passwords %s: %w", o.passwordsFile, err)
+	}
+	return table, nil
+}
+
+// newClient gives the login in the environment to one of the two servers only.
+func (o options) newClient(address string, isSource bool) (*client.Client, error) {
+	cfg, err := client.FromEnvironment(address)
+	ownsLogin := isSource
+	if endpoint := os.Getenv("OS_ENDPOINT"); strings.TrimSpace(endpoint) != "" {
+		ownsLogin = client.SameServer(address, endpoint)
+	}
+	if !ownsLogin {
+		cfg = client.Config{URL: address, CACert: cfg.CACert}
+	} else if err != nil {
+		return nil, err
+	}
+	cfg.UserAgent = "unironic-import/" + o.version
+	return client.New(cfg)
+}

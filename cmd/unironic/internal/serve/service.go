@@ -1,0 +1,292 @@
+package serve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/sync/errgroup"
+
+	"unironic/api"
+	"unironic/cmd/unironic/internal/metrics"
+	"unironic/cmd/unironic/internal/storage"
+	"unironic/conductor"
+	"unironic/conductor/intake"
+	"unironic/conductor/plan"
+	"unironic/conductor/steps"
+	"unironic/drivers/registry"
+	"unironic/pxe"
+	"unironic/pxe/cache"
+	"unironic/pxe/dhcp"
+)
+
+const (
+	// apiReadTimeout lets the largest body, 64 MiB, arrive at about 10 Mbit/s.
+	apiReadTimeout  = time.Minute
+	apiWriteTimeout = 2 * time.Minute
+)
+
+// Service is the roles of one process.
+type Service struct {
+	*Options
+
+	log                                  zerolog.Logger
+	api, boot, media, inspector, scrapes endpoint
+	Database                             *storage.Database
+	cache                                *cache.Cache
+	Intake                               *intake.Intake
+	metrics                              *metrics.Metrics
+}
+
+// Open takes the ports and opens the storage. Nothing is served or touched until Run.
+func Open(ctx context.Context, o *Options) (_ *Service, err error) {
+	s := &Service{Options: o, log: o.Logging.Logger()}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, s.Close())
+		}
+	}()
+	if err := s.openEndpoints(ctx); err != nil {
+		return nil, err
+	}
+	if s.Database, err = o.Storage.Open(ctx, s.log); err != nil {
+		return nil, err
+	}
+	if o.has(roleConductor) || o.has(roleBoot) {
+		if err := s.openCache(); err != nil {
+			return nil, err
+		}
+	}
+	s.metrics = metrics.New(s.Database.Store, s.Version, s.log)
+	s.Intake = intake.New(intake.Config{
+		Store: s.Database.Store, Settings: o.settings, RequireMaintenanceReason: o.requireMaintenanceReason, Discovery: o.discovery,
+	})
+	return s, nil
+}
+
+func (s *Service) openEndpoints(ctx context.Context) (err error) {
+	if s.publicURL, err = cleanURL("--public-url", s.publicURL); err != nil {
+		return err
+	}
+	s.api, err = openEndpoint(ctx, endpointOptions{
+		serve: s.has(roleAPI), listenFlag: "--listen", listen: s.listen, urlFlag: "--api-url", url: s.settings.APIURL,
+		certificate: s.TLSCert, secretKey: s.tlsKey,
+	}, s.log)
+	if err != nil {
+		return err
+	}
+	if s.has(roleAPI) && s.inspectorListen != "" {
+		s.inspector.listener, err = listen(ctx, endpointOptions{
+			listenFlag: "--inspector-listen", listen: s.inspectorListen, certificate: s.TLSCert, secretKey: s.tlsKey,
+		}, s.log)
+		if err != nil {
+			return err
+		}
+	}
+	if s.metricsListen != "" {
+		s.scrapes.listener, err = listen(ctx, endpointOptions{
+			listenFlag: "--metrics-listen", listen: s.metricsListen, certificate: s.TLSCert, secretKey: s.tlsKey,
+		}, s.log)
+		if err != nil {
+			return err
+		}
+	}
+	for _, open := range []endpoint{s.api, s.inspector, s.scrapes} {
+		if open.listener != nil && !open.isLoopback() && s.HtpasswdFile == "" && !s.allowUnauthenticated {
+			return fmt.Errorf("listening on %s would let anyone on the network in: give --htpasswd-file, or --allow-unauthenticated", open.listener.Addr())
+		}
+	}
+	s.boot, err = openEndpoint(ctx, endpointOptions{
+		serve: s.has(roleBoot), listenFlag: "--boot-listen", listen: s.bootListen, urlFlag: "--boot-url", url: s.settings.BootURL,
+		certificate: s.bootTLSCert, secretKey: s.bootTLSKey,
+	}, s.log)
+	if err != nil {
+		return err
+	}
+	if s.mediaListen == "" {
+		s.media.url, err = cleanURL("--media-url", cmp.Or(s.mediaURL, s.boot.url))
+	} else {
+		s.media, err = openEndpoint(ctx, endpointOptions{
+			serve: s.has(roleBoot), listenFlag: "--media-listen", listen: s.mediaListen, urlFlag: "--media-url", url: s.mediaURL,
+			certificate: s.mediaTLSCert, secretKey: s.mediaTLSKey,
+		}, s.log)
+	}
+	// Plans name only media; the scripts of a network boot are written by the boot service.
+	s.settings.APIURL, s.settings.BootURL = s.api.url, s.media.url
+	return err
+}
+
+func (s *Service) openCache() error {
+	folder, err := s.Storage.Folder()
+	if err != nil {
+		return err
+	}
+	s.cache, err = cache.Open(cache.Config{
+		Dir: filepath.Join(folder, "cache"), MaxBytes: int64(s.cacheSize), FileRoots: s.fileRoots, CAFile: s.imageCAFile, Log: s.log,
+	})
+	if err != nil {
+		return fmt.Errorf("%w; choose a folder that can be written with --data-dir", err)
+	}
+	for _, urls := range []plan.ByArch{s.settings.DeployKernel, s.settings.DeployRamdisk, s.settings.Bootloader} {
+		for _, url := range urls {
+			if err := s.cache.CheckURL(url); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// APIURL returns the address at which agents reach the API.
+func (s *Service) APIURL() string { return s.api.url }
+
+// Close releases what Open took.
+func (s *Service) Close() error {
+	s.api.close()
+	s.boot.close()
+	s.media.close()
+	s.inspector.close()
+	s.scrapes.close()
+	if s.cache != nil {
+		s.cache.Close()
+	}
+	if s.Database == nil {
+		return nil
+	}
+	return s.Database.Close()
+}
+
+// Run serves until ctx ends or a part fails. If background is not nil, it is started once all parts are up,
+// and an error from it stops the service.
+func (s *Service) Run(ctx context.Context, background func(context.Context) error) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	parts, ctx := errgroup.WithContext(ctx)
+	if err := s.start(ctx, parts); err != nil {
+		stop()
+		return errors.Join(err, parts.Wait())
+	}
+	s.log.Info().Str("version", s.Version).Strs("roles", s.roles).Str("api", s.api.url).Str("boot", s.boot.url).Msg("ready")
+	if background != nil {
+		parts.Go(func() error { return background(ctx) })
+	}
+	parts.Go(func() error { return s.Database.Watch(ctx) })
+	parts.Go(func() error {
+		manageMemory(ctx)
+		return nil
+	})
+	return parts.Wait()
+}
+
+// start brings the conductor up before the API, so that the first request finds it.
+func (s *Service) start(ctx context.Context, parts *errgroup.Group) error {
+	config := api.Config{
+		Store: s.Database.Store, Intake: s.Intake, Log: s.log,
+		PublicURL: s.publicURL, HtpasswdFile: s.HtpasswdFile, ReadOnlyUsers: s.readOnlyUsers,
+		Metrics: s.metrics.Handler, Observe: s.metrics.RequestAnswered,
+	}
+	var serveAPIs []func() error
+	for open, build := range map[*endpoint]func(api.Config) (http.Handler, error){
+		&s.api: api.New, &s.inspector: api.NewInspector, &s.scrapes: api.NewMetricsServer,
+	} {
+		if open.listener == nil {
+			continue
+		}
+		handler, err := build(config)
+		if err != nil {
+			return err
+		}
+		if open == &s.api && s.staticImages == roleAPI {
+			handler = staticFolder{s.staticDir, isImage}.before(handler)
+		}
+		server := &http.Server{Handler: handler, ReadTimeout: apiReadTimeout, WriteTimeout: apiWriteTimeout}
+		serveAPIs = append(serveAPIs, func() error { return open.serve(ctx, server, s.log) })
+	}
+	if s.has(roleBoot) {
+		if err := s.startBoot(ctx, parts); err != nil {
+			return err
+		}
+	}
+	if s.has(roleConductor) {
+		if err := s.startConductor(ctx, parts); err != nil {
+			return err
+		}
+	}
+	for _, serve := range serveAPIs {
+		parts.Go(serve)
+	}
+	return nil
+}
+
+func (s *Service) tools() steps.Tools {
+	return steps.Tools{
+		Settings: s.settings, Cache: s.cache, ImageCAFile: s.imageCAFile,
+		Preparer: pxe.NewPreparer(s.cache, pxe.PreparerConfig{LoaderDir: s.loaderDir}),
+	}
+}
+
+func (s *Service) startConductor(ctx context.Context, parts *errgroup.Group) error {
+	tools, bmcOptions := s.tools(), s.bmcOptions
+	bmcOptions.Observe = s.metrics.BMCCalled
+	tools.BMCs = registry.Open(bmcOptions)
+	running, err := conductor.Start(ctx, conductor.Config{
+		Store: s.Database.Store, Log: s.log, Name: s.conductorName, Group: s.ConductorGroup,
+		Tools: tools, Observer: s.metrics,
+		LeaseTTL: s.leaseTTL, PowerSyncInterval: s.powerSyncInterval, RestorePower: s.restorePower, HistoryRetention: s.historyRetention,
+	})
+	if err != nil {
+		return err
+	}
+	parts.Go(func() error {
+		<-ctx.Done()
+		running.Stop()
+		return nil
+	})
+	return nil
+}
+
+func (s *Service) startBoot(ctx context.Context, parts *errgroup.Group) error {
+	records := bootRecords{Store: s.Database.Store}
+	if s.discovery {
+		records.discovery = new(s.tools())
+	}
+	config := pxe.HandlerConfig{Records: records, Firmware: records, Cache: s.cache, BaseURL: s.boot.url, LoaderDir: s.loaderDir, Log: s.log}
+	parts.Go(func() error {
+		static := staticFolder{s.staticDir, func(name string) bool { return s.staticImages == roleBoot || !isImage(name) || isAgentImage(name) }}
+		return s.boot.serve(ctx, &http.Server{Handler: static.behind(pxe.NewHandler(config)), ReadTimeout: headerTimeout}, s.log)
+	})
+	if s.media.listener != nil {
+		media := config
+		media.BaseURL = s.media.url
+		parts.Go(func() error {
+			return s.media.serve(ctx, &http.Server{Handler: pxe.NewHandler(media), ReadTimeout: headerTimeout}, s.log)
+		})
+	}
+	if missing := pxe.MissingLoaders(s.loaderDir); len(missing) > 0 && (s.tftpListen != "" || s.dhcpInterface != "") {
+		s.log.Warn().Msgf("machines that need these boot loaders cannot boot from the network: %s", strings.Join(missing, "; "))
+	}
+	if s.tftpListen != "" {
+		conn, err := new(net.ListenConfig).ListenPacket(ctx, "udp", s.tftpListen)
+		if err != nil {
+			return fmt.Errorf("--tftp-listen: %w", err)
+		}
+		parts.Go(func() error { return pxe.NewTFTP(config).Serve(ctx, conn) })
+	}
+	if s.dhcpInterface != "" {
+		proxy, err := dhcp.Listen(ctx, dhcp.Config{
+			Interface: s.dhcpInterface, Records: config.Records, BaseURL: s.boot.url, TFTPListen: s.tftpListen, Discovery: s.discovery, Log: s.log,
+		})
+		if err != nil {
+			return fmt.Errorf("--dhcp-interface: %w", err)
+		}
+		parts.Go(func() error { return proxy.Serve(ctx) })
+	}
+	return nil
+}

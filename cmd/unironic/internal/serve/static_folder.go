@@ -1,0 +1,123 @@
+package serve
+
+import (
+	"io/fs"
+	"net/http"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// staticStall is how long a client may take no data. A whole disk image may take far longer.
+const staticStall = 10 * time.Minute
+
+// staticFolder serves a folder's files to anyone. It lists nothing, hides names that start with a
+// dot, and follows no link out of the folder.
+type staticFolder struct {
+	dir    string
+	offers func(name string) bool
+}
+
+func isImage(name string) bool      { return strings.HasPrefix(name, "/images/") }
+func isAgentImage(name string) bool { return strings.HasPrefix(path.Base(name), "ironic") }
+
+// before leaves to next what the folder does not have.
+func (f staticFolder) before(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !f.serve(w, r) {
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+// behind asks first before the folder, so that a script left there by Ironic cannot hide ours.
+func (f staticFolder) behind(first http.Handler) http.Handler {
+	if f.dir == "" {
+		return first
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		attempt := &unlessMissing{ResponseWriter: w}
+		if first.ServeHTTP(attempt, r); attempt.missing {
+			clear(w.Header())
+			f.before(http.NotFoundHandler()).ServeHTTP(w, r)
+		}
+	})
+}
+
+func (f staticFolder) serve(w http.ResponseWriter, r *http.Request) (served bool) {
+	name := path.Clean("/" + r.URL.Path)
+	if f.dir == "" || (r.Method != http.MethodGet && r.Method != http.MethodHead) || strings.Contains(name, "/.") || !f.offers(name) {
+		return false
+	}
+	file, err := f.open(name)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return err == nil && info.IsDir() // an empty 200, which probes ask for
+	}
+	// On the API's origin, a page would run with its user's saved password.
+	w.Header().Set("Content-Type", "application/octet-stream")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	http.ServeContent(unhurried{w}, r, "", info.ModTime(), file)
+	return true
+}
+
+// open resolves links itself, since os.Root refuses an absolute one even if it stays inside.
+func (f staticFolder) open(name string) (*os.File, error) {
+	top, err := filepath.Abs(f.dir)
+	if err == nil {
+		top, err = filepath.EvalSymlinks(top)
+	}
+	if err != nil {
+		return nil, err
+	}
+	target, err := filepath.EvalSymlinks(filepath.Join(top, name))
+	if err != nil {
+		return nil, err
+	}
+	inside, err := filepath.Rel(top, target)
+	if err != nil || !filepath.IsLocal(inside) {
+		return nil, fs.ErrNotExist
+	}
+	root, err := os.OpenRoot(top)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	return root.OpenFile(inside, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a named pipe would block
+}
+
+// unlessMissing holds back an answer of 404.
+type unlessMissing struct {
+	http.ResponseWriter
+	missing bool
+}
+
+func (w *unlessMissing) WriteHeader(status int) {
+	if w.missing = status == http.StatusNotFound; !w.missing {
+		w.ResponseWriter.WriteHeader(status)
+	}
+}
+
+func (w *unlessMissing) Write(data []byte) (int, error) {
+	if w.missing {
+		return len(data), nil
+	}
+	return w.ResponseWriter.Write(data)
+}
+
+func (w *unlessMissing) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+// unhurried bounds each write instead of the whole answer.
+type unhurried struct{ http.ResponseWriter }
+
+func (w unhurried) Write(data []byte) (int, error) {
+	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(staticStall))
+	return w.ResponseWriter.Write(data)
+}

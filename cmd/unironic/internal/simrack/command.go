@@ -1,0 +1,86 @@
+// Package simrack holds the sim command, which runs a rack of simulated machines and can enrol them at an API.
+//
+// It changes only nodes that have the BMC addresses of its own rack.
+package simrack
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"unironic/drivers/sim"
+)
+
+// Command returns the sim command.
+func Command() *cobra.Command {
+	var config sim.Config
+	var quirks []string
+	var faults sim.Faults
+	var enrolAt string
+	command := &cobra.Command{
+		Use:     "sim",
+		Short:   "Run a rack of simulated Redfish machines, and print how to enrol them as JSON",
+		Example: "  unironic sim --machines 100 --latency 200ms --quirks four-sessions,slow-power > rack.json",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			known := slices.Concat(sim.Quirks(), sim.MaintenanceQuirks(), sim.SlowQuirks())
+			for _, quirk := range quirks {
+				if !slices.Contains(known, sim.Quirk(quirk)) {
+					return fmt.Errorf("--quirks: %q is not one of %s", quirk, known)
+				}
+				config.Quirks = append(config.Quirks, sim.Quirk(quirk))
+			}
+			rack, err := sim.Start(config)
+			if err != nil {
+				return err
+			}
+			defer rack.Close()
+			for _, machine := range rack.Machines() {
+				if err := machine.SetFaults(faults); err != nil {
+					return err
+				}
+			}
+			listing := List(rack)
+			if enrolAt != "" {
+				enroller, err := newEnroller(enrolAt)
+				if err != nil {
+					return err
+				}
+				if err := enroller.enrolRack(command.Context(), listing); err != nil {
+					return err
+				}
+			}
+			encoder := json.NewEncoder(command.OutOrStdout())
+			encoder.SetIndent("", "  ")
+			if err := encoder.Encode(listing); err != nil {
+				return err
+			}
+			<-command.Context().Done()
+			return nil
+		},
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.IntVar(&config.Machines, "machines", 8, "how many machines")
+	flags.StringVar(&config.Host, "host", "127.0.0.1", "`ADDRESS` that the BMCs, agents and images listen on")
+	flags.StringVar(&config.AdvertisedHost, "advertised-host", "", "`HOST` in the URLs handed out (default: --host)")
+	flags.IntVar(&config.FirstPort, "first-port", 0, "the first BMC's `PORT`; the others follow (default: free ports)")
+	flags.IntVar(&config.OriginPort, "image-port", 0, "`PORT` of the images (default: a free one)")
+	flags.StringVar(&enrolAt, "enrol-at", "", "`URL` of an API at which to make the machines available before printing; safe to repeat with --first-port")
+	flags.DurationVar(&config.Latency, "latency", 0, "time added to each BMC call")
+	flags.DurationVar(&config.BootTime, "boot-time", time.Second, "time from power-on to boot")
+	flags.DurationVar(&config.ShutdownTime, "shutdown-time", 0, "time that a graceful shutdown takes")
+	flags.DurationVar(&config.TaskTime, "task-time", 0, "time that a BMC's task runs")
+	flags.DurationVar(&config.Lag, "lag", 200*time.Millisecond, "how long the quirks that lag do so, and a BMC restarts")
+	flags.DurationVar(&config.StepTime, "step-time", time.Second, "time added to each of the agent's steps")
+	flags.StringSliceVar(&quirks, "quirks", nil, "habits of real BMCs to play")
+	flags.StringVar(&faults.BMCError, "bmc-error", "", "fault: every BMC answers 500 with this `TEXT`")
+	flags.BoolVar(&faults.BMCHangs, "bmc-hangs", false, "fault: BMCs never answer")
+	flags.BoolVar(&faults.OverrideIgnored, "override-ignored", false, "fault: machines ignore their boot override")
+	flags.BoolVar(&faults.AgentNeverStarts, "agent-never-starts", false, "fault: the ramdisk loads, and no agent calls")
+	flags.StringVar(&faults.FailingStep, "failing-step", "", "fault: the agent's step of this `NAME` fails")
+	return command
+}

@@ -1,0 +1,177 @@
+// Package storage opens the database that the flags name, for every command that needs one.
+//
+// Without --database-url that is the private database: a PostgreSQL server that this process runs in the data folder.
+// Only the private database makes a secret key by itself.
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/spf13/pflag"
+
+	"unironic/conductor/transition"
+	"unironic/db"
+	"unironic/db/local"
+	"unironic/db/seal"
+)
+
+const keyCheckInterval = 5 * time.Second
+
+// Options are the flags that name the database and its key.
+type Options struct {
+	DataDir, DatabaseURL, SecretKeyFile string
+}
+
+func (o *Options) Register(flags *pflag.FlagSet) {
+	flags.StringVar(&o.DataDir, "data-dir", "", "`DIR` for the private database and downloads (default: /var/lib/unironic for root, else ~/.local/share/unironic)")
+	flags.StringVar(&o.DatabaseURL, "database-url", "", "`URL` of PostgreSQL (default: run a private one)")
+	flags.StringVar(&o.SecretKeyFile, "secret-key-file", "", "`FILE` whose key seals stored secrets (default: the private database makes its own)")
+}
+
+// Folder returns the data folder.
+func (o *Options) Folder() (string, error) {
+	if o.DataDir != "" {
+		return o.DataDir, nil
+	}
+	if os.Geteuid() == 0 {
+		return "/var/lib/unironic", nil
+	}
+	if shared := os.Getenv("XDG_DATA_HOME"); shared != "" {
+		return filepath.Join(shared, "unironic"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", errors.New("there is no home folder to keep data in: name a folder with --data-dir")
+	}
+	return filepath.Join(home, ".local", "share", "unironic"), nil
+}
+
+// Database is an open store, together with the private server if this process runs one.
+type Database struct {
+	*db.Store
+	private *local.Server
+}
+
+// OwnKeyFile returns the key file that the private database makes for itself, or "" if the flags name a key or an
+// external database.
+func (o *Options) OwnKeyFile() string {
+	folder, err := o.Folder()
+	if err != nil || o.DatabaseURL != "" || o.SecretKeyFile != "" {
+		return ""
+	}
+	return filepath.Join(folder, "secret.key")
+}
+
+// start returns the database's URL. If the database is private, it runs until opened is closed.
+func (o *Options) start(ctx context.Context, opened *Database, log zerolog.Logger) (string, error) {
+	if o.DatabaseURL != "" {
+		return o.DatabaseURL, nil
+	}
+	folder, err := o.Folder()
+	if err != nil {
+		return "", err
+	}
+	if opened.private, err = local.Start(ctx, local.Config{Dir: folder, Log: log}); err != nil {
+		return "", err
+	}
+	return opened.private.URL(), nil
+}
+
+// WithDatabase calls do with the database's URL. Unlike Open, it migrates nothing and needs no key.
+func (o *Options) WithDatabase(ctx context.Context, log zerolog.Logger, do func(url string) error) error {
+	var opened Database
+	url, err := o.start(ctx, &opened, log)
+	if err != nil {
+		return err
+	}
+	return errors.Join(do(url), opened.Close())
+}
+
+// RequireExisting keeps a mistyped folder from becoming a new, empty database.
+func (o *Options) RequireExisting() error {
+	if o.DatabaseURL != "" {
+		return nil
+	}
+	folder, err := o.Folder()
+	if err != nil {
+		return err
+	}
+	if _, err := os.Stat(filepath.Join(folder, "postgres", "data")); err != nil {
+		return fmt.Errorf("found no private database: %w; name the database with --data-dir or --database-url", err)
+	}
+	return nil
+}
+
+// Open migrates the database and checks the key. If the database was just restored, it fails the plans in it.
+func (o *Options) Open(ctx context.Context, log zerolog.Logger) (_ *Database, err error) {
+	opened, config := &Database{}, db.Config{}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, opened.Close())
+		}
+	}()
+	if o.SecretKeyFile != "" {
+		if config.Key, err = seal.ReadKey(o.SecretKeyFile); err != nil {
+			return nil, err
+		}
+	}
+	if config.URL, err = o.start(ctx, opened, log); err != nil {
+		return nil, err
+	}
+	if file := o.OwnKeyFile(); file != "" {
+		if config.Key, err = seal.EnsureKey(file); err != nil {
+			return nil, err
+		}
+	}
+	if opened.Store, err = db.Open(ctx, config); err != nil {
+		return nil, err
+	}
+	failed, err := opened.SettleRestore(ctx, transition.AfterRestore)
+	if err != nil {
+		return nil, fmt.Errorf("give up the work of a restored database: %w", err)
+	} else if failed > 0 {
+		log.Warn().Int("nodes", failed).Msg("the database was restored; work that was under way fails without touching the machines")
+	}
+	if config.Key == nil {
+		log.Warn().Msg("BMC passwords, tokens and config drives are stored unsealed; give a key with --secret-key-file")
+	}
+	return opened, nil
+}
+
+// Watch returns an error if the private server stops for good, or if the key no longer matches the database.
+// Checking the key also keeps a connection open, which is how rekey knows that this process is running.
+func (d *Database) Watch(ctx context.Context) error {
+	var lost <-chan struct{}
+	if d.private != nil {
+		lost = d.private.Done()
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-lost:
+			return errors.New("the private database has stopped")
+		case <-time.After(keyCheckInterval):
+			if err := d.VerifyKey(ctx); errors.Is(err, seal.ErrWrongKey) {
+				return err
+			}
+		}
+	}
+}
+
+// Close closes the store and stops the private server.
+func (d *Database) Close() error {
+	if d.Store != nil {
+		d.Store.Close()
+	}
+	if d.private == nil {
+		return nil
+	}
+	return d.private.Stop()
+}
