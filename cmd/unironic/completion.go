@@ -10,15 +10,15 @@ import (
 	"unironic/cmd/unironic/internal/serve"
 )
 
-// addCompletion gives the shell the values of each flag, which it would otherwise take for a file.
-// It reads what a flag takes from the word that --help shows for it.
+// addCompletion tells the shell what each flag takes, since it would otherwise offer file names for all of them. That
+// is read from the placeholder in the flag's help, such as FILE or DIR.
 func addCompletion(root *cobra.Command) {
 	for _, command := range root.Commands() {
 		if command.ValidArgsFunction == nil && !strings.Contains(command.Use, " ") {
 			command.ValidArgsFunction = cobra.NoFileCompletions
 		}
 		command.Flags().VisitAll(func(flag *pflag.Flag) {
-			// It fails only for a flag that has its own already.
+			// This fails only for a flag that already has a completion.
 			_ = command.RegisterFlagCompletionFunc(flag.Name, completionOf(flag))
 		})
 	}

@@ -20,10 +20,12 @@ const (
 	configurationFile    = "../../docs/configuration.md"
 	configurationCommand = "go test ./cmd/unironic -run TestConfigurationPage -update"
 	configurationStart   = "# Configuration\n\n<!-- Written from the flags by: " + configurationCommand + " -->\n\n" +
-		"Each flag is also an environment variable: `--boot-listen` is `UNIRONIC_BOOT_LISTEN`. The command line wins, and an\n" +
-		"empty variable counts as not set. There is no configuration file.\n\n" +
-		"Durations are written `90s`, `15m` or `2h`, and sizes `500MiB` or `20GiB`. A list is separated by commas. A flag with\n" +
-		"no value is a switch: `--automated-clean=false` turns one off.\n\n" +
+		"Each flag is also an environment variable: `--boot-listen` is `UNIRONIC_BOOT_LISTEN`.\n" +
+		"The command line wins, and an empty variable counts as not set. There is no configuration file.\n\n" +
+		"Durations are written `90s`, `15m` or `2h`, and sizes `500MiB` or `20GiB`. A list is separated by commas.\n" +
+		"A flag with no value is a switch: `--automated-clean=false` turns one off.\n\n" +
+		"Where a flag's help says *seal*, it means encrypt. A flag \"for nodes that do not say\" or \"that name none\"\n" +
+		"is a default, which the node's own setting overrides.\n\n" +
 		"[Kubernetes](kubernetes.md#in-place-of-ironic-image) has the variables of metal3's ironic-image.\n"
 )
 
@@ -50,7 +52,7 @@ func configurationPage(root *cobra.Command) string {
 	return page
 }
 
-// commandSection only names the flags that the command shares with serve.
+// commandSection describes a command. Flags that it shares with serve are only listed by name.
 func commandSection(command *cobra.Command, served []flagRow) string {
 	section := fmt.Sprintf("\n## %s\n\n%s.\n", strings.TrimSuffix(command.UseLine(), " [flags]"), command.Short)
 	var shared []string
@@ -90,7 +92,8 @@ func flagRows(command *cobra.Command) (rows []flagRow) {
 			otherwise = "`" + given + "`"
 		}
 		form := strings.TrimSpace("--" + flag.Name + " " + value)
-		rows = append(rows, flagRow{flag.Name, fmt.Sprintf("| `%s` | %s | %s |\n", escape(form), escape(otherwise), escape(usage))})
+		rows = append(rows,
+			flagRow{flag.Name, fmt.Sprintf("| `%s` | %s | %s |\n", escape(form), escape(otherwise), escape(usage))})
 	})
 	return rows
 }

@@ -44,7 +44,7 @@ func main() {
 		if runsUntilStopped(ran) {
 			return
 		}
-		// A script must not go on as if a restore or a change of key had been made.
+		// An interrupted restore or rekey must not look like a success to a script.
 		err = fmt.Errorf("interrupted before the end: %w", err)
 	}
 	if err != nil {
@@ -53,11 +53,12 @@ func main() {
 	}
 }
 
-// runsUntilStopped reports whether a signal is the usual end of a command.
+// runsUntilStopped reports whether a signal is the normal way to end the command.
 func runsUntilStopped(command *cobra.Command) bool {
 	follows, _ := command.Flags().GetBool("follow") // false where there is no such flag
 	return follows || slices.Contains([]string{
-		"serve", "demo", "sim", "runironic", "runhttpd", "rundnsmasq", "runironic-exporter", "runlogwatch.sh", "runironic-networking",
+		"serve", "demo", "sim", "runironic", "runhttpd", "rundnsmasq", "runironic-exporter", "runlogwatch.sh",
+		"runironic-networking",
 	}, command.Name())
 }
 

@@ -16,7 +16,8 @@ func TestEveryCommandHasExamplesWhoseFlagsExist(t *testing.T) {
 		for line := range strings.Lines(strings.ReplaceAll(command.Example, "\\\n", " ")) {
 			_, call, found := strings.Cut(line, "unironic ")
 			words := strings.Fields(call)
-			if end := slices.IndexFunc(words, func(word string) bool { return word == "|" || word == ">" || word == "#" }); end >= 0 {
+			endsCommand := func(word string) bool { return word == "|" || word == ">" || word == "#" }
+			if end := slices.IndexFunc(words, endsCommand); end >= 0 {
 				words = words[:end]
 			}
 			if found {

@@ -83,5 +83,6 @@ func backup(ctx context.Context, o *storage.Options, out io.Writer, log zerolog.
 	}
 	// A running unironic holds the private server. Its socket's path may be too long to connect to, so pg_dump
 	// starts in that folder and reaches the socket through /proc/self/cwd.
-	return dump("postgres://unironic@/postgres?host=/proc/self/cwd&port=5432&sslmode=disable", filepath.Join(folder, "postgres", "run"))
+	return dump("postgres://unironic@/postgres?host=/proc/self/cwd&port=5432&sslmode=disable",
+		filepath.Join(folder, "postgres", "run"))
 }

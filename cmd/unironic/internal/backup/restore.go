@@ -58,7 +58,8 @@ func RestoreCommand() *cobra.Command {
 		},
 	}
 	options.Register(command.Flags())
-	command.Flags().BoolVar(&inPlace, "in-place", false, "take no file: the database was brought back another way, as from a snapshot")
+	command.Flags().BoolVar(&inPlace, "in-place", false,
+		"take no file: the database was brought back another way, as from a snapshot")
 	logs.Register(command.Flags())
 	return command
 }
@@ -80,15 +81,19 @@ func load(ctx context.Context, o *storage.Options, path string, log zerolog.Logg
 	}
 	input := bufio.NewReader(file)
 	if start, _ := input.Peek(len(backupStart)); string(start) != backupStart {
-		return fmt.Errorf("%s was not written by unironic backup, or is compressed; load other dumps with their own tool, then use --in-place", path)
+		return fmt.Errorf("%s was not written by unironic backup, or is compressed; "+
+			"load other dumps with their own tool, then use --in-place", path)
 	}
 	return o.WithDatabase(ctx, log, func(url string) error {
 		if used, err := db.HasSchema(ctx, url); err != nil {
 			return err
 		} else if used {
-			return errors.New("the database is not empty: restore into a new folder or database, on which unironic has not run")
+			return errors.New("the database is not empty: restore into a new folder or database, " +
+				"on which unironic has not run")
 		}
-		if err := (postgresClient{name: "psql", url: url, in: input}).run(ctx, "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", "--set=VERBOSITY=terse"); err != nil {
+		psql := postgresClient{name: "psql", url: url, in: input}
+		err := psql.run(ctx, "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", "--set=VERBOSITY=terse")
+		if err != nil {
 			return fmt.Errorf("nothing was restored: %w", err)
 		}
 		if loaded, err := db.HasSchema(ctx, url); err != nil || loaded {

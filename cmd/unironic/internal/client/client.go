@@ -18,8 +18,8 @@ import (
 
 const (
 	requestTimeout = 2 * time.Minute
-	largestAnswer  = 128 << 20
-	mostRedirects  = 5
+	maxAnswerBytes = 128 << 20
+	maxRedirects   = 5
 
 	versionHeader = "X-OpenStack-Ironic-API-Version"
 )
@@ -48,14 +48,18 @@ func New(cfg Config) (*Client, error) {
 	if transport.TLSClientConfig, err = cfg.tls(); err != nil {
 		return nil, err
 	}
-	return &Client{cfg: cfg, root: root.String(), version: "latest", http: &http.Client{Transport: transport, CheckRedirect: stayOnServer}}, nil
+	return &Client{
+		cfg: cfg, root: root.String(), version: "latest",
+		http: &http.Client{Transport: transport, CheckRedirect: stayOnServer},
+	}, nil
 }
 
-// stayOnServer leaves it to send to report a redirect that would carry a login or a body
-// elsewhere, or turn a write into a GET.
+// stayOnServer stops at a redirect that would send the login or the body to another server, or turn a write into a GET.
+// send then reports the redirect as an error.
 func stayOnServer(next *http.Request, before []*http.Request) error {
 	first := before[0]
-	if len(before) > mostRedirects || next.Method != first.Method || next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host {
+	if len(before) > maxRedirects || next.Method != first.Method || next.URL.Scheme != first.URL.Scheme ||
+		next.URL.Host != first.URL.Host {
 		return http.ErrUseLastResponse
 	}
 	return nil
@@ -88,24 +92,26 @@ func (c *Client) Do(ctx context.Context, method, path string, body, answer any) 
 		return err
 	}
 	defer response.Body.Close()
-	content, err := io.ReadAll(io.LimitReader(response.Body, largestAnswer+1))
+	content, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes+1))
 	switch {
 	case err != nil:
 		return fmt.Errorf("read the answer to %s %s: %w", method, c.root+path, err)
-	case len(content) > largestAnswer:
-		return fmt.Errorf("the answer to %s %s is larger than %d MiB", method, c.root+path, largestAnswer>>20)
+	case len(content) > maxAnswerBytes:
+		return fmt.Errorf("the answer to %s %s is larger than %d MiB", method, c.root+path, maxAnswerBytes>>20)
 	case answer == nil:
 		return nil
 	}
 	decoder := json.NewDecoder(bytes.NewReader(content))
 	decoder.UseNumber()
 	if err := decoder.Decode(answer); err != nil {
-		return fmt.Errorf("the answer to %s %s is not the bare metal API's JSON; check the URL: %w", method, c.root+path, err)
+		return fmt.Errorf("the answer to %s %s is not the bare metal API's JSON; check the URL: %w",
+			method, c.root+path, err)
 	}
 	return nil
 }
 
-// Open starts a GET of a stream or a file, which only ctx bounds. The status is 2xx, and the caller closes the body.
+// Open starts a GET of a stream or a file, with no timeout but that of ctx. On success the status is 2xx, and the
+// caller closes the body.
 func (c *Client) Open(ctx context.Context, path string, header http.Header) (*http.Response, error) {
 	return c.send(ctx, http.MethodGet, path, header, nil)
 }

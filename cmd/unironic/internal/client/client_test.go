@@ -42,7 +42,9 @@ func TestURLsAsPeopleTypeThem(t *testing.T) {
 		client := connect(t, Config{URL: " " + typed + " \n"})
 		assert.Equal(t, want, [3]string{client.URL(), client.cfg.Username, client.cfg.Password}, typed)
 	}
-	for _, typed := range []string{"", "ftp://ironic.test", "http://", "http://ops:secret", "ops:secret@", "http://ironic.test/?secret"} {
+	for _, typed := range []string{
+		"", "ftp://ironic.test", "http://", "http://ops:secret", "ops:secret@", "http://ironic.test/?secret",
+	} {
 		_, err := New(Config{URL: typed})
 		assert.Equal(t, errBadURL, err, typed)
 	}
@@ -73,7 +75,8 @@ func TestEnvironment(t *testing.T) {
 		"keystone by default": {variables: "OS_AUTH_URL=http://keystone.test", refusal: "OS_TOKEN"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			const common = "OS_AUTH_TYPE= OS_AUTH_URL= OS_TOKEN= OS_CACERT= OS_INSECURE= OS_ENDPOINT=ironic.test OS_USERNAME=ops OS_PASSWORD=secret "
+			const common = "OS_AUTH_TYPE= OS_AUTH_URL= OS_TOKEN= OS_CACERT= OS_INSECURE= OS_ENDPOINT=ironic.test " +
+				"OS_USERNAME=ops OS_PASSWORD=secret "
 			for pair := range strings.FieldsSeq(common + test.variables) {
 				name, value, _ := strings.Cut(pair, "=")
 				t.Setenv(name, value)
@@ -94,12 +97,15 @@ func TestRequestAndAnswer(t *testing.T) {
 	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		user, password, _ := r.BasicAuth()
 		body, _ := io.ReadAll(r.Body)
-		fmt.Fprintf(w, `{"seen": "%s %s %s:%s %s", "body": %s}`, r.Method, r.URL, user, password, r.Header.Get(versionHeader), body)
+		fmt.Fprintf(w, `{"seen": "%s %s %s:%s %s", "body": %s}`, r.Method, r.URL, user, password,
+			r.Header.Get(versionHeader), body)
 	})
 	var answer map[string]any
 	client := connect(t, Config{URL: address + "/v1", Username: "ops", Password: "secret"}).WithVersion("1.81")
-	require.NoError(t, client.Do(t.Context(), http.MethodPut, "/v1/x?y=1", json.Number("12345678901234567890"), &answer))
-	assert.Equal(t, map[string]any{"seen": "PUT /v1/x?y=1 ops:secret 1.81", "body": json.Number("12345678901234567890")}, answer)
+	require.NoError(t,
+		client.Do(t.Context(), http.MethodPut, "/v1/x?y=1", json.Number("12345678901234567890"), &answer))
+	assert.Equal(t,
+		map[string]any{"seen": "PUT /v1/x?y=1 ops:secret 1.81", "body": json.Number("12345678901234567890")}, answer)
 	assert.ErrorContains(t, client.Get(t.Context(), "/", &answer), "check the URL")
 }
 
@@ -131,7 +137,8 @@ func TestRedirectsStayOnTheServer(t *testing.T) {
 		}
 	})})
 	assert.ErrorContains(t, client.Get(t.Context(), "/away", nil), "redirects to "+elsewhere)
-	assert.Equal(t, http.StatusFound, Status(client.Do(t.Context(), http.MethodPut, "/near", 1, nil)), "a write must not become a GET")
+	assert.Equal(t, http.StatusFound, Status(client.Do(t.Context(), http.MethodPut, "/near", 1, nil)),
+		"a write must not become a GET")
 
 	response, err := client.Open(t.Context(), "/near", http.Header{"Last-Event-Id": {"7"}})
 	require.NoError(t, err)
@@ -145,7 +152,8 @@ func TestTrust(t *testing.T) {
 	server := httptest.NewTLSServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer server.Close()
 	authority := filepath.Join(t.TempDir(), "ca.pem")
-	require.NoError(t, os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
+	require.NoError(t, os.WriteFile(authority,
+		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
 
 	assert.ErrorContains(t, connect(t, Config{URL: server.URL}).Get(t.Context(), "/", nil), "OS_CACERT")
 	assert.NoError(t, connect(t, Config{URL: server.URL, CACert: authority}).Get(t.Context(), "/", nil))

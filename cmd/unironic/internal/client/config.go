@@ -40,7 +40,7 @@ func FromEnvironment(address string) (Config, error) {
 	case variable("OS_TOKEN") != "":
 		cfg.Token = variable("OS_TOKEN")
 	case !strings.Contains(cfg.URL, "@"):
-		// A Keystone password opens a whole cloud, so it is not tried on the API.
+		// A Keystone password gives access to a whole cloud, so it is never sent to the API.
 		return cfg, errors.New("the OS_ variables ask for a Keystone login, which is not supported: " +
 			"set OS_AUTH_TYPE to none or http_basic, or OS_TOKEN to the id from `openstack token issue`")
 	}

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	largestFault   = 64 << 10
-	longestMessage = 600
+	maxFaultBytes    = 64 << 10
+	maxMessageLength = 600
 )
 
 // Error is an answer other than 2xx.
@@ -30,7 +30,8 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	return strings.TrimSuffix(fmt.Sprintf("%s answered %d %s: %s", e.Server, e.Status, http.StatusText(e.Status), e.Message), ": ")
+	text := fmt.Sprintf("%s answered %d %s: %s", e.Server, e.Status, http.StatusText(e.Status), e.Message)
+	return strings.TrimSuffix(text, ": ")
 }
 
 // Status returns the HTTP status behind an error, or 0 if the server gave none.
@@ -42,30 +43,35 @@ func Status(err error) int {
 }
 
 func (c *Client) refusal(response *http.Response) *Error {
-	body, _ := io.ReadAll(io.LimitReader(response.Body, largestFault)) // the status alone will do
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxFaultBytes)) // the status alone will do
 	message := faultText(body)
 	switch location, err := response.Location(); {
 	case err == nil && response.StatusCode < http.StatusBadRequest:
-		message = fmt.Sprintf("It redirects to %s://%s, which is not followed. If that is the API, give its URL.", location.Scheme, location.Host)
+		message = fmt.Sprintf("It redirects to %s://%s, which is not followed. If that is the API, give its URL.",
+			location.Scheme, location.Host)
 	case response.StatusCode == http.StatusUnauthorized && c.cfg.Username == "" && c.cfg.Token == "":
 		message += " Set OS_USERNAME and OS_PASSWORD, or put USER:PASSWORD@ in the URL."
 	}
 	secrets := []string{c.cfg.Token}
 	if c.cfg.Password != "" {
 		secrets = append(secrets, base64.StdEncoding.EncodeToString([]byte(c.cfg.Username+":"+c.cfg.Password)))
-		// Starring out a password such as "password" in the usual 401 would give it away.
+		// A 401 gets a fixed message instead: if the password were "password", redacting it from the usual sentence
+		// would give it away.
 		if response.StatusCode != http.StatusUnauthorized {
 			secrets = append(secrets, c.cfg.Password)
 		} else {
 			message = "The user name or the password is wrong."
 		}
 	}
-	return &Error{Status: response.StatusCode, Server: c.root, Message: driverinfo.Scrub(message, longestMessage, secrets...)}
+	return &Error{
+		Status: response.StatusCode, Server: c.root, Message: driverinfo.Scrub(message, maxMessageLength, secrets...),
+	}
 }
 
 var markup = regexp.MustCompile(`(?s)<head>.*</head>|<[^>]*>`)
 
-// faultText finds the sentence in Ironic's JSON inside a JSON string, in Keystone's form, or in a proxy's page.
+// faultText extracts the message from an error's body. That may be Ironic's JSON nested in a JSON string, Keystone's
+// JSON, or a proxy's HTML page.
 func faultText(body []byte) string {
 	var fault struct {
 		Nested      json.RawMessage `json:"error_message"`
@@ -86,7 +92,8 @@ func faultText(body []byte) string {
 		return faultText(fault.Nested)
 	}
 	// With debugging on, Ironic appends a traceback.
-	text, _, _ := strings.Cut(cmp.Or(fault.FaultString, fault.Keystone.Message, string(body)), "\nTraceback (most recent")
+	text, _, _ := strings.Cut(cmp.Or(fault.FaultString, fault.Keystone.Message, string(body)),
+		"\nTraceback (most recent")
 	return text
 }
 

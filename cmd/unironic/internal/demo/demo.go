@@ -74,7 +74,10 @@ func run(ctx context.Context, options *serve.Options, out io.Writer) (err error)
 	if err := clearEarlierDemo(ctx, service); err != nil {
 		return err
 	}
-	config := sim.Config{Machines: demoMachines, Latency: 20 * time.Millisecond, BootTime: 700 * time.Millisecond, StepTime: 500 * time.Millisecond}
+	config := sim.Config{
+		Machines: demoMachines, Latency: 20 * time.Millisecond, BootTime: 700 * time.Millisecond,
+		StepTime: 500 * time.Millisecond,
+	}
 	if certificate, err := os.ReadFile(options.TLSCert); err == nil {
 		config.RootCAs = x509.NewCertPool()
 		config.RootCAs.AppendCertsFromPEM(certificate)
@@ -85,7 +88,8 @@ func run(ctx context.Context, options *serve.Options, out io.Writer) (err error)
 	}
 	defer rack.Close()
 	return service.Run(ctx, func(ctx context.Context) error {
-		fmt.Fprintf(out, "Deploying %d simulated Redfish machines by virtual media.\nWatch at %s/unironic/\n\n", demoMachines, service.APIURL())
+		fmt.Fprintf(out, "Deploying %d simulated Redfish machines by virtual media.\nWatch at %s/unironic/\n\n",
+			demoMachines, service.APIURL())
 		nodes, err := enrolRack(ctx, service, rack)
 		if err == nil {
 			err = deployRack(ctx, service, nodes, newProgressTable(out))
@@ -104,11 +108,13 @@ func clearEarlierDemo(ctx context.Context, s *serve.Service) error {
 	}
 	for _, node := range nodes {
 		if node.Extra[demoMark] != true {
-			return fmt.Errorf("the database holds node %s, which is not the demo's: give the demo a database or folder of its own", node.Label())
+			return fmt.Errorf("the database holds node %s, which is not the demo's: "+
+				"give the demo a database or folder of its own", node.Label())
 		}
 	}
 	for _, node := range nodes {
-		if err := s.Intake.SetMaintenance(ctx, node.ID, true, new("its simulated machine is gone"), demoActor); err != nil {
+		reason := new("its simulated machine is gone")
+		if err := s.Intake.SetMaintenance(ctx, node.ID, true, reason, demoActor); err != nil {
 			return err
 		}
 		if err := s.Intake.DeleteNode(ctx, node.ID, demoActor); err != nil {
@@ -124,9 +130,13 @@ func enrolRack(ctx context.Context, s *serve.Service, rack *sim.Rack) ([]*model.
 	var nodes []*model.Node
 	for _, machine := range listing.Nodes {
 		node := &model.Node{
-			Name: &machine.Name, State: model.Enroll, ConductorGroup: s.ConductorGroup, Extra: model.Object{demoMark: true},
-			Driver: machine.Driver, Interfaces: map[string]string{"boot": machine.BootInterface}, DriverInfo: machine.DriverInfo,
-			InstanceInfo: model.Object{"image_source": disk.URL, "image_checksum": disk.SHA256, "image_disk_format": "raw"},
+			Name: &machine.Name, State: model.Enroll, ConductorGroup: s.ConductorGroup, Driver: machine.Driver,
+			Interfaces: map[string]string{"boot": machine.BootInterface},
+			DriverInfo: machine.DriverInfo,
+			Extra:      model.Object{demoMark: true},
+			InstanceInfo: model.Object{
+				"image_source": disk.URL, "image_checksum": disk.SHA256, "image_disk_format": "raw",
+			},
 		}
 		if err := s.Intake.CreateNode(ctx, node, demoActor); err != nil {
 			return nil, err

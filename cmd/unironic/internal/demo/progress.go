@@ -42,9 +42,11 @@ func (p *progressTable) show(nodes []*model.Node) {
 	}
 	for _, node := range nodes {
 		p.furthest[node.ID] = max(p.furthest[node.ID], slices.Index(statesInOrder, node.State))
-		bar := strings.Repeat("##", p.furthest[node.ID]) + strings.Repeat("..", len(statesInOrder)-1-p.furthest[node.ID])
+		reached := p.furthest[node.ID]
+		bar := strings.Repeat("##", reached) + strings.Repeat("..", len(statesInOrder)-1-reached)
 		step := model.Text(node.CleanStep, "step") + model.Text(node.DeployStep, "step")
-		line := strings.TrimRight(fmt.Sprintf("  %s  [%s]  %-14s  %-9s  %s", node.Label(), bar, node.State, node.Power, step), " ")
+		line := fmt.Sprintf("  %s  [%s]  %-14s  %-9s  %s", node.Label(), bar, node.State, node.Power, step)
+		line = strings.TrimRight(line, " ")
 		if p.terminal {
 			fmt.Fprintf(p.out, "%s\x1b[K\n", line)
 		} else if line != p.lines[node.ID] {

@@ -44,7 +44,8 @@ func Command(version string) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "explain [NODE]",
 		Short: "Say why a node is where it is, and how to get it out",
-		Long: "Say why a node is where it is, and how to get it out. NODE is a name or a UUID, of a deleted node too.\n" +
+		Long: "Say why a node is where it is, and how to get it out. NODE is a name or a UUID, " +
+			"of a deleted node too.\n" +
 			"Without one, list what needs attention, by cause.\n\n" +
 			"It changes nothing. It logs in with OS_USERNAME and OS_PASSWORD, and trusts OS_CACERT.",
 		Example: "  unironic explain --url http://127.0.0.1:6385\n" +
@@ -73,7 +74,8 @@ func Command(version string) *cobra.Command {
 	flags.StringVar(&o.url, "url", "", "the API's `URL` (default: OS_ENDPOINT, or "+localAPI+")")
 	flags.BoolVar(&o.json, "json", false, "print JSON, with the timeline and the history too")
 	flags.BoolVarP(&o.follow, "follow", "f", false, "show each change until interrupted")
-	flags.StringVar(&o.agentLog, "agent-log", "", "save the agent's logs of the last failed run as this `FILE` (tar.gz)")
+	flags.StringVar(&o.agentLog, "agent-log", "",
+		"save the agent's logs of the last failed run as this `FILE` (tar.gz)")
 	command.MarkFlagsMutuallyExclusive("agent-log", "json")
 	command.MarkFlagsMutuallyExclusive("agent-log", "follow")
 	return command
@@ -91,7 +93,9 @@ func (o *options) connect() (*client.Client, error) {
 	return client.New(config)
 }
 
-func (o *options) show(ctx context.Context, api *client.Client, node string, out *screen.Screen, stderr io.Writer) error {
+func (o *options) show(
+	ctx context.Context, api *client.Client, node string, out *screen.Screen, stderr io.Writer,
+) error {
 	pause := followNodeEvery
 	if node == "" {
 		pause = followFleetEvery
@@ -101,10 +105,11 @@ func (o *options) show(ctx context.Context, api *client.Client, node string, out
 	for first := true; ; first = false {
 		err := showOnce(ctx, api, node, out)
 		status := client.Status(err)
+		refused := status != 0 && status < http.StatusInternalServerError
 		switch {
 		case err == nil:
 			lastError = ""
-		case first, ctx.Err() != nil, errors.Is(err, screen.ErrOutput), status != 0 && status < http.StatusInternalServerError:
+		case first, ctx.Err() != nil, errors.Is(err, screen.ErrOutput), refused:
 			return err
 		case err.Error() != lastError: // the server may be restarting
 			lastError = err.Error()
@@ -138,7 +143,9 @@ func showOnce(ctx context.Context, api *client.Client, node string, out *screen.
 	return out.Attention(attention)
 }
 
-func fetchExplanation(ctx context.Context, api *client.Client, node string) (explanation explain.Explanation, err error) {
+func fetchExplanation(
+	ctx context.Context, api *client.Client, node string,
+) (explanation explain.Explanation, err error) {
 	if err = api.Get(ctx, "/unironic/nodes/"+url.PathEscape(node), &explanation); err == nil && explanation.UUID == "" {
 		err = fmt.Errorf("%s gave no explanation; is it unironic's API?", api.URL())
 	}
@@ -151,10 +158,12 @@ func saveAgentLog(ctx context.Context, api *client.Client, node, path string, ou
 		return err
 	}
 	if len(explanation.AgentLogs) == 0 {
-		return fmt.Errorf("no agent's logs are kept of node %s: there are some only if a run failed while its agent still answered", node)
+		return fmt.Errorf("no agent's logs are kept of node %s: "+
+			"there are some only if a run failed while its agent still answered", node)
 	}
 	newest := explanation.AgentLogs[len(explanation.AgentLogs)-1]
-	response, err := api.Open(ctx, fmt.Sprintf("/unironic/nodes/%s/agent-logs/%d", url.PathEscape(node), newest.ID), nil)
+	route := fmt.Sprintf("/unironic/nodes/%s/agent-logs/%d", url.PathEscape(node), newest.ID)
+	response, err := api.Open(ctx, route, nil)
 	if err != nil {
 		return err
 	}
@@ -173,8 +182,10 @@ func saveAgentLog(ctx context.Context, api *client.Client, node, path string, ou
 	return nil
 }
 
-func (o *options) completeNode(command *cobra.Command, args []string, typed string) (names []string, _ cobra.ShellCompDirective) {
-	// Completion runs no PersistentPreRunE.
+func (o *options) completeNode(
+	command *cobra.Command, args []string, typed string,
+) (names []string, _ cobra.ShellCompDirective) {
+	// Cobra skips PersistentPreRunE for a completion, so the environment has not been read.
 	if o.url == "" {
 		o.url = os.Getenv(cliflag.Variable("url"))
 	}
@@ -186,7 +197,7 @@ func (o *options) completeNode(command *cobra.Command, args []string, typed stri
 	ctx, cancel := context.WithTimeout(command.Context(), completionTimeout)
 	defer cancel()
 	var fleet explain.Fleet
-	_ = api.Get(ctx, "/unironic/nodes", &fleet) // a shell has nowhere to show why
+	_ = api.Get(ctx, "/unironic/nodes", &fleet) // a completion cannot show an error
 	for _, node := range fleet.Nodes {
 		if word := explain.WordFor(node.NodeName); strings.HasPrefix(word, typed) {
 			names = append(names, screen.Printable(word)+"\t"+screen.Printable(string(node.State)))

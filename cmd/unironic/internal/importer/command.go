@@ -25,11 +25,14 @@ func Command(version string) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "import --url URL --from URL",
 		Short: "Copy the nodes of a running Ironic",
-		Long: "Copy the nodes of a running Ironic, with their UUIDs, states and all that belongs to them. It only reads from\n" +
+		Long: "Copy the nodes of a running Ironic, with their UUIDs, states and all that belongs to them. " +
+			"It only reads from\n" +
 			"that Ironic, writes to no BMC, and can be run again. The exit status is 1 if anything was left out.\n\n" +
-			"Ironic hides BMC passwords, so give them in a CSV or YAML file. Without --from, only those are supplied.\n" +
+			"Ironic hides BMC passwords, so give them in a CSV or YAML file. Without --from, " +
+			"only those are supplied.\n" +
 			"Stop the old conductor before clients switch: it reverts power changes that it did not make.\n\n" +
-			"A URL may hold USER:PASSWORD@. OS_USERNAME, OS_PASSWORD and OS_TOKEN go to the server that OS_ENDPOINT names,\n" +
+			"A URL may hold USER:PASSWORD@. OS_USERNAME, " +
+			"OS_PASSWORD and OS_TOKEN go to the server that OS_ENDPOINT names,\n" +
 			"or without that to --from.",
 		Example: "  unironic import --url http://127.0.0.1:6385 --from https://ironic.example:6385 --dry-run\n" +
 			"  unironic import --url http://127.0.0.1:6385 --from https://ironic.example:6385 --passwords bmc.csv\n" +
@@ -40,7 +43,8 @@ func Command(version string) *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&o.to, "url", "", "`URL` of the unironic to copy into")
 	flags.StringVar(&o.from, "from", "", "`URL` of the Ironic to copy from")
-	flags.StringVar(&o.passwordsFile, "passwords", "", "CSV or YAML `FILE` of nodes and their BMC passwords; - is standard input")
+	flags.StringVar(&o.passwordsFile, "passwords", "",
+		"CSV or YAML `FILE` of nodes and their BMC passwords; - is standard input")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "check and report everything, and change nothing")
 	flags.BoolVar(&o.includeDeleted, "include-deleted", false, "also copy nodes that have been deleted in unironic")
 	return command
@@ -75,8 +79,8 @@ func (o options) run(command *cobra.Command) (err error) {
 	switch {
 	case err != nil:
 		return fmt.Errorf("the import stopped part way, and can be run again: %w", err)
-	case report.Unsettled() > 0:
-		return fmt.Errorf("items left out or in conflict: %d", report.Unsettled())
+	case report.NeedAttention() > 0:
+		return fmt.Errorf("items left out or in conflict: %d", report.NeedAttention())
 	}
 	return nil
 }
@@ -100,7 +104,8 @@ func (o options) readPasswords(input io.Reader) (*passwords.Table, error) {
 	return table, nil
 }
 
-// newClient gives the login in the environment to one of the two servers only.
+// newClient sends the environment's login to only one of the two servers: the one that OS_ENDPOINT names, or else the
+// source.
 func (o options) newClient(address string, isSource bool) (*client.Client, error) {
 	cfg, err := client.FromEnvironment(address)
 	ownsLogin := isSource

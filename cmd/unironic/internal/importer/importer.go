@@ -1,5 +1,6 @@
-// Package importer copies what an Ironic knows into a unironic, through the APIs of both. It only
-// reads from the first. The second checks and stores each item, a node with all its parts at once.
+// Package importer holds the import command, which copies what an Ironic knows into a unironic through the APIs of
+// both. The source, Ironic, is only read. The target checks and stores each item, and takes a node together with its
+// parts: its ports, port groups, volumes, allocation and inventory.
 package importer
 
 import (
@@ -43,9 +44,11 @@ type run struct {
 	sent    int
 }
 
-// Run returns the report even with an error, since what was stored until then stays.
+// Run does the import. It returns a report even with an error, since what was stored until then stays.
 func Run(ctx context.Context, cfg Config) (*Report, error) {
-	r := &run{Config: cfg, report: &Report{dryRun: cfg.DryRun}, lists: map[kind][]model.Object{}, present: map[string]bool{}}
+	r := &run{
+		Config: cfg, report: &Report{dryRun: cfg.DryRun}, lists: map[kind][]model.Object{}, present: map[string]bool{},
+	}
 	var err error
 	if r.to, err = connect(ctx, cfg.To, math.MaxInt); err != nil {
 		return r.report, fmt.Errorf("--url: %w", err)
@@ -70,10 +73,13 @@ func (r *run) copyAll(ctx context.Context) (err error) {
 		return fmt.Errorf("--from: %w", err)
 	}
 	r.report.source = fmt.Sprintf("%s (API 1.%d)", r.from.URL(), r.from.minor)
-	for _, k := range []kind{nodes, ports, portgroups, connectors, targets, allocations, chassis, templates, runbooks, rules} {
+	for _, k := range []kind{
+		nodes, ports, portgroups, connectors, targets, allocations, chassis, templates, runbooks, rules,
+	} {
 		r.lists[k], err = r.from.list(ctx, k, func(done int) { r.Progress("Reading "+k.words, done, 0) })
-		// A node must come whole, but a policy that hides the recipes need not stop the rest.
-		if recipe := k == templates || k == runbooks || k == rules; recipe && client.Status(err) == http.StatusForbidden {
+		// A node needs all its parts, but a policy that hides templates, runbooks or rules need not stop the import.
+		optional := k == templates || k == runbooks || k == rules
+		if optional && client.Status(err) == http.StatusForbidden {
 			r.report.add(k, "all", answer{Outcome: importing.LeftOut, Notes: []string{err.Error()}})
 		} else if err != nil {
 			return err
@@ -95,7 +101,7 @@ func (r *run) copyAll(ctx context.Context) (err error) {
 	return r.copyNodes(ctx)
 }
 
-// checkTarget sends nothing that could be stored. It finds a read-only user, or swapped URLs, before a long read.
+// checkTarget finds a read-only user, or swapped URLs, before the long read of the source. It stores nothing.
 func (r *run) checkTarget(ctx context.Context) error {
 	if r.From.URL() == r.To.URL() {
 		return errors.New("--from and --url name the same server")
@@ -105,20 +111,22 @@ func (r *run) checkTarget(ctx context.Context) error {
 	case status == http.StatusBadRequest:
 		return nil
 	case err == nil || status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
-		return fmt.Errorf("--url: %s is not a unironic that can import; --from is the old Ironic and --url the new service", r.to.URL())
+		return fmt.Errorf("--url: %s is not a unironic that can import; "+
+			"--from is the old Ironic and --url the new service", r.to.URL())
 	default:
 		return fmt.Errorf("--url: %w", err)
 	}
 }
 
-// answer is the target's word on one item.
+// answer is what the target reports for one item.
 type answer struct {
 	Outcome        importing.Outcome `json:"outcome"`
 	Notes          []string          `json:"notes"`
 	AwaitsPassword bool              `json:"awaits_password"`
 }
 
-// send turns the refusal of an item into an answer. Any other error would meet the next item too.
+// send imports one item. If the target refuses the item, that is an answer. Any other failure is an error, since the
+// next item would fail too.
 func (r *run) send(ctx context.Context, k kind, body model.Object) (got answer, err error) {
 	query := url.Values{"dry_run": {fmt.Sprint(r.DryRun)}}
 	if k == nodes {
@@ -133,14 +141,16 @@ func (r *run) send(ctx context.Context, k kind, body model.Object) (got answer, 
 
 func refusalOf(err error) (reason string, refused bool) {
 	refusal, ok := errors.AsType[*client.Error](err)
-	ofItem := []int{http.StatusBadRequest, http.StatusNotAcceptable, http.StatusConflict, http.StatusRequestEntityTooLarge}
+	ofItem := []int{
+		http.StatusBadRequest, http.StatusNotAcceptable, http.StatusConflict, http.StatusRequestEntityTooLarge,
+	}
 	if !ok || !slices.Contains(ofItem, refusal.Status) {
 		return "", false
 	}
 	return refusal.Message, true
 }
 
-// copyNodes goes by generations, since a child needs its parent.
+// copyNodes copies parents before their children.
 func (r *run) copyNodes(ctx context.Context) error {
 	bodies := r.nodeBodies()
 	for waiting := r.lists[nodes]; len(waiting) > 0; {
@@ -157,8 +167,9 @@ func (r *run) copyNodes(ctx context.Context) error {
 			ready, later = later, nil
 		} else if len(ready) == 0 {
 			for _, node := range later {
-				r.Passwords.Find(namesOf(node))
-				r.report.add(nodes, label(node), answer{Outcome: importing.LeftOut, Notes: []string{"Its parent node was left out."}})
+				r.Passwords.Find(identifiersOf(node))
+				r.report.add(nodes, label(node),
+					answer{Outcome: importing.LeftOut, Notes: []string{"Its parent node was left out."}})
 			}
 			return nil
 		}
@@ -175,7 +186,9 @@ func (r *run) copyNodes(ctx context.Context) error {
 	return nil
 }
 
-var partKeys = map[kind]string{ports: "ports", portgroups: "portgroups", connectors: "volume_connectors", targets: "volume_targets"}
+var partKeys = map[kind]string{
+	ports: "ports", portgroups: "portgroups", connectors: "volume_connectors", targets: "volume_targets",
+}
 
 func (r *run) nodeBodies() map[string]model.Object {
 	bodies := map[string]model.Object{}
@@ -187,7 +200,8 @@ func (r *run) nodeBodies() map[string]model.Object {
 			switch owner := model.Text(item, "node_uuid"); {
 			case owner == "":
 			case bodies[owner] == nil:
-				r.report.add(k, label(item), answer{Outcome: importing.LeftOut, Notes: []string{"Ironic did not list its node."}})
+				r.report.add(k, label(item),
+					answer{Outcome: importing.LeftOut, Notes: []string{"Ironic did not list its node."}})
 			case k == allocations:
 				bodies[owner]["allocation"] = item
 			default:
@@ -209,7 +223,7 @@ func (r *run) copyNode(ctx context.Context, node, body model.Object) error {
 	}
 	defer delete(body, "inventory") // a fleet's inventories are too large to keep
 	r.mu.Lock()
-	body["password"] = r.Passwords.Find(namesOf(node))
+	body["password"] = r.Passwords.Find(identifiersOf(node))
 	r.mu.Unlock()
 
 	got, err := r.send(ctx, nodes, body)
@@ -217,7 +231,9 @@ func (r *run) copyNode(ctx context.Context, node, body model.Object) error {
 		return fmt.Errorf("import node %s: %w", uuid, err)
 	}
 	if inventoryErr != nil && got.Outcome != importing.LeftOut {
-		got.Notes = append(got.Notes, fmt.Sprintf("Its inventory was left out: Ironic answered %d. The next import tries again.", client.Status(inventoryErr)))
+		got.Notes = append(got.Notes,
+			fmt.Sprintf("Its inventory was left out: Ironic answered %d. The next import tries again.",
+				client.Status(inventoryErr)))
 	}
 
 	r.mu.Lock()

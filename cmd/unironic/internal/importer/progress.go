@@ -25,7 +25,8 @@ func (b progressBar) show(doing string, done, total int) {
 	line := fmt.Sprintf("%s: %d", doing, done)
 	if total > 0 {
 		filled := width * done / total
-		line = fmt.Sprintf("%s [%s%s] %d/%d", doing, strings.Repeat("#", filled), strings.Repeat(".", width-filled), done, total)
+		line = fmt.Sprintf("%s [%s%s] %d/%d",
+			doing, strings.Repeat("#", filled), strings.Repeat(".", width-filled), done, total)
 	}
 	if b.terminal {
 		fmt.Fprintf(b.out, "\r%s\x1b[K", line)

@@ -21,7 +21,7 @@ type Report struct {
 	counts map[kind]map[importing.Outcome]int
 	// parts counts what came with the imported and updated nodes.
 	parts map[string]int
-	// remarks holds the labels of the items that each was made about.
+	// remarks maps each remark to the labels of the items that it is about.
 	remarks     map[remark][]string
 	supplied    int
 	awaiting    []string
@@ -29,9 +29,9 @@ type Report struct {
 }
 
 type remark struct {
-	// unsettled means that the item is not here as it is in Ironic.
-	unsettled  bool
-	kind, text string
+	// needsAttention means that the item was left out, or is in conflict.
+	needsAttention bool
+	kind, text     string
 }
 
 func (r *Report) add(k kind, label string, got answer) {
@@ -51,11 +51,11 @@ func (r *Report) add(k kind, label string, got answer) {
 	}
 }
 
-func (r *Report) remark(unsettled bool, k kind, label, text string) {
+func (r *Report) remark(needsAttention bool, k kind, label, text string) {
 	if r.remarks == nil {
 		r.remarks = map[remark][]string{}
 	}
-	key := remark{unsettled, k.words, text}
+	key := remark{needsAttention, k.words, text}
 	r.remarks[key] = append(r.remarks[key], label)
 }
 
@@ -78,10 +78,10 @@ func (r *Report) countParts(body model.Object) {
 // Began reports whether the run got as far as its first item.
 func (r *Report) Began() bool { return len(r.counts)+r.supplied > 0 }
 
-// Unsettled counts the items that need a person: those left out, and those in conflict.
-func (r *Report) Unsettled() (count int) {
+// NeedAttention counts the items that need a person: those left out, and those in conflict.
+func (r *Report) NeedAttention() (count int) {
 	for remark, labels := range r.remarks {
-		if remark.unsettled {
+		if remark.needsAttention {
 			count += len(labels)
 		}
 	}
@@ -102,10 +102,12 @@ func (r *Report) Write(out io.Writer) {
 		fmt.Fprintf(out, "\nPasswords given to nodes that awaited one: %d\n", r.supplied)
 	}
 	if len(r.unusedLines) > 0 {
-		fmt.Fprintf(out, "\nLines of the passwords file that match no node: %s\n", strings.Trim(fmt.Sprint(r.unusedLines), "[]"))
+		fmt.Fprintf(out, "\nLines of the passwords file that match no node: %s\n",
+			strings.Trim(fmt.Sprint(r.unusedLines), "[]"))
 	}
 	if awaiting := slices.Compact(slices.Sorted(slices.Values(r.awaiting))); len(awaiting) > 0 {
-		fmt.Fprintf(out, "\nNodes without a password: %d. They are not polled, and refuse work that needs the BMC.\n", len(awaiting))
+		fmt.Fprintf(out, "\nNodes without a password: %d. They are not polled, and refuse work that needs the BMC.\n",
+			len(awaiting))
 		writeLabels(out, awaiting)
 		fmt.Fprintln(out, "  Add them to a file of node,password lines, and run again with --passwords FILE.")
 	}
@@ -113,13 +115,17 @@ func (r *Report) Write(out io.Writer) {
 
 func (r *Report) writeCounts(out io.Writer) {
 	fmt.Fprintf(out, "From %s:\n", r.source)
-	outcomes := []importing.Outcome{importing.Imported, importing.Updated, importing.Unchanged, importing.Conflicting, importing.LeftOut}
+	outcomes := []importing.Outcome{
+		importing.Imported, importing.Updated, importing.Unchanged, importing.Conflicting, importing.LeftOut,
+	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprint(table, "\t")
 	for _, outcome := range outcomes {
 		fmt.Fprintf(table, "%s\t", outcome)
 	}
-	for _, k := range []kind{nodes, chassis, templates, runbooks, rules, allocations, ports, portgroups, connectors, targets} {
+	for _, k := range []kind{
+		nodes, chassis, templates, runbooks, rules, allocations, ports, portgroups, connectors, targets,
+	} {
 		if r.counts[k] == nil && k != nodes {
 			continue
 		}
@@ -139,9 +145,11 @@ func (r *Report) writeCounts(out io.Writer) {
 	}
 }
 
-func (r *Report) writeRemarks(out io.Writer, unsettled bool, heading string) {
-	remarks := slices.SortedFunc(maps.Keys(r.remarks), func(a, b remark) int { return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.text, b.text)) })
-	remarks = slices.DeleteFunc(remarks, func(other remark) bool { return other.unsettled != unsettled })
+func (r *Report) writeRemarks(out io.Writer, needsAttention bool, heading string) {
+	remarks := slices.SortedFunc(maps.Keys(r.remarks), func(a, b remark) int {
+		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.text, b.text))
+	})
+	remarks = slices.DeleteFunc(remarks, func(other remark) bool { return other.needsAttention != needsAttention })
 	if len(remarks) > 0 {
 		fmt.Fprintf(out, "\n%s:\n", heading)
 	}
@@ -164,5 +172,5 @@ func writeLabels(out io.Writer, labels []string) {
 	fmt.Fprintln(out, line)
 }
 
-// printable keeps the text of either server from driving the terminal.
+// printable removes control characters, so that a server's text cannot control the terminal.
 func printable(text string) string { return driverinfo.Scrub(text, 1000) }

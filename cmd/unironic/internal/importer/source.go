@@ -11,13 +11,13 @@ import (
 	"unironic/db/model"
 )
 
-// server is one side of an import, at a settled version.
+// server is one side of an import, with the API version agreed for it.
 type server struct {
 	*client.Client
 	minor int
 }
 
-// connect settles on the newest version that the server has, up to a limit, and so proves the login.
+// connect picks the server's newest API version, up to limit. Its request also checks the login.
 func connect(ctx context.Context, api *client.Client, limit int) (server, error) {
 	response, err := api.Open(ctx, "/v1/nodes?limit=1", http.Header{"Accept": {"application/json"}})
 	if err != nil {
@@ -32,9 +32,9 @@ func connect(ctx context.Context, api *client.Client, limit int) (server, error)
 	return server{api.WithVersion(fmt.Sprintf("1.%d", minor)), minor}, nil
 }
 
-// kind is a list of Ironic's.
+// kind is one of the resources that Ironic lists.
 type kind struct {
-	// name is its key in a page, and words its name for people.
+	// name is its key in a page of the list, and words is its name in the report.
 	name, words string
 	path        string
 	since       int
@@ -59,8 +59,8 @@ const (
 	pageSize       = 200
 )
 
-// list reads until a page is empty. Ironic's next link may name another host, drops filters, and is
-// missing from a page that its access rules have thinned.
+// list pages by marker until a page is empty. It ignores Ironic's next link, which may name another host, drops the
+// filters, and is missing when access rules have removed items from the page.
 func (s server) list(ctx context.Context, k kind, progress func(int)) ([]model.Object, error) {
 	if s.minor < k.since {
 		return nil, nil
@@ -99,7 +99,8 @@ func (s server) inventory(ctx context.Context, uuid string) (report model.Object
 		return nil, nil
 	}
 	err = s.Get(ctx, "/v1/nodes/"+url.PathEscape(uuid)+"/inventory", &report)
-	if _, isObject := report["inventory"].(model.Object); client.Status(err) == http.StatusNotFound || err == nil && !isObject {
+	_, isObject := report["inventory"].(model.Object)
+	if client.Status(err) == http.StatusNotFound || err == nil && !isObject {
 		return nil, nil
 	}
 	return report, err

@@ -10,10 +10,11 @@ import (
 	"unironic/db/model"
 )
 
-// namesOf gives the arguments with which a passwords file is searched.
-func namesOf(node model.Object) (uuid, name, redfishAddress, ipmiAddress string) {
+// identifiersOf returns the values by which a passwords file may name a node.
+func identifiersOf(node model.Object) (uuid, name, redfishAddress, ipmiAddress string) {
 	info, _ := node["driver_info"].(model.Object)
-	return model.Text(node, "uuid"), model.Text(node, "name"), model.Text(info, "redfish_address"), model.Text(info, "ipmi_address")
+	return model.Text(node, "uuid"), model.Text(node, "name"),
+		model.Text(info, "redfish_address"), model.Text(info, "ipmi_address")
 }
 
 // supplyPasswords gives the target's nodes the passwords that they await, and replaces none. It
@@ -26,7 +27,7 @@ func (r *run) supplyPasswords(ctx context.Context) error {
 		return err
 	}
 	for i, node := range here {
-		password := r.Passwords.Find(namesOf(node))
+		password := r.Passwords.Find(identifiersOf(node))
 		info, _ := node["driver_info"].(model.Object)
 		key := model.Text(info, plan.AwaitedKey)
 		if _, given := info[key]; key == "" || given {

@@ -15,7 +15,7 @@ const (
 	cipherSuitesOption   = "OS_IPMI__CIPHER_SUITE_VERSIONS"
 )
 
-// accessOptions are those of Ironic's options whose value a flag takes as it is.
+// accessOptions maps options of Ironic's to the flags that take the same value.
 var accessOptions = map[string]string{
 	"OS_AGENT__VERIFY_CA":             "agent-verify-ca",
 	"OS_REDFISH__AUTH_TYPE":           "redfish-auth-type",
@@ -36,7 +36,7 @@ func (c *Container) addAccess(flags map[string]string) {
 	if connect := c.seconds(0, connectTimeoutOption); connect > 0 {
 		flags["bmc-connect-timeout"] = connect.String()
 	}
-	// Ironic's one timeout is for writes too.
+	// Ironic has one timeout for both reads and writes.
 	if read := c.seconds(0, readTimeoutOption); read > 0 {
 		flags["bmc-read-timeout"] = read.String()
 		flags["bmc-write-timeout"] = max(read, redfish.Timeouts{}.WithDefaults().Write).String()
@@ -49,6 +49,7 @@ func (c *Container) addAccess(flags map[string]string) {
 	// Ironic tries the last one first.
 	flags["ipmi-cipher-suite"] = suites[len(suites)-1]
 	if len(suites) > 1 {
-		c.log.Warn().Str("variable", cipherSuitesOption).Msg("only the last suite is tried, unless both 3 and 17 are listed")
+		c.log.Warn().Str("variable", cipherSuitesOption).
+			Msg("only the last suite is tried, unless both 3 and 17 are listed")
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// address is the pod's own on the provisioning network.
+// address is the pod's address on the provisioning network.
 type address struct {
 	ip netip.Addr
 	// device may be empty if the address was given outright.

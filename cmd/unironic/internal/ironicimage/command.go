@@ -19,7 +19,8 @@ func Command(name, version string) *cobra.Command {
 	type container = *Container
 	options := serve.Options{Version: version}
 	command := &cobra.Command{
-		Use: name, Short: "Stand in for the command of metal3's ironic-image", Args: cobra.NoArgs, SilenceUsage: true, SilenceErrors: true,
+		Use: name, Short: "Stand in for the command of metal3's ironic-image", Args: cobra.NoArgs, SilenceUsage: true,
+		SilenceErrors: true,
 	}
 	var run func(container, context.Context) error
 	switch name {
@@ -44,7 +45,8 @@ func Command(name, version string) *cobra.Command {
 	case "rundatabase-upgrade", "runonline-data-migrations":
 		run = func(_ container, ctx context.Context) error {
 			if options.Storage.DatabaseURL == "" {
-				fmt.Fprintln(command.OutOrStdout(), "There is no UNIRONIC_DATABASE_URL; the private database is migrated when it starts.")
+				fmt.Fprintln(command.OutOrStdout(),
+					"There is no UNIRONIC_DATABASE_URL; the private database is migrated when it starts.")
 				return nil
 			}
 			return db.Migrate(ctx, options.Storage.DatabaseURL)
@@ -57,7 +59,7 @@ func Command(name, version string) *cobra.Command {
 		if err := AdoptOptions(); err != nil {
 			return err
 		}
-		// The other flags wait, since ironic-image's settings are merged with some.
+		// The other variables are read later, since some are merged with ironic-image's settings.
 		if err := cliflag.ReadVariables(command.Flags(), "log-level", "log-format", "database-url"); err != nil {
 			return err
 		}
@@ -73,8 +75,9 @@ func runIronic(container *Container, command *cobra.Command, options *serve.Opti
 	}
 	flags := command.Flags()
 	for name, value := range service.Flags {
-		// The adapter has merged our variable into these two.
-		overridden := strings.TrimSpace(os.Getenv(cliflag.Variable(name))) != "" && name != "file-root" && name != "kernel-params"
+		// Our own variable wins, except for these two flags, into which Container.Service has already merged it.
+		overridden := strings.TrimSpace(os.Getenv(cliflag.Variable(name))) != "" && name != "file-root" &&
+			name != "kernel-params"
 		if value != "" && !overridden && !flags.Changed(name) {
 			if err := flags.Set(name, value); err != nil {
 				return fmt.Errorf("from ironic-image's variables: %w", err)
@@ -86,7 +89,8 @@ func runIronic(container *Container, command *cobra.Command, options *serve.Opti
 	}
 	if service.BMCAuthorities != "" {
 		// Go reads this at the first check of a certificate.
-		if err := os.Setenv("SSL_CERT_DIR", service.BMCAuthorities+":"+cmp.Or(os.Getenv("SSL_CERT_DIR"), "/etc/ssl/certs")); err != nil {
+		folders := service.BMCAuthorities + ":" + cmp.Or(os.Getenv("SSL_CERT_DIR"), "/etc/ssl/certs")
+		if err := os.Setenv("SSL_CERT_DIR", folders); err != nil {
 			return err
 		}
 	}

@@ -25,8 +25,8 @@ type Container struct {
 	variables map[string]string
 	root      string
 	log       zerolog.Logger
-	// mistakes collects bad values, so that one start names them all.
-	mistakes []error
+	// badValues collects bad values, so that one start names them all.
+	badValues []error
 }
 
 // New takes variables in the form of os.Environ. The image's fixed paths are looked for under
@@ -41,8 +41,8 @@ func New(environment []string, log zerolog.Logger) *Container {
 	return c
 }
 
-// AdoptOptions renames each variable OS_UNIRONIC__X of this process to UNIRONIC_X. Such an option is
-// the one way to give ironic-standalone-operator's container a variable without replacing it whole.
+// AdoptOptions renames each variable OS_UNIRONIC__X of this process to UNIRONIC_X. ironic-standalone-operator can add
+// variables only in that form, as options of Ironic's, short of replacing the whole container.
 func AdoptOptions() (err error) {
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
@@ -101,10 +101,10 @@ func (c *Container) seconds(otherwise int, name string) time.Duration {
 }
 
 func (c *Container) refuse(format string, args ...any) {
-	c.mistakes = append(c.mistakes, fmt.Errorf(format, args...))
+	c.badValues = append(c.badValues, fmt.Errorf(format, args...))
 }
 
-func (c *Container) refusal() error { return errors.Join(c.mistakes...) }
+func (c *Container) refusal() error { return errors.Join(c.badValues...) }
 
 // dataFolder is on a volume of the pod if there is one, since that outlasts a restart of the container.
 func (c *Container) dataFolder() string {
@@ -121,18 +121,18 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// await repeats try until it succeeds, for as long as the image waits for its address.
+// await retries try until it succeeds, for as long as ironic-image would wait for its address.
 func (c *Container) await(ctx context.Context, try func() error) error {
-	patience, began := c.seconds(1200, "IRONIC_IP_WAIT_TIMEOUT"), time.Now()
-	for tries := 0; ; tries++ {
+	timeout, began := c.seconds(1200, "IRONIC_IP_WAIT_TIMEOUT"), time.Now()
+	for attempts := 0; ; attempts++ {
 		err := try()
 		if err == nil {
 			return nil
 		}
-		if patience > 0 && time.Since(began) > patience {
-			return fmt.Errorf("gave up after %s: %w", patience, err)
+		if timeout > 0 && time.Since(began) > timeout {
+			return fmt.Errorf("gave up after %s: %w", timeout, err)
 		}
-		if tries%100 == 0 {
+		if attempts%100 == 0 {
 			c.log.Info().Msgf("waiting: %v", err)
 		}
 		select {

@@ -16,14 +16,14 @@ import (
 )
 
 const (
-	// handoverSocket is a socket and not a file, which an earlier pod could have left behind.
+	// handoverSocket is where httpd passes on its credentials. A file could be a stale one from an earlier pod.
 	handoverSocket  = "/shared/httpd.sock"
 	handoverTimeout = 5 * time.Second
 	handoverLimit   = 4 << 20
 	refreshInterval = time.Second
 )
 
-// credentials guard the API. What a container was not given is empty.
+// credentials are the API's users and TLS key pair. A field is empty if the container was not given it.
 type credentials struct {
 	Htpasswd    []byte `json:"htpasswd"`
 	Certificate []byte `json:"certificate"`
@@ -45,7 +45,8 @@ func (c *Container) ownCredentials() (own credentials, err error) {
 	return own, nil
 }
 
-// keyPair counts a folder that is mounted as given, so that a secret with other keys is noticed.
+// keyPair returns the paths of a key pair. A mounted folder counts as given even without these files, so that a secret
+// with other key names is an error and does not turn TLS off.
 func (c *Container) keyPair(name string) (certificate, key string, given bool) {
 	folder := c.path("/certs/" + name)
 	return filepath.Join(folder, "tls.crt"), filepath.Join(folder, "tls.key"), hasEntries(folder)
@@ -56,11 +57,12 @@ func hasEntries(folder string) bool {
 	return len(entries) > 0 || errors.Is(err, fs.ErrPermission)
 }
 
-// ownHtpasswd fails on every sign of authentication that yields no users.
+// ownHtpasswd returns this container's users. It fails if authentication seems to be configured but has none.
 func (c *Container) ownHtpasswd() ([]byte, error) {
 	file := c.text("OS_DEFAULT__HTTP_BASIC_AUTH_USER_FILE", "UNIRONIC_HTPASSWD_FILE")
 	inline := c.text("IRONIC_HTPASSWD", "HTTP_BASIC_HTPASSWD")
-	if mounted := c.path("/auth/ironic/htpasswd"); file == "" && (exists(mounted) || inline == "" && exists(filepath.Dir(mounted))) {
+	mounted := c.path("/auth/ironic/htpasswd")
+	if file == "" && (exists(mounted) || inline == "" && exists(filepath.Dir(mounted))) {
 		file = mounted
 	}
 	if file != "" {
@@ -86,7 +88,7 @@ func (c *Container) RunHTTPD(ctx context.Context) error {
 	if _, err := c.ownCredentials(); err != nil {
 		return err
 	}
-	c.warnOfIgnored()
+	c.warnAboutIgnored()
 	socket := c.path(handoverSocket)
 	_ = os.Remove(socket) // left by a container that was killed
 	listener, err := new(net.ListenConfig).Listen(ctx, "unix", socket)
@@ -124,21 +126,22 @@ func (c *Container) askHTTPD(ctx context.Context) (theirs credentials, err error
 		err = json.NewDecoder(io.LimitReader(conn, handoverLimit)).Decode(&theirs)
 	}
 	if err != nil {
-		return credentials{}, fmt.Errorf("the httpd container has not handed over its password file and certificate: %w", err)
+		return credentials{}, fmt.Errorf(
+			"the httpd container has not handed over its password file and certificate: %w", err)
 	}
 	return theirs, nil
 }
 
 func (c *Container) behindHTTPD() bool { return c.enabled(false, "IRONIC_REVERSE_PROXY_SETUP") }
 
-// wantsTLS holds even in a container that has only the authority's certificate.
+// wantsTLS reports whether the pod is set up for TLS, even if this container has only the CA certificate.
 func (c *Container) wantsTLS() bool {
 	_, _, given := c.keyPair("ironic")
 	return given || c.behindHTTPD() || exists(c.path("/certs/ca/ironic/tls.crt"))
 }
 
-// podCredentials are this container's, with httpd's for what it lacks. Only a pod that puts httpd
-// in front is sure to have one.
+// podCredentials returns this container's credentials, and fills the gaps from the httpd container. Only a pod that
+// uses httpd as a reverse proxy is sure to have that container.
 func (c *Container) podCredentials(ctx context.Context, needHTTPD bool) (credentials, error) {
 	pod, err := c.ownCredentials()
 	if err != nil || len(pod.Htpasswd) > 0 && len(pod.Certificate) > 0 {
@@ -167,18 +170,22 @@ func (c *Container) awaitCredentials(ctx context.Context) (pod credentials, err 
 	}
 	switch strategy := strings.ToLower(c.text("OS_DEFAULT__AUTH_STRATEGY")); {
 	case strategy != "" && strategy != "noauth" && strategy != "http_basic":
-		return pod, fmt.Errorf("OS_DEFAULT__AUTH_STRATEGY is %q, and only http_basic authentication is supported", strategy)
+		return pod, fmt.Errorf(
+			"OS_DEFAULT__AUTH_STRATEGY is %q, and only http_basic authentication is supported", strategy)
 	case strategy == "http_basic" && len(pod.Htpasswd) == 0:
-		return pod, errors.New("OS_DEFAULT__AUTH_STRATEGY is http_basic, but there is no IRONIC_HTPASSWD or /auth/ironic/htpasswd")
+		return pod, errors.New("OS_DEFAULT__AUTH_STRATEGY is http_basic, " +
+			"but there is no IRONIC_HTPASSWD or /auth/ironic/htpasswd")
 	case c.wantsTLS() && len(pod.Certificate) == 0:
 		return pod, errors.New("TLS is configured, but no container has /certs/ironic/tls.crt")
 	}
 	return pod, nil
 }
 
-// store puts the credentials where serve reads them. It never takes one away.
+// store writes the credentials where serve reads them. It never removes one.
 func (pod credentials) store(folder string) error {
-	for name, content := range map[string][]byte{"htpasswd": pod.Htpasswd, "tls.crt": pod.Certificate, "tls.key": pod.Key} {
+	for name, content := range map[string][]byte{
+		"htpasswd": pod.Htpasswd, "tls.crt": pod.Certificate, "tls.key": pod.Key,
+	} {
 		path := filepath.Join(folder, name)
 		if stored, _ := os.ReadFile(path); len(content) == 0 || bytes.Equal(stored, content) {
 			continue
@@ -193,8 +200,8 @@ func (pod credentials) store(folder string) error {
 	return nil
 }
 
-// Follow keeps the credentials of a running service fresh until ctx ends. It fails if the service
-// is open to all and the pod turns out to have a password file.
+// Follow copies renewed credentials to a running service until ctx ends. It fails if the service started without
+// authentication and a password file appears later.
 func (s *Service) Follow(ctx context.Context) error {
 	for {
 		select {
@@ -207,7 +214,8 @@ func (s *Service) Follow(ctx context.Context) error {
 			continue // a secret is being replaced; the last good one stays
 		}
 		if !s.authenticated && len(pod.Htpasswd) > 0 {
-			return errors.New("the pod has a password file that was not there at the start; stopping, to start again with it")
+			return errors.New("the pod has a password file that was not there at the start; stopping, " +
+				"to start again with it")
 		}
 		if err := pod.store(s.credentialFolder); err != nil {
 			s.container.log.Warn().Err(err).Msg("could not store renewed credentials")

@@ -15,7 +15,7 @@ import (
 // RunDnsmasq replaces this process with dnsmasq, which hands out addresses and iPXE. It is the one
 // container of the pod that may open their ports.
 func (c *Container) RunDnsmasq(ctx context.Context) error {
-	c.warnOfIgnored()
+	c.warnAboutIgnored()
 	own, err := c.awaitAddress(ctx)
 	if err != nil {
 		return err
@@ -36,11 +36,13 @@ func (c *Container) RunDnsmasq(ctx context.Context) error {
 	if err != nil {
 		program = "/usr/sbin/dnsmasq" // not on an ordinary user's PATH
 	}
-	arguments := []string{program, "--keep-in-foreground", "--log-facility=-", "--pid-file=", "--conf-file=" + configFile}
+	arguments := []string{
+		program, "--keep-in-foreground", "--log-facility=-", "--pid-file=", "--conf-file=" + configFile,
+	}
 	return fmt.Errorf("run %s: %w", program, syscall.Exec(program, arguments, os.Environ()))
 }
 
-// efiLoaders have the image's names, which a site's own DHCP server may hand out.
+// efiLoaders returns the file names that ironic-image uses, since a site's own DHCP server may hand those out.
 func (c *Container) efiLoaders() (x86, arm string) {
 	base := cmp.Or(c.text("SNP_BASENAME"), "snponly")
 	return base + "-x86_64.efi", base + "-arm64.efi"
@@ -104,7 +106,7 @@ func (c *Container) dnsmasqConfig(own address, folder string) (string, error) {
 	if dns == "provisioning" {
 		dns = own.ip.String()
 	}
-	// An option without a value keeps dnsmasq from naming itself.
+	// An option without a value keeps dnsmasq from advertising its own address for it.
 	if strings.Contains(dns, ":") {
 		add("dhcp-option", "option6:dns-server,["+dns+"]")
 	} else {
@@ -118,7 +120,8 @@ func (c *Container) dnsmasqConfig(own address, folder string) (string, error) {
 	add("dhcp-userclass", "set:ipxe,iPXE")
 	if own.ip.Is4() {
 		server := ",," + own.ip.String()
-		add("dhcp-match", "set:ipxe,175", "set:x86,option:client-arch,7", "set:x86,option:client-arch,9", "set:arm,option:client-arch,11")
+		add("dhcp-match", "set:ipxe,175", "set:x86,option:client-arch,7", "set:x86,option:client-arch,9",
+			"set:arm,option:client-arch,11")
 		add("dhcp-boot", "tag:ipxe,"+script, "tag:!ipxe,tag:x86,"+x86+server, "tag:!ipxe,tag:arm,"+arm+server,
 			"tag:!ipxe,tag:!x86,tag:!arm,undionly.kpxe"+server)
 	} else {
@@ -127,7 +130,8 @@ func (c *Container) dnsmasqConfig(own address, folder string) (string, error) {
 		lines = append(lines, "enable-ra")
 		add("ra-param", own.device+",0,0")
 		add("dhcp-match", "set:arm,option6:61,11")
-		add("dhcp-option", "tag:ipxe,"+bootFile+script, "tag:!ipxe,tag:arm,"+bootFile+tftp+"/"+arm, "tag:!ipxe,tag:!arm,"+bootFile+tftp+"/"+x86)
+		add("dhcp-option", "tag:ipxe,"+bootFile+script, "tag:!ipxe,tag:arm,"+bootFile+tftp+"/"+arm,
+			"tag:!ipxe,tag:!arm,"+bootFile+tftp+"/"+x86)
 	}
 	return strings.Join(lines, "\n") + "\n", c.refusal()
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// ignoredVariables would change what ironic-image does, unless they have the harmless value.
+// ignoredVariables have an effect in ironic-image and none here. Each gets a warning, unless it has its harmless value.
 var ignoredVariables = []struct {
 	name              *regexp.Regexp
 	harmless, instead string
@@ -24,7 +24,8 @@ var ignoredVariables = []struct {
 
 var honouredOptions = []string{
 	"OS_AGENT__IMAGE_DOWNLOAD_SOURCE", "OS_CONDUCTOR__AUTOMATED_CLEAN", "OS_CONDUCTOR__DEPLOY_CALLBACK_TIMEOUT",
-	"OS_DEFAULT__AUTH_STRATEGY", "OS_DEFAULT__HTTP_BASIC_AUTH_USER_FILE", "OS_DEPLOY__ERASE_DEVICES_PRIORITY", "OS_DEPLOY__FAST_TRACK",
+	"OS_DEFAULT__AUTH_STRATEGY", "OS_DEFAULT__HTTP_BASIC_AUTH_USER_FILE", "OS_DEPLOY__ERASE_DEVICES_PRIORITY",
+	"OS_DEPLOY__FAST_TRACK",
 	connectTimeoutOption, readTimeoutOption, verifyClockOption, cipherSuitesOption,
 }
 
@@ -39,12 +40,13 @@ var ignoredFiles = map[string]string{
 
 func whole(pattern string) *regexp.Regexp { return regexp.MustCompile(`^(?:` + pattern + `)$`) }
 
-// warnOfIgnored logs no value, since one may be a password.
-func (c *Container) warnOfIgnored() {
+// warnAboutIgnored logs no value, since one may be a password.
+func (c *Container) warnAboutIgnored() {
 	for _, name := range slices.Sorted(maps.Keys(c.variables)) {
 		value := c.variables[name]
 		for _, ignored := range ignoredVariables {
-			if value != "" && ignored.name.MatchString(name) && !strings.EqualFold(value, ignored.harmless) && !honoured(name) {
+			if value != "" && ignored.name.MatchString(name) && !strings.EqualFold(value, ignored.harmless) &&
+				!honoured(name) {
 				c.log.Warn().Str("variable", name).Msg("ignored: " + ignored.instead)
 			}
 		}

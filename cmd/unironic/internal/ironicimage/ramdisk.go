@@ -52,7 +52,8 @@ func (c *Container) agentFiles(variable, extension string) byArch {
 		urls[""] = "file://" + file
 	}
 	for name, url := range c.variables {
-		if arch, found := strings.CutPrefix(name, variable+"_URL"); found && url != "" && (arch == "" || arch[0] == '_') {
+		arch, found := strings.CutPrefix(name, variable+"_URL")
+		if found && url != "" && (arch == "" || arch[0] == '_') {
 			urls[strings.ToLower(strings.TrimPrefix(arch, "_"))] = url
 		}
 	}
@@ -79,15 +80,19 @@ func (c *Container) filesByArch(prefix, extension string) byArch {
 func (c *Container) kernelLine() string {
 	line := []string{"nofb nomodeset vga=normal", "ipa-insecure=" + cmp.Or(c.text("IRONIC_IPA_INSECURE"), "1")}
 	if !c.enabled(true, "IRONIC_IPA_INSECURE") {
-		c.log.Warn().Str("variable", "IRONIC_IPA_INSECURE").Msg("no certificate is added to the ramdisk, which must already trust the API's")
+		c.log.Warn().Str("variable", "IRONIC_IPA_INSECURE").
+			Msg("no certificate is added to the ramdisk, which must already trust the API's")
 	}
 	hostFIPS, _ := os.ReadFile(c.path("/proc/sys/crypto/fips_enabled")) // most kernels have none
 	for _, parameter := range [][2]string{
 		{"fips", cmp.Or(strings.TrimSpace(string(hostFIPS)), c.text("ENABLE_FIPS_IPA"))},
-		// These follow an inspection's own parameters, and the agent takes the last.
+		// These come after an inspection's own parameters, and so win: the agent uses the last value.
 		{"ipa-inspection-collectors", c.text("IRONIC_IPA_COLLECTORS")},
 		{"ipa-collect-lldp", c.text("IRONIC_IPA_COLLECT_LLDP")},
-		{"ipa-enable-vlan-interfaces", cmp.Or(c.text("IRONIC_ENABLE_VLAN_INTERFACES", "IRONIC_INSPECTOR_VLAN_INTERFACES"), "all")},
+		{
+			"ipa-enable-vlan-interfaces",
+			cmp.Or(c.text("IRONIC_ENABLE_VLAN_INTERFACES", "IRONIC_INSPECTOR_VLAN_INTERFACES"), "all"),
+		},
 		{"ipa-inspection-dhcp-all-interfaces", cmp.Or(c.text("IRONIC_IPA_INSPECTION_DHCP_ALL_INTERFACES"), "1")},
 		{"systemd.journald.forward_to_console", cmp.Or(c.text("IPA_FORWARD_CONSOLE"), "yes")},
 	} {

@@ -12,7 +12,7 @@ import (
 	"strings"
 )
 
-// Service is what runironic is to serve.
+// Service is the configuration that runironic starts serve with.
 type Service struct {
 	// Flags are values for flags of serve, by name.
 	Flags map[string]string
@@ -26,7 +26,7 @@ type Service struct {
 
 // Service waits for the pod's address and credentials, and makes the folders that it needs.
 func (c *Container) Service(ctx context.Context) (*Service, error) {
-	c.warnOfIgnored()
+	c.warnAboutIgnored()
 	data, html := c.dataFolder(), c.path("/shared/html")
 	s := &Service{container: c, credentialFolder: filepath.Join(data, "credentials"), Flags: map[string]string{
 		"data-dir": data, "static-dir": html, "image-ca-file": c.text("WEBSERVER_CACERT_FILE"),
@@ -49,7 +49,8 @@ func (c *Container) Service(ctx context.Context) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(os.MkdirAll(s.credentialFolder, 0o700), os.MkdirAll(filepath.Join(html, "images"), 0o755)); err != nil {
+	images := filepath.Join(html, "images")
+	if err := errors.Join(os.MkdirAll(s.credentialFolder, 0o700), os.MkdirAll(images, 0o755)); err != nil {
 		return nil, fmt.Errorf("%w; /shared and /data must be volumes that can be written", err)
 	}
 	if err := pod.store(s.credentialFolder); err != nil {
@@ -59,7 +60,8 @@ func (c *Container) Service(ctx context.Context) (*Service, error) {
 	if s.Flags["allow-unauthenticated"] = strconv.FormatBool(!s.authenticated); s.authenticated {
 		s.Flags["htpasswd-file"] = filepath.Join(s.credentialFolder, "htpasswd")
 	} else {
-		c.log.Warn().Msg("the pod has no IRONIC_HTPASSWD or /auth/ironic/htpasswd: anyone who reaches the API controls every machine")
+		c.log.Warn().Msg("the pod has no IRONIC_HTPASSWD or /auth/ironic/htpasswd: " +
+			"anyone who reaches the API controls every machine")
 	}
 	scheme := "http"
 	if !c.enabled(true, "HTTPD_SERVE_NODE_IMAGES") {
@@ -67,7 +69,8 @@ func (c *Container) Service(ctx context.Context) (*Service, error) {
 	}
 	if len(pod.Certificate) > 0 {
 		scheme, s.Flags["static-images"] = "https", "api"
-		s.Flags["tls-cert"], s.Flags["tls-key"] = filepath.Join(s.credentialFolder, "tls.crt"), filepath.Join(s.credentialFolder, "tls.key")
+		s.Flags["tls-cert"] = filepath.Join(s.credentialFolder, "tls.crt")
+		s.Flags["tls-key"] = filepath.Join(s.credentialFolder, "tls.key")
 	}
 	c.addAddresses(s.Flags, own, scheme)
 	return s, c.refusal()
@@ -78,17 +81,21 @@ func (c *Container) checkDatabase() {
 		return
 	}
 	if c.enabled(false, "IRONIC_EXPOSE_JSON_RPC") || c.text("IRONIC_DEPLOYMENT") == "Conductor" {
-		c.refuse("this pod is one of several (IRONIC_EXPOSE_JSON_RPC), which must share a PostgreSQL: set UNIRONIC_DATABASE_URL")
+		c.refuse("this pod is one of several (IRONIC_EXPOSE_JSON_RPC), which must share a PostgreSQL: " +
+			"set UNIRONIC_DATABASE_URL")
 	} else if c.enabled(false, "IRONIC_USE_MARIADB") {
 		c.log.Warn().Str("variable", "IRONIC_USE_MARIADB").
-			Msg("ignored: the database is a private PostgreSQL that lasts as long as its volume; set UNIRONIC_DATABASE_URL for another")
+			Msg("ignored: the database is a private PostgreSQL that lasts as long as its volume; " +
+				"set UNIRONIC_DATABASE_URL for another")
 	}
 }
 
 func (c *Container) addBehaviour(flags map[string]string) {
-	flags["automated-clean"] = strconv.FormatBool(c.enabled(true, "OS_CONDUCTOR__AUTOMATED_CLEAN", "IRONIC_AUTOMATED_CLEAN"))
+	flags["automated-clean"] = strconv.FormatBool(
+		c.enabled(true, "OS_CONDUCTOR__AUTOMATED_CLEAN", "IRONIC_AUTOMATED_CLEAN"))
 	flags["fast-track"] = strconv.FormatBool(c.enabled(true, "OS_DEPLOY__FAST_TRACK", "IRONIC_FAST_TRACK"))
-	flags["discovery"] = strconv.FormatBool(c.enabled(false, "IRONIC_ENABLE_DISCOVERY", "IRONIC_INSPECTOR_ENABLE_DISCOVERY"))
+	flags["discovery"] = strconv.FormatBool(
+		c.enabled(false, "IRONIC_ENABLE_DISCOVERY", "IRONIC_INSPECTOR_ENABLE_DISCOVERY"))
 	flags["image-download-source"] = c.text("OS_AGENT__IMAGE_DOWNLOAD_SOURCE")
 	flags["ramdisk-image-download-source"] = c.text("IRONIC_BOOT_ISO_SOURCE")
 	flags["agent-timeout"] = c.seconds(4800, "OS_CONDUCTOR__DEPLOY_CALLBACK_TIMEOUT").String()
@@ -120,6 +127,7 @@ func (c *Container) addAddresses(flags map[string]string, own address, scheme st
 	flags["api-url"] = cmp.Or(c.text("IRONIC_EXTERNAL_CALLBACK_URL"), flags["api-url"])
 	flags["media-url"] = cmp.Or(c.text("IRONIC_EXTERNAL_HTTP_URL"), flags["media-url"])
 	if c.text("IRONIC_EXTERNAL_IP", "IRONIC_EXTERNAL_CALLBACK_URL") != "" {
-		c.log.Warn().Msg("agents that boot from the network are given the external callback URL too, and must be able to reach it")
+		c.log.Warn().Msg("agents that boot from the network are given the external callback URL too, " +
+			"and must be able to reach it")
 	}
 }

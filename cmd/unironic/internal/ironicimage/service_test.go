@@ -37,48 +37,70 @@ func TestVariablesAndFilesBecomeFlags(t *testing.T) {
 		want             map[string]string
 	}{
 		"defaults": {want: map[string]string{
-			"listen": ":6385", "boot-listen": ":80", "api-url": "http://192.0.2.1:6385", "boot-url": "http://192.0.2.1:80", "media-url": "",
-			"fast-track": "true", "automated-clean": "true", "agent-timeout": "1h20m0s", "data-dir": "/var/lib/unironic", "allow-unauthenticated": "true",
+			"listen": ":6385", "boot-listen": ":80", "api-url": "http://192.0.2.1:6385",
+			"boot-url": "http://192.0.2.1:80", "media-url": "",
+			"fast-track": "true", "automated-clean": "true", "agent-timeout": "1h20m0s",
+			"data-dir": "/var/lib/unironic", "allow-unauthenticated": "true",
 		}},
 		"IPv6 on one address": {
-			variables: []string{"IRONIC_IP=2001:db8::1/64", "LISTEN_ALL_INTERFACES=False", "IRONIC_LISTEN_PORT=1", "IRONIC_ACCESS_PORT=2"},
-			want:      map[string]string{"listen": "[2001:db8::1]:1", "api-url": "http://[2001:db8::1]:2"},
+			variables: []string{
+				"IRONIC_IP=2001:db8::1/64", "LISTEN_ALL_INTERFACES=False", "IRONIC_LISTEN_PORT=1",
+				"IRONIC_ACCESS_PORT=2",
+			},
+			want: map[string]string{"listen": "[2001:db8::1]:1", "api-url": "http://[2001:db8::1]:2"},
 		},
 		"TLS and an external address": {
 			variables: []string{"IRONIC_EXTERNAL_IP=198.51.100.1", "HTTP_PORT=6180"},
-			files:     []string{"/certs/ironic/tls.crt", "/certs/ironic/tls.key", "/certs/vmedia/tls.crt", "/auth/ironic/htpasswd", "/data/x"},
+			files: []string{
+				"/certs/ironic/tls.crt", "/certs/ironic/tls.key", "/certs/vmedia/tls.crt", "/auth/ironic/htpasswd",
+				"/data/x",
+			},
 			want: map[string]string{
-				"api-url": "https://198.51.100.1:6385", "media-url": "https://198.51.100.1:8083", "boot-url": "http://192.0.2.1:6180",
+				"api-url": "https://198.51.100.1:6385", "media-url": "https://198.51.100.1:8083",
+				"boot-url":              "http://192.0.2.1:6180",
 				"allow-unauthenticated": "false", "htpasswd-file": "/data/unironic/credentials/htpasswd",
 			},
 		},
 		"variables before downloaded files": {
-			variables: []string{"DEPLOY_KERNEL_URL_X86_64=http://a/k", "DEPLOY_RAMDISK_BY_ARCH=x86_64:http://a/r, aarch64:http://a/s,", "BOOTLOADER=http://a/b"},
-			files:     []string{agent + ".kernel", agent + "_x86_64.kernel", agent + "_aarch64.kernel"},
+			variables: []string{
+				"DEPLOY_KERNEL_URL_X86_64=http://a/k", "DEPLOY_RAMDISK_BY_ARCH=x86_64:http://a/r, aarch64:http://a/s,",
+				"BOOTLOADER=http://a/b",
+			},
+			files: []string{agent + ".kernel", agent + "_x86_64.kernel", agent + "_aarch64.kernel"},
 			want: map[string]string{
 				"deploy-kernel":  "file://" + agent + ".kernel,aarch64=file://" + agent + "_aarch64.kernel,x86_64=http://a/k",
-				"deploy-ramdisk": "aarch64=http://a/s,x86_64=http://a/r", "bootloader": "http://a/b", "data-dir": "/shared/unironic",
+				"deploy-ramdisk": "aarch64=http://a/s,x86_64=http://a/r", "bootloader": "http://a/b",
+				"data-dir": "/shared/unironic",
 			},
 		},
 		"access to BMCs and agents": {
 			variables: []string{
-				"OS_REDFISH__AUTH_TYPE=basic", "OS_REDFISH__VERIFY_CA=/ca.pem", "OS_REDFISH__TLS_MINIMUM_VERSION=1.1", "OS_REDFISH__TLS_CIPHERS=HIGH",
-				"OS_REDFISH__CONNECT_TIMEOUT=45", "OS_REDFISH__READ_TIMEOUT=600", "OS_REDFISH__ENABLE_VERIFY_BMC_CLOCK=True",
+				"OS_REDFISH__AUTH_TYPE=basic", "OS_REDFISH__VERIFY_CA=/ca.pem", "OS_REDFISH__TLS_MINIMUM_VERSION=1.1",
+				"OS_REDFISH__TLS_CIPHERS=HIGH",
+				"OS_REDFISH__CONNECT_TIMEOUT=45", "OS_REDFISH__READ_TIMEOUT=600",
+				"OS_REDFISH__ENABLE_VERIFY_BMC_CLOCK=True",
 				"OS_IPMI__CIPHER_SUITE_VERSIONS=1, 3", "OS_AGENT__VERIFY_CA=False",
 			},
 			want: map[string]string{
-				"redfish-auth-type": "basic", "redfish-verify-ca": "/ca.pem", "redfish-tls-minimum-version": "1.1", "redfish-tls-ciphers": "HIGH",
-				"bmc-connect-timeout": "45s", "bmc-read-timeout": "10m0s", "bmc-write-timeout": "10m0s", "verify-bmc-clock": "true",
+				"redfish-auth-type": "basic", "redfish-verify-ca": "/ca.pem", "redfish-tls-minimum-version": "1.1",
+				"redfish-tls-ciphers": "HIGH",
+				"bmc-connect-timeout": "45s", "bmc-read-timeout": "10m0s", "bmc-write-timeout": "10m0s",
+				"verify-bmc-clock":  "true",
 				"ipmi-cipher-suite": "3", "agent-verify-ca": "False",
 			},
 		},
 		"no shorter write, and both suites": {
 			variables: []string{"OS_REDFISH__READ_TIMEOUT=90", "OS_IPMI__CIPHER_SUITE_VERSIONS=3,17"},
-			want:      map[string]string{"bmc-read-timeout": "1m30s", "bmc-write-timeout": "3m0s", "ipmi-cipher-suite": ""},
+			want: map[string]string{
+				"bmc-read-timeout": "1m30s", "bmc-write-timeout": "3m0s", "ipmi-cipher-suite": "",
+			},
 		},
 		"Ironic's options before the image's variables": {
-			variables: []string{"IRONIC_AUTOMATED_CLEAN=true", "OS_CONDUCTOR__AUTOMATED_CLEAN=False", "OS_DEPLOY__ERASE_DEVICES_PRIORITY=10"},
-			want:      map[string]string{"automated-clean": "false", "erase-disks": "true"},
+			variables: []string{
+				"IRONIC_AUTOMATED_CLEAN=true", "OS_CONDUCTOR__AUTOMATED_CLEAN=False",
+				"OS_DEPLOY__ERASE_DEVICES_PRIORITY=10",
+			},
+			want: map[string]string{"automated-clean": "false", "erase-disks": "true"},
 		},
 	} {
 		root := newRoot(t, test.files...)
@@ -105,7 +127,10 @@ func TestBadValuesAreNamed(t *testing.T) {
 func TestOnlyWhatWouldMatterIsWarnedOf(t *testing.T) {
 	t.Parallel()
 	var log bytes.Buffer
-	New([]string{"SEND_SENSOR_DATA=False", "OS_DEPLOY__FAST_TRACK=true", "IRONIC_TLS_12_CIPHERS=x", "OS_CLOUD=x", "OS_REDFISH__AUTH_TYPE=basic"}, zerolog.New(&log)).warnOfIgnored()
+	New([]string{
+		"SEND_SENSOR_DATA=False", "OS_DEPLOY__FAST_TRACK=true", "IRONIC_TLS_12_CIPHERS=x", "OS_CLOUD=x",
+		"OS_REDFISH__AUTH_TYPE=basic",
+	}, zerolog.New(&log)).warnAboutIgnored()
 	assert.Contains(t, log.String(), "IRONIC_TLS_12_CIPHERS")
 	assert.Equal(t, 1, strings.Count(log.String(), "\n"))
 }
@@ -119,12 +144,15 @@ func runHTTPD(t *testing.T, httpd *Container) {
 // As in baremetal-operator's own manifests.
 func TestOnlyHTTPDHasTheCertificate(t *testing.T) {
 	t.Parallel()
-	ironic, httpd := newRoot(t, "/auth/ironic/htpasswd", "/shared/x"), newRoot(t, "/certs/ironic/tls.crt", "/certs/ironic/tls.key")
+	ironic := newRoot(t, "/auth/ironic/htpasswd", "/shared/x")
+	httpd := newRoot(t, "/certs/ironic/tls.crt", "/certs/ironic/tls.key")
 	require.NoError(t, os.Symlink(ironic+"/shared", httpd+"/shared"))
 	runHTTPD(t, newContainer(httpd))
 	service, err := newContainer(ironic, "IRONIC_REVERSE_PROXY_SETUP=true").Service(t.Context())
 	require.NoError(t, err)
-	for flag, want := range map[string]string{"tls-key": "/certs/ironic/tls.key", "htpasswd-file": "/auth/ironic/htpasswd"} {
+	for flag, want := range map[string]string{
+		"tls-key": "/certs/ironic/tls.key", "htpasswd-file": "/auth/ironic/htpasswd",
+	} {
 		content, err := os.ReadFile(service.Flags[flag])
 		require.NoError(t, err)
 		assert.Equal(t, want, string(content))
@@ -143,15 +171,18 @@ func TestALatePasswordFileStopsAnOpenAPI(t *testing.T) {
 func TestDnsmasqAcceptsItsConfiguration(t *testing.T) {
 	t.Parallel()
 	root := newRoot(t)
-	_, err := newContainer(root, "DHCP_HOSTS=a\ndhcp-script=/bin/sh").dnsmasqConfig(address{netip.MustParseAddr("192.0.2.1"), "eth1"}, root)
+	_, err := newContainer(root, "DHCP_HOSTS=a\ndhcp-script=/bin/sh").
+		dnsmasqConfig(address{netip.MustParseAddr("192.0.2.1"), "eth1"}, root)
 	require.ErrorContains(t, err, "line break")
 
 	for ip, ranges := range map[string]string{
 		"192.0.2.1":   "192.0.2.10,192.0.2.99,255.255.255.0;set:range_1,198.51.100.10,198.51.100.99,255.255.255.0",
 		"2001:db8::1": "2001:db8::10,2001:db8::99,64",
 	} {
-		config, err := newContainer(root, "DHCP_RANGE="+ranges, "DNS_IP=provisioning", "DHCP_HOSTS=52:54:00:00:00:01,set:known; 52:54:00:00:00:02",
-			"DHCP_IGNORE=tag:!known", "DHCP_OPTIONS=tag:range_1,option:router").dnsmasqConfig(address{netip.MustParseAddr(ip), "eth1"}, root)
+		config, err := newContainer(root, "DHCP_RANGE="+ranges, "DNS_IP=provisioning",
+			"DHCP_HOSTS=52:54:00:00:00:01,set:known; 52:54:00:00:00:02",
+			"DHCP_IGNORE=tag:!known", "DHCP_OPTIONS=tag:range_1,option:router").
+			dnsmasqConfig(address{netip.MustParseAddr(ip), "eth1"}, root)
 		require.NoError(t, err)
 		assert.Contains(t, config, "\ndhcp-host=52:54:00:00:00:02\n")
 		assert.Contains(t, config, "\ndhcp-option=option:router\n")

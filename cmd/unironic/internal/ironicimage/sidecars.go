@@ -28,7 +28,8 @@ func (c *Container) Probe(ctx context.Context, path string) error {
 		}
 		host = own.ip.String()
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, scheme+"://"+net.JoinHostPort(host, c.apiPort())+path, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet,
+		scheme+"://"+net.JoinHostPort(host, c.apiPort())+path, nil)
 	if err = errors.Join(err, c.refusal()); err != nil {
 		return err
 	}

@@ -20,7 +20,8 @@ type Options struct {
 
 func (o *Options) Register(flags *pflag.FlagSet) {
 	flags.Var(cliflag.OneOf(&o.Level, "info", "debug", "warn", "error"), "log-level", "least level to log")
-	flags.Var(cliflag.OneOf(&o.Format, "auto", "json", "text"), "log-format", "auto is text on a terminal and JSON elsewhere")
+	flags.Var(cliflag.OneOf(&o.Format, "auto", "json", "text"), "log-format",
+		"auto is text on a terminal and JSON elsewhere")
 }
 
 func (o *Options) Logger() zerolog.Logger {

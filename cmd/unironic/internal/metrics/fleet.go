@@ -13,7 +13,7 @@ import (
 	"unironic/db/model"
 )
 
-// censusTimeout leaves a scrape the time to answer when the database hangs.
+// censusTimeout lets a scrape answer in time even when the database hangs.
 const censusTimeout = 3 * time.Second
 
 var (
@@ -31,7 +31,9 @@ var (
 		"How long the oldest power poll has been due with no conductor on it.", nil, nil)
 )
 
-var faults = []model.Fault{model.NoFault, model.PowerFailure, model.CleanFailure, model.ServiceFailure, model.RescueAbortFailure}
+var faults = []model.Fault{
+	model.NoFault, model.PowerFailure, model.CleanFailure, model.ServiceFailure, model.RescueAbortFailure,
+}
 
 // fleet collects what the database knows, which is the same from every process.
 type fleet struct {

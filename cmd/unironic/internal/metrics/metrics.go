@@ -24,11 +24,8 @@ import (
 	"unironic/drivers/registry"
 )
 
-// scrapesAtOnce keeps scrapers from taking the database connections that work needs.
+// scrapesAtOnce keeps scrapers from using up the database connections.
 const scrapesAtOnce = 4
-
-// The values of the label protocol.
-const ()
 
 // bmcErrorKinds are tried in order; the last matches any error.
 var bmcErrorKinds = []struct {
@@ -54,7 +51,8 @@ type Metrics struct {
 // New starts no goroutine: the store is read at each scrape.
 func New(store *db.Store, version string, log zerolog.Logger) *Metrics {
 	collected := prometheus.NewRegistry()
-	collected.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), fleet{store, log})
+	collected.MustRegister(collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), fleet{store, log})
 	add := promauto.With(collected)
 	add.NewGauge(prometheus.GaugeOpts{
 		Name: "unironic_build_info", Help: "Always 1; the labels name the release.",
@@ -78,7 +76,8 @@ func New(store *db.Store, version string, log zerolog.Logger) *Metrics {
 			Name: "unironic_bmc_call_errors_total", Help: "Redfish requests and IPMI sessions that failed.",
 		}, []string{"protocol", "kind"}),
 		takeovers: add.NewCounter(prometheus.CounterOpts{
-			Name: "unironic_lease_takeovers_total", Help: "Nodes freed from a conductor that had stopped renewing its leases.",
+			Name: "unironic_lease_takeovers_total",
+			Help: "Nodes freed from a conductor that had stopped renewing its leases.",
 		}),
 		requests: add.NewCounterVec(prometheus.CounterOpts{
 			Name: "unironic_api_requests_total", Help: "API requests answered.",
@@ -88,7 +87,7 @@ func New(store *db.Store, version string, log zerolog.Logger) *Metrics {
 			Buckets: []float64{.001, .005, .025, .1, .25, 1, 2.5, 10},
 		}, []string{"method", "route"}),
 	}
-	// A counter that first appears at 1 shows no increase.
+	// Start the counters at 0: Prometheus sees no increase in one that first appears at 1.
 	for _, protocol := range registry.Protocols() {
 		for _, kind := range bmcErrorKinds {
 			m.bmcErrors.WithLabelValues(protocol.Name, kind.name)
@@ -105,7 +104,7 @@ func (m *Metrics) StepEnded(operation model.Operation, step, outcome string, too
 	}
 }
 
-// BMCCalled is collected.Options.Observe.
+// BMCCalled is the Observe of registry.Options.
 func (m *Metrics) BMCCalled(protocol string, took time.Duration, err error) {
 	m.bmcDuration.WithLabelValues(protocol).Observe(took.Seconds())
 	if err == nil {

@@ -31,14 +31,16 @@ func Command() *cobra.Command {
 		Long: "Seal every stored secret with a new key, in one transaction. Stop all unironic processes first.\n\n" +
 			"--secret-key-file is the old key; leave it out if there was none. It is safe to run again.",
 		Example: "  unironic rekey --data-dir /var/lib/unironic\n" +
-			"  unironic rekey --database-url postgres://unironic@db/unironic --secret-key-file old --new-secret-key-file new",
+			"  unironic rekey --database-url postgres://unironic@db/unironic --secret-key-file old " +
+			"--new-secret-key-file new",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			count, err := rekey(command.Context(), &options, newKeyFile, logs.Logger())
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(command.OutOrStdout(), "Sealed %d values with the key in %s.\n", count, cmp.Or(newKeyFile, options.OwnKeyFile()))
+			fmt.Fprintf(command.OutOrStdout(), "Sealed %d values with the key in %s.\n",
+				count, cmp.Or(newKeyFile, options.OwnKeyFile()))
 			if newKeyFile != "" {
 				fmt.Fprintln(command.OutOrStdout(), "Give it to every process with --secret-key-file.")
 			} else {
@@ -49,7 +51,8 @@ func Command() *cobra.Command {
 		},
 	}
 	options.Register(command.Flags())
-	command.Flags().StringVar(&newKeyFile, "new-secret-key-file", "", "`FILE` with the new key (default: the private database replaces its own)")
+	command.Flags().StringVar(&newKeyFile, "new-secret-key-file", "",
+		"`FILE` with the new key (default: the private database replaces its own)")
 	logs.Register(command.Flags())
 	return command
 }
@@ -84,7 +87,8 @@ func rekey(ctx context.Context, o *storage.Options, newKeyFile string, log zerol
 		}
 		// Older backups need the old key, of which this may be the only copy.
 		if err := os.Link(own, own+".until-"+time.Now().UTC().Format("20060102T150405.000Z")); err != nil {
-			return fmt.Errorf("the new key is in %s and must replace the old one, which could not be kept: %w", next, err)
+			return fmt.Errorf("the new key is in %s and must replace the old one, which could not be kept: %w",
+				next, err)
 		}
 		return os.Rename(next, own)
 	})

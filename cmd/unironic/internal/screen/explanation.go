@@ -31,8 +31,10 @@ func (p *page) explanation(e explain.Explanation) {
 	}
 	if logs := e.AgentLogs; len(logs) > 0 {
 		newest := logs[len(logs)-1]
-		p.row("Agent's log", plain, fmt.Sprintf("kept from the failed %s at %s:", newest.Operation, p.moment(newest.At)))
-		p.line(strings.Repeat(" ", labelWidth), typed, "unironic explain --agent-log agent-log.tar.gz "+explain.WordFor(e.NodeName))
+		p.row("Agent's log", plain,
+			fmt.Sprintf("kept from the failed %s at %s:", newest.Operation, p.moment(newest.At)))
+		p.line(strings.Repeat(" ", labelWidth), typed,
+			"unironic explain --agent-log agent-log.tar.gz "+explain.WordFor(e.NodeName))
 	}
 	p.waysOut(e)
 }
@@ -69,7 +71,7 @@ func (p *page) causes(e explain.Explanation) {
 			p.row("", faint, event.RequestID)
 		}
 	}
-	// The problem heads the words that show it.
+	// The problem's title goes above the state or the maintenance, whichever shows the problem.
 	stateIsProblem := e.Cause.Severity == model.Failure || e.Work != nil && !e.Maintenance
 	if stateIsProblem {
 		p.row("Problem", alarm, e.Title)

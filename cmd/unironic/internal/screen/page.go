@@ -11,7 +11,7 @@ import (
 
 const (
 	labelWidth = 13
-	// longestText keeps one error from filling the screen. The middle goes, since advice comes last.
+	// longestText keeps one error from filling the screen. The middle is cut, since the advice comes last.
 	longestText = 900
 )
 
@@ -25,7 +25,7 @@ const (
 	typed style = "36"
 )
 
-// page is text being laid out. Only line writes words to it.
+// page is text being laid out. All text goes through its line method, which escapes it.
 type page struct {
 	strings.Builder
 	width  int
@@ -78,12 +78,12 @@ func (p *page) wrapped(margin string, look style, text string) {
 	}
 }
 
-// row takes a label of our own, or none to go on with the last.
+// row writes a labelled row. The label is not escaped. An empty one continues the previous row.
 func (p *page) row(label string, look style, text string) {
 	p.wrapped(fmt.Sprintf("%-*s", labelWidth, label), look, text)
 }
 
-// moment gives a time in UTC, as the logs do, and how far off it is.
+// moment formats a time in UTC, as the logs do, with how far it is from now.
 func (p *page) moment(at time.Time) string {
 	text := at.UTC().Format(time.DateTime + " MST")
 	if away := at.Sub(p.now); away >= time.Second {

@@ -31,7 +31,8 @@ var ErrOutput = errors.New("write the output")
 // Screen is where explanations go.
 type Screen struct {
 	JSON bool
-	// Follows redraws a terminal. Elsewhere it prints only what differs from the last, and JSON on one line.
+	// Follows makes each explanation redraw the terminal. In a pipe or a file, one is printed only if it differs from
+	// the last, and JSON takes one line.
 	Follows bool
 
 	out      io.Writer
@@ -60,14 +61,16 @@ func (s *Screen) Explanation(e explain.Explanation) error {
 	return show(s, e, timeless, e.Now, (*page).explanation)
 }
 
-// Attention shows the nodes that need it.
+// Attention shows the nodes that need attention.
 func (s *Screen) Attention(a explain.Attention) error {
 	timeless := a
 	timeless.Now = time.Time{}
 	return show(s, a, timeless, a.Now, (*page).attention)
 }
 
-func show[T explain.Explanation | explain.Attention](s *Screen, value, timeless T, now time.Time, draw func(*page, T)) error {
+func show[T explain.Explanation | explain.Attention](
+	s *Screen, value, timeless T, now time.Time, draw func(*page, T),
+) error {
 	content, err := json.Marshal(timeless)
 	redraws := s.Follows && s.terminal && !s.JSON
 	if err != nil || bytes.Equal(content, s.last) && !redraws {
@@ -94,7 +97,7 @@ func show[T explain.Explanation | explain.Attention](s *Screen, value, timeless 
 	return nil
 }
 
-// json also escapes what JSON allows and a terminal would act on.
+// json writes a value, and also escapes the characters that JSON allows but a terminal would act on.
 func (p *page) json(value any, oneLine bool) error {
 	var encoded strings.Builder
 	encoder := json.NewEncoder(&encoded)

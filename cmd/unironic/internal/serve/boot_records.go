@@ -14,7 +14,7 @@ import (
 	"unironic/pxe/cache"
 )
 
-// bootRecords gives the boot service the records that conductors have frozen.
+// bootRecords gives the boot service the boot records that conductors have stored.
 type bootRecords struct {
 	Store *db.Store
 	// discovery, if set, boots unknown machines into the agent.
@@ -26,7 +26,7 @@ func (b bootRecords) BySecret(ctx context.Context, secret string) (pxe.Record, e
 	return recordOf(b.Store.BootBySecret(ctx, secret))
 }
 
-// ByMAC implements pxe.Records. A known machine with no boot under way goes on to its disk.
+// ByMAC implements pxe.Records. A known machine with no boot in progress is told to boot from its disk.
 func (b bootRecords) ByMAC(ctx context.Context, mac net.HardwareAddr) (pxe.Record, error) {
 	record, err := recordOf(b.Store.BootByMAC(ctx, mac.String()))
 	if !errors.Is(err, pxe.ErrNoBoot) {
@@ -37,7 +37,7 @@ func (b bootRecords) ByMAC(ctx context.Context, mac net.HardwareAddr) (pxe.Recor
 		return pxe.Record{}, err
 	}
 	if len(nodes) == 0 {
-		return b.ofStranger(ctx)
+		return b.discoveryRecord(ctx)
 	}
 	return pxe.Record{Node: nodes[0].UUID, Method: pxe.MethodDisk}, nil
 }
@@ -45,7 +45,7 @@ func (b bootRecords) ByMAC(ctx context.Context, mac net.HardwareAddr) (pxe.Recor
 // ByNode implements pxe.Records.
 func (b bootRecords) ByNode(ctx context.Context, nodeUUID string) (pxe.Record, error) {
 	if nodeUUID == uuid.Nil.String() {
-		return b.ofStranger(ctx)
+		return b.discoveryRecord(ctx)
 	}
 	node, err := b.Store.NodeByUUID(ctx, nodeUUID)
 	if err != nil {
@@ -54,7 +54,7 @@ func (b bootRecords) ByNode(ctx context.Context, nodeUUID string) (pxe.Record, e
 	return recordOf(b.Store.Boot(ctx, node.ID))
 }
 
-func (b bootRecords) ofStranger(ctx context.Context) (pxe.Record, error) {
+func (b bootRecords) discoveryRecord(ctx context.Context) (pxe.Record, error) {
 	if b.discovery == nil {
 		return pxe.Record{}, pxe.ErrNoBoot
 	}

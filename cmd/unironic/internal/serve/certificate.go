@@ -11,8 +11,8 @@ import (
 	"github.com/rs/zerolog"
 )
 
-// watchedCertificate follows a certificate's files, which are replaced when it is renewed.
-type watchedCertificate struct {
+// reloadingCertificate reads its files at each handshake, so that a renewed certificate needs no restart.
+type reloadingCertificate struct {
 	certificateFile, keyFile string
 	log                      zerolog.Logger
 
@@ -21,13 +21,13 @@ type watchedCertificate struct {
 	loaded  *tls.Certificate
 }
 
-func watchCertificate(certificateFile, keyFile string, log zerolog.Logger) (*watchedCertificate, error) {
-	watched := &watchedCertificate{certificateFile: certificateFile, keyFile: keyFile, log: log}
+func loadCertificate(certificateFile, keyFile string, log zerolog.Logger) (*reloadingCertificate, error) {
+	watched := &reloadingCertificate{certificateFile: certificateFile, keyFile: keyFile, log: log}
 	return watched, watched.reload()
 }
 
-// current keeps the last good pair while the files are half replaced.
-func (w *watchedCertificate) current(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+// current returns the last good pair while the files do not match, as when only one has been replaced.
+func (w *reloadingCertificate) current(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	if err := w.reload(); err != nil {
@@ -36,8 +36,8 @@ func (w *watchedCertificate) current(*tls.ClientHelloInfo) (*tls.Certificate, er
 	return w.loaded, nil
 }
 
-// reload fails only once for the same content.
-func (w *watchedCertificate) reload() error {
+// reload reports an error only once for the same content, so that the log is not flooded.
+func (w *reloadingCertificate) reload() error {
 	certificate, certificateErr := os.ReadFile(w.certificateFile)
 	key, keyErr := os.ReadFile(w.keyFile)
 	content := bytes.Join([][]byte{certificate, key}, []byte{0})

@@ -20,8 +20,8 @@ import (
 const (
 	headerTimeout = 10 * time.Second
 	idleTimeout   = 2 * time.Minute
-	// drainTime is how long running requests get at shutdown.
-	drainTime = 3 * time.Second
+	// drainTimeout is how long running requests get at shutdown.
+	drainTimeout = 3 * time.Second
 )
 
 // endpoint is an HTTP address of ours. Its listener is nil if another process serves it.
@@ -32,10 +32,10 @@ type endpoint struct {
 }
 
 type endpointOptions struct {
-	serve                  bool
-	listenFlag, listen     string
-	urlFlag, url           string
-	certificate, secretKey string
+	serve                   bool
+	listenFlag, listen      string
+	urlFlag, url            string
+	certificate, privateKey string
 }
 
 func openEndpoint(ctx context.Context, o endpointOptions, log zerolog.Logger) (e endpoint, err error) {
@@ -59,7 +59,8 @@ func openEndpoint(ctx context.Context, o endpointOptions, log zerolog.Logger) (e
 	if e.url == "" {
 		if ip := net.ParseIP(host); host == "" || ip.IsUnspecified() {
 			host = firstAddress()
-			log.Warn().Msgf("%s names every address, so machines are told %s; choose with %s", o.listenFlag, host, o.urlFlag)
+			log.Warn().Msgf("%s names every address, so machines are told %s; choose with %s",
+				o.listenFlag, host, o.urlFlag)
 		}
 		e.url = scheme + "://" + net.JoinHostPort(host, port)
 	}
@@ -69,7 +70,7 @@ func openEndpoint(ctx context.Context, o endpointOptions, log zerolog.Logger) (e
 func listen(ctx context.Context, o endpointOptions, log zerolog.Logger) (net.Listener, error) {
 	var config *tls.Config
 	if o.certificate != "" {
-		certificate, err := watchCertificate(o.certificate, o.secretKey, log)
+		certificate, err := loadCertificate(o.certificate, o.privateKey, log)
 		if err != nil {
 			return nil, err
 		}
@@ -85,17 +86,21 @@ func listen(ctx context.Context, o endpointOptions, log zerolog.Logger) (net.Lis
 	return listener, nil
 }
 
-// cleanURL takes a base URL as people write it, with a trailing slash or /v1.
+// cleanURL checks a base URL, and removes a trailing slash or /v1.
 func cleanURL(flag, given string) (string, error) {
 	given = strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(given), "/"), "/v1")
-	if parsed, err := url.Parse(given); given != "" &&
-		(err != nil || (parsed.Scheme != "http" && parsed.Scheme != "https") || parsed.Host == "" || parsed.User != nil || parsed.RawQuery != "") {
+	if given == "" {
+		return "", nil
+	}
+	parsed, err := url.Parse(given)
+	if err != nil || (parsed.Scheme != "http" && parsed.Scheme != "https") ||
+		parsed.Host == "" || parsed.User != nil || parsed.RawQuery != "" {
 		return "", fmt.Errorf("%s: give a URL such as http://192.0.2.1:6385, with no user name or query", flag)
 	}
 	return given, nil
 }
 
-// firstAddress prefers IPv4, and falls back to loopback.
+// firstAddress returns an address of this host. It prefers IPv4, and falls back to loopback.
 func firstAddress() string {
 	addresses, _ := net.InterfaceAddrs()
 	var v6 string
@@ -132,7 +137,7 @@ func (e endpoint) serve(ctx context.Context, server *http.Server, log zerolog.Lo
 		return fmt.Errorf("serve %s: %w", e.listener.Addr(), err)
 	case <-ctx.Done():
 	}
-	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTime)
+	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
 	defer cancel()
 	if server.Shutdown(draining) != nil {
 		_ = server.Close()

@@ -74,39 +74,58 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 
 	flags.StringVar(&o.listen, "listen", "127.0.0.1:6385", "`HOST:PORT` of the API")
 	flags.StringVar(&s.APIURL, "api-url", "", "`URL` at which agents reach the API (default: from --listen)")
-	flags.StringVar(&o.publicURL, "public-url", "", "`URL` that links in answers start with (default: the request's host)")
+	flags.StringVar(&o.publicURL, "public-url", "",
+		"`URL` that links in answers start with (default: the request's host)")
 	flags.StringVar(&o.TLSCert, "tls-cert", "", "certificate `FILE` of the API; read again when it changes")
 	flags.StringVar(&o.tlsKey, "tls-key", "", "its private key `FILE`")
-	flags.StringVar(&o.HtpasswdFile, "htpasswd-file", "", "bcrypt htpasswd `FILE`; without one there is no authentication")
+	flags.StringVar(&o.HtpasswdFile, "htpasswd-file", "",
+		"bcrypt htpasswd `FILE`; without one there is no authentication")
 	flags.StringSliceVar(&o.readOnlyUsers, "read-only-users", nil, "users who may only read")
-	flags.BoolVar(&o.allowUnauthenticated, "allow-unauthenticated", false, "listen beyond loopback without authentication")
-	flags.BoolVar(&o.requireMaintenanceReason, "require-maintenance-reason", false, "refuse maintenance that comes without a reason")
+	flags.BoolVar(&o.allowUnauthenticated, "allow-unauthenticated", false,
+		"listen beyond loopback without authentication")
+	flags.BoolVar(&o.requireMaintenanceReason, "require-maintenance-reason", false,
+		"refuse maintenance that comes without a reason")
 
-	flags.StringVar(&o.metricsListen, "metrics-listen", "", "`HOST:PORT` of /metrics alone, in any role, with the API's TLS and users (default: off)")
-	flags.StringVar(&o.inspectorListen, "inspector-listen", "", "`HOST:PORT` of ironic-inspector's API, for old operators (default: off)")
+	flags.StringVar(&o.metricsListen, "metrics-listen", "",
+		"`HOST:PORT` of /metrics alone, in any role, with the API's TLS and users (default: off)")
+	flags.StringVar(&o.inspectorListen, "inspector-listen", "",
+		"`HOST:PORT` of ironic-inspector's API, for old operators (default: off)")
 	flags.BoolVar(&o.discovery, "discovery", false, "network-boot unknown machines into the agent, and enrol them")
 
 	flags.StringVar(&o.bootListen, "boot-listen", "127.0.0.1:6180", "`HOST:PORT` of HTTP for booting machines")
-	flags.StringVar(&s.BootURL, "boot-url", "", "`URL` at which BMCs and machines reach it (default: from --boot-listen)")
-	flags.StringVar(&o.bootTLSCert, "boot-tls-cert", "", "certificate `FILE` of the boot service; read again when it changes")
+	flags.StringVar(&s.BootURL, "boot-url", "",
+		"`URL` at which BMCs and machines reach it (default: from --boot-listen)")
+	flags.StringVar(&o.bootTLSCert, "boot-tls-cert", "",
+		"certificate `FILE` of the boot service; read again when it changes")
 	flags.StringVar(&o.bootTLSKey, "boot-tls-key", "", "its private key `FILE`")
-	flags.StringVar(&o.mediaListen, "media-listen", "", "second `HOST:PORT` of the boot service, for virtual media and cached disk images (default: off)")
-	flags.StringVar(&o.mediaURL, "media-url", "", "`URL` that virtual media and cached disk images are fetched from (default: from --media-listen, else --boot-url)")
-	flags.StringVar(&o.mediaTLSCert, "media-tls-cert", "", "certificate `FILE` of --media-listen; read again when it changes")
+	flags.StringVar(&o.mediaListen, "media-listen", "",
+		"second `HOST:PORT` of the boot service, for virtual media and cached disk images (default: off)")
+	flags.StringVar(&o.mediaURL, "media-url", "",
+		"`URL` that virtual media and cached disk images are fetched from (default: from --media-listen, "+
+			"else --boot-url)")
+	flags.StringVar(&o.mediaTLSCert, "media-tls-cert", "",
+		"certificate `FILE` of --media-listen; read again when it changes")
 	flags.StringVar(&o.mediaTLSKey, "media-tls-key", "", "its private key `FILE`")
-	flags.StringVar(&o.staticDir, "static-dir", "", "`DIR` whose files the boot service gives to anyone (default: none)")
-	flags.Var(cliflag.OneOf(&o.staticImages, roleBoot, roleAPI, "none"), "static-images", "which port serves images/ of --static-dir; the boot service always serves images/ironic*")
+	flags.StringVar(&o.staticDir, "static-dir", "",
+		"`DIR` whose files the boot service gives to anyone (default: none)")
+	flags.Var(cliflag.OneOf(&o.staticImages, roleBoot, roleAPI, "none"), "static-images",
+		"which port serves images/ of --static-dir; the boot service always serves images/ironic*")
 	flags.StringVar(&o.tftpListen, "tftp-listen", "", "`HOST:PORT` of TFTP (default: off)")
 	flags.StringVar(&o.dhcpInterface, "dhcp-interface", "", "network `INTERFACE` for proxy DHCP (default: off)")
 	flags.StringVar(&o.loaderDir, "loader-dir", "", "`DIR` searched for boot loaders before the installed packages")
 	flags.Var(cliflag.URLsByArch(&s.DeployKernel), "deploy-kernel", "the agent's kernel, for nodes that name none")
 	flags.Var(cliflag.URLsByArch(&s.DeployRamdisk), "deploy-ramdisk", "the agent's ramdisk, for nodes that name none")
-	flags.Var(cliflag.URLsByArch(&s.Bootloader), "bootloader", "the EFI system partition image of UEFI ISOs, for nodes that name none")
-	flags.StringVar(&s.KernelParams, "kernel-params", "nofb vga=normal", "kernel `PARAMETERS` of the agent, for nodes that name none")
-	flags.Var(cliflag.OneOf(&o.imageDownloadSource, "http", "local"), "image-download-source", "where agents fetch disk images: their origin, or our cache")
-	flags.Var(cliflag.OneOf(&s.ISODownloadSource, "local", "http"), "ramdisk-image-download-source", "where BMCs fetch ready-made ISOs: our cache, or their origin")
+	flags.Var(cliflag.URLsByArch(&s.Bootloader), "bootloader",
+		"the EFI system partition image of UEFI ISOs, for nodes that name none")
+	flags.StringVar(&s.KernelParams, "kernel-params", "nofb vga=normal",
+		"kernel `PARAMETERS` of the agent, for nodes that name none")
+	flags.Var(cliflag.OneOf(&o.imageDownloadSource, "http", "local"), "image-download-source",
+		"where agents fetch disk images: their origin, or our cache")
+	flags.Var(cliflag.OneOf(&s.ISODownloadSource, "local", "http"), "ramdisk-image-download-source",
+		"where BMCs fetch ready-made ISOs: our cache, or their origin")
 	flags.StringSliceVar(&o.fileRoots, "file-root", nil, "`DIR` that file:// URLs may reach (default: none)")
-	flags.StringVar(&o.imageCAFile, "image-ca-file", "", "`FILE` of certificate authorities to trust for downloads, beside the system's")
+	flags.StringVar(&o.imageCAFile, "image-ca-file", "",
+		"`FILE` of certificate authorities to trust for downloads, beside the system's")
 	flags.Var(&o.cacheSize, "cache-size", "most disk space for downloads")
 
 	flags.StringVar(&o.conductorName, "conductor-name", hostName, "`NAME` of this conductor in the API and the history")
@@ -115,18 +134,29 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.powerSyncInterval, "power-sync-interval", time.Minute, "time between power polls of a node")
 	flags.BoolVar(&o.restorePower, "restore-power", false, "switch a machine back when a poll finds its power changed")
 	flags.BoolVar(&s.FastTrack, "fast-track", false, "keep the agent running from one operation to the next")
-	flags.BoolVar(&o.automatedClean, "automated-clean", true, "clean on provide and undeploy, for nodes that do not say")
-	flags.BoolVar(&s.BIOSBootloader, "bios-bootloader", false, "let the agent run a partition image's own grub-install on BIOS machines")
-	flags.BoolVar(&s.EraseDisks, "erase-disks", false, "have automated cleaning erase whole disks, not just their metadata")
-	flags.IntVar(&s.MaxConcurrentCleans, "max-concurrent-cleans", defaults.MaxConcurrentCleans, "most nodes cleaned at once; the others queue")
-	flags.DurationVar(&s.AgentTimeout, "agent-timeout", defaults.AgentTimeout, "how long a machine may take to boot into its agent")
-	flags.DurationVar(&s.AgentStepTimeout, "agent-step-timeout", defaults.AgentStepTimeout, "how long one of the agent's steps may take")
-	flags.DurationVar(&s.PowerTimeout, "power-timeout", defaults.PowerTimeout, "how long a BMC may take to switch power or eject media")
-	flags.DurationVar(&s.SoftPowerTimeout, "soft-power-timeout", defaults.SoftPowerTimeout, "how long an operating system may take to shut down")
-	flags.DurationVar(&s.POSTTime, "post-time", defaults.POSTTime, "how long a POST is taken to last where the BMC gives no sign of its end")
+	flags.BoolVar(&o.automatedClean, "automated-clean", true,
+		"clean on provide and undeploy, for nodes that do not say")
+	flags.BoolVar(&s.BIOSBootloader, "bios-bootloader", false,
+		"let the agent run a partition image's own grub-install on BIOS machines")
+	flags.BoolVar(&s.EraseDisks, "erase-disks", false,
+		"have automated cleaning erase whole disks, not just their metadata")
+	flags.IntVar(&s.MaxConcurrentCleans, "max-concurrent-cleans", defaults.MaxConcurrentCleans,
+		"most nodes cleaned at once; the others queue")
+	flags.DurationVar(&s.AgentTimeout, "agent-timeout", defaults.AgentTimeout,
+		"how long a machine may take to boot into its agent")
+	flags.DurationVar(&s.AgentStepTimeout, "agent-step-timeout", defaults.AgentStepTimeout,
+		"how long one of the agent's steps may take")
+	flags.DurationVar(&s.PowerTimeout, "power-timeout", defaults.PowerTimeout,
+		"how long a BMC may take to switch power or eject media")
+	flags.DurationVar(&s.SoftPowerTimeout, "soft-power-timeout", defaults.SoftPowerTimeout,
+		"how long an operating system may take to shut down")
+	flags.DurationVar(&s.POSTTime, "post-time", defaults.POSTTime,
+		"how long a POST is taken to last where the BMC gives no sign of its end")
 	flags.BoolVar(&s.VerifyBMCClock, "verify-bmc-clock", false, "have verification set a BMC's clock, if it is wrong")
-	flags.DurationVar(&s.RetryTime, "bmc-retry-time", defaults.RetryTime, "how long a step keeps trying a BMC that gives no usable answer")
-	flags.DurationVar(&o.historyRetention, "history-retention", 90*24*time.Hour, "how long a deleted node's history is kept")
+	flags.DurationVar(&s.RetryTime, "bmc-retry-time", defaults.RetryTime,
+		"how long a step keeps trying a BMC that gives no usable answer")
+	flags.DurationVar(&o.historyRetention, "history-retention", 90*24*time.Hour,
+		"how long a deleted node's history is kept")
 	o.registerAccess(flags)
 	o.Logging.Register(flags)
 }
@@ -134,32 +164,48 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 // registerAccess adds the flags for reaching BMCs and agents.
 func (o *Options) registerAccess(flags *pflag.FlagSet) {
 	defaults, s := registry.Options{}.WithDefaults(), &o.bmcOptions
-	flags.DurationVar(&s.RedfishTimeouts.Connect, "bmc-connect-timeout", defaults.RedfishTimeouts.Connect, "how long a Redfish BMC may take to accept a connection")
-	flags.DurationVar(&s.RedfishTimeouts.Read, "bmc-read-timeout", defaults.RedfishTimeouts.Read, "how long it may take to answer a read, a login or a logout")
-	flags.DurationVar(&s.RedfishTimeouts.Write, "bmc-write-timeout", defaults.RedfishTimeouts.Write, "how long it may take to answer a write, or stall an upload")
-	flags.Var(cliflag.OneOf(&s.RedfishDefaults.AuthType, "auto", "session", "basic"), "redfish-auth-type", "how to log in, for nodes that do not say")
-	flags.StringVar(&s.RedfishDefaults.VerifyCA, "redfish-verify-ca", "true", "`BOOL|PATH`: check BMCs' certificates against the system's roots, not at all, or against a PEM file or folder; for nodes that do not say, and a path also for those that say true")
-	flags.Var(cliflag.OneOf(&s.RedfishDefaults.TLSMinimum, "1.2", "1.1", "1.3"), "redfish-tls-minimum-version", "oldest TLS to accept, for nodes that do not say")
-	flags.StringVar(&s.RedfishDefaults.TLSCiphers, "redfish-tls-ciphers", "", "OpenSSL cipher `LIST` for TLS 1.2 and older, for nodes that do not say (default: HIGH)")
-	flags.DurationVar(&s.IPMITimeout, "ipmi-timeout", defaults.IPMITimeout, "how long an IPMI BMC may take over one answer")
-	flags.StringVar(&s.IPMICipherSuite, "ipmi-cipher-suite", "", "cipher suite `NUMBER`, for nodes that do not say (default: 17, then 3)")
-	flags.StringVar(&o.settings.AgentVerifyCA, "agent-verify-ca", "true", "`BOOL|PATH`: as --redfish-verify-ca, for agents that send no certificate with their heartbeat, on nodes that do not say")
+	flags.DurationVar(&s.RedfishTimeouts.Connect, "bmc-connect-timeout", defaults.RedfishTimeouts.Connect,
+		"how long a Redfish BMC may take to accept a connection")
+	flags.DurationVar(&s.RedfishTimeouts.Read, "bmc-read-timeout", defaults.RedfishTimeouts.Read,
+		"how long it may take to answer a read, a login or a logout")
+	flags.DurationVar(&s.RedfishTimeouts.Write, "bmc-write-timeout", defaults.RedfishTimeouts.Write,
+		"how long it may take to answer a write, or stall an upload")
+	flags.Var(cliflag.OneOf(&s.RedfishDefaults.AuthType, "auto", "session", "basic"), "redfish-auth-type",
+		"how to log in, for nodes that do not say")
+	flags.StringVar(&s.RedfishDefaults.VerifyCA, "redfish-verify-ca", "true",
+		"`BOOL|PATH`: check BMCs' certificates against the system's roots, not at all, "+
+			"or against a PEM file or folder; for nodes that do not say, and a path also for those that say true")
+	flags.Var(cliflag.OneOf(&s.RedfishDefaults.TLSMinimum, "1.2", "1.1", "1.3"), "redfish-tls-minimum-version",
+		"oldest TLS to accept, for nodes that do not say")
+	flags.StringVar(&s.RedfishDefaults.TLSCiphers, "redfish-tls-ciphers", "",
+		"OpenSSL cipher `LIST` for TLS 1.2 and older, for nodes that do not say (default: HIGH)")
+	flags.DurationVar(&s.IPMITimeout, "ipmi-timeout", defaults.IPMITimeout,
+		"how long an IPMI BMC may take over one answer")
+	flags.StringVar(&s.IPMICipherSuite, "ipmi-cipher-suite", "",
+		"cipher suite `NUMBER`, for nodes that do not say (default: 17, then 3)")
+	flags.StringVar(&o.settings.AgentVerifyCA, "agent-verify-ca", "true",
+		"`BOOL|PATH`: as --redfish-verify-ca, for agents that send no certificate with their heartbeat, "+
+			"on nodes that do not say")
 }
 
-// checkAccess reads the authorities only where they are used, since other roles' hosts may lack them.
+// checkAccess checks the flags of registerAccess. Only a conductor reads the certificate authorities, since the hosts
+// of other roles may not have the files.
 func (o *Options) checkAccess() (failures []error) {
 	s := &o.bmcOptions
 	if err := redfish.CheckCiphers(s.RedfishDefaults.TLSCiphers); err != nil {
 		failures = append(failures, fmt.Errorf("--redfish-tls-ciphers: %w", err))
 	}
-	for flag, value := range map[string]string{"--redfish-verify-ca": s.RedfishDefaults.VerifyCA, "--agent-verify-ca": o.settings.AgentVerifyCA} {
+	for flag, value := range map[string]string{
+		"--redfish-verify-ca": s.RedfishDefaults.VerifyCA, "--agent-verify-ca": o.settings.AgentVerifyCA,
+	} {
 		if _, path := driverinfo.ParseVerifyCA(value); path != "" && o.has(roleConductor) {
 			if _, err := driverinfo.ReadAuthorities(path); err != nil {
 				failures = append(failures, fmt.Errorf("%s must be true, false or a path: %w", flag, err))
 			}
 		}
 	}
-	if _, err := ipmi.ParseConfig(map[string]any{"ipmi_address": "any", "ipmi_cipher_suite": s.IPMICipherSuite}); err != nil {
+	info := map[string]any{"ipmi_address": "any", "ipmi_cipher_suite": s.IPMICipherSuite}
+	if _, err := ipmi.ParseConfig(info); err != nil {
 		failures = append(failures, fmt.Errorf("--ipmi-cipher-suite stands in for a key: %w", err))
 	}
 	return failures
@@ -172,7 +218,7 @@ func (o *Options) HasAllRoles() bool {
 	return o.has(roleAPI) && o.has(roleConductor) && o.has(roleBoot)
 }
 
-// Check refuses what cannot work, before anything is started.
+// Check refuses flags that cannot work and normalises the rest, before anything is started.
 func (o *Options) Check(flags *pflag.FlagSet) error {
 	for i, role := range o.roles {
 		if o.roles[i] = strings.ToLower(strings.TrimSpace(role)); !slices.Contains(Roles, o.roles[i]) {

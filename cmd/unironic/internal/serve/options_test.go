@@ -40,13 +40,17 @@ func TestTheCommandLineWinsOverTheEnvironment(t *testing.T) {
 }
 
 func TestURLsByArchitecture(t *testing.T) {
-	options, err := parse("--deploy-kernel", "http://a/k?x=1,2", "--deploy-kernel", "amd64=https://b/k, arm64=file:///k")
+	options, err := parse("--deploy-kernel", "http://a/k?x=1,2", "--deploy-kernel",
+		"amd64=https://b/k, arm64=file:///k")
 	require.NoError(t, err)
-	assert.Equal(t, plan.ByArch{"": "http://a/k?x=1,2", "x86_64": "https://b/k", "aarch64": "file:///k"}, options.settings.DeployKernel)
+	assert.Equal(t, plan.ByArch{"": "http://a/k?x=1,2", "x86_64": "https://b/k", "aarch64": "file:///k"},
+		options.settings.DeployKernel)
 }
 
 func TestSizes(t *testing.T) {
-	for text, want := range map[string]cliflag.ByteSize{"1024": 1024, "2k": 2048, "1.5 GiB": 3 << 29, "20GB": 20 << 30} {
+	for text, want := range map[string]cliflag.ByteSize{
+		"1024": 1024, "2k": 2048, "1.5 GiB": 3 << 29, "20GB": 20 << 30,
+	} {
 		options, err := parse("--cache-size", text)
 		require.NoError(t, err, text)
 		assert.Equal(t, want, options.cacheSize, text)
@@ -57,7 +61,8 @@ func TestBadFlagsAreNamed(t *testing.T) {
 	for _, args := range [][]string{
 		{"--lease-ttl", "0s"}, {"--tls-cert", "x"}, {"--cache-size", "-1"}, {"--deploy-kernel", "/boot/vmlinuz"},
 		{"--log-level", "loud"}, {"--max-concurrent-cleans", "0"}, {"--read-only-users", "ann"},
-		{"--bmc-read-timeout", "0"}, {"--redfish-auth-type", "digest"}, {"--redfish-tls-minimum-version", "1.0"}, {"--redfish-tls-ciphers", "RC4"},
+		{"--bmc-read-timeout", "0"}, {"--redfish-auth-type", "digest"}, {"--redfish-tls-minimum-version", "1.0"},
+		{"--redfish-tls-ciphers", "RC4"},
 		{"--redfish-verify-ca", "flase"}, {"--agent-verify-ca", t.TempDir()}, {"--ipmi-cipher-suite", "99"},
 	} {
 		_, err := parse(args...)

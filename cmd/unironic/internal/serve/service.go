@@ -37,12 +37,14 @@ const (
 type Service struct {
 	*Options
 
-	log                                  zerolog.Logger
-	api, boot, media, inspector, scrapes endpoint
-	Database                             *storage.Database
-	cache                                *cache.Cache
-	Intake                               *intake.Intake
-	metrics                              *metrics.Metrics
+	Database *storage.Database
+	Intake   *intake.Intake
+
+	log     zerolog.Logger
+	cache   *cache.Cache
+	metrics *metrics.Metrics
+
+	api, boot, media, inspector, metricsEndpoint endpoint
 }
 
 // Open takes the ports and opens the storage. Nothing is served or touched until Run.
@@ -66,7 +68,8 @@ func Open(ctx context.Context, o *Options) (_ *Service, err error) {
 	}
 	s.metrics = metrics.New(s.Database.Store, s.Version, s.log)
 	s.Intake = intake.New(intake.Config{
-		Store: s.Database.Store, Settings: o.settings, RequireMaintenanceReason: o.requireMaintenanceReason, Discovery: o.discovery,
+		Store: s.Database.Store, Settings: o.settings, RequireMaintenanceReason: o.requireMaintenanceReason,
+		Discovery: o.discovery,
 	})
 	return s, nil
 }
@@ -77,35 +80,37 @@ func (s *Service) openEndpoints(ctx context.Context) (err error) {
 	}
 	s.api, err = openEndpoint(ctx, endpointOptions{
 		serve: s.has(roleAPI), listenFlag: "--listen", listen: s.listen, urlFlag: "--api-url", url: s.settings.APIURL,
-		certificate: s.TLSCert, secretKey: s.tlsKey,
+		certificate: s.TLSCert, privateKey: s.tlsKey,
 	}, s.log)
 	if err != nil {
 		return err
 	}
 	if s.has(roleAPI) && s.inspectorListen != "" {
 		s.inspector.listener, err = listen(ctx, endpointOptions{
-			listenFlag: "--inspector-listen", listen: s.inspectorListen, certificate: s.TLSCert, secretKey: s.tlsKey,
+			listenFlag: "--inspector-listen", listen: s.inspectorListen, certificate: s.TLSCert, privateKey: s.tlsKey,
 		}, s.log)
 		if err != nil {
 			return err
 		}
 	}
 	if s.metricsListen != "" {
-		s.scrapes.listener, err = listen(ctx, endpointOptions{
-			listenFlag: "--metrics-listen", listen: s.metricsListen, certificate: s.TLSCert, secretKey: s.tlsKey,
+		s.metricsEndpoint.listener, err = listen(ctx, endpointOptions{
+			listenFlag: "--metrics-listen", listen: s.metricsListen, certificate: s.TLSCert, privateKey: s.tlsKey,
 		}, s.log)
 		if err != nil {
 			return err
 		}
 	}
-	for _, open := range []endpoint{s.api, s.inspector, s.scrapes} {
+	for _, open := range []endpoint{s.api, s.inspector, s.metricsEndpoint} {
 		if open.listener != nil && !open.isLoopback() && s.HtpasswdFile == "" && !s.allowUnauthenticated {
-			return fmt.Errorf("listening on %s would let anyone on the network in: give --htpasswd-file, or --allow-unauthenticated", open.listener.Addr())
+			return fmt.Errorf("listening on %s would let anyone on the network in: give --htpasswd-file, "+
+				"or --allow-unauthenticated", open.listener.Addr())
 		}
 	}
 	s.boot, err = openEndpoint(ctx, endpointOptions{
-		serve: s.has(roleBoot), listenFlag: "--boot-listen", listen: s.bootListen, urlFlag: "--boot-url", url: s.settings.BootURL,
-		certificate: s.bootTLSCert, secretKey: s.bootTLSKey,
+		serve: s.has(roleBoot), listenFlag: "--boot-listen", listen: s.bootListen,
+		urlFlag: "--boot-url", url: s.settings.BootURL,
+		certificate: s.bootTLSCert, privateKey: s.bootTLSKey,
 	}, s.log)
 	if err != nil {
 		return err
@@ -114,11 +119,12 @@ func (s *Service) openEndpoints(ctx context.Context) (err error) {
 		s.media.url, err = cleanURL("--media-url", cmp.Or(s.mediaURL, s.boot.url))
 	} else {
 		s.media, err = openEndpoint(ctx, endpointOptions{
-			serve: s.has(roleBoot), listenFlag: "--media-listen", listen: s.mediaListen, urlFlag: "--media-url", url: s.mediaURL,
-			certificate: s.mediaTLSCert, secretKey: s.mediaTLSKey,
+			serve: s.has(roleBoot), listenFlag: "--media-listen", listen: s.mediaListen,
+			urlFlag: "--media-url", url: s.mediaURL,
+			certificate: s.mediaTLSCert, privateKey: s.mediaTLSKey,
 		}, s.log)
 	}
-	// Plans name only media; the scripts of a network boot are written by the boot service.
+	// A plan holds URLs only for virtual media and images. The boot service writes the URLs of a network boot itself.
 	s.settings.APIURL, s.settings.BootURL = s.api.url, s.media.url
 	return err
 }
@@ -129,7 +135,8 @@ func (s *Service) openCache() error {
 		return err
 	}
 	s.cache, err = cache.Open(cache.Config{
-		Dir: filepath.Join(folder, "cache"), MaxBytes: int64(s.cacheSize), FileRoots: s.fileRoots, CAFile: s.imageCAFile, Log: s.log,
+		Dir: filepath.Join(folder, "cache"), MaxBytes: int64(s.cacheSize), FileRoots: s.fileRoots,
+		CAFile: s.imageCAFile, Log: s.log,
 	})
 	if err != nil {
 		return fmt.Errorf("%w; choose a folder that can be written with --data-dir", err)
@@ -153,7 +160,7 @@ func (s *Service) Close() error {
 	s.boot.close()
 	s.media.close()
 	s.inspector.close()
-	s.scrapes.close()
+	s.metricsEndpoint.close()
 	if s.cache != nil {
 		s.cache.Close()
 	}
@@ -173,7 +180,8 @@ func (s *Service) Run(ctx context.Context, background func(context.Context) erro
 		stop()
 		return errors.Join(err, parts.Wait())
 	}
-	s.log.Info().Str("version", s.Version).Strs("roles", s.roles).Str("api", s.api.url).Str("boot", s.boot.url).Msg("ready")
+	s.log.Info().Str("version", s.Version).Strs("roles", s.roles).
+		Str("api", s.api.url).Str("boot", s.boot.url).Msg("ready")
 	if background != nil {
 		parts.Go(func() error { return background(ctx) })
 	}
@@ -194,7 +202,7 @@ func (s *Service) start(ctx context.Context, parts *errgroup.Group) error {
 	}
 	var serveAPIs []func() error
 	for open, build := range map[*endpoint]func(api.Config) (http.Handler, error){
-		&s.api: api.New, &s.inspector: api.NewInspector, &s.scrapes: api.NewMetricsServer,
+		&s.api: api.New, &s.inspector: api.NewInspector, &s.metricsEndpoint: api.NewMetricsServer,
 	} {
 		if open.listener == nil {
 			continue
@@ -239,7 +247,8 @@ func (s *Service) startConductor(ctx context.Context, parts *errgroup.Group) err
 	running, err := conductor.Start(ctx, conductor.Config{
 		Store: s.Database.Store, Log: s.log, Name: s.conductorName, Group: s.ConductorGroup,
 		Tools: tools, Observer: s.metrics,
-		LeaseTTL: s.leaseTTL, PowerSyncInterval: s.powerSyncInterval, RestorePower: s.restorePower, HistoryRetention: s.historyRetention,
+		LeaseTTL: s.leaseTTL, PowerSyncInterval: s.powerSyncInterval, RestorePower: s.restorePower,
+		HistoryRetention: s.historyRetention,
 	})
 	if err != nil {
 		return err
@@ -257,10 +266,15 @@ func (s *Service) startBoot(ctx context.Context, parts *errgroup.Group) error {
 	if s.discovery {
 		records.discovery = new(s.tools())
 	}
-	config := pxe.HandlerConfig{Records: records, Firmware: records, Cache: s.cache, BaseURL: s.boot.url, LoaderDir: s.loaderDir, Log: s.log}
+	config := pxe.HandlerConfig{
+		Records: records, Firmware: records, Cache: s.cache, BaseURL: s.boot.url, LoaderDir: s.loaderDir, Log: s.log,
+	}
 	parts.Go(func() error {
-		static := staticFolder{s.staticDir, func(name string) bool { return s.staticImages == roleBoot || !isImage(name) || isAgentImage(name) }}
-		return s.boot.serve(ctx, &http.Server{Handler: static.behind(pxe.NewHandler(config)), ReadTimeout: headerTimeout}, s.log)
+		static := staticFolder{s.staticDir, func(name string) bool {
+			return s.staticImages == roleBoot || !isImage(name) || isAgentImage(name)
+		}}
+		server := &http.Server{Handler: static.behind(pxe.NewHandler(config)), ReadTimeout: headerTimeout}
+		return s.boot.serve(ctx, server, s.log)
 	})
 	if s.media.listener != nil {
 		media := config
@@ -270,7 +284,8 @@ func (s *Service) startBoot(ctx context.Context, parts *errgroup.Group) error {
 		})
 	}
 	if missing := pxe.MissingLoaders(s.loaderDir); len(missing) > 0 && (s.tftpListen != "" || s.dhcpInterface != "") {
-		s.log.Warn().Msgf("machines that need these boot loaders cannot boot from the network: %s", strings.Join(missing, "; "))
+		s.log.Warn().Msgf("machines that need these boot loaders cannot boot from the network: %s",
+			strings.Join(missing, "; "))
 	}
 	if s.tftpListen != "" {
 		conn, err := new(net.ListenConfig).ListenPacket(ctx, "udp", s.tftpListen)
@@ -281,7 +296,8 @@ func (s *Service) startBoot(ctx context.Context, parts *errgroup.Group) error {
 	}
 	if s.dhcpInterface != "" {
 		proxy, err := dhcp.Listen(ctx, dhcp.Config{
-			Interface: s.dhcpInterface, Records: config.Records, BaseURL: s.boot.url, TFTPListen: s.tftpListen, Discovery: s.discovery, Log: s.log,
+			Interface: s.dhcpInterface, Records: config.Records, BaseURL: s.boot.url, TFTPListen: s.tftpListen,
+			Discovery: s.discovery, Log: s.log,
 		})
 		if err != nil {
 			return fmt.Errorf("--dhcp-interface: %w", err)

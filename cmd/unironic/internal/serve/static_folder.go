@@ -24,7 +24,7 @@ type staticFolder struct {
 func isImage(name string) bool      { return strings.HasPrefix(name, "/images/") }
 func isAgentImage(name string) bool { return strings.HasPrefix(path.Base(name), "ironic") }
 
-// before leaves to next what the folder does not have.
+// before tries the folder first, and passes to next the requests for which it has no file.
 func (f staticFolder) before(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !f.serve(w, r) {
@@ -33,13 +33,13 @@ func (f staticFolder) before(next http.Handler) http.Handler {
 	})
 }
 
-// behind asks first before the folder, so that a script left there by Ironic cannot hide ours.
+// behind tries the folder only if first answers 404, so that a script that Ironic left there cannot hide ours.
 func (f staticFolder) behind(first http.Handler) http.Handler {
 	if f.dir == "" {
 		return first
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		attempt := &unlessMissing{ResponseWriter: w}
+		attempt := &notFoundCatcher{ResponseWriter: w}
 		if first.ServeHTTP(attempt, r); attempt.missing {
 			clear(w.Header())
 			f.before(http.NotFoundHandler()).ServeHTTP(w, r)
@@ -49,7 +49,8 @@ func (f staticFolder) behind(first http.Handler) http.Handler {
 
 func (f staticFolder) serve(w http.ResponseWriter, r *http.Request) (served bool) {
 	name := path.Clean("/" + r.URL.Path)
-	if f.dir == "" || (r.Method != http.MethodGet && r.Method != http.MethodHead) || strings.Contains(name, "/.") || !f.offers(name) {
+	isRead := r.Method == http.MethodGet || r.Method == http.MethodHead
+	if f.dir == "" || !isRead || strings.Contains(name, "/.") || !f.offers(name) {
 		return false
 	}
 	file, err := f.open(name)
@@ -61,7 +62,7 @@ func (f staticFolder) serve(w http.ResponseWriter, r *http.Request) (served bool
 	if err != nil || !info.Mode().IsRegular() {
 		return err == nil && info.IsDir() // an empty 200, which probes ask for
 	}
-	// On the API's origin, a page would run with its user's saved password.
+	// Never serve HTML: on the API's origin, its scripts would run with the browser's saved password.
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	http.ServeContent(unhurried{w}, r, "", info.ModTime(), file)
@@ -93,26 +94,26 @@ func (f staticFolder) open(name string) (*os.File, error) {
 	return root.OpenFile(inside, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a named pipe would block
 }
 
-// unlessMissing holds back an answer of 404.
-type unlessMissing struct {
+// notFoundCatcher swallows a 404, so that another handler can answer instead.
+type notFoundCatcher struct {
 	http.ResponseWriter
 	missing bool
 }
 
-func (w *unlessMissing) WriteHeader(status int) {
+func (w *notFoundCatcher) WriteHeader(status int) {
 	if w.missing = status == http.StatusNotFound; !w.missing {
 		w.ResponseWriter.WriteHeader(status)
 	}
 }
 
-func (w *unlessMissing) Write(data []byte) (int, error) {
+func (w *notFoundCatcher) Write(data []byte) (int, error) {
 	if w.missing {
 		return len(data), nil
 	}
 	return w.ResponseWriter.Write(data)
 }
 
-func (w *unlessMissing) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+func (w *notFoundCatcher) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 // unhurried bounds each write instead of the whole answer.
 type unhurried struct{ http.ResponseWriter }

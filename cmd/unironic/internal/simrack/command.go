@@ -69,12 +69,14 @@ func Command() *cobra.Command {
 	flags.StringVar(&config.AdvertisedHost, "advertised-host", "", "`HOST` in the URLs handed out (default: --host)")
 	flags.IntVar(&config.FirstPort, "first-port", 0, "the first BMC's `PORT`; the others follow (default: free ports)")
 	flags.IntVar(&config.OriginPort, "image-port", 0, "`PORT` of the images (default: a free one)")
-	flags.StringVar(&enrolAt, "enrol-at", "", "`URL` of an API at which to make the machines available before printing; safe to repeat with --first-port")
+	flags.StringVar(&enrolAt, "enrol-at", "",
+		"`URL` of an API at which to make the machines available before printing; safe to repeat with --first-port")
 	flags.DurationVar(&config.Latency, "latency", 0, "time added to each BMC call")
 	flags.DurationVar(&config.BootTime, "boot-time", time.Second, "time from power-on to boot")
 	flags.DurationVar(&config.ShutdownTime, "shutdown-time", 0, "time that a graceful shutdown takes")
 	flags.DurationVar(&config.TaskTime, "task-time", 0, "time that a BMC's task runs")
-	flags.DurationVar(&config.Lag, "lag", 200*time.Millisecond, "how long the quirks that lag do so, and a BMC restarts")
+	flags.DurationVar(&config.Lag, "lag", 200*time.Millisecond,
+		"how long the quirks that lag do so, and a BMC restarts")
 	flags.DurationVar(&config.StepTime, "step-time", time.Second, "time added to each of the agent's steps")
 	flags.StringSliceVar(&quirks, "quirks", nil, "habits of real BMCs to play")
 	flags.StringVar(&faults.BMCError, "bmc-error", "", "fault: every BMC answers 500 with this `TEXT`")

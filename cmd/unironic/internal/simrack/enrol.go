@@ -61,17 +61,21 @@ func (e *enroller) enrol(ctx context.Context, machine Node, disk File) error {
 	err := e.Do(ctx, http.MethodGet, "/v1/nodes/"+machine.Name, nil, &node)
 	if client.Status(err) == http.StatusNotFound {
 		err = e.Do(ctx, http.MethodPost, "/v1/nodes", map[string]any{
-			"name": machine.Name, "driver": machine.Driver, "boot_interface": machine.BootInterface, "driver_info": machine.DriverInfo,
-			"instance_info": map[string]string{"image_source": disk.URL, "image_checksum": disk.SHA256, "image_disk_format": "raw"},
+			"name": machine.Name, "driver": machine.Driver, "boot_interface": machine.BootInterface,
+			"driver_info": machine.DriverInfo,
+			"instance_info": map[string]string{
+				"image_source": disk.URL, "image_checksum": disk.SHA256, "image_disk_format": "raw",
+			},
 		}, &node)
 	}
 	switch {
 	case err != nil:
 		return err
 	case node.DriverInfo.Address != machine.DriverInfo["redfish_address"]:
-		return errors.New("a node of that name has another BMC address: delete it, or give the --first-port that it was enrolled with")
+		return errors.New("a node of that name has another BMC address: delete it, " +
+			"or give the --first-port that it was enrolled with")
 	case node.State != "enroll":
-		return nil // someone has taken it further
+		return nil // it was enrolled earlier, and may be in use
 	}
 	if err := e.ensurePort(ctx, node.UUID, machine.Ports[0].Address); err != nil {
 		return err
@@ -94,7 +98,8 @@ func (e *enroller) ensurePort(ctx context.Context, uuid, mac string) error {
 
 // provision has no deadline of its own: the server times each step out.
 func (e *enroller) provision(ctx context.Context, uuid, verb, want string) error {
-	if err := e.Do(ctx, http.MethodPut, "/v1/nodes/"+uuid+"/states/provision", map[string]string{"target": verb}, nil); err != nil {
+	body := map[string]string{"target": verb}
+	if err := e.Do(ctx, http.MethodPut, "/v1/nodes/"+uuid+"/states/provision", body, nil); err != nil {
 		return err
 	}
 	for {

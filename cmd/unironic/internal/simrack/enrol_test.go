@@ -29,7 +29,8 @@ func serveForEnrolment(t *testing.T) string {
 	flags := pflag.NewFlagSet("serve", pflag.ContinueOnError)
 	options.Register(flags)
 	require.NoError(t, flags.Parse([]string{
-		"--data-dir", folder, "--listen", "127.0.0.1:0", "--boot-listen", "127.0.0.1:0", "--htpasswd-file", htpasswd, "--log-level", "error",
+		"--data-dir", folder, "--listen", "127.0.0.1:0", "--boot-listen", "127.0.0.1:0", "--htpasswd-file", htpasswd,
+		"--log-level", "error",
 	}))
 	require.NoError(t, options.Check(flags))
 	service, err := serve.Open(t.Context(), &options)
@@ -65,7 +66,8 @@ func TestEnrolmentIsSafeToRepeatAndLeavesOtherNodesAlone(t *testing.T) {
 	// An earlier run got as far as making the second node.
 	halfway := listing.Nodes[1]
 	require.NoError(t, api.Do(t.Context(), http.MethodPost, "/v1/nodes", map[string]any{
-		"name": halfway.Name, "driver": halfway.Driver, "boot_interface": halfway.BootInterface, "driver_info": halfway.DriverInfo,
+		"name": halfway.Name, "driver": halfway.Driver, "boot_interface": halfway.BootInterface,
+		"driver_info": halfway.DriverInfo,
 	}, nil))
 	require.ErrorContains(t, api.enrolRack(t.Context(), Listing{Nodes: newRack().Nodes[1:]}), "another BMC address")
 	require.Equal(t, "enroll", show("sim-02").State)

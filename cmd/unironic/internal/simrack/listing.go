@@ -34,7 +34,8 @@ func List(rack *sim.Rack) Listing {
 	}}
 	for _, machine := range rack.Machines() {
 		info := machine.DriverInfo()
-		info["deploy_kernel"], info["deploy_ramdisk"], info["bootloader"] = images.Kernel.URL, images.Ramdisk.URL, images.Bootloader.URL
+		info["deploy_kernel"], info["deploy_ramdisk"] = images.Kernel.URL, images.Ramdisk.URL
+		info["bootloader"] = images.Bootloader.URL
 		listing.Nodes = append(listing.Nodes, Node{
 			Name: machine.Name(), Driver: "redfish", BootInterface: "redfish-virtual-media", DriverInfo: info,
 			Ports: []Port{{machine.MAC()}},

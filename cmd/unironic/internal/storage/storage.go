@@ -29,9 +29,12 @@ type Options struct {
 }
 
 func (o *Options) Register(flags *pflag.FlagSet) {
-	flags.StringVar(&o.DataDir, "data-dir", "", "`DIR` for the private database and downloads (default: /var/lib/unironic for root, else ~/.local/share/unironic)")
+	flags.StringVar(&o.DataDir, "data-dir", "",
+		"`DIR` for the private database and downloads (default: /var/lib/unironic for root, "+
+			"else ~/.local/share/unironic)")
 	flags.StringVar(&o.DatabaseURL, "database-url", "", "`URL` of PostgreSQL (default: run a private one)")
-	flags.StringVar(&o.SecretKeyFile, "secret-key-file", "", "`FILE` whose key seals stored secrets (default: the private database makes its own)")
+	flags.StringVar(&o.SecretKeyFile, "secret-key-file", "",
+		"`FILE` whose key seals stored secrets (default: the private database makes its own)")
 }
 
 // Folder returns the data folder.
@@ -136,7 +139,8 @@ func (o *Options) Open(ctx context.Context, log zerolog.Logger) (_ *Database, er
 	if err != nil {
 		return nil, fmt.Errorf("give up the work of a restored database: %w", err)
 	} else if failed > 0 {
-		log.Warn().Int("nodes", failed).Msg("the database was restored; work that was under way fails without touching the machines")
+		log.Warn().Int("nodes",
+			failed).Msg("the database was restored; work that was under way fails without touching the machines")
 	}
 	if config.Key == nil {
 		log.Warn().Msg("BMC passwords, tokens and config drives are stored unsealed; give a key with --secret-key-file")

@@ -65,7 +65,8 @@ func width(r row) int {
 func splitRows(text string, separator rune) (rows []row) {
 	lines := strings.Split(text, "\n")
 	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes, reader.TrimLeadingSpace = separator, -1, true, separator != '\t'
+	reader.Comma, reader.FieldsPerRecord = separator, -1
+	reader.LazyQuotes, reader.TrimLeadingSpace = true, separator != '\t'
 	for {
 		cells, err := reader.Read()
 		if errors.Is(err, io.EOF) { // with lazy quotes there is no other error
@@ -81,7 +82,8 @@ func splitRows(text string, separator rune) (rows []row) {
 		}
 		r.line, _ = reader.FieldPos(0)
 		// A header may begin with # too.
-		if comment := strings.HasPrefix(cells[0], "#") && !slices.ContainsFunc(cells, isPasswordHeading); width(r) > 0 && !comment {
+		comment := strings.HasPrefix(cells[0], "#") && !slices.ContainsFunc(cells, isPasswordHeading)
+		if width(r) > 0 && !comment {
 			rows = append(rows, r)
 		}
 	}
@@ -93,7 +95,8 @@ func readRows(rows []row, roles []role) ([]*entry, error) {
 	var entries []*entry
 	for _, r := range rows {
 		if width(r) > len(roles) {
-			return nil, fmt.Errorf("line %d has more cells than the header: put a password that holds the separator in double quotes", r.line)
+			return nil, fmt.Errorf("line %d has more cells than the header: "+
+				"put a password that holds the separator in double quotes", r.line)
 		}
 		e := &entry{line: r.line}
 		for i, cell := range r.cells[:width(r)] {

@@ -21,7 +21,7 @@ import (
 	"unironic/db/model"
 )
 
-const largestFile = 32 << 20
+const maxFileBytes = 32 << 20
 
 // entry is one password, with the names, UUIDs and BMC addresses that it was given for.
 type entry struct {
@@ -64,14 +64,14 @@ func Read(name string, file io.Reader) (*Table, error) {
 }
 
 func readText(file io.Reader) (string, error) {
-	raw, err := io.ReadAll(io.LimitReader(file, largestFile+1))
+	raw, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
 	switch {
 	case err != nil:
 		return "", err
 	case len(bytes.TrimSpace(raw)) == 0:
 		return "", errors.New("it is empty")
-	case len(raw) > largestFile:
-		return "", fmt.Errorf("it is larger than %d MiB", largestFile>>20)
+	case len(raw) > maxFileBytes:
+		return "", fmt.Errorf("it is larger than %d MiB", maxFileBytes>>20)
 	case bytes.HasPrefix(raw, []byte("PK\x03\x04")) || bytes.HasPrefix(raw, []byte("\xd0\xcf\x11\xe0")):
 		return "", errors.New("it is a workbook: save the sheet as CSV UTF-8")
 	}
@@ -89,7 +89,7 @@ func readText(file io.Reader) (string, error) {
 
 func newTable(entries []*entry) (*Table, error) {
 	table := &Table{byNode: map[string]*entry{}}
-	rivals := map[string]int{}
+	conflictingLine := map[string]int{}
 	for _, e := range entries {
 		e.nodes = slices.DeleteFunc(e.nodes, func(node string) bool { return normal(node) == "" })
 		switch {
@@ -107,7 +107,7 @@ func newTable(entries []*entry) (*Table, error) {
 			if other, seen := table.byNode[normal(node)]; !seen {
 				table.byNode[normal(node)] = e
 			} else if other != nil && other.password != e.password {
-				table.byNode[normal(node)], rivals[normal(node)] = nil, other.line
+				table.byNode[normal(node)], conflictingLine[normal(node)] = nil, other.line
 			}
 		}
 	}
@@ -116,13 +116,14 @@ func newTable(entries []*entry) (*Table, error) {
 	}
 	for _, e := range slices.Backward(table.entries) {
 		if !slices.ContainsFunc(e.nodes, func(node string) bool { return table.byNode[normal(node)] != nil }) {
-			return nil, fmt.Errorf("lines %d and %d give one node different passwords", rivals[normal(e.nodes[0])], e.line)
+			return nil, fmt.Errorf("lines %d and %d give one node different passwords",
+				conflictingLine[normal(e.nodes[0])], e.line)
 		}
 	}
 	return table, nil
 }
 
-// normal spells a name, a UUID or a BMC's address in one way.
+// normal returns the form in which names, UUIDs and BMC addresses are compared.
 func normal(node string) string {
 	node = strings.ToLower(strings.TrimSpace(node))
 	if _, rest, isURL := strings.Cut(node, "://"); isURL {
@@ -131,7 +132,7 @@ func normal(node string) string {
 	return strings.TrimRight(node, "/")
 }
 
-// Find returns the password for a node, or "". A UUID counts before a name, and that before an address.
+// Find returns the password for a node, or "". A match by UUID wins over one by name, and that over one by address.
 func (t *Table) Find(uuid, name string, bmcAddresses ...string) (password string) {
 	if t == nil {
 		return ""
@@ -153,13 +154,17 @@ func (t *Table) Find(uuid, name string, bmcAddresses ...string) (password string
 	return password
 }
 
-// Unused lists the lines that Find has not matched, other than repeats of those that it has.
+// Unused lists the lines that Find never matched. A line that repeats a matched one counts as used.
 func (t *Table) Unused() (lines []int) {
 	if t == nil {
 		return nil
 	}
+	used := func(node string) bool {
+		first := t.byNode[normal(node)]
+		return first != nil && first.used
+	}
 	for _, e := range t.entries {
-		if !slices.ContainsFunc(e.nodes, func(node string) bool { first := t.byNode[normal(node)]; return first != nil && first.used }) {
+		if !slices.ContainsFunc(e.nodes, used) {
 			lines = append(lines, e.line)
 		}
 	}
@@ -199,7 +204,7 @@ func roleOf(heading string) role {
 	}
 }
 
-// take adds a cell or a member to the entry.
+// take adds a CSV cell or a YAML value to the entry.
 func (e *entry) take(kind role, value string) error {
 	switch {
 	case kind == namesNode:

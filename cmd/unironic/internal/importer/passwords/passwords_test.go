@@ -13,7 +13,8 @@ import (
 )
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
-	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("Node\tPassword\r\nn1\t0123\r\nn2\tä,b;c\r\n")
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().
+		String("Node\tPassword\r\nn1\t0123\r\nn2\tä,b;c\r\n")
 	require.NoError(t, err)
 	for name, text := range map[string]string{
 		"plain.csv":       "node,password\nn1,0123\nn2,\"ä,b;c\"\n",
@@ -33,7 +34,10 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		table, err := Read(name, strings.NewReader(text))
 		if assert.NoError(t, err, name) {
 			assert.Equal(t, []string{"0123", "ä,b;c", ""},
-				[]string{table.Find("u-1", "n1"), table.Find("u-2", "n2", "https://192.0.2.2:8443/redfish/v1"), table.Find("u-3", "n3", "")}, name)
+				[]string{
+					table.Find("u-1", "n1"), table.Find("u-2", "n2", "https://192.0.2.2:8443/redfish/v1"),
+					table.Find("u-3", "n3", ""),
+				}, name)
 		}
 	}
 }
@@ -69,14 +73,18 @@ func TestMistakesAreNamedAndNeverQuoted(t *testing.T) {
 }
 
 func TestTheClosestNameWins(t *testing.T) {
-	table, err := Read("a.csv", strings.NewReader("uuid,name,address,password\nu1,,,a\n,n1,,b\n,n2,bmc,c\n,n3,bmc,d\n,gone,,e\n"))
+	table, err := Read("a.csv",
+		strings.NewReader("uuid,name,address,password\nu1,,,a\n,n1,,b\n,n2,bmc,c\n,n3,bmc,d\n,gone,,e\n"))
 	require.NoError(t, err)
-	assert.Equal(t, []string{"a", "c", ""}, []string{table.Find("u1", "n1"), table.Find("u2", "n2", "bmc"), table.Find("u4", "n4", "bmc")})
+	assert.Equal(t, []string{"a", "c", ""},
+		[]string{table.Find("u1", "n1"), table.Find("u2", "n2", "bmc"), table.Find("u4", "n4", "bmc")})
 	assert.Equal(t, []int{5, 6}, table.Unused())
 }
 
 func FuzzAnyFile(f *testing.F) {
-	for _, seed := range []string{"node,password\n\"a\"\"", "a: &b {<<: *b}", "\xff\xfea\x00", " ,\t\"\n", "- [", "---\n", "a,\n, "} {
+	for _, seed := range []string{
+		"node,password\n\"a\"\"", "a: &b {<<: *b}", "\xff\xfea\x00", " ,\t\"\n", "- [", "---\n", "a,\n, ",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

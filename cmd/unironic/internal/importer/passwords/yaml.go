@@ -32,7 +32,8 @@ func parseYAML(text string) ([]*entry, error) {
 			if found := lineInError.FindStringSubmatch(err.Error()); found != nil {
 				where = "near " + found[1] + ", it"
 			}
-			return nil, fmt.Errorf("%s is not valid YAML: put passwords in single quotes, and indent with spaces", where)
+			return nil, fmt.Errorf(
+				"%s is not valid YAML: put passwords in single quotes, and indent with spaces", where)
 		}
 		more, err := readCollection(document.Content[0])
 		if err != nil {
@@ -45,7 +46,8 @@ func parseYAML(text string) ([]*entry, error) {
 // readCollection takes a list of records, or a map from nodes to passwords or records. Either may
 // stand under one key, such as "nodes".
 func readCollection(collection *yaml.Node) (entries []*entry, err error) {
-	if members := collection.Content; collection.Kind == yaml.MappingNode && len(members) == 2 && members[1].Kind != yaml.ScalarNode &&
+	members := collection.Content
+	if collection.Kind == yaml.MappingNode && len(members) == 2 && members[1].Kind != yaml.ScalarNode &&
 		slices.Contains([]string{"nodes", "hosts", "servers", "passwords"}, strings.ToLower(members[0].Value)) {
 		collection = members[1]
 	}
@@ -72,7 +74,8 @@ func readCollection(collection *yaml.Node) (entries []*entry, err error) {
 			entries = append(entries, e)
 		}
 	case collection.Tag != "!!null":
-		return nil, fmt.Errorf("line %d must have the form NODE: PASSWORD, with a space after the colon", collection.Line)
+		return nil, fmt.Errorf(
+			"line %d must have the form NODE: PASSWORD, with a space after the colon", collection.Line)
 	}
 	return entries, nil
 }
@@ -112,7 +115,8 @@ func scalar(value *yaml.Node) (string, error) {
 	tagged := value.Style&yaml.TaggedStyle != 0 && value.Tag != "!!str"
 	switch {
 	case value.Kind != yaml.ScalarNode || tagged || value.Value == "" && value.Anchor != "":
-		return "", fmt.Errorf("line %d has a value that YAML does not read as text: put it in single quotes", value.Line)
+		return "", fmt.Errorf(
+			"line %d has a value that YAML does not read as text: put it in single quotes", value.Line)
 	case value.Tag == "!!null":
 		return "", nil
 	case value.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:
