@@ -74,7 +74,7 @@ linters:
         explain:
           list-mode: lax
           files: ["${base-path}/conductor/explain/**"]
-          allow: [unironic/conductor/explain, unironic/conductor/lifecycle, unironic/conductor/plan, unironic/conductor/steps, unironic/db/model, unironic/internal]
+          allow: [unironic/conductor/explain, unironic/conductor/lifecycle, unironic/conductor/plan, unironic/db/model, unironic/internal]
           deny: *our-other-packages
         steps:
           list-mode: lax

@@ -13,7 +13,7 @@ import (
 	"unironic/drivers"
 )
 
-// answerBMCRequests makes the calls that clients are waiting for, oldest first.
+// answerBMCRequests carries out the BMC requests that clients are waiting for, oldest first.
 func (r *runner) answerBMCRequests(ctx context.Context) error {
 	for {
 		var pending *db.PendingBMCRequest
@@ -32,33 +32,36 @@ func (r *runner) answerBMCRequests(ctx context.Context) error {
 }
 
 func (r *runner) answer(ctx context.Context, pending *db.PendingBMCRequest) error {
-	call, run := pending.Request, r.newRun()
-	definition, known := steps.BMCRequests[call.Name]
+	request, run := pending.Request, r.newRun()
+	handler, known := steps.BMCRequests[request.Name]
 	var reply model.BMCReply
-	callErr := r.withTimeoutAndRecover(ctx, pending.Left, func(ctx context.Context) (err error) {
+	failure := r.withTimeoutAndRecover(ctx, pending.Left, func(ctx context.Context) (err error) {
 		if !known {
-			return fmt.Errorf("conductor %s does not know the call %s: %w", r.holder.Name, call.Name, drivers.ErrUnsupported)
+			return fmt.Errorf("conductor %s does not know the call %s: %w",
+				r.holder.Name, request.Name, drivers.ErrUnsupported)
 		}
-		if definition.Describe != nil && !lifecycle.InUse(r.node.State) {
+		if handler.Describe != nil && !lifecycle.InUse(r.node.State) {
 			if err := r.ClaimMachine(ctx, r.node.MachineIdentities); err != nil {
 				return err
 			}
 		}
-		reply, err = definition.Run(run, ctx, call)
+		reply, err = handler.Run(run, ctx, request)
 		return err
 	})
-	if stop := r.reasonToStop(ctx, callErr); stop != nil {
+	if stop := r.reasonToStop(ctx, failure); stop != nil {
 		return stop
 	}
-	if callErr != nil {
-		reply = model.BMCReply{Refusal: refusalOf(callErr)}
+	if failure != nil {
+		reply = model.BMCReply{Refusal: refusalOf(failure)}
 	}
 	return r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, node *model.Node) error {
-		if err := r.applyEffects(ctx, tx, node, run.Effects, call.AskedBy.Because("power_observed", "The BMC reported it during a call.")); err != nil {
+		observed := request.AskedBy.Because("power_observed", "The BMC reported it during a call.")
+		if err := r.applyEffects(ctx, tx, node, run.Effects, observed); err != nil {
 			return err
 		}
-		if callErr == nil && definition.Describe != nil {
-			if err := tx.Record(ctx, node, db.EventManagement, call.AskedBy.Because(call.Name, definition.Describe(run.Node, call))); err != nil {
+		if failure == nil && handler.Describe != nil {
+			reason := request.AskedBy.Because(request.Name, handler.Describe(run.Node, request))
+			if err := tx.Record(ctx, node, db.EventManagement, reason); err != nil {
 				return err
 			}
 		}
@@ -66,7 +69,7 @@ func (r *runner) answer(ctx context.Context, pending *db.PendingBMCRequest) erro
 	})
 }
 
-// refusalOf words a call's failure for the client. Only what may pass invites another try.
+// refusalOf words a BMC request's failure for the client. Only a retryable one invites another try.
 func refusalOf(err error) *model.Refusal {
 	refusal := &model.Refusal{Kind: model.Invalid, Text: transition.Capitalised(err.Error())}
 	switch {

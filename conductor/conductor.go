@@ -1,8 +1,3 @@
-// Package conductor leases nodes and runs their plans.
-//
-// No work lives only in a process's memory: each step is committed before the next begins, so any
-// conductor can go on where another stopped. A conductor touches a machine only under the node's
-// lease, and stops before a lease that it cannot renew may pass on. The database's clock decides.
 package conductor
 
 import (
@@ -19,8 +14,8 @@ import (
 )
 
 const (
-	housekeepingInterval = time.Hour
-	historyPerNode       = 1000
+	pruneInterval  = time.Hour
+	historyPerNode = 1000
 	// shutdownTimeout bounds handing over leases and closing BMC sessions.
 	shutdownTimeout = 3 * time.Second
 	// databasePause keeps a database outage from becoming a busy loop.
@@ -31,7 +26,7 @@ const (
 type Config struct {
 	Store *db.Store
 	Log   zerolog.Logger
-	// Name is a label. Leases belong to a random id.
+	// Name is only for people to read: leases belong to a random id.
 	Name  string
 	Group string
 	// Tools needs its Settings, Cache, Preparer and BMCs. Stop closes the BMCs.
@@ -43,14 +38,16 @@ type Config struct {
 	RestorePower bool
 	// HistoryRetention is how long the history of a deleted node is kept.
 	HistoryRetention time.Duration
-	// Observer may be nil.
+	// Observer and Clock may be nil.
 	Observer Observer
+	Clock    Clock
 }
 
-// Conductor runs plans, calls and power polls for the nodes of its group.
+// Conductor runs plans, BMC requests and power polls for the nodes of its group.
 type Conductor struct {
 	Config
 
+	// due and revoked tell the dispatcher of new work and of lost leases.
 	due     chan struct{}
 	revoked chan struct{}
 	stop    context.CancelFunc
@@ -62,24 +59,30 @@ func Start(ctx context.Context, cfg Config) (*Conductor, error) {
 	if cfg.Name == "" {
 		return nil, errors.New("a conductor needs a name")
 	}
-	cfg.LeaseTTL = cmp.Or(cfg.LeaseTTL, 15*time.Second)
-	cfg.PowerSyncInterval = cmp.Or(cfg.PowerSyncInterval, time.Minute)
-	cfg.HistoryRetention = cmp.Or(cfg.HistoryRetention, 90*24*time.Hour)
-	if cfg.Observer == nil {
-		cfg.Observer = unobserved{}
-	}
-	cfg.Tools.Settings = cfg.Tools.WithDefaults()
-	c := &Conductor{Config: cfg, due: make(chan struct{}, 1), revoked: make(chan struct{}, 1)}
-
+	c := newConductor(cfg)
 	first, err := c.register(ctx)
 	if err != nil {
 		return nil, err
 	}
 	ctx, c.stop = context.WithCancel(context.WithoutCancel(ctx))
 	c.running.Go(func() { c.Store.Listen(ctx, c.hear) })
-	c.running.Go(func() { c.keepHouse(ctx) })
+	c.running.Go(func() { c.pruneRegularly(ctx) })
 	c.running.Go(func() { c.serve(ctx, first) })
 	return c, nil
+}
+
+func newConductor(cfg Config) *Conductor {
+	cfg.LeaseTTL = cmp.Or(cfg.LeaseTTL, 15*time.Second)
+	cfg.PowerSyncInterval = cmp.Or(cfg.PowerSyncInterval, time.Minute)
+	cfg.HistoryRetention = cmp.Or(cfg.HistoryRetention, 90*24*time.Hour)
+	if cfg.Observer == nil {
+		cfg.Observer = unobserved{}
+	}
+	if cfg.Clock == nil {
+		cfg.Clock = systemClock{}
+	}
+	cfg.Tools.Settings = cfg.Tools.WithDefaults()
+	return &Conductor{Config: cfg, due: make(chan struct{}, 1), revoked: make(chan struct{}, 1)}
 }
 
 // Stop cancels the running steps and hands their nodes over at once. It is safe to call twice.
@@ -91,13 +94,13 @@ func (c *Conductor) Stop() {
 	c.Tools.BMCs.Close(ctx)
 }
 
-// serve goes from one tenure to the next, as often as the database loses sight of us.
+// serve runs one lease holder after another: each time one expires, it registers a new one.
 func (c *Conductor) serve(ctx context.Context, current *leaseHolder) {
 	for {
 		if current != nil {
 			current.run(ctx)
 		}
-		if !sleep(ctx, databasePause) {
+		if !c.sleep(ctx, databasePause) {
 			return
 		}
 		current, _ = c.register(ctx) // the outage is in the log already
@@ -112,31 +115,23 @@ func (c *Conductor) hear(signal db.Signal) {
 	}
 }
 
-func (c *Conductor) keepHouse(ctx context.Context) {
+func (c *Conductor) pruneRegularly(ctx context.Context) {
 	for {
-		err := errors.Join(c.Store.PruneHistory(ctx, historyPerNode, c.HistoryRetention), c.Store.PruneRuns(ctx), c.Store.PruneConductors(ctx))
+		err := errors.Join(c.Store.PruneHistory(ctx, historyPerNode, c.HistoryRetention), c.Store.PruneRuns(ctx),
+			c.Store.PruneConductors(ctx))
 		if err != nil && ctx.Err() == nil {
 			c.Log.Warn().Err(err).Msg("could not prune old history")
 		}
-		if !sleep(ctx, housekeepingInterval) {
+		if !c.sleep(ctx, pruneInterval) {
 			return
 		}
 	}
 }
 
+// nudge never blocks, since one pending signal is as good as many.
 func nudge(channel chan<- struct{}) {
 	select {
 	case channel <- struct{}{}:
 	default:
-	}
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(length):
-		return true
 	}
 }

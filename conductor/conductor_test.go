@@ -1,120 +1,137 @@
 package conductor
 
 import (
-	"encoding/json"
-	"fmt"
-	"os"
 	"testing"
 	"time"
 
-	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.uber.org/goleak"
 
 	"unironic/conductor/lifecycle"
-	"unironic/conductor/steps"
+	"unironic/conductor/plan"
 	"unironic/db"
 	"unironic/db/dbtest"
 	"unironic/db/model"
-	"unironic/drivers/registry"
-	"unironic/drivers/sim"
 )
 
-func TestMain(m *testing.M) {
-	code := dbtest.Main(m)
-	if err := goleak.Find(); code == 0 && err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		code = 1
+// start runs a whole conductor, whose loops pause until the test advances the clock.
+func (s *site) start(name string) *Conductor {
+	config := s.config
+	config.Name, config.Clock = name, s.clock
+	conductor, err := Start(s.Context(), config)
+	require.NoError(s, err)
+	s.Cleanup(conductor.Stop)
+	return conductor
+}
+
+// await waits for a running conductor's progress. The limit only keeps a broken test from hanging.
+func (s *site) await(what string, reached func() bool) {
+	s.Helper()
+	require.Eventually(s, reached, time.Minute, 2*time.Millisecond, what)
+}
+
+func (s *site) awaitState(state model.State) {
+	s.Helper()
+	s.await(string(state), func() bool { return s.isIn(state) })
+}
+
+func (s *site) isIn(state model.State) bool {
+	node, err := s.store.NodeByID(s.Context(), s.nodeID)
+	return err == nil && node.State == state
+}
+
+func (s *site) awaitPause(length time.Duration) {
+	s.Helper()
+	s.await("a pause of "+length.String(), func() bool { return s.clock.HasTimer(length) })
+}
+
+// startHungDeploy returns once a conductor named "first" is in a step that lasts until it is cancelled.
+func (s *site) startHungDeploy() *Conductor {
+	hung := s.machine.hang(callOff)
+	s.begin(lifecycle.Deploy, planOf(model.OpDeploy, plan.StepPowerOff))
+	conductor := s.start("first")
+	<-hung
+	return conductor
+}
+
+func TestAConductorNeedsAName(t *testing.T) {
+	_, err := Start(t.Context(), Config{})
+	assert.ErrorContains(t, err, "needs a name")
+}
+
+func TestARequestIsTakenUpWithoutWaitingForATick(t *testing.T) {
+	s := newSite(t, model.Enroll)
+	s.start("first")
+	s.awaitPause(time.Second)
+	s.begin(lifecycle.Manage, planOf(model.OpVerify, plan.StepVerify))
+	s.awaitState(model.Manageable)
+}
+
+func TestARequestCutsARunningStepOffWithoutWaitingForATick(t *testing.T) {
+	s := newSite(t, model.Available)
+	s.startHungDeploy()
+	s.give(planOf(model.OpDeploy))
+	s.awaitState(model.Active)
+	assert.Equal(t, model.PowerOn, s.node().Power)
+}
+
+func TestAStoppedConductorHandsItsWorkOverAtOnce(t *testing.T) {
+	s := newSite(t, model.Available)
+	first := s.startHungDeploy()
+	first.Stop()
+	first.Stop()
+	s.config.Name = "second"
+	s.holder = s.register()
+	s.tick()
+	assert.Equal(t, "second", s.reason("deploy_done").Actor.Conductor)
+}
+
+func TestRenewalsKeepALeaseBeyondItsTTL(t *testing.T) {
+	s := newSite(t, model.Available, shortLeases)
+	s.startHungDeploy()
+	for range 8 {
+		s.awaitPause(leaseTTL / 4)
+		s.clock.Advance(leaseTTL / 4)
 	}
-	os.Exit(code)
+	s.awaitPause(leaseTTL / 4)
+	s.holder = s.register()
+	s.tick()
+	assert.Equal(t, model.Deploying, s.node().State)
+	assert.Equal(t, []string{callOff}, s.machine.asked())
 }
 
-// restored is a database as a backup leaves it: a node with a plan, and no conductor.
-type restored struct {
-	url     string
-	store   *db.Store
-	machine *sim.Machine
-	nodeID  int64
+func TestAConductorThatWasPausedStopsItsWorkAndRegistersAgain(t *testing.T) {
+	s := newSite(t, model.Available, shortLeases)
+	s.startHungDeploy()
+	s.awaitPause(leaseTTL / 4)
+	s.clock.Advance(leaseTTL)
+	s.await("the deploy, under a new lease", func() bool {
+		s.clock.Advance(databasePause / 10)
+		return s.isIn(model.Active)
+	})
+	assert.Equal(t, []string{callOff, callOff}, s.machine.asked())
 }
 
-func restore(t *testing.T, state model.State, plan *model.Plan, age time.Duration) restored {
-	rack, err := sim.Start(sim.Config{Tools: steps.Tools{BMCs: registry.Open(registry.Options{})}})
-	require.NoError(t, err)
-	t.Cleanup(rack.Close)
-	r := restored{url: dbtest.URL(t)}
-	r.store = dbtest.Store(t, r.url)
-	r.machine, err = rack.Add(sim.MachineConfig{PoweredOn: true})
-	require.NoError(t, err)
-	r.nodeID = dbtest.Node(t, r.store, state).ID
-	require.NoError(t, dbtest.Change(t, r.store, r.nodeID, func(tx *db.Tx, node *model.Node) error {
-		node.Interfaces["power"], node.DriverInfo, node.Busy = "redfish", r.machine.DriverInfo(), true
-		if plan.Operation != model.OpPower || plan.Suspended != nil {
-			node.TargetState = model.Active
-		}
-		return tx.SaveNode(t.Context(), node, model.Reason{})
-	}))
-	for aged := plan; aged != nil; aged = aged.Suspended {
-		aged.Due = time.Now().Add(-age)
+func TestAConductorForgetsNodesDeletedLongAgo(t *testing.T) {
+	s := newSite(t, model.Enroll, func(c *Config) { c.HistoryRetention = 30 * time.Minute })
+	s.change(func(tx *db.Tx, node *model.Node) error {
+		return tx.DeleteNode(t.Context(), node, dbtest.Tester.Because("deleted", "A test needs it."))
+	})
+	s.start("first")
+	s.awaitPause(pruneInterval)
+	require.NotEmpty(t, s.details().History)
+	s.clock.Advance(pruneInterval)
+	s.awaitPause(pruneInterval)
+	_, err := s.store.NodeDetails(t.Context(), s.nodeID)
+	assert.True(t, model.Refused(err, model.NotFound), err)
+}
+
+func TestPollsAreClaimedMoreOftenTheMoreAreDue(t *testing.T) {
+	pace, now := pollPace{pause: time.Second, longest: time.Second}, time.Now()
+	var pauses []time.Duration
+	for _, claimed := range []int{0, 4 * pollBurst, pollBurst, 1000, 0, 0} {
+		pace.adjust(now, claimed)
+		pauses = append(pauses, pace.next.Sub(now)/time.Millisecond)
 	}
-	encoded, err := json.Marshal(plan)
-	require.NoError(t, err)
-	require.NoError(t, dbtest.Exec(t, r.url, fmt.Sprintf(`UPDATE node_work SET due_at = now(), poll_at = NULL, plan = '\x00%x'`, encoded)))
-	return r
-}
-
-func (r restored) runToTheEnd(t *testing.T) (node *model.Node) {
-	conductor, err := Start(t.Context(), Config{Tools: steps.Tools{BMCs: registry.Open(registry.Options{})}, Store: r.store, Name: "test", Log: zerolog.Nop()})
-	require.NoError(t, err)
-	defer conductor.Stop()
-	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		node, err = r.store.NodeByID(t.Context(), r.nodeID)
-		require.NoError(c, err)
-		assert.False(c, node.Busy || lifecycle.KindOf(node.State) == lifecycle.Waiting)
-	}, time.Minute, 10*time.Millisecond)
-	conductor.Stop()
-	return node
-}
-
-func switchingOff(operation model.Operation) *model.Plan {
-	off := []model.Step{{Name: "power_off"}}
-	return &model.Plan{Operation: operation, Purpose: "the work", Steps: off, Cleanup: off}
-}
-
-func TestAPlanThatIsALittleLateGoesOn(t *testing.T) {
-	t.Parallel()
-	r := restore(t, model.Deploying, switchingOff(model.OpDeploy), 50*time.Minute)
-	assert.Equal(t, model.Active, r.runToTheEnd(t).State)
-	assert.False(t, r.machine.Snapshot().PoweredOn)
-}
-
-func TestAnOverduePlanFailsWithoutTouchingTheMachine(t *testing.T) {
-	t.Parallel()
-	powerDuringDeploy := switchingOff(model.OpPower)
-	powerDuringDeploy.Suspended = switchingOff(model.OpDeploy)
-	for name, test := range map[string]struct {
-		from, to model.State
-		plan     *model.Plan
-	}{
-		"deploy":            {model.Deploying, model.DeployFailed, switchingOff(model.OpDeploy)},
-		"waiting clean":     {model.CleanWait, model.CleanFailed, switchingOff(model.OpClean)},
-		"undeploy":          {model.Deleting, model.Error, switchingOff(model.OpUndeploy)},
-		"power":             {model.Active, model.Active, switchingOff(model.OpPower)},
-		"power in the wait": {model.DeployWait, model.DeployFailed, powerDuringDeploy},
-		"power in a hold":   {model.CleanHold, model.CleanHold, switchingOff(model.OpPower)},
-	} {
-		t.Run(name, func(t *testing.T) {
-			r := restore(t, test.from, test.plan, 2*time.Hour)
-			node := r.runToTheEnd(t)
-			assert.Equal(t, test.to, node.State)
-			assert.Contains(t, node.LastError, "without touching the machine")
-			assert.Zero(t, r.machine.Snapshot().BMCRequests)
-		})
-	}
-}
-
-func TestAStepOfAnotherReleaseFailsItsPlanClearly(t *testing.T) {
-	t.Parallel()
-	plan := &model.Plan{Operation: model.OpDeploy, Purpose: "the deploy", Steps: []model.Step{{Name: "teleport"}}}
-	assert.Contains(t, restore(t, model.Deploying, plan, 0).runToTheEnd(t).LastError, "step teleport: this release does not know")
+	assert.Equal(t, []time.Duration{1000, 250, 250, 50, 100, 200}, pauses)
 }

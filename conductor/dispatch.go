@@ -4,13 +4,10 @@ import (
 	"context"
 	"sync"
 	"time"
-
-	"unironic/db"
-	"unironic/db/model"
 )
 
-// A job that waits for a BMC holds only a goroutine and a socket, so the limits are generous. Polls
-// have their own, and dead BMCs cannot take the places of deploys.
+// A runner that waits for a BMC holds only a goroutine and a socket, so the limits are generous. Polls are counted
+// apart, so that dead BMCs cannot crowd out deploys.
 const (
 	maxPlanRunners = 4096
 	maxPollRunners = 2048
@@ -23,26 +20,26 @@ const (
 
 // dispatch claims what is due. Only this goroutine claims and reconciles, so the two never race.
 func (h *leaseHolder) dispatch(ctx context.Context, workers *sync.WaitGroup) {
-	// The safety net for lost signals, and the pace of takeovers.
+	// Each tick makes up for lost signals, and frees the leases of expired conductors.
 	tick := min(time.Second, h.LeaseTTL/4, h.PowerSyncInterval/2)
 	var nextTick time.Time
 	polls := pollPace{pause: tick, longest: tick}
 	var revoked, failing bool
 	for {
-		ticked := !time.Now().Before(nextTick)
+		ticked := !h.Clock.Now().Before(nextTick)
 		if ticked {
-			nextTick = time.Now().Add(tick)
+			nextTick = h.Clock.Now().Add(tick)
 		}
 		wakeAt, err := h.round(ctx, workers, ticked, revoked, nextTick)
-		if err == nil && !time.Now().Before(polls.next) {
+		if err == nil && !h.Clock.Now().Before(polls.next) {
 			var claimed int
 			claimed, err = h.claim(ctx, workers, true)
-			polls.adjust(claimed)
+			polls.adjust(h.Clock.Now(), claimed)
 		}
 		if err != nil && !failing && ctx.Err() == nil {
 			h.Log.Error().Err(err).Msg("cannot claim work")
 		}
-		if failing = err != nil; failing && !sleep(ctx, databasePause) {
+		if failing = err != nil; failing && !h.sleep(ctx, databasePause) {
 			return
 		}
 		revoked = false
@@ -52,7 +49,7 @@ func (h *leaseHolder) dispatch(ctx context.Context, workers *sync.WaitGroup) {
 		case <-h.revoked:
 			revoked = true
 		case <-h.due:
-		case <-time.After(min(time.Until(wakeAt), time.Until(polls.next))):
+		case <-h.Clock.After(min(h.until(wakeAt), h.until(polls.next))):
 		}
 	}
 }
@@ -63,14 +60,16 @@ type pollPace struct {
 	pause, longest time.Duration
 }
 
-func (p *pollPace) adjust(claimed int) {
+func (p *pollPace) adjust(now time.Time, claimed int) {
 	fitting := p.pause * pollBurst / time.Duration(max(claimed, pollBurst/2))
 	p.pause = min(max(fitting, minPollPause), p.longest)
-	p.next = time.Now().Add(p.pause)
+	p.next = now.Add(p.pause)
 }
 
-// round claims plans and calls, and returns when the next one is needed.
-func (h *leaseHolder) round(ctx context.Context, workers *sync.WaitGroup, ticked, revoked bool, nextTick time.Time) (time.Time, error) {
+// round claims the plans and BMC requests that are due, and returns when the next round is needed.
+func (h *leaseHolder) round(
+	ctx context.Context, workers *sync.WaitGroup, ticked, revoked bool, nextTick time.Time,
+) (time.Time, error) {
 	if ticked || revoked {
 		if err := h.reconcile(ctx); err != nil {
 			return nextTick, err
@@ -83,12 +82,12 @@ func (h *leaseHolder) round(ctx context.Context, workers *sync.WaitGroup, ticked
 		}
 		h.Observer.LeasesTakenOver(freed)
 	}
-	// Before the claim, so that no plan falls due between the two unseen.
-	wait, err := h.Store.UntilDue(ctx, time.Until(nextTick))
+	// Asked before the claim, so that a plan which falls due in between is not missed.
+	wait, err := h.Store.UntilDue(ctx, h.until(nextTick))
 	if err != nil {
 		return nextTick, err
 	}
-	wakeAt := time.Now().Add(wait)
+	wakeAt := h.Clock.Now().Add(wait)
 	_, err = h.claim(ctx, workers, false)
 	return wakeAt, err
 }
@@ -104,10 +103,11 @@ func (h *leaseHolder) claim(ctx context.Context, workers *sync.WaitGroup, polls 
 			return claimed, nil
 		}
 		leases, err := claim(ctx, h.id, limit)
-		// If this fails, each job reads its own node, and one that cannot be read stops no other.
+		now := h.Clock.Now()
+		// If this fails, each runner reads its own node, so that one unreadable node stops no other.
 		nodes, _ := h.Store.LeasedNodes(ctx, leases)
 		for _, lease := range leases {
-			h.start(ctx, workers, lease, nodes[lease.NodeID])
+			h.start(ctx, workers, &runner{holder: h, lease: lease, claimedAt: now, node: nodes[lease.NodeID]})
 		}
 		if claimed += len(leases); err != nil || len(leases) < limit {
 			return claimed, err
@@ -124,17 +124,16 @@ func (h *leaseHolder) room(polls bool) int {
 	return maxPlanRunners - (len(h.runners) - h.polls)
 }
 
-func (h *leaseHolder) start(ctx context.Context, workers *sync.WaitGroup, lease *db.Lease, node *model.Node) {
-	ctx, cancel := context.WithCancel(ctx)
-	r := &runner{holder: h, lease: lease, cancel: cancel, node: node}
+func (h *leaseHolder) start(ctx context.Context, workers *sync.WaitGroup, r *runner) {
+	ctx, r.cancel = context.WithCancel(ctx)
 	h.track(r, true)
 	workers.Go(func() {
-		defer cancel()
+		defer r.cancel()
 		released := r.run(ctx)
 		h.track(r, false)
 		if !released {
 			nudge(h.revoked)
-		} else if !lease.Polling {
+		} else if !r.lease.Polling {
 			nudge(h.due)
 		}
 	})
@@ -155,8 +154,8 @@ func (h *leaseHolder) track(r *runner, running bool) {
 	}
 }
 
-// reconcile cancels the jobs whose lease was revoked, and lets go of nodes that no job works on:
-// those of jobs that have stopped, and claims whose answer never arrived.
+// reconcile cancels the runners whose lease was revoked. It also frees held nodes that have no runner, because that has
+// stopped or because the answer to the claim was lost.
 func (h *leaseHolder) reconcile(ctx context.Context) error {
 	held, err := h.Store.HeldLeases(ctx, h.id)
 	if err != nil {

@@ -12,11 +12,14 @@ import (
 )
 
 // applyEffects stores what an attempt changed or learned. The reason explains a change of power.
-func (r *runner) applyEffects(ctx context.Context, tx *db.Tx, node *model.Node, effects steps.Effects, powerReason model.Reason) error {
+func (r *runner) applyEffects(
+	ctx context.Context, tx *db.Tx, node *model.Node, effects steps.Effects, powerReason model.Reason,
+) error {
 	if effects.Power != model.PowerUnknown && node.Fault == model.PowerFailure {
 		transition.DropPowerFault(node)
 		node.Maintenance, node.MaintenanceReason = false, nil
-		if err := tx.SaveNode(ctx, node, r.actor().Because("power_fault_lifted", "The BMC answers again.")); err != nil {
+		reason := r.actor().Because("power_fault_lifted", "The BMC answers again.")
+		if err := tx.SaveNode(ctx, node, reason); err != nil {
 			return err
 		}
 	}
@@ -31,7 +34,8 @@ func (r *runner) applyEffects(ctx context.Context, tx *db.Tx, node *model.Node, 
 	}
 	for _, warning := range effects.Warnings {
 		r.log(zerolog.WarnLevel).Str("code", warning.Code).Msg(warning.Text)
-		if err := tx.Record(ctx, node, db.EventProvisioning, r.actor().Because(warning.Code, warning.Text).As(model.Warning)); err != nil {
+		reason := r.actor().Because(warning.Code, warning.Text).As(model.Warning)
+		if err := tx.Record(ctx, node, db.EventProvisioning, reason); err != nil {
 			return err
 		}
 	}

@@ -11,13 +11,15 @@ import (
 	"unironic/db/model"
 )
 
-// finish ends a plan that has no step left. The job's plan becomes the one that follows, if any.
+// finish ends a plan that has no step left. The runner's plan becomes the one that follows, if any.
 func (r *runner) finish(ctx context.Context, tx *db.Tx, node *model.Node) error {
 	work := r.plan
 	event := lifecycle.Done
-	reason := r.actor().Because(string(work.Operation)+"_done", transition.Capitalised(work.Purpose)+" that "+work.AskedBy.String()+" asked for is done.")
+	reason := r.actor().Because(string(work.Operation)+"_done",
+		transition.Capitalised(work.Purpose)+" that "+work.AskedBy.String()+" asked for is done.")
 	if work.Operation == model.OpClean && len(work.Steps) == 0 && work.Failure == nil {
-		reason = r.actor().Because("clean_skipped", "Nothing was erased: automated cleaning is off for this node, or has no steps.")
+		reason = r.actor().Because("clean_skipped",
+			"Nothing was erased: automated cleaning is off for this node, or has no steps.")
 	}
 	if work.Failure != nil {
 		event, reason = lifecycle.Fail, work.Failure.Reason
@@ -52,7 +54,7 @@ func (r *runner) finish(ctx context.Context, tx *db.Tx, node *model.Node) error 
 	return transition.Move(ctx, tx, node, event, r.plan, reason)
 }
 
-// closeOut frees what the plan held, and leaves its failure, or none, on the node.
+// closeOut frees what the plan held, and sets the node's last error and fault by how it ended.
 func (r *runner) closeOut(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan) error {
 	if plan.Failure == nil {
 		node.LastError = ""
@@ -73,13 +75,15 @@ func (r *runner) closeOut(ctx context.Context, tx *db.Tx, node *model.Node, plan
 		node.Maintenance, node.Fault = true, plan.Failure.Fault
 	}
 	if plan.Failure.Reason.Code == model.ProblemOverdue.ReasonCode() {
-		return transition.Abandon(ctx, tx, node, plan) // any other failure did so before its clean-up
+		return transition.Abandon(ctx, tx, node, plan) // other failures do this before their clean-up
 	}
 	return nil
 }
 
-// finishWithoutTransition goes back to the plan that was waiting, if any.
-func (r *runner) finishWithoutTransition(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan, reason model.Reason) error {
+// finishWithoutTransition ends a plan that leaves the provision state alone, and resumes the one it suspended, if any.
+func (r *runner) finishWithoutTransition(
+	ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan, reason model.Reason,
+) error {
 	r.plan, node.TargetPower = plan.Suspended, model.PowerUnknown
 	if plan.Failure != nil {
 		node.LastError = reason.Text
@@ -93,7 +97,7 @@ func (r *runner) finishWithoutTransition(ctx context.Context, tx *db.Tx, node *m
 	return transition.Save(ctx, tx, node, r.plan, reason)
 }
 
-// forgetInstance is done whether or not the machine could be taken down, as in Ironic.
+// forgetInstance clears the instance's data. As in Ironic, a failed undeploy does so too.
 func forgetInstance(ctx context.Context, tx *db.Tx, node *model.Node) error {
 	node.InstanceInfo, node.InstanceUUID, node.InstanceName = model.Object{}, nil, nil
 	node.Learned.BootDevice, node.Learned.RootUUID, node.Learned.InstanceDown = "", "", false

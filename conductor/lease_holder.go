@@ -11,12 +11,12 @@ import (
 	"unironic/db"
 )
 
-// leaseHolder is one unbroken spell as a holder of leases.
+// leaseHolder is one registration of a conductor. All of its leases are renewed together, and expire together.
 type leaseHolder struct {
 	*Conductor
 
 	id string
-	// safeUntil is a little before the database would let our leases pass on.
+	// safeUntil is a little before the database would let another conductor take the leases.
 	safeUntil atomic.Pointer[time.Time]
 
 	mutex   sync.Mutex
@@ -25,7 +25,7 @@ type leaseHolder struct {
 }
 
 func (c *Conductor) register(ctx context.Context) (*leaseHolder, error) {
-	asked := time.Now()
+	asked := c.Clock.Now()
 	holder, err := c.Store.RegisterConductor(ctx, c.Name, c.Group, c.LeaseTTL)
 	if err != nil {
 		return nil, fmt.Errorf("register conductor %s: %w", c.Name, err)
@@ -35,12 +35,12 @@ func (c *Conductor) register(ctx context.Context) (*leaseHolder, error) {
 	return h, nil
 }
 
-// renewedAt counts from when we asked, which is no later than when the database counts from.
+// renewedAt takes the time at which the renewal was sent. The database counts from later, so safeUntil errs early.
 func (h *leaseHolder) renewedAt(asked time.Time) {
 	h.safeUntil.Store(new(asked.Add(h.LeaseTTL * 9 / 10)))
 }
 
-func (h *leaseHolder) safeFor() time.Duration { return time.Until(*h.safeUntil.Load()) }
+func (h *leaseHolder) safeFor() time.Duration { return h.until(*h.safeUntil.Load()) }
 
 // run works until ctx ends or the leases cannot be renewed, and then gives them up.
 func (h *leaseHolder) run(ctx context.Context) {
@@ -48,7 +48,8 @@ func (h *leaseHolder) run(ctx context.Context) {
 	var workers sync.WaitGroup
 	workers.Go(func() { h.dispatch(working, &workers) })
 	if err := h.keepRenewing(ctx); ctx.Err() == nil {
-		h.Log.Error().Err(err).Msg("could not renew the leases in time; their work stops here and resumes under new ones")
+		h.Log.Error().Err(err).
+			Msg("could not renew the leases in time; their work stops here and resumes under new ones")
 	}
 	stop()
 	workers.Wait()
@@ -60,10 +61,11 @@ func (h *leaseHolder) run(ctx context.Context) {
 	}
 }
 
+// keepRenewing returns why it stopped, which means nothing once ctx has ended.
 func (h *leaseHolder) keepRenewing(ctx context.Context) error {
 	failure := errors.New("the process was paused")
-	for pause := h.LeaseTTL / 4; sleep(ctx, min(pause, h.safeFor())) && h.safeFor() > 0; {
-		asked := time.Now()
+	for pause := h.LeaseTTL / 4; h.sleep(ctx, min(pause, h.safeFor())) && h.safeFor() > 0; {
+		asked := h.Clock.Now()
 		renewing, cancel := context.WithTimeout(ctx, min(h.safeFor(), h.LeaseTTL/2))
 		err := h.Store.RenewConductor(renewing, h.id, h.LeaseTTL)
 		cancel()

@@ -20,9 +20,9 @@ import (
 const (
 	// pollTimeout is a backstop: each request has its own timeout.
 	pollTimeout = 15 * time.Minute
-	// pollsToFault failed polls in a row are a power failure.
+	// pollsToFault is how many polls in a row must fail to make a power failure.
 	pollsToFault = 3
-	// maxRefusedDoublings caps the slowing of polls whose credentials are refused at 16 times.
+	// Each poll whose credentials are refused doubles the interval, up to maxRefusedDoublings times.
 	maxRefusedDoublings = 4
 )
 
@@ -51,8 +51,10 @@ func (r *runner) poll(ctx context.Context) error {
 			interval <<= min(failures, maxRefusedDoublings)
 		}
 		err = r.pollFailed(ctx, pollErr, failures)
-	} else if news := run.Effects; (news.Power != model.PowerUnknown && news.Power != r.node.Power) || r.node.Maintenance || len(news.Warnings)+len(news.Edits) > 0 {
-		err = r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, node *model.Node) error { return r.recordPoll(ctx, tx, node, news) })
+	} else if r.changesNode(run.Effects) {
+		err = r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, node *model.Node) error {
+			return r.recordPoll(ctx, tx, node, run.Effects)
+		})
 	}
 	if err != nil {
 		return err
@@ -60,17 +62,24 @@ func (r *runner) poll(ctx context.Context) error {
 	return r.store().EndPoll(ctx, r.lease, failures, interval)
 }
 
-func (r *runner) recordPoll(ctx context.Context, tx *db.Tx, node *model.Node, news steps.Effects) error {
+// changesNode is false for most good polls, which then need no transaction of their own.
+func (r *runner) changesNode(effects steps.Effects) bool {
+	powerChanged := effects.Power != model.PowerUnknown && effects.Power != r.node.Power
+	return powerChanged || r.node.Maintenance || len(effects.Warnings)+len(effects.Edits) > 0
+}
+
+func (r *runner) recordPoll(ctx context.Context, tx *db.Tx, node *model.Node, effects steps.Effects) error {
 	recorded := node.Power
-	surprise := recorded != model.PowerUnknown && news.Power != model.PowerUnknown && news.Power != recorded
+	surprise := recorded != model.PowerUnknown && effects.Power != model.PowerUnknown && effects.Power != recorded
 	reason := r.actor().Because("power_observed", "A poll of the BMC found it so.")
 	if surprise {
-		reason = r.actor().Because("power_surprise", "A poll of the BMC found it so. No request to this service did that: "+
-			"look to the operating system, the BMC's own log or the power supply.").As(model.Warning)
+		reason = r.actor().Because("power_surprise",
+			"A poll of the BMC found it so. No request to this service did that: "+
+				"look to the operating system, the BMC's own log or the power supply.").As(model.Warning)
 		// An idle agent went down with its machine.
-		news.EndBoot = node.Agent.URL != ""
+		effects.EndBoot = node.Agent.URL != ""
 	}
-	if err := r.applyEffects(ctx, tx, node, news, reason); err != nil {
+	if err := r.applyEffects(ctx, tx, node, effects, reason); err != nil {
 		return err
 	}
 	if !surprise || !r.holder.RestorePower || node.Maintenance || (node.DisablePowerOff && recorded == model.PowerOff) {
@@ -78,7 +87,8 @@ func (r *runner) recordPoll(ctx context.Context, tx *db.Tx, node *model.Node, ne
 	}
 	work, _, _ := plan.Power(node, recorded, 0)
 	work.AskedBy = r.actor()
-	reason = r.actor().Because("power_restored", fmt.Sprintf("--restore-power is set, so the machine is put back to %s.", recorded))
+	reason = r.actor().Because("power_restored",
+		fmt.Sprintf("--restore-power is set, so the machine is put back to %s.", recorded))
 	return transition.StartWithoutMove(ctx, tx, node, work, recorded, reason)
 }
 
@@ -90,15 +100,16 @@ func (r *runner) pollFailed(ctx context.Context, cause error, failures int) erro
 	if failures < pollsToFault {
 		return nil
 	}
-	text := fmt.Sprintf("%s %d times in a row: %s. This maintenance lifts by itself once the BMC answers. If the machine is gone "+
-		"for good, delete the node; under metal3, detach the host and then delete it.",
+	text := fmt.Sprintf("%s %d times in a row: %s. This maintenance lifts by itself once the BMC answers. "+
+		"If the machine is gone for good, delete the node; under metal3, detach the host and then delete it.",
 		transition.PowerFaultPrefix, failures, strings.TrimRight(cause.Error(), ". "))
 	return r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, node *model.Node) error {
 		if node.Maintenance {
 			return nil
 		}
-		node.Maintenance, node.Fault, node.MaintenanceReason, node.Power = true, model.PowerFailure, &text, model.PowerUnknown
-		// The failure of a requested operation is worth more, and would be lost when this lifts.
+		node.Maintenance, node.Fault, node.MaintenanceReason = true, model.PowerFailure, &text
+		node.Power = model.PowerUnknown
+		// An earlier error is kept: it tells more, and lifting the fault would clear it.
 		if node.LastError == "" {
 			node.LastError = text
 		}

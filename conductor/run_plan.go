@@ -16,6 +16,10 @@ import (
 	"unironic/db/model"
 )
 
+// overdueLimit is how late a plan may be taken up. Beyond it, as after restoring a backup, what
+// the plan believes of the machine cannot be trusted.
+const overdueLimit = time.Hour
+
 // runPlan runs steps, and commits each, until the plan ends or waits.
 func (r *runner) runPlan(ctx context.Context) error {
 	for released := false; !released; {
@@ -49,8 +53,9 @@ func (r *runner) onHold() bool {
 
 // failAsOverdue turns the plan into one that has failed and has nothing left to do.
 func (r *runner) failAsOverdue(late time.Duration) {
-	reason := r.failure(model.ProblemOverdue, fmt.Sprintf("no conductor took it up for %s, so it was given up without touching the machine",
-		late.Round(time.Minute)), "Check the machine's state and ask again.")
+	cause := fmt.Sprintf("no conductor took it up for %s, so it was given up without touching the machine",
+		late.Round(time.Minute))
+	reason := r.failure(model.ProblemOverdue, cause, "Check the machine's state and ask again.")
 	if r.plan.Failure == nil {
 		r.plan.Failure = &model.PlanFailure{Reason: *reason}
 	}
@@ -58,7 +63,7 @@ func (r *runner) failAsOverdue(late time.Duration) {
 	r.plan.Steps, r.plan.Next, r.plan.Interrupt = nil, 0, nil
 }
 
-// mustResume reports whether the node is in a wait state that its plan has left behind.
+// mustResume reports whether the node is still in a wait state, though the current step is not one that waits.
 func (r *runner) mustResume(node *model.Node) bool {
 	if r.plan.KeepsState() || lifecycle.KindOf(node.State) != lifecycle.Waiting {
 		return false
@@ -71,7 +76,7 @@ func (r *runner) mustResume(node *model.Node) bool {
 	return !definition.Waits
 }
 
-// commit stores an attempt's outcome, which is nil if there was none, and what follows from it.
+// commit stores an attempt's outcome and what follows from it. The outcome is nil if no step was attempted.
 func (r *runner) commit(ctx context.Context, tx *db.Tx, node *model.Node, out *outcome) (released bool, err error) {
 	if out != nil {
 		why := fmt.Sprintf("The BMC reported it during %s that %s asked for.", r.plan.Purpose, r.plan.AskedBy)
@@ -122,13 +127,14 @@ func (r *runner) fail(ctx context.Context, tx *db.Tx, node *model.Node, out *out
 	work := r.plan
 	r.log(zerolog.WarnLevel).Str("code", out.failure.Code).Msg(out.failure.Text)
 	if r.cleaningUp() || out.optional {
-		// The return to an instance must not be taken for done when a part of it failed.
+		// The rest of a clean-up is dropped if the device is unreachable. So is the rest of a return to the instance,
+		// whose last step would record the instance as running.
 		moveCursor(work, outcome{replace: !out.optional && (out.unreachable || work.Operation == model.OpService)})
 		return tx.Record(ctx, node, db.EventProvisioning, out.failure.As(model.Warning))
 	}
 	mayStillRun := out.unreachable || out.failure.Code == model.ProblemTimeout.ReasonCode()
 	if work.Interrupt != nil && lifecycle.Event(work.Interrupt.Verb) == lifecycle.Undeploy && !mayStillRun {
-		// The undeploy was accepted, and is still owed.
+		// An undeploy was waiting for this step to end. It goes ahead, in place of the clean-up.
 		work.Steps = work.Steps[:work.Next]
 		work.Progress, work.Change = model.Progress{}, nil
 		return tx.Record(ctx, node, db.EventProvisioning, *out.failure)
@@ -138,14 +144,15 @@ func (r *runner) fail(ctx context.Context, tx *db.Tx, node *model.Node, out *out
 	work.Failure = &model.PlanFailure{Reason: *out.failure, Fault: fault}
 	work.Steps, work.Next, work.Progress, work.Interrupt, work.Change = cleanup, 0, model.Progress{}, nil, nil
 	if agentIsSilent := failed.OnAgent && out.unreachable; !agentIsSilent {
-		if err := planForLogs(ctx, tx, node, work); err != nil {
+		if err := addLogCollection(ctx, tx, node, work); err != nil {
 			return err
 		}
 	}
 	return transition.Abandon(ctx, tx, node, work)
 }
 
-// advance brings the node in line with where its plan now is, which may be the end.
+// advance moves the node to the state that fits the plan's next step, or applies a deferred abort or undeploy, or ends
+// the plan.
 func (r *runner) advance(ctx context.Context, tx *db.Tx, node *model.Node) (err error) {
 	if request := r.plan.Interrupt; request != nil && !plan.Uninterruptible(r.plan) {
 		if lifecycle.KindOf(node.State) == lifecycle.Working {
@@ -170,14 +177,16 @@ func (r *runner) advance(ctx context.Context, tx *db.Tx, node *model.Node) (err 
 	if r.plan.Current() == nil {
 		return r.finish(ctx, tx, node)
 	}
-	if next, _ := r.holder.Tools.Definition(r.plan.Current().Name); next.OnAgent && lifecycle.KindOf(node.State) == lifecycle.Working {
-		return transition.Move(ctx, tx, node, lifecycle.Wait, r.plan, r.actor().Because("waiting", "Waiting for the agent."))
+	next, _ := r.holder.Tools.Definition(r.plan.Current().Name)
+	if next.OnAgent && lifecycle.KindOf(node.State) == lifecycle.Working {
+		reason := r.actor().Because("waiting", "Waiting for the agent.")
+		return transition.Move(ctx, tx, node, lifecycle.Wait, r.plan, reason)
 	}
 	return transition.Save(ctx, tx, node, r.plan, r.actor().Because("step_done", "A step is done."))
 }
 
-// planForLogs adds a step to the clean-up of a failed plan, if the plan had an agent that has called.
-func planForLogs(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan) error {
+// addLogCollection has a failed plan's clean-up begin with the agent's logs, if an agent has called back.
+func addLogCollection(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan) error {
 	if len(plan.Cleanup) == 0 {
 		return nil
 	}

@@ -14,21 +14,23 @@ import (
 	"unironic/db/model"
 )
 
-// runner is the work done on one node under one lease. It is the steps' Ledger.
+// runner does the work on one node under one lease. It is also the steps.Store of the steps that it runs.
 type runner struct {
 	holder *leaseHolder
 	lease  *db.Lease
 	cancel context.CancelFunc
+	// claimedAt is by the process's clock.
+	claimedAt time.Time
 
 	// node is as of the last commit.
 	node *model.Node
 	plan *model.Plan
-	// readPower says that the BMC has answered this job.
+	// readPower is set once the BMC has told this runner its power state.
 	readPower bool
 	ended     *endedStep
 }
 
-// run reports whether the job released its lease. If not, what it was doing stays due.
+// run reports whether the runner released its lease. If not, what it was doing stays due.
 func (r *runner) run(ctx context.Context) bool {
 	var err error
 	if r.node == nil {
@@ -41,7 +43,7 @@ func (r *runner) run(ctx context.Context) bool {
 	}
 	if err != nil && ctx.Err() == nil && !errors.Is(err, db.ErrLeaseLost) && !model.Refused(err, model.NotFound) {
 		r.log(zerolog.WarnLevel).Err(err).Msg("work on the node was cut short, and will be taken up again")
-		sleep(ctx, databasePause)
+		r.holder.sleep(ctx, databasePause)
 	}
 	return err == nil
 }
@@ -56,7 +58,9 @@ func (r *runner) work(ctx context.Context) (err error) {
 		}
 	}
 	if r.plan == nil {
-		return r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, _ *model.Node) error { return tx.EndWork(ctx, r.lease, 0, false) })
+		return r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, _ *model.Node) error {
+			return tx.EndWork(ctx, r.lease, 0, false)
+		})
 	}
 	return r.runPlan(ctx)
 }
@@ -90,8 +94,11 @@ func (r *runner) log(level zerolog.Level) *zerolog.Event {
 	return event
 }
 
-// withTimeoutAndRecover bounds what talks to a machine, and keeps a panic over its answer from ending the process.
-func (r *runner) withTimeoutAndRecover(ctx context.Context, timeout time.Duration, talk func(context.Context) error) (err error) {
+// withTimeoutAndRecover runs code that talks to a machine. A panic becomes an error, so that one machine's odd answer
+// cannot end the process.
+func (r *runner) withTimeoutAndRecover(
+	ctx context.Context, timeout time.Duration, talk func(context.Context) error,
+) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	defer func() {
@@ -103,7 +110,8 @@ func (r *runner) withTimeoutAndRecover(ctx context.Context, timeout time.Duratio
 	return talk(ctx)
 }
 
-// reasonToStop returns the error, if any, that is the job's and says nothing of the node.
+// reasonToStop returns an error if the runner itself cannot go on: its lease is lost, or the database is away. That is
+// no failure of the step.
 func (r *runner) reasonToStop(ctx context.Context, err error) error {
 	if errors.Is(err, db.ErrLeaseLost) || model.Refused(err, model.Unavailable) {
 		return err

@@ -6,7 +6,7 @@ import (
 	"unironic/db/model"
 )
 
-// endedStep waits for its commit before the observer hears of it.
+// endedStep is kept until its commit, and only then reported to the observer.
 type endedStep struct {
 	operation     model.Operation
 	name, outcome string

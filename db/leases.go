@@ -19,15 +19,12 @@ type Lease struct {
 	Polling        bool
 	PollFailures   int
 	HasBMCRequests bool
+	// ClaimedAt is by the database's clock.
+	ClaimedAt time.Time
 
 	wakes      int64
 	sealedPlan []byte
-	claimedAt  time.Time
-	localClock time.Time
 }
-
-// Now is the database's time, carried forward from the claim by this process's monotonic clock.
-func (l *Lease) Now() time.Time { return l.claimedAt.Add(time.Since(l.localClock)) }
 
 // LeasedPlan returns the plan that the node had when it was claimed, or nil.
 func (s *Store) LeasedPlan(lease *Lease) (*model.Plan, error) {
@@ -56,7 +53,7 @@ func (s *Store) LeasedNodes(ctx context.Context, leases []*Lease) (map[int64]*mo
 	return byID, err
 }
 
-// ClaimWork leases nodes whose plan or call is due, the longest due first.
+// ClaimWork leases nodes whose plan or BMC request is due, the longest due first.
 func (s *Store) ClaimWork(ctx context.Context, holder string, limit int) ([]*Lease, error) {
 	return s.claim(ctx, holder, limit, false, `w.due_at <= now()`, `w.due_at`)
 }
@@ -79,9 +76,9 @@ func (s *Store) claim(ctx context.Context, holder string, limit int, polling boo
 		RETURNING w.node_id, w.epoch, w.wakes, w.poll_failures, w.plan, clock_timestamp(),
 			EXISTS (SELECT FROM calls WHERE node_id = w.node_id AND NOT taken)`
 	return collect(ctx, s.pool, func(row pgx.CollectableRow) (*Lease, error) {
-		lease := &Lease{Holder: holder, Polling: polling, localClock: time.Now()}
+		lease := &Lease{Holder: holder, Polling: polling}
 		return lease, row.Scan(&lease.NodeID, &lease.Epoch, &lease.wakes, &lease.PollFailures, &lease.sealedPlan,
-			&lease.claimedAt, &lease.HasBMCRequests)
+			&lease.ClaimedAt, &lease.HasBMCRequests)
 	}, claim, holder, limit, polling)
 }
 

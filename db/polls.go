@@ -27,7 +27,7 @@ type pollEnd struct {
 
 // EndPoll lets a polled node go and sets its next poll, at most an interval after the start of this one.
 func (s *Store) EndPoll(ctx context.Context, lease *Lease, failures int, interval time.Duration) error {
-	end := &pollEnd{lease: lease, failures: failures, next: lease.claimedAt.Add(interval)}
+	end := &pollEnd{lease: lease, failures: failures, next: lease.ClaimedAt.Add(interval)}
 	if failures == 0 {
 		end.next = pollSlot(lease.NodeID, end.next, interval)
 	}

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"unironic/conductor/steps"
 	"unironic/db/model"
 )
 
@@ -54,7 +53,7 @@ func bootOf(boot *model.Boot) *Boot {
 
 func lookedUpOnly(boot *model.Boot) bool {
 	return boot != nil && boot.Agent.LastHeartbeat == nil &&
-		slices.ContainsFunc(boot.Milestones, func(m model.Milestone) bool { return m.Name == steps.MilestoneLookup })
+		slices.ContainsFunc(boot.Milestones, func(m model.Milestone) bool { return m.Name == model.MilestoneLookup })
 }
 
 func timeline(d *model.NodeDetails) []StepRun {

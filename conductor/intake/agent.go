@@ -56,7 +56,7 @@ func (in *Intake) Lookup(ctx context.Context, request LookupRequest) (LookupResu
 		return LookupResult{}, err
 	}
 	// The token is handed out only once, so a lost milestone must not cost the answer.
-	_ = in.store.ReachMilestone(ctx, secret, steps.MilestoneLookup)
+	_ = in.store.ReachMilestone(ctx, secret, model.MilestoneLookup)
 	return LookupResult{Node: node, Config: in.settings.AgentConfig(node, token)}, nil
 }
 

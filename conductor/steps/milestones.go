@@ -16,7 +16,6 @@ import (
 const (
 	milestoneMediaInserted = "the ISO was inserted"
 	milestonePoweredOn     = "the machine was powered on"
-	MilestoneLookup        = "the agent looked its node up"
 	// milestoneUnread keeps the warning about an unread live ISO from being repeated.
 	milestoneUnread = "a warning said that the instance was not booted"
 
@@ -35,7 +34,7 @@ var bootStages = []struct{ milestone, advice string }{
 	{string(pxe.MilestoneKernel), "It never asked for the ramdisk: check that the kernel suits the machine."},
 	{string(pxe.MilestoneRamdisk), adviceNoLookup},
 	{string(pxe.MilestoneISORead), adviceNoLookup},
-	{MilestoneLookup, "It never sent a valid heartbeat: look at the machine's console for the agent's log."},
+	{model.MilestoneLookup, "It never sent a valid heartbeat: look at the machine's console for the agent's log."},
 }
 
 const adviceNoLookup = "No agent looked its node up: check on the machine's console that the ramdisk starts, gets an address and can reach the API URL, and that a port has its MAC address."

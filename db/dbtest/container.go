@@ -57,7 +57,7 @@ func startContainer() (*containerServer, error) {
 	if err != nil {
 		return nil, errNoEngine
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), serverTimeout)
 	defer cancel()
 	s := &containerServer{engine: engine}
 	if err = s.supply(ctx, image); err == nil {
@@ -129,7 +129,7 @@ func (s *containerServer) Stop() error {
 	if s.lifeline != nil {
 		defer s.lifeline.Close()
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), serverTimeout)
 	defer cancel()
 	_, err := s.engine.ContainerRemove(ctx, s.id, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
 	return err

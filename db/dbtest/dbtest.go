@@ -1,6 +1,6 @@
-// Package dbtest gives tests real PostgreSQL databases.
+// Package dbtest gives tests real PostgreSQL databases. Those of New have a clock that the test advances.
 //
-// URL's databases are in a container when a Docker engine answers and can supply
+// The databases are in a container when a Docker engine answers and can supply
 // the image, and otherwise in a server run from the installed binaries.
 // UNIRONIC_TEST_POSTGRES_IMAGE names another image, or is "none".
 //
@@ -26,7 +26,7 @@ import (
 	"unironic/db/local"
 )
 
-const patience = 2 * time.Minute
+const serverTimeout = 2 * time.Minute
 
 // sharedServer is a containerServer or a local.Server.
 type sharedServer interface {
@@ -68,15 +68,29 @@ func Main(m *testing.M) int {
 // are not flushed to disk; NewServer's are.
 func URL(t testing.TB) string {
 	t.Helper()
-	require.True(t, shared.managed, "dbtest.URL needs a TestMain that calls dbtest.Main")
+	requireServer(t)
+	return copyOf(t, "template1")
+}
+
+func requireServer(t testing.TB) {
+	t.Helper()
+	require.True(t, shared.managed, "dbtest needs a TestMain that calls dbtest.Main")
 	shared.once.Do(func() { shared.server, shared.err = startShared() })
 	require.NoError(t, shared.err)
+}
 
+// copyOf makes a database from a template, until the test ends, and returns its URL.
+func copyOf(t testing.TB, template string) string {
+	t.Helper()
 	admin := shared.server.URL()
 	name := fmt.Sprintf("test_%d", shared.databases.Add(1))
-	require.NoError(t, execute(admin, "CREATE DATABASE "+name))
+	require.NoError(t, execute(admin, "CREATE DATABASE "+name+" TEMPLATE "+template))
 	t.Cleanup(func() { require.NoError(t, execute(admin, "DROP DATABASE "+name+" WITH (FORCE)")) })
-	return strings.Replace(admin, "/postgres?", "/"+name+"?", 1)
+	return urlOf(name)
+}
+
+func urlOf(database string) string {
+	return strings.Replace(shared.server.URL(), "/postgres?", "/"+database+"?", 1)
 }
 
 func startShared() (sharedServer, error) {
@@ -98,14 +112,14 @@ func startShared() (sharedServer, error) {
 }
 
 func start(dir string, disposable bool) (*local.Server, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), serverTimeout)
 	defer cancel()
 	return local.Start(ctx, local.Config{Dir: dir, Log: zerolog.Nop(), Disposable: disposable})
 }
 
 // execute has its own context because a test's ends before its cleanups run.
 func execute(url, statement string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), serverTimeout)
 	defer cancel()
 	conn, err := pgx.Connect(ctx, url)
 	if err != nil {

@@ -72,7 +72,7 @@ func (s *Server) Crash() {
 	server, killed := s.running, s.running.PID()
 	require.NoError(s.t, syscall.Kill(killed, syscall.SIGKILL))
 	require.Eventually(s.t, func() bool { return server.PID() != killed },
-		patience, 10*time.Millisecond, "PostgreSQL did not recover")
+		serverTimeout, 10*time.Millisecond, "PostgreSQL did not recover")
 }
 
 // DropConnections ends every client's connection and waits until they are gone.

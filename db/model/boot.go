@@ -31,6 +31,9 @@ type AgentSighting struct {
 	LastHeartbeat *time.Time
 }
 
+// MilestoneLookup names the milestone of an agent's lookup. Packages pxe and steps name the others.
+const MilestoneLookup = "the agent looked its node up"
+
 // Milestone is something that a booting machine was seen to do.
 type Milestone struct {
 	Name string    `json:"name"`

@@ -14,7 +14,9 @@ import (
 )
 
 // failFor plays a step whose every attempt fails after the same time.
-func failFor(err error, definition steps.Definition, each time.Duration, cleaningUp bool) (attempts int, took time.Duration) {
+func failFor(
+	err error, definition steps.Definition, each time.Duration, cleaningUp bool,
+) (attempts int, took time.Duration) {
 	run := failureStreak{lastTook: each, cleaningUp: cleaningUp}
 	for run.count = 1; ; run.count++ {
 		pause, again := run.nextTry(err, definition)
