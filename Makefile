@@ -53,16 +53,16 @@ e2e: build ## Boot and deploy QEMU machines with the real agent; needs root; RUN
 
 e2e-sushy: build ## The same through sushy-tools and libvirt; SUSHY_TOOLS names its source folder; needs root
 	@test -f '$(SUSHY_TOOLS)/sushy_tools/emulator/main.py' || \
-		{ echo 'Set SUSHY_TOOLS to a checkout of https://opendev.org/openstack/sushy-tools; see docs/booting.md' >&2; exit 1; }
+		{ echo 'Set SUSHY_TOOLS to a checkout of https://opendev.org/openstack/sushy-tools; see docs/testing.md' >&2; exit 1; }
 	@scripts/install-packages sushy
 	integration/e2e/images/build .cache/e2e
 	SUSHY_TOOLS='$(abspath $(SUSHY_TOOLS))' go test -tags sushy ./integration/e2e -run '$(RUN)' -v -count 1 -timeout 120m
 
-test-metal3: build ## Run the real baremetal-operator, named by BMO_BIN and BMO_CRDS; see docs/metal3.md
+test-metal3: build ## Run the real baremetal-operator, named by BMO_BIN and BMO_CRDS; see docs/testing.md
 	@scripts/install-packages demo
 	go test -tags metal3 ./integration/metal3 -v -count 1 -timeout 45m
 
-test-kubernetes: ## Have a real kube-apiserver check the manifests; see docs/kubernetes.md
+test-kubernetes: ## Have a real kube-apiserver check the manifests; see docs/testing.md
 	go test -tags kubernetes ./integration -run TestKubernetes -v -count 1 -timeout 15m
 
 test-ironic: ## Import from Debian's Ironic, and count its BMC calls beside ours; installs it

@@ -58,7 +58,7 @@ func (c cluster) command(program string, args ...string) *exec.Cmd {
 func (c cluster) start(t *testing.T, program string, args ...string) *output {
 	server, log := c.command(program, args...), &output{}
 	server.Stdout, server.Stderr = log, log
-	require.NoError(t, server.Start(), "see docs/kubernetes.md")
+	require.NoError(t, server.Start(), "see docs/testing.md")
 	t.Cleanup(func() {
 		_ = server.Process.Kill()
 		_ = server.Wait()

@@ -23,7 +23,7 @@ type object = map[string]any
 
 func TestMain(m *testing.M) {
 	if err := checkPrerequisites(); err != nil {
-		fmt.Fprintf(os.Stderr, "%v; see docs/metal3.md\n", err)
+		fmt.Fprintf(os.Stderr, "%v; see docs/testing.md\n", err)
 		os.Exit(1)
 	}
 	os.Exit(dbtest.Main(m))
