@@ -3,8 +3,6 @@ package conductor
 import (
 	"context"
 	"errors"
-	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -228,7 +226,7 @@ func TestAnOptionalStepsFailureIsOnlyAWarning(t *testing.T) {
 func TestWhatStepsLearnIsStored(t *testing.T) {
 	s := newSite(t, model.Enroll)
 	s.machine.power = drivers.PowerOff
-	s.edit(func(node *model.Node) { node.DriverInfo["deploy_kernal"] = "a slip" })
+	s.edit(func(node *model.Node) { node.DriverInfo["cleaning_network"] = "none" })
 	s.begin(lifecycle.Manage, planOf(model.OpVerify, plan.StepVerify, plan.StepReadFacts))
 	s.runToTheEnd()
 
@@ -236,9 +234,7 @@ func TestWhatStepsLearnIsStored(t *testing.T) {
 	assert.Equal(t, model.PowerOff, details.Node.Power)
 	assert.Equal(t, "Acme", details.Node.Learned.Vendor)
 	assert.Contains(t, details.Node.MachineIdentities, machineIdentity)
-	assert.True(t, slices.ContainsFunc(details.History, func(event *model.Event) bool {
-		return event.Reason.Severity == model.Warning && strings.Contains(event.Reason.Text, "deploy_kernal")
-	}), "a step's warning is in the history")
+	assert.Equal(t, model.Warning, s.reason("setting_ignored").Severity)
 	facts, err := s.store.Facts(t.Context(), s.nodeID, model.FactBIOS)
 	require.NoError(t, err)
 	assert.Contains(t, string(facts.Content), "Turbo")
