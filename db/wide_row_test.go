@@ -48,7 +48,8 @@ func TestANodeReadsBackAsItWasSaved(t *testing.T) {
 			saved = node
 			node.Interfaces["boot"] = fmt.Sprint("boot-", turn%3)
 			node.Extra, node.DriverInfo = randomObject(random, 3), randomObject(random, 3)
-			node.Name, node.InstanceUUID, node.SecureBoot, node.InspectionStartedAt, node.Traits = nil, nil, nil, nil, nil
+			node.Name, node.InstanceUUID, node.SecureBoot, node.InspectionStartedAt, node.Traits = nil, nil, nil, nil,
+				nil
 			if node.Maintenance = turn%2 == 0; node.Maintenance {
 				node.Name, node.InstanceUUID = new("é"), new("0a1b2c3d-0000-4000-8000-00000000000f")
 				node.SecureBoot, node.Traits = new(turn%4 == 0), []string{"CUSTOM_A", "CUSTOM_B"}

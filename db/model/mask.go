@@ -2,6 +2,7 @@ package model
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -38,7 +39,7 @@ func Mask(object Object) Object {
 		// A config drive given as an object is a secret as a whole.
 		case namesSecret(key) && (!nested || key == "configdrive"):
 			masked[key] = Masked
-		// A BIOS setting.
+		// A BIOS setting is {"name": ..., "value": ...}, so its name tells whether it is a secret.
 		case key == "value" && namesSecret(Text(object, "name")):
 			masked[key] = Masked
 		case key == "image_url" && value != nil && value != "":
@@ -73,7 +74,7 @@ func MaskText(text string) string {
 	if strings.Contains(text, "@") {
 		text = urlPassword.ReplaceAllString(text, keepAround)
 	}
-	if namesSecret(text) {
+	if namesSecret(text) { // Without this test, the patterns would at least double the CPU time of a node's GET.
 		for _, pattern := range secretsInText {
 			text = pattern.ReplaceAllString(text, keepAround)
 		}
@@ -83,20 +84,5 @@ func MaskText(text string) string {
 
 func namesSecret(text string) bool {
 	text = strings.ToLower(text)
-	for i := range len(text) {
-		for _, word := range secretWordsByInitial[text[i]] {
-			if len(word) <= len(text)-i && word[1] == text[i+1] && strings.HasPrefix(text[i:], word) {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(secretWords, func(word string) bool { return strings.Contains(text, word) })
 }
-
-// secretWordsByInitial lets one pass over a text find any of the words. Every key and value of every node shown takes that pass.
-var secretWordsByInitial = func() (words [256][]string) {
-	for _, word := range secretWords {
-		words[word[0]] = append(words[word[0]], word)
-	}
-	return words
-}()

@@ -60,7 +60,7 @@ func Text(object Object, key string) string {
 // ParseBool reads a boolean in any spelling that Ironic takes.
 func ParseBool(value any) (result, ok bool) { return boolean.Parse(value) }
 
-// IsEmpty reports whether Ironic treats a value as not given. Storing also makes nil and empty alike.
+// IsEmpty reports whether Ironic treats a value as not given: nil, or an empty string, list or object.
 func IsEmpty(value any) bool {
 	switch value := value.(type) {
 	case Object:
