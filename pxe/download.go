@@ -10,18 +10,18 @@ import (
 	"unironic/pxe/cache"
 )
 
-// These two are all that a client learns of a failure.
+// A client is told only one of these two errors, never the cause.
 var (
 	errNotFound   = errors.New("no such file")
 	errUnservable = errors.New("this file cannot be served; the server's log says why")
 )
 
-func isAbsent(err error) bool { return errors.Is(err, errNotFound) || errors.Is(err, ErrNoBoot) }
+func isNotFound(err error) bool { return errors.Is(err, errNotFound) || errors.Is(err, ErrNoBoot) }
 
-// mayPass is true of an origin that is away, and of every failure to look a record up.
-func mayPass(err error) bool {
-	_, ofNode := errors.AsType[nodeError](err)
-	return !isAbsent(err) && (!ofNode || errors.Is(err, cache.ErrUnavailable))
+// isRetryable reports whether an origin is unavailable, or the lookup of a record failed.
+func isRetryable(err error) bool {
+	_, isNodeError := errors.AsType[nodeError](err)
+	return !isNotFound(err) && (!isNodeError || errors.Is(err, cache.ErrUnavailable))
 }
 
 // download is an opened answer, ready for HTTP or TFTP. It must be closed.
@@ -30,7 +30,7 @@ type download struct {
 	size        int64
 	contentType string
 	etag        string
-	// record is the boot that it belongs to, if any. Asking for the download reaches onOpen.
+	// record is the boot that the download belongs to, if any. onOpen is the milestone that opening it reaches.
 	record Record
 	onOpen Milestone
 	marks  []mark
@@ -62,7 +62,8 @@ func fromCache(ctx context.Context, c *cache.Cache, record Record, pin *cache.Pi
 		return nil, nodeError{node: record.Node, error: err}
 	}
 	return &download{
-		content: file, size: pin.Size, contentType: binaryType, etag: pin.SHA256, record: record, files: []*os.File{file},
+		content: file, size: pin.Size, contentType: binaryType, etag: pin.SHA256, record: record,
+		files: []*os.File{file},
 	}, nil
 }
 
@@ -102,7 +103,7 @@ func (r markedReader) ReadAt(p []byte, offset int64) (int, error) {
 	return n, err
 }
 
-// nodeError lets the log name the node whose boot failed, since it may not show a secret path.
+// nodeError names the node whose boot failed. The log cannot show the path instead, since that holds a secret.
 type nodeError struct {
 	error
 
@@ -110,4 +111,5 @@ type nodeError struct {
 }
 
 func (e nodeError) Error() string { return "node " + e.node + ": " + e.error.Error() }
+
 func (e nodeError) Unwrap() error { return e.error }

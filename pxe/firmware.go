@@ -41,7 +41,8 @@ func FirmwareFileName(origin string) string {
 
 // FirmwareURL is where a BMC finds our copy of the image at origin.
 func FirmwareURL(base, nodeUUID, secret, origin string) string {
-	return strings.Join([]string{strings.TrimRight(base, "/"), firmwareFolder, nodeUUID, secret, FirmwareFileName(origin)}, "/")
+	return strings.Join([]string{strings.TrimRight(base, "/"), firmwareFolder, nodeUUID, secret,
+		FirmwareFileName(origin)}, "/")
 }
 
 type firmware struct {

@@ -89,13 +89,14 @@ func (h *handler) open(ctx context.Context, r *http.Request) (*download, error) 
 	return h.netboot.open(ctx, path, client.Addr())
 }
 
-// refuse keeps the cause for the log, and the path out of it: clients are strangers, and paths hold secrets.
+// refuse answers with an error. Clients are unauthenticated, so the cause goes only to the log; the path holds a
+// secret, so it is not logged.
 func (h *handler) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	switch {
-	case isAbsent(err):
+	case isNotFound(err):
 		http.Error(w, errNotFound.Error(), http.StatusNotFound)
 		return
-	case mayPass(err):
+	case isRetryable(err):
 		w.Header().Set("Retry-After", "2") // iPXE honours it.
 		http.Error(w, "not available for now", http.StatusServiceUnavailable)
 	default:

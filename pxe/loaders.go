@@ -13,7 +13,7 @@ import (
 
 // loader is a boot program that comes from the operator's folder or from an installed package.
 type loader struct {
-	// names are those it is served under and looked for under; the first is the usual one.
+	// names are the file names under which it is served and searched for. The first is the usual one.
 	names     []string
 	installed []string
 	debian    string // the package that has it
@@ -55,12 +55,18 @@ var (
 	}
 	grubX86Loader = loader{
 		[]string{"bootx64.efi", "grubx64.efi"},
-		[]string{"/usr/lib/grub/x86_64-efi/monolithic/grubnetx64.efi", "/usr/lib/grub/x86_64-efi-signed/grubnetx64.efi.signed"},
+		[]string{
+			"/usr/lib/grub/x86_64-efi/monolithic/grubnetx64.efi",
+			"/usr/lib/grub/x86_64-efi-signed/grubnetx64.efi.signed",
+		},
 		"grub-efi-amd64-bin", "plain PXE and HTTP boot on x86-64 UEFI",
 	}
 	grubARMLoader = loader{
 		[]string{"bootaa64.efi", "grubaa64.efi"},
-		[]string{"/usr/lib/grub/arm64-efi/monolithic/grubnetaa64.efi", "/usr/lib/grub/arm64-efi-signed/grubnetaa64.efi.signed"},
+		[]string{
+			"/usr/lib/grub/arm64-efi/monolithic/grubnetaa64.efi",
+			"/usr/lib/grub/arm64-efi-signed/grubnetaa64.efi.signed",
+		},
 		"grub-efi-arm64-bin", "plain PXE and HTTP boot on arm64",
 	}
 	// ipxeNativeLoader has its own network drivers. Only sites' own DHCP servers name it.
@@ -109,7 +115,7 @@ func loaderNamed(name string) (loader, bool) {
 	return allLoaders[at], true
 }
 
-// loaders looks on every request, so a package installed later needs no restart.
+// loaders searches the disk on every request, so a package installed later needs no restart.
 type loaders struct{ dir string }
 
 // find prefers the name asked for, so that a folder can hold shim as bootx64.efi and GRUB as grubx64.efi.

@@ -65,8 +65,8 @@ func (m media) open(ctx context.Context, secret, name string) (*download, error)
 	}
 }
 
-// readyMadeISO cannot know where the kernel lies. It counts a read as a boot if it goes beyond the
-// two ends of the image, which BMCs look at on insertion.
+// readyMadeISO opens an ISO in which the kernel's place is unknown. BMCs read both ends of an image on insertion, so
+// only a read in between counts as a boot.
 func readyMadeISO(ctx context.Context, c *cache.Cache, record Record) (*download, error) {
 	const probed, descriptors = 1 << 20, 20 * iso.SectorSize
 	d, err := fromCache(ctx, c, record, record.ISO)
@@ -123,11 +123,15 @@ func (m media) layOut(ctx context.Context, record Record, d *download) (*iso.Ima
 		volume.Boot = &iso.Boot{Path: isoESP, UEFI: true}
 		wanted = []pinned{{isoESP, record.Bootloader, nil}}
 	} else {
-		volume.Files = append(volume.Files, iso.Bytes("isolinux/isolinux.cfg", syslinuxConfig("/"+isoKernel, "/"+isoRamdisk, params)))
+		volume.Files = append(volume.Files,
+			iso.Bytes("isolinux/isolinux.cfg", syslinuxConfig("/"+isoKernel, "/"+isoRamdisk, params)))
 		volume.Boot = &iso.Boot{Path: isoIsolinux}
-		wanted = []pinned{{isoIsolinux, record.Isolinux, &isolinuxLoader}, {"isolinux/ldlinux.c32", record.Ldlinux, &ldlinuxLoader}}
+		wanted = []pinned{
+			{isoIsolinux, record.Isolinux, &isolinuxLoader}, {"isolinux/ldlinux.c32", record.Ldlinux, &ldlinuxLoader},
+		}
 	}
-	for _, want := range append(wanted, pinned{isoKernel, record.Kernel, nil}, pinned{isoRamdisk, record.Ramdisk, nil}) {
+	wanted = append(wanted, pinned{isoKernel, record.Kernel, nil}, pinned{isoRamdisk, record.Ramdisk, nil})
+	for _, want := range wanted {
 		if want.pin == nil {
 			return nil, fmt.Errorf("the boot record pins no file for %s", want.path)
 		}
@@ -144,14 +148,15 @@ func (m media) layOut(ctx context.Context, record Record, d *download) (*iso.Ima
 	return iso.New(volume)
 }
 
-// openInstalled gets a loader that another host pinned from this host's own packages.
+// openInstalled opens this host's own copy of a loader that another host pinned.
 func (m media) openInstalled(ctx context.Context, l loader, pin cache.Pin) (*os.File, error) {
 	local, err := m.loaders.store(m.cache, l)
 	if err != nil {
 		return nil, err
 	}
 	if local.SHA256 != pin.SHA256 {
-		return nil, fmt.Errorf("%s: %w: install the same version of %s on every host", l.names[0], cache.ErrChanged, l.debian)
+		return nil, fmt.Errorf("%s: %w: install the same version of %s on every host",
+			l.names[0], cache.ErrChanged, l.debian)
 	}
 	return m.cache.Open(ctx, pin)
 }

@@ -20,7 +20,8 @@ import (
 func TestUEFIISO(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	record := r.boot(r.spec(MethodISO, "boot_method=vmedia", "ipa-api-url=http://[fd00::1]:6385", `sshkey="ssh-rsa AAA+/= x@y"`))
+	record := r.boot(r.spec(MethodISO, "boot_method=vmedia", "ipa-api-url=http://[fd00::1]:6385",
+		`sshkey="ssh-rsa AAA+/= x@y"`))
 	files, report := pxetest.ReadISO(t, []byte(r.get(record.ISOURL(r.url+"/"))))
 
 	publisher, _ := paramValue(record.Params, "ir_pub_id")
@@ -48,7 +49,8 @@ func TestBIOSISOWithNetworkData(t *testing.T) {
 	assert.Regexp(t, `Volume Id\s*: config-2`, report)
 	assert.JSONEq(t, `{"links": []}`, files["openstack/latest/network_data.json"])
 	assert.Equal(t, loaderContent("ldlinux.c32"), files["isolinux/ldlinux.c32"])
-	assert.Equal(t, "default unironic\nprompt 0\nlabel unironic\n  kernel /vmlinuz\n  append initrd=/initrd console=ttyS0 label other\n",
+	assert.Equal(t, "default unironic\nprompt 0\nlabel unironic\n  kernel /vmlinuz\n  append initrd=/initrd "+
+		"console=ttyS0 label other\n",
 		files["isolinux/isolinux.cfg"])
 }
 
@@ -105,7 +107,8 @@ func TestReadyMadeFilesAreUntouchedAndEndWithTheBoot(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	record := r.boot(Spec{
-		Node: r.spec("").Node, Method: MethodFile, ISO: r.origin + "/live.iso", Image: r.origin + "/disk", ConfigDrive: []byte("drive"),
+		Node: r.spec("").Node, Method: MethodFile, ISO: r.origin + "/live.iso", Image: r.origin + "/disk",
+		ConfigDrive: []byte("drive"),
 	})
 	assert.Regexp(t, `^http://host/media/[0-9a-f]{32}/boot\.iso$`, record.ISOURL("http://host"))
 	assert.Equal(t, originFiles["/live.iso"], r.get(record.ISOURL(r.url)))
@@ -114,7 +117,8 @@ func TestReadyMadeFilesAreUntouchedAndEndWithTheBoot(t *testing.T) {
 	assert.Equal(t, http.StatusMethodNotAllowed, r.request(http.MethodPut, record.ISOURL(r.url), "").status)
 
 	next := r.boot(r.spec(MethodISO))
-	for _, url := range []string{record.ISOURL(r.url), record.ImageURL(r.url), next.ImageURL(r.url), next.ConfigDriveURL(r.url)} {
+	for _, url := range []string{record.ISOURL(r.url), record.ImageURL(r.url), next.ImageURL(r.url),
+		next.ConfigDriveURL(r.url)} {
 		assert.Equal(t, http.StatusNotFound, r.status(url))
 	}
 }
@@ -154,24 +158,29 @@ func TestTwoHundredMachinesCauseOneDownloadPerCache(t *testing.T) {
 		})
 	}
 	machines.Wait()
-	assert.Equal(t, map[string]int{"/kernel": 2, "/ramdisk": 2, "/esp": 2}, r.downloads, "one for the conductor, one for the boot server")
+	assert.Equal(t, map[string]int{"/kernel": 2, "/ramdisk": 2, "/esp": 2}, r.downloads,
+		"one for the conductor, one for the boot server")
 }
 
 func TestFreezeNamesWhatItRefuses(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	for says, change := range map[string]func(*Spec){
-		"no kernel to boot with":        func(s *Spec) { s.Kernel = " " },
-		"start with --bootloader":       func(s *Spec) { s.Bootloader = "" },
-		"no ISO to boot with":           func(s *Spec) { s.Method = MethodFile },
-		"get the ramdisk: fetch":        func(s *Spec) { s.Ramdisk += "-missing" },
-		"/empty is empty":               func(s *Spec) { s.Kernel = r.origin + "/empty" },
-		"unknown boot method":           func(s *Spec) { s.Method = "floppy" },
-		"not a node UUID":               func(s *Spec) { s.Node = "../x" },
-		"only with UEFI":                func(s *Spec) { s.Arch, s.UEFI = "ARM64", false },
-		"not a JSON object":             func(s *Spec) { s.NetworkData = json.RawMessage(`[]`) },
-		"cannot boot an ISO":            func(s *Spec) { s.Method, s.Kernel, s.ISO = MethodPXE, "", r.origin+"/live.iso" },
-		"anyone on the network":         func(s *Spec) { s.Method, s.Params = MethodPXE, []string{"a ipa-agent-token=hunter2"} },
+		"no kernel to boot with":  func(s *Spec) { s.Kernel = " " },
+		"start with --bootloader": func(s *Spec) { s.Bootloader = "" },
+		"no ISO to boot with":     func(s *Spec) { s.Method = MethodFile },
+		"get the ramdisk: fetch":  func(s *Spec) { s.Ramdisk += "-missing" },
+		"/empty is empty":         func(s *Spec) { s.Kernel = r.origin + "/empty" },
+		"unknown boot method":     func(s *Spec) { s.Method = "floppy" },
+		"not a node UUID":         func(s *Spec) { s.Node = "../x" },
+		"only with UEFI":          func(s *Spec) { s.Arch, s.UEFI = "ARM64", false },
+		"not a JSON object":       func(s *Spec) { s.NetworkData = json.RawMessage(`[]`) },
+		"cannot boot an ISO": func(s *Spec) {
+			s.Method, s.Kernel, s.ISO = MethodPXE, "", r.origin+"/live.iso"
+		},
+		"anyone on the network": func(s *Spec) {
+			s.Method, s.Params = MethodPXE, []string{"a ipa-agent-token=hunter2"}
+		},
 		"which iPXE would read":         func(s *Spec) { s.Method, s.Params = MethodIPXE, []string{"a=${hunter2}"} },
 		"would load another file":       func(s *Spec) { s.Params = []string{`a="b initrd=hunter2"`} },
 		"never closes it":               func(s *Spec) { s.Params = []string{`a="hunter2`, `b"`} },

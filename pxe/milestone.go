@@ -25,7 +25,8 @@ const (
 )
 
 const (
-	// repeatAfter is short because a machine that is reset boots the same record again.
+	// repeatAfter is how soon the same milestone is reported again. It is short because a machine that is reset boots
+	// the same record again.
 	repeatAfter   = 5 * time.Second
 	reportTimeout = 5 * time.Second
 )
@@ -57,18 +58,20 @@ func (p *Progress) Reached(ctx context.Context, record Record, milestone Milesto
 		return
 	}
 	// A BMC reads one ISO in thousands of requests.
-	if (milestone == MilestoneISOProbed || milestone == MilestoneISORead) && !p.isNews(report{record.Secret, milestone}) {
+	if (milestone == MilestoneISOProbed || milestone == MilestoneISORead) &&
+		!p.firstReport(report{record.Secret, milestone}) {
 		return
 	}
 	// A client that hangs up after its last byte has still reached the milestone.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportTimeout)
 	defer cancel()
 	if err := p.records.Reached(ctx, record, milestone); err != nil {
-		p.log.Warn().Err(err).Str("node", record.Node).Str("milestone", string(milestone)).Msg("could not record a boot's progress")
+		p.log.Warn().Err(err).Str("node", record.Node).Str("milestone", string(milestone)).
+			Msg("could not record a boot's progress")
 	}
 }
 
-func (p *Progress) isNews(r report) bool {
+func (p *Progress) firstReport(r report) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if time.Since(p.since) > repeatAfter {

@@ -55,8 +55,8 @@ var (
 	}
 )
 
-// LoaderPath puts a loader in a folder named for the machine. The request for it then says who asks,
-// which TFTP by itself does not. Every network-boot name is also served under such a folder.
+// LoaderPath puts a loader in a folder named for the machine's MAC, so that the request identifies the machine, which
+// TFTP does not. Every network-boot name is also served under such a folder.
 func LoaderPath(mac net.HardwareAddr, name string) string { return dashed(mac) + "/" + name }
 
 func dashed(mac net.HardwareAddr) string { return strings.ReplaceAll(mac.String(), ":", "-") }
@@ -126,7 +126,7 @@ func (n netboot) loader(ctx context.Context, l loader, name string, asker net.Ha
 		d.contentType = efiType
 	}
 	if asker != nil {
-		// The loader is the same for everyone, so it is served even when the database is away.
+		// The loader is the same for everyone, so it is served even when the database is down.
 		if record, err := n.records.ByMAC(ctx, asker); err == nil && record.Method.Network() {
 			d.record = record
 			d.markEnd(MilestoneLoader)
@@ -159,7 +159,8 @@ func (n netboot) render(record Record, in dialect, mac net.HardwareAddr) ([]byte
 	folder := "/" + record.Node + "/"
 	if record.ISO != nil {
 		if in != dialectIPXE {
-			return nil, errors.New("the machine runs pxelinux or GRUB, which cannot boot an ISO: have DHCP name an iPXE loader")
+			return nil, errors.New("the machine runs pxelinux or GRUB, which cannot boot an ISO: " +
+				"have DHCP name an iPXE loader")
 		}
 		return ipxeISO(n.baseURL + folder + bootISOName), nil
 	}

@@ -55,7 +55,8 @@ func TestIPXEBoot(t *testing.T) {
 	r := newRig(t)
 	record := r.boot(r.spec(MethodIPXE, "nofb\nipa-api-url=http://[fd00::1]:6385"))
 	assert.Equal(t, loaderContent("snponly.efi"), r.get(r.url+"/"+testMAC+"/snponly.efi"))
-	assert.Contains(t, r.get(r.url+"/boot.ipxe"), "#!ipxe\nchain http://[fd00::1]:6180/pxelinux.cfg/${netX/mac:hexhyp} || ")
+	assert.Contains(t, r.get(r.url+"/boot.ipxe"),
+		"#!ipxe\nchain http://[fd00::1]:6180/pxelinux.cfg/${netX/mac:hexhyp} || ")
 	folder := "http://[fd00::1]:6180/" + record.Node
 	assert.Equal(t, "#!ipxe\nimgfree\n"+
 		"kernel "+folder+"/deploy_kernel initrd=deploy_ramdisk BOOTIF=01-"+testMAC+" nofb ipa-api-url=http://[fd00::1]:6385\n"+
@@ -63,14 +64,16 @@ func TestIPXEBoot(t *testing.T) {
 	r.request(http.MethodHead, r.url+"/"+record.Node+"/deploy_ramdisk", "")
 	assert.Equal(t, originFiles["/kernel"], r.get(r.url+"/"+record.Node+"/deploy_kernel"))
 	assert.Equal(t, originFiles["/ramdisk"], r.get(r.url+"/"+record.Node+"/deploy_ramdisk"))
-	assert.Equal(t, []Milestone{MilestoneLoader, MilestoneScript, MilestoneKernel, MilestoneRamdisk}, r.records.milestones())
+	assert.Equal(t, []Milestone{MilestoneLoader, MilestoneScript, MilestoneKernel, MilestoneRamdisk},
+		r.records.milestones())
 }
 
 func TestIPXEBootsAReadyMadeISO(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	record := r.boot(Spec{Node: r.spec("").Node, Method: MethodIPXE, ISO: r.origin + "/live.iso"})
-	assert.Equal(t, "#!ipxe\nsanboot http://[fd00::1]:6180/"+record.Node+"/boot_iso\n", r.get(r.url+"/pxelinux.cfg/"+testMAC))
+	assert.Equal(t, "#!ipxe\nsanboot http://[fd00::1]:6180/"+record.Node+"/boot_iso\n",
+		r.get(r.url+"/pxelinux.cfg/"+testMAC))
 	assert.Equal(t, originFiles["/live.iso"], r.get(r.url+"/"+record.Node+"/boot_iso"))
 }
 
@@ -81,13 +84,14 @@ func TestPlainPXEOverBothProtocols(t *testing.T) {
 	address := r.startTFTP()
 	grubLine := "  linux /" + record.Node + "/deploy_kernel BOOTIF=01-" + testMAC + " 'a=${b};c'\n"
 	for name, want := range map[string]string{
-		"BOOTX64.EFI":                                  loaderContent("bootx64.efi"),
-		"grubx64.efi":                                  loaderContent("grubx64.efi"),
-		testMAC + "/ldlinux.c32":                       loaderContent("ldlinux.c32"),
-		"/grub/grub.cfg":                               "configfile /$net_default_mac.conf\nsearch ",
-		"/52:54:00:aa:bb:0c.conf":                      grubLine,
-		`EFI\centos\grub.cfg-01-` + testMAC:            grubLine,
-		testMAC + "/pxelinux.cfg/01-" + testMAC:        "  append initrd=" + record.Node + "/deploy_ramdisk BOOTIF=01-" + testMAC + " a=${b};c\n",
+		"BOOTX64.EFI":                       loaderContent("bootx64.efi"),
+		"grubx64.efi":                       loaderContent("grubx64.efi"),
+		testMAC + "/ldlinux.c32":            loaderContent("ldlinux.c32"),
+		"/grub/grub.cfg":                    "configfile /$net_default_mac.conf\nsearch ",
+		"/52:54:00:aa:bb:0c.conf":           grubLine,
+		`EFI\centos\grub.cfg-01-` + testMAC: grubLine,
+		testMAC + "/pxelinux.cfg/01-" + testMAC: "  append initrd=" + record.Node +
+			"/deploy_ramdisk BOOTIF=01-" + testMAC + " a=${b};c\n",
 		testMAC + "/" + record.Node + "/deploy_kernel": originFiles["/kernel"],
 	} {
 		content, err := tftpGet(address, name)
@@ -95,7 +99,8 @@ func TestPlainPXEOverBothProtocols(t *testing.T) {
 		assert.Contains(t, content, want, name)
 		assert.Equal(t, content, r.get(r.url+"/"+name), name)
 	}
-	assert.Equal(t, http.StatusBadGateway, r.status(r.url+"/pxelinux.cfg/"+testMAC), "these parameters are not safe for iPXE")
+	assert.Equal(t, http.StatusBadGateway, r.status(r.url+"/pxelinux.cfg/"+testMAC),
+		"these parameters are not safe for iPXE")
 }
 
 func TestTheAdvertisedURLMayHaveAPath(t *testing.T) {
@@ -119,7 +124,8 @@ func TestDeployedAndUnknownMachinesGoOnToTheirDisk(t *testing.T) {
 	assert.Contains(t, r.get(r.url+"/pxelinux.cfg/default"), "localboot 0")
 
 	record := r.boot(r.spec(MethodDisk))
-	for i, want := range []string{"sanboot --no-describe --drive 0x80", "localboot 0", "chainloader /EFI/BOOT/BOOTX64.EFI", "exit 1"} {
+	for i, want := range []string{"sanboot --no-describe --drive 0x80", "localboot 0",
+		"chainloader /EFI/BOOT/BOOTX64.EFI", "exit 1"} {
 		assert.Contains(t, r.get(r.url+"/"+scriptPaths[i]), want)
 	}
 	assert.Equal(t, http.StatusNotFound, r.status(r.url+"/"+record.Node+"/deploy_kernel"))
@@ -135,9 +141,11 @@ func TestNoNameReachesWhatIsNotMeantForIt(t *testing.T) {
 	address := r.startTFTP()
 	dir := r.config.LoaderDir
 	for _, name := range append([]string{
-		record.Node + "/deploy_kernel", record.Node + "/boot_iso", record.Node + "/config", "media/" + record.Node + "/boot.iso",
+		record.Node + "/deploy_kernel", record.Node + "/boot_iso", record.Node + "/config",
+		"media/" + record.Node + "/boot.iso",
 		"media/" + record.Secret + "/../boot.iso", "media//boot.iso", "/", ".", "private.key", dir + "/private.key",
-		"../" + filepath.Base(dir) + "/private.key", `..\private.key`, "%2e%2e/snponly.efi", "snponly.efi/../private.key",
+		"../" + filepath.Base(dir) + "/private.key", `..\private.key`, "%2e%2e/snponly.efi",
+		"snponly.efi/../private.key",
 		testMAC + "/../private.key", "pxelinux.cfg/../private.key", "grub.cfg\n", "pxelinux.cfg/" + testMAC + "\n",
 	}, scriptPaths...) {
 		assert.Equal(t, http.StatusNotFound, r.status(r.url+(&url.URL{Path: "/" + name}).EscapedPath()), name)
@@ -215,7 +223,8 @@ func TestAMissingLoaderIsNamed(t *testing.T) {
 	t.Parallel()
 	absent := loader{names: []string{"absent.efi"}, debian: "some-package", purpose: "booting"}
 	_, err := loaders{dir: t.TempDir()}.find(absent, "absent.efi")
-	require.EqualError(t, err, "absent.efi is missing, which booting needs: install the package some-package, or put it in --loader-dir")
+	require.EqualError(t, err,
+		"absent.efi is missing, which booting needs: install the package some-package, or put it in --loader-dir")
 
 	dir := t.TempDir()
 	for _, l := range allLoaders {

@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 )
 
-// maxParamBytes leaves room for what loaders add within the kernel's 2048 bytes. Beyond those the kernel
-// drops the rest silently, and syslinux reads the tail of a very long line as a new line.
+// maxParamBytes leaves room in the kernel's 2048 bytes for what loaders add. The kernel silently drops anything beyond
+// that, and syslinux reads the tail of a very long line as a new line.
 const maxParamBytes = 1950
 
 // SplitParams splits a kernel command line as the kernel does: at spaces outside double quotes.
@@ -41,7 +41,8 @@ func SplitParams(line string) ([]string, error) {
 		}
 	}
 	if quoted {
-		return nil, fmt.Errorf("the kernel parameter %s opens a double quote and never closes it", paramName(param.String()))
+		return nil, fmt.Errorf("the kernel parameter %s opens a double quote and never closes it",
+			paramName(param.String()))
 	}
 	return params, nil
 }
@@ -77,10 +78,12 @@ func cleanParams(given []string) ([]string, error) {
 	}
 	line := strings.Join(params, " ")
 	if initrdWord.MatchString(line) {
-		return nil, errors.New(`the kernel parameters hold "initrd=", which would load another file: remove it, the ramdisk is passed for you`)
+		return nil, errors.New(`the kernel parameters hold "initrd=", which would load another file: ` +
+			`remove it, the ramdisk is passed for you`)
 	}
 	if len(line) > maxParamBytes {
-		return nil, fmt.Errorf("the kernel parameters take %d bytes, and at most %d fit the kernel's command line", len(line), maxParamBytes)
+		return nil, fmt.Errorf("the kernel parameters take %d bytes, and at most %d fit the kernel's command line",
+			len(line), maxParamBytes)
 	}
 	return params, nil
 }
@@ -103,7 +106,8 @@ func grubWords(params []string) []string {
 // checkNetworkParams refuses what must not be in a script at a guessable path.
 func checkNetworkParams(params []string, forIPXE bool) error {
 	if _, found := paramValue(params, "ipa-agent-token"); found {
-		return errors.New("the kernel parameters hold ipa-agent-token, but anyone on the network can read a network-boot script")
+		return errors.New("the kernel parameters hold ipa-agent-token, " +
+			"but anyone on the network can read a network-boot script")
 	}
 	if forIPXE {
 		return checkIPXEParams(params)

@@ -26,7 +26,8 @@ func TestSplitParams(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want, got)
 	}
-	for line, says := range map[string]string{`a="b`: `"a" opens a double quote`, "a\x00": "U+0000", "a\x1a": "U+001A", "\xff": "UTF-8"} {
+	for line, says := range map[string]string{`a="b`: `"a" opens a double quote`, "a\x00": "U+0000", "a\x1a": "U+001A",
+		"\xff": "UTF-8"} {
 		_, err := SplitParams(line)
 		assert.ErrorContains(t, err, says)
 	}
@@ -34,7 +35,8 @@ func TestSplitParams(t *testing.T) {
 
 func TestIPXESyntaxIsRefused(t *testing.T) {
 	t.Parallel()
-	for _, line := range []string{"a=${mac}", "a || shell", "a && shell", "a ; shell", "a #b", `a="b ; shell c"`, `a=b\`, "a\n||\nshell"} {
+	for _, line := range []string{"a=${mac}", "a || shell", "a && shell", "a ; shell", "a #b", `a="b ; shell c"`,
+		`a=b\`, "a\n||\nshell"} {
 		params, err := SplitParams(line)
 		require.NoError(t, err)
 		assert.ErrorContains(t, checkIPXEParams(params), "iPXE would read as script", line)
@@ -43,7 +45,8 @@ func TestIPXESyntaxIsRefused(t *testing.T) {
 }
 
 var paramPieces = []string{
-	"a", "b=c", " ", " ", "\n", "\r", `"`, `"`, "'", `\`, "$", "${x}", "{", "}", ";", "||", "&&", "#", "<", ">", "*", "`", "é", "[", "\u2028",
+	"a", "b=c", " ", " ", "\n", "\r", `"`, `"`, "'", `\`, "$", "${x}", "{", "}", ";", "||", "&&", "#", "<", ">", "*",
+	"`", "é", "[", "\u2028",
 }
 
 // grubArguments reads words as GRUB's manual says under "Quoting", and fails on unquoted syntax.

@@ -89,7 +89,8 @@ func newRecord(spec Spec) (Record, error) {
 		return record, nil // They bring their own loader and kernel line.
 	}
 	if record.Arch == ArchARM && !record.UEFI {
-		return Record{}, errors.New("an aarch64 machine boots only with UEFI: set its boot mode to uefi, or correct its cpu_arch")
+		return Record{}, errors.New("an aarch64 machine boots only with UEFI: set its boot mode to uefi, " +
+			"or correct its cpu_arch")
 	}
 	if record.Params, err = cleanParams(spec.Params); err != nil {
 		return Record{}, err
@@ -101,7 +102,8 @@ func newRecord(spec Spec) (Record, error) {
 	// A ramdisk that finds several CDs picks the one whose publisher its kernel line names.
 	method, _ := paramValue(record.Params, "boot_method")
 	if _, named := paramValue(record.Params, publisherParam); method == "vmedia" && !named {
-		if record.Params, err = cleanParams(append([]string{publisherParam + "=" + uuid.NewString()}, record.Params...)); err != nil {
+		record.Params, err = cleanParams(append([]string{publisherParam + "=" + uuid.NewString()}, record.Params...))
+		if err != nil {
 			return Record{}, err
 		}
 	}
@@ -144,9 +146,12 @@ func filesFor(spec Spec, record *Record) ([]wantedFile, error) {
 	var files []wantedFile
 	switch {
 	case spec.Method == MethodFile, spec.Method == MethodIPXE && spec.ISO != "":
-		files = []wantedFile{{"ISO", spec.ISO, &record.ISO, false, "set deploy_iso in driver_info, or boot_iso in instance_info"}}
+		files = []wantedFile{
+			{"ISO", spec.ISO, &record.ISO, false, "set deploy_iso in driver_info, or boot_iso in instance_info"},
+		}
 	case spec.Method == MethodPXE && spec.ISO != "" && spec.Kernel == "":
-		return nil, errors.New("pxelinux and GRUB cannot boot an ISO: use iPXE or virtual media, or give a kernel and a ramdisk")
+		return nil, errors.New("pxelinux and GRUB cannot boot an ISO: use iPXE or virtual media, " +
+			"or give a kernel and a ramdisk")
 	case onISO, spec.Method.Network():
 		files = []wantedFile{
 			{"kernel", spec.Kernel, &record.Kernel, onISO, "set deploy_kernel in driver_info, or start with --deploy-kernel"},
@@ -157,11 +162,14 @@ func filesFor(spec Spec, record *Record) ([]wantedFile, error) {
 	}
 	if onISO && spec.UEFI {
 		files = append(files, wantedFile{
-			"UEFI boot image", spec.Bootloader, &record.Bootloader, true, "set bootloader in driver_info, or start with --bootloader",
+			"UEFI boot image", spec.Bootloader, &record.Bootloader, true,
+			"set bootloader in driver_info, or start with --bootloader",
 		})
 	}
 	if spec.Image != "" {
-		files = append(files, wantedFile{"disk image", spec.Image, &record.Image, false, "set image_source in instance_info"})
+		files = append(files, wantedFile{
+			"disk image", spec.Image, &record.Image, false, "set image_source in instance_info",
+		})
 	}
 	for _, file := range files {
 		if strings.TrimSpace(file.url) == "" {
@@ -179,7 +187,8 @@ func (p *Preparer) pin(ctx context.Context, file wantedFile) error {
 	case pin.Size == 0:
 		return fmt.Errorf("the %s at %s is empty", file.role, redact.URL(file.url))
 	case file.onISO && pin.Size > math.MaxUint32:
-		return fmt.Errorf("the %s at %s has %d bytes, and a file on an ISO must be under 4 GiB", file.role, redact.URL(file.url), pin.Size)
+		return fmt.Errorf("the %s at %s has %d bytes, and a file on an ISO must be under 4 GiB",
+			file.role, redact.URL(file.url), pin.Size)
 	}
 	*file.pin = &pin
 	return nil

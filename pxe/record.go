@@ -1,8 +1,12 @@
 // Package pxe serves everything a booting machine downloads: virtual-media ISOs, network-boot scripts,
 // loaders, kernels, ramdisks and disk images.
 //
-// Every answer is made from a frozen Record and the download cache, so any process gives the same
-// bytes and nothing per node is written to disk. What is served at a guessable path holds no secret.
+// Every answer is made from a Record and the download cache, so any process gives the same bytes and nothing per node
+// is written to disk. What is served at a guessable path holds no secret.
+//
+// A boot record (Record) describes one boot of one machine. To freeze it is to download its files and pin each by its
+// SHA-256, so that they cannot change during the boot. A loader is the program that firmware starts and that loads the
+// kernel: iPXE, GRUB, pxelinux or isolinux. A milestone is something that a booting machine was seen to do.
 package pxe
 
 import (
@@ -39,7 +43,7 @@ const (
 	ArchARM = "aarch64"
 )
 
-// Record is one boot of one machine. It holds secrets: store it sealed and keep it out of logs.
+// Record is one boot of one machine. It holds secrets: store it encrypted and keep it out of logs.
 type Record struct {
 	// Secret is the unguessable part of the record's URLs.
 	Secret string `json:"secret"`
@@ -98,7 +102,7 @@ func (r Record) mediaURL(base, name string) string {
 
 var secretInURL = regexp.MustCompile(`/` + mediaFolder + `/[^/]{20,}/`)
 
-// HideSecret masks the unguessable part of a URL of ours, for one that a BMC shows back.
+// HideSecret masks the secret in one of our media URLs, for text that quotes what a BMC shows.
 func HideSecret(url string) string {
 	return secretInURL.ReplaceAllString(url, "/"+mediaFolder+"/******/")
 }
@@ -106,8 +110,8 @@ func HideSecret(url string) string {
 // ErrNoBoot means that no boot is prepared for what was looked up.
 var ErrNoBoot = errors.New("no boot is prepared")
 
-// Records is all that this package knows of the database. A lookup that finds nothing returns
-// ErrNoBoot; any other error means that the database is away.
+// Records is all that this package knows of the database. A lookup that finds nothing returns ErrNoBoot; any other
+// error means that the database is unavailable.
 type Records interface {
 	BySecret(ctx context.Context, secret string) (Record, error)
 	ByMAC(ctx context.Context, mac net.HardwareAddr) (Record, error)

@@ -28,7 +28,8 @@ const testMAC = "52-54-00-aa-bb-0c"
 
 // originFiles are what the origin serves. The sizes put the kernel's end beyond what a BMC probes.
 var originFiles = map[string]string{
-	"/kernel": strings.Repeat("kernel. ", 20_000), "/ramdisk": strings.Repeat("ramdisk ", 9_000), "/esp": strings.Repeat("esp ", 900),
+	"/kernel": strings.Repeat("kernel. ", 20_000), "/ramdisk": strings.Repeat("ramdisk ", 9_000),
+	"/esp":      strings.Repeat("esp ", 900),
 	"/live.iso": strings.Repeat("live iso", 600_000), "/disk": "a disk image", "/empty": "",
 }
 
@@ -119,11 +120,15 @@ func newRig(t *testing.T) *rig {
 	r.origin = origin.URL
 
 	loaderDir := t.TempDir()
-	for _, name := range []string{"isolinux.bin", "ldlinux.c32", "undionly.kpxe", "snponly.efi", "bootx64.efi", "grubx64.efi", "private.key"} {
+	for _, name := range []string{"isolinux.bin", "ldlinux.c32", "undionly.kpxe", "snponly.efi", "bootx64.efi",
+		"grubx64.efi", "private.key"} {
 		require.NoError(t, os.WriteFile(filepath.Join(loaderDir, name), []byte(loaderContent(name)), 0o600))
 	}
 	r.preparer = NewPreparer(r.newCache(), PreparerConfig{LoaderDir: loaderDir})
-	r.config = HandlerConfig{Records: r.records, Cache: r.newCache(), BaseURL: "http://[fd00::1]:6180/", LoaderDir: loaderDir, Log: zerolog.New(r)}
+	r.config = HandlerConfig{
+		Records: r.records, Cache: r.newCache(), BaseURL: "http://[fd00::1]:6180/", LoaderDir: loaderDir,
+		Log: zerolog.New(r),
+	}
 	r.url = r.serve(r.config)
 	return r
 }

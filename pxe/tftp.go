@@ -21,10 +21,10 @@ const (
 	ackTimeout = time.Second
 	ackRetries = 7
 
-	// TFTP cannot say "try again", and a loader that gets an error boots the disk. So a request waits
-	// for a database that is restarting.
-	patience   = 15 * time.Second
-	retryPause = 500 * time.Millisecond
+	// TFTP cannot say "try again", and a loader that gets an error boots the disk. So a request is retried for this
+	// long, which outlasts a restart of the database.
+	tftpRetryBudget = 15 * time.Second
+	retryPause      = 500 * time.Millisecond
 )
 
 var errBusy = errors.New("too many transfers at once")
@@ -87,7 +87,7 @@ func (t *TFTP) send(ctx context.Context, name string, client io.ReaderFrom) erro
 	defer cancel()
 
 	d, err := t.open(ctx, name, peer.AddrPort().Addr())
-	if isAbsent(err) {
+	if isNotFound(err) {
 		return errNotFound
 	} else if err != nil {
 		t.log.Error().Err(err).Stringer("client", &peer).Msg("could not serve a boot file over TFTP")
@@ -95,7 +95,7 @@ func (t *TFTP) send(ctx context.Context, name string, client io.ReaderFrom) erro
 	}
 	defer d.close()
 	transfer.SetSize(d.size)
-	if _, err := client.ReadFrom(untilDone{content: d.start(ctx, t.progress), done: ctx.Err}); err != nil {
+	if _, err := client.ReadFrom(cancellableReader{content: d.start(ctx, t.progress), done: ctx.Err}); err != nil {
 		// UEFI firmware asks for a file's size and then aborts, so this is no cause for alarm.
 		t.log.Debug().Err(err).Str("file", name).Stringer("client", &peer).Msg("a TFTP transfer ended early")
 		return errUnservable
@@ -104,11 +104,11 @@ func (t *TFTP) send(ctx context.Context, name string, client io.ReaderFrom) erro
 }
 
 func (t *TFTP) open(ctx context.Context, name string, client netip.Addr) (*download, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, tftpRetryBudget)
 	defer cancel()
 	for {
 		d, err := t.netboot.open(ctx, name, client)
-		if err == nil || !mayPass(err) {
+		if err == nil || !isRetryable(err) {
 			return d, err
 		}
 		select {
@@ -119,13 +119,13 @@ func (t *TFTP) open(ctx context.Context, name string, client netip.Addr) (*downl
 	}
 }
 
-// untilDone ends a transfer with its context, and keeps the paths in read errors from the client.
-type untilDone struct {
+// cancellableReader ends a transfer with its context, and keeps the paths in read errors from the client.
+type cancellableReader struct {
 	content io.Reader
 	done    func() error
 }
 
-func (r untilDone) Read(p []byte) (int, error) {
+func (r cancellableReader) Read(p []byte) (int, error) {
 	if err := r.done(); err != nil {
 		return 0, err
 	}

@@ -11,7 +11,7 @@ import (
 	"syscall"
 )
 
-// account is who PostgreSQL runs as. It refuses to run as root.
+// account is the user that PostgreSQL runs as, since it refuses to run as root.
 type account struct {
 	credential *syscall.Credential // nil for our own account
 }
@@ -51,7 +51,8 @@ func unprivilegedAccount() (account, error) {
 			return account{&syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}, nil
 		}
 	}
-	return account{}, errors.New(`PostgreSQL does not run as root, and there is no user "postgres" or "nobody" to run it as`)
+	return account{}, errors.New(`PostgreSQL does not run as root, ` +
+		`and there is no user "postgres" or "nobody" to run it as`)
 }
 
 func (a account) own(path string) error {

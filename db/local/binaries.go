@@ -40,7 +40,7 @@ func binaryDirs() []string {
 		"/home/linuxbrew/.linuxbrew/opt/postgresql*/bin",
 		"/usr/local/pgsql/bin",
 	} {
-		matches, _ := filepath.Glob(pattern) // fails only on a malformed pattern
+		matches, _ := filepath.Glob(pattern) // It fails only on a malformed pattern.
 		slices.Reverse(matches)              // newest first
 		dirs = append(dirs, matches...)
 	}
@@ -76,11 +76,13 @@ func findBinaries(ctx context.Context, dirs []string, major int, as account) (bi
 	}
 	if major != noCluster {
 		return binaries{}, fmt.Errorf("the private database was made by PostgreSQL %[1]d, which was not found%[2]s: "+
-			"install it (on Debian, postgresql-%[1]d), put its bin folder on PATH, or convert the database with pg_upgrade",
+			"install it (on Debian, postgresql-%[1]d), put its bin folder on PATH, "+
+			"or convert the database with pg_upgrade",
 			major, detail)
 	}
 	return binaries{}, fmt.Errorf("no PostgreSQL %d or newer was found%s: install it (apt-get install postgresql, "+
-		"dnf install postgresql-server or brew install postgresql@17), put its bin folder on PATH, or give --database-url",
+		"dnf install postgresql-server or brew install postgresql@17), put its bin folder on PATH, "+
+		"or give --database-url",
 		oldestMajor, detail)
 }
 
@@ -93,7 +95,8 @@ func inspectBinaries(ctx context.Context, dir string, as account) (binaries, err
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: as.credential}
 	output, err := cmd.Output()
 	if err != nil && as.credential != nil {
-		return binaries{}, fmt.Errorf("user id %d, which stands in for root, cannot run %s: %w", as.credential.Uid, cmd.Path, err)
+		return binaries{}, fmt.Errorf("user id %d, which stands in for root, cannot run %s: %w",
+			as.credential.Uid, cmd.Path, err)
 	} else if err != nil {
 		return binaries{}, fmt.Errorf("cannot run %s: %w", cmd.Path, err)
 	}

@@ -20,12 +20,12 @@ const (
 	noCluster     = 0
 
 	pollInterval = 10 * time.Millisecond
-	// ownerExitGrace lets an owner that was killed a moment ago finish dying.
+	// ownerExitGrace is how long to wait for the lock of a process that was killed a moment ago.
 	ownerExitGrace = 500 * time.Millisecond
 )
 
-// folder is Dir/postgres, locked for this process. It is closed to everyone
-// else, even to the account that owns the cluster and socket folders inside.
+// folder is Dir/postgres, locked for this process. No other user can enter it, not even the account that owns the
+// cluster and the socket folder inside.
 type folder struct {
 	path    string
 	account account
@@ -116,7 +116,8 @@ func (f *folder) socketHost() (string, error) {
 		return path, nil
 	}
 	if !hasDescriptorPaths {
-		return "", fmt.Errorf("%s is too long for a Unix socket or has a comma: give a plainer, shorter --data-dir", path)
+		return "", fmt.Errorf("%s is too long for a Unix socket or has a comma: give a plainer, shorter --data-dir",
+			path)
 	}
 	return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), f.sockets.Fd()), nil
 }
@@ -139,8 +140,8 @@ func (f *folder) clusterMajor() (int, error) {
 }
 
 // lockWithin reports whether it got the exclusive lock on file in time.
-func lockWithin(ctx context.Context, file *os.File, patience time.Duration) (bool, error) {
-	deadline := time.Now().Add(patience)
+func lockWithin(ctx context.Context, file *os.File, timeout time.Duration) (bool, error) {
+	deadline := time.Now().Add(timeout)
 	for {
 		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
 		switch {

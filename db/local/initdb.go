@@ -8,8 +8,8 @@ import (
 	"syscall"
 )
 
-// createCluster builds the cluster aside and renames it into place, so that
-// it either exists whole or not at all.
+// createCluster builds the cluster in a draft folder and renames that into place, so a crash leaves no half-made
+// cluster.
 func (s *Server) createCluster(ctx context.Context) error {
 	path := filepath.Join(s.folder.path, "unfinished")
 	if err := discardDraft(ctx, path); err != nil {
@@ -19,7 +19,7 @@ func (s *Server) createCluster(ctx context.Context) error {
 		return err
 	}
 	if err := s.runInitdb(ctx, path); err != nil {
-		_ = discardDraft(context.WithoutCancel(ctx), path) // or else the next start does
+		_ = discardDraft(context.WithoutCancel(ctx), path) // If this fails, the next start discards it.
 		return err
 	}
 	if err := os.Rename(path, s.folder.clusterPath()); err != nil {
@@ -28,7 +28,7 @@ func (s *Server) createCluster(ctx context.Context) error {
 	if s.config.Disposable {
 		return nil
 	}
-	// Our own folder may be as new as the name in it.
+	// Sync the parent too, since our folder itself may just have been made.
 	parent, err := os.Open(filepath.Dir(s.folder.path))
 	if err != nil {
 		return err
@@ -58,7 +58,8 @@ func (s *Server) runInitdb(ctx context.Context, path string) error {
 	if s.config.Disposable {
 		args = append(args, "--no-sync")
 	}
-	s.config.Log.Debug().Str("folder", s.folder.path).Int("version", s.binaries.major).Msg("creating the private database")
+	s.config.Log.Debug().Str("folder", s.folder.path).Int("version", s.binaries.major).
+		Msg("creating the private database")
 	initdb, err := s.spawn("initdb", args, []*os.File{draft}, syscall.SIGKILL)
 	if err != nil {
 		return err
@@ -93,7 +94,7 @@ func lockDraft(ctx context.Context, path string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	locked, err := lockWithin(ctx, draft, stopPatience)
+	locked, err := lockWithin(ctx, draft, stopTimeout)
 	if err == nil && !locked {
 		err = fmt.Errorf("an earlier initdb still works in %s: end it and start again", path)
 	}

@@ -24,19 +24,19 @@ func clusterMarker(cluster *os.File) (string, error) {
 	return fmt.Sprintf("%s%d-%d", markerPrefix, stat.Dev, stat.Ino), nil
 }
 
-// stopOrphan locks cluster, first ending what a dead owner left running on it.
+// stopOrphan takes the cluster's lock. It first stops any PostgreSQL that a dead owner left running there.
 func (s *Server) stopOrphan(ctx context.Context, cluster *os.File, marker string) error {
 	if locked, err := lockWithin(ctx, cluster, 0); err != nil || locked {
 		return err
 	}
 	for _, signal := range stopSignals {
-		// The file may be stale, and its process id in use by a stranger.
+		// The file may be stale, and another program may have that process id by now.
 		if pid, _ := s.folder.readPIDFile(); pid > 0 && slices.Contains(commandLine(ctx, pid), marker) {
 			s.config.Log.Warn().Int("pid", pid).Msg("stopping the PostgreSQL that an earlier run left behind")
 			_ = syscall.Kill(pid, signal)
 			_ = syscall.Kill(pid, syscall.SIGCONT)
 		}
-		if locked, err := lockWithin(ctx, cluster, stopPatience); err != nil || locked {
+		if locked, err := lockWithin(ctx, cluster, stopTimeout); err != nil || locked {
 			return err
 		}
 	}
@@ -50,7 +50,7 @@ func (s *Server) stopOrphan(ctx context.Context, cluster *os.File, marker string
 func (f *folder) removeStaleLockFiles() error {
 	stale := []string{filepath.Join(f.sockets.Name(), socketName+".lock")}
 	lastArguments, _ := os.ReadFile(filepath.Join(f.clusterPath(), "postmaster.opts"))
-	// A server that someone started by hand keeps its file, and so its claim.
+	// Keep the file of a server that someone started by hand, so that PostgreSQL refuses to run beside it.
 	if len(lastArguments) == 0 || strings.Contains(string(lastArguments), markerPrefix) {
 		stale = append(stale, f.pidFile())
 	}

@@ -177,7 +177,8 @@ func TestRootAndOrdinaryUsers(t *testing.T) {
 	require.NoError(t, os.Chmod(parent, 0o755))
 	dir := filepath.Join(parent, "data")
 
-	require.Contains(t, spawnOwner(t, dir, ordinary).firstLine(), "permission denied; give --data-dir a folder that user id 65534 can write")
+	require.Contains(t, spawnOwner(t, dir, ordinary).firstLine(),
+		"permission denied; give --data-dir a folder that user id 65534 can write")
 
 	require.NoError(t, os.Mkdir(dir, 0o755))
 	require.NoError(t, os.Chown(dir, nobody, nobody))

@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-const stopPatience = 20 * time.Second
+const stopTimeout = 20 * time.Second
 
 // stopSignals are PostgreSQL's fast and immediate shutdowns, and then force.
 // None of them loses a committed transaction.
@@ -35,7 +35,7 @@ func (s *Server) spawnPostmaster(ctx context.Context) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer cluster.Close() // leaves its lock with the postmaster
+	defer cluster.Close() // The postmaster inherits the lock.
 	marker, err := clusterMarker(cluster)
 	if err != nil {
 		return nil, err
@@ -46,7 +46,7 @@ func (s *Server) spawnPostmaster(ctx context.Context) (*process, error) {
 	if err := s.folder.removeStaleLockFiles(); err != nil {
 		return nil, err
 	}
-	// A copy or a container's volume may have widened it, which PostgreSQL refuses.
+	// A copy or a container's volume may have widened the permissions, and PostgreSQL would refuse to start.
 	if err := cluster.Chmod(0o700); err != nil {
 		return nil, err
 	}
@@ -76,7 +76,8 @@ func (s *Server) settings() []string {
 		"wal_buffers=1MB", // our transactions are small
 		"max_logical_replication_workers=0",
 		"jit=off", // compiling costs more than any of our queries
-		// Statements and their errors can quote secrets; the client is told anyway.
+		// Keep statements and their errors out of the log, since they can quote secrets. The client still gets the
+		// error.
 		"log_min_messages=log",
 		"log_min_error_statement=panic",
 		"log_error_verbosity=terse",
@@ -85,7 +86,7 @@ func (s *Server) settings() []string {
 	}
 }
 
-// awaitReady has no deadline of its own: crash recovery takes what it takes.
+// awaitReady has no timeout, because crash recovery can take any time.
 func (s *Server) awaitReady(ctx context.Context, postmaster *process) error {
 	for {
 		if pid, ready := s.folder.readPIDFile(); ready && pid == postmaster.cmd.Process.Pid {
@@ -108,7 +109,7 @@ func shutDown(postmaster *process) error {
 		select {
 		case <-postmaster.exited:
 			return nil
-		case <-time.After(stopPatience):
+		case <-time.After(stopTimeout):
 		}
 	}
 	return fmt.Errorf("the private PostgreSQL (process %d) does not stop: check its disk", postmaster.cmd.Process.Pid)

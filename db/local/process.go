@@ -48,9 +48,10 @@ func inheritedPath(index int, dir *os.File) string {
 	return fmt.Sprintf("/proc/self/fd/%d", 3+index)
 }
 
-// spawn starts a PostgreSQL program. Where the system can, it is sent
-// whenOrphaned should we die first.
-func (s *Server) spawn(program string, args []string, inherit []*os.File, whenOrphaned syscall.Signal) (*process, error) {
+// spawn starts a PostgreSQL program. On Linux, the program gets the signal whenOrphaned if this process dies first.
+func (s *Server) spawn(
+	program string, args []string, inherit []*os.File, whenOrphaned syscall.Signal,
+) (*process, error) {
 	reader, writer := io.Pipe()
 	cmd := exec.Command(filepath.Join(s.binaries.dir, program), args...) //nolint:noctx // stopped by signals, in stages
 	cmd.Dir, cmd.Env, cmd.ExtraFiles = "/", environment(), inherit
@@ -68,7 +69,7 @@ func (s *Server) spawn(program string, args []string, inherit []*os.File, whenOr
 	}()
 	go func() {
 		defer writer.Close()
-		// Linux takes the end of the starting thread for the parent's death.
+		// Linux sends that signal when the thread that started the child ends, so keep the thread alive.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		err := cmd.Start()
@@ -101,7 +102,8 @@ func (p *process) readOutput(output io.Reader, log zerolog.Logger) {
 	_, _ = io.Copy(io.Discard, output) // an overlong line must not block the child
 }
 
-// failure describes how the process ended, in its own last words.
+// failure describes how the process ended, with the last lines of its output.
 func (p *process) failure() error {
-	return fmt.Errorf("%s ended (%s): %s", filepath.Base(p.cmd.Path), p.cmd.ProcessState, strings.Join(p.lastLines, "; "))
+	return fmt.Errorf("%s ended (%s): %s",
+		filepath.Base(p.cmd.Path), p.cmd.ProcessState, strings.Join(p.lastLines, "; "))
 }

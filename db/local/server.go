@@ -1,10 +1,12 @@
 // Package local runs a private PostgreSQL from the installed binaries, inside
 // the data folder and on a Unix socket that other users cannot reach.
 //
-// At most one PostgreSQL runs on a data folder, and it belongs to one live
-// process. Two file locks hold that rule: one is kept by the owning process,
-// the other is inherited by every PostgreSQL process, so it comes free exactly
-// when the last of them has gone.
+// At most one PostgreSQL runs on a data folder, and it belongs to one live process, its owner. Two file locks ensure
+// that. The owner holds one. Every PostgreSQL process inherits the other, so it is released exactly when the last of
+// them has exited.
+//
+// As in PostgreSQL's manual, the cluster is the folder of database files, and the postmaster is the server's main
+// process. An orphan is a PostgreSQL whose owner has died.
 package local
 
 import (

@@ -145,7 +145,8 @@ func TestDataFolderMayHaveAnyName(t *testing.T) {
 
 		server := start(t, relative+"/")
 		requireData(t, server.URL())
-		output, err := exec.Command(filepath.Join(server.binaries.dir, "pg_isready"), "-d", server.URL()).CombinedOutput()
+		output, err := exec.Command(filepath.Join(server.binaries.dir, "pg_isready"), "-d",
+			server.URL()).CombinedOutput()
 		require.NoError(t, err, "PostgreSQL's own client in %q: %s", name, output)
 		require.NoError(t, server.Stop())
 	}

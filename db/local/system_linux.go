@@ -15,7 +15,7 @@ func signalWhenOrphaned(attributes *syscall.SysProcAttr, signal syscall.Signal) 
 	attributes.Pdeathsig = signal
 }
 
-// commandLine has no arguments for a process that does not exist.
+// commandLine returns a process's arguments, or none if the process does not exist.
 func commandLine(_ context.Context, pid int) []string {
 	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
 	return strings.Split(string(text), "\x00")

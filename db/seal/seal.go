@@ -1,7 +1,8 @@
 // Package seal encrypts the secrets that the database stores.
 //
-// A sealed value starts with a byte that says how it is kept, so a database that ran without a key
-// stays readable once it has one.
+// To seal a value is to encrypt it with AES-256-GCM, and to open it is to decrypt it. Without a key, values are stored
+// in plain. The first byte of a stored value says which it is, so a database that ran without a key stays readable once
+// it has one.
 package seal
 
 import (
@@ -38,7 +39,8 @@ type Key struct {
 func NewKey(text []byte) (*Key, error) {
 	text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\xef\xbb\xbf")))
 	if len(text) < minKeyLength {
-		return nil, fmt.Errorf("the key has %d characters and needs at least %d; make one with: openssl rand -base64 32",
+		return nil, fmt.Errorf("the key has %d characters and needs at least %d; make one with: "+
+			"openssl rand -base64 32",
 			len(text), minKeyLength)
 	}
 	derived, err := hkdf.Key(sha256.New, text, nil, "unironic seal 1", 32)

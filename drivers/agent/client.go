@@ -1,7 +1,11 @@
 // Package agent is a client of ironic-python-agent's command API.
 //
-// Each call is one request on a connection of its own. The agent's token travels in the query
-// string, so no error from this package carries a request's URL.
+// The agent is the program in the ramdisk that a machine boots to be inspected, cleaned or deployed. A command is one
+// piece of work that it was asked to do, and it lists every command since it booted. A step is work that one of its
+// hardware managers offers, and a command runs it.
+//
+// Each call is one request on a connection of its own. The agent's token travels in the query string, so no error from
+// this package carries a request's URL.
 package agent
 
 import (
@@ -27,10 +31,11 @@ const (
 	connectTimeout = time.Minute
 	// answerTimeout is for the whole request. The agent scans its hardware before it lists steps.
 	answerTimeout = 3 * connectTimeout
-	// A listing repeats each step's arguments, and so a config drive of 64 MiB, twice, in base64.
-	maxAnswer  = 256 << 20
-	maxRefusal = 64 << 10
-	maxWords   = 1500
+	// maxAnswer is large because the list of commands repeats each step's arguments, which can hold a 64 MiB config
+	// drive twice, in base64.
+	maxAnswer      = 256 << 20
+	maxRefusal     = 64 << 10
+	maxQuoteLength = 1500
 )
 
 var errRedirect = errors.New("it redirects to another host or method, which the token does not follow")
@@ -85,7 +90,8 @@ func New(endpoint Endpoint) (*Client, error) {
 
 func stayOnAgent(next *http.Request, via []*http.Request) error {
 	first := via[0]
-	if len(via) > 3 || next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host || next.Method != first.Method {
+	if len(via) > 3 || next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host ||
+		next.Method != first.Method {
 		return errRedirect
 	}
 	return nil
@@ -149,7 +155,7 @@ func (c *Client) noAnswer(ctx context.Context, err error) error {
 func (c *Client) refusal(response *http.Response) error {
 	// The status is enough to go by if the body breaks off.
 	body, _ := io.ReadAll(io.LimitReader(response.Body, maxRefusal))
-	words := complaint(body)
+	words := errorText(body)
 	text := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", response.StatusCode, c.quote(words)))
 	switch status := response.StatusCode; {
 	case status == http.StatusConflict || strings.Contains(strings.ToLower(words), "agent is busy"):
@@ -163,8 +169,8 @@ func (c *Client) refusal(response *http.Response) error {
 	}
 }
 
-// complaint finds the words in an HTTP error's body or a command's error.
-func complaint(raw []byte) string {
+// errorText extracts the message from the body of an HTTP error, or from a command's error.
+func errorText(raw []byte) string {
 	var decoded any
 	if json.Unmarshal(raw, &decoded) != nil {
 		return string(raw)
@@ -192,7 +198,7 @@ func complaint(raw []byte) string {
 }
 
 func (c *Client) quote(text string) string {
-	return redact.Line(text, maxWords, c.secrets...)
+	return redact.Line(text, maxQuoteLength, c.secrets...)
 }
 
 func (c *Client) failed(doing string, err error) error {

@@ -55,9 +55,11 @@ func TestExecuteSendsExactlyTheListedParameters(t *testing.T) {
 		assert.JSONEq(t, `{"name": "clean.execute_clean_step", "params": {"clean_version": null, "ports": [],
 			"node": {"uuid": "u", "properties": {}, "instance_info": {}, "driver_internal_info": {}},
 			"step": {"interface": "deploy", "step": "erase", "priority": 0, "reboot_requested": false, "abortable": false}}}`, string(body))
-		_, _ = io.WriteString(w, `{"id": "1", "command_name": "execute_clean_step", "command_status": "RUNNING", "command_result": null, "command_error": null}`)
+		_, _ = io.WriteString(w,
+			`{"id": "1", "command_name": "execute_clean_step", "command_status": "RUNNING", "command_result": null, "command_error": null}`)
 	})
-	command, err := client.Execute(t.Context(), KindClean, Step{Interface: "deploy", Name: "erase"}, Subject{Node: map[string]any{"uuid": "u"}}, Versions{})
+	command, err := client.Execute(t.Context(), KindClean, Step{Interface: "deploy", Name: "erase"},
+		Subject{Node: map[string]any{"uuid": "u"}}, Versions{})
 	require.NoError(t, err)
 	require.Equal(t, Command{ID: "1", Name: KindClean.ExecuteCommand(), Status: Running}, command)
 }
@@ -69,7 +71,8 @@ func TestStepsOfSeveralManagers(t *testing.T) {
 		"B": [{"interface": "deploy", "step": "erase", "priority": 99, "reboot_requested": true}]}}}`))
 	steps, versions, err := client.Steps(t.Context(), KindClean, Subject{})
 	require.NoError(t, err)
-	require.Equal(t, []Step{{Interface: "deploy", Name: "erase", Priority: 99, RebootRequested: true}, {Interface: "raid", Name: "erase"}}, steps)
+	require.Equal(t, []Step{{Interface: "deploy", Name: "erase", Priority: 99, RebootRequested: true},
+		{Interface: "raid", Name: "erase"}}, steps)
 	require.Equal(t, Versions{"A": "1"}, versions)
 
 	_, _, err = client.Steps(t.Context(), KindDeploy, Subject{})
@@ -84,7 +87,8 @@ func TestCommandErrorsInEveryShape(t *testing.T) {
 		`{"message": "Error downloading", "details": "https://u:p@host/a.img?sig=1 gave\n404"}`: "Error downloading: https://host/a.img?*** gave 404",
 		`{"message": "Failed", "details": "Failed with ` + testToken + `"}`:                     "Failed with ***",
 	} {
-		client := serve(t, answering(200, `{"commands": [{"command_name": "standby.sync", "command_status": "FAILED", "command_error": `+shape+`}]}`))
+		client := serve(t, answering(200,
+			`{"commands": [{"command_name": "standby.sync", "command_status": "FAILED", "command_error": `+shape+`}]}`))
 		commands, err := client.Commands(t.Context())
 		require.NoError(t, err)
 		require.Equal(t, []Command{{Name: "sync", Status: Failed, Error: want}}, commands)
@@ -147,7 +151,8 @@ func TestPinnedCertificateOfANodeWithAWrongClock(t *testing.T) {
 		template := &x509.Certificate{NotBefore: time.Unix(0, 0), NotAfter: time.Unix(3600, 0)}
 		der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
 		require.NoError(t, err)
-		return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: private}, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
+		return tls.Certificate{Certificate: [][]byte{der},
+			PrivateKey: private}, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
 	}
 	certificate, own := expired()
 	_, strangers := expired()
@@ -191,10 +196,13 @@ func TestPinnedCertificateOfANodeWithAWrongClock(t *testing.T) {
 func TestRootDeviceHints(t *testing.T) {
 	t.Parallel()
 	for hints, problem := range map[string]string{
-		`null`: "", `{}`: "", `{"size": 100, "rotational": "no"}`: "", `{"size": ">=100"}`: "", `{"size": "<or> 1 <or> 2"}`: "",
+		`null`: "", `{}`: "", `{"size": 100, "rotational": "no"}`: "", `{"size": ">=100"}`: "",
+		`{"size": "<or> 1 <or> 2"}`:        "",
 		`{"size": "<range-in> [ 10 20 )"}`: "", `{"name": "s== /dev/sda", "tran": "nvme", "rotational": false}`: "",
-		`"/dev/sda"`: "an object", `{"path": "x"}`: "by_path", `{"serial": 123}`: "a string", `{"name": " "}`: "not empty",
-		`{"size": 0}`: "positive", `{"size": 1.5}`: "whole", `{"size": ">= big"}`: "whole", `{"size": null}`: "whole", `{"rotational": "s== 1"}`: "true or false",
+		`"/dev/sda"`: "an object", `{"path": "x"}`: "by_path", `{"serial": 123}`: "a string",
+		`{"name": " "}`: "not empty",
+		`{"size": 0}`:   "positive", `{"size": 1.5}`: "whole", `{"size": ">= big"}`: "whole", `{"size": null}`: "whole",
+		`{"rotational": "s== 1"}`: "true or false",
 	} {
 		var decoded any
 		require.NoError(t, decode(json.RawMessage(hints), &decoded))
@@ -211,10 +219,12 @@ func FuzzCommand(f *testing.F) {
 	client, err := New(Endpoint{URL: "http://agent.invalid", Token: testToken})
 	require.NoError(f, err)
 	f.Fuzz(func(t *testing.T, result, words, size string) {
-		command, err := client.command(commandRecord{Name: KindDeploy.ExecuteCommand(), Status: Failed, Result: []byte(result), Error: []byte(words + testToken)})
+		command, err := client.command(commandRecord{
+			Name: KindDeploy.ExecuteCommand(), Status: Failed, Result: []byte(result), Error: []byte(words + testToken),
+		})
 		require.NoError(t, err)
 		require.NotContains(t, command.Error, testToken)
-		require.LessOrEqual(t, len([]rune(command.Error)), maxWords)
+		require.LessOrEqual(t, len([]rune(command.Error)), maxQuoteLength)
 		if ValidateRootDevice(map[string]any{"size": size}) == nil {
 			require.True(t, strings.ContainsAny(size, "0123456789"))
 		}

@@ -54,7 +54,7 @@ func (c *Client) Commands(ctx context.Context) ([]Command, error) {
 	if err := c.exchange(ctx, http.MethodGet, url.Values{}, nil, &listing); err != nil {
 		return nil, c.failed(doing, err)
 	}
-	// Taken for an empty list, this would say that an image has not been written yet.
+	// A missing list must not count as an empty one, which would mean that no image has been written yet.
 	if listing.Commands == nil {
 		return nil, c.failed(doing, fmt.Errorf("%w: the answer has no list of commands", drivers.ErrUnreachable))
 	}
@@ -78,7 +78,8 @@ func (c *Client) send(ctx context.Context, name string, params map[string]any, w
 		return Command{}, fmt.Errorf("encode the parameters: %w", err)
 	}
 	var record commandRecord
-	if err := c.exchange(ctx, http.MethodPost, url.Values{"wait": {strconv.FormatBool(wait)}}, payload, &record); err != nil {
+	query := url.Values{"wait": {strconv.FormatBool(wait)}}
+	if err := c.exchange(ctx, http.MethodPost, query, payload, &record); err != nil {
 		return Command{}, err
 	}
 	return c.command(record)
@@ -110,7 +111,7 @@ func (c *Client) command(record commandRecord) (Command, error) {
 		ID:     record.ID,
 		Name:   record.Name[strings.LastIndex(record.Name, ".")+1:],
 		Status: record.Status,
-		Error:  c.quote(complaint(record.Error)),
+		Error:  c.quote(errorText(record.Error)),
 		Result: record.Result,
 	}
 	switch command.Status {
@@ -118,7 +119,8 @@ func (c *Client) command(record commandRecord) (Command, error) {
 	case "VERSION_MISMATCH": // The spelling that the agent's source announces.
 		command.Status = VersionMismatch
 	default:
-		return Command{}, fmt.Errorf("%w: unknown command status %q", drivers.ErrUnreachable, c.quote(string(record.Status)))
+		return Command{}, fmt.Errorf("%w: unknown command status %q",
+			drivers.ErrUnreachable, c.quote(string(record.Status)))
 	}
 
 	var parts map[string]json.RawMessage

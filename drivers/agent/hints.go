@@ -36,10 +36,12 @@ func ValidateRootDevice(hints any) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		if !slices.Contains(hintNames, name) {
-			return fmt.Errorf("%s is no root device hint; the hints are %s", driverinfo.Show(name), strings.Join(hintNames, ", "))
+			return fmt.Errorf("%s is no root device hint; the hints are %s",
+				driverinfo.Show(name), strings.Join(hintNames, ", "))
 		}
 		if want := hintProblem(name, byName[name]); want != "" {
-			return fmt.Errorf("root device hint %q must be %s, not %s", name, want, driverinfo.Show(fmt.Sprint(byName[name])))
+			return fmt.Errorf("root device hint %q must be %s, not %s",
+				name, want, driverinfo.Show(fmt.Sprint(byName[name])))
 		}
 	}
 	return nil

@@ -64,8 +64,8 @@ func (c *Client) Sync(ctx context.Context) error {
 	return nil
 }
 
-// Lockdown has the agent stop serving and take the network down, on a machine that must stay on.
-// Call Sync first. It has worked once Commands fails with ErrUnreachable, even if this call did too.
+// Lockdown has the agent stop serving and take the network down, on a machine that must stay on. Call Sync first. The
+// answer may be lost, so the proof of success is that Commands then fails with ErrUnreachable.
 func (c *Client) Lockdown(ctx context.Context) error {
 	if err := c.call(ctx, "system.lockdown", nil, nil); err != nil {
 		return c.failed("lock the agent down", err)

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// The ramdisk's own crypt(3) takes no more, and the work grows with the square of the length.
+	// maxPassword is the limit of the ramdisk's crypt(3). Hashing time also grows with the square of the length.
 	maxPassword  = 511
 	rescueRounds = 100000
 )
@@ -23,7 +23,8 @@ var cryptHash = regexp.MustCompile(`^\$[0-9a-z]+\$[0-9A-Za-z./$=,]+$`)
 // HashPassword returns a salted SHA-256 crypt hash, to be stored in place of a rescue password.
 func HashPassword(password string) (string, error) {
 	if strings.TrimSpace(password) == "" || len(password) > maxPassword || strings.ContainsRune(password, 0) {
-		return "", fmt.Errorf("%w: the rescue password must not be blank, hold a NUL or pass %d bytes", drivers.ErrInvalid, maxPassword)
+		return "", fmt.Errorf("%w: the rescue password must not be blank, hold a NUL or pass %d bytes",
+			drivers.ErrInvalid, maxPassword)
 	}
 	hasher, err := shacrypt.New(shacrypt.WithSHA256(), shacrypt.WithIterations(rescueRounds))
 	if err != nil {
@@ -43,9 +44,10 @@ func (c *Client) FinalizeRescue(ctx context.Context, hash string) error {
 	if !cryptHash.MatchString(hash) {
 		return c.failed(doing, errors.New("the password is no crypt hash"))
 	}
-	discreet := *c
-	discreet.secrets = append([]string{hash}, c.secrets...)
-	if err := discreet.call(ctx, "rescue.finalize_rescue", map[string]any{"rescue_password": hash, "hashed": true}, nil); err != nil {
+	withHash := *c
+	withHash.secrets = append([]string{hash}, c.secrets...)
+	params := map[string]any{"rescue_password": hash, "hashed": true}
+	if err := withHash.call(ctx, "rescue.finalize_rescue", params, nil); err != nil {
 		return c.failed(doing, err)
 	}
 	return nil

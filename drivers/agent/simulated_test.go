@@ -77,12 +77,17 @@ func TestDeployThroughTheSimulatedAgent(t *testing.T) {
 	steps, versions, err := client.Steps(ctx, KindClean, subject)
 	require.NoError(t, err)
 	require.Equal(t, "erase_devices_metadata", steps[0].Name)
-	require.Equal(t, VersionMismatch, finish(client.Execute(ctx, KindClean, steps[0], subject, Versions{"other": "1"})).Status)
+	require.Equal(t, VersionMismatch,
+		finish(client.Execute(ctx, KindClean, steps[0], subject, Versions{"other": "1"})).Status)
 	require.Equal(t, Succeeded, finish(client.Execute(ctx, KindClean, steps[0], subject, versions)).Status)
 
 	require.NoError(t, hardware.SetFaults(sim.Faults{HangingStep: "write_image"}))
-	image := ImageInfo{ID: "disk", URLs: []string{disk.URL}, NodeUUID: nodeUUID, DiskFormat: "raw", StreamRawImages: true, HashAlgorithm: "sha256", HashValue: disk.SHA256}
-	writing, err := client.Execute(ctx, KindDeploy, Step{Interface: "deploy", Name: "write_image", Args: map[string]any{"image_info": image}}, subject, nil)
+	image := ImageInfo{
+		ID: "disk", URLs: []string{disk.URL}, NodeUUID: nodeUUID, DiskFormat: "raw", StreamRawImages: true,
+		HashAlgorithm: "sha256", HashValue: disk.SHA256,
+	}
+	writing, err := client.Execute(ctx, KindDeploy,
+		Step{Interface: "deploy", Name: "write_image", Args: map[string]any{"image_info": image}}, subject, nil)
 	require.ErrorIs(t, client.Sync(ctx), drivers.ErrBusy)
 	require.NoError(t, hardware.Heal())
 	require.Equal(t, Succeeded, finish(writing, err).Status)

@@ -54,7 +54,7 @@ type Subject struct {
 func (s Subject) params() map[string]any {
 	node := map[string]any{}
 	maps.Copy(node, s.Node)
-	// The agent indexes these without looking.
+	// The agent fails if one of these is missing or null.
 	for _, key := range []string{"properties", "instance_info", "driver_internal_info"} {
 		if object, isObject := node[key].(map[string]any); node[key] == nil || (isObject && object == nil) {
 			node[key] = map[string]any{}
@@ -73,7 +73,7 @@ func (c *Client) Steps(ctx context.Context, kind Kind, subject Subject) ([]Step,
 	if err := c.call(ctx, string(kind)+".get_"+string(kind)+"_steps", subject.params(), &result); err != nil {
 		return nil, nil, c.failed(doing, err)
 	}
-	// Taken for an empty list, an unreadable one would pass a disk as cleaned.
+	// An unreadable list must not count as an empty one, or cleaning would succeed without erasing a disk.
 	var byManager map[string][]Step
 	if err := decode(result[string(kind)+"_steps"], &byManager); err != nil || byManager == nil {
 		return nil, nil, c.failed(doing, errors.New("the result has no readable list of steps"))
@@ -82,7 +82,8 @@ func (c *Client) Steps(ctx context.Context, kind Kind, subject Subject) ([]Step,
 	for _, manager := range slices.Sorted(maps.Keys(byManager)) {
 		for _, step := range byManager[manager] {
 			if step.Name == "" || step.Interface == "" {
-				return nil, nil, c.failed(doing, errors.New(c.quote(manager)+" offers a step without a name or an interface"))
+				return nil, nil, c.failed(doing,
+					errors.New(c.quote(manager)+" offers a step without a name or an interface"))
 			}
 			steps = append(steps, step)
 		}
@@ -96,8 +97,8 @@ func (c *Client) Steps(ctx context.Context, kind Kind, subject Subject) ([]Step,
 		return repeated
 	})
 
-	// A version that is not a string could not be sent back as it came, and the agent would see a
-	// mismatch every time. With none it skips the check.
+	// A version that is not a string cannot be sent back unchanged, so the agent would see a mismatch every time.
+	// Without versions, it skips that check.
 	var versions Versions
 	if decode(result["hardware_manager_version"], &versions) != nil {
 		versions = nil
@@ -105,9 +106,11 @@ func (c *Client) Steps(ctx context.Context, kind Kind, subject Subject) ([]Step,
 	return steps, versions, nil
 }
 
-// Execute starts a step. With no versions the agent skips its check of them. After ErrUnreachable
-// the step may be running: look at Commands before trying again.
-func (c *Client) Execute(ctx context.Context, kind Kind, step Step, subject Subject, versions Versions) (Command, error) {
+// Execute starts a step. The agent checks its hardware managers against versions, if any are given. After
+// ErrUnreachable the step may be running: look at Commands before retrying.
+func (c *Client) Execute(
+	ctx context.Context, kind Kind, step Step, subject Subject, versions Versions,
+) (Command, error) {
 	if len(versions) == 0 {
 		versions = nil
 	}

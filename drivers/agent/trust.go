@@ -38,8 +38,8 @@ func trustFor(endpoint Endpoint, agent *url.URL) (*tls.Config, error) {
 	}, nil
 }
 
-// verify accepts a pinned certificate whatever its dates, which come from the node's clock. Any
-// other must pass the usual checks with the pinned ones as its only roots.
+// verify accepts a pinned certificate even outside its dates, because the node's clock set them and may be wrong. Any
+// other certificate must pass the usual checks, with the pinned ones as the only roots.
 func verify(chain, pinned []*x509.Certificate, host string) error {
 	if slices.ContainsFunc(pinned, chain[0].Equal) {
 		return nil

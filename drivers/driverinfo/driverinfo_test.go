@@ -12,14 +12,17 @@ import (
 func TestReader(t *testing.T) {
 	t.Parallel()
 	info := NewReader(map[string]any{
-		"spaced": " a ", "yes": "Yes ", "zero": json.Number("0"), "port": " 623", "float": 623.0, "choice": "BASIC", "empty": "", "null": nil,
+		"spaced": " a ", "yes": "Yes ", "zero": json.Number("0"), "port": " 623", "float": 623.0, "choice": "BASIC",
+		"empty": "", "null": nil,
 	})
 	require.Equal(t, "a", info.Text("spaced"))
 	require.Equal(t, " a ", info.Secret("spaced"))
 	require.True(t, info.Bool("yes", false))
 	require.False(t, info.Bool("zero", true))
 	require.True(t, info.Bool("empty", true))
-	require.Equal(t, []int{623, 623, 7}, []int{info.Int("port", 7, 1, 999), info.Int("float", 7, 1, 999), info.Int("null", 7, 1, 999)})
+	require.Equal(t, []int{623, 623, 7}, []int{
+		info.Int("port", 7, 1, 999), info.Int("float", 7, 1, 999), info.Int("null", 7, 1, 999),
+	})
 	require.Equal(t, "basic", info.Choice("choice", "auto", "basic"))
 	require.Equal(t, "auto", info.Choice("missing", "auto", "basic"))
 	require.NoError(t, info.Err())

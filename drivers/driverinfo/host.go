@@ -34,14 +34,16 @@ func SplitHost(text string) (host string, port int, err error) {
 	}
 	// A URL spells the % before a zone as %25, so a zone that itself starts with 25 is ambiguous.
 	if ip, err := netip.ParseAddr(strings.Replace(host, "%25", "%", 1)); err == nil {
-		if zone := ip.Zone(); zone == "" || (hostName.MatchString(strings.ToLower(zone)) && !strings.HasPrefix(zone, "25")) {
+		if zone := ip.Zone(); zone == "" ||
+			(hostName.MatchString(strings.ToLower(zone)) && !strings.HasPrefix(zone, "25")) {
 			return ip.Unmap().String(), port, nil
 		}
 	}
 	host = strings.TrimSuffix(strings.ToLower(host), ".")
-	// Resolvers read 010.0.0.1 and 10.1 as other addresses than people mean.
+	// Refuse numeric names such as 010.0.0.1 and 10.1, which resolvers read as another address than was meant.
 	if len(host) > 253 || !hostName.MatchString(host) || strings.Trim(host, "0123456789.") == "" {
-		return "", 0, errors.New("it has no valid host name or IP address (IPv6 with a port is written [2001:db8::1]:443)")
+		return "", 0, errors.New("it has no valid host name or IP address (IPv6 with a port is written " +
+			"[2001:db8::1]:443)")
 	}
 	return host, port, nil
 }

@@ -1,4 +1,5 @@
-// Package driverinfo reads a node's driver_info as people type it.
+// Package driverinfo reads a node's driver_info as people type it. That is the free-form JSON object that holds the
+// address and the login of the node's BMC.
 //
 // A missing key, null and an empty string all mean "not set". Every error names its key.
 package driverinfo
@@ -32,7 +33,7 @@ func (r *Reader) Err() error {
 	return errors.New(strings.Join(r.problems, "; "))
 }
 
-// Refuse records a problem; the words continue a sentence that starts with the key.
+// Refuse records a problem. The message is "driver_info", the key, and then the formatted text.
 func (r *Reader) Refuse(key, format string, args ...any) {
 	r.problems = append(r.problems, "driver_info "+key+" "+fmt.Sprintf(format, args...))
 }
@@ -86,7 +87,7 @@ func (r *Reader) Int(key string, fallback, least, most int) int {
 	return value
 }
 
-// Choice returns the choice that the value names in any case, or the first if it is not set.
+// Choice returns the choice that matches the value, ignoring case, or the first choice if the value is not set.
 func (r *Reader) Choice(key string, choices ...string) string {
 	text := r.Text(key)
 	for _, choice := range choices {

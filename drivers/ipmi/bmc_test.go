@@ -58,7 +58,8 @@ func startBMC(t *testing.T, listen string, setUp func(*testBMC)) *testBMC {
 
 	registry := handlers.NewRegistry()
 	registry.Use(func(next handlers.Handler) handlers.Handler {
-		return handlers.HandlerFunc(func(ctx context.Context, h *handlers.HandlerContext, data []byte) ([]byte, types.CompletionCode, error) {
+		return handlers.HandlerFunc(func(ctx context.Context, h *handlers.HandlerContext, data []byte) ([]byte,
+			types.CompletionCode, error) {
 			b.mu.Lock()
 			b.received[h.Command] = append(b.received[h.Command], slices.Clone(data))
 			b.mu.Unlock()
@@ -72,10 +73,11 @@ func startBMC(t *testing.T, listen string, setUp func(*testBMC)) *testBMC {
 	})
 	handlers.RegisterAllHandlers(registry)
 	if b.bridge != nil {
-		registry.RegisterFunc(types.CommandSendMessage, func(_ context.Context, _ *handlers.HandlerContext, data []byte) ([]byte, types.CompletionCode, error) {
-			answer, code := b.bridge(data)
-			return answer, code, nil
-		})
+		registry.RegisterFunc(types.CommandSendMessage,
+			func(_ context.Context, _ *handlers.HandlerContext, data []byte) ([]byte, types.CompletionCode, error) {
+				answer, code := b.bridge(data)
+				return answer, code, nil
+			})
 	}
 	running := server.NewServer(b.BMC, b, server.WithHandlerRegistry(registry))
 	ctx, cancel := context.WithCancel(context.Background())

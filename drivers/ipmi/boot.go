@@ -29,7 +29,7 @@ const (
 	flagUEFI       = 0x20
 
 	selectorMask = 0x3c
-	// Supermicro's UEFI firmware boots its disk by what the specification calls primary remote media.
+	// Supermicro's UEFI firmware boots from disk with the selector that the specification calls primary remote media.
 	selectorSupermicroDisk = 0x24
 )
 
@@ -84,8 +84,8 @@ func (m *Machine) BootOverride(ctx context.Context) (drivers.BootOverride, error
 	})
 }
 
-// SetBootOverride writes the boot flags once, and returns what the BMC then shows. If that cannot be read, it
-// returns want without its mode. With no mode it keeps the last one.
+// SetBootOverride writes the boot flags once, and returns what the BMC then shows. If that cannot be read, it returns
+// want without its mode. If want has no mode, the BMC's current mode is kept.
 func (m *Machine) SetBootOverride(ctx context.Context, want drivers.BootOverride) (drivers.BootOverride, error) {
 	doing := fmt.Sprintf("set the boot device to %s", cmp.Or(want.Device, "none"))
 	if _, known := selectors[want.Device]; !known {
@@ -108,8 +108,8 @@ func (m *Machine) SetBootOverride(ctx context.Context, want drivers.BootOverride
 	})
 }
 
-// writeBootFlags sends what Ironic does: for UEFI the bare flags, and for BIOS all of "ipmitool chassis bootdev".
-// A BMC may lack every parameter but the flags, as OpenBMC lacks the timer.
+// writeBootFlags sends what Ironic sends: only the flags for UEFI, and the whole sequence of "ipmitool chassis bootdev"
+// for BIOS. The other parameters are optional; OpenBMC, for one, lacks the timer.
 func (s *session) writeBootFlags(ctx context.Context, flags bootFlags) error {
 	option := func(data ...byte) error {
 		_, err := s.ask(ctx, types.CommandSetSystemBootOptions, 0, data...)
@@ -136,7 +136,7 @@ func (s *session) writeBootFlags(ctx context.Context, flags bootFlags) error {
 	}
 	_, err := s.write(ctx, types.CommandSetSystemBootOptions, paramBootFlags, flags.flags, flags.selector, 0, 0, 0)
 	if err == nil && locked {
-		_ = option(paramProgress, commitWrite) // Only a BMC that can roll back has it.
+		_ = option(paramProgress, commitWrite) // Only a BMC that can roll back supports a commit.
 	}
 	return err
 }

@@ -20,7 +20,7 @@ const (
 	maxChannel = 0x0f
 )
 
-// route leads from the BMC on the LAN to the machine's own controller. It has no hops if they are one.
+// route leads from the BMC on the LAN to the machine's own controller. It is empty if the BMC is that controller.
 type route []hop
 
 // hop names the next controller, and the address that a request to it claims to come from.
@@ -66,7 +66,7 @@ func parseRoute(info *driverinfo.Reader, lanplus bool) route {
 			hops = append(hops, hop{channel, address, from})
 		case channel == 0 && len(hops) == 0: // The BMC itself, on its own bus.
 		default:
-			// Here ipmitool leaves the hop out. Either reading could switch the wrong machine.
+			// ipmitool would skip this hop. We refuse, since either guess could switch the wrong machine.
 			info.Refuse(key[1], "is 0x%02x, which stands for the BMC itself: change %s to leave this hop out, "+
 				"or give the BMC's own address as %s", address, keyBridging, keyLocalAddress)
 		}

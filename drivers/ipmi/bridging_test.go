@@ -139,13 +139,14 @@ func TestBridgedAnswers(t *testing.T) {
 		_, found := r.answerIn(message)
 		require.False(t, found, name)
 	}
-	for _, message := range [][]byte{final, replyTo(toTransit, 0, final...), replyTo(toBMC, 0, replyTo(toTransit, 0, final...)...)} {
+	for _, message := range [][]byte{final, replyTo(toTransit, 0, final...),
+		replyTo(toBMC, 0, replyTo(toTransit, 0, final...)...)} {
 		got, found := r.answerIn(message)
 		require.True(t, found)
-		require.Equal(t, []any{[]byte{1, 2, 3}, false}, []any{got.data, got.ofBridge})
+		require.Equal(t, []any{[]byte{1, 2, 3}, false}, []any{got.data, got.fromBridge})
 	}
 	got, found := r.answerIn(replyTo(toBMC, 0, replyTo(toTransit, 0x83)...))
-	require.Equal(t, []any{true, true, types.CompletionCode(0x83)}, []any{found, got.ofBridge, got.code})
+	require.Equal(t, []any{true, true, types.CompletionCode(0x83)}, []any{found, got.fromBridge, got.code})
 }
 
 func TestABridgesRefusalIsNotTheMachines(t *testing.T) {

@@ -1,8 +1,14 @@
 // Package ipmi drives a machine's power and boot device over IPMI on the LAN.
 //
-// Each call opens a session of its own and closes it, also when the caller gives up, because a BMC
-// has few slots. The session is this package's own, on go-ipmi's ciphers: that library's client has no
-// Kg key and no bridging, and repeats a write whose answer is lost.
+// Each call opens a session of its own and closes it, even if the caller gives up, because a BMC has few session slots.
+// A write is sent once; only reads and logins are resent.
+//
+// IPMI 1.5 is called lan, and IPMI 2.0 lanplus, as in ipmitool. RAKP is the key exchange of a 2.0 login, and Kg is an
+// optional key of the BMC that the exchange uses. With bridging, the BMC passes requests on to another controller, such
+// as a blade's; each controller on the way is a hop.
+//
+// The session code is this package's own, on go-ipmi's ciphers. That library's client has no Kg key and no bridging,
+// and repeats a write whose answer is lost.
 package ipmi
 
 import (
@@ -102,8 +108,8 @@ func ParseConfig(driverInfo map[string]any) (Config, error) {
 	if len(config.username) > maxName {
 		info.Refuse(keyUsername, "is longer than IPMI's %d bytes", maxName)
 	}
-	// Under Ironic, ipmitool reads one line of at most 20 bytes from a file. So a longer password works there
-	// if the BMC cut it short too.
+	// Under Ironic, ipmitool reads only the first 20 bytes of the password. Do the same, so that a longer password
+	// still works if the BMC also cut it short.
 	password := strings.TrimRight(info.Secret(keyPassword), "\r\n\t")
 	config.password, config.passwordCut = password[:min(len(password), maxPassword)], len(password) > maxPassword
 	if config.suites == nil && len(password) > maxName {
@@ -115,7 +121,8 @@ func ParseConfig(driverInfo map[string]any) (Config, error) {
 	return config, nil
 }
 
-// MachineIdentity names the machine in one canonical spelling. The channel and address of each bridged hop follow the BMC.
+// MachineIdentity names the machine in one canonical spelling. The channel and address of each bridged hop follow the
+// BMC.
 func (c Config) MachineIdentity() string {
 	return "ipmi://" + c.address() + c.route.path()
 }
@@ -143,7 +150,8 @@ func parseAddress(info *driverinfo.Reader) (string, int) {
 	case strings.Contains(given, "@"):
 		info.Refuse(keyAddress, "must hold no login: put that in %s and %s", keyUsername, keyPassword)
 	case strings.Contains(address, "/"):
-		info.Refuse(keyAddress, "must be a host name or IP address, not a URL; an HTTP address is for the redfish driver")
+		info.Refuse(keyAddress,
+			"must be a host name or IP address, not a URL; an HTTP address is for the redfish driver")
 	case err != nil:
 		info.Refuse(keyAddress, "%s is not usable: %v", driverinfo.Show(given), err)
 	case inAddress != 0 && port != 0 && inAddress != port:
@@ -171,7 +179,8 @@ func parseSuites(info *driverinfo.Reader) []types.CipherSuiteID {
 		info.Refuse(keySuite, "must be one of %v, not %s", cipherSuites, driverinfo.Show(suite))
 		return usual
 	case id == types.CipherSuiteID0:
-		// Ironic takes the number 0 for "not set", and the text for the suite that checks no password.
+		// Suite 0 checks no password. Ironic reads the number 0 as "not set" and the string "0" as that suite, so try
+		// both.
 		return append(usual, id)
 	default:
 		return []types.CipherSuiteID{id}

@@ -38,7 +38,8 @@ var powerDrivers = map[string]func(*testing.T, *sim.Machine) controller{
 // contract is what the conductor counts on from any driver.
 var contract = map[string]func(*testing.T, *sim.Machine, controller){
 	"asking twice is asking once": func(t *testing.T, hardware *sim.Machine, bmc controller) {
-		for _, action := range []drivers.PowerAction{drivers.SwitchOff, drivers.SwitchOn, drivers.ShutDown, drivers.SwitchOn, drivers.SwitchOff} {
+		for _, action := range []drivers.PowerAction{drivers.SwitchOff, drivers.SwitchOn, drivers.ShutDown,
+			drivers.SwitchOn, drivers.SwitchOff} {
 			for range 2 {
 				require.NoError(t, bmc.SetPower(t.Context(), action))
 				state, err := bmc.PowerState(t.Context())
@@ -100,7 +101,9 @@ func TestEveryPowerDriverKeepsTheContract(t *testing.T) {
 		for name, check := range contract {
 			t.Run(driver+"/"+name, func(t *testing.T) {
 				t.Parallel()
-				rack, err := sim.Start(sim.Config{Machines: 1, IPMI: true, Quirks: []sim.Quirk{sim.RefusesNoOpReset, sim.FourSessions}})
+				rack, err := sim.Start(sim.Config{
+					Machines: 1, IPMI: true, Quirks: []sim.Quirk{sim.RefusesNoOpReset, sim.FourSessions},
+				})
 				require.NoError(t, err)
 				t.Cleanup(rack.Close)
 				check(t, rack.Machines()[0], connect(t, rack.Machines()[0]))

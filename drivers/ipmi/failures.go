@@ -34,8 +34,8 @@ func completionCode(err error) types.CompletionCode {
 	return refused.code
 }
 
-// declined reports whether the controller refused a command that is not worth asking for again. That includes
-// the unspecified error, which is pyghmi's answer to whatever goes wrong.
+// declined reports whether the controller refused a command, and a retry would not help. That includes the unspecified
+// error, which is pyghmi's answer to every failure.
 func declined(err error) bool {
 	code := completionCode(err)
 	return code == types.CodeUnspecifiedError || (code != types.CodeOK && !drivers.Retryable(err))
@@ -70,7 +70,7 @@ func commandFailure(command types.Command, code types.CompletionCode) error {
 	}
 }
 
-// bridgeFailure wraps no refusal, so that nobody takes the bridge's word for the machine's.
+// bridgeFailure does not wrap a refusal, so callers cannot mistake the bridge's completion code for the machine's.
 func bridgeFailure(code types.CompletionCode) error {
 	words := fmt.Sprintf("the bridge answered %v; check driver_info %s and its channels and addresses",
 		refusal{types.CommandSendMessage, code}, keyBridging)
@@ -84,7 +84,7 @@ func bridgeFailure(code types.CompletionCode) error {
 	}
 }
 
-// loginFailure words the failure of a login step that is an ordinary command.
+// loginFailure turns a refused command of the login into ErrCredentials, where the code points to them.
 func loginFailure(err error) error {
 	if code := completionCode(err); code == types.CodeInsufficientPrivilege || (code >= 0x80 && code < 0xc0) {
 		return fmt.Errorf("%w: %w; %s", drivers.ErrCredentials, err, checkLogin)
@@ -92,7 +92,7 @@ func loginFailure(err error) error {
 	return err
 }
 
-// statusFailure words the refusal of a step of an IPMI 2.0 login.
+// statusFailure returns the error for the status code of a step of an IPMI 2.0 login.
 func statusFailure(code types.RmcpStatusCode, suites []types.CipherSuiteID) error {
 	status := types.NewRmcpStatusError(code)
 	switch code {

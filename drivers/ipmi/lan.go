@@ -86,11 +86,12 @@ func (s *session) logInLAN(ctx context.Context, offered capabilities) error {
 	started := time.Now()
 	active, err := s.askBMC(ctx, types.CommandActivateSession, 9, activate...)
 	switch code := completionCode(err); {
-	case errors.Is(err, errSilent):
+	case errors.Is(err, errNoAnswer):
 		return s.config.wrongPassword("the BMC ignores the request, as it does one signed with a wrong password")
 	case code >= 0x81 && code <= 0x83: // No slot is free.
 		return fmt.Errorf("%w: %w", drivers.ErrBusy, err)
-	case code == 0x85 && time.Since(started) > s.link.interval: // A copy came after the challenge was used up.
+	case code == 0x85 && time.Since(started) > s.link.interval:
+		// A resent request came after the challenge was used up.
 		return fmt.Errorf("%w: %w", drivers.ErrUnreachable, err)
 	case err != nil:
 		return loginFailure(err)

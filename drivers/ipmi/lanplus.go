@@ -105,6 +105,6 @@ func (l *lanplus) openPayload(kind types.PayloadType, datagram []byte) []byte {
 }
 
 func (l *lanplus) integrityCode(packet []byte) ([]byte, error) {
-	// Only plain MD5 would take the password.
+	// The last argument is the password, which only the suites with plain MD5 need, and we have none of those.
 	return crypto.SessionIntegrityAuthCode(l.integrity, packet, l.integrityKey, "")
 }

@@ -13,12 +13,12 @@ import (
 
 const maxDatagram = 1024
 
-var errSilent = errors.New("nothing came back")
+var errNoAnswer = errors.New("nothing came back")
 
-// link is the socket to a BMC. It makes up for UDP's losses without burying a slow BMC in copies.
+// link is the UDP socket to a BMC. It resends lost requests, with growing pauses so as not to flood a slow BMC.
 type link struct {
 	net.Conn
-	// timeout is how long an answer may take, and interval how long the first copy of a request waits for one.
+	// timeout is how long an answer may take. interval is the pause before the first resend.
 	timeout, interval time.Duration
 	// unanswered counts the datagrams that the BMC may still be working through.
 	unanswered int
@@ -26,17 +26,19 @@ type link struct {
 
 // exchange is one request and its answer.
 type exchange struct {
-	// request builds a datagram; it is called again for each copy.
+	// request builds the datagram. It is called again for each resend.
 	request func() ([]byte, error)
 	// answered reports whether a datagram is the answer.
 	answered func(datagram []byte) bool
-	// once is for a request that must not run twice. BMCs need not recognise a copy, and pyghmi's does not.
+	// once turns resending off, for a request that must not run twice. Some BMCs, such as pyghmi's, would run a
+	// duplicate.
 	once bool
 	// limit shortens the link's timeout.
 	limit time.Duration
 }
 
-// exchange fails with drivers.ErrUnreachable, and with errSilent too if the time ran out.
+// exchange sends a request and waits for its answer. It fails with drivers.ErrUnreachable, which after a timeout also
+// wraps errNoAnswer.
 func (l *link) exchange(ctx context.Context, e exchange) error {
 	timeout := l.timeout
 	if e.limit > 0 {
@@ -70,14 +72,14 @@ func (l *link) exchange(ctx context.Context, e exchange) error {
 			if e.answered(datagram) {
 				return nil
 			}
-			// A BMC that is still answering earlier copies has not begun on this request.
+			// A BMC that is still answering earlier duplicates has not begun on this request, so restart the timeout.
 			if backlog {
 				deadline, resendAt = time.Now().Add(timeout), time.Now().Add(pause)
 			}
 		}
 		if !time.Now().Before(deadline) {
 			l.unanswered = 0
-			return fmt.Errorf("%w: %w in %s", drivers.ErrUnreachable, errSilent, timeout.Round(time.Millisecond))
+			return fmt.Errorf("%w: %w in %s", drivers.ErrUnreachable, errNoAnswer, timeout.Round(time.Millisecond))
 		}
 	}
 	return fmt.Errorf("%w: %w", drivers.ErrUnreachable, context.Cause(ctx))
@@ -95,7 +97,7 @@ func (l *link) receive(ctx context.Context, deadline time.Time) ([]byte, error) 
 	buffer := make([]byte, maxDatagram)
 	n, err := l.Read(buffer)
 	if !stop() {
-		<-interrupted // It must not cut short the logout that follows.
+		<-interrupted // Wait, or the deadline that it sets could cut short the logout that follows.
 		if err != nil {
 			return nil, context.Cause(ctx)
 		}

@@ -70,7 +70,7 @@ func TestSilenceEndsAfterTheTimeout(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			l, received := echoingLink(t, time.Hour)
 			started := time.Now()
-			require.ErrorIs(t, l.exchange(t.Context(), echo(1, once)), errSilent)
+			require.ErrorIs(t, l.exchange(t.Context(), echo(1, once)), errNoAnswer)
 			require.Equal(t, []any{12 * time.Second, copies}, []any{time.Since(started), received.Load()})
 		})
 	}

@@ -98,7 +98,8 @@ func TestPowerActionsSendTheirControls(t *testing.T) {
 	machine := machineAt(t, b.LocalAddr(), nil)
 	require.NoError(t, machine.SetPower(t.Context(), drivers.ShutDown), "and sends nothing")
 	require.ErrorContains(t, machine.SetPower(t.Context(), drivers.InjectNMI), "the machine is off")
-	for _, action := range []drivers.PowerAction{drivers.SwitchOn, drivers.InjectNMI, drivers.Restart, drivers.ShutDown, drivers.SwitchOff} {
+	for _, action := range []drivers.PowerAction{drivers.SwitchOn, drivers.InjectNMI, drivers.Restart, drivers.ShutDown,
+		drivers.SwitchOff} {
 		require.NoError(t, machine.SetPower(t.Context(), action))
 	}
 	require.ErrorIs(t, machine.SetPower(t.Context(), drivers.SoftRestart), drivers.ErrUnsupported)
@@ -109,7 +110,8 @@ func TestPowerActionsSendTheirControls(t *testing.T) {
 func TestRefusedControls(t *testing.T) {
 	t.Parallel()
 	for code, kind := range map[types.CompletionCode]error{
-		0xc0: drivers.ErrBusy, 0xd2: drivers.ErrBusy, 0xd5: drivers.ErrBusy, 0xc3: drivers.ErrUnreachable, 0xc1: drivers.ErrUnsupported,
+		0xc0: drivers.ErrBusy, 0xd2: drivers.ErrBusy, 0xd5: drivers.ErrBusy, 0xc3: drivers.ErrUnreachable,
+		0xc1: drivers.ErrUnsupported,
 	} {
 		b := startBMC(t, loopback, refusing(types.CommandChassisControl, code))
 		machine := machineAt(t, b.LocalAddr(), nil)
@@ -148,12 +150,15 @@ func TestBootFlags(t *testing.T) {
 			require.NoError(t, err)
 			require.Equal(t, test.want, holds)
 			flags := slices.Concat([]byte{5}, test.bytes, []byte{0, 0, 0})
-			writes := map[drivers.BootMode][][]byte{uefi: {{3, 8}, flags}, bios: {{3, 8}, {0, 1}, {4, 1, 1}, flags, {0, 2}, {0, 0}}}
+			writes := map[drivers.BootMode][][]byte{
+				uefi: {{3, 8}, flags}, bios: {{3, 8}, {0, 1}, {4, 1, 1}, flags, {0, 2}, {0, 0}},
+			}
 			require.Equal(t, writes[test.want.Mode], b.sent(types.CommandSetSystemBootOptions))
 
 			holds, err = machine.SetBootOverride(t.Context(), drivers.BootOverride{Device: drivers.BootSafe})
 			require.NoError(t, err)
-			require.Equal(t, drivers.BootOverride{Device: drivers.BootSafe, Mode: test.want.Mode}, holds, "the mode stays")
+			require.Equal(t, drivers.BootOverride{Device: drivers.BootSafe, Mode: test.want.Mode}, holds,
+				"the mode stays")
 		})
 	}
 }
@@ -162,7 +167,9 @@ func TestBootOptionsOfTheNode(t *testing.T) {
 	t.Parallel()
 	b := startBMC(t, loopback, nil)
 	machine := machineAt(t, b.LocalAddr(), map[string]any{keyForceBoot: "True", keyBootTimeout: "false"})
-	holds, err := machine.SetBootOverride(t.Context(), drivers.BootOverride{Device: drivers.BootPXE, Persistent: true, Mode: drivers.BootModeUEFI})
+	holds, err := machine.SetBootOverride(t.Context(), drivers.BootOverride{
+		Device: drivers.BootPXE, Persistent: true, Mode: drivers.BootModeUEFI,
+	})
 	require.NoError(t, err)
 	require.False(t, holds.Persistent)
 	require.Equal(t, [][]byte{{5, 0xa0, 0x04, 0, 0, 0}}, b.sent(types.CommandSetSystemBootOptions))
@@ -186,7 +193,8 @@ func TestOnlyTheBootFlagsMustBeAccepted(t *testing.T) {
 		b := startBMC(t, loopback, func(b *testBMC) {
 			b.answer = func(command types.Command, data []byte) (types.CompletionCode, bool) {
 				optional := command == types.CommandSetSystemBootOptions && data[0] != paramBootFlags
-				return code, optional || command == types.CommandGetSystemBootOptions || command == types.CommandGetDeviceID
+				return code, optional || command == types.CommandGetSystemBootOptions ||
+					command == types.CommandGetDeviceID
 			}
 		})
 		for _, mode := range []drivers.BootMode{drivers.BootModeUnknown, drivers.BootModeBIOS, drivers.BootModeUEFI} {
@@ -195,11 +203,14 @@ func TestOnlyTheBootFlagsMustBeAccepted(t *testing.T) {
 			require.NoError(t, err)
 			require.Equal(t, drivers.BootOverride{Device: drivers.BootDisk, Persistent: true}, holds)
 		}
-		written := slices.DeleteFunc(b.sent(types.CommandSetSystemBootOptions), func(data []byte) bool { return data[0] != paramBootFlags })
+		written := slices.DeleteFunc(b.sent(types.CommandSetSystemBootOptions), func(data []byte) bool {
+			return data[0] != paramBootFlags
+		})
 		require.Len(t, written, 3)
 	}
 	b := startBMC(t, loopback, refusing(types.CommandSetSystemBootOptions, 0xcc))
-	_, err := machineAt(t, b.LocalAddr(), nil).SetBootOverride(t.Context(), drivers.BootOverride{Device: drivers.BootPXE})
+	_, err := machineAt(t, b.LocalAddr(), nil).SetBootOverride(t.Context(),
+		drivers.BootOverride{Device: drivers.BootPXE})
 	require.ErrorContains(t, err, "0xcc")
 }
 

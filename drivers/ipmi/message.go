@@ -30,8 +30,8 @@ type answer struct {
 	from, netFn, sequence, command byte
 	code                           types.CompletionCode
 	data                           []byte
-	// ofBridge marks a controller's refusal to pass the request on.
-	ofBridge bool
+	// fromBridge means that a controller on the way refused to pass the request on.
+	fromBridge bool
 }
 
 // encode wraps the command in one Send Message for each hop.
@@ -78,7 +78,7 @@ func (r request) answerIn(message []byte) (answer, bool) {
 	}
 	for ok && r.passedOnBy(got) {
 		if got.code != types.CodeOK {
-			got.ofBridge = true
+			got.fromBridge = true
 			return got, got.code != codeDuplicate
 		}
 		got, ok = decodeAnswer(got.data)

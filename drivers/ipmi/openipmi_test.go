@@ -97,7 +97,9 @@ func TestAgainstOpenIPMI(t *testing.T) {
 			}
 		}
 		for device, name := range map[drivers.BootDevice]string{drivers.BootPXE: "pxe", drivers.BootDisk: "default"} {
-			holds, err := machine.SetBootOverride(ctx, drivers.BootOverride{Device: device, Persistent: true, Mode: drivers.BootModeUEFI})
+			holds, err := machine.SetBootOverride(ctx, drivers.BootOverride{
+				Device: device, Persistent: true, Mode: drivers.BootModeUEFI,
+			})
 			require.NoError(t, err)
 			require.Equal(t, name, setting("bmc-boot"))
 			require.Equal(t, drivers.BootOverride{Device: device}, holds, "ipmi_sim forgets the flags")
@@ -131,7 +133,8 @@ func TestCipherSuitesAgainstOpenIPMI(t *testing.T) {
 func TestKgAgainstOpenIPMI(t *testing.T) {
 	t.Parallel()
 	address, setting := startOpenIPMI(t, `bmc_key "Kg-key"`)
-	require.NoError(t, machineAt(t, address, map[string]any{keyKg: "0x4B672D6B6579"}).SetPower(t.Context(), drivers.SwitchOn))
+	require.NoError(t, machineAt(t, address, map[string]any{keyKg: "0x4B672D6B6579"}).SetPower(t.Context(),
+		drivers.SwitchOn))
 	require.Equal(t, "1", setting("bmc-power"))
 	for _, wrong := range []string{"", "a1b2c3"} {
 		err := machineAt(t, address, map[string]any{keyKg: wrong}).SetPower(t.Context(), drivers.SwitchOff)
@@ -146,7 +149,9 @@ func TestBridgingAgainstOpenIPMI(t *testing.T) {
 	for _, version := range []string{"2.0", "1.5"} {
 		address, setting := startOpenIPMI(t, "")
 		behind := func(target string) *Machine {
-			return machineAt(t, address, map[string]any{keyVersion: version, keyBridging: "single", keyTargetChannel: 0, keyTargetAddress: target})
+			return machineAt(t, address, map[string]any{
+				keyVersion: version, keyBridging: "single", keyTargetChannel: 0, keyTargetAddress: target,
+			})
 		}
 		ctx, blade := t.Context(), behind("0x72")
 		identity, err := blade.Identify(ctx)
@@ -157,7 +162,9 @@ func TestBridgingAgainstOpenIPMI(t *testing.T) {
 		state, err := blade.PowerState(ctx)
 		require.NoError(t, err)
 		require.Equal(t, drivers.PowerOn, state)
-		holds, err := blade.SetBootOverride(ctx, drivers.BootOverride{Device: drivers.BootPXE, Mode: drivers.BootModeBIOS})
+		holds, err := blade.SetBootOverride(ctx, drivers.BootOverride{
+			Device: drivers.BootPXE, Mode: drivers.BootModeBIOS,
+		})
 		require.NoError(t, err)
 		require.Equal(t, drivers.BootOverride{Device: drivers.BootPXE}, holds)
 		require.Equal(t, []string{"1", "pxe"}, []string{setting("blade-power"), setting("blade-boot")})

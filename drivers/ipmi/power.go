@@ -11,7 +11,7 @@ import (
 	"unironic/drivers"
 )
 
-// controls gives each action its command, and the state in which it is needless.
+// controls maps each action to its command, and to the power state that it leads to.
 var controls = map[drivers.PowerAction]struct {
 	control chassis.ChassisControl
 	done    drivers.PowerState
@@ -47,7 +47,8 @@ func (m *Machine) SetPower(ctx context.Context, action drivers.PowerAction) erro
 	doing := fmt.Sprintf("request power action %q", action)
 	want, known := controls[action]
 	if !known {
-		return fmt.Errorf("%s at BMC %s: %w: IPMI has no such action", doing, m.config.MachineIdentity(), drivers.ErrUnsupported)
+		return fmt.Errorf("%s at BMC %s: %w: IPMI has no such action",
+			doing, m.config.MachineIdentity(), drivers.ErrUnsupported)
 	}
 	_, err := run(ctx, m, doing, func(s *session) (struct{}, error) {
 		before, err := s.powerState(ctx)
@@ -60,13 +61,13 @@ func (m *Machine) SetPower(ctx context.Context, action drivers.PowerAction) erro
 		case before == drivers.PowerOff && want.done == drivers.PowerUnknown:
 			return struct{}{}, errors.New("the machine is off")
 		}
-		// On and off go out even if the state looks right, since it can lag behind an earlier
-		// request for the opposite. Some BMCs refuse them then.
+		// Send on and off even if the state looks right, since the state can lag behind an earlier request for the
+		// opposite. Some BMCs refuse such a request, which is then no error.
 		_, err = s.write(ctx, types.CommandChassisControl, byte(want.control))
 		switch {
 		case before == want.done && completionCode(err) != types.CodeOK:
 			err = nil
-		case before != want.done && errors.Is(err, errSilent):
+		case before != want.done && errors.Is(err, errNoAnswer):
 			// Perhaps only the answer was lost.
 			if now, failure := s.powerState(ctx); failure == nil && now == want.done {
 				err = nil

@@ -38,12 +38,12 @@ func (s *session) logInLANPlus(ctx context.Context) error {
 		case err == nil:
 			err = s.exchangeKeys(ctx, frames)
 			// Some BMCs open a session with any suite, and refuse it a step later.
-			if err == nil || s.id != nil || errors.Is(err, drivers.ErrCredentials) || errors.Is(err, errSilent) {
+			if err == nil || s.id != nil || errors.Is(err, drivers.ErrCredentials) || errors.Is(err, errNoAnswer) {
 				return err
 			}
-		case errors.Is(err, errSilent) && limit > 0:
+		case errors.Is(err, errNoAnswer) && limit > 0:
 			suites = append(suites, suites[i]) // The BMC may only be slow, so the suite gets its full time later.
-		case errors.Is(err, errSilent):
+		case errors.Is(err, errNoAnswer):
 			return err
 		}
 		s.abandoned = append(s.abandoned, frames.consoleID)
@@ -87,7 +87,7 @@ func (s *session) exchangeKeys(ctx context.Context, frames *lanplus) error {
 	header, ours := append([]byte{0, 0, 0, 0}, uint32Bytes(frames.bmcID)...), crypto.RandomBytes(randomSize)
 	got, err := s.loginStep(ctx, types.PayloadTypeRAKPMessage1, 0,
 		slices.Concat(header, ours, []byte{role, 0, 0, byte(len(name))}, []byte(name)))
-	if errors.Is(err, errSilent) {
+	if errors.Is(err, errNoAnswer) {
 		return fmt.Errorf("%w; some BMCs ignore an unknown user, so check driver_info %s", err, keyUsername)
 	} else if err != nil {
 		return err
@@ -135,8 +135,9 @@ func (s *session) exchangeKeys(ctx context.Context, frames *lanplus) error {
 	return nil
 }
 
-// loginStep returns an answer whose status is good. A BMC answers each copy of the first two steps with a new
-// session id or random number, and keeps only the last, so each copy gets a tag and only the last answer counts.
+// loginStep sends one step of the login, and returns the answer if its status is good. A BMC answers each resend of the
+// first two steps with a new session id or random number, and keeps only the last. So each resend gets a new tag, and
+// only the answer with the latest tag counts.
 func (s *session) loginStep(
 	ctx context.Context, kind types.PayloadType, limit time.Duration, payload []byte,
 ) ([]byte, error) {

@@ -57,7 +57,8 @@ func ParseRaw(text string) (RawRequest, error) {
 		}
 	}
 	if values[0] > maxNetFn || values[0]%2 != 0 {
-		return RawRequest{}, fmt.Errorf("raw_bytes must start with a request's network function: an even number up to %#x", maxNetFn)
+		return RawRequest{}, fmt.Errorf("raw_bytes must start with a request's network function: "+
+			"an even number up to %#x", maxNetFn)
 	}
 	return RawRequest{NetFn: values[0], Command: values[1], Data: values[2:]}, nil
 }
@@ -74,8 +75,8 @@ func parseByte(text string) (byte, bool) {
 	return byte(value), err == nil
 }
 
-// SendRaw sends a command once, and returns the answer's data. Its error is drivers.Passing only if the command
-// is known not to have run.
+// SendRaw sends a command once, and returns the answer's data. Its error is retryable only if the command is known not
+// to have run.
 func (m *Machine) SendRaw(ctx context.Context, raw RawRequest) ([]byte, error) {
 	command := types.Command{NetFn: types.NetFn(raw.NetFn), ID: raw.Command, Name: raw.String()}
 	return run(ctx, m, "send a raw command", func(s *session) ([]byte, error) {
@@ -94,7 +95,7 @@ func (m *Machine) ResetBMC(ctx context.Context, warm bool) error {
 		// A BMC may restart before it answers, so only a refusal is waited for.
 		reset := request{command: types.CommandColdReset, route: s.config.route}
 		_, err := s.send(ctx, reset, exchange{once: true, limit: s.link.interval}, 0)
-		if errors.Is(err, errSilent) || errors.Is(err, syscall.ECONNREFUSED) {
+		if errors.Is(err, errNoAnswer) || errors.Is(err, syscall.ECONNREFUSED) {
 			return nil, nil
 		}
 		return nil, finalIfUnconfirmed(err)

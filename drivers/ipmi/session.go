@@ -65,7 +65,7 @@ type session struct {
 	sequence  byte
 }
 
-// run does work in a session of its own, and words its error.
+// run does work in a session of its own, and adds the action and the BMC to its error.
 func run[T any](ctx context.Context, m *Machine, doing string, work func(*session) (T, error)) (result T, err error) {
 	defer func(started time.Time) {
 		if err != nil {
@@ -107,7 +107,7 @@ func (s *session) logIn(ctx context.Context) error {
 	case err != nil:
 		return loginFailure(err)
 	}
-	// Copies would only make a slow BMC slower.
+	// Resending sooner would only make a slow BMC slower.
 	s.link.interval = max(s.link.interval, 2*time.Since(started))
 
 	if plus {
@@ -126,7 +126,7 @@ func (s *session) logIn(ctx context.Context) error {
 func (s *session) close(ctx context.Context) {
 	if s.id != nil {
 		logout := request{command: types.CommandCloseSession, data: s.id}
-		// The BMC drops an idle session after a minute.
+		// If this is lost, the BMC drops the idle session after a minute.
 		_, _ = s.send(context.WithoutCancel(ctx), logout, exchange{once: true, limit: closeTimeout}, 0)
 	}
 }
@@ -136,7 +136,7 @@ func (s *session) askBMC(ctx context.Context, command types.Command, answerLengt
 	return s.send(ctx, request{command: command, data: data}, exchange{}, answerLength)
 }
 
-// ask sends the machine's controller a command that may run twice. Its answer has at least the given length.
+// ask sends the machine's controller a command that is safe to resend. The answer has at least answerLength bytes.
 func (s *session) ask(ctx context.Context, command types.Command, answerLength int, data ...byte) ([]byte, error) {
 	return s.send(ctx, request{command: command, data: data, route: s.config.route}, exchange{}, answerLength)
 }
@@ -146,7 +146,7 @@ func (s *session) write(ctx context.Context, command types.Command, data ...byte
 	return s.send(ctx, request{command: command, data: data, route: s.config.route}, exchange{once: true}, 0)
 }
 
-// send completes e, which says how long to wait and whether to repeat, and carries it out.
+// send sends a request and returns its answer's data. The caller sets only the limit and once fields of e.
 func (s *session) send(ctx context.Context, r request, e exchange, answerLength int) ([]byte, error) {
 	s.sequence = (s.sequence + 1) & sequenceMask
 	r.sequence = s.sequence
@@ -158,10 +158,10 @@ func (s *session) send(ctx context.Context, r request, e exchange, answerLength 
 	}
 	err := s.link.exchange(ctx, e)
 	switch {
-	case errors.Is(err, errSilent) && len(r.route) > 0:
+	case errors.Is(err, errNoAnswer) && len(r.route) > 0:
 		err = fmt.Errorf("%w from behind the bridge", err)
 	case err != nil:
-	case got.ofBridge:
+	case got.fromBridge:
 		err = bridgeFailure(got.code)
 	case got.code != types.CodeOK:
 		err = commandFailure(r.command, got.code)

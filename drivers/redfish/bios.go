@@ -49,33 +49,35 @@ func attributeText(raw json.RawMessage) *string {
 	default:
 		_ = json.Unmarshal(raw, &text) // Anything but a string stays as it is.
 	}
-	// PostgreSQL cannot store these, and some firmware pads with them.
+	// Some firmware pads values with NULs or invalid UTF-8, which PostgreSQL cannot store.
 	return new(strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "\uFFFD"))
 }
 
-func (c *operation) bios(ctx context.Context) (*biosResource, error) {
-	system, err := c.system(ctx)
+func (op *operation) bios(ctx context.Context) (*biosResource, error) {
+	system, err := op.system(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var bios biosResource
-	if bios.source, err = c.required(ctx, "BIOS settings", system.Bios, &bios); err != nil {
+	if bios.source, err = op.required(ctx, "BIOS settings", system.Bios, &bios); err != nil {
 		return nil, err
 	}
-	maps.DeleteFunc(bios.Attributes, func(name string, _ json.RawMessage) bool { return strings.ContainsAny(name, "@\x00") })
+	maps.DeleteFunc(bios.Attributes, func(name string, _ json.RawMessage) bool {
+		return strings.ContainsAny(name, "@\x00")
+	})
 	return &bios, nil
 }
 
 // BIOSSettings reads the attributes, and their registry if the BMC has one.
 func (m *Machine) BIOSSettings(ctx context.Context) ([]drivers.BIOSSetting, error) {
-	return run(ctx, m, "read the BIOS settings", func(c *operation) ([]drivers.BIOSSetting, error) {
-		bios, err := c.bios(ctx)
+	return run(ctx, m, "read the BIOS settings", func(op *operation) ([]drivers.BIOSSetting, error) {
+		bios, err := op.bios(ctx)
 		if errors.Is(err, drivers.ErrUnsupported) {
 			return nil, nil
 		} else if err != nil {
 			return nil, err
 		}
-		registry, err := c.registry(ctx, bios.AttributeRegistry)
+		registry, err := op.registry(ctx, bios.AttributeRegistry)
 		if err != nil {
 			return nil, err
 		}
@@ -90,27 +92,27 @@ func (m *Machine) BIOSSettings(ctx context.Context) ([]drivers.BIOSSetting, erro
 
 // BIOSState reads the attributes and the settings object.
 func (m *Machine) BIOSState(ctx context.Context) (drivers.BIOSState, error) {
-	return run(ctx, m, "read the BIOS settings", func(c *operation) (drivers.BIOSState, error) {
-		bios, err := c.bios(ctx)
+	return run(ctx, m, "read the BIOS settings", func(op *operation) (drivers.BIOSState, error) {
+		bios, err := op.bios(ctx)
 		if err != nil {
 			return drivers.BIOSState{}, err
 		}
-		state, _, err := c.biosState(ctx, bios)
+		state, _, err := op.biosState(ctx, bios)
 		return state, err
 	})
 }
 
 // biosState also returns the resource that takes changes.
-func (c *operation) biosState(ctx context.Context, bios *biosResource) (drivers.BIOSState, *answer, error) {
+func (op *operation) biosState(ctx context.Context, bios *biosResource) (drivers.BIOSState, *answer, error) {
 	var pending biosResource
-	home, err := c.optional(ctx, bios.Settings.SettingsObject, &pending)
+	target, err := op.optional(ctx, bios.Settings.SettingsObject, &pending)
 	switch {
 	case err != nil:
 		return drivers.BIOSState{}, nil, err
 	case bios.Settings.SettingsObject == "":
-		home = bios.source
-	case home == nil: // Some BMCs have the settings object only while something is pending.
-		home = &answer{path: string(bios.Settings.SettingsObject), header: bios.source.header, body: bios.source.body}
+		target = bios.source
+	case target == nil: // Some BMCs have the settings object only while something is pending.
+		target = &answer{path: string(bios.Settings.SettingsObject), header: bios.source.header, body: bios.source.body}
 	}
 
 	state := drivers.BIOSState{Current: drivers.BIOSValues{}, Pending: drivers.BIOSValues{}}
@@ -131,40 +133,40 @@ func (c *operation) biosState(ctx context.Context, bios *biosResource) (drivers.
 	}
 	for _, m := range bios.Settings.Messages {
 		if m.name() != "Success" && len(state.Messages) < maxCandidates {
-			state.Messages = append(state.Messages, quote(m.words(), c.service.secrets()))
+			state.Messages = append(state.Messages, quote(m.words(), op.service.secrets()))
 		}
 	}
-	return state, home, nil
+	return state, target, nil
 }
 
 // biosChange is a checked request.
 type biosChange struct {
 	bios *biosResource
-	// home takes the values. They are empty if all hold or are staged.
-	home      *answer
+	// target is the resource to patch with values. values is empty if every setting is applied or staged already.
+	target    *answer
 	values    map[string]any
 	unapplied bool
 }
 
 // CheckBIOS checks names, types and bounds against the attributes and their registry.
 func (m *Machine) CheckBIOS(ctx context.Context, want drivers.BIOSValues) error {
-	return act(ctx, m, "check the BIOS settings", func(c *operation) error {
-		_, err := c.planBIOS(ctx, want)
+	return act(ctx, m, "check the BIOS settings", func(op *operation) error {
+		_, err := op.planBIOS(ctx, want)
 		return err
 	})
 }
 
 // StageBIOS patches the settings object.
 func (m *Machine) StageBIOS(ctx context.Context, want drivers.BIOSValues) (drivers.Receipt, error) {
-	return run(ctx, m, "change the BIOS settings", func(c *operation) (drivers.Receipt, error) {
-		change, err := c.planBIOS(ctx, want)
+	return run(ctx, m, "change the BIOS settings", func(op *operation) (drivers.Receipt, error) {
+		change, err := op.planBIOS(ctx, want)
 		if err != nil {
 			return drivers.Receipt{}, err
 		}
 		if len(change.values) == 0 {
 			return drivers.Receipt{NeedsReboot: change.unapplied}, nil
 		}
-		got, err := c.patchBIOS(ctx, change.bios, change.home, change.values)
+		got, err := op.patchBIOS(ctx, change.bios, change.target, change.values)
 		if err != nil {
 			return drivers.Receipt{}, biosJobPending(err)
 		}
@@ -172,15 +174,15 @@ func (m *Machine) StageBIOS(ctx context.Context, want drivers.BIOSValues) (drive
 	})
 }
 
-func (c *operation) planBIOS(ctx context.Context, want drivers.BIOSValues) (biosChange, error) {
-	bios, err := c.bios(ctx)
+func (op *operation) planBIOS(ctx context.Context, want drivers.BIOSValues) (biosChange, error) {
+	bios, err := op.bios(ctx)
 	if err != nil {
 		return biosChange{}, err
 	}
 	if len(bios.Attributes) == 0 { // Some BMCs learn them from the host at each boot.
 		return biosChange{}, fmt.Errorf("%w: the BMC shows no BIOS attributes yet", drivers.ErrBusy)
 	}
-	state, home, err := c.biosState(ctx, bios)
+	state, target, err := op.biosState(ctx, bios)
 	if err != nil {
 		return biosChange{}, err
 	}
@@ -191,23 +193,23 @@ func (c *operation) planBIOS(ctx context.Context, want drivers.BIOSValues) (bios
 			names = append(names, name)
 		}
 		if writeOnly || strings.Contains(strings.ToLower(name), "password") {
-			c.secrets = append(c.secrets, value)
+			op.secrets = append(op.secrets, value)
 		}
 	}
-	change := biosChange{bios: bios, home: home, unapplied: len(unapplied) > 0}
+	change := biosChange{bios: bios, target: target, unapplied: len(unapplied) > 0}
 	if len(names) == 0 {
 		return change, nil
 	}
-	registry, err := c.registry(ctx, bios.AttributeRegistry)
+	registry, err := op.registry(ctx, bios.AttributeRegistry)
 	if err != nil {
 		return biosChange{}, err
 	}
-	// What is staged already goes too, in case the BMC replaces the pending values as a whole.
+	// Send the staged values again too, in case the BMC replaces all pending values with ours.
 	change.values, err = registry.convert(append(names, unapplied...), want, bios.Attributes)
 	return change, err
 }
 
-// biosJobPending recognises the refusal of a second BIOS job by its words. Only a boot runs the first.
+// biosJobPending turns the refusal of a second BIOS job into ErrPending, since the first job runs only at a boot.
 func biosJobPending(err error) error {
 	if r := refused(err); r != nil && r.mentions(secondJob...) {
 		return r.as(drivers.ErrPending)
@@ -217,27 +219,32 @@ func biosJobPending(err error) error {
 
 // patchBIOS names the apply time where one is offered: without it iDRAC makes no job. Lenovo may
 // offer it and then refuse it.
-func (c *operation) patchBIOS(ctx context.Context, bios *biosResource, home *answer, values map[string]any) (*answer, error) {
+func (op *operation) patchBIOS(
+	ctx context.Context, bios *biosResource, target *answer, values map[string]any,
+) (*answer, error) {
 	if slices.Contains(bios.Settings.SupportedApplyTimes, applyOnReset) {
-		got, err := c.patch(ctx, home, map[string]any{"Attributes": values, settingsApplyTime: map[string]any{"ApplyTime": applyOnReset}})
+		got, err := op.patch(ctx, target, map[string]any{
+			"Attributes": values, settingsApplyTime: map[string]any{"ApplyTime": applyOnReset},
+		})
 		if !rejected(err) || !refused(err).mentions("ApplyTime", "PropertyUnknown") {
 			return got, err
 		}
 	}
-	return c.patch(ctx, home, map[string]any{"Attributes": values})
+	return op.patch(ctx, target, map[string]any{"Attributes": values})
 }
 
 // ResetBIOS runs the ResetBios action.
 func (m *Machine) ResetBIOS(ctx context.Context) (drivers.Receipt, error) {
-	return run(ctx, m, "reset the BIOS settings", func(c *operation) (drivers.Receipt, error) {
-		bios, err := c.bios(ctx)
+	return run(ctx, m, "reset the BIOS settings", func(op *operation) (drivers.Receipt, error) {
+		bios, err := op.bios(ctx)
 		if err != nil {
 			return drivers.Receipt{}, err
 		}
 		if bios.Actions.Reset.Target == "" {
-			return drivers.Receipt{}, fmt.Errorf("%w: %s has no ResetBios action", drivers.ErrUnsupported, bios.source.path)
+			return drivers.Receipt{}, fmt.Errorf("%w: %s has no ResetBios action",
+				drivers.ErrUnsupported, bios.source.path)
 		}
-		got, err := c.postNothing(ctx, bios.Actions.Reset.Target)
+		got, err := op.postNothing(ctx, bios.Actions.Reset.Target)
 		if err != nil {
 			return drivers.Receipt{}, biosJobPending(err)
 		}
@@ -247,14 +254,14 @@ func (m *Machine) ResetBIOS(ctx context.Context) (drivers.Receipt, error) {
 
 // postNothing runs an action that has no parameters. Dell's R630 and others want an empty object. A BMC that
 // refuses that is asked with no body, which is what sushy sends first.
-func (c *operation) postNothing(ctx context.Context, target string) (*answer, error) {
-	got, err := c.post(ctx, target, map[string]any{})
+func (op *operation) postNothing(ctx context.Context, target string) (*answer, error) {
+	got, err := op.post(ctx, target, map[string]any{})
 	r := refused(err)
 	if !rejected(err) || r.mentions(secondJob...) ||
 		(r.status != http.StatusBadRequest && r.status != http.StatusUnsupportedMediaType) {
 		return got, err
 	}
-	got, again := c.service.send(ctx, request{method: http.MethodPost, link: target}, c.secrets)
+	got, again := op.service.send(ctx, request{method: http.MethodPost, link: target}, op.secrets)
 	if rejected(again) {
 		return nil, err
 	}

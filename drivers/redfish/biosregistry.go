@@ -58,22 +58,23 @@ type registryLocation struct {
 	ArchiveFile string
 }
 
-// registry is empty if the BMC has none or cannot show it: the settings are of use without.
-func (c *operation) registry(ctx context.Context, name string) (registry, error) {
+// registry reads the attribute registry. It is empty if the BMC cannot show one, since the settings are useful without
+// it.
+func (op *operation) registry(ctx context.Context, name string) (registry, error) {
 	entries := registry{}
-	for _, entry := range c.findRegistry(ctx, name).RegistryEntries.Attributes {
+	for _, entry := range op.findRegistry(ctx, name).RegistryEntries.Attributes {
 		entries[entry.AttributeName] = entry
 	}
 	if ctx.Err() != nil {
-		return nil, gaveUp(ctx)
+		return nil, contextError(ctx)
 	}
 	return entries, nil
 }
 
-// findRegistry settles for another version of the name, as Dell and Supermicro list it. sushy-tools
-// lists it under another name altogether, and only the document has the right one.
-func (c *operation) findRegistry(ctx context.Context, name string) registryDocument {
-	root, err := c.service.serviceRoot(ctx)
+// findRegistry also accepts another version of the named registry, which is what Dell and Supermicro list. sushy-tools
+// lists it under an unrelated name, so as a last resort the documents themselves are read.
+func (op *operation) findRegistry(ctx context.Context, name string) registryDocument {
+	root, err := op.service.serviceRoot(ctx)
 	if err != nil {
 		return registryDocument{}
 	}
@@ -82,19 +83,20 @@ func (c *operation) findRegistry(ctx context.Context, name string) registryDocum
 		before, _, _ := strings.Cut(strings.ToLower(name), ".")
 		return before
 	}
-	members, _ := c.optionalMembers(ctx, root.Registries)
-	if likely := slices.DeleteFunc(slices.Clone(members), func(l link) bool { return family(l.id()) != family(name) }); len(likely) > 0 {
+	members, _ := op.optionalMembers(ctx, root.Registries)
+	likely := slices.DeleteFunc(slices.Clone(members), func(l link) bool { return family(l.id()) != family(name) })
+	if len(likely) > 0 {
 		members = likely
 	}
 	var near registryLocation
 	var others []registryLocation
 	for _, member := range members[:min(len(members), maxRegistries)] {
 		var file registryFile
-		if _, err := c.optional(ctx, member, &file); err != nil {
+		if _, err := op.optional(ctx, member, &file); err != nil {
 			break
 		}
 		if file.ID == name || file.Registry == name {
-			return c.readRegistry(ctx, file.location())
+			return op.readRegistry(ctx, file.location())
 		}
 		if family(file.ID) == family(name) || family(file.Registry) == family(name) {
 			near = cmp.Or(near, file.location())
@@ -103,10 +105,10 @@ func (c *operation) findRegistry(ctx context.Context, name string) registryDocum
 		}
 	}
 	if near.link() != "" {
-		return c.readRegistry(ctx, near)
+		return op.readRegistry(ctx, near)
 	}
 	for _, from := range others {
-		if document := c.readRegistry(ctx, from); family(document.ID) == family(name) {
+		if document := op.readRegistry(ctx, from); family(document.ID) == family(name) {
 			return document
 		}
 	}
@@ -141,16 +143,16 @@ func unzip(archive []byte, name string) []byte {
 		return nil
 	}
 	defer file.Close()
-	content, _ := io.ReadAll(io.LimitReader(file, maxRegistrySize)) // A part of it does not decode.
+	content, _ := io.ReadAll(io.LimitReader(file, maxRegistrySize)) // A truncated file fails to decode later.
 	return content
 }
 
-func (c *operation) readRegistry(ctx context.Context, from registryLocation) registryDocument {
+func (op *operation) readRegistry(ctx context.Context, from registryLocation) registryDocument {
 	var document registryDocument
 	if from.link() == "" {
 		return document
 	}
-	got, err := c.service.send(ctx, request{method: http.MethodGet, link: string(from.link())}, c.secrets)
+	got, err := op.service.send(ctx, request{method: http.MethodGet, link: string(from.link())}, op.secrets)
 	if err != nil {
 		return document
 	}
@@ -159,9 +161,9 @@ func (c *operation) readRegistry(ctx context.Context, from registryLocation) reg
 	}
 	// HPE has it only in compressed form.
 	if packed, err := gzip.NewReader(bytes.NewReader(got.body)); err == nil {
-		got.body, _ = io.ReadAll(io.LimitReader(packed, maxRegistrySize)) // A part of it does not decode.
+		got.body, _ = io.ReadAll(io.LimitReader(packed, maxRegistrySize)) // A truncated file fails to decode later.
 	}
-	_ = decode(got, &document) // It stays empty.
+	_ = decode(got, &document) // On an error, the document stays empty.
 	return document
 }
 
@@ -180,10 +182,11 @@ func (e *registryEntry) setting(name string, value json.RawMessage) drivers.BIOS
 		Name: name, AllowableValues: e.choices(),
 		LowerBound: e.LowerBound.pointer(), UpperBound: e.UpperBound.pointer(),
 		MinLength: e.MinLength.pointer(), MaxLength: e.MaxLength.pointer(),
-		ReadOnly: e.ReadOnly.pointer(), ResetRequired: e.ResetRequired.pointer(), Unique: e.IsSystemUniqueProperty.pointer(),
+		ReadOnly: e.ReadOnly.pointer(), ResetRequired: e.ResetRequired.pointer(),
+		Unique: e.IsSystemUniqueProperty.pointer(),
 	}
 	if e.Type != "" {
-		setting.AttributeType = new(realName(e.Type))
+		setting.AttributeType = new(cleanName(e.Type))
 	}
 	if e.Type != drivers.BIOSPassword {
 		setting.Value = attributeText(value)
@@ -198,7 +201,8 @@ func (r registry) convert(names []string, want drivers.BIOSValues, current attri
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		now, exists := current[name]
 		if !exists {
-			problems = append(problems, fmt.Sprintf("%.100q is no BIOS setting of this machine%s", name, spelling(name, current)))
+			problems = append(problems,
+				fmt.Sprintf("%.100q is no BIOS setting of this machine%s", name, spelling(name, current)))
 			continue
 		}
 		entry := r[name]
@@ -222,8 +226,8 @@ func spelling(name string, current attributes) string {
 	return ""
 }
 
-// convert goes by the type of the value that the attribute has now, and by the registry for null.
-// Its errors never repeat the value, which may be a password.
+// convert gives text the JSON type of the attribute's current value, or the registry's type if that value is null. Its
+// errors never repeat the text, which may be a password.
 func (e *registryEntry) convert(text string, now json.RawMessage) (any, error) {
 	// Immutable is left to the BMC to enforce: BlueField puts it on NicMode, which is not read-only.
 	if e.ReadOnly.on {
@@ -232,7 +236,7 @@ func (e *registryEntry) convert(text string, now json.RawMessage) (any, error) {
 	current := attributeText(now)
 	if current != nil {
 		text = strings.TrimSpace(text)
-		// Choices that lack the current value are only names to display.
+		// If the current value is not among the choices, they are only display names, and cannot be checked against.
 		if choices := e.choices(); slices.Contains(choices, *current) && !slices.Contains(choices, text) {
 			i := slices.IndexFunc(choices, func(choice string) bool { return drivers.SameBIOSValue(choice, text) })
 			if i < 0 {

@@ -187,12 +187,14 @@ func (b *treeBMC) act(e *exchange) {
 	for _, resource := range b.tree {
 		actions, _ := resource["Actions"].(object)
 		for name, value := range actions {
-			if action, _ := value.(object); !strings.EqualFold(strings.TrimSuffix(fmt.Sprint(action["target"]), "/"), e.path) {
+			if action, _ := value.(object); !strings.EqualFold(strings.TrimSuffix(fmt.Sprint(action["target"]), "/"),
+				e.path) {
 				continue
 			}
 			switch name {
 			case "#ComputerSystem.Reset":
-				resource["PowerState"] = map[any]string{"On": "On", "ForceOn": "On", "ForceOff": "Off"}[e.body["ResetType"]]
+				resource["PowerState"] = map[any]string{"On": "On", "ForceOn": "On",
+					"ForceOff": "Off"}[e.body["ResetType"]]
 			case "#VirtualMedia.InsertMedia":
 				merge(resource, object{"Image": e.body["Image"], "Inserted": true, "ConnectedVia": "URI"})
 			case "#VirtualMedia.EjectMedia":

@@ -20,7 +20,8 @@ const (
 	withMode                     // AMI and ASRock Rack want all three
 )
 
-// errOtherMode keeps a change of mode out of the override's write, so that a refusal names the right one.
+// errOtherMode means that the boot mode must be written first, by itself, so that a refusal is blamed on the right
+// change.
 var errOtherMode = errors.New("the boot mode has to change first")
 
 // bootWrite is one change of the override. It tries other forms only after a refusal.
@@ -31,11 +32,11 @@ type bootWrite struct {
 	shapes []bootShape
 	// target and mode are in the BMC's words; mode is the one to end up with, if any is known.
 	target, mode string
-	// onSystem ignores the settings object, after that has refused.
+	// onSystem means to write to the system, because the settings object has refused the write.
 	onSystem bool
 	// enabled and task are those of the write that was accepted.
 	enabled, task string
-	// unread means that the BMC accepted a write and could then not be read, as iDRAC cannot for a while.
+	// unread means that the BMC accepted a write and could not be read back, which is usual with iDRAC for a while.
 	unread bool
 }
 
@@ -52,11 +53,13 @@ func (m *Machine) SetBootOverride(ctx context.Context, want drivers.BootOverride
 	return m.setBootOverride(ctx, want, true)
 }
 
-func (m *Machine) setBootOverride(ctx context.Context, want drivers.BootOverride, modeSent bool) (drivers.BootOverride, error) {
+func (m *Machine) setBootOverride(
+	ctx context.Context, want drivers.BootOverride, modeSent bool,
+) (drivers.BootOverride, error) {
 	doing := fmt.Sprintf("set the boot device to %s", cmp.Or(want.Device, "none"))
-	return run(ctx, m, doing, func(c *operation) (drivers.BootOverride, error) {
-		c.hide(want.URL)
-		w, err := c.newBootWrite(ctx, want)
+	return run(ctx, m, doing, func(op *operation) (drivers.BootOverride, error) {
+		op.hide(want.URL)
+		w, err := op.newBootWrite(ctx, want)
 		if err != nil {
 			return drivers.BootOverride{}, err
 		}
@@ -68,23 +71,23 @@ func (m *Machine) setBootOverride(ctx context.Context, want drivers.BootOverride
 		case err != nil:
 			return drivers.BootOverride{}, err
 		case idrac != nil:
-			return c.importBootDevice(ctx, idrac, want)
+			return op.importBootDevice(ctx, idrac, want)
 		}
 		return w.write(ctx)
 	})
 }
 
-func (c *operation) newBootWrite(ctx context.Context, want drivers.BootOverride) (*bootWrite, error) {
-	view, err := c.bootView(ctx)
+func (op *operation) newBootWrite(ctx context.Context, want drivers.BootOverride) (*bootWrite, error) {
+	view, err := op.bootView(ctx)
 	if err != nil {
 		return nil, err
 	}
-	maker, err := c.maker(ctx, view.system)
+	maker, err := op.maker(ctx, view.system)
 	if err != nil {
 		return nil, err
 	}
 	w := &bootWrite{
-		operation: c, view: view, want: want, mode: cmp.Or(modeNames[want.Mode], view.value(fieldMode)),
+		operation: op, view: view, want: want, mode: cmp.Or(modeNames[want.Mode], view.value(fieldMode)),
 		shapes: []bootShape{changesOnly, withEnabled, withMode},
 	}
 	if maker.wantsAllBootFields() {
@@ -98,8 +101,8 @@ func (c *operation) newBootWrite(ctx context.Context, want drivers.BootOverride)
 
 // CheckBoot refuses a boot that the BMC says it cannot do. It writes nothing.
 func (m *Machine) CheckBoot(ctx context.Context, want drivers.BootOverride) error {
-	return act(ctx, m, fmt.Sprintf("check that the machine can boot from %s", want.Device), func(c *operation) error {
-		w, err := c.newBootWrite(ctx, want)
+	return act(ctx, m, fmt.Sprintf("check that the machine can boot from %s", want.Device), func(op *operation) error {
+		w, err := op.newBootWrite(ctx, want)
 		if err != nil {
 			return err
 		}
@@ -116,14 +119,17 @@ func (m *Machine) CheckBoot(ctx context.Context, want drivers.BootOverride) erro
 		if want.Device != drivers.BootCD {
 			return nil
 		}
-		return c.requireCDSlot(ctx, w.view.system)
+		return op.requireCDSlot(ctx, w.view.system)
 	})
 }
 
-// ClearBootOverride takes back an override of ours, if the BMC shows it still or may be hiding it.
-func (m *Machine) ClearBootOverride(ctx context.Context, ours drivers.BootOverride, hidden bool) (drivers.BootOverride, error) {
-	return run(ctx, m, "clear the boot override", func(c *operation) (drivers.BootOverride, error) {
-		w, err := c.newBootWrite(ctx, drivers.BootOverride{Device: ours.Device})
+// ClearBootOverride removes the override that we set, if the BMC still shows it. With hidden, it does so whatever the
+// BMC shows.
+func (m *Machine) ClearBootOverride(
+	ctx context.Context, ours drivers.BootOverride, hidden bool,
+) (drivers.BootOverride, error) {
+	return run(ctx, m, "clear the boot override", func(op *operation) (drivers.BootOverride, error) {
+		w, err := op.newBootWrite(ctx, drivers.BootOverride{Device: ours.Device})
 		if err != nil {
 			return drivers.BootOverride{}, err
 		}
@@ -133,14 +139,15 @@ func (m *Machine) ClearBootOverride(ctx context.Context, ours drivers.BootOverri
 		case err != nil:
 			return drivers.BootOverride{}, err
 		case idrac != nil:
-			// Nothing shows whether a boot has used a one-time import up.
-			return c.importBootDevice(ctx, idrac, w.want)
+			// An iDRAC does not show whether a boot has used up a one-time import, so always undo it.
+			return op.importBootDevice(ctx, idrac, w.want)
 		case before.Device != ours.Device && !hidden:
 			return before, nil
 		}
 		if w.view.allows(fieldTarget, targetNone) {
 			after, err := w.write(ctx)
-			if refused(err) == nil && (err != nil || after.Device == drivers.BootNone || after.Device == drivers.BootDisk) {
+			if refused(err) == nil &&
+				(err != nil || after.Device == drivers.BootNone || after.Device == drivers.BootDisk) {
 				return after, err
 			}
 		}
@@ -152,7 +159,8 @@ func (m *Machine) ClearBootOverride(ctx context.Context, ours drivers.BootOverri
 
 func (w *bootWrite) chooseTarget() error {
 	if !w.view.bootable() {
-		return fmt.Errorf("%w: %s has no boot settings; check driver_info %s", drivers.ErrUnsupported, w.view.system.source.path, keySystemID)
+		return fmt.Errorf("%w: %s has no boot settings; check driver_info %s",
+			drivers.ErrUnsupported, w.view.system.source.path, keySystemID)
 	}
 	var allowed bool
 	if w.target, allowed = w.view.target(w.want.Device); !allowed {
@@ -173,7 +181,8 @@ func (w *bootWrite) write(ctx context.Context) (drivers.BootOverride, error) {
 			err = again
 		}
 	}
-	if now := w.view.value(fieldMode); err == nil && modeBefore != "" && now != "" && now != modeBefore && now != w.mode {
+	now := w.view.value(fieldMode)
+	if err == nil && modeBefore != "" && now != "" && now != modeBefore && now != w.mode {
 		err = w.restoreMode(ctx)
 	}
 	if err != nil {
@@ -181,7 +190,9 @@ func (w *bootWrite) write(ctx context.Context) (drivers.BootOverride, error) {
 	}
 	shown := w.view.override()
 	if w.unread {
-		shown = drivers.BootOverride{Device: w.want.Device, Persistent: w.enabled == overrideContinuous, URL: w.want.URL}
+		shown = drivers.BootOverride{
+			Device: w.want.Device, Persistent: w.enabled == overrideContinuous, URL: w.want.URL,
+		}
 	}
 	if shown.Device != w.want.Device {
 		shown.Task = w.task
@@ -219,7 +230,7 @@ func (w *bootWrite) tryShapes(ctx context.Context, enabled string) error {
 		tried = append(tried, fields)
 		err := w.send(ctx, fields)
 		if err == nil && !fields.has(fieldEnabled) && w.showsTarget() && w.view.value(fieldEnabled) != enabled {
-			// Leaving Enabled out has reset it, as it does on a Supermicro under another name.
+			// Leaving Enabled out has reset it. Supermicro's BMCs do that, even when sold under another name.
 			err = w.send(ctx, w.payload(withEnabled, enabled))
 		}
 		if err == nil {
@@ -235,11 +246,11 @@ func (w *bootWrite) tryShapes(ctx context.Context, enabled string) error {
 
 func (w *bootWrite) payload(shape bootShape, enabled string) bootFields {
 	fields := bootFields{fieldTarget: w.target}
-	if shape >= withEnabled || w.home(fieldEnabled).Boot.text(fieldEnabled) != enabled {
+	if shape >= withEnabled || w.resourceFor(fieldEnabled).Boot.text(fieldEnabled) != enabled {
 		fields[fieldEnabled] = enabled
 	}
 	if shape == withMode && w.view.has(fieldMode) {
-		// With no mode known, only a BMC that allows a single one leaves nothing to guess.
+		// If the mode is unknown, send one only if the BMC allows just one.
 		if allowed := w.view.allowed(fieldMode); w.mode != "" {
 			fields[fieldMode] = w.mode
 		} else if len(allowed) == 1 {
@@ -256,28 +267,29 @@ func (w *bootWrite) payload(shape bootShape, enabled string) bootFields {
 	return fields
 }
 
-// home is where a field is written: Nokia and iDRAC10 take it only on the settings object.
-func (w *bootWrite) home(field string) *computerSystem {
+// resourceFor returns the resource on which a field is written. Nokia and iDRAC10 accept it only on the settings
+// object.
+func (w *bootWrite) resourceFor(field string) *computerSystem {
 	if !w.onSystem && w.view.settings.Boot.has(field) {
 		return &w.view.settings
 	}
 	return w.view.system
 }
 
-// send patches each field at its home, and reads the view again.
+// send patches each field on its resource, and reads the view again.
 func (w *bootWrite) send(ctx context.Context, fields bootFields) error {
 	for _, settings := range []bool{true, false} {
-		var home *computerSystem
+		var resource *computerSystem
 		part := bootFields{}
 		for field, value := range fields {
-			if h := w.home(field); (h != w.view.system) == settings {
-				home, part[field] = h, value
+			if h := w.resourceFor(field); (h != w.view.system) == settings {
+				resource, part[field] = h, value
 			}
 		}
-		if home == nil {
+		if resource == nil {
 			continue
 		}
-		got, err := w.patch(ctx, home.source, map[string]any{"Boot": part})
+		got, err := w.patch(ctx, resource.source, map[string]any{"Boot": part})
 		if err != nil {
 			return err
 		}

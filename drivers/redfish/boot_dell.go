@@ -21,7 +21,7 @@ type idracManager struct {
 	Actions                struct{ Oem map[string]action }
 }
 
-// importTarget goes by the end of the action's name, since each generation puts something else before it.
+// importTarget finds the import action by the end of its name, since the prefix differs between generations.
 func (i *idracManager) importTarget() string {
 	for name, action := range i.Actions.Oem {
 		if strings.HasSuffix(name, ".ImportSystemConfiguration") {
@@ -31,8 +31,8 @@ func (i *idracManager) importTarget() string {
 	return ""
 }
 
-// bootsByOverride is true of an iDRAC 9 with firmware 6 or 7. The others accept the standard override,
-// and take it to mean the physical drive.
+// bootsByOverride reports whether this is an iDRAC 9 with firmware 6 or 7. Other iDRACs accept the standard override
+// for a CD, but boot the physical drive instead of the virtual one.
 func (i *idracManager) bootsByOverride() bool {
 	digits, _, _ := strings.Cut(i.Model, "G") // such as "15G Monolithic"
 	generation, _ := strconv.Atoi(digits)
@@ -71,7 +71,9 @@ type profileAttribute struct {
 }
 
 // importBootDevice makes the virtual CD the first boot device, or for BootNone restores the usual order.
-func (c *operation) importBootDevice(ctx context.Context, idrac *idracManager, want drivers.BootOverride) (drivers.BootOverride, error) {
+func (op *operation) importBootDevice(
+	ctx context.Context, idrac *idracManager, want drivers.BootOverride,
+) (drivers.BootOverride, error) {
 	once, device := "Enabled", "Normal"
 	if want.Persistent {
 		once = "Disabled"
@@ -81,17 +83,19 @@ func (c *operation) importBootDevice(ctx context.Context, idrac *idracManager, w
 	}
 	var profile configurationProfile
 	profile.Component.FQDD = idrac.ID
-	profile.Component.Attributes = []profileAttribute{{"ServerBoot.1#BootOnce", once}, {"ServerBoot.1#FirstBootDevice", device}}
+	profile.Component.Attributes = []profileAttribute{
+		{"ServerBoot.1#BootOnce", once}, {"ServerBoot.1#FirstBootDevice", device},
+	}
 	buffer, err := xml.Marshal(profile)
 	if err != nil {
 		return drivers.BootOverride{}, fmt.Errorf("encode the configuration profile: %w", err)
 	}
 	body := map[string]any{"ImportBuffer": string(buffer), "ShareParameters": map[string]any{"Target": []string{"ALL"}}}
-	got, err := c.post(ctx, idrac.importTarget(), body)
+	got, err := op.post(ctx, idrac.importTarget(), body)
 	// Newer firmware wants Target as a list, which older firmware knew only as a string.
 	if rejected(err) && refused(err).mentions("Target", "ShareParameters") {
 		body["ShareParameters"] = map[string]any{"Target": "ALL"}
-		got, err = c.post(ctx, idrac.importTarget(), body)
+		got, err = op.post(ctx, idrac.importTarget(), body)
 	}
 	if notFound(err) { // An iDRAC may answer so for some seconds, though it lists the action.
 		err = refused(err).as(drivers.ErrBusy)

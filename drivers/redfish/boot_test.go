@@ -63,10 +63,14 @@ func TestRefusedModeIsNotBlamedOnTheDevice(t *testing.T) {
 	_, machine := startPlain(t, nil, func(_ *treeBMC, e *exchange) bool {
 		return bootOf(e.body)[fieldMode] != nil && e.reply(http.StatusBadRequest, "PropertyNotWritable")
 	})
-	_, err := machine.SetBootOverride(t.Context(), drivers.BootOverride{Device: drivers.BootPXE, Mode: drivers.BootModeBIOS})
+	_, err := machine.SetBootOverride(t.Context(), drivers.BootOverride{
+		Device: drivers.BootPXE, Mode: drivers.BootModeBIOS,
+	})
 	require.ErrorContains(t, err, `set the boot mode to "bios"`)
 	require.NotContains(t, err.Error(), "device")
-	_, err = machine.SetBootOverride(t.Context(), drivers.BootOverride{Device: drivers.BootPXE, Mode: drivers.BootModeUEFI})
+	_, err = machine.SetBootOverride(t.Context(), drivers.BootOverride{
+		Device: drivers.BootPXE, Mode: drivers.BootModeUEFI,
+	})
 	require.NoError(t, err)
 }
 
@@ -108,7 +112,8 @@ func TestClearingAnOverride(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			b, machine := startPlain(t, nil, func(_ *treeBMC, e *exchange) bool {
-				return test.refusesNone && bootOf(e.body)[fieldTarget] == targetNone && e.reply(http.StatusBadRequest, "")
+				return test.refusesNone && bootOf(e.body)[fieldTarget] == targetNone &&
+					e.reply(http.StatusBadRequest, "")
 			})
 			b.edit(testSystem, object{"Boot": object{fieldTarget: test.target, fieldEnabled: overrideContinuous}})
 			_, err := machine.ClearBootOverride(t.Context(), ours, test.hidden)
@@ -143,7 +148,11 @@ func TestWhichIDRACsBootByImport(t *testing.T) {
 		b.edit(testSystem, object{"Manufacturer": "Dell Inc."})
 		b.edit(testManager, object{
 			"Id": "iDRAC.Embedded.1", "Model": test.model, "FirmwareVersion": test.version,
-			"Actions": object{"Oem": object{"#OemManager.v1_4_0.OemManager#OemManager.ImportSystemConfiguration": object{"target": "/import"}}},
+			"Actions": object{
+				"Oem": object{
+					"#OemManager.v1_4_0.OemManager#OemManager.ImportSystemConfiguration": object{"target": "/import"},
+				},
+			},
 		})
 		shown, err := machine.SetBootOverride(t.Context(), drivers.BootOverride{Device: drivers.BootCD})
 		require.NoError(t, err)

@@ -23,13 +23,13 @@ type secureBoot struct {
 	source *answer
 }
 
-func (c *operation) secureBoot(ctx context.Context) (*secureBoot, error) {
+func (op *operation) secureBoot(ctx context.Context) (*secureBoot, error) {
 	var secure secureBoot
 	var err error
-	if secure.system, err = c.system(ctx); err != nil {
+	if secure.system, err = op.system(ctx); err != nil {
 		return nil, err
 	}
-	if secure.source, err = c.required(ctx, "secure boot", secure.system.SecureBoot, &secure); err != nil {
+	if secure.source, err = op.required(ctx, "secure boot", secure.system.SecureBoot, &secure); err != nil {
 		return nil, err
 	}
 	if !secure.SecureBootEnable.known {
@@ -40,16 +40,16 @@ func (c *operation) secureBoot(ctx context.Context) (*secureBoot, error) {
 
 // SecureBoot reads whether secure boot is enabled.
 func (m *Machine) SecureBoot(ctx context.Context) (bool, error) {
-	return run(ctx, m, "read the secure boot state", func(c *operation) (bool, error) {
-		secure, err := c.secureBoot(ctx)
+	return run(ctx, m, "read the secure boot state", func(op *operation) (bool, error) {
+		secure, err := op.secureBoot(ctx)
 		return err == nil && secure.SecureBootEnable.on, err
 	})
 }
 
 // SetSecureBoot enables or disables secure boot from the next boot.
 func (m *Machine) SetSecureBoot(ctx context.Context, on bool) error {
-	return act(ctx, m, fmt.Sprintf("set secure boot to %t", on), func(c *operation) error {
-		secure, err := c.secureBoot(ctx)
+	return act(ctx, m, fmt.Sprintf("set secure boot to %t", on), func(op *operation) error {
+		secure, err := op.secureBoot(ctx)
 		switch {
 		case !on && errors.Is(err, drivers.ErrUnsupported):
 			return nil
@@ -58,15 +58,15 @@ func (m *Machine) SetSecureBoot(ctx context.Context, on bool) error {
 		case on && bootModes[secure.system.Boot.text(fieldMode)] == drivers.BootModeBIOS:
 			return fmt.Errorf("%w: secure boot needs the boot mode uefi", drivers.ErrInvalid)
 		}
-		_, err = c.patch(ctx, secure.source, map[string]any{"SecureBootEnable": on})
+		_, err = op.patch(ctx, secure.source, map[string]any{"SecureBootEnable": on})
 		return err
 	})
 }
 
 // ResetSecureBootKeys runs the ResetKeys action.
 func (m *Machine) ResetSecureBootKeys(ctx context.Context, how drivers.SecureBootKeys) error {
-	return act(ctx, m, fmt.Sprintf("reset the secure boot keys (%s)", how), func(c *operation) error {
-		secure, err := c.secureBoot(ctx)
+	return act(ctx, m, fmt.Sprintf("reset the secure boot keys (%s)", how), func(op *operation) error {
+		secure, err := op.secureBoot(ctx)
 		if err != nil {
 			return err
 		}
@@ -77,15 +77,15 @@ func (m *Machine) ResetSecureBootKeys(ctx context.Context, how drivers.SecureBoo
 		if len(reset.Types) > 0 && !slices.Contains(reset.Types, how) {
 			return fmt.Errorf("%w: the BMC offers only %v", drivers.ErrUnsupported, reset.Types)
 		}
-		_, err = c.post(ctx, reset.Target, map[string]any{"ResetKeysType": how})
+		_, err = op.post(ctx, reset.Target, map[string]any{"ResetKeysType": how})
 		return err
 	})
 }
 
-// BootMode reads the mode that holds, and not one that a settings object has pending.
+// BootMode reads the mode in effect, and not one that is pending in a settings object.
 func (m *Machine) BootMode(ctx context.Context) (drivers.BootMode, error) {
-	return run(ctx, m, "read the boot mode", func(c *operation) (drivers.BootMode, error) {
-		system, err := c.system(ctx)
+	return run(ctx, m, "read the boot mode", func(op *operation) (drivers.BootMode, error) {
+		system, err := op.system(ctx)
 		if err != nil {
 			return drivers.BootModeUnknown, err
 		}
@@ -95,12 +95,12 @@ func (m *Machine) BootMode(ctx context.Context) (drivers.BootMode, error) {
 
 // SetBootMode writes the mode, repeating the override for a BMC that wants all fields.
 func (m *Machine) SetBootMode(ctx context.Context, mode drivers.BootMode) error {
-	return act(ctx, m, fmt.Sprintf("set the boot mode to %.20q", mode), func(c *operation) error {
+	return act(ctx, m, fmt.Sprintf("set the boot mode to %.20q", mode), func(op *operation) error {
 		name, known := modeNames[mode]
 		if !known {
 			return fmt.Errorf("%w: the mode must be uefi or bios", drivers.ErrInvalid)
 		}
-		view, err := c.bootView(ctx)
+		view, err := op.bootView(ctx)
 		switch {
 		case err != nil || view.value(fieldMode) == name:
 			return err
@@ -110,17 +110,18 @@ func (m *Machine) SetBootMode(ctx context.Context, mode drivers.BootMode) error 
 		if err := view.checkMode(name); err != nil {
 			return err
 		}
-		maker, err := c.maker(ctx, view.system)
+		maker, err := op.maker(ctx, view.system)
 		if err != nil {
 			return err
 		}
 		payloads := []bootFields{{fieldMode: name}, {
-			fieldMode: name, fieldTarget: cmp.Or(view.value(fieldTarget), targetNone), fieldEnabled: cmp.Or(view.value(fieldEnabled), overrideOff),
+			fieldMode: name, fieldTarget: cmp.Or(view.value(fieldTarget), targetNone),
+			fieldEnabled: cmp.Or(view.value(fieldEnabled), overrideOff),
 		}}
 		if maker.wantsAllBootFields() {
 			slices.Reverse(payloads)
 		}
-		w := &bootWrite{operation: c, view: view}
+		w := &bootWrite{operation: op, view: view}
 		var first error
 		for _, w.onSystem = range []bool{false, true} {
 			for _, fields := range payloads {
@@ -143,7 +144,7 @@ func (m *Machine) SetBootMode(ctx context.Context, mode drivers.BootMode) error 
 
 // patchMode does not read back: the mode may show only after a reboot.
 func (w *bootWrite) patchMode(ctx context.Context, fields bootFields) error {
-	_, err := w.patch(ctx, w.home(fieldMode).source, map[string]any{"Boot": fields})
+	_, err := w.patch(ctx, w.resourceFor(fieldMode).source, map[string]any{"Boot": fields})
 	return err
 }
 

@@ -29,7 +29,9 @@ const (
 )
 
 var (
-	bootDevices = []drivers.BootDevice{drivers.BootPXE, drivers.BootDisk, drivers.BootCD, drivers.BootSetup, drivers.BootUEFIHTTP}
+	bootDevices = []drivers.BootDevice{
+		drivers.BootPXE, drivers.BootDisk, drivers.BootCD, drivers.BootSetup, drivers.BootUEFIHTTP,
+	}
 	bootTargets = map[drivers.BootDevice]schema.BootSourceOverrideTarget{
 		drivers.BootPXE:      schema.PxeBootSourceOverrideTarget,
 		drivers.BootDisk:     schema.HddBootSourceOverrideTarget,
@@ -79,26 +81,27 @@ type bootView struct {
 	settings computerSystem
 }
 
-func (c *operation) bootView(ctx context.Context) (*bootView, error) {
-	system, err := c.system(ctx)
+func (op *operation) bootView(ctx context.Context) (*bootView, error) {
+	system, err := op.system(ctx)
 	if err != nil {
 		return nil, err
 	}
 	view := &bootView{system: system}
 	if from := system.Settings.SettingsObject; from != "" {
-		settings, err := c.readSystem(ctx, from)
+		settings, err := op.readSystem(ctx, from)
 		if err != nil && !absent(err) {
 			return nil, err
 		}
-		if err == nil && slices.ContainsFunc([]string{fieldTarget, fieldEnabled, fieldMode, fieldURL}, settings.Boot.has) {
+		fields := []string{fieldTarget, fieldEnabled, fieldMode, fieldURL}
+		if err == nil && slices.ContainsFunc(fields, settings.Boot.has) {
 			view.settings = *settings
 		}
 	}
 	return view, nil
 }
 
-// value prefers what is pending. A settings object with no override says nothing, since some BMCs
-// empty it as soon as they have applied it.
+// value returns a field's pending value, or else the current one. A settings object with no override is ignored, since
+// some BMCs empty it as soon as they have applied it.
 func (v *bootView) value(field string) string {
 	pending := v.settings.Boot
 	idle := pending.text(fieldEnabled) == overrideOff || pending.text(fieldTarget) == targetNone
@@ -123,7 +126,7 @@ func (v *bootView) allowed(field string) []string {
 	return values
 }
 
-// allows takes a missing list for consent.
+// allows reports whether the BMC lists the value for the field, or lists no values at all.
 func (v *bootView) allows(field, value string) bool {
 	allowed := v.allowed(field)
 	return len(allowed) == 0 || slices.Contains(allowed, value)
@@ -131,7 +134,8 @@ func (v *bootView) allows(field, value string) bool {
 
 func (v *bootView) checkMode(name string) error {
 	if !v.allows(fieldMode, name) {
-		return fmt.Errorf("%w: the BMC has no boot mode %s, only %v", drivers.ErrUnsupported, name, v.allowed(fieldMode))
+		return fmt.Errorf("%w: the BMC has no boot mode %s, only %v",
+			drivers.ErrUnsupported, name, v.allowed(fieldMode))
 	}
 	return nil
 }
@@ -169,8 +173,8 @@ func (v *bootView) override() drivers.BootOverride {
 
 // BootDevices lists the devices that the BMC allows, or all if it does not say.
 func (m *Machine) BootDevices(ctx context.Context) ([]drivers.BootDevice, error) {
-	return run(ctx, m, "list the boot devices", func(c *operation) ([]drivers.BootDevice, error) {
-		view, err := c.bootView(ctx)
+	return run(ctx, m, "list the boot devices", func(op *operation) ([]drivers.BootDevice, error) {
+		view, err := op.bootView(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -187,8 +191,8 @@ func (v *bootView) bootable() bool {
 
 // BootOverride reads the override. A target that Ironic has no name for reads as none.
 func (m *Machine) BootOverride(ctx context.Context) (drivers.BootOverride, error) {
-	return run(ctx, m, "read the boot override", func(c *operation) (drivers.BootOverride, error) {
-		view, err := c.bootView(ctx)
+	return run(ctx, m, "read the boot override", func(op *operation) (drivers.BootOverride, error) {
+		view, err := op.bootView(ctx)
 		if err != nil {
 			return drivers.BootOverride{}, err
 		}

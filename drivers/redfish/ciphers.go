@@ -41,7 +41,8 @@ var cipherSynonyms = map[string]string{
 // CheckCiphers refuses an OpenSSL cipher list that leaves nothing to offer.
 func CheckCiphers(list string) error {
 	if list != "" && len(cipherSuites(list)) == 0 {
-		return fmt.Errorf("%s selects no supported cipher suite; use HIGH, or names such as AES256-GCM-SHA384", driverinfo.Show(list))
+		return fmt.Errorf("%s selects no supported cipher suite; use HIGH, or names such as AES256-GCM-SHA384",
+			driverinfo.Show(list))
 	}
 	return nil
 }

@@ -22,8 +22,8 @@ var offsetForm = regexp.MustCompile(`^([+-]?)([01]?\d)(?::?([0-5]\d))?$`)
 
 // BMCClock reads the manager's DateTime.
 func (m *Machine) BMCClock(ctx context.Context) (time.Time, error) {
-	return run(ctx, m, "read the clock", func(c *operation) (time.Time, error) {
-		bmc, err := c.bmc(ctx)
+	return run(ctx, m, "read the clock", func(op *operation) (time.Time, error) {
+		bmc, err := op.bmc(ctx)
 		if err != nil {
 			return time.Time{}, err
 		}
@@ -34,18 +34,18 @@ func (m *Machine) BMCClock(ctx context.Context) (time.Time, error) {
 // SetBMCClock writes the time in the zone that the BMC is to have, since a BMC may take its zone
 // from the time, or refuse one that differs.
 func (m *Machine) SetBMCClock(ctx context.Context, to time.Time, localOffset string) error {
-	return act(ctx, m, "set the clock", func(c *operation) error {
+	return act(ctx, m, "set the clock", func(op *operation) error {
 		zone, valid := parseOffset(localOffset)
 		if !valid && strings.TrimSpace(localOffset) != "" {
 			return fmt.Errorf("%w: the offset from UTC is %.40q, and must be like +02:00 or -05:00",
 				drivers.ErrInvalid, localOffset)
 		}
-		bmc, err := c.bmc(ctx)
+		bmc, err := op.bmc(ctx)
 		if err != nil {
 			return err
 		}
 		now, err := bmc.clock()
-		if bmc.DateTime == "" { // A time that cannot be read can still be replaced.
+		if bmc.DateTime == "" { // Only a missing time is an error: one that cannot be parsed can still be replaced.
 			return err
 		}
 		body := map[string]any{}
@@ -59,19 +59,20 @@ func (m *Machine) SetBMCClock(ctx context.Context, to time.Time, localOffset str
 			layout = fractionLayout
 		}
 		body["DateTime"] = to.In(zone).Format(layout)
-		_, err = c.patch(ctx, bmc.source, body)
+		_, err = op.patch(ctx, bmc.source, body)
 		return err
 	})
 }
 
-// clock takes a time with no zone to be in the manager's offset.
+// clock parses the manager's DateTime. A time without a zone is in the manager's DateTimeLocalOffset.
 func (b *bmcManager) clock() (time.Time, error) {
 	if b.DateTime == "" {
 		return time.Time{}, fmt.Errorf("%w: the manager shows no DateTime", drivers.ErrUnsupported)
 	}
 	text := strings.Replace(strings.TrimSpace(b.DateTime), " ", "T", 1)
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04Z07:00"} {
-		// time.Parse would pick this host's zone, with its summer time, where the offset fits.
+		// time.Parse would return this host's zone if the offset matched, and with it this host's daylight saving
+		// rules.
 		if now, err := time.ParseInLocation(layout, text, time.UTC); err == nil {
 			return now, nil
 		}

@@ -74,10 +74,10 @@ type access struct {
 	trust    trust
 }
 
-// Defaults serve the nodes whose driver_info does not say. Each is spelled as its key is, and may be empty.
+// Defaults apply where a node's driver_info has no value. Each takes the same values as its key, and may be empty.
 type Defaults struct {
 	AuthType string
-	// VerifyCA, if it is a path, also serves the nodes that say true.
+	// VerifyCA, if it is a path, also applies to nodes whose redfish_verify_ca is true.
 	VerifyCA   string
 	TLSMinimum string
 	TLSCiphers string
@@ -88,7 +88,7 @@ func ParseConfig(driverInfo map[string]any) (Config, error) {
 	return Defaults{}.ParseConfig(driverInfo)
 }
 
-// ParseConfig is the function of that name, with the defaults applied.
+// ParseConfig checks driver_info without calling the BMC, and applies the defaults.
 func (d Defaults) ParseConfig(driverInfo map[string]any) (Config, error) {
 	info := driverinfo.NewReader(driverInfo)
 	var config Config
@@ -220,7 +220,8 @@ func (c *Config) setSystemID(id string) error {
 		given = c.access.root + given
 	}
 	if c.systemPath != "" && normalPath(c.systemPath) != normalPath(given) {
-		return errors.New(keyAddress + " names another system, " + driverinfo.Show(c.systemPath) + "; keep one of the two")
+		return errors.New(keyAddress + " names another system, " + driverinfo.Show(c.systemPath) +
+			"; keep one of the two")
 	}
 	c.systemPath, c.bareID = given, bare
 	return nil
@@ -244,7 +245,8 @@ func (d Defaults) parseTrust(info *driverinfo.Reader) trust {
 	switch {
 	case parsed.caPath != "":
 		if file, err := os.Stat(verify); err != nil || (!file.IsDir() && !file.Mode().IsRegular()) {
-			info.Refuse(keyVerifyCA, "must be true, false, or a certificate file or folder that exists, not %s", driverinfo.Show(verify))
+			info.Refuse(keyVerifyCA, "must be true, false, or a certificate file or folder that exists, not %s",
+				driverinfo.Show(verify))
 		}
 	case verify == "":
 		parsed.insecure, parsed.caPath = driverinfo.ParseVerifyCA(d.VerifyCA)

@@ -22,8 +22,10 @@ func TestSpellingsOfOneSystem(t *testing.T) {
 		"[fe80::1%eth0]:8": {"[fe80::1%eth0]:8", "[fe80::1%25eth0]:8"},
 	} {
 		for range 200 {
-			address := pick("", " ") + pick("", "//", "https://", "HTTPS://", "redfish://", "idrac-virtualmedia+https://") + pick(hosts...)
-			id := pick("1", " /1/", "Systems/1", "redfish/v1/Systems/1", "/redfish/v1/Systems/1/\n", "https://"+hosts[0]+"/redfish/v1/Systems/1")
+			address := pick("", " ") +
+				pick("", "//", "https://", "HTTPS://", "redfish://", "idrac-virtualmedia+https://") + pick(hosts...)
+			id := pick("1", " /1/", "Systems/1", "redfish/v1/Systems/1", "/redfish/v1/Systems/1/\n",
+				"https://"+hosts[0]+"/redfish/v1/Systems/1")
 			if random.IntN(2) == 0 {
 				address += pick("", "/", "/redfish", "/redfish/v1/", "/redfish//v1/Systems", "/#/login")
 			} else {
@@ -39,7 +41,10 @@ func TestSpellingsOfOneSystem(t *testing.T) {
 
 func TestValuesKeepTheirSpelling(t *testing.T) {
 	t.Parallel()
-	config, err := ParseConfig(object{keyAddress: "http://proxy:80/rack 1/redfish/v1", keySystemID: json.Number("1"), keyPassword: json.Number("12345678901234567890")})
+	config, err := ParseConfig(object{
+		keyAddress: "http://proxy:80/rack 1/redfish/v1", keySystemID: json.Number("1"),
+		keyPassword: json.Number("12345678901234567890"),
+	})
 	require.NoError(t, err)
 	require.Equal(t, "http://proxy/rack%201/redfish/v1/Systems/1", config.access.address()+config.systemPath)
 	require.Equal(t, "12345678901234567890", config.access.password)
@@ -49,7 +54,8 @@ func TestValuesKeepTheirSpelling(t *testing.T) {
 func TestBadConfigNamesTheKey(t *testing.T) {
 	t.Parallel()
 	for key, values := range map[string][]any{
-		keyAddress:    {nil, " ", "ipmi://bmc", "https://", "https:/bmc", "https//bmc", "bmc:0", "bmc:x", "a b", "[::1", "192.0.2.300", "https://root:hunter2@bmc", []any{"bmc"}},
+		keyAddress: {nil, " ", "ipmi://bmc", "https://", "https:/bmc", "https//bmc", "bmc:0", "bmc:x", "a b", "[::1",
+			"192.0.2.300", "https://root:hunter2@bmc", []any{"bmc"}},
 		keySystemID:   {"2", "https://other/redfish/v1/Systems/1", object{}},
 		keyPassword:   {[]any{"hunter2"}},
 		keyVerifyCA:   {"maybe", "/no/such/file", "/dev/null"},

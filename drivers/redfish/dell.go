@@ -27,10 +27,10 @@ type dellLinks struct {
 type lifecycleStatus struct{ LCStatus, RTStatus string }
 
 // dellAction finds the target of an action, named as "Service.Action", or fails with ErrUnsupported.
-func (c *operation) dellAction(ctx context.Context, from link, name string) (string, error) {
+func (op *operation) dellAction(ctx context.Context, from link, name string) (string, error) {
 	serviceName, _, _ := strings.Cut(name, ".")
 	var service struct{ Actions map[string]action }
-	if _, err := c.required(ctx, serviceName+", which Dell has from iDRAC 9 on", from, &service); err != nil {
+	if _, err := op.required(ctx, serviceName+", which Dell has from iDRAC 9 on", from, &service); err != nil {
 		return "", err
 	}
 	target := service.Actions["#"+name].Target
@@ -40,13 +40,13 @@ func (c *operation) dellAction(ctx context.Context, from link, name string) (str
 	return target, nil
 }
 
-func (c *operation) lifecycleStatus(ctx context.Context, bmc *bmcManager) (lifecycleStatus, error) {
+func (op *operation) lifecycleStatus(ctx context.Context, bmc *bmcManager) (lifecycleStatus, error) {
 	var status lifecycleStatus
-	target, err := c.dellAction(ctx, bmc.Links.Oem.Dell.LCService, "DellLCService.GetRemoteServicesAPIStatus")
+	target, err := op.dellAction(ctx, bmc.Links.Oem.Dell.LCService, "DellLCService.GetRemoteServicesAPIStatus")
 	if err != nil {
 		return status, err
 	}
-	got, err := c.post(ctx, target, map[string]any{})
+	got, err := op.post(ctx, target, map[string]any{})
 	if err == nil {
 		err = decode(got, &status)
 	}
@@ -55,16 +55,16 @@ func (c *operation) lifecycleStatus(ctx context.Context, bmc *bmcManager) (lifec
 
 // ClearJobs empties Dell's job queue.
 func (m *Machine) ClearJobs(ctx context.Context) error {
-	return act(ctx, m, "clear the job queue", func(c *operation) error {
-		bmc, err := c.bmc(ctx)
+	return act(ctx, m, "clear the job queue", func(op *operation) error {
+		bmc, err := op.bmc(ctx)
 		if err != nil {
 			return err
 		}
-		target, err := c.dellAction(ctx, bmc.Links.Oem.Dell.JobService, "DellJobService.DeleteJobQueue")
+		target, err := op.dellAction(ctx, bmc.Links.Oem.Dell.JobService, "DellJobService.DeleteJobQueue")
 		if err != nil {
 			return err
 		}
-		_, err = c.post(ctx, target, map[string]any{"JobID": "JID_CLEARALL"})
+		_, err = op.post(ctx, target, map[string]any{"JobID": "JID_CLEARALL"})
 		return err
 	})
 }
@@ -73,25 +73,25 @@ func isDellJob(task link) bool { return strings.HasPrefix(task.id(), "JID_") }
 
 // findDellJob gives the job behind a task, or "". iDRAC drops the task of a firmware update once
 // the image is staged, while the job waits for the reboot.
-func (c *operation) findDellJob(ctx context.Context, task link) (link, error) {
-	bmc, err := c.bmc(ctx)
+func (op *operation) findDellJob(ctx context.Context, task link) (link, error) {
+	bmc, err := op.bmc(ctx)
 	if errors.Is(err, drivers.ErrUnsupported) {
 		return "", nil
 	} else if err != nil {
 		return "", err
 	}
-	jobs, err := c.optionalMembers(ctx, bmc.Links.Oem.Dell.Jobs)
+	jobs, err := op.optionalMembers(ctx, bmc.Links.Oem.Dell.Jobs)
 	if i := slices.IndexFunc(jobs, func(job link) bool { return job.id() == task.id() }); i >= 0 {
 		return jobs[i], nil
 	}
 	return "", err
 }
 
-// dellPXEInterface gives the MAC of the port that the BIOS boots from in UEFI mode. With several it
-// names none, since inspection takes pxe_enabled from every port but the one named.
-func (c *operation) dellPXEInterface(ctx context.Context, from link, nics []drivers.NetworkInterface) (string, error) {
+// dellPXEInterface returns the MAC of the port that the BIOS boots from in UEFI mode. If there are several it returns
+// none, because inspection would turn pxe_enabled off on the others.
+func (op *operation) dellPXEInterface(ctx context.Context, from link, nics []drivers.NetworkInterface) (string, error) {
 	var bios struct{ Attributes map[string]string }
-	if _, err := c.optional(ctx, from, &bios); err != nil {
+	if _, err := op.optional(ctx, from, &bios); err != nil {
 		return "", err
 	}
 	var ports []string

@@ -14,18 +14,18 @@ const dellRAIDMode = "RAID"
 
 // RAIDReady asks Dell's Lifecycle Controller whether it takes real-time jobs.
 func (m *Machine) RAIDReady(ctx context.Context) (bool, error) {
-	return run(ctx, m, "check that the RAID controllers are ready", func(c *operation) (bool, error) {
-		system, err := c.system(ctx)
+	return run(ctx, m, "check that the RAID controllers are ready", func(op *operation) (bool, error) {
+		system, err := op.system(ctx)
 		if err != nil {
 			return false, err
 		}
-		if dell, err := c.isDell(ctx, system); err != nil || !dell {
+		if dell, err := op.isDell(ctx, system); err != nil || !dell {
 			return err == nil, err
 		}
 		var status lifecycleStatus
-		bmc, err := c.bmcOf(ctx, system)
+		bmc, err := op.bmcOf(ctx, system)
 		if err == nil {
-			status, err = c.lifecycleStatus(ctx, bmc)
+			status, err = op.lifecycleStatus(ctx, bmc)
 		}
 		if err != nil && !errors.Is(err, drivers.ErrUnsupported) {
 			return false, err
@@ -35,20 +35,20 @@ func (m *Machine) RAIDReady(ctx context.Context) (bool, error) {
 	})
 }
 
-func (c *operation) isDell(ctx context.Context, system *computerSystem) (bool, error) {
-	maker, err := c.maker(ctx, system)
+func (op *operation) isDell(ctx context.Context, system *computerSystem) (bool, error) {
+	maker, err := op.maker(ctx, system)
 	return maker.is("dell") || system.Links.Oem.Dell.DellRaidService != "", err
 }
 
 // ClearForeign runs Dell's ClearForeignConfig.
 func (m *Machine) ClearForeign(ctx context.Context, controller string) (drivers.Receipt, error) {
 	doing := fmt.Sprintf("clear the foreign configuration on %.100q", controller)
-	return run(ctx, m, doing, func(c *operation) (drivers.Receipt, error) {
-		target, _, err := c.dellRAIDAction(ctx, controller, "ClearForeignConfig")
+	return run(ctx, m, doing, func(op *operation) (drivers.Receipt, error) {
+		target, _, err := op.dellRAIDAction(ctx, controller, "ClearForeignConfig")
 		if err != nil {
 			return drivers.Receipt{}, err
 		}
-		got, err := c.post(ctx, target, map[string]any{"TargetFQDD": controller})
+		got, err := op.post(ctx, target, map[string]any{"TargetFQDD": controller})
 		if r := refused(err); r != nil && r.mentions("STOR018") {
 			return drivers.Receipt{}, r.as(drivers.ErrNotFound)
 		} else if err != nil {
@@ -61,8 +61,8 @@ func (m *Machine) ClearForeign(ctx context.Context, controller string) (drivers.
 // ConvertDrives runs Dell's ConvertToRAID, which takes the drives by their ids.
 func (m *Machine) ConvertDrives(ctx context.Context, controller string, drives []string) (drivers.Receipt, error) {
 	doing := fmt.Sprintf("convert drives on %.100q to RAID mode", controller)
-	return run(ctx, m, doing, func(c *operation) (drivers.Receipt, error) {
-		target, subsystem, err := c.dellRAIDAction(ctx, controller, "ConvertToRAID")
+	return run(ctx, m, doing, func(op *operation) (drivers.Receipt, error) {
+		target, subsystem, err := op.dellRAIDAction(ctx, controller, "ConvertToRAID")
 		if err != nil {
 			return drivers.Receipt{}, err
 		}
@@ -70,11 +70,11 @@ func (m *Machine) ConvertDrives(ctx context.Context, controller string, drives [
 			return !slices.ContainsFunc(subsystem.Drives, func(l link) bool { return l.id() == id })
 		}
 		if len(drives) == 0 || slices.ContainsFunc(drives, unlisted) {
-			if _, err := c.chosenDrives(ctx, subsystem, drives); err != nil {
+			if _, err := op.chosenDrives(ctx, subsystem, drives); err != nil {
 				return drivers.Receipt{}, err
 			}
 		}
-		got, err := c.post(ctx, target, map[string]any{"PDArray": drives})
+		got, err := op.post(ctx, target, map[string]any{"PDArray": drives})
 		if err != nil {
 			return drivers.Receipt{}, jobPending(err)
 		}
@@ -83,20 +83,20 @@ func (m *Machine) ConvertDrives(ctx context.Context, controller string, drives [
 }
 
 // dellRAIDAction finds an action of Dell's RAID service, if the controller can take it.
-func (c *operation) dellRAIDAction(ctx context.Context, controller, name string) (string, storage, error) {
-	system, err := c.system(ctx)
+func (op *operation) dellRAIDAction(ctx context.Context, controller, name string) (string, storage, error) {
+	system, err := op.system(ctx)
 	if err != nil {
 		return "", storage{}, err
 	}
-	target, err := c.dellAction(ctx, system.Links.Oem.Dell.DellRaidService, "DellRaidService."+name)
+	target, err := op.dellAction(ctx, system.Links.Oem.Dell.DellRaidService, "DellRaidService."+name)
 	if err != nil {
 		return "", storage{}, err
 	}
-	subsystem, err := c.subsystemOf(ctx, system, controller)
+	subsystem, err := op.subsystemOf(ctx, system, controller)
 	if err != nil {
 		return "", storage{}, err
 	}
-	chips, err := c.chips(ctx, subsystem, false)
+	chips, err := op.storageControllers(ctx, subsystem, false)
 	if err != nil {
 		return "", storage{}, err
 	}
@@ -113,7 +113,7 @@ func isBOSS(subsystem storage, chips []storageController) bool {
 		slices.ContainsFunc(chips, func(chip storageController) bool { return boss(chip.Name) })
 }
 
-// passedThrough goes by the drive's raw volume where an iDRAC shows no RaidStatus.
+// passedThrough reports whether a drive bypasses RAID. Where an iDRAC shows no RaidStatus, a raw volume is the sign.
 func passedThrough(d part[drive], volumes []part[volume]) bool {
 	if status := d.fields.Oem.Dell.DellPhysicalDisk.RaidStatus; status != "" {
 		return status == "NonRAID"
@@ -131,18 +131,18 @@ func (s storageController) hbaMode() bool {
 // SetRAIDMode patches the controller's settings object.
 func (m *Machine) SetRAIDMode(ctx context.Context, controller string) (drivers.Receipt, error) {
 	doing := fmt.Sprintf("put the controller %.100q in RAID mode", controller)
-	return run(ctx, m, doing, func(c *operation) (drivers.Receipt, error) {
-		subsystem, err := c.subsystem(ctx, controller)
+	return run(ctx, m, doing, func(op *operation) (drivers.Receipt, error) {
+		subsystem, err := op.subsystem(ctx, controller)
 		if err != nil {
 			return drivers.Receipt{}, err
 		}
-		chips, err := readMembers[storageController](ctx, c, subsystem.Controllers, refuseGaps)
+		chips, err := readMembers[storageController](ctx, op, subsystem.Controllers, refuseGaps)
 		if err != nil {
 			return drivers.Receipt{}, err
 		}
 		for _, chip := range chips {
 			if chip.fields.hbaMode() {
-				return c.stageRAIDMode(ctx, chip.fields)
+				return op.stageRAIDMode(ctx, chip.fields)
 			} else if chip.fields.Oem.Dell.DellStorageController.ControllerMode == dellRAIDMode {
 				return drivers.Receipt{}, nil
 			}
@@ -151,13 +151,13 @@ func (m *Machine) SetRAIDMode(ctx context.Context, controller string) (drivers.R
 	})
 }
 
-func (c *operation) stageRAIDMode(ctx context.Context, chip storageController) (drivers.Receipt, error) {
-	settings, err := c.required(ctx, "settings for this controller", chip.Settings.SettingsObject, &struct{}{})
+func (op *operation) stageRAIDMode(ctx context.Context, chip storageController) (drivers.Receipt, error) {
+	settings, err := op.required(ctx, "settings for this controller", chip.Settings.SettingsObject, &struct{}{})
 	if err != nil {
 		return drivers.Receipt{}, err
 	}
 	mode := map[string]any{"ControllerMode": dellRAIDMode}
-	got, err := c.patch(ctx, settings, map[string]any{
+	got, err := op.patch(ctx, settings, map[string]any{
 		"Oem":             map[string]any{"Dell": map[string]any{"DellStorageController": mode}},
 		settingsApplyTime: map[string]any{"ApplyTime": applyOnReset},
 	})

@@ -35,7 +35,8 @@ func startDell(t *testing.T) *testDell {
 		case e.Method == http.MethodGet, strings.Contains(e.path, "/sessions"):
 			return false
 		case strings.HasSuffix(e.path, "/getremoteservicesapistatus"):
-			return e.reply(200, fmt.Sprintf(`{"LCStatus": %q, "RTStatus": %q}`, b.tree["/lc"]["LCStatus"], b.tree["/lc"]["RTStatus"]))
+			return e.reply(200, fmt.Sprintf(`{"LCStatus": %q, "RTStatus": %q}`,
+				b.tree["/lc"]["LCStatus"], b.tree["/lc"]["RTStatus"]))
 		case len(d.refusals) > 0:
 			words, status := <-d.refusals, 400
 			if strings.Contains(words, "SYS029") {
@@ -54,13 +55,18 @@ func startDell(t *testing.T) *testDell {
 	} {
 		links[name] = "/" + name
 		for _, action := range actions {
-			d.edit("/"+strings.ToLower(name), object{"Actions": object{"#" + name + "." + action: object{"target": "/" + action}}})
+			d.edit("/"+strings.ToLower(name), object{
+				"Actions": object{"#" + name + "." + action: object{"target": "/" + action}},
+			})
 		}
 	}
 	d.edit("/lc", object{"LCStatus": "Ready", "RTStatus": "Ready"})
 	d.edit(defaultRoot, object{"Vendor": "Dell"})
 	d.edit(testManager, object{"Links": object{"Oem": object{"Dell": links}}})
-	d.edit(testSystem, object{"Storage": "/redfish/v1/storage", "Links": object{"Oem": object{"Dell": object{"DellRaidService": links["DellRaidService"]}}}})
+	d.edit(testSystem, object{
+		"Storage": "/redfish/v1/storage",
+		"Links":   object{"Oem": object{"Dell": object{"DellRaidService": links["DellRaidService"]}}},
+	})
 	d.edit("/redfish/v1/storage", object{"Members": []any{"/redfish/v1/storage/ahci.1", testPERC}})
 	for path, card := range map[string]struct {
 		name   string
@@ -149,7 +155,9 @@ func TestDellRefusesWhileAJobWaits(t *testing.T) {
 	t.Parallel()
 	d := startDell(t)
 	d.edit(testSystem, object{"Bios": "/bios"})
-	d.edit("/bios", object{"Attributes": object{"Mode": "a"}, "Actions": object{"#Bios.ResetBios": object{"target": "/bios/reset"}}})
+	d.edit("/bios", object{
+		"Attributes": object{"Mode": "a"}, "Actions": object{"#Bios.ResetBios": object{"target": "/bios/reset"}},
+	})
 	for words, want := range map[string]error{
 		"IDRAC.2.8.SYS011": drivers.ErrPending, "IDRAC.1.6.LC068": drivers.ErrPending,
 		"A configuration job already exists": drivers.ErrPending, "IDRAC.2.8.RAC0679": drivers.ErrBusy,
@@ -161,9 +169,12 @@ func TestDellRefusesWhileAJobWaits(t *testing.T) {
 		_, err = d.machine.ResetBIOS(t.Context())
 		require.ErrorIs(t, err, want)
 	}
-	for words, want := range map[string]error{"STOR023 already committed": drivers.ErrBusy, "SYS011 already committed": drivers.ErrPending} {
+	for words, want := range map[string]error{"STOR023 already committed": drivers.ErrBusy,
+		"SYS011 already committed": drivers.ErrPending} {
 		d.refusals <- words
-		_, err := d.machine.CreateVolume(t.Context(), drivers.NewVolume{Controller: "raid.1", Level: "0", Drives: []string{"disk.0"}})
+		_, err := d.machine.CreateVolume(t.Context(), drivers.NewVolume{
+			Controller: "raid.1", Level: "0", Drives: []string{"disk.0"},
+		})
 		require.ErrorIs(t, err, want)
 	}
 }
@@ -173,7 +184,8 @@ func TestAVanishedDellTaskIsFoundAmongTheJobs(t *testing.T) {
 	d := startDell(t)
 	d.edit("/jobs", object{"Members": []any{"/jobs/JID_11", "/jobs/JID_1"}})
 	for state, want := range map[string]drivers.TaskState{
-		"Scheduled": drivers.TaskNeedsReboot, "Running": drivers.TaskRunning, "Completed": drivers.TaskDone, "Failed": drivers.TaskFailed,
+		"Scheduled": drivers.TaskNeedsReboot, "Running": drivers.TaskRunning, "Completed": drivers.TaskDone,
+		"Failed": drivers.TaskFailed,
 	} {
 		d.edit("/jobs/jid_1", object{"JobState": state, "Message": "the job's words"})
 		status, err := d.machine.Task(t.Context(), testPERCJob)
@@ -196,7 +208,9 @@ func TestDellConvertsDrivesOnlyWhenAsked(t *testing.T) {
 	d.edit(testPERC+"/disk.3", raidStatus("NonRAID"))
 	d.edit(testPERC+"/disk.5", raidStatus(""))
 	d.edit(testPERC+"/volumes", object{"Members": []any{testPERC + "/volumes/raw"}})
-	d.edit(testPERC+"/volumes/raw", object{"VolumeType": "RawDevice", "Links": object{"Drives": []any{testPERC + "/disk.5"}}})
+	d.edit(testPERC+"/volumes/raw", object{
+		"VolumeType": "RawDevice", "Links": object{"Drives": []any{testPERC + "/disk.5"}},
+	})
 	var ids []string
 	for _, drive := range d.perc(t).Drives {
 		if drive.PassThrough {
@@ -215,11 +229,14 @@ func TestDellConvertsDrivesOnlyWhenAsked(t *testing.T) {
 	require.Equal(t, drivers.Receipt{Task: testPERCJob}, got)
 	require.Equal(t, object{"PDArray": []any{"disk.3", "disk.5"}}, <-d.bodies)
 
-	got, err = d.machine.CreateVolume(t.Context(), drivers.NewVolume{Controller: "raid.1", Level: "0", Drives: []string{"disk.3"}})
+	got, err = d.machine.CreateVolume(t.Context(), drivers.NewVolume{
+		Controller: "raid.1", Level: "0", Drives: []string{"disk.3"},
+	})
 	require.NoError(t, err)
 	require.Equal(t, drivers.Receipt{Task: testPERCJob, NeedsReboot: true}, got)
 	require.Equal(t, object{
-		"RAIDType": "RAID0", operationApplyTime: applyOnReset, "Links": object{"Drives": []any{object{"@odata.id": testPERC + "/disk.3"}}},
+		"RAIDType": "RAID0", operationApplyTime: applyOnReset,
+		"Links": object{"Drives": []any{object{"@odata.id": testPERC + "/disk.3"}}},
 	}, <-d.bodies)
 	requests := d.seen()
 	require.Equal(t, []string{"POST /converttoraid", "POST " + testPERC + "/volumes"}, writesIn(slices.Clone(requests)))
@@ -232,7 +249,9 @@ func TestADriveIsChosenByItsIDAndNotItsPath(t *testing.T) {
 	d := startDell(t)
 	d.edit(testPERC+"/disk.1", object{"Id": "disk.2"})
 	d.edit(testPERC+"/disk.2", object{"Id": "disk.1"})
-	_, err := d.machine.CreateVolume(t.Context(), drivers.NewVolume{Controller: "raid.1", Level: "0", Drives: []string{"disk.1"}})
+	_, err := d.machine.CreateVolume(t.Context(), drivers.NewVolume{
+		Controller: "raid.1", Level: "0", Drives: []string{"disk.1"},
+	})
 	require.NoError(t, err)
 	require.Equal(t, object{"Drives": []any{object{"@odata.id": testPERC + "/disk.2"}}}, (<-d.bodies)["Links"])
 }
@@ -274,7 +293,8 @@ func TestDellLeavesHBAMode(t *testing.T) {
 	got, err := d.machine.SetRAIDMode(t.Context(), "raid.1")
 	require.NoError(t, err)
 	require.Equal(t, drivers.Receipt{Task: testPERCJob, NeedsReboot: true}, got)
-	require.Equal(t, merge(controllerMode("RAID"), object{settingsApplyTime: object{"ApplyTime": applyOnReset}}), <-d.bodies)
+	require.Equal(t, merge(controllerMode("RAID"), object{settingsApplyTime: object{"ApplyTime": applyOnReset}}),
+		<-d.bodies)
 
 	d.edit(testPERC+"/chips/1", controllerMode("RAID"))
 	require.False(t, d.perc(t).HBAMode)

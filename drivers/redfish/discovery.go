@@ -30,43 +30,44 @@ type systemLinks struct {
 }
 
 // system reads the node's system: in one request, once its path is known.
-func (c *operation) system(ctx context.Context) (*computerSystem, error) {
-	if err := c.enterSystem(ctx); err != nil {
+func (op *operation) system(ctx context.Context) (*computerSystem, error) {
+	if err := op.enterSystem(ctx); err != nil {
 		return nil, err
 	}
-	system, err := c.readSystem(ctx, c.links.system)
+	system, err := op.readSystem(ctx, op.links.system)
 	switch {
 	case err == nil && system.isSystem():
-		if normalPath(system.source.path) == normalPath(string(c.links.system)) {
-			c.links.system = link(system.source.path) // Saves the redirect next time.
+		if normalPath(system.source.path) == normalPath(string(op.links.system)) {
+			op.links.system = link(system.source.path) // Saves the redirect next time.
 		}
-		c.links.reset = system.Actions.Reset
+		op.links.reset = system.Actions.Reset
 		return system, nil
 	case err == nil:
 		err = errors.New("it is another kind of resource")
 	case !rejected(err):
 		return nil, err
 	}
-	wrong := c.links.system
-	c.links = systemLinks{}
-	if c.config.systemPath == "" && !notFound(err) {
+	wrong := op.links.system
+	op.links = systemLinks{}
+	if op.config.systemPath == "" && !notFound(err) {
 		return nil, fmt.Errorf("the BMC lists %s, which is no system: %w", wrong, err)
 	}
-	members, listErr := c.systems(ctx)
+	members, listErr := op.systems(ctx)
 	if listErr != nil {
 		return nil, fmt.Errorf("%s cannot be read (%s), and listing the systems failed: %w",
 			wrong, err.Error(), listErr)
 	}
-	if notFound(err) && (c.config.systemPath == "" || slices.Contains(members, wrong)) {
-		return nil, c.restarting(fmt.Sprintf("the BMC does not show its system (%s)", err))
+	if notFound(err) && (op.config.systemPath == "" || slices.Contains(members, wrong)) {
+		return nil, op.restarting(fmt.Sprintf("the BMC does not show its system (%s)", err))
 	}
-	// Most BMCs mind the letter case, and some keep their systems elsewhere.
-	matches := slices.DeleteFunc(slices.Clone(members), func(member link) bool { return !c.config.names(member) })
+	// Look for the system under another spelling: most BMCs are case-sensitive, and some use another path.
+	matches := slices.DeleteFunc(slices.Clone(members), func(member link) bool { return !op.config.names(member) })
 	if len(matches) == 1 && matches[0] != wrong {
-		c.links.system = matches[0]
-		return c.system(ctx)
+		op.links.system = matches[0]
+		return op.system(ctx)
 	}
-	return nil, fmt.Errorf("%s is no system (%s); set driver_info %s to one that exists: %s", wrong, err.Error(), keySystemID, listLinks(members))
+	return nil, fmt.Errorf("%s is no system (%s); set driver_info %s to one that exists: %s",
+		wrong, err.Error(), keySystemID, listLinks(members))
 }
 
 // names reports whether a listed system is the configured one in another spelling.
@@ -75,46 +76,46 @@ func (c Config) names(member link) bool {
 	return listed == given || (c.bareID && path.Base(listed) == path.Base(given))
 }
 
-// enterSystem settles the system's path. Nodes that name one system in different ways get their
-// common turn here.
-func (c *operation) enterSystem(ctx context.Context) error {
-	if c.links.system == "" {
-		c.links.system = link(c.config.systemPath)
+// enterSystem finds the system's path. If driver_info spells it otherwise, it takes a second turn under the real path,
+// so that nodes which name one system in different ways still wait for each other.
+func (op *operation) enterSystem(ctx context.Context) error {
+	if op.links.system == "" {
+		op.links.system = link(op.config.systemPath)
 	}
-	if c.links.system == "" {
-		found, err := c.onlySystem(ctx)
+	if op.links.system == "" {
+		found, err := op.onlySystem(ctx)
 		if err != nil {
 			return err
 		}
-		c.links.system = found
+		op.links.system = found
 	}
-	name := c.systemName()
-	if c.endTurn != nil || name == c.config.MachineIdentity() {
+	name := op.systemName()
+	if op.endTurn != nil || name == op.config.MachineIdentity() {
 		return nil
 	}
 	var err error
-	c.endTurn, err = c.service.pool.turns.take(ctx, name)
+	op.endTurn, err = op.service.pool.turns.take(ctx, name)
 	return err
 }
 
-func (c *operation) leaveSystem() {
-	if c.endTurn != nil {
-		c.endTurn()
+func (op *operation) leaveSystem() {
+	if op.endTurn != nil {
+		op.endTurn()
 	}
 }
 
-func (c *operation) systemName() string {
-	where := string(c.links.system)
-	if resolved, err := c.config.access.origin().Parse(where); err == nil {
+func (op *operation) systemName() string {
+	where := string(op.links.system)
+	if resolved, err := op.config.access.origin().Parse(where); err == nil {
 		where = resolved.EscapedPath()
 	}
-	return c.config.access.systemName(where)
+	return op.config.access.systemName(where)
 }
 
-func (c *operation) readSystem(ctx context.Context, from link) (*computerSystem, error) {
+func (op *operation) readSystem(ctx context.Context, from link) (*computerSystem, error) {
 	var system computerSystem
 	var err error
-	if system.source, err = c.get(ctx, from, &system); err != nil {
+	if system.source, err = op.get(ctx, from, &system); err != nil {
 		return nil, err
 	}
 	return &system, nil
@@ -122,8 +123,8 @@ func (c *operation) readSystem(ctx context.Context, from link) (*computerSystem,
 
 // onlySystem finds the one system that can boot. NVIDIA's machines list the GPU board as another,
 // on the GH200 with boot fields but no reset action.
-func (c *operation) onlySystem(ctx context.Context) (link, error) {
-	members, err := c.systems(ctx)
+func (op *operation) onlySystem(ctx context.Context) (link, error) {
+	members, err := op.systems(ctx)
 	switch {
 	case err != nil:
 		return "", err
@@ -134,9 +135,10 @@ func (c *operation) onlySystem(ctx context.Context) (link, error) {
 		var resettable, bootable []link
 		for _, member := range members {
 			// A system that cannot be read might be the right one, so none is passed over.
-			system, err := c.readSystem(ctx, member)
+			system, err := op.readSystem(ctx, member)
 			if err != nil {
-				return "", fmt.Errorf("choose among %s without driver_info %s: %w", listLinks(members), keySystemID, err)
+				return "", fmt.Errorf("choose among %s without driver_info %s: %w",
+					listLinks(members), keySystemID, err)
 			}
 			if system.Actions.Reset.Target != "" {
 				resettable = append(resettable, member)
@@ -152,32 +154,33 @@ func (c *operation) onlySystem(ctx context.Context) (link, error) {
 			return bootable[0], nil
 		}
 	}
-	return "", fmt.Errorf("the BMC has %d systems; set driver_info %s to one of them: %s", len(members), keySystemID, listLinks(members))
+	return "", fmt.Errorf("the BMC has %d systems; set driver_info %s to one of them: %s",
+		len(members), keySystemID, listLinks(members))
 }
 
 // systems lists at least one system.
-func (c *operation) systems(ctx context.Context) ([]link, error) {
-	root, err := c.service.serviceRoot(ctx)
+func (op *operation) systems(ctx context.Context) ([]link, error) {
+	root, err := op.service.serviceRoot(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if root.Systems == "" {
-		return nil, c.restarting(c.config.access.root + " has no Systems link")
+		return nil, op.restarting(op.config.access.root + " has no Systems link")
 	}
-	members, err := c.members(ctx, root.Systems)
+	members, err := op.members(ctx, root.Systems)
 	switch {
 	case notFound(err):
-		return nil, c.restarting(fmt.Sprintf("the BMC has no list of systems (%s)", err))
+		return nil, op.restarting(fmt.Sprintf("the BMC has no list of systems (%s)", err))
 	case err == nil && len(members) == 0:
-		return nil, c.restarting("the BMC lists no system")
+		return nil, op.restarting("the BMC lists no system")
 	}
 	return members, err
 }
 
-// restarting is the error for a BMC that shows less than any working one does. What its root says
-// now may be as incomplete.
-func (c *operation) restarting(sign string) error {
-	c.service.forgetRoot()
+// restarting returns the error for a BMC that lacks what every working BMC has. It drops the cached service root, which
+// may be incomplete too.
+func (op *operation) restarting(sign string) error {
+	op.service.forgetRoot()
 	return fmt.Errorf("%w: %s; it may be restarting", drivers.ErrUnreachable, sign)
 }
 
@@ -197,12 +200,12 @@ func (s *service) forgetPartialRoot() {
 }
 
 // members lists a collection in its own order.
-func (c *operation) members(ctx context.Context, from link) ([]link, error) {
+func (op *operation) members(ctx context.Context, from link) ([]link, error) {
 	var members []link
 	seen := map[string]bool{"": true}
 	for range maxPages {
 		var page collection
-		if _, err := c.get(ctx, from, &page); err != nil {
+		if _, err := op.get(ctx, from, &page); err != nil {
 			return nil, err
 		}
 		for _, member := range page.Members {

@@ -20,13 +20,14 @@ type eventService struct {
 	EventTypesForSubscription []string
 }
 
-func (c *operation) eventService(ctx context.Context) (eventService, error) {
+func (op *operation) eventService(ctx context.Context) (eventService, error) {
 	var service eventService
-	root, err := c.service.serviceRoot(ctx)
+	root, err := op.service.serviceRoot(ctx)
 	if err != nil {
 		return service, err
 	}
-	if _, err = c.required(ctx, "event service", root.EventService, &service); err == nil && service.Subscriptions == "" {
+	_, err = op.required(ctx, "event service", root.EventService, &service)
+	if err == nil && service.Subscriptions == "" {
 		err = fmt.Errorf("%w: the BMC takes no subscriptions", drivers.ErrUnsupported)
 	}
 	return service, err
@@ -34,39 +35,45 @@ func (c *operation) eventService(ctx context.Context) (eventService, error) {
 
 // Subscribe creates an event subscription.
 func (m *Machine) Subscribe(ctx context.Context, want drivers.NewSubscription) (drivers.Subscription, error) {
-	return run(ctx, m, "create an event subscription", func(c *operation) (drivers.Subscription, error) {
+	return run(ctx, m, "create an event subscription", func(op *operation) (drivers.Subscription, error) {
 		made := drivers.Subscription{
-			Destination: strings.TrimSpace(want.Destination), Context: want.Context, Protocol: cmp.Or(want.Protocol, "Redfish"), EventTypes: want.EventTypes,
+			Destination: strings.TrimSpace(want.Destination), Context: want.Context,
+			Protocol: cmp.Or(want.Protocol, "Redfish"), EventTypes: want.EventTypes,
 		}
-		c.hide(made.Destination)
+		op.hide(made.Destination)
 		if parsed, err := url.Parse(made.Destination); err != nil || parsed.Scheme == "" || parsed.Host == "" {
-			return drivers.Subscription{}, fmt.Errorf("%w: Destination must be a URL with a scheme and a host", drivers.ErrInvalid)
+			return drivers.Subscription{}, fmt.Errorf("%w: Destination must be a URL with a scheme and a host",
+				drivers.ErrInvalid)
 		}
-		service, err := c.eventService(ctx)
+		service, err := op.eventService(ctx)
 		if err != nil {
 			return drivers.Subscription{}, err
 		}
 		for _, name := range want.EventTypes {
 			if allowed := service.EventTypesForSubscription; len(allowed) > 0 && !slices.Contains(allowed, name) {
-				return drivers.Subscription{}, fmt.Errorf("%w: EventTypes has %.40q, and the BMC allows only %v", drivers.ErrInvalid, name, allowed)
+				return drivers.Subscription{}, fmt.Errorf("%w: EventTypes has %.40q, and the BMC allows only %v",
+					drivers.ErrInvalid, name, allowed)
 			}
 		}
 		if len(made.EventTypes) == 0 {
 			made.EventTypes = []string{"Alert"}
 		}
-		body := map[string]any{"Destination": made.Destination, "Context": made.Context, "Protocol": made.Protocol, "EventTypes": made.EventTypes}
+		body := map[string]any{
+			"Destination": made.Destination, "Context": made.Context, "Protocol": made.Protocol,
+			"EventTypes": made.EventTypes,
+		}
 		for _, headers := range want.HTTPHeaders {
 			body["HttpHeaders"] = want.HTTPHeaders
 			for _, value := range headers {
-				c.secrets = append(c.secrets, value, value[strings.LastIndex(value, " ")+1:])
+				op.secrets = append(op.secrets, value, value[strings.LastIndex(value, " ")+1:])
 			}
 		}
-		got, err := c.post(ctx, string(service.Subscriptions), body)
-		// The standard has deprecated the field, and newer BMCs refuse it.
+		got, err := op.post(ctx, string(service.Subscriptions), body)
+		// The standard has deprecated EventTypes, and newer BMCs refuse it.
 		if len(want.EventTypes) == 0 && rejected(err) && refused(err).mentions("EventTypes") {
 			delete(body, "EventTypes")
 			made.EventTypes = []string{}
-			got, err = c.post(ctx, string(service.Subscriptions), body)
+			got, err = op.post(ctx, string(service.Subscriptions), body)
 		}
 		if err != nil {
 			return drivers.Subscription{}, err
@@ -76,19 +83,20 @@ func (m *Machine) Subscribe(ctx context.Context, want drivers.NewSubscription) (
 			made.ID = location.id()
 		}
 		if made.ID == "" {
-			return drivers.Subscription{}, errors.New("the BMC accepted it and gave no id; look for it with get_all_subscriptions")
+			return drivers.Subscription{}, errors.New("the BMC accepted it and gave no id; " +
+				"look for it with get_all_subscriptions")
 		}
 		return made, nil
 	})
 }
 
 // subscription looks the id up, so that no path is made from a caller's text.
-func (c *operation) subscription(ctx context.Context, id string) (link, error) {
-	service, err := c.eventService(ctx)
+func (op *operation) subscription(ctx context.Context, id string) (link, error) {
+	service, err := op.eventService(ctx)
 	if err != nil {
 		return "", err
 	}
-	members, err := c.members(ctx, service.Subscriptions)
+	members, err := op.members(ctx, service.Subscriptions)
 	if err != nil {
 		return "", err
 	}
@@ -102,11 +110,11 @@ func (c *operation) subscription(ctx context.Context, id string) (link, error) {
 
 // Subscription reads one subscription.
 func (m *Machine) Subscription(ctx context.Context, id string) (drivers.Subscription, error) {
-	return run(ctx, m, "read an event subscription", func(c *operation) (drivers.Subscription, error) {
+	return run(ctx, m, "read an event subscription", func(op *operation) (drivers.Subscription, error) {
 		found := drivers.Subscription{ID: id, EventTypes: []string{}}
-		from, err := c.subscription(ctx, id)
+		from, err := op.subscription(ctx, id)
 		if err == nil {
-			_, err = c.get(ctx, from, &found)
+			_, err = op.get(ctx, from, &found)
 		}
 		return found, err
 	})
@@ -114,10 +122,10 @@ func (m *Machine) Subscription(ctx context.Context, id string) (drivers.Subscrip
 
 // Unsubscribe deletes one subscription.
 func (m *Machine) Unsubscribe(ctx context.Context, id string) error {
-	return act(ctx, m, "delete an event subscription", func(c *operation) error {
-		from, err := c.subscription(ctx, id)
+	return act(ctx, m, "delete an event subscription", func(op *operation) error {
+		from, err := op.subscription(ctx, id)
 		if err == nil {
-			_, err = c.service.send(ctx, request{method: http.MethodDelete, link: string(from)}, nil)
+			_, err = op.service.send(ctx, request{method: http.MethodDelete, link: string(from)}, nil)
 		}
 		return err
 	})
@@ -125,13 +133,13 @@ func (m *Machine) Unsubscribe(ctx context.Context, id string) error {
 
 // Subscriptions returns the collection as the BMC shows it.
 func (m *Machine) Subscriptions(ctx context.Context) (map[string]any, error) {
-	return run(ctx, m, "list the event subscriptions", func(c *operation) (map[string]any, error) {
-		service, err := c.eventService(ctx)
+	return run(ctx, m, "list the event subscriptions", func(op *operation) (map[string]any, error) {
+		service, err := op.eventService(ctx)
 		if err != nil {
 			return nil, err
 		}
 		var raw json.RawMessage
-		if _, err := c.get(ctx, service.Subscriptions, &raw); err != nil {
+		if _, err := op.get(ctx, service.Subscriptions, &raw); err != nil {
 			return nil, err
 		}
 		var collection map[string]any

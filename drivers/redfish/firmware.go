@@ -21,35 +21,39 @@ type networkAdapter struct {
 
 // FirmwareComponents reads the system, its manager and the adapters of its chassis.
 func (m *Machine) FirmwareComponents(ctx context.Context) ([]drivers.FirmwareComponent, error) {
-	return run(ctx, m, "list the firmware", func(c *operation) ([]drivers.FirmwareComponent, error) {
-		system, err := c.system(ctx)
+	return run(ctx, m, "list the firmware", func(op *operation) ([]drivers.FirmwareComponent, error) {
+		system, err := op.system(ctx)
 		if err != nil {
 			return nil, err
 		}
 		var components []drivers.FirmwareComponent
 		add := func(name, version, vendor, model, serial string) {
-			listed := slices.ContainsFunc(components, func(old drivers.FirmwareComponent) bool { return old.Component == name })
-			if version = realName(version); version != "" && !listed {
+			listed := slices.ContainsFunc(components, func(old drivers.FirmwareComponent) bool {
+				return old.Component == name
+			})
+			if version = cleanName(version); version != "" && !listed {
 				components = append(components, drivers.FirmwareComponent{
-					Component: name, Version: version, Vendor: realName(vendor), Model: realName(model), Serial: realName(serial),
+					Component: name, Version: version, Vendor: cleanName(vendor), Model: cleanName(model),
+					Serial: cleanName(serial),
 				})
 			}
 		}
 		add(drivers.FirmwareBIOS, system.BiosVersion, "", "", "")
 
-		managers, err := readParts[manager](ctx, c, system.managers(), skipGaps)
+		managers, err := readParts[manager](ctx, op, system.managers(), skipGaps)
 		if err != nil {
 			return nil, err
 		}
 		for _, bmc := range managers {
-			add(drivers.FirmwareBMC, bmc.fields.FirmwareVersion, bmc.fields.Manufacturer, bmc.fields.Model, bmc.fields.SerialNumber)
+			add(drivers.FirmwareBMC, bmc.fields.FirmwareVersion, bmc.fields.Manufacturer, bmc.fields.Model,
+				bmc.fields.SerialNumber)
 		}
 
-		adapters, err := c.networkAdapters(ctx, system)
+		adapters, err := op.networkAdapters(ctx, system)
 		for _, adapter := range adapters {
 			nic := adapter.fields
-			// Ironic's name: the id changes on HPE when cards are added, the serial number does not.
-			name := drivers.FirmwareNIC + cmp.Or(realName(nic.SerialNumber), realName(nic.ID), adapter.link.id())
+			// Name it as Ironic does, by serial number first: on HPE the id changes when cards are added.
+			name := drivers.FirmwareNIC + cmp.Or(cleanName(nic.SerialNumber), cleanName(nic.ID), adapter.link.id())
 			for _, controller := range nic.Controllers {
 				add(name, controller.FirmwarePackageVersion, nic.Manufacturer, nic.Model, nic.SerialNumber)
 			}
@@ -58,14 +62,14 @@ func (m *Machine) FirmwareComponents(ctx context.Context) ([]drivers.FirmwareCom
 	})
 }
 
-func (c *operation) networkAdapters(ctx context.Context, system *computerSystem) ([]part[networkAdapter], error) {
-	chassis, err := readParts[struct{ NetworkAdapters link }](ctx, c, system.Links.Chassis, skipGaps)
+func (op *operation) networkAdapters(ctx context.Context, system *computerSystem) ([]part[networkAdapter], error) {
+	chassis, err := readParts[struct{ NetworkAdapters link }](ctx, op, system.Links.Chassis, skipGaps)
 	if err != nil {
 		return nil, err
 	}
 	var adapters []part[networkAdapter]
 	for _, one := range chassis {
-		more, err := readMembers[networkAdapter](ctx, c, one.fields.NetworkAdapters, skipGaps)
+		more, err := readMembers[networkAdapter](ctx, op, one.fields.NetworkAdapters, skipGaps)
 		if err != nil {
 			return nil, err
 		}
@@ -81,19 +85,19 @@ type updateService struct {
 	}
 }
 
-func (c *operation) updateService(ctx context.Context) (updateService, error) {
+func (op *operation) updateService(ctx context.Context) (updateService, error) {
 	var service updateService
-	root, err := c.service.serviceRoot(ctx)
+	root, err := op.service.serviceRoot(ctx)
 	if err == nil {
-		_, err = c.required(ctx, "update service", root.UpdateService, &service)
+		_, err = op.required(ctx, "update service", root.UpdateService, &service)
 	}
 	return service, err
 }
 
 // FirmwareTransport reads the update service.
 func (m *Machine) FirmwareTransport(ctx context.Context) (drivers.FirmwareTransport, error) {
-	return run(ctx, m, "find how firmware is updated", func(c *operation) (drivers.FirmwareTransport, error) {
-		switch service, err := c.updateService(ctx); {
+	return run(ctx, m, "find how firmware is updated", func(op *operation) (drivers.FirmwareTransport, error) {
+		switch service, err := op.updateService(ctx); {
 		case err != nil:
 			return "", err
 		case service.Actions.SimpleUpdate.Target != "":
@@ -109,9 +113,9 @@ func (m *Machine) FirmwareTransport(ctx context.Context) (drivers.FirmwareTransp
 
 // UpdateFirmware runs SimpleUpdate.
 func (m *Machine) UpdateFirmware(ctx context.Context, component, image string) (drivers.Receipt, error) {
-	return run(ctx, m, updating(component), func(c *operation) (drivers.Receipt, error) {
+	return run(ctx, m, updating(component), func(op *operation) (drivers.Receipt, error) {
 		image = strings.TrimSpace(image)
-		c.hide(image)
+		op.hide(image)
 		parsed, err := url.Parse(image)
 		if err != nil || parsed.Scheme == "" || parsed.Host == "" {
 			return drivers.Receipt{}, fmt.Errorf("%w: the image's URL needs a scheme and a host", drivers.ErrInvalid)
@@ -119,7 +123,7 @@ func (m *Machine) UpdateFirmware(ctx context.Context, component, image string) (
 		if err := checkComponent(component); err != nil {
 			return drivers.Receipt{}, err
 		}
-		service, err := c.updateService(ctx)
+		service, err := op.updateService(ctx)
 		if err != nil {
 			return drivers.Receipt{}, err
 		}
@@ -129,22 +133,22 @@ func (m *Machine) UpdateFirmware(ctx context.Context, component, image string) (
 				drivers.ErrUnsupported)
 		}
 		body := map[string]any{"ImageURI": image, "TransferProtocol": strings.ToUpper(parsed.Scheme)}
-		own, err := c.aimUpdate(ctx, component, body)
+		own, err := op.aimUpdate(ctx, component, body)
 		if err != nil {
 			return drivers.Receipt{}, err
 		}
-		got, err := c.post(ctx, target, body)
+		got, err := op.post(ctx, target, body)
 		if rejected(err) && refused(err).mentions("TransferProtocol") {
 			delete(body, "TransferProtocol")
-			got, err = c.post(ctx, target, body)
+			got, err = op.post(ctx, target, body)
 		}
 		// sushy-tools wants the system named though it has only one.
 		if rejected(err) && refused(err).mentions("Targets") && body["Targets"] == nil {
 			if component != drivers.FirmwareBMC || own == "" {
-				own = c.links.system
+				own = op.links.system
 			}
 			body["Targets"] = []link{own}
-			got, err = c.post(ctx, target, body)
+			got, err = op.post(ctx, target, body)
 		}
 		if err != nil {
 			return drivers.Receipt{}, err
@@ -154,15 +158,17 @@ func (m *Machine) UpdateFirmware(ctx context.Context, component, image string) (
 }
 
 // PushFirmware posts the image to the MultipartHttpPushUri.
-func (m *Machine) PushFirmware(ctx context.Context, component, fileName string, image *io.SectionReader) (drivers.Receipt, error) {
-	return run(ctx, m, updating(component), func(c *operation) (drivers.Receipt, error) {
+func (m *Machine) PushFirmware(
+	ctx context.Context, component, fileName string, image *io.SectionReader,
+) (drivers.Receipt, error) {
+	return run(ctx, m, updating(component), func(op *operation) (drivers.Receipt, error) {
 		if err := checkComponent(component); err != nil {
 			return drivers.Receipt{}, err
 		}
 		if image.Size() == 0 {
 			return drivers.Receipt{}, fmt.Errorf("%w: the image is empty", drivers.ErrInvalid)
 		}
-		service, err := c.updateService(ctx)
+		service, err := op.updateService(ctx)
 		if err != nil {
 			return drivers.Receipt{}, err
 		}
@@ -172,13 +178,16 @@ func (m *Machine) PushFirmware(ctx context.Context, component, fileName string, 
 		}
 		// No target leaves the choice to the image, and no apply time means at once, as with SimpleUpdate.
 		parameters := map[string]any{"Targets": []link{}}
-		own, err := c.aimUpdate(ctx, component, parameters)
+		own, err := op.aimUpdate(ctx, component, parameters)
 		if err != nil {
 			return drivers.Receipt{}, err
 		}
 		for {
-			r := request{method: http.MethodPost, link: string(service.MultipartPush), body: parameters, file: &upload{fileName, image}}
-			got, err := c.service.send(ctx, r, c.secrets)
+			r := request{
+				method: http.MethodPost, link: string(service.MultipartPush), body: parameters,
+				file: &upload{fileName, image},
+			}
+			got, err := op.service.send(ctx, r, op.secrets)
 			if err == nil {
 				return receipt(got, false), nil
 			}
@@ -189,7 +198,7 @@ func (m *Machine) PushFirmware(ctx context.Context, component, fileName string, 
 	})
 }
 
-// supplyParameter adds what a BMC says it cannot do without, and reports whether that is new.
+// supplyParameter adds a parameter that a refusal demands, and reports whether it added one.
 func supplyParameter(parameters map[string]any, problem *refusal, own link) bool {
 	const applyTime = "@Redfish.OperationApplyTime"
 	switch targets, _ := parameters["Targets"].([]link); {
@@ -218,19 +227,19 @@ func checkComponent(component string) error {
 	return nil
 }
 
-// aimUpdate keeps a BMC with several systems from flashing them all. It returns the component's own
-// resource, if that is known.
-func (c *operation) aimUpdate(ctx context.Context, component string, body map[string]any) (link, error) {
-	system, err := c.system(ctx)
+// aimUpdate sets Targets in body if the BMC has several systems, so that it does not flash them all. It returns the
+// component's own resource, if that is known.
+func (op *operation) aimUpdate(ctx context.Context, component string, body map[string]any) (link, error) {
+	system, err := op.system(ctx)
 	if err != nil {
 		return "", err
 	}
-	systems, err := c.systems(ctx)
+	systems, err := op.systems(ctx)
 	if err != nil {
 		return "", err
 	}
 	var own link
-	target := c.links.system
+	target := op.links.system
 	if managers := system.managers(); component == drivers.FirmwareBMC && len(managers) > 0 {
 		own, target = managers[0], managers[0]
 	} else if component == drivers.FirmwareBIOS {

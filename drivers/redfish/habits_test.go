@@ -18,7 +18,9 @@ func TestHabitsThatChangeNothing(t *testing.T) {
 	t.Parallel()
 	for name, habit := range map[string]func(*treeBMC, *exchange) bool{
 		"odd types": func(b *treeBMC, _ *exchange) bool {
-			merge(b.tree[testSystem], object{"UUID": 7, "Model": []any{}, "SecureBoot": false, "VirtualMedia": nil, "@Redfish.Settings": "N/A"})
+			merge(b.tree[testSystem], object{
+				"UUID": 7, "Model": []any{}, "SecureBoot": false, "VirtualMedia": nil, "@Redfish.Settings": "N/A",
+			})
 			return false
 		},
 		"406 for identity": func(_ *treeBMC, e *exchange) bool {
@@ -30,10 +32,12 @@ func TestHabitsThatChangeNothing(t *testing.T) {
 		},
 		"ETag only in the body": func(b *treeBMC, e *exchange) bool {
 			b.tree[testSystem]["@odata.etag"] = `"7"`
-			return e.Method == http.MethodPatch && e.Request.Header.Get("If-Match") != `"7"` && e.reply(http.StatusPreconditionRequired, "")
+			return e.Method == http.MethodPatch && e.Request.Header.Get("If-Match") != `"7"` &&
+				e.reply(http.StatusPreconditionRequired, "")
 		},
 		"root needs a login": func(_ *treeBMC, e *exchange) bool {
-			return e.path == defaultRoot && e.Request.Header.Get("Authorization") == "" && e.reply(http.StatusUnauthorized, "")
+			return e.path == defaultRoot && e.Request.Header.Get("Authorization") == "" &&
+				e.reply(http.StatusUnauthorized, "")
 		},
 		"SecureBoot answers 500": func(b *treeBMC, e *exchange) bool {
 			b.tree[testSystem]["SecureBoot"] = "/secure"
@@ -78,14 +82,16 @@ func TestHabitsThatChangeNothing(t *testing.T) {
 			require.NoError(t, err)
 			holds, err := machine.SetBootOverride(ctx, drivers.BootOverride{Device: drivers.BootCD, Persistent: true})
 			require.NoError(t, err)
-			require.Equal(t, drivers.BootOverride{Device: drivers.BootCD, Persistent: true, Mode: drivers.BootModeUEFI}, holds)
+			require.Equal(t, drivers.BootOverride{Device: drivers.BootCD, Persistent: true, Mode: drivers.BootModeUEFI},
+				holds)
 			requireInsert(t, machine, testImage)
 			require.NoError(t, machine.SetPower(ctx, drivers.SwitchOn))
 			requirePower(t, machine, drivers.PowerOn)
 			require.NoError(t, machine.EjectMedia(ctx, drivers.MediaCD))
 			slots, err := machine.Slots(ctx)
 			require.NoError(t, err)
-			require.Equal(t, []drivers.Slot{{ID: "cd", Kinds: []drivers.MediaKind{drivers.MediaCD}, MediaTypes: []string{"CD"}}}, slots)
+			require.Equal(t, []drivers.Slot{{ID: "cd", Kinds: []drivers.MediaKind{drivers.MediaCD},
+				MediaTypes: []string{"CD"}}}, slots)
 		})
 	}
 }
@@ -93,7 +99,8 @@ func TestHabitsThatChangeNothing(t *testing.T) {
 func TestContinuousRefusedWithoutNotice(t *testing.T) {
 	t.Parallel()
 	_, machine := startPlain(t, nil, func(_ *treeBMC, e *exchange) bool {
-		return bootOf(e.body)[fieldEnabled] == overrideContinuous && e.reply(http.StatusBadRequest, "PropertyValueNotInList")
+		return bootOf(e.body)[fieldEnabled] == overrideContinuous &&
+			e.reply(http.StatusBadRequest, "PropertyValueNotInList")
 	})
 	holds, err := machine.SetBootOverride(t.Context(), drivers.BootOverride{Device: drivers.BootDisk, Persistent: true})
 	require.NoError(t, err)
@@ -118,12 +125,17 @@ func TestWrongSystemListsTheRightOnes(t *testing.T) {
 	t.Parallel()
 	b, unnamed := startPlain(t, nil, nil)
 	const second = "/redfish/v1/blades/b"
-	b.edit(second, object{"PowerState": "On", "Boot": object{fieldTarget: "None"}, "Actions": b.tree[testSystem]["Actions"]})
+	b.edit(second, object{
+		"PowerState": "On", "Boot": object{fieldTarget: "None"}, "Actions": b.tree[testSystem]["Actions"],
+	})
 	b.edit("/redfish/v1/systems", object{"Members@odata.nextLink": "/page2"})
 	b.edit("/page2", object{"Members": []any{second}})
-	b.edit("/redfish/v1/chassis/1", object{"@odata.type": "#Chassis.v1_0_0.Chassis", "PowerState": "On", "Actions": b.tree[testSystem]["Actions"]})
+	b.edit("/redfish/v1/chassis/1", object{
+		"@odata.type": "#Chassis.v1_0_0.Chassis", "PowerState": "On", "Actions": b.tree[testSystem]["Actions"],
+	})
 
-	for _, id := range []string{"", "2", "/redfish/v1/Managers/1", "/redfish/v1/Chassis/1", "/redfish/v1/Systems", "/redfish/v1"} {
+	for _, id := range []string{"", "2", "/redfish/v1/Managers/1", "/redfish/v1/Chassis/1", "/redfish/v1/Systems",
+		"/redfish/v1"} {
 		err := b.machine(t, unnamed.pool, object{keySystemID: id}).SetPower(t.Context(), drivers.SwitchOn)
 		require.ErrorContains(t, err, keySystemID, id)
 		require.ErrorContains(t, err, testSystem+", "+second, id)

@@ -13,35 +13,36 @@ import (
 
 const maxName = 255
 
-// Boards ship with these in place of a UUID or serial number. They would make strangers look alike.
+// Boards ship with these in place of a UUID or serial number. They would make different machines look like duplicates.
 var placeholders = []string{
-	"00000000-0000-0000-0000-000000000000", "ffffffff-ffff-ffff-ffff-ffffffffffff", "03000200-0400-0500-0006-000700080009",
+	"00000000-0000-0000-0000-000000000000", "ffffffff-ffff-ffff-ffff-ffffffffffff",
+	"03000200-0400-0500-0006-000700080009",
 	"0123456789", "default string", "n/a", "na", "none", "not specified", "to be filled by o.e.m.", "unknown",
 }
 
 // Identify reads what the BMC knows of the machine.
 func (m *Machine) Identify(ctx context.Context) (drivers.Identity, error) {
-	return run(ctx, m, "identify the system", func(c *operation) (drivers.Identity, error) {
-		system, err := c.system(ctx)
+	return run(ctx, m, "identify the system", func(op *operation) (drivers.Identity, error) {
+		system, err := op.system(ctx)
 		if err != nil {
 			return drivers.Identity{}, err
 		}
-		maker, err := c.maker(ctx, system)
+		maker, err := op.maker(ctx, system)
 		if err != nil {
 			return drivers.Identity{}, err
 		}
 		identity := drivers.Identity{
-			Machine:  c.systemName(),
-			UUID:     strings.ToLower(realName(system.UUID)),
+			Machine:  op.systemName(),
+			UUID:     strings.ToLower(cleanName(system.UUID)),
 			Serial:   system.serial(maker),
-			Vendor:   cmp.Or(realName(maker.bmc), realName(maker.system)),
-			Model:    realName(system.Model),
+			Vendor:   cmp.Or(cleanName(maker.bmc), cleanName(maker.system)),
+			Model:    cleanName(system.Model),
 			BootMode: bootModes[system.Boot.text(fieldMode)],
 		}
 		if system.SecureBoot != "" {
 			// While a change is pending this answers 500, which leaves the state unknown.
 			var secure struct{ SecureBootEnable flag }
-			if _, err := c.get(ctx, system.SecureBoot, &secure); err == nil && secure.SecureBootEnable.known {
+			if _, err := op.get(ctx, system.SecureBoot, &secure); err == nil && secure.SecureBootEnable.known {
 				identity.SecureBoot = &secure.SecureBootEnable.on
 			}
 		}
@@ -51,12 +52,12 @@ func (m *Machine) Identify(ctx context.Context) (drivers.Identity, error) {
 
 func (s *computerSystem) serial(maker maker) string {
 	if maker.is("dell") { // The service tag; SerialNumber is the board's.
-		return cmp.Or(realName(s.SKU), realName(s.SerialNumber))
+		return cmp.Or(cleanName(s.SKU), cleanName(s.SerialNumber))
 	}
-	return realName(s.SerialNumber)
+	return cleanName(s.SerialNumber)
 }
 
-func realName(text string) string {
+func cleanName(text string) string {
 	text = redact.Line(text, maxName)
 	if slices.Contains(placeholders, strings.ToLower(text)) {
 		return ""
@@ -64,11 +65,11 @@ func realName(text string) string {
 	return text
 }
 
-// maker names who made the BMC and who the machine; in a white box they differ.
+// maker holds the makers of the BMC and of the machine, which differ in a white-box server.
 type maker struct{ bmc, system string }
 
-func (c *operation) maker(ctx context.Context, system *computerSystem) (maker, error) {
-	root, err := c.service.serviceRoot(ctx)
+func (op *operation) maker(ctx context.Context, system *computerSystem) (maker, error) {
+	root, err := op.service.serviceRoot(ctx)
 	if absent(err) {
 		return maker{system: system.Manufacturer}, nil
 	} else if err != nil {

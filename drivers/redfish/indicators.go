@@ -10,7 +10,9 @@ import (
 	"unironic/drivers"
 )
 
-var ledNames = map[drivers.IndicatorState]string{drivers.IndicatorOn: "Lit", drivers.IndicatorOff: "Off", drivers.IndicatorBlinking: "Blinking"}
+var ledNames = map[drivers.IndicatorState]string{
+	drivers.IndicatorOn: "Lit", drivers.IndicatorOff: "Off", drivers.IndicatorBlinking: "Blinking",
+}
 
 // light is what a system, a chassis and a drive have in common. Newer BMCs have only the boolean.
 type light struct {
@@ -28,10 +30,13 @@ type indicator struct {
 }
 
 func (l light) indicator(component, id string, source *answer) []indicator {
-	found := indicator{Indicator: drivers.Indicator{Component: component, ID: id, State: drivers.IndicatorUnknown}, source: source}
+	found := indicator{
+		Indicator: drivers.Indicator{Component: component, ID: id, State: drivers.IndicatorUnknown}, source: source,
+	}
 	switch {
 	case l.IndicatorLED != "":
-		for _, state := range []drivers.IndicatorState{drivers.IndicatorBlinking, drivers.IndicatorOff, drivers.IndicatorOn} {
+		states := []drivers.IndicatorState{drivers.IndicatorBlinking, drivers.IndicatorOff, drivers.IndicatorOn}
+		for _, state := range states {
 			if ledNames[state] == l.IndicatorLED {
 				found.State = state
 			}
@@ -40,7 +45,8 @@ func (l light) indicator(component, id string, source *answer) []indicator {
 			}
 		}
 	case l.LocationIndicatorActive.known:
-		found.boolean, found.State, found.States = true, drivers.IndicatorOff, []drivers.IndicatorState{drivers.IndicatorOff, drivers.IndicatorOn}
+		found.boolean, found.State = true, drivers.IndicatorOff
+		found.States = []drivers.IndicatorState{drivers.IndicatorOff, drivers.IndicatorOn}
 		if l.LocationIndicatorActive.on {
 			found.State = drivers.IndicatorOn
 		}
@@ -51,19 +57,19 @@ func (l light) indicator(component, id string, source *answer) []indicator {
 }
 
 // indicators names the lights as Ironic does: by UUID, and a drive's as "storage:drive".
-func (c *operation) indicators(ctx context.Context, component string) ([]indicator, error) {
-	system, err := c.system(ctx)
+func (op *operation) indicators(ctx context.Context, component string) ([]indicator, error) {
+	system, err := op.system(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var found []indicator
 	if component == "" || component == "system" {
 		var l light
-		_ = decode(system.source, &l) // It has been decoded before.
-		found = l.indicator("system", cmp.Or(l.UUID, c.links.system.id()), system.source)
+		_ = decode(system.source, &l) // It decoded without error before.
+		found = l.indicator("system", cmp.Or(l.UUID, op.links.system.id()), system.source)
 	}
 	if component == "" || component == "chassis" {
-		chassis, err := readParts[light](ctx, c, system.Links.Chassis, skipGaps)
+		chassis, err := readParts[light](ctx, op, system.Links.Chassis, skipGaps)
 		if err != nil {
 			return nil, err
 		}
@@ -74,12 +80,12 @@ func (c *operation) indicators(ctx context.Context, component string) ([]indicat
 	if component != "" && component != "disk" {
 		return found, nil
 	}
-	subsystems, err := c.storageOf(ctx, system, skipGaps)
+	subsystems, err := op.storageOf(ctx, system, skipGaps)
 	if err != nil {
 		return nil, err
 	}
 	for _, subsystem := range subsystems {
-		drives, err := readParts[drive](ctx, c, subsystem.fields.Drives, skipGaps)
+		drives, err := readParts[drive](ctx, op, subsystem.fields.Drives, skipGaps)
 		if err != nil {
 			return nil, err
 		}
@@ -90,8 +96,8 @@ func (c *operation) indicators(ctx context.Context, component string) ([]indicat
 	return found, nil
 }
 
-func (c *operation) indicator(ctx context.Context, component, id string) (indicator, error) {
-	all, err := c.indicators(ctx, component)
+func (op *operation) indicator(ctx context.Context, component, id string) (indicator, error) {
+	all, err := op.indicators(ctx, component)
 	if err != nil {
 		return indicator{}, err
 	}
@@ -105,8 +111,8 @@ func (c *operation) indicator(ctx context.Context, component, id string) (indica
 
 // Indicators lists the lights of the system, its chassis and its drives.
 func (m *Machine) Indicators(ctx context.Context, component string) ([]drivers.Indicator, error) {
-	return run(ctx, m, "list the indicators", func(c *operation) ([]drivers.Indicator, error) {
-		all, err := c.indicators(ctx, component)
+	return run(ctx, m, "list the indicators", func(op *operation) ([]drivers.Indicator, error) {
+		all, err := op.indicators(ctx, component)
 		var indicators []drivers.Indicator
 		for _, one := range all {
 			indicators = append(indicators, one.Indicator)
@@ -117,16 +123,16 @@ func (m *Machine) Indicators(ctx context.Context, component string) ([]drivers.I
 
 // Indicator reads one light.
 func (m *Machine) Indicator(ctx context.Context, component, id string) (drivers.Indicator, error) {
-	return run(ctx, m, "read an indicator", func(c *operation) (drivers.Indicator, error) {
-		found, err := c.indicator(ctx, component, id)
+	return run(ctx, m, "read an indicator", func(op *operation) (drivers.Indicator, error) {
+		found, err := op.indicator(ctx, component, id)
 		return found.Indicator, err
 	})
 }
 
 // SetIndicator switches one light.
 func (m *Machine) SetIndicator(ctx context.Context, component, id string, state drivers.IndicatorState) error {
-	return act(ctx, m, "set an indicator", func(c *operation) error {
-		found, err := c.indicator(ctx, component, id)
+	return act(ctx, m, "set an indicator", func(op *operation) error {
+		found, err := op.indicator(ctx, component, id)
 		if err != nil {
 			return err
 		}
@@ -137,7 +143,7 @@ func (m *Machine) SetIndicator(ctx context.Context, component, id string, state 
 		if found.boolean {
 			body = map[string]any{"LocationIndicatorActive": state == drivers.IndicatorOn}
 		}
-		_, err = c.patch(ctx, found.source, body)
+		_, err = op.patch(ctx, found.source, body)
 		return err
 	})
 }

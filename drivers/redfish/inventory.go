@@ -40,37 +40,38 @@ type processor struct {
 
 // Inventory reads the system with its interfaces, processors and drives.
 func (m *Machine) Inventory(ctx context.Context) (drivers.Inventory, error) {
-	return run(ctx, m, "read the inventory", func(c *operation) (drivers.Inventory, error) {
-		system, err := c.system(ctx)
+	return run(ctx, m, "read the inventory", func(op *operation) (drivers.Inventory, error) {
+		system, err := op.system(ctx)
 		if err != nil {
 			return drivers.Inventory{}, err
 		}
-		maker, err := c.maker(ctx, system)
+		maker, err := op.maker(ctx, system)
 		if err != nil {
 			return drivers.Inventory{}, err
 		}
 		var hardware systemHardware
-		_ = decode(system.source, &hardware) // It has been decoded before.
+		_ = decode(system.source, &hardware) // It decoded without error before.
 		inventory := drivers.Inventory{
-			Hostname: realName(hardware.HostName),
+			Hostname: cleanName(hardware.HostName),
 			Memory:   drivers.Memory{PhysicalMB: int64(hardware.MemorySummary.TotalSystemMemoryGiB * 1024)},
 			Boot:     drivers.BootInfo{Mode: bootModes[system.Boot.text(fieldMode)]},
 			SystemVendor: drivers.SystemVendor{
-				Manufacturer: realName(system.Manufacturer), Product: realName(system.Model),
-				Serial: system.serial(maker), UUID: strings.ToLower(realName(system.UUID)),
+				Manufacturer: cleanName(system.Manufacturer), Product: cleanName(system.Model),
+				Serial: system.serial(maker), UUID: strings.ToLower(cleanName(system.UUID)),
 			},
 		}
-		if inventory.Interfaces, err = c.interfaces(ctx, hardware.EthernetInterfaces); err != nil {
+		if inventory.Interfaces, err = op.interfaces(ctx, hardware.EthernetInterfaces); err != nil {
 			return drivers.Inventory{}, err
 		}
-		if inventory.CPU, err = c.cpu(ctx, hardware); err != nil {
+		if inventory.CPU, err = op.cpu(ctx, hardware); err != nil {
 			return drivers.Inventory{}, err
 		}
-		if inventory.Disks, inventory.Storage, err = c.disks(ctx, system, hardware.SimpleStorage); err != nil {
+		if inventory.Disks, inventory.Storage, err = op.disks(ctx, system, hardware.SimpleStorage); err != nil {
 			return drivers.Inventory{}, err
 		}
 		if maker.is("dell") && inventory.Boot.Mode == drivers.BootModeUEFI {
-			if inventory.Boot.PXEInterface, err = c.dellPXEInterface(ctx, system.Bios, inventory.Interfaces); err != nil {
+			inventory.Boot.PXEInterface, err = op.dellPXEInterface(ctx, system.Bios, inventory.Interfaces)
+			if err != nil {
 				return drivers.Inventory{}, err
 			}
 		}
@@ -78,16 +79,20 @@ func (m *Machine) Inventory(ctx context.Context) (drivers.Inventory, error) {
 	})
 }
 
-func (c *operation) interfaces(ctx context.Context, from link) ([]drivers.NetworkInterface, error) {
-	parts, err := readMembers[ethernetInterface](ctx, c, from, skipGaps)
+func (op *operation) interfaces(ctx context.Context, from link) ([]drivers.NetworkInterface, error) {
+	parts, err := readMembers[ethernetInterface](ctx, op, from, skipGaps)
 	interfaces := []drivers.NetworkInterface{}
 	for _, p := range parts {
 		nic := p.fields
-		name, mac := cmp.Or(realName(nic.ID), p.link.id()), cmp.Or(hostMAC(nic.MACAddress), hostMAC(nic.PermanentMACAddress))
+		name := cmp.Or(cleanName(nic.ID), p.link.id())
+		mac := cmp.Or(hostMAC(nic.MACAddress), hostMAC(nic.PermanentMACAddress))
 		// The USB link to the BMC has the same address on every Supermicro.
 		toBMC := strings.EqualFold(name, "ToManager") || nic.Links.HostInterface != ""
-		if mac != "" && !toBMC && !slices.ContainsFunc(interfaces, func(old drivers.NetworkInterface) bool { return old.MAC == mac }) {
-			interfaces = append(interfaces, drivers.NetworkInterface{Name: name, MAC: mac, SpeedMbps: max(0, nic.SpeedMbps.value)})
+		if mac != "" && !toBMC &&
+			!slices.ContainsFunc(interfaces, func(old drivers.NetworkInterface) bool { return old.MAC == mac }) {
+			interfaces = append(interfaces, drivers.NetworkInterface{
+				Name: name, MAC: mac, SpeedMbps: max(0, nic.SpeedMbps.value),
+			})
 		}
 	}
 	return interfaces, err
@@ -102,27 +107,27 @@ func hostMAC(text string) string {
 	return mac.String()
 }
 
-func (c *operation) cpu(ctx context.Context, hardware systemHardware) (drivers.CPU, error) {
-	parts, err := readMembers[processor](ctx, c, hardware.Processors, skipGaps)
+func (op *operation) cpu(ctx context.Context, hardware systemHardware) (drivers.CPU, error) {
+	parts, err := readMembers[processor](ctx, op, hardware.Processors, skipGaps)
 	var cpu drivers.CPU
 	for _, p := range parts {
 		// GPUs and empty sockets are listed too.
 		if one := p.fields; cmp.Or(one.ProcessorType, "CPU") == "CPU" && !one.Status.absent() {
 			cpu.Count += cmp.Or(one.TotalThreads.value, one.TotalCores.value)
 			cpu.Architecture = cmp.Or(cpu.Architecture, architectures[one.InstructionSet])
-			cpu.Model, cpu.MHz = cmp.Or(cpu.Model, realName(one.Model)), cmp.Or(cpu.MHz, one.MaxSpeedMHz.value)
+			cpu.Model, cpu.MHz = cmp.Or(cpu.Model, cleanName(one.Model)), cmp.Or(cpu.MHz, one.MaxSpeedMHz.value)
 		}
 	}
 	summary := hardware.ProcessorSummary
 	cpu.Count = cmp.Or(cpu.Count, summary.LogicalProcessorCount.value, summary.CoreCount.value)
-	cpu.Model = cmp.Or(cpu.Model, realName(summary.Model))
+	cpu.Model = cmp.Or(cpu.Model, cleanName(summary.Model))
 	return cpu, err
 }
 
-func (c *operation) disks(
+func (op *operation) disks(
 	ctx context.Context, system *computerSystem, simple link,
 ) ([]drivers.Disk, []drivers.StorageSubsystem, error) {
-	subsystems, err := c.storageOf(ctx, system, skipGaps)
+	subsystems, err := op.storageOf(ctx, system, skipGaps)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -130,8 +135,8 @@ func (c *operation) disks(
 	disks := []drivers.Disk{}
 	add := func(d drive) {
 		disk := drivers.Disk{
-			Name: cmp.Or(realName(d.Name), realName(d.ID)), Bytes: d.CapacityBytes.value,
-			Model: realName(d.Model), Vendor: realName(d.Manufacturer), Serial: realName(d.SerialNumber),
+			Name: cmp.Or(cleanName(d.Name), cleanName(d.ID)), Bytes: d.CapacityBytes.value,
+			Model: cleanName(d.Model), Vendor: cleanName(d.Manufacturer), Serial: cleanName(d.SerialNumber),
 		}
 		if d.MediaType != "" {
 			disk.Rotational = new(d.MediaType != "SSD")
@@ -142,7 +147,7 @@ func (c *operation) disks(
 		}
 	}
 	for _, subsystem := range subsystems {
-		drives, err := readParts[drive](ctx, c, subsystem.fields.Drives, skipGaps)
+		drives, err := readParts[drive](ctx, op, subsystem.fields.Drives, skipGaps)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -154,7 +159,7 @@ func (c *operation) disks(
 	if len(disks) > 0 {
 		return disks, described, nil
 	}
-	controllers, err := readMembers[struct{ Devices []drive }](ctx, c, simple, skipGaps)
+	controllers, err := readMembers[struct{ Devices []drive }](ctx, op, simple, skipGaps)
 	for _, controller := range controllers {
 		for _, d := range controller.fields.Devices {
 			add(d)
@@ -165,24 +170,25 @@ func (c *operation) disks(
 
 func describeStorage(subsystem part[storage], drives []part[drive]) drivers.StorageSubsystem {
 	described := drivers.StorageSubsystem{
-		ID: realName(storageID(subsystem)), Name: realName(subsystem.fields.Name),
+		ID: cleanName(storageID(subsystem)), Name: cleanName(subsystem.fields.Name),
 		Controllers: []drivers.StorageController{}, Drives: []drivers.StorageDrive{},
 	}
 	for _, chip := range subsystem.fields.StorageControllers {
 		described.Controllers = append(described.Controllers, drivers.StorageController{
-			MemberID: realName(chip.MemberID), Name: realName(chip.Name), RAIDTypes: realNames(chip.SupportedRAIDTypes),
-			ControllerProtocols: realNames(chip.SupportedControllerProtocols),
-			DeviceProtocols:     realNames(chip.SupportedDeviceProtocols),
+			MemberID: cleanName(chip.MemberID), Name: cleanName(chip.Name),
+			RAIDTypes:           cleanNames(chip.SupportedRAIDTypes),
+			ControllerProtocols: cleanNames(chip.SupportedControllerProtocols),
+			DeviceProtocols:     cleanNames(chip.SupportedDeviceProtocols),
 			SpeedGbps:           chip.SpeedGbps, Status: chip.Status.described(),
 		})
 	}
 	for _, p := range drives {
 		d := p.fields
 		described.Drives = append(described.Drives, drivers.StorageDrive{
-			ID: realName(driveID(p)), Name: realName(d.Name), Bytes: d.CapacityBytes.value,
+			ID: cleanName(driveID(p)), Name: cleanName(d.Name), Bytes: d.CapacityBytes.value,
 			Status:    d.Status.described(),
-			MediaType: realName(d.MediaType), Protocol: realName(d.Protocol), Serial: realName(d.SerialNumber),
-			Manufacturer: realName(d.Manufacturer), Model: realName(d.Model), Revision: realName(d.Revision),
+			MediaType: cleanName(d.MediaType), Protocol: cleanName(d.Protocol), Serial: cleanName(d.SerialNumber),
+			Manufacturer: cleanName(d.Manufacturer), Model: cleanName(d.Model), Revision: cleanName(d.Revision),
 		})
 	}
 	return described
@@ -190,15 +196,15 @@ func describeStorage(subsystem part[storage], drives []part[drive]) drivers.Stor
 
 func (s status) described() drivers.PartStatus {
 	return drivers.PartStatus{
-		State: realName(s.State), Health: realName(s.Health), HealthRollup: realName(s.HealthRollup),
+		State: cleanName(s.State), Health: cleanName(s.Health), HealthRollup: cleanName(s.HealthRollup),
 	}
 }
 
-// realNames is never nil.
-func realNames(texts []string) []string {
+// cleanNames is never nil.
+func cleanNames(texts []string) []string {
 	names := []string{}
 	for _, text := range texts {
-		if name := realName(text); name != "" {
+		if name := cleanName(text); name != "" {
 			names = append(names, name)
 		}
 	}

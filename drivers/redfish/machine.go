@@ -39,7 +39,7 @@ type Machine struct {
 	config Config
 }
 
-// operation is one capability call, during its turn at the system.
+// operation is one call of a Machine's method. It exists only while it has the system's turn.
 type operation struct {
 	*knownSystem
 	secrets []string
@@ -47,55 +47,55 @@ type operation struct {
 	endTurn func()
 }
 
-// run gives work its turn at the system, and words its error.
+// run waits for the system's turn and does work. It adds the action and the BMC to an error, and redacts it.
 func run[T any](ctx context.Context, m *Machine, doing string, work func(*operation) (T, error)) (T, error) {
 	var result T
-	c := &operation{}
+	op := &operation{}
 	name := m.config.MachineIdentity()
 	endTurn, err := m.pool.turns.take(ctx, name)
 	if err == nil {
 		defer endTurn()
-		c.knownSystem = m.pool.checkOut(ctx, name, m.config)
-		defer m.pool.checkIn(ctx, name, c.knownSystem)
-		defer c.leaveSystem()
-		defer c.service.forgetPartialRoot()
-		if result, err = work(c); err == nil {
+		op.knownSystem = m.pool.checkOut(ctx, name, m.config)
+		defer m.pool.checkIn(ctx, name, op.knownSystem)
+		defer op.leaveSystem()
+		defer op.service.forgetPartialRoot()
+		if result, err = work(op); err == nil {
 			return result, nil
 		}
 		if r := refused(err); r != nil && r.status == http.StatusNotFound {
-			c.links = systemLinks{} // A firmware update may have moved things.
+			op.links = systemLinks{} // A firmware update may have moved things.
 		}
 	}
-	// The BMC's words are scrubbed already. This pass is for links and values that it chose, and
-	// leaves the password out so that one such as "1" does not garble the sentence.
-	text := redact.Line(err.Error(), maxError, c.secrets...)
+	// The BMC's messages are redacted already; this pass covers the links and values that came from it. It does not
+	// look for the password, since one such as "1" would garble our own sentence.
+	text := redact.Line(err.Error(), maxError, op.secrets...)
 	return result, &failure{text: fmt.Sprintf("%s at BMC %s: %s", doing, m.config.access.address(), text), cause: err}
 }
 
-// act is run for work without a result.
+// act is like run, for work that has no result.
 func act(ctx context.Context, m *Machine, doing string, work func(*operation) error) error {
-	_, err := run(ctx, m, doing, func(c *operation) (struct{}, error) { return struct{}{}, work(c) })
+	_, err := run(ctx, m, doing, func(op *operation) (struct{}, error) { return struct{}{}, work(op) })
 	return err
 }
 
 // hide keeps an image's URL out of errors, also where a BMC repeats only a part of it.
-func (c *operation) hide(image string) {
+func (op *operation) hide(image string) {
 	const shortestSecret = 16
-	c.secrets = append(c.secrets, image)
+	op.secrets = append(op.secrets, image)
 	parsed, err := url.Parse(image)
 	if err != nil {
 		return
 	}
-	c.secrets = append(c.secrets, redact.SecretsInURL(image)...)
+	op.secrets = append(op.secrets, redact.SecretsInURL(image)...)
 	for _, part := range append(strings.Split(parsed.Path, "/"), parsed.Path) {
 		if len(part) >= shortestSecret {
-			c.secrets = append(c.secrets, part, strings.TrimSuffix(part, path.Ext(part)))
+			op.secrets = append(op.secrets, part, strings.TrimSuffix(part, path.Ext(part)))
 		}
 	}
 }
 
-func (c *operation) get(ctx context.Context, from link, out any) (*answer, error) {
-	got, err := c.service.send(ctx, request{method: http.MethodGet, link: string(from)}, c.secrets)
+func (op *operation) get(ctx context.Context, from link, out any) (*answer, error) {
+	got, err := op.service.send(ctx, request{method: http.MethodGet, link: string(from)}, op.secrets)
 	if err != nil {
 		return nil, err
 	}
@@ -103,17 +103,19 @@ func (c *operation) get(ctx context.Context, from link, out any) (*answer, error
 }
 
 // post runs an action. It sends no If-Match, which iDRAC10 refuses there.
-func (c *operation) post(ctx context.Context, target string, body map[string]any) (*answer, error) {
-	return c.service.send(ctx, request{method: http.MethodPost, link: target, body: body}, c.secrets)
+func (op *operation) post(ctx context.Context, target string, body map[string]any) (*answer, error) {
+	return op.service.send(ctx, request{method: http.MethodPost, link: target, body: body}, op.secrets)
 }
 
 // patch changes the resource that has just been read, trying each form of its ETag.
-func (c *operation) patch(ctx context.Context, read *answer, body map[string]any) (*answer, error) {
+func (op *operation) patch(ctx context.Context, read *answer, body map[string]any) (*answer, error) {
 	var first *refusal
 	for _, etag := range etagForms(read) {
-		got, err := c.service.send(ctx, request{method: http.MethodPatch, link: read.path, body: body, etag: etag}, c.secrets)
+		got, err := op.service.send(ctx, request{method: http.MethodPatch, link: read.path, body: body, etag: etag},
+			op.secrets)
 		r := refused(err)
-		if r == nil || (r.status != http.StatusPreconditionFailed && r.status != http.StatusPreconditionRequired && !r.mentions("Precondition")) {
+		if r == nil || (r.status != http.StatusPreconditionFailed && r.status != http.StatusPreconditionRequired &&
+			!r.mentions("Precondition")) {
 			return got, err
 		}
 		if first == nil {
@@ -129,11 +131,12 @@ func etagForms(read *answer) []string {
 	var body struct {
 		ETag string `json:"@odata.etag"`
 	}
-	_ = decode(read, &body) // It has been decoded before.
+	_ = decode(read, &body) // It decoded without error before.
 	var forms []string
 	for _, given := range []string{read.header.Get("ETag"), body.ETag} {
 		strong := strings.TrimPrefix(given, "W/")
-		if strings.Trim(strong, `" `) == "" || strings.ContainsFunc(given, func(r rune) bool { return r < ' ' || r == 0x7f }) {
+		if strings.Trim(strong, `" `) == "" ||
+			strings.ContainsFunc(given, func(r rune) bool { return r < ' ' || r == 0x7f }) {
 			continue
 		}
 		for _, form := range []string{given, strong, strings.Replace(strong, "-gzip", "", 1)} {
@@ -145,8 +148,7 @@ func etagForms(read *answer) []string {
 	return append(forms, "")
 }
 
-// absent reports whether err says that a linked resource is not there for us, rather than that the
-// BMC cannot tell now.
+// absent reports whether err means that a linked resource is missing or forbidden, as opposed to a temporary failure.
 func absent(err error) bool {
 	r := refused(err)
 	return r != nil && (rejected(r) || r.status == http.StatusForbidden)

@@ -100,7 +100,9 @@ func TestOddRegistryAndRefusedApplyTime(t *testing.T) {
 	})
 	b.edit(defaultRoot, object{"Registries": "/redfish/v1/registries"})
 	b.edit("/redfish/v1/registries", object{"Members": []any{"/redfish/v1/registries/bios.v1"}})
-	b.edit("/redfish/v1/registries/bios.v1", object{"Id": "Bios.v1", "Location": []any{object{"Uri": "/redfish/v1/store"}}})
+	b.edit("/redfish/v1/registries/bios.v1", object{
+		"Id": "Bios.v1", "Location": []any{object{"Uri": "/redfish/v1/store"}},
+	})
 	b.edit(testSystem, object{"Bios": "/redfish/v1/bios"})
 	b.edit(settingsPath, object{})
 	b.edit("/redfish/v1/bios", object{
@@ -154,7 +156,8 @@ func TestRegistryNamedOnlyByItsDocument(t *testing.T) {
 	b, machine := startPlain(t, nil, nil)
 	b.edit(defaultRoot, object{"Registries": "/redfish/v1/registries"})
 	var members []any
-	for file, document := range map[string]string{"messages": "1.1.1", "nicattributes": "Nic.v1", "biosattributes.v1": "P89.v1_0_0"} {
+	for file, document := range map[string]string{"messages": "1.1.1", "nicattributes": "Nic.v1",
+		"biosattributes.v1": "P89.v1_0_0"} {
 		path := "/redfish/v1/registries/" + file
 		members = append(members, path)
 		b.edit(path, object{"Id": file, "Location": []any{object{"Uri": path + "/text"}}})
@@ -168,7 +171,8 @@ func TestRegistryNamedOnlyByItsDocument(t *testing.T) {
 
 	settings, err := machine.BIOSSettings(t.Context())
 	require.NoError(t, err)
-	require.Equal(t, []drivers.BIOSSetting{{Name: "Cores", Value: new("2"), AttributeType: new("Integer"), UpperBound: new(int64(17))}}, settings)
+	require.Equal(t, []drivers.BIOSSetting{{Name: "Cores", Value: new("2"), AttributeType: new("Integer"),
+		UpperBound: new(int64(17))}}, settings)
 	require.NotContains(t, b.seen(), "GET /redfish/v1/registries/messages/text")
 
 	require.ErrorIs(t, machine.CheckBIOS(t.Context(), drivers.BIOSValues{"Cores": "18"}), drivers.ErrInvalid)
@@ -194,13 +198,15 @@ func TestRegistryInAnArchive(t *testing.T) {
 			archive := zip.NewWriter(e.ResponseWriter)
 			_, _ = archive.Create("en/Base.json")
 			text, _ := archive.Create("en/Bios.json")
-			_, _ = io.WriteString(text, `{"RegistryEntries": {"Attributes": [{"AttributeName": "Cores", "Type": "Integer"}]}}`)
+			_, _ = io.WriteString(text,
+				`{"RegistryEntries": {"Attributes": [{"AttributeName": "Cores", "Type": "Integer"}]}}`)
 			return archive.Close() == nil
 		})
 		b.edit(defaultRoot, object{"Registries": "/registries"})
 		b.edit("/registries", object{"Members": []any{"/registries/bios"}})
 		b.edit("/registries/bios", object{"Id": "Bios", "Location": []any{
-			object{"Language": "en"}, object{"Language": "default", "ArchiveUri": "/registries.zip", "ArchiveFile": file},
+			object{"Language": "en"},
+			object{"Language": "default", "ArchiveUri": "/registries.zip", "ArchiveFile": file},
 		}})
 		b.edit(testSystem, object{"Bios": "/bios"})
 		b.edit("/bios", object{"AttributeRegistry": "Bios", "Attributes": object{"Cores": 2}})

@@ -15,7 +15,7 @@ import (
 
 func until(t *testing.T, holds func() (bool, error)) {
 	t.Helper()
-	insist(t, func() error {
+	retry(t, func() error {
 		ok, err := holds()
 		if err == nil && !ok {
 			return fmt.Errorf("%w: not yet", drivers.ErrBusy)
@@ -26,11 +26,13 @@ func until(t *testing.T, holds func() (bool, error)) {
 
 func reboot(t *testing.T, machine *Machine) {
 	t.Helper()
-	insist(t, func() error { return machine.SetPower(t.Context(), drivers.SwitchOff) })
-	insist(t, func() error { return machine.SetPower(t.Context(), drivers.SwitchOn) })
+	retry(t, func() error { return machine.SetPower(t.Context(), drivers.SwitchOff) })
+	retry(t, func() error { return machine.SetPower(t.Context(), drivers.SwitchOn) })
 }
 
-func awaitTask(t *testing.T, machine *Machine, receipt drivers.Receipt, want drivers.TaskState) (status drivers.TaskStatus) {
+func awaitTask(
+	t *testing.T, machine *Machine, receipt drivers.Receipt, want drivers.TaskState,
+) (status drivers.TaskStatus) {
 	t.Helper()
 	require.NotEmpty(t, receipt.Task)
 	until(t, func() (_ bool, err error) {
@@ -50,17 +52,22 @@ func TestBIOSOnSimulatedMachines(t *testing.T) {
 			settings, err := machine.BIOSSettings(ctx)
 			require.NoError(t, err)
 			limit := settings[slices.IndexFunc(settings, func(s drivers.BIOSSetting) bool { return s.Name == "MmioLimit" })]
-			require.Equal(t, []any{"4294967296", "Integer", int64(1 << 46)}, []any{*limit.Value, *limit.AttributeType, *limit.UpperBound})
+			require.Equal(t, []any{"4294967296", "Integer", int64(1 << 46)}, []any{
+				*limit.Value, *limit.AttributeType, *limit.UpperBound,
+			})
 
 			_, err = machine.StageBIOS(ctx, drivers.BIOSValues{
 				"numlock": "true", "SystemModelName": "x", "PowerOnDelay": "601", "QuietBoot": "maybe", "LogicalProc": "Off", "AssetTag": "fine",
 			})
 			require.ErrorIs(t, err, drivers.ErrInvalid)
-			for _, words := range []string{`but "NumLock" is`, `"SystemModelName" is read-only`, "at most 600", "true or false", "one of Enabled, Disabled"} {
+			for _, words := range []string{`but "NumLock" is`, `"SystemModelName" is read-only`, "at most 600",
+				"true or false", "one of Enabled, Disabled"} {
 				require.ErrorContains(t, err, words)
 			}
 
-			want := drivers.BIOSValues{"AssetTag": "007", "MmioLimit": "8589934592", "QuietBoot": "false", "LogicalProc": "Disabled"}
+			want := drivers.BIOSValues{
+				"AssetTag": "007", "MmioLimit": "8589934592", "QuietBoot": "false", "LogicalProc": "Disabled",
+			}
 			for range 2 {
 				receipt, err := machine.StageBIOS(ctx, want)
 				require.NoError(t, err)
@@ -90,13 +97,15 @@ func TestBIOSOnSimulatedMachines(t *testing.T) {
 func TestFirmwareOnSimulatedMachines(t *testing.T) {
 	t.Parallel()
 	for quirk, state := range map[sim.Quirk]drivers.TaskState{
-		sim.NewTaskNotFound: drivers.TaskDone, sim.BIOSUpdateAwaitsReboot: drivers.TaskNeedsReboot, sim.TaskCompletesWithErrors: drivers.TaskFailed,
+		sim.NewTaskNotFound: drivers.TaskDone, sim.BIOSUpdateAwaitsReboot: drivers.TaskNeedsReboot,
+		sim.TaskCompletesWithErrors: drivers.TaskFailed,
 	} {
 		t.Run(string(quirk), func(t *testing.T) {
 			t.Parallel()
 			rack, _, machine := startSimulated(t, 20*time.Millisecond, quirk)
 			ctx := t.Context()
-			receipt, err := machine.UpdateFirmware(ctx, drivers.FirmwareBIOS, rack.FirmwareImage(sim.BIOSFirmware, "2.0").URL)
+			receipt, err := machine.UpdateFirmware(ctx, drivers.FirmwareBIOS,
+				rack.FirmwareImage(sim.BIOSFirmware, "2.0").URL)
 			require.NoError(t, err)
 			status := awaitTask(t, machine, receipt, state)
 			tasks, err := machine.Tasks(ctx)
@@ -119,7 +128,8 @@ func TestFirmwareOnSimulatedMachines(t *testing.T) {
 func TestBMCUpdateWithAVanishingTask(t *testing.T) {
 	t.Parallel()
 	rack, _, machine := startSimulated(t, 20*time.Millisecond, sim.TasksVanish)
-	receipt, err := machine.UpdateFirmware(t.Context(), drivers.FirmwareBMC, rack.FirmwareImage(sim.BMCFirmware, "9.9").URL)
+	receipt, err := machine.UpdateFirmware(t.Context(), drivers.FirmwareBMC,
+		rack.FirmwareImage(sim.BMCFirmware, "9.9").URL)
 	require.NoError(t, err)
 	awaitTask(t, machine, receipt, drivers.TaskGone)
 	components, err := machine.FirmwareComponents(t.Context())
@@ -157,7 +167,9 @@ func TestRAIDOnSimulatedMachines(t *testing.T) {
 					finish(machine.CreateVolume(ctx, plan[0]))
 				}
 			}
-			require.Equal(t, []any{"root", int64(100), int64(1920)}, []any{disks[0].Name, disks[0].SizeGB, disks[1].SizeGB})
+			require.Equal(t, []any{"root", int64(100), int64(1920)}, []any{
+				disks[0].Name, disks[0].SizeGB, disks[1].SizeGB,
+			})
 			finish(machine.DeleteVolume(ctx, disks[0].Controller, disks[0].ID))
 			_, err := machine.DeleteVolume(ctx, disks[0].Controller, disks[0].ID)
 			require.NoError(t, err)
@@ -172,7 +184,9 @@ func TestPlatformOfASimulatedMachine(t *testing.T) {
 	ctx := t.Context()
 	inventory, err := machine.Inventory(ctx)
 	require.NoError(t, err)
-	require.Equal(t, []any{hardware.MAC(), "x86_64", int64(64)}, []any{inventory.Interfaces[0].MAC, inventory.CPU.Architecture, inventory.CPU.Count})
+	require.Equal(t, []any{hardware.MAC(), "x86_64", int64(64)}, []any{
+		inventory.Interfaces[0].MAC, inventory.CPU.Architecture, inventory.CPU.Count,
+	})
 
 	require.NoError(t, machine.SetBootMode(ctx, drivers.BootModeBIOS))
 	require.ErrorIs(t, machine.SetSecureBoot(ctx, true), drivers.ErrInvalid)
@@ -200,12 +214,14 @@ func TestSubscriptionsOfASimulatedMachine(t *testing.T) {
 	_, err := machine.Subscribe(ctx, drivers.NewSubscription{Destination: "nowhere"})
 	require.ErrorIs(t, err, drivers.ErrInvalid)
 	made, err := machine.Subscribe(ctx, drivers.NewSubscription{
-		Destination: "https://127.0.0.1/events", Context: "rack", HTTPHeaders: []map[string]string{{"Authorization": "Bearer x"}},
+		Destination: "https://127.0.0.1/events", Context: "rack",
+		HTTPHeaders: []map[string]string{{"Authorization": "Bearer x"}},
 	})
 	require.NoError(t, err)
 	read, err := machine.Subscription(ctx, made.ID)
 	require.NoError(t, err)
-	require.Equal(t, drivers.Subscription{ID: made.ID, Context: "rack", Protocol: "Redfish", Destination: "https://127.0.0.1/events", EventTypes: []string{"Alert"}}, read)
+	require.Equal(t, drivers.Subscription{ID: made.ID, Context: "rack", Protocol: "Redfish",
+		Destination: "https://127.0.0.1/events", EventTypes: []string{"Alert"}}, read)
 	all, err := machine.Subscriptions(ctx)
 	require.NoError(t, err)
 	require.Len(t, all["Members"], 1)

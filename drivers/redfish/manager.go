@@ -11,7 +11,7 @@ import (
 	"unironic/drivers"
 )
 
-// bmcManager is what is needed of a manager to look after the BMC itself.
+// bmcManager holds the fields of a manager that are needed to restart the BMC and to set its clock.
 type bmcManager struct {
 	ManagerType                   string
 	DateTime, DateTimeLocalOffset string
@@ -24,21 +24,21 @@ type bmcManager struct {
 }
 
 // bmc reads the system's own BMC.
-func (c *operation) bmc(ctx context.Context) (*bmcManager, error) {
-	system, err := c.system(ctx)
+func (op *operation) bmc(ctx context.Context) (*bmcManager, error) {
+	system, err := op.system(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return c.bmcOf(ctx, system)
+	return op.bmcOf(ctx, system)
 }
 
 // bmcOf prefers a manager of the type BMC, since a blade may list its enclosure's manager first.
-func (c *operation) bmcOf(ctx context.Context, system *computerSystem) (*bmcManager, error) {
-	links, err := c.managerLinks(ctx, system)
+func (op *operation) bmcOf(ctx context.Context, system *computerSystem) (*bmcManager, error) {
+	links, err := op.managerLinks(ctx, system)
 	if err != nil {
 		return nil, err
 	}
-	managers, err := readParts[bmcManager](ctx, c, links, refuseGaps)
+	managers, err := readParts[bmcManager](ctx, op, links, refuseGaps)
 	if err != nil {
 		return nil, err
 	}
@@ -52,15 +52,15 @@ func (c *operation) bmcOf(ctx context.Context, system *computerSystem) (*bmcMana
 }
 
 // managerLinks falls back on the service's only manager, for a system that names none.
-func (c *operation) managerLinks(ctx context.Context, system *computerSystem) ([]link, error) {
+func (op *operation) managerLinks(ctx context.Context, system *computerSystem) ([]link, error) {
 	if links := system.managers(); len(links) > 0 {
 		return links, nil
 	}
-	root, err := c.service.serviceRoot(ctx)
+	root, err := op.service.serviceRoot(ctx)
 	if err != nil {
 		return nil, err
 	}
-	links, err := c.optionalMembers(ctx, root.Managers)
+	links, err := op.optionalMembers(ctx, root.Managers)
 	if len(links) != 1 {
 		return nil, err
 	}
@@ -69,15 +69,15 @@ func (c *operation) managerLinks(ctx context.Context, system *computerSystem) ([
 
 // RestartBMC runs Dell's iDRACReset, or else Manager.Reset.
 func (m *Machine) RestartBMC(ctx context.Context) error {
-	return act(ctx, m, "restart the BMC", func(c *operation) error {
-		bmc, err := c.bmc(ctx)
+	return act(ctx, m, "restart the BMC", func(op *operation) error {
+		bmc, err := op.bmc(ctx)
 		if err != nil {
 			return err
 		}
-		defer c.service.forgetRoot() // New firmware takes effect now.
-		target, err := c.dellAction(ctx, bmc.Links.Oem.Dell.CardService, "DelliDRACCardService.iDRACReset")
+		defer op.service.forgetRoot() // New firmware takes effect now.
+		target, err := op.dellAction(ctx, bmc.Links.Oem.Dell.CardService, "DelliDRACCardService.iDRACReset")
 		if err == nil {
-			_, err = c.post(ctx, target, map[string]any{"Force": "Graceful"})
+			_, err = op.post(ctx, target, map[string]any{"Force": "Graceful"})
 			return err
 		} else if !errors.Is(err, drivers.ErrUnsupported) {
 			return err
@@ -89,11 +89,11 @@ func (m *Machine) RestartBMC(ctx context.Context) error {
 		}
 		allowed := reset.ResetTypes
 		if len(allowed) == 0 && reset.Info != "" {
-			allowed = c.resetTypes(ctx, reset.Info)
+			allowed = op.resetTypes(ctx, reset.Info)
 		}
 		for _, resetType := range []schema.ResetType{schema.GracefulRestartResetType, schema.ForceRestartResetType} {
 			if len(allowed) == 0 || slices.Contains(allowed, resetType) {
-				_, err = c.post(ctx, reset.Target, map[string]any{"ResetType": resetType})
+				_, err = op.post(ctx, reset.Target, map[string]any{"ResetType": resetType})
 				return err
 			}
 		}
@@ -103,22 +103,22 @@ func (m *Machine) RestartBMC(ctx context.Context) error {
 
 // BMCReady reads the parts that come back one by one after a BMC's restart.
 func (m *Machine) BMCReady(ctx context.Context) error {
-	return act(ctx, m, "check that the BMC is ready", func(c *operation) error {
-		system, err := c.system(ctx)
+	return act(ctx, m, "check that the BMC is ready", func(op *operation) error {
+		system, err := op.system(ctx)
 		if err != nil {
 			return notReady("the system", err)
 		}
-		bmc, err := c.bmcOf(ctx, system)
+		bmc, err := op.bmcOf(ctx, system)
 		if err != nil && (!errors.Is(err, drivers.ErrUnsupported) || refused(err) != nil) {
 			return notReady("the manager", err)
 		}
-		if err := c.readAdapters(ctx, system); err != nil {
+		if err := op.readAdapters(ctx, system); err != nil {
 			return notReady("the chassis with its network adapters", err)
 		}
 		if bmc == nil || bmc.Links.Oem.Dell.LCService == "" {
 			return nil
 		}
-		status, err := c.lifecycleStatus(ctx, bmc)
+		status, err := op.lifecycleStatus(ctx, bmc)
 		if err == nil && status.LCStatus != dellReady {
 			err = fmt.Errorf("its status is %.40q", status.LCStatus)
 		}
@@ -127,17 +127,17 @@ func (m *Machine) BMCReady(ctx context.Context) error {
 }
 
 // readAdapters looks at the first chassis only: NVIDIA's machines list dozens.
-func (c *operation) readAdapters(ctx context.Context, system *computerSystem) error {
+func (op *operation) readAdapters(ctx context.Context, system *computerSystem) error {
 	if len(system.Links.Chassis) == 0 {
 		return nil
 	}
 	var chassis struct{ NetworkAdapters link }
-	if _, err := c.get(ctx, system.Links.Chassis[0], &chassis); err != nil || chassis.NetworkAdapters == "" {
+	if _, err := op.get(ctx, system.Links.Chassis[0], &chassis); err != nil || chassis.NetworkAdapters == "" {
 		return err
 	}
-	adapters, err := c.members(ctx, chassis.NetworkAdapters)
+	adapters, err := op.members(ctx, chassis.NetworkAdapters)
 	if err == nil {
-		_, err = readParts[struct{}](ctx, c, adapters, refuseGaps)
+		_, err = readParts[struct{}](ctx, op, adapters, refuseGaps)
 	}
 	if system.PowerState == schema.OffPowerState && absent(err) { // HPE shows adapters only while the machine is on.
 		return nil
@@ -145,7 +145,7 @@ func (c *operation) readAdapters(ctx context.Context, system *computerSystem) er
 	return err
 }
 
-// notReady makes any failure but a refused login one that may pass.
+// notReady makes every failure retryable, except a refused login.
 func notReady(what string, err error) error {
 	switch {
 	case err == nil:

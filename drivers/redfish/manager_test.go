@@ -56,7 +56,8 @@ func TestSetBMCClock(t *testing.T) {
 		"a time with no zone":      {"2024-01-08 18:48:10", "+02:00", "", object{"DateTime": "2026-07-01T14:00:00+02:00"}},
 		"replaces what is no time": {"soon", "", "", object{"DateTime": "2026-07-01T12:00:00+00:00"}},
 		"changes the offset": {
-			"2024-01-08T18:48:10Z", "+00:00", "+530", object{"DateTime": "2026-07-01T17:30:00+05:30", "DateTimeLocalOffset": "+05:30"},
+			"2024-01-08T18:48:10Z", "+00:00", "+530",
+			object{"DateTime": "2026-07-01T17:30:00+05:30", "DateTimeLocalOffset": "+05:30"},
 		},
 	}
 	for name, test := range tests {
@@ -109,14 +110,18 @@ func TestRestartBMC(t *testing.T) {
 
 	b.edit("/redfish/v1/managers/enclosure", object{"ManagerType": "EnclosureManager"})
 	b.edit(testSystem, object{"Links": object{"Managers": []any{"/redfish/v1/managers/enclosure", testManager}}})
-	b.edit(testManager, object{"Actions": object{"#Manager.Reset": object{"target": target, "@Redfish.ActionInfo": "/redfish/v1/info"}}})
+	b.edit(testManager, object{
+		"Actions": object{"#Manager.Reset": object{"target": target, "@Redfish.ActionInfo": "/redfish/v1/info"}},
+	})
 	require.NoError(t, machine.RestartBMC(t.Context()))
 	require.Equal(t, object{"ResetType": "GracefulRestart"}, <-bodies)
 
 	b.edit(testSystem, object{"Links": nil})
 	b.edit(defaultRoot, object{"Managers": "/redfish/v1/managers"})
 	b.edit("/redfish/v1/managers", object{"Members": []any{testManager}})
-	b.edit("/redfish/v1/info", object{"Parameters": []any{object{"Name": "ResetType", "AllowableValues": []any{"ForceOff", "ForceRestart"}}}})
+	b.edit("/redfish/v1/info", object{
+		"Parameters": []any{object{"Name": "ResetType", "AllowableValues": []any{"ForceOff", "ForceRestart"}}},
+	})
 	require.NoError(t, machine.RestartBMC(t.Context()))
 	require.Equal(t, object{"ResetType": "ForceRestart"}, <-bodies)
 }

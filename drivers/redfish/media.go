@@ -17,95 +17,97 @@ import (
 	"unironic/drivers"
 )
 
-// ejectTime is how long an eject is believed to be under way.
+// ejectTime is the longest that an eject is assumed to be under way.
 const ejectTime = 2 * time.Minute
 
-// mediaChange is an eject whose effect has not been seen yet.
-type mediaChange struct {
+// pendingEject is an eject whose effect has not been seen yet.
+type pendingEject struct {
 	// before is what the slot showed when the request was made.
 	before string
 	at     time.Time
 }
 
-func (c *operation) expectEject(s *slot) {
-	if c.pending == nil {
-		c.pending = map[link]mediaChange{}
+func (op *operation) expectEject(s *slot) {
+	if op.pending == nil {
+		op.pending = map[link]pendingEject{}
 	}
-	c.pending[s.link.path] = mediaChange{before: s.Image, at: time.Now()}
+	op.pending[s.link.path] = pendingEject{before: s.Image, at: time.Now()}
 }
 
-func (c *operation) ejecting(s *slot) bool {
-	change, found := c.pending[s.link.path]
+func (op *operation) ejecting(s *slot) bool {
+	change, found := op.pending[s.link.path]
 	return found && time.Since(change.at) < ejectTime
 }
 
 // noteEjected forgets an eject once the slot is seen empty, or refilled by another conductor.
-func (c *operation) noteEjected(s *slot) {
-	if c.ejecting(s) && (!s.filled() || (s.Image != "" && s.Image != c.pending[s.link.path].before)) {
-		delete(c.pending, s.link.path)
+func (op *operation) noteEjected(s *slot) {
+	if op.ejecting(s) && (!s.filled() || (s.Image != "" && s.Image != op.pending[s.link.path].before)) {
+		delete(op.pending, s.link.path)
 	}
 }
 
-// InsertMedia attaches an image. A slot that already shows the URL may have an eject that has yet to
-// show, so it is emptied and filled again.
+// InsertMedia attaches an image. A slot that already shows the URL is emptied and filled again, because an earlier
+// eject may still be under way there.
 func (m *Machine) InsertMedia(ctx context.Context, kind drivers.MediaKind, image string) (drivers.Insertion, error) {
-	return run(ctx, m, fmt.Sprintf("insert virtual media (%s)", kind), func(c *operation) (drivers.Insertion, error) {
+	return run(ctx, m, fmt.Sprintf("insert virtual media (%s)", kind), func(op *operation) (drivers.Insertion, error) {
 		if image == "" {
 			return drivers.Insertion{}, errors.New("the image's URL is empty")
 		}
-		c.hide(image)
-		slots, err := c.usableSlots(ctx, kind)
+		op.hide(image)
+		slots, err := op.usableSlots(ctx, kind)
 		if err != nil {
 			return drivers.Insertion{}, err
 		}
 		slices.SortStableFunc(slots, func(a, b *slot) int { return cmp.Compare(a.rank(kind), b.rank(kind)) })
-		if err := c.clearStale(ctx, slots, image); err != nil {
+		if err := op.clearStale(ctx, slots, image); err != nil {
 			return drivers.Insertion{}, err
 		}
-		return c.fillFirst(ctx, slots, kind, image)
+		return op.fillFirst(ctx, slots, kind, image)
 	})
 }
 
 // HasMedia reports whether a slot of that kind shows the image.
 func (m *Machine) HasMedia(ctx context.Context, kind drivers.MediaKind, image string) (bool, error) {
-	return run(ctx, m, fmt.Sprintf("look for the virtual media (%s)", kind), func(c *operation) (bool, error) {
-		c.hide(image)
-		slots, err := c.usableSlots(ctx, kind)
-		return slices.ContainsFunc(slots, func(s *slot) bool { return s.filled() && s.mayShow(image) && !c.ejecting(s) }), err
+	return run(ctx, m, fmt.Sprintf("look for the virtual media (%s)", kind), func(op *operation) (bool, error) {
+		op.hide(image)
+		slots, err := op.usableSlots(ctx, kind)
+		shows := func(s *slot) bool { return s.filled() && s.mayShow(image) && !op.ejecting(s) }
+		return slices.ContainsFunc(slots, shows), err
 	})
 }
 
-func (c *operation) usableSlots(ctx context.Context, kind drivers.MediaKind) ([]*slot, error) {
-	slots, err := c.slots(ctx, kind)
+func (op *operation) usableSlots(ctx context.Context, kind drivers.MediaKind) ([]*slot, error) {
+	slots, err := op.slots(ctx, kind)
 	if slots = slices.DeleteFunc(slots, (*slot).forUploads); err == nil && len(slots) == 0 {
-		err = fmt.Errorf("%w: the BMC has no virtual drive of the kind %s; it may need a licence or a setting", drivers.ErrUnsupported, kind)
+		err = fmt.Errorf("%w: the BMC has no virtual drive of the kind %s; it may need a licence or a setting",
+			drivers.ErrUnsupported, kind)
 	}
 	return slots, err
 }
 
-// requireCDSlot asks the BMC no more than it must: nothing if a CD drive is known, and else first for
-// one that is named so.
-func (c *operation) requireCDSlot(ctx context.Context, system *computerSystem) error {
-	if len(c.links.slots) == 0 {
-		if err := c.findSlots(ctx, system); err != nil {
+// requireCDSlot fails if the BMC has no virtual CD drive. To save requests, it trusts a drive that it has seen before,
+// and reads slots with "cd" in their names first.
+func (op *operation) requireCDSlot(ctx context.Context, system *computerSystem) error {
+	if len(op.links.slots) == 0 {
+		if err := op.findSlots(ctx, system); err != nil {
 			return err
 		}
 	}
-	for i := range c.links.slots {
-		known := &c.links.slots[i]
+	for i := range op.links.slots {
+		known := &op.links.slots[i]
 		if len(known.kinds) == 0 && strings.Contains(strings.ToLower(known.path.id()), "cd") {
-			_, _ = c.readSlot(ctx, known) // A failure shows again below.
+			_, _ = op.readSlot(ctx, known) // A failure shows again below.
 		}
 		if slices.Contains(known.kinds, drivers.MediaCD) {
 			return nil
 		}
 	}
-	_, err := c.usableSlots(ctx, drivers.MediaCD)
+	_, err := op.usableSlots(ctx, drivers.MediaCD)
 	return err
 }
 
-// rank keeps the listed order, except that slots without an action may be console-only (Cisco),
-// and that other media leave the CD drives free.
+// rank orders the slots to try, lowest first. A slot without an insert action comes last, since on Cisco it may be for
+// the console only. Media other than a CD avoid the CD drives.
 func (s *slot) rank(kind drivers.MediaKind) int {
 	rank := 0
 	if s.Actions.Insert.Target == "" {
@@ -120,40 +122,42 @@ func (s *slot) rank(kind drivers.MediaKind) int {
 	return rank
 }
 
-// mayShow allows for BMCs that hide the URL, respell its host or show only the file's name.
+// mayShow reports whether the slot may hold the image. Some BMCs hide the URL, respell its host or show only the file's
+// name.
 func (s *slot) mayShow(image string) bool {
 	parsed, err := url.Parse(image)
 	return s.Image == "" || s.Image == image ||
-		(err == nil && parsed.Path != "" && (strings.HasSuffix(s.Image, parsed.Path) || s.Image == path.Base(parsed.Path)))
+		(err == nil && parsed.Path != "" &&
+			(strings.HasSuffix(s.Image, parsed.Path) || s.Image == path.Base(parsed.Path)))
 }
 
 // clearStale empties the slots that show the image, and fails while any eject is under way.
-func (c *operation) clearStale(ctx context.Context, slots []*slot, image string) error {
+func (op *operation) clearStale(ctx context.Context, slots []*slot, image string) error {
 	changed := false
 	for _, s := range slots {
 		if changed { // This may be another name for the slot just emptied.
-			if err := c.refresh(ctx, s); err != nil {
+			if err := op.refresh(ctx, s); err != nil {
 				return err
 			}
 		}
-		if s.filled() && s.Image == image && !c.ejecting(s) {
-			if err := c.eject(ctx, s); err != nil {
+		if s.filled() && s.Image == image && !op.ejecting(s) {
+			if err := op.eject(ctx, s); err != nil {
 				return err
 			}
-			if err := c.refresh(ctx, s); err != nil {
+			if err := op.refresh(ctx, s); err != nil {
 				return err
 			}
 			changed = true
 		}
-		if c.ejecting(s) {
+		if op.ejecting(s) {
 			return fmt.Errorf("%w: slot %s is still being ejected", drivers.ErrBusy, s.ID)
 		}
 	}
 	return nil
 }
 
-func (c *operation) refresh(ctx context.Context, s *slot) error {
-	now, err := c.readSlot(ctx, s.link)
+func (op *operation) refresh(ctx context.Context, s *slot) error {
+	now, err := op.readSlot(ctx, s.link)
 	if err == nil {
 		*s = *now
 	}
@@ -161,7 +165,9 @@ func (c *operation) refresh(ctx context.Context, s *slot) error {
 }
 
 // fillFirst moves on to the next free slot after a refusal.
-func (c *operation) fillFirst(ctx context.Context, slots []*slot, kind drivers.MediaKind, image string) (drivers.Insertion, error) {
+func (op *operation) fillFirst(
+	ctx context.Context, slots []*slot, kind drivers.MediaKind, image string,
+) (drivers.Insertion, error) {
 	var occupied, refusals []string
 	var last *refusal
 	for _, s := range slots {
@@ -172,11 +178,11 @@ func (c *operation) fillFirst(ctx context.Context, slots []*slot, kind drivers.M
 			}
 			continue
 		}
-		insertion, err := c.fill(ctx, s, image)
+		insertion, err := op.fill(ctx, s, image)
 		if !rejected(err) {
 			return insertion, err
 		}
-		if r := refused(err); last == nil || r.lowered != last.lowered || r.status != last.status {
+		if r := refused(err); last == nil || r.lowerBody != last.lowerBody || r.status != last.status {
 			last = r
 			refusals = append(refusals, fmt.Sprintf("slot %s: %s", s.ID, r.text))
 		}
@@ -189,42 +195,43 @@ func (c *operation) fillFirst(ctx context.Context, slots []*slot, kind drivers.M
 }
 
 // fill inserts the image into one slot and reads it back.
-func (c *operation) fill(ctx context.Context, s *slot, image string) (drivers.Insertion, error) {
+func (op *operation) fill(ctx context.Context, s *slot, image string) (drivers.Insertion, error) {
 	// Supermicro X11 and X12 refuse Inserted and WriteProtected in the action.
 	body := map[string]any{"Image": image}
 	if s.Actions.Insert.Target == "" {
 		body["Inserted"], body["WriteProtected"] = true, true
 	}
-	got, err := c.change(ctx, s, s.Actions.Insert, body)
-	for problem := refused(err); problem != nil && !errors.Is(problem, drivers.ErrCredentials) && addDemanded(body, problem, image); {
-		got, err = c.change(ctx, s, s.Actions.Insert, body)
+	got, err := op.change(ctx, s, s.Actions.Insert, body)
+	for problem := refused(err); problem != nil && !errors.Is(problem, drivers.ErrCredentials) &&
+		addDemanded(body, problem, image); {
+		got, err = op.change(ctx, s, s.Actions.Insert, body)
 		problem = refused(err)
 	}
 	if err != nil {
 		return drivers.Insertion{}, err
 	}
-	// The insert stands from here on, whatever else fails.
-	read := c.refresh(ctx, s) == nil
+	// The BMC has accepted the insert, so no later failure is returned as an error.
+	read := op.refresh(ctx, s) == nil
 	if read && s.Image == image && s.notedOnly() && body["Inserted"] == nil && got.status != http.StatusAccepted {
 		body["Inserted"] = true
-		_, err = c.change(ctx, s, s.Actions.Insert, body)
-		read = err == nil && c.refresh(ctx, s) == nil
+		_, err = op.change(ctx, s, s.Actions.Insert, body)
+		read = err == nil && op.refresh(ctx, s) == nil
 	}
 	return drivers.Insertion{Shown: read && s.filled() && s.mayShow(image), Task: receipt(got, false).Task}, nil
 }
 
-// notedOnly is for BMCs that note the URL and do not take Inserted to be true by default. One that is
-// still mounting the image shows a connection.
+// notedOnly reports whether the BMC stored the URL without inserting it, as those do that need Inserted to be sent. A
+// BMC that is still mounting the image shows a connection.
 func (s *slot) notedOnly() bool {
 	return !s.filled() && (s.ConnectedVia == "" || s.ConnectedVia == schema.NotConnectedConnectedVia)
 }
 
 // change uses the action, or a PATCH where there is none (Lenovo).
-func (c *operation) change(ctx context.Context, s *slot, with action, body map[string]any) (*answer, error) {
+func (op *operation) change(ctx context.Context, s *slot, with action, body map[string]any) (*answer, error) {
 	if with.Target != "" {
-		return c.post(ctx, with.Target, body)
+		return op.post(ctx, with.Target, body)
 	}
-	return c.patch(ctx, s.source, body)
+	return op.patch(ctx, s.source, body)
 }
 
 // addDemanded adds the fields that a refusal names and body lacks, and reports whether there were any.
@@ -266,8 +273,8 @@ func addDemanded(body map[string]any, problem *refusal, image string) bool {
 
 // EjectMedia empties every filled slot that takes that kind, whatever it holds.
 func (m *Machine) EjectMedia(ctx context.Context, kind drivers.MediaKind) error {
-	return act(ctx, m, fmt.Sprintf("eject virtual media (%s)", kind), func(c *operation) error {
-		slots, err := c.slots(ctx, kind)
+	return act(ctx, m, fmt.Sprintf("eject virtual media (%s)", kind), func(op *operation) error {
+		slots, err := op.slots(ctx, kind)
 		if err != nil {
 			return err
 		}
@@ -277,7 +284,7 @@ func (m *Machine) EjectMedia(ctx context.Context, kind drivers.MediaKind) error 
 			if !s.filled() {
 				continue
 			}
-			err := c.eject(ctx, s)
+			err := op.eject(ctx, s)
 			if err != nil && refused(err) == nil {
 				return err
 			}
@@ -292,24 +299,24 @@ func (m *Machine) EjectMedia(ctx context.Context, kind drivers.MediaKind) error 
 	})
 }
 
-func (c *operation) eject(ctx context.Context, s *slot) error {
+func (op *operation) eject(ctx context.Context, s *slot) error {
 	// HPE refuses an action without a body.
 	body := map[string]any{}
 	if s.Actions.Eject.Target == "" {
 		body["Image"], body["Inserted"] = nil, false
 	}
-	again := c.ejecting(s)
-	_, err := c.change(ctx, s, s.Actions.Eject, body)
+	again := op.ejecting(s)
+	_, err := op.change(ctx, s, s.Actions.Eject, body)
 	if err == nil {
-		c.expectEject(s)
+		op.expectEject(s)
 		return nil
 	}
 	if refused(err) == nil {
-		delete(c.pending, s.link.path)
+		delete(op.pending, s.link.path)
 		return err
 	}
 	// Ejecting an empty slot is an error to some BMCs, and so is ejecting one that is emptying.
-	if (again && rejected(err)) || (c.refresh(ctx, s) == nil && !s.filled()) {
+	if (again && rejected(err)) || (op.refresh(ctx, s) == nil && !s.filled()) {
 		return nil
 	}
 	return err

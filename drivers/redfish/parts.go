@@ -22,31 +22,31 @@ const (
 	refuseGaps gaps = false
 )
 
-// part is a resource with where it was read.
+// part is a member of a collection, with its link and the answer that it came from.
 type part[T any] struct {
 	fields T
 	link   link
 	source *answer
 }
 
-// optional reads a resource that a BMC need not have. The answer is nil if it has not.
-func (c *operation) optional(ctx context.Context, from link, out any) (*answer, error) {
+// optional reads a resource that a BMC may lack, in which case the answer is nil.
+func (op *operation) optional(ctx context.Context, from link, out any) (*answer, error) {
 	if from == "" {
 		return nil, nil //nolint:nilnil // Absence is no error here.
 	}
-	got, err := c.get(ctx, from, out)
+	got, err := op.get(ctx, from, out)
 	if absent(err) {
 		return nil, nil //nolint:nilnil // As above.
 	}
 	return got, err
 }
 
-// required reads a resource without which the call is not supported.
-func (c *operation) required(ctx context.Context, what string, from link, out any) (*answer, error) {
+// required reads a resource without which the operation is not supported.
+func (op *operation) required(ctx context.Context, what string, from link, out any) (*answer, error) {
 	if from == "" {
 		return nil, fmt.Errorf("%w: the BMC has no %s", drivers.ErrUnsupported, what)
 	}
-	got, err := c.get(ctx, from, out)
+	got, err := op.get(ctx, from, out)
 	if absent(err) {
 		return nil, refused(err).as(drivers.ErrUnsupported)
 	}
@@ -54,11 +54,11 @@ func (c *operation) required(ctx context.Context, what string, from link, out an
 }
 
 // optionalMembers lists a collection that a BMC need not have.
-func (c *operation) optionalMembers(ctx context.Context, from link) ([]link, error) {
+func (op *operation) optionalMembers(ctx context.Context, from link) ([]link, error) {
 	if from == "" {
 		return nil, nil
 	}
-	members, err := c.members(ctx, from)
+	members, err := op.members(ctx, from)
 	if absent(err) {
 		return nil, nil
 	}
@@ -66,17 +66,18 @@ func (c *operation) optionalMembers(ctx context.Context, from link) ([]link, err
 }
 
 // readMembers reads each member of a collection that a BMC need not have.
-func readMembers[T any](ctx context.Context, c *operation, from link, missing gaps) ([]part[T], error) {
-	members, err := c.optionalMembers(ctx, from)
+func readMembers[T any](ctx context.Context, op *operation, from link, missing gaps) ([]part[T], error) {
+	members, err := op.optionalMembers(ctx, from)
 	if err != nil {
 		return nil, err
 	}
-	return readParts[T](ctx, c, members, missing)
+	return readParts[T](ctx, op, members, missing)
 }
 
-func readParts[T any](ctx context.Context, c *operation, links []link, missing gaps) ([]part[T], error) {
+func readParts[T any](ctx context.Context, op *operation, links []link, missing gaps) ([]part[T], error) {
 	if len(links) > maxParts {
-		return nil, fmt.Errorf("%w: the BMC lists more than %d resources like %s", drivers.ErrUnsupported, maxParts, links[0])
+		return nil, fmt.Errorf("%w: the BMC lists more than %d resources like %s",
+			drivers.ErrUnsupported, maxParts, links[0])
 	}
 	var parts []part[T]
 	for _, from := range links {
@@ -85,7 +86,7 @@ func readParts[T any](ctx context.Context, c *operation, links []link, missing g
 		}
 		p := part[T]{link: from}
 		var err error
-		p.source, err = c.get(ctx, from, &p.fields)
+		p.source, err = op.get(ctx, from, &p.fields)
 		switch r := refused(err); {
 		case err == nil:
 			parts = append(parts, p)
@@ -99,10 +100,10 @@ func readParts[T any](ctx context.Context, c *operation, links []link, missing g
 	return parts, nil
 }
 
-// findParts reads parts until it has those with the wanted ids, and returns all that it read, by id.
-// A path mostly ends in the id, so those come first; but only the resource itself is proof.
+// findParts reads parts until it has those with the wanted ids, and returns all that it read, by id. It starts with the
+// paths that end in a wanted id, but trusts only the id in the resource.
 func findParts[T any](
-	ctx context.Context, c *operation, links []link, idOf func(part[T]) string, wanted ...string,
+	ctx context.Context, op *operation, links []link, idOf func(part[T]) string, wanted ...string,
 ) (map[string]part[T], error) {
 	var likely, others []link
 	for _, l := range links {
@@ -117,7 +118,7 @@ func findParts[T any](
 		if len(missing) == 0 {
 			break
 		}
-		parts, err := readParts[T](ctx, c, []link{from}, refuseGaps)
+		parts, err := readParts[T](ctx, op, []link{from}, refuseGaps)
 		if err != nil {
 			return nil, err
 		}
@@ -141,7 +142,7 @@ func (l link) id() string {
 	return last
 }
 
-// localLink drops the host from a Location, since BMCs put their own idea of their name there.
+// localLink drops the host from a Location, since a BMC may name itself by an address that we cannot reach.
 func localLink(location string) link {
 	parsed, err := url.Parse(location)
 	if err != nil {

@@ -15,17 +15,17 @@ const (
 	sweepInterval = time.Minute
 	// logoutsAtOnce is high so that Close gets its requests out even if no BMC answers in time.
 	logoutsAtOnce = 1024
-	// lateLogoutTime is how long a call that outlasts Close waits for its logout.
+	// lateLogoutTime is how long an operation that outlasts Close waits for its logout.
 	lateLogoutTime = 3 * time.Second
 	// loginGrace is how long Close waits for logins under way, to learn which sessions to delete.
 	loginGrace = time.Second
 )
 
-// Pool keeps what is worth keeping between calls: a session per BMC and credential, and each
-// system's links. It runs one goroutine, however many BMCs it knows.
+// Pool keeps state between operations: a session per BMC and credential, and each system's links. It runs one
+// goroutine, however many BMCs it knows.
 type Pool struct {
-	wire  *wire
-	turns turns
+	transport *transport
+	turns     turns
 
 	// background outlives callers and ends with Close.
 	background context.Context //nolint:containedctx // It is the pool's lifetime.
@@ -38,8 +38,8 @@ type Pool struct {
 	services map[access]*service
 }
 
-// knownSystem is what the pool remembers of one Config.System. Apart from inUse and lastUsed,
-// which the pool's lock guards, it belongs to the call whose turn it is.
+// knownSystem is what the pool remembers of one machine identity. The pool's lock guards inUse and lastUsed. The other
+// fields belong to the operation that has the turn.
 type knownSystem struct {
 	config   Config
 	service  *service
@@ -47,12 +47,12 @@ type knownSystem struct {
 	lastUsed time.Time
 
 	links   systemLinks
-	pending map[link]mediaChange
+	pending map[link]pendingEject
 }
 
 // NewPool returns a pool, which must be closed.
 func NewPool() *Pool {
-	p := &Pool{wire: newWire(), systems: map[string]*knownSystem{}, services: map[access]*service{}}
+	p := &Pool{transport: newTransport(), systems: map[string]*knownSystem{}, services: map[access]*service{}}
 	p.background, p.stop = context.WithCancel(context.Background())
 	p.workers.Go(func() {
 		ticker := time.NewTicker(sweepInterval)
@@ -62,7 +62,7 @@ func NewPool() *Pool {
 			case <-p.background.Done():
 				return
 			case now := <-ticker.C:
-				p.wire.authorities.forget()
+				p.transport.authorities.forget()
 				p.evict(p.background, now.Add(-idleLimit))
 			}
 		}
@@ -71,18 +71,18 @@ func NewPool() *Pool {
 }
 
 // Observe has each HTTP request reported. Call it before the pool is used.
-func (p *Pool) Observe(observer drivers.CallObserver) { p.wire.observe = observer }
+func (p *Pool) Observe(observer drivers.CallObserver) { p.transport.observe = observer }
 
 // SetTimeouts replaces the defaults. Call it before the pool is used.
-func (p *Pool) SetTimeouts(timeouts Timeouts) { p.wire.timeouts = timeouts.WithDefaults() }
+func (p *Pool) SetTimeouts(timeouts Timeouts) { p.transport.timeouts = timeouts.WithDefaults() }
 
 // Machine returns the machine that config names, without calling it.
 func (p *Pool) Machine(config Config) *Machine {
 	return &Machine{pool: p, config: config}
 }
 
-// Close deletes the sessions, and waits for the answers as long as ctx allows. A slow BMC has its
-// request by then. A call still under way deletes its own.
+// Close deletes the sessions, and waits for the answers as long as ctx allows; a slow BMC has at least got the request
+// by then. An operation that is still running deletes its own session.
 func (p *Pool) Close(ctx context.Context) {
 	p.mu.Lock()
 	p.closed = true
@@ -153,7 +153,7 @@ func (p *Pool) checkIn(ctx context.Context, name string, known *knownSystem) {
 	}
 }
 
-// release ends one use of a service, and the session with the last.
+// release ends one use of a service. The last one logs out.
 func (p *Pool) release(ctx context.Context, s *service) {
 	p.mu.Lock()
 	s.users--
@@ -191,8 +191,8 @@ func (p *Pool) evict(ctx context.Context, before time.Time) {
 	_ = group.Wait() // No member fails.
 }
 
-// detach runs work for a service so that it survives the caller's giving up. Once the pool is
-// closed nobody would own such a goroutine, so the caller does the work itself.
+// detach runs work in a goroutine of the pool, so that it goes on if the caller gives up. A closed pool starts no
+// goroutine, and work then runs in the caller's.
 func (p *Pool) detach(ctx context.Context, s *service, work func(context.Context), done chan<- struct{}) {
 	p.mu.Lock()
 	if p.closed {

@@ -20,7 +20,7 @@ var powerStates = map[schema.PowerState]drivers.PowerState{
 	schema.PoweringOnPowerState:  drivers.PowerOff,
 }
 
-// resets gives each action its reset types, best first, and the states in which it is needless.
+// resets maps each action to its reset types, best first, and to the states in which it has nothing to do.
 // PushPowerButton is never used: it toggles, so repeating it would undo it.
 var resets = map[drivers.PowerAction]struct {
 	types []schema.ResetType
@@ -52,8 +52,8 @@ func (m *Machine) PowerState(ctx context.Context) (drivers.PowerState, error) {
 // PowerAndHealth is PowerState with the system's own health, from the same request.
 func (m *Machine) PowerAndHealth(ctx context.Context) (drivers.PowerState, drivers.Health, error) {
 	var health drivers.Health
-	state, err := run(ctx, m, "read the power state", func(c *operation) (drivers.PowerState, error) {
-		system, err := c.system(ctx)
+	state, err := run(ctx, m, "read the power state", func(op *operation) (drivers.PowerState, error) {
+		system, err := op.system(ctx)
 		if err != nil {
 			return drivers.PowerUnknown, err
 		}
@@ -64,7 +64,8 @@ func (m *Machine) PowerAndHealth(ctx context.Context) (drivers.PowerState, drive
 		}
 		state, known := powerStates[system.PowerState]
 		if !known {
-			return drivers.PowerUnknown, fmt.Errorf("%w: %s shows the PowerState %.40q", drivers.ErrUnreachable, system.source.path, system.PowerState)
+			return drivers.PowerUnknown, fmt.Errorf("%w: %s shows the PowerState %.40q",
+				drivers.ErrUnreachable, system.source.path, system.PowerState)
 		}
 		return state, nil
 	})
@@ -74,22 +75,22 @@ func (m *Machine) PowerAndHealth(ctx context.Context) (drivers.PowerState, drive
 // SetPower sends a reset. It does so even if the state looks right, because the state can lag
 // behind an earlier request for the opposite.
 func (m *Machine) SetPower(ctx context.Context, action drivers.PowerAction) error {
-	return act(ctx, m, fmt.Sprintf("request power action %q", action), func(c *operation) error {
+	return act(ctx, m, fmt.Sprintf("request power action %q", action), func(op *operation) error {
 		reset, known := resets[action]
 		if !known {
 			return fmt.Errorf("%w: there is no such action", drivers.ErrUnsupported)
 		}
-		if err := c.enterSystem(ctx); err != nil {
+		if err := op.enterSystem(ctx); err != nil {
 			return err
 		}
-		// The caller has mostly just read the power state, and with it the resets on offer.
+		// Usually the caller has just read the power state, so the allowed resets are known without a request.
 		resetType := reset.types[0]
-		if !c.offersReset(resetType) {
-			system, err := c.system(ctx)
+		if !op.offersReset(resetType) {
+			system, err := op.system(ctx)
 			if err != nil {
 				return err
 			}
-			if resetType, err = c.chooseReset(ctx, system, reset.types); err != nil {
+			if resetType, err = op.chooseReset(ctx, system, reset.types); err != nil {
 				// Some BMCs list only the resets that would change something.
 				if slices.Contains(reset.done, system.PowerState) {
 					return nil
@@ -97,12 +98,12 @@ func (m *Machine) SetPower(ctx context.Context, action drivers.PowerAction) erro
 				return err
 			}
 		}
-		_, err := c.post(ctx, c.links.reset.Target, map[string]any{"ResetType": resetType})
+		_, err := op.post(ctx, op.links.reset.Target, map[string]any{"ResetType": resetType})
 		problem := refused(err)
 		if problem == nil || errors.Is(problem, drivers.ErrCredentials) {
 			return err
 		}
-		now, readErr := c.system(ctx)
+		now, readErr := op.system(ctx)
 		switch {
 		case readErr != nil:
 			return err
@@ -118,22 +119,26 @@ func (m *Machine) SetPower(ctx context.Context, action drivers.PowerAction) erro
 	})
 }
 
-func (c *operation) offersReset(wanted schema.ResetType) bool {
-	known := c.links.reset
-	return known.Target != "" && (slices.Contains(known.ResetTypes, wanted) || len(known.ResetTypes) == 0 && slices.Contains(c.links.resetTypes, wanted))
+func (op *operation) offersReset(wanted schema.ResetType) bool {
+	known := op.links.reset
+	return known.Target != "" && (slices.Contains(known.ResetTypes, wanted) ||
+		len(known.ResetTypes) == 0 && slices.Contains(op.links.resetTypes, wanted))
 }
 
-func (c *operation) chooseReset(ctx context.Context, system *computerSystem, wanted []schema.ResetType) (schema.ResetType, error) {
+func (op *operation) chooseReset(
+	ctx context.Context, system *computerSystem, wanted []schema.ResetType,
+) (schema.ResetType, error) {
 	reset := system.Actions.Reset
 	if reset.Target == "" {
-		return "", fmt.Errorf("%w: %s has no Reset action; check driver_info %s", drivers.ErrUnsupported, system.source.path, keySystemID)
+		return "", fmt.Errorf("%w: %s has no Reset action; check driver_info %s",
+			drivers.ErrUnsupported, system.source.path, keySystemID)
 	}
 	allowed := reset.ResetTypes
 	if len(allowed) == 0 && reset.Info != "" {
-		if !slices.Contains(c.links.resetTypes, wanted[0]) {
-			c.links.resetTypes = c.resetTypes(ctx, reset.Info)
+		if !slices.Contains(op.links.resetTypes, wanted[0]) {
+			op.links.resetTypes = op.resetTypes(ctx, reset.Info)
 		}
-		allowed = c.links.resetTypes
+		allowed = op.links.resetTypes
 	}
 	for _, candidate := range wanted {
 		if len(allowed) == 0 || slices.Contains(allowed, candidate) {
@@ -144,14 +149,14 @@ func (c *operation) chooseReset(ctx context.Context, system *computerSystem, wan
 }
 
 // resetTypes reads the ActionInfo. Without it the reset is still worth sending.
-func (c *operation) resetTypes(ctx context.Context, from link) []schema.ResetType {
+func (op *operation) resetTypes(ctx context.Context, from link) []schema.ResetType {
 	var info struct {
 		Parameters []struct {
 			Name            string
 			AllowableValues []schema.ResetType
 		}
 	}
-	if _, err := c.get(ctx, from, &info); err != nil {
+	if _, err := op.get(ctx, from, &info); err != nil {
 		return nil
 	}
 	for _, parameter := range info.Parameters {

@@ -29,8 +29,8 @@ var postStates = map[string]drivers.POSTState{
 
 // BootProgress reads the system's BootProgress, or HPE's PostState where that tells more.
 func (m *Machine) BootProgress(ctx context.Context) (drivers.BootProgress, error) {
-	return run(ctx, m, "read the boot progress", func(c *operation) (drivers.BootProgress, error) {
-		system, err := c.system(ctx)
+	return run(ctx, m, "read the boot progress", func(op *operation) (drivers.BootProgress, error) {
+		system, err := op.system(ctx)
 		if err != nil {
 			return drivers.BootProgress{}, err
 		}
@@ -38,7 +38,7 @@ func (m *Machine) BootProgress(ctx context.Context) (drivers.BootProgress, error
 			BootProgress struct{ LastState, LastStateTime string }
 			Oem          struct{ Hpe, Hp struct{ PostState string } }
 		}
-		_ = decode(system.source, &shown) // It has been decoded before.
+		_ = decode(system.source, &shown) // It decoded without error before.
 		state, since := shown.BootProgress.LastState, shown.BootProgress.LastStateTime
 		hpe := cmp.Or(shown.Oem.Hpe.PostState, shown.Oem.Hp.PostState)
 		if hpe != "" && postStates[state] == drivers.POSTUnknown {

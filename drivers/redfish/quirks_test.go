@@ -27,13 +27,14 @@ func startSimulated(t *testing.T, lag time.Duration, quirks ...sim.Quirk) (*sim.
 	return rack, hardware, newTestPool(t).Machine(config)
 }
 
-// insist repeats a call while its error is passing, as the conductor does.
-func insist(t *testing.T, call func() error) {
+// retry repeats an operation while its error is retryable, as the conductor does.
+func retry(t *testing.T, call func() error) {
 	t.Helper()
 	ticker := time.NewTicker(5 * time.Millisecond)
 	defer ticker.Stop()
 	err := call()
-	for deadline := time.Now().Add(10 * time.Second); drivers.Retryable(err) && time.Now().Before(deadline); err = call() {
+	for deadline := time.Now().Add(10 * time.Second); drivers.Retryable(err) &&
+		time.Now().Before(deadline); err = call() {
 		<-ticker.C
 	}
 	require.NoError(t, err)
@@ -45,8 +46,8 @@ func bootTwice(t *testing.T, quirks ...sim.Quirk) {
 	rack, hardware, machine := startSimulated(t, 20*time.Millisecond, quirks...)
 	ctx, iso := t.Context(), rack.Images().LiveISO
 	power := func(action drivers.PowerAction, want drivers.PowerState) {
-		insist(t, func() error { return machine.SetPower(ctx, action) })
-		insist(t, func() error {
+		retry(t, func() error { return machine.SetPower(ctx, action) })
+		retry(t, func() error {
 			state, err := machine.PowerState(ctx)
 			if err == nil && state != want {
 				return fmt.Errorf("%w: still %s", drivers.ErrBusy, state)
@@ -55,23 +56,24 @@ func bootTwice(t *testing.T, quirks ...sim.Quirk) {
 		})
 	}
 	override := func(want drivers.BootOverride) (holds drivers.BootOverride) {
-		insist(t, func() (err error) {
+		retry(t, func() (err error) {
 			holds, err = machine.SetBootOverride(ctx, want)
 			return err
 		})
 		return holds
 	}
-	eject := func() { insist(t, func() error { return machine.EjectMedia(ctx, drivers.MediaCD) }) }
+	eject := func() { retry(t, func() error { return machine.EjectMedia(ctx, drivers.MediaCD) }) }
 
 	for range 2 {
 		eject()
-		insist(t, func() error { return insertCD(t, machine, iso.URL) })
+		retry(t, func() error { return insertCD(t, machine, iso.URL) })
 		require.Equal(t, iso.URL, hardware.Snapshot().CD)
 		override(drivers.BootOverride{Device: drivers.BootPXE})
 		fromCD := drivers.BootOverride{Device: drivers.BootCD, Mode: drivers.BootModeUEFI}
 		require.Equal(t, drivers.BootCD, override(fromCD).Device)
 		power(drivers.SwitchOn, drivers.PowerOn)
-		require.Eventually(t, func() bool { return hardware.Snapshot().Running == sim.RunningLiveISO }, 10*time.Second, time.Millisecond)
+		require.Eventually(t, func() bool { return hardware.Snapshot().Running == sim.RunningLiveISO }, 10*time.Second,
+			time.Millisecond)
 		power(drivers.SwitchOff, drivers.PowerOff)
 	}
 	power(drivers.SwitchOff, drivers.PowerOff)
@@ -83,7 +85,9 @@ func bootTwice(t *testing.T, quirks ...sim.Quirk) {
 	after := hardware.Snapshot()
 	require.Equal(t, !slices.Contains(quirks, sim.RefusesContinuous), holds.Persistent)
 	require.Equal(t, holds.Persistent, after.OverrideEnabled == "Continuous")
-	require.Equal(t, []any{"Hdd", sim.Legacy, "", 2, 0}, []any{after.OverrideTarget, after.BootMode, after.CD, after.Boots, after.FailedLogins})
+	require.Equal(t, []any{"Hdd", sim.Legacy, "", 2, 0}, []any{
+		after.OverrideTarget, after.BootMode, after.CD, after.Boots, after.FailedLogins,
+	})
 	require.Zero(t, after.OpenSessions)
 }
 

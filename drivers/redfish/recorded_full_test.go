@@ -34,7 +34,8 @@ func TestRecordedInventory(t *testing.T) {
 	}
 	intel := func(serial string) drivers.Disk {
 		return drivers.Disk{
-			Name: "1.60TB NVMe SSD", Bytes: 16e11, Model: "SSDPF2KE016T9L", Vendor: "LENOVO (Intel)", Serial: serial, Rotational: new(false),
+			Name: "1.60TB NVMe SSD", Bytes: 16e11, Model: "SSDPF2KE016T9L", Vendor: "LENOVO (Intel)", Serial: serial,
+			Rotational: new(false),
 		}
 	}
 	tests := map[string]drivers.Inventory{
@@ -44,11 +45,14 @@ func TestRecordedInventory(t *testing.T) {
 				{Name: "NIC.Integrated.1-1-1", MAC: "e4:3d:1a:13:27:f0"}, {Name: "NIC.Embedded.2-1-1", MAC: "70:b5:e8:f0:52:dd"},
 				{Name: "NIC.Slot.5-1", MAC: "b8:3f:d2:90:97:c4"},
 			},
-			Disks:  []drivers.Disk{kioxia("2", "61P0A06CTCD8"), kioxia("1", "61M0A08ZTCD8"), kioxia("0", "61X0A002TCD8")},
+			Disks: []drivers.Disk{
+				kioxia("2", "61P0A06CTCD8"), kioxia("1", "61M0A08ZTCD8"), kioxia("0", "61X0A002TCD8"),
+			},
 			CPU:    drivers.CPU{Count: 72, Architecture: "x86_64", Model: xeon, MHz: 4000}, // A GPU is listed first.
 			Memory: drivers.Memory{PhysicalMB: 512 << 10},
 			SystemVendor: drivers.SystemVendor{
-				Manufacturer: "Dell Inc.", Product: "PowerEdge R750", Serial: "F54P1G3", UUID: "4c4c4544-0035-3410-8050-c6c04f314733",
+				Manufacturer: "Dell Inc.", Product: "PowerEdge R750", Serial: "F54P1G3",
+				UUID: "4c4c4544-0035-3410-8050-c6c04f314733",
 			},
 		},
 		fullLenovo: {
@@ -58,7 +62,8 @@ func TestRecordedInventory(t *testing.T) {
 			CPU:        drivers.CPU{Count: 72, Architecture: "x86_64", Model: xeon, MHz: 3600},
 			Memory:     drivers.Memory{PhysicalMB: 512 << 10},
 			SystemVendor: drivers.SystemVendor{
-				Manufacturer: "Lenovo", Product: "ThinkSystem SR670 V2", Serial: "J101RZ43", UUID: "bc20d65a-1a53-11ec-8c43-7e8ae1d5a277",
+				Manufacturer: "Lenovo", Product: "ThinkSystem SR670 V2", Serial: "J101RZ43",
+				UUID: "bc20d65a-1a53-11ec-8c43-7e8ae1d5a277",
 			},
 		},
 		fullBlueField: {
@@ -136,14 +141,22 @@ func TestRecordedBIOS(t *testing.T) {
 				},
 				{Name: "Processors_UpstreamForwardingEnable", Value: new("false"), AttributeType: new("Boolean"), ReadOnly: no},
 			},
-			good:  drivers.BIOSValues{"NetworkStackSettings_Mediadetectcount": "50", "Processors_UpstreamForwardingEnable": "True"},
-			wrong: drivers.BIOSValues{"NetworkStackSettings_Mediadetectcount": "51", "Processors_UpstreamForwardingEnable": "On"},
+			good: drivers.BIOSValues{
+				"NetworkStackSettings_Mediadetectcount": "50", "Processors_UpstreamForwardingEnable": "True",
+			},
+			wrong: drivers.BIOSValues{
+				"NetworkStackSettings_Mediadetectcount": "51", "Processors_UpstreamForwardingEnable": "On",
+			},
 		},
 		fullBlueField: { // Its BIOS names no registry.
-			types:   map[string]int{"Boolean": 10, "String": 7},
-			samples: []drivers.BIOSSetting{{Name: "Boot Partition Protection", Value: new("false"), AttributeType: new("Boolean"), ReadOnly: no}},
-			good:    drivers.BIOSValues{"Enable SMMU": "false", "NicMode": "NicMode", "Host Privilege Level": "Restricted"},
-			wrong:   drivers.BIOSValues{"Enable SMMU": "2"},
+			types: map[string]int{"Boolean": 10, "String": 7},
+			samples: []drivers.BIOSSetting{
+				{Name: "Boot Partition Protection", Value: new("false"), AttributeType: new("Boolean"), ReadOnly: no},
+			},
+			good: drivers.BIOSValues{
+				"Enable SMMU": "false", "NicMode": "NicMode", "Host Privilege Level": "Restricted",
+			},
+			wrong: drivers.BIOSValues{"Enable SMMU": "2"},
 		},
 	}
 	for name, test := range tests {
@@ -164,7 +177,8 @@ func TestRecordedBIOS(t *testing.T) {
 			require.Equal(t, test.readOnly, readOnly)
 			for _, want := range test.samples {
 				want.ResetRequired = yes
-				require.Equal(t, want, settings[slices.IndexFunc(settings, func(s drivers.BIOSSetting) bool { return s.Name == want.Name })])
+				require.Equal(t, want,
+					settings[slices.IndexFunc(settings, func(s drivers.BIOSSetting) bool { return s.Name == want.Name })])
 			}
 
 			require.NoError(t, machine.CheckBIOS(t.Context(), test.good))
@@ -211,9 +225,11 @@ func TestRecordedManagers(t *testing.T) {
 		clock    string
 		progress drivers.BootProgress
 	}{
-		fullDell:               {clock: "2024-08-08T18:48:10-05:00"},
-		fullLenovo:             {clock: "2023-02-13T17:33:52Z"},
-		fullBlueField:          {"2023-11-21T10:33:25Z", drivers.BootProgress{State: drivers.POSTOver, Mark: "OSRunning 1970-01-20T16:22:42.592374+00:00"}},
+		fullDell:   {clock: "2024-08-08T18:48:10-05:00"},
+		fullLenovo: {clock: "2023-02-13T17:33:52Z"},
+		fullBlueField: {"2023-11-21T10:33:25Z", drivers.BootProgress{
+			State: drivers.POSTOver, Mark: "OSRunning 1970-01-20T16:22:42.592374+00:00",
+		}},
 		"hpe-dl385-gen10plus":  {"2024-08-15T21:43:28Z", drivers.BootProgress{State: drivers.POSTOver, Mark: "FinishedPost"}},
 		"supermicro-sys-821ge": {"2023-11-30T21:01:15Z", drivers.BootProgress{State: drivers.POSTOver, Mark: "SystemHardwareInitializationComplete"}},
 		"ami-nvidia-dgx-h100":  {clock: "2024-07-10T22:11:16Z"},

@@ -68,7 +68,9 @@ func TestRecordedHardware(t *testing.T) {
 			inventory, err := machine.Inventory(ctx)
 			require.NoError(t, err)
 			require.Equal(t, []any{test.nics, test.disks, test.threads, test.memoryGiB * 1024},
-				[]any{len(inventory.Interfaces), len(inventory.Disks), inventory.CPU.Count, inventory.Memory.PhysicalMB})
+				[]any{
+					len(inventory.Interfaces), len(inventory.Disks), inventory.CPU.Count, inventory.Memory.PhysicalMB,
+				})
 			encoded, err := json.Marshal(inventory)
 			require.NoError(t, err)
 			require.NotContains(t, string(encoded), "null")
@@ -84,7 +86,8 @@ func TestRecordedHardware(t *testing.T) {
 			require.Equal(t, test.raid, strings.Join(capable, " "))
 			require.Len(t, drivers.LogicalDisks(controllers), test.volumes)
 			if test.raid != "" {
-				plan, err := raid.Plan(raid.Target{LogicalDisks: []raid.TargetDisk{{Size: raid.SizeMax, Level: "1"}}}, controllers)
+				plan, err := raid.Plan(raid.Target{LogicalDisks: []raid.TargetDisk{{Size: raid.SizeMax, Level: "1"}}},
+					controllers)
 				require.NoError(t, err)
 				require.Len(t, plan, 1-test.volumes)
 			}

@@ -24,7 +24,8 @@ func TestRecordedServers(t *testing.T) {
 		insertAt               string
 	}{
 		"dell-r750": {
-			system: "System.Embedded.1", vendor: "Dell", serial: "F54P1G3", mode: drivers.BootModeUEFI, cdTarget: "Cd", nmi: true,
+			system: "System.Embedded.1", vendor: "Dell", serial: "F54P1G3", mode: drivers.BootModeUEFI, cdTarget: "Cd",
+			nmi:   true,
 			slots: 4, insertAt: "POST /redfish/v1/systems/system.embedded.1/virtualmedia/1/actions/virtualmedia.insertmedia",
 		},
 		"hpe-dl385-gen10plus": {
@@ -32,11 +33,13 @@ func TestRecordedServers(t *testing.T) {
 			slots: 2, insertAt: "POST /redfish/v1/managers/1/virtualmedia/2/actions/virtualmedia.insertmedia",
 		},
 		"supermicro-sys-821ge": {
-			system: "1", vendor: "Supermicro", serial: "S889914X3710910", mode: drivers.BootModeUEFI, cdTarget: "UsbCd", nmi: true,
+			system: "1", vendor: "Supermicro", serial: "S889914X3710910", mode: drivers.BootModeUEFI, cdTarget: "UsbCd",
+			nmi:   true,
 			slots: 3, insertAt: "POST /redfish/v1/managers/1/virtualmedia/virtualmedia1/actions/virtualmedia.insertmedia",
 		},
 		"lenovo-sr670-v2": {
-			system: "1", vendor: "Lenovo", serial: "J105958B", mode: drivers.BootModeUEFI, cdTarget: "Cd", onceOnly: true, nmi: true,
+			system: "1", vendor: "Lenovo", serial: "J105958B", mode: drivers.BootModeUEFI, cdTarget: "Cd",
+			onceOnly: true, nmi: true,
 			slots: 10, insertAt: "PATCH /redfish/v1/systems/1/virtualmedia/ext1",
 		},
 		"openbmc-nvidia-gb200": {
@@ -52,13 +55,17 @@ func TestRecordedServers(t *testing.T) {
 			ctx, pool := t.Context(), newTestPool(t)
 			machine, path := b.machine(t, pool, nil), "/redfish/v1/Systems/"+test.system
 			writes := func() []string {
-				return slices.DeleteFunc(b.seen(), func(request string) bool { return strings.HasPrefix(request, http.MethodGet) })
+				return slices.DeleteFunc(b.seen(), func(request string) bool {
+					return strings.HasPrefix(request, http.MethodGet)
+				})
 			}
 
 			identity, err := machine.Identify(ctx)
 			require.NoError(t, err)
 			require.Equal(t, b.machine(t, pool, object{keySystemID: path}).config.MachineIdentity(), identity.Machine)
-			require.Equal(t, []any{test.vendor, test.serial, test.mode}, []any{identity.Vendor, identity.Serial, identity.BootMode})
+			require.Equal(t, []any{test.vendor, test.serial, test.mode}, []any{
+				identity.Vendor, identity.Serial, identity.BootMode,
+			})
 
 			b.seen()
 			requirePower(t, machine, drivers.PowerOn)
@@ -78,9 +85,12 @@ func TestRecordedServers(t *testing.T) {
 			require.NoError(t, err)
 			require.Equal(t, drivers.BootOverride{Mode: test.mode}, override)
 			b.seen()
-			override, err = machine.SetBootOverride(ctx, drivers.BootOverride{Device: drivers.BootCD, Persistent: true, Mode: drivers.BootModeUEFI})
+			override, err = machine.SetBootOverride(ctx, drivers.BootOverride{
+				Device: drivers.BootCD, Persistent: true, Mode: drivers.BootModeUEFI,
+			})
 			require.NoError(t, err)
-			require.Equal(t, drivers.BootOverride{Device: drivers.BootCD, Persistent: !test.onceOnly, Mode: test.mode}, override)
+			require.Equal(t, drivers.BootOverride{Device: drivers.BootCD, Persistent: !test.onceOnly, Mode: test.mode},
+				override)
 			bootAt := strings.ToLower(path) + test.bootAt
 			require.Equal(t, []string{"PATCH " + bootAt}, writes())
 			require.Equal(t, test.cdTarget, b.tree[bootAt]["Boot"].(object)[fieldTarget])

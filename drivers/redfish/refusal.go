@@ -15,15 +15,15 @@ import (
 )
 
 const (
-	maxRefusal  = 64 << 10
-	maxWords    = 500
-	maxError    = 1500
-	maxMessages = 4
+	maxRefusal     = 64 << 10
+	maxQuoteLength = 500
+	maxError       = 1500
+	maxMessages    = 4
 )
 
 var (
 	// Message ids and phrases that mean "not now", whatever status they come with.
-	notNow = []string{
+	busyMessages = []string{
 		"InvalidOperationForSystemState",       // iLO, after the last operation
 		"UnableToModifyDuringSystemPOST",       // iLO
 		"SYS518",                               // iDRAC, for about 20 s after the last operation
@@ -36,7 +36,7 @@ var (
 		"ServiceTemporarilyUnavailable",
 	}
 	// iDRAC's message ids for a change that is refused until a reboot has run a committed job.
-	notBeforeReboot = []string{"LC068", "SYS011"}
+	pendingMessages = []string{"LC068", "SYS011"}
 
 	markup = regexp.MustCompile(`(?is)<script.*?</script>|<style.*?</style>|<[^>]*>`)
 )
@@ -47,8 +47,8 @@ type refusal struct {
 	// kind is one of the drivers package's errors, or nil if the refusal is final.
 	kind error
 	text string
-	// lowered is the whole body, since BMCs name a missing field in any part of it.
-	lowered string
+	// lowerBody is the whole body, since BMCs name a missing field in any part of it.
+	lowerBody string
 }
 
 func (r *refusal) Error() string {
@@ -61,7 +61,9 @@ func (r *refusal) Error() string {
 func (r *refusal) Unwrap() error { return r.kind }
 
 func (r *refusal) mentions(words ...string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(r.lowered, strings.ToLower(word)) })
+	return slices.ContainsFunc(words, func(word string) bool {
+		return strings.Contains(r.lowerBody, strings.ToLower(word))
+	})
 }
 
 // as returns the refusal as another kind.
@@ -77,8 +79,7 @@ func refused(err error) *refusal {
 	return found
 }
 
-// rejected reports whether the BMC turned down this very request for good, so that another form
-// of it is worth trying.
+// rejected reports whether the BMC refused the request itself, not just for now. Another form of it may still work.
 func rejected(err error) bool {
 	r := refused(err)
 	return r != nil && (r.kind == nil || errors.Is(r.kind, drivers.ErrUnsupported))
@@ -86,15 +87,15 @@ func rejected(err error) bool {
 
 func newRefusal(method string, got *answer, secrets ...string) *refusal {
 	got = &answer{status: got.status, path: got.path, body: got.body[:min(len(got.body), maxRefusal)]}
-	r := &refusal{status: got.status, lowered: strings.ToLower(string(got.body))}
+	r := &refusal{status: got.status, lowerBody: strings.ToLower(string(got.body))}
 	r.text = fmt.Sprintf("HTTP %d to %s %s", got.status, method, got.path)
-	if words := quote(ownWords(got.body, secrets), secrets); words != "" {
+	if words := quote(errorText(got.body, secrets), secrets); words != "" {
 		r.text += ": " + words
 	}
 	switch {
-	case r.mentions(notBeforeReboot...):
+	case r.mentions(pendingMessages...):
 		r.kind = drivers.ErrPending
-	case r.mentions(notNow...), got.status == http.StatusConflict, got.status == http.StatusTooManyRequests:
+	case r.mentions(busyMessages...), got.status == http.StatusConflict, got.status == http.StatusTooManyRequests:
 		r.kind = drivers.ErrBusy
 	case got.status == http.StatusUnauthorized, got.status == http.StatusForbidden && method == http.MethodGet:
 		r.kind = drivers.ErrCredentials
@@ -111,16 +112,17 @@ func newRefusal(method string, got *answer, secrets ...string) *refusal {
 	return r
 }
 
-// quote makes a BMC's words fit for an error. An image's URL is a secret, and BMCs repeat even one from an earlier boot.
+// quote makes a BMC's words fit for an error. An image's URL is a secret, and BMCs repeat even one from an earlier
+// boot.
 func quote(text string, secrets []string) string {
-	return redact.Line(redact.URLPaths(redact.Secrets(text, secrets...)), maxWords)
+	return redact.Line(redact.URLPaths(redact.Secrets(text, secrets...)), maxQuoteLength)
 }
 
-// ownWords finds the message ids and sentences in an error's body, whatever its shape.
-func ownWords(body []byte, secrets []string) string {
+// errorText extracts the message ids and sentences from an error's body, whatever its shape.
+func errorText(body []byte, secrets []string) string {
 	var decoded any
 	if json.Unmarshal(body, &decoded) != nil {
-		// A password may look like markup.
+		// Hide the secrets before stripping markup, since a password may look like markup.
 		return html.UnescapeString(markup.ReplaceAllString(redact.Secrets(string(body), secrets...), " "))
 	}
 	if found := messages(decoded); len(found) > 0 {
@@ -154,18 +156,20 @@ func messages(value any) []string {
 			}
 			return nil
 		}
-		own := slices.Concat(first("MessageId", "MessageID", "code"), first("Message", "message", "value", "MessageArgs"))
+		own := slices.Concat(first("MessageId", "MessageID", "code"),
+			first("Message", "message", "value", "MessageArgs"))
 		// The outer message mostly just points to the extended ones.
 		found = first("error", "@Message.ExtendedInfo", "Messages")
 		text := strings.Join(own, " ")
-		if text != "" && (len(found) == 0 || !strings.Contains(text, "ExtendedInfo") && !strings.Contains(found[0], own[len(own)-1])) {
+		if text != "" && (len(found) == 0 ||
+			!strings.Contains(text, "ExtendedInfo") && !strings.Contains(found[0], own[len(own)-1])) {
 			found = append(found, text)
 		}
 	}
 	return found
 }
 
-// failure is what a capability call returns: scrubbed text, with the cause kept for errors.Is.
+// failure is the error that an operation returns: redacted text, with the cause kept for errors.Is.
 type failure struct {
 	text  string
 	cause error

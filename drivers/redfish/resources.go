@@ -13,8 +13,8 @@ import (
 	"unironic/drivers"
 )
 
-// The resources here hold only the fields that some call needs. gofish's own structs fail as a
-// whole on one odd value, so only its enumerations are used.
+// The resources here hold only the fields that some operation needs. gofish's own structs fail as a whole on one odd
+// value, so only its enumerations are used.
 
 // link is a reference to another resource, given as an object or a bare string.
 type link string
@@ -75,7 +75,7 @@ type serviceRoot struct {
 	Systems, Managers                              link
 	Registries, Tasks, UpdateService, EventService link
 	Links                                          struct{ Sessions link }
-	// SessionService tells that there are sessions, where Links does not say where.
+	// SessionService is the fallback for a BMC that has sessions but no link to them.
 	SessionService link
 }
 
@@ -126,10 +126,11 @@ func (s *computerSystem) isSystem() bool {
 	if s.Type != "" {
 		return strings.HasPrefix(strings.TrimPrefix(s.Type, "#")+".", "ComputerSystem.")
 	}
-	return s.ManagerType == "" && s.ChassisType == "" && (s.PowerState != "" || s.Boot != nil || s.Actions.Reset.Target != "")
+	return s.ManagerType == "" && s.ChassisType == "" &&
+		(s.PowerState != "" || s.Boot != nil || s.Actions.Reset.Target != "")
 }
 
-// managers accepts the name that Huawei uses too.
+// managers returns the links to the system's managers. Huawei calls them Managers instead of ManagedBy.
 func (s *computerSystem) managers() []link {
 	if len(s.Links.ManagedBy) > 0 {
 		return s.Links.ManagedBy

@@ -24,7 +24,7 @@ type service struct {
 	login   *login
 	// hadSession means that sessions work here, so a refused login is about the password.
 	hadSession bool
-	// Until basicUntil, auto uses Basic authentication; noSession says why.
+	// The auth type auto uses Basic authentication until basicUntil. noSession is the reason.
 	basicUntil     time.Time
 	noSession      error
 	basicRefusedAt time.Time
@@ -32,13 +32,13 @@ type service struct {
 
 // send makes an authenticated request, and turns an error status into a refusal.
 func (s *service) send(ctx context.Context, r request, secrets []string) (*answer, error) {
-	// At worst: a forgotten session, a new one that does not work either, then Basic.
+	// There are at most three attempts: with an expired session, with a new one, and with Basic authentication.
 	for attempt := 1; ; attempt++ {
 		as, fresh, err := s.credential(ctx)
 		if err != nil {
 			return nil, err
 		}
-		got, err := s.pool.wire.send(ctx, s.access, as, r)
+		got, err := s.pool.transport.send(ctx, s.access, as, r)
 		if err != nil {
 			return nil, err
 		}
@@ -69,7 +69,9 @@ func (s *service) secrets() []string {
 	if s.access.password == "" {
 		return nil
 	}
-	return []string{s.access.password, base64.StdEncoding.EncodeToString([]byte(s.access.username + ":" + s.access.password))}
+	return []string{
+		s.access.password, base64.StdEncoding.EncodeToString([]byte(s.access.username + ":" + s.access.password)),
+	}
 }
 
 // serviceRoot reads the root once. It should need no login, but on some BMCs it does.
@@ -83,7 +85,7 @@ func (s *service) serviceRoot(ctx context.Context) (*serviceRoot, error) {
 
 	r, as := request{method: http.MethodGet, link: s.access.root + "/"}, credential{}
 	for {
-		got, err := s.pool.wire.send(ctx, s.access, as, r)
+		got, err := s.pool.transport.send(ctx, s.access, as, r)
 		switch {
 		case err != nil:
 			return nil, err
@@ -96,12 +98,14 @@ func (s *service) serviceRoot(ctx context.Context) (*serviceRoot, error) {
 			s.root = root
 			s.mu.Unlock()
 			return root, nil
-		case (got.status == http.StatusUnauthorized || got.status == http.StatusForbidden) && !as.basic && s.access.username != "":
+		case (got.status == http.StatusUnauthorized || got.status == http.StatusForbidden) && !as.basic &&
+			s.access.username != "":
 			as.basic = true
 		case got.status == http.StatusNotFound && r.link != s.access.root:
 			r.link = s.access.root
 		case got.status == http.StatusNotFound:
-			return nil, fmt.Errorf("%w; check that driver_info %s names a Redfish service", newRefusal(r.method, got, s.secrets()...), keyAddress)
+			return nil, fmt.Errorf("%w; check that driver_info %s names a Redfish service",
+				newRefusal(r.method, got, s.secrets()...), keyAddress)
 		default:
 			return nil, newRefusal(r.method, got, s.secrets()...)
 		}

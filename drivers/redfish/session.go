@@ -13,7 +13,7 @@ import (
 	"unironic/drivers"
 )
 
-// basicPeriod is how long auto does without a session before it asks for one again.
+// basicPeriod is how long the auth type auto uses Basic authentication before it asks for a session again.
 const basicPeriod = 10 * time.Minute
 
 type session struct {
@@ -21,7 +21,7 @@ type session struct {
 	path  string
 }
 
-// login is one attempt, which all calls that need a session wait for.
+// login is one attempt to get a session. All operations that need one wait for it.
 type login struct {
 	done chan struct{}
 	as   credential
@@ -50,12 +50,12 @@ func (s *service) credential(ctx context.Context) (credential, bool, error) {
 	case <-attempt.done:
 		return attempt.as, attempt.as.token != "", attempt.err
 	case <-ctx.Done():
-		return credential{}, false, fmt.Errorf("log in: %w", gaveUp(ctx))
+		return credential{}, false, fmt.Errorf("log in: %w", contextError(ctx))
 	}
 }
 
-// startLogin joins the login under way, or starts one. The login goes on if the caller gives up:
-// cut off, it would leave a session that nobody can delete in one of the BMC's few slots.
+// startLogin joins the login under way, or starts one. The login goes on if the caller gives up, because cancelling it
+// could leave a session that nobody can delete, and a BMC allows only a few.
 func (s *service) startLogin(ctx context.Context, root *serviceRoot) *login {
 	s.mu.Lock()
 	if s.login != nil {
@@ -63,7 +63,7 @@ func (s *service) startLogin(ctx context.Context, root *serviceRoot) *login {
 		return s.login
 	}
 	attempt := &login{done: make(chan struct{}), as: credential{token: s.session.token}}
-	if attempt.as.token != "" { // Another system's call has logged in meanwhile.
+	if attempt.as.token != "" { // Another system's operation has logged in meanwhile.
 		s.mu.Unlock()
 		close(attempt.done)
 		return attempt
@@ -94,7 +94,7 @@ func (s *service) loginUnderWay() *login {
 	return s.login
 }
 
-// logIn asks for a session. On failure, answered tells that the BMC is there and gave none.
+// logIn asks for a session. On failure, answered is true if the BMC was reached and gave no session.
 func (s *service) logIn(ctx context.Context, root *serviceRoot) (made session, answered bool, err error) {
 	sessions := string(root.Links.Sessions)
 	if sessions == "" && root.SessionService != "" {
@@ -102,10 +102,11 @@ func (s *service) logIn(ctx context.Context, root *serviceRoot) (made session, a
 		sessions = strings.TrimSuffix(string(root.SessionService), "/") + "/Sessions"
 	}
 	if sessions == "" {
-		return session{}, true, fmt.Errorf("%w: the BMC offers no sessions; set driver_info %s to auto or basic", drivers.ErrUnsupported, keyAuthType)
+		return session{}, true, fmt.Errorf("%w: the BMC offers no sessions; set driver_info %s to auto or basic",
+			drivers.ErrUnsupported, keyAuthType)
 	}
-	got, err := s.pool.wire.send(ctx, s.access, credential{}, request{
-		method: http.MethodPost, link: sessions, ofSession: true,
+	got, err := s.pool.transport.send(ctx, s.access, credential{}, request{
+		method: http.MethodPost, link: sessions, loginOrLogout: true,
 		body: map[string]string{"UserName": s.access.username, "Password": s.access.password},
 	})
 	if err != nil {
@@ -129,7 +130,8 @@ func (s *service) logIn(ctx context.Context, root *serviceRoot) (made session, a
 		made.path = location.EscapedPath()
 	}
 	if made.token = got.header.Get("X-Auth-Token"); made.token == "" {
-		return session{}, true, fmt.Errorf("%w: the BMC's session has no token; set driver_info %s to auto or basic", drivers.ErrUnsupported, keyAuthType)
+		return session{}, true, fmt.Errorf("%w: the BMC's session has no token; set driver_info %s to auto or basic",
+			drivers.ErrUnsupported, keyAuthType)
 	}
 	return made, true, nil
 }
@@ -141,8 +143,8 @@ func (s *service) fallBack(why error) bool {
 	if s.access.authType != authAuto {
 		return false
 	}
-	// A BMC that knows only Basic answers a login with 401 as well. Finding out costs a second
-	// failed login, which counts towards locking the account, so it is done rarely.
+	// A BMC that knows only Basic also answers a login with 401, just as for a wrong password. Telling the two apart
+	// can cost a second failed login, which counts towards locking the account, so it is done rarely.
 	if errors.Is(why, drivers.ErrCredentials) && (s.hadSession || time.Since(s.basicRefusedAt) < basicPeriod) {
 		return false
 	}
@@ -156,7 +158,7 @@ func (s *service) sessionWorks() {
 	s.hadSession = true
 }
 
-// basicRefused makes the next call try a session again, since the BMC may have Basic turned off.
+// basicRefused makes the next request try a session again, since the BMC may have Basic turned off.
 func (s *service) basicRefused(problem *refusal) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -184,10 +186,10 @@ func (s *service) logOut(ctx context.Context, ended session) {
 		return
 	}
 	// A session that cannot be deleted expires on the BMC.
-	r := request{method: http.MethodDelete, link: ended.path, ofSession: true}
-	got, err := s.pool.wire.send(ctx, s.access, credential{token: ended.token}, r)
+	r := request{method: http.MethodDelete, link: ended.path, loginOrLogout: true}
+	got, err := s.pool.transport.send(ctx, s.access, credential{token: ended.token}, r)
 	if err == nil && got.status == http.StatusUnauthorized && !s.everWorked() {
-		_, _ = s.pool.wire.send(ctx, s.access, credential{basic: true}, r)
+		_, _ = s.pool.transport.send(ctx, s.access, credential{basic: true}, r)
 	}
 }
 

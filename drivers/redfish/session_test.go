@@ -20,7 +20,8 @@ func TestSessionIsReusedRenewedAndDeleted(t *testing.T) {
 	b, machine := startPlain(t, object{keySystemID: testSystem}, nil)
 	requirePower(t, machine, drivers.PowerOff)
 	requirePower(t, machine, drivers.PowerOff)
-	require.Equal(t, []string{"GET " + defaultRoot, "POST " + testSessions, "GET " + testSystem, "GET " + testSystem}, b.seen())
+	require.Equal(t, []string{"GET " + defaultRoot, "POST " + testSessions, "GET " + testSystem, "GET " + testSystem},
+		b.seen())
 
 	clear(b.sessions)
 	requirePower(t, machine, drivers.PowerOff)

@@ -68,8 +68,8 @@ func (m *Machine) Slots(ctx context.Context) ([]drivers.Slot, error) { return m.
 
 // SlotsOf is Slots for the drives that take one kind of media.
 func (m *Machine) SlotsOf(ctx context.Context, kind drivers.MediaKind) ([]drivers.Slot, error) {
-	return run(ctx, m, "list the virtual media", func(c *operation) ([]drivers.Slot, error) {
-		slots, err := c.slots(ctx, kind)
+	return run(ctx, m, "list the virtual media", func(op *operation) ([]drivers.Slot, error) {
+		slots, err := op.slots(ctx, kind)
 		if err != nil {
 			return nil, err
 		}
@@ -88,31 +88,31 @@ func (m *Machine) SlotsOf(ctx context.Context, kind drivers.MediaKind) ([]driver
 }
 
 // slots reads the slots that take a kind of media, or all of them.
-func (c *operation) slots(ctx context.Context, kind drivers.MediaKind) ([]*slot, error) {
-	if err := c.enterSystem(ctx); err != nil {
+func (op *operation) slots(ctx context.Context, kind drivers.MediaKind) ([]*slot, error) {
+	if err := op.enterSystem(ctx); err != nil {
 		return nil, err
 	}
-	remembered := len(c.links.slots) > 0
+	remembered := len(op.links.slots) > 0
 	if !remembered {
-		system, err := c.system(ctx)
+		system, err := op.system(ctx)
 		if err == nil {
-			err = c.findSlots(ctx, system)
+			err = op.findSlots(ctx, system)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
 	var slots []*slot
-	for i := range c.links.slots {
-		known := &c.links.slots[i]
+	for i := range op.links.slots {
+		known := &op.links.slots[i]
 		if kind != "" && len(known.kinds) > 0 && !slices.Contains(known.kinds, kind) {
 			continue
 		}
-		s, err := c.readSlot(ctx, known)
+		s, err := op.readSlot(ctx, known)
 		switch {
 		case absent(err) && remembered:
-			c.links.slots = nil
-			return c.slots(ctx, kind)
+			op.links.slots = nil
+			return op.slots(ctx, kind)
 		case absent(err):
 		case err != nil:
 			return nil, err
@@ -121,21 +121,21 @@ func (c *operation) slots(ctx context.Context, kind drivers.MediaKind) ([]*slot,
 		}
 	}
 	if len(slots) == 0 && remembered { // A licence or a setting may have added some.
-		c.links.slots = nil
-		return c.slots(ctx, kind)
+		op.links.slots = nil
+		return op.slots(ctx, kind)
 	}
 	return slots, nil
 }
 
-func (c *operation) readSlot(ctx context.Context, from *slotLink) (*slot, error) {
+func (op *operation) readSlot(ctx context.Context, from *slotLink) (*slot, error) {
 	s := &slot{link: from}
 	var err error
-	if s.source, err = c.get(ctx, from.path, s); err != nil {
+	if s.source, err = op.get(ctx, from.path, s); err != nil {
 		return nil, err
 	}
-	s.ID = cmp.Or(realName(s.ID), path.Base(string(from.path)))
-	c.hide(s.Image)
-	c.noteEjected(s)
+	s.ID = cmp.Or(cleanName(s.ID), path.Base(string(from.path)))
+	op.hide(s.Image)
+	op.noteEjected(s)
 	from.kinds = nil
 	for _, name := range s.MediaTypes {
 		if kind, known := mediaKinds[name]; known && !slices.Contains(from.kinds, kind) {
@@ -146,8 +146,8 @@ func (c *operation) readSlot(ctx context.Context, from *slotLink) (*slot, error)
 }
 
 // findSlots looks under the system (iDRAC10) and under its own managers (iLO 5).
-func (c *operation) findSlots(ctx context.Context, system *computerSystem) error {
-	maker, err := c.maker(ctx, system)
+func (op *operation) findSlots(ctx context.Context, system *computerSystem) error {
+	maker, err := op.maker(ctx, system)
 	if err != nil {
 		return err
 	}
@@ -155,10 +155,11 @@ func (c *operation) findSlots(ctx context.Context, system *computerSystem) error
 	managers := system.managers()
 	for _, from := range managers[:min(len(managers), maxManagers)] {
 		var m manager
-		if _, err := c.get(ctx, from, &m); err != nil && !absent(err) {
+		if _, err := op.get(ctx, from, &m); err != nil && !absent(err) {
 			return err
 		}
-		if !slices.ContainsFunc(collections, func(l link) bool { return normalPath(string(l)) == normalPath(string(m.VirtualMedia)) }) {
+		same := func(l link) bool { return normalPath(string(l)) == normalPath(string(m.VirtualMedia)) }
+		if !slices.ContainsFunc(collections, same) {
 			collections = append(collections, m.VirtualMedia)
 		}
 	}
@@ -170,7 +171,7 @@ func (c *operation) findSlots(ctx context.Context, system *computerSystem) error
 		if from == "" {
 			continue
 		}
-		members, err := c.members(ctx, from)
+		members, err := op.members(ctx, from)
 		if err != nil && !absent(err) {
 			return err
 		}
@@ -188,9 +189,10 @@ func (c *operation) findSlots(ctx context.Context, system *computerSystem) error
 		}
 	}
 	if len(found) > maxSlots {
-		return fmt.Errorf("%w: the BMC lists %d virtual media slots, and the limit is %d", drivers.ErrUnsupported, len(found), maxSlots)
+		return fmt.Errorf("%w: the BMC lists %d virtual media slots, and the limit is %d",
+			drivers.ErrUnsupported, len(found), maxSlots)
 	}
-	if c.links.slots = found; len(found) == 0 {
+	if op.links.slots = found; len(found) == 0 {
 		return refusedBy
 	}
 	return nil

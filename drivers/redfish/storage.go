@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	// raidTypes has the levels whose names are not "RAID" and Ironic's.
+	// raidTypes maps Ironic's RAID levels to Redfish's names, where those are not just "RAID" and the level.
 	raidTypes = map[string]string{"1+0": "RAID10", "5+0": "RAID50", "6+0": "RAID60"}
 	// volumeTypes is what BMCs showed before there was a RAIDType.
 	volumeTypes = map[string]string{
@@ -76,29 +76,29 @@ func raidLevel(raidType string) string {
 		}
 	}
 	if level, isRAID := strings.CutPrefix(raidType, "RAID"); isRAID {
-		return realName(level)
+		return cleanName(level)
 	}
 	return ""
 }
 
 // Controllers reads each storage subsystem with its drives and volumes.
 func (m *Machine) Controllers(ctx context.Context) ([]drivers.Controller, error) {
-	return run(ctx, m, "read the RAID configuration", func(c *operation) ([]drivers.Controller, error) {
-		system, err := c.system(ctx)
+	return run(ctx, m, "read the RAID configuration", func(op *operation) ([]drivers.Controller, error) {
+		system, err := op.system(ctx)
 		if err != nil {
 			return nil, err
 		}
-		dell, err := c.isDell(ctx, system)
+		dell, err := op.isDell(ctx, system)
 		if err != nil {
 			return nil, err
 		}
-		subsystems, err := c.storageOf(ctx, system, refuseGaps)
+		subsystems, err := op.storageOf(ctx, system, refuseGaps)
 		if err != nil {
 			return nil, err
 		}
 		var controllers []drivers.Controller
 		for _, subsystem := range subsystems {
-			controller, err := c.controller(ctx, subsystem, dell)
+			controller, err := op.controller(ctx, subsystem, dell)
 			if err != nil {
 				return nil, err
 			}
@@ -108,49 +108,49 @@ func (m *Machine) Controllers(ctx context.Context) ([]drivers.Controller, error)
 	})
 }
 
-func (c *operation) storageOf(ctx context.Context, system *computerSystem, missing gaps) ([]part[storage], error) {
-	members, err := c.listed(ctx, system.Storage, missing)
+func (op *operation) storageOf(ctx context.Context, system *computerSystem, missing gaps) ([]part[storage], error) {
+	members, err := op.listed(ctx, system.Storage, missing)
 	if err != nil {
 		return nil, err
 	}
-	return readParts[storage](ctx, c, members, missing)
+	return readParts[storage](ctx, op, members, missing)
 }
 
-// listed takes only a 404 for "none" where gaps matter: a list that is refused must not pass for
-// one with no volumes left to delete.
-func (c *operation) listed(ctx context.Context, from link, missing gaps) ([]link, error) {
+// listed lists a collection. With refuseGaps only a 404 counts as empty, so that a refused list of volumes is not
+// mistaken for one with nothing left to delete.
+func (op *operation) listed(ctx context.Context, from link, missing gaps) ([]link, error) {
 	if from == "" || missing == skipGaps {
-		return c.optionalMembers(ctx, from)
+		return op.optionalMembers(ctx, from)
 	}
-	members, err := c.members(ctx, from)
+	members, err := op.members(ctx, from)
 	if notFound(err) {
 		return nil, nil
 	}
 	return members, err
 }
 
-func (c *operation) volumes(ctx context.Context, subsystem storage) ([]part[volume], error) {
-	members, err := c.listed(ctx, subsystem.Volumes, refuseGaps)
+func (op *operation) volumes(ctx context.Context, subsystem storage) ([]part[volume], error) {
+	members, err := op.listed(ctx, subsystem.Volumes, refuseGaps)
 	if err != nil {
 		return nil, err
 	}
-	return readParts[volume](ctx, c, members, refuseGaps)
+	return readParts[volume](ctx, op, members, refuseGaps)
 }
 
-func (c *operation) controller(ctx context.Context, subsystem part[storage], dell bool) (drivers.Controller, error) {
+func (op *operation) controller(ctx context.Context, subsystem part[storage], dell bool) (drivers.Controller, error) {
 	controller := drivers.Controller{ID: storageID(subsystem)}
-	drives, err := readParts[drive](ctx, c, subsystem.fields.Drives, refuseGaps)
+	drives, err := readParts[drive](ctx, op, subsystem.fields.Drives, refuseGaps)
 	if err != nil {
 		return controller, err
 	}
 	var chips []storageController
 	if subsystem.fields.Volumes != "" || dell {
-		if chips, err = c.chips(ctx, subsystem.fields, dell); err != nil {
+		if chips, err = op.storageControllers(ctx, subsystem.fields, dell); err != nil {
 			return controller, err
 		}
 	}
 	controller.HBAMode = slices.ContainsFunc(chips, storageController.hbaMode)
-	volumes, err := c.volumes(ctx, subsystem.fields)
+	volumes, err := op.volumes(ctx, subsystem.fields)
 	if err != nil {
 		return controller, err
 	}
@@ -159,7 +159,8 @@ func (c *operation) controller(ctx context.Context, subsystem part[storage], del
 	for _, p := range drives {
 		if d := p.fields; !d.Status.absent() {
 			controller.Drives = append(controller.Drives, drivers.Drive{
-				ID: driveID(p), Bytes: d.CapacityBytes.value, Type: strings.ToLower(d.MediaType), Interface: strings.ToLower(d.Protocol),
+				ID: driveID(p), Bytes: d.CapacityBytes.value, Type: strings.ToLower(d.MediaType),
+				Interface:   strings.ToLower(d.Protocol),
 				Unusable:    d.Status.Health == "Critical" || (d.HotspareType != "" && d.HotspareType != "None"),
 				PassThrough: converts && passedThrough(p, volumes),
 			})
@@ -172,7 +173,8 @@ func (c *operation) controller(ctx context.Context, subsystem part[storage], del
 	for _, p := range volumes {
 		if level := p.fields.level(len(controller.Levels) > 0); level != "" {
 			controller.Volumes = append(controller.Volumes, drivers.Volume{
-				ID: volumeID(p), Name: realName(p.fields.Name), Level: level, Bytes: p.fields.CapacityBytes.value, Drives: drivesOf(p, drives),
+				ID: volumeID(p), Name: cleanName(p.fields.Name), Level: level, Bytes: p.fields.CapacityBytes.value,
+				Drives: drivesOf(p, drives),
 			})
 		}
 	}
@@ -182,7 +184,7 @@ func (c *operation) controller(ctx context.Context, subsystem part[storage], del
 	return controller, nil
 }
 
-// raidLevels also reports whether any chip has a list of levels, be it empty.
+// raidLevels returns the controllers' RAID levels, and whether any of them has a list of levels, even an empty one.
 func raidLevels(chips []storageController) (levels []string, listed bool) {
 	for _, chip := range chips {
 		listed = listed || chip.SupportedRAIDTypes != nil
@@ -195,13 +197,16 @@ func raidLevels(chips []storageController) (levels []string, listed bool) {
 	return levels, listed
 }
 
-// chips reads the linked controllers only if the inline ones lack the levels, or for Dell's mode.
-func (c *operation) chips(ctx context.Context, subsystem storage, withMode bool) ([]storageController, error) {
+// storageControllers returns a subsystem's inline controllers. It also reads the linked ones if the inline ones list no
+// RAID levels, or if withMode asks for Dell's controller mode.
+func (op *operation) storageControllers(
+	ctx context.Context, subsystem storage, withMode bool,
+) ([]storageController, error) {
 	chips := subsystem.StorageControllers
 	if _, listed := raidLevels(chips); listed && !withMode {
 		return chips, nil
 	}
-	linked, err := readMembers[storageController](ctx, c, subsystem.Controllers, skipGaps)
+	linked, err := readMembers[storageController](ctx, op, subsystem.Controllers, skipGaps)
 	for _, chip := range linked {
 		chips = append(chips, chip.fields)
 	}
@@ -223,8 +228,10 @@ func (v volume) level(onRAID bool) string {
 func drivesOf(v part[volume], drives []part[drive]) []string {
 	var ids []string
 	for _, d := range drives {
-		if slices.ContainsFunc(v.fields.Links.Drives, func(l link) bool { return strings.EqualFold(l.id(), d.link.id()) }) ||
-			slices.ContainsFunc(d.fields.Links.Volumes, func(l link) bool { return normalPath(string(l)) == normalPath(string(v.link)) }) {
+		isDrive := func(l link) bool { return strings.EqualFold(l.id(), d.link.id()) }
+		isVolume := func(l link) bool { return normalPath(string(l)) == normalPath(string(v.link)) }
+		if slices.ContainsFunc(v.fields.Links.Drives, isDrive) ||
+			slices.ContainsFunc(d.fields.Links.Volumes, isVolume) {
 			ids = append(ids, driveID(d))
 		}
 	}

@@ -16,14 +16,15 @@ import (
 // Message ids, without their registry, by which an unfinished task asks for a reboot.
 var awaitsReboot = []string{"AwaitToActivate", "AwaitToUpdate", "ResetRequired", "SystemResetRequired"}
 
-// The first is iDRAC's.
-var rebootWords = regexp.MustCompile(`(?i)^task successfully scheduled|(next|waiting for( an?| the)?)( system| server| host)? (reboot|reset|restart)`)
+// rebootWords match a message that asks for a reboot. The first phrase is iDRAC's.
+var rebootWords = regexp.MustCompile(`(?i)^task successfully scheduled|` +
+	`(next|waiting for( an?| the)?)( system| server| host)? (reboot|reset|restart)`)
 
-// A task that is still called Starting or Pending may tell of work in its last message.
+// workWords match a message that shows work under way, even while the task's state is Starting or Pending.
 var workWords = regexp.MustCompile(
 	`(?i)downloading|transferring|verifying|installing|applying|flashing|updating|writing|importing|in progress`)
 
-// How Dell's configuration import ends. iDRAC 8 tells it in words only.
+// These match the outcomes of Dell's configuration import, which iDRAC 8 reports only in a message.
 var (
 	nothingToDo = regexp.MustCompile(`(?i)^no (configuration )?changes`)
 	failedWords = regexp.MustCompile(`(?i)^unable to|\bfailed\b|could not be|not compliant|timed out`)
@@ -82,16 +83,16 @@ func receipt(got *answer, needsReboot bool) drivers.Receipt {
 
 // Tasks lists the task service's tasks.
 func (m *Machine) Tasks(ctx context.Context) ([]string, error) {
-	return run(ctx, m, "list the tasks", func(c *operation) ([]string, error) {
-		root, err := c.service.serviceRoot(ctx)
+	return run(ctx, m, "list the tasks", func(op *operation) ([]string, error) {
+		root, err := op.service.serviceRoot(ctx)
 		if err != nil {
 			return nil, err
 		}
 		var service struct{ Tasks link }
-		if _, err := c.optional(ctx, root.Tasks, &service); err != nil {
+		if _, err := op.optional(ctx, root.Tasks, &service); err != nil {
 			return nil, err
 		}
-		members, err := c.optionalMembers(ctx, service.Tasks)
+		members, err := op.optionalMembers(ctx, service.Tasks)
 		var tasks []string
 		for _, member := range members {
 			tasks = append(tasks, string(member))
@@ -102,15 +103,16 @@ func (m *Machine) Tasks(ctx context.Context) ([]string, error) {
 
 // Task reads a task, a task monitor or a Dell job.
 func (m *Machine) Task(ctx context.Context, from string) (drivers.TaskStatus, error) {
-	return run(ctx, m, "read a task", func(c *operation) (drivers.TaskStatus, error) {
+	return run(ctx, m, "read a task", func(op *operation) (drivers.TaskStatus, error) {
 		if from == "" {
 			return drivers.TaskStatus{State: drivers.TaskGone}, nil
 		}
-		got, err := c.readTask(ctx, from)
+		got, err := op.readTask(ctx, from)
 		switch r := refused(err); {
 		case err == nil && got == nil:
 			return drivers.TaskStatus{State: drivers.TaskGone}, nil
-		case r != nil && r.kind == nil && r.status >= http.StatusBadRequest: // A monitor ends with the request's own answer.
+		case r != nil && r.kind == nil && r.status >= http.StatusBadRequest:
+			// A finished monitor gives the answer to the original request.
 			return drivers.TaskStatus{State: drivers.TaskFailed, Message: r.text}, nil
 		case err != nil:
 			return drivers.TaskStatus{}, err
@@ -122,24 +124,24 @@ func (m *Machine) Task(ctx context.Context, from string) (drivers.TaskStatus, er
 		}
 		return drivers.TaskStatus{
 			State:    body.state(got.status, isDellJob(link(from))),
-			Message:  quote(body.words(), c.service.secrets()),
+			Message:  quote(body.words(), op.service.secrets()),
 			Progress: body.progress(),
 		}, nil
 	})
 }
 
 // readTask gives no answer for a task that is gone.
-func (c *operation) readTask(ctx context.Context, from string) (*answer, error) {
+func (op *operation) readTask(ctx context.Context, from string) (*answer, error) {
 	// iDRAC10 names a monitor that ends with the job, while the task of the same id stays.
 	from = strings.Replace(from, "/TaskMonitors/JID_", "/Tasks/JID_", 1)
-	got, err := c.service.send(ctx, request{method: http.MethodGet, link: from}, nil)
+	got, err := op.service.send(ctx, request{method: http.MethodGet, link: from}, nil)
 	if notFound(err) && isDellJob(link(from)) {
-		job, findErr := c.findDellJob(ctx, link(from))
-		if findErr != nil { // It must not pass for the task's own failure.
+		job, findErr := op.findDellJob(ctx, link(from))
+		if findErr != nil { // This must not be mistaken for a failure of the task.
 			return nil, notReady("the job queue", findErr)
 		}
 		if job != "" {
-			got, err = c.service.send(ctx, request{method: http.MethodGet, link: string(job)}, nil)
+			got, err = op.service.send(ctx, request{method: http.MethodGet, link: string(job)}, nil)
 		}
 	}
 	if notFound(err) {
@@ -159,7 +161,8 @@ func (t *task) lastMessage() message {
 	return t.Messages[len(t.Messages)-1]
 }
 
-// progress has only a hash of the messages, which may be many and may repeat an image's URL.
+// progress returns text that changes when the task advances. It hashes the messages, which may be many and may repeat
+// an image's URL.
 func (t *task) progress() string {
 	hash := fnv.New64a()
 	_, _ = fmt.Fprint(hash, t.TaskState, t.job(), t.Messages) // A hash takes every write.
@@ -216,7 +219,7 @@ func (t *task) hasErrors() bool {
 	})
 }
 
-// awaitsReboot wants a clear sign, because a reboot in the middle of a flash can ruin a board.
+// awaitsReboot is true only on a clear sign, because a reboot in the middle of a flash can ruin a board.
 func (t *task) awaitsReboot() bool {
 	job, last := t.job(), t.lastMessage()
 	switch {

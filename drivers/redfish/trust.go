@@ -36,7 +36,7 @@ type caCache struct {
 	byPath map[string]*x509.CertPool
 }
 
-func (a *caCache) tlsConfig(t trust, host string) (*tls.Config, error) {
+func (c *caCache) tlsConfig(t trust, host string) (*tls.Config, error) {
 	config := &tls.Config{
 		ServerName:         host,
 		InsecureSkipVerify: t.insecure, //nolint:gosec // The operator's choice for this node.
@@ -54,9 +54,9 @@ func (a *caCache) tlsConfig(t trust, host string) (*tls.Config, error) {
 	if t.caPath == "" {
 		return config, nil
 	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if config.RootCAs = a.byPath[t.caPath]; config.RootCAs != nil {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if config.RootCAs = c.byPath[t.caPath]; config.RootCAs != nil {
 		return config, nil
 	}
 	roots, err := authorities.Read(t.caPath)
@@ -64,18 +64,18 @@ func (a *caCache) tlsConfig(t trust, host string) (*tls.Config, error) {
 		return nil, fmt.Errorf("driver_info %s or --redfish-verify-ca: %w", keyVerifyCA, err)
 	}
 	config.RootCAs = authorities.Pool(roots)
-	if a.byPath == nil {
-		a.byPath = map[string]*x509.CertPool{}
+	if c.byPath == nil {
+		c.byPath = map[string]*x509.CertPool{}
 	}
-	a.byPath[t.caPath] = config.RootCAs
+	c.byPath[t.caPath] = config.RootCAs
 	return config, nil
 }
 
-// forget makes changed files count.
-func (a *caCache) forget() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.byPath = nil
+// forget empties the cache, so that changed files are read again.
+func (c *caCache) forget() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.byPath = nil
 }
 
 // tlsAdvice says what to change after a failure that trying again will not mend.
@@ -92,7 +92,9 @@ func tlsAdvice(err error) string {
 	alert, ok := errors.AsType[*net.OpError](err)
 	remote := ok && alert.Op == "remote error"
 	says := func(words ...string) bool {
-		return strings.Contains(text, "tls: ") && slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
+		return strings.Contains(text, "tls: ") && slices.ContainsFunc(words, func(word string) bool {
+			return strings.Contains(text, word)
+		})
 	}
 	const newCertificate = "have the BMC make a new certificate, or give it one with a 2048-bit RSA key"
 	switch {
@@ -106,8 +108,10 @@ func tlsAdvice(err error) string {
 	case says("invalid signature algorithm"):
 		return "the BMC may sign with SHA-1: update its firmware, or start the service with GODEBUG=tlssha1=1"
 	case remote && says("handshake failure", "insufficient security"):
-		return "no cipher suite or signature is shared: widen driver_info " + keyTLSCiphers + " or --redfish-tls-ciphers if set, " +
-			"or allow ECDHE with AES-GCM on the BMC, as unironic has no DHE; a BMC that signs only with SHA-1 needs GODEBUG=tlssha1=1"
+		return "no cipher suite or signature is shared: widen driver_info " + keyTLSCiphers +
+			" or --redfish-tls-ciphers if set, " +
+			"or allow ECDHE with AES-GCM on the BMC, as unironic has no DHE; " +
+			"a BMC that signs only with SHA-1 needs GODEBUG=tlssha1=1"
 	}
 	return ""
 }

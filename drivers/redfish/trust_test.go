@@ -43,7 +43,9 @@ func startWithFlaw(t *testing.T, sound, flawed string) (*treeBMC, string) {
 	file := filepath.Join(t.TempDir(), "bmc.pem")
 	require.NoError(t, os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), 0o600))
 	b := newTreeBMC(t, plainTree)
-	b.Listener = tls.NewListener(b.Listener, &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}}})
+	b.Listener = tls.NewListener(b.Listener, &tls.Config{
+		Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}},
+	})
 	b.Start()
 	b.URL = "https://" + b.Listener.Addr().String()
 	return b, file
@@ -96,7 +98,8 @@ func TestPostQuantumKeysOnlyWhereTLS13IsDemanded(t *testing.T) {
 			return e.TLS.CurveID != want && e.reply(400, e.TLS.CurveID.String())
 		}
 		b.StartTLS()
-		requirePower(t, b.machine(t, newTestPool(t), object{keyVerifyCA: false, keyTLSMinimum: minimum}), drivers.PowerOff)
+		requirePower(t, b.machine(t, newTestPool(t), object{keyVerifyCA: false, keyTLSMinimum: minimum}),
+			drivers.PowerOff)
 	}
 }
 

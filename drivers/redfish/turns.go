@@ -8,7 +8,7 @@ import (
 	"unironic/drivers"
 )
 
-// turns lets one call at a time go to each system. It holds nothing for an idle one.
+// turns lets one operation at a time run on each system. It holds nothing for an idle system.
 type turns struct {
 	mu sync.Mutex
 	// taken has a channel per system in use, closed when the turn ends.
@@ -40,7 +40,8 @@ func (t *turns) take(ctx context.Context, system string) (func(), error) {
 		select {
 		case <-ended:
 		case <-ctx.Done():
-			return nil, fmt.Errorf("%w: an earlier call to this system is still waiting: %w", drivers.ErrUnreachable, context.Cause(ctx))
+			return nil, fmt.Errorf("%w: an earlier call to this system is still waiting: %w",
+				drivers.ErrUnreachable, context.Cause(ctx))
 		}
 	}
 }

@@ -19,7 +19,7 @@ import (
 	"time"
 )
 
-// refusalGrace is how long an upload that the BMC has cut off waits for the reason.
+// refusalGrace is how long to wait for the BMC's answer after it has cut off an upload.
 const refusalGrace = 2 * time.Second
 
 var oddInFileName = regexp.MustCompile(`[^\w.+-]`)
@@ -65,7 +65,8 @@ func encodeBody(r request) (requestBody, error) {
 	split := frame.Len()
 	_ = form.Close()
 	return requestBody{
-		contentType: form.FormDataContentType(), head: frame.Bytes()[:split], image: r.file.image, tail: frame.Bytes()[split:],
+		contentType: form.FormDataContentType(), head: frame.Bytes()[:split], image: r.file.image,
+		tail: frame.Bytes()[split:],
 	}, nil
 }
 
@@ -76,8 +77,8 @@ func (b requestBody) size() int64 {
 	return int64(len(b.head)+len(b.tail)) + b.image.Size()
 }
 
-// transfer is one sending of a body, with its time limit. The limit starts again when the
-// connection stands, and whenever the BMC takes more of an image.
+// transfer is one sending of a body, with its timeout. The timeout starts again once connected, and whenever the BMC
+// accepts more of an image.
 type transfer struct {
 	requestBody
 	limit  time.Duration

@@ -25,7 +25,9 @@ const (
 )
 
 // startPushBMC hands uploads to receive before their body has been read, with their number from 1.
-func startPushBMC(t *testing.T, receive func(b *treeBMC, e *exchange, number int32)) (*treeBMC, *Machine, *atomic.Int32) {
+func startPushBMC(
+	t *testing.T, receive func(b *treeBMC, e *exchange, number int32),
+) (*treeBMC, *Machine, *atomic.Int32) {
 	t.Helper()
 	b, uploads := newTreeBMC(t, plainTree), new(atomic.Int32)
 	b.edit(defaultRoot, object{"UpdateService": object{"@odata.id": testUpdates}})
@@ -85,7 +87,9 @@ func TestFirmwareTransport(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, drivers.FirmwareByPush, transport)
 
-	b.edit(testUpdates, object{"Actions": object{"#UpdateService.SimpleUpdate": object{"target": testUpdates + "/simple"}}})
+	b.edit(testUpdates, object{
+		"Actions": object{"#UpdateService.SimpleUpdate": object{"target": testUpdates + "/simple"}},
+	})
 	transport, err = machine.FirmwareTransport(t.Context())
 	require.NoError(t, err)
 	require.Equal(t, drivers.FirmwareByURL, transport)
@@ -179,7 +183,7 @@ func TestPushIsBoundedByStalls(t *testing.T) {
 		readPush(t, e)
 		acceptPush(e)
 	})
-	machine.pool.wire.timeouts.Write = 2 * time.Second
+	machine.pool.transport.timeouts.Write = 2 * time.Second
 	// At least 64 reads of 32 KiB, so longer than the timeout.
 	_, err := machine.PushFirmware(t.Context(), "", "", io.NewSectionReader(slowImage{40 * time.Millisecond}, 0, 2<<20))
 	require.NoError(t, err)

@@ -14,22 +14,23 @@ import (
 
 const operationApplyTime = "@Redfish.OperationApplyTime"
 
-// secondJob is how iDRAC words its refusal of a second job for one device.
+// secondJob holds the phrases with which iDRAC refuses a second job for one device.
 var secondJob = []string{"already committed", "job already exists"}
 
 // CreateVolume posts to the controller's volumes. It sends no VolumeType or Encrypted, and no size
 // for "all that is left": iLO 6 refuses the first two, and a size worked out here may be too large.
 func (m *Machine) CreateVolume(ctx context.Context, want drivers.NewVolume) (drivers.Receipt, error) {
-	return run(ctx, m, fmt.Sprintf("create a RAID %s volume on %.100q", want.Level, want.Controller), func(c *operation) (drivers.Receipt, error) {
-		subsystem, err := c.subsystem(ctx, want.Controller)
+	doing := fmt.Sprintf("create a RAID %s volume on %.100q", want.Level, want.Controller)
+	return run(ctx, m, doing, func(op *operation) (drivers.Receipt, error) {
+		subsystem, err := op.subsystem(ctx, want.Controller)
 		if err != nil {
 			return drivers.Receipt{}, err
 		}
-		applyTime, err := c.volumeApplyTime(ctx, subsystem)
+		applyTime, err := op.volumeApplyTime(ctx, subsystem)
 		if err != nil {
 			return drivers.Receipt{}, err
 		}
-		drives, err := c.chosenDrives(ctx, subsystem, want.Drives)
+		drives, err := op.chosenDrives(ctx, subsystem, want.Drives)
 		if err != nil {
 			return drivers.Receipt{}, err
 		}
@@ -37,7 +38,9 @@ func (m *Machine) CreateVolume(ctx context.Context, want drivers.NewVolume) (dri
 		for _, d := range drives {
 			links = append(links, map[string]link{"@odata.id": d.link})
 		}
-		body := map[string]any{"RAIDType": cmp.Or(raidTypes[want.Level], "RAID"+want.Level), "Links": map[string]any{"Drives": links}}
+		body := map[string]any{
+			"RAIDType": cmp.Or(raidTypes[want.Level], "RAID"+want.Level), "Links": map[string]any{"Drives": links},
+		}
 		if want.Bytes > 0 {
 			body["CapacityBytes"] = want.Bytes
 		}
@@ -47,12 +50,12 @@ func (m *Machine) CreateVolume(ctx context.Context, want drivers.NewVolume) (dri
 		if applyTime != "" {
 			body[operationApplyTime] = applyTime
 		}
-		got, err := c.post(ctx, string(subsystem.Volumes), body)
+		got, err := op.post(ctx, string(subsystem.Volumes), body)
 		// iLO takes the name only as DisplayName.
 		if want.Name != "" && rejected(err) && refused(err).mentions(`"Name"`, "#/Name", "property Name") {
 			delete(body, "Name")
 			body["DisplayName"] = want.Name
-			got, err = c.post(ctx, string(subsystem.Volumes), body)
+			got, err = op.post(ctx, string(subsystem.Volumes), body)
 		}
 		if err != nil {
 			return drivers.Receipt{}, jobPending(err)
@@ -63,34 +66,35 @@ func (m *Machine) CreateVolume(ctx context.Context, want drivers.NewVolume) (dri
 
 // DeleteVolume deletes a volume that the controller lists.
 func (m *Machine) DeleteVolume(ctx context.Context, controller, id string) (drivers.Receipt, error) {
-	return run(ctx, m, fmt.Sprintf("delete the volume %.100q on %.100q", id, controller), func(c *operation) (drivers.Receipt, error) {
-		subsystem, err := c.subsystem(ctx, controller)
+	doing := fmt.Sprintf("delete the volume %.100q on %.100q", id, controller)
+	return run(ctx, m, doing, func(op *operation) (drivers.Receipt, error) {
+		subsystem, err := op.subsystem(ctx, controller)
 		if err != nil {
 			return drivers.Receipt{}, err
 		}
-		members, err := c.listed(ctx, subsystem.Volumes, refuseGaps)
+		members, err := op.listed(ctx, subsystem.Volumes, refuseGaps)
 		if err != nil {
 			return drivers.Receipt{}, err
 		}
-		volumes, err := findParts(ctx, c, members, volumeID, id)
-		doomed, exists := volumes[id]
+		volumes, err := findParts(ctx, op, members, volumeID, id)
+		target, exists := volumes[id]
 		if err != nil || !exists {
 			return drivers.Receipt{}, err
 		}
-		applyTime, err := c.volumeApplyTime(ctx, subsystem)
+		applyTime, err := op.volumeApplyTime(ctx, subsystem)
 		if err != nil {
 			return drivers.Receipt{}, err
 		}
-		r := request{method: http.MethodDelete, link: string(doomed.link)}
+		r := request{method: http.MethodDelete, link: string(target.link)}
 		if applyTime != "" {
 			r.body = map[string]any{operationApplyTime: applyTime}
 		}
-		got, err := c.service.send(ctx, r, nil)
+		got, err := op.service.send(ctx, r, nil)
 		// iDRAC from 6.00.02 on offers apply times, and refuses them here with a server error.
 		if no := refused(err); no != nil && applyTime != "" && no.mentions(operationApplyTime) &&
 			(rejected(no) || no.mentions("SYS029")) {
 			r.body = map[string]any{}
-			got, err = c.service.send(ctx, r, nil)
+			got, err = op.service.send(ctx, r, nil)
 		}
 		if notFound(err) {
 			return drivers.Receipt{}, nil
@@ -101,20 +105,20 @@ func (m *Machine) DeleteVolume(ctx context.Context, controller, id string) (driv
 	})
 }
 
-func (c *operation) subsystem(ctx context.Context, id string) (storage, error) {
-	system, err := c.system(ctx)
+func (op *operation) subsystem(ctx context.Context, id string) (storage, error) {
+	system, err := op.system(ctx)
 	if err != nil {
 		return storage{}, err
 	}
-	return c.subsystemOf(ctx, system, id)
+	return op.subsystemOf(ctx, system, id)
 }
 
-func (c *operation) subsystemOf(ctx context.Context, system *computerSystem, id string) (storage, error) {
-	members, err := c.listed(ctx, system.Storage, refuseGaps)
+func (op *operation) subsystemOf(ctx context.Context, system *computerSystem, id string) (storage, error) {
+	members, err := op.listed(ctx, system.Storage, refuseGaps)
 	if err != nil {
 		return storage{}, err
 	}
-	subsystems, err := findParts(ctx, c, members, storageID, id)
+	subsystems, err := findParts(ctx, op, members, storageID, id)
 	if found, exists := subsystems[id]; err != nil || exists {
 		return found.fields, err
 	}
@@ -123,11 +127,11 @@ func (c *operation) subsystemOf(ctx context.Context, system *computerSystem, id 
 }
 
 // volumeApplyTime is empty where the BMC offers no choice.
-func (c *operation) volumeApplyTime(ctx context.Context, subsystem storage) (string, error) {
+func (op *operation) volumeApplyTime(ctx context.Context, subsystem storage) (string, error) {
 	var volumes struct {
 		Support struct{ SupportedValues []string } `json:"@Redfish.OperationApplyTimeSupport"`
 	}
-	if _, err := c.required(ctx, "volumes on this controller", subsystem.Volumes, &volumes); err != nil {
+	if _, err := op.required(ctx, "volumes on this controller", subsystem.Volumes, &volumes); err != nil {
 		return "", err
 	}
 	for _, when := range []string{applyImmediate, applyOnReset} {
@@ -138,11 +142,11 @@ func (c *operation) volumeApplyTime(ctx context.Context, subsystem storage) (str
 	return "", nil
 }
 
-func (c *operation) chosenDrives(ctx context.Context, subsystem storage, ids []string) ([]part[drive], error) {
+func (op *operation) chosenDrives(ctx context.Context, subsystem storage, ids []string) ([]part[drive], error) {
 	if len(ids) == 0 { // The BMC would choose for itself.
 		return nil, fmt.Errorf("%w: no drives are named", drivers.ErrInvalid)
 	}
-	drives, err := findParts(ctx, c, subsystem.Drives, driveID, ids...)
+	drives, err := findParts(ctx, op, subsystem.Drives, driveID, ids...)
 	if err != nil {
 		return nil, err
 	}
@@ -157,8 +161,8 @@ func (c *operation) chosenDrives(ctx context.Context, subsystem storage, ids []s
 	return chosen, nil
 }
 
-// jobPending recognises iDRAC's refusal of a second job for one controller. The first may be one
-// that ends without a reboot.
+// jobPending turns iDRAC's refusal of a second job for one controller into ErrBusy, since the first job may end without
+// a reboot.
 func jobPending(err error) error {
 	r := refused(err)
 	if r != nil && !errors.Is(r, drivers.ErrPending) && (r.mentions("STOR023") || r.mentions(secondJob...)) {

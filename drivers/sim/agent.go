@@ -34,7 +34,7 @@ const (
 // agent is the simulated ironic-python-agent of one boot.
 type agent struct {
 	machine *Machine
-	ctx     context.Context // ends when the power goes off, or the agent retires
+	ctx     context.Context // ends when the power goes off, or the agent stops serving
 	retire  context.CancelFunc
 	web     *downloader
 	apiURLs []string
@@ -48,7 +48,7 @@ type agent struct {
 	certificate string
 
 	mu         sync.Mutex
-	apiVersion int // zero until the API has told it
+	apiVersion int // zero until the API has reported it
 	node       object
 	commands   []*command
 	unlistable bool // a result cannot be serialised, which breaks every listing
@@ -125,7 +125,8 @@ func (a *agent) callAPI(method, path string, version int, body object, wanted in
 	}
 	for _, root := range a.apiURLs {
 		var response *http.Response
-		if response, err = a.web.send(a.ctx, method, strings.TrimRight(root, "/")+path, header, bytes.NewReader(encoded)); err == nil {
+		response, err = a.web.send(a.ctx, method, strings.TrimRight(root, "/")+path, header, bytes.NewReader(encoded))
+		if err == nil {
 			return readAnswer(response, wanted)
 		}
 	}
@@ -139,7 +140,8 @@ func readAnswer(response *http.Response, wanted int) (object, error) {
 		return nil, err
 	}
 	if response.StatusCode != wanted {
-		return nil, fmt.Errorf("%w: %s", httpStatus(response.StatusCode), content[:min(len(content), maxQuotedAnswerBytes)])
+		return nil, fmt.Errorf("%w: %s",
+			httpStatus(response.StatusCode), content[:min(len(content), maxQuotedAnswerBytes)])
 	}
 	return decodeObject(bytes.NewReader(content)), nil
 }
@@ -171,7 +173,8 @@ func (a *agent) lookUp() (object, error) {
 	if a.nodeUUID != "" {
 		query.Set("node_uuid", a.nodeUUID)
 	}
-	answer, err := a.callAPI(http.MethodGet, "/v1/lookup?"+query.Encode(), min(a.version(), tokenVersion), nil, http.StatusOK)
+	answer, err := a.callAPI(http.MethodGet, "/v1/lookup?"+query.Encode(), min(a.version(), tokenVersion), nil,
+		http.StatusOK)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("lookup: %w", err)
@@ -214,7 +217,7 @@ func (a *agent) listen() error {
 	return nil
 }
 
-// listenOnNewPort avoids the last boot's port, so that a stale callback URL never works by luck.
+// listenOnNewPort avoids the last boot's port, so that a stale callback URL never works by chance.
 func (m *Machine) listenOnNewPort() (net.Listener, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -271,7 +274,9 @@ func (a *agent) heartbeat() error {
 	if a.certificate != "" {
 		body["agent_verify_ca"] = a.certificate
 	}
-	if _, err := a.callAPI(http.MethodPost, "/v1/heartbeat/"+a.nodeUUID, min(version, certificateVersion), body, http.StatusAccepted); err != nil {
+	path := "/v1/heartbeat/" + a.nodeUUID
+	_, err := a.callAPI(http.MethodPost, path, min(version, certificateVersion), body, http.StatusAccepted)
+	if err != nil {
 		return fmt.Errorf("heartbeat: %w", err)
 	}
 	return nil

@@ -75,7 +75,10 @@ func (a *agent) answer(r *http.Request, body object) reply {
 	case r.URL.Path == "/v1/status":
 		return reply{status: http.StatusOK, body: object{"version": agentVersion}}
 	case r.URL.Path+"/" == commandsPath:
-		return reply{status: http.StatusPermanentRedirect, header: map[string]string{"Location": commandsPath + "?" + r.URL.RawQuery}}
+		return reply{
+			status: http.StatusPermanentRedirect,
+			header: map[string]string{"Location": commandsPath + "?" + r.URL.RawQuery},
+		}
 	case !isCommand:
 		return fault(http.StatusNotFound, "404 Not Found: The requested URL was not found on the server.")
 	case a.token == "" || r.URL.Query().Get("agent_token") != a.token:
@@ -91,7 +94,8 @@ func (a *agent) answer(r *http.Request, body object) reply {
 		}
 		return a.showCommand(started.ID, wait)
 	}
-	return fault(http.StatusMethodNotAllowed, "405 Method Not Allowed: The method is not allowed for the requested URL.")
+	return fault(http.StatusMethodNotAllowed,
+		"405 Method Not Allowed: The method is not allowed for the requested URL.")
 }
 
 func (a *agent) listCommands() reply {

@@ -19,7 +19,9 @@ const (
 )
 
 var (
-	hashByName   = map[string]func() hash.Hash{"md5": md5.New, "sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New}
+	hashByName = map[string]func() hash.Hash{
+		"md5": md5.New, "sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New,
+	}
 	hashByDigits = map[int]string{md5Digits: "md5", 64: "sha256", 128: "sha512"}
 
 	digestPattern = `([a-fA-F0-9]{128}|[a-fA-F0-9]{64}|[a-fA-F0-9]{32})`
@@ -48,7 +50,8 @@ func (a *agent) expectedChecksum(info imageInfo) (newHash func() hash.Hash, dige
 	}
 	if newHash == nil {
 		return nil, "", failure("RESTError", "An error occurred",
-			"Unable to proceed with image %s as the checksum algorithm could not be identified or is not allowed.", info.id)
+			"Unable to proceed with image %s as the checksum algorithm could not be identified or is not allowed.",
+			info.id)
 	}
 	return newHash, digest, nil
 }

@@ -39,8 +39,10 @@ func commandSpecs() map[string]commandSpec {
 		"image.install_bootloader": {
 			background: true,
 			required:   []string{"root_uuid"},
-			optional:   []string{"efi_system_part_uuid", "prep_boot_part_uuid", "target_boot_mode", "ignore_bootloader_failure"},
-			run:        (*agent).installBootloader,
+			optional: []string{
+				"efi_system_part_uuid", "prep_boot_part_uuid", "target_boot_mode", "ignore_bootloader_failure",
+			},
+			run: (*agent).installBootloader,
 		},
 	}
 }
@@ -96,7 +98,8 @@ func (a *agent) installBootloader(params object) (result object, err error) {
 		if i < 0 {
 			err = deviceNotFound("No disk holds an image")
 		} else if root := m.contents[i].Partitions.RootUUID; root != "" && params["root_uuid"] != root {
-			err = deviceNotFound("No partition with UUID %v found on device %s", params["root_uuid"], m.contents[i].Name)
+			err = deviceNotFound("No partition with UUID %v found on device %s", params["root_uuid"],
+				m.contents[i].Name)
 		} else {
 			m.contents[i].Bootloader = true
 		}

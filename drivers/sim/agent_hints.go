@@ -14,7 +14,8 @@ const smallestRootGiB = 4
 var hintOperator = regexp.MustCompile(`^(<or>|<in>|s?(?:==|!=|<=|>=|<|>)|=)?\s*(.*)$`)
 
 func deviceNotFound(format string, arguments ...any) error {
-	return failure("DeviceNotFound", "Error finding the disk or partition device to deploy the image onto", format, arguments...)
+	return failure("DeviceNotFound", "Error finding the disk or partition device to deploy the image onto", format,
+		arguments...)
 }
 
 func rootHints(node object) object {
@@ -54,13 +55,16 @@ func rootDisk(disks []Disk, node object) (int, error) {
 	if len(hints) == 0 {
 		usable = slices.DeleteFunc(usable, func(i int) bool { return disks[i].SizeGiB < smallestRootGiB })
 		if len(usable) == 0 {
-			return 0, deviceNotFound("No suitable device was found for deployment: no hints were given, and no disk has %d GiB", smallestRootGiB)
+			return 0, deviceNotFound("No suitable device was found for deployment: no hints were given, "+
+				"and no disk has %d GiB", smallestRootGiB)
 		}
-		return slices.MinFunc(usable, func(i, j int) int { return cmp.Compare(disks[i].SizeGiB, disks[j].SizeGiB) }), nil
+		bySize := func(i, j int) int { return cmp.Compare(disks[i].SizeGiB, disks[j].SizeGiB) }
+		return slices.MinFunc(usable, bySize), nil
 	}
 	for _, i := range usable {
 		if matches, err := disks[i].matches(hints); err != nil {
-			return 0, deviceNotFound("No devices could be found using the root device hints %v because they failed to validate. Error: %v", hints, err)
+			return 0, deviceNotFound("No devices could be found using the root device hints %v because they failed "+
+				"to validate. Error: %v", hints, err)
 		} else if matches {
 			return i, nil
 		}

@@ -53,13 +53,16 @@ func (a *agent) parseImageInfo(raw object) (imageInfo, error) {
 		return info, invalidParams("Image 'checksum' must be a non-empty string.")
 	case (info.algorithm == "") != (info.hashValue == ""):
 		return info, invalidParams("Image 'os_hash_algo' and 'os_hash_value' must be non-empty strings.")
-	case info.algorithm == "" && (info.checksum == "" || !a.md5Allowed && len(info.checksum) <= md5Digits && !isHTTP(info.checksum)):
+	case info.algorithm == "" &&
+		(info.checksum == "" || !a.md5Allowed && len(info.checksum) <= md5Digits && !isHTTP(info.checksum)):
 		return info, invalidParams("Image checksum is not available.")
 	}
-	if authorization, err := base64.StdEncoding.DecodeString(field[string](raw, "image_request_authorization")); err == nil && len(authorization) > 0 {
+	encoded := field[string](raw, "image_request_authorization")
+	if authorization, err := base64.StdEncoding.DecodeString(encoded); err == nil && len(authorization) > 0 {
 		info.header.Set("Authorization", string(authorization))
 	} else if field[string](raw, "image_server_auth_strategy") == "http_basic" {
-		(&http.Request{Header: info.header}).SetBasicAuth(field[string](raw, "image_server_user"), field[string](raw, "image_server_password"))
+		(&http.Request{Header: info.header}).SetBasicAuth(field[string](raw, "image_server_user"),
+			field[string](raw, "image_server_password"))
 	}
 	return info, nil
 }
@@ -145,7 +148,8 @@ func (a *agent) downloadImage(info imageInfo, device string) (sum string, err er
 			}
 			if actual := hex.EncodeToString(hash.Sum(nil)); actual != expected {
 				return transientError{failure("ImageChecksumError", "Error verifying image checksum",
-					"Image failed to verify against checksum. location: %s; image ID: %s; image checksum: %s; verification checksum: %s",
+					"Image failed to verify against checksum. location: %s; image ID: %s; image checksum: %s; "+
+						"verification checksum: %s",
 					device, info.id, expected, actual)}
 			}
 			return nil

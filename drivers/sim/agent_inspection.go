@@ -47,14 +47,15 @@ func (a *agent) inspect(parameters map[string]string) error {
 	for attempt := 1; ; attempt++ {
 		m.during(a.ctx, func() { m.counts.InspectionPosts++ })
 		answer, err = a.postInventory(urls, encoded)
-		if _, transient := errors.AsType[transientError](err); !transient || attempt == inspectionAttempts || !pause(a.ctx, m.rack.config.RetryPause) {
+		if _, transient := errors.AsType[transientError](err); !transient || attempt == inspectionAttempts ||
+			!pause(a.ctx, m.rack.config.RetryPause) {
 			break
 		}
 	}
 	if err != nil {
 		return err
 	}
-	// Counted even if the power is off by now, since cutting it is how an inspection ends.
+	// Count it even if the power is off by now, since an inspection ends with a power-off.
 	m.during(m.rack.ctx, func() { m.counts.Inspections++ })
 	if problem := field[string](data, "error"); problem != "" {
 		return errors.New(problem)
@@ -145,12 +146,15 @@ func (m *Machine) inventory(disks []Disk, parameters map[string]string) object {
 		"disks":      devices,
 		"cpu": object{
 			"model_name": cpuModel, "frequency": fmt.Sprintf("%d.0000", cpuMHz), "count": cpuThreads,
-			"socket_count": cpuSockets, "architecture": "x86_64", "flags": []string{"aes", "avx2", "fpu", "pdpe1gb", "pse", "vmx"},
+			"socket_count": cpuSockets, "architecture": "x86_64",
+			"flags": []string{"aes", "avx2", "fpu", "pdpe1gb", "pse", "vmx"},
 		},
 		"memory": object{"total": (memoryGiB - 4) * gibibyte, "physical_mb": memoryGiB << 10},
 		"system_vendor": object{
 			"manufacturer": is.manufacturer(), "product_name": is.model, "serial_number": m.Serial(),
-			"firmware": object{"vendor": is.manufacturer(), "version": state.Firmware[BIOSFirmware], "build_date": "01/15/2024"},
+			"firmware": object{
+				"vendor": is.manufacturer(), "version": state.Firmware[BIOSFirmware], "build_date": "01/15/2024",
+			},
 		},
 		"boot":          object{"current_boot_mode": mode, "pxe_interface": orNull(parameters["BOOTIF"])},
 		"bmc_address":   nil,

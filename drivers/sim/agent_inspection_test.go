@@ -76,7 +76,9 @@ func TestInspectionPrecedesLookup(t *testing.T) {
 	assert.Equal(t, json.Number("515396075520"), field[json.Number](data, "root_disk", "size"))
 	assert.Equal(t, "192.0.2.7", field[string](data, "inventory", "bmc_address"))
 	interfaces := field[[]any](data, "inventory", "interfaces")
-	assert.Contains(t, field[[]any](interfaces[0].(object), "lldp"), []any{json.Number("5"), fmt.Sprintf("%x", "sim-switch")})
+	assert.Contains(t, field[[]any](interfaces[0].(object), "lldp"), []any{
+		json.Number("5"), fmt.Sprintf("%x", "sim-switch"),
+	})
 	assert.Subset(t, interfaces[1], object{"mac_address": SharedUSBMAC, "lldp": []any{}, "pci_address": nil})
 }
 

@@ -13,7 +13,9 @@ import (
 
 func TestSoftwareRAID(t *testing.T) {
 	t.Parallel()
-	r := runningAgent(t, MachineConfig{Disks: []Disk{{Name: "/dev/sda", SizeGiB: 101, ImageSHA256: "old"}, {Name: "/dev/sdb", SizeGiB: 101}}})
+	r := runningAgent(t, MachineConfig{
+		Disks: []Disk{{Name: "/dev/sda", SizeGiB: 101, ImageSHA256: "old"}, {Name: "/dev/sdb", SizeGiB: 101}},
+	})
 	logical := func(level string, size any) object {
 		return object{"controller": "software", "raid_level": level, "size_gb": size}
 	}
@@ -29,7 +31,8 @@ func TestSoftwareRAID(t *testing.T) {
 	r.ends(clean(createRAID, logical("1", 10), logical("5", "MAX")), statusFailed, "of 2 disks")
 	r.ends(clean(createRAID, logical("1", 10), logical("0", "MAX")), statusSucceeded, `"clean_result":{"logical_disks"`)
 	both := []string{"/dev/sda", "/dev/sdb"}
-	assert.Equal(t, []SoftwareRAID{{"/dev/md0", "1", 10, both}, {"/dev/md1", "0", 180, both}}, r.Snapshot().SoftwareRAID)
+	assert.Equal(t, []SoftwareRAID{{"/dev/md0", "1", 10, both}, {"/dev/md1", "0", 180, both}},
+		r.Snapshot().SoftwareRAID)
 	r.ends(clean(createRAID, logical("1", 10)), statusFailed, "Partitions detected")
 
 	mirror := logical("1", "MAX")
@@ -37,7 +40,8 @@ func TestSoftwareRAID(t *testing.T) {
 	apply := stepParams(applyRAID, object{"raid_config": object{"logical_disks": []object{mirror}}}, bareNode())
 	r.ends(r.run("deploy.execute_deploy_step", apply), statusSucceeded, "")
 	image := r.rack.Images().Disk
-	write := stepParams(writeImageStep, object{"image_info": object{"id": "i", "urls": []string{image.URL}, "checksum": image.SHA256}}, bareNode())
+	write := stepParams(writeImageStep,
+		object{"image_info": object{"id": "i", "urls": []string{image.URL}, "checksum": image.SHA256}}, bareNode())
 	r.ends(r.run("deploy.execute_deploy_step", write), statusSucceeded, "device /dev/md0")
 	r.ends(clean(deleteRAID), statusSucceeded, `"clean_result":null`)
 	assert.Equal(t, []DiskContents{{Name: "/dev/sda"}, {Name: "/dev/sdb"}}, r.Snapshot().Disks)
@@ -86,7 +90,9 @@ func TestRescueAndLockdownStopTheAPI(t *testing.T) {
 		return r.Snapshot()
 	}
 	rescued := retire("rescue.finalize_rescue", object{"rescue_password": "$5$x", "hashed": true})
-	assert.Equal(t, []any{RunningRescue, "$5$x", true}, []any{rescued.Running, rescued.RescuePassword, rescued.RescuePasswordHashed})
+	assert.Equal(t, []any{RunningRescue, "$5$x", true}, []any{
+		rescued.Running, rescued.RescuePassword, rescued.RescuePasswordHashed,
+	})
 	locked := retire("system.lockdown", object{})
 	assert.True(t, locked.LockedDown && locked.PoweredOn)
 }

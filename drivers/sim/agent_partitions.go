@@ -30,9 +30,11 @@ func planPartitions(info object, disk Disk) (Partitions, error) {
 	plan := Partitions{uuid.NewString(), size("root_mb"), size("swap_mb"), size("ephemeral_mb")}
 	switch {
 	case plan.RootMB <= 0:
-		return plan, invalidParams(fmt.Sprintf("Root partition is too small for requested image. Root size: %d MB", plan.RootMB))
+		return plan, invalidParams(fmt.Sprintf("Root partition is too small for requested image. Root size: %d MB",
+			plan.RootMB))
 	case plan.RootMB+plan.SwapMB+plan.EphemeralMB > disk.SizeGiB<<10:
-		return plan, failure("ImageWriteError", "Error writing image to device", "The partitions do not fit on %s", disk.Name)
+		return plan, failure("ImageWriteError", "Error writing image to device", "The partitions do not fit on %s",
+			disk.Name)
 	}
 	return plan, nil
 }
@@ -42,7 +44,9 @@ func (p Partitions) uuids(device string, mode BootMode) object {
 	if p.RootUUID == "" {
 		return object{"root uuid": "0x00000000"} // what the real agent finds on a GPT disk
 	}
-	found := object{"root uuid": p.RootUUID, "efi system partition uuid": nil, "partitions": object{"root": device + "2"}}
+	found := object{
+		"root uuid": p.RootUUID, "efi system partition uuid": nil, "partitions": object{"root": device + "2"},
+	}
 	if mode == UEFI {
 		found["efi system partition uuid"] = "5A1D-0001"
 	}

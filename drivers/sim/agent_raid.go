@@ -25,7 +25,8 @@ type SoftwareRAID struct {
 }
 
 func raidError(format string, arguments ...any) error {
-	return failure("SoftwareRAIDError", "Software RAID operation failed", "Software RAID caused unknown error: "+format, arguments...)
+	return failure("SoftwareRAIDError", "Software RAID operation failed", "Software RAID caused unknown error: "+format,
+		arguments...)
 }
 
 func (a *agent) runRAIDStep(name string, args object) (result object, err error) {
@@ -158,12 +159,15 @@ func (m *Machine) createSoftwareRAID(wanted []object, node object) error {
 func (m *Machine) layOut(logical object, members []Disk, usedGiB map[string]int) (SoftwareRAID, error) {
 	array := SoftwareRAID{Level: field[string](logical, "raid_level")}
 	level, _ := softwareLevel(logical)
-	if len(members) == 0 || len(members) < level.fewest && array.Level != "1" { // mdadm is forced to mirror even one disk
+	if len(members) == 0 || len(members) < level.fewest && array.Level != "1" {
+		// mdadm is forced to mirror even one disk
 		return array, raidError("RAID level %s cannot be made of %d disks", array.Level, len(members))
 	}
 	free := math.MaxInt
 	for _, disk := range members {
-		inUse := slices.ContainsFunc(m.arrays, func(a SoftwareRAID) bool { return slices.Contains(a.Members, disk.Name) })
+		inUse := slices.ContainsFunc(m.arrays, func(a SoftwareRAID) bool {
+			return slices.Contains(a.Members, disk.Name)
+		})
 		if inUse || m.contents[m.diskIndex(disk.Name)].ImageSHA256 != "" {
 			return array, raidError("Partitions detected on devices %s during RAID config.", disk.Name)
 		}

@@ -1,12 +1,13 @@
 package sim
 
-// The commands in this file end the agent's API and its heartbeats. They run with agent.mu held.
+// The commands in this file retire the agent: they end its API and its heartbeats. They run with agent.mu held.
 
 func (a *agent) finalizeRescue(params object) (object, error) {
 	m := a.machine
 	m.during(a.ctx, func() {
 		m.boot.Running = RunningRescue
-		m.boot.RescuePassword, m.boot.RescuePasswordHashed = field[string](params, "rescue_password"), field[bool](params, "hashed")
+		m.boot.RescuePassword = field[string](params, "rescue_password")
+		m.boot.RescuePasswordHashed = field[bool](params, "hashed")
 	})
 	a.retiring = true
 	return nil, nil
@@ -18,7 +19,7 @@ func (a *agent) lockDown(object) (object, error) {
 	return nil, nil
 }
 
-// retireIfAsked is called once a command has been answered, and leaves the answer time to get out.
+// retireIfAsked is called once a command has been answered. It waits a little, so that the answer gets out.
 func (a *agent) retireIfAsked() {
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -74,7 +74,8 @@ func executeStep(kind StepKind) commandSpec {
 		a.mu.Unlock()
 		config := a.machine.currentAgentConfig()
 		if given := params[versionParam]; given != nil && !reflect.DeepEqual(given, config.managerVersions()) {
-			mismatch := failure(versionMismatchType, "Hardware managers version mismatch, reload agent with correct version",
+			mismatch := failure(versionMismatchType,
+				"Hardware managers version mismatch, reload agent with correct version",
 				"Current versions: %v, versions used by ironic: %v", config.managerVersions(), given)
 			mismatch.Code = http.StatusConflict
 			return nil, mismatch
@@ -83,7 +84,8 @@ func executeStep(kind StepKind) commandSpec {
 		offered := config.offered(kind)
 		i := slices.IndexFunc(offered, func(s Step) bool { return s.Name == name })
 		if i < 0 {
-			return nil, failure("HardwareManagerMethodNotFound", "No HardwareManager found for method", "Could not find method: %s", name)
+			return nil, failure("HardwareManagerMethodNotFound", "No HardwareManager found for method",
+				"Could not find method: %s", name)
 		}
 		result, err := a.runStep(offered[i], field[object](params, "step", "args"))
 		if err != nil {
@@ -91,7 +93,9 @@ func executeStep(kind StepKind) commandSpec {
 		}
 		return object{string(kind) + "_result": result, string(kind) + "_step": params["step"]}, nil
 	}
-	return commandSpec{background: true, required: []string{"step", "node", "ports"}, optional: []string{versionParam}, run: run}
+	return commandSpec{
+		background: true, required: []string{"step", "node", "ports"}, optional: []string{versionParam}, run: run,
+	}
 }
 
 func stepError(step Step, err error) error {

@@ -57,7 +57,9 @@ func newRamdisk(t *testing.T, machine MachineConfig) *ramdisk {
 		if r.tokenGone.Swap(true) {
 			token = maskedToken
 		}
-		assert.NoError(t, json.NewEncoder(w).Encode(object{"node": bareNode(), "config": object{"heartbeat_timeout": 300, "agent_token": token}}))
+		assert.NoError(t, json.NewEncoder(w).Encode(object{
+			"node": bareNode(), "config": object{"heartbeat_timeout": 300, "agent_token": token},
+		}))
 	})
 	api.HandleFunc("POST /v1/heartbeat/node-1", func(w http.ResponseWriter, request *http.Request) {
 		assert.Equal(t, "1.68", request.Header.Get("X-OpenStack-Ironic-API-Version"))
@@ -134,19 +136,23 @@ func TestAgentCleansAndDeploys(t *testing.T) {
 
 	images := r.rack.Images()
 	r.ends(r.run("deploy.execute_deploy_step", stepParams(writeImageStep, object{
-		"image_info":  object{"id": "disk", "urls": []string{images.Disk.URL}, "checksum": images.Checksums.URL},
-		"configdrive": packConfigDrive(t, writeISO("config-2", map[string][]byte{"openstack/latest/user_data": []byte("hello")}, nil)),
+		"image_info": object{"id": "disk", "urls": []string{images.Disk.URL}, "checksum": images.Checksums.URL},
+		"configdrive": packConfigDrive(t,
+			writeISO("config-2", map[string][]byte{"openstack/latest/user_data": []byte("hello")}, nil)),
 	}, bareNode())), statusSucceeded, "written to device /dev/sda")
 	r.ends(r.run("standby.get_partition_uuids", object{}), statusSucceeded, "root uuid")
 	r.ends(r.run("image.install_bootloader", object{"root_uuid": nil, "target_boot_mode": "uefi"}), statusSucceeded, "")
 	r.ends(r.run("log.collect_system_logs", object{}), statusSucceeded, `"system_logs":"H4sI`)
 	r.ends(r.run("standby.sync", object{}), statusSucceeded, "")
-	_, _ = request(r.trust, http.MethodPost, r.url+commandsPath+"?agent_token="+testToken, object{"name": "standby.power_off", "params": object{}})
+	_, _ = request(r.trust, http.MethodPost, r.url+commandsPath+"?agent_token="+testToken, object{
+		"name": "standby.power_off", "params": object{},
+	})
 	r.await(func(s Snapshot) bool { return !s.PoweredOn })
 
 	r.accepts(r.sendReset(resetOn))
 	got := r.awaitRunning(RunningDisk)
-	assert.Equal(t, DiskContents{"/dev/sda", images.Disk.SHA256, map[string]string{"openstack/latest/user_data": "hello"}, true, Partitions{}}, got.Installed)
+	assert.Equal(t, DiskContents{"/dev/sda", images.Disk.SHA256,
+		map[string]string{"openstack/latest/user_data": "hello"}, true, Partitions{}}, got.Installed)
 	assert.Equal(t, []string{"clean.erase_devices_metadata", "deploy.write_image"}, got.Steps)
 	assert.Equal(t, []int{1, 1}, []int{got.Erases, got.ImageWrites})
 }
@@ -227,7 +233,8 @@ func TestExtraSteps(t *testing.T) {
 		params["service_version"] = object{"generic_hardware_manager": "1.2"}
 		return r.run("service.execute_service_step", params)
 	}
-	r.ends(r.run("service.get_service_steps", object{"node": bareNode(), "ports": nil}), statusSucceeded, `"priority":42,"reboot_requested":true`)
+	r.ends(r.run("service.get_service_steps", object{"node": bareNode(), "ports": nil}), statusSucceeded,
+		`"priority":42,"reboot_requested":true`)
 	r.ends(execute("flash"), statusSucceeded, "service_step")
 	r.ends(execute("burn"), statusFailed, "too hot")
 	r.ends(execute("unknown"), statusFailed, "Could not find method")
@@ -243,7 +250,8 @@ func TestEachBootHasANewAgent(t *testing.T) {
 	t.Parallel()
 	r := newRamdisk(t, MachineConfig{})
 	r.tokenGone.Store(true)
-	r.bootISO(r.rack.Publish("node.iso", bootableISO("NODE", "ipa-api-url="+r.apiURL+" ipa-agent-token="+testToken)).URL)
+	r.bootISO(r.rack.Publish("node.iso",
+		bootableISO("NODE", "ipa-api-url="+r.apiURL+" ipa-agent-token="+testToken)).URL)
 	r.nextBeat()
 	r.ends(r.run("standby.sync", object{}), statusSucceeded, "")
 	oldURL, oldTrust := r.url, r.trust

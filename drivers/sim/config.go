@@ -35,7 +35,7 @@ type Config struct {
 	TaskTime       time.Duration // how long a BMC's task runs before it takes effect
 	Heartbeat      time.Duration // between heartbeats; default 1 s
 	RetryPause     time.Duration // after a failed lookup, heartbeat or download; default 200 ms
-	Lag            time.Duration // how long the quirks that lag do so, and a BMC is away for its update; default 200 ms
+	Lag            time.Duration // the delay of quirks that lag, and of a BMC's restart; default 200 ms
 	SessionTimeout time.Duration // a BMC forgets a session idle for this long; default 30 min
 }
 
@@ -151,7 +151,9 @@ func (c MachineConfig) withDefaults(number int) MachineConfig {
 	}
 	if len(c.Drives) == 0 {
 		for i := range 4 {
-			c.Drives = append(c.Drives, Disk{SizeGiB: 960, Model: "Simulated SAS SSD", Transport: "sas", Serial: fmt.Sprintf("D%d-%d", number, i+1)})
+			c.Drives = append(c.Drives, Disk{
+				SizeGiB: 960, Model: "Simulated SAS SSD", Transport: "sas", Serial: fmt.Sprintf("D%d-%d", number, i+1),
+			})
 		}
 	}
 	return c

@@ -83,7 +83,8 @@ func convertsControllerAtReboot(b bench) {
 func TestAnImportWaitsItsTurn(t *testing.T) {
 	t.Parallel()
 	b, profile := slowBench(t, Config{}, IDRAC8), bootProfile("Enabled", "VCD-DVD")
-	b.refuses(b.call(http.MethodPost, olderImportPath, object{"ImportBuffer": profile}), http.StatusBadRequest, "Target")
+	b.refuses(b.call(http.MethodPost, olderImportPath, object{"ImportBuffer": profile}), http.StatusBadRequest,
+		"Target")
 	b.accepts(b.stage(object{"NumLock": true}))
 	b.refuses(b.importProfile(profile), http.StatusBadRequest, "LC068")
 	b.reboot()

@@ -44,7 +44,9 @@ func (m *Machine) newDownloader(config *tls.Config) *downloader {
 func (d *downloader) close() { d.client.CloseIdleConnections() }
 
 // send makes one request, and returns the answer whatever its status.
-func (d *downloader) send(ctx context.Context, method, address string, header http.Header, body io.Reader) (*http.Response, error) {
+func (d *downloader) send(
+	ctx context.Context, method, address string, header http.Header, body io.Reader,
+) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, address, body)
 	if err != nil || request.URL.Scheme != "http" && request.URL.Scheme != "https" {
 		return nil, errors.New("not an HTTP URL")
@@ -76,14 +78,17 @@ func statusError(status int) error {
 func (d *downloader) retry(ctx context.Context, attempt func() error) error {
 	for retries := 0; ; retries++ {
 		err := attempt()
-		if _, transient := errors.AsType[transientError](err); !transient || retries == downloadRetries || !pause(ctx, d.retryPause) {
+		if _, transient := errors.AsType[transientError](err); !transient || retries == downloadRetries ||
+			!pause(ctx, d.retryPause) {
 			return err
 		}
 	}
 }
 
 // get hands a successful answer to consume, which may be called again after a transient failure.
-func (d *downloader) get(ctx context.Context, address string, header http.Header, consume func(*http.Response) error) error {
+func (d *downloader) get(
+	ctx context.Context, address string, header http.Header, consume func(*http.Response) error,
+) error {
 	return d.retry(ctx, func() error {
 		response, err := d.send(ctx, http.MethodGet, address, header, nil)
 		if err != nil {
@@ -109,7 +114,9 @@ func (b flakyBody) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (d *downloader) read(ctx context.Context, address string, header http.Header, limit int64) (content []byte, err error) {
+func (d *downloader) read(
+	ctx context.Context, address string, header http.Header, limit int64,
+) (content []byte, err error) {
 	err = d.get(ctx, address, header, func(response *http.Response) error {
 		content, err = readAtMost(response.Body, limit)
 		return err

@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// Faults are things that are wrong with a machine until it is healed. The zero value is health.
+// Faults are things that are wrong with a machine until Heal is called. The zero value is a healthy machine.
 type Faults struct {
 	BMCError              string // every BMC request is answered with 500 and these words
 	BMCHangs              bool   // BMC requests get no answer
@@ -50,7 +50,7 @@ func (m *Machine) SetFaults(faults Faults) error {
 	return nil
 }
 
-// listenAgain outwaits a child process that is just starting, as it shares our sockets until its exec.
+// listenAgain retries for a while, because a child process that is just starting shares our sockets until its exec.
 func (m *Machine) listenAgain() (net.Listener, error) {
 	for tries := 1; ; tries++ {
 		listener, err := m.rack.listen(m.port)
@@ -115,8 +115,8 @@ func (m *Machine) hangWhile(ctx context.Context, holds func(Faults) bool) bool {
 	}
 }
 
-// holdPort closes the listener but keeps one connection to it open, so that the
-// kernel refuses callers and yet gives the port to nobody who asks for a free one.
+// holdPort closes the listener but keeps one connection to it open. The kernel then refuses new connections, and does
+// not hand the port to anyone who asks for a free one.
 func (m *Machine) holdPort(listener net.Listener) error {
 	defer listener.Close()
 	near, err := new(net.Dialer).DialContext(m.rack.ctx, "tcp", listener.Addr().String())

@@ -162,7 +162,8 @@ func loadKernel(entry menuEntry, sum func(name string) (string, error)) (payload
 	if loaded.RamdiskSHA256, err = sum(entry.initrd); err != nil {
 		return payload{}, fmt.Errorf("load the initrd: %w", err)
 	}
-	if parameters := kernelParameters(entry.line); parameters["ipa-api-url"] != "" || parameters[callbackParameter] != "" {
+	if parameters := kernelParameters(entry.line); parameters["ipa-api-url"] != "" ||
+		parameters[callbackParameter] != "" {
 		loaded.Running = RunningAgent
 	}
 	return loaded, nil

@@ -59,8 +59,9 @@ func TestABrokenISOFallsThroughToTheDisk(t *testing.T) {
 	for cause, image := range map[string][]byte{
 		"no El Torito entry for UEFI": writeISO("X", files, map[byte]string{platformBIOS: "loader"}),
 		"/missing":                    writeISO("X", files, map[byte]string{platformEFI: "loader"}),
-		"no boot menu":                writeISO("X", map[string][]byte{"loader": {1}}, map[byte]string{platformEFI: "loader"}),
-		"ends too soon":               whole[:len(whole)-sectorSize],
+		"no boot menu": writeISO("X", map[string][]byte{"loader": {1}},
+			map[byte]string{platformEFI: "loader"}),
+		"ends too soon": whole[:len(whole)-sectorSize],
 	} {
 		b := newBench(t, Config{}, MachineConfig{Disks: installed()})
 		b.bootISO(b.rack.Publish("broken.iso", image).URL)
@@ -78,7 +79,8 @@ func TestInsertNeedsAReachableImageAndAnEmptySlot(t *testing.T) {
 
 func TestBootFaultsEndOnTheDisk(t *testing.T) {
 	t.Parallel()
-	for faults, shown := range map[Faults]string{{OverrideDropped: true}: targetNone, {OverrideIgnored: true}: targetCD, {MediaNeverRead: true}: targetCD} {
+	for faults, shown := range map[Faults]string{{OverrideDropped: true}: targetNone, {OverrideIgnored: true}: targetCD,
+		{MediaNeverRead: true}: targetCD} {
 		b := newBench(t, Config{}, MachineConfig{Disks: installed()})
 		b.fault(faults)
 		b.accepts(b.insertCD(b.live()))
@@ -107,7 +109,8 @@ func TestBootsAnISOMadeByXorriso(t *testing.T) {
 		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(tree, name)), 0o755))
 		require.NoError(t, os.WriteFile(filepath.Join(tree, name), []byte(content), 0o644))
 	}
-	output, err := exec.Command("xorriso", "-as", "mkisofs", "-r", "-J", "-o", image, "-b", "isolinux/isolinux.bin", "-no-emul-boot",
+	output, err := exec.Command("xorriso", "-as", "mkisofs", "-r", "-J", "-o", image, "-b", "isolinux/isolinux.bin",
+		"-no-emul-boot",
 		"-eltorito-alt-boot", "-e", "boot/grub/efi-startup.img", "-no-emul-boot", tree).CombinedOutput()
 	require.NoError(t, err, string(output))
 	content, err := os.ReadFile(image)
@@ -166,7 +169,8 @@ func TestNetworkBoot(t *testing.T) {
 		"iPXE to the disk": {UEFI, targetPXE, "", map[string]string{"pxelinux.cfg/MAC": "#!ipxe\nsanboot --drive 0x80 || exit 1"}, RunningDisk, ""},
 		"iPXE, no script":  {UEFI, targetPXE, "", nil, RunningDisk, "exit 1"},
 		"iPXE, UEFI needs the initrd named": {
-			UEFI, targetPXE, "", map[string]string{"boot.ipxe": "#!ipxe\nkernel k\ninitrd r\nboot"}, RunningDisk, "initrd=NAME",
+			UEFI, targetPXE, "", map[string]string{"boot.ipxe": "#!ipxe\nkernel k\ninitrd r\nboot"}, RunningDisk,
+			"initrd=NAME",
 		},
 		"iPXE, endless":  {UEFI, targetPXE, "", map[string]string{"boot.ipxe": "#!ipxe\n:a\ngoto a"}, RunningDisk, "does not end"},
 		"pxelinux":       {Legacy, targetPXE, "pxelinux.0", map[string]string{"pxelinux.cfg/01-MAC": "label x\nkernel k\nappend initrd=r a=b"}, RunningRamdisk, ""},

@@ -77,7 +77,7 @@ func (m *Machine) detachDisk(name string) {
 	}
 }
 
-// store replaces the contents of the disk that they name, unless it has gone.
+// store replaces the contents of the disk named in contents, unless that disk has gone.
 func (m *Machine) store(contents DiskContents) {
 	if i := m.diskIndex(contents.Name); i >= 0 {
 		m.contents[i] = contents

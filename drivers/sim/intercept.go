@@ -27,13 +27,13 @@ type Verdict int
 const (
 	// Proceed lets the call go on, even if its caller has hung up meanwhile.
 	Proceed Verdict = iota
-	// Drop cuts the connection. Before a call that loses the request; after it, only the answer.
+	// Drop cuts the connection. Before the call takes effect, this loses the request; after, it loses only the answer.
 	Drop
 )
 
-// Intercept has hook called before and after each request to the BMC or the agent,
-// in place of any earlier hook; nil removes it. The hook may block and may use the
-// machine, and may be called concurrently. Rack.Close waits for it to return.
+// Intercept calls hook before and after each request to the BMC or the agent. It replaces any earlier hook, and nil
+// removes it. The hook may block, may use the machine, and may be called concurrently. Rack.Close waits for it to
+// return.
 func (m *Machine) Intercept(hook func(Call) Verdict) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -34,7 +34,10 @@ var chassisControls = []string{resetForceOff, resetOn, resetPowerCycle, resetFor
 var bootSelectors = []struct {
 	selector byte
 	target   string
-}{{0x00, targetNone}, {0x04, targetPXE}, {0x08, targetDisk}, {0x0c, targetDisk}, {0x24, targetDisk}, {0x14, targetCD}, {0x18, targetSetup}}
+}{
+	{0x00, targetNone}, {0x04, targetPXE}, {0x08, targetDisk}, {0x0c, targetDisk}, {0x24, targetDisk}, {0x14, targetCD},
+	{0x18, targetSetup},
+}
 
 // ipmiBMC is the IPMI side of a BMC. The library handles sessions; the chassis commands act on the machine.
 type ipmiBMC struct {
@@ -66,14 +69,17 @@ func startIPMI(m *Machine, port int) (*ipmiBMC, error) {
 		return nil, fmt.Errorf("an IPMI password has at most %d bytes", ipmiPasswordSize)
 	}
 	b := &ipmiBMC{machine: m}
-	b.state = bmc.New(bmc.DeviceInfo{DeviceID: 0x20, FirmwareMajor: 1, IPMIVersion: 0x20}, uuid.MustParse(m.uuid), mock.New())
+	b.state = bmc.New(bmc.DeviceInfo{DeviceID: 0x20, FirmwareMajor: 1, IPMIVersion: 0x20}, uuid.MustParse(m.uuid),
+		mock.New())
 	user, err := b.state.Users.Add(ipmiUserID, rack.config.Username)
 	if err != nil {
 		return nil, err
 	}
 	user.SetPassword([]byte(m.password))
 	user.Enabled = true
-	user.ChannelAccess[ipmiLANChannel] = bmc.UserChannelAccess{MaxPrivilege: bmc.PrivilegeLevelAdministrator, Enabled: true}
+	user.ChannelAccess[ipmiLANChannel] = bmc.UserChannelAccess{
+		MaxPrivilege: bmc.PrivilegeLevelAdministrator, Enabled: true,
+	}
 
 	commands := handlers.NewRegistry()
 	handlers.RegisterAllHandlers(commands)
@@ -84,7 +90,8 @@ func startIPMI(m *Machine, port int) (*ipmiBMC, error) {
 	b.register(commands, types.CommandColdReset, true, m.resetOverIPMI)
 	b.register(commands, types.CommandWarmReset, true, m.resetOverIPMI)
 
-	if b.PacketConn, err = new(net.ListenConfig).ListenPacket(rack.ctx, "udp", net.JoinHostPort(rack.config.Host, strconv.Itoa(port))); err != nil {
+	address := net.JoinHostPort(rack.config.Host, strconv.Itoa(port))
+	if b.PacketConn, err = new(net.ListenConfig).ListenPacket(rack.ctx, "udp", address); err != nil {
 		return nil, err
 	}
 	b.port = b.LocalAddr().(*net.UDPAddr).Port
@@ -100,7 +107,7 @@ func startIPMI(m *Machine, port int) (*ipmiBMC, error) {
 	return b, nil
 }
 
-// ReadFrom loses what arrives while the BMC is away: over UDP, hanging and refusing look alike.
+// ReadFrom drops packets while the BMC is unavailable: over UDP, hanging and refusing look alike.
 func (b *ipmiBMC) ReadFrom(packet []byte) (int, net.Addr, error) {
 	for {
 		n, from, err := b.PacketConn.ReadFrom(packet)
@@ -137,35 +144,36 @@ type chassisCommand func(request []byte) ([]byte, types.CompletionCode)
 
 func (b *ipmiBMC) register(commands *handlers.Registry, command types.Command, writes bool, run chassisCommand) {
 	m := b.machine
-	commands.RegisterFunc(command, func(ctx context.Context, _ *handlers.HandlerContext, request []byte) ([]byte, types.CompletionCode, error) {
-		m.countRequest(writes)
-		call := Call{Method: "IPMI", Path: command.Name, Gone: ctx.Done()}
-		if command == types.CommandChassisControl {
-			call.Command = resetTypeOf(request)
-		}
-		var answer []byte
-		code, done := types.CodeUnspecifiedError, make(chan struct{})
-		// The library does not wait for its goroutines, so the work runs in one that the rack owns.
-		started := m.rack.spawn(func() {
-			defer close(done)
-			if m.drops(call) || !pause(ctx, m.rack.config.Latency) {
-				b.lose.Store(true)
-				return
+	commands.RegisterFunc(command,
+		func(ctx context.Context, _ *handlers.HandlerContext, request []byte) ([]byte, types.CompletionCode, error) {
+			m.countRequest(writes)
+			call := Call{Method: "IPMI", Path: command.Name, Gone: ctx.Done()}
+			if command == types.CommandChassisControl {
+				call.Command = resetTypeOf(request)
 			}
-			m.during(ctx, func() {
-				if m.faults.BMCError == "" {
-					answer, code = run(request)
+			var answer []byte
+			code, done := types.CodeUnspecifiedError, make(chan struct{})
+			// The library does not wait for its goroutines, so the work runs in one that the rack owns.
+			started := m.rack.spawn(func() {
+				defer close(done)
+				if m.drops(call) || !pause(ctx, m.rack.config.Latency) {
+					b.lose.Store(true)
+					return
+				}
+				m.during(ctx, func() {
+					if m.faults.BMCError == "" {
+						answer, code = run(request)
+					}
+				})
+				if call.After = true; m.drops(call) {
+					b.lose.Store(true)
 				}
 			})
-			if call.After = true; m.drops(call) {
-				b.lose.Store(true)
+			if started {
+				<-done
 			}
+			return answer, code, nil
 		})
-		if started {
-			<-done
-		}
-		return answer, code, nil
-	})
 }
 
 func resetTypeOf(request []byte) string {

@@ -177,7 +177,8 @@ func recordName(record []byte) string {
 	}
 	var rockRidge []byte
 	const nameStart = 5
-	for use := record[min(end+end%2, len(record)):]; len(use) >= 4 && use[2] >= 4 && int(use[2]) <= len(use); use = use[use[2]:] {
+	use := record[min(end+end%2, len(record)):]
+	for ; len(use) >= 4 && use[2] >= 4 && int(use[2]) <= len(use); use = use[use[2]:] {
 		if string(use[:2]) == "NM" && use[2] > nameStart {
 			rockRidge = append(rockRidge, use[nameStart:use[2]]...)
 		}

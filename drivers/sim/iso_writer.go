@@ -19,9 +19,11 @@ func bootableISO(label, kernelLine string) []byte {
 		"vmlinuz":               synthetic(label+" kernel", 20_001),
 		"initrd":                synthetic(label+" ramdisk", 50_003),
 		"boot/grub/efiboot.img": synthetic("bootloader", sectorSize),
-		"boot/grub/grub.cfg":    fmt.Appendf(nil, "menuentry boot {\n linux /vmlinuz %s\n initrd /initrd\n}\n", strings.Join(quoted, " ")),
+		"boot/grub/grub.cfg": fmt.Appendf(nil, "menuentry boot {\n linux /vmlinuz %s\n initrd /initrd\n}\n",
+			strings.Join(quoted, " ")),
 		"isolinux/isolinux.bin": synthetic("isolinux", sectorSize),
-		"isolinux/isolinux.cfg": fmt.Appendf(nil, "default boot\nlabel boot\n kernel /vmlinuz\n append initrd=/initrd %s\n", kernelLine),
+		"isolinux/isolinux.cfg": fmt.Appendf(nil,
+			"default boot\nlabel boot\n kernel /vmlinuz\n append initrd=/initrd %s\n", kernelLine),
 	}, map[byte]string{platformBIOS: "isolinux/isolinux.bin", platformEFI: "boot/grub/efiboot.img"})
 }
 
@@ -94,7 +96,8 @@ func writeCatalog(catalog []byte, bootImages map[byte]string, entries map[string
 }
 
 func directoryRecords(directory string, names []string, entries map[string]isoEntry) []byte {
-	records := append(directoryRecord("\x00", entries[directory]), directoryRecord("\x01", entries[path.Dir(directory)])...)
+	records := append(directoryRecord("\x00", entries[directory]),
+		directoryRecord("\x01", entries[path.Dir(directory)])...)
 	for _, name := range names {
 		if name == "." || path.Dir(name) != directory {
 			continue

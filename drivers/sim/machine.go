@@ -190,7 +190,7 @@ func (m *Machine) after(d time.Duration, change func()) {
 	})
 }
 
-// during makes a change on behalf of a boot, unless the power has been cut since.
+// during makes a change, with m.mu held, unless the power has been cut since that boot began.
 func (m *Machine) during(boot context.Context, change func()) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -18,7 +18,9 @@ func (b bench) stage(attributes object) answer {
 }
 
 func (b bench) stageOnReset(attributes object) answer {
-	return b.call(http.MethodPatch, biosSettingsPath, object{"Attributes": attributes, applyTimeField: object{"ApplyTime": applyOnReset}})
+	return b.call(http.MethodPatch, biosSettingsPath, object{
+		"Attributes": attributes, applyTimeField: object{"ApplyTime": applyOnReset},
+	})
 }
 
 func (b bench) reboot() Snapshot {
@@ -64,7 +66,8 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 				follow(member)
 			}
 		case object:
-			if path, _, _ := strings.Cut(field[string](value, "@odata.id")+field[string](value, "Uri"), "#"); path != "" && !seen[path] {
+			if path, _, _ := strings.Cut(field[string](value, "@odata.id")+field[string](value, "Uri"),
+				"#"); path != "" && !seen[path] {
 				seen[path] = true
 				got := b.read(path)
 				b.accepts(got)
@@ -77,7 +80,8 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 	}
 	follow(link(rootPath))
 	assert.Subset(t, slices.Collect(maps.Keys(seen)), []string{
-		biosRegistryPath, secureBootPath, adapterPath, nicsPath + "/3", processorsPath + "/2", memoryPath + "/4", drivesPath + "/4",
+		biosRegistryPath, secureBootPath, adapterPath, nicsPath + "/3", processorsPath + "/2", memoryPath + "/4",
+		drivesPath + "/4",
 		directPath + "/Drives/1", volumesPath + "/1", tasksPath + "/1", inventoryPath + "/NIC", subscriptionsPath,
 	})
 }
@@ -99,7 +103,10 @@ func TestBIOSSettingsApplyInPOST(t *testing.T) {
 
 	assert.Empty(t, b.reboot().StagedBIOS)
 	assert.Subset(t, b.read(biosPath).body["Attributes"],
-		object{"MmioLimit": json.Number("1099511627776"), "LogicalProc": "Disabled", "QuietBoot": true, "SetupPassword": nil})
+		object{
+			"MmioLimit": json.Number("1099511627776"), "LogicalProc": "Disabled", "QuietBoot": true,
+			"SetupPassword": nil,
+		})
 	b.accepts(b.call(http.MethodPost, resetBIOSPath, object{}))
 	assert.NotEqual(t, factory, b.Snapshot().BIOS)
 	got := b.reboot()
@@ -115,7 +122,9 @@ func TestSecureBootAppliesInPOST(t *testing.T) {
 	assert.Subset(t, b.read(secureBootPath).body, object{"SecureBootEnable": true, "SecureBootCurrentBoot": "Disabled"})
 	assert.True(t, b.reboot().SecureBootActive)
 	b.accepts(b.call(http.MethodPost, resetKeysPath, object{"ResetKeysType": "DeleteAllKeys"}))
-	assert.Subset(t, b.read(secureBootPath).body, object{"SecureBootMode": "SetupMode", "SecureBootCurrentBoot": "Enabled"})
+	assert.Subset(t, b.read(secureBootPath).body, object{
+		"SecureBootMode": "SetupMode", "SecureBootCurrentBoot": "Enabled",
+	})
 	b.accepts(b.setBoot(object{modeField: Legacy}))
 	b.refuses(b.call(http.MethodPatch, secureBootPath, enable), http.StatusBadRequest, "UEFI")
 }
@@ -129,11 +138,15 @@ func TestHealthIndicatorAndSubscriptions(t *testing.T) {
 	b.accepts(b.call(http.MethodPatch, systemPath, object{indicatorField: "Blinking"}))
 	b.refuses(b.call(http.MethodPatch, systemPath, object{indicatorField: "Red"}), http.StatusBadRequest, "NotInList")
 	system := b.read(systemPath).body
-	assert.Equal(t, []any{"Warning", "Blinking"}, []any{field[string](system, "Status", "Health"), system[indicatorField]})
+	assert.Equal(t, []any{"Warning", "Blinking"}, []any{
+		field[string](system, "Status", "Health"), system[indicatorField],
+	})
 
-	b.refuses(b.call(http.MethodPost, subscriptionsPath, object{"Protocol": "Redfish"}), http.StatusBadRequest, "Destination")
+	b.refuses(b.call(http.MethodPost, subscriptionsPath, object{"Protocol": "Redfish"}), http.StatusBadRequest,
+		"Destination")
 	made := b.call(http.MethodPost, subscriptionsPath, object{
-		"Destination": "https://127.0.0.1/events", "Protocol": "Redfish", "EventTypes": []string{"Alert"}, "HttpHeaders": []object{{"X-Key": "secret"}},
+		"Destination": "https://127.0.0.1/events", "Protocol": "Redfish", "EventTypes": []string{"Alert"},
+		"HttpHeaders": []object{{"X-Key": "secret"}},
 	})
 	require.Equal(t, http.StatusCreated, made.status, made.text)
 	assert.NotContains(t, made.text, "secret")
@@ -147,14 +160,16 @@ func TestHostFirmwareIsStaged(t *testing.T) {
 	b := installedBench(t)
 	b.reaches(b.flash(BIOSFirmware, "2.0"), taskCompleted)
 	byTarget := object{"ImageURI": b.rack.Publish("image", []byte("3.0\r\n")).URL, "Targets": []string{adapterPath}}
-	assert.Equal(t, factoryVersion, b.reaches(b.call(http.MethodPost, simpleUpdatePath, byTarget), taskCompleted).Firmware[BIOSFirmware])
+	assert.Equal(t, factoryVersion,
+		b.reaches(b.call(http.MethodPost, simpleUpdatePath, byTarget), taskCompleted).Firmware[BIOSFirmware])
 	got := b.reboot()
 	assert.Equal(t, "2.0", b.read(systemPath).body["BiosVersion"])
 	assert.Contains(t, b.read(adapterPath).text, `"FirmwarePackageVersion":"3.0"`)
 	assert.Equal(t, []int{1, 1, 0}, []int{got.BIOSUpdates, got.NICUpdates, got.BMCUpdates})
 
 	for words, url := range map[string]string{
-		"status code 404": b.rack.Images().Disk.URL + ".gone", "no component": field[string](byTarget, "ImageURI"), "a version": b.rack.Images().Disk.URL,
+		"status code 404": b.rack.Images().Disk.URL + ".gone", "no component": field[string](byTarget, "ImageURI"),
+		"a version": b.rack.Images().Disk.URL,
 	} {
 		begun := b.call(http.MethodPost, simpleUpdatePath, object{"ImageURI": url})
 		assert.Empty(t, b.reaches(begun, taskException).StagedFirmware)

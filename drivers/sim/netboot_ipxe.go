@@ -151,7 +151,8 @@ func splitOptions(words []string) (options map[string]string, arguments []string
 	options = map[string]string{}
 	for len(words) > 0 && strings.HasPrefix(words[0], "--") {
 		name, value, inline := strings.Cut(words[0], "=")
-		if words = words[1:]; !inline && len(words) > 0 && slices.Contains([]string{"--name", "--timeout", "--drive"}, name) {
+		if words = words[1:]; !inline && len(words) > 0 &&
+			slices.Contains([]string{"--name", "--timeout", "--drive"}, name) {
 			value, words = words[0], words[1:]
 		}
 		options[name] = value

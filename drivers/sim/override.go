@@ -2,7 +2,7 @@ package sim
 
 import "time"
 
-// lateOverride is how far the BMC is behind with the override.
+// lateOverride holds the override writes that a lagging BMC has not yet applied or shown.
 type lateOverride struct {
 	waiting    []object // the Boot properties of writes that have not taken effect, oldest first
 	shown      bootOverride

@@ -32,7 +32,8 @@ func TestGRUBQuoting(t *testing.T) {
 
 func TestSyslinuxBootsItsDefault(t *testing.T) {
 	t.Parallel()
-	entry, err := parseSyslinux("DEFAULT b\r\nlabel a\r\n kernel /a\r\nLABEL b\r\n KERNEL /b\r\n APPEND initrd=/r x\r\n")
+	entry, err := parseSyslinux("DEFAULT b\r\nlabel a\r\n kernel /a\r\nLABEL b\r\n KERNEL /b\r\n APPEND " +
+		"initrd=/r x\r\n")
 	require.NoError(t, err)
 	assert.Equal(t, menuEntry{"/b", "/r", "initrd=/r x"}, entry)
 }
@@ -109,7 +110,8 @@ func TestChecksumFiles(t *testing.T) {
 
 func FuzzISO(f *testing.F) {
 	const unused = firstDescriptor * sectorSize
-	f.Add(writeISO("X", map[string][]byte{"boot/grub/grub.cfg": []byte("linux /k\ninitrd /k"), "k": {1}}, map[byte]string{platformEFI: "k"})[unused:])
+	f.Add(writeISO("X", map[string][]byte{"boot/grub/grub.cfg": []byte("linux /k\ninitrd /k"), "k": {1}},
+		map[byte]string{platformEFI: "k"})[unused:])
 	f.Fuzz(func(t *testing.T, tail []byte) {
 		iso, err := openISO(memoryReader(append(make([]byte, unused), tail...)))
 		if err != nil {
@@ -123,7 +125,8 @@ func FuzzISO(f *testing.F) {
 }
 
 func FuzzTextParsers(f *testing.F) {
-	for _, seed := range []string{"linux /k \"a\\", "linux '/k' ${a} # b\ninitrd /r", "label a\nkernel k", "<or> a <or>", "\\"} {
+	for _, seed := range []string{"linux /k \"a\\", "linux '/k' ${a} # b\ninitrd /r", "label a\nkernel k",
+		"<or> a <or>", "\\"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

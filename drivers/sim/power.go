@@ -20,7 +20,8 @@ const (
 )
 
 var resetTypes = []string{
-	resetOn, resetForceOn, resetForceOff, resetShutdown, resetGracefulRestart, resetForceRestart, resetPowerCycle, resetNMI,
+	resetOn, resetForceOn, resetForceOff, resetShutdown, resetGracefulRestart, resetForceRestart, resetPowerCycle,
+	resetNMI,
 }
 
 func (m *Machine) isOn() bool { return m.endBoot != nil }
@@ -69,7 +70,7 @@ func (m *Machine) forceOff() {
 	m.powerOff()
 }
 
-// shutDown asks the running system to stop. During POST there is none to hear it.
+// shutDown asks the running system to stop. During POST no system runs, so nothing happens.
 func (m *Machine) shutDown(restart bool) {
 	boot := m.counts.Boots
 	finish := func() {

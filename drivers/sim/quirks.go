@@ -70,7 +70,7 @@ const (
 	MissingLinks Quirk = "missing-links" // optional fields and links are left out
 )
 
-// quirkFamilies holds each of Quirks once. The members of a family are variants that exclude each other.
+// quirkFamilies groups the quirks that Quirks lists. The members of a family are variants that exclude each other.
 var quirkFamilies = [][]Quirk{
 	{FourSessions},
 	{ForgetsSessions},

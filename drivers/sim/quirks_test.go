@@ -48,7 +48,8 @@ func insertNeeds(words string, extra object) func(bench) {
 func mediaUnder(system, manager bool) func(bench) {
 	return func(b bench) {
 		for owner, has := range map[string]bool{systemPath: system, managerPath: manager} {
-			assert.Equal(b.t, has, field[string](b.read(owner).body, "VirtualMedia", "@odata.id") == owner+"/VirtualMedia")
+			assert.Equal(b.t, has,
+				field[string](b.read(owner).body, "VirtualMedia", "@odata.id") == owner+"/VirtualMedia")
 			assert.Equal(b.t, has, b.read(owner).body["VirtualMedia"] != nil)
 			assert.Equal(b.t, has, b.read(owner+"/VirtualMedia/CD").status == http.StatusOK)
 		}
@@ -65,7 +66,8 @@ func refusesNoOp(status int) func(bench) {
 
 func bootsOnlyFrom(works, fails string) func(bench) {
 	return func(b bench) {
-		assert.Subset(b.t, field[[]any](b.read(systemPath).body, "Boot", targetField+"@Redfish.AllowableValues"), []string{works, fails})
+		assert.Subset(b.t, field[[]any](b.read(systemPath).body, "Boot", targetField+"@Redfish.AllowableValues"),
+			[]string{works, fails})
 		b.accepts(b.insertCD(b.live()))
 		b.bootOnce(fails)
 		b.awaitRunning(RunningDisk)
@@ -100,7 +102,8 @@ var quirkChecks = map[Quirk]func(b bench){
 		token := b.login().header.Get("X-Auth-Token")
 		b.accepts(b.call(http.MethodGet, systemPath, nil, "X-Auth-Token", token))
 		b.await(func(s Snapshot) bool { return s.OpenSessions == 0 })
-		b.refuses(b.call(http.MethodGet, systemPath, nil, "X-Auth-Token", token), http.StatusUnauthorized, "NoValidSession")
+		b.refuses(b.call(http.MethodGet, systemPath, nil, "X-Auth-Token", token), http.StatusUnauthorized,
+			"NoValidSession")
 	},
 	NeedsIfMatch: func(b bench) {
 		b.refuses(b.setBoot(onceFromCD()), http.StatusPreconditionRequired, "PreconditionHeaderMissing")
@@ -110,7 +113,8 @@ var quirkChecks = map[Quirk]func(b bench){
 		b.refuses(b.setBoot(onceFromCD(), "If-Match", etag), http.StatusPreconditionFailed, "ETag")
 	},
 	WeakETagAsIs: func(b bench) {
-		b.refuses(b.setBoot(onceFromCD(), "If-Match", strings.TrimPrefix(b.etagOf(systemPath), "W/")), http.StatusPreconditionFailed, "ETag")
+		b.refuses(b.setBoot(onceFromCD(), "If-Match", strings.TrimPrefix(b.etagOf(systemPath), "W/")),
+			http.StatusPreconditionFailed, "ETag")
 		b.accepts(b.setBoot(onceFromCD(), "If-Match", b.etagOf(systemPath)))
 	},
 	WeakETagStripped: func(b bench) {
@@ -119,11 +123,13 @@ var quirkChecks = map[Quirk]func(b bench){
 	},
 	WeakETagRefused: func(b bench) {
 		b.refuses(b.setBoot(onceFromCD(), "If-Match", b.etagOf(systemPath)), http.StatusPreconditionFailed, "ETag")
-		b.refuses(b.setBoot(onceFromCD(), "If-Match", strings.TrimPrefix(b.etagOf(systemPath), "W/")), http.StatusPreconditionFailed, "ETag")
+		b.refuses(b.setBoot(onceFromCD(), "If-Match", strings.TrimPrefix(b.etagOf(systemPath), "W/")),
+			http.StatusPreconditionFailed, "ETag")
 		b.accepts(b.setBoot(onceFromCD()))
 	},
 	NoIfMatchOnActions: func(b bench) {
-		b.refuses(b.call(http.MethodPost, resetPath, object{"ResetType": resetOn}, "If-Match", b.etagOf(systemPath)), http.StatusPreconditionFailed, "ETag")
+		b.refuses(b.call(http.MethodPost, resetPath, object{"ResetType": resetOn}, "If-Match", b.etagOf(systemPath)),
+			http.StatusPreconditionFailed, "ETag")
 		b.accepts(b.sendReset(resetOn))
 	},
 	RefusesNoOpReset:    refusesNoOp(http.StatusConflict),
@@ -155,7 +161,8 @@ var quirkChecks = map[Quirk]func(b bench){
 	},
 	SettingsWithoutBoot: func(b bench) {
 		assert.NotContains(b.t, b.read(settingsPath).text, targetField)
-		b.refuses(b.call(http.MethodPatch, settingsPath, object{"Boot": onceFromCD()}), http.StatusBadRequest, "PropertyNotWritable")
+		b.refuses(b.call(http.MethodPatch, settingsPath, object{"Boot": onceFromCD()}), http.StatusBadRequest,
+			"PropertyNotWritable")
 		b.accepts(b.setBoot(onceFromCD()))
 	},
 	RefusesContinuous: func(b bench) {
@@ -186,8 +193,10 @@ var quirkChecks = map[Quirk]func(b bench){
 	MediaByPatch: func(b bench) {
 		slot := managerPath + "/VirtualMedia/EXT1"
 		assert.Nil(b.t, b.read(slot).body["Actions"])
-		b.refuses(b.call(http.MethodPost, slot+"/Actions/"+insertAction, b.live()), http.StatusNotFound, "ResourceMissing")
-		b.refuses(b.call(http.MethodPatch, b.firstSlot(), b.liveWith(object{"Inserted": true})), http.StatusBadRequest, "RDOC1")
+		b.refuses(b.call(http.MethodPost, slot+"/Actions/"+insertAction, b.live()), http.StatusNotFound,
+			"ResourceMissing")
+		b.refuses(b.call(http.MethodPatch, b.firstSlot(), b.liveWith(object{"Inserted": true})), http.StatusBadRequest,
+			"RDOC1")
 		b.accepts(b.call(http.MethodPatch, slot, b.liveWith(object{"Inserted": true})))
 		assert.Equal(b.t, b.live()["Image"], b.Snapshot().CD)
 		b.accepts(b.call(http.MethodPatch, slot, object{"Image": nil, "Inserted": false}))
@@ -213,7 +222,8 @@ var quirkChecks = map[Quirk]func(b bench){
 		assert.Contains(b.t, b.awaitRunning(RunningDisk).BootError, "Range")
 	},
 	MediaRefusesQuery: func(b bench) {
-		b.refuses(b.insertCD(object{"Image": b.rack.Images().LiveISO.URL + "?a=b"}), http.StatusBadRequest, "FormatError")
+		b.refuses(b.insertCD(object{"Image": b.rack.Images().LiveISO.URL + "?a=b"}), http.StatusBadRequest,
+			"FormatError")
 		b.accepts(b.insertCD(b.live()))
 	},
 	MediaNeedsISOSuffix: func(b bench) {
@@ -228,7 +238,9 @@ var quirkChecks = map[Quirk]func(b bench){
 }
 
 func serveWithoutRange(t *testing.T, content []byte) string {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(content) }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = w.Write(content)
+	}))
 	t.Cleanup(server.Close)
 	return server.URL + "/image.iso"
 }

@@ -56,7 +56,10 @@ func (r *Rack) populate() (err error) {
 		return err
 	}
 	for range r.config.Machines {
-		if _, err := r.Add(MachineConfig{Quirks: r.config.Quirks, Agent: r.config.Agent, IPMI: r.config.IPMI, NICs: r.config.NICs}); err != nil {
+		config := MachineConfig{
+			Quirks: r.config.Quirks, Agent: r.config.Agent, IPMI: r.config.IPMI, NICs: r.config.NICs,
+		}
+		if _, err := r.Add(config); err != nil {
 			return err
 		}
 	}
@@ -130,16 +133,20 @@ func (r *Rack) url(secure bool, port int) string {
 
 // serve answers HTTP, or HTTPS if given a certificate, until ctx ends or stop is called.
 // The port is free when stop returns.
-func (r *Rack) serve(ctx context.Context, listener net.Listener, certificate *selfSigned, handler http.HandlerFunc) (stop func()) {
+func (r *Rack) serve(
+	ctx context.Context, listener net.Listener, certificate *selfSigned, handler http.HandlerFunc,
+) (stop func()) {
 	if certificate != nil {
-		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate.pair}, MinVersion: tls.VersionTLS12})
+		listener = tls.NewListener(listener, &tls.Config{
+			Certificates: []tls.Certificate{certificate.pair}, MinVersion: tls.VersionTLS12,
+		})
 	}
 	var connections sync.WaitGroup
 	server := &http.Server{
 		Handler:           handler,
 		ReadHeaderTimeout: time.Minute,
 		IdleTimeout:       5 * time.Minute,
-		ErrorLog:          log.New(io.Discard, "", 0), // a client that distrusts the certificate is no news
+		ErrorLog:          log.New(io.Discard, "", 0), // a client that distrusts the certificate is expected
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ConnState: func(_ net.Conn, state http.ConnState) {
 			switch state {

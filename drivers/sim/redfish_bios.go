@@ -92,7 +92,8 @@ func (m *Machine) biosResource(path string) object {
 	case registryFilePath:
 		return object{
 			"@odata.type": "#MessageRegistryFile.v1_1_3.MessageRegistryFile", "Id": biosRegistryID, "Name": "BIOS Attribute Registry File",
-			"Registry": listed, "Languages": []string{"en"}, "Location": []object{{"Language": "en", "Uri": biosRegistryPath}},
+			"Registry": listed, "Languages": []string{"en"},
+			"Location": []object{{"Language": "en", "Uri": biosRegistryPath}},
 		}
 	case biosRegistryPath:
 		var entries []object
@@ -101,7 +102,8 @@ func (m *Machine) biosResource(path string) object {
 		}
 		return object{
 			"@odata.type": "#AttributeRegistry.v1_3_6.AttributeRegistry", "Id": document, "Name": "BIOS Attribute Registry",
-			"Language": "en", "OwningEntity": "Simulated", "RegistryVersion": "1.0.0", "RegistryEntries": object{"Attributes": entries},
+			"Language": "en", "OwningEntity": "Simulated", "RegistryVersion": "1.0.0",
+			"RegistryEntries": object{"Attributes": entries},
 		}
 	}
 	return nil
@@ -116,7 +118,9 @@ func (m *Machine) biosSettingsAnnotation() object {
 			"RelatedProperties": []string{"#/Attributes/" + name},
 		})
 	}
-	settings := object{"@odata.type": "#Settings.v1_3_5.Settings", "SettingsObject": link(biosSettingsPath), "Messages": messages}
+	settings := object{
+		"@odata.type": "#Settings.v1_3_5.Settings", "SettingsObject": link(biosSettingsPath), "Messages": messages,
+	}
 	if !m.has(BIOSRefusesApplyTime) {
 		settings["SupportedApplyTimes"] = []string{applyOnReset}
 	}
@@ -143,7 +147,7 @@ func (a biosAttribute) registryEntry() object {
 	return entry
 }
 
-// parse returns the value to keep, or the name of the Base registry's objection. Nothing is converted.
+// parse returns the value to store, or the name of the Base registry's error message. It converts no types.
 func (a biosAttribute) parse(given any) (value any, objection string) {
 	var typed, allowed bool
 	text, isText := given.(string)
@@ -201,7 +205,8 @@ func (m *Machine) patchBIOS(r redfishRequest) reply {
 		}
 		value, objection := biosAttributes[i].parse(given[name])
 		if objection != "" {
-			return badRequest(objection, "The value %s cannot be assigned to the property %s.", fmt.Sprint(given[name]), name)
+			return badRequest(objection, "The value %s cannot be assigned to the property %s.", fmt.Sprint(given[name]),
+				name)
 		}
 		staged[name] = value
 	}

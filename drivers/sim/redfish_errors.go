@@ -34,17 +34,20 @@ func badRequest(name, format string, arguments ...string) reply {
 }
 
 func unauthorized() reply {
-	refusal := redfishError(http.StatusUnauthorized, "Base.1.12.NoValidSession", "The credentials or the session are not valid.")
+	refusal := redfishError(http.StatusUnauthorized, "Base.1.12.NoValidSession",
+		"The credentials or the session are not valid.")
 	refusal.header = map[string]string{"WWW-Authenticate": `Basic realm="Redfish"`}
 	return refusal
 }
 
 func notFound(path string) reply {
-	return redfishError(http.StatusNotFound, "Base.1.12.ResourceMissingAtURI", "The resource at the URI "+path+" was not found.", path)
+	return redfishError(http.StatusNotFound, "Base.1.12.ResourceMissingAtURI",
+		"The resource at the URI "+path+" was not found.", path)
 }
 
 func notAllowed() reply {
-	return redfishError(http.StatusMethodNotAllowed, "Base.1.12.OperationNotAllowed", "The HTTP method is not allowed on this resource.")
+	return redfishError(http.StatusMethodNotAllowed, "Base.1.12.OperationNotAllowed",
+		"The HTTP method is not allowed on this resource.")
 }
 
 func preconditionFailed() reply {
@@ -53,19 +56,23 @@ func preconditionFailed() reply {
 }
 
 func propertyUnknown(name string) reply {
-	return badRequest("PropertyUnknown", "The property %s is not in the list of valid properties for the resource.", name)
+	return badRequest("PropertyUnknown", "The property %s is not in the list of valid properties for the resource.",
+		name)
 }
 
 func propertyMissing(name string) reply {
-	return badRequest("PropertyMissing", "The property %s is a required property and must be included in the request.", name)
+	return badRequest("PropertyMissing", "The property %s is a required property and must be included in the request.",
+		name)
 }
 
 func valueNotInList(value, name string) reply {
-	return badRequest("PropertyValueNotInList", "The value %s for the property %s is not in the list of acceptable values.", value, name)
+	return badRequest("PropertyValueNotInList",
+		"The value %s for the property %s is not in the list of acceptable values.", value, name)
 }
 
 func parameterMissing(action, name string) reply {
-	return badRequest("ActionParameterMissing", "The action %s requires the parameter %s to be present in the request body.", action, name)
+	return badRequest("ActionParameterMissing",
+		"The action %s requires the parameter %s to be present in the request body.", action, name)
 }
 
 func parameterNotInList(action, name, value string) reply {

@@ -55,7 +55,8 @@ func (m *Machine) eventResource(path string) object {
 	s := m.subscriptions[i]
 	return object{
 		"@odata.type": "#EventDestination.v1_11_0.EventDestination", "Id": s.ID, "Name": "Event Subscription",
-		"Destination": s.Destination, "Context": s.Context, "Protocol": "Redfish", "EventTypes": s.EventTypes, "HttpHeaders": []object{},
+		"Destination": s.Destination, "Context": s.Context, "Protocol": "Redfish", "EventTypes": s.EventTypes,
+		"HttpHeaders": []object{},
 	}
 }
 
@@ -79,7 +80,8 @@ func (m *Machine) subscribe(r redfishRequest) reply {
 	}
 	for _, given := range field[[]any](r.body, "EventTypes") {
 		name, _ := given.(string)
-		if !slices.Contains([]string{"Alert", "StatusChange", "ResourceAdded", "ResourceRemoved", "ResourceUpdated", "MetricReport", "Other"}, name) {
+		if !slices.Contains([]string{"Alert", "StatusChange", "ResourceAdded", "ResourceRemoved", "ResourceUpdated",
+			"MetricReport", "Other"}, name) {
 			return valueNotInList(name, "EventTypes")
 		}
 		s.EventTypes = append(s.EventTypes, name)

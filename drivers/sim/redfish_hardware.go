@@ -72,7 +72,8 @@ func (m *Machine) hardwareResource(path string) object {
 		return collection("NetworkAdapter", path, "NIC1")
 	case path == adapterPath:
 		return object{
-			"@odata.type": "#NetworkAdapter.v1_9_0.NetworkAdapter", "Id": "NIC1", "Name": "Network Adapter", "Status": healthy(),
+			"@odata.type": "#NetworkAdapter.v1_9_0.NetworkAdapter", "Id": "NIC1", "Name": "Network Adapter",
+			"Status":       healthy(),
 			"Manufacturer": "Simulated", "Model": "Simulated 25GbE adapter", "SerialNumber": m.Serial() + "N1",
 			"Controllers": []object{{"FirmwarePackageVersion": m.firmwareVersion(NICFirmware)}},
 		}
@@ -100,9 +101,12 @@ func (m *Machine) chassis() object {
 
 func (m *Machine) processor(i int) object {
 	return object{
-		"@odata.type": "#Processor.v1_12_0.Processor", "Name": "Processor", "Socket": fmt.Sprintf("CPU%d", i+1), "Status": healthy(),
-		"ProcessorType": "CPU", "ProcessorArchitecture": "x86", "InstructionSet": "x86-64", "Manufacturer": "Simulated", "Model": cpuModel,
-		"MaxSpeedMHz": m.number(cpuMHz), "TotalCores": m.number(coresPerSocket), "TotalThreads": m.number(cpuThreads / cpuSockets),
+		"@odata.type": "#Processor.v1_12_0.Processor", "Name": "Processor", "Socket": fmt.Sprintf("CPU%d", i+1),
+		"Status":        healthy(),
+		"ProcessorType": "CPU", "ProcessorArchitecture": "x86", "InstructionSet": "x86-64", "Manufacturer": "Simulated",
+		"Model":       cpuModel,
+		"MaxSpeedMHz": m.number(cpuMHz), "TotalCores": m.number(coresPerSocket),
+		"TotalThreads": m.number(cpuThreads / cpuSockets),
 	}
 }
 
@@ -121,7 +125,10 @@ func (m *Machine) nic(i int) object {
 	if m.nics[i].Unplugged {
 		status = "LinkDown"
 	}
-	nic := object{"@odata.type": "#EthernetInterface.v1_8_0.EthernetInterface", "Name": name, "MACAddress": mac, "PermanentMACAddress": mac}
+	nic := object{
+		"@odata.type": "#EthernetInterface.v1_8_0.EthernetInterface", "Name": name, "MACAddress": mac,
+		"PermanentMACAddress": mac,
+	}
 	m.addOptional(nic, object{"Status": healthy(), "LinkStatus": status, "SpeedMbps": m.number(nicMbps)})
 	return nic
 }

@@ -161,7 +161,8 @@ func (m *Machine) postMediaAction(r redfishRequest, s *slot, action string) repl
 	case m.has(InsertNeedsProtocol) && lacks("TransferProtocolType"):
 		return parameterMissing(insertAction, "TransferProtocolType")
 	case m.has(InsertNeedsMethod) && lacks("TransferMethod"):
-		return badRequest("GeneralError", "'TransferMethod' property which is mandatory to complete the action is missing in the request body.")
+		return badRequest("GeneralError",
+			"'TransferMethod' property which is mandatory to complete the action is missing in the request body.")
 	case m.has(InsertNeedsCredentials) && lacks("UserName"):
 		return propertyMissing("UserName")
 	case m.has(InsertNeedsCredentials) && lacks("Password"):
@@ -175,7 +176,8 @@ func (m *Machine) patchSlot(r redfishRequest, s *slot) reply {
 	if image != "" {
 		m.counts.InsertRequests++
 	}
-	if name := unknownKey(r.body, "Image", "Inserted", "WriteProtected", "TransferProtocolType", "UserName", "Password"); name != "" {
+	if name := unknownKey(r.body, "Image", "Inserted", "WriteProtected", "TransferProtocolType", "UserName",
+		"Password"); name != "" {
 		return propertyUnknown(name)
 	}
 	if _, given := r.body["Image"]; !given {
@@ -213,12 +215,14 @@ func (m *Machine) insert(s *slot, image string) reply {
 		err := m.probeMedia(m.rack.ctx, image)
 		m.mu.Lock()
 		if err != nil {
-			return badRequest("CouldNotEstablishConnection", "The service failed to mount the remote image: %s.", err.Error())
+			return badRequest("CouldNotEstablishConnection", "The service failed to mount the remote image: %s.",
+				err.Error())
 		}
 	}
 	switch {
 	case m.stillEjecting(s):
-		return redfishError(http.StatusInternalServerError, "IDRAC.2.8.VRM0012", "The Virtual Media image server is already connected.")
+		return redfishError(http.StatusInternalServerError, "IDRAC.2.8.VRM0012",
+			"The Virtual Media image server is already connected.")
 	case s.image != "" || s.mounting != nil:
 		return badRequest("ResourceInUse", "The slot %s already holds an image.", s.id)
 	case m.has(InsertByTask, InsertLateWithoutTask):

@@ -49,16 +49,21 @@ func (m *Machine) resource(path string) object {
 	case sessionService:
 		return object{
 			"@odata.type": "#SessionService.v1_1_8.SessionService", "Id": "SessionService", "Name": "Session Service",
-			"ServiceEnabled": true, "SessionTimeout": int(m.rack.config.SessionTimeout.Seconds()), "Sessions": link(sessionsPath),
+			"ServiceEnabled": true, "SessionTimeout": int(m.rack.config.SessionTimeout.Seconds()),
+			"Sessions": link(sessionsPath),
 		}
 	case sessionsPath:
 		return collection("Session", path, slices.Sorted(maps.Keys(m.sessions))...)
 	}
 	if id, isSession := strings.CutPrefix(path, sessionsPath+"/"); isSession && m.sessions[id] != nil {
-		return object{"@odata.type": "#Session.v1_3_0.Session", "Id": id, "Name": "User Session", "UserName": m.rack.config.Username}
+		return object{
+			"@odata.type": "#Session.v1_3_0.Session", "Id": id, "Name": "User Session",
+			"UserName": m.rack.config.Username,
+		}
 	}
 	for _, render := range []func(string) object{
-		m.mediaResource, m.hardwareResource, m.biosResource, m.storageResource, m.updateResource, m.taskResource, m.eventResource,
+		m.mediaResource, m.hardwareResource, m.biosResource, m.storageResource, m.updateResource, m.taskResource,
+		m.eventResource,
 		m.dellResource, m.dellRAIDResource,
 	} {
 		if found := render(path); found != nil {
@@ -111,10 +116,12 @@ func (m *Machine) system() object {
 		}},
 	}
 	m.addOptional(system, object{
-		"Status":             m.systemStatus(),
-		"BiosVersion":        m.firmwareVersion(BIOSFirmware),
-		"BootProgress":       m.bootProgress(),
-		"ProcessorSummary":   object{"Count": m.number(cpuSockets), "LogicalProcessorCount": m.number(cpuThreads), "Model": cpuModel},
+		"Status":       m.systemStatus(),
+		"BiosVersion":  m.firmwareVersion(BIOSFirmware),
+		"BootProgress": m.bootProgress(),
+		"ProcessorSummary": object{
+			"Count": m.number(cpuSockets), "LogicalProcessorCount": m.number(cpuThreads), "Model": cpuModel,
+		},
 		"MemorySummary":      object{"TotalSystemMemoryGiB": m.number(memoryGiB)},
 		"EthernetInterfaces": link(nicsPath),
 		"Processors":         link(processorsPath),
@@ -136,7 +143,9 @@ func (m *Machine) system() object {
 		system["VirtualMedia"] = link(media)
 	}
 	if m.has(BootOnSettings, SettingsWithoutBoot) {
-		system["@Redfish.Settings"] = object{"@odata.type": "#Settings.v1_3_5.Settings", "SettingsObject": link(settingsPath)}
+		system["@Redfish.Settings"] = object{
+			"@odata.type": "#Settings.v1_3_5.Settings", "SettingsObject": link(settingsPath),
+		}
 	}
 	return system
 }

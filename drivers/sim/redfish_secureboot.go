@@ -36,7 +36,11 @@ func (m *Machine) secureBootResource() object {
 	return object{
 		"@odata.type": "#SecureBoot.v1_1_0.SecureBoot", "Id": "SecureBoot", "Name": "UEFI Secure Boot",
 		"SecureBootEnable": shown, "SecureBootCurrentBoot": current, "SecureBootMode": mode,
-		"Actions": object{"#SecureBoot.ResetKeys": object{"target": resetKeysPath, "ResetKeysType@Redfish.AllowableValues": resetKeysTypes}},
+		"Actions": object{
+			"#SecureBoot.ResetKeys": object{
+				"target": resetKeysPath, "ResetKeysType@Redfish.AllowableValues": resetKeysTypes,
+			},
+		},
 	}
 }
 

@@ -38,7 +38,7 @@ func (r redfishRequest) reads() bool {
 	return r.Method == http.MethodGet || r.Method == http.MethodHead
 }
 
-// changesMachine tells writes from reads, logins, logouts and Dell's status query.
+// changesMachine is false for reads, logins, logouts and Dell's status query, and true for all other requests.
 func (r redfishRequest) changesMachine() bool {
 	return !r.reads() && !strings.HasPrefix(r.path, sessionsPath) && r.path != lcStatusPath
 }
@@ -96,7 +96,8 @@ func (m *Machine) answerRedfish(r redfishRequest) reply {
 	case r.reads() && r.path == rootPath:
 		return m.get(r.path)
 	case hasBody && mediaType != "application/json":
-		return redfishError(http.StatusUnsupportedMediaType, "Base.1.12.HeaderInvalid", "Header 'Content-Type' is invalid.")
+		return redfishError(http.StatusUnsupportedMediaType, "Base.1.12.HeaderInvalid",
+			"Header 'Content-Type' is invalid.")
 	case hasBody && r.body == nil:
 		return redfishError(http.StatusBadRequest, "Base.1.12.MalformedJSON", "The request body is not a JSON object.")
 	case r.Method == http.MethodPost && r.path == sessionsPath:

@@ -55,7 +55,8 @@ func (m *Machine) logIn(r redfishRequest) reply {
 		return unauthorized()
 	}
 	if m.has(FourSessions) && len(m.sessions) >= fewSessionSlots {
-		return redfishError(http.StatusServiceUnavailable, "IDRAC.2.8.RAC0218", "The maximum number of user sessions is reached.")
+		return redfishError(http.StatusServiceUnavailable, "IDRAC.2.8.RAC0218",
+			"The maximum number of user sessions is reached.")
 	}
 	m.counts.Logins++
 	id, token := strconv.Itoa(m.counts.Logins), rand.Text()

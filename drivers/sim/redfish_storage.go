@@ -84,7 +84,9 @@ func (m *Machine) storageResource(path string) object {
 	if strings.HasPrefix(path, drivesPath) {
 		return numbered(path, "Drive", drivesPath, len(m.drives), m.raidDrive)
 	}
-	return numbered(path, "Drive", directPath+"/Drives", m.plainDisks, func(i int) object { return m.disks[i].driveResource(i) })
+	return numbered(path, "Drive", directPath+"/Drives", m.plainDisks, func(i int) object {
+		return m.disks[i].driveResource(i)
+	})
 }
 
 func (m *Machine) raidDrive(i int) object {
@@ -111,7 +113,8 @@ func (m *Machine) raidDrive(i int) object {
 func (v Volume) resource() object {
 	return object{
 		"@odata.type": "#Volume.v1_6_2.Volume", "Id": v.ID, "Name": v.Name, "DisplayName": v.Name, "Status": healthy(),
-		"RAIDType": v.RAIDType, "VolumeType": raidLevels[v.RAIDType].volumeType, "CapacityBytes": v.CapacityBytes, "Encrypted": false,
+		"RAIDType": v.RAIDType, "VolumeType": raidLevels[v.RAIDType].volumeType, "CapacityBytes": v.CapacityBytes,
+		"Encrypted":   false,
 		"Identifiers": []object{{"DurableNameFormat": "NAA", "DurableName": strings.TrimPrefix(v.WWN, "0x")}},
 		"Links":       object{"Drives": driveLinks(drivesPath, v.Drives)},
 	}

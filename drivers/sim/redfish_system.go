@@ -34,7 +34,8 @@ func (m *Machine) postReset(r redfishRequest) reply {
 		return badRequest("NoOperation", already)
 	case wantsOn && !m.isOn() && m.has(PowerOnConflict) && time.Since(m.poweredOffAt) < m.rack.config.Lag:
 		return redfishError(http.StatusConflict, "Base.1.18.ActionParameterValueConflict",
-			"The parameter 'ResetType' with the requested value of 'On' does not meet the constraints of the implementation.", "ResetType", resetOn)
+			"The parameter 'ResetType' with the requested value of 'On' does not meet the constraints of the "+
+				"implementation.", "ResetType", resetOn)
 	}
 	m.acceptReset(resetType)
 	return noContent
@@ -78,7 +79,9 @@ func (m *Machine) bootProperty() object {
 }
 
 func (m *Machine) systemSettings() object {
-	settings := object{"@odata.type": "#ComputerSystem.v1_17_0.ComputerSystem", "Id": "Settings", "Name": "Pending Settings"}
+	settings := object{
+		"@odata.type": "#ComputerSystem.v1_17_0.ComputerSystem", "Id": "Settings", "Name": "Pending Settings",
+	}
 	switch {
 	case m.has(BootOnSettings):
 		settings["Boot"] = m.bootProperty()
@@ -140,7 +143,8 @@ func (m *Machine) checkBootPatch(r redfishRequest, boot object) (refusal reply, 
 		}
 	}
 	if m.has(RefusesUnchangedEnabled) && field[string](boot, enabledField) == m.override.enabled {
-		return badRequest("PropertyValueIncorrect", "The property %s already has the value %s.", enabledField, m.override.enabled), true
+		return badRequest("PropertyValueIncorrect", "The property %s already has the value %s.", enabledField,
+			m.override.enabled), true
 	}
 	return reply{}, false
 }

@@ -38,7 +38,7 @@ type Task struct {
 	Error string // why it had no effect
 }
 
-// taskWait is what a task that is set aside waits for.
+// taskWait is the event that a suspended task waits for.
 type taskWait int
 
 const (
@@ -181,7 +181,8 @@ func (m *Machine) shows(t *task) bool {
 // taskAt returns the task whose id follows home in the path, if the BMC shows it.
 func (m *Machine) taskAt(path, home string) *task {
 	id, found := strings.CutPrefix(path, home+"/")
-	if i := slices.IndexFunc(m.tasks, func(t *task) bool { return t.ID == id }); found && i >= 0 && m.shows(m.tasks[i]) {
+	if i := slices.IndexFunc(m.tasks, func(t *task) bool { return t.ID == id }); found && i >= 0 &&
+		m.shows(m.tasks[i]) {
 		return m.tasks[i]
 	}
 	return nil
@@ -223,9 +224,10 @@ func (t *task) resource() object {
 	}
 	return object{
 		"@odata.id": tasksPath + "/" + t.ID, "@odata.type": "#Task.v1_5_1.Task", "Id": t.ID, "Name": t.Name,
-		"TaskState": t.State, "TaskStatus": health, "PercentComplete": percent, "TaskMonitor": monitorsPath + "/" + t.ID,
-		"StartTime": t.created.UTC().Format(time.RFC3339),
-		"Messages":  []object{{"MessageId": "TaskEvent.1.0." + id, "Message": message, "Severity": health}},
+		"TaskState": t.State, "TaskStatus": health, "PercentComplete": percent,
+		"TaskMonitor": monitorsPath + "/" + t.ID,
+		"StartTime":   t.created.UTC().Format(time.RFC3339),
+		"Messages":    []object{{"MessageId": "TaskEvent.1.0." + id, "Message": message, "Severity": health}},
 	}
 }
 
@@ -237,7 +239,10 @@ func (t *task) monitor() reply {
 	case taskCompleted:
 		return reply{status: http.StatusOK, body: t.resource()}
 	}
-	return reply{status: http.StatusAccepted, header: map[string]string{"Location": monitorsPath + "/" + t.ID}, body: t.resource()}
+	return reply{
+		status: http.StatusAccepted, header: map[string]string{"Location": monitorsPath + "/" + t.ID},
+		body: t.resource(),
+	}
 }
 
 func applyTimeSupport(times ...string) object {

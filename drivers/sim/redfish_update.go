@@ -39,7 +39,8 @@ func (c Component) id() string { return strings.ToUpper(string(c)) }
 
 // FirmwareImage publishes an image that updates a component to a version.
 func (r *Rack) FirmwareImage(component Component, version string) File {
-	return r.origin.publish(fmt.Sprintf("%s-%s.bin", component, version), fmt.Appendf(nil, "%s\n%s\n", version, component))
+	return r.origin.publish(fmt.Sprintf("%s-%s.bin", component, version),
+		fmt.Appendf(nil, "%s\n%s\n", version, component))
 }
 
 // Update is a firmware image that the BMC has received, whether or not it then flashed it.
@@ -51,7 +52,7 @@ type Update struct {
 	Version   string    // likewise
 }
 
-// firmwareImage is what matters of an image.
+// firmwareImage holds the parts of an image that the BMC looks at.
 type firmwareImage struct {
 	url, fileName, sha256 string
 	version, component    string // its first two lines
@@ -131,7 +132,8 @@ func (m *Machine) updateResource(path string) object {
 		if path == inventoryPath+"/"+component.id() {
 			return object{
 				"@odata.type": "#SoftwareInventory.v1_4_0.SoftwareInventory", "Id": component.id(), "Name": component.id() + " Firmware",
-				"Version": m.firmwareVersion(component), "Updateable": true, "Status": healthy(), "RelatedItem": []object{link(related)},
+				"Version": m.firmwareVersion(component), "Updateable": true, "Status": healthy(),
+				"RelatedItem": []object{link(related)},
 			}
 		}
 	}
@@ -145,13 +147,15 @@ func (m *Machine) simpleUpdate(r redfishRequest) reply {
 	image := field[string](r.body, "ImageURI")
 	address, err := url.Parse(image)
 	applyTime := cmp.Or(field[string](r.body, operationTimeField), applyAtOnce)
-	switch unknown := unknownKey(r.body, "ImageURI", "TransferProtocol", "Targets", "Username", "Password", operationTimeField); {
+	switch unknown := unknownKey(r.body, "ImageURI", "TransferProtocol", "Targets", "Username", "Password",
+		operationTimeField); {
 	case unknown != "":
 		return propertyUnknown(unknown)
 	case image == "":
 		return parameterMissing("UpdateService.SimpleUpdate", "ImageURI")
 	case err != nil || !isHTTP(image):
-		return badRequest("ActionParameterValueFormatError", "The parameter %s is not an HTTP or HTTPS URL.", "ImageURI")
+		return badRequest("ActionParameterValueFormatError", "The parameter %s is not an HTTP or HTTPS URL.",
+			"ImageURI")
 	case applyTime != applyAtOnce:
 		return valueNotInList(applyTime, operationTimeField)
 	}

@@ -66,7 +66,10 @@ func (m *Machine) volumeAt(path string) int {
 }
 
 func (m *Machine) parseVolume(body object) (Volume, error) {
-	v := Volume{Name: cmp.Or(field[string](body, "Name"), field[string](body, "DisplayName")), RAIDType: field[string](body, "RAIDType")}
+	v := Volume{
+		Name:     cmp.Or(field[string](body, "Name"), field[string](body, "DisplayName")),
+		RAIDType: field[string](body, "RAIDType"),
+	}
 	level, known := raidLevels[v.RAIDType]
 	if !known {
 		return v, fmt.Errorf("RAIDType must be one of %v", raidTypes())
@@ -85,7 +88,8 @@ func (m *Machine) parseVolume(body object) (Volume, error) {
 	}
 	if body["CapacityBytes"] != nil {
 		var err error
-		if v.CapacityBytes, err = field[json.Number](body, "CapacityBytes").Int64(); err != nil || v.CapacityBytes <= 0 {
+		if v.CapacityBytes, err = field[json.Number](body, "CapacityBytes").Int64(); err != nil ||
+			v.CapacityBytes <= 0 {
 			return v, errors.New("CapacityBytes must be a positive integer")
 		}
 	}
@@ -127,7 +131,8 @@ func (m *Machine) createVolume(r redfishRequest) reply {
 		return valueNotInList(applyTime, operationTimeField)
 	}
 	v, err := m.parseVolume(r.body)
-	if err == nil && applyTime == applyAtOnce { // a pending deletion may yet make room for the others
+	if err == nil && applyTime == applyAtOnce {
+		// a pending deletion may still make room for a volume that is created later
 		_, err = m.fit(v)
 	}
 	if err != nil {
@@ -137,7 +142,8 @@ func (m *Machine) createVolume(r redfishRequest) reply {
 	number := m.counts.VolumeCreations
 	v.ID, v.WWN = strconv.Itoa(number), fmt.Sprintf("0x600508b1%04x%04x", m.port, number)
 	v.Name = cmp.Or(v.Name, "Volume "+v.ID)
-	return m.startTask(m.newRAIDTask("Create volume", applyTime, func(*task) error { return m.addVolume(v) }), applyTime)
+	return m.startTask(m.newRAIDTask("Create volume", applyTime, func(*task) error { return m.addVolume(v) }),
+		applyTime)
 }
 
 func (m *Machine) addVolume(v Volume) (err error) {

@@ -5,7 +5,8 @@ import (
 	"time"
 )
 
-// relapseAnswers is the least number of requests that fail in a relapse, so that a slow client meets it too.
+// relapseAnswers is the least number of requests that fail in a relapse, so that a slow client sees it too. A relapse
+// is a second outage, just after a restarted BMC seemed to be back.
 const relapseAnswers = 3
 
 // restartState is how far a BMC has come in restarting.

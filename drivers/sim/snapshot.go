@@ -173,7 +173,8 @@ func (m *Machine) snapshotMaintenance(s *Snapshot) {
 	s.NodeConfigDrive = m.nodeConfigDrive
 	s.NetworkData, s.Health, s.Indicator = m.networkData, m.health, m.indicator
 	s.BIOS, s.StagedBIOS, s.BIOSResetStaged = m.bios.current(), maps.Clone(m.bios.staged), m.bios.resetStaged
-	s.SecureBootEnabled, s.SecureBootActive, s.SecureBootKeysDeleted = m.secureBoot.enabled, m.secureBoot.active, m.secureBoot.keysDeleted
+	s.SecureBootEnabled, s.SecureBootActive = m.secureBoot.enabled, m.secureBoot.active
+	s.SecureBootKeysDeleted = m.secureBoot.keysDeleted
 	s.SecureBootStaged = m.secureBoot.enabled != m.secureBoot.settled
 	s.Updates, s.BMCAway = slices.Clone(m.updates), m.restart.away > 0
 	s.ClockSkew, s.ClockOffset = m.clock.skew, m.clock.at(time.Now()).Format(offsetLayout)

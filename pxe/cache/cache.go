@@ -1,7 +1,10 @@
 // Package cache keeps local copies of the kernels, ramdisks, loaders and images that machines boot.
 //
-// A file is stored under its SHA-256 and appears only once it is whole, so whoever holds a Pin gets
-// exactly the pinned bytes or an error. Contents are streamed to disk and never interpreted.
+// A file is stored under its SHA-256 and appears only once it is whole, so whoever holds a Pin gets exactly the pinned
+// bytes or an error. Contents are streamed to disk and never interpreted.
+//
+// An origin is where a file comes from: a web server, or a local folder for a file:// URL. A pin is a file's URL, size
+// and SHA-256, which together let any process fetch the same bytes again.
 package cache
 
 import (
@@ -15,10 +18,10 @@ import (
 	"sync"
 	"time"
 
-	"unironic/internal/redact"
-
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/singleflight"
+
+	"unironic/internal/redact"
 )
 
 const (
@@ -26,12 +29,12 @@ const (
 	DefaultMaxBytes = 20 << 30
 
 	defaultStallTimeout = time.Minute
-	// downloadTimeout ends a download that trickles fast enough never to count as stalled.
+	// downloadTimeout ends a download that is very slow, but never silent for long enough to count as stalled.
 	downloadTimeout = 2 * time.Hour
 )
 
 var (
-	// ErrUnavailable matches failures that may pass: no connection, a timeout, a 5xx answer.
+	// ErrUnavailable matches retryable failures: no connection, a timeout, a 5xx answer.
 	ErrUnavailable = errors.New("unavailable for now")
 	// ErrChanged means that the pinned bytes are not in the cache and their source now holds others.
 	ErrChanged = errors.New("the file has changed since the boot was prepared")
@@ -89,7 +92,9 @@ func Open(cfg Config) (*Cache, error) {
 		return nil, fmt.Errorf("open the download cache: %w", err)
 	}
 	lifetime, stop := context.WithCancel(context.Background())
-	return &Cache{origins: origins, disk: disk, sources: newSources(), log: cfg.Log, lifetime: lifetime, stop: stop}, nil
+	return &Cache{
+		origins: origins, disk: disk, sources: newSources(), log: cfg.Log, lifetime: lifetime, stop: stop,
+	}, nil
 }
 
 // Close cancels running downloads and waits for them. Files already opened stay readable.
@@ -107,8 +112,8 @@ func (c *Cache) CheckURL(url string) error {
 	return err
 }
 
-// Pin makes sure that the cache holds what url holds now. Callers share one download, which goes on
-// when they give up, so a caller that tries again finds it further along.
+// Pin downloads url unless the cached copy is current, and returns its pin. Callers share one download, which goes on
+// if they give up, so a retry finds it further along.
 func (c *Cache) Pin(ctx context.Context, url string) (Pin, error) {
 	return c.share(ctx, url, "")
 }
@@ -129,11 +134,12 @@ func (c *Cache) Open(ctx context.Context, pin Pin) (*os.File, error) {
 		return nil, err
 	}
 	if current.SHA256 != pin.SHA256 {
-		return nil, fmt.Errorf("fetch %s: %w: its SHA-256 was %s and is %s", redact.URL(pin.URL), ErrChanged, pin.SHA256, current.SHA256)
+		return nil, fmt.Errorf("fetch %s: %w: its SHA-256 was %s and is %s",
+			redact.URL(pin.URL), ErrChanged, pin.SHA256, current.SHA256)
 	}
 	file, err = c.disk.open(pin)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = passing{fmt.Errorf("%s was evicted as soon as it arrived: raise --cache-size", redact.URL(pin.URL))}
+		err = retryable{fmt.Errorf("%s was evicted as soon as it arrived: raise --cache-size", redact.URL(pin.URL))}
 	}
 	return file, err
 }
@@ -177,7 +183,7 @@ func (c *Cache) Read(ctx context.Context, url string, limit int64) ([]byte, erro
 func (c *Cache) share(ctx context.Context, url, wanted string) (Pin, error) {
 	flight := c.flights.DoChan(wanted+" "+url, func() (any, error) {
 		if !c.beginDownload() {
-			return Pin{}, passing{errors.New("the download cache is closed")}
+			return Pin{}, retryable{errors.New("the download cache is closed")}
 		}
 		defer c.downloads.Done()
 		return c.refresh(url, wanted)
@@ -187,7 +193,7 @@ func (c *Cache) share(ctx context.Context, url, wanted string) (Pin, error) {
 		pin, _ := result.Val.(Pin)
 		return pin, result.Err
 	case <-ctx.Done():
-		return Pin{}, passing{fmt.Errorf("still downloading %s: %w", redact.URL(url), ctx.Err())}
+		return Pin{}, retryable{fmt.Errorf("still downloading %s: %w", redact.URL(url), ctx.Err())}
 	}
 }
 
@@ -204,7 +210,7 @@ func (c *Cache) beginDownload() bool {
 func (c *Cache) refresh(url, wanted string) (Pin, error) {
 	var ask request
 	known, recent := c.sources.recall(url)
-	if c.disk.holds(known.pin) && (wanted == "" || wanted == known.lacks || wanted == known.pin.SHA256) {
+	if c.disk.holds(known.pin) && (wanted == "" || wanted == known.wanted || wanted == known.pin.SHA256) {
 		if recent && !known.version.usable() {
 			return known.pin, nil
 		}
@@ -226,7 +232,7 @@ func (c *Cache) refresh(url, wanted string) (Pin, error) {
 	}
 	if ask.unless.usable() && ask.unless.tag == answer.version.tag && ask.unless.modified == answer.version.modified &&
 		(answer.size < 0 || answer.size == known.pin.Size) {
-		// The origin labels its files but ignores conditions, so asking it starts a download each time.
+		// The origin sends ETag or Last-Modified but ignores conditional requests, so stop making them.
 		known.version = version{}
 		c.sources.remember(url, known)
 		return known.pin, nil
@@ -237,13 +243,13 @@ func (c *Cache) refresh(url, wanted string) (Pin, error) {
 		return Pin{}, fmt.Errorf("fetch %s: %w", redact.URL(url), err)
 	}
 	pin.URL = url
-	c.sources.remember(url, source{pin: pin, version: answer.version, lacks: wanted})
+	c.sources.remember(url, source{pin: pin, version: answer.version, wanted: wanted})
 	c.log.Info().Str("url", redact.URL(url)).Int64("bytes", pin.Size).Str("sha256", pin.SHA256).
 		Dur("took", time.Since(started)).Msg("downloaded a file into the cache")
 	return pin, nil
 }
 
-// passing marks an error as ErrUnavailable without changing its words.
-type passing struct{ error }
+// retryable marks an error as ErrUnavailable without changing its text.
+type retryable struct{ error }
 
-func (p passing) Unwrap() []error { return []error{p.error, ErrUnavailable} }
+func (p retryable) Unwrap() []error { return []error{p.error, ErrUnavailable} }

@@ -106,7 +106,8 @@ func newOrigin(t *testing.T, kind originKind, content string) *origin {
 		case modifiedOrigin:
 			w.Header().Set("Last-Modified", modified)
 		}
-		if (kind == etagOrigin && r.Header.Get("If-None-Match") == tag) || r.Header.Get("If-Modified-Since") == modified {
+		if (kind == etagOrigin && r.Header.Get("If-None-Match") == tag) ||
+			r.Header.Get("If-Modified-Since") == modified {
 			w.WriteHeader(http.StatusNotModified)
 			return
 		}
@@ -148,7 +149,8 @@ func TestManyAskersCauseOneDownload(t *testing.T) {
 
 func TestAChangedSourceIsNoticed(t *testing.T) {
 	t.Parallel()
-	for kind, delay := range map[originKind]time.Duration{bareOrigin: burstGap + 1, etagOrigin: 0, modifiedOrigin: 0, deafOrigin: 0} {
+	for kind, delay := range map[originKind]time.Duration{bareOrigin: burstGap + 1, etagOrigin: 0, modifiedOrigin: 0,
+		deafOrigin: 0} {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
 			c, o := newCache(t, Config{}), newOrigin(t, kind, "old")
@@ -182,7 +184,8 @@ func TestAnotherProcessFetchesAndChecksAPin(t *testing.T) {
 
 	o.set("two")
 	conductor.advance(time.Hour)
-	assert.Equal(t, "two", boot.content(t, conductor.pin(t, o.url)), "what it remembers of the URL does not hide a newer pin")
+	assert.Equal(t, "two", boot.content(t, conductor.pin(t, o.url)),
+		"what it remembers of the URL does not hide a newer pin")
 
 	late := newCache(t, Config{})
 	before := o.downloads.Load()

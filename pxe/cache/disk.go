@@ -60,7 +60,7 @@ func (d *disk) open(pin Pin) (*os.File, error) {
 		_ = file.Close()
 		return nil, fmt.Errorf("the cached file %s is damaged: %w", path, fs.ErrNotExist)
 	}
-	_ = os.Chtimes(path, time.Time{}, time.Now()) // Failing only makes the file an earlier victim.
+	_ = os.Chtimes(path, time.Time{}, time.Now()) // If this fails, the file is only evicted sooner.
 	return file, nil
 }
 
@@ -90,7 +90,7 @@ func (d *disk) store(content io.Reader, size int64) (Pin, error) {
 		return Pin{}, err
 	}
 	if size >= 0 && written != size {
-		return Pin{}, passing{fmt.Errorf("got %d bytes of a file of %d", written, size)}
+		return Pin{}, retryable{fmt.Errorf("got %d bytes of a file of %d", written, size)}
 	}
 	if err := file.Sync(); err != nil {
 		return Pin{}, err
@@ -99,7 +99,8 @@ func (d *disk) store(content io.Reader, size int64) (Pin, error) {
 	return pin, space.keep(file.Name(), filepath.Join(d.dir, pin.SHA256))
 }
 
-// createPartial returns a file that stays locked while it is open, which tells it from one left by a crash.
+// createPartial makes the file for a download. It stays locked while open, so sweep can tell it from one left by a
+// crash.
 func (d *disk) createPartial() (*os.File, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -189,7 +190,7 @@ func (r *reservation) growTo(size int64) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.reserved-r.size+size > d.limit {
-		return passing{fmt.Errorf("other downloads fill the cache (%d bytes): wait, or raise --cache-size", d.limit)}
+		return retryable{fmt.Errorf("other downloads fill the cache (%d bytes): wait, or raise --cache-size", d.limit)}
 	}
 	d.reserved += size - r.size
 	r.size = size

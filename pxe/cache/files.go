@@ -105,7 +105,7 @@ type cancellableFile struct {
 
 func (f cancellableFile) Read(p []byte) (int, error) {
 	if err := f.cancelled(); err != nil {
-		return 0, passing{err}
+		return 0, retryable{err}
 	}
 	return f.file.Read(p)
 }

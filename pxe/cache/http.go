@@ -47,7 +47,8 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 	}
 	next.Header.Del("Referer") // It would carry a signed URL's query.
 	next.Header.Del("Authorization")
-	if first := via[0].URL; next.URL.User == nil && next.URL.Scheme == first.Scheme && strings.EqualFold(next.URL.Host, first.Host) {
+	if first := via[0].URL; next.URL.User == nil && next.URL.Scheme == first.Scheme &&
+		strings.EqualFold(next.URL.Host, first.Host) {
 		next.URL.User = first.User
 	}
 	return nil
@@ -71,7 +72,7 @@ func (o *origins) getHTTP(ctx context.Context, target *url.URL, ask request) (an
 	}
 	resp, err := o.client.Do(req) //nolint:bodyclose // Closed through body.
 	if err != nil {
-		err = body.explain(redact.HTTPError(err))
+		err = body.classify(redact.HTTPError(err))
 		_ = body.Close()
 		return answer{}, err
 	}
@@ -91,8 +92,9 @@ func (o *origins) getHTTP(ctx context.Context, target *url.URL, ask request) (an
 	default:
 		_ = body.Close()
 		err := fmt.Errorf("the server answered %d %s", status, http.StatusText(status))
-		if status >= http.StatusInternalServerError || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests {
-			return answer{}, passing{err}
+		if status >= http.StatusInternalServerError || status == http.StatusRequestTimeout ||
+			status == http.StatusTooManyRequests {
+			return answer{}, retryable{err}
 		}
 		return answer{}, err
 	}
@@ -126,7 +128,7 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 	n, err := b.content.Read(p)
 	b.timer.Stop()
 	if err != nil && !errors.Is(err, io.EOF) {
-		err = fmt.Errorf("the download broke off: %w", b.explain(err))
+		err = fmt.Errorf("the download broke off: %w", b.classify(err))
 	}
 	return n, err
 }
@@ -137,14 +139,14 @@ func (b *watchedBody) Close() error {
 	return b.content.Close()
 }
 
-// explain sorts a transport's failure into those that waiting may cure and those it will not.
-func (b *watchedBody) explain(err error) error {
+// classify marks a transport's failure as retryable, unless waiting cannot fix it.
+func (b *watchedBody) classify(err error) error {
 	if cause := context.Cause(b.ctx); cause != nil {
-		return passing{cause}
+		return retryable{cause}
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	if untrusted || errors.Is(err, errRedirect) || errors.Is(err, http.ErrSchemeMismatch) {
 		return err
 	}
-	return passing{err}
+	return retryable{err}
 }

@@ -46,8 +46,9 @@ func newOrigins(cfg Config) (*origins, error) {
 func (o *origins) parse(raw string) (*url.URL, error) {
 	target, err := url.Parse(strings.TrimSpace(raw))
 	if err != nil {
-		// The parser's own words quote the URL, credentials included.
-		return nil, fmt.Errorf("%q is not a valid URL: check the port, and percent-encode special characters", redact.URL(raw))
+		// url.Parse's error would quote the URL, credentials included.
+		return nil, fmt.Errorf("%q is not a valid URL: check the port, and percent-encode special characters",
+			redact.URL(raw))
 	}
 	switch target.Scheme {
 	case "http", "https":

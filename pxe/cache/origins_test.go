@@ -120,7 +120,8 @@ func TestAPrivateAuthority(t *testing.T) {
 	assert.NotErrorIs(t, err, ErrUnavailable)
 
 	caFile := filepath.Join(t.TempDir(), "ca.pem")
-	require.NoError(t, os.WriteFile(caFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
+	require.NoError(t, os.WriteFile(caFile,
+		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
 	assert.NoError(t, newCache(t, Config{CAFile: caFile}).Probe(t.Context(), server.URL))
 }
 
@@ -176,7 +177,8 @@ func TestFileURLsAreConfined(t *testing.T) {
 func TestCheckURL(t *testing.T) {
 	t.Parallel()
 	c := newCache(t, Config{FileRoots: []string{"/srv/images"}})
-	for _, url := range []string{" HTTP://images.example/a\n", "https://[fd00::1]:8443/a?b", "file:///srv/images/a", "file:/srv/images/a"} {
+	for _, url := range []string{" HTTP://images.example/a\n", "https://[fd00::1]:8443/a?b", "file:///srv/images/a",
+		"file:/srv/images/a"} {
 		assert.NoError(t, c.CheckURL(url))
 	}
 	for url, says := range map[string]string{

@@ -29,8 +29,8 @@ func (v version) usable() bool { return v.tag != "" || v.modified != "" }
 type source struct {
 	pin     Pin
 	version version
-	// lacks is the SHA-256 that the download was looking for; looking again at once would be useless.
-	lacks      string
+	// wanted is the SHA-256 that a caller hoped for from this download. Asking for it again starts no new download.
+	wanted     string
 	downloaded time.Time
 	asked      time.Time
 }

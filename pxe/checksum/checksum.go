@@ -51,7 +51,8 @@ func Parse(algorithm, value string) (Sum, error) {
 		algorithm, value = named, match[2]
 	}
 	if len(digestWord.FindAllString(value, 2)) > 1 {
-		return Sum{}, errors.New("the checksum holds several digests: give the image's own, or the URL of the checksum file")
+		return Sum{}, errors.New("the checksum holds several digests: give the image's own, " +
+			"or the URL of the checksum file")
 	}
 	// People paste a whole line of sha256sum's output.
 	if match := withFileName.FindStringSubmatch(value); match != nil {
@@ -59,21 +60,25 @@ func Parse(algorithm, value string) (Sum, error) {
 	}
 	value = strings.Join(strings.Fields(value), "")
 	if value == "" {
-		return Sum{}, fmt.Errorf("the checksum is empty: give a hex digest (%s) or the URL of a checksum file", algorithmNames)
+		return Sum{}, fmt.Errorf("the checksum is empty: give a hex digest (%s) or the URL of a checksum file",
+			algorithmNames)
 	}
 	if !hexOnly.MatchString(value) {
 		// The value is not quoted: it may be a mistyped URL with credentials.
-		return Sum{}, fmt.Errorf("the checksum is neither a hex digest (%s) nor the URL of a checksum file", algorithmNames)
+		return Sum{}, fmt.Errorf("the checksum is neither a hex digest (%s) nor the URL of a checksum file",
+			algorithmNames)
 	}
 	for _, known := range algorithms {
 		if known.name == algorithm && known.digits != len(value) {
-			return Sum{}, fmt.Errorf("a %s checksum has %d hex digits, but this one has %d", algorithm, known.digits, len(value))
+			return Sum{}, fmt.Errorf("a %s checksum has %d hex digits, but this one has %d",
+				algorithm, known.digits, len(value))
 		}
 		if known.name == algorithm || (algorithm == "" && known.digits == len(value)) {
 			return Sum{Algorithm: known.name, Hex: value}, nil
 		}
 	}
-	return Sum{}, fmt.Errorf("the checksum has %d hex digits, which fits no algorithm: md5 has 32, sha256 64 and sha512 128", len(value))
+	return Sum{}, fmt.Errorf("the checksum has %d hex digits, which fits no algorithm: md5 has 32, "+
+		"sha256 64 and sha512 128", len(value))
 }
 
 func parseAlgorithm(given string) (string, error) {
@@ -93,6 +98,7 @@ func parseAlgorithm(given string) (string, error) {
 // trim removes the spaces, quotes and invisible marks that come along with pasted text.
 func trim(text string) string {
 	return strings.TrimFunc(text, func(r rune) bool {
-		return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Cf, r) || strings.ContainsRune(`"'“”‘’`, r)
+		return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Cf, r) ||
+			strings.ContainsRune(`"'“”‘’`, r)
 	})
 }

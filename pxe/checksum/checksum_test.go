@@ -86,8 +86,10 @@ func TestFromFileReadsEveryFormInEveryEncoding(t *testing.T) {
 		text = digests.Replace(text)
 		crlf := strings.ReplaceAll(text, "\n", "\r\n")
 		for encoding, content := range map[string][]byte{
-			"plain": []byte(text), "BOM and CRLF": []byte("\ufeff" + crlf), "CR": []byte(strings.ReplaceAll(text, "\n", "\r")),
-			"UTF-16LE": utf16Of("\ufeff"+crlf, false), "UTF-16BE": utf16Of("\ufeff"+text, true), "UTF-16, no BOM": utf16Of(text, false),
+			"plain": []byte(text), "BOM and CRLF": []byte("\ufeff" + crlf),
+			"CR":       []byte(strings.ReplaceAll(text, "\n", "\r")),
+			"UTF-16LE": utf16Of("\ufeff"+crlf, false), "UTF-16BE": utf16Of("\ufeff"+text, true),
+			"UTF-16, no BOM": utf16Of(text, false),
 		} {
 			sum, err := FromFile(content, imageURL, "")
 			require.NoError(t, err, "%s in %s", name, encoding)
@@ -132,7 +134,8 @@ func TestFromFileFindsEachImageAmongMany(t *testing.T) {
 	want := map[string]string{}
 	for i := range 60 {
 		name := fmt.Sprintf("disk-%d.img", i)
-		want[name] = fmt.Sprintf("%016x%016x%016x%016x", random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64())
+		want[name] = fmt.Sprintf("%016x%016x%016x%016x",
+			random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64())
 		fmt.Fprintf(&file, forms[random.IntN(len(forms))], want[name], name)
 	}
 	for name, hex := range want {

@@ -33,9 +33,11 @@ func FromFile(content []byte, imageURL, algorithm string) (Sum, error) {
 	entries := parseEntries(text)
 	if len(entries) == 0 {
 		if strings.HasPrefix(strings.TrimSpace(text), "<") {
-			return Sum{}, errors.New("the checksum file is a web page, not a list of checksums: use the URL of the raw file")
+			return Sum{}, errors.New("the checksum file is a web page, not a list of checksums: " +
+				"use the URL of the raw file")
 		}
-		return Sum{}, errors.New(`the checksum file holds no checksum: expected a lone digest, "DIGEST  NAME" or "SHA256 (NAME) = DIGEST"`)
+		return Sum{}, errors.New(`the checksum file holds no checksum: ` +
+			`expected a lone digest, "DIGEST  NAME" or "SHA256 (NAME) = DIGEST"`)
 	}
 
 	name := path.Base(image.Path)
@@ -55,7 +57,8 @@ func FromFile(content []byte, imageURL, algorithm string) (Sum, error) {
 	}
 	candidates = closestPaths(candidates, image.Path)
 	if slices.ContainsFunc(candidates, func(e entry) bool { return e.Hex != candidates[0].Hex }) {
-		return Sum{}, fmt.Errorf("the checksum file has different %s checksums for %q: %s; give the right digest instead of the file",
+		return Sum{}, fmt.Errorf("the checksum file has different %s checksums for %q: %s; "+
+			"give the right digest instead of the file",
 			algorithm, name, choices(candidates, entry.describe))
 	}
 	return candidates[0].Sum, nil
@@ -74,8 +77,8 @@ func entriesFor(entries []entry, image *url.URL) []entry {
 	})
 }
 
-// closestPaths tells amd64/disk.img from arm64/disk.img: if some entries' folders end the image's own
-// path, the longest of them win.
+// closestPaths tells amd64/disk.img from arm64/disk.img. It keeps the entries whose path is the longest suffix of the
+// image's path, if any with a folder is.
 func closestPaths(entries []entry, imagePath string) []entry {
 	var longest string
 	for _, e := range entries {

@@ -53,7 +53,8 @@ func Build(object map[string]any, nodeUUID, nodeName string) (string, error) {
 func filesOf(object map[string]any, nodeUUID, nodeName string) ([]iso.File, error) {
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		if !slices.Contains([]string{"meta_data", "network_data", "user_data", "vendor_data"}, key) {
-			return nil, fmt.Errorf("the config drive has the unknown key %.40q: use meta_data, network_data, user_data and vendor_data", key)
+			return nil, fmt.Errorf("the config drive has the unknown key %.40q: use meta_data, network_data, "+
+				"user_data and vendor_data", key)
 		}
 	}
 	defaults := map[string]any{"uuid": nodeUUID}
@@ -134,11 +135,13 @@ func marshal(value any) ([]byte, error) {
 func Decode(encoded string) ([]byte, error) {
 	packed, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(strings.Map(standardBase64, encoded), "="))
 	if err != nil {
-		return nil, errors.New("the config drive is not base64: give a JSON object, a URL, or the output of `gzip -c drive.iso | base64`")
+		return nil, errors.New("the config drive is not base64: give a JSON object, a URL, " +
+			"or the output of `gzip -c drive.iso | base64`")
 	}
 	unzipper, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
-		return nil, errors.New("the config drive is base64 but not gzip: give the output of `gzip -c drive.iso | base64`")
+		return nil, errors.New("the config drive is base64 but not gzip: " +
+			"give the output of `gzip -c drive.iso | base64`")
 	}
 	image, err := io.ReadAll(io.LimitReader(unzipper, MaxBytes+1))
 	if err != nil {

@@ -115,7 +115,7 @@ func (s site) answer(request *dhcpv4.DHCPv4, c client, file string) (*dhcpv4.DHC
 		return nil, err
 	}
 	if kind == dhcpv4.MessageTypeOffer {
-		reply.SetBroadcast() // A relay has no address to send it to.
+		reply.SetBroadcast() // The client has no address yet, so a relay must broadcast the offer.
 	}
 	if s.tftp != nil {
 		reply.ServerIPAddr = s.tftp

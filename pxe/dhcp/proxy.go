@@ -1,7 +1,8 @@
 // Package dhcp is a proxy DHCP server: beside a site's own server, it tells boot firmware what to fetch.
 //
-// It never hands out an address, and it stays silent towards everything but the firmware of machines
-// that have a network boot prepared, unless discovery is on.
+// Proxy DHCP is the part of PXE in which a second server adds the boot file to the address that the first one gave.
+// This one never hands out an address. It answers only the firmware of machines that have a network boot prepared, or,
+// with discovery on, also that of unknown machines.
 package dhcp
 
 import (
@@ -52,7 +53,8 @@ func (p proxy) respond(ctx context.Context, request *dhcpv4.DHCPv4, port int) *d
 
 	file := p.site.bootFile(c, request.ClientHWAddr, record.Method)
 	if file == "" {
-		log.Warn().Str("node", record.Node).Msg("this machine's firmware needs TFTP, which is off: start with --tftp-listen")
+		log.Warn().Str("node", record.Node).
+			Msg("this machine's firmware needs TFTP, which is off: start with --tftp-listen")
 		return nil
 	}
 	reply, err := p.site.answer(request, c, file)

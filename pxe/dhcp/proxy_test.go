@@ -138,7 +138,8 @@ func TestDiscoveryAndDeployedMachinesGetIPXEButNoMilestone(t *testing.T) {
 	for _, records := range []*oneRecord{{err: pxe.ErrNoBoot}, {method: pxe.MethodDisk}} {
 		p := newProxy(records)
 		p.discovery = records.err != nil
-		assert.Equal(t, folder+"snponly.efi", exchange(t, p, discover(t, iana.EFI_X86_64), dhcpv4.ServerPort).BootFileName)
+		assert.Equal(t, folder+"snponly.efi",
+			exchange(t, p, discover(t, iana.EFI_X86_64), dhcpv4.ServerPort).BootFileName)
 		assert.Empty(t, records.reached)
 	}
 }

@@ -55,14 +55,15 @@ func Listen(ctx context.Context, cfg Config) (*Server, error) {
 	}
 	s := &Server{
 		proxy: proxy{
-			site: where, records: cfg.Records, progress: pxe.NewProgress(cfg.Records, cfg.Log), discovery: cfg.Discovery, log: cfg.Log,
+			site: where, records: cfg.Records, progress: pxe.NewProgress(cfg.Records, cfg.Log),
+			discovery: cfg.Discovery, log: cfg.Log,
 		},
 		conns: map[int]net.PacketConn{},
 	}
 	for _, port := range []int{dhcpv4.ServerPort, bootServerPort} {
 		conn, err := listen(ctx, cfg.Interface, net.IPv4zero, port)
 		if errors.Is(err, syscall.EADDRINUSE) && port == dhcpv4.ServerPort {
-			// The site's DHCP server runs on this host. Taking only broadcasts leaves it its clients' renewals.
+			// The site's DHCP server runs on this host. Listen only for broadcasts, so that it still gets the renewals.
 			cfg.Log.Info().Msg("another DHCP server has port 67, so proxy DHCP hears only broadcasts, and no relays")
 			conn, err = listen(ctx, cfg.Interface, net.IPv4bcast, port)
 		}
@@ -111,15 +112,16 @@ func (s *Server) answerOn(ctx context.Context, conn net.PacketConn, port int) er
 			continue
 		}
 		if reply := s.proxy.respond(ctx, request, port); reply != nil {
-			if _, err := conn.WriteTo(reply.ToBytes(), destination(request, port, sender)); err != nil && ctx.Err() == nil {
+			_, err := conn.WriteTo(reply.ToBytes(), destination(request, port, sender))
+			if err != nil && ctx.Err() == nil {
 				s.proxy.log.Warn().Err(err).Stringer("mac", request.ClientHWAddr).Msg("could not send a DHCP reply")
 			}
 		}
 	}
 }
 
-// listen binds a port on one interface. The port is shared only once it is bound, so that a server that
-// has it already is noticed, and one that starts later is not locked out.
+// listen binds a port on one interface. It sets SO_REUSEADDR only after binding, so that binding fails if another
+// server has the port, but one that starts later can still get it.
 func listen(ctx context.Context, device string, address net.IP, port int) (net.PacketConn, error) {
 	share := func(fd int) error { return syscall.SetsockoptInt(fd, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1) }
 	config := net.ListenConfig{Control: func(_, _ string, socket syscall.RawConn) error {
@@ -183,7 +185,8 @@ func newSite(address net.IP, cfg Config) (site, error) {
 		return site{}, fmt.Errorf("the boot URL %q names no host: set --boot-url", cfg.BaseURL)
 	}
 	if ip := net.ParseIP(base.Hostname()); unreachable(ip) || ip.IsUnspecified() {
-		return site{}, fmt.Errorf("machines on %s cannot reach %s: set --boot-listen, or --boot-url, to an address such as %s",
+		return site{}, fmt.Errorf("machines on %s cannot reach %s: set --boot-listen, or --boot-url, "+
+			"to an address such as %s",
 			cfg.Interface, s.baseURL, address)
 	}
 	if cfg.TFTPListen == "" {
@@ -197,7 +200,8 @@ func newSite(address net.IP, cfg Config) (site, error) {
 		s.tftp = address
 	}
 	if s.tftp == nil || unreachable(s.tftp) || listener.Port != 69 {
-		return site{}, fmt.Errorf("boot firmware on %s cannot reach TFTP at %s: use --tftp-listen %s:69", cfg.Interface, cfg.TFTPListen, address)
+		return site{}, fmt.Errorf("boot firmware on %s cannot reach TFTP at %s: use --tftp-listen %s:69",
+			cfg.Interface, cfg.TFTPListen, address)
 	}
 	return s, nil
 }

@@ -55,7 +55,8 @@ func (n *node) posixField() []byte {
 // rockRidgeExtension announces Rock Ridge. Readers go by the identifier; short texts save a continuation area.
 func rockRidgeExtension() []byte {
 	const id, description, source = "RRIP_1991A", "ROCK RIDGE INTERCHANGE PROTOCOL", "IEEE P1282"
-	return field("ER", append([]byte{byte(len(id)), byte(len(description)), byte(len(source)), 1}, id+description+source...)...)
+	return field("ER", append([]byte{byte(len(id)), byte(len(description)), byte(len(source)), 1},
+		id+description+source...)...)
 }
 
 // field renders one System Use Sharing Protocol entry.

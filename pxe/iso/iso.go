@@ -1,8 +1,11 @@
 // Package iso lays out ISO 9660 images, with Rock Ridge names and an El Torito boot entry, without
 // writing them anywhere.
 //
-// An Image is a few generated sectors followed by the callers' own readers. It holds no clock or random
-// value, so the same Volume gives the same bytes in every process.
+// An Image is a few generated sectors followed by the callers' own readers. It holds no clock or random value, so the
+// same Volume gives the same bytes in every process.
+//
+// Rock Ridge is the extension that gives files long names and permissions. El Torito is the one that makes a disc
+// bootable.
 package iso
 
 import (

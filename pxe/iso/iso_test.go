@@ -57,7 +57,9 @@ func TestAnyRangeReadsAsTheWholeDoes(t *testing.T) {
 	t.Parallel()
 	random := rand.New(rand.NewPCG(3, 4))
 	second := noise(random, 5000)
-	volume := iso.Volume{Files: []iso.File{iso.Bytes("a", noise(random, 3000)), iso.Bytes("empty", nil), iso.Bytes("b", second)}}
+	volume := iso.Volume{
+		Files: []iso.File{iso.Bytes("a", noise(random, 3000)), iso.Bytes("empty", nil), iso.Bytes("b", second)},
+	}
 	whole := render(t, volume)
 	image, err := iso.New(volume)
 	require.NoError(t, err)
@@ -74,7 +76,9 @@ func TestAnyRangeReadsAsTheWholeDoes(t *testing.T) {
 func TestBootEntries(t *testing.T) {
 	t.Parallel()
 	loader := noise(rand.New(rand.NewPCG(5, 6)), 5000)
-	volume := iso.Volume{Files: []iso.File{iso.Bytes("boot/loader", loader)}, Boot: &iso.Boot{Path: "boot/loader", UEFI: true}}
+	volume := iso.Volume{
+		Files: []iso.File{iso.Bytes("boot/loader", loader)}, Boot: &iso.Boot{Path: "boot/loader", UEFI: true},
+	}
 	files, report := pxetest.ReadISO(t, render(t, volume))
 	assert.Regexp(t, `boot img :\s+1\s+UEFI\s+y\s+none\s+0x0000\s+0x00\s+10\s`, report)
 	assert.Regexp(t, `img path :\s+1\s+/boot/loader`, report)
@@ -91,7 +95,9 @@ func TestBootEntries(t *testing.T) {
 
 func TestAShortFileIsAnErrorNotZeros(t *testing.T) {
 	t.Parallel()
-	image, err := iso.New(iso.Volume{Files: []iso.File{{Path: "kernel", Size: 100, Content: strings.NewReader("short")}}})
+	image, err := iso.New(iso.Volume{
+		Files: []iso.File{{Path: "kernel", Size: 100, Content: strings.NewReader("short")}},
+	})
 	require.NoError(t, err)
 	_, err = io.Copy(io.Discard, io.NewSectionReader(image, 0, image.Size()))
 	assert.ErrorIs(t, err, io.ErrUnexpectedEOF)

@@ -70,7 +70,9 @@ func (n *node) add(file File) (*node, error) {
 		at := slices.IndexFunc(n.children, func(child *node) bool { return child.name == name })
 		if at < 0 {
 			at = len(n.children)
-			n.children = append(n.children, &node{name: name, isoName: n.freeISOName(name, isFolder), isFolder: isFolder, parent: n})
+			n.children = append(n.children, &node{
+				name: name, isoName: n.freeISOName(name, isFolder), isFolder: isFolder, parent: n,
+			})
 		} else if !isFolder || !n.children[at].isFolder {
 			return nil, fs.ErrExist
 		}

@@ -32,7 +32,9 @@ type document struct {
 	Manifests []spec.Descriptor `json:"manifests"`
 }
 
-func chooseLayer(ctx context.Context, repository *remote.Repository, arch string) (layer spec.Descriptor, format string, err error) {
+func chooseLayer(
+	ctx context.Context, repository *remote.Repository, arch string,
+) (layer spec.Descriptor, format string, err error) {
 	top, err := fetch(ctx, repository, repository.Reference.Reference)
 	if err != nil {
 		return layer, "", err
@@ -116,8 +118,10 @@ func diskLayer(manifest document, diskType string) (layer spec.Descriptor, forma
 	}
 	// The agent would write the compressed bytes to the disk as they are.
 	for _, suffix := range []string{"zstd", "gzip", ".zst", ".gz", ".xz"} {
-		if strings.HasSuffix(layer.MediaType, suffix) || strings.HasSuffix(layer.Annotations[spec.AnnotationTitle], suffix) {
-			return layer, "", fmt.Errorf("its disk image is compressed (%s), which the agent cannot unpack: push it as plain raw or qcow2",
+		if strings.HasSuffix(layer.MediaType, suffix) ||
+			strings.HasSuffix(layer.Annotations[spec.AnnotationTitle], suffix) {
+			return layer, "", fmt.Errorf("its disk image is compressed (%s), which the agent cannot unpack: "+
+				"push it as plain raw or qcow2",
 				strings.TrimPrefix(suffix, "."))
 		}
 	}

@@ -18,8 +18,8 @@ import (
 
 var errPlainRedirect = errors.New("the registry redirects to a URL without TLS")
 
-// explain puts a failure in our own words. The library's quote signed URLs and what the registry
-// wrote, which may repeat the credentials.
+// explain rewrites a failure, because the library's errors quote signed URLs and the registry's text, which may repeat
+// the credentials.
 func explain(err error, password string) error {
 	if answer, ok := errors.AsType[*errcode.ErrorResponse](err); ok {
 		return explainStatus(answer.StatusCode, password != "")
@@ -36,7 +36,8 @@ func explain(err error, password string) error {
 	}
 	err = redact.HTTPError(err)
 	text := redact.SecretsAs("******", err.Error(), []string{password})
-	if _, network := errors.AsType[net.Error](err); network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+	if _, network := errors.AsType[net.Error](err); network || errors.Is(err, io.EOF) ||
+		errors.Is(err, io.ErrUnexpectedEOF) {
 		return fmt.Errorf("the registry is %w: %s", cache.ErrUnavailable, text)
 	}
 	return errors.New(text)
@@ -48,10 +49,12 @@ func explainStatus(status int, hasSecret bool) error {
 	case denied && hasSecret:
 		return fmt.Errorf("the registry refused image_pull_secret, or has no such repository (HTTP %d)", status)
 	case denied:
-		return fmt.Errorf("the registry wants credentials in image_pull_secret, or has no such repository (HTTP %d)", status)
+		return fmt.Errorf("the registry wants credentials in image_pull_secret, or has no such repository (HTTP %d)",
+			status)
 	case status == http.StatusNotFound:
 		return errors.New("the registry has no such repository, tag or digest (HTTP 404)")
-	case status >= http.StatusInternalServerError, status == http.StatusTooManyRequests, status == http.StatusRequestTimeout:
+	case status >= http.StatusInternalServerError, status == http.StatusTooManyRequests,
+		status == http.StatusRequestTimeout:
 		return fmt.Errorf("the registry is %w (HTTP %d)", cache.ErrUnavailable, status)
 	default:
 		return fmt.Errorf("the registry answered HTTP %d", status)

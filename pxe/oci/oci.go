@@ -1,7 +1,10 @@
 // Package oci finds a disk image in an OCI registry, so that an agent can download it by plain HTTPS.
 //
-// Only manifests are read. The pull secret goes to the registry and to the token service that the
-// registry names, never along a redirect to another host, and never into an error.
+// Only manifests are read: the JSON documents that list an image's blobs. An index is a manifest that lists others,
+// such as one per architecture.
+//
+// The pull secret is the login for the registry. It goes to the registry and to the token service that the registry
+// names, never along a redirect to another host, and never into an error.
 package oci
 
 import (
@@ -13,11 +16,11 @@ import (
 	"strings"
 	"time"
 
-	"unironic/internal/authorities"
-
 	"oras.land/oras-go/v2/registry"
 	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
+
+	"unironic/internal/authorities"
 )
 
 const (
@@ -50,7 +53,7 @@ type Blob struct {
 	Size   int64
 }
 
-// Resolve chooses the disk image. Failures that may pass match cache.ErrUnavailable.
+// Resolve chooses the disk image. Retryable failures match cache.ErrUnavailable.
 func Resolve(ctx context.Context, request Request) (Blob, error) {
 	reference, err := parseReference(request.URL)
 	if err != nil {
@@ -65,9 +68,9 @@ func Resolve(ctx context.Context, request Request) (Blob, error) {
 	defer cancel()
 
 	credential := parseSecret(request.PullSecret)
-	witness := &authorizationWitness{next: transport, host: reference.Host()}
+	recorder := &authorizationRecorder{next: transport, host: reference.Host()}
 	repository := &remote.Repository{Reference: reference, Client: &auth.Client{
-		Client:     &http.Client{Transport: witness},
+		Client:     &http.Client{Transport: recorder},
 		Header:     http.Header{"User-Agent": {"unironic"}},
 		Cache:      auth.NewCache(),
 		Credential: auth.StaticCredential(reference.Host(), credential),
@@ -78,7 +81,7 @@ func Resolve(ctx context.Context, request Request) (Blob, error) {
 	}
 	return Blob{
 		URL:           fmt.Sprintf("https://%s/v2/%s/blobs/%s", reference.Host(), reference.Repository, layer.Digest),
-		Authorization: witness.accepted,
+		Authorization: recorder.accepted,
 		Algorithm:     layer.Digest.Algorithm().String(),
 		Digest:        layer.Digest.Encoded(),
 		Format:        format,
@@ -95,7 +98,8 @@ func parseReference(url string) (registry.Reference, error) {
 			return reference, nil
 		}
 	}
-	return registry.Reference{}, errors.New("the image URL must be oci://host/repository:tag or oci://host/repository@sha256:digest, " +
+	return registry.Reference{}, errors.New("the image URL must be oci://host/repository:tag or " +
+		"oci://host/repository@sha256:digest, " +
 		"with the repository in lower case and any credentials in image_pull_secret")
 }
 
@@ -120,22 +124,22 @@ func newTransport(caFile string) (*http.Transport, error) {
 	return transport, nil
 }
 
-// authorizationWitness notes the header with which the registry last served a manifest, since the
-// library keeps it to itself.
-type authorizationWitness struct {
+// authorizationRecorder records the Authorization header that the registry last accepted, which the library does not
+// expose.
+type authorizationRecorder struct {
 	next     http.RoundTripper
 	host     string
 	accepted string
 }
 
-func (w *authorizationWitness) RoundTrip(request *http.Request) (*http.Response, error) {
+func (a *authorizationRecorder) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.URL.Scheme != "https" {
 		return nil, errPlainRedirect
 	}
-	response, err := w.next.RoundTrip(request)
+	response, err := a.next.RoundTrip(request)
 	if err == nil && response.StatusCode < http.StatusBadRequest &&
-		request.URL.Host == w.host && strings.Contains(request.URL.Path, "/manifests/") {
-		w.accepted = request.Header.Get("Authorization")
+		request.URL.Host == a.host && strings.Contains(request.URL.Path, "/manifests/") {
+		a.accepted = request.Header.Get("Authorization")
 	}
 	return response, err
 }

@@ -31,7 +31,9 @@ func TestBlobCanBeDownloadedWithItsHeader(t *testing.T) {
 	for registered, given := range map[string]string{secret: secret + "\n", ":alone": "alone", "": ""} {
 		registry := ocitest.New(t, registered)
 		registry.Push("os/disk:latest", image("amd64", "qcow2"))
-		blob, err := oci.Resolve(t.Context(), oci.Request{URL: " oci://" + registry.Host + "/os/disk", PullSecret: given, CAFile: registry.CAFile})
+		blob, err := oci.Resolve(t.Context(), oci.Request{
+			URL: " oci://" + registry.Host + "/os/disk", PullSecret: given, CAFile: registry.CAFile,
+		})
 		require.NoError(t, err)
 		assert.Zero(t, registry.Downloads())
 
@@ -54,10 +56,12 @@ func TestChoice(t *testing.T) {
 	t.Parallel()
 	registry := ocitest.New(t, secret)
 	packed := ocitest.Image{Data: []byte("z"), DiskType: "raw", MediaType: "application/zstd"}
-	many := registry.Push("os:many", image("amd64", "hyperv"), image("amd64", "qemu"), image("x86_64", "applehv"), image("arm64", "qemu"))
+	many := registry.Push("os:many", image("amd64", "hyperv"), image("amd64", "qemu"), image("x86_64", "applehv"),
+		image("arm64", "qemu"))
 	layer := spec.Descriptor{Digest: digest.FromString("plain"), Size: 5}
 	manifest := func(artifactType string, layers ...spec.Descriptor) string {
-		return registry.PushManifest("os:one", spec.MediaTypeImageManifest, spec.Manifest{ArtifactType: artifactType, Layers: layers})
+		return registry.PushManifest("os:one", spec.MediaTypeImageManifest,
+			spec.Manifest{ArtifactType: artifactType, Layers: layers})
 	}
 	for name, test := range map[string]struct{ url, arch, data, format, problem string }{
 		"raw comes first":        {url: many, arch: "x86_64", data: "x86_64 applehv", format: "raw"},
@@ -76,7 +80,9 @@ func TestChoice(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			blob, err := oci.Resolve(t.Context(), oci.Request{URL: test.url, Arch: test.arch, PullSecret: secret, CAFile: registry.CAFile})
+			blob, err := oci.Resolve(t.Context(), oci.Request{
+				URL: test.url, Arch: test.arch, PullSecret: secret, CAFile: registry.CAFile,
+			})
 			if test.problem != "" {
 				require.ErrorContains(t, err, test.problem)
 				assert.NotErrorIs(t, err, cache.ErrUnavailable)
@@ -110,7 +116,10 @@ func TestRefusals(t *testing.T) {
 func serve(t *testing.T, handler http.HandlerFunc) (*httptest.Server, oci.Request) {
 	server := httptest.NewTLSServer(handler)
 	t.Cleanup(server.Close)
-	return server, oci.Request{URL: "oci://" + server.Listener.Addr().String() + "/os:1", PullSecret: secret, CAFile: ocitest.New(t, "").CAFile}
+	return server, oci.Request{
+		URL: "oci://" + server.Listener.Addr().String() + "/os:1", PullSecret: secret,
+		CAFile: ocitest.New(t, "").CAFile,
+	}
 }
 
 func TestPassingFailures(t *testing.T) {

@@ -61,7 +61,8 @@ func New(t testing.TB, pullSecret string) *Registry {
 	t.Cleanup(server.Close)
 	r.Host, r.Client = server.Listener.Addr().String(), server.Client()
 	r.CAFile = filepath.Join(t.TempDir(), "registry.pem")
-	require.NoError(t, os.WriteFile(r.CAFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
+	require.NoError(t, os.WriteFile(r.CAFile,
+		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
 	return r
 }
 
@@ -130,7 +131,8 @@ func (r *Registry) serveToken(w http.ResponseWriter, request *http.Request) {
 
 func (r *Registry) serveFile(w http.ResponseWriter, request *http.Request) {
 	if request.Header.Get("Authorization") != "Bearer "+r.token {
-		w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer realm="https://%s/token",service="ocitest"`, request.Host))
+		w.Header().Set("WWW-Authenticate",
+			fmt.Sprintf(`Bearer realm="https://%s/token",service="ocitest"`, request.Host))
 		w.WriteHeader(http.StatusUnauthorized)
 		return
 	}

@@ -22,16 +22,16 @@ const (
 	maxRedirects = 3
 )
 
-// wire is the HTTP client that all BMCs share. It uses no proxy, and a new connection for each
-// request: some BMCs drop a reused one, and an idle BMC then costs no socket.
-type wire struct {
-	transport   *http.Transport
+// transport is the HTTP client that all BMCs share. It uses no proxy, and a new connection for each request: some BMCs
+// drop a reused one, and an idle BMC then costs no socket.
+type transport struct {
+	http        *http.Transport
 	authorities caCache
 	observe     drivers.CallObserver
 	timeouts    Timeouts
 }
 
-// Timeouts bound one HTTP request. Read and Write count from when the connection stands.
+// Timeouts bound one HTTP request. Read and Write start once the connection is made.
 type Timeouts struct {
 	Connect time.Duration
 	// Read is also for logging in and out.
@@ -43,7 +43,8 @@ type Timeouts struct {
 // WithDefaults fills in those that are zero. None is shorter than Ironic's.
 func (t Timeouts) WithDefaults() Timeouts {
 	return Timeouts{
-		Connect: cmp.Or(t.Connect, 30*time.Second), Read: cmp.Or(t.Read, time.Minute), Write: cmp.Or(t.Write, 3*time.Minute),
+		Connect: cmp.Or(t.Connect, 30*time.Second), Read: cmp.Or(t.Read, time.Minute),
+		Write: cmp.Or(t.Write, 3*time.Minute),
 	}
 }
 
@@ -54,8 +55,8 @@ type request struct {
 	etag   string
 	// file makes the request a multipart upload, with body as its parameters.
 	file *upload
-	// ofSession marks a login or a logout.
-	ofSession bool
+	// loginOrLogout selects the shorter timeout of a read.
+	loginOrLogout bool
 }
 
 // credential is what one request carries: a token, the password, or nothing.
@@ -80,13 +81,13 @@ type dialKey struct{}
 
 type dialFunc func(address string) (net.Conn, error)
 
-func newWire() *wire {
+func newTransport() *transport {
 	dial := func(ctx context.Context, _, address string) (net.Conn, error) {
 		return ctx.Value(dialKey{}).(dialFunc)(address) //nolint:forcetypeassert // roundTrip always sets it.
 	}
-	return &wire{
+	return &transport{
 		timeouts: Timeouts{}.WithDefaults(),
-		transport: &http.Transport{
+		http: &http.Transport{
 			DialContext:            dial,
 			DialTLSContext:         dial,
 			DisableKeepAlives:      true,
@@ -96,8 +97,8 @@ func newWire() *wire {
 	}
 }
 
-func (w *wire) dial(ctx context.Context, address string, config *tls.Config) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: w.timeouts.Connect}).DialContext(ctx, "tcp", address)
+func (t *transport) dial(ctx context.Context, address string, config *tls.Config) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: t.timeouts.Connect}).DialContext(ctx, "tcp", address)
 	if err != nil || config == nil {
 		return conn, err
 	}
@@ -111,7 +112,7 @@ func (w *wire) dial(ctx context.Context, address string, config *tls.Config) (ne
 
 // send returns the BMC's answer whatever its status. It follows redirects with the same method
 // and body, since older Supermicro and HPE BMCs redirect writes to the same path plus a slash.
-func (w *wire) send(ctx context.Context, to access, as credential, r request) (*answer, error) {
+func (t *transport) send(ctx context.Context, to access, as credential, r request) (*answer, error) {
 	payload, err := encodeBody(r)
 	if err != nil {
 		return nil, fmt.Errorf("encode the request: %w", err)
@@ -123,8 +124,8 @@ func (w *wire) send(ctx context.Context, to access, as credential, r request) (*
 	}
 	for redirects := 0; redirects <= maxRedirects; {
 		started := time.Now()
-		got, err := w.roundTrip(ctx, to, as, r, target, header, payload)
-		w.observe.Ended(ctx, started, verdict(r.method, got, err))
+		got, err := t.roundTrip(ctx, to, as, r, target, header, payload)
+		t.observe.Ended(ctx, started, observedError(r.method, got, err))
 		if err != nil {
 			return nil, err
 		}
@@ -142,7 +143,8 @@ func (w *wire) send(ctx context.Context, to access, as credential, r request) (*
 		}
 		if r.method != http.MethodGet {
 			// A web login page answers 200 to anything, which must not pass for success.
-			if !strings.HasPrefix(normalPath(target.Path), normalPath(to.root)) && normalPath(target.Path) != normalPath(got.path) {
+			if !strings.HasPrefix(normalPath(target.Path), normalPath(to.root)) &&
+				normalPath(target.Path) != normalPath(got.path) {
 				return got, nil
 			}
 			if got.status == http.StatusSeeOther { // The write is done, and this is where its result is.
@@ -155,8 +157,8 @@ func (w *wire) send(ctx context.Context, to access, as credential, r request) (*
 	return nil, errors.New("the BMC redirects in a loop")
 }
 
-// verdict is the error, if any, that one exchange stands for. It has none of the BMC's words.
-func verdict(method string, got *answer, err error) error {
+// observedError is the error, if any, to report to the observer for one exchange. It quotes nothing from the BMC.
+func observedError(method string, got *answer, err error) error {
 	if err == nil && got.status >= http.StatusBadRequest {
 		return cmp.Or(newRefusal(method, got).kind, errors.New(http.StatusText(got.status)))
 	}
@@ -189,8 +191,10 @@ func follow(from *url.URL, link string) (*url.URL, error) {
 	}
 	to.User = nil
 	before, after := schemeAndPort(from), schemeAndPort(to)
-	if !strings.EqualFold(to.Hostname(), from.Hostname()) || (after != before && (before != "http:80" || after != "https:443")) {
-		return nil, fmt.Errorf("the BMC points to %s://%s, and credentials go to no other host; if that is this BMC, put it in driver_info %s",
+	if !strings.EqualFold(to.Hostname(), from.Hostname()) ||
+		(after != before && (before != "http:80" || after != "https:443")) {
+		return nil, fmt.Errorf("the BMC points to %s://%s, and credentials go to no other host; "+
+			"if that is this BMC, put it in driver_info %s",
 			to.Scheme, to.Host, keyAddress)
 	}
 	return to, nil
@@ -203,24 +207,26 @@ func schemeAndPort(u *url.URL) string {
 	return fmt.Sprintf("%s:%d", u.Scheme, defaultPorts[u.Scheme])
 }
 
-func (w *wire) roundTrip(ctx context.Context, to access, as credential, r request, target *url.URL, header http.Header, payload requestBody) (*answer, error) {
+func (t *transport) roundTrip(
+	ctx context.Context, to access, as credential, r request, target *url.URL, header http.Header, payload requestBody,
+) (*answer, error) {
 	var config *tls.Config
 	if target.Scheme == "https" {
 		var err error
-		if config, err = w.authorities.tlsConfig(to.trust, to.host); err != nil {
+		if config, err = t.authorities.tlsConfig(to.trust, to.host); err != nil {
 			return nil, err
 		}
 	}
-	limit := w.timeouts.Write
-	if r.method == http.MethodGet || r.ofSession {
-		limit = w.timeouts.Read
+	limit := t.timeouts.Write
+	if r.method == http.MethodGet || r.loginOrLogout {
+		limit = t.timeouts.Read
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	sending := payload.start(r.method, w.timeouts.Connect, limit, cancel)
+	sending := payload.start(r.method, t.timeouts.Connect, limit, cancel)
 	defer sending.stop()
 	dial := dialFunc(func(address string) (net.Conn, error) {
-		conn, err := w.dial(ctx, address, config)
+		conn, err := t.dial(ctx, address, config)
 		if err != nil {
 			return nil, err
 		}
@@ -231,7 +237,8 @@ func (w *wire) roundTrip(ctx context.Context, to access, as credential, r reques
 		return conn, nil
 	})
 
-	outgoing, err := http.NewRequestWithContext(context.WithValue(ctx, dialKey{}, dial), r.method, target.String(), sending.body())
+	outgoing, err := http.NewRequestWithContext(context.WithValue(ctx, dialKey{}, dial), r.method, target.String(),
+		sending.body())
 	if err != nil {
 		return nil, fmt.Errorf("make the request: %w", err)
 	}
@@ -241,34 +248,35 @@ func (w *wire) roundTrip(ctx context.Context, to access, as credential, r reques
 	} else if as.basic {
 		outgoing.SetBasicAuth(to.username, to.password)
 	}
-	response, err := w.transport.RoundTrip(outgoing)
+	response, err := t.http.RoundTrip(outgoing)
 	if own, ok := errors.AsType[*imageError](context.Cause(ctx)); ok && err != nil {
 		return nil, own
 	} else if err != nil {
-		return nil, w.noAnswer(ctx, err)
+		return nil, t.noAnswer(ctx, err)
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer+1))
 	if err != nil {
-		return nil, w.noAnswer(ctx, err)
+		return nil, t.noAnswer(ctx, err)
 	}
 	if len(body) > maxAnswer {
-		return nil, fmt.Errorf("%w: HTTP %d with more than %d MiB", drivers.ErrUnreachable, response.StatusCode, maxAnswer>>20)
+		return nil, fmt.Errorf("%w: HTTP %d with more than %d MiB",
+			drivers.ErrUnreachable, response.StatusCode, maxAnswer>>20)
 	}
 	return &answer{status: response.StatusCode, header: response.Header, body: body, path: target.EscapedPath()}, nil
 }
 
-func (w *wire) noAnswer(ctx context.Context, err error) error {
+func (t *transport) noAnswer(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
-		return gaveUp(ctx)
+		return contextError(ctx)
 	}
 	if advice := tlsAdvice(err); advice != "" {
-		w.authorities.forget() // The operator's next move may be to mend the file.
+		t.authorities.forget() // The operator may fix the CA file next, so read it again.
 		return fmt.Errorf("%w; %s", err, advice)
 	}
 	return fmt.Errorf("%w: %w", drivers.ErrUnreachable, err)
 }
 
-func gaveUp(ctx context.Context) error {
+func contextError(ctx context.Context) error {
 	return fmt.Errorf("%w: %w", drivers.ErrUnreachable, context.Cause(ctx))
 }

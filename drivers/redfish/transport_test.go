@@ -20,7 +20,9 @@ func TestTLS(t *testing.T) {
 	folder := t.TempDir()
 	file := filepath.Join(folder, "bmc.pem")
 	rsaOnly := &tls.Config{MaxVersion: tls.VersionTLS12, CipherSuites: []uint16{tls.TLS_RSA_WITH_AES_256_GCM_SHA384}}
-	cbcOnly := &tls.Config{MaxVersion: tls.VersionTLS12, CipherSuites: []uint16{tls.TLS_ECDHE_RSA_WITH_AES_128_CBC_SHA256}}
+	cbcOnly := &tls.Config{
+		MaxVersion: tls.VersionTLS12, CipherSuites: []uint16{tls.TLS_ECDHE_RSA_WITH_AES_128_CBC_SHA256},
+	}
 	old := &tls.Config{MinVersion: tls.VersionTLS11, MaxVersion: tls.VersionTLS11}
 	for _, test := range []struct {
 		server *tls.Config
@@ -41,7 +43,8 @@ func TestTLS(t *testing.T) {
 		b := newTreeBMC(t, plainTree)
 		b.TLS = test.server
 		b.StartTLS()
-		require.NoError(t, os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: b.Certificate().Raw}), 0o600))
+		require.NoError(t, os.WriteFile(file,
+			pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: b.Certificate().Raw}), 0o600))
 		_, err := b.machine(t, newTestPool(t), test.info).PowerState(t.Context())
 		if test.says == "" {
 			require.NoError(t, err)
@@ -61,7 +64,8 @@ func TestWrongScheme(t *testing.T) {
 
 	secure := newTreeBMC(t, plainTree)
 	secure.StartTLS()
-	_, err = secure.machine(t, machine.pool, object{keyAddress: "http://" + secure.Listener.Addr().String()}).PowerState(t.Context())
+	_, err = secure.machine(t, machine.pool,
+		object{keyAddress: "http://" + secure.Listener.Addr().String()}).PowerState(t.Context())
 	require.ErrorContains(t, err, "with https://")
 }
 
@@ -133,7 +137,9 @@ func TestBadAnswers(t *testing.T) {
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			b, machine := startPlain(t, nil, func(_ *treeBMC, e *exchange) bool { return e.path == testSystem && e.reply(test.status, test.body) })
+			b, machine := startPlain(t, nil, func(_ *treeBMC, e *exchange) bool {
+				return e.path == testSystem && e.reply(test.status, test.body)
+			})
 			_, err := machine.PowerState(t.Context())
 			require.ErrorIs(t, err, test.kind)
 			require.ErrorContains(t, err, "read the power state at BMC "+b.URL)
@@ -151,21 +157,22 @@ func TestReadDeadline(t *testing.T) {
 		<-e.Context().Done()
 		return true
 	})
-	machine.pool.wire.timeouts.Read = 50 * time.Millisecond
+	machine.pool.transport.timeouts.Read = 50 * time.Millisecond
 	_, err := machine.PowerState(t.Context())
 	require.ErrorIs(t, err, drivers.ErrUnreachable)
 	require.ErrorContains(t, err, "timed out after 50ms")
 }
 
 func FuzzAnswers(f *testing.F) {
-	for _, seed := range []string{plainTree, "null", `{"Boot":[],"Links":{"ManagedBy":[1,null]},"Inserted":"True"}`, `{"error":{"Messages":[{"MessageID":7}]}}`} {
+	for _, seed := range []string{plainTree, "null", `{"Boot":[],"Links":{"ManagedBy":[1,null]},"Inserted":"True"}`,
+		`{"error":{"Messages":[{"MessageID":7}]}}`} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		got := &answer{status: http.StatusBadRequest, body: body}
 		require.Equal(t, decode(got, &computerSystem{}) == nil, decode(got, &slot{}) == nil, "no field's type decides")
 		text := newRefusal(http.MethodGet, got).Error()
-		require.Less(t, len([]rune(text)), maxWords+200)
+		require.Less(t, len([]rune(text)), maxQuoteLength+200)
 		require.False(t, strings.ContainsAny(text, "\x00\x1b\r\n"))
 	})
 }
