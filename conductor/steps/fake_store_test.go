@@ -1,0 +1,114 @@
+package steps
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"time"
+
+	"unironic/db/model"
+)
+
+// memoryStore keeps the plan as JSON, so that a step loses whatever it has not had stored.
+type memoryStore struct {
+	*timeline
+	node *model.Node
+	// running is the plan of the attempt under way, and stored what a crash would leave.
+	running *model.Plan
+	stored  []byte
+
+	boot        *model.Boot
+	ports       []*model.Port
+	configDrive string
+	facts       map[model.FactKind]json.RawMessage
+	report      *model.Report
+	applied     []appliedReport
+
+	// claimErr answers ClaimMachine, and reportErr ApplyReport.
+	claimErr, reportErr error
+	cleansRunning       int
+	// afterCommit, if set, runs once, after the next commit that a step makes itself.
+	afterCommit func()
+}
+
+type appliedReport struct {
+	model.Report
+	outOfBand bool
+}
+
+func (s *memoryStore) save(work *model.Plan) {
+	var err error
+	if s.stored, err = json.Marshal(work); err != nil {
+		panic(err)
+	}
+}
+
+func (s *memoryStore) load() *model.Plan {
+	var work model.Plan
+	if err := model.Decode(s.stored, &work); err != nil {
+		panic(err)
+	}
+	return &work
+}
+
+func (s *memoryStore) Now() time.Time { return s.now }
+
+func (s *memoryStore) CheckLease(context.Context) error {
+	if s.leaseLost {
+		return errLeaseLost
+	}
+	return nil
+}
+
+func (s *memoryStore) Checkpoint(ctx context.Context) error {
+	if err := s.CheckLease(ctx); err != nil {
+		return err
+	}
+	s.save(s.running)
+	if hook := s.afterCommit; hook != nil {
+		s.afterCommit = nil
+		hook()
+	}
+	return nil
+}
+
+func (s *memoryStore) Boot(context.Context) (*model.Boot, error) { return s.boot, nil }
+
+func (s *memoryStore) ReachMilestone(_ context.Context, _ *model.Boot, milestone string) error {
+	s.reach(milestone)
+	return nil
+}
+
+func (s *memoryStore) reach(milestone string) {
+	s.boot.Milestones = append(s.boot.Milestones, model.Milestone{Name: milestone, At: s.now})
+}
+
+func (s *memoryStore) Ports(context.Context) ([]*model.Port, error) { return s.ports, nil }
+
+func (s *memoryStore) ConfigDrive(context.Context) (string, error) { return s.configDrive, nil }
+
+func (s *memoryStore) ClaimMachine(_ context.Context, identities []string) error {
+	s.node.MachineIdentities = identities
+	return s.claimErr
+}
+
+func (s *memoryStore) TakeCleanSlot(_ context.Context, slots int) (bool, error) {
+	return s.cleansRunning < slots, nil
+}
+
+func (s *memoryStore) Facts(_ context.Context, kind model.FactKind) (model.Facts, error) {
+	return model.Facts{Content: s.facts[kind]}, nil
+}
+
+func (s *memoryStore) Report(context.Context) (*model.Report, error) { return s.report, nil }
+
+func (s *memoryStore) ApplyReport(ctx context.Context, report model.Report, outOfBand bool) error {
+	if err := cmp.Or(s.CheckLease(ctx), s.reportErr); err != nil {
+		return err
+	}
+	s.applied = append(s.applied, appliedReport{report, outOfBand})
+	return s.Checkpoint(ctx)
+}
+
+// loseLeaseAfterIntent has the lease pass on between a step's Checkpoint and its write.
+func loseLeaseAfterIntent(r *rig) { r.store.afterCommit = func() { r.leaseLost = true } }
