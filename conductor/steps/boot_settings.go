@@ -101,6 +101,11 @@ func (r *Run) matchBootMode(ctx context.Context) (Result, error) {
 	if pending == "" && (want == "" || want == r.Node.BootMode) {
 		return done, nil
 	}
+	if want == "" && r.Node.BootMode != "" {
+		// The step keeps the mode, since the node's own changes when a POST applies the pending one.
+		keep := model.Step{Name: plan.StepSetBootMode, BootMode: r.Node.BootMode, AfterPOST: r.step().AfterPOST}
+		return expand(keep), nil
+	}
 	result, err := r.changeSetting(ctx, bootModeSetting, cmp.Or(want, string(plan.BootModeOf(r.Node))))
 	// As in Ironic, a boot goes on where the mode can be neither read nor set. Most such machines have only UEFI.
 	if errors.Is(err, drivers.ErrUnsupported) && r.Node.BootMode == "" {

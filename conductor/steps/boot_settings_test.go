@@ -68,6 +68,11 @@ func TestBootMode(t *testing.T) {
 		"a boot gets the mode that it asks for": {
 			given: instanceInfo("deploy_boot_mode", "bios"), plan: match, writes: "mode bios",
 		},
+		"a change that an earlier plan left pending is applied, and then undone": {
+			given: all(stagesSettings, before(plan.StepBeforePOST, setLegacyMode)), plan: match,
+			writes: "power on, power off, mode uefi, power on, power off",
+			warns:  "reboot_for_pending_change", then: modeIs("uefi", ""),
+		},
 		"a boot goes on where the mode can be neither read nor set": {
 			given: all(instanceInfo("deploy_boot_mode", "bios"), next("mode", failsWith(drivers.ErrUnsupported)),
 				func(r *rig) { r.node.BootMode, r.bmc.bootMode = "", "" }),
