@@ -29,11 +29,42 @@ linters:
       rules:
         api:
           list-mode: lax
-          files: ["${base-path}/api/**", "!$test"]
+          files: ["${base-path}/api/**", "!$test", "!${base-path}/api/apitest/**"]
           allow: [unironic/api, unironic/conductor, unironic/db, unironic/drivers, unironic/openapi, unironic/internal]
           deny: &our-other-packages
             - pkg: unironic/
               desc: see the layout in docs/architecture.md
+        api-handlers: # They read through the catalog and write through intake, and never see the store.
+          list-mode: lax
+          files: ["${base-path}/api/v1/**", "${base-path}/api/ops/**", "!$test"]
+          allow:
+            - unironic/api/auth
+            - unironic/api/rest$
+            - unironic/api/v1
+            - unironic/conductor/explain
+            - unironic/conductor/importing
+            - unironic/conductor/inspection
+            - unironic/conductor/intake
+            - unironic/conductor/lifecycle
+            - unironic/conductor/plan
+            - unironic/conductor/steps
+            - unironic/db/catalog
+            - unironic/db/model
+            - unironic/drivers$
+            - unironic/drivers/registry
+            - unironic/internal
+            - unironic/openapi
+          deny: *our-other-packages
+        api-rest:
+          list-mode: lax
+          files: ["${base-path}/api/rest/**", "!$test"]
+          allow: [unironic/db/model, unironic/internal]
+          deny: *our-other-packages
+        api-auth-and-ui:
+          list-mode: lax
+          files: ["${base-path}/api/auth/**", "${base-path}/api/ui/**", "!$test"]
+          allow: [unironic/api/auth, unironic/api/rest$, unironic/db/model, unironic/internal]
+          deny: *our-other-packages
         conductor:
           list-mode: lax
           files: ["${base-path}/conductor/**", "!$test"]
@@ -111,7 +142,7 @@ linters:
           deny: *our-other-packages
         embedded:
           list-mode: lax
-          files: ["${base-path}/migrations/**", "${base-path}/openapi/**", "${base-path}/api/ui/**"]
+          files: ["${base-path}/migrations/**", "${base-path}/openapi/**"]
           allow: [unironic/migrations, unironic/openapi]
           deny: *our-other-packages
         integration:
@@ -121,8 +152,12 @@ linters:
           deny: *our-other-packages
         product:
           list-mode: lax
-          files: [$all, "!$test", "!${base-path}/db/dbtest/**", "!${base-path}/integration/**"]
+          files: [$all, "!$test", "!${base-path}/db/dbtest/**", "!${base-path}/api/apitest/**", "!${base-path}/integration/**"]
           deny:
+            - pkg: unironic/api/apitest
+              desc: it is for tests
+            - pkg: unironic/api/rest/resttest
+              desc: it is for tests
             - pkg: unironic/db/dbtest
               desc: it is for tests
             - pkg: unironic/pxe/pxetest

@@ -1,4 +1,4 @@
-package api
+package api_test
 
 import (
 	"os"
@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"unironic/api/apitest"
 )
 
 func TestRecordedAnswersOfIronic(t *testing.T) {
@@ -21,7 +23,7 @@ func TestRecordedAnswersOfIronic(t *testing.T) {
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			t.Parallel()
-			output, err := exec.CommandContext(t.Context(), "python3", folder+"/replay", newSite(t).url, file).CombinedOutput()
+			output, err := exec.CommandContext(t.Context(), "python3", folder+"/replay", apitest.New(t).URL, file).CombinedOutput()
 			require.NoError(t, err, "%s", output)
 			require.Regexp(t, `^[1-9]\d* passed, 0 failed\n$`, string(output))
 		})

@@ -14,7 +14,7 @@ var ConductorNames = &View[model.Conductor]{
 		SELECT DISTINCT ON (name) dense_rank() OVER (ORDER BY name) AS id, name, conductor_group,
 			expires_at > now() AS alive, min(created_at) OVER (PARTITION BY name) AS created_at, updated_at
 		FROM conductors ORDER BY name, expires_at DESC) n`,
-	orders: map[string]string{
+	orders: map[SortKey]string{
 		"hostname": byBytes("n.name"), "conductor_group": byBytes("n.conductor_group"),
 		"created_at": "n.created_at", "updated_at": "n.updated_at",
 	},

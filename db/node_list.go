@@ -14,7 +14,7 @@ var Nodes = &View[model.Node]{
 	scan: func(store *Store, row pgx.Row) (*model.Node, error) { return store.scanNode(row) },
 }
 
-func nodeOrders() map[string]string {
+func nodeOrders() map[SortKey]string {
 	orders := timeOrders()
 	orders["reservation"] = "n.busy"
 	for _, column := range nodeColumns {
@@ -24,7 +24,7 @@ func nodeOrders() map[string]string {
 		"bios", "boot", "console", "deploy", "firmware", "inspect", "management", "network", "power", "raid",
 		"rescue", "storage", "vendor",
 	} {
-		orders[kind+"_interface"] = byBytes(`n.interfaces->>'` + kind + `'`)
+		orders[SortKey(kind+"_interface")] = byBytes(`n.interfaces->>'` + kind + `'`)
 	}
 	return orders
 }

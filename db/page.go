@@ -28,9 +28,13 @@ type Page struct {
 	// Marker is the key of the row before the first one wanted.
 	Marker string
 	// SortKey is the order of creation if empty. Nulls are less than any value.
-	SortKey    string
+	SortKey    SortKey
 	Descending bool
 }
+
+// SortKey names an order by the API's name for the field. A View maps the keys that it knows to SQL, and refuses
+// any other.
+type SortKey string
 
 // View reads one kind of thing. Its SQL calls the main table n.
 type View[T any] struct {
@@ -42,7 +46,7 @@ type View[T any] struct {
 	localMarker    bool
 	fields, source string
 	// orders maps each sort key to its SQL.
-	orders map[string]string
+	orders map[SortKey]string
 	scan   func(*Store, pgx.Row) (*T, error)
 }
 
@@ -150,19 +154,19 @@ func (v *View[T]) afterMarker(ctx context.Context, q querier, page Page, order s
 func byBytes(expression string) string { return `((` + expression + `)::text COLLATE "C")` }
 
 // addOrder makes a column a sort key if field, the pointer that it is scanned into, has an order.
-func addOrder(orders map[string]string, column string, field any) {
+func addOrder(orders map[SortKey]string, column string, field any) {
 	kind := reflect.TypeOf(field)
 	for kind.Kind() == reflect.Pointer {
 		kind = kind.Elem()
 	}
 	switch {
 	case kind.Kind() == reflect.String:
-		orders[column] = byBytes("n." + column)
+		orders[SortKey(column)] = byBytes("n." + column)
 	case kind.Kind() == reflect.Bool, kind.Kind() == reflect.Int64, kind == reflect.TypeFor[time.Time]():
-		orders[column] = "n." + column
+		orders[SortKey(column)] = "n." + column
 	}
 }
 
-func timeOrders() map[string]string {
-	return map[string]string{"created_at": "n.created_at", "updated_at": "n.updated_at"}
+func timeOrders() map[SortKey]string {
+	return map[SortKey]string{"created_at": "n.created_at", "updated_at": "n.updated_at"}
 }

@@ -23,7 +23,7 @@ type Table[T any] struct {
 type tableColumn[T any] struct {
 	name  string
 	field func(*T) any
-	// sealed is for an object, or a list of them, that may hold secrets.
+	// sealed columns are encrypted: they hold an object, or a list of objects, that may have secrets.
 	sealed bool
 	// derived is the SQL for a column that is read and not stored.
 	derived string

@@ -13,15 +13,15 @@ import (
 )
 
 // adapt turns a node as Ironic shows it into one of ours, and notes what differs.
-func (a *Node) adapt() error {
-	node := a.Node
+func (im *Import) adapt() error {
+	node := im.theirs.Node
 	if strings.HasPrefix(model.Text(node.DriverInfo, "content"), "** Redacted") {
 		return model.Refuse(model.Invalid, "Ironic hides its driver_info from this user. Import as an administrator.")
 	}
-	if err := a.adaptDriver(); err != nil {
+	if err := im.adaptDriver(); err != nil {
 		return err
 	}
-	a.dropSecrets()
+	im.dropSecrets()
 	if err := transition.CompleteInterfaces(node); err != nil {
 		return err
 	}
@@ -33,24 +33,25 @@ func (a *Node) adapt() error {
 	if !node.Maintenance {
 		node.MaintenanceReason, node.Fault = nil, model.NoFault
 	}
-	// We would not know it for the fault's own, and it would outlast that.
+	// Ironic repeats a power fault's text in last_error. When the fault ends we clear only our own wording, so
+	// Ironic's would stay for ever.
 	if node.Fault == model.PowerFailure && node.MaintenanceReason != nil && node.LastError == *node.MaintenanceReason {
 		node.LastError = ""
 	}
 	node.Learned.InstanceDown = slices.Contains([]model.State{model.Rescue, model.RescueFailed, model.UnrescueFailed, model.ServiceFailed}, node.State)
 	if node.State == model.Rescue || node.State == model.Active && node.Interface("deploy") == "ramdisk" {
-		a.note("It runs from files that the old Ironic serves. Keep that web server until it is rebuilt, unrescued or undeployed.")
+		im.note("It runs from files that the old Ironic serves. Keep that web server until it is rebuilt, unrescued or undeployed.")
 	}
 	return nil
 }
 
-func (a *Node) note(format string, args ...any) {
-	a.Notes = append(a.Notes, fmt.Sprintf(format, args...))
+func (im *Import) note(format string, args ...any) {
+	im.Notes = append(im.Notes, fmt.Sprintf(format, args...))
 }
 
 // adaptDriver replaces a driver whose protocol we lack only if driver_info names another way to the BMC.
-func (a *Node) adaptDriver() error {
-	node := a.Node
+func (im *Import) adaptDriver() error {
+	node := im.theirs.Node
 	hardware, known := registry.HardwareTypeNamed(node.Driver)
 	if power := node.Interface("power"); !known || power != "" && !slices.Contains(hardware.Interfaces["power"], power) {
 		var advice error
@@ -60,14 +61,14 @@ func (a *Node) adaptDriver() error {
 				node.Driver, power, advice)
 		}
 		if hardware.Name != node.Driver {
-			a.note("The driver %s became %s.", node.Driver, hardware.Name)
+			im.note("The driver %s became %s.", node.Driver, hardware.Name)
 		}
 		node.Driver = hardware.Name
 	}
 	for _, kind := range registry.InterfaceKinds() {
-		node.Interfaces[kind] = a.adaptInterface(kind, node.Interfaces[kind], hardware.Interfaces[kind])
+		node.Interfaces[kind] = im.adaptInterface(kind, node.Interfaces[kind], hardware.Interfaces[kind])
 		if override := model.Text(node.InstanceInfo, kind+"_interface"); override != "" {
-			node.InstanceInfo[kind+"_interface"] = a.adaptInterface(kind, override, hardware.Interfaces[kind])
+			node.InstanceInfo[kind+"_interface"] = im.adaptInterface(kind, override, hardware.Interfaces[kind])
 		}
 	}
 	return nil
@@ -80,7 +81,7 @@ var consequences = map[string]string{
 	"deploy":  " Check its instance_info before the next deploy.",
 }
 
-func (a *Node) adaptInterface(kind, name string, choices []string) string {
+func (im *Import) adaptInterface(kind, name string, choices []string) string {
 	switch {
 	case name == "": // an old Ironic has none of this kind
 		return choices[0]
@@ -88,42 +89,42 @@ func (a *Node) adaptInterface(kind, name string, choices []string) string {
 		return name
 	}
 	nearest := registry.SubstituteInterface(kind, name, choices)
-	if text := fmt.Sprintf("The %s interface %s became %s.%s", kind, name, nearest, consequences[kind]); !slices.Contains(a.Notes, text) {
-		a.Notes = append(a.Notes, text)
+	if text := fmt.Sprintf("The %s interface %s became %s.%s", kind, name, nearest, consequences[kind]); !slices.Contains(im.Notes, text) {
+		im.Notes = append(im.Notes, text)
 	}
 	return nearest
 }
 
 // dropSecrets removes what Ironic has masked. The BMC's password is filled in, or marked as awaited.
-func (a *Node) dropSecrets() {
-	info, key := a.Node.DriverInfo, plan.PasswordKey(a.Node)
-	// Another unironic may be awaiting it too.
-	hidden := key != "" && (model.HoldsMask(info[key]) || plan.AwaitedPassword(a.Node) != nil)
+func (im *Import) dropSecrets() {
+	info, key := im.theirs.Node.DriverInfo, plan.PasswordKey(im.theirs.Node)
+	// If the source is a unironic, it may itself be waiting for the password.
+	hidden := key != "" && (model.HoldsMask(info[key]) || plan.AwaitedPassword(im.theirs.Node) != nil)
 	delete(info, plan.AwaitedKey)
 	if hidden {
 		delete(info, key)
 	}
 	for _, path := range model.DropMasked(info) {
-		a.note("Ironic hides driver_info.%s, so it was left out.", path)
+		im.note("Ironic hides driver_info.%s, so it was left out.", path)
 	}
-	if hidden && a.Password != "" {
-		info[key] = a.Password
+	if hidden && im.theirs.Password != "" {
+		info[key] = im.theirs.Password
 	} else if hidden {
 		info[plan.AwaitedKey] = key
 	}
 
-	for _, path := range model.DropMasked(a.Node.InstanceInfo) {
+	for _, path := range model.DropMasked(im.theirs.Node.InstanceInfo) {
 		switch path {
 		case "image_url": // Ironic's own copy of image_source
 		case transition.ConfigDriveKey:
-			a.note("Ironic hides the config drive. Give it again with a rebuild.")
+			im.note("Ironic hides the config drive. Give it again with a rebuild.")
 		default:
-			a.note("Ironic hides instance_info.%s, so it was left out.", path)
+			im.note("Ironic hides instance_info.%s, so it was left out.", path)
 		}
 	}
-	for _, target := range a.Parts.Targets {
+	for _, target := range im.theirs.Parts.Targets {
 		for _, path := range model.DropMasked(target.Properties) {
-			a.note("Ironic hides properties.%s of a volume target, so it was left out.", path)
+			im.note("Ironic hides properties.%s of a volume target, so it was left out.", path)
 		}
 	}
 }

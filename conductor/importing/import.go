@@ -16,7 +16,7 @@ import (
 // Outcome is what an import did with one item.
 type Outcome string
 
-// Conflicting and LeftOut need a person.
+// The outcomes. Conflicting and LeftOut need an operator to act.
 const (
 	Imported    Outcome = "imported"
 	Updated     Outcome = "updated"
@@ -25,7 +25,7 @@ const (
 	LeftOut     Outcome = "left out"
 )
 
-// Node is a node of another Ironic, on its way in.
+// Node is a node as another Ironic shows it, with what the operator asks of its import.
 type Node struct {
 	Node  *model.Node
 	Parts db.NodeParts
@@ -36,160 +36,156 @@ type Node struct {
 	// Source names the other Ironic in the history.
 	Source                 string
 	DryRun, IncludeDeleted bool
-	// Check runs once the node and its parts are stored.
-	Check func(*db.Tx) error
+	// PortErrs holds, by UUID, what is wrong with a port's form. It counts only if the node is written.
+	PortErrs map[string]error
+}
 
-	// The rest is ImportNode's answer. Notes say what differs from the source, and why.
-	Outcome        Outcome
+// Result is what an import did with a node.
+type Result struct {
+	Outcome Outcome
+	// Notes say what differs from the source, and why.
 	Notes          []string
 	AwaitsPassword bool
 }
 
-// Import stores a node in the state that it has, with its parts, in one transaction and without
-// a plan. One that is already here follows its source only while nobody has changed it here.
-func Import(ctx context.Context, store *db.Store, a *Node, actor model.Actor) error {
-	if err := a.adapt(); err != nil {
-		return err
-	}
-	theirs, err := fingerprint(a.Node, a.Parts)
-	if err != nil {
-		return err
-	}
-	return store.InTxOrDry(ctx, a.DryRun, func(tx *db.Tx) error {
-		ours, err := db.Nodes.Find(ctx, tx, "uuid", a.Node.UUID)
-		if model.Refused(err, model.NotFound) {
-			return a.create(ctx, tx, theirs, actor)
-		} else if err != nil {
-			return err
-		}
-		return a.revisit(ctx, tx, ours.ID, theirs, actor)
-	})
+// Import is the import of one node. Prepare it, and then in one transaction Write and Finish it.
+type Import struct {
+	Result
+	theirs      Node
+	fingerprint string
+	actor       model.Actor
 }
 
-// HoldRefused is for an arrival that was refused, of which only the UUID and the state are known.
-// The copy here, if there is one, must not look free all the same.
-func HoldRefused(ctx context.Context, store *db.Store, a *Node, actor model.Actor) error {
-	ours, err := store.NodeByUUID(ctx, a.Node.UUID)
+// Prepare adapts a node to what is built here. It changes the node and its parts in place, and does no I/O.
+func Prepare(theirs Node, actor model.Actor) (*Import, error) {
+	im := &Import{theirs: theirs, actor: actor}
+	err := im.adapt()
+	if err == nil {
+		im.fingerprint, err = fingerprint(theirs.Node, theirs.Parts)
+	}
+	return im, err
+}
+
+// Write creates or updates the node and its parts, and reports whether it did. Only then is Finish needed.
+func (im *Import) Write(ctx context.Context, tx *db.Tx) (written bool, err error) {
+	ours, err := db.Nodes.Find(ctx, tx, "uuid", im.theirs.Node.UUID)
 	if model.Refused(err, model.NotFound) {
-		return nil
-	} else if err != nil {
-		return err
+		err = im.create(ctx, tx)
+	} else if err == nil {
+		err = im.revisit(ctx, tx, ours.ID)
 	}
-	return store.InTx(ctx, func(tx *db.Tx) error {
-		node, err := tx.LockNode(ctx, ours.ID)
-		if err != nil {
-			return err
-		}
-		return a.holdStale(ctx, tx, node, false, actor)
-	})
+	return im.Outcome == Imported || im.Outcome == Updated, err
 }
 
-// only ends an import that stores nothing, for which the notes made so far do not hold.
-func (a *Node) only(outcome Outcome, notes ...string) { a.Outcome, a.Notes = outcome, notes }
+// HoldRefused puts our locked copy of a refused node in maintenance, if it looks free and the source uses it.
+func HoldRefused(ctx context.Context, tx *db.Tx, ours *model.Node, theirs Node, actor model.Actor) error {
+	return (&Import{theirs: theirs, actor: actor}).holdStale(ctx, tx, ours, false)
+}
+
+// skip ends an import that writes no node. The notes made so far are about a written node, and are dropped.
+func (im *Import) skip(outcome Outcome, notes ...string) { im.Outcome, im.Notes = outcome, notes }
 
 // underWay says what the source is doing with the node, or is "".
-func (a *Node) underWay() string {
-	switch kind := lifecycle.KindOf(a.Node.State); {
+func (im *Import) underWay() string {
+	switch kind := lifecycle.KindOf(im.theirs.Node.State); {
 	case kind != lifecycle.Stable && kind != lifecycle.Failed:
-		return fmt.Sprintf("It is in mid-operation, in state %s. Let that end or abort it, and import again.", a.Node.State)
-	case a.Node.TargetPower != model.PowerUnknown:
+		return fmt.Sprintf("It is in mid-operation, in state %s. Let that end or abort it, and import again.", im.theirs.Node.State)
+	case im.theirs.Node.TargetPower != model.PowerUnknown:
 		return "Its power is being changed. Let that end, and import again."
 	default:
 		return ""
 	}
 }
 
-func (a *Node) create(ctx context.Context, tx *db.Tx, theirs string, actor model.Actor) error {
-	switch deleted, err := tx.WasDeleted(ctx, a.Node.UUID); {
+func (im *Import) create(ctx context.Context, tx *db.Tx) error {
+	switch deleted, err := tx.WasDeleted(ctx, im.theirs.Node.UUID); {
 	case err != nil:
 		return err
-	case deleted && !a.IncludeDeleted:
-		a.only(LeftOut, "It was deleted here. --include-deleted brings it back.")
+	case deleted && !im.theirs.IncludeDeleted:
+		im.skip(LeftOut, "It was deleted here. --include-deleted brings it back.")
 		return nil
-	case a.underWay() != "":
-		a.only(LeftOut, a.underWay())
+	case im.underWay() != "":
+		im.skip(LeftOut, im.underWay())
 		return nil
 	}
-	a.Outcome = Imported
-	createdAt := a.Node.CreatedAt
-	if err := tx.CreateNode(ctx, a.Node, a.reason(actor, "The node was imported from")); err != nil {
+	im.Outcome = Imported
+	createdAt := im.theirs.Node.CreatedAt
+	if err := tx.CreateNode(ctx, im.theirs.Node, im.reason("The node was imported from")); err != nil {
 		return err
 	}
 	if !createdAt.IsZero() {
-		if err := tx.BackdateNode(ctx, a.Node.ID, createdAt); err != nil {
+		if err := tx.BackdateNode(ctx, im.theirs.Node.ID, createdAt); err != nil {
 			return err
 		}
 	}
-	return a.complete(ctx, tx, theirs, actor)
+	return im.writeParts(ctx, tx)
 }
 
-func (a *Node) reason(actor model.Actor, opening string) model.Reason {
-	text := fmt.Sprintf("%s the Ironic at %s, where it was %s.", opening, a.Source, a.Node.State)
-	if a.Node.Maintenance {
-		text += " It was in maintenance there. " + transition.QuoteReason(a.Node.MaintenanceReason)
+func (im *Import) reason(opening string) model.Reason {
+	text := fmt.Sprintf("%s the Ironic at %s, where it was %s.", opening, im.theirs.Source, im.theirs.Node.State)
+	if im.theirs.Node.Maintenance {
+		text += " It was in maintenance there. " + transition.QuoteReason(im.theirs.Node.MaintenanceReason)
 	}
-	return actor.Because(plan.ImportedCode, text)
+	return im.actor.Because(plan.ImportedCode, text)
 }
 
-// complete stores the rest of a node that has just been written.
-func (a *Node) complete(ctx context.Context, tx *db.Tx, theirs string, actor model.Actor) error {
-	node := a.Node
-	if err := tx.ReplaceParts(ctx, node.ID, a.Parts); err != nil {
-		return err
-	}
-	if err := a.Check(tx); err != nil {
-		return err
-	}
+func (im *Import) writeParts(ctx context.Context, tx *db.Tx) error {
+	return tx.ReplaceParts(ctx, im.theirs.Node.ID, im.theirs.Parts)
+}
+
+// Finish stores the rest of a node that Write has written: its config drive, inventory, notes and fingerprint.
+func (im *Import) Finish(ctx context.Context, tx *db.Tx) error {
+	node := im.theirs.Node
 	// Only an Ironic whose policy shows secrets gives out a config drive.
 	if err := transition.KeepConfigDrive(ctx, tx, node, false, ""); err != nil {
 		return err
 	}
-	if err := tx.SaveNode(ctx, node, a.reason(actor, "The node was imported from")); err != nil {
+	if err := tx.SaveNode(ctx, node, im.reason("The node was imported from")); err != nil {
 		return err
 	}
-	if a.Inventory != nil {
-		if err := tx.SetFacts(ctx, node.ID, model.FactInventory, a.Inventory); err != nil {
+	if im.theirs.Inventory != nil {
+		if err := tx.SetFacts(ctx, node.ID, model.FactInventory, im.theirs.Inventory); err != nil {
 			return err
 		}
 	}
-	if err := a.noteObstacles(ctx, tx); err != nil {
+	if err := im.noteObstacles(ctx, tx); err != nil {
 		return err
 	}
-	for _, note := range a.Notes {
-		if err := tx.Record(ctx, node, db.EventProvisioning, actor.Because("import_note", note).As(model.Warning)); err != nil {
+	for _, note := range im.Notes {
+		if err := tx.Record(ctx, node, db.EventProvisioning, im.actor.Because("import_note", note).As(model.Warning)); err != nil {
 			return err
 		}
 	}
 	if lack := plan.AwaitedPassword(node); lack != nil {
-		a.AwaitsPassword = true
-		reason := actor.Because(plan.PasswordAwaitedCode, "The BMC is not polled: "+lack.Error()).As(model.Warning)
+		im.AwaitsPassword = true
+		reason := im.actor.Because(plan.PasswordAwaitedCode, "The BMC is not polled: "+lack.Error()).As(model.Warning)
 		if err := tx.Record(ctx, node, db.EventPower, reason); err != nil {
 			return err
 		}
 	}
-	return tx.SetImportFingerprint(ctx, node.ID, theirs)
+	return tx.SetImportFingerprint(ctx, node.ID, im.fingerprint)
 }
 
-// noteObstacles tells now what would otherwise show only when the node is next used.
-func (a *Node) noteObstacles(ctx context.Context, tx *db.Tx) error {
-	node := a.Node
+// noteObstacles notes the problems that would otherwise show only when the node is next used.
+func (im *Import) noteObstacles(ctx context.Context, tx *db.Tx) error {
+	node := im.theirs.Node
 	if err := plan.CheckDriverInfo(node); err != nil {
-		a.note("Its BMC cannot be used until driver_info is corrected: %v", err)
+		im.note("Its BMC cannot be used until driver_info is corrected: %v", err)
 	}
 	if err := transition.CheckNoDuplicateInUse(ctx, tx, node); model.Refused(err, model.Conflict) {
-		a.note("%s.", transition.Capitalised(err.Error()))
+		im.note("%s.", transition.Capitalised(err.Error()))
 	} else if err != nil {
 		return err
 	}
 	live, err := tx.LiveGroups(ctx, node.ConductorGroup)
 	if _, served := live[node.ConductorGroup]; !served {
-		a.note("No conductor serves its conductor group %q yet.", node.ConductorGroup)
+		im.note("No conductor serves its conductor group %q yet.", node.ConductorGroup)
 	}
 	return err
 }
 
-// revisit compares both sides with what the last import wrote.
-func (a *Node) revisit(ctx context.Context, tx *db.Tx, nodeID int64, theirs string, actor model.Actor) error {
+// revisit handles a node that is already here, by comparing both sides with what the last import wrote.
+func (im *Import) revisit(ctx context.Context, tx *db.Tx, nodeID int64) error {
 	node, err := tx.LockNode(ctx, nodeID)
 	if err != nil {
 		return err
@@ -208,37 +204,37 @@ func (a *Node) revisit(ctx context.Context, tx *db.Tx, nodeID int64, theirs stri
 	}
 	unmoved := node.StateCause.Code == plan.ImportedCode && !node.Busy
 	switch {
-	case a.underWay() != "":
-		a.only(LeftOut, a.underWay())
-		return a.holdStale(ctx, tx, node, unmoved && ours == last, actor)
-	case theirs == ours && unmoved:
-		a.only(Unchanged)
-		if err := tx.SetImportFingerprint(ctx, nodeID, theirs); err != nil {
+	case im.underWay() != "":
+		im.skip(LeftOut, im.underWay())
+		return im.holdStale(ctx, tx, node, unmoved && ours == last)
+	case im.fingerprint == ours && unmoved:
+		im.skip(Unchanged)
+		if err := tx.SetImportFingerprint(ctx, nodeID, im.fingerprint); err != nil {
 			return err
 		}
-		return a.addInventory(ctx, tx, nodeID)
-	case theirs == last || theirs == ours:
-		a.only(Unchanged)
-		return a.addInventory(ctx, tx, nodeID)
+		return im.addInventory(ctx, tx, nodeID)
+	case im.fingerprint == last || im.fingerprint == ours:
+		im.skip(Unchanged)
+		return im.addInventory(ctx, tx, nodeID)
 	case ours == last && unmoved:
-		return a.update(ctx, tx, node, theirs, actor)
+		return im.update(ctx, tx, node)
 	}
-	a.only(Conflicting, fmt.Sprintf("It has changed both in Ironic, where it is %s, and here, where it is %s. To take Ironic's, "+
-		"put it in maintenance here, delete it, and import again with --include-deleted.", a.Node.State, node.State))
-	return a.holdStale(ctx, tx, node, false, actor)
+	im.skip(Conflicting, fmt.Sprintf("It has changed both in Ironic, where it is %s, and here, where it is %s. To take Ironic's, "+
+		"put it in maintenance here, delete it, and import again with --include-deleted.", im.theirs.Node.State, node.State))
+	return im.holdStale(ctx, tx, node, false)
 }
 
-// holdStale keeps a node that looks free here from being deployed over what Ironic has since put on
-// its machine. If the node is otherwise as imported, the next import lifts that with its update.
-func (a *Node) holdStale(ctx context.Context, tx *db.Tx, node *model.Node, asImported bool, actor model.Actor) error {
-	if lifecycle.InUse(node.State) || !lifecycle.InUse(a.Node.State) || node.Maintenance && node.Fault != model.PowerFailure {
+// holdStale puts a node in maintenance if it looks free here while the source has deployed its machine. If it is
+// otherwise as imported, the maintenance joins the stored fingerprint, so that the next import can update it.
+func (im *Import) holdStale(ctx context.Context, tx *db.Tx, node *model.Node, asImported bool) error {
+	if lifecycle.InUse(node.State) || !lifecycle.InUse(im.theirs.Node.State) || node.Maintenance && node.Fault != model.PowerFailure {
 		return nil
 	}
-	text := fmt.Sprintf("The machine is in use: since it was imported, it has become %s in the Ironic at %s.", a.Node.State, a.Source)
-	a.note("The copy here looks free, so it was put in maintenance.")
+	text := fmt.Sprintf("The machine is in use: since it was imported, it has become %s in the Ironic at %s.", im.theirs.Node.State, im.theirs.Source)
+	im.note("The copy here looks free, so it was put in maintenance.")
 	transition.DropPowerFault(node)
 	node.Maintenance, node.MaintenanceReason = true, &text
-	if err := tx.SaveNode(ctx, node, actor.Because(plan.ImportStaleCode, text).As(model.Warning)); err != nil || !asImported {
+	if err := tx.SaveNode(ctx, node, im.actor.Because(plan.ImportStaleCode, text).As(model.Warning)); err != nil || !asImported {
 		return err
 	}
 	parts, err := tx.PartsOf(ctx, node.ID)
@@ -253,18 +249,18 @@ func (a *Node) holdStale(ctx context.Context, tx *db.Tx, node *model.Node, asImp
 }
 
 // addInventory makes up for an inventory that an earlier import could not read.
-func (a *Node) addInventory(ctx context.Context, tx *db.Tx, nodeID int64) error {
-	if has, err := tx.HasFacts(ctx, nodeID, model.FactInventory); err != nil || has || a.Inventory == nil {
+func (im *Import) addInventory(ctx context.Context, tx *db.Tx, nodeID int64) error {
+	if has, err := tx.HasFacts(ctx, nodeID, model.FactInventory); err != nil || has || im.theirs.Inventory == nil {
 		return err
 	}
-	return tx.SetFacts(ctx, nodeID, model.FactInventory, a.Inventory)
+	return tx.SetFacts(ctx, nodeID, model.FactInventory, im.theirs.Inventory)
 }
 
-func (a *Node) update(ctx context.Context, tx *db.Tx, ours *model.Node, theirs string, actor model.Actor) error {
-	a.Outcome = Updated
-	node := a.Node
+func (im *Import) update(ctx context.Context, tx *db.Tx, ours *model.Node) error {
+	im.Outcome = Updated
+	node := im.theirs.Node
 	node.ID, node.StateCause, node.MaintenanceCause = ours.ID, ours.StateCause, ours.MaintenanceCause
-	// The secrets here are those that were given since, and the fingerprint does not see them.
+	// Keep the secrets that were given here. The source shows them masked, and the fingerprint leaves them out.
 	for key, shown := range model.Mask(ours.DriverInfo) {
 		if model.HoldsMask(shown) {
 			node.DriverInfo[key] = ours.DriverInfo[key]
@@ -276,7 +272,7 @@ func (a *Node) update(ctx context.Context, tx *db.Tx, ours *model.Node, theirs s
 	if node.MachineIdentities = plan.ConfiguredIdentities(node); slices.Equal(node.MachineIdentities, plan.ConfiguredIdentities(ours)) {
 		node.MachineIdentities, node.Learned.Vendor, node.Learned.Serial = ours.MachineIdentities, ours.Learned.Vendor, ours.Learned.Serial
 	}
-	reason := a.reason(actor, "The node was brought up to date from")
+	reason := im.reason("The node was brought up to date from")
 	if err := tx.SaveNode(ctx, node, reason); err != nil {
 		return err
 	}
@@ -285,5 +281,5 @@ func (a *Node) update(ctx context.Context, tx *db.Tx, ours *model.Node, theirs s
 			return err
 		}
 	}
-	return a.complete(ctx, tx, theirs, actor)
+	return im.writeParts(ctx, tx)
 }

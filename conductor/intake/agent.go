@@ -28,7 +28,7 @@ type LookupResult struct {
 	Config model.Object
 }
 
-// Lookup tells an agent that we are waiting for which node it is. Only the first lookup of a boot
+// Lookup tells an expected agent which node it is on. Only the first lookup of a boot
 // reveals the token, and none does if the token is in the ISO.
 func (in *Intake) Lookup(ctx context.Context, request LookupRequest) (LookupResult, error) {
 	node, err := in.nodeOfAgent(ctx, request)
@@ -55,7 +55,7 @@ func (in *Intake) Lookup(ctx context.Context, request LookupRequest) (LookupResu
 	} else if err != nil {
 		return LookupResult{}, err
 	}
-	// The token is handed out only once, so a lost milestone must not cost the answer.
+	// The token is handed out only once, so the answer must go out even if the milestone cannot be stored.
 	_ = in.store.ReachMilestone(ctx, secret, model.MilestoneLookup)
 	return LookupResult{Node: node, Config: in.settings.AgentConfig(node, token)}, nil
 }
@@ -90,7 +90,7 @@ type Heartbeat struct {
 	VerifyCA string
 }
 
-// Heartbeat notes where an agent listens and has its node's plan looked at. It is never refused as
+// Heartbeat notes where an agent listens and wakes its node's plan. It is never refused as
 // busy, and never lost to a step that is running.
 func (in *Intake) Heartbeat(ctx context.Context, nodeUUID string, beat Heartbeat) error {
 	node, err := in.store.NodeByUUID(ctx, nodeUUID)
@@ -124,6 +124,6 @@ func (in *Intake) Heartbeat(ctx context.Context, nodeUUID string, beat Heartbeat
 	} else if err != nil {
 		return err
 	}
-	// Apart from the boot's lock, which a conductor takes after the lease's.
+	// In a transaction of its own: a conductor locks the lease before the boot, and the reverse could deadlock.
 	return in.store.InTx(ctx, func(tx *db.Tx) error { return tx.Wake(ctx, node.ID) })
 }

@@ -14,39 +14,39 @@ const bmcRequestTimeout = 100 * time.Second
 
 // BootDevice asks the BMC what the machine boots next. The device is empty if the BMC has no override.
 func (in *Intake) BootDevice(ctx context.Context, nodeID int64, actor model.Actor) (device string, persistent bool, err error) {
-	reply, err := in.call(ctx, nodeID, model.BMCRequest{Name: steps.RequestBootDevice, AskedBy: actor})
+	reply, err := in.awaitReply(ctx, nodeID, model.BMCRequest{Name: steps.RequestBootDevice, AskedBy: actor})
 	return reply.Device, reply.Persistent, err
 }
 
 // SetBootDevice tells the BMC what the machine is to boot.
 func (in *Intake) SetBootDevice(ctx context.Context, nodeID int64, device string, persistent bool, actor model.Actor) error {
-	_, err := in.call(ctx, nodeID, model.BMCRequest{Name: steps.RequestSetBootDevice, AskedBy: actor, Device: device, Persistent: persistent})
+	_, err := in.awaitReply(ctx, nodeID, model.BMCRequest{Name: steps.RequestSetBootDevice, AskedBy: actor, Device: device, Persistent: persistent})
 	return err
 }
 
 // BootDevices asks the BMC what the machine can boot.
 func (in *Intake) BootDevices(ctx context.Context, nodeID int64, actor model.Actor) ([]string, error) {
-	reply, err := in.call(ctx, nodeID, model.BMCRequest{Name: steps.RequestBootDevices, AskedBy: actor})
+	reply, err := in.awaitReply(ctx, nodeID, model.BMCRequest{Name: steps.RequestBootDevices, AskedBy: actor})
 	return reply.Devices, err
 }
 
-// Ask makes one of the other calls of package steps, and returns the body of the API's answer.
-func (in *Intake) Ask(ctx context.Context, nodeID int64, name string, args model.Object, actor model.Actor) (any, error) {
-	reply, err := in.call(ctx, nodeID, model.BMCRequest{Name: name, AskedBy: actor, Args: args})
+// AskBMC makes one of the other BMC requests of package steps, and returns the body of the API's answer.
+func (in *Intake) AskBMC(ctx context.Context, nodeID int64, name string, args model.Object, actor model.Actor) (any, error) {
+	reply, err := in.awaitReply(ctx, nodeID, model.BMCRequest{Name: name, AskedBy: actor, Args: args})
 	return reply.Result, err
 }
 
-// call has a conductor make a call, and waits for its reply.
-func (in *Intake) call(ctx context.Context, nodeID int64, call model.BMCRequest) (model.BMCReply, error) {
+// awaitReply queues a BMC request for a conductor, and waits for its reply.
+func (in *Intake) awaitReply(ctx context.Context, nodeID int64, request model.BMCRequest) (model.BMCReply, error) {
 	var id int64
 	err := in.withNode(ctx, nodeID, func(tx *db.Tx, node *model.Node) (err error) {
 		if node.Busy {
 			return refuseBusy(ctx, tx, node, model.Busy)
 		}
-		if err := in.requireInterface(ctx, tx, node, steps.BMCRequests[call.Name].Interface); err != nil {
+		if err := in.requireInterface(ctx, tx, node, steps.BMCRequests[request.Name].Interface); err != nil {
 			return err
 		}
-		id, err = tx.QueueBMCRequest(ctx, node.ID, call, bmcRequestTimeout)
+		id, err = tx.QueueBMCRequest(ctx, node.ID, request, bmcRequestTimeout)
 		return err
 	})
 	if err != nil {
@@ -55,7 +55,7 @@ func (in *Intake) call(ctx context.Context, nodeID int64, call model.BMCRequest)
 	defer func() {
 		dropping, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()
-		_ = in.store.DropBMCRequest(dropping, id) // it expires by itself too
+		_ = in.store.DropBMCRequest(dropping, id) // If this fails, the request expires.
 	}()
 
 	giveUp := time.After(bmcRequestTimeout + time.Second)

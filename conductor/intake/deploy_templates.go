@@ -8,6 +8,12 @@ import (
 	"unironic/db/model"
 )
 
+// DeployTemplates holds the rules for deploy templates.
+var DeployTemplates = &Resource[model.DeployTemplate]{
+	table:       db.DeployTemplates,
+	checkImport: func(template *model.DeployTemplate) error { return requireUnmaskedSteps(template.Steps) },
+}
+
 // instanceTraits returns the traits that instance_info asks for, which the node must have.
 func instanceTraits(node *model.Node) ([]string, error) {
 	given := node.InstanceInfo["traits"]
@@ -31,9 +37,9 @@ func templateSteps(ctx context.Context, tx *db.Tx, node *model.Node) ([]model.Re
 		return nil, err
 	}
 	templates, err := db.DeployTemplates.List(ctx, tx, db.Page{}, db.OneOf("name", traits))
-	var tasks []model.RequestedStep
+	var requested []model.RequestedStep
 	for _, template := range templates {
-		tasks = append(tasks, model.RequestedStepsOf(template.Steps)...)
+		requested = append(requested, model.RequestedStepsOf(template.Steps)...)
 	}
-	return tasks, err
+	return requested, err
 }

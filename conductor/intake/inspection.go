@@ -89,8 +89,8 @@ func hasBMCAt(node *model.Node, addresses []string) bool {
 	if registry.IsBridged(node.DriverInfo) {
 		return false
 	}
-	return slices.ContainsFunc(node.MachineIdentities, func(system string) bool {
-		host, _, _ := net.SplitHostPort(system[:strings.IndexAny(system+"/", "/#")])
+	return slices.ContainsFunc(node.MachineIdentities, func(identity string) bool {
+		host, _, _ := net.SplitHostPort(identity[:strings.IndexAny(identity+"/", "/#")])
 		return slices.Contains(addresses, host)
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"unironic/conductor/plan"
 	"unironic/conductor/transition"
 	"unironic/db"
+	"unironic/db/catalog"
 	"unironic/db/model"
 	"unironic/drivers/registry"
 )
@@ -24,10 +25,10 @@ type Config struct {
 	Discovery bool
 }
 
-// Intake accepts requests for work. Each is one transaction that checks the request, moves the
-// node, stores the plan and records why. It never talks to a machine.
+// Intake accepts requests. It is safe for concurrent use.
 type Intake struct {
 	store                    *db.Store
+	catalog                  *catalog.Catalog
 	settings                 plan.Settings
 	requireMaintenanceReason bool
 	discovery                bool
@@ -36,23 +37,9 @@ type Intake struct {
 // New returns an Intake. It needs no conductor in the same process.
 func New(cfg Config) *Intake {
 	return &Intake{
-		store: cfg.Store, settings: cfg.Settings.WithDefaults(), requireMaintenanceReason: cfg.RequireMaintenanceReason, discovery: cfg.Discovery,
+		store: cfg.Store, catalog: catalog.New(cfg.Store), settings: cfg.Settings.WithDefaults(),
+		requireMaintenanceReason: cfg.RequireMaintenanceReason, discovery: cfg.Discovery,
 	}
-}
-
-// HardwareType is a driver, with the interfaces that its nodes may use.
-type HardwareType = registry.HardwareType
-
-// HardwareTypes lists the drivers, sorted by name.
-func (*Intake) HardwareTypes() []HardwareType { return registry.HardwareTypes() }
-
-// DriverProperties describes the driver_info keys of a driver.
-func (*Intake) DriverProperties(name string) (map[string]string, error) {
-	hardware, ok := registry.HardwareTypeNamed(name)
-	if !ok {
-		return nil, transition.UnknownDriver(model.NotFound, name)
-	}
-	return plan.Properties(hardware), nil
 }
 
 // Validate says, for each kind of interface but vendor, what keeps the node from using it. A kind
@@ -74,7 +61,7 @@ func (in *Intake) Validate(ctx context.Context, node *model.Node) (map[string]er
 	return results, nil
 }
 
-// withNode runs a transaction on the locked node, again and again for a short time while it refuses as Busy.
+// withNode runs a transaction on the locked node. It retries a Busy refusal until busyTimeout has passed.
 func (in *Intake) withNode(ctx context.Context, nodeID int64, do func(*db.Tx, *model.Node) error) error {
 	giveUp := time.Now().Add(busyTimeout)
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
@@ -94,25 +81,6 @@ func (in *Intake) withNode(ctx context.Context, nodeID int64, do func(*db.Tx, *m
 		case <-time.After(pause):
 		}
 	}
-}
-
-// refuseBusy says what a busy node is busy with.
-func refuseBusy(ctx context.Context, tx *db.Tx, node *model.Node, kind model.RefusalKind) error {
-	plan, err := tx.Plan(ctx, node.ID)
-	if err != nil {
-		return err
-	}
-	doing := "state " + string(node.State)
-	if plan != nil {
-		doing = plan.Purpose + " that " + plan.AskedBy.String() + " asked for"
-		if step := plan.Current(); step != nil {
-			doing += ", at step " + step.Name
-		}
-		if plan.Progress.WaitingFor != "" {
-			doing += ", waiting for " + plan.Progress.WaitingFor
-		}
-	}
-	return model.Refuse(kind, "Node %s is locked by %s. Retry after the current operation is completed.", node.Label(), doing)
 }
 
 // requireInterface refuses a request that no conductor could take to the node's BMC.

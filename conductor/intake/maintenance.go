@@ -15,6 +15,21 @@ func (in *Intake) SetMaintenance(ctx context.Context, nodeID int64, on bool, rea
 	})
 }
 
+// PatchMaintenance takes a patch that touches only maintenance. Unlike PatchNode, it is never refused as busy.
+func (in *Intake) PatchMaintenance(
+	ctx context.Context, node *model.Node, apply Apply[model.Node], actor model.Actor,
+) (*model.Node, error) {
+	changed, err := apply(node)
+	// Asking for the maintenance that a power fault has set changes no value, but makes it the client's own.
+	if err != nil || len(changed) == 0 && node.Fault != model.PowerFailure {
+		return node, err
+	}
+	if err := in.SetMaintenance(ctx, node.ID, node.Maintenance, nil, actor); err != nil {
+		return nil, err
+	}
+	return in.store.NodeByID(ctx, node.ID)
+}
+
 func (in *Intake) saveMaintenance(ctx context.Context, tx *db.Tx, node *model.Node, on bool, reason *string, actor model.Actor) error {
 	if !on {
 		node.Maintenance, node.MaintenanceReason = false, nil
@@ -28,7 +43,7 @@ func (in *Intake) saveMaintenance(ctx context.Context, tx *db.Tx, node *model.No
 	if err := in.checkMaintenanceReason(reason); err != nil {
 		return err
 	}
-	// From now on the maintenance is this person's, and a good poll must not lift it.
+	// The client has asked for this maintenance, so a successful poll must no longer lift it.
 	transition.DropPowerFault(node)
 	node.Maintenance, node.MaintenanceReason = true, reason
 	return tx.SaveNode(ctx, node, actor.Because("maintenance_requested", "A client asked for it. "+transition.QuoteReason(reason)))

@@ -3,18 +3,29 @@ package intake
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 
-	"unironic/conductor/importing"
 	"unironic/conductor/lifecycle"
 	"unironic/conductor/plan"
 	"unironic/conductor/transition"
 	"unironic/db"
+	"unironic/db/catalog"
 	"unironic/db/model"
 )
 
 // CreateNode enrols a node in the state that it has, with defaults for the interfaces that it lacks.
 func (in *Intake) CreateNode(ctx context.Context, node *model.Node, actor model.Actor) error {
+	if node.ResourceClass != nil && *node.ResourceClass == "" {
+		node.ResourceClass = nil
+	}
+	scope := in.catalog.For(actor)
+	if err := checkChassis(ctx, scope, node); err != nil {
+		return err
+	}
+	if err := resolveParent(ctx, scope, node); err != nil {
+		return err
+	}
 	if err := transition.CompleteInterfaces(node); err != nil {
 		return err
 	}
@@ -41,9 +52,10 @@ func (in *Intake) CreateNode(ctx context.Context, node *model.Node, actor model.
 	})
 }
 
-// EditNode lets edit change a node that is not busy, or what belongs to it. Interfaces that edit
-// blanks get their defaults. Edit may be called more than once.
-func (in *Intake) EditNode(ctx context.Context, nodeID int64, actor model.Actor, edit func(*db.Tx, *model.Node) error) (*model.Node, error) {
+// editNode lets edit change a node that is not busy, or its parts. Interfaces that edit blanks get their defaults.
+func (in *Intake) editNode(
+	ctx context.Context, nodeID int64, actor model.Actor, edit func(*db.Tx, *model.Node) error,
+) (*model.Node, error) {
 	var edited *model.Node
 	err := in.withNode(ctx, nodeID, func(tx *db.Tx, node *model.Node) error {
 		if node.Busy {
@@ -83,7 +95,7 @@ func (in *Intake) DeleteNode(ctx context.Context, nodeID int64, actor model.Acto
 		if node.Protected {
 			return refuseProtected(node)
 		}
-		// Only in maintenance can it have a plan, and one that cannot be read must not keep it.
+		// Only a node in maintenance can have a plan here. An unreadable plan must not prevent the deletion.
 		if node.Maintenance {
 			plan, _ := tx.Plan(ctx, node.ID)
 			if err := transition.KeepInterruptedTimings(ctx, tx, node, plan); err != nil {
@@ -95,17 +107,34 @@ func (in *Intake) DeleteNode(ctx context.Context, nodeID int64, actor model.Acto
 	})
 }
 
-func refuseProtected(node *model.Node) error {
-	return model.Refuse(model.Forbidden, "Node %s is protected and cannot be undeployed, rebuilt or deleted. %s",
-		node.Label(), transition.QuoteReason(node.ProtectedReason))
+func checkChassis(ctx context.Context, scope catalog.Scope, node *model.Node) error {
+	if node.ChassisUUID == nil {
+		return nil
+	}
+	_, err := catalog.Chassis.Find(ctx, scope, catalog.ByUUID(*node.ChassisUUID))
+	return badReference(err)
 }
 
-// ImportNode stores a node of another Ironic.
-func (in *Intake) ImportNode(ctx context.Context, node *importing.Node, actor model.Actor) error {
-	return importing.Import(ctx, in.store, node, actor)
+// resolveParent checks a node's parent, which may be given by name, and replaces it with its UUID.
+func resolveParent(ctx context.Context, scope catalog.Scope, node *model.Node) error {
+	if node.ParentNode == nil {
+		return nil
+	}
+	parent, err := catalog.Nodes.Find(ctx, scope, catalog.ByUUIDOrName(*node.ParentNode))
+	switch {
+	case err != nil:
+		return badReference(err)
+	case parent.UUID == node.UUID:
+		return invalid("A node cannot be its own parent.")
+	case !reflect.DeepEqual(parent.Owner, node.Owner):
+		return invalid("Node %s cannot be the parent: it has another owner.", parent.Label())
+	}
+	node.ParentNode = &parent.UUID
+	return nil
 }
 
-// HoldRefused keeps our copy of a node that could not be imported from looking free.
-func (in *Intake) HoldRefused(ctx context.Context, node *importing.Node, actor model.Actor) error {
-	return importing.HoldRefused(ctx, in.store, node, actor)
+// RequireIdle refuses a busy node, as Ironic does for every request that needs the node's lock.
+func (in *Intake) RequireIdle(ctx context.Context, nodeID int64, actor model.Actor) error {
+	_, err := in.editNode(ctx, nodeID, actor, func(*db.Tx, *model.Node) error { return nil })
+	return err
 }

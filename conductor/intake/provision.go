@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,17 +13,6 @@ import (
 	"unironic/db/model"
 )
 
-func (in *Intake) checkConfigDrive(ctx context.Context, nodeID int64, given any) (string, error) {
-	if given == nil {
-		return "", nil
-	}
-	node, err := in.store.NodeByID(ctx, nodeID)
-	if err != nil {
-		return "", err
-	}
-	return plan.StorableConfigDrive(node, given)
-}
-
 // ProvisionRequest is a provision verb with its arguments.
 type ProvisionRequest struct {
 	// Verb is the request's target. Deploy and undeploy must be spelled "active" and "deleted".
@@ -33,21 +23,29 @@ type ProvisionRequest struct {
 	ConfigDrive    any
 	DisableRamdisk bool
 	RescuePassword string
-	// Check, if set, runs once the verb is known to fit the node's state.
-	Check func(*model.Node) error
+	// Runbook, if set, takes the place of RequestedSteps and DisableRamdisk. The node needs one of its traits.
+	Runbook *model.Runbook
+	// ArgumentErr is what is wrong with the arguments, if anything. As in Ironic, it is reported only if the verb
+	// fits the node's state.
+	ArgumentErr error
+	// StateErrs holds a refusal for each state in which this client may not use the verb, though others may.
+	StateErrs map[model.State]error
 }
 
 // Provision accepts a verb. The node has left its state by the time it returns.
 func (in *Intake) Provision(ctx context.Context, nodeID int64, request ProvisionRequest, actor model.Actor) error {
 	verb := lifecycle.Event(request.Verb)
-	// Before the transaction, since a large one takes time; its error waits its turn among the checks.
-	configDrive, configDriveErr := in.checkConfigDrive(ctx, nodeID, request.ConfigDrive)
+	if request.Runbook != nil {
+		request.RequestedSteps, request.DisableRamdisk = runbookSteps(request.Runbook), request.Runbook.DisableRamdisk
+	}
+	// A large config drive takes time, so it is built before the node is locked. Its error comes after the verb's.
+	configDrive, configDriveErr := in.storableConfigDrive(ctx, nodeID, request.ConfigDrive)
 	ports, err := in.portsFor(ctx, nodeID, verb)
 	if err != nil {
 		return err
 	}
 	return in.withNode(ctx, nodeID, func(tx *db.Tx, node *model.Node) error {
-		if err := checkVerb(ctx, tx, node, verb, request.Check); err != nil {
+		if err := checkVerb(ctx, tx, node, request); err != nil {
 			return err
 		}
 		if configDriveErr != nil {
@@ -91,7 +89,8 @@ func (in *Intake) portsFor(ctx context.Context, nodeID int64, verb lifecycle.Eve
 }
 
 // checkVerb makes Ironic's checks, in Ironic's order.
-func checkVerb(ctx context.Context, tx *db.Tx, node *model.Node, verb lifecycle.Event, check func(*model.Node) error) error {
+func checkVerb(ctx context.Context, tx *db.Tx, node *model.Node, request ProvisionRequest) error {
+	verb := lifecycle.Event(request.Verb)
 	if node.Maintenance && (verb == lifecycle.Deploy || verb == lifecycle.Rebuild) {
 		return refuseInMaintenance(node, verb)
 	}
@@ -102,8 +101,11 @@ func checkVerb(ctx context.Context, tx *db.Tx, node *model.Node, verb lifecycle.
 		return model.Refuse(model.Invalid, "The requested action %q cannot be performed on node %s while it is in state %q, "+
 			"which allows %q. Why it is in that state: %s", verb, node.Label(), node.State, lifecycle.Verbs(node.State), node.StateCause.Text)
 	}
-	if check != nil {
-		if err := check(node); err != nil {
+	if err := cmp.Or(request.ArgumentErr, request.StateErrs[node.State]); err != nil {
+		return err
+	}
+	if request.Runbook != nil {
+		if err := checkApproved(request.Runbook, node); err != nil {
 			return err
 		}
 	}
@@ -140,7 +142,7 @@ func refuseDuplicateInUse(ctx context.Context, tx *db.Tx, node *model.Node, work
 	return nil
 }
 
-// redirect handles the verbs that may meet a plan under way.
+// redirect handles abort, undeploy and unhold, which may find a plan under way.
 func (in *Intake) redirect(ctx context.Context, tx *db.Tx, node *model.Node, verb lifecycle.Event, actor model.Actor) error {
 	if verb == lifecycle.Undeploy {
 		if err := in.settings.Validate("power", node, nil); err != nil {
@@ -164,6 +166,7 @@ func (in *Intake) redirect(ctx context.Context, tx *db.Tx, node *model.Node, ver
 	return tx.TakeOver(ctx, node.ID, work)
 }
 
+// interruptLater notes an abort or undeploy in a plan whose current step must not be cut off.
 func interruptLater(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan, request model.Interrupt) error {
 	if plan.Interrupt != nil && plan.Interrupt.Verb == request.Verb {
 		return nil
@@ -176,4 +179,15 @@ func interruptLater(ctx context.Context, tx *db.Tx, node *model.Node, plan *mode
 		return err
 	}
 	return tx.Record(ctx, node, db.EventProvisioning, reason)
+}
+
+func (in *Intake) storableConfigDrive(ctx context.Context, nodeID int64, given any) (string, error) {
+	if given == nil {
+		return "", nil
+	}
+	node, err := in.store.NodeByID(ctx, nodeID)
+	if err != nil {
+		return "", err
+	}
+	return plan.StorableConfigDrive(node, given)
 }

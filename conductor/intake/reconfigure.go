@@ -13,12 +13,12 @@ import (
 
 // SetBootMode accepts a boot mode. A BMC that cannot set it shows in last_error.
 func (in *Intake) SetBootMode(ctx context.Context, nodeID int64, mode string, actor model.Actor) error {
-	return in.manage(ctx, nodeID, plan.SetBootMode(mode), nil, actor)
+	return in.reconfigure(ctx, nodeID, plan.SetBootMode(mode), nil, actor)
 }
 
 // SetSecureBoot is SetBootMode for secure boot.
 func (in *Intake) SetSecureBoot(ctx context.Context, nodeID int64, on bool, actor model.Actor) error {
-	return in.manage(ctx, nodeID, plan.SetSecureBoot(on), nil, actor)
+	return in.reconfigure(ctx, nodeID, plan.SetSecureBoot(on), nil, actor)
 }
 
 // AttachMedia accepts an image for one of the machine's virtual drives.
@@ -27,19 +27,20 @@ func (in *Intake) AttachMedia(ctx context.Context, nodeID int64, kind, url strin
 	if err != nil {
 		return err
 	}
-	return in.manage(ctx, nodeID, work, requireVirtualMedia, actor)
+	return in.reconfigure(ctx, nodeID, work, requireVirtualMedia, actor)
 }
 
 // DetachMedia accepts the emptying of the virtual drives of some kinds, or of all.
 func (in *Intake) DetachMedia(ctx context.Context, nodeID int64, kinds []string, actor model.Actor) error {
-	return in.manage(ctx, nodeID, plan.DetachMedia(kinds), requireVirtualMedia, actor)
+	return in.reconfigure(ctx, nodeID, plan.DetachMedia(kinds), requireVirtualMedia, actor)
 }
 
 func requireVirtualMedia(node *model.Node) error {
 	return plan.Require[drivers.VirtualMedia](node, "management", "virtual media")
 }
 
-func (in *Intake) manage(ctx context.Context, nodeID int64, plan *model.Plan, check func(*model.Node) error, actor model.Actor) error {
+// reconfigure starts a plan that changes a setting of the BMC, and leaves the provision state alone.
+func (in *Intake) reconfigure(ctx context.Context, nodeID int64, plan *model.Plan, check func(*model.Node) error, actor model.Actor) error {
 	return in.withNode(ctx, nodeID, func(tx *db.Tx, node *model.Node) error {
 		if check != nil {
 			if err := check(node); err != nil {

@@ -3,6 +3,7 @@ package model
 import (
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // RefusalKind says what is wrong with a request. The API turns it into a status.
@@ -36,4 +37,13 @@ func Refuse(kind RefusalKind, format string, args ...any) error {
 func Refused(err error, kind RefusalKind) bool {
 	refusal, ok := errors.AsType[*Refusal](err)
 	return ok && refusal.Kind == kind
+}
+
+// Brief shortens a client's text, so that a message or a log line can quote it.
+func Brief(text string) string {
+	const limit = 200
+	if len(text) > limit {
+		text = text[:limit] + "..."
+	}
+	return strings.ToValidUTF8(text, "?")
 }

@@ -1,0 +1,81 @@
+// Package api assembles the HTTP servers: the machinery of rest, the guard of auth, and the routes of v1 (Ironic's),
+// ops (ours) and ui (the dashboard).
+//
+// It is the only part of the API that sees the store, and it hands on only a catalog, which can only read.
+package api
+
+import (
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"unironic/api/auth"
+	"unironic/api/ops"
+	"unironic/api/rest"
+	"unironic/api/ui"
+	v1 "unironic/api/v1"
+	"unironic/conductor/intake"
+	"unironic/db"
+	"unironic/db/catalog"
+)
+
+// Config is what the API needs.
+type Config struct {
+	Store  *db.Store
+	Intake *intake.Intake
+	Log    zerolog.Logger
+	// PublicURL starts the links in answers. If empty, they use the request's host.
+	PublicURL string
+	// HtpasswdFile turns on basic authentication. It is read again when it changes.
+	HtpasswdFile string
+	// ReadOnlyUsers are refused every request that could change something.
+	ReadOnlyUsers []string
+	// Metrics, if set, is served at /metrics to every user.
+	Metrics http.Handler
+	// Observe may be nil. See rest.Config.
+	Observe func(method, route string, status int, took time.Duration)
+}
+
+// New returns the API's handler. It starts no goroutine.
+func New(cfg Config) (http.Handler, error) { return assemble(cfg, apiRoutes) }
+
+// NewInspector returns the part of ironic-inspector's API that old releases of baremetal-operator and their
+// ramdisks call.
+func NewInspector(cfg Config) (http.Handler, error) {
+	return assemble(cfg, func(cfg Config, _ *auth.Guard) []rest.Route {
+		return v1.New(catalog.New(cfg.Store), cfg.Intake).InspectorRoutes()
+	})
+}
+
+// NewMetricsServer returns a handler for /metrics alone, behind the API's authentication.
+func NewMetricsServer(cfg Config) (http.Handler, error) {
+	return assemble(cfg, func(cfg Config, _ *auth.Guard) []rest.Route {
+		return []rest.Route{ops.MetricsRoute(cfg.Metrics)}
+	})
+}
+
+func apiRoutes(cfg Config, guard *auth.Guard) []rest.Route {
+	stored := catalog.New(cfg.Store)
+	return slices.Concat(
+		v1.New(stored, cfg.Intake).Routes(),
+		ops.New(stored, cfg.Intake, guard).Routes(),
+		[]rest.Route{ops.MetricsRoute(cfg.Metrics)},
+		ui.Routes(),
+	)
+}
+
+func assemble(cfg Config, routes func(Config, *auth.Guard) []rest.Route) (http.Handler, error) {
+	guard, err := auth.New(auth.Config{HtpasswdFile: cfg.HtpasswdFile, ReadOnlyUsers: cfg.ReadOnlyUsers, Log: cfg.Log})
+	if err != nil {
+		return nil, err
+	}
+	server, err := rest.NewServer(
+		rest.Config{Log: cfg.Log, PublicURL: cfg.PublicURL, Authorize: guard.Authorize, Observe: cfg.Observe},
+		routes(cfg, guard))
+	if err != nil {
+		return nil, err
+	}
+	return server, nil
+}

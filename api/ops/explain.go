@@ -1,0 +1,114 @@
+package ops
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"strconv"
+	"time"
+
+	"unironic/api/auth"
+	"unironic/api/rest"
+	v1 "unironic/api/v1"
+	"unironic/conductor/explain"
+	"unironic/db/catalog"
+	"unironic/db/model"
+)
+
+const leasesShown = 24
+
+func (h *Handlers) explainRoutes() []rest.Route {
+	get := func(pattern string, args rest.Members, handle func(*rest.Request) (any, error)) rest.Route {
+		return rest.Route{Method: http.MethodGet, Pattern: pattern, Status: http.StatusOK, Rule: auth.Read, Args: args, Handle: handle}
+	}
+	return []rest.Route{
+		get("/unironic/nodes", rest.Members{"uuids": rest.CommaListOf(rest.UUID)}, h.showFleet),
+		get("/unironic/nodes/{node}", nil, h.explainNode),
+		get("/unironic/nodes/{node}/agent-logs/{id}", nil, h.downloadAgentLog),
+		get("/unironic/attention", nil, h.showAttention),
+		get("/unironic/conductors", nil, h.showLoads),
+	}
+}
+
+func (h *Handlers) readStatuses(r *rest.Request, filters ...catalog.Filter[model.Status]) (time.Time, []*model.Status, error) {
+	statuses, err := catalog.Statuses.All(r.Ctx, h.scope(r), filters...)
+	if err != nil {
+		return time.Time{}, nil, err
+	}
+	now, err := h.scope(r).Now(r.Ctx)
+	return now, statuses, err
+}
+
+func (h *Handlers) showFleet(r *rest.Request) (any, error) {
+	var only []catalog.Filter[model.Status]
+	if r.Args.Has("uuids") {
+		uuids := r.Args.Texts("uuids")
+		for i, text := range uuids {
+			uuids[i], _ = rest.ParseUUID(text)
+		}
+		only = append(only, catalog.StatusUUID.OneOf(uuids))
+	}
+	now, statuses, err := h.readStatuses(r, only...)
+	if err != nil {
+		return nil, err
+	}
+	fleet := explain.Fleet{Now: now, Nodes: make([]explain.Summary, len(statuses))}
+	for i, status := range statuses {
+		fleet.Nodes[i] = explain.Summarise(status)
+	}
+	return rest.Compressed(rest.AppendJSON(nil, fleet)), nil
+}
+
+func (h *Handlers) showAttention(r *rest.Request) (any, error) {
+	now, statuses, err := h.readStatuses(r)
+	return explain.Triage(now, statuses), err
+}
+
+// nodeEver finds the node in the path, among the deleted ones too.
+func (h *Handlers) nodeEver(r *rest.Request) (catalog.NodeEver, error) {
+	key, err := v1.KeyOf(r.Param("node"))
+	if err != nil {
+		return catalog.NodeEver{}, err
+	}
+	return h.scope(r).FindNodeEver(r.Ctx, key)
+}
+
+func (h *Handlers) explainNode(r *rest.Request) (any, error) {
+	node, err := h.nodeEver(r)
+	if err != nil {
+		return nil, err
+	}
+	details, err := h.scope(r).NodeDetails(r.Ctx, node)
+	if err != nil {
+		return nil, err
+	}
+	return explain.Node(details), nil
+}
+
+func (h *Handlers) downloadAgentLog(r *rest.Request) (any, error) {
+	node, err := h.nodeEver(r)
+	if err != nil {
+		return nil, err
+	}
+	if h.guard.IsReadOnly(r.User) {
+		return nil, model.Refuse(model.Forbidden, "An agent's logs may hold secrets, and user %s may only read what holds none.", r.User)
+	}
+	id, err := strconv.ParseInt(r.Param("id"), 10, 64)
+	if err != nil {
+		return nil, rest.NotFound("The node has no agent log %q.", model.Brief(r.Param("id")))
+	}
+	archive, err := h.scope(r).AgentLog(r.Ctx, node, id)
+	if err != nil {
+		return nil, err
+	}
+	r.SetHeader("Content-Disposition", fmt.Sprintf(`attachment; filename="agent-log-%d.tar.gz"`, id))
+	r.SetHeader("Cache-Control", "no-store")
+	return rest.File{MediaType: "application/gzip", Content: archive}, nil
+}
+
+func (h *Handlers) showLoads(r *rest.Request) (any, error) {
+	conductors, conductorsErr := h.scope(r).ConductorLoads(r.Ctx, leasesShown)
+	groups, groupsErr := h.scope(r).GroupLoads(r.Ctx)
+	now, err := h.scope(r).Now(r.Ctx)
+	return model.Object{"now": now, "conductors": conductors, "groups": groups}, cmp.Or(conductorsErr, groupsErr, err)
+}

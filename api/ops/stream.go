@@ -1,0 +1,142 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"net/http"
+	"time"
+
+	"unironic/api/auth"
+	"unironic/api/rest"
+	"unironic/db/model"
+)
+
+const (
+	// keepAlive is how often a quiet stream says something, and its password is checked again.
+	keepAlive = 15 * time.Second
+	// streamWriteTimeout ends the stream of a client that does not read.
+	streamWriteTimeout = 30 * time.Second
+)
+
+var eventID = rest.LooseInteger(0, math.MaxInt64)
+
+func (h *Handlers) streamRoute() rest.Route {
+	return rest.Route{Method: http.MethodGet, Pattern: "/unironic/events", Status: http.StatusOK, Rule: auth.Read, Args: rest.Members{"after": eventID}, Handle: h.openStream}
+}
+
+// stream sends the history as server-sent events.
+type stream struct {
+	handlers *Handlers
+	request  *rest.Request
+	// position is valid once positioned is true. A client that names none starts at the feed's head.
+	position   int64
+	positioned bool
+	greeting   string
+}
+
+func (h *Handlers) openStream(r *rest.Request) (any, error) {
+	if header := r.HTTP.Header.Get("Last-Event-Id"); header != "" {
+		var err error
+		if r.Args["after"], err = eventID("Last-Event-ID", header); err != nil {
+			return nil, err
+		}
+	}
+	s := &stream{handlers: h, request: r, position: r.Args.Number("after"), positioned: r.Args.Has("after"), greeting: "ready"}
+	last, err := h.scope(r).LastEventID(r.Ctx)
+	if err != nil {
+		return nil, err
+	}
+	// The id is another database's, or from after the backup that this one was restored from.
+	if s.position > last {
+		s.positioned, s.greeting = false, "reset"
+	}
+	if !h.feed.join() {
+		return nil, model.Refuse(model.Unavailable, "This process already serves %d event streams. Try again later.", maxStreams)
+	}
+	return http.HandlerFunc(s.serve), nil
+}
+
+func (s *stream) serve(w http.ResponseWriter, r *http.Request) {
+	defer s.handlers.feed.leave()
+	ctx, cancel := s.handlers.untilShutdown(r)
+	defer cancel()
+	w.Header().Set("Content-Type", rest.EventStreamType)
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Accel-Buffering", "no") // nginx would hold events back
+
+	// An error just ends the stream: the client reconnects with the last id that it got.
+	out, checked := []byte("retry: 2000\n\n"), time.Now()
+	for ctx.Err() == nil {
+		var err error
+		if out, err = s.appendEvents(ctx, out); err != nil {
+			s.request.Log.Debug().Err(err).Str("request_id", s.request.ID).Msg("an event stream ends")
+			return
+		}
+		if time.Since(checked) >= keepAlive {
+			if s.handlers.guard.Authorize(s.request) != nil {
+				return
+			}
+			out, checked = append(out, ":\n\n"...), time.Now()
+		}
+		if len(out) == 0 {
+			select {
+			case <-ctx.Done():
+			case <-time.After(feedInterval):
+			}
+		} else if send(w, out) != nil {
+			return
+		}
+		out = nil
+	}
+}
+
+func (s *stream) appendEvents(ctx context.Context, out []byte) ([]byte, error) {
+	if !s.positioned {
+		seen, err := s.handlers.feed.snapshot(ctx)
+		if err != nil || !seen.started {
+			return out, err
+		}
+		s.position, s.positioned = seen.head, true
+	}
+	if s.greeting != "" {
+		out, s.greeting = fmt.Appendf(out, "event: %s\nid: %d\ndata: {}\n\n", s.greeting, s.position), ""
+	}
+	events, position, err := s.handlers.feed.after(ctx, s.position)
+	for _, event := range events {
+		out = fmt.Appendf(out, "event: history\nid: %d\ndata: %s\n\n", event.ID, FullEventForm.Render(s.request, event))
+	}
+	s.position = position
+	return out, err
+}
+
+// send gives each write a deadline of its own, in place of the server's for the whole answer.
+func send(w http.ResponseWriter, data []byte) error {
+	control := http.NewResponseController(w)
+	if err := control.SetWriteDeadline(time.Now().Add(streamWriteTimeout)); err != nil {
+		return err
+	}
+	if _, err := w.Write(data); err != nil {
+		return err
+	}
+	return control.Flush()
+}
+
+// untilShutdown returns the request's context, which also ends when its server begins to shut down.
+// A shutdown waits for running requests, and a stream would never end by itself.
+func (h *Handlers) untilShutdown(r *http.Request) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(r.Context())
+	listening, ok := ctx.Value(http.ServerContextKey).(*http.Server)
+	if !ok {
+		return ctx, cancel
+	}
+	running, end := context.WithCancel(context.Background())
+	known, loaded := h.shutdowns.LoadOrStore(listening, running)
+	if loaded {
+		end()
+	} else {
+		listening.RegisterOnShutdown(end)
+	}
+	forget := context.AfterFunc(known.(context.Context), cancel)
+	return ctx, func() { forget(); cancel() }
+}

@@ -1,0 +1,133 @@
+package rest
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+	"unicode/utf8"
+
+	"unironic/db/model"
+)
+
+// RawJSON is a value that is already encoded.
+type RawJSON []byte
+
+// AppendJSON encodes the values that answers are made of, without reflection: a list of nodes has
+// tens of thousands. Nil lists and objects are empty ones, as in Ironic.
+func AppendJSON(out []byte, value any) []byte {
+	switch value := value.(type) {
+	case nil:
+		return append(out, "null"...)
+	case string:
+		return appendString(out, value)
+	case bool:
+		return strconv.AppendBool(out, value)
+	case json.Number:
+		return append(out, value...)
+	case int:
+		return strconv.AppendInt(out, int64(value), 10)
+	case int64:
+		return strconv.AppendInt(out, value, 10)
+	case time.Time:
+		return append(value.UTC().AppendFormat(append(out, '"'), "2006-01-02T15:04:05.000000"), `+00:00"`...)
+	case RawJSON:
+		return append(out, value...)
+	case model.Object:
+		return appendObject(out, value)
+	case []any:
+		out = append(out, '[')
+		for i, item := range value {
+			if i > 0 {
+				out = append(out, ',')
+			}
+			out = AppendJSON(out, item)
+		}
+		return append(out, ']')
+	default:
+		encoded, err := json.Marshal(value)
+		if err != nil {
+			panic(fmt.Sprintf("encode %T: %v", value, err))
+		}
+		return append(out, encoded...)
+	}
+}
+
+func appendObject(out []byte, object model.Object) []byte {
+	if len(object) == 0 {
+		return append(out, "{}"...)
+	}
+	keys := make([]string, 0, 16)
+	for key := range object {
+		keys = append(keys, key)
+	}
+	slices.Sort(keys)
+	out = append(out, '{')
+	for i, key := range keys {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = AppendJSON(append(appendString(out, key), ':'), object[key])
+	}
+	return append(out, '}')
+}
+
+func appendString(out []byte, text string) []byte {
+	return append(appendEscaped(append(out, '"'), text), '"')
+}
+
+var isPlain = func() (plain [256]bool) {
+	for char := ' '; char < utf8.RuneSelf; char++ {
+		plain[char] = char != '"' && char != '\\'
+	}
+	return plain
+}()
+
+func appendEscaped(out []byte, text string) []byte {
+	plainFrom := 0
+	for i := 0; i < len(text); {
+		if isPlain[text[i]] {
+			i++
+			continue
+		}
+		char, size := rune(text[i]), 1
+		if char >= utf8.RuneSelf {
+			char, size = utf8.DecodeRuneInString(text[i:])
+		}
+		switch {
+		case char == '"' || char == '\\':
+			out, plainFrom = append(append(out, text[plainFrom:i]...), '\\', byte(char)), i+size
+		case char < ' ' || char == utf8.RuneError:
+			out, plainFrom = fmt.Appendf(append(out, text[plainFrom:i]...), `\u%04x`, char), i+size
+		}
+		i += size
+	}
+	return append(out, text[plainFrom:]...)
+}
+
+func AnyList[V any](items []V) []any {
+	list := make([]any, len(items))
+	for i, item := range items {
+		list[i] = item
+	}
+	return list
+}
+
+// ListOfType undoes AnyList for a value that a shape has checked. Nil is an empty list.
+func ListOfType[V any](value any) []V {
+	items, _ := value.([]any)
+	list := make([]V, len(items))
+	for i, item := range items {
+		list[i] = item.(V)
+	}
+	return list
+}
+
+// OrNull shows an empty string as null.
+func OrNull[V ~string](text V) any {
+	if text == "" {
+		return nil
+	}
+	return string(text)
+}

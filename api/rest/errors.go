@@ -1,0 +1,64 @@
+package rest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"unironic/db/model"
+)
+
+// statusError is a refusal whose status has no model.RefusalKind.
+type statusError struct {
+	status int
+	text   string
+}
+
+func (e *statusError) Error() string { return e.text }
+
+// Refuse makes an error that is answered with the status.
+func Refuse(status int, format string, args ...any) error {
+	return &statusError{status, fmt.Sprintf(format, args...)}
+}
+
+func Invalid(format string, args ...any) error { return model.Refuse(model.Invalid, format, args...) }
+
+func NotFound(format string, args ...any) error { return model.Refuse(model.NotFound, format, args...) }
+
+var refusalStatus = map[model.RefusalKind]int{
+	model.Invalid:     http.StatusBadRequest,
+	model.Unsupported: http.StatusBadRequest,
+	model.Forbidden:   http.StatusForbidden,
+	model.NotFound:    http.StatusNotFound,
+	model.Conflict:    http.StatusConflict,
+	model.Busy:        http.StatusConflict,
+	model.Unavailable: http.StatusServiceUnavailable,
+}
+
+// errorAnswer returns the status and body for an error, in Ironic's form: JSON inside a JSON string.
+func errorAnswer(r *Request, err error) (int, model.Object) {
+	status := http.StatusInternalServerError
+	text := "The server failed. Its log has the cause, under " + r.ID + "."
+	if refusal, ok := errors.AsType[*model.Refusal](err); ok {
+		status, text = refusalStatus[refusal.Kind], refusal.Text
+	} else if refusal, ok := errors.AsType[*statusError](err); ok {
+		status, text = refusal.status, refusal.text
+	} else if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		status, text = http.StatusServiceUnavailable, "The request was cut short. Try again."
+	}
+	side := "Client"
+	if status >= http.StatusInternalServerError {
+		side = "Server"
+	}
+	fault := model.Object{"faultcode": side, "faultstring": text, "debuginfo": nil}
+	if r.Status == 0 {
+		// Ironic uses these members for what is refused before a handler runs.
+		fault["code"], fault["title"], fault["description"] = status, http.StatusText(status), text
+	}
+	body := model.Object{"error_message": string(AppendJSON(nil, fault))}
+	if errors.Is(err, errTooDeep) || status == http.StatusRequestEntityTooLarge {
+		body["faultcode"], body["faultstring"] = side, text
+	}
+	return status, body
+}

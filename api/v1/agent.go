@@ -1,0 +1,77 @@
+package v1
+
+import (
+	"net/http"
+
+	"unironic/api/auth"
+	"unironic/api/rest"
+	"unironic/conductor/intake"
+	"unironic/db/model"
+)
+
+func (h *Handlers) agentRoutes() []rest.Route {
+	return rest.Since(22,
+		rest.Route{
+			Method: http.MethodGet, Pattern: "/v1/lookup", Status: http.StatusOK, Rule: auth.Open, Handle: h.lookup,
+			Args: rest.Members{"addresses": rest.CommaList, "node_uuid": rest.UUID},
+		},
+		rest.Route{
+			Method: http.MethodPost, Pattern: "/v1/heartbeat/{node}", Status: http.StatusAccepted, Rule: auth.Open, Frequent: true, Handle: h.heartbeat,
+			Args: rest.Members{
+				"callback_url": rest.TextOf(0, 2048), "agent_version": rest.ShortText, "agent_token": rest.AnyText, "agent_verify_ca": rest.TextOf(0, 64<<10),
+				"agent_status": rest.OneOf("start", "end", "error"), "agent_status_message": rest.AnyText,
+			},
+			Required: []string{"callback_url"},
+		})
+}
+
+func (h *Handlers) lookup(r *rest.Request) (any, error) {
+	request := intake.LookupRequest{NodeUUID: r.Args.Text("node_uuid"), WantsToken: r.Version >= 62}
+	for _, text := range r.Args.Texts("addresses") {
+		// An agent also reports addresses that are not Ethernet's, such as InfiniBand's.
+		if address, ok := rest.ParseMAC(text); ok {
+			request.Addresses = append(request.Addresses, address)
+		}
+	}
+	if request.NodeUUID == "" && request.Addresses == nil {
+		return nil, rest.Invalid("A lookup needs node_uuid, or at least one valid MAC in addresses.")
+	}
+	found, err := h.intake.Lookup(r.Ctx, request)
+	if model.Refused(err, model.NotFound) {
+		// Anyone may ask, so only the log tells an unknown node from one that expects no agent.
+		r.Log.Info().Str("request_id", r.ID).Str("cause", model.Brief(err.Error())).Msg("an agent's lookup found no node")
+		return nil, rest.NotFound("No node is waiting for this agent.")
+	} else if err != nil {
+		return nil, err
+	}
+	return agentAnswer(r, found), nil
+}
+
+func agentAnswer(r *rest.Request, found intake.LookupResult) model.Object {
+	return model.Object{
+		"node":   NodeForm.Render(r, found.Node, "uuid", "properties", "instance_info", "driver_internal_info"),
+		"config": found.Config,
+	}
+}
+
+var heartbeatFieldsSince = map[string]int{"agent_version": 36, "agent_verify_ca": 68, "agent_status": 72, "agent_status_message": 72}
+
+func (h *Handlers) heartbeat(r *rest.Request) (any, error) {
+	for name, since := range heartbeatFieldsSince {
+		if !model.IsEmpty(r.Args[name]) && r.Version < since {
+			return nil, rest.TooEarly(http.StatusBadRequest, "The field "+name, since)
+		}
+	}
+	id, isUUID := rest.ParseUUID(r.Param("node"))
+	if !isUUID {
+		n, err := h.findNode(r, r.Param("node"))
+		if err != nil {
+			return nil, err
+		}
+		id = n.UUID
+	}
+	return nil, h.intake.Heartbeat(r.Ctx, id, intake.Heartbeat{
+		CallbackURL: r.Args.Text("callback_url"), Version: r.Args.Text("agent_version"),
+		Token: r.Args.Text("agent_token"), VerifyCA: r.Args.Text("agent_verify_ca"),
+	})
+}

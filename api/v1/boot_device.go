@@ -1,0 +1,35 @@
+package v1
+
+import (
+	"net/http"
+
+	"unironic/api/auth"
+	"unironic/api/rest"
+	"unironic/db/model"
+)
+
+func (h *Handlers) bootDeviceRoutes() []rest.Route {
+	const path = "/v1/nodes/{node}/management/boot_device"
+	return []rest.Route{
+		{Method: http.MethodGet, Pattern: path, Status: http.StatusOK, Rule: auth.Read, Handle: h.onNode(h.showBootDevice)},
+		{
+			Method: http.MethodPut, Pattern: path, Status: http.StatusNoContent, Rule: auth.Write, Handle: h.onNode(h.setBootDevice),
+			Args: rest.Members{"boot_device": rest.ShortText, "persistent": rest.LooseBool}, Required: []string{"boot_device"},
+		},
+		{Method: http.MethodGet, Pattern: path + "/supported", Status: http.StatusOK, Rule: auth.Read, Handle: h.onNode(h.listBootDevices)},
+	}
+}
+
+func (h *Handlers) showBootDevice(r *rest.Request, n *node) (any, error) {
+	device, persistent, err := h.intake.BootDevice(r.Ctx, n.ID, r.Caller())
+	return model.Object{"boot_device": rest.OrNull(device), "persistent": persistent}, err
+}
+
+func (h *Handlers) setBootDevice(r *rest.Request, n *node) (any, error) {
+	return nil, h.intake.SetBootDevice(r.Ctx, n.ID, r.Args.Text("boot_device"), r.Args.Flag("persistent"), r.Caller())
+}
+
+func (h *Handlers) listBootDevices(r *rest.Request, n *node) (any, error) {
+	devices, err := h.intake.BootDevices(r.Ctx, n.ID, r.Caller())
+	return model.Object{"supported_boot_devices": rest.AnyList(devices)}, err
+}

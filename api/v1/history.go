@@ -1,0 +1,88 @@
+package v1
+
+import (
+	"net/http"
+	"slices"
+	"time"
+
+	"unironic/api/auth"
+	"unironic/api/rest"
+	"unironic/db/catalog"
+	"unironic/db/model"
+)
+
+type event = model.Event
+
+// maxShortEvent is how many characters of an event a list without detail shows.
+const maxShortEvent = 255
+
+// EventFields are those that Ironic's history shares with ours.
+var EventFields = []rest.Field[event]{
+	{Name: "uuid", Value: rest.Plain(nil, func(e *event) *string { return &e.UUID })},
+	{Name: "created_at", Value: rest.Timestamp(func(e *event) *time.Time { return &e.CreatedAt })},
+	{Name: "severity", Value: rest.Blankable(nil, func(e *event) *model.Severity { return &e.Reason.Severity })},
+	{Name: "event_type", Value: rest.Plain(nil, func(e *event) *string { return &e.Type })},
+	{Name: "state", Since: 115, Value: rest.Blankable(nil, func(e *event) *model.State { return &e.State })},
+	{Name: "target_provision_state", Since: 115, Value: rest.Blankable(nil, func(e *event) *model.State { return &e.TargetState })},
+	{Name: "duration_seconds", Since: 115, Value: rest.Computed(func(_ *rest.Request, e *event) any { return e.Seconds }).Sortable()},
+}
+
+var EventForm = rest.Form[event]{Fields: slices.Concat(EventFields, []rest.Field[event]{
+	{Name: "event", Value: rest.Computed(eventText).Sortable()},
+	{Name: "conductor", Value: rest.Blankable(nil, func(e *event) *string { return &e.Reason.Actor.Conductor })},
+	{Name: "user", Value: rest.Blankable(nil, func(e *event) *string { return &e.Reason.Actor.User })},
+	// Projects are Keystone's.
+	{Name: "project", Since: 113, Value: rest.Computed(func(*rest.Request, *event) any { return nil })},
+	{Name: "links", Value: rest.Computed(func(r *rest.Request, e *event) any {
+		return []any{model.Object{"href": r.BaseURL() + "/v1/nodes/" + e.NodeUUID + "/history/" + e.UUID, "rel": "self"}}
+	})},
+})}
+
+// nodeHistory is Ironic's view of the history: the events of one node that still exists.
+var nodeHistory = resource[event]{
+	list: list[event]{Form: &EventForm, Path: "history"},
+	kind: catalog.History, narrow: ofNode(catalog.EventNode),
+}
+
+func (h *Handlers) historyRoutes() []rest.Route {
+	args := nodeHistory.Args()
+	args["detail"] = rest.LooseBool
+	return []rest.Route{
+		{Method: http.MethodGet, Pattern: "/v1/nodes/{node}/history", Status: http.StatusOK, Rule: auth.Read, Since: 78, Args: args, Handle: h.listHistory},
+		// Ironic has no such route, yet python-ironicclient 5.0 asks for it with --long.
+		{
+			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/history/detail", Status: http.StatusOK, Rule: auth.Read, Since: 78, Args: nodeHistory.Args(),
+			Handle: func(r *rest.Request) (any, error) {
+				r.Args["detail"] = true
+				return h.listHistory(r)
+			},
+		},
+		{Method: http.MethodGet, Pattern: "/v1/nodes/{node}/history/{id}", Status: http.StatusOK, Rule: auth.Read, Since: 78, Handle: h.onNode(h.showEvent)},
+	}
+}
+
+func (h *Handlers) listHistory(r *rest.Request) (any, error) {
+	if r.Args.Flag("detail") {
+		return nodeHistory.ServePage(r, nodeHistory.source(h), "", nil)
+	}
+	return nodeHistory.ServePage(r, nodeHistory.source(h), "", []string{"uuid", "created_at", "severity", "event"})
+}
+
+func (h *Handlers) showEvent(r *rest.Request, n *node) (any, error) {
+	id, ok := rest.ParseUUID(r.Param("id"))
+	if !ok {
+		return nil, rest.NotFound("History event %q could not be found.", model.Brief(r.Param("id")))
+	}
+	found, err := catalog.History.Find(r.Ctx, h.scope(r), catalog.ByUUID(id), catalog.EventNode.Is(n))
+	if err != nil {
+		return nil, err
+	}
+	return nodeHistory.Render(r, found), nil
+}
+
+func eventText(r *rest.Request, e *event) any {
+	if text := []rune(e.Summary); len(text) > maxShortEvent && !r.Args.Flag("detail") && r.Param("id") == "" {
+		return string(text[:maxShortEvent-4]) + "..."
+	}
+	return e.Summary
+}

@@ -1,0 +1,84 @@
+package v1
+
+import (
+	"reflect"
+	"slices"
+
+	"unironic/api/rest"
+	"unironic/conductor/intake"
+	"unironic/db/model"
+)
+
+func (h *Handlers) createNode(r *rest.Request) (any, error) {
+	n, err := NodeForm.ReadNew(r, r.Body)
+	if err != nil {
+		return nil, err
+	}
+	n.State = model.Enroll
+	if r.Version < 11 {
+		n.State = model.Available
+	}
+	if err := checkNodeName(r, n.Name); err != nil {
+		return nil, err
+	}
+	if err := h.intake.CreateNode(r.Ctx, n, r.Caller()); err != nil {
+		return nil, err
+	}
+	r.Locate("nodes/" + n.UUID)
+	h.loadConductors(r)
+	return NodeForm.Render(r, n), nil
+}
+
+func (h *Handlers) patchNode(r *rest.Request) (any, error) {
+	if r.Args.Has("reset_interfaces") {
+		if err := r.RequireVersion(45, "The parameter reset_interfaces"); err != nil {
+			return nil, err
+		}
+	}
+	operations, err := NodeForm.ReadPatch(r)
+	if err != nil {
+		return nil, err
+	}
+	if r.Args.Flag("reset_interfaces") && operations.Setting("driver") == nil {
+		return nil, rest.Invalid("reset_interfaces can only be used when changing the node's driver.")
+	}
+	setsNothing := func(o *rest.PatchOperation) bool { return model.IsEmpty(o.Value) }
+	for _, name := range []string{"name", "parent_node", "network_data"} {
+		if slices.ContainsFunc(operations.Setting(name), setsNothing) {
+			return nil, rest.Invalid("%s cannot be set to nothing. Remove it instead.", name)
+		}
+	}
+	n, err := h.findNode(r, r.Param("node"))
+	if err != nil {
+		return nil, err
+	}
+	apply := func(n *node) (intake.Fields, error) { return applyNodePatch(r, n, operations) }
+	if named := operations.Fields(); len(named) == 1 && named["maintenance"] {
+		n, err = h.intake.PatchMaintenance(r.Ctx, n, apply, r.Caller())
+	} else {
+		removeInstance := rest.Patch{{Op: "remove", Path: []string{"instance_uuid"}}}
+		n, err = h.intake.PatchNode(r.Ctx, n.ID, intake.NodePatch{
+			Apply:               apply,
+			OnlyRemovesInstance: reflect.DeepEqual(operations, removeInstance),
+			ResetInterfaces:     r.Args.Flag("reset_interfaces"),
+			AllowInspecting:     r.Version < inspectWaitSince,
+		}, r.Caller())
+	}
+	if err != nil {
+		return nil, err
+	}
+	h.loadConductors(r)
+	return NodeForm.Render(r, n), nil
+}
+
+// applyNodePatch also refuses the results that the request's version does not allow.
+func applyNodePatch(r *rest.Request, n *node, operations rest.Patch) (intake.Fields, error) {
+	changed, err := NodeForm.Apply(r, n, operations)
+	if err == nil && changed["name"] {
+		err = checkNodeName(r, n.Name)
+	}
+	if err == nil && changed["chassis_uuid"] && n.ChassisUUID == nil {
+		err = r.RequireVersion(25, "Removing chassis_uuid")
+	}
+	return changed, err
+}

@@ -1,0 +1,46 @@
+package v1
+
+import (
+	"net/http"
+	"regexp"
+
+	"unironic/api/auth"
+	"unironic/api/rest"
+	"unironic/conductor/steps"
+)
+
+func (h *Handlers) virtualMediaRoutes() []rest.Route {
+	const path = "/v1/nodes/{node}/vmedia"
+	deviceType := rest.OneOf("cdrom", "disk", "floppy")
+	list := h.onNode(func(r *rest.Request, n *node) (any, error) {
+		return h.intake.AskBMC(r.Ctx, n.ID, steps.RequestMedia, nil, r.Caller())
+	})
+	attach := h.onNode(func(r *rest.Request, n *node) (any, error) {
+		return nil, h.intake.AttachMedia(r.Ctx, n.ID, r.Args.Text("device_type"), r.Args.Text("image_url"), r.Caller())
+	})
+	detach := h.onNode(func(r *rest.Request, n *node) (any, error) {
+		return nil, h.intake.DetachMedia(r.Ctx, n.ID, r.Args.Texts("device_types"), r.Caller())
+	})
+	return []rest.Route{
+		{Method: http.MethodGet, Pattern: path, Status: http.StatusOK, Rule: auth.Read, Since: 93, Handle: list},
+		{
+			Method: http.MethodPost, Pattern: path, Status: http.StatusNoContent, Rule: auth.Write, Since: 89, Handle: attach,
+			Args:     rest.Members{"device_type": deviceType, "image_url": mediaURL, "image_download_source": rest.OneOf("http", "local", "swift")},
+			Required: []string{"device_type", "image_url"},
+		},
+		{
+			Method: http.MethodDelete, Pattern: path, Status: http.StatusNoContent, Rule: auth.Write, Since: 89, Handle: detach,
+			Args: rest.Members{"device_types": rest.CommaListOf(deviceType)},
+		},
+	}
+}
+
+var (
+	urlScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://`)
+	mediaURL  = rest.Shape(rest.AnyText).And(func(name string, value any) error {
+		if !urlScheme.MatchString(value.(string)) {
+			return rest.Invalid("%s must be a URL.", name)
+		}
+		return nil
+	})
+)

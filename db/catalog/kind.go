@@ -1,0 +1,83 @@
+package catalog
+
+import (
+	"context"
+
+	"github.com/google/uuid"
+
+	"unironic/db"
+	"unironic/db/model"
+)
+
+// Kind reads one type of resource.
+type Kind[T any] struct {
+	view *db.View[T]
+}
+
+var (
+	Nodes            = Kind[model.Node]{db.Nodes}
+	Statuses         = Kind[model.Status]{db.Statuses}
+	History          = Kind[model.Event]{db.History}
+	Conductors       = Kind[model.Conductor]{db.ConductorNames}
+	Ports            = Kind[model.Port]{&db.Ports.View}
+	Portgroups       = Kind[model.Portgroup]{&db.Portgroups.View}
+	Chassis          = Kind[model.Chassis]{&db.Chassis.View}
+	VolumeConnectors = Kind[model.VolumeConnector]{&db.VolumeConnectors.View}
+	VolumeTargets    = Kind[model.VolumeTarget]{&db.VolumeTargets.View}
+	Allocations      = Kind[model.Allocation]{&db.Allocations.View}
+	DeployTemplates  = Kind[model.DeployTemplate]{&db.DeployTemplates.View}
+	Runbooks         = Kind[model.Runbook]{&db.Runbooks.View}
+	InspectionRules  = Kind[model.InspectionRule]{&db.InspectionRules.View}
+)
+
+// Key names one item.
+type Key struct {
+	column, value string
+}
+
+// ByUUID takes a UUID in its canonical form.
+func ByUUID(id string) Key { return Key{"uuid", id} }
+
+// ByName is for the kinds whose items have names.
+func ByName(name string) Key { return Key{"name", name} }
+
+// ByUUIDOrName takes a UUID in its canonical form as a UUID, and any other text as a name.
+func ByUUIDOrName(text string) Key {
+	if id, err := uuid.Parse(text); err == nil && id.String() == text {
+		return ByUUID(text)
+	}
+	return ByName(text)
+}
+
+type (
+	Page    = db.Page
+	SortKey = db.SortKey
+)
+
+// Title is how a message names one item, such as "Volume target".
+func (k Kind[T]) Title() string { return k.view.Kind() }
+
+// Find returns the item that has the key and passes the filters, or a NotFound refusal.
+func (k Kind[T]) Find(ctx context.Context, scope Scope, key Key, filters ...Filter[T]) (*T, error) {
+	return k.view.Find(ctx, scope.reader, key.column, key.value, k.conditions(filters)...)
+}
+
+// All returns every item that passes the filters, oldest first.
+func (k Kind[T]) All(ctx context.Context, scope Scope, filters ...Filter[T]) ([]*T, error) {
+	return k.view.List(ctx, scope.reader, Page{}, k.conditions(filters)...)
+}
+
+// Each visits one page of the items that pass the filters. Visit must not read from the database, since a
+// connection is held while it runs.
+func (k Kind[T]) Each(ctx context.Context, scope Scope, page Page, filters []Filter[T], visit func(*T)) error {
+	return k.view.Each(ctx, scope.reader, page, k.conditions(filters), visit)
+}
+
+// conditions builds the WHERE clause of every read of a kind.
+func (Kind[T]) conditions(filters []Filter[T]) []db.Condition {
+	conditions := make([]db.Condition, len(filters))
+	for i, filter := range filters {
+		conditions[i] = filter.condition
+	}
+	return conditions
+}
