@@ -17,6 +17,7 @@ import (
 
 	"unironic/db/dbtest"
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 )
 
 // succeed runs a command of the binary to its end, and returns its standard output.
@@ -41,7 +42,7 @@ func TestABackupRestoredOnAnEmptyMachineMovesNoHardware(t *testing.T) {
 	held.awaitState("clean hold")
 	reached, release := switching.stall(anyBMCCall)
 	switching.request(202, "PUT", "/states/power", object{"target": "power on"})
-	receive(t, reached)
+	await.Receive(t, reached)
 	succeed(t, "backup", "--data-dir", lost, backup)
 	release(sim.Proceed)
 
@@ -134,7 +135,7 @@ func TestAnInterruptedCommandDoesNotPassForDone(t *testing.T) {
 		connection, err := silent.Accept()
 		require.NoError(t, err)
 		p.signal(syscall.SIGTERM)
-		receive(t, p.exited)
+		await.Receive(t, p.exited)
 		assert.Equal(t, 1, p.command.ProcessState.ExitCode(), args[0])
 		assert.Contains(t, p.output.String(), "interrupted", args[0])
 		require.NoError(t, errors.Join(connection.Close(), silent.Close()))

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 )
 
 // plant is a site with one process on default settings: a private PostgreSQL that syncs its commits.
@@ -68,9 +69,9 @@ func awaitAll(b *testing.B, databaseURL, state string, hosts []*host) {
 	}
 	for left := len(hosts); left > 0; {
 		before := left
-		eventually(b, func() error {
+		await.Until(b, func() error {
 			left = ask[int](b, databaseURL, `SELECT count(*) FROM nodes WHERE uuid = ANY ($1) AND target_provision_state <> '' AND last_error = ''`, uuids)[0]
-			return until(left < before, "%d nodes are still on their way to %s", left, state)
+			return await.Check(left < before, "%d nodes are still on their way to %s", left, state)
 		})
 	}
 	require.Empty(b, ask[string](b, databaseURL,

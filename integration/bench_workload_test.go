@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"unironic/integration/await"
 )
 
 const (
@@ -55,7 +57,7 @@ func (s *subject) populate(b *testing.B) {
 		})
 	}
 	across(benchNodes, func(i int) {
-		eventually(b, func() error {
+		await.Until(b, func() error {
 			_, err := s.check(http.StatusCreated, "POST", "/v1/nodes", object{
 				"uuid": s.uuid(i), "name": "bench-" + s.uuid(i), "driver": "fake-hardware",
 				"boot_interface": "fake", "deploy_interface": "fake", "power_interface": "fake", "management_interface": "fake",
@@ -109,7 +111,7 @@ func (s *subject) succeeds(method, path string, body []byte) bool {
 // reaches sends a verb and polls for its end, ever more rarely, so that polls do not crowd out a slow service's work.
 func (s *subject) reaches(path, verb, state string) bool {
 	accepted := false
-	for pause, giveUp := time.Millisecond, time.Now().Add(patience); time.Now().Before(giveUp); pause += pause / 2 {
+	for pause, giveUp := time.Millisecond, time.Now().Add(await.StallLimit); time.Now().Before(giveUp); pause += pause / 2 {
 		if !accepted {
 			got, err := s.try("PUT", path+"/states/provision", object{"target": verb})
 			if accepted = got.status == http.StatusAccepted; err != nil || !accepted && got.status != http.StatusConflict {

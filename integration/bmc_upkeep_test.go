@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 )
 
 func (h *host) cleanWithoutAgent(endsIn string, tasks ...object) node {
@@ -69,7 +70,7 @@ func TestBMCClockIsSetAndVerified(t *testing.T) {
 	then := time.Date(2031, 5, 6, 7, 8, 9, 0, time.UTC)
 	h.cleanWithoutAgent("manageable", task("management", "set_bmc_clock", object{"target_datetime": "2031-05-06 09:08:09+02:00", "datetime_local_offset": "+02:00"}))
 	machine := h.Snapshot()
-	assert.WithinDuration(t, then, time.Now().Add(machine.ClockSkew), patience)
+	assert.WithinDuration(t, then, time.Now().Add(machine.ClockSkew), await.StallLimit)
 	assert.Equal(t, "+02:00", machine.ClockOffset)
 
 	h.cleanWithoutAgent("manageable", task("management", "verify_bmc_clock", nil))

@@ -11,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"unironic/integration/await"
 )
 
 // browser is one tab of headless Chromium. The few calls needed of the DevTools protocol go over its
@@ -108,7 +110,7 @@ func (b *browser) call(method string, params object, result any) {
 	require.NoError(b.t, err)
 	_, err = b.commands.Write(append(encoded, 0))
 	require.NoError(b.t, err)
-	reply := receive(b.t, b.replies)
+	reply := await.Receive(b.t, b.replies)
 	require.Equal(b.t, b.calls, reply.ID, "the browser has ended")
 	require.Empty(b.t, string(reply.Error), method)
 	if result != nil {

@@ -42,11 +42,10 @@ func TestChaos(t *testing.T) {
 	c := startChaos(t, nodes, seed)
 	started := time.Now()
 	var stopping atomic.Bool
-	var turns atomic.Int64
 	driven := make(chan struct{})
 	go func() {
 		defer close(driven)
-		each(c.hosts, func(h *host) { h.cycle(&stopping, &turns) })
+		each(c.hosts, func(h *host) { h.cycle(&stopping) })
 	}()
 	defer func() {
 		stopping.Store(true)
@@ -156,19 +155,11 @@ func (c *chaos) strike() string {
 	return kind
 }
 
-// cycle acts as baremetal-operator does: it looks at the node, and sends what that calls for. Whether
-// a request went through shows in the next look. It ends in active once told to stop. A node may queue
-// for its cleaning while others take their turns, so it counts as stuck only when those have ceased.
-func (h *host) cycle(stopping *atomic.Bool, turns *atomic.Int64) {
-	ready := func(n node) bool { return n.settled() && n.Fault != "power failure" }
+// cycle acts as baremetal-operator does: it looks at the node, and sends the request that the state calls for. The
+// next look shows whether the request went through. Once told to stop, it goes on until the node is active.
+func (h *host) cycle(stopping *atomic.Bool) {
 	for {
-		var n node
-		for seen := int64(-1); seen < 0 || !ready(n); {
-			seen = turns.Load()
-			since := time.Now()
-			n = h.await(func(n node) bool { return ready(n) || time.Since(since) > patience/2 && turns.Load() > seen })
-		}
-		turns.Add(1)
+		n := h.await(func(n node) bool { return n.settled() && n.Fault != "power failure" })
 		require.Empty(h.t, n.LastError, "%s is in %s", n.Name, n.State)
 		if n.State == "active" {
 			if h.awaitRunning(sim.RunningDisk); stopping.Load() {

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 )
 
 func cleanSteps(names ...string) object {
@@ -56,14 +57,14 @@ func TestAbortStopsAWaitAtOnce(t *testing.T) {
 	h.useDisk()
 	reached, release := h.stall(func(call sim.Call) bool { return call.Step == "write_image" && !call.After })
 	h.ask("active")
-	call := receive(t, reached)
+	call := await.Receive(t, reached)
 	h.awaitState("wait call-back")
 
 	h.ask("abort")
 	n := h.node()
 	assert.Equal(t, "deploy failed", n.State)
 	assert.Contains(t, n.LastError, "aborted by client "+userAgent)
-	receive(t, call.Gone)
+	await.Receive(t, call.Gone)
 	release(sim.Drop)
 	h.settle("deploy failed")
 	machine := h.Snapshot()
@@ -123,7 +124,7 @@ func TestCleaningStartsOverWithAnotherHardwareManager(t *testing.T) {
 	h := startSite(t).manageableHost(sim.MachineConfig{})
 	reached, release := h.stall(func(call sim.Call) bool { return call.Step == "erase_devices_metadata" && !call.After })
 	h.ask("provide")
-	receive(t, reached)
+	await.Receive(t, reached)
 	h.SetAgent(sim.AgentConfig{ManagerVersion: "9", Steps: []sim.Step{{Kind: sim.CleanStep, Name: "newer", Priority: 100}}})
 	release(sim.Proceed)
 	h.settle("available")

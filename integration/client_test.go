@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"unironic/integration/await"
 )
 
 const userAgent = "integration-test/1.0"
@@ -26,7 +28,7 @@ type client struct {
 func newClient(t testing.TB, url string) *client {
 	transport := &http.Transport{MaxIdleConnsPerHost: 256}
 	t.Cleanup(transport.CloseIdleConnections)
-	return &client{t: t, url: url, version: "latest", http: &http.Client{Transport: transport, Timeout: patience}}
+	return &client{t: t, url: url, version: "latest", http: &http.Client{Transport: transport, Timeout: await.StallLimit}}
 }
 
 type answer struct {
@@ -76,7 +78,19 @@ func (c *client) expect(status int, method, path string, body any) answer {
 	return got
 }
 
-// check is expect for eventually.
+// insist is expect, but repeats a request that is refused for want of a conductor, as every client does.
+func (c *client) insist(status int, method, path string, body any) (got answer) {
+	c.t.Helper()
+	await.Until(c.t, func() (err error) {
+		got, err = c.try(method, path, body)
+		require.NoError(c.t, err)
+		return await.Check(got.status != 503, "%s %s: %s", method, path, got.body)
+	})
+	require.Equal(c.t, status, got.status, "%s %s: %s", method, path, got.body)
+	return got
+}
+
+// check is expect for use inside await.Until: it returns an error where expect fails the test.
 func (c *client) check(status int, method, path string, body any) (answer, error) {
 	got, err := c.try(method, path, body)
 	if err == nil && got.status != status {

@@ -2,7 +2,9 @@ package integration
 
 import (
 	"fmt"
+	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -120,8 +122,8 @@ func (p crashPoint) onlyReads() bool {
 	return strings.HasPrefix(p.call, "GET") || strings.Contains(p.call, "GetRemoteServicesAPIStatus")
 }
 
-// follow calls at with each point that a host's machine passes.
-func (h *host) follow(at func(crashPoint) sim.Verdict) {
+// follow calls at for each point that the host's machine passes. The status is that of the answer, after a call.
+func (h *host) follow(at func(point crashPoint, status int) sim.Verdict) {
 	var mutex sync.Mutex
 	seen := map[crashPoint]int{}
 	h.Intercept(func(call sim.Call) sim.Verdict {
@@ -134,7 +136,7 @@ func (h *host) follow(at func(crashPoint) sim.Verdict) {
 		seen[point]++
 		point.nth = seen[point]
 		mutex.Unlock()
-		return at(point)
+		return at(point, call.Status)
 	})
 }
 
@@ -165,65 +167,88 @@ func (h *host) ending() ending {
 	}
 }
 
-// TestCrashBeforeAndAfterEveryHardwareCall runs each plan once undisturbed, to learn its calls. Then
-// it runs the plan on one machine for each of those points. A machine holds its call there until the
-// conductor has been killed, and then drops the request or the answer. The short form leaves out the
-// calls that only read; `make crash` has them all.
+// TestCrashBeforeAndAfterEveryHardwareCall runs each plan once undisturbed, to learn its calls. Then it runs the plan
+// on one machine for each point before or after a call. That machine holds the call until the conductor has been
+// killed, and then drops the request or the answer. The short form leaves out the calls that only read; `make crash`
+// has them all.
 func TestCrashBeforeAndAfterEveryHardwareCall(t *testing.T) {
 	t.Parallel()
 	for name, scenario := range crashScenarios {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t, dbtest.URL(t), timedRack, "--lease-ttl", "3s", "--bmc-retry-time", "20s", "--power-sync-interval", "1h", "--max-concurrent-cleans", "1000")
+			s := newSite(t, dbtest.URL(t), timedRack,
+				"--lease-ttl", "1h", "--bmc-retry-time", "20s", "--power-sync-interval", "1h", "--max-concurrent-cleans", "1000")
 			s.front().start()
 			conductor := s.conductor("mortal").start()
+			want, points, missed := s.rehearse(scenario)
 
-			reference := s.addHost(scenario.machine)
-			scenario.prepare(reference)
-			passed := make(chan crashPoint, 1000)
-			reference.follow(func(point crashPoint) sim.Verdict {
-				passed <- point
-				return sim.Proceed
-			})
-			scenario.run(reference)
-			want := reference.ending()
-			var points []crashPoint
-			for len(passed) > 0 {
-				if point := <-passed; everyCrashPoint || !point.onlyReads() || len(points) == 0 {
-					points = append(points, point)
+			// An agent that is told to power off may halt before it answers, so a point gets a second machine.
+			for round := 0; round < 2 && len(points) > 0; round++ {
+				hosts := make([]*host, len(points))
+				for i := range hosts {
+					hosts[i] = s.addHost(scenario.machine)
 				}
-			}
-			require.NotEmpty(t, points)
-
-			hosts := make([]*host, len(points))
-			for i := range hosts {
-				hosts[i] = s.addHost(scenario.machine)
-			}
-			each(hosts, scenario.prepare)
-			crashed := crashAt(t, conductor, hosts, points, scenario.run)
-
-			for i, h := range hosts {
-				assert.Equal(t, want, h.ending(), "killed at %+v", points[i])
-				// How often a step looks depends on timing; what it writes does not.
-				if !points[i].onlyReads() {
-					assert.Contains(t, crashed, points[i])
+				each(hosts, scenario.prepare)
+				require.False(t, t.Failed(), "not every machine was prepared")
+				crashed := s.crashAt(conductor, hosts, points, scenario.run)
+				require.False(t, t.Failed(), "a run broke off, so its machine cannot be compared")
+				for i, h := range hosts {
+					assert.Equal(t, want, h.ending(), "killed at %+v", points[i])
 				}
+				t.Logf("killed at %d of %d points", len(crashed), len(points))
+				missed = slices.DeleteFunc(missed, func(point crashPoint) bool { return slices.Contains(crashed, point) })
+				points = slices.Clone(missed)
 			}
-			t.Logf("killed at %d of %d points", len(crashed), len(points))
+			assert.Empty(t, missed, "points that no machine reached")
 		})
 	}
 }
 
-// crashAt kills the conductor whenever machines are holding at their points, until every run has
-// ended. It returns the points at which a call was cut off by the kill.
-func crashAt(t *testing.T, conductor *process, hosts []*host, points []crashPoint, run func(*host)) (crashed []crashPoint) {
+// rehearse runs a plan undisturbed. It returns the ending, the points to crash at, and those of them that every run
+// must pass. The others depend on timing: how often a step reads, is refused by a busy BMC, or has to log in again.
+func (s *site) rehearse(scenario crashScenario) (want ending, points, certain []crashPoint) {
+	h := s.addHost(scenario.machine)
+	scenario.prepare(h)
+	var mutex sync.Mutex
+	var passed []crashPoint
+	accepted := map[string]int{}
+	h.follow(func(point crashPoint, status int) sim.Verdict {
+		mutex.Lock()
+		defer mutex.Unlock()
+		passed = append(passed, point)
+		if point.after && status < http.StatusBadRequest {
+			accepted[point.call]++
+		}
+		return sim.Proceed
+	})
+	scenario.run(h)
+	want = h.ending()
+
+	mutex.Lock()
+	defer mutex.Unlock()
+	for _, point := range passed {
+		if everyCrashPoint || !point.onlyReads() || len(points) == 0 {
+			points = append(points, point)
+		}
+		repeatable := point.nth > accepted[point.call] || strings.Contains(point.call, "/Sessions")
+		if !point.onlyReads() && (point.nth == 1 || !repeatable) {
+			certain = append(certain, point)
+		}
+	}
+	require.NotEmpty(s.t, points)
+	return want, points, certain
+}
+
+// crashAt kills the conductor whenever machines are holding at their points, until every run has ended. It returns
+// the points at which the kill cut a call off. Each kill counts as progress for the runs that are still waiting.
+func (s *site) crashAt(conductor *process, hosts []*host, points []crashPoint, run func(*host)) (crashed []crashPoint) {
 	type hold struct {
 		point   crashPoint
 		release chan struct{}
 	}
 	holds, finished := make(chan hold, len(hosts)), make(chan struct{})
 	for i, h := range hosts {
-		h.follow(func(point crashPoint) sim.Verdict {
+		h.follow(func(point crashPoint, _ int) sim.Verdict {
 			if point != points[i] {
 				return sim.Proceed
 			}
@@ -231,7 +256,7 @@ func crashAt(t *testing.T, conductor *process, hosts []*host, points []crashPoin
 			holds <- hold{point, release}
 			select {
 			case <-release:
-			case <-t.Context().Done():
+			case <-s.t.Context().Done():
 			}
 			return sim.Drop
 		})
@@ -248,7 +273,7 @@ func crashAt(t *testing.T, conductor *process, hosts []*host, points []crashPoin
 		case first := <-holds:
 			holding = append(holding, first)
 		}
-		// One kill serves all the machines that arrive well within the client's timeout.
+		// Machines that arrive soon share the kill, which saves time. Longer would near the timeout of the held call.
 		for gather := time.After(4 * time.Second); gather != nil && len(holding)+len(crashed) < len(hosts); {
 			select {
 			case next := <-holds:
@@ -257,7 +282,7 @@ func crashAt(t *testing.T, conductor *process, hosts []*host, points []crashPoin
 				gather = nil
 			}
 		}
-		conductor.kill()
+		s.killConductor(conductor)
 		for len(holds) > 0 {
 			holding = append(holding, <-holds)
 		}

@@ -11,22 +11,23 @@ import (
 
 	"unironic/db/dbtest"
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 )
 
 // shows waits until what a selector matches has the text.
 func (b *browser) shows(selector, text string) {
 	b.t.Helper()
-	eventually(b.t, func() error {
+	await.Until(b.t, func() error {
 		shown := b.eval(`[...document.querySelectorAll(` + strconv.Quote(selector) + `)].map((e) => e.textContent).join('\n')`)
-		return until(strings.Contains(shown, text), "%s shows %q, without %q", selector, shown, text)
+		return await.Check(strings.Contains(shown, text), "%s shows %q, without %q", selector, shown, text)
 	})
 }
 
 func (b *browser) finds(expression, want string) {
 	b.t.Helper()
-	eventually(b.t, func() error {
+	await.Until(b.t, func() error {
 		got := b.eval(expression)
-		return until(got == want, "%s is %q, not %q", expression, got, want)
+		return await.Check(got == want, "%s is %q, not %q", expression, got, want)
 	})
 }
 
@@ -80,7 +81,7 @@ func watchADeploy(b *browser, h *host) {
 	h.fault(sim.Faults{HangingStep: "write_image"})
 	reached, release := h.stall(anyBMCCall)
 	h.ask("active")
-	receive(h.t, reached)
+	await.Receive(h.t, reached)
 	b.shows(card, "deploying")
 	b.shows(".activity", "available → deploying")
 	b.eval(`location.hash = '#/conductors'`)

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 )
 
 func TestDeployWritesTheImageAndLeavesNothingBehind(t *testing.T) {
@@ -247,7 +248,7 @@ func TestAMachineAdoptedDuringADownloadIsNotDeployedOver(t *testing.T) {
 	h.useDisk()
 	h.set(object{"/instance_info/image_source": origin.URL + "/slow.raw"})
 	h.ask("active")
-	receive(t, asked)
+	await.Receive(t, asked)
 	twin := s.enrol(h.Machine, object{"name": "twin"})
 	adopted(twin)
 	close(adoptedMeanwhile)

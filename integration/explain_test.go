@@ -14,6 +14,7 @@ import (
 
 	"unironic/db/dbtest"
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 )
 
 // The incidents and the tests of silence cover the other ways to fail.
@@ -79,7 +80,7 @@ func TestExplainTellsTheCauseAndAWayOut(t *testing.T) {
 			h.set(object{"/instance_uuid": "7f0c5f0e-1d1b-4a52-9d6c-3f3a5c1e2b10"})
 			reached, _ := h.stall(anyBMCCall)
 			h.ask("active")
-			receive(h.t, reached)
+			await.Receive(h.t, reached)
 			h.explainsAs("busy")
 		},
 		"a BMC that stops answering polls": func(_ *testing.T, s *site) {
@@ -134,8 +135,8 @@ func TestExplainFollowsADeployThatLosesItsTokenAndItsConductor(t *testing.T) {
 	h.fault(sim.Faults{AgentNeverStarts: true})
 	h.ask("active")
 	h.awaitState("wait call-back")
-	eventually(t, func() error {
-		return until(strings.Contains(unwrapped(h.explain(h.uuid)), "the ISO was read"), "the ISO is unread")
+	await.Until(t, func() error {
+		return await.Check(strings.Contains(unwrapped(h.explain(h.uuid)), "the ISO was read"), "the ISO is unread")
 	})
 	// An agent of an earlier boot, whose token is void.
 	s.expect(200, "GET", "/v1/lookup?node_uuid="+h.uuid, nil)

@@ -23,6 +23,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 )
 
 // operator makes baremetal-operator's calls for one host, with the operator's own client library.
@@ -350,9 +351,9 @@ func (o *operator) get() *nodes.Node {
 
 func (o *operator) awaitNode(wanted func(*nodes.Node) bool) (n *nodes.Node) {
 	o.t.Helper()
-	eventually(o.t, func() error {
+	await.Until(o.t, func() error {
 		n = o.get()
-		return until(wanted(n), "the node is %+v", n)
+		return await.Check(wanted(n), "the node is %+v", n)
 	})
 	return n
 }

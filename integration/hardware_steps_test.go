@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 )
 
 func task(kind, name string, args object) object {
@@ -238,7 +239,7 @@ func TestAStepsSecretsAreNotShown(t *testing.T) {
 	} {
 		reached, release := h.stall(func(call sim.Call) bool { return call.Method != "GET" && !strings.Contains(call.Path, "Session") })
 		h.ask("service", object{"service_steps": []object{secret}})
-		receive(t, reached)
+		await.Receive(t, reached)
 		shown := string(h.expect(200, "GET", h.path("?fields=service_step"), nil).body)
 		assert.Contains(t, shown, "settings")
 		assert.NotContains(t, shown, "s3cret")

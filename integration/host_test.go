@@ -6,10 +6,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 )
 
 type node struct {
@@ -57,14 +59,16 @@ func (h *host) node() (n node) {
 // await returns the node once it is as wanted. The API may be away meanwhile.
 func (h *host) await(wanted func(node) bool) (n node) {
 	h.t.Helper()
-	eventually(h.t, func() error {
+	reach := await.Stages(h.t)
+	await.Until(h.t, func() error {
 		got, err := h.check(200, "GET", h.path(""), nil)
 		if err != nil {
 			return err
 		}
 		n = node{}
 		got.into(&n)
-		return until(wanted(n), "the node is %+v%s", n, h.trouble())
+		reach(fmt.Sprint(n.State, n.Power, n.CleanStep, n.DeployStep, h.stage()))
+		return await.Check(wanted(n), "the node is %+v%s", n, h.trouble())
 	})
 	return n
 }
@@ -84,18 +88,9 @@ func (h *host) awaitState(state string) node {
 	return n
 }
 
-// request repeats what is refused for want of a conductor, as every client does.
 func (h *host) request(status int, method, rest string, body any) {
 	h.t.Helper()
-	eventually(h.t, func() error {
-		got, err := h.try(method, h.path(rest), body)
-		require.NoError(h.t, err)
-		if got.status == 503 {
-			return fmt.Errorf("%s", got.body)
-		}
-		require.Equal(h.t, status, got.status, "%s %s: %s", method, rest, got.body)
-		return nil
-	})
+	h.insist(status, method, h.path(rest), body)
 }
 
 func (h *host) ask(verb string, arguments ...object) {
@@ -137,7 +132,7 @@ func (h *host) set(values object) {
 
 func (h *host) addPort() {
 	h.t.Helper()
-	h.expect(201, "POST", "/v1/ports", object{"node_uuid": h.uuid, "address": h.MAC()})
+	h.insist(201, "POST", "/v1/ports", object{"node_uuid": h.uuid, "address": h.MAC()})
 }
 
 func (h *host) useDisk() {
@@ -170,9 +165,11 @@ func (h *host) deployLiveISO() {
 
 func (h *host) awaitMachine(wanted func(sim.Snapshot) bool) (machine sim.Snapshot) {
 	h.t.Helper()
-	eventually(h.t, func() error {
+	reach := await.Stages(h.t)
+	await.Until(h.t, func() error {
+		reach(h.stage())
 		machine = h.Snapshot()
-		return until(wanted(machine), "machine %s is %+v", h.Name(), machine)
+		return await.Check(wanted(machine), "machine %s is %+v", h.Name(), machine)
 	})
 	return machine
 }
@@ -237,7 +234,34 @@ func (h *host) stall(matches func(sim.Call) bool) (reached <-chan sim.Call, rele
 	return calls, release
 }
 
+// bootBeforeTheWaitBegins holds the BMC's answer to each power-on until the machine's firmware has done all that it
+// will. The timeout for the agent starts after that answer, so a short one cannot cut the boot off.
+func (h *host) bootBeforeTheWaitBegins() {
+	h.Intercept(func(call sim.Call) sim.Verdict {
+		for call.After && call.Command == "On" {
+			if machine := h.Snapshot(); machine.KernelLine != "" || machine.BootError != "" {
+				break
+			}
+			select {
+			case <-call.Gone:
+				return sim.Drop
+			case <-time.After(10 * time.Millisecond):
+			}
+		}
+		return sim.Proceed
+	})
+}
+
 func anyBMCCall(call sim.Call) bool { return !call.Agent && !call.After }
+
+// stage says how far the machine has come. It leaves out what a plan that is stuck could change for ever.
+func (h *host) stage() string {
+	if h.Machine == nil {
+		return ""
+	}
+	machine := h.Snapshot()
+	return fmt.Sprint(machine.PoweredOn, machine.Running, machine.CD != "", machine.Firmware, machine.BIOS, len(machine.Volumes))
+}
 
 // trouble is what the machine's console would show.
 func (h *host) trouble() string {

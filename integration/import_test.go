@@ -17,6 +17,7 @@ import (
 
 	"unironic/db/dbtest"
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 )
 
 // runImport runs the command, which must end with the status, and returns all that it printed.
@@ -172,7 +173,9 @@ func TestImportFromAnotherService(t *testing.T) {
 	twin := fresh.enrol(active.Machine, object{"name": "twin", "driver_info": info})
 	twin.run("manage", "manageable")
 	// Only a poll of the imported node can learn that the two addresses are one. The machine is on already.
-	eventually(t, func() error { return until(twin.power("power on").LastError != "", "the twin is not known as one") })
+	await.Until(t, func() error {
+		return await.Check(twin.power("power on").LastError != "", "the twin is not known as one")
+	})
 	assert.Contains(t, twin.refused("provide"), "is the same machine, and is active")
 	assert.Equal(t, activeBefore.BMCWrites, active.Snapshot().BMCWrites)
 

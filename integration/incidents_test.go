@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 )
 
 // A server is gone for good and its BMC answers 500, while the database has been lost.
@@ -68,7 +69,7 @@ func TestIncidentIgnoredBootOverrideIsNamed(t *testing.T) {
 	h.fault(sim.Faults{OverrideIgnored: true})
 	h.set(object{"/instance_info": object{"boot_iso": h.images.LiveISO.URL}})
 	h.run("active", "active")
-	eventually(t, func() error { return until(len(h.events("instance_not_booted")) > 0, "no warning") })
+	await.Until(t, func() error { return await.Check(len(h.events("instance_not_booted")) > 0, "no warning") })
 	assert.Contains(t, h.lastEvent("instance_not_booted"), "The ISO was never read")
 	h.awaitPolls(3)
 	assert.Len(t, h.events("instance_not_booted"), 1)

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 )
 
 func TestBMCAddressesAsPeopleGiveThem(t *testing.T) {
@@ -55,7 +56,7 @@ func TestASlowClientIsDisconnected(t *testing.T) {
 		defer conn.Close()
 		_, err = io.WriteString(conn, "GET / HTTP/1.1\r\nHost: never finished")
 		require.NoError(t, err)
-		require.NoError(t, conn.SetReadDeadline(time.Now().Add(patience)))
+		require.NoError(t, conn.SetReadDeadline(time.Now().Add(await.StallLimit)))
 		_, err = io.ReadAll(conn)
 		assert.NoError(t, err, "the server hangs up first")
 	})

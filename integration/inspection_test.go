@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 )
 
 type report struct {
@@ -156,9 +157,9 @@ func TestDiscoveryEnrolsOnlyUnknownMachines(t *testing.T) {
 			Node string `json:"node_uuid"`
 		}
 	}
-	eventually(t, func() error {
+	await.Until(t, func() error {
 		s.expect(200, "GET", "/v1/ports/detail?address="+stranger.MAC(), nil).into(&list)
-		return until(len(list.Ports) == 1, "the stranger has no port")
+		return await.Check(len(list.Ports) == 1, "the stranger has no port")
 	})
 	h := &host{site: s, Machine: stranger, uuid: list.Ports[0].Node}
 	assert.Equal(t, "enroll", h.node().State)

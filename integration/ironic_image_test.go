@@ -14,6 +14,7 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 )
 
 // pod is what the containers of ironic-standalone-operator's pod have in common.
@@ -67,7 +68,7 @@ func (p *pod) container(name string, variables ...string) *process {
 
 func (p *process) exitCode() int {
 	p.launch()
-	receive(p.t, p.exited)
+	await.Receive(p.t, p.exited)
 	return p.command.ProcessState.ExitCode()
 }
 
@@ -151,7 +152,7 @@ func TestIronicImagePodDeploysWithAuthenticationAndTLS(t *testing.T) {
 	httpd.stop()
 	s.trust(p.mountCertificate())
 	s.user = ""
-	eventually(t, func() error {
+	await.Until(t, func() error {
 		_, err := s.check(401, "POST", "/v1/nodes", nil)
 		return err
 	})
@@ -190,7 +191,7 @@ func TestIronicImageSidecarsStayUp(t *testing.T) {
 		defer func() { assert.True(t, sidecar.running(), name) }()
 	}
 	exporter := newClient(t, "http://127.0.0.1:"+p.httpPort)
-	eventually(t, func() error {
+	await.Until(t, func() error {
 		_, err := exporter.check(200, "GET", "/metrics", nil)
 		return err
 	})

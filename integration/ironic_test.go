@@ -15,6 +15,7 @@ import (
 
 	"unironic/db/dbtest"
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 	"unironic/integration/realironic"
 )
 
@@ -78,9 +79,9 @@ func TestIronicImport(t *testing.T) {
 	active, free := old.activeHost(sim.MachineConfig{}), old.availableHost(sim.MachineConfig{})
 	lists := furnish(old, active)
 	old.expect(201, "POST", "/v1/allocations", object{"resource_class": "none-such", "name": "unmet"})
-	eventually(t, func() error {
+	await.Until(t, func() error {
 		shown := string(old.expect(200, "GET", "/v1/allocations/unmet", nil).body)
-		return until(strings.Contains(shown, `"error"`), "the allocation is %s", shown)
+		return await.Check(strings.Contains(shown, `"error"`), "the allocation is %s", shown)
 	})
 
 	fresh := successor(t, old)

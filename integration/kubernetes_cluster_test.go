@@ -15,6 +15,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"unironic/integration/await"
 )
 
 // cluster is etcd and kube-apiserver, with no controller and no kubelet.
@@ -40,10 +42,10 @@ func startCluster(t *testing.T) cluster {
 	c.kubectl(t, "config", "set-credentials", "test", "--token", token)
 	c.kubectl(t, "config", "set-context", "test", "--cluster", "test", "--user", "test", "--namespace", operatorNamespace)
 	c.kubectl(t, "config", "use-context", "test")
-	eventually(t, func() error {
+	await.Until(t, func() error {
 		_, err := c.try("", "kubectl", "get", "--raw", "/readyz")
 		said := log.String()
-		return until(err == nil, "%v\n%s", err, said[max(0, len(said)-2000):])
+		return await.Check(err == nil, "%v\n%s", err, said[max(0, len(said)-2000):])
 	})
 	return c
 }

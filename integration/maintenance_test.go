@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 )
 
 func TestThreeFailedPollsAreAPowerFailureThatLiftsItself(t *testing.T) {
@@ -27,12 +28,12 @@ func TestThreeFailedPollsAreAPowerFailureThatLiftsItself(t *testing.T) {
 		}
 		return sim.Proceed
 	})
-	receive(t, polls)
+	await.Receive(t, polls)
 	h.fault(sim.Faults{BMCError: "firmware is sulking"})
 	for range 3 {
 		assert.False(t, h.node().Maintenance)
 		proceed <- struct{}{}
-		receive(t, polls)
+		await.Receive(t, polls)
 	}
 	n := h.node()
 	assert.Equal(t, "power failure", n.Fault)
@@ -42,7 +43,7 @@ func TestThreeFailedPollsAreAPowerFailureThatLiftsItself(t *testing.T) {
 
 	require.NoError(t, h.Heal())
 	proceed <- struct{}{}
-	receive(t, polls)
+	await.Receive(t, polls)
 	n = h.node()
 	h.Intercept(nil)
 	close(proceed)
@@ -100,7 +101,7 @@ func TestMaintenanceSuspendsTheAgentsStepsAndTheirDeadline(t *testing.T) {
 	reached, release := h.stall(anyBMCCall)
 	h.useDisk()
 	h.ask("active")
-	receive(t, reached)
+	await.Receive(t, reached)
 	h.expect(202, "PUT", h.path("/maintenance"), object{"reason": "look first"})
 	release(sim.Proceed)
 	h.awaitState("wait call-back")
@@ -121,13 +122,13 @@ func TestANodeInMaintenanceIsDeletedWhileItsBMCHangs(t *testing.T) {
 	h := startSite(t).activeHost(sim.MachineConfig{})
 	reached, release := h.stall(anyBMCCall)
 	h.ask("deleted")
-	call := receive(t, reached)
+	call := await.Receive(t, reached)
 	assert.Contains(t, h.expect(409, "DELETE", h.path(""), nil).fault(), "the undeploy that client "+userAgent)
 
 	h.expect(202, "PUT", h.path("/maintenance"), nil)
 	h.expect(204, "DELETE", h.path(""), nil)
 	h.expect(404, "GET", h.path(""), nil)
-	receive(t, call.Gone)
+	await.Receive(t, call.Gone)
 	release(sim.Proceed)
 	assert.True(t, h.Snapshot().PoweredOn)
 }
@@ -140,11 +141,11 @@ func TestAPollNeverGetsInAClientsWay(t *testing.T) {
 		func() { h.expect(200, "GET", h.path("/management/boot_device"), nil) },
 	} {
 		reached, release := h.stall(anyBMCCall)
-		poll := receive(t, reached)
+		poll := await.Receive(t, reached)
 		assert.Empty(t, h.node().Reservation)
 		h.expect(200, "PATCH", h.path(""), []object{{"op": "add", "path": "/extra/rack", "value": "b4"}})
 		request()
-		receive(t, poll.Gone)
+		await.Receive(t, poll.Gone)
 		release(sim.Drop)
 	}
 	assert.Equal(t, "b4", h.node().Extra["rack"])

@@ -16,6 +16,7 @@ import (
 
 	"unironic/db/dbtest"
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 )
 
 const alertRules = "../deploy/prometheus/alerts.yaml"
@@ -51,9 +52,9 @@ func (c *client) scrape() map[string]float64 {
 
 func (c *client) awaitSample(name string, atLeast float64) {
 	c.t.Helper()
-	eventually(c.t, func() error {
+	await.Until(c.t, func() error {
 		value := c.scrape()[name]
-		return until(value >= atLeast, "%s is %v", name, value)
+		return await.Check(value >= atLeast, "%s is %v", name, value)
 	})
 }
 
@@ -133,16 +134,16 @@ func readFile(t testing.TB, path string) string {
 func TestMetricsShowALostConductorAndALostDatabase(t *testing.T) {
 	t.Parallel()
 	database := dbtest.NewServer(t)
-	s := newSite(t, database.URL(), sim.Config{}, "--lease-ttl", "3s", "--power-sync-interval", "1h")
+	s := newSite(t, database.URL(), sim.Config{}, "--lease-ttl", "1h", "--power-sync-interval", "1h")
 	s.front().start()
 	mortal := s.conductor("mortal").start()
 	held, waiting := s.addHost(sim.MachineConfig{}), s.addHost(sim.MachineConfig{})
 	reached, release := held.stall(anyBMCCall)
 	held.ask("manage")
-	receive(t, reached)
-	mortal.kill()
+	await.Receive(t, reached)
+	s.killConductor(mortal)
 	release(sim.Drop)
-	eventually(t, func() error { return until(s.scrape()["live_conductors"] == 0, "the conductor counts as live") })
+	await.Until(t, func() error { return await.Check(s.scrape()["live_conductors"] == 0, "the conductor counts as live") })
 
 	// It serves another group, so it frees the node and leaves its work undone.
 	address := freeAddress(t)

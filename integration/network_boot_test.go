@@ -103,6 +103,7 @@ func TestANetworkBootTimeoutSaysHowFarTheMachineGot(t *testing.T) {
 	s := startNetworkSite(t, "", "", "--agent-timeout", "4s")
 	h := s.networkHost("ipxe", sim.MachineConfig{})
 	h.fault(sim.Faults{AgentNeverStarts: true})
+	h.bootBeforeTheWaitBegins()
 	assert.Contains(t, h.run("provide", "clean failed").LastError, "the machine fetched the ramdisk")
 
 	s.rack.SetDHCP(sim.DHCP{HTTPLoader: "http://" + s.bootAddress + "/" + strings.ReplaceAll(h.MAC(), ":", "-") + "/snponly.efi"})

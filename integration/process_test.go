@@ -14,6 +14,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"unironic/integration/await"
 )
 
 // process is the binary, run again and again with the same arguments.
@@ -89,11 +91,11 @@ func (p *process) running() bool {
 
 func (p *process) awaitOutput(text string) {
 	p.t.Helper()
-	eventually(p.t, func() error {
+	await.Until(p.t, func() error {
 		alive := p.running()
 		found := strings.Contains(p.output.String()[p.since:], text)
 		require.True(p.t, found || alive, "the process ended without saying %q", text)
-		return until(found, "the process has not said %q", text)
+		return await.Check(found, "the process has not said %q", text)
 	})
 }
 
@@ -108,7 +110,7 @@ func (p *process) start() *process {
 func (p *process) refusal() string {
 	p.t.Helper()
 	p.launch()
-	receive(p.t, p.exited)
+	await.Receive(p.t, p.exited)
 	require.Equal(p.t, 1, p.command.ProcessState.ExitCode())
 	return p.output.String()[p.since:]
 }
@@ -117,14 +119,14 @@ func (p *process) signal(signal syscall.Signal) { _ = p.command.Process.Signal(s
 
 func (p *process) kill() {
 	p.signal(syscall.SIGKILL)
-	receive(p.t, p.exited)
+	await.Receive(p.t, p.exited)
 }
 
 func (p *process) stop() {
 	if p.running() {
 		p.signal(syscall.SIGCONT)
 		p.signal(syscall.SIGTERM)
-		receive(p.t, p.exited)
+		await.Receive(p.t, p.exited)
 		assert.Zero(p.t, p.command.ProcessState.ExitCode(), "exit code after SIGTERM")
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 )
 
 // planInFlight is a plan that a release begins and today's binary must finish.
@@ -211,7 +212,7 @@ func runsSecureLiveISO(h *host) {
 // awaitWaitFor returns once the plan has stored a wait with these words.
 func (h *host) awaitWaitFor(words string) {
 	h.t.Helper()
-	eventually(h.t, func() error {
+	await.Until(h.t, func() error {
 		var shown struct {
 			LastError string `json:"last_error"`
 			Work      struct {
@@ -220,7 +221,7 @@ func (h *host) awaitWaitFor(words string) {
 		}
 		h.expect(200, "GET", "/unironic/nodes/"+h.uuid, nil).into(&shown)
 		require.Empty(h.t, shown.LastError, h.Name())
-		return until(strings.Contains(shown.Work.WaitingFor, words), "%s waits for %q", h.Name(), shown.Work.WaitingFor)
+		return await.Check(strings.Contains(shown.Work.WaitingFor, words), "%s waits for %q", h.Name(), shown.Work.WaitingFor)
 	})
 }
 
@@ -263,7 +264,7 @@ func (f *flight) start() {
 		}
 	})
 	f.begin(f.host)
-	receive(f.t, reached)
+	await.Receive(f.t, reached)
 }
 
 func (f *flight) heal() {

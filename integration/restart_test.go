@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -14,6 +15,7 @@ import (
 
 	"unironic/db/dbtest"
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 )
 
 // writingHost is in the middle of a deploy, until it is healed.
@@ -110,7 +112,7 @@ func TestSIGTERMHandsWorkOverWithoutWaitingForTheLease(t *testing.T) {
 	reached, release := h.stall(func(call sim.Call) bool { return call.Command == "On" })
 	h.useDisk()
 	h.ask("active")
-	receive(t, reached)
+	await.Receive(t, reached)
 	s.conductor("staying").start()
 	leaving.stop()
 	release(sim.Drop)
@@ -120,15 +122,15 @@ func TestSIGTERMHandsWorkOverWithoutWaitingForTheLease(t *testing.T) {
 
 func TestAConductorPausedPastItsLeaseCommitsNothing(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, dbtest.URL(t), sim.Config{}, "--lease-ttl", "2s", "--power-sync-interval", "1h")
+	s := newSite(t, dbtest.URL(t), sim.Config{}, "--power-sync-interval", "1h")
 	s.front().start()
-	sleeper := s.conductor("sleeper").start()
+	sleeper := s.conductor("sleeper", "--lease-ttl", "2s").start()
 	h := s.manageableHost(sim.MachineConfig{PoweredOn: true})
 	// It is about to learn that the machine is on, and would then switch it off.
 	h.run("adopt", "active")
 	reached, release := h.stall(func(call sim.Call) bool { return call.After })
 	h.request(202, "PUT", "/states/power", object{"target": "power off"})
-	receive(t, reached)
+	await.Receive(t, reached)
 	sleeper.signal(syscall.SIGSTOP)
 	release(sim.Proceed)
 
@@ -150,12 +152,12 @@ func TestAConductorPausedPastItsLeaseCommitsNothing(t *testing.T) {
 // addHostOnceServed is addHost for when a conductor may be yet to register.
 func (s *site) addHostOnceServed(config sim.MachineConfig) *host {
 	s.t.Helper()
-	eventually(s.t, func() error {
+	await.Until(s.t, func() error {
 		got, err := s.check(200, "GET", "/v1/conductors", nil)
 		if err != nil {
 			return err
 		}
-		return until(strings.Contains(string(got.body), `"alive":true`), "no conductor is alive")
+		return await.Check(strings.Contains(string(got.body), `"alive":true`), "no conductor is alive")
 	})
 	return s.addHost(config)
 }
@@ -178,7 +180,7 @@ func TestDatabaseOutagesLoseNoAcceptedRequest(t *testing.T) {
 		writing, asked := s.writingHost(), s.manageableHost(sim.MachineConfig{})
 		reached, release := asked.stall(func(call sim.Call) bool { return call.Command == "On" })
 		asked.request(202, "PUT", "/states/power", object{"target": "power on"})
-		receive(t, reached)
+		await.Receive(t, reached)
 		outage()
 		release(sim.Proceed)
 		assert.Equal(t, "power on", asked.settle("manageable").Power)
@@ -193,7 +195,11 @@ func TestADeadlineSurvivesARestart(t *testing.T) {
 	h := s.manageableHost(sim.MachineConfig{})
 	h.fault(sim.Faults{AgentNeverStarts: true})
 	h.ask("provide")
-	h.awaitState("clean wait")
+	// The history keeps a state that a look at the node could miss.
+	await.Until(t, func() error {
+		waited := slices.ContainsFunc(h.history(), func(e event) bool { return e.State == "clean wait" })
+		return await.Check(waited, "the node has not begun to wait")
+	})
 	serve.kill()
 	// The wait keeps the deadline that it began with.
 	s.serve("--agent-timeout", "24h").start()

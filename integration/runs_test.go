@@ -127,7 +127,7 @@ func TestStepsAreTimedHoweverTheirPlanEnds(t *testing.T) {
 
 func TestAFailedRunKeepsItsAgentsLogs(t *testing.T) {
 	t.Parallel()
-	s := startSite(t, "--agent-step-timeout", "3s", "--bmc-retry-time", "2s")
+	s := startSite(t, "--bmc-retry-time", "2s")
 	failDeploy := func(h *host, faults sim.Faults) string {
 		h.fault(faults)
 		h.useDisk()
@@ -174,7 +174,7 @@ func TestAFailedRunKeepsItsAgentsLogs(t *testing.T) {
 		assert.Regexp(t, `^\[inspect: simulated ironic-python-agent`, fmt.Sprint(logs()))
 	})
 	t.Run("a busy agent is not asked", func(t *testing.T) {
-		h := s.as(t).availableHost(sim.MachineConfig{})
+		h := startSite(t, "--agent-step-timeout", "1s").availableHost(sim.MachineConfig{})
 		h.Intercept(func(call sim.Call) sim.Verdict {
 			assert.NotEqual(t, collectLogs, call.Command)
 			return sim.Proceed

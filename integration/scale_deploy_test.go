@@ -13,6 +13,7 @@ import (
 
 	"unironic/db/dbtest"
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 )
 
 func BenchmarkDeploysAtOnce(b *testing.B) {
@@ -33,9 +34,9 @@ func BenchmarkDeploysAtOnce(b *testing.B) {
 	for _, status := range statuses.take() {
 		byStatus[status]++
 	}
-	eventually(b, func() error {
+	await.Until(b, func() error {
 		booting := ask[int](b, p.privateURL(), `SELECT count(*) FROM boots`)[0]
-		return until(booting > count*9/10, "%d boots are under way", booting)
+		return await.Check(booting > count*9/10, "%d boots are under way", booting)
 	})
 	filesDuring, bytesDuring := filesIn(b, p.dataDir)
 	awaitAll(b, p.privateURL(), "active", hosts)

@@ -1,12 +1,14 @@
 package integration
 
 import (
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
 	"unironic/db/dbtest"
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 )
 
 func TestATimeoutNamesTheLastMilestoneAndTheURL(t *testing.T) {
@@ -24,8 +26,12 @@ func TestATimeoutNamesTheLastMilestoneAndTheURL(t *testing.T) {
 		h := s.availableHost(sim.MachineConfig{})
 		h.fault(test.faults)
 		h.useDisk()
+		reached, release := h.stall(func(call sim.Call) bool { return call.Command == "On" })
 		h.ask("active")
+		await.Receive(t, reached)
 		iso := h.awaitMachine(func(machine sim.Snapshot) bool { return machine.CD != "" }).CD
+		h.bootBeforeTheWaitBegins()
+		release(sim.Proceed)
 		lastError := h.settle("deploy failed").LastError
 		for _, words := range append(test.says, "timeout after 4s", iso, s.url) {
 			assert.Contains(t, lastError, words)
@@ -39,8 +45,10 @@ func TestATimeoutNamesTheLastMilestoneAndTheURL(t *testing.T) {
 
 func TestAnAgentStepThatHangsTimesOut(t *testing.T) {
 	t.Parallel()
-	h := startSite(t, "--agent-step-timeout", "1s").writingHost()
-	assert.Contains(t, h.settle("deploy failed").LastError, "waiting for the agent to finish deploy.write_image")
+	h := startSite(t, "--agent-step-timeout", "1s").availableHost(sim.MachineConfig{})
+	h.fault(sim.Faults{HangingStep: "write_image"})
+	h.useDisk()
+	assert.Contains(t, h.run("active", "deploy failed").LastError, "waiting for the agent to finish deploy.write_image")
 	h.explains("A step ran out of time", "the agent to finish deploy.write_image", "baremetal node deploy "+h.Name())
 }
 
@@ -56,14 +64,21 @@ func TestADeadBMCEndsEveryRequestAndLetsTheNodeGo(t *testing.T) {
 	h.expect(404, "GET", h.path(""), nil)
 }
 
+// endlessBMCCalls are the flags with which a call that a BMC holds never times out.
+var endlessBMCCalls = []string{"--bmc-read-timeout", "1h", "--bmc-write-timeout", "1h"}
+
 func TestManageOutlastsAShortOutage(t *testing.T) {
 	t.Parallel()
-	h := startSite(t).addHost(sim.MachineConfig{})
+	h := startSite(t, endlessBMCCalls...).addHost(sim.MachineConfig{})
 	h.fault(sim.Faults{BMCError: "restarting"})
+	// The fifth call is held, so that the retries cannot run out while the test looks.
+	var calls atomic.Int32
+	reached, release := h.stall(func(call sim.Call) bool { return anyBMCCall(call) && calls.Add(1) == 5 })
 	h.ask("manage")
-	h.awaitPolls(5)
+	await.Receive(t, reached)
 	h.explains("Waiting for another try after", "restarting", "the work ends by itself")
 	h.fault(sim.Faults{})
+	release(sim.Proceed)
 	h.settle("manageable")
 }
 
@@ -73,7 +88,7 @@ func TestHangingBMCsDelayNoDeploy(t *testing.T) {
 	const hanging = 1000
 	s := newSite(t, dbtest.URL(t), sim.Config{Machines: hanging}, "--power-sync-interval", "1s")
 	s.front().start()
-	conductor := s.conductor("one").start()
+	conductor := s.conductor("one", endlessBMCCalls...).start()
 	dead := s.rack.Machines()
 	healthy := s.availableHost(sim.MachineConfig{})
 	conductor.stop()

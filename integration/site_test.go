@@ -74,6 +74,13 @@ func (s *site) conductor(name string, flags ...string) *process {
 	return s.serve(append([]string{"--roles", "conductor", "--conductor-name", name}, flags...)...)
 }
 
+// killConductor also ends the leases. The conductor can then have long ones, which no busy machine lets lapse.
+func (s *site) killConductor(conductor *process) {
+	s.t.Helper()
+	conductor.kill()
+	s.sql(`UPDATE conductors SET expires_at = least(expires_at, now())`)
+}
+
 func writeFile(t testing.TB, content string) string {
 	path := filepath.Join(t.TempDir(), "file")
 	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
@@ -101,7 +108,7 @@ func (s *site) enrol(machine *sim.Machine, fields object) *host {
 	body := object{"name": machine.Name(), "driver": "redfish", "boot_interface": "redfish-virtual-media", "driver_info": machine.DriverInfo()}
 	maps.Copy(body, fields)
 	var created node
-	s.expect(201, "POST", "/v1/nodes", body).into(&created)
+	s.insist(201, "POST", "/v1/nodes", body).into(&created)
 	return &host{site: s, Machine: machine, uuid: created.UUID}
 }
 

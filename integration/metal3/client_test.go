@@ -9,6 +9,8 @@ import (
 	"io"
 	"net/http"
 	"strings"
+
+	"unironic/integration/await"
 )
 
 // client talks to kube-apiserver or to unironic.
@@ -20,7 +22,7 @@ type client struct {
 
 func newClient(url string, trusted certificate, header http.Header) *client {
 	transport := &http.Transport{
-		TLSClientConfig: &tls.Config{RootCAs: trusted.pool}, ResponseHeaderTimeout: patience, MaxIdleConnsPerHost: 32,
+		TLSClientConfig: &tls.Config{RootCAs: trusted.pool}, ResponseHeaderTimeout: await.StallLimit, MaxIdleConnsPerHost: 32,
 	}
 	return &client{url: url, header: header, http: &http.Client{Transport: transport}}
 }

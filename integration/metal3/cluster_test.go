@@ -14,6 +14,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"unironic/integration/await"
 )
 
 // cluster is etcd and kube-apiserver with the operator's CRDs. It has no garbage collector.
@@ -59,7 +61,7 @@ func startCluster(t *testing.T, certificate certificate) *cluster {
 			return err
 		}
 		kinds := slices.DeleteFunc(served.Resources, func(r struct{ SingularName string }) bool { return r.SingularName == "" })
-		return until(len(kinds) == len(definitions), "of %d CRDs, only %v are served", len(definitions), kinds)
+		return await.Check(len(kinds) == len(definitions), "of %d CRDs, only %v are served", len(definitions), kinds)
 	})
 	return c
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 )
 
 var deadBMC = sim.Faults{BMCRefusesConnections: true}
@@ -29,7 +30,7 @@ func testDeadBMCs(t *testing.T, s *site) {
 		var shown []string
 		h.eventually(func() error {
 			_, shown = h.watch.seen(h.Name())
-			return until(len(shown) > 0, "no error")
+			return await.Check(len(shown) > 0, "no error")
 		})
 		assert.Contains(h.t, shown[0], "registration error")
 		assert.Contains(h.t, shown[0], h.address.Host)

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 )
 
 const complaint = "the simulator was told to fail"
@@ -39,7 +40,7 @@ func (h *host) awaitError(errorType, words string) {
 	h.eventually(func() error {
 		_, shown := h.watch.seen(h.Name())
 		found := slices.ContainsFunc(shown, func(text string) bool { return strings.HasPrefix(text, errorType) && strings.Contains(text, words) })
-		return until(found, "no %s with %q among %q", errorType, words, shown)
+		return await.Check(found, "no %s with %q among %q", errorType, words, shown)
 	})
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 )
 
 const (
@@ -121,7 +122,7 @@ func (h *host) current() bareMetalHost {
 func (h *host) eventually(check func() error) {
 	h.t.Helper()
 	defer h.watch.hurry(h.Name())()
-	eventually(h.t, func() error {
+	await.Until(h.t, func() error {
 		h.t.Helper()
 		current, shown := h.watch.seen(h.Name())
 		if !h.errorsExpected && len(shown) > 0 {
@@ -138,7 +139,7 @@ func (h *host) await(what string, wanted func(bareMetalHost) bool) (current bare
 	h.t.Helper()
 	h.eventually(func() error {
 		current = h.current()
-		return until(wanted(current), "no %s", what)
+		return await.Check(wanted(current), "no %s", what)
 	})
 	return current
 }
@@ -155,7 +156,7 @@ func (h *host) awaitMachine(wanted func(sim.Snapshot) bool) (machine sim.Snapsho
 	h.t.Helper()
 	h.eventually(func() error {
 		machine = h.Snapshot()
-		return until(wanted(machine), "the machine is %+v", machine)
+		return await.Check(wanted(machine), "the machine is %+v", machine)
 	})
 	return machine
 }
@@ -193,7 +194,7 @@ func (h *host) awaitNode(wanted func(node) bool) (n node) {
 		if err := h.api.call(http.StatusOK, "GET", h.nodePath(), &n); err != nil {
 			return err
 		}
-		return until(wanted(n), "the node is %+v", n)
+		return await.Check(wanted(n), "the node is %+v", n)
 	})
 	return n
 }

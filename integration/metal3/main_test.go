@@ -10,10 +10,8 @@ import (
 	"time"
 
 	"unironic/db/dbtest"
+	"unironic/integration/await"
 )
-
-// patience bounds every wait for a condition.
-const patience = 3 * time.Minute
 
 const binary = "../../bin/unironic"
 
@@ -26,6 +24,7 @@ func TestMain(m *testing.M) {
 		fmt.Fprintf(os.Stderr, "%v; see docs/testing.md\n", err)
 		os.Exit(1)
 	}
+	await.StallLimit = 3 * time.Minute
 	os.Exit(dbtest.Main(m))
 }
 
@@ -42,28 +41,4 @@ func checkPrerequisites() error {
 		}
 	}
 	return nil
-}
-
-// eventually waits until check has no complaint.
-func eventually(t *testing.T, check func() error) {
-	t.Helper()
-	giveUp := time.Now().Add(patience)
-	for pause := 50 * time.Millisecond; ; pause = min(pause*2, time.Second) {
-		err := check()
-		if err == nil {
-			return
-		}
-		if time.Now().After(giveUp) {
-			t.Fatalf("still after %s: %v", patience, err)
-		}
-		<-time.After(pause)
-	}
-}
-
-// until is a check for eventually.
-func until(holds bool, complaint string, args ...any) error {
-	if holds {
-		return nil
-	}
-	return fmt.Errorf(complaint, args...)
 }

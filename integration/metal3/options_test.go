@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 	"unironic/pxe/oci/ocitest"
 )
 
@@ -123,7 +124,7 @@ func subscribe(h *host) {
 		if err := h.get(kind, h.Name(), &subscription); err != nil {
 			return err
 		}
-		return until(subscription.Status.SubscriptionID != "", "the subscription has no id")
+		return await.Check(subscription.Status.SubscriptionID != "", "the subscription has no id")
 	})
 	// The operator may subscribe twice while its cache lags, and then knows only one.
 	known := func(made sim.Subscription) bool { return made.ID == subscription.Status.SubscriptionID }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 )
 
 const settingsKind, componentsKind = "HostFirmwareSettings", "HostFirmwareComponents"
@@ -116,7 +117,7 @@ func awaitSetting(h *host, name, value string) {
 		if err := h.api.call(http.StatusOK, "GET", h.nodePath()+"/bios/"+name, &answer); err != nil {
 			return err
 		}
-		return until(answer[name].Value == value, "unironic has %v", answer)
+		return await.Check(answer[name].Value == value, "unironic has %v", answer)
 	})
 }
 
@@ -152,7 +153,7 @@ func awaitStatus(h *host, kind string, wanted func(firmwareStatus) bool) {
 		if err := h.get(kind, h.Name(), &current); err != nil {
 			return err
 		}
-		return until(wanted(current.Status), "the %s are %+v", kind, current.Status)
+		return await.Check(wanted(current.Status), "the %s are %+v", kind, current.Status)
 	})
 }
 

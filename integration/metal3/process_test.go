@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"unironic/integration/await"
 )
 
 // process is a server that runs until it is killed, or the test ends. Its runs share one log.
@@ -65,7 +67,7 @@ func (p *process) output(t *testing.T) string {
 // await waits for a server to answer, and shows the end of its log if it does not.
 func (p *process) await(t *testing.T, answers func() error) {
 	t.Helper()
-	eventually(t, func() error {
+	await.Until(t, func() error {
 		err := answers()
 		if err == nil {
 			return nil

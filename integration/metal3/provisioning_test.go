@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 )
 
 const userData = "s3cret-of-the-tenant"
@@ -97,12 +98,12 @@ func detachAndAttach(h *host) {
 // awaitAdoption checks that the host gets a node again, and that its machine notices nothing.
 func awaitAdoption(h *host, before sim.Snapshot) {
 	// No prodding yet: release 0.14 never learns the new node's UUID if a conflict spoils its first tries to save it.
-	eventually(h.t, func() error {
+	await.Until(h.t, func() error {
 		var n node
 		if err := h.api.call(http.StatusOK, "GET", h.nodePath(), &n); err != nil {
 			return err
 		}
-		return until(n.UUID == h.current().Status.Provisioning.ID, "the host does not know its new node, %+v", n)
+		return await.Check(n.UUID == h.current().Status.Provisioning.ID, "the host does not know its new node, %+v", n)
 	})
 	assert.False(h.t, h.awaitNodeIn("active").Maintenance)
 	h.awaitState("provisioned")

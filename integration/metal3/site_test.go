@@ -16,6 +16,7 @@ import (
 
 	"unironic/db/dbtest"
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 	"unironic/pxe/oci/ocitest"
 )
 
@@ -110,6 +111,6 @@ func (s *site) restartOperator(t *testing.T) {
 	s.operator.start(t, s.operatorEnvironment, operatorBinary,
 		"-webhook-port=0", "-metrics-addr=0", "-health-addr=0", "-kube-api-qps=200", "-kube-api-burst=200")
 	s.operator.await(t, func() error {
-		return until(strings.Contains(s.operator.output(t)[before:], "Starting workers"), "the operator has not started")
+		return await.Check(strings.Contains(s.operator.output(t)[before:], "Starting workers"), "the operator has not started")
 	})
 }
