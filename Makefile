@@ -5,7 +5,7 @@ IMAGE    ?= unironic:dev
 BENCHMARK = go test -tags bench ./integration -run '^$$' -benchtime 1x -timeout 2h -v -bench
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test lint tempest crash chaos slow-bmc fuzz e2e e2e-sushy test-metal3 test-kubernetes test-ironic bench scale soak image test-compose dist clean
+.PHONY: help build demo test test-quick lint tempest crash chaos slow-bmc fuzz e2e e2e-sushy test-metal3 test-kubernetes test-ironic bench scale soak image test-compose dist clean
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -18,10 +18,15 @@ demo: build ## Deploy a simulated rack; installs PostgreSQL if it is missing
 	@scripts/install-packages demo
 	bin/unironic demo
 
+# The timeout is for a busy machine. A test that is stuck fails by itself, after two minutes without progress.
 test: ## Vet, lint and test with the race detector; installs missing packages
 	@scripts/golangci-lint version & scripts/install-packages test && wait $$!
 	@GOFLAGS="$$(go env GOFLAGS) -race" $(MAKE) --no-print-directory lint # so that it shares the tests' build
-	go test -race -vet off -parallel $$(($$(getconf _NPROCESSORS_ONLN) * 2)) -timeout 18m ./...
+	go test -race -vet off -parallel $$(($$(getconf _NPROCESSORS_ONLN) * 2)) -timeout 90m ./...
+
+test-quick: ## Test all but the built binary, without the race detector; needs only PostgreSQL
+	@scripts/install-packages demo
+	CI= go test -vet off $$(go list ./... | grep -vx unironic/integration)
 
 lint: ## Vet and lint all code, tests included
 	GOGC=400 go vet -tags bench,compose,e2e,ironic,kubernetes,metal3,sushy,tempest ./...

@@ -91,7 +91,7 @@ func TestABackupRestoredOnAnEmptyMachineMovesNoHardware(t *testing.T) {
 		target := map[bool]string{true: "power off", false: "power on"}[was.PoweredOn]
 		assert.Equal(t, target, h.power(target).Power, "its BMC password still works")
 	}
-	// The failed cleaning has given up the only place.
+	// The cleaning that the restore failed must have freed the only cleaning slot.
 	s.manageableHost(sim.MachineConfig{}).run("provide", "available")
 }
 
@@ -114,7 +114,7 @@ func TestRestoringIntoAnOutsideDatabase(t *testing.T) {
 	assert.Contains(t, restore(writeFile(t, "not the key that sealed it"), writeFile(t, backup)).refusal(), "wrong secret key")
 	assert.Contains(t, restore(key, writeFile(t, backup)).refusal(), "not empty")
 
-	// The first database stands for a snapshot of its disk.
+	// The original database plays the part of one restored from a disk snapshot.
 	succeed(t, "restore", "--in-place", "--database-url", s.databaseURL, "--secret-key-file", key)
 	for _, url := range []string{target, s.databaseURL} {
 		serve := s.serve("--database-url", url).start()

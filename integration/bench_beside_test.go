@@ -25,7 +25,7 @@ const (
 	restTime = 90 * time.Second
 )
 
-// BenchmarkBesideIronic gives the two services turns, round by round, so that a change in the machine's speed hits both.
+// BenchmarkBesideIronic alternates between the two services, so that a change in the machine's speed affects both.
 func BenchmarkBesideIronic(b *testing.B) {
 	var p *plant
 	ours := newSubject(b, os.Getenv("BENCH_UNIRONIC"), 0)
@@ -72,7 +72,7 @@ func BenchmarkBesideIronic(b *testing.B) {
 	}
 }
 
-// sayFloor has pgbench send the statements that a request needs, to the same rows.
+// sayFloor prints the least that a request can cost: pgbench sending its statements to the same rows.
 func sayFloor(b *testing.B, p *plant, s *subject, medians map[string]float64) {
 	const nodes = `SELECT n.*, b.agent_url, b.agent_version, b.last_heartbeat FROM nodes n LEFT JOIN boots b ON b.node_id = n.id`
 	pick := fmt.Sprintf("\\set i random(0, %d)\n\\set turn random(0, 1000000000)\n", benchNodes-1)

@@ -35,7 +35,7 @@ func (s *samples[T]) take() []T {
 	return taken
 }
 
-// quantile is the zero value for no values.
+// quantile returns the zero value if there are no values.
 func quantile[T cmp.Ordered](values []T, share float64) (value T) {
 	if len(values) == 0 {
 		return value

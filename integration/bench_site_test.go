@@ -25,7 +25,7 @@ type plant struct {
 }
 
 func startPlant(b *testing.B, config sim.Config) *plant {
-	// An address of its own gives a large rack its ports, and leaves the ephemeral ones free.
+	// A large rack needs many ports. On a loopback address of its own, it leaves the ephemeral ones free.
 	config.Host, config.FirstPort = fmt.Sprintf("127.0.0.%d", 2+os.Getpid()%250), 20000
 	s := newSite(b, "", config)
 	process := s.serve().start()
@@ -61,7 +61,7 @@ func (s *site) addHosts(b *testing.B, databaseURL string, count int) []*host {
 }
 
 // awaitAll waits in the database, so that the waiting is no load on the API. It gives up when no
-// node has moved for the tests' patience.
+// node has arrived for await.StallLimit.
 func awaitAll(b *testing.B, databaseURL, state string, hosts []*host) {
 	uuids := make([]string, len(hosts))
 	for i, h := range hosts {

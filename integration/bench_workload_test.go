@@ -73,7 +73,7 @@ func (s *subject) populate(b *testing.B) {
 type workload struct {
 	name        string
 	connections int
-	// most bounds the turns of a round.
+	// most is the greatest number of times that a round runs the workload.
 	most int
 	do   func(s *subject, turn int) bool
 }
@@ -129,7 +129,7 @@ func (s *subject) reaches(path, verb, state string) bool {
 	return false
 }
 
-// rate starts turns for a time, and returns the successes for each second until the last has ended.
+// rate repeats a workload for a time, and returns its successes per second, counted until the last run has ended.
 func (s *subject) rate(b *testing.B, work workload, length time.Duration) (perSecond float64, failures int64) {
 	var turns, succeeded, failed atomic.Int64
 	started := time.Now()

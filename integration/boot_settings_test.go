@@ -123,7 +123,7 @@ func TestFactoryResetIsOverBeforeTheNextStep(t *testing.T) {
 		assert.Equal(t, "Disabled", h.biosValue("LogicalProc"))
 		assert.Zero(t, machine.ForcedOffsOfOS)
 
-		// Nothing changes, so only the boot progress or the time can tell.
+		// A repeated reset changes no setting, so only the boot progress or the time can show that it is over.
 		h.service("active", task("bios", "factory_reset", nil))
 		h.service("active", task("bios", "factory_reset", nil))
 		assert.False(t, h.Snapshot().InPOST)

@@ -25,7 +25,7 @@ type browser struct {
 	session  string
 
 	mu sync.Mutex
-	// complaints are uncaught exceptions, and what the page's policy refused.
+	// complaints are uncaught exceptions and violations of the page's content security policy.
 	complaints []string
 }
 
@@ -46,7 +46,7 @@ func startBrowser(t *testing.T) *browser {
 		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage",
 		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--remote-debugging-pipe", "--user-data-dir="+t.TempDir())
 	if os.Geteuid() == 0 {
-		command.Args = append(command.Args, "--no-sandbox") // it has none for root
+		command.Args = append(command.Args, "--no-sandbox") // Chromium's sandbox does not run as root
 	}
 	itsInput, commands, err := os.Pipe()
 	require.NoError(t, err)

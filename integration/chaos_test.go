@@ -86,7 +86,7 @@ type chaos struct {
 	database  *dbtest.Server
 	processes []*process
 	hosts     []*host
-	// mending are the faults that end by themselves.
+	// mending counts the goroutines that will each heal a BMC.
 	mending sync.WaitGroup
 }
 

@@ -10,7 +10,7 @@ import (
 	"unironic/drivers/sim"
 )
 
-// commandsOutOfScope gives the reason for each first word whose commands are not run.
+// commandsOutOfScope says, for each group of commands that the test leaves out, why it does.
 var commandsOutOfScope = map[string]string{
 	"help":          "it calls no server",
 	"complete":      "it calls no server",
@@ -24,7 +24,7 @@ func TestEveryCommandOfTheCLI(t *testing.T) {
 	h := createFromYAML(s, c)
 	c.run("node create --driver fake-hardware --name spare", "enroll")
 	spare := &host{site: s, uuid: c.value("node show spare", "uuid")}
-	spare.power("power off") // for its volume records to be changed
+	spare.power("power off") // volume records can be changed only while the node is off
 
 	serviceCommands(c)
 	resourceCommands(c)
@@ -32,7 +32,7 @@ func TestEveryCommandOfTheCLI(t *testing.T) {
 	c.run("node manage web-1 --wait 100")
 	hardwareCommands(c, h)
 	lifecycleCommands(c, h, spare)
-	// Once as the program itself, which the interpreter only stands in for.
+	// One command runs through the real program, since the interpreter is only a stand-in for it.
 	assert.Contains(t, s.baremetal("node", "delete", "web-1", "spare"), "Deleted node spare")
 	assert.Empty(t, c.value("node list", "UUID"))
 	c.refused("node delete spare", "404")

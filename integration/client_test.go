@@ -104,7 +104,7 @@ func (a answer) into(value any) {
 	require.NoError(a.t, json.Unmarshal(a.body, value), "%s", a.body)
 }
 
-// fault is the sentence of an error.
+// fault returns the message of an error answer.
 func (a answer) fault() string {
 	var outer struct {
 		Message string `json:"error_message"`

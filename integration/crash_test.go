@@ -17,7 +17,7 @@ import (
 	"unironic/drivers/sim"
 )
 
-// crashScenario is one plan, with what brings a new node to where it starts.
+// crashScenario is one plan. prepare brings a new node to the plan's starting state.
 type crashScenario struct {
 	machine sim.MachineConfig
 	prepare func(*host)
@@ -117,7 +117,7 @@ type crashPoint struct {
 	nth   int
 }
 
-// onlyReads is also true of Dell's query for its status, which is a POST.
+// onlyReads reports whether the call changes nothing. That includes Dell's status query, although it is a POST.
 func (p crashPoint) onlyReads() bool {
 	return strings.HasPrefix(p.call, "GET") || strings.Contains(p.call, "GetRemoteServicesAPIStatus")
 }
@@ -140,7 +140,7 @@ func (h *host) follow(at func(point crashPoint, status int) sim.Verdict) {
 	})
 }
 
-// ending is all that a run may leave behind.
+// ending is the state of the node and the machine after a run. A crash must not change it.
 type ending struct {
 	State, Power, Override    string
 	Failed, Maintenance, On   bool
@@ -273,7 +273,7 @@ func (s *site) crashAt(conductor *process, hosts []*host, points []crashPoint, r
 		case first := <-holds:
 			holding = append(holding, first)
 		}
-		// Machines that arrive soon share the kill, which saves time. Longer would near the timeout of the held call.
+		// Machines that arrive soon share the kill, which saves time. The pause is far below any call's timeout.
 		for gather := time.After(4 * time.Second); gather != nil && len(holding)+len(crashed) < len(hosts); {
 			select {
 			case next := <-holds:

@@ -31,7 +31,7 @@ func (b *browser) finds(expression, want string) {
 	})
 }
 
-// One browser and one page serve all the parts, which never load it again.
+// All subtests share one browser, and none reloads the page.
 func TestDashboard(t *testing.T) {
 	t.Parallel()
 	b := startBrowser(t)
@@ -107,7 +107,7 @@ func markupStaysText(b *browser, s *site) {
 	const markup = `<img src=x onerror="window.ran=1"><b class=forged>`
 	h := s.addHost(sim.MachineConfig{})
 	h.set(object{"/resource_class": markup})
-	// The API takes no such name, and the page must not rely on that.
+	// The API would refuse this name, but the page must escape it all the same.
 	s.sql(`UPDATE nodes SET name = 'z` + markup + `' WHERE uuid = '` + h.uuid + `'`)
 	h.fault(sim.Faults{BMCError: "the BMC says " + markup})
 	h.run("manage", "enroll")

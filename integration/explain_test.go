@@ -138,7 +138,7 @@ func TestExplainFollowsADeployThatLosesItsTokenAndItsConductor(t *testing.T) {
 	await.Until(t, func() error {
 		return await.Check(strings.Contains(unwrapped(h.explain(h.uuid)), "the ISO was read"), "the ISO is unread")
 	})
-	// An agent of an earlier boot, whose token is void.
+	// These two requests come from an agent of an earlier boot, whose token is no longer valid.
 	s.expect(200, "GET", "/v1/lookup?node_uuid="+h.uuid, nil)
 	s.expect(400, "POST", "/v1/heartbeat/"+h.uuid, object{"callback_url": s.url, "agent_token": "of-an-earlier-boot", "agent_version": "1"})
 	h.explains("the ISO was inserted", "the agent looked its node up", "Deadline", "no heartbeat has been accepted", "baremetal node reboot "+h.Name())

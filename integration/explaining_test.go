@@ -83,7 +83,7 @@ func (s *site) printsAs(golden string, args ...string) {
 	}
 }
 
-// takeWayOut pastes into a shell the commands of the way out whose text starts so.
+// takeWayOut finds the way out that begins with the given words, and runs its commands in a shell.
 func (h *host) takeWayOut(way string, variables ...string) {
 	h.t.Helper()
 	var explanation struct {

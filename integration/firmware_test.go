@@ -105,7 +105,7 @@ func TestStepsThatCannotWorkLeaveTheMachineAlone(t *testing.T) {
 		`target_datetime is "noon"`:            task("management", "set_bmc_clock", object{"target_datetime": "noon"}),
 		"404":                                  firmwareUpdate(object{"component": "bmc", "url": image.URL + ".gone", "checksum": image.SHA256}),
 	} {
-		// The steps before it would boot the agent and change the machine.
+		// The refusal must come first, since the earlier steps would boot the agent and change the machine.
 		n := h.service("service failed", task("deploy", "burnin_cpu", nil), task("deploy", "reboot", nil), bad)
 		assert.Contains(t, n.LastError, says)
 		assert.False(t, n.Maintenance, says)

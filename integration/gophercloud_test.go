@@ -32,7 +32,7 @@ type operator struct {
 	*host
 	ctx               context.Context
 	ironic, inspector *gophercloud.ServiceClient
-	// minor is the API version, which stands for the releases that use it.
+	// minor is the API's minor version. It selects which release of the operator to act as.
 	minor int
 }
 

@@ -186,7 +186,7 @@ func (h *host) awaitStep(step string) {
 
 func (h *host) fault(faults sim.Faults) { require.NoError(h.t, h.SetFaults(faults)) }
 
-// history works for a deleted node too. It is oldest first.
+// history returns the node's events, oldest first. It works for a deleted node too.
 func (h *host) history() []event {
 	h.t.Helper()
 	var page struct {
@@ -263,7 +263,7 @@ func (h *host) stage() string {
 	return fmt.Sprint(machine.PoweredOn, machine.Running, machine.CD != "", machine.Firmware, machine.BIOS, len(machine.Volumes))
 }
 
-// trouble is what the machine's console would show.
+// trouble describes what the machine's console would show, for the message of a failed wait.
 func (h *host) trouble() string {
 	if h.Machine == nil {
 		return ""

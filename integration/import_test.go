@@ -31,7 +31,7 @@ func runImport(t testing.TB, status int, variables []string, args ...string) str
 	return string(output)
 }
 
-// successor is a unironic for the rack of another site.
+// successor starts a new service that is to take over another site's rack.
 func successor(t testing.TB, old *site, flags ...string) *site {
 	s := newSite(t, dbtest.URL(t), sim.Config{}, append(flags, "--power-sync-interval", "1s")...)
 	s.serve().start()
@@ -100,7 +100,7 @@ func assertCopied(t testing.TB, old, fresh *site, lists []string) {
 	}
 }
 
-// takeOver is the cut-over's end: the old service is gone, and the new one has the active host's password.
+// takeOver checks the end of a cut-over, when the old service is gone and the new one has the active host's password.
 func takeOver(t testing.TB, active *host) {
 	t.Helper()
 	assert.Contains(t, active.lastEvent("imported"), "where it was active")
@@ -155,7 +155,7 @@ func TestImportFromAnotherService(t *testing.T) {
 	assert.JSONEq(t, string(old.expect(200, "GET", free.path("/inventory"), nil).body), string(fresh.expect(200, "GET", free.path("/inventory"), nil).body))
 	assert.Regexp(t, `nodes +0 +0 +4 +0 +0\n`, runImport(t, 0, oldLogin, args...))
 
-	// The node with a password shows that rounds of polls have passed.
+	// Only the node with a password is polled, so its polls measure the time.
 	for range 3 {
 		polls := free.Snapshot().BMCRequests
 		free.awaitMachine(func(machine sim.Snapshot) bool { return machine.BMCRequests > polls })
@@ -182,7 +182,7 @@ func TestImportFromAnotherService(t *testing.T) {
 	takeOver(t, active)
 }
 
-// An old Ironic is stood in for by a proxy that claims an old version, and thins its pages as access rules do.
+// A proxy plays an old Ironic: it claims an old version, and drops items from its pages as access rules do.
 func TestImportNegotiatesAndReportsWhatItLeftOut(t *testing.T) {
 	t.Parallel()
 	old := startSite(t)

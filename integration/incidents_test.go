@@ -139,7 +139,7 @@ func TestIncidentMassWipeIsQueued(t *testing.T) {
 	hosts[4].run("abort", "clean failed")
 	s.printsAs("attention")
 
-	// A place is freed by finishing, and by deletion.
+	// A cleaning slot is freed when its cleaning ends, and when its node is deleted.
 	require.NoError(t, hosts[0].Heal())
 	hosts[1].request(202, "PUT", "/maintenance", nil)
 	hosts[1].request(204, "DELETE", "", nil)

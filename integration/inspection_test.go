@@ -78,7 +78,7 @@ func TestEachInventoryReachesItsOwnNode(t *testing.T) {
 		case "port":
 			h.addPort()
 		case "bmc":
-			// A port that is not the machine's, so that neither the URL nor a MAC tells.
+			// The port is not the machine's, so neither the callback URL nor a MAC address identifies the node.
 			s.expect(201, "POST", "/v1/ports", object{"node_uuid": h.uuid, "address": "0a" + h.MAC()[2:]})
 		}
 		hosts = append(hosts, h)

@@ -48,7 +48,7 @@ func TestPowerAndBootDeviceOnPyghmi(t *testing.T) {
 	info, changes := startPyghmi(t, kg)
 	s := newSite(t, dbtest.URL(t), sim.Config{})
 	service := s.serve().start()
-	unused, err := s.rack.Add(sim.MachineConfig{}) // A host needs one.
+	unused, err := s.rack.Add(sim.MachineConfig{}) // A host needs a machine, though pyghmi is the BMC here.
 	require.NoError(t, err)
 	h := s.enrol(unused, object{"driver": "ipmi", "boot_interface": "ipxe", "driver_info": info})
 

@@ -25,7 +25,7 @@ type pod struct {
 }
 
 func newPod(t *testing.T) *pod {
-	// Not t.TempDir, whose long name leaves no room for a socket's.
+	// The path of t.TempDir is too long for a Unix socket below it.
 	root, err := os.MkdirTemp("", "pod-") //nolint:usetesting // see above
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(root)) })
@@ -37,7 +37,7 @@ func newPod(t *testing.T) *pod {
 	return p
 }
 
-// path makes the folder of a file in the image.
+// path returns where a file of the image lies under the pod's root, and creates its folder.
 func (p *pod) path(file string) string {
 	path := filepath.Join(p.root, file)
 	require.NoError(p.t, os.MkdirAll(filepath.Dir(path), 0o755))

@@ -44,7 +44,7 @@ func run(m *testing.M) int {
 	return dbtest.Main(m)
 }
 
-// each runs do for every item at once.
+// each runs do for all items concurrently, and waits for them.
 func each[T any](items []T, do func(T)) {
 	finished := make(chan struct{})
 	for _, item := range items {

@@ -16,7 +16,7 @@ func TestThreeFailedPollsAreAPowerFailureThatLiftsItself(t *testing.T) {
 	h, clock := s.manageableHost(sim.MachineConfig{}), s.manageableHost(sim.MachineConfig{})
 	enrolled := s.addHost(sim.MachineConfig{})
 
-	// Each failed poll is let through by hand, to see the node between them.
+	// The test releases the failing polls one at a time, to look at the node between them.
 	polls, proceed := make(chan struct{}), make(chan struct{})
 	h.Intercept(func(call sim.Call) sim.Verdict {
 		if !call.After {

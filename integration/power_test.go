@@ -96,7 +96,7 @@ func TestRestorePowerSwitchesAMachineBack(t *testing.T) {
 	assert.Contains(t, h.lastEvent("power_restored"), "--restore-power")
 }
 
-// awaitPolls lets the time of some polls pass, on a host that is polled.
+// awaitPolls waits until the host's BMC has had that many more requests. Tests use a polled host as their clock.
 func (h *host) awaitPolls(polls int) {
 	h.t.Helper()
 	before := h.Snapshot().BMCRequests

@@ -45,8 +45,8 @@ func effectsBetween(before, after sim.Counts) effects {
 	}
 }
 
-// cleaningPlaces is how many of plansInFlight clean with the agent, so that queuedPlan finds no place.
-const cleaningPlaces = "2"
+// cleaningSlots is how many of plansInFlight clean with the agent, so that queuedPlan finds no free slot.
+const cleaningSlots = "2"
 
 var plansInFlight = []planInFlight{
 	{
@@ -225,7 +225,7 @@ func (h *host) awaitWaitFor(words string) {
 	})
 }
 
-// flight is a planInFlight on its machine.
+// flight is a planInFlight with its machine, and the counts that the machine had before the plan.
 type flight struct {
 	planInFlight
 	*host

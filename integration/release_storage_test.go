@@ -25,7 +25,7 @@ func TestWhatAReleaseStoredOpensWhole(t *testing.T) {
 	t.Parallel()
 	eachRelease(t, func(t *testing.T, old build) {
 		data, backup := t.TempDir(), filepath.Join(t.TempDir(), "backup.sql")
-		s := newSite(t, "", sim.Config{}, "--data-dir", data, "--max-concurrent-cleans", cleaningPlaces, "--power-sync-interval", "1h")
+		s := newSite(t, "", sim.Config{}, "--data-dir", data, "--max-concurrent-cleans", cleaningSlots, "--power-sync-interval", "1h")
 		// Without a conductor nothing changes, so two binaries must show the same.
 		frozen := []string{"--roles", "api"}
 
@@ -109,7 +109,7 @@ func storeResources(t *testing.T, s *site, old build) (active, imported *host, p
 	s.expect(204, "PUT", "/v1/runbooks/wipe/traits/CUSTOM_GPU", nil)
 	s.expect(201, "POST", "/v1/inspection_rules", object{"actions": []object{{"op": "add-trait", "args": []string{"CUSTOM_SEEN"}}}})
 
-	// The list of all nodes would have those at work too.
+	// The list of all nodes is left out, since it includes those whose plans will go on.
 	paths = slices.DeleteFunc(furnish(s, active), func(path string) bool { return path == "/v1/nodes/detail" })
 	paths = append(paths, "/v1/runbooks?detail=true", "/v1/inspection_rules?detail=true", "/v1/nodes/spare", "/v1/nodes/child",
 		inspected.path("/inventory"), active.path("/bios?detail=true"), active.path("/firmware"), "/unironic/history?node="+deleted.uuid)
@@ -183,7 +183,7 @@ func startFlights(t *testing.T, s *site) []*flight {
 	return append(flights, queued)
 }
 
-// values returns every value that the paths show, by its place.
+// values fetches the paths, and returns each JSON value under a key that says where it was.
 func (s *site) values(paths []string) map[string]any {
 	s.t.Helper()
 	values := map[string]any{}
@@ -213,7 +213,7 @@ func (s *site) values(paths []string) map[string]any {
 	return values
 }
 
-// assertSameValues lets fields be added.
+// assertSameValues fails on a value that has changed or gone. New ones are allowed.
 func assertSameValues(t *testing.T, was, now map[string]any, when string) {
 	t.Helper()
 	for _, place := range slices.Sorted(maps.Keys(was)) {

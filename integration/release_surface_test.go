@@ -55,7 +55,8 @@ func TestAProgramWrittenForAReleaseKeepsWorking(t *testing.T) {
 	})
 }
 
-// surface is what a program can rely on. Offers may only grow, and the demands of a request may only shrink.
+// surface is what a program can rely on. An offer, such as a flag or a field, may never be withdrawn. A demand is a
+// required part of a request, and none may be added.
 type surface struct {
 	t       *testing.T
 	build   build
@@ -218,7 +219,7 @@ func (f *surface) readMetrics(s *site) {
 	}
 }
 
-// readRoutes relies on the served description, against which the tests of package api hold every route and answer.
+// readRoutes reads the served OpenAPI description. The API's own tests check every route and answer against that.
 func (f *surface) readRoutes(s *site) {
 	description, err := openapi3.NewLoader().LoadFromData(s.expect(200, "GET", "/unironic/openapi.json", nil).body)
 	require.NoError(f.t, err)

@@ -111,7 +111,7 @@ func (b build) literals(t *testing.T) map[string]bool {
 			if literal, ok := node.(*ast.BasicLit); ok && literal.Kind == token.STRING {
 				text, err := strconv.Unquote(literal.Value)
 				require.NoError(t, err)
-				// One literal may hold a list of names.
+				// A literal counts as a whole. In a list of variables, so does each upper-case word.
 				for name := range strings.FieldsSeq(text) {
 					literals[name] = literals[name] || name == text || name == strings.ToUpper(name)
 				}

@@ -126,7 +126,7 @@ func TestAConductorPausedPastItsLeaseCommitsNothing(t *testing.T) {
 	s.front().start()
 	sleeper := s.conductor("sleeper", "--lease-ttl", "2s").start()
 	h := s.manageableHost(sim.MachineConfig{PoweredOn: true})
-	// It is about to learn that the machine is on, and would then switch it off.
+	// The sleeper is paused just before it learns that the machine is on. Its next act would be to switch it off.
 	h.run("adopt", "active")
 	reached, release := h.stall(func(call sim.Call) bool { return call.After })
 	h.request(202, "PUT", "/states/power", object{"target": "power off"})
@@ -149,7 +149,7 @@ func TestAConductorPausedPastItsLeaseCommitsNothing(t *testing.T) {
 	assert.Equal(t, "power on", h.node().Power)
 }
 
-// addHostOnceServed is addHost for when a conductor may be yet to register.
+// addHostOnceServed waits for a live conductor, and then adds a host.
 func (s *site) addHostOnceServed(config sim.MachineConfig) *host {
 	s.t.Helper()
 	await.Until(s.t, func() error {

@@ -68,7 +68,7 @@ func assertInARow(t *testing.T, steps []string, wanted ...string) {
 	assert.Equal(t, wanted, steps[start:min(start+len(wanted), len(steps))])
 }
 
-// as is the site for a subtest.
+// as returns a copy of the site that reports failures to a subtest.
 func (s *site) as(t *testing.T) *site {
 	t.Parallel()
 	own := *s

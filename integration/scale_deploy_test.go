@@ -54,8 +54,8 @@ func BenchmarkDeploysAtOnce(b *testing.B) {
 		milliseconds(usageOf(p.pid).cpu-own.cpu)/count, milliseconds(usageBelow(p.pid).cpu-database.cpu)/count, usageOf(p.pid).peak)
 }
 
-// BenchmarkOneDeploy counts as ours all but the BMC's second for each call, so the little time that
-// the simulated machine takes to boot and write its disk counts against us.
+// BenchmarkOneDeploy subtracts the BMC's one second per call, and counts the rest as the service's own time. That
+// includes the little that the simulated machine takes to boot and write its disk.
 func BenchmarkOneDeploy(b *testing.B) {
 	p := startPlant(b, slowBMCs)
 	hosts := p.addHosts(b, p.privateURL(), 3)

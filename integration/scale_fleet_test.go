@@ -73,9 +73,9 @@ func (f *fleet) readInTurn(ctx context.Context, reading *sync.WaitGroup) {
 	}
 }
 
-// period is what a fleet did and took over some time.
+// period is the work that a fleet did, and the resources that it used, over some time.
 type period struct {
-	// ownCPU and databaseCPU are for one node and one minute.
+	// ownCPU and databaseCPU are per node and per minute.
 	ownCPU, databaseCPU time.Duration
 	own, database       usage
 }

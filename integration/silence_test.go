@@ -82,7 +82,7 @@ func TestManageOutlastsAShortOutage(t *testing.T) {
 	h.settle("manageable")
 }
 
-// The deploy ends while every other call is still being held, so it waited for none of them.
+// The deploy ends while all the other calls still hang, which shows that it waited for none of them.
 func TestHangingBMCsDelayNoDeploy(t *testing.T) {
 	t.Parallel()
 	const hanging = 1000
@@ -92,7 +92,7 @@ func TestHangingBMCsDelayNoDeploy(t *testing.T) {
 	dead := s.rack.Machines()
 	healthy := s.availableHost(sim.MachineConfig{})
 	conductor.stop()
-	// A conductor that is alive on paper, so that work piles up.
+	// The stopped conductor is made to look alive, so that requests are accepted and pile up.
 	s.sql(`UPDATE conductors SET expires_at = now() + interval '1 hour'`)
 	hosts := make([]*host, hanging)
 	for i, machine := range dead {

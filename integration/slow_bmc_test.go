@@ -25,7 +25,7 @@ func TestSlowBMCs(t *testing.T) {
 	t.Parallel()
 	second, flags := time.Second, []string(nil)
 	if !realTime {
-		// Thirty times as fast, but for the timeouts of requests, which a busy machine would reach.
+		// Everything is thirty times as fast, except the timeouts of requests: a busy machine would exceed short ones.
 		second, flags = time.Second/30, []string{"--bmc-retry-time", "2s"}
 	}
 	s := newSite(t, dbtest.URL(t), sim.Config{Lag: 65 * second}, flags...)

@@ -68,7 +68,7 @@ func TestDatabaseTestsUseAContainerThatEndsWithThem(t *testing.T) {
 	require.Error(t, child.Wait())
 	await(t, "", nil, "docker", "ps", "--all", "--quiet", "--filter", "id="+id)
 
-	// No registry answers there, so the installed binaries take over, on a socket.
+	// The image cannot be pulled, so dbtest falls back on the installed binaries, which listen on a Unix socket.
 	child, end, port = hold("UNIRONIC_TEST_POSTGRES_IMAGE=127.0.0.1:1/postgres")
 	assert.Empty(t, port)
 	require.NoError(t, end.Close())

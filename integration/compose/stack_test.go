@@ -82,7 +82,7 @@ func TestTheStackOutlivesAConductorAndARestart(t *testing.T) {
 
 	s.baremetal("node", "deploy", "sim-01", "--wait", "300")
 
-	// A paused rack holds one deploy where it has got to, and keeps the next in the middle of a step.
+	// Pausing the rack freezes the deploy that is under way, and keeps the next one in the middle of a step.
 	s.baremetal("node", "deploy", "sim-02")
 	s.compose("pause", "rack")
 	const orphan = "sim-03"

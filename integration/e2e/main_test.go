@@ -52,7 +52,7 @@ func enterNamespaces() error {
 	if err != nil {
 		return err
 	}
-	// Process 1 is a shell, which reaps orphans. libvirt would wait for its ended QEMU as long as that is a zombie.
+	// Process 1 is a shell, because it reaps orphans. libvirt keeps waiting for a QEMU that is left a zombie.
 	args := append([]string{
 		unshare, "--net", "--pid", "--mount-proc", "--kill-child", "sh", "-c", `"$@"; exit $?`, "sh",
 	}, os.Args...)

@@ -19,7 +19,7 @@ func newSite(t *testing.T, ramdisk, bootInterface, mode string) site {
 	startSiteDHCP(t)
 	serveImages(t)
 	s := site{machine: newMachine(t)}
-	// The BMC starts in the other mode, so the node's own has to be set.
+	// The BMC starts in the other boot mode, so the service has to change it.
 	s.bmc = newBMC(t, s.machine, map[string]string{"uefi": legacy, "bios": uefi}[mode])
 	startUnironic(t, ramdisk)
 

@@ -118,7 +118,7 @@ func withdrawServicing(h *host) {
 	failServicing(h)
 	h.patch(componentsKind, object{"updates": []object{}})
 	h.awaitLooks()
-	// The operator sends no abort to a node with a fault, and does not lift this one.
+	// The operator sends no abort to a node with a fault, and does not clear this fault itself.
 	require.NoError(h.t, h.api.call(http.StatusAccepted, "DELETE", h.nodePath()+"/maintenance", nil))
 	h.awaitNodeIn("active")
 	h.awaitState("provisioned")

@@ -38,7 +38,7 @@ type host struct {
 	errorsExpected bool
 }
 
-// addHost racks a machine, whose BareMetalHost will have the spec given beside the usual.
+// addHost adds a machine to the rack. The spec is merged into the usual one of its BareMetalHost.
 func (s *site) addHost(t *testing.T, scheme string, config sim.MachineConfig, spec object) *host {
 	config.IPMI = scheme == "ipmi"
 	machine, err := s.rack.Add(config)
@@ -166,7 +166,7 @@ func (h *host) awaitRunning(software sim.Software) sim.Snapshot {
 	return h.awaitMachine(func(machine sim.Snapshot) bool { return machine.Running == software })
 }
 
-// awaitLooks gives the operator several occasions to act, for a test that it does not.
+// awaitLooks gives the operator several chances to act, so that a test can check that it does nothing.
 func (h *host) awaitLooks() {
 	h.t.Helper()
 	for range 4 {

@@ -29,7 +29,7 @@ func TestOperator(t *testing.T) {
 		s.addHost(t, "idrac-virtualmedia", machine("idrac-virtualmedia", sim.DellIdentity, sim.BIOSNeedsApplyTime, sim.RAIDAtReboot), nil),
 	}
 	hosts := slices.Concat(redfishHosts, []*host{s.addHost(t, "ipmi", machine("ipmi"), nil)})
-	// This one stays on its live ISO, so that the adoptions meet both kinds of instance.
+	// This host stays on its live ISO, so that adoption is tested with both a live ISO and a disk image.
 	live := s.addHost(t, "redfish-virtualmedia", machine("live-iso"), nil)
 	all := slices.Concat(hosts, []*host{live})
 
@@ -53,7 +53,7 @@ func TestOperator(t *testing.T) {
 
 	phase(t, "live ISO", all, func(h *host) {
 		if h == live {
-			// An ISO served from the cache goes with its node, so this host could not boot after its adoptions.
+			// An ISO served from the cache is removed with its node, so this host could not boot after an adoption.
 			require.NoError(h.t, h.api.send(http.StatusOK, "PATCH", h.nodePath(), "application/json",
 				`[{"op": "add", "path": "/driver_info/ramdisk_image_download_source", "value": "http"}]`, nil))
 		}

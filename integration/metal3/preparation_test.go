@@ -16,7 +16,7 @@ import (
 const settingsKind, componentsKind = "HostFirmwareSettings", "HostFirmwareComponents"
 
 // configureRAID uses the controller where the operator can, and otherwise software. Release 0.4
-// knows only an iDRAC's, and is told by its lack of firmware updates.
+// supports only an iDRAC's controller. We recognise that release by its lack of firmware updates.
 func configureRAID(h *host) {
 	if strings.HasPrefix(h.address.Scheme, "idrac") || h.hasRedfish() && hasCRD("hostfirmwarecomponents") {
 		h.patch(hostKind, object{"raid": object{"hardwareRAIDVolumes": []object{{"name": "data", "level": "1", "sizeGibibytes": 100}}}})

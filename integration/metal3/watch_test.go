@@ -21,7 +21,7 @@ const (
 	prodInterval   = 1500 * time.Millisecond
 )
 
-// bareMetalHost is what the tests read of one.
+// bareMetalHost has the fields of a BareMetalHost that the tests read.
 type bareMetalHost struct {
 	Gone     bool `json:"-"`
 	Metadata struct {
@@ -59,7 +59,7 @@ type watch struct {
 	hosts  map[string]bareMetalHost
 	errors map[string][]string
 
-	// prodding is held during a round, so that no prod comes after its host's wait has ended.
+	// prodding is locked during each round of prods, so that no host is prodded after its wait has ended.
 	prodding sync.Mutex
 	waiting  []string
 }
