@@ -78,14 +78,16 @@ func TestABackupRestoredOnAnEmptyMachineMovesNoHardware(t *testing.T) {
 
 	assert.Empty(t, active.settle("active").LastError)
 	assert.Contains(t, writing.settle("deploy failed").LastError, "restored from a backup")
-	writing.explains("may have been deployed since the backup", "enrol, manage and adopt it", "Only if it is not in use. Deploy again")
+	writing.explains("may have been deployed since the backup", "enrol, manage and adopt it",
+		"Only if it is not in use. Deploy again")
 	assert.Contains(t, switching.settle("manageable").LastError, "restored from a backup")
 	assert.Contains(t, held.settle("clean failed").LastError, "restored from a backup")
 	for h, was := range before {
 		h.await(func(n node) bool { return n.Power != "" && (n.Power == "power on") == was.PoweredOn })
 		assert.Empty(t, h.events("power_restored"), h.Name())
 		now := h.Snapshot()
-		assert.Equal(t, []any{was.BMCWrites, was.Steps, was.Running}, []any{now.BMCWrites, now.Steps, now.Running}, h.Name())
+		assert.Equal(t, []any{was.BMCWrites, was.Steps, was.Running},
+			[]any{now.BMCWrites, now.Steps, now.Running}, h.Name())
 	}
 	for h, was := range before {
 		target := map[bool]string{true: "power off", false: "power on"}[was.PoweredOn]
@@ -107,11 +109,13 @@ func TestRestoringIntoAnOutsideDatabase(t *testing.T) {
 
 	target := dbtest.URL(t)
 	restore := func(key string, args ...string) *process {
-		return newProcess(t, append([]string{"restore", "--database-url", target, "--secret-key-file", key}, args...)...)
+		return newProcess(t,
+			append([]string{"restore", "--database-url", target, "--secret-key-file", key}, args...)...)
 	}
 	assert.Contains(t, restore(key, writeFile(t, "SELECT 1;")).refusal(), "not written by unironic backup")
 	assert.Contains(t, restore(key, writeFile(t, strings.TrimSuffix(backup, "COMMIT;\n"))).refusal(), "cut short")
-	assert.Contains(t, restore(writeFile(t, "not the key that sealed it"), writeFile(t, backup)).refusal(), "wrong secret key")
+	assert.Contains(t, restore(writeFile(t, "not the key that sealed it"), writeFile(t, backup)).refusal(),
+		"wrong secret key")
 	assert.Contains(t, restore(key, writeFile(t, backup)).refusal(), "not empty")
 
 	// The original database plays the part of one restored from a disk snapshot.
@@ -130,7 +134,8 @@ func TestAnInterruptedCommandDoesNotPassForDone(t *testing.T) {
 	for _, args := range [][]string{{"migrate"}, {"restore", "--in-place"}, {"rekey", "--new-secret-key-file", key}} {
 		silent, err := net.Listen("tcp", "127.0.0.1:0")
 		require.NoError(t, err)
-		p := newProcess(t, append(args, "--database-url", "postgres://unironic@"+silent.Addr().String()+"/db?connect_timeout=600")...)
+		p := newProcess(t,
+			append(args, "--database-url", "postgres://unironic@"+silent.Addr().String()+"/db?connect_timeout=600")...)
 		p.launch()
 		connection, err := silent.Accept()
 		require.NoError(t, err)
@@ -144,7 +149,8 @@ func TestAnInterruptedCommandDoesNotPassForDone(t *testing.T) {
 
 func TestRekeySealsADatabaseThatHadNoKey(t *testing.T) {
 	t.Parallel()
-	url, first, second := dbtest.URL(t), writeFile(t, "the first key of the tests"), writeFile(t, "the second key of the tests")
+	url, first, second := dbtest.URL(t), writeFile(t, "the first key of the tests"),
+		writeFile(t, "the second key of the tests")
 	s := newSite(t, "", sim.Config{}, "--database-url", url)
 	serve := s.serve().start()
 	writing := s.writingHost()

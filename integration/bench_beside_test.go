@@ -56,7 +56,8 @@ func BenchmarkBesideIronic(b *testing.B) {
 			ourRates, theirRates, ratios = append(ourRates, our), append(theirRates, their), append(ratios, our/their)
 		}
 		medians[work.name] = quantile(ourRates, 0.5)
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d and %d\n", work.name, spread(ourRates), spread(theirRates), spread(ratios), ourFailures, theirFailures)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d and %d\n", work.name, spread(ourRates), spread(theirRates),
+			spread(ratios), ourFailures, theirFailures)
 	}
 	require.NoError(b, table.Flush())
 
@@ -74,7 +75,8 @@ func BenchmarkBesideIronic(b *testing.B) {
 
 // sayFloor prints the least that a request can cost: pgbench sending its statements to the same rows.
 func sayFloor(b *testing.B, p *plant, s *subject, medians map[string]float64) {
-	const nodes = `SELECT n.*, b.agent_url, b.agent_version, b.last_heartbeat FROM nodes n LEFT JOIN boots b ON b.node_id = n.id`
+	const nodes = `SELECT n.*, b.agent_url, b.agent_version, b.last_heartbeat
+		FROM nodes n LEFT JOIN boots b ON b.node_id = n.id`
 	pick := fmt.Sprintf("\\set i random(0, %d)\n\\set turn random(0, 1000000000)\n", benchNodes-1)
 	one := ` WHERE n.uuid = ('` + s.uuidPrefix + `' || lpad(:i, 12, '0'))::uuid`
 	say("\nThe floor, by pgbench:")
@@ -84,12 +86,14 @@ func sayFloor(b *testing.B, p *plant, s *subject, medians map[string]float64) {
 	}{
 		{readNode, pick + nodes + one + ";"},
 		{updateNode, pick + "BEGIN;\n" + nodes + one + " FOR NO KEY UPDATE OF n;\n" +
-			"UPDATE nodes n SET extra = json_build_object('turn', :turn::int), updated_at = now()" + one + ";\nCOMMIT;"},
+			"UPDATE nodes n SET extra = json_build_object('turn', :turn::int), updated_at = now()" +
+			one + ";\nCOMMIT;"},
 		{listNodes, nodes + " WHERE n.parent_node IS NULL ORDER BY n.id LIMIT 1000;"},
 	} {
-		output, err := exec.Command("pgbench", "--no-vacuum", "--protocol=prepared", "--file", writeFile(b, floor.script),
-			"--client", strconv.Itoa(floor.connections), "--jobs", strconv.Itoa(min(floor.connections, 2)),
-			"--time", fmt.Sprint(roundTime.Seconds()), p.privateURL()).CombinedOutput()
+		output, err := exec.Command("pgbench", "--no-vacuum", "--protocol=prepared",
+			"--file", writeFile(b, floor.script), "--client", strconv.Itoa(floor.connections),
+			"--jobs", strconv.Itoa(min(floor.connections, 2)), "--time", fmt.Sprint(roundTime.Seconds()),
+			p.privateURL()).CombinedOutput()
 		require.NoError(b, err, "%s", output)
 		rate, err := strconv.ParseFloat(regexp.MustCompile(`tps = ([0-9.]+)`).FindStringSubmatch(string(output))[1], 64)
 		require.NoError(b, err)

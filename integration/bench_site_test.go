@@ -70,12 +70,14 @@ func awaitAll(b *testing.B, databaseURL, state string, hosts []*host) {
 	for left := len(hosts); left > 0; {
 		before := left
 		await.Until(b, func() error {
-			left = ask[int](b, databaseURL, `SELECT count(*) FROM nodes WHERE uuid = ANY ($1) AND target_provision_state <> '' AND last_error = ''`, uuids)[0]
+			left = ask[int](b, databaseURL, `SELECT count(*) FROM nodes WHERE uuid = ANY ($1)
+				AND target_provision_state <> '' AND last_error = ''`, uuids)[0]
 			return await.Check(left < before, "%d nodes are still on their way to %s", left, state)
 		})
 	}
 	require.Empty(b, ask[string](b, databaseURL,
-		`SELECT name || ': ' || last_error FROM nodes WHERE uuid = ANY ($1) AND provision_state <> $2 LIMIT 5`, uuids, state))
+		`SELECT name || ': ' || last_error FROM nodes WHERE uuid = ANY ($1) AND provision_state <> $2 LIMIT 5`,
+		uuids, state))
 }
 
 // makeReady takes manageable hosts to available with a disk image to deploy, and cleans none.

@@ -60,9 +60,16 @@ func (s *subject) populate(b *testing.B) {
 		await.Until(b, func() error {
 			_, err := s.check(http.StatusCreated, "POST", "/v1/nodes", object{
 				"uuid": s.uuid(i), "name": "bench-" + s.uuid(i), "driver": "fake-hardware",
-				"boot_interface": "fake", "deploy_interface": "fake", "power_interface": "fake", "management_interface": "fake",
-				"driver_info": object{"redfish_address": "https://bmc.invalid", "redfish_username": "admin", "redfish_password": bmcPassword},
-				"properties":  object{"cpu_arch": "x86_64", "cpus": 64, "memory_mb": 262144, "local_gb": 960, "capabilities": "boot_mode:uefi"},
+				"boot_interface": "fake", "deploy_interface": "fake", "power_interface": "fake",
+				"management_interface": "fake",
+				"driver_info": object{
+					"redfish_address": "https://bmc.invalid", "redfish_username": "admin",
+					"redfish_password": bmcPassword,
+				},
+				"properties": object{
+					"cpu_arch": "x86_64", "cpus": 64, "memory_mb": 262144, "local_gb": 960,
+					"capabilities": "boot_mode:uefi",
+				},
 			})
 			return err
 		})
@@ -85,7 +92,8 @@ var (
 		return s.succeeds("GET", s.path(turn), nil)
 	}}
 	updateNode = workload{"Update nodes", benchConnections, unbounded, func(s *subject, turn int) bool {
-		return s.succeeds("PATCH", s.path(turn), fmt.Appendf(nil, `[{"op":"add","path":"/extra/turn","value":%d}]`, s.updates.Add(1)))
+		return s.succeeds("PATCH", s.path(turn),
+			fmt.Appendf(nil, `[{"op":"add","path":"/extra/turn","value":%d}]`, s.updates.Add(1)))
 	}}
 	listNodes = workload{"List 1,000 with detail", 1, unbounded, func(s *subject, _ int) bool {
 		return s.succeeds("GET", "/v1/nodes/detail?limit=1000", nil)
@@ -111,15 +119,19 @@ func (s *subject) succeeds(method, path string, body []byte) bool {
 // reaches sends a verb and polls for its end, ever more rarely, so that polls do not crowd out a slow service's work.
 func (s *subject) reaches(path, verb, state string) bool {
 	accepted := false
-	for pause, giveUp := time.Millisecond, time.Now().Add(await.StallLimit); time.Now().Before(giveUp); pause += pause / 2 {
+	giveUp := time.Now().Add(await.StallLimit)
+	for pause := time.Millisecond; time.Now().Before(giveUp); pause += pause / 2 {
 		if !accepted {
 			got, err := s.try("PUT", path+"/states/provision", object{"target": verb})
-			if accepted = got.status == http.StatusAccepted; err != nil || !accepted && got.status != http.StatusConflict {
+			accepted = got.status == http.StatusAccepted
+			if err != nil || !accepted && got.status != http.StatusConflict {
 				return false
 			}
 		}
 		<-time.After(min(pause, 250*time.Millisecond))
-		if got, err := s.check(http.StatusOK, "GET", path+"?fields=provision_state,target_provision_state,reservation", nil); accepted && err == nil {
+		got, err := s.check(http.StatusOK, "GET",
+			path+"?fields=provision_state,target_provision_state,reservation", nil)
+		if accepted && err == nil {
 			var n node
 			if got.into(&n); n.settled() && (n.State == state || n.TargetState != "") {
 				return n.State == state

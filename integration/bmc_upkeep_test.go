@@ -33,14 +33,19 @@ func TestRAIDJobFindsItsHostRunning(t *testing.T) {
 func TestDellsDrivesAreFreedForRAID(t *testing.T) {
 	t.Parallel()
 	s := startTimedSite(t)
-	each([][]sim.Quirk{{sim.DellIdentity}, {sim.DellIdentity, sim.RAIDAtReboot}, {sim.EnhancedHBA}}, func(quirks []sim.Quirk) {
+	dells := [][]sim.Quirk{{sim.DellIdentity}, {sim.DellIdentity, sim.RAIDAtReboot}, {sim.EnhancedHBA}}
+	each(dells, func(quirks []sim.Quirk) {
 		h := s.manageableHost(sim.MachineConfig{Quirks: quirks})
 		require.NoError(t, h.MarkDrives(sim.DriveForeign, 0, 1))
 		require.NoError(t, h.MarkDrives(sim.DriveNonRAID, 2))
-		h.request(204, "PUT", "/states/raid", object{"logical_disks": []object{{"size_gb": "MAX", "raid_level": "5", "number_of_physical_disks": 4}}})
-		h.cleanWithoutAgent("manageable", task("raid", "delete_configuration", nil), task("raid", "create_configuration", nil))
+		h.request(204, "PUT", "/states/raid",
+			object{"logical_disks": []object{{"size_gb": "MAX", "raid_level": "5", "number_of_physical_disks": 4}}})
+		h.cleanWithoutAgent("manageable", task("raid", "delete_configuration", nil),
+			task("raid", "create_configuration", nil))
 		machine := h.Snapshot()
-		assert.Equal(t, []any{1, 1, 1, "RAID"}, []any{len(machine.Volumes), machine.ForeignClears, machine.DriveConversions, machine.ControllerMode}, quirks)
+		assert.Equal(t, []any{1, 1, 1, "RAID"}, []any{
+			len(machine.Volumes), machine.ForeignClears, machine.DriveConversions, machine.ControllerMode,
+		}, quirks)
 		h.cleanWithoutAgent("manageable", task("raid", "delete_configuration", nil))
 		assert.Empty(t, h.Snapshot().Volumes)
 	})
@@ -48,12 +53,16 @@ func TestDellsDrivesAreFreedForRAID(t *testing.T) {
 
 func TestDellsUpkeepSteps(t *testing.T) {
 	t.Parallel()
-	h := startTimedSite(t, "--bmc-retry-time", "3s").manageableHost(sim.MachineConfig{Quirks: []sim.Quirk{sim.DellIdentity, sim.ReturnsByFits}})
-	for name, want := range map[string][]int{"clear_job_queue": {0, 1}, "reset_idrac": {1, 0}, "known_good_state": {1, 1}} {
+	s := startTimedSite(t, "--bmc-retry-time", "3s")
+	h := s.manageableHost(sim.MachineConfig{Quirks: []sim.Quirk{sim.DellIdentity, sim.ReturnsByFits}})
+	for name, want := range map[string][]int{
+		"clear_job_queue": {0, 1}, "reset_idrac": {1, 0}, "known_good_state": {1, 1},
+	} {
 		before := h.Snapshot()
 		h.cleanWithoutAgent("manageable", task("management", name, nil))
 		after := h.Snapshot()
-		assert.Equal(t, want, []int{after.IDRACResets - before.IDRACResets, after.JobQueueDeletions - before.JobQueueDeletions}, name)
+		assert.Equal(t, want,
+			[]int{after.IDRACResets - before.IDRACResets, after.JobQueueDeletions - before.JobQueueDeletions}, name)
 		assert.False(t, after.BMCAway)
 	}
 	assert.Zero(t, h.Snapshot().Boots)
@@ -68,7 +77,8 @@ func TestBMCClockIsSetAndVerified(t *testing.T) {
 	assert.Less(t, h.Snapshot().ClockSkew.Abs(), time.Minute)
 
 	then := time.Date(2031, 5, 6, 7, 8, 9, 0, time.UTC)
-	h.cleanWithoutAgent("manageable", task("management", "set_bmc_clock", object{"target_datetime": "2031-05-06 09:08:09+02:00", "datetime_local_offset": "+02:00"}))
+	h.cleanWithoutAgent("manageable", task("management", "set_bmc_clock",
+		object{"target_datetime": "2031-05-06 09:08:09+02:00", "datetime_local_offset": "+02:00"}))
 	machine := h.Snapshot()
 	assert.WithinDuration(t, then, time.Now().Add(machine.ClockSkew), await.StallLimit)
 	assert.Equal(t, "+02:00", machine.ClockOffset)

@@ -94,7 +94,9 @@ func TestClientsChangeOfBootSettingsWaitsForPOST(t *testing.T) {
 
 func TestRefusedBootModeIsNamed(t *testing.T) {
 	t.Parallel()
-	h := startTimedSite(t).availableHost(sim.MachineConfig{BootMode: sim.Legacy, Quirks: []sim.Quirk{sim.RefusesBootMode}})
+	h := startTimedSite(t).availableHost(sim.MachineConfig{
+		BootMode: sim.Legacy, Quirks: []sim.Quirk{sim.RefusesBootMode},
+	})
 	h.useLiveISO()
 	h.set(object{"/properties/capabilities": "boot_mode:uefi"})
 	n := h.run("active", "deploy failed")
@@ -179,7 +181,8 @@ func TestLostAnswerIsLookedForBeforeAWriteIsRepeated(t *testing.T) {
 	})
 	h.deploySecureLiveISO()
 	machine := h.Snapshot()
-	assert.Equal(t, []int{1, 1, 1, 1}, []int{machine.SecureBootWrites, machine.InsertRequests, machine.OverrideWrites, machine.Resets})
+	assert.Equal(t, []int{1, 1, 1, 1},
+		[]int{machine.SecureBootWrites, machine.InsertRequests, machine.OverrideWrites, machine.Resets})
 }
 
 func TestSecureBootThatIPMICannotSetIsOnlyAWarning(t *testing.T) {

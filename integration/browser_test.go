@@ -42,9 +42,10 @@ func startBrowser(t *testing.T) *browser {
 		require.Empty(t, os.Getenv("CI"), "%v", err)
 		t.Skip("chromium is not installed")
 	}
-	command := exec.Command(program, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--no-proxy-server",
-		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage",
-		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--remote-debugging-pipe", "--user-data-dir="+t.TempDir())
+	command := exec.Command(program, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
+		"--no-proxy-server", "--disable-background-networking", "--disable-component-update", "--disable-sync",
+		"--disable-dev-shm-usage", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+		"--remote-debugging-pipe", "--user-data-dir="+t.TempDir())
 	if os.Geteuid() == 0 {
 		command.Args = append(command.Args, "--no-sandbox") // Chromium's sandbox does not run as root
 	}

@@ -74,9 +74,12 @@ func TestChaos(t *testing.T) {
 			assert.True(t, e.Severity != "ERROR" || e.Code == "power_failure", "%s failed: %s", h.Name(), e.Event)
 		}
 		assert.Contains(t, h.history()[0].Event, "Created in enroll: The node was created")
-		writes, erases, powerFaults = writes+machine.ImageWrites, erases+machine.Erases, powerFaults+len(h.events("power_failure"))
+		writes += machine.ImageWrites
+		erases += machine.Erases
+		powerFaults += len(h.events("power_failure"))
 	}
-	t.Logf("seed %d: %d nodes, %d faults %v in %s; %d deploys, %d cleanings, %d firmware updates, %d power failures set and lifted",
+	t.Logf("seed %d: %d nodes, %d faults %v in %s; "+
+		"%d deploys, %d cleanings, %d firmware updates, %d power failures set and lifted",
 		seed, nodes, faults, struck, time.Since(started).Round(time.Second), writes, erases, updates, powerFaults)
 }
 
@@ -93,15 +96,18 @@ type chaos struct {
 func startChaos(t *testing.T, nodes int, seed uint64) *chaos {
 	c := &chaos{random: rand.New(rand.NewPCG(seed, 0)), database: dbtest.NewServer(t)}
 	c.site = newSite(t, c.database.URL(), sim.Config{
-		Latency: 10 * time.Millisecond, BootTime: time.Second, StepTime: time.Second, TaskTime: time.Second, ShutdownTime: time.Second,
-		Lag: time.Second, Heartbeat: 5 * time.Second, RetryPause: time.Second,
-	}, "--lease-ttl", chaosLease.String(), "--power-sync-interval", "2s", "--bmc-read-timeout", "20s", "--bmc-write-timeout", "30s")
-	apis, boots := []string{freeAddress(t), freeAddress(t), freeAddress(t)}, []string{freeAddress(t), freeAddress(t), freeAddress(t)}
+		Latency: 10 * time.Millisecond, BootTime: time.Second, StepTime: time.Second, TaskTime: time.Second,
+		ShutdownTime: time.Second, Lag: time.Second, Heartbeat: 5 * time.Second, RetryPause: time.Second,
+	}, "--lease-ttl", chaosLease.String(), "--power-sync-interval", "2s", "--bmc-read-timeout", "20s",
+		"--bmc-write-timeout", "30s")
+	apis, boots := []string{freeAddress(t), freeAddress(t), freeAddress(t)},
+		[]string{freeAddress(t), freeAddress(t), freeAddress(t)}
 	c.url = balance(t, apis)
 	bootURL := balance(t, boots)
 	for i := range apis {
-		c.processes = append(c.processes, c.serve("--listen", apis[i], "--boot-listen", boots[i], "--api-url", c.url, "--boot-url", bootURL,
-			"--conductor-name", fmt.Sprint("conductor-", i), "--data-dir", t.TempDir()).start())
+		c.processes = append(c.processes,
+			c.serve("--listen", apis[i], "--boot-listen", boots[i], "--api-url", c.url, "--boot-url", bootURL,
+				"--conductor-name", fmt.Sprint("conductor-", i), "--data-dir", t.TempDir()).start())
 	}
 	habits := [][]sim.Quirk{
 		nil,
@@ -121,7 +127,10 @@ func startChaos(t *testing.T, nodes int, seed uint64) *chaos {
 // strike causes one fault, lets it last, and returns its kind.
 func (c *chaos) strike() string {
 	victim, lasts := c.processes[c.random.IntN(len(c.processes))], time.Duration(c.random.Int64N(int64(chaosLease*3/2)))
-	kinds := []string{"kill", "kill", "kill", "terminate", "pause", "pause", "database restart", "database crash", "dropped connections", "BMC", "BMC"}
+	kinds := []string{
+		"kill", "kill", "kill", "terminate", "pause", "pause", "database restart", "database crash",
+		"dropped connections", "BMC", "BMC",
+	}
 	kind := kinds[c.random.IntN(len(kinds))]
 	switch kind {
 	case "kill":
@@ -182,12 +191,18 @@ func (h *host) nextVerb(n node) object {
 	case n.State == "manageable" && machine.InspectionPosts == 0:
 		return object{"target": "inspect"}
 	case n.State == "manageable" && len(machine.Volumes) == 0:
-		return object{"target": "clean", "clean_steps": []object{task("raid", "create_configuration", nil), task("deploy", "erase_devices_metadata", nil), biosTask()}}
+		return object{"target": "clean", "clean_steps": []object{
+			task("raid", "create_configuration", nil), task("deploy", "erase_devices_metadata", nil), biosTask(),
+		}}
 	case n.State == "active" && machine.UpdateRequests < machine.ImageWrites:
 		image := h.rack.FirmwareImage(sim.BIOSFirmware, fmt.Sprint("9.", machine.ImageWrites))
-		return object{"target": "service", "service_steps": []object{task("firmware", "update", object{"settings": []object{{"component": "bios", "url": image.URL}}})}}
+		return object{"target": "service", "service_steps": []object{
+			task("firmware", "update", object{"settings": []object{{"component": "bios", "url": image.URL}}}),
+		}}
 	default:
-		return object{"target": map[string]string{"enroll": "manage", "manageable": "provide", "available": "active", "active": "deleted"}[n.State]}
+		return object{"target": map[string]string{
+			"enroll": "manage", "manageable": "provide", "available": "active", "active": "deleted",
+		}[n.State]}
 	}
 }
 
@@ -200,7 +215,8 @@ func balance(t *testing.T, backends []string) string {
 		body, _ := io.ReadAll(r.Body)
 		for r.Context().Err() == nil {
 			request := r.Clone(r.Context())
-			request.RequestURI, request.URL.Scheme, request.URL.Host = "", "http", backends[int(turn.Add(1))%len(backends)]
+			request.RequestURI, request.URL.Scheme = "", "http"
+			request.URL.Host = backends[int(turn.Add(1))%len(backends)]
 			request.Body = io.NopCloser(bytes.NewReader(body))
 			response, err := transport.RoundTrip(request)
 			var content []byte
@@ -212,7 +228,8 @@ func balance(t *testing.T, backends []string) string {
 			switch {
 			case err == nil && (response.StatusCode != 503 || !read):
 				assert.NotEqual(t, 500, response.StatusCode, "%s %s: %s", r.Method, r.URL.Path, content)
-				assert.False(t, response.StatusCode == 409 && strings.Contains(r.URL.Path, "heartbeat"), "a heartbeat got 409")
+				assert.False(t, response.StatusCode == 409 && strings.Contains(r.URL.Path, "heartbeat"),
+					"a heartbeat got 409")
 				maps.Copy(w.Header(), response.Header)
 				w.WriteHeader(response.StatusCode)
 				_, _ = w.Write(content)

@@ -122,10 +122,14 @@ func TestAStepThatMustNotBeCutOffFinishesFirst(t *testing.T) {
 func TestCleaningStartsOverWithAnotherHardwareManager(t *testing.T) {
 	t.Parallel()
 	h := startSite(t).manageableHost(sim.MachineConfig{})
-	reached, release := h.stall(func(call sim.Call) bool { return call.Step == "erase_devices_metadata" && !call.After })
+	reached, release := h.stall(func(call sim.Call) bool {
+		return call.Step == "erase_devices_metadata" && !call.After
+	})
 	h.ask("provide")
 	await.Receive(t, reached)
-	h.SetAgent(sim.AgentConfig{ManagerVersion: "9", Steps: []sim.Step{{Kind: sim.CleanStep, Name: "newer", Priority: 100}}})
+	h.SetAgent(sim.AgentConfig{
+		ManagerVersion: "9", Steps: []sim.Step{{Kind: sim.CleanStep, Name: "newer", Priority: 100}},
+	})
 	release(sim.Proceed)
 	h.settle("available")
 	assert.Equal(t, []string{"clean.newer", "clean.erase_devices_metadata"}, h.Snapshot().Steps)

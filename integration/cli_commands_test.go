@@ -146,7 +146,9 @@ func hardwareCommands(c *cli, h *host) {
 	c.run("node bios setting list web-1 --long", "LogicalProc")
 	c.run("node bios setting show web-1 LogicalProc", "Enabled")
 	c.run("node passthru list web-1", "eject_vmedia")
-	assert.Len(c.t, after("node passthru call web-1 create_subscription --arg Destination=https://127.0.0.1/events").Subscriptions, 1)
+	assert.Len(c.t,
+		after("node passthru call web-1 create_subscription --arg Destination=https://127.0.0.1/events").Subscriptions,
+		1)
 	c.run("node passthru call web-1 get_all_subscriptions --http-method GET")
 	after("node inspect web-1")
 	if c.has("node firmware list") {

@@ -51,7 +51,8 @@ try:
             status = shell.run_subcommand(words)
         except SystemExit as refusal:
             status = refusal.code
-        print(json.dumps({"command": command, "status": status, "output": printed.getvalue()}), file=answers, flush=True)
+        print(json.dumps({"command": command, "status": status, "output": printed.getvalue()}),
+              file=answers, flush=True)
 finally:
     sys.stderr = sys.__stderr__
     sys.stderr.write(printed.getvalue())
@@ -79,7 +80,8 @@ func findClient(t testing.TB, program string) string {
 
 // clientEnvironment has the settings given as its only OS_ variables.
 func clientEnvironment(t testing.TB, settings ...string) []string {
-	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "OS_") })
+	inherited := slices.DeleteFunc(os.Environ(),
+		func(variable string) bool { return strings.HasPrefix(variable, "OS_") })
 	return slices.Concat(inherited, settings, []string{"no_proxy=*", "XDG_CACHE_HOME=" + t.TempDir()})
 }
 

@@ -72,5 +72,6 @@ func createFromYAML(s *site, c *cli) *host {
 }
 
 func setImage(s *site) string {
-	return "node set web-1 --instance-info image_source=" + s.images.Disk.URL + " --instance-info image_checksum=" + s.images.Checksums.URL
+	return "node set web-1 --instance-info image_source=" + s.images.Disk.URL +
+		" --instance-info image_checksum=" + s.images.Checksums.URL
 }

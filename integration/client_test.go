@@ -28,7 +28,9 @@ type client struct {
 func newClient(t testing.TB, url string) *client {
 	transport := &http.Transport{MaxIdleConnsPerHost: 256}
 	t.Cleanup(transport.CloseIdleConnections)
-	return &client{t: t, url: url, version: "latest", http: &http.Client{Transport: transport, Timeout: await.StallLimit}}
+	return &client{
+		t: t, url: url, version: "latest", http: &http.Client{Transport: transport, Timeout: await.StallLimit},
+	}
 }
 
 type answer struct {

@@ -41,7 +41,9 @@ var crashScenarios = map[string]crashScenario{
 	"manage":  {prepare: func(*host) {}, run: managed},
 	"provide": {prepare: managed, run: func(h *host) { h.run("provide", "available") }},
 	"clean with a reboot": {
-		machine: sim.MachineConfig{Agent: sim.AgentConfig{Steps: []sim.Step{{Kind: sim.CleanStep, Name: "flash", RebootRequested: true}}}},
+		machine: sim.MachineConfig{
+			Agent: sim.AgentConfig{Steps: []sim.Step{{Kind: sim.CleanStep, Name: "flash", RebootRequested: true}}},
+		},
 		prepare: managed,
 		run:     func(h *host) { h.run("clean", "manageable", cleanSteps("flash", "erase_devices")) },
 	},
@@ -71,10 +73,13 @@ var crashScenarios = map[string]crashScenario{
 	"inspection by the agent": {prepare: managed, run: inspectedByAgent},
 	"inspection by Redfish":   {prepare: managed, run: func(h *host) { h.run("inspect", "manageable") }},
 	"BIOS and firmware": {machine: runningMachine, prepare: adopted, run: func(h *host) {
-		h.run("service", "active", object{"service_steps": []object{biosTask(), h.firmwareTask(sim.BMCFirmware, sim.BIOSFirmware)}})
+		h.run("service", "active",
+			object{"service_steps": []object{biosTask(), h.firmwareTask(sim.BMCFirmware, sim.BIOSFirmware)}})
 	}},
 	"staged boot settings": {
-		machine: sim.MachineConfig{BootMode: sim.Legacy, Quirks: []sim.Quirk{sim.BootModeAtReboot, sim.SecureBootAtReboot, sim.InsertByTask}},
+		machine: sim.MachineConfig{
+			BootMode: sim.Legacy, Quirks: []sim.Quirk{sim.BootModeAtReboot, sim.SecureBootAtReboot, sim.InsertByTask},
+		},
 		prepare: provided,
 		run:     (*host).deploySecureLiveISO,
 	},
@@ -106,7 +111,9 @@ var crashScenarios = map[string]crashScenario{
 	"soft reboot": {machine: runningMachine, prepare: adopted, run: func(h *host) { h.power("soft rebooting") }},
 }
 
-var runningMachine = sim.MachineConfig{PoweredOn: true, Disks: []sim.Disk{{Name: "/dev/sda", SizeGiB: 100, ImageSHA256: "tenant"}}}
+var runningMachine = sim.MachineConfig{
+	PoweredOn: true, Disks: []sim.Disk{{Name: "/dev/sda", SizeGiB: 100, ImageSHA256: "tenant"}},
+}
 
 var everyCrashPoint = os.Getenv("UNIRONIC_CRASH") == "full"
 
@@ -131,7 +138,8 @@ func (h *host) follow(at func(point crashPoint, status int) sim.Verdict) {
 		if call.Agent {
 			path = "agent"
 		}
-		point := crashPoint{call: strings.Join([]string{call.Method, strings.ReplaceAll(path, h.UUID(), ""), call.Command, call.Step}, " "), after: call.After}
+		kind := []string{call.Method, strings.ReplaceAll(path, h.UUID(), ""), call.Command, call.Step}
+		point := crashPoint{call: strings.Join(kind, " "), after: call.After}
 		mutex.Lock()
 		seen[point]++
 		point.nth = seen[point]
@@ -159,11 +167,12 @@ func (h *host) ending() ending {
 	n := h.await(node.settled)
 	machine := h.awaitMachine(func(machine sim.Snapshot) bool { return !machine.InPOST })
 	return ending{
-		State: n.State, Power: n.Power, Override: machine.OverrideEnabled, Failed: n.LastError != "", Maintenance: n.Maintenance,
-		On: machine.PoweredOn, Image: machine.Installed.ImageSHA256 != "", CD: machine.CD != "",
-		Boots: machine.Boots, ImageWrites: machine.ImageWrites, Wipes: machine.Erases, Steps: machine.Steps,
-		Inserts: machine.InsertRequests, Mode: machine.BootMode, SecureBoot: machine.SecureBootActive,
-		Updates: machine.UpdateRequests, Made: machine.VolumeCreations, Destroyed: machine.VolumeDeletions, Firmware: machine.Firmware, BIOS: machine.BIOS,
+		State: n.State, Power: n.Power, Override: machine.OverrideEnabled, Failed: n.LastError != "",
+		Maintenance: n.Maintenance, On: machine.PoweredOn, Image: machine.Installed.ImageSHA256 != "",
+		CD: machine.CD != "", Boots: machine.Boots, ImageWrites: machine.ImageWrites, Wipes: machine.Erases,
+		Steps: machine.Steps, Inserts: machine.InsertRequests, Mode: machine.BootMode,
+		SecureBoot: machine.SecureBootActive, Updates: machine.UpdateRequests, Made: machine.VolumeCreations,
+		Destroyed: machine.VolumeDeletions, Firmware: machine.Firmware, BIOS: machine.BIOS,
 	}
 }
 
@@ -177,7 +186,8 @@ func TestCrashBeforeAndAfterEveryHardwareCall(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := newSite(t, dbtest.URL(t), timedRack,
-				"--lease-ttl", "1h", "--bmc-retry-time", "20s", "--power-sync-interval", "1h", "--max-concurrent-cleans", "1000")
+				"--lease-ttl", "1h", "--bmc-retry-time", "20s", "--power-sync-interval", "1h",
+				"--max-concurrent-cleans", "1000")
 			s.front().start()
 			conductor := s.conductor("mortal").start()
 			want, points, missed := s.rehearse(scenario)
@@ -196,7 +206,9 @@ func TestCrashBeforeAndAfterEveryHardwareCall(t *testing.T) {
 					assert.Equal(t, want, h.ending(), "killed at %+v", points[i])
 				}
 				t.Logf("killed at %d of %d points", len(crashed), len(points))
-				missed = slices.DeleteFunc(missed, func(point crashPoint) bool { return slices.Contains(crashed, point) })
+				missed = slices.DeleteFunc(missed, func(point crashPoint) bool {
+					return slices.Contains(crashed, point)
+				})
 				points = slices.Clone(missed)
 			}
 			assert.Empty(t, missed, "points that no machine reached")

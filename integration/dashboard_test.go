@@ -18,7 +18,8 @@ import (
 func (b *browser) shows(selector, text string) {
 	b.t.Helper()
 	await.Until(b.t, func() error {
-		shown := b.eval(`[...document.querySelectorAll(` + strconv.Quote(selector) + `)].map((e) => e.textContent).join('\n')`)
+		shown := b.eval(`[...document.querySelectorAll(` + strconv.Quote(selector) + `)]
+			.map((e) => e.textContent).join('\n')`)
 		return await.Check(strings.Contains(shown, text), "%s shows %q, without %q", selector, shown, text)
 	})
 }
@@ -41,7 +42,8 @@ func TestDashboard(t *testing.T) {
 		require.NoError(t, err)
 		accounts += user + ":" + string(hash) + "\n"
 	}
-	s := newSite(t, dbtest.URL(t), sim.Config{}, "--htpasswd-file", writeFile(t, accounts), "--read-only-users", "viewer", "--bmc-retry-time", "100ms")
+	s := newSite(t, dbtest.URL(t), sim.Config{}, "--htpasswd-file", writeFile(t, accounts),
+		"--read-only-users", "viewer", "--bmc-retry-time", "100ms")
 	s.user, s.password = "admin", "sesame"
 	front := s.front().start()
 	s.conductor("one").start()
@@ -71,7 +73,8 @@ func TestDashboard(t *testing.T) {
 	b.shows("dl", "user admin")
 
 	assert.Equal(t, "true", b.eval(`window.neverReloaded`))
-	assert.Empty(t, b.eval(`performance.getEntriesByType('resource').map((e) => new URL(e.name).host).filter((host) => host !== location.host)`))
+	assert.Empty(t, b.eval(`performance.getEntriesByType('resource').map((e) => new URL(e.name).host)
+		.filter((host) => host !== location.host)`))
 }
 
 func watchADeploy(b *browser, h *host) {
@@ -115,12 +118,14 @@ func markupStaysText(b *browser, s *site) {
 
 	for _, place := range []struct{ view, selector, text string }{
 		{"", ".card", "z"}, {"", ".activity", "z"}, {"", "option", ""}, {"attention", ".cases", "the BMC says "},
-		{"nodes/" + h.uuid, "h1", "z"}, {"nodes/" + h.uuid, ".lead", "class "}, {"nodes/" + h.uuid, "dl", "the BMC says "},
-		{"nodes/" + h.uuid, "dl", "a person says "}, {"nodes/" + h.uuid, ".history", "the BMC says "},
+		{"nodes/" + h.uuid, "h1", "z"}, {"nodes/" + h.uuid, ".lead", "class "},
+		{"nodes/" + h.uuid, "dl", "the BMC says "}, {"nodes/" + h.uuid, "dl", "a person says "},
+		{"nodes/" + h.uuid, ".history", "the BMC says "},
 	} {
 		b.eval(`location.hash = '#/` + place.view + `'`)
 		b.shows(place.selector, place.text+markup)
-		assert.Equal(b.t, "0 undefined", b.eval(`document.querySelectorAll('main img, .forged').length + ' ' + window.ran`), place)
+		assert.Equal(b.t, "0 undefined",
+			b.eval(`document.querySelectorAll('main img, .forged').length + ' ' + window.ran`), place)
 	}
 	b.shows(".commands", "baremetal node delete "+h.uuid)
 }

@@ -64,7 +64,9 @@ func TestSimPrintsNodesThatDeploy(t *testing.T) {
 	s := startSite(t)
 	port := listing.Nodes[0]["ports"].([]any)[0].(object)
 	delete(listing.Nodes[0], "ports")
-	listing.Nodes[0]["instance_info"] = object{"image_source": listing.Images["disk"].URL, "image_checksum": listing.Images["disk"].SHA256}
+	listing.Nodes[0]["instance_info"] = object{
+		"image_source": listing.Images["disk"].URL, "image_checksum": listing.Images["disk"].SHA256,
+	}
 	var created node
 	s.expect(201, "POST", "/v1/nodes", listing.Nodes[0]).into(&created)
 	port["node_uuid"] = created.UUID

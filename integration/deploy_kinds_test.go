@@ -23,9 +23,14 @@ func TestAutodetectChoosesByInstanceInfo(t *testing.T) {
 	assert.Equal(t, "Disabled", h.awaitRunning(sim.RunningLiveISO).OverrideEnabled)
 
 	h.set(object{
-		"/instance_info":                    object{"image_source": s.images.Disk.URL, "image_checksum": s.images.Disk.SHA256, "capabilities": object{"secure_boot": "true"}},
+		"/instance_info": object{
+			"image_source": s.images.Disk.URL, "image_checksum": s.images.Disk.SHA256,
+			"capabilities": object{"secure_boot": "true"},
+		},
 		"/driver_info/kernel_append_params": "%default%\r\n theirs=2",
-		"/network_data":                     object{"links": []object{}, "networks": []object{}, "services": []object{{"type": "dns", "address": "192.0.2.53"}}},
+		"/network_data": object{
+			"links": []object{}, "networks": []object{}, "services": []object{{"type": "dns", "address": "192.0.2.53"}},
+		},
 	})
 	h.fault(sim.Faults{HangingStep: "write_image"})
 	h.ask("rebuild")
@@ -54,13 +59,16 @@ func TestANodeMayNameTheURLThatItsBMCBootsFrom(t *testing.T) {
 
 func TestCustomAgentRunsTheRequestsSteps(t *testing.T) {
 	t.Parallel()
-	h := startSite(t).availableHost(sim.MachineConfig{Agent: sim.AgentConfig{Steps: []sim.Step{{Kind: sim.DeployStep, Name: "install_coreos"}}}})
+	h := startSite(t).availableHost(sim.MachineConfig{
+		Agent: sim.AgentConfig{Steps: []sim.Step{{Kind: sim.DeployStep, Name: "install_coreos"}}},
+	})
 	h.set(object{"/deploy_interface": "custom-agent"})
 	h.run("active", "active", object{
 		"deploy_steps": []object{{"interface": "deploy", "step": "install_coreos", "args": object{}, "priority": 80}},
 		"configdrive":  object{"user_data": "ignition"},
 	})
-	assert.Equal(t, object{"user_data": "ignition"}, h.Snapshot().NodeConfigDrive, "the step reads it from the node, as the client gave it")
+	assert.Equal(t, object{"user_data": "ignition"}, h.Snapshot().NodeConfigDrive,
+		"the step reads it from the node, as the client gave it")
 	assert.Equal(t, []string{"deploy.install_coreos"}, h.Snapshot().Steps)
 	assert.Equal(t, "Hdd", h.Snapshot().OverrideTarget)
 }
@@ -70,7 +78,9 @@ func TestTemplatesAndRunbooksDrivePlans(t *testing.T) {
 	s := startSite(t)
 	h := s.manageableHost(sim.MachineConfig{})
 	h.request(204, "PUT", "/traits", object{"traits": []string{"CUSTOM_NO_SMT", "CUSTOM_WIPE"}})
-	s.expect(201, "POST", "/v1/runbooks", object{"name": "CUSTOM_WIPE", "steps": []object{{"interface": "deploy", "step": "erase_devices", "args": object{}, "order": 1}}})
+	s.expect(201, "POST", "/v1/runbooks", object{"name": "CUSTOM_WIPE", "steps": []object{
+		{"interface": "deploy", "step": "erase_devices", "args": object{}, "order": 1},
+	}})
 	s.expect(204, "PUT", "/v1/runbooks/CUSTOM_WIPE/traits", object{"traits": []string{"CUSTOM_WIPE"}})
 	h.run("clean", "manageable", object{"runbook": "CUSTOM_WIPE"})
 	assert.Equal(t, []string{"clean.erase_devices"}, h.Snapshot().Steps)

@@ -20,7 +20,8 @@ func TestDeployWritesTheImageAndLeavesNothingBehind(t *testing.T) {
 		h := s.availableHost(sim.MachineConfig{BootMode: mode})
 		h.fault(sim.Faults{HangingStep: "write_image"})
 		h.useDisk()
-		h.ask("active", object{"configdrive": object{"meta_data": object{"hostname": "web-1"}, "user_data": "#cloud-config\n"}})
+		h.ask("active",
+			object{"configdrive": object{"meta_data": object{"hostname": "web-1"}, "user_data": "#cloud-config\n"}})
 		h.awaitStep("deploy.write_image")
 		assert.Equal(t, "write_image", h.awaitState("wait call-back").DeployStep["step"])
 		booting := h.Snapshot()
@@ -45,7 +46,8 @@ func TestDeployWritesTheImageAndLeavesNothingBehind(t *testing.T) {
 		assert.Equal(t, 404, response.StatusCode, "the ISO's URL ends with the boot")
 
 		h.run("rebuild", "active")
-		assert.Equal(t, "#cloud-config\n", h.Snapshot().Installed.ConfigDrive["openstack/latest/user_data"], "a rebuild keeps the config drive")
+		assert.Equal(t, "#cloud-config\n", h.Snapshot().Installed.ConfigDrive["openstack/latest/user_data"],
+			"a rebuild keeps the config drive")
 
 		assert.Empty(t, h.run("deleted", "available").InstanceInfo)
 		machine = h.Snapshot()
@@ -101,13 +103,16 @@ func TestInBandStepsRunByPriority(t *testing.T) {
 		{"interface": "deploy", "step": "switched_off", "priority": 0, "args": object{}},
 	}})
 	machine := h.Snapshot()
-	assert.Equal(t, []string{"deploy.needs_reboot", "deploy.write_image", "deploy.asked_for", "deploy.after_image"}, machine.Steps)
+	assert.Equal(t, []string{"deploy.needs_reboot", "deploy.write_image", "deploy.asked_for", "deploy.after_image"},
+		machine.Steps)
 	assert.Equal(t, 3, machine.Boots)
 }
 
 func TestRootDeviceHintsChooseTheDisk(t *testing.T) {
 	t.Parallel()
-	h := startSite(t).availableHost(sim.MachineConfig{Disks: []sim.Disk{{Name: "/dev/sda", SizeGiB: 100}, {Name: "/dev/sdb", SizeGiB: 900}}})
+	h := startSite(t).availableHost(sim.MachineConfig{
+		Disks: []sim.Disk{{Name: "/dev/sda", SizeGiB: 100}, {Name: "/dev/sdb", SizeGiB: 900}},
+	})
 	h.useDisk()
 	h.set(object{"/instance_info/root_device": object{"size": ">= 1000"}})
 	assert.Contains(t, h.run("active", "deploy failed").LastError, "No suitable device")
@@ -126,7 +131,8 @@ func TestChecksumFilesAreResolvedOnTheServer(t *testing.T) {
 	h.useDisk()
 	disk := s.images.Disk
 
-	h.set(object{"/instance_info/image_checksum": s.rack.Publish("OTHER", []byte(disk.SHA256+"  a.raw\n"+disk.SHA256+"  b.raw\n")).URL})
+	other := s.rack.Publish("OTHER", []byte(disk.SHA256+"  a.raw\n"+disk.SHA256+"  b.raw\n"))
+	h.set(object{"/instance_info/image_checksum": other.URL})
 	assert.Contains(t, h.run("active", "deploy failed").LastError, "b.raw")
 	assert.Zero(t, h.Snapshot().Boots, "it fails before the machine is touched")
 
@@ -138,7 +144,10 @@ func TestChecksumFilesAreResolvedOnTheServer(t *testing.T) {
 func TestCachedImagesAreDownloadedOnce(t *testing.T) {
 	t.Parallel()
 	s := startSite(t, "--image-download-source", "local")
-	hosts := []*host{s.availableHost(sim.MachineConfig{}), s.availableHost(sim.MachineConfig{}), s.availableHost(sim.MachineConfig{})}
+	hosts := []*host{
+		s.availableHost(sim.MachineConfig{}), s.availableHost(sim.MachineConfig{}),
+		s.availableHost(sim.MachineConfig{}),
+	}
 	each(hosts, (*host).deployDisk)
 	assert.Equal(t, 1, s.rack.Downloads(s.images.Disk))
 	assert.Equal(t, 1, s.rack.Downloads(s.images.Ramdisk))
@@ -153,7 +162,8 @@ func TestRamdiskDeploys(t *testing.T) {
 	h.run("active", "active", object{"configdrive": object{"user_data": "x"}})
 	assert.NotEmpty(t, h.awaitRunning(sim.RunningLiveISO).USB, "the config drive is a USB stick")
 	h.power("rebooting")
-	assert.Equal(t, 2, h.awaitRunning(sim.RunningLiveISO).Boots, "the override is set again for a BMC that has only Once")
+	assert.Equal(t, 2, h.awaitRunning(sim.RunningLiveISO).Boots,
+		"the override is set again for a BMC that has only Once")
 	h.run("deleted", "available")
 	assert.Empty(t, h.Snapshot().USB)
 
@@ -163,7 +173,9 @@ func TestRamdiskDeploys(t *testing.T) {
 	assert.Equal(t, s.images.LiveISO.URL, h.awaitRunning(sim.RunningLiveISO).CD)
 	h.run("deleted", "available")
 
-	h.set(object{"/instance_info": object{"kernel": s.images.Kernel.URL, "ramdisk": s.images.Ramdisk.URL, "ramdisk_kernel_arguments": "console=ttyS1"}})
+	h.set(object{"/instance_info": object{
+		"kernel": s.images.Kernel.URL, "ramdisk": s.images.Ramdisk.URL, "ramdisk_kernel_arguments": "console=ttyS1",
+	}})
 	h.run("active", "active")
 	h.awaitMachine(func(machine sim.Snapshot) bool { return machine.KernelLine == "root=/dev/ram0 text console=ttyS1" })
 }

@@ -44,7 +44,8 @@ func TestExplainTellsTheCauseAndAWayOut(t *testing.T) {
 			h := s.availableHost(sim.MachineConfig{})
 			h.useDisk()
 			digest := s.images.Disk.SHA256
-			h.set(object{"/instance_info/image_checksum": s.rack.Publish("SUMS", []byte(digest+"  a.raw\n"+digest+"  b.raw\n")).URL})
+			sums := s.rack.Publish("SUMS", []byte(digest+"  a.raw\n"+digest+"  b.raw\n"))
+			h.set(object{"/instance_info/image_checksum": sums.URL})
 			h.run("active", "deploy failed")
 			h.explainsAs("checksum-file")
 		},
@@ -113,7 +114,8 @@ func TestExplainTellsTheCauseAndAWayOut(t *testing.T) {
 			assert.Equal(t, "complete-me\tenroll\n:4\n", string(printed))
 		},
 		"an unknown node": func(t *testing.T, s *site) {
-			assert.Contains(t, newProcess(t, "explain", "--url", s.url, "absent").refusal(), "Node absent could not be found")
+			assert.Contains(t, newProcess(t, "explain", "--url", s.url, "absent").refusal(),
+				"Node absent could not be found")
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -140,8 +142,10 @@ func TestExplainFollowsADeployThatLosesItsTokenAndItsConductor(t *testing.T) {
 	})
 	// These two requests come from an agent of an earlier boot, whose token is no longer valid.
 	s.expect(200, "GET", "/v1/lookup?node_uuid="+h.uuid, nil)
-	s.expect(400, "POST", "/v1/heartbeat/"+h.uuid, object{"callback_url": s.url, "agent_token": "of-an-earlier-boot", "agent_version": "1"})
-	h.explains("the ISO was inserted", "the agent looked its node up", "Deadline", "no heartbeat has been accepted", "baremetal node reboot "+h.Name())
+	s.expect(400, "POST", "/v1/heartbeat/"+h.uuid,
+		object{"callback_url": s.url, "agent_token": "of-an-earlier-boot", "agent_version": "1"})
+	h.explains("the ISO was inserted", "the agent looked its node up", "Deadline", "no heartbeat has been accepted",
+		"baremetal node reboot "+h.Name())
 
 	machine := h.awaitMachine(func(machine sim.Snapshot) bool { return machine.KernelLine != "" })
 	everything := h.explain("--json", h.uuid)
@@ -149,13 +153,15 @@ func TestExplainFollowsADeployThatLosesItsTokenAndItsConductor(t *testing.T) {
 	assert.NotContains(t, everything, filepath.Base(filepath.Dir(machine.CD)), "the secret of the ISO's URL")
 
 	conductor.stop()
-	h.explains("No conductor serves the node", "Waiting for the agent to call back", "Start unironic serve with the conductor role")
+	h.explains("No conductor serves the node", "Waiting for the agent to call back",
+		"Start unironic serve with the conductor role")
 }
 
 // pollUntilItFails hurries the polls of one node.
 func (h *host) pollUntilItFails() {
 	h.await(func(n node) bool {
-		h.sql(`UPDATE node_work SET poll_at = now() WHERE node_id = (SELECT id FROM nodes WHERE uuid = '` + h.uuid + `')`)
+		h.sql(`UPDATE node_work SET poll_at = now()
+			WHERE node_id = (SELECT id FROM nodes WHERE uuid = '` + h.uuid + `')`)
 		return n.Maintenance
 	})
 }

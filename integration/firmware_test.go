@@ -52,13 +52,16 @@ func TestTheFirmwareThatWasCheckedIsFlashed(t *testing.T) {
 		task   func(url string) object
 	}
 	update := func(url string) object {
-		return firmwareUpdate(object{"component": "bios", "url": url, "checksum": "SHA256:" + strings.ToUpper(good.SHA256) + "\n"})
+		return firmwareUpdate(object{
+			"component": "bios", "url": url, "checksum": "SHA256:" + strings.ToUpper(good.SHA256) + "\n",
+		})
 	}
 	each([]route{
 		{task: update},
 		{task: update, quirks: []sim.Quirk{sim.MultipartUpdateOnly}},
 		{task: func(url string) object {
-			return task("management", "update_firmware", object{"firmware_images": []object{{"url": url, "checksum": fmt.Sprintf("%x", sha1.Sum(checked))}}})
+			return task("management", "update_firmware",
+				object{"firmware_images": []object{{"url": url, "checksum": fmt.Sprintf("%x", sha1.Sum(checked))}}})
 		}},
 	}, func(test route) {
 		var fetched atomic.Bool
@@ -71,7 +74,8 @@ func TestTheFirmwareThatWasCheckedIsFlashed(t *testing.T) {
 		machine := h.Snapshot()
 		require.Len(t, machine.Updates, 1)
 		flashed := machine.Updates[0]
-		assert.Equal(t, []string{good.SHA256, "BIOS_9.9.EXE", "9.9"}, []string{flashed.SHA256, flashed.FileName, machine.Firmware[sim.BIOSFirmware]})
+		assert.Equal(t, []string{good.SHA256, "BIOS_9.9.EXE", "9.9"},
+			[]string{flashed.SHA256, flashed.FileName, machine.Firmware[sim.BIOSFirmware]})
 		assert.Equal(t, "9.9", h.firmware()["bios"]["last_version_flashed"])
 		if flashed.URL != "" {
 			status, _ := download(t, flashed.URL)
@@ -123,23 +127,29 @@ func TestBMCIsSteadilyBackBeforeTheNextStep(t *testing.T) {
 		h := s.runningHost(quirk)
 		const wait = 2
 		started := time.Now()
-		h.service("active", firmwareUpdate(object{"component": "bmc", "url": s.rack.FirmwareImage(sim.BMCFirmware, "9.9").URL, "wait": wait}), biosTask())
+		h.service("active", firmwareUpdate(object{
+			"component": "bmc", "url": s.rack.FirmwareImage(sim.BMCFirmware, "9.9").URL, "wait": wait,
+		}), biosTask())
 		assert.Greater(t, time.Since(started), (wait+3)*time.Second, "the wait, and then the steady answers")
 		machine := h.Snapshot()
-		assert.Equal(t, []any{1, "9.9", "Disabled"}, []any{machine.UpdateRequests, machine.Firmware[sim.BMCFirmware], machine.BIOS["LogicalProc"]})
+		assert.Equal(t, []any{1, "9.9", "Disabled"},
+			[]any{machine.UpdateRequests, machine.Firmware[sim.BMCFirmware], machine.BIOS["LogicalProc"]})
 	})
 }
 
 func TestUpdateThatStartsOnlyAtARebootGetsOne(t *testing.T) {
 	t.Parallel()
 	s := startTimedSite(t, "--bmc-retry-time", "3s")
-	quirks := map[sim.Component]sim.Quirk{sim.NICFirmware: sim.NICUpdateStartsAtReboot, sim.BIOSFirmware: sim.BIOSUpdateStartsAtReboot}
+	quirks := map[sim.Component]sim.Quirk{
+		sim.NICFirmware: sim.NICUpdateStartsAtReboot, sim.BIOSFirmware: sim.BIOSUpdateStartsAtReboot,
+	}
 	each([]sim.Component{sim.NICFirmware, sim.BIOSFirmware}, func(component sim.Component) {
 		h := s.runningHost(quirks[component])
 		boots := h.Snapshot().Boots
 		h.service("active", s.firmwareTask(component))
 		machine := h.Snapshot()
-		assert.Equal(t, []any{"9.9", boots + 1, 0}, []any{machine.Firmware[component], machine.Boots, machine.ForcedOffsOfOS})
+		assert.Equal(t, []any{"9.9", boots + 1, 0},
+			[]any{machine.Firmware[component], machine.Boots, machine.ForcedOffsOfOS})
 	})
 }
 

@@ -83,7 +83,9 @@ func newOperator(t *testing.T, minor int) *operator {
 	o := &operator{host: &host{site: s, Machine: machine}, ctx: t.Context(), minor: minor}
 	o.ironic, err = noauth.NewBareMetalNoAuth(noauth.EndpointOpts{IronicEndpoint: s.url + "/v1/"})
 	require.NoError(t, err)
-	o.inspector, err = inspectornoauth.NewBareMetalIntrospectionNoAuth(inspectornoauth.EndpointOpts{IronicInspectorEndpoint: "http://" + inspector + "/v1/"})
+	o.inspector, err = inspectornoauth.NewBareMetalIntrospectionNoAuth(inspectornoauth.EndpointOpts{
+		IronicInspectorEndpoint: "http://" + inspector + "/v1/",
+	})
 	require.NoError(t, err)
 	return o
 }
@@ -103,7 +105,8 @@ func (o *operator) checkReadiness() {
 	switch o.minor {
 	case withInspector:
 		for _, service := range []*gophercloud.ServiceClient{o.ironic, o.inspector} {
-			_, err := service.Get(o.ctx, strings.TrimSuffix(service.Endpoint, "/"), nil, nil) //nolint:bodyclose // the library closes it
+			root := strings.TrimSuffix(service.Endpoint, "/")
+			_, err := service.Get(o.ctx, root, nil, nil) //nolint:bodyclose // the library closes it
 			assert.NoError(o.t, err)
 		}
 	case withInventory:
@@ -115,13 +118,15 @@ func (o *operator) checkReadiness() {
 
 func (o *operator) register() {
 	create := nodes.CreateOpts{
-		Name: "metal3~" + o.Name() + ".example", Driver: "redfish", DriverInfo: o.DriverInfo(), BootInterface: "redfish-virtual-media",
-		InspectInterface: "agent", RAIDInterface: "redfish", Properties: object{"capabilities": "boot_mode:uefi", "cpu_arch": "x86_64"},
+		Name: "metal3~" + o.Name() + ".example", Driver: "redfish", DriverInfo: o.DriverInfo(),
+		BootInterface: "redfish-virtual-media", InspectInterface: "agent", RAIDInterface: "redfish",
+		Properties: object{"capabilities": "boot_mode:uefi", "cpu_arch": "x86_64"},
 	}
 	switch o.minor {
 	case withInspector:
 		create.Name, create.InspectInterface, create.RAIDInterface = o.Name(), "inspector", "no-raid"
-		maps.Copy(create.DriverInfo, object{"deploy_kernel": o.images.Kernel.URL, "deploy_ramdisk": o.images.Ramdisk.URL})
+		maps.Copy(create.DriverInfo,
+			object{"deploy_kernel": o.images.Kernel.URL, "deploy_ramdisk": o.images.Ramdisk.URL})
 	case withHealth:
 		create.FirmwareInterface, create.DisablePowerOff = "redfish", new(false)
 	}
@@ -130,7 +135,8 @@ func (o *operator) register() {
 	created, err := nodes.Create(o.ctx, o.ironic, create).Extract()
 	require.NoError(o.t, err)
 	o.uuid = created.UUID
-	_, err = ports.Create(o.ctx, o.ironic, ports.CreateOpts{NodeUUID: o.uuid, Address: o.MAC(), PXEEnabled: new(true)}).Extract()
+	_, err = ports.Create(o.ctx, o.ironic,
+		ports.CreateOpts{NodeUUID: o.uuid, Address: o.MAC(), PXEEnabled: new(true)}).Extract()
 	require.NoError(o.t, err)
 	owners := o.listPorts(ports.ListOpts{Address: o.MAC(), Fields: []string{"node_uuid"}})
 	require.Len(o.t, owners, 1)
@@ -147,12 +153,14 @@ func (o *operator) register() {
 		})
 	}
 
-	page, err := nodes.List(o.ironic, nodes.ListOpts{Fields: []string{"uuid", "name", "provision_state", "boot_interface"}}).AllPages(o.ctx)
+	page, err := nodes.List(o.ironic,
+		nodes.ListOpts{Fields: []string{"uuid", "name", "provision_state", "boot_interface"}}).AllPages(o.ctx)
 	require.NoError(o.t, err)
 	listed, err := nodes.ExtractNodes(page)
 	require.NoError(o.t, err)
 	require.Len(o.t, listed, 1)
-	assert.Equal(o.t, []string{create.Name, "manageable", create.BootInterface}, []string{listed[0].Name, listed[0].ProvisionState, listed[0].BootInterface})
+	assert.Equal(o.t, []string{create.Name, "manageable", create.BootInterface},
+		[]string{listed[0].Name, listed[0].ProvisionState, listed[0].BootInterface})
 }
 
 func (o *operator) inspect() {
@@ -197,7 +205,8 @@ func (o *operator) prepare() {
 	delay := o.setting("PowerOnDelay")
 	assert.Equal(o.t, []any{"60", "Integer", new(600)}, []any{delay.Value, delay.AttributeType, delay.UpperBound})
 	disks := []nodes.LogicalDisk{{SizeGB: new(100), RAIDLevel: nodes.RAID1, VolumeName: "data"}}
-	require.NoError(o.t, nodes.SetRAIDConfig(o.ctx, o.ironic, o.uuid, nodes.RAIDConfigOpts{LogicalDisks: disks}).ExtractErr())
+	require.NoError(o.t,
+		nodes.SetRAIDConfig(o.ctx, o.ironic, o.uuid, nodes.RAIDConfigOpts{LogicalDisks: disks}).ExtractErr())
 	steps := []nodes.CleanStep{
 		{Interface: nodes.InterfaceRAID, Step: "delete_configuration"},
 		{Interface: nodes.InterfaceRAID, Step: "create_configuration"},
@@ -206,7 +215,8 @@ func (o *operator) prepare() {
 	if o.minor >= withHealth {
 		steps = append(steps, o.firmwareStep(sim.BIOSFirmware, "2.0.0"))
 	}
-	assert.NotEmpty(o.t, o.change(nodes.ProvisionStateOpts{Target: nodes.TargetClean, CleanSteps: steps}, nodes.Manageable).RAIDConfig)
+	assert.NotEmpty(o.t,
+		o.change(nodes.ProvisionStateOpts{Target: nodes.TargetClean, CleanSteps: steps}, nodes.Manageable).RAIDConfig)
 	assert.Len(o.t, o.Snapshot().Volumes, 1)
 	assert.Equal(o.t, "30", o.setting("PowerOnDelay").Value)
 	if o.minor >= withHealth {
@@ -217,15 +227,17 @@ func (o *operator) prepare() {
 
 func (o *operator) imageSettings() object {
 	settings := object{
-		"/instance_uuid": uuid.NewString(), "/instance_info/image_source": o.images.Disk.URL, "/instance_info/image_disk_format": "raw",
-		"/instance_info/image_os_hash_algo": "sha256", "/instance_info/image_os_hash_value": o.images.Disk.SHA256,
+		"/instance_uuid": uuid.NewString(), "/instance_info/image_source": o.images.Disk.URL,
+		"/instance_info/image_disk_format": "raw", "/instance_info/image_os_hash_algo": "sha256",
+		"/instance_info/image_os_hash_value": o.images.Disk.SHA256,
 	}
 	hints := object{"name": "s== /dev/sda"}
 	maps.Copy(settings, map[int]object{
 		withInspector: {"/properties/root_device": hints, "/properties/local_gb": 50, "/instance_info/root_gb": 10},
 		withInventory: {"/properties/root_device": hints, "/instance_info/capabilities": object{}},
 		withHealth: {
-			"/instance_info/root_device": hints, "/instance_info/capabilities": object{}, "/driver_info/force_persistent_boot_device": "Default",
+			"/instance_info/root_device": hints, "/instance_info/capabilities": object{},
+			"/driver_info/force_persistent_boot_device": "Default",
 		},
 	}[o.minor])
 	return settings
@@ -248,7 +260,9 @@ func (o *operator) provision() {
 		o.update(nodes.AddOp, settings)
 	}
 	o.validate()
-	drive := nodes.ConfigDrive{MetaData: object{"metal3-name": o.Name()}, UserData: userDataSecret, NetworkData: object{"links": []object{}}}
+	drive := nodes.ConfigDrive{
+		MetaData: object{"metal3-name": o.Name()}, UserData: userDataSecret, NetworkData: object{"links": []object{}},
+	}
 	active := o.change(nodes.ProvisionStateOpts{Target: nodes.TargetActive, ConfigDrive: drive}, nodes.Active)
 	assert.Equal(o.t, o.images.Disk.SHA256, active.InstanceInfo["image_os_hash_value"])
 	assert.NotContains(o.t, active.InstanceInfo, "image_checksum")
@@ -258,7 +272,11 @@ func (o *operator) provision() {
 }
 
 func (o *operator) provisionLiveISO() {
-	o.update(nodes.AddOp, object{"/instance_uuid": uuid.NewString(), "/deploy_interface": "ramdisk", "/instance_info/boot_iso": o.images.LiveISO.URL})
+	o.update(nodes.AddOp,
+		object{
+			"/instance_uuid": uuid.NewString(), "/deploy_interface": "ramdisk",
+			"/instance_info/boot_iso": o.images.LiveISO.URL,
+		})
 	o.validate()
 	o.change(nodes.ProvisionStateOpts{Target: nodes.TargetActive, ConfigDrive: nodes.ConfigDrive{}}, nodes.Active)
 	o.awaitRunning(sim.RunningLiveISO)
@@ -271,12 +289,16 @@ func (o *operator) provisionLiveISO() {
 func (o *operator) abortDeployment() {
 	o.fault(sim.Faults{HangingStep: "write_image"})
 	o.update(nodes.AddOp, o.imageSettings())
-	require.NoError(o.t, nodes.ChangeProvisionState(o.ctx, o.ironic, o.uuid, nodes.ProvisionStateOpts{Target: nodes.TargetActive}).ExtractErr())
+	require.NoError(o.t, nodes.ChangeProvisionState(o.ctx, o.ironic, o.uuid,
+		nodes.ProvisionStateOpts{Target: nodes.TargetActive}).ExtractErr())
 	o.awaitNode(func(n *nodes.Node) bool {
 		return n.ProvisionState == "wait call-back" && n.DeployStep["step"] == "write_image"
 	})
-	require.NoError(o.t, nodes.ChangeProvisionState(o.ctx, o.ironic, o.uuid, nodes.ProvisionStateOpts{Target: nodes.TargetAbort}).ExtractErr())
-	failed := o.awaitNode(func(n *nodes.Node) bool { return n.ProvisionState == "deploy failed" && n.Reservation == "" })
+	require.NoError(o.t, nodes.ChangeProvisionState(o.ctx, o.ironic, o.uuid,
+		nodes.ProvisionStateOpts{Target: nodes.TargetAbort}).ExtractErr())
+	failed := o.awaitNode(func(n *nodes.Node) bool {
+		return n.ProvisionState == "deploy failed" && n.Reservation == ""
+	})
 	assert.Contains(o.t, failed.LastError, "aborted")
 }
 
@@ -306,12 +328,17 @@ func (o *operator) insertedMedia() (images []string) {
 }
 
 func (o *operator) subscribe() {
-	created, err := nodes.CreateSubscription(o.ctx, o.ironic, o.uuid, nodes.CallVendorPassthruOpts{Method: "create_subscription"},
-		nodes.CreateSubscriptionOpts{Destination: "https://127.0.0.1/events", Context: "mine", HttpHeaders: []map[string]string{{"X-Token": "t"}}}).Extract()
+	created, err := nodes.CreateSubscription(o.ctx, o.ironic, o.uuid,
+		nodes.CallVendorPassthruOpts{Method: "create_subscription"},
+		nodes.CreateSubscriptionOpts{
+			Destination: "https://127.0.0.1/events", Context: "mine",
+			HttpHeaders: []map[string]string{{"X-Token": "t"}},
+		}).Extract()
 	require.NoError(o.t, err)
 	require.NotEmpty(o.t, created.Id)
-	assert.NoError(o.t, nodes.DeleteSubscription(o.ctx, o.ironic, o.uuid, nodes.CallVendorPassthruOpts{Method: "delete_subscription"},
-		nodes.DeleteSubscriptionOpts{Id: created.Id}).ExtractErr())
+	assert.NoError(o.t,
+		nodes.DeleteSubscription(o.ctx, o.ironic, o.uuid, nodes.CallVendorPassthruOpts{Method: "delete_subscription"},
+			nodes.DeleteSubscriptionOpts{Id: created.Id}).ExtractErr())
 }
 
 func (o *operator) service() {
@@ -336,7 +363,8 @@ func (o *operator) remove() {
 	if o.minor == withInspector {
 		o.update(nodes.ReplaceOp, object{"/maintenance": true})
 	} else if o.get().ProvisionState != "available" {
-		require.NoError(o.t, nodes.SetMaintenance(o.ctx, o.ironic, o.uuid, nodes.MaintenanceOpts{Reason: "forcing deletion"}).ExtractErr())
+		require.NoError(o.t, nodes.SetMaintenance(o.ctx, o.ironic, o.uuid,
+			nodes.MaintenanceOpts{Reason: "forcing deletion"}).ExtractErr())
 	}
 	require.NoError(o.t, nodes.Delete(o.ctx, o.ironic, o.uuid).ExtractErr())
 	o.requireNotFound(nodes.Get(o.ctx, o.ironic, o.uuid).Err)
@@ -418,7 +446,9 @@ func (o *operator) firmwareVersion(component sim.Component) string {
 	o.t.Helper()
 	listed, err := nodes.ListFirmware(o.ctx, o.ironic, o.uuid).Extract()
 	require.NoError(o.t, err)
-	i := slices.IndexFunc(listed, func(firmware nodes.FirmwareComponent) bool { return firmware.Component == string(component) })
+	i := slices.IndexFunc(listed, func(firmware nodes.FirmwareComponent) bool {
+		return firmware.Component == string(component)
+	})
 	require.NotEqual(o.t, -1, i, "no %s among %+v", component, listed)
 	return listed[i].CurrentVersion
 }
@@ -429,10 +459,14 @@ func (o *operator) requireNotFound(err error) {
 }
 
 func (o *operator) biosStep(name string, value any) nodes.CleanStep {
-	return nodes.CleanStep{Interface: nodes.InterfaceBIOS, Step: "apply_configuration", Args: object{"settings": []object{{"name": name, "value": value}}}}
+	return nodes.CleanStep{Interface: nodes.InterfaceBIOS, Step: "apply_configuration", Args: object{
+		"settings": []object{{"name": name, "value": value}},
+	}}
 }
 
 func (o *operator) firmwareStep(component sim.Component, version string) nodes.CleanStep {
 	update := object{"component": component, "url": o.rack.FirmwareImage(component, version).URL}
-	return nodes.CleanStep{Interface: nodes.InterfaceFirmware, Step: "update", Args: object{"settings": []object{update}}}
+	return nodes.CleanStep{
+		Interface: nodes.InterfaceFirmware, Step: "update", Args: object{"settings": []object{update}},
+	}
 }

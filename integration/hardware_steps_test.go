@@ -20,7 +20,9 @@ func task(kind, name string, args object) object {
 }
 
 func biosTask() object {
-	return task("bios", "apply_configuration", object{"settings": []object{{"name": "LogicalProc", "value": "Disabled"}, {"name": "PowerOnDelay", "value": 90}}})
+	return task("bios", "apply_configuration", object{
+		"settings": []object{{"name": "LogicalProc", "value": "Disabled"}, {"name": "PowerOnDelay", "value": 90}},
+	})
 }
 
 func (s *site) firmwareTask(components ...sim.Component) object {
@@ -81,8 +83,8 @@ func TestBIOSFirmwareAndRAIDUnderEachVendorsHabits(t *testing.T) {
 		assert.Equal(t, "Enabled", h.biosValue("LogicalProc"))
 		initial := h.firmware()["bios"]["current_version"]
 		h.wantMirrors()
-		h.clean("manageable", task("raid", "delete_configuration", nil), task("raid", "create_configuration", nil), biosTask(),
-			s.firmwareTask(sim.BMCFirmware, sim.BIOSFirmware))
+		h.clean("manageable", task("raid", "delete_configuration", nil),
+			task("raid", "create_configuration", nil), biosTask(), s.firmwareTask(sim.BMCFirmware, sim.BIOSFirmware))
 
 		machine := h.Snapshot()
 		assert.Len(t, machine.Volumes, 2)
@@ -90,7 +92,8 @@ func TestBIOSFirmwareAndRAIDUnderEachVendorsHabits(t *testing.T) {
 		assert.Equal(t, "90", h.biosValue("PowerOnDelay"))
 		assert.Equal(t, 2, machine.UpdateRequests)
 		bios := h.firmware()["bios"]
-		assert.Equal(t, []any{initial, "9.9", "9.9"}, []any{bios["initial_version"], bios["current_version"], bios["last_version_flashed"]})
+		assert.Equal(t, []any{initial, "9.9", "9.9"},
+			[]any{bios["initial_version"], bios["current_version"], bios["last_version_flashed"]})
 		assert.Equal(t, "9.9", h.firmware()["bmc"]["current_version"])
 		assert.False(t, machine.PoweredOn)
 
@@ -124,14 +127,18 @@ func TestHardwareStepsFailWithTheBMCsWords(t *testing.T) {
 		assert.Equal(t, "clean failure", n.Fault)
 	})
 	h := s.manageableHost(sim.MachineConfig{})
-	assert.Contains(t, h.clean("clean failed", task("raid", "create_configuration", nil)).LastError, "no target_raid_config")
+	assert.Contains(t, h.clean("clean failed", task("raid", "create_configuration", nil)).LastError,
+		"no target_raid_config")
 }
 
 func TestSoftwareRAIDIsMadeByTheAgent(t *testing.T) {
 	t.Parallel()
-	h := startSite(t).manageableHost(sim.MachineConfig{Disks: []sim.Disk{{Name: "/dev/sda", SizeGiB: 100}, {Name: "/dev/sdb", SizeGiB: 100}}})
+	h := startSite(t).manageableHost(sim.MachineConfig{
+		Disks: []sim.Disk{{Name: "/dev/sda", SizeGiB: 100}, {Name: "/dev/sdb", SizeGiB: 100}},
+	})
 	h.set(object{"/raid_interface": "agent"})
-	h.request(204, "PUT", "/states/raid", object{"logical_disks": []object{{"size_gb": "MAX", "raid_level": "1", "controller": "software"}}})
+	h.request(204, "PUT", "/states/raid",
+		object{"logical_disks": []object{{"size_gb": "MAX", "raid_level": "1", "controller": "software"}}})
 	n := h.clean("manageable", task("raid", "delete_configuration", nil), task("raid", "create_configuration", nil))
 	assert.Len(t, n.RAIDConfig["logical_disks"], 1)
 	assert.Len(t, h.Snapshot().SoftwareRAID, 1)
@@ -141,7 +148,9 @@ func TestSoftwareRAIDIsMadeByTheAgent(t *testing.T) {
 func TestServicingComesBackToTheInstance(t *testing.T) {
 	t.Parallel()
 	s := startTimedSite(t)
-	h := s.activeHost(sim.MachineConfig{Agent: sim.AgentConfig{Steps: []sim.Step{{Kind: sim.ServiceStep, Name: "tune", Abortable: true}}}})
+	h := s.activeHost(sim.MachineConfig{
+		Agent: sim.AgentConfig{Steps: []sim.Step{{Kind: sim.ServiceStep, Name: "tune", Abortable: true}}},
+	})
 	service := func(tasks ...object) object { return object{"service_steps": tasks} }
 
 	h.power("power off")
@@ -214,7 +223,8 @@ func TestAFirmwareRequestThatKeepsFailingIsGivenUp(t *testing.T) {
 		asked.Add(1)
 		return sim.Drop
 	})
-	assert.Contains(t, h.clean("clean failed", s.firmwareTask(sim.BIOSFirmware)).LastError, "neither a task nor a change")
+	assert.Contains(t, h.clean("clean failed", s.firmwareTask(sim.BIOSFirmware)).LastError,
+		"neither a task nor a change")
 	assert.EqualValues(t, 2, asked.Load())
 }
 
@@ -235,9 +245,13 @@ func TestAStepsSecretsAreNotShown(t *testing.T) {
 	h.run("adopt", "active")
 	for _, secret := range []object{
 		task("bios", "apply_configuration", object{"settings": []object{{"name": "SetupPassword", "value": "s3cret"}}}),
-		task("firmware", "update", object{"settings": []object{{"component": "bmc", "url": s.rack.FirmwareImage(sim.BMCFirmware, "2").URL + "?sig=s3cret"}}}),
+		task("firmware", "update", object{"settings": []object{
+			{"component": "bmc", "url": s.rack.FirmwareImage(sim.BMCFirmware, "2").URL + "?sig=s3cret"},
+		}}),
 	} {
-		reached, release := h.stall(func(call sim.Call) bool { return call.Method != "GET" && !strings.Contains(call.Path, "Session") })
+		reached, release := h.stall(func(call sim.Call) bool {
+			return call.Method != "GET" && !strings.Contains(call.Path, "Session")
+		})
 		h.ask("service", object{"service_steps": []object{secret}})
 		await.Receive(t, reached)
 		shown := string(h.expect(200, "GET", h.path("?fields=service_step"), nil).body)

@@ -260,7 +260,8 @@ func (h *host) stage() string {
 		return ""
 	}
 	machine := h.Snapshot()
-	return fmt.Sprint(machine.PoweredOn, machine.Running, machine.CD != "", machine.Firmware, machine.BIOS, len(machine.Volumes))
+	return fmt.Sprint(machine.PoweredOn, machine.Running, machine.CD != "", machine.Firmware, machine.BIOS,
+		len(machine.Volumes))
 }
 
 // trouble describes what the machine's console would show, for the message of a failed wait.

@@ -45,23 +45,29 @@ func (h *host) at(s *site) *host { return &host{site: s, Machine: h.Machine, uui
 func furnish(s *site, active *host) (lists []string) {
 	var chassis, created, group struct{ UUID string }
 	s.expect(201, "POST", "/v1/chassis", object{"description": "rack 1", "extra": object{"row": 7}}).into(&chassis)
-	s.expect(201, "POST", "/v1/nodes", object{"name": "spare", "driver": "fake-hardware", "chassis_uuid": chassis.UUID, "extra": object{"n": 1}}).into(&created)
+	s.expect(201, "POST", "/v1/nodes", object{
+		"name": "spare", "driver": "fake-hardware", "chassis_uuid": chassis.UUID, "extra": object{"n": 1},
+	}).into(&created)
 	spare := created.UUID
 	s.expect(200, "PATCH", "/v1/nodes/spare", []object{{"op": "add", "path": "/owner", "value": "team"}})
 	s.expect(202, "PUT", "/v1/nodes/spare/maintenance", object{"reason": "A fan is broken."})
 	s.expect(204, "PUT", "/v1/nodes/spare/traits", object{"traits": []string{"CUSTOM_GPU"}})
 	s.expect(201, "POST", "/v1/portgroups", object{"node_uuid": spare, "name": "bond0", "mode": "802.3ad"}).into(&group)
-	s.expect(201, "POST", "/v1/ports", object{"node_uuid": spare, "address": "52:54:00:ff:00:01", "portgroup_uuid": group.UUID, "pxe_enabled": false})
-	s.expect(201, "POST", "/v1/volume/connectors", object{"node_uuid": spare, "type": "iqn", "connector_id": "iqn.2026-01.test:a"})
-	s.expect(201, "POST", "/v1/volume/targets", object{"node_uuid": spare, "volume_type": "iscsi", "volume_id": "v1", "boot_index": 0})
+	s.expect(201, "POST", "/v1/ports",
+		object{"node_uuid": spare, "address": "52:54:00:ff:00:01", "portgroup_uuid": group.UUID, "pxe_enabled": false})
+	s.expect(201, "POST", "/v1/volume/connectors",
+		object{"node_uuid": spare, "type": "iqn", "connector_id": "iqn.2026-01.test:a"})
+	s.expect(201, "POST", "/v1/volume/targets",
+		object{"node_uuid": spare, "volume_type": "iscsi", "volume_id": "v1", "boot_index": 0})
 	s.expect(201, "POST", "/v1/deploy_templates", object{
-		"name": "CUSTOM_RAID", "steps": []object{{"interface": "raid", "step": "apply_configuration", "args": object{}, "priority": 90}},
+		"name":  "CUSTOM_RAID",
+		"steps": []object{{"interface": "raid", "step": "apply_configuration", "args": object{}, "priority": 90}},
 	})
 	s.expect(201, "POST", "/v1/allocations", object{"node": active.uuid, "name": "web"})
 	active.set(object{"/protected": true, "/protected_reason": "It serves the shop."})
 	return []string{
-		"/v1/chassis/detail", "/v1/ports/detail", "/v1/portgroups/detail", "/v1/volume/connectors?detail=true", "/v1/volume/targets?detail=true",
-		"/v1/deploy_templates?detail=true", "/v1/allocations", "/v1/nodes/detail",
+		"/v1/chassis/detail", "/v1/ports/detail", "/v1/portgroups/detail", "/v1/volume/connectors?detail=true",
+		"/v1/volume/targets?detail=true", "/v1/deploy_templates?detail=true", "/v1/allocations", "/v1/nodes/detail",
 	}
 }
 
@@ -84,7 +90,8 @@ func assertCopied(t testing.TB, old, fresh *site, lists []string) {
 		require.NotEmpty(t, originals, path)
 		assert.Len(t, copies, len(originals), path)
 		for uuid, original := range originals {
-			for own := range strings.FieldsSeq("links nodes ports portgroups states volume created_at updated_at conductor driver_internal_info") {
+			for own := range strings.FieldsSeq(`links nodes ports portgroups states volume
+				created_at updated_at conductor driver_internal_info`) {
 				delete(original, own)
 			}
 			if instance, isNode := original["instance_info"].(object); isNode {
@@ -104,7 +111,8 @@ func assertCopied(t testing.TB, old, fresh *site, lists []string) {
 func takeOver(t testing.TB, active *host) {
 	t.Helper()
 	assert.Contains(t, active.lastEvent("imported"), "where it was active")
-	assert.Contains(t, active.expect(403, "PUT", active.path("/states/provision"), object{"target": "deleted"}).fault(), "It serves the shop.")
+	assert.Contains(t, active.expect(403, "PUT", active.path("/states/provision"), object{"target": "deleted"}).fault(),
+		"It serves the shop.")
 
 	before := active.Snapshot()
 	assert.Empty(t, active.power("rebooting").LastError)
@@ -122,25 +130,35 @@ func TestImportFromAnotherService(t *testing.T) {
 	t.Parallel()
 	hash, err := bcrypt.GenerateFromPassword([]byte("pa#ss"), bcrypt.MinCost)
 	require.NoError(t, err)
-	old := newSite(t, dbtest.URL(t), sim.Config{}, "--power-sync-interval", "24h", "--htpasswd-file", writeFile(t, "old:"+string(hash)))
+	old := newSite(t, dbtest.URL(t), sim.Config{}, "--power-sync-interval", "24h",
+		"--htpasswd-file", writeFile(t, "old:"+string(hash)))
 	old.user, old.password = "old", "pa#ss"
 	oldProcess := old.serve().start()
 	active, free := old.activeHost(sim.MachineConfig{}), old.manageableHost(sim.MachineConfig{})
 	free.run("inspect", "manageable")
-	lists := append(furnish(old, active), "/v1/runbooks?detail=true", "/v1/inspection_rules?detail=true", "/v1/nodes/detail?parent_node="+free.uuid)
+	lists := append(furnish(old, active), "/v1/runbooks?detail=true", "/v1/inspection_rules?detail=true",
+		"/v1/nodes/detail?parent_node="+free.uuid)
 	old.expect(201, "POST", "/v1/nodes", object{"name": "child", "driver": "fake-hardware", "parent_node": free.uuid})
 	old.expect(201, "POST", "/v1/allocations", object{"resource_class": "none-such"})
-	old.expect(201, "POST", "/v1/runbooks", object{"name": "wipe", "steps": []object{{"interface": "deploy", "step": "erase_devices", "order": 1}}})
+	old.expect(201, "POST", "/v1/runbooks",
+		object{"name": "wipe", "steps": []object{{"interface": "deploy", "step": "erase_devices", "order": 1}}})
 	old.expect(204, "PUT", "/v1/runbooks/wipe/traits/CUSTOM_GPU", nil)
-	old.expect(201, "POST", "/v1/inspection_rules", object{"actions": []object{{"op": "add-trait", "args": []string{"CUSTOM_SEEN"}}}})
+	old.expect(201, "POST", "/v1/inspection_rules",
+		object{"actions": []object{{"op": "add-trait", "args": []string{"CUSTOM_SEEN"}}}})
 
-	fresh := successor(t, old, "--htpasswd-file", writeFile(t, fmt.Sprintf("new:%s\nviewer:%[1]s", hash)), "--read-only-users", "viewer")
+	fresh := successor(t, old, "--htpasswd-file", writeFile(t, fmt.Sprintf("new:%s\nviewer:%[1]s", hash)),
+		"--read-only-users", "viewer")
 	fresh.user, fresh.password = "new", "pa#ss"
 	to, oldLogin := "new:pa#ss@"+fresh.apiAddress+"/v1/", []string{"OS_USERNAME=old", "OS_PASSWORD=pa#ss"}
-	args := []string{"--url", to, "--from", old.url, "--passwords", writeFile(t, "Name;BMC password\r\n"+free.Name()+";"+bmcPassword+"\r\ngone;x\r\n")}
+	args := []string{
+		"--url", to, "--from", old.url,
+		"--passwords", writeFile(t, "Name;BMC password\r\n"+free.Name()+";"+bmcPassword+"\r\ngone;x\r\n"),
+	}
 
-	assert.Contains(t, runImport(t, 1, oldLogin, "--url", "viewer:pa#ss@"+fresh.apiAddress, "--from", old.url), "may only read")
-	assert.Contains(t, runImport(t, 1, []string{"OS_USERNAME=new", "OS_PASSWORD=pa#ss"}, "--url", fresh.url, "--from", old.url), "--url: "+fresh.url+" answered 401",
+	assert.Contains(t, runImport(t, 1, oldLogin, "--url", "viewer:pa#ss@"+fresh.apiAddress, "--from", old.url),
+		"may only read")
+	assert.Contains(t, runImport(t, 1, []string{"OS_USERNAME=new", "OS_PASSWORD=pa#ss"}, "--url", fresh.url,
+		"--from", old.url), "--url: "+fresh.url+" answered 401",
 		"the old Ironic's login is not sent to the new service")
 	activeBefore, freeBefore := active.Snapshot(), free.Snapshot()
 	rehearsal := runImport(t, 0, oldLogin, append(args, "--dry-run")...)
@@ -150,9 +168,11 @@ func TestImportFromAnotherService(t *testing.T) {
 	report := runImport(t, 0, oldLogin, args...)
 	t.Log("\n" + report)
 	assert.Equal(t, "This is a dry run: nothing was changed.\n"+report, rehearsal)
-	assert.Regexp(t, `(?s)nodes +4 +0 +0 +0 +0\n.*match no node: 3\n.*without a password: 1\..*\n +`+active.Name()+"\n", report)
+	assert.Regexp(t,
+		`(?s)nodes +4 +0 +0 +0 +0\n.*match no node: 3\n.*without a password: 1\..*\n +`+active.Name()+"\n", report)
 	assertCopied(t, old, fresh, lists)
-	assert.JSONEq(t, string(old.expect(200, "GET", free.path("/inventory"), nil).body), string(fresh.expect(200, "GET", free.path("/inventory"), nil).body))
+	assert.JSONEq(t, string(old.expect(200, "GET", free.path("/inventory"), nil).body),
+		string(fresh.expect(200, "GET", free.path("/inventory"), nil).body))
 	assert.Regexp(t, `nodes +0 +0 +4 +0 +0\n`, runImport(t, 0, oldLogin, args...))
 
 	// Only the node with a password is polled, so its polls measure the time.
@@ -167,7 +187,8 @@ func TestImportFromAnotherService(t *testing.T) {
 
 	oldProcess.stop()
 	active = active.at(fresh)
-	assert.Contains(t, runImport(t, 0, nil, "--url", to, "--passwords", writeFile(t, active.uuid+": "+bmcPassword)), "awaited one: 1")
+	assert.Contains(t, runImport(t, 0, nil, "--url", to, "--passwords", writeFile(t, active.uuid+": "+bmcPassword)),
+		"awaited one: 1")
 	info := active.DriverInfo()
 	info["redfish_address"] = strings.Replace(active.Address(), "127.0.0.1", "localhost", 1)
 	twin := fresh.enrol(active.Machine, object{"name": "twin", "driver_info": info})
@@ -200,7 +221,8 @@ func TestImportNegotiatesAndReportsWhatItLeftOut(t *testing.T) {
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(behind)
 			assert.Contains(t, []string{"latest", "1.22"}, r.In.Header.Get("X-OpenStack-Ironic-API-Version"))
-			if r.Out.URL.RawQuery = strings.Replace(r.In.URL.RawQuery, "limit=200", "limit=2", 1); strings.HasPrefix(r.In.URL.Path, "/unironic") {
+			r.Out.URL.RawQuery = strings.Replace(r.In.URL.RawQuery, "limit=200", "limit=2", 1)
+			if strings.HasPrefix(r.In.URL.Path, "/unironic") {
 				r.Out.URL.Path = "/none"
 			} else {
 				assert.Equal(t, http.MethodGet, r.In.Method)
@@ -217,6 +239,7 @@ func TestImportNegotiatesAndReportsWhatItLeftOut(t *testing.T) {
 	assert.Contains(t, runImport(t, 1, nil, "--url", proxy.URL, "--from", fresh.url), "--from is the old Ironic")
 	assert.Contains(t, runImport(t, 1, nil, "--url", fresh.url, "--from", fresh.apiAddress+"/v1"), "the same server")
 	report := runImport(t, 1, nil, "--url", fresh.url, "--from", proxy.URL)
-	assert.Regexp(t, `(?s)API 1\.22.*nodes +5 +0 +0 +0 +1\n.*mid-operation, in state clean wait.*\n +`+busy.Name()+"\n", report)
+	assert.Regexp(t,
+		`(?s)API 1\.22.*nodes +5 +0 +0 +0 +1\n.*mid-operation, in state clean wait.*\n +`+busy.Name()+"\n", report)
 	fresh.expect(404, "GET", busy.path(""), nil)
 }

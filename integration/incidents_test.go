@@ -100,7 +100,8 @@ func TestIncidentWrongWorkerIsLeftAlone(t *testing.T) {
 	assert.Contains(t, twin.power("power off").LastError, worker.uuid)
 	twin.run("manage", "manageable")
 	assert.Contains(t, twin.refused("provide"), worker.uuid)
-	twin.expect(400, "PUT", twin.path("/states/provision"), object{"target": "clean", "clean_steps": cleanSteps("erase_devices")["clean_steps"]})
+	twin.expect(400, "PUT", twin.path("/states/provision"),
+		object{"target": "clean", "clean_steps": cleanSteps("erase_devices")["clean_steps"]})
 	twin.expect(400, "PUT", twin.path("/management/boot_device"), object{"boot_device": "pxe"})
 	twin.set(object{"/automated_clean": false})
 	twin.run("provide", "available")
@@ -177,7 +178,8 @@ func TestIncidentDeletedNodeLeavesNothingToItsSuccessor(t *testing.T) {
 	require.NoError(t, old.Heal())
 	late := object{"callback_url": agent.AgentURL, "agent_token": tokenIn(t, agent.KernelLine), "agent_version": "1"}
 	s.expect(400, "POST", "/v1/heartbeat/"+heir.uuid, late)
-	assert.Contains(t, string(s.expect(200, "GET", "/v1/lookup?addresses="+old.MAC(), nil).body), `"agent_token":"******"`)
+	assert.Contains(t, string(s.expect(200, "GET", "/v1/lookup?addresses="+old.MAC(), nil).body),
+		`"agent_token":"******"`)
 	n := heir.node()
 	assert.Equal(t, "clean wait", n.State)
 	assert.Empty(t, n.InternalInfo["agent_url"])
@@ -190,7 +192,9 @@ func TestIncidentDeletedNodeLeavesNothingToItsSuccessor(t *testing.T) {
 func TestIncidentHundredPowerCyclesAllReturn(t *testing.T) {
 	t.Parallel()
 	s := startSite(t)
-	h := s.manageableHost(sim.MachineConfig{PoweredOn: true, Quirks: []sim.Quirk{sim.FourSessions, sim.RefusesNoOpReset}})
+	h := s.manageableHost(sim.MachineConfig{
+		PoweredOn: true, Quirks: []sim.Quirk{sim.FourSessions, sim.RefusesNoOpReset},
+	})
 	h.run("adopt", "active")
 	var lastCall atomic.Value
 	h.Intercept(func(call sim.Call) sim.Verdict {

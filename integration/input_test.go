@@ -33,7 +33,8 @@ func TestBMCAddressesAsPeopleGiveThem(t *testing.T) {
 		verify("manageable", info)
 	}
 	for _, notASystem := range []string{"/redfish/v1/Systems/other", "/redfish/v1/Managers"} {
-		assert.Contains(t, verify("enroll", object{"redfish_address": h.Address(), "redfish_system_id": notASystem}).LastError, system)
+		assert.Contains(t,
+			verify("enroll", object{"redfish_address": h.Address(), "redfish_system_id": notASystem}).LastError, system)
 	}
 	assert.Contains(t, verify("enroll", object{}).LastError, "redfish_address")
 }

@@ -49,7 +49,9 @@ func TestOneBootServesInspectionCleaningAndDeploy(t *testing.T) {
 	s := startSite(t, "--fast-track")
 	s.expect(201, "POST", "/v1/inspection_rules", object{
 		"conditions": []object{{"op": "gt", "args": []any{"{inventory[cpu][count]}", 0}}},
-		"actions":    []object{{"op": "set-attribute", "args": []any{"/extra/serial", "{inventory[system_vendor][serial_number]}"}}},
+		"actions": []object{
+			{"op": "set-attribute", "args": []any{"/extra/serial", "{inventory[system_vendor][serial_number]}"}},
+		},
 	})
 	h := s.manageableHost(sim.MachineConfig{NICs: []sim.NIC{{}}})
 	h.expect(404, "GET", h.path("/inventory"), nil)
@@ -165,5 +167,7 @@ func TestDiscoveryEnrolsOnlyUnknownMachines(t *testing.T) {
 	assert.Equal(t, "enroll", h.node().State)
 	assert.Contains(t, h.lastEvent("discovered"), stranger.MAC())
 	assert.Equal(t, stranger.Serial(), h.report().Inventory.SystemVendor.Serial)
-	assert.Empty(t, known.awaitMachine(func(machine sim.Snapshot) bool { return strings.Contains(machine.BootError, "Hdd") }).KernelLine)
+	assert.Empty(t, known.awaitMachine(func(machine sim.Snapshot) bool {
+		return strings.Contains(machine.BootError, "Hdd")
+	}).KernelLine)
 }

@@ -59,8 +59,8 @@ func (p *pod) container(name string, variables ...string) *process {
 		command.Path, command.Args = link, []string{link}
 		command.Env = slices.Concat([]string{
 			"PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0", "UNIRONIC_IMAGE_ROOT=" + p.root,
-			"PROVISIONING_IP=127.0.0.1", "LISTEN_ALL_INTERFACES=false", "IRONIC_LISTEN_PORT=" + p.apiPort, "IRONIC_ACCESS_PORT=" + p.apiPort,
-			"HTTP_PORT=" + p.httpPort, "VMEDIA_TLS_PORT=" + p.mediaPort,
+			"PROVISIONING_IP=127.0.0.1", "LISTEN_ALL_INTERFACES=false", "IRONIC_LISTEN_PORT=" + p.apiPort,
+			"IRONIC_ACCESS_PORT=" + p.apiPort, "HTTP_PORT=" + p.httpPort, "VMEDIA_TLS_PORT=" + p.mediaPort,
 		}, variables)
 	}
 	return container
@@ -109,7 +109,8 @@ func TestIronicImagePodDeploysWithAuthenticationAndTLS(t *testing.T) {
 
 	ironic := p.container("runironic", behindHTTPD, "IRONIC_PRIVATE_PORT=unix", "IRONIC_KERNEL_PARAMS=console=ttyS0",
 		"IRONIC_RAMDISK_SSH_KEY=ssh-ed25519 AAAA me", "SEND_SENSOR_DATA=true", "OS_IPMI__PASSWORD=s3cret-option",
-		"WEBSERVER_CACERT_FILE="+p.path("/certs/ironic/tls.crt"), "IRONIC_IPA_COLLECTORS=default,lldp", "OS_UNIRONIC__CONDUCTOR_NAME=by-option")
+		"WEBSERVER_CACERT_FILE="+p.path("/certs/ironic/tls.crt"), "IRONIC_IPA_COLLECTORS=default,lldp",
+		"OS_UNIRONIC__CONDUCTOR_NAME=by-option")
 	ironic.launch()
 	ironic.awaitOutput("the httpd container has not handed over")
 	_, err := s.try("GET", "/v1", nil)
@@ -121,7 +122,9 @@ func TestIronicImagePodDeploysWithAuthenticationAndTLS(t *testing.T) {
 	assert.Contains(t, ironic.output.String(), `"variable":"OS_IPMI__PASSWORD"`)
 	assert.NotContains(t, ironic.output.String(), "s3cret-option")
 
-	for _, name := range []string{"ironic-liveness", "ironic-readiness", "rundatabase-upgrade", "runonline-data-migrations"} {
+	for _, name := range []string{
+		"ironic-liveness", "ironic-readiness", "rundatabase-upgrade", "runonline-data-migrations",
+	} {
 		assert.Zero(t, p.container(name, behindHTTPD).exitCode(), name)
 	}
 	files := newClient(t, "http://127.0.0.1:"+p.httpPort)

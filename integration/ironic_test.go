@@ -25,7 +25,8 @@ func ironicSite(t testing.TB, config realironic.Config) (*site, *realironic.Iron
 	require.NoError(t, err)
 	t.Cleanup(rack.Close)
 	images := rack.Images()
-	config.DeployKernel, config.DeployRamdisk, config.Bootloader = images.Kernel.URL, images.Ramdisk.URL, images.Bootloader.URL
+	config.DeployKernel, config.DeployRamdisk = images.Kernel.URL, images.Ramdisk.URL
+	config.Bootloader = images.Bootloader.URL
 	ironic := realironic.Start(t, config)
 	t.Logf("Ironic %s, API %s", ironic.Version, ironic.APIVersion)
 	return &site{client: newClient(t, ironic.URL), rack: rack, images: images}, ironic
@@ -65,7 +66,8 @@ func countDeployCalls(t *testing.T, s *site) int {
 	after := h.awaitRunning(sim.RunningDisk)
 	require.Equal(t, h.images.Disk.SHA256, after.Installed.ImageSHA256)
 
-	t.Logf("%d BMC requests, %d of them changes", after.BMCRequests-before.BMCRequests, after.BMCWrites-before.BMCWrites)
+	t.Logf("%d BMC requests, %d of them changes", after.BMCRequests-before.BMCRequests,
+		after.BMCWrites-before.BMCWrites)
 	mu.Lock()
 	defer mu.Unlock()
 	for _, call := range slices.Sorted(maps.Keys(calls)) {
@@ -86,7 +88,10 @@ func TestIronicImport(t *testing.T) {
 
 	fresh := successor(t, old)
 	before := active.Snapshot()
-	args := []string{"--url", fresh.url, "--from", old.url, "--passwords", writeFile(t, "node,password\n"+free.Name()+","+bmcPassword+"\n")}
+	args := []string{
+		"--url", fresh.url, "--from", old.url,
+		"--passwords", writeFile(t, "node,password\n"+free.Name()+","+bmcPassword+"\n"),
+	}
 	rehearsal := runImport(t, 0, nil, append(args, "--dry-run")...)
 	report := runImport(t, 0, nil, args...)
 	t.Log("\n" + report)
@@ -101,7 +106,8 @@ func TestIronicImport(t *testing.T) {
 	busy.ask("active")
 	busy.awaitState("wait call-back")
 	old.expect(201, "POST", "/v1/deploy_templates", object{
-		"name": "CUSTOM_LOCK", "steps": []object{{"interface": "bios", "step": "lock", "args": object{"password": "x"}, "priority": 9}},
+		"name":  "CUSTOM_LOCK",
+		"steps": []object{{"interface": "bios", "step": "lock", "args": object{"password": "x"}, "priority": 9}},
 	})
 	report = runImport(t, 1, nil, args...)
 	t.Log("\n" + report)
@@ -110,7 +116,8 @@ func TestIronicImport(t *testing.T) {
 
 	ironic.Stop()
 	active = active.at(fresh)
-	assert.Contains(t, active.expect(400, "PUT", active.path("/states/power"), object{"target": "rebooting"}).fault(), "without its BMC's password")
+	assert.Contains(t, active.expect(400, "PUT", active.path("/states/power"), object{"target": "rebooting"}).fault(),
+		"without its BMC's password")
 	runImport(t, 0, nil, "--url", fresh.url, "--passwords", writeFile(t, active.Name()+": "+bmcPassword))
 	assert.Equal(t, before.BMCWrites, active.Snapshot().BMCWrites)
 	assert.Zero(t, active.Snapshot().FailedLogins)

@@ -31,16 +31,19 @@ func startCluster(t *testing.T) cluster {
 	accountKey := writeFile(t, string(accounts))
 	etcd, peer, api, token := "http://"+freeAddress(t), "http://"+freeAddress(t), freeAddress(t), rand.Text()
 	_, port, _ := net.SplitHostPort(api)
-	c.start(t, "etcd", "--data-dir", filepath.Join(c.home, "etcd"), "--unsafe-no-fsync", "--listen-client-urls", etcd, "--advertise-client-urls", etcd,
-		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer)
-	log := c.start(t, "kube-apiserver", "--etcd-servers", etcd, "--bind-address", "127.0.0.1", "--advertise-address", "127.0.0.1",
-		"--secure-port", port, "--endpoint-reconciler-type", "none", "--tls-cert-file", certificate, "--tls-private-key-file", key,
+	c.start(t, "etcd", "--data-dir", filepath.Join(c.home, "etcd"), "--unsafe-no-fsync", "--listen-client-urls", etcd,
+		"--advertise-client-urls", etcd, "--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer,
+		"--initial-cluster", "default="+peer)
+	log := c.start(t, "kube-apiserver", "--etcd-servers", etcd, "--bind-address", "127.0.0.1",
+		"--advertise-address", "127.0.0.1", "--secure-port", port, "--endpoint-reconciler-type", "none",
+		"--tls-cert-file", certificate, "--tls-private-key-file", key,
 		"--token-auth-file", writeFile(t, token+",test,test,system:masters\n"), "--authorization-mode", "RBAC",
 		"--disable-admission-plugins", "ServiceAccount", "--service-account-issuer", "https://127.0.0.1",
 		"--service-account-key-file", accountKey, "--service-account-signing-key-file", accountKey)
 	c.kubectl(t, "config", "set-cluster", "test", "--server", "https://"+api, "--certificate-authority", certificate)
 	c.kubectl(t, "config", "set-credentials", "test", "--token", token)
-	c.kubectl(t, "config", "set-context", "test", "--cluster", "test", "--user", "test", "--namespace", operatorNamespace)
+	c.kubectl(t, "config", "set-context", "test", "--cluster", "test", "--user", "test",
+		"--namespace", operatorNamespace)
 	c.kubectl(t, "config", "use-context", "test")
 	await.Until(t, func() error {
 		_, err := c.try("", "kubectl", "get", "--raw", "/readyz")
@@ -53,7 +56,9 @@ func startCluster(t *testing.T) cluster {
 // command has none of the user's environment, which could point it at a real cluster.
 func (c cluster) command(program string, args ...string) *exec.Cmd {
 	command := exec.Command(program, args...)
-	command.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + c.home, "KUBECONFIG=" + filepath.Join(c.home, "kubeconfig")}
+	command.Env = []string{
+		"PATH=" + os.Getenv("PATH"), "HOME=" + c.home, "KUBECONFIG=" + filepath.Join(c.home, "kubeconfig"),
+	}
 	return command
 }
 

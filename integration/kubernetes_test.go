@@ -69,7 +69,9 @@ func TestKubernetesManifests(t *testing.T) {
 	c.kubectl(t, "label", "namespace", operatorNamespace, "pod-security.kubernetes.io/enforce=restricted")
 	c.kubectl(t, "create", "secret", "generic", "unironic-database", "--from-literal", "url="+dbtest.URL(t))
 
-	for form, workload := range map[string]string{"single": "statefulset/unironic", "replicated": "deployment/unironic"} {
+	for form, workload := range map[string]string{
+		"single": "statefulset/unironic", "replicated": "deployment/unironic",
+	} {
 		t.Run(form, func(t *testing.T) {
 			assert.NotContains(t, c.apply(t, stoppedForm(t, form), workload).Spec.Containers[0].Args, "serve")
 			template := c.apply(t, manifests+"/"+form, workload)
@@ -86,7 +88,8 @@ func stoppedForm(t *testing.T, form string) string {
 	file := filepath.Join(copied, form, "kustomization.yaml")
 	content, err := os.ReadFile(file)
 	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(file, []byte(strings.Replace(string(content), "# - ../stopped", "- ../stopped", 1)), 0o600))
+	require.NoError(t,
+		os.WriteFile(file, []byte(strings.Replace(string(content), "# - ../stopped", "- ../stopped", 1)), 0o600))
 	return filepath.Dir(file)
 }
 
@@ -106,10 +109,13 @@ func (c cluster) apply(t *testing.T, folder, workload string) podTemplate {
 	require.NoError(t, json.Unmarshal(stored.Spec.Template, &whole))
 	volumes, _ := whole.Spec["volumes"].([]any)
 	for _, claim := range stored.Spec.VolumeClaimTemplates {
-		volumes = append(volumes, object{"name": claim.Metadata.Name, "persistentVolumeClaim": object{"claimName": claim.Metadata.Name}})
+		volumes = append(volumes,
+			object{"name": claim.Metadata.Name, "persistentVolumeClaim": object{"claimName": claim.Metadata.Name}})
 	}
 	whole.Spec["volumes"] = volumes
-	pod, err := json.Marshal(object{"apiVersion": "v1", "kind": "Pod", "metadata": object{"name": "unironic-0"}, "spec": whole.Spec})
+	pod, err := json.Marshal(object{
+		"apiVersion": "v1", "kind": "Pod", "metadata": object{"name": "unironic-0"}, "spec": whole.Spec,
+	})
 	require.NoError(t, err)
 	_, err = c.try(string(pod), "kubectl", "create", "--dry-run=server", "--warnings-as-errors", "--filename", "-")
 	require.NoError(t, err)
@@ -166,13 +172,15 @@ func (c cluster) deployThrough(t *testing.T, template podTemplate) {
 			}
 		}
 	}
-	assert.Equal(t, map[int]string{6385: variables["UNIRONIC_LISTEN"], 6180: variables["UNIRONIC_BOOT_LISTEN"]}, reaches)
+	assert.Equal(t,
+		map[int]string{6385: variables["UNIRONIC_LISTEN"], 6180: variables["UNIRONIC_BOOT_LISTEN"]}, reaches)
 
 	s := newSite(t, "", sim.Config{})
 	s.url = "https://" + s.apiAddress
 	serve := newProcess(t, append(container.Args, "--listen", s.apiAddress, "--boot-listen", s.bootAddress,
 		"--api-url", s.url, "--boot-url", "http://"+s.bootAddress,
-		"--deploy-kernel", s.images.Kernel.URL, "--deploy-ramdisk", s.images.Ramdisk.URL, "--bootloader", s.images.Bootloader.URL)...)
+		"--deploy-kernel", s.images.Kernel.URL, "--deploy-ramdisk", s.images.Ramdisk.URL,
+		"--bootloader", s.images.Bootloader.URL)...)
 	serve.prepare = func(command *exec.Cmd) {
 		for name, value := range variables {
 			command.Env = append(command.Env, name+"="+value)
@@ -183,9 +191,12 @@ func (c cluster) deployThrough(t *testing.T, template podTemplate) {
 	authority := x509.NewCertPool()
 	require.True(t, authority.AppendCertsFromPEM(c.secret(t, "ironic-cacert")["tls.crt"]))
 	s.http.Transport = &http.Transport{
-		DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: authority, ServerName: "ironic." + operatorNamespace + ".svc"},
+		DisableKeepAlives: true,
+		TLSClientConfig:   &tls.Config{RootCAs: authority, ServerName: "ironic." + operatorNamespace + ".svc"},
 	}
-	for _, probe := range []struct{ Path, Port, Scheme string }{container.StartupProbe.HTTPGet, container.LivenessProbe.HTTPGet, container.ReadinessProbe.HTTPGet} {
+	for _, probe := range []struct{ Path, Port, Scheme string }{
+		container.StartupProbe.HTTPGet, container.LivenessProbe.HTTPGet, container.ReadinessProbe.HTTPGet,
+	} {
 		assert.Equal(t, "HTTPS api", probe.Scheme+" "+probe.Port)
 		s.expect(200, "GET", probe.Path, nil)
 	}

@@ -34,7 +34,8 @@ func run(m *testing.M) int {
 	}
 	binary = filepath.Join(folder, "unironic")
 	args := []string{"build", "-o", binary}
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	info, _ := debug.ReadBuildInfo()
+	if slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")
 	}
 	if output, err := exec.Command("go", append(args, "../cmd/unironic")...).CombinedOutput(); err != nil {

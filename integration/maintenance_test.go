@@ -89,7 +89,9 @@ func TestMaintenanceReasonCanBeRequired(t *testing.T) {
 	h := startSite(t, "--require-maintenance-reason").addHost(sim.MachineConfig{})
 	h.expect(400, "PUT", h.path("/maintenance"), object{"reason": " "})
 	h.expect(400, "PATCH", h.path(""), []object{{"op": "replace", "path": "/maintenance", "value": true}})
-	h.expect(400, "PATCH", h.path(""), []object{{"op": "replace", "path": "/maintenance", "value": true}, {"op": "add", "path": "/extra/a", "value": 1}})
+	h.expect(400, "PATCH", h.path(""), []object{
+		{"op": "replace", "path": "/maintenance", "value": true}, {"op": "add", "path": "/extra/a", "value": 1},
+	})
 	assert.False(t, h.node().Maintenance)
 	h.expect(202, "PUT", h.path("/maintenance"), object{"reason": "new DIMM"})
 }

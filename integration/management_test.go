@@ -28,7 +28,8 @@ func TestManagementRoutesReachTheBMC(t *testing.T) {
 	assert.Empty(t, h.Snapshot().CD)
 
 	var subscription struct{ ID string }
-	h.expect(200, "POST", h.path("/vendor_passthru?method=create_subscription"), object{"Destination": "https://127.0.0.1/events", "Context": "mine"}).into(&subscription)
+	h.expect(200, "POST", h.path("/vendor_passthru?method=create_subscription"),
+		object{"Destination": "https://127.0.0.1/events", "Context": "mine"}).into(&subscription)
 	assert.Len(t, h.Snapshot().Subscriptions, 1)
 	h.expect(200, "DELETE", h.path("/vendor_passthru?method=delete_subscription"), object{"id": subscription.ID})
 	h.expect(404, "GET", h.path("/vendor_passthru?method=get_subscription&id="+subscription.ID), nil)

@@ -73,8 +73,9 @@ func TestMetricsFollowTheFleet(t *testing.T) {
 	t.Parallel()
 	s := startSite(t, "--power-sync-interval", "1h", "--bmc-retry-time", "100ms")
 	s.assertSamples(map[string]float64{
-		`database_up`: 1, `live_conductors`: 1, `nodes{state="active"}`: 0, `nodes_in_maintenance{cause="requested"}`: 0,
-		`oldest_due_work_age_seconds`: 0, `oldest_due_poll_age_seconds`: 0, `bmc_call_errors_total{kind="no_answer",protocol="redfish"}`: 0,
+		`database_up`: 1, `live_conductors`: 1, `nodes{state="active"}`: 0,
+		`nodes_in_maintenance{cause="requested"}`: 0, `oldest_due_work_age_seconds`: 0,
+		`oldest_due_poll_age_seconds`: 0, `bmc_call_errors_total{kind="no_answer",protocol="redfish"}`: 0,
 	})
 
 	uncleaned := s.manageableHost(sim.MachineConfig{})
@@ -86,7 +87,8 @@ func TestMetricsFollowTheFleet(t *testing.T) {
 	sulking.expect(202, "PUT", sulking.path("/maintenance"), object{"reason": "invented"})
 	machine, err := s.rack.Add(sim.MachineConfig{IPMI: true})
 	require.NoError(t, err)
-	lockedOut := s.enrol(machine, object{"driver": "ipmi", "boot_interface": "ipxe", "driver_info": machine.IPMIDriverInfo()})
+	lockedOut := s.enrol(machine,
+		object{"driver": "ipmi", "boot_interface": "ipxe", "driver_info": machine.IPMIDriverInfo()})
 	machine.SetPassword("another")
 	lockedOut.run("manage", "enroll")
 	s.expect(404, "GET", "/v1/invented", nil)
@@ -143,22 +145,28 @@ func TestMetricsShowALostConductorAndALostDatabase(t *testing.T) {
 	await.Receive(t, reached)
 	s.killConductor(mortal)
 	release(sim.Drop)
-	await.Until(t, func() error { return await.Check(s.scrape()["live_conductors"] == 0, "the conductor counts as live") })
+	await.Until(t, func() error {
+		return await.Check(s.scrape()["live_conductors"] == 0, "the conductor counts as live")
+	})
 
 	// It serves another group, so it frees the node and leaves its work undone.
 	address := freeAddress(t)
 	hash, err := bcrypt.GenerateFromPassword([]byte("open sesame"), bcrypt.MinCost)
 	require.NoError(t, err)
-	s.conductor("other", "--conductor-group", "other", "--metrics-listen", address, "--htpasswd-file", writeFile(t, "scraper:"+string(hash))).start()
+	s.conductor("other", "--conductor-group", "other", "--metrics-listen", address,
+		"--htpasswd-file", writeFile(t, "scraper:"+string(hash))).start()
 	scraper := newClient(t, "http://"+address)
 	scraper.expect(http.StatusUnauthorized, "GET", "/metrics", nil)
 	scraper.user, scraper.password = "scraper", "open sesame"
 	scraper.expect(http.StatusNotFound, "GET", "/v1/nodes", nil)
 	scraper.awaitSample("lease_takeovers_total", 1)
 	scraper.awaitSample("oldest_due_work_age_seconds", 1)
-	scraper.assertSamples(map[string]float64{"lease_takeovers_total": 1, "live_conductors": 1, "oldest_due_poll_age_seconds": 0})
+	scraper.assertSamples(map[string]float64{
+		"lease_takeovers_total": 1, "live_conductors": 1, "oldest_due_poll_age_seconds": 0,
+	})
 	require.NoError(t, dbtest.Exec(t, s.databaseURL,
-		`UPDATE node_work SET poll_at = now() - interval '1h' WHERE node_id = (SELECT id FROM nodes WHERE uuid = '`+waiting.uuid+`')`))
+		`UPDATE node_work SET poll_at = now() - interval '1h'
+			WHERE node_id = (SELECT id FROM nodes WHERE uuid = '`+waiting.uuid+`')`))
 	assert.GreaterOrEqual(t, scraper.scrape()["oldest_due_poll_age_seconds"], 3600.0)
 
 	assert.Contains(t, s.conductor("open", "--metrics-listen", ":0").refusal(), "--allow-unauthenticated")

@@ -39,8 +39,8 @@ func TestNetworkBootCleansAndDeploys(t *testing.T) {
 		mode sim.BootMode
 	}
 	each([]way{
-		{ipxe, "ipxe", sim.UEFI}, {ipxe, "ipxe", sim.Legacy}, {ipxe, "http-ipxe", sim.UEFI}, {ipxe, "redfish-https", sim.UEFI},
-		{pxe, "pxe", sim.UEFI}, {pxe, "pxe", sim.Legacy}, {pxe, "http", sim.UEFI},
+		{ipxe, "ipxe", sim.UEFI}, {ipxe, "ipxe", sim.Legacy}, {ipxe, "http-ipxe", sim.UEFI},
+		{ipxe, "redfish-https", sim.UEFI}, {pxe, "pxe", sim.UEFI}, {pxe, "pxe", sim.Legacy}, {pxe, "http", sim.UEFI},
 	}, func(w way) {
 		h := w.site.networkHost(w.boot, sim.MachineConfig{BootMode: w.mode})
 		t.Logf("%s: %s on %s", h.Name(), w.boot, w.mode)
@@ -53,10 +53,12 @@ func TestNetworkBootCleansAndDeploys(t *testing.T) {
 		h.awaitRunning(sim.RunningDisk)
 
 		h.set(object{"/instance_info": object{
-			"deploy_interface": "ramdisk", "kernel": h.images.Kernel.URL, "ramdisk": h.images.Ramdisk.URL, "ramdisk_kernel_arguments": "mine=1",
+			"deploy_interface": "ramdisk", "kernel": h.images.Kernel.URL, "ramdisk": h.images.Ramdisk.URL,
+			"ramdisk_kernel_arguments": "mine=1",
 		}})
 		h.run("rebuild", "active", object{"configdrive": object{}})
-		assert.Contains(t, h.awaitMachine(func(machine sim.Snapshot) bool { return machine.KernelLine != "" }).KernelLine, "mine=1")
+		assert.Contains(t,
+			h.awaitMachine(func(machine sim.Snapshot) bool { return machine.KernelLine != "" }).KernelLine, "mine=1")
 	})
 }
 
@@ -68,7 +70,8 @@ func TestIPMIMachinesDeployOverTheNetwork(t *testing.T) {
 		assert.NoError(t, err)
 		capabilities := map[sim.BootMode]string{sim.UEFI: "boot_mode:uefi", sim.Legacy: "boot_mode:bios"}[mode]
 		h := s.enrol(machine, object{
-			"driver": "ipmi", "boot_interface": "ipxe", "driver_info": machine.IPMIDriverInfo(), "properties": object{"capabilities": capabilities},
+			"driver": "ipmi", "boot_interface": "ipxe", "driver_info": machine.IPMIDriverInfo(),
+			"properties": object{"capabilities": capabilities},
 		})
 		h.run("manage", "manageable")
 		assert.Contains(t, h.run("provide", "clean failed").LastError, "needs a port")
@@ -106,9 +109,12 @@ func TestANetworkBootTimeoutSaysHowFarTheMachineGot(t *testing.T) {
 	h.bootBeforeTheWaitBegins()
 	assert.Contains(t, h.run("provide", "clean failed").LastError, "the machine fetched the ramdisk")
 
-	s.rack.SetDHCP(sim.DHCP{HTTPLoader: "http://" + s.bootAddress + "/" + strings.ReplaceAll(h.MAC(), ":", "-") + "/snponly.efi"})
+	s.rack.SetDHCP(sim.DHCP{
+		HTTPLoader: "http://" + s.bootAddress + "/" + strings.ReplaceAll(h.MAC(), ":", "-") + "/snponly.efi",
+	})
 	h.run("manage", "manageable")
 	h.set(object{"/boot_interface": "http-ipxe"})
-	assert.Contains(t, h.run("provide", "clean failed").LastError, "fetched the boot loader. The machine was given the boot URL http://"+s.bootAddress)
+	assert.Contains(t, h.run("provide", "clean failed").LastError,
+		"fetched the boot loader. The machine was given the boot URL http://"+s.bootAddress)
 	assert.Contains(t, h.node().LastError, "never asked for the script")
 }

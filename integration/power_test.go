@@ -70,11 +70,14 @@ func TestBootDeviceGoesThroughAConductor(t *testing.T) {
 	h := s.manageableHost(sim.MachineConfig{})
 	h.expect(204, "PUT", h.path("/management/boot_device"), object{"boot_device": "pxe", "persistent": true})
 	assert.Equal(t, "Pxe", h.Snapshot().OverrideTarget)
-	assert.JSONEq(t, `{"boot_device": "pxe", "persistent": true}`, string(h.expect(200, "GET", h.path("/management/boot_device"), nil).body))
-	assert.Contains(t, h.expect(400, "PUT", h.path("/management/boot_device"), object{"boot_device": "tape"}).fault(), "cdrom")
+	assert.JSONEq(t, `{"boot_device": "pxe", "persistent": true}`,
+		string(h.expect(200, "GET", h.path("/management/boot_device"), nil).body))
+	assert.Contains(t,
+		h.expect(400, "PUT", h.path("/management/boot_device"), object{"boot_device": "tape"}).fault(), "cdrom")
 
 	h.fault(sim.Faults{BMCError: "the flux capacitor is loose"})
-	assert.Contains(t, h.expect(503, "GET", h.path("/management/boot_device"), nil).fault(), "the flux capacitor is loose")
+	assert.Contains(t, h.expect(503, "GET", h.path("/management/boot_device"), nil).fault(),
+		"the flux capacitor is loose")
 }
 
 func TestAPollRecordsASurpriseAndLeavesTheMachineAlone(t *testing.T) {
@@ -90,7 +93,8 @@ func TestAPollRecordsASurpriseAndLeavesTheMachineAlone(t *testing.T) {
 
 func TestRestorePowerSwitchesAMachineBack(t *testing.T) {
 	t.Parallel()
-	h := startSite(t, "--power-sync-interval", "100ms", "--restore-power").manageableHost(sim.MachineConfig{PoweredOn: true})
+	s := startSite(t, "--power-sync-interval", "100ms", "--restore-power")
+	h := s.manageableHost(sim.MachineConfig{PoweredOn: true})
 	h.PressPowerButton()
 	h.awaitMachine(func(machine sim.Snapshot) bool { return machine.PoweredOn })
 	assert.Contains(t, h.lastEvent("power_restored"), "--restore-power")

@@ -154,7 +154,8 @@ var plansInFlight = []planInFlight{
 		begin: func(h *host) {
 			h.fault(sim.Faults{TaskHangs: true})
 			h.wantMirrors()
-			h.ask("clean", object{"disable_ramdisk": true, "clean_steps": []object{task("raid", "create_configuration", nil)}})
+			h.ask("clean",
+				object{"disable_ramdisk": true, "clean_steps": []object{task("raid", "create_configuration", nil)}})
 			h.awaitWaitFor("task")
 		},
 		finish: func(h *host) { assert.Len(h.t, h.settle("manageable").RAIDConfig["logical_disks"], 2) },
@@ -170,7 +171,8 @@ var plansInFlight = []planInFlight{
 	{
 		name: "secure-live-iso-booting", prepare: provided,
 		holdAt: func(call sim.Call) bool { return call.Command == "On" && call.After },
-		begin:  askForSecureLiveISO, finish: runsSecureLiveISO, does: effects{Boots: 1, Inserts: 1, SecureBootWrites: 1},
+		begin:  askForSecureLiveISO, finish: runsSecureLiveISO,
+		does: effects{Boots: 1, Inserts: 1, SecureBootWrites: 1},
 	},
 	{
 		name: "rebooting", machine: runningMachine, prepare: adopted,
@@ -221,7 +223,8 @@ func (h *host) awaitWaitFor(words string) {
 		}
 		h.expect(200, "GET", "/unironic/nodes/"+h.uuid, nil).into(&shown)
 		require.Empty(h.t, shown.LastError, h.Name())
-		return await.Check(strings.Contains(shown.Work.WaitingFor, words), "%s waits for %q", h.Name(), shown.Work.WaitingFor)
+		return await.Check(strings.Contains(shown.Work.WaitingFor, words), "%s waits for %q", h.Name(),
+			shown.Work.WaitingFor)
 	})
 }
 

@@ -25,7 +25,8 @@ func TestWhatAReleaseStoredOpensWhole(t *testing.T) {
 	t.Parallel()
 	eachRelease(t, func(t *testing.T, old build) {
 		data, backup := t.TempDir(), filepath.Join(t.TempDir(), "backup.sql")
-		s := newSite(t, "", sim.Config{}, "--data-dir", data, "--max-concurrent-cleans", cleaningSlots, "--power-sync-interval", "1h")
+		s := newSite(t, "", sim.Config{}, "--data-dir", data, "--max-concurrent-cleans", cleaningSlots,
+			"--power-sync-interval", "1h")
 		// Without a conductor nothing changes, so two binaries must show the same.
 		frozen := []string{"--roles", "api"}
 
@@ -62,7 +63,8 @@ func TestWhatAReleaseStoredOpensWhole(t *testing.T) {
 		each(flights, (*flight).end)
 		assert.Equal(t, untouched, active.Snapshot().BMCWrites)
 		assert.Equal(t, "power off", active.power("power off").Power, "its sealed password still opens")
-		assert.Contains(t, runImport(t, 0, nil, "--url", s.url, "--passwords", writeFile(t, imported.uuid+": "+bmcPassword)), "awaited one: 1")
+		assert.Contains(t, runImport(t, 0, nil, "--url", s.url,
+			"--passwords", writeFile(t, imported.uuid+": "+bmcPassword)), "awaited one: 1")
 		assert.Equal(t, "power off", imported.power("power off").Power)
 		serve.stop()
 
@@ -98,21 +100,26 @@ func storeResources(t *testing.T, s *site, old build) (active, imported *host, p
 	old.run(t, "import", "--url", s.url, "--from", source.url)
 	serve.stop()
 
-	active, inspected, failed := s.activeHost(sim.MachineConfig{}), s.manageableHost(sim.MachineConfig{}), s.manageableHost(sim.MachineConfig{})
+	active, inspected, failed := s.activeHost(sim.MachineConfig{}), s.manageableHost(sim.MachineConfig{}),
+		s.manageableHost(sim.MachineConfig{})
 	inspectedByAgent(inspected)
 	failed.fault(sim.Faults{FailingStep: "erase_devices"})
 	failed.run("clean", "clean failed", cleanSteps("erase_devices"))
 	deleted := s.manageableHost(sim.MachineConfig{})
 	deleted.request(204, "DELETE", "", nil)
-	s.expect(201, "POST", "/v1/nodes", object{"name": "child", "driver": "fake-hardware", "parent_node": inspected.uuid})
-	s.expect(201, "POST", "/v1/runbooks", object{"name": "wipe", "steps": []object{{"interface": "deploy", "step": "erase_devices", "order": 1}}})
+	s.expect(201, "POST", "/v1/nodes",
+		object{"name": "child", "driver": "fake-hardware", "parent_node": inspected.uuid})
+	s.expect(201, "POST", "/v1/runbooks",
+		object{"name": "wipe", "steps": []object{{"interface": "deploy", "step": "erase_devices", "order": 1}}})
 	s.expect(204, "PUT", "/v1/runbooks/wipe/traits/CUSTOM_GPU", nil)
-	s.expect(201, "POST", "/v1/inspection_rules", object{"actions": []object{{"op": "add-trait", "args": []string{"CUSTOM_SEEN"}}}})
+	s.expect(201, "POST", "/v1/inspection_rules",
+		object{"actions": []object{{"op": "add-trait", "args": []string{"CUSTOM_SEEN"}}}})
 
 	// The list of all nodes is left out, since it includes those whose plans will go on.
 	paths = slices.DeleteFunc(furnish(s, active), func(path string) bool { return path == "/v1/nodes/detail" })
-	paths = append(paths, "/v1/runbooks?detail=true", "/v1/inspection_rules?detail=true", "/v1/nodes/spare", "/v1/nodes/child",
-		inspected.path("/inventory"), active.path("/bios?detail=true"), active.path("/firmware"), "/unironic/history?node="+deleted.uuid)
+	paths = append(paths, "/v1/runbooks?detail=true", "/v1/inspection_rules?detail=true", "/v1/nodes/spare",
+		"/v1/nodes/child", inspected.path("/inventory"), active.path("/bios?detail=true"), active.path("/firmware"),
+		"/unironic/history?node="+deleted.uuid)
 	for _, h := range []*host{active, imported, inspected, failed} {
 		paths = append(paths, h.path(""), "/unironic/history?node="+h.uuid)
 	}

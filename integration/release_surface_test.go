@@ -36,7 +36,8 @@ func TestAProgramWrittenForAReleaseKeepsWorking(t *testing.T) {
 		names, literals := documentedNames(t, old), today().literals(t)
 		require.Subset(t, names, []string{"no_conductor", "import_stale", "OS_PASSWORD", "PROVISIONING_IP"})
 		for _, name := range names {
-			assert.True(t, literals[name], "the release had the variable or problem code %s, and today's source lacks it", name)
+			assert.True(t, literals[name],
+				"the release had the variable or problem code %s, and today's source lacks it", name)
 		}
 
 		for _, offer := range slices.Sorted(maps.Keys(was.offers)) {

@@ -40,7 +40,7 @@ func eachRelease(t *testing.T, test func(*testing.T, build)) {
 		t.Run(r.commit, func(t *testing.T) {
 			t.Parallel()
 			if _, err := runIn("..", "git", "cat-file", "-e", r.commit+"^{commit}"); err != nil {
-				why := fmt.Sprintf("release %s is built from git history, which is missing; try git fetch --unshallow: %v", r.commit, err)
+				why := fmt.Sprintf("the git history lacks release %s; try git fetch --unshallow: %v", r.commit, err)
 				if os.Getenv("CI") != "" {
 					t.Fatal(why)
 				}

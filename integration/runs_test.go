@@ -141,7 +141,8 @@ func TestAFailedRunKeepsItsAgentsLogs(t *testing.T) {
 		h := s.as(t).availableHost(sim.MachineConfig{})
 		steps, logs := runsOf(h)
 		failDeploy(h, failingWrite)
-		assertInARow(t, steps(), "deploy run_agent_step failed", "deploy collect_agent_logs done", "deploy power_off done")
+		assertInARow(t, steps(), "deploy run_agent_step failed", "deploy collect_agent_logs done",
+			"deploy power_off done")
 		require.NoError(t, h.Heal())
 		h.deployDisk()
 		require.Len(t, logs(), 1, "a run that succeeds adds none")

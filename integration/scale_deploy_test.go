@@ -49,9 +49,11 @@ func BenchmarkDeploysAtOnce(b *testing.B) {
 	files, bytes := filesIn(b, p.dataDir)
 	say("\n%d deploys at once: answers by status %v, the last after %.1f s; all active after %.0f s", count, byStatus,
 		quantile(answers.take(), 1).Seconds(), took.Seconds())
-	say("  beside the database: %d files of %d KiB while they booted, %d files of %d KiB after", filesDuring, bytesDuring>>10, files, bytes>>10)
+	say("  beside the database: %d files of %d KiB while they booted, %d files of %d KiB after", filesDuring,
+		bytesDuring>>10, files, bytes>>10)
 	say("  CPU for a deploy: unironic %.0f ms, PostgreSQL %.0f ms; unironic at most %.0f MiB RSS",
-		milliseconds(usageOf(p.pid).cpu-own.cpu)/count, milliseconds(usageBelow(p.pid).cpu-database.cpu)/count, usageOf(p.pid).peak)
+		milliseconds(usageOf(p.pid).cpu-own.cpu)/count, milliseconds(usageBelow(p.pid).cpu-database.cpu)/count,
+		usageOf(p.pid).peak)
 }
 
 // BenchmarkOneDeploy subtracts the BMC's one second per call, and counts the rest as the service's own time. That
@@ -72,7 +74,9 @@ func BenchmarkOneDeploy(b *testing.B) {
 		started := time.Now()
 		h.run("active", "active")
 		ended := ask[time.Time](b, p.privateURL(), `SELECT provision_updated_at FROM nodes WHERE uuid = $1`, h.uuid)[0]
-		count := len(slices.DeleteFunc(made.take(), func(at time.Time) bool { return at.Before(started) || at.After(ended) }))
+		count := len(slices.DeleteFunc(made.take(), func(at time.Time) bool {
+			return at.Before(started) || at.After(ended)
+		}))
 		calls = append(calls, float64(count))
 		shares = append(shares, milliseconds(ended.Sub(started)-time.Duration(count)*slowBMCs.Latency))
 	}
@@ -122,6 +126,7 @@ func BenchmarkTakeover(b *testing.B) {
 	awaitAll(b, s.databaseURL, "active", hosts)
 	seen := gaps.take()
 	require.Len(b, seen, len(orphans))
-	say("\nOne of three conductors killed, holding %d nodes: the last was called again after %.1f s, with a lease of 15 s; all %d became active",
+	say("\nOne of three conductors killed, holding %d nodes: the last was called again after %.1f s, "+
+		"with a lease of 15 s; all %d became active",
 		len(orphans), quantile(seen, 1).Seconds(), len(hosts))
 }

@@ -101,16 +101,20 @@ func (f *fleet) observe(length time.Duration) period {
 		// A poll that has not come is late too.
 		latest = max(latest, time.Since(time.Unix(0, f.lastPoll[i].Load()))-pollInterval)
 	}
-	say("  %d polls; no BMC waited more than %.2f s beyond the interval; the oldest due poll seen was %.2f s old", len(lateness), latest.Seconds(), backlog)
+	say("  %d polls; no BMC waited more than %.2f s beyond the interval; the oldest due poll seen was %.2f s old",
+		len(lateness), latest.Seconds(), backlog)
 	say("  %d reads, %d failed; median %.1f ms, p99 %.1f ms", len(reads), f.failedReads.Swap(0),
 		milliseconds(quantile(reads, 0.5)), milliseconds(quantile(reads, 0.99)))
-	say("  unironic: %.0f MiB PSS, at most %.0f MiB RSS since its start, %.2f ms of CPU for a node's minute", seen.own.pss, seen.own.peak, milliseconds(seen.ownCPU))
-	say("  PostgreSQL: %.0f MiB PSS, %.2f ms of CPU for a node's minute", seen.database.pss, milliseconds(seen.databaseCPU))
+	say("  unironic: %.0f MiB PSS, at most %.0f MiB RSS since its start, %.2f ms of CPU per node per minute",
+		seen.own.pss, seen.own.peak, milliseconds(seen.ownCPU))
+	say("  PostgreSQL: %.0f MiB PSS, %.2f ms of CPU per node per minute", seen.database.pss,
+		milliseconds(seen.databaseCPU))
 	return seen
 }
 
 func (f *fleet) oldestDuePoll() (seconds float64) {
-	_, value, _ := strings.Cut(string(f.expect(http.StatusOK, "GET", "/metrics", nil).body), "\nunironic_oldest_due_poll_age_seconds ")
+	_, value, _ := strings.Cut(string(f.expect(http.StatusOK, "GET", "/metrics", nil).body),
+		"\nunironic_oldest_due_poll_age_seconds ")
 	_, err := fmt.Sscan(value, &seconds)
 	require.NoError(f.t, err)
 	return seconds
@@ -138,8 +142,10 @@ func BenchmarkFleet(b *testing.B) {
 			<-time.After(pollInterval)
 			periods = append(periods, f.observe(lengthFrom(b, "UNIRONIC_SCALE_TIME", 2*pollInterval)))
 
-			marker := ask[string](b, f.privateURL(), `SELECT uuid::text FROM nodes ORDER BY id DESC OFFSET 500 LIMIT 1`)[0]
-			say("  a page of 500 with detail: the first %.1f ms, the last %.1f ms", f.pageTime(""), f.pageTime("&marker="+marker))
+			marker := ask[string](b, f.privateURL(),
+				`SELECT uuid::text FROM nodes ORDER BY id DESC OFFSET 500 LIMIT 1`)[0]
+			say("  a page of 500 with detail: the first %.1f ms, the last %.1f ms", f.pageTime(""),
+				f.pageTime("&marker="+marker))
 			say("  database: %s", f.tableSizes(b))
 		})
 	}
@@ -149,7 +155,8 @@ func BenchmarkFleet(b *testing.B) {
 			float64(large.ownCPU+large.databaseCPU)/float64(small.ownCPU+small.databaseCPU),
 			(large.own.pss+large.database.pss)/(small.own.pss+small.database.pss)*float64(sizes[0])/float64(sizes[1]))
 		added := float64(sizes[1]-sizes[0]) / 1024
-		say("Each node added takes %.1f KiB in unironic and %.1f KiB in PostgreSQL", (large.own.pss-small.own.pss)/added, (large.database.pss-small.database.pss)/added)
+		say("Each node added takes %.1f KiB in unironic and %.1f KiB in PostgreSQL",
+			(large.own.pss-small.own.pss)/added, (large.database.pss-small.database.pss)/added)
 	}
 }
 
@@ -157,7 +164,8 @@ func (p *plant) tableSizes(b *testing.B) string {
 	return ask[string](b, p.privateURL(), `
 		SELECT string_agg(format('%s %s KiB', relname, pg_total_relation_size(relid) / 1024), ', ' ORDER BY relname)
 			|| format('; %s history rows', (SELECT count(*) FROM node_history))
-		FROM pg_stat_user_tables WHERE relname IN ('nodes', 'node_work', 'node_history', 'node_facts', 'boots', 'conductors')`)[0]
+		FROM pg_stat_user_tables
+		WHERE relname IN ('nodes', 'node_work', 'node_history', 'node_facts', 'boots', 'conductors')`)[0]
 }
 
 // BenchmarkSoak has a quarter of a fleet keep an idle agent running, as fast track does. Its BMCs

@@ -29,7 +29,9 @@ func TestIgnoredSettingsAreToldOncePerChange(t *testing.T) {
 	h.run("provide", "available")
 	require.Equal(t, 1, told())
 
-	h.set(object{"/driver_info/vmedia_transport_protocol": "HTTP", "/driver_info/redfish_pasword": "a-misplaced-secret"})
+	h.set(object{
+		"/driver_info/vmedia_transport_protocol": "HTTP", "/driver_info/redfish_pasword": "a-misplaced-secret",
+	})
 	h.deployDisk()
 	require.Equal(t, 2, told())
 	assert.Contains(t, h.lastEvent("setting_ignored"), "redfish_pasword")
@@ -62,7 +64,8 @@ func TestTheServicesFlagsReachTheBMC(t *testing.T) {
 	require.NoError(t, err)
 	const versionAndSerial = "\xa0\x03\x02\x01\x02\x02\x01"
 	require.Contains(t, string(certificate.Certificate[0]), versionAndSerial+"\x01")
-	der := bytes.Replace(certificate.Certificate[0], []byte(versionAndSerial+"\x01"), []byte(versionAndSerial+"\x81"), 1)
+	der := bytes.Replace(certificate.Certificate[0], []byte(versionAndSerial+"\x01"),
+		[]byte(versionAndSerial+"\x81"), 1)
 	behind, err := url.Parse(machine.Address())
 	require.NoError(t, err)
 	bmc := httptest.NewUnstartedServer(httputil.NewSingleHostReverseProxy(behind))
@@ -74,7 +77,8 @@ func TestTheServicesFlagsReachTheBMC(t *testing.T) {
 	defer bmc.Close()
 
 	authority := writeFile(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})))
-	s.serve("--redfish-verify-ca", authority, "--redfish-tls-minimum-version", "1.1", "--redfish-auth-type", "basic").start()
+	s.serve("--redfish-verify-ca", authority, "--redfish-tls-minimum-version", "1.1",
+		"--redfish-auth-type", "basic").start()
 	machine.Intercept(func(call sim.Call) sim.Verdict {
 		assert.NotContains(t, call.Path, "Sessions")
 		return sim.Proceed
@@ -106,7 +110,8 @@ func TestTheIPMITimeoutCanBeSet(t *testing.T) {
 	defer silent.Close()
 	h := startSite(t, "--ipmi-timeout", "200ms", "--bmc-retry-time", "100ms").addHost(sim.MachineConfig{})
 	h = h.enrol(h.Machine, object{
-		"name": "silent", "driver": "ipmi", "boot_interface": "ipxe", "driver_info": object{"ipmi_address": silent.LocalAddr().String()},
+		"name": "silent", "driver": "ipmi", "boot_interface": "ipxe",
+		"driver_info": object{"ipmi_address": silent.LocalAddr().String()},
 	})
 	assert.Contains(t, h.run("manage", "enroll").LastError, "in 200ms")
 }

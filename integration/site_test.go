@@ -34,14 +34,19 @@ func newSite(t testing.TB, databaseURL string, config sim.Config, flags ...strin
 	rack, err := sim.Start(config)
 	require.NoError(t, err)
 	t.Cleanup(rack.Close)
-	s := &site{rack: rack, images: rack.Images(), databaseURL: databaseURL, apiAddress: freeAddress(t), bootAddress: freeAddress(t)}
+	s := &site{
+		rack: rack, images: rack.Images(), databaseURL: databaseURL, apiAddress: freeAddress(t),
+		bootAddress: freeAddress(t),
+	}
 	s.client = newClient(t, "http://"+s.apiAddress)
 	s.flags = []string{
 		"--listen", s.apiAddress, "--boot-listen", s.bootAddress, "--data-dir", t.TempDir(),
-		"--deploy-kernel", s.images.Kernel.URL, "--deploy-ramdisk", s.images.Ramdisk.URL, "--bootloader", s.images.Bootloader.URL,
+		"--deploy-kernel", s.images.Kernel.URL, "--deploy-ramdisk", s.images.Ramdisk.URL,
+		"--bootloader", s.images.Bootloader.URL,
 	}
 	if databaseURL != "" {
-		s.flags = append(s.flags, "--database-url", databaseURL, "--secret-key-file", writeFile(t, "a key for the tests and nothing else\n"))
+		s.flags = append(s.flags, "--database-url", databaseURL,
+			"--secret-key-file", writeFile(t, "a key for the tests and nothing else\n"))
 	}
 	s.flags = append(s.flags, flags...)
 	return s
@@ -55,11 +60,15 @@ func startSite(t testing.TB, flags ...string) *site {
 }
 
 // timedRack has machines that take their time over a POST, a task, a shutdown and a restart of the BMC.
-var timedRack = sim.Config{BootTime: 600 * time.Millisecond, TaskTime: 300 * time.Millisecond, ShutdownTime: 300 * time.Millisecond, Lag: 700 * time.Millisecond}
+var timedRack = sim.Config{
+	BootTime: 600 * time.Millisecond, TaskTime: 300 * time.Millisecond, ShutdownTime: 300 * time.Millisecond,
+	Lag: 700 * time.Millisecond,
+}
 
 // startTimedSite scales the service's own times down to those of timedRack.
 func startTimedSite(t testing.TB, flags ...string) *site {
-	s := newSite(t, dbtest.URL(t), timedRack, append([]string{"--bmc-retry-time", "8s", "--post-time", "8s"}, flags...)...)
+	s := newSite(t, dbtest.URL(t), timedRack,
+		append([]string{"--bmc-retry-time", "8s", "--post-time", "8s"}, flags...)...)
 	s.serve().start()
 	return s
 }
@@ -105,7 +114,10 @@ func (s *site) addHost(config sim.MachineConfig) *host {
 
 func (s *site) enrol(machine *sim.Machine, fields object) *host {
 	s.t.Helper()
-	body := object{"name": machine.Name(), "driver": "redfish", "boot_interface": "redfish-virtual-media", "driver_info": machine.DriverInfo()}
+	body := object{
+		"name": machine.Name(), "driver": "redfish", "boot_interface": "redfish-virtual-media",
+		"driver_info": machine.DriverInfo(),
+	}
 	maps.Copy(body, fields)
 	var created node
 	s.insist(201, "POST", "/v1/nodes", body).into(&created)

@@ -72,7 +72,9 @@ func TestSlowBMCs(t *testing.T) {
 			}))
 			defer origin.Close()
 			h := s.availableHost(sim.MachineConfig{})
-			h.set(object{"/deploy_interface": "ramdisk", "/instance_info": object{"boot_iso": origin.URL + "/live.iso"}})
+			h.set(object{
+				"/deploy_interface": "ramdisk", "/instance_info": object{"boot_iso": origin.URL + "/live.iso"},
+			})
 			h.run("active", "active")
 			assert.Equal(t, s.images.LiveISO.SHA256, h.awaitRunning(sim.RunningLiveISO).LiveISOSHA256)
 		},

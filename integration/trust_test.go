@@ -56,8 +56,9 @@ func TestDeployWithAuthenticationAndTLS(t *testing.T) {
 	require.NoError(t, err)
 	certificateFile, keyFile := filepath.Join(t.TempDir(), "tls.crt"), filepath.Join(t.TempDir(), "tls.key")
 	trusted := writeCertificate(t, certificateFile, keyFile)
-	s := newSite(t, dbtest.URL(t), sim.Config{TLS: true, RootCAs: trusted}, "--tls-cert", certificateFile, "--tls-key", keyFile,
-		"--htpasswd-file", writeFile(t, "operator:"+string(hash)+"\r\nviewer:"+string(hash)+"\r\n"), "--read-only-users", "viewer")
+	s := newSite(t, dbtest.URL(t), sim.Config{TLS: true, RootCAs: trusted}, "--tls-cert", certificateFile,
+		"--tls-key", keyFile, "--htpasswd-file", writeFile(t,
+			"operator:"+string(hash)+"\r\nviewer:"+string(hash)+"\r\n"), "--read-only-users", "viewer")
 	s.url = "https://" + s.apiAddress
 	s.trust(trusted)
 	s.serve().start()
@@ -65,7 +66,9 @@ func TestDeployWithAuthenticationAndTLS(t *testing.T) {
 	for _, open := range []string{"/", "/v1", "/unironic/live", "/unironic/ready"} {
 		s.expect(200, "GET", open, nil)
 	}
-	for _, closed := range []string{"/v1/nodes", "/nodes", "/v1/drivers", "/unironic/history?node=x", "/unironic/openapi.json"} {
+	for _, closed := range []string{
+		"/v1/nodes", "/nodes", "/v1/drivers", "/unironic/history?node=x", "/unironic/openapi.json",
+	} {
 		s.expect(401, "GET", closed, nil)
 	}
 	s.user, s.password = "viewer", "open sesame"
@@ -97,22 +100,26 @@ func TestSecretsReachNoDumpLogOrAnswer(t *testing.T) {
 	machine := writing.Snapshot()
 	failing := s.availableHost(sim.MachineConfig{})
 	failing.useDisk()
-	failing.set(object{"/instance_info/image_source": "http://me:" + imagePassword + "@" + freeAddress(t) + "/disk.raw"})
+	failing.set(object{
+		"/instance_info/image_source": "http://me:" + imagePassword + "@" + freeAddress(t) + "/disk.raw",
+	})
 	failing.run("active", "deploy failed")
 
 	dump, err := exec.Command(postgresProgram(t, "pg_dump"), s.databaseURL).Output()
 	require.NoError(t, err)
 	require.Contains(t, string(dump), writing.uuid)
 	places := map[string]string{"dump": string(dump), "log": serve.output.String()}
-	for _, route := range []string{"/v1/nodes/detail", "/unironic/history?node=" + writing.uuid, "/unironic/history?node=" + failing.uuid} {
+	for _, route := range []string{
+		"/v1/nodes/detail", "/unironic/history?node=" + writing.uuid, "/unironic/history?node=" + failing.uuid,
+	} {
 		places[route] = string(s.expect(200, "GET", route, nil).body)
 	}
 	isoSecret := strings.TrimSuffix(path.Base(path.Dir(machine.CD)), ".iso")
 	require.Greater(t, len(isoSecret), 20, machine.CD)
 	for place, content := range places {
 		for _, secret := range []string{bmcPassword, imagePassword, tokenIn(t, machine.KernelLine), isoSecret, "H4sI"} {
-			assert.False(t, strings.Contains(content, secret) || strings.Contains(content, hex.EncodeToString([]byte(secret))),
-				"%s holds %s", place, secret)
+			assert.False(t, strings.Contains(content, secret) ||
+				strings.Contains(content, hex.EncodeToString([]byte(secret))), "%s holds %s", place, secret)
 		}
 	}
 }
@@ -129,7 +136,8 @@ func TestAHeartbeatNeedsItsBootsToken(t *testing.T) {
 	h, other := s.writingHost(), s.writingHost()
 	machine := h.Snapshot()
 	beat := func(status int, url, token string) {
-		s.expect(status, "POST", "/v1/heartbeat/"+h.uuid, object{"callback_url": url, "agent_token": token, "agent_version": "1"})
+		s.expect(status, "POST", "/v1/heartbeat/"+h.uuid,
+			object{"callback_url": url, "agent_token": token, "agent_version": "1"})
 	}
 	token := tokenIn(t, machine.KernelLine)
 	beat(202, machine.AgentURL, token)

@@ -53,7 +53,9 @@ func newVolume(t *testing.T, options ...string) string {
 // serve starts the image on a volume, and returns its name and URL once it is healthy.
 func serve(t *testing.T, volume, port string, args ...string) (name, url string) {
 	t.Helper()
-	name = detach(t, append([]string{"--health-interval", "1s", "--volume", volume + ":/var/lib/unironic", "--publish", "127.0.0.1::" + port, image}, args...)...)
+	name = detach(t, append([]string{
+		"--health-interval", "1s", "--volume", volume + ":/var/lib/unironic", "--publish", "127.0.0.1::" + port, image,
+	}, args...)...)
 	await(t, "healthy", nil, "docker", "inspect", "--format", "{{.State.Health.Status}}", name)
 	return name, "http://" + docker(t, "port", name, port)
 }
@@ -64,10 +66,15 @@ func TestOneContainerIsAWholeDurableServiceBehindAPassword(t *testing.T) {
 	password := docker(t, "exec", first, "cat", "/var/lib/unironic/admin-password")
 	require.Len(t, password, 40)
 	baremetal := func(url string, args ...string) string {
-		return run(t, []string{"OS_AUTH_TYPE=http_basic", "OS_ENDPOINT=" + url, "OS_USERNAME=admin", "OS_PASSWORD=" + password, "no_proxy=*"}, "baremetal", args...)
+		return run(t,
+			[]string{
+				"OS_AUTH_TYPE=http_basic", "OS_ENDPOINT=" + url, "OS_USERNAME=admin", "OS_PASSWORD=" + password,
+				"no_proxy=*",
+			}, "baremetal", args...)
 	}
 
-	assert.Equal(t, "401", run(t, nil, "curl", "--silent", "--noproxy", "*", "--output", "/dev/null", "--write-out", "%{http_code}", url+"/v1/nodes"))
+	assert.Equal(t, "401", run(t, nil, "curl", "--silent", "--noproxy", "*", "--output", "/dev/null",
+		"--write-out", "%{http_code}", url+"/v1/nodes"))
 	assert.NotContains(t, logs(t, first), password)
 	uuid := baremetal(url, "node", "create", "--driver", "fake-hardware", "-f", "value", "-c", "uuid")
 
@@ -78,7 +85,8 @@ func TestOneContainerIsAWholeDurableServiceBehindAPassword(t *testing.T) {
 
 	// The commands of docs/containers.md.
 	copied := newVolume(t)
-	run(t, []string{"FROM=" + second, "TO=" + copied, "IMAGE=" + image, "FOLDER=" + t.TempDir()}, "sh", "-ec", `cd "$FOLDER"
+	run(t, []string{"FROM=" + second, "TO=" + copied, "IMAGE=" + image, "FOLDER=" + t.TempDir()},
+		"sh", "-ec", `cd "$FOLDER"
 		docker exec $FROM unironic backup - >backup.sql
 		docker exec $FROM cat /var/lib/unironic/secret.key >secret.key
 		docker run --rm -i -v $TO:/var/lib/unironic $IMAGE sh -c 'umask 077; cat >~/secret.key' <secret.key
@@ -92,16 +100,19 @@ func TestOneContainerIsAWholeDurableServiceBehindAPassword(t *testing.T) {
 }
 
 func TestAReplicaRefusesToListenWithoutAuthentication(t *testing.T) {
-	_, err := try(nil, "docker", slices.Concat(confined, []string{"--rm", "--network", "none", image, "--database-url", "postgres://127.0.0.1/unironic"})...)
+	_, err := try(nil, "docker", slices.Concat(confined,
+		[]string{"--rm", "--network", "none", image, "--database-url", "postgres://127.0.0.1/unironic"})...)
 	require.ErrorContains(t, err, "give --htpasswd-file, or --allow-unauthenticated")
 }
 
 func TestTheImagesUserServesNetworkBoot(t *testing.T) {
-	name := detach(t, append(closedNetwork(t), allowFileCapabilities, "--cap-add", "NET_BIND_SERVICE", "--cap-add", "NET_RAW",
-		"--health-interval", "1s", image, "--tftp-listen", ":69", "--dhcp-interface", "eth0")...)
+	name := detach(t,
+		append(closedNetwork(t), allowFileCapabilities, "--cap-add", "NET_BIND_SERVICE", "--cap-add", "NET_RAW",
+			"--health-interval", "1s", image, "--tftp-listen", ":69", "--dhcp-interface", "eth0")...)
 	await(t, "healthy", nil, "docker", "inspect", "--format", "{{.State.Health.Status}}", name)
 	assert.Contains(t, docker(t, "exec", name, "ss", "-lun"), ":67 ")
-	docker(t, "exec", name, "sh", "-c", "curl --silent --max-time 30 tftp://127.0.0.1/undionly.kpxe | cmp - /usr/lib/ipxe/undionly.kpxe")
+	docker(t, "exec", name, "sh",
+		"-c", "curl --silent --max-time 30 tftp://127.0.0.1/undionly.kpxe | cmp - /usr/lib/ipxe/undionly.kpxe")
 }
 
 func TestTheImageHoldsTheLoadersAndNoKey(t *testing.T) {
@@ -113,5 +124,6 @@ func TestTheImageHoldsTheLoadersAndNoKey(t *testing.T) {
 		grep -aoE 'BOOT(X64 |AA64)EFI' /templates/uefi_esp_$(uname -m).img | cut -c -4`
 	printed := docker(t, slices.Concat(confined, []string{"--rm", "--network", "none", image, "sh", "-c", script})...)
 	assert.Equal(t, []string{"997:994", "BOOT"}, strings.Fields(printed))
-	assert.Empty(t, docker(t, "run", "--rm", "--network", "none", "--user", "0", image, "find", "/etc", "-name", "*.key"))
+	assert.Empty(t,
+		docker(t, "run", "--rm", "--network", "none", "--user", "0", image, "find", "/etc", "-name", "*.key"))
 }

@@ -18,18 +18,23 @@ func TestTheImageRunsAsMetal3sPod(t *testing.T) {
 	require.NoError(t, err)
 	shared := newVolume(t, "--opt", "type=tmpfs", "--opt", "device=tmpfs")
 	inPod := []string{
-		"--network", "container:" + sandbox, "--no-healthcheck", "--volume", shared + ":/shared", "--tmpfs", "/data", "--tmpfs", "/tmp",
-		"--env", "PROVISIONING_INTERFACE=eth0", "--env", "HTTP_PORT=6180", "--env", "IRONIC_HTPASSWD=admin:" + string(hash),
+		"--network", "container:" + sandbox, "--no-healthcheck", "--volume", shared + ":/shared", "--tmpfs", "/data",
+		"--tmpfs", "/tmp", "--env", "PROVISIONING_INTERFACE=eth0", "--env", "HTTP_PORT=6180",
+		"--env", "IRONIC_HTPASSWD=admin:" + string(hash),
 	}
 	start := func(command string, options ...string) string {
 		return detach(t, slices.Concat(inPod, options, []string{"--entrypoint", "/bin/" + command, image})...)
 	}
-	idle := []string{start("runhttpd"), start("runlogwatch.sh"), start("runironic-networking"), start("runironic-exporter")}
+	idle := []string{
+		start("runhttpd"), start("runlogwatch.sh"), start("runironic-networking"), start("runironic-exporter"),
+	}
 	docker(t, "exec", idle[0], "sh", "-c", "mkdir -p /shared/html/images && cd /shared/html/images && "+
 		"echo kernel >ironic-python-agent.kernel && echo ramdisk >ironic-python-agent.initramfs")
 	ironic := start("runironic")
 	curl := func(args ...string) []string {
-		return append([]string{"exec", ironic, "curl", "--silent", "--output", "/dev/null", "--write-out", "%{http_code}"}, args...)
+		return append([]string{
+			"exec", ironic, "curl", "--silent", "--output", "/dev/null", "--write-out", "%{http_code}",
+		}, args...)
 	}
 
 	await(t, "", nil, "docker", "exec", ironic, "/bin/ironic-readiness")
@@ -47,7 +52,8 @@ func TestTheImageRunsAsMetal3sPod(t *testing.T) {
 	dnsmasq := start("rundnsmasq", "--env", "DHCP_RANGE="+address+",static", allowFileCapabilities,
 		"--cap-add", "NET_ADMIN", "--cap-add", "NET_BIND_SERVICE", "--cap-add", "NET_RAW")
 	await(t, "", nil, "docker", "exec", dnsmasq, "sh", "-c", "ss -lun | grep -q :67 && ss -lun | grep -q :69")
-	docker(t, "exec", dnsmasq, "sh", "-c", "curl --silent --max-time 30 tftp://"+address+"/undionly.kpxe | cmp - /usr/lib/ipxe/undionly.kpxe")
+	docker(t, "exec", dnsmasq, "sh",
+		"-c", "curl --silent --max-time 30 tftp://"+address+"/undionly.kpxe | cmp - /usr/lib/ipxe/undionly.kpxe")
 
 	for _, name := range append(idle, ironic, dnsmasq) {
 		docker(t, "stop", "-t", "120", name)

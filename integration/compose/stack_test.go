@@ -63,7 +63,8 @@ func (s *stack) awaitHolder(node string) (conductor string) {
 		WHERE w.plan IS NOT NULL AND NOT w.polling AND n.name = '` + node + `'`
 	require.EventuallyWithT(s.t, func(c *assert.CollectT) {
 		var err error
-		conductor, err = try(s.env, "docker", "compose", "exec", "-T", "postgres", "psql", "-U", "unironic", "-Atc", query)
+		conductor, err = try(s.env, "docker", "compose", "exec", "-T", "postgres", "psql", "-U", "unironic",
+			"-Atc", query)
 		require.NoError(c, err)
 		require.NotEmpty(c, conductor)
 	}, patience, pollInterval)
@@ -75,8 +76,10 @@ func TestTheStackOutlivesAConductorAndARestart(t *testing.T) {
 	s.compose("up", "--wait", "--no-build")
 	states := []string{"node", "list", "-f", "value", "--fields", "provision_state"}
 	require.Equal(t, strings.Repeat("available\n", rackSize), s.baremetal(states...)+"\n")
-	assert.ElementsMatch(t, []string{"conductor-1", "conductor-2"}, strings.Fields(s.baremetal("conductor", "list", "-f", "value", "--fields", "hostname")))
-	for port := range strings.Lines(s.compose("ps", "--format", "{{range .Publishers}}{{if .PublishedPort}}{{println .URL}}{{end}}{{end}}")) {
+	assert.ElementsMatch(t, []string{"conductor-1", "conductor-2"},
+		strings.Fields(s.baremetal("conductor", "list", "-f", "value", "--fields", "hostname")))
+	for port := range strings.Lines(s.compose("ps",
+		"--format", "{{range .Publishers}}{{if .PublishedPort}}{{println .URL}}{{end}}{{end}}")) {
 		assert.Contains(t, []string{"", "127.0.0.1"}, strings.TrimSpace(port))
 	}
 
@@ -90,11 +93,13 @@ func TestTheStackOutlivesAConductorAndARestart(t *testing.T) {
 	victim := s.awaitHolder(orphan)
 	s.compose("kill", victim)
 	s.compose("unpause", "rack")
-	await(t, "sim-01\nsim-02\nsim-03", s.env, "baremetal", "node", "list", "--provision-state", "active", "-f", "value", "--sort", "name", "--fields", "name")
+	await(t, "sim-01\nsim-02\nsim-03", s.env, "baremetal", "node", "list", "--provision-state", "active", "-f", "value",
+		"--sort", "name", "--fields", "name")
 
 	inventory := func() []string {
 		return []string{
-			s.baremetal("node", "list", "-f", "value", "--sort", "name", "--fields", "uuid", "name", "provision_state", "instance_info", "last_error"),
+			s.baremetal("node", "list", "-f", "value", "--sort", "name", "--fields", "uuid", "name", "provision_state",
+				"instance_info", "last_error"),
 			s.baremetal("port", "list", "-f", "value"),
 		}
 	}

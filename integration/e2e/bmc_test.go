@@ -118,7 +118,9 @@ func collection(member string) func() object {
 }
 
 func serviceRoot() object {
-	return object{"RedfishVersion": "1.6.0", "Systems": link(rootPath + "/Systems"), "Managers": link(rootPath + "/Managers")}
+	return object{
+		"RedfishVersion": "1.6.0", "Systems": link(rootPath + "/Systems"), "Managers": link(rootPath + "/Managers"),
+	}
 }
 
 func manager() object {
@@ -165,7 +167,8 @@ func (b *bmc) setOverride(patch struct{ Boot override }) error {
 		Duration: cmp.Or(patch.Boot.Duration, b.override.Duration),
 		Mode:     cmp.Or(patch.Boot.Mode, b.override.Mode),
 	}
-	if !slices.Contains(bootTargets, next.Target) || !slices.Contains(bootDurations, next.Duration) || !slices.Contains(bootModes, next.Mode) {
+	if !slices.Contains(bootTargets, next.Target) || !slices.Contains(bootDurations, next.Duration) ||
+		!slices.Contains(bootModes, next.Mode) {
 		return fmt.Errorf("unsupported boot override %v", next)
 	}
 	b.override = next

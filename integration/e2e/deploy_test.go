@@ -16,7 +16,8 @@ func TestRealAgentDeploysAndCleans(t *testing.T) {
 			site := newSite(t, "agent.initrd", bootInterface, "uefi")
 			hostname := "deployed-by-" + bootInterface
 
-			provision(t, object{"target": "active", "configdrive": object{"meta_data": object{"hostname": hostname}}}, "active")
+			provision(t,
+				object{"target": "active", "configdrive": object{"meta_data": object{"hostname": hostname}}}, "active")
 
 			require.Equal(t, hostname, site.machine.serial.awaitReport(t, "deployed hostname="))
 			t.Logf("the deployed system printed its host name, %s", hostname)

@@ -126,7 +126,9 @@ func startLibvirtDaemon(t *testing.T, dir, program, socketName string) string {
 		daemon.Env = append(daemon.Env, folder+"="+dir)
 	}
 	nobody := []syscall.SysProcIDMap{{ContainerID: 65534, HostID: 0, Size: 1}}
-	daemon.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWUSER, UidMappings: nobody, GidMappings: nobody}
+	daemon.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags: syscall.CLONE_NEWUSER, UidMappings: nobody, GidMappings: nobody,
+	}
 	log := startLogged(t, daemon, program+".log")
 
 	socket := filepath.Join(dir, "libvirt", socketName)

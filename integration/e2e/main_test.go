@@ -56,7 +56,8 @@ func enterNamespaces() error {
 	args := append([]string{
 		unshare, "--net", "--pid", "--mount-proc", "--kill-child", "sh", "-c", `"$@"; exit $?`, "sh",
 	}, os.Args...)
-	return syscall.Exec(unshare, args, append(os.Environ(), insideVariable+"=1", "PATH="+os.Getenv("PATH")+":/usr/sbin:/sbin"))
+	return syscall.Exec(unshare, args,
+		append(os.Environ(), insideVariable+"=1", "PATH="+os.Getenv("PATH")+":/usr/sbin:/sbin"))
 }
 
 func buildNetwork() error {
@@ -66,7 +67,8 @@ func buildNetwork() error {
 	}
 	for _, existing := range interfaces {
 		if existing.Flags&net.FlagUp != 0 {
-			return fmt.Errorf("%s is up, so this is not a new network namespace: unset %s", existing.Name, insideVariable)
+			return fmt.Errorf("%s is up, so this is not a new network namespace: unset %s", existing.Name,
+				insideVariable)
 		}
 	}
 	ip := exec.Command("ip", "-batch", "-")
@@ -96,7 +98,8 @@ func startSiteDHCP(t *testing.T) {
 			--dhcp-authoritative --dhcp-range=192.0.2.100,192.0.2.199 --dhcp-option=option:router`)
 	dnsmasq.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
 	log := startLogged(t, dnsmasq, "dnsmasq.log")
-	require.Eventually(t, func() bool { return strings.Contains(readLog(log), "IP range") }, time.Minute, tick, "see %s", log)
+	require.Eventually(t, func() bool { return strings.Contains(readLog(log), "IP range") }, time.Minute, tick,
+		"see %s", log)
 	run(t, "ip", "link", "set", "site", "master", bridge, "up")
 	t.Cleanup(func() { run(t, "ip", "link", "delete", "site") })
 }
@@ -132,7 +135,8 @@ func createLog(t *testing.T, name string) *os.File {
 	t.Cleanup(func() {
 		require.NoError(t, log.Close())
 		if text := readLog(log.Name()); t.Failed() {
-			t.Logf("the end of %s:\n%s", log.Name(), strings.ReplaceAll(text[max(0, len(text)-shownBytes):], "\x1b", "^["))
+			t.Logf("the end of %s:\n%s", log.Name(),
+				strings.ReplaceAll(text[max(0, len(text)-shownBytes):], "\x1b", "^["))
 		}
 	})
 	return log

@@ -30,7 +30,9 @@ func newSite(t *testing.T, ramdisk, bootInterface, mode string) site {
 		"boot_interface":  bootInterface,
 		"automated_clean": false,
 		"properties":      object{"cpu_arch": "x86_64", "capabilities": "boot_mode:" + mode},
-		"driver_info":     object{"redfish_address": s.bmc.url, "redfish_username": bmcUser, "redfish_password": bmcPassword},
+		"driver_info": object{
+			"redfish_address": s.bmc.url, "redfish_username": bmcUser, "redfish_password": bmcPassword,
+		},
 	}, &node)
 	call(t, http.MethodPost, "/v1/ports", object{"node_uuid": node.UUID, "address": guestMAC}, nil)
 	provision(t, object{"target": "manage"}, "manageable")

@@ -34,7 +34,9 @@ func serveImages(t *testing.T) {
 	t.Helper()
 	listener, err := net.Listen("tcp", serverIP+":8080")
 	require.NoError(t, err)
-	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: http.FileServer(http.Dir(built(t, ".cache/e2e")))}}
+	server := &httptest.Server{
+		Listener: listener, Config: &http.Server{Handler: http.FileServer(http.Dir(built(t, ".cache/e2e")))},
+	}
 	server.Start()
 	t.Cleanup(server.Close)
 }

@@ -27,7 +27,8 @@ func newCertificate(t *testing.T) certificate {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	require.NoError(t, err)
 	template := &x509.Certificate{
-		SerialNumber: big.NewInt(1), NotAfter: time.Now().Add(24 * time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		SerialNumber: big.NewInt(1), NotAfter: time.Now().Add(24 * time.Hour),
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	require.NoError(t, err)
@@ -35,9 +36,10 @@ func newCertificate(t *testing.T) certificate {
 	require.NoError(t, err)
 	encoded, folder := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), t.TempDir()
 	c := certificate{
-		file:    writeFile(t, filepath.Join(folder, "tls.crt"), string(encoded)),
-		keyFile: writeFile(t, filepath.Join(folder, "tls.key"), string(pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: keyDER}))),
-		pool:    x509.NewCertPool(),
+		file: writeFile(t, filepath.Join(folder, "tls.crt"), string(encoded)),
+		keyFile: writeFile(t, filepath.Join(folder, "tls.key"),
+			string(pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: keyDER}))),
+		pool: x509.NewCertPool(),
 	}
 	c.pool.AppendCertsFromPEM(encoded)
 	return c

@@ -22,7 +22,8 @@ type client struct {
 
 func newClient(url string, trusted certificate, header http.Header) *client {
 	transport := &http.Transport{
-		TLSClientConfig: &tls.Config{RootCAs: trusted.pool}, ResponseHeaderTimeout: await.StallLimit, MaxIdleConnsPerHost: 32,
+		TLSClientConfig: &tls.Config{RootCAs: trusted.pool}, ResponseHeaderTimeout: await.StallLimit,
+		MaxIdleConnsPerHost: 32,
 	}
 	return &client{url: url, header: header, http: &http.Client{Transport: transport}}
 }

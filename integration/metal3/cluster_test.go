@@ -32,18 +32,25 @@ func startCluster(t *testing.T, certificate certificate) *cluster {
 		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer)
 	server := newProcess(t, "kube-apiserver")
 	server.start(t, nil, "kube-apiserver", "--etcd-servers", etcd,
-		"--bind-address", "127.0.0.1", "--advertise-address", "127.0.0.1", "--secure-port", port, "--endpoint-reconciler-type", "none",
-		"--tls-cert-file", certificate.file, "--tls-private-key-file", certificate.keyFile,
+		"--bind-address", "127.0.0.1", "--advertise-address", "127.0.0.1", "--secure-port", port,
+		"--endpoint-reconciler-type", "none", "--tls-cert-file", certificate.file,
+		"--tls-private-key-file", certificate.keyFile,
 		"--token-auth-file", writeFile(t, filepath.Join(folder, "tokens"), token+",test,test,system:masters\n"),
 		"--authorization-mode", "RBAC", "--service-account-issuer", "https://127.0.0.1",
 		"--service-account-key-file", certificate.keyFile, "--service-account-signing-key-file", certificate.keyFile)
 
-	c := &cluster{kube: newClient("https://127.0.0.1:"+port, certificate, http.Header{"Authorization": {"Bearer " + token}})}
+	c := &cluster{
+		kube: newClient("https://127.0.0.1:"+port, certificate, http.Header{"Authorization": {"Bearer " + token}}),
+	}
 	c.kubeconfig = writeFile(t, filepath.Join(folder, "kubeconfig"), encode(t, object{
 		"apiVersion": "v1", "kind": "Config", "current-context": "test",
-		"clusters": []object{{"name": "test", "cluster": object{"server": c.kube.url, "certificate-authority": certificate.file}}},
-		"users":    []object{{"name": "test", "user": object{"token": token}}},
-		"contexts": []object{{"name": "test", "context": object{"cluster": "test", "user": "test", "namespace": "default"}}},
+		"clusters": []object{
+			{"name": "test", "cluster": object{"server": c.kube.url, "certificate-authority": certificate.file}},
+		},
+		"users": []object{{"name": "test", "user": object{"token": token}}},
+		"contexts": []object{
+			{"name": "test", "context": object{"cluster": "test", "user": "test", "namespace": "default"}},
+		},
 	}))
 	server.await(t, func() error { return c.kube.call(http.StatusOK, "GET", "/readyz", nil) })
 	definitions, err := filepath.Glob(crdFile("*"))
@@ -51,7 +58,8 @@ func startCluster(t *testing.T, certificate certificate) *cluster {
 	for _, file := range definitions {
 		definition, err := os.ReadFile(file)
 		require.NoError(t, err)
-		require.NoError(t, c.kube.send(http.StatusCreated, "POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", "application/yaml", string(definition), nil))
+		require.NoError(t, c.kube.send(http.StatusCreated, "POST",
+			"/apis/apiextensions.k8s.io/v1/customresourcedefinitions", "application/yaml", string(definition), nil))
 	}
 	server.await(t, func() error {
 		var served struct {
@@ -60,7 +68,8 @@ func startCluster(t *testing.T, certificate certificate) *cluster {
 		if err := c.kube.call(http.StatusOK, "GET", metal3API, &served); err != nil {
 			return err
 		}
-		kinds := slices.DeleteFunc(served.Resources, func(r struct{ SingularName string }) bool { return r.SingularName == "" })
+		kinds := slices.DeleteFunc(served.Resources,
+			func(r struct{ SingularName string }) bool { return r.SingularName == "" })
 		return await.Check(len(kinds) == len(definitions), "of %d CRDs, only %v are served", len(definitions), kinds)
 	})
 	return c
@@ -80,7 +89,8 @@ func collection(kind string) string {
 func (c *cluster) create(t *testing.T, resources ...object) {
 	t.Helper()
 	for _, r := range resources {
-		require.NoError(t, c.kube.send(http.StatusCreated, "POST", collection(r["kind"].(string)), "application/json", encode(t, r), nil))
+		require.NoError(t, c.kube.send(http.StatusCreated, "POST", collection(r["kind"].(string)), "application/json",
+			encode(t, r), nil))
 	}
 }
 

@@ -45,7 +45,9 @@ func testDeadBMCs(t *testing.T, s *site) {
 
 // testPowerFailures takes each way out that docs/metal3.md names.
 func testPowerFailures(t *testing.T, s *site) {
-	ways := map[string]func(*host){"detach-then-delete": detachThenDelete, "deleted-too-soon": deleteTheNode, "bmc-comes-back": waitForTheBMC}
+	ways := map[string]func(*host){
+		"detach-then-delete": detachThenDelete, "deleted-too-soon": deleteTheNode, "bmc-comes-back": waitForTheBMC,
+	}
 	var hosts []*host
 	for name := range ways {
 		hosts = append(hosts, s.addHost(t, "redfish-virtualmedia", sim.MachineConfig{Name: name}, nil))
@@ -78,7 +80,8 @@ func waitForTheBMC(h *host) {
 // deleteTheNode makes the operator register the host again, and give up after the fourth failure.
 func deleteTheNode(h *host) {
 	if !hasCRD("hostfirmwarecomponents") {
-		h.t.Skip("this operator's CRDs have no hostfirmwarecomponents, so it may be too old to give up on a registration")
+		h.t.Skip("this operator's CRDs have no hostfirmwarecomponents, " +
+			"so it may be too old to give up on a registration")
 	}
 	awaitStuckDeletion(h)
 	h.errorsExpected = true
@@ -88,7 +91,9 @@ func deleteTheNode(h *host) {
 
 func awaitStuckDeletion(h *host) {
 	h.askToDelete()
-	h.await("deprovisioning", func(current bareMetalHost) bool { return current.Status.Provisioning.State == "deprovisioning" })
+	h.await("deprovisioning", func(current bareMetalHost) bool {
+		return current.Status.Provisioning.State == "deprovisioning"
+	})
 	h.awaitLooks()
 	h.awaitNode(func(n node) bool { return n.State == "active" && n.Fault == "power failure" })
 }

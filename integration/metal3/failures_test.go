@@ -20,9 +20,10 @@ const complaint = "the simulator was told to fail"
 func TestFailures(t *testing.T) {
 	s := startSite(t)
 	scenarios := map[string]func(*host){
-		"password": correctThePassword, "inspection": failInspection, "checksum": correctTheChecksum, "cleaning": failCleaning,
-		"preparation": failPreparation, "servicing-retried": retryServicing, "servicing-withdrawn": withdrawServicing,
-		"deleted-while-inspecting": deleteWhileInspecting, "deleted-while-writing": deleteWhileWriting,
+		"password": correctThePassword, "inspection": failInspection, "checksum": correctTheChecksum,
+		"cleaning": failCleaning, "preparation": failPreparation, "servicing-retried": retryServicing,
+		"servicing-withdrawn": withdrawServicing, "deleted-while-inspecting": deleteWhileInspecting,
+		"deleted-while-writing": deleteWhileWriting,
 	}
 	var hosts []*host
 	for name := range scenarios {
@@ -39,7 +40,9 @@ func (h *host) awaitError(errorType, words string) {
 	h.t.Helper()
 	h.eventually(func() error {
 		_, shown := h.watch.seen(h.Name())
-		found := slices.ContainsFunc(shown, func(text string) bool { return strings.HasPrefix(text, errorType) && strings.Contains(text, words) })
+		found := slices.ContainsFunc(shown, func(text string) bool {
+			return strings.HasPrefix(text, errorType) && strings.Contains(text, words)
+		})
 		return await.Check(found, "no %s with %q among %q", errorType, words, shown)
 	})
 }

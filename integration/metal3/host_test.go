@@ -43,7 +43,8 @@ func (s *site) addHost(t *testing.T, scheme string, config sim.MachineConfig, sp
 	config.IPMI = scheme == "ipmi"
 	machine, err := s.rack.Add(config)
 	require.NoError(t, err)
-	address := fmt.Sprint(scheme, strings.TrimPrefix(machine.Address(), "https"), machine.DriverInfo()["redfish_system_id"])
+	address := fmt.Sprint(scheme, strings.TrimPrefix(machine.Address(), "https"),
+		machine.DriverInfo()["redfish_system_id"])
 	if config.IPMI {
 		address = fmt.Sprint("ipmi://127.0.0.1:", machine.IPMIDriverInfo()["ipmi_port"])
 	}
@@ -95,10 +96,13 @@ func (h *host) register() {
 	h.t.Helper()
 	spec := object{
 		"online": true, "bootMACAddress": h.MAC(),
-		"bmc": object{"address": h.address.String(), "credentialsName": h.Name(), "disableCertificateVerification": true},
+		"bmc": object{
+			"address": h.address.String(), "credentialsName": h.Name(), "disableCertificateVerification": true,
+		},
 	}
 	maps.Copy(spec, h.spec)
-	h.create(h.t, secret(h.Name(), object{"username": bmcUser, "password": bmcPassword}), resource(hostKind, h.Name(), spec))
+	h.create(h.t, secret(h.Name(), object{"username": bmcUser, "password": bmcPassword}),
+		resource(hostKind, h.Name(), spec))
 }
 
 // patch merges into the spec of the host, or of another resource with its name.
@@ -110,7 +114,8 @@ func (h *host) patch(kind string, spec object) {
 // annotate takes a string, or nil to remove the annotation.
 func (h *host) annotate(key string, value any) {
 	h.t.Helper()
-	require.NoError(h.t, h.merge(hostKind, h.Name(), encode(h.t, object{"metadata": object{"annotations": object{key: value}}})))
+	require.NoError(h.t,
+		h.merge(hostKind, h.Name(), encode(h.t, object{"metadata": object{"annotations": object{key: value}}})))
 }
 
 func (h *host) current() bareMetalHost {
@@ -148,7 +153,8 @@ func (h *host) await(what string, wanted func(bareMetalHost) bool) (current bare
 func (h *host) awaitState(state string) bareMetalHost {
 	h.t.Helper()
 	return h.await("rest in state "+state, func(current bareMetalHost) bool {
-		return current.Status.Provisioning.State == state && current.Status.OperationalStatus == "OK" && current.Status.PoweredOn
+		return current.Status.Provisioning.State == state && current.Status.OperationalStatus == "OK" &&
+			current.Status.PoweredOn
 	})
 }
 
@@ -171,7 +177,9 @@ func (h *host) awaitLooks() {
 	h.t.Helper()
 	for range 4 {
 		before := h.current().Metadata.Annotations[prodAnnotation]
-		h.await("prod", func(current bareMetalHost) bool { return current.Metadata.Annotations[prodAnnotation] != before })
+		h.await("prod", func(current bareMetalHost) bool {
+			return current.Metadata.Annotations[prodAnnotation] != before
+		})
 	}
 }
 

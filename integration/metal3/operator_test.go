@@ -26,7 +26,8 @@ func TestOperator(t *testing.T) {
 	redfishHosts := []*host{
 		s.addHost(t, "redfish-virtualmedia", machine("redfish-virtualmedia"), nil),
 		s.addHost(t, "redfish", machine("redfish"), object{"bootMode": "legacy"}),
-		s.addHost(t, "idrac-virtualmedia", machine("idrac-virtualmedia", sim.DellIdentity, sim.BIOSNeedsApplyTime, sim.RAIDAtReboot), nil),
+		s.addHost(t, "idrac-virtualmedia",
+			machine("idrac-virtualmedia", sim.DellIdentity, sim.BIOSNeedsApplyTime, sim.RAIDAtReboot), nil),
 	}
 	hosts := slices.Concat(redfishHosts, []*host{s.addHost(t, "ipmi", machine("ipmi"), nil)})
 	// This host stays on its live ISO, so that adoption is tested with both a live ISO and a disk image.
@@ -37,7 +38,9 @@ func TestOperator(t *testing.T) {
 	beside.Go(func() { testDeadBMCs(t, s) })
 	beside.Go(func() { testPowerFailures(t, s) })
 	beside.Go(func() {
-		phase(t, "inspection out of band", []*host{s.addHost(t, "redfish-virtualmedia", machine("fast"), object{"inspectionMode": "fast"})}, inspectOutOfBand)
+		phase(t, "inspection out of band", []*host{
+			s.addHost(t, "redfish-virtualmedia", machine("fast"), object{"inspectionMode": "fast"}),
+		}, inspectOutOfBand)
 	})
 	phase(t, "registration and inspection", all, registerAndInspect)
 

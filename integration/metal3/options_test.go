@@ -28,7 +28,8 @@ func TestOptions(t *testing.T) {
 	}
 	const media = "redfish-virtualmedia"
 	add("redfish-uefihttp", sim.MachineConfig{Name: "uefi-http"}, bootByHTTP)
-	add("idrac-redfish", sim.MachineConfig{Name: "no-system-path", Quirks: []sim.Quirk{sim.DellIdentity}}, leaveOutTheSystem)
+	add("idrac-redfish", sim.MachineConfig{Name: "no-system-path", Quirks: []sim.Quirk{sim.DellIdentity}},
+		leaveOutTheSystem)
 	add(media, sim.MachineConfig{Name: "secure-boot"}, useSecureBoot)
 	add(media, sim.MachineConfig{Name: "never-off", PoweredOn: true}, disablePowerOff)
 	add(media, sim.MachineConfig{Name: "oci-image"}, pullFromRegistry)
@@ -37,8 +38,12 @@ func TestOptions(t *testing.T) {
 	add(media, sim.MachineConfig{Name: "health"}, reportHealth)
 	add(media, sim.MachineConfig{Name: "inspected-again"}, inspectAgain)
 	add(media, sim.MachineConfig{Name: "cleaning-disabled"}, disableCleaning)
-	add(media, sim.MachineConfig{Name: "custom-deploy", Agent: sim.AgentConfig{Steps: []sim.Step{{Kind: sim.DeployStep, Name: "install_coreos"}}}}, deployCustom)
-	add(media, sim.MachineConfig{Name: "external", PoweredOn: true, Disks: []sim.Disk{{Name: "/dev/sda", SizeGiB: 480, ImageSHA256: s.images.Disk.SHA256}}}, adoptExternal)
+	add(media, sim.MachineConfig{Name: "custom-deploy", Agent: sim.AgentConfig{
+		Steps: []sim.Step{{Kind: sim.DeployStep, Name: "install_coreos"}},
+	}}, deployCustom)
+	add(media, sim.MachineConfig{Name: "external", PoweredOn: true, Disks: []sim.Disk{
+		{Name: "/dev/sda", SizeGiB: 480, ImageSHA256: s.images.Disk.SHA256},
+	}}, adoptExternal)
 	phase(t, "host", hosts, func(h *host) { scenarios[h](h) })
 	t.Run("logs", s.checkLogs)
 }
@@ -82,7 +87,9 @@ func disablePowerOff(h *host) {
 	h.provisionWith(object{"disablePowerOff": true})
 	boots := h.Snapshot().Boots
 	h.annotate(rebootAnnotation, "")
-	h.awaitMachine(func(machine sim.Snapshot) bool { return machine.Boots > boots && machine.Running == sim.RunningDisk })
+	h.awaitMachine(func(machine sim.Snapshot) bool {
+		return machine.Boots > boots && machine.Running == sim.RunningDisk
+	})
 	h.askToDelete()
 	h.awaitGone()
 	assert.True(h.t, h.Snapshot().PoweredOn)
@@ -95,13 +102,16 @@ func pullFromRegistry(h *host) {
 	pullSecret := secret("pull-secret", object{".dockerconfigjson": encode(h.t, login)})
 	pullSecret["type"] = "kubernetes.io/dockerconfigjson"
 	h.create(h.t, pullSecret)
-	image := object{"url": h.registry.Push("os:1", ocitest.Image{Data: disk, DiskType: "raw", Arch: "x86_64"}), "ociAuthSecretName": "pull-secret"}
-	assert.Equal(h.t, fmt.Sprintf("%x", sha256.Sum256(disk)), h.provisionWith(object{"image": image}).Installed.ImageSHA256)
+	pushed := h.registry.Push("os:1", ocitest.Image{Data: disk, DiskType: "raw", Arch: "x86_64"})
+	image := object{"url": pushed, "ociAuthSecretName": "pull-secret"}
+	assert.Equal(h.t, fmt.Sprintf("%x", sha256.Sum256(disk)),
+		h.provisionWith(object{"image": image}).Installed.ImageSHA256)
 }
 
 func giveNetworkData(h *host) {
 	needCRD(h.t, "dataimages") // release 0.4 gives it only to an image builder
-	h.create(h.t, secret("network", object{"networkData": `{"links": [], "networks": [], "services": [{"type": "dns", "address": "192.0.2.53"}]}`}))
+	h.create(h.t, secret("network",
+		object{"networkData": `{"links": [], "networks": [], "services": [{"type": "dns", "address": "192.0.2.53"}]}`}))
 	machine := h.provisionWith(object{"preprovisioningNetworkDataName": "network"})
 	assert.Contains(h.t, machine.NetworkData, "192.0.2.53")
 	assert.Contains(h.t, machine.Installed.ConfigDrive["openstack/latest/network_data.json"], "192.0.2.53")
@@ -115,7 +125,8 @@ func subscribe(h *host) {
 	// The operator does not find this secret without the label.
 	headers["metadata"] = object{"name": "headers", "labels": object{"environment.metal3.io": "baremetal"}}
 	h.create(h.t, headers, resource(kind, h.Name(), object{
-		"hostName": h.Name(), "destination": destination, "context": "mine", "httpHeadersRef": object{"name": "headers", "namespace": "default"},
+		"hostName": h.Name(), "destination": destination, "context": "mine",
+		"httpHeadersRef": object{"name": "headers", "namespace": "default"},
 	}))
 	var subscription struct {
 		Status struct{ SubscriptionID string }
@@ -140,7 +151,9 @@ func reportHealth(h *host) {
 	needCRD(h.t, "baremetalhosts", "ociAuthSecretName") // of the release that added health
 	h.register()
 	awaitCondition := func(wanted condition) {
-		h.await(fmt.Sprint(wanted), func(current bareMetalHost) bool { return slices.Contains(current.Status.Conditions, wanted) })
+		h.await(fmt.Sprint(wanted), func(current bareMetalHost) bool {
+			return slices.Contains(current.Status.Conditions, wanted)
+		})
 	}
 	h.awaitState("available")
 	awaitCondition(condition{"Healthy", "True", "Healthy"})

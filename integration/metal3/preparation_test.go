@@ -19,13 +19,17 @@ const settingsKind, componentsKind = "HostFirmwareSettings", "HostFirmwareCompon
 // supports only an iDRAC's controller. We recognise that release by its lack of firmware updates.
 func configureRAID(h *host) {
 	if strings.HasPrefix(h.address.Scheme, "idrac") || h.hasRedfish() && hasCRD("hostfirmwarecomponents") {
-		h.patch(hostKind, object{"raid": object{"hardwareRAIDVolumes": []object{{"name": "data", "level": "1", "sizeGibibytes": 100}}}})
+		h.patch(hostKind, object{
+			"raid": object{"hardwareRAIDVolumes": []object{{"name": "data", "level": "1", "sizeGibibytes": 100}}},
+		})
 		h.awaitMachine(func(machine sim.Snapshot) bool {
-			return len(machine.Volumes) == 1 && machine.Volumes[0].RAIDType == "RAID1" && machine.Volumes[0].CapacityBytes == 100<<30
+			return len(machine.Volumes) == 1 && machine.Volumes[0].RAIDType == "RAID1" &&
+				machine.Volumes[0].CapacityBytes == 100<<30
 		})
 	} else {
 		h.patch(hostKind, object{
-			"raid": object{"softwareRAIDVolumes": []object{{"level": "1"}}}, "rootDeviceHints": object{"deviceName": "/dev/md0"},
+			"raid":            object{"softwareRAIDVolumes": []object{{"level": "1"}}},
+			"rootDeviceHints": object{"deviceName": "/dev/md0"},
 		})
 		h.awaitMachine(func(machine sim.Snapshot) bool {
 			return len(machine.SoftwareRAID) == 1 && machine.SoftwareRAID[0].Level == "1"
@@ -37,7 +41,8 @@ func configureRAID(h *host) {
 
 func changeBIOS(h *host) {
 	awaitReportedSetting(h, "LogicalProc", "Enabled")
-	h.patch(settingsKind, object{"settings": object{"LogicalProc": "Disabled", "PowerOnDelay": 30, "QuietBoot": "false"}})
+	h.patch(settingsKind,
+		object{"settings": object{"LogicalProc": "Disabled", "PowerOnDelay": 30, "QuietBoot": "false"}})
 	awaitSetting(h, "LogicalProc", "Disabled")
 	machine := h.Snapshot()
 	assert.Equal(h.t, "Disabled", machine.BIOS["LogicalProc"])
@@ -79,7 +84,8 @@ func reportFirmware(h *host) {
 
 func service(h *host) {
 	needCRD(h.t, "hostupdatepolicies")
-	h.create(h.t, resource("HostUpdatePolicy", h.Name(), object{"firmwareSettings": "onReboot", "firmwareUpdates": "onReboot"}))
+	h.create(h.t,
+		resource("HostUpdatePolicy", h.Name(), object{"firmwareSettings": "onReboot", "firmwareUpdates": "onReboot"}))
 	h.patch(settingsKind, object{"settings": object{"AssetTag": "serviced"}})
 	askForFirmware(h, "3.0.0", sim.BIOSFirmware)
 	awaitChangeDetected(h, settingsKind, "True")

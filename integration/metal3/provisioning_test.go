@@ -61,7 +61,9 @@ func reboot(h *host, arguments string, into sim.Software) sim.Snapshot {
 	h.t.Helper()
 	boots := h.Snapshot().Boots
 	h.annotate(rebootAnnotation, arguments)
-	machine := h.awaitMachine(func(machine sim.Snapshot) bool { return machine.Boots > boots && machine.Running == into })
+	machine := h.awaitMachine(func(machine sim.Snapshot) bool {
+		return machine.Boots > boots && machine.Running == into
+	})
 	assert.NotContains(h.t, h.awaitState("provisioned").Metadata.Annotations, rebootAnnotation)
 	assert.Equal(h.t, boots+1, h.Snapshot().Boots)
 	return machine

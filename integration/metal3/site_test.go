@@ -52,7 +52,9 @@ func startSite(t *testing.T) *site {
 	require.NoError(t, err)
 	t.Cleanup(rack.Close)
 	api, inspector, boot, tftp := freeAddress(t), freeAddress(t), freeAddress(t), freeAddress(t)
-	rack.SetDHCP(sim.DHCP{IPXEScript: "http://" + boot + "/boot.ipxe", TFTP: tftp, BIOSLoader: "undionly.kpxe", UEFILoader: "snponly.efi"})
+	rack.SetDHCP(sim.DHCP{
+		IPXEScript: "http://" + boot + "/boot.ipxe", TFTP: tftp, BIOSLoader: "undionly.kpxe", UEFILoader: "snponly.efi",
+	})
 
 	hash, err := bcrypt.GenerateFromPassword([]byte(apiPassword), bcrypt.MinCost)
 	require.NoError(t, err)
@@ -66,9 +68,11 @@ func startSite(t *testing.T) *site {
 	}
 
 	s := &site{
-		cluster: startCluster(t, certificate), rack: rack, images: rack.Images(), databaseURL: dbtest.URL(t), registry: registry,
+		cluster: startCluster(t, certificate), rack: rack, images: rack.Images(), databaseURL: dbtest.URL(t),
+		registry: registry,
 		api: newClient("https://"+api, certificate, http.Header{
-			"Authorization": {"Basic " + base64.StdEncoding.EncodeToString([]byte(apiUser+":"+apiPassword))}, "X-Openstack-Ironic-Api-Version": {"latest"},
+			"Authorization":                  {"Basic " + base64.StdEncoding.EncodeToString([]byte(apiUser+":"+apiPassword))},
+			"X-Openstack-Ironic-Api-Version": {"latest"},
 		}),
 	}
 	s.flags = []string{
@@ -76,8 +80,8 @@ func startSite(t *testing.T) *site {
 		"--tls-cert", certificate.file, "--tls-key", certificate.keyFile,
 		"--htpasswd-file", writeFile(t, filepath.Join(auth, "htpasswd"), apiUser+":"+string(hash)+"\n"),
 		"--secret-key-file", writeFile(t, filepath.Join(auth, "key"), rand.Text()+rand.Text()),
-		"--data-dir", t.TempDir(), "--loader-dir", loaders, "--bootloader", s.images.Bootloader.URL, "--image-ca-file", registry.CAFile,
-		"--fast-track", "--power-sync-interval", "3s", "--bmc-retry-time", "5s",
+		"--data-dir", t.TempDir(), "--loader-dir", loaders, "--bootloader", s.images.Bootloader.URL,
+		"--image-ca-file", registry.CAFile, "--fast-track", "--power-sync-interval", "3s", "--bmc-retry-time", "5s",
 	}
 	s.operatorEnvironment = []string{
 		"KUBECONFIG=" + s.kubeconfig, "PROVISIONER_PLUGIN_DIR=" + filepath.Dir(operatorBinary), "BMO_CONCURRENCY=8",
@@ -88,7 +92,8 @@ func startSite(t *testing.T) *site {
 	s.unironic, s.operator = newProcess(t, "unironic"), newProcess(t, "operator")
 	s.restartUnironic(t)
 	for address, path := range map[string]string{api: "/v1/nodes", inspector: "/v1/introspection/any"} {
-		require.NoError(t, newClient("https://"+address, certificate, http.Header{}).call(http.StatusUnauthorized, "GET", path, nil))
+		require.NoError(t,
+			newClient("https://"+address, certificate, http.Header{}).call(http.StatusUnauthorized, "GET", path, nil))
 	}
 	s.restartOperator(t)
 	s.watch = startWatch(t, s.cluster)
@@ -111,6 +116,7 @@ func (s *site) restartOperator(t *testing.T) {
 	s.operator.start(t, s.operatorEnvironment, operatorBinary,
 		"-webhook-port=0", "-metrics-addr=0", "-health-addr=0", "-kube-api-qps=200", "-kube-api-burst=200")
 	s.operator.await(t, func() error {
-		return await.Check(strings.Contains(s.operator.output(t)[before:], "Starting workers"), "the operator has not started")
+		return await.Check(strings.Contains(s.operator.output(t)[before:], "Starting workers"),
+			"the operator has not started")
 	})
 }

@@ -66,7 +66,8 @@ type watch struct {
 
 func startWatch(t *testing.T, c *cluster) *watch {
 	w := &watch{hosts: map[string]bareMetalHost{}, errors: map[string][]string{}}
-	output, err := c.kube.open(http.StatusOK, "GET", collection(hostKind)+"?watch=true&resourceVersion=0&timeoutSeconds=7200", "", "")
+	output, err := c.kube.open(http.StatusOK, "GET",
+		collection(hostKind)+"?watch=true&resourceVersion=0&timeoutSeconds=7200", "", "")
 	require.NoError(t, err)
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -103,7 +104,8 @@ func (w *watch) follow(events *json.Decoder) error {
 		host.Gone = event.Type == "DELETED"
 		w.mu.Lock()
 		w.hosts[name] = host
-		if text := host.Status.ErrorType + ": " + host.Status.ErrorMessage; text != ": " && !slices.Contains(w.errors[name], text) {
+		text := host.Status.ErrorType + ": " + host.Status.ErrorMessage
+		if text != ": " && !slices.Contains(w.errors[name], text) {
 			w.errors[name] = append(w.errors[name], text)
 		}
 		w.mu.Unlock()

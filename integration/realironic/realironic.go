@@ -72,10 +72,14 @@ func Start(t testing.TB, config Config) *Ironic {
 		t.Skip(lack)
 	}
 	dir := t.TempDir()
-	i := &Ironic{t: t, Version: strings.TrimSpace(string(version)), logPath: filepath.Join(dir, "ironic.log"), exited: make(chan struct{})}
+	i := &Ironic{
+		t: t, Version: strings.TrimSpace(string(version)), logPath: filepath.Join(dir, "ironic.log"),
+		exited: make(chan struct{}),
+	}
 	files := i.configure(dir, config)
 
-	output, err := i.program("from ironic.cmd import dbsync; dbsync.main()", append(files, "create_schema")).CombinedOutput()
+	output, err := i.program("from ironic.cmd import dbsync; dbsync.main()",
+		append(files, "create_schema")).CombinedOutput()
 	require.NoError(t, err, "make Ironic's schema: %s", output)
 	began := time.Now()
 	i.launch(i.program(serve, files))
@@ -111,7 +115,8 @@ func (i *Ironic) configure(dir string, config Config) (arguments []string) {
 
 // program runs Python. setpriv has it die with a test binary that is killed.
 func (i *Ironic) program(script string, arguments []string) *exec.Cmd {
-	return exec.CommandContext(i.t.Context(), "setpriv", append([]string{"--pdeathsig", "KILL", python, "-c", script}, arguments...)...)
+	return exec.CommandContext(i.t.Context(), "setpriv",
+		append([]string{"--pdeathsig", "KILL", python, "-c", script}, arguments...)...)
 }
 
 func (i *Ironic) launch(command *exec.Cmd) {
