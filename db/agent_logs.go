@@ -19,7 +19,8 @@ const (
 // KeepAgentLog stores an archive of the logs of a locked node's agent.
 func (tx *Tx) KeepAgentLog(ctx context.Context, nodeID int64, operation model.Operation, archive []byte) error {
 	const insert = `INSERT INTO agent_logs (node_id, operation, size, content) VALUES ($1, $2, $3, $4)`
-	if err := exec(ctx, tx.conn, insert, nodeID, operation, len(archive), sealedText(tx.store.key, &archive)); err != nil {
+	if err := exec(ctx, tx.conn, insert, nodeID, operation, len(archive),
+		sealedText(tx.store.key, &archive)); err != nil {
 		return err
 	}
 	// When many nodes fail at once, none waits for another's rows.
@@ -44,7 +45,8 @@ func (s *Store) AgentLogs(ctx context.Context, nodeID int64) ([]model.AgentLog, 
 // AgentLog returns one archive as the agent made it, or a NotFound refusal.
 func (s *Store) AgentLog(ctx context.Context, nodeID, id int64) ([]byte, error) {
 	var archive []byte
-	err := s.pool.QueryRow(ctx, `SELECT content FROM agent_logs WHERE node_id = $1 AND id = $2`, nodeID, id).Scan(sealedText(s.key, &archive))
+	const query = `SELECT content FROM agent_logs WHERE node_id = $1 AND id = $2`
+	err := s.pool.QueryRow(ctx, query, nodeID, id).Scan(sealedText(s.key, &archive))
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, model.Refuse(model.NotFound, "The node has no agent log %d. Only the newest few are kept.", id)
 	}

@@ -9,7 +9,7 @@ import (
 	"unironic/db/model"
 )
 
-// PendingBMCRequest is a call that a client is still waiting for.
+// PendingBMCRequest is one that a client is still waiting for. Its table is named calls.
 type PendingBMCRequest struct {
 	ID      int64
 	Request model.BMCRequest
@@ -17,8 +17,10 @@ type PendingBMCRequest struct {
 	Left time.Duration
 }
 
-// QueueBMCRequest asks for a call on a locked node, ahead of any power poll, and returns its id.
-func (tx *Tx) QueueBMCRequest(ctx context.Context, nodeID int64, call model.BMCRequest, patience time.Duration) (int64, error) {
+// QueueBMCRequest stores a request for a locked node, revokes any power poll under way, and returns the request's id.
+func (tx *Tx) QueueBMCRequest(
+	ctx context.Context, nodeID int64, request model.BMCRequest, timeout time.Duration,
+) (int64, error) {
 	const place = `
 		WITH work AS (
 			UPDATE node_work SET due_at = least(due_at, now()), wakes = wakes + 1,
@@ -26,42 +28,42 @@ func (tx *Tx) QueueBMCRequest(ctx context.Context, nodeID int64, call model.BMCR
 			WHERE node_id = $1)
 		INSERT INTO calls (node_id, expires_at, request) VALUES ($1, now() + $2::interval, $3) RETURNING id`
 	var id int64
-	err := tx.conn.QueryRow(ctx, place, nodeID, patience, sealedJSON(tx.store.key, &call)).Scan(&id)
+	err := tx.conn.QueryRow(ctx, place, nodeID, timeout, sealedJSON(tx.store.key, &request)).Scan(&id)
 	tx.signal(SignalRevoked)
 	tx.signal(SignalDue)
 	return id, translate(err)
 }
 
-// TakeBMCRequest returns the oldest call on a node, within UnderLease, or nil. A call is taken only once,
-// so a crash cannot repeat it.
+// TakeBMCRequest returns a node's oldest request, or nil, within UnderLease. Each is taken only once, so a crash cannot
+// repeat it.
 func (tx *Tx) TakeBMCRequest(ctx context.Context, nodeID int64) (*PendingBMCRequest, error) {
 	const take = `
 		UPDATE calls SET taken = true
 		WHERE id = (SELECT min(id) FROM calls WHERE node_id = $1 AND NOT taken AND expires_at > now())
 		RETURNING id, request, expires_at - now()`
-	calls, err := collect(ctx, tx.conn, func(row pgx.CollectableRow) (*PendingBMCRequest, error) {
-		call := &PendingBMCRequest{}
-		return call, row.Scan(&call.ID, sealedJSON(tx.store.key, &call.Request), &call.Left)
+	taken, err := collect(ctx, tx.conn, func(row pgx.CollectableRow) (*PendingBMCRequest, error) {
+		pending := &PendingBMCRequest{}
+		return pending, row.Scan(&pending.ID, sealedJSON(tx.store.key, &pending.Request), &pending.Left)
 	}, take, nodeID)
-	if len(calls) == 0 {
+	if len(taken) == 0 {
 		return nil, err
 	}
-	return calls[0], err
+	return taken[0], err
 }
 
-// AnswerBMCRequest stores a call's reply.
+// AnswerBMCRequest stores a request's reply.
 func (tx *Tx) AnswerBMCRequest(ctx context.Context, id int64, reply model.BMCReply) error {
 	return exec(ctx, tx.conn, `UPDATE calls SET reply = $2 WHERE id = $1`, id, sealedJSON(tx.store.key, &reply))
 }
 
-// BMCReply returns a call's reply, or nil if there is none yet.
+// BMCReply returns a request's reply, or nil if there is none yet.
 func (s *Store) BMCReply(ctx context.Context, id int64) (*model.BMCReply, error) {
 	var reply *model.BMCReply
 	err := s.pool.QueryRow(ctx, `SELECT reply FROM calls WHERE id = $1`, id).Scan(sealedJSON(s.key, &reply))
 	return reply, nodeGone(err)
 }
 
-// DropBMCRequest withdraws a call, and with it those whose API process died waiting.
+// DropBMCRequest deletes a request, and also those whose API process died waiting.
 func (s *Store) DropBMCRequest(ctx context.Context, id int64) error {
 	return exec(ctx, s.pool, `DELETE FROM calls WHERE id = $1 OR expires_at < now() - interval '1 minute'`, id)
 }

@@ -69,7 +69,8 @@ func (tx *Tx) StartBoot(ctx context.Context, boot *model.Boot) error {
 
 // SetBootRecord replaces the record of a locked node's boot.
 func (tx *Tx) SetBootRecord(ctx context.Context, nodeID int64, record []byte) error {
-	return exec(ctx, tx.conn, `UPDATE boots SET record = $2 WHERE node_id = $1`, nodeID, sealedText(tx.store.key, &record))
+	const update = `UPDATE boots SET record = $2 WHERE node_id = $1`
+	return exec(ctx, tx.conn, update, nodeID, sealedText(tx.store.key, &record))
 }
 
 // EndBoot voids a node's boot URLs and token.
@@ -81,20 +82,22 @@ func (tx *Tx) EndBoot(ctx context.Context, nodeID int64) error {
 // certificate, and gets another token unless the ISO holds one.
 func (tx *Tx) ForgetAgent(ctx context.Context, nodeID int64) error {
 	const forget = `
-		UPDATE boots SET agent_url = '', agent_version = '', agent_ca = '', last_heartbeat = NULL, milestones = '[]', report = NULL,
-			token = CASE WHEN token_in_iso THEN token ELSE $2 END
+		UPDATE boots SET agent_url = '', agent_version = '', agent_ca = '', last_heartbeat = NULL, milestones = '[]',
+			report = NULL, token = CASE WHEN token_in_iso THEN token ELSE $2 END
 		WHERE node_id = $1`
 	return exec(ctx, tx.conn, forget, nodeID, tx.store.key.Seal(nil))
 }
 
 // SetToken stores the token that lookup hands out.
 func (tx *Tx) SetToken(ctx context.Context, nodeID int64, token string) error {
-	return exec(ctx, tx.conn, `UPDATE boots SET token = $2 WHERE node_id = $1`, nodeID, sealedText(tx.store.key, &token))
+	const update = `UPDATE boots SET token = $2 WHERE node_id = $1`
+	return exec(ctx, tx.conn, update, nodeID, sealedText(tx.store.key, &token))
 }
 
 // SaveHeartbeat stores where a locked boot's agent listens.
 func (tx *Tx) SaveHeartbeat(ctx context.Context, boot *model.Boot) error {
-	const save = `UPDATE boots SET agent_url = $2, agent_version = $3, agent_ca = $4, last_heartbeat = now() WHERE node_id = $1`
+	const save = `
+		UPDATE boots SET agent_url = $2, agent_version = $3, agent_ca = $4, last_heartbeat = now() WHERE node_id = $1`
 	return exec(ctx, tx.conn, save, boot.NodeID, boot.Agent.URL, storableText(boot.Agent.Version, 200), boot.AgentCA)
 }
 

@@ -10,7 +10,7 @@ import (
 // Census is the whole fleet in a few numbers.
 type Census struct {
 	Nodes map[model.State]int
-	// InMaintenance has what clients have put there under NoFault.
+	// InMaintenance counts nodes by their fault. Those that a client put in maintenance are under NoFault.
 	InMaintenance  map[model.Fault]int
 	LiveConductors int
 	// WorkOverdue and PollOverdue say how long the oldest of each has been due with no conductor on it.
@@ -28,7 +28,8 @@ func (s *Store) Census(ctx context.Context) (Census, error) {
 				SELECT fault, sum(nodes) AS nodes FROM kinds WHERE maintenance GROUP BY 1) AS faults),
 			(SELECT count(*) FROM conductors WHERE expires_at > now()),
 			greatest(now() - (SELECT min(due_at) FROM node_work WHERE holder IS NULL), interval '0'),
-			greatest(now() - (SELECT min(poll_at) FROM node_work WHERE holder IS NULL AND due_at IS NULL), interval '0')`
+			greatest(now() - (SELECT min(poll_at) FROM node_work WHERE holder IS NULL AND due_at IS NULL),
+				interval '0')`
 	var census Census
 	err := s.pool.QueryRow(ctx, count).
 		Scan(&census.Nodes, &census.InMaintenance, &census.LiveConductors, &census.WorkOverdue, &census.PollOverdue)

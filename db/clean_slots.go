@@ -5,7 +5,7 @@ import "context"
 // cleanSlotLock is the advisory lock under which slots are counted.
 const cleanSlotLock = 0x756e69636c65616e
 
-// TakeCleanSlot gives a locked node one of the places for cleaning, or puts it in the queue.
+// TakeCleanSlot gives a locked node one of the slots for cleaning, or puts it in the queue.
 func (tx *Tx) TakeCleanSlot(ctx context.Context, nodeID int64, slots int) (bool, error) {
 	if err := exec(ctx, tx.conn, `SELECT pg_advisory_xact_lock($1)`, int64(cleanSlotLock)); err != nil {
 		return false, err
@@ -21,9 +21,10 @@ func (tx *Tx) TakeCleanSlot(ctx context.Context, nodeID int64, slots int) (bool,
 	return taken, nodeGone(err)
 }
 
-// FreeCleanSlot takes a locked node out of its place or the queue, and wakes the next in line.
+// FreeCleanSlot takes a locked node out of its slot or the queue, and wakes the next in line.
 func (tx *Tx) FreeCleanSlot(ctx context.Context, nodeID int64) error {
-	tag, err := tx.conn.Exec(ctx, `UPDATE node_work SET clean_slot = NULL WHERE node_id = $1 AND clean_slot IS NOT NULL`, nodeID)
+	const update = `UPDATE node_work SET clean_slot = NULL WHERE node_id = $1 AND clean_slot IS NOT NULL`
+	tag, err := tx.conn.Exec(ctx, update, nodeID)
 	if err != nil || tag.RowsAffected() == 0 {
 		return translate(err)
 	}

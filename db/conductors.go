@@ -17,7 +17,8 @@ const (
 // RegisterConductor makes a new holder of leases, alive for ttl, and returns its id.
 func (s *Store) RegisterConductor(ctx context.Context, name, group string, ttl time.Duration) (string, error) {
 	id := uuid.NewString()
-	const insert = `INSERT INTO conductors (id, name, conductor_group, expires_at) VALUES ($1, $2, $3, now() + $4::interval)`
+	const insert = `
+		INSERT INTO conductors (id, name, conductor_group, expires_at) VALUES ($1, $2, $3, now() + $4::interval)`
 	return id, exec(ctx, s.pool, insert, id, name, group, ttl)
 }
 
@@ -35,7 +36,8 @@ func (s *Store) RenewConductor(ctx context.Context, id string, ttl time.Duration
 
 // RetireConductor hands a holder's nodes over at once. It must have stopped all work on them.
 func (s *Store) RetireConductor(ctx context.Context, id string) error {
-	if err := exec(ctx, s.pool, `UPDATE conductors SET expires_at = least(expires_at, now()) WHERE id = $1`, id); err != nil {
+	const update = `UPDATE conductors SET expires_at = least(expires_at, now()) WHERE id = $1`
+	if err := exec(ctx, s.pool, update, id); err != nil {
 		return err
 	}
 	_, err := s.FreeExpiredLeases(ctx)
@@ -65,7 +67,7 @@ func (s *Store) ServingConductors(ctx context.Context) (map[string]string, error
 	return s.readServingConductors(ctx, s.pool)
 }
 
-// LiveGroups is ServingConductors for a decision: it is read afresh unless it holds the group.
+// LiveGroups is ServingConductors, read afresh unless the cached answer has the group. A refusal must not be stale.
 func (tx *Tx) LiveGroups(ctx context.Context, group string) (map[string]string, error) {
 	if byGroup := tx.store.serving.fresh(); byGroup[group] != "" {
 		return byGroup, nil

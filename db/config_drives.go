@@ -10,7 +10,8 @@ import (
 // ConfigDrive returns a node's config drive as it was stored, or "" if it has none.
 func (s *Store) ConfigDrive(ctx context.Context, nodeID int64) (string, error) {
 	var content string
-	err := s.pool.QueryRow(ctx, `SELECT content FROM config_drives WHERE node_id = $1`, nodeID).Scan(sealedText(s.key, &content))
+	const query = `SELECT content FROM config_drives WHERE node_id = $1`
+	err := s.pool.QueryRow(ctx, query, nodeID).Scan(sealedText(s.key, &content))
 	if errors.Is(err, pgx.ErrNoRows) {
 		return "", nil
 	}

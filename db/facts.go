@@ -13,7 +13,8 @@ import (
 // Facts returns what a node's machine has told of one kind. Its content is nil if that is nothing.
 func (s *Store) Facts(ctx context.Context, nodeID int64, kind model.FactKind) (model.Facts, error) {
 	var facts model.Facts
-	err := s.pool.QueryRow(ctx, `SELECT content, created_at, updated_at FROM node_facts WHERE node_id = $1 AND kind = $2`, nodeID, kind).
+	const query = `SELECT content, created_at, updated_at FROM node_facts WHERE node_id = $1 AND kind = $2`
+	err := s.pool.QueryRow(ctx, query, nodeID, kind).
 		Scan((*[]byte)(&facts.Content), &facts.CreatedAt, &facts.UpdatedAt)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return facts, nil
@@ -37,7 +38,8 @@ func (tx *Tx) LeaveReport(ctx context.Context, nodeID int64, report model.Report
 	if err != nil {
 		return err
 	}
-	tag, err := tx.conn.Exec(ctx, `UPDATE boots SET report = coalesce(report, $2) WHERE node_id = $1 AND runs_agent`, nodeID, string(encoded))
+	const update = `UPDATE boots SET report = coalesce(report, $2) WHERE node_id = $1 AND runs_agent`
+	tag, err := tx.conn.Exec(ctx, update, nodeID, string(encoded))
 	if err == nil && tag.RowsAffected() == 0 {
 		return ErrNoBoot
 	}
@@ -46,7 +48,8 @@ func (tx *Tx) LeaveReport(ctx context.Context, nodeID int64, report model.Report
 
 // Report returns the report that a node's boot has left, or nil.
 func (s *Store) Report(ctx context.Context, nodeID int64) (*model.Report, error) {
-	left, err := collect(ctx, s.pool, pgx.RowTo[[]byte], `SELECT report FROM boots WHERE node_id = $1 AND report IS NOT NULL`, nodeID)
+	left, err := collect(ctx, s.pool, pgx.RowTo[[]byte],
+		`SELECT report FROM boots WHERE node_id = $1 AND report IS NOT NULL`, nodeID)
 	if len(left) == 0 {
 		return nil, err
 	}
@@ -56,5 +59,6 @@ func (s *Store) Report(ctx context.Context, nodeID int64) (*model.Report, error)
 
 // NodesInspecting returns the nodes whose inspection is under way.
 func (s *Store) NodesInspecting(ctx context.Context) ([]*model.Node, error) {
-	return s.nodesWhere(ctx, s.pool, `b.runs_agent AND n.provision_state IN ($1, $2)`, model.Inspecting, model.InspectWait)
+	return s.nodesWhere(ctx, s.pool, `b.runs_agent AND n.provision_state IN ($1, $2)`, model.Inspecting,
+		model.InspectWait)
 }

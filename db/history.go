@@ -45,7 +45,8 @@ func creationEvents(node *model.Node, reason model.Reason) []model.Event {
 func changeEvents(before, after *model.Node, reason model.Reason, now time.Time) []model.Event {
 	var events []model.Event
 	if before.Power != after.Power {
-		events = append(events, newEvent(EventPower, fmt.Sprintf("%s -> %s", powerWords(before.Power), powerWords(after.Power)), reason))
+		events = append(events, newEvent(EventPower,
+			fmt.Sprintf("%s -> %s", powerWords(before.Power), powerWords(after.Power)), reason))
 	}
 	if before.State != after.State {
 		since := before.CreatedAt
@@ -82,7 +83,8 @@ func powerWords(power model.Power) string {
 
 func (tx *Tx) recordEvents(ctx context.Context, node *model.Node, events []model.Event) error {
 	const insert = `
-		INSERT INTO node_history (node_id, node_uuid, node_name, event_type, summary, reason, state, target_state, seconds)
+		INSERT INTO node_history
+			(node_id, node_uuid, node_name, event_type, summary, reason, state, target_state, seconds)
 		VALUES ($1, $2, coalesce($3, ''), $4, $5, $6, $7, $8, $9)`
 	for _, event := range events {
 		err := exec(ctx, tx.conn, insert, node.ID, node.UUID, node.Name, event.Type, event.Summary, event.Reason,
@@ -104,7 +106,8 @@ func (s *Store) PruneHistory(ctx context.Context, perNode int, retention time.Du
 	}
 	const surplus = `
 		DELETE FROM node_history h
-		USING nodes n, LATERAL (SELECT id FROM node_history WHERE node_id = n.id ORDER BY id DESC OFFSET $1 LIMIT 1) AS cut
+		USING nodes n,
+			LATERAL (SELECT id FROM node_history WHERE node_id = n.id ORDER BY id DESC OFFSET $1 LIMIT 1) AS cut
 		WHERE h.node_id = n.id AND h.id <= cut.id`
 	return exec(ctx, s.pool, surplus, perNode)
 }

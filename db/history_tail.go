@@ -9,14 +9,14 @@ import (
 
 // HistoryTail reads every node's events as they commit, in the order of their ids, and skips none.
 //
-// An id is drawn before its transaction commits, so a missing one may be yet to come, or never come.
-// Whoever drew it holds a lock on the table until that is decided. So the tail stops at a gap, notes
-// who holds that lock, and steps over the gap once they have all ended. Writers do nothing for this.
+// An id is drawn before its transaction commits, so a gap in the ids may fill later, or never. A transaction that has
+// drawn one holds a lock on the table until it ends. So the tail stops at a gap, notes which transactions hold that
+// lock, and steps over the gap once they have all ended. Writers do nothing for this.
 //
 // It is not safe for concurrent use.
 type HistoryTail struct {
 	store *Store
-	// head is the last id read. Before started, only the end of the history is being looked for.
+	// head is the last id read. Until started is set, the tail is still looking for the end of the history.
 	head    int64
 	started bool
 	// settled is an id up to which every event has committed or never will.
@@ -113,7 +113,8 @@ func (s *Store) historyWriters(ctx context.Context) (transactions []string, err 
 
 // LastEventID returns the highest id drawn so far, or 0. Its event may be uncommitted, or pruned.
 func (s *Store) LastEventID(ctx context.Context) (id int64, err error) {
-	err = s.pool.QueryRow(ctx, `SELECT CASE WHEN is_called THEN last_value ELSE 0 END FROM node_history_id_seq`).Scan(&id)
+	const query = `SELECT CASE WHEN is_called THEN last_value ELSE 0 END FROM node_history_id_seq`
+	err = s.pool.QueryRow(ctx, query).Scan(&id)
 	return id, translate(err)
 }
 

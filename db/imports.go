@@ -15,7 +15,8 @@ const factImport model.FactKind = "import"
 
 // ImportFingerprint is "" for a node that was not imported.
 func (tx *Tx) ImportFingerprint(ctx context.Context, nodeID int64) (string, error) {
-	found, err := collect(ctx, tx.conn, pgx.RowTo[string], `SELECT content #>> '{}' FROM node_facts WHERE node_id = $1 AND kind = $2`, nodeID, factImport)
+	found, err := collect(ctx, tx.conn, pgx.RowTo[string],
+		`SELECT content #>> '{}' FROM node_facts WHERE node_id = $1 AND kind = $2`, nodeID, factImport)
 	if len(found) == 0 {
 		return "", err
 	}
@@ -33,13 +34,15 @@ func (tx *Tx) SetImportFingerprint(ctx context.Context, nodeID int64, fingerprin
 
 // HasFacts reports whether a node has facts of a kind.
 func (tx *Tx) HasFacts(ctx context.Context, nodeID int64, kind model.FactKind) (bool, error) {
-	found, err := collect(ctx, tx.conn, pgx.RowTo[bool], `SELECT true FROM node_facts WHERE node_id = $1 AND kind = $2`, nodeID, kind)
+	const query = `SELECT true FROM node_facts WHERE node_id = $1 AND kind = $2`
+	found, err := collect(ctx, tx.conn, pgx.RowTo[bool], query, nodeID, kind)
 	return len(found) > 0, err
 }
 
 // WasDeleted reports whether the history still knows of a deleted node with the UUID.
 func (tx *Tx) WasDeleted(ctx context.Context, nodeUUID string) (bool, error) {
-	found, err := collect(ctx, tx.conn, pgx.RowTo[bool], `SELECT true FROM node_history WHERE event_type = 'deletion' AND node_uuid = $1`, nodeUUID)
+	found, err := collect(ctx, tx.conn, pgx.RowTo[bool],
+		`SELECT true FROM node_history WHERE event_type = 'deletion' AND node_uuid = $1`, nodeUUID)
 	return len(found) > 0, err
 }
 
@@ -78,22 +81,30 @@ func (tx *Tx) PartsOf(ctx context.Context, nodeID int64) (parts NodeParts, err e
 
 // ReplaceParts gives a locked node these parts and no others.
 func (tx *Tx) ReplaceParts(ctx context.Context, nodeID int64, parts NodeParts) error {
-	if err := replaceOfNode(ctx, tx, Portgroups, nodeID, parts.Portgroups, func(g *model.Portgroup) { g.NodeID = nodeID }); err != nil {
+	if err := replaceOfNode(ctx, tx, Portgroups, nodeID, parts.Portgroups,
+		func(g *model.Portgroup) { g.NodeID = nodeID }); err != nil {
 		return err
 	}
-	if err := replaceOfNode(ctx, tx, Ports, nodeID, parts.Ports, func(p *model.Port) { p.NodeID = nodeID }); err != nil {
+	if err := replaceOfNode(ctx, tx, Ports, nodeID, parts.Ports,
+		func(p *model.Port) { p.NodeID = nodeID }); err != nil {
 		return err
 	}
-	if err := replaceOfNode(ctx, tx, VolumeConnectors, nodeID, parts.Connectors, func(c *model.VolumeConnector) { c.NodeID = nodeID }); err != nil {
+	if err := replaceOfNode(ctx, tx, VolumeConnectors, nodeID, parts.Connectors,
+		func(c *model.VolumeConnector) { c.NodeID = nodeID }); err != nil {
 		return err
 	}
-	if err := replaceOfNode(ctx, tx, VolumeTargets, nodeID, parts.Targets, func(t *model.VolumeTarget) { t.NodeID = nodeID }); err != nil {
+	if err := replaceOfNode(ctx, tx, VolumeTargets, nodeID, parts.Targets,
+		func(t *model.VolumeTarget) { t.NodeID = nodeID }); err != nil {
 		return err
 	}
-	return replaceOfNode(ctx, tx, Allocations, nodeID, parts.Allocations, func(a *model.Allocation) { a.NodeID = &nodeID })
+	return replaceOfNode(ctx, tx, Allocations, nodeID, parts.Allocations, func(a *model.Allocation) {
+		a.NodeID = &nodeID
+	})
 }
 
-func replaceOfNode[T any](ctx context.Context, tx *Tx, table *Table[T], nodeID int64, items []*T, attach func(*T)) error {
+func replaceOfNode[T any](
+	ctx context.Context, tx *Tx, table *Table[T], nodeID int64, items []*T, attach func(*T),
+) error {
 	if err := exec(ctx, tx.conn, `DELETE FROM `+table.name+` WHERE node_id = $1`, nodeID); err != nil {
 		return err
 	}

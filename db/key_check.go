@@ -30,7 +30,8 @@ func (s *Store) checkKey(ctx context.Context) error {
 
 // rememberKey changes nothing if the database knows a key already.
 func rememberKey(ctx context.Context, q querier, key *seal.Key) error {
-	return exec(ctx, q, `INSERT INTO key_check (sealed) VALUES ($1) ON CONFLICT DO NOTHING`, key.Seal([]byte(keyCheckText)))
+	const insert = `INSERT INTO key_check (sealed) VALUES ($1) ON CONFLICT DO NOTHING`
+	return exec(ctx, q, insert, key.Seal([]byte(keyCheckText)))
 }
 
 // VerifyKey fails with seal.ErrWrongKey if this store's key does not open the database.
@@ -44,7 +45,8 @@ func (s *Store) VerifyKey(ctx context.Context) error {
 	}
 	if _, err := s.key.Open(sealed); err != nil {
 		if s.key == nil {
-			return wrongKey("this database is sealed with a secret key, and none was given: name it with --secret-key-file")
+			return wrongKey("this database is sealed with a secret key, and none was given: " +
+				"name it with --secret-key-file")
 		}
 		return wrongKey("wrong secret key: this database was sealed with another; name that one with --secret-key-file")
 	}

@@ -63,7 +63,9 @@ func (s *Store) ClaimPolls(ctx context.Context, holder string, limit int) ([]*Le
 	return s.claim(ctx, holder, limit, true, `w.due_at IS NULL AND w.poll_at <= now()`, `w.poll_at`)
 }
 
-func (s *Store) claim(ctx context.Context, holder string, limit int, polling bool, due, order string) ([]*Lease, error) {
+func (s *Store) claim(
+	ctx context.Context, holder string, limit int, polling bool, due, order string,
+) ([]*Lease, error) {
 	claim := `
 		WITH due AS MATERIALIZED (
 			SELECT w.node_id FROM node_work w
@@ -84,7 +86,8 @@ func (s *Store) claim(ctx context.Context, holder string, limit int, polling boo
 
 // UntilDue says how soon the next plan that is waiting now will be due, up to a limit.
 func (s *Store) UntilDue(ctx context.Context, limit time.Duration) (time.Duration, error) {
-	const next = `SELECT least(min(due_at) - now(), $1::interval) FROM node_work WHERE holder IS NULL AND due_at > now()`
+	const next = `
+		SELECT least(min(due_at) - now(), $1::interval) FROM node_work WHERE holder IS NULL AND due_at > now()`
 	var wait time.Duration
 	err := s.pool.QueryRow(ctx, next, limit).Scan(&wait)
 	return wait, translate(err)
@@ -117,7 +120,8 @@ func (s *Store) UnderLease(ctx context.Context, lease *Lease, do func(*Tx, *mode
 // SavePlan stores the plan within UnderLease, and keeps the lease.
 func (tx *Tx) SavePlan(ctx context.Context, lease *Lease, plan *model.Plan) error {
 	plan.Due = tx.now
-	return exec(ctx, tx.conn, `UPDATE node_work SET plan = $2 WHERE node_id = $1`, lease.NodeID, tx.store.planArgument(plan))
+	const update = `UPDATE node_work SET plan = $2 WHERE node_id = $1`
+	return exec(ctx, tx.conn, update, lease.NodeID, tx.store.planArgument(plan))
 }
 
 // ParkPlan stores the plan within UnderLease and lets the node go until later, or at once if it was
@@ -141,7 +145,7 @@ func (tx *Tx) EndWork(ctx context.Context, lease *Lease, pollIn time.Duration, r
 	return exec(ctx, tx.conn, end, lease.NodeID, lease.wakes, pollIn, reachedBMC)
 }
 
-// HeldLeases returns the present epoch of each node on record as held by holder.
+// HeldLeases maps each node that holder holds to its present epoch. A revoked lease has an older one.
 func (s *Store) HeldLeases(ctx context.Context, holder string) (map[int64]int64, error) {
 	rows, err := s.pool.Query(ctx, `SELECT node_id, epoch FROM node_work WHERE holder = $1`, holder)
 	if err != nil {

@@ -11,11 +11,13 @@ import (
 // ConductorLoads lists the conductors by name, each with up to nodesShown of the nodes that it works on.
 func (s *Store) ConductorLoads(ctx context.Context, nodesShown int) ([]model.ConductorLoad, error) {
 	const list = `
-		WITH leases AS MATERIALIZED (SELECT c.name, w.node_id, w.polling FROM node_work w JOIN conductors c ON c.id = w.holder)
+		WITH leases AS MATERIALIZED (
+			SELECT c.name, w.node_id, w.polling FROM node_work w JOIN conductors c ON c.id = w.holder)
 		SELECT c.name, conductor_group, expires_at > now(), created_at, updated_at, expires_at,
 			(SELECT count(*) FROM leases WHERE name = c.name AND NOT polling),
 			(SELECT count(*) FROM leases WHERE name = c.name AND polling),
-			(SELECT coalesce(jsonb_agg(jsonb_build_object('uuid', uuid, 'name', name) ORDER BY id), '[]') FROM nodes WHERE id IN (
+			(SELECT coalesce(jsonb_agg(jsonb_build_object('uuid', uuid, 'name', name) ORDER BY id), '[]')
+			FROM nodes WHERE id IN (
 				SELECT node_id FROM leases WHERE name = c.name AND NOT polling ORDER BY node_id LIMIT $1))
 		FROM (SELECT DISTINCT ON (name) * FROM conductors ORDER BY name, expires_at DESC) c ORDER BY c.name`
 	return collect(ctx, s.pool, pgx.RowToStructByPos[model.ConductorLoad], list, nodesShown)

@@ -54,7 +54,8 @@ func migrateUp(ctx context.Context, config *pgx.ConnConfig) error {
 	migrator.LockTimeout = migrationWait
 
 	if version, _, err := target.Version(); err == nil && version > int(newestMigration(files)) {
-		return fmt.Errorf("the database has schema version %d and this unironic knows only up to %d: run a newer release",
+		return fmt.Errorf("the database has schema version %d and this unironic knows only up to %d: "+
+			"run a newer release",
 			version, newestMigration(files))
 	}
 	if err := migrator.Up(); err != nil && !errors.Is(err, migrate.ErrNoChange) {

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	dossierEvents = 200
+	detailEvents  = 200
 	maxDuplicates = 5
 )
 
@@ -20,7 +20,8 @@ func (s *Store) NodeIDEver(ctx context.Context, column, value string) (id int64,
 	find := `
 		SELECT id FROM (SELECT coalesce(
 			(SELECT id FROM nodes WHERE ` + column + ` = $1),
-			(SELECT max(node_id) FROM node_history WHERE event_type = 'deletion' AND node_` + column + ` = $1)) AS id) found
+			(SELECT max(node_id) FROM node_history WHERE event_type = 'deletion'
+				AND node_` + column + ` = $1)) AS id) found
 		WHERE id IS NOT NULL`
 	err = s.pool.QueryRow(ctx, find, value).Scan(&id)
 	return id, notFound(err, "Node", value)
@@ -37,9 +38,10 @@ func (s snapshot) reader() (*Store, querier) { return s.store, s.conn }
 // NodeDetails gathers what is known of a node, which may have been deleted.
 func (s *Store) NodeDetails(ctx context.Context, nodeID int64) (*model.NodeDetails, error) {
 	d := &model.NodeDetails{NodeID: nodeID}
-	err := pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(conn pgx.Tx) error {
-		return snapshot{s, conn}.fill(ctx, d)
-	})
+	err := pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly},
+		func(conn pgx.Tx) error {
+			return snapshot{s, conn}.fill(ctx, d)
+		})
 	if err != nil {
 		return nil, translate(err)
 	}
@@ -54,7 +56,8 @@ func (s snapshot) fill(ctx context.Context, d *model.NodeDetails) (err error) {
 	if err := s.conn.QueryRow(ctx, `SELECT now()`).Scan(&d.Now); err != nil {
 		return err
 	}
-	if d.History, err = History.List(ctx, s, Page{Limit: dossierEvents, Descending: true}, Equal("node_id", d.NodeID)); err != nil {
+	if d.History, err = History.List(ctx, s, Page{Limit: detailEvents, Descending: true},
+		Equal("node_id", d.NodeID)); err != nil {
 		return err
 	}
 	nodes, err := Nodes.List(ctx, s, Page{}, Equal("id", d.NodeID))
@@ -84,20 +87,23 @@ func (s snapshot) fillLiving(ctx context.Context, d *model.NodeDetails) error {
 	if err := s.conn.QueryRow(ctx, work, d.NodeID).Scan(sealedJSON(s.store.key, &d.Plan), &d.Holder); err != nil {
 		return err
 	}
-	if d.Boot, err = s.store.bootWhere(ctx, s.conn, `node_id = $1`, d.NodeID); err != nil && !errors.Is(err, ErrNoBoot) {
+	if d.Boot, err = s.store.bootWhere(ctx, s.conn, `node_id = $1`, d.NodeID); err != nil &&
+		!errors.Is(err, ErrNoBoot) {
 		return err
 	}
 
-	twins, err := Statuses.List(ctx, s, Page{Limit: maxDuplicates}, Condition{`n.systems && ? AND n.id <> ?`, []any{d.Node.MachineIdentities, d.NodeID}})
+	duplicates, err := Statuses.List(ctx, s, Page{Limit: maxDuplicates},
+		Condition{`n.systems && ? AND n.id <> ?`, []any{d.Node.MachineIdentities, d.NodeID}})
 	if err != nil {
 		return err
 	}
-	for _, twin := range twins {
-		d.Duplicates = append(d.Duplicates, *twin)
+	for _, duplicate := range duplicates {
+		d.Duplicates = append(d.Duplicates, *duplicate)
 	}
 	// The subquery keeps to the index of deletions.
 	deletions, err := History.List(ctx, s, Page{}, Condition{`n.id = (
-		SELECT id FROM node_history WHERE event_type = 'deletion' AND (node_uuid = ? OR node_name = ?) ORDER BY created_at DESC LIMIT 1)`,
+		SELECT id FROM node_history WHERE event_type = 'deletion'
+			AND (node_uuid = ? OR node_name = ?) ORDER BY created_at DESC LIMIT 1)`,
 		[]any{d.Node.UUID, d.Node.Name}})
 	if len(deletions) > 0 {
 		d.Predecessor = deletions[0]

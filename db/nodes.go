@@ -27,7 +27,8 @@ func (s *Store) NodeByUUID(ctx context.Context, ident string) (*model.Node, erro
 	if err != nil {
 		return nil, notFound(pgx.ErrNoRows, "Node", ident)
 	}
-	node, err := s.scanNode(s.pool.QueryRow(ctx, `SELECT `+nodeFields+` FROM `+nodeSource+` WHERE n.uuid = $1`, id.String()))
+	node, err := s.scanNode(s.pool.QueryRow(ctx, `SELECT `+nodeFields+` FROM `+nodeSource+` WHERE n.uuid = $1`,
+		id.String()))
 	return node, notFound(err, "Node", ident)
 }
 
@@ -41,7 +42,7 @@ func (tx *Tx) DuplicateNodes(ctx context.Context, node *model.Node) ([]*model.No
 	if len(node.MachineIdentities) == 0 {
 		return nil, nil
 	}
-	// Held to the commit, so that of two twins asked at once the second sees the first one's state.
+	// Held to the commit, so that when two duplicates are asked at once the second sees the first one's state.
 	const lock = `SELECT pg_advisory_xact_lock(hashtextextended(system, 0)) FROM unnest($1::text[]) AS system`
 	if err := exec(ctx, tx.conn, lock, slices.Sorted(slices.Values(node.MachineIdentities))); err != nil {
 		return nil, err
@@ -142,7 +143,8 @@ func (tx *Tx) SaveNode(ctx context.Context, node *model.Node, reason model.Reaso
 	}
 	node.UpdatedAt = new(tx.now)
 	assign("updated_at", tx.now)
-	if err := exec(ctx, tx.conn, `UPDATE nodes SET `+strings.Join(assignments, ", ")+` WHERE id = $1`, args...); err != nil {
+	if err := exec(ctx, tx.conn, `UPDATE nodes SET `+strings.Join(assignments, ", ")+` WHERE id = $1`,
+		args...); err != nil {
 		return err
 	}
 	if err := tx.reschedulePoll(ctx, before, node); err != nil {
@@ -164,8 +166,8 @@ func tidyNode(node *model.Node) {
 			*object = model.Object{}
 		}
 	}
-	for i, system := range node.MachineIdentities {
-		node.MachineIdentities[i] = storableText(system, 500)
+	for i, identity := range node.MachineIdentities {
+		node.MachineIdentities[i] = storableText(identity, 500)
 	}
 	node.LastError = storableText(node.LastError, maxReasonLength)
 	node.Learned.Vendor = storableText(node.Learned.Vendor, 200)

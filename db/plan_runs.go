@@ -11,7 +11,7 @@ import (
 
 const planRunsPerNode = 12
 
-// KeepTimings moves a plan's timings to those of the locked node's past, and forgets the oldest.
+// KeepTimings moves a plan's timings into the locked node's past runs, and deletes the oldest of those.
 func (tx *Tx) KeepTimings(ctx context.Context, nodeID int64, plan *model.Plan) error {
 	timings := plan.Timings
 	if len(timings.Laps) == 0 {
@@ -21,7 +21,8 @@ func (tx *Tx) KeepTimings(ctx context.Context, nodeID int64, plan *model.Plan) e
 	const keep = `
 		WITH forgotten AS (
 			DELETE FROM plan_runs
-			WHERE node_id = $1 AND id <= (SELECT id FROM plan_runs WHERE node_id = $1 ORDER BY id DESC OFFSET $5 LIMIT 1))
+			WHERE node_id = $1
+				AND id <= (SELECT id FROM plan_runs WHERE node_id = $1 ORDER BY id DESC OFFSET $5 LIMIT 1))
 		INSERT INTO plan_runs (node_id, operation, request_id, timings) VALUES ($1, $2, $3, $4)`
 	return exec(ctx, tx.conn, keep, nodeID, plan.Operation, plan.AskedBy.RequestID, timings, planRunsPerNode-1)
 }
@@ -47,7 +48,8 @@ func (s *Store) PruneRuns(ctx context.Context) error {
 	for _, table := range []string{"plan_runs", "agent_logs"} {
 		err := exec(ctx, s.pool, `
 			DELETE FROM `+table+` r
-			WHERE NOT EXISTS (SELECT FROM nodes WHERE id = r.node_id) AND NOT EXISTS (SELECT FROM node_history WHERE node_id = r.node_id)`)
+			WHERE NOT EXISTS (SELECT FROM nodes WHERE id = r.node_id)
+				AND NOT EXISTS (SELECT FROM node_history WHERE node_id = r.node_id)`)
 		if err != nil {
 			return err
 		}

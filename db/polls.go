@@ -11,7 +11,7 @@ import (
 
 const pollEndTimeout = 10 * time.Second
 
-// pollEnds lets the polls that end while one statement is under way share the next, and its commit.
+// pollEnds batches the ends of polls: those that arrive while one statement runs share the next, and its commit.
 type pollEnds struct {
 	writing sync.Mutex
 	mutex   sync.Mutex
@@ -53,8 +53,8 @@ func (s *Store) EndPoll(ctx context.Context, lease *Lease, failures int, interva
 	return end.err
 }
 
-// pollSlot returns the node's last slot up to a time. Each node has its own place in the interval,
-// so that nodes which fall due together, as after an outage, are spread out from the next poll on.
+// pollSlot returns the last moment, up to latest, that is the node's turn. Each node has its own offset in the
+// interval, so nodes that fall due together, as after an outage, are spread out from the next poll on.
 func pollSlot(nodeID int64, latest time.Time, interval time.Duration) time.Time {
 	// Multiples of the golden ratio spread any run of ids evenly.
 	const goldenRatio, one = 40503, 1 << 16
@@ -69,12 +69,15 @@ func (s *Store) endPolls(ctx context.Context, batch []*pollEnd) {
 	var failures []int
 	var nextPolls []time.Time
 	for _, end := range batch {
-		nodes, holders, epochs = append(nodes, end.lease.NodeID), append(holders, end.lease.Holder), append(epochs, end.lease.Epoch)
+		nodes, holders = append(nodes, end.lease.NodeID), append(holders, end.lease.Holder)
+		epochs = append(epochs, end.lease.Epoch)
 		failures, nextPolls = append(failures, end.failures), append(nextPolls, end.next)
 	}
 	const update = `
-		UPDATE node_work w SET holder = NULL, poll_failures = e.failures, poll_at = CASE WHEN w.poll_at IS NOT NULL THEN e.next END
-		FROM unnest($1::bigint[], $2::uuid[], $3::bigint[], $4::int[], $5::timestamptz[]) WITH ORDINALITY AS e (node_id, holder, epoch, failures, next, place)
+		UPDATE node_work w SET holder = NULL, poll_failures = e.failures,
+			poll_at = CASE WHEN w.poll_at IS NOT NULL THEN e.next END
+		FROM unnest($1::bigint[], $2::uuid[], $3::bigint[], $4::int[], $5::timestamptz[])
+			WITH ORDINALITY AS e (node_id, holder, epoch, failures, next, place)
 		WHERE w.node_id = ANY (ARRAY(SELECT node_id FROM node_work WHERE node_id = ANY ($1) FOR UPDATE SKIP LOCKED))
 			AND (w.node_id, w.holder, w.epoch) = (e.node_id, e.holder, e.epoch)
 			AND EXISTS (SELECT FROM conductors WHERE id = e.holder AND expires_at > clock_timestamp())

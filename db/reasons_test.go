@@ -47,7 +47,8 @@ func TestAChangeAndItsHistoryCommitTogetherOrNotAtAll(t *testing.T) {
 			})
 		}
 		require.ErrorContains(t, save(model.Reason{}), "has_reason", name)
-		require.NoError(t, save(dbtest.Tester.Because("why", "NUL \x00, bad \xff and long "+strings.Repeat("é", 9000))), name)
+		require.NoError(t, save(dbtest.Tester.Because("why", "NUL \x00, bad \xff and long "+strings.Repeat("é", 9000))),
+			name)
 	}
 	assertRows(t, url, "node_history", 4)
 }
@@ -63,12 +64,15 @@ func TestHistoryIsBoundedAndOutlivesItsNodeForATime(t *testing.T) {
 	url := dbtest.URL(t)
 	store := dbtest.Store(t, url)
 	reason := dbtest.Tester.Because("why", "Because.")
-	require.NoError(t, dbtest.Change(t, store, dbtest.Node(t, store, model.Enroll).ID, func(tx *db.Tx, node *model.Node) error {
-		return tx.DeleteNode(t.Context(), node, reason)
-	}))
+	require.NoError(t, dbtest.Change(t, store, dbtest.Node(t, store, model.Enroll).ID,
+		func(tx *db.Tx, node *model.Node) error {
+			return tx.DeleteNode(t.Context(), node, reason)
+		}))
 	living := dbtest.Node(t, store, model.Enroll)
 	for range 5 {
-		require.NoError(t, store.InTx(t.Context(), func(tx *db.Tx) error { return tx.Record(t.Context(), living, db.EventPower, reason) }))
+		require.NoError(t, store.InTx(t.Context(), func(tx *db.Tx) error {
+			return tx.Record(t.Context(), living, db.EventPower, reason)
+		}))
 	}
 	require.NoError(t, store.PruneHistory(t.Context(), 3, time.Hour))
 	assertRows(t, url, "node_history", 2+3)
@@ -81,7 +85,9 @@ func TestHistoryIsBoundedAndOutlivesItsNodeForATime(t *testing.T) {
 func TestFreeFormObjectsComeBackAsGiven(t *testing.T) {
 	t.Parallel()
 	store := dbtest.Store(t, dbtest.URL(t))
-	given := model.Object{"big": json.Number("123456789012345678901234567890.10"), "huge": json.Number("1e999999"), "nul": "a\x00b"}
+	given := model.Object{
+		"big": json.Number("123456789012345678901234567890.10"), "huge": json.Number("1e999999"), "nul": "a\x00b",
+	}
 	id := dbtest.Node(t, store, model.Enroll).ID
 	require.NoError(t, dbtest.Change(t, store, id, func(tx *db.Tx, node *model.Node) error {
 		node.Extra, node.DriverInfo = given, given

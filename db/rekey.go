@@ -60,7 +60,8 @@ func reseal(ctx context.Context, tx pgx.Tx, table, column string, oldKey, newKey
 	}
 	for _, row := range rows {
 		var sealed []byte
-		if err := tx.QueryRow(ctx, `SELECT `+column+` FROM `+table+` WHERE ctid = $1::text::tid`, row).Scan(&sealed); err != nil {
+		if err := tx.QueryRow(ctx, `SELECT `+column+` FROM `+table+` WHERE ctid = $1::text::tid`,
+			row).Scan(&sealed); err != nil {
 			return 0, err
 		}
 		plain, err := oldKey.Open(sealed)
@@ -70,7 +71,8 @@ func reseal(ctx context.Context, tx pgx.Tx, table, column string, oldKey, newKey
 		if err != nil {
 			return 0, err
 		}
-		if err := exec(ctx, tx, `UPDATE `+table+` SET `+column+` = $2 WHERE ctid = $1::text::tid`, row, newKey.Seal(plain)); err != nil {
+		if err := exec(ctx, tx, `UPDATE `+table+` SET `+column+` = $2 WHERE ctid = $1::text::tid`, row,
+			newKey.Seal(plain)); err != nil {
 			return 0, err
 		}
 	}

@@ -47,7 +47,8 @@ func newSecretsEverywhere(t *testing.T, key *seal.Key) *secretsEverywhere {
 			require.NoError(t, err)
 			tables[c.Table] = true
 		}
-		_, err := conn.Exec(t.Context(), `INSERT INTO `+c.Table+` (`+c.Column+`) VALUES ($1)`, key.Seal([]byte(c.Column)))
+		_, err := conn.Exec(t.Context(), `INSERT INTO `+c.Table+` (`+c.Column+`) VALUES ($1)`,
+			key.Seal([]byte(c.Column)))
 		require.NoError(t, err)
 	}
 	return s
@@ -64,7 +65,8 @@ func (s *secretsEverywhere) requireSealedWith(key *seal.Key) {
 	defer conn.Close(s.t.Context())
 	for _, c := range s.columns {
 		var sealed []byte
-		require.NoError(s.t, conn.QueryRow(s.t.Context(), `SELECT `+c.Column+` FROM `+c.Table+` WHERE `+c.Column+` IS NOT NULL LIMIT 1`).Scan(&sealed))
+		require.NoError(s.t, conn.QueryRow(s.t.Context(), `SELECT `+c.Column+` FROM `+c.Table+` WHERE `+c.Column+
+			` IS NOT NULL LIMIT 1`).Scan(&sealed))
 		plain, err := key.Open(sealed)
 		require.NoError(s.t, err, "is %v in sealedColumns?", c)
 		require.Equal(s.t, c.Column, string(plain))

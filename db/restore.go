@@ -32,7 +32,8 @@ func (s *Store) SettleRestore(
 	ctx context.Context, settle func(context.Context, *Tx, *model.Node) (hadPlan bool, err error),
 ) (failed int, err error) {
 	var marked bool
-	if err := s.pool.QueryRow(ctx, `SELECT to_regclass('restored_from_backup') IS NOT NULL`).Scan(&marked); err != nil || !marked {
+	const query = `SELECT to_regclass('restored_from_backup') IS NOT NULL`
+	if err := s.pool.QueryRow(ctx, query).Scan(&marked); err != nil || !marked {
 		return 0, translate(err)
 	}
 	err = s.InTx(ctx, func(tx *Tx) error {
@@ -40,7 +41,8 @@ func (s *Store) SettleRestore(
 			`DROP TABLE restored_from_backup`,
 			`DELETE FROM calls`,
 			`UPDATE conductors SET expires_at = least(expires_at, now())`,
-			`UPDATE node_work SET holder = NULL, epoch = epoch + 1, clean_slot = NULL, poll_at = CASE WHEN poll_at IS NOT NULL THEN now() END`,
+			`UPDATE node_work SET holder = NULL, epoch = epoch + 1, clean_slot = NULL,
+				poll_at = CASE WHEN poll_at IS NOT NULL THEN now() END`,
 			// The boot service may be up long before a conductor is.
 			`DELETE FROM boots WHERE runs_agent`,
 		} {

@@ -1,8 +1,3 @@
-// Package db holds all SQL.
-//
-// Every change of a node's provision state, power, maintenance or fault goes through Tx.SaveNode,
-// which commits it together with its reason. A transaction locks a node's row before any other row
-// of that node. All times are the database's.
 package db
 
 import (
@@ -128,7 +123,7 @@ func (s *Store) InTx(ctx context.Context, do func(*Tx) error) error {
 	return nil
 }
 
-var errRehearsed = errors.New("a dry run is rolled back")
+var errDryRun = errors.New("a dry run is rolled back")
 
 // InTxOrDry is InTx, except that a dry run commits nothing.
 func (s *Store) InTxOrDry(ctx context.Context, dry bool, do func(*Tx) error) error {
@@ -136,9 +131,9 @@ func (s *Store) InTxOrDry(ctx context.Context, dry bool, do func(*Tx) error) err
 		if err := do(tx); err != nil || !dry {
 			return err
 		}
-		return errRehearsed
+		return errDryRun
 	})
-	if errors.Is(err, errRehearsed) {
+	if errors.Is(err, errDryRun) {
 		return nil
 	}
 	return err

@@ -23,8 +23,8 @@ func (s *Store) plan(ctx context.Context, q querier, nodeID int64) (*model.Plan,
 	return plan, nodeGone(err)
 }
 
-// TakeOver gives a locked node a plan, or none, and revokes any lease on it. The old holder stays on
-// record until it lets go or expires, and only then can the new plan reach the BMC.
+// TakeOver gives a locked node a plan, or none, and revokes any lease on it. Nobody can claim the new plan until the
+// old holder has let go or expired, so two conductors never talk to one BMC at once.
 func (tx *Tx) TakeOver(ctx context.Context, nodeID int64, plan *model.Plan) error {
 	if plan != nil {
 		plan.Due = tx.now
@@ -52,7 +52,8 @@ func (s *Store) planArgument(plan *model.Plan) any {
 
 // Wake has a node's plan looked at now, or again if a conductor is looking at it.
 func (tx *Tx) Wake(ctx context.Context, nodeID int64) error {
-	const wake = `UPDATE node_work SET due_at = least(due_at, now()), wakes = wakes + 1 WHERE node_id = $1 AND plan IS NOT NULL`
+	const wake = `
+		UPDATE node_work SET due_at = least(due_at, now()), wakes = wakes + 1 WHERE node_id = $1 AND plan IS NOT NULL`
 	tag, err := tx.conn.Exec(ctx, wake, nodeID)
 	if tag.RowsAffected() > 0 {
 		tx.signal(SignalDue)
@@ -60,8 +61,8 @@ func (tx *Tx) Wake(ctx context.Context, nodeID int64) error {
 	return translate(err)
 }
 
-// reschedulePoll keeps nodes in enroll from being polled, and forgets failed polls when their cause
-// may have been mended.
+// reschedulePoll keeps nodes in enroll from being polled. It also resets the count of failed polls when driver_info
+// changes or maintenance is lifted.
 func (tx *Tx) reschedulePoll(ctx context.Context, before, after *model.Node) error {
 	polled := after.State != model.Enroll
 	retry := polled && !reflect.DeepEqual(before.DriverInfo, after.DriverInfo)
@@ -72,7 +73,8 @@ func (tx *Tx) reschedulePoll(ctx context.Context, before, after *model.Node) err
 	// A poll in flight has the old driver_info, and is revoked.
 	const reschedule = `
 		UPDATE node_work SET poll_failures = 0, epoch = epoch + ($3 AND polling AND holder IS NOT NULL)::int,
-			poll_at = CASE WHEN NOT $2 THEN NULL WHEN $3 AND poll_failures > 0 THEN now() ELSE coalesce(poll_at, now()) END
+			poll_at = CASE WHEN NOT $2 THEN NULL WHEN $3 AND poll_failures > 0 THEN now()
+				ELSE coalesce(poll_at, now()) END
 		WHERE node_id = $1`
 	return exec(ctx, tx.conn, reschedule, after.ID, polled, retry)
 }

@@ -14,7 +14,9 @@ func TestComparingBIOSValues(t *testing.T) {
 		Text:      []string{"Tag", "Turbo", "Fans"},
 		WriteOnly: []string{"Password"},
 	}
-	want := BIOSValues{"Quiet": "true", "Delay": " 007", "Tag": "007", "Turbo": "Off", "Fans": "Low", "Password": "x", "Unknown": ""}
+	want := BIOSValues{
+		"Quiet": "true", "Delay": " 007", "Tag": "007", "Turbo": "Off", "Fans": "Low", "Password": "x", "Unknown": "",
+	}
 	require.Equal(t, []string{"Tag", "Turbo", "Unknown"}, state.Unapplied(want))
 	require.Equal(t, []string{"Fans", "Tag", "Unknown"}, state.Unstaged(want))
 }

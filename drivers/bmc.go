@@ -19,9 +19,9 @@ type Restarter interface {
 	// RestartBMC returns once the BMC has accepted; it may go on answering for a minute. After
 	// ErrUnreachable it may be restarting already.
 	RestartBMC(ctx context.Context) error
-	// BMCReady is nil if the BMC shows the system, its manager and its network adapters, and takes
-	// jobs. Any answer of a starting BMC may pass, so the error is ErrBusy, ErrUnreachable or
-	// ErrCredentials. A BMC may be ready once and then fail again.
+	// BMCReady is nil if the BMC shows the system, its manager and its network adapters, and takes jobs. A starting BMC
+	// gives no final error, so the error is ErrBusy, ErrUnreachable or ErrCredentials. A BMC may be ready once and then
+	// fail again.
 	BMCReady(ctx context.Context) error
 }
 
@@ -39,27 +39,4 @@ type JobQueue interface {
 	// ClearJobs deletes all jobs, other clients' too. It is safe to repeat, and fails with
 	// ErrUnsupported on a BMC that has no such queue.
 	ClearJobs(ctx context.Context) error
-}
-
-// POSTState is how far a machine's firmware has got since the last reset.
-type POSTState string
-
-// POSTUnknown is all that many BMCs ever show.
-const (
-	POSTUnknown POSTState = ""
-	POSTRunning POSTState = "running"
-	POSTOver    POSTState = "over"
-)
-
-// BootProgress is one look at a boot.
-type BootProgress struct {
-	State POSTState
-	// Mark is the BMC's own word for the state, and when it was reached if the BMC says. For a while
-	// after a reset a BMC may still show the last boot's state, which has the same Mark as before.
-	Mark string
-}
-
-// BootWatcher follows a machine through POST.
-type BootWatcher interface {
-	BootProgress(ctx context.Context) (BootProgress, error)
 }

@@ -18,6 +18,10 @@ var (
 	ErrCredentials = errors.New("credentials refused")
 	// ErrUnsupported means the device or interface cannot do this at all.
 	ErrUnsupported = errors.New("not supported")
+	// ErrNotFound means the device has no such subscription or indicator.
+	ErrNotFound = errors.New("not found")
+	// ErrInvalid means the caller's values were refused before anything was changed.
+	ErrInvalid = errors.New("invalid request")
 )
 
 // Retryable reports whether the same call may succeed later.

@@ -2,15 +2,6 @@ package drivers
 
 import (
 	"context"
-	"errors"
-)
-
-// Two final failures that an API answers in their own way.
-var (
-	// ErrNotFound means the device has no such subscription or indicator.
-	ErrNotFound = errors.New("not found")
-	// ErrInvalid means the caller's values were refused before anything was changed.
-	ErrInvalid = errors.New("invalid request")
 )
 
 // Subscription is an event subscription as Ironic's vendor passthru shows it.

@@ -64,7 +64,9 @@ func LogicalDisks(controllers []Controller) []LogicalDisk {
 	disks := []LogicalDisk{}
 	for _, controller := range controllers {
 		for _, v := range controller.Volumes {
-			disks = append(disks, LogicalDisk{ID: v.ID, Name: v.Name, Controller: controller.ID, SizeGB: v.Bytes / GiB, Level: v.Level})
+			disks = append(disks, LogicalDisk{
+				ID: v.ID, Name: v.Name, Controller: controller.ID, SizeGB: v.Bytes / GiB, Level: v.Level,
+			})
 		}
 	}
 	return disks
@@ -72,7 +74,7 @@ func LogicalDisks(controllers []Controller) []LogicalDisk {
 
 // RAID reads and changes hardware RAID. Finish one change, with its reboot, before starting the
 // next: Dell takes one job for each controller, and Controllers does not show a pending change.
-// PlanRAID says what to create.
+// raid.Plan says what to create.
 type RAID interface {
 	// Controllers is empty for a machine that shows no storage. It fails rather than leave out a
 	// part that the BMC lists and cannot show.

@@ -17,7 +17,7 @@ import (
 
 const someUUID = "0b1c2d3e-0000-4000-8000-000000000001"
 
-func dossier(state model.State, change ...func(*model.NodeDetails)) *model.NodeDetails {
+func details(state model.State, change ...func(*model.NodeDetails)) *model.NodeDetails {
 	d := &model.NodeDetails{
 		Node:   &model.Node{State: state, Busy: lifecycle.KindOf(state) == lifecycle.Working},
 		Status: model.Status{UUID: someUUID, Name: "n", State: state, Served: true},
@@ -38,7 +38,7 @@ func commands(d *model.NodeDetails) (all []string) {
 func TestEveryStateHasAWayOutThatTheStateMachineTakes(t *testing.T) {
 	for _, state := range lifecycle.States() {
 		if state != model.Active && state != model.Available {
-			assert.NotEmpty(t, Node(dossier(state)).WaysOut, state)
+			assert.NotEmpty(t, Node(details(state)).WaysOut, state)
 		}
 		for _, exit := range exits[state] {
 			node := &model.Node{State: state}
@@ -50,16 +50,16 @@ func TestEveryStateHasAWayOutThatTheStateMachineTakes(t *testing.T) {
 }
 
 func TestNothingIsOfferedThatWouldWipeWhatMustStay(t *testing.T) {
-	twin := model.Status{State: model.Active}
+	duplicate := model.Status{State: model.Active}
 	for _, state := range lifecycle.States() {
-		protected := commands(dossier(state, func(d *model.NodeDetails) {
+		protected := commands(details(state, func(d *model.NodeDetails) {
 			d.Node.Protected, d.Status.Name, d.Status.Failure = true, "site~n", &model.Reason{Code: "no_answer"}
 		}))
 		assert.NotRegexp(t, "undeploy|rebuild|delete", strings.Join(protected, "\n"), state)
-		shared := commands(dossier(state, func(d *model.NodeDetails) { d.Duplicates = []model.Status{twin} }))
+		shared := commands(details(state, func(d *model.NodeDetails) { d.Duplicates = []model.Status{duplicate} }))
 		assert.NotRegexp(t, "provide", strings.Join(shared, "\n"), state)
 	}
-	manual := dossier(model.CleanFailed, func(d *model.NodeDetails) { d.Node.TargetState = model.Manageable })
+	manual := details(model.CleanFailed, func(d *model.NodeDetails) { d.Node.TargetState = model.Manageable })
 	assert.Equal(t, []string{"baremetal node manage n"}, commands(manual))
 }
 
@@ -68,20 +68,28 @@ func TestOnlyAPlainNameGoesIntoACommand(t *testing.T) {
 		"worker-0.example": "worker-0.example", "site~Host": "site~Host",
 		"": someUUID, "~root": someUUID, "--help": someUUID, "a b": someUUID, "a;b": someUUID, "a~$(b)": someUUID, "a\n": someUUID,
 	} {
-		assert.Equal(t, []string{"baremetal node manage " + word}, commands(dossier(model.Enroll, func(d *model.NodeDetails) { d.Status.Name = name })))
+		assert.Equal(t, []string{"baremetal node manage " + word},
+			commands(details(model.Enroll, func(d *model.NodeDetails) { d.Status.Name = name })))
 	}
 }
 
 func TestNoSecretOfAPlanOrABootIsShown(t *testing.T) {
-	const words = "insert http://boot/media/hidden-path/boot.iso with hidden-token from https://user:hidden-login@origin/x"
-	step := model.Step{Name: "update_firmware", URL: "http://hidden-url", Component: "hidden-choice", Requested: &model.RequestedStep{Args: model.Object{"a": "hidden-arg"}}}
+	const words = "insert http://boot/media/hidden-path/boot.iso with hidden-token from " +
+		"https://user:hidden-login@origin/x"
+	step := model.Step{
+		Name: "update_firmware", URL: "http://hidden-url", Component: "hidden-choice",
+		Requested: &model.RequestedStep{Args: model.Object{"a": "hidden-arg"}},
+	}
 	plan := &model.Plan{
 		Steps: []model.Step{step}, RequestedSteps: []model.RequestedStep{*step.Requested}, RescuePassword: "hidden-rescue", Image: &model.Image{URL: "http://hidden-image"},
 		Progress: model.Progress{WaitingFor: words, StartedAt: time.Now()}, Failure: &model.PlanFailure{Reason: model.Reason{Text: words}},
 	}
-	shown, err := json.Marshal(Node(dossier(model.RescueWait, func(d *model.NodeDetails) {
+	shown, err := json.Marshal(Node(details(model.RescueWait, func(d *model.NodeDetails) {
 		d.Plan, d.Node.DriverInfo = plan, model.Object{"redfish_password": "hidden-password"}
-		d.Boot = &model.Boot{Secret: "hidden-path", Token: "hidden-token", Record: []byte(`"hidden-record"`), Milestones: []model.Milestone{{Name: "seen"}}}
+		d.Boot = &model.Boot{
+			Secret: "hidden-path", Token: "hidden-token", Record: []byte(`"hidden-record"`),
+			Milestones: []model.Milestone{{Name: "seen"}},
+		}
 	})))
 	require.NoError(t, err)
 	assert.NotContains(t, string(shown), "hidden")
@@ -89,8 +97,9 @@ func TestNoSecretOfAPlanOrABootIsShown(t *testing.T) {
 }
 
 func TestAnImportedNodeIsToldToGetItsPassword(t *testing.T) {
-	d := dossier(model.Active, func(d *model.NodeDetails) {
-		d.Node.Interfaces, d.Node.DriverInfo = map[string]string{"power": "ipmitool"}, model.Object{plan.AwaitedKey: "ipmi_password"}
+	d := details(model.Active, func(d *model.NodeDetails) {
+		d.Node.Interfaces, d.Node.DriverInfo = map[string]string{"power": "ipmitool"},
+			model.Object{plan.AwaitedKey: "ipmi_password"}
 		d.Status.Imported = d.Node
 	})
 	assert.Equal(t, []string{`baremetal node set n --driver-info "ipmi_password=${BMC_PASSWORD:?}"`}, commands(d))

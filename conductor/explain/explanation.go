@@ -1,7 +1,3 @@
-// Package explain says why a node is where it is, and how to get it out. It does no I/O.
-//
-// Its types are answers of the API. They are built field by field, so that nothing of a plan or a
-// boot is shown unless it is named here: no step's arguments, token or secret URL.
 package explain
 
 import (
@@ -18,7 +14,7 @@ type Explanation struct {
 	TargetState model.State `json:"target_provision_state,omitempty"`
 	// Cause is the reason for the state, or for the deletion.
 	Cause Event `json:"cause"`
-	// Request is what a client last asked for, unless that is the cause.
+	// Request is what a client last asked for. It is left out if it is the same event as Cause.
 	Request          *Event `json:"request,omitempty"`
 	MaintenanceCause *Event `json:"maintenance_cause,omitempty"`
 	LastError        string `json:"last_error,omitempty"`

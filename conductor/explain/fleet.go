@@ -54,7 +54,8 @@ func Triage(now time.Time, fleet []*model.Status) Attention {
 		if found := cases[d.problem]; len(found) > 0 {
 			slices.SortStableFunc(found, func(a, b Case) int { return a.Since.Compare(b.Since) })
 			attention.Groups = append(attention.Groups, Group{
-				Problem: d.problem, Title: d.title, Advice: d.advice, Count: len(found), Nodes: found[:min(len(found), casesShown)],
+				Problem: d.problem, Title: d.title, Advice: d.advice, Count: len(found),
+				Nodes: found[:min(len(found), casesShown)],
 			})
 		}
 	}

@@ -5,7 +5,8 @@ import "regexp"
 // baremetal-operator names a node after its host's namespace and name.
 var metal3Name = regexp.MustCompile(`^([a-z0-9][a-z0-9-]*)~([a-z0-9][a-z0-9.-]*)$`)
 
-// underMetal3 comes before the other ways, which the operator would undo.
+// underMetal3 gives the ways out for a node that baremetal-operator manages. They come first, since the operator would
+// undo the others.
 func (g guide) underMetal3() []Way {
 	match := metal3Name.FindStringSubmatch(g.Status.Name)
 	if match == nil {
@@ -23,14 +24,18 @@ func (g guide) underMetal3() []Way {
 		}}
 	case g.unreachable() && !g.Node.Protected:
 		return []Way{{
-			"Under metal3, to be rid of the host, detach it and then delete it (one that is still registering needs only the delete):",
+			"Under metal3, to be rid of the host, detach it and then delete it (one that is still registering needs " +
+				"only the delete):",
 			[]string{
 				kubectl("annotate", " baremetalhost.metal3.io/detached="),
-				kubectl("wait", " --for=jsonpath='{.status.operationalStatus}'=detached --timeout=5m") + " && " + kubectl("delete", ""),
+				kubectl("wait", " --for=jsonpath='{.status.operationalStatus}'=detached --timeout=5m") + " && " +
+					kubectl("delete", ""),
 			},
 		}}
 	case g.problem == restored:
-		return []Way{{Text: "Under metal3, keep the operator stopped until this is settled: it would deprovision the host."}}
+		return []Way{
+			{Text: "Under metal3, keep the operator stopped until this is settled: it would deprovision the host."},
+		}
 	case g.problem == noRootDevice:
 		return edit("Under metal3, correct spec.rootDeviceHints instead; the operator tries again:")
 	case g.problem == checksum:
@@ -38,7 +43,9 @@ func (g guide) underMetal3() []Way {
 	case g.problem == powerSurprise:
 		return edit("Under metal3, spec.online decides the power, and the operator restores it:")
 	case failed(&g.Status):
-		return []Way{{Text: "Under metal3, mend the cause and wait: the operator tries again by itself, ever more rarely."}}
+		return []Way{
+			{Text: "Under metal3, mend the cause and wait: the operator tries again by itself, ever more rarely."},
+		}
 	default:
 		return nil
 	}

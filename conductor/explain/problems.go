@@ -135,6 +135,7 @@ func failed(s *model.Status) bool {
 	return s.Failure != nil || s.State == model.Error || lifecycle.KindOf(s.State) == lifecycle.Failed
 }
 
+// classify reads the words of a failure only if it has no stored problem and its code does not tell.
 func classify(failure model.Reason) Problem {
 	if failure.Problem != "" {
 		return failure.Problem

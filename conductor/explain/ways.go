@@ -24,10 +24,11 @@ var (
 	goOn       = by("Go on:", lifecycle.Unhold)
 	toInstance = by("Boot the instance again:", lifecycle.Unrescue)
 	endService = by("Stop, and go back to the instance:", lifecycle.Abort)
+	cleanAgain = by("Clean again, which erases the disks, and make it available:", lifecycle.Manage, lifecycle.Provide)
 	backOut    = by("Go back to manageable:", lifecycle.Manage)
 )
 
-// exits has no working state, which takes no verb, nor those in which a node is meant to stay.
+// exits leaves out the working states, which take no verb, and active and available, where a node is meant to stay.
 var exits = map[model.State][]exit{
 	model.Enroll:         {by("Verify the BMC:", lifecycle.Manage)},
 	model.Manageable:     {by("Make it available, which erases the disks if cleaning is on:", lifecycle.Provide)},
@@ -35,7 +36,7 @@ var exits = map[model.State][]exit{
 	model.InspectFailed:  {by("Inspect again:", lifecycle.Inspect), backOut},
 	model.CleanWait:      {stop},
 	model.CleanHold:      {goOn, stop},
-	model.CleanFailed:    {by("Clean again, which erases the disks, and make it available:", lifecycle.Manage, lifecycle.Provide), backOut},
+	model.CleanFailed:    {cleanAgain, backOut},
 	model.DeployWait:     {giveUp}, // abort would need API version 1.110
 	model.DeployHold:     {goOn, stop},
 	model.DeployFailed:   {by("Deploy again:", lifecycle.Deploy), giveUp},
@@ -50,8 +51,8 @@ var exits = map[model.State][]exit{
 	model.ServiceFailed:  {by("Go back to the instance:", lifecycle.Abort), giveUp},
 }
 
-// A name that is one word to a shell, and that no command takes for a flag. Any other is never quoted:
-// the UUID stands in.
+// plainWord matches a name that is one word to a shell, and that no command takes for a flag. The UUID stands in for
+// any other name, so nothing needs quoting.
 var plainWord = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._~-]*$`)
 
 // WordFor returns what stands for a node in a command.
@@ -78,7 +79,7 @@ func waysOut(d *model.NodeDetails, problem Problem) []Way {
 	return slices.Concat(g.underMetal3(), g.remedies(), g.exits(), g.removal())
 }
 
-// remedies mend the cause. What only the operator knows is a shell variable that must be set.
+// remedies mend the cause. A value that only the operator knows appears as a shell variable that must be set.
 func (g guide) remedies() []Way {
 	way := func(text string, commands ...string) []Way { return []Way{{text, commands}} }
 	problem := g.problem
@@ -94,16 +95,19 @@ func (g guide) remedies() []Way {
 		return way("Import again:", `unironic import --url "${OS_ENDPOINT:?}" --from "${IRONIC_URL:?}"`)
 	case restored:
 		if failed(&g.Status) {
-			return way("If the machine is in use, delete the node, which leaves it running; then enrol, manage and adopt it:",
+			return way("If the machine is in use, delete the node, which leaves it running; then enrol, "+
+				"manage and adopt it:",
 				g.command("maintenance set", "--reason 'older than its machine'"), g.command("delete"))
 		}
 	case sameMachine:
 		return way("See which BMC it names:", g.command("show", "--fields driver_info"))
 	case noRootDevice:
-		return way(`Give hints that match a disk, such as {"serial": "S3EV"}:`, g.command("set", `--instance-info "root_device=${HINTS:?}"`))
+		return way(`Give hints that match a disk, such as {"serial": "S3EV"}:`,
+			g.command("set", `--instance-info "root_device=${HINTS:?}"`))
 	case checksum:
 		if g.Node.InstanceInfo["image_os_hash_value"] != nil {
-			return way("Give the image's digest:", g.command("set", `--instance-info "image_os_hash_value=${DIGEST:?}"`))
+			return way("Give the image's digest:",
+				g.command("set", `--instance-info "image_os_hash_value=${DIGEST:?}"`))
 		}
 		return way("Give the image's digest:", g.command("set", `--instance-info "image_checksum=${DIGEST:?}"`))
 	case instanceNotBooted:
@@ -111,12 +115,15 @@ func (g guide) remedies() []Way {
 			return way("Insert the ISO and boot it again:", g.command("rebuild"))
 		}
 	case powerSurprise:
-		return []Way{{"Have it on:", []string{g.command("power on")}}, {"Have it off:", []string{g.command("power off")}}}
+		return []Way{
+			{"Have it on:", []string{g.command("power on")}}, {"Have it off:", []string{g.command("power off")}},
+		}
 	case unexplained, maintenance:
 		return way("Lift the maintenance:", g.command("maintenance unset"))
 	case "":
 		// Power actions are refused during cleaning.
-		if lookedUpOnly(g.Boot) && lifecycle.KindOf(g.Node.State) == lifecycle.Waiting && g.Node.State != model.CleanWait {
+		if lookedUpOnly(g.Boot) && lifecycle.KindOf(g.Node.State) == lifecycle.Waiting &&
+			g.Node.State != model.CleanWait {
 			return way("If no heartbeat comes, boot a new agent:", g.command("reboot"))
 		}
 	}
@@ -127,11 +134,13 @@ func (g guide) exits() []Way {
 	node := g.Node
 	switch {
 	// These would be refused, or reach a machine that is not this node's.
-	case g.problem == sameMachine, g.problem == importStale, g.problem == powerFailure, !g.Status.Served, node.Maintenance && node.Fault == model.NoFault && !failed(&g.Status):
+	case g.problem == sameMachine, g.problem == importStale, g.problem == powerFailure, !g.Status.Served,
+		node.Maintenance && node.Fault == model.NoFault && !failed(&g.Status):
 		return nil
 	case node.Busy:
 		return []Way{{Text: "Wait: the work ends by itself, since every step has a deadline."}}
-	case g.problem != "" && lifecycle.KindOf(node.State) == lifecycle.Stable && !failed(&g.Status) && node.State != model.Enroll:
+	case g.problem != "" && lifecycle.KindOf(node.State) == lifecycle.Stable && !failed(&g.Status) &&
+		node.State != model.Enroll:
 		if g.Status.LastWarning != nil && g.Status.LastWarning.Severity == model.Failure {
 			return []Way{{Text: "Send the request again. The provision state has not changed."}}
 		}
@@ -158,7 +167,7 @@ func (g guide) allows(exit exit) bool {
 	return !slices.Contains(exit.verbs, lifecycle.Undeploy) || !node.Protected
 }
 
-func inUse(twin model.Status) bool { return lifecycle.InUse(twin.State) }
+func inUse(duplicate model.Status) bool { return lifecycle.InUse(duplicate.State) }
 
 func (g guide) commandsFor(exit exit) []string {
 	var commands []string
@@ -191,7 +200,9 @@ func (g guide) removal() []Way {
 	if g.problem == sameMachine {
 		way.Text = "If this node is the wrong one, delete it, which leaves the machine alone:"
 	}
-	if node := g.Node; !node.Maintenance && (node.Busy || node.InstanceUUID != nil || !slices.Contains(lifecycle.Deletable(), node.State)) {
+	node := g.Node
+	deletable := !node.Busy && node.InstanceUUID == nil && slices.Contains(lifecycle.Deletable(), node.State)
+	if !node.Maintenance && !deletable {
 		way.Commands = []string{g.command("maintenance set", "--reason 'to be deleted'")}
 	}
 	way.Commands = append(way.Commands, g.command("delete"))

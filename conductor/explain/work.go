@@ -13,8 +13,9 @@ func workOf(d *model.NodeDetails) *Work {
 		return nil
 	}
 	work := &Work{
-		Operation: plan.Operation, Purpose: plan.Purpose, Steps: []Step{}, Done: min(plan.Next, len(plan.Steps)), Conductor: d.Holder,
-		StepSince: plan.Progress.StartedAt, WaitingFor: withoutSecrets(plan.Progress.WaitingFor, d.Boot), Deadline: plan.Progress.Deadline,
+		Operation: plan.Operation, Purpose: plan.Purpose, Steps: []Step{}, Done: min(plan.Next, len(plan.Steps)),
+		Conductor: d.Holder, StepSince: plan.Progress.StartedAt, Deadline: plan.Progress.Deadline,
+		WaitingFor: withoutSecrets(plan.Progress.WaitingFor, d.Boot),
 	}
 	for _, step := range plan.Steps {
 		work.Steps = append(work.Steps, stepOf(step))
@@ -51,6 +52,7 @@ func bootOf(boot *model.Boot) *Boot {
 	return &Boot{Milestones: boot.Milestones, AgentVersion: boot.Agent.Version, LastHeartbeat: boot.Agent.LastHeartbeat}
 }
 
+// lookedUpOnly reports whether an agent has looked its node up, and has sent no heartbeat.
 func lookedUpOnly(boot *model.Boot) bool {
 	return boot != nil && boot.Agent.LastHeartbeat == nil &&
 		slices.ContainsFunc(boot.Milestones, func(m model.Milestone) bool { return m.Name == model.MilestoneLookup })

@@ -43,7 +43,9 @@ type condition struct {
 func parseCondition(source model.Object) (condition, error) {
 	name, inverted := strings.CutPrefix(model.Text(source, "op"), "!")
 	name = strings.TrimSpace(name)
-	c := condition{operator: operators[name], inverted: inverted, multiple: cmp.Or(model.Text(source, "multiple"), "any")}
+	c := condition{
+		operator: operators[name], inverted: inverted, multiple: cmp.Or(model.Text(source, "multiple"), "any"),
+	}
 	if c.test == nil {
 		return c, fmt.Errorf("there is no operator %q", name)
 	}
@@ -61,7 +63,7 @@ func (c condition) holds(s scope) (bool, error) {
 	for _, s := range s.each(c.loop) {
 		args := maps.Clone(c.args)
 		for name, value := range args {
-			// Braces in a pattern are its own, unless there is an item to put in.
+			// Braces in a pattern are regular-expression syntax, unless a loop has an item to put in.
 			if name != "regex" || len(c.loop) > 0 {
 				args[name] = s.expand(value)
 			}

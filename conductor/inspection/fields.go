@@ -14,7 +14,7 @@ import (
 
 const maxLabel = 255
 
-// field is one that rules may write. Setting nil clears it.
+// field is a field that rules may write. Setting nil clears it.
 type field struct {
 	get func() any
 	set func(any) error
@@ -24,7 +24,8 @@ type field struct {
 type fields map[string]field
 
 var interfaceKinds = []string{
-	"bios", "boot", "console", "deploy", "firmware", "inspect", "management", "network", "power", "raid", "rescue", "storage", "vendor",
+	"bios", "boot", "console", "deploy", "firmware", "inspect", "management", "network", "power", "raid", "rescue",
+	"storage", "vendor",
 }
 
 func nodeFields(n *model.Node) fields {
@@ -78,9 +79,11 @@ func portFields(p *model.Port) fields {
 func nodeView(n *model.Node) model.Object {
 	view := model.Object{
 		"uuid": n.UUID, "provision_state": string(n.State), "power_state": orNull(string(n.Power)),
-		"maintenance": n.Maintenance, "protected": n.Protected, "retired": n.Retired, "disable_power_off": n.DisablePowerOff,
-		"boot_mode": orNull(n.BootMode), "secure_boot": pointee(n.SecureBoot), "traits": listOf(n.Traits),
-		"instance_uuid": pointee(n.InstanceUUID), "parent_node": pointee(n.ParentNode), "driver_internal_info": n.InternalInfo(),
+		"maintenance": n.Maintenance, "protected": n.Protected, "retired": n.Retired,
+		"disable_power_off": n.DisablePowerOff, "traits": listOf(n.Traits),
+		"boot_mode": orNull(n.BootMode), "secure_boot": pointee(n.SecureBoot),
+		"instance_uuid": pointee(n.InstanceUUID), "parent_node": pointee(n.ParentNode),
+		"driver_internal_info": n.InternalInfo(),
 	}
 	for name, field := range nodeFields(n) {
 		view[name] = field.get()

@@ -13,7 +13,9 @@ func InspectorData(report Report) model.Object {
 	inventory, data := report.Inventory, report.PluginData
 	all, valid := model.Object{}, model.Object{}
 	for _, n := range report.nics() {
-		entry := model.Object{"mac": n.mac, "pxe": n.pxe, "ip": orNull(n.ip()), "client_id": orNull(model.Text(n.details, "client_id"))}
+		entry := model.Object{
+			"mac": n.mac, "pxe": n.pxe, "ip": orNull(n.ip()), "client_id": orNull(model.Text(n.details, "client_id")),
+		}
 		if neighbour := object(object(data["parsed_lldp"])[n.name]); neighbour != nil {
 			entry["lldp_processed"] = neighbour
 		}

@@ -214,7 +214,8 @@ func wireAddress(family byte, value []byte) string {
 func switchRoles(bits uint16) []string {
 	var roles []string
 	for index, role := range []string{
-		"Repeater", "Bridge", "WLAN", "Router", "Telephone", "DOCSIS cable device", "Station only", "C-Vlan", "S-Vlan", "TPMR",
+		"Repeater", "Bridge", "WLAN", "Router", "Telephone", "DOCSIS cable device", "Station only", "C-Vlan", "S-Vlan",
+		"TPMR",
 	} {
 		if bits&(2<<index) != 0 {
 			roles = append(roles, role)
@@ -226,7 +227,8 @@ func switchRoles(bits uint16) []string {
 func linkModes(bits uint16) []string {
 	var modes []string
 	for index, mode := range []string{
-		"10BASE-T hdx", "10BASE-T fdx", "10BASE-T4", "100BASE-TX hdx", "100BASE-TX fdx", "100BASE-T2 hdx", "100BASE-T2 fdx",
+		"10BASE-T hdx", "10BASE-T fdx", "10BASE-T4", "100BASE-TX hdx", "100BASE-TX fdx", "100BASE-T2 hdx",
+		"100BASE-T2 fdx",
 		"PAUSE fdx", "Asym PAUSE fdx", "Sym PAUSE fdx", "Asym and Sym PAUSE fdx",
 		"1000BASE-X hdx", "1000BASE-X fdx", "1000BASE-T hdx", "1000BASE-T fdx",
 	} {

@@ -127,7 +127,8 @@ func TestExistingPorts(t *testing.T) {
 	outcome := process(t, in)
 	assert.Empty(t, outcome.NewPorts)
 	require.Equal(t, map[string]bool{mac1: true, mac2: false}, pxeByMAC(outcome.ChangedPorts))
-	assertJSON(t, `{"port_id": "mine", "switch_id": "11:22:33:aa:bb:cc", "switch_info": "sw1"}`, outcome.ChangedPorts[0].LocalLinkConnection)
+	assertJSON(t, `{"port_id": "mine", "switch_id": "11:22:33:aa:bb:cc", "switch_info": "sw1"}`,
+		outcome.ChangedPorts[0].LocalLinkConnection)
 	assertJSON(t, `{"client-id": "ff:00"}`, outcome.ChangedPorts[1].Extra)
 	assert.False(t, in.Ports[0].PXEEnabled, "the input stays as it was")
 
@@ -165,17 +166,20 @@ func TestOutOfBand(t *testing.T) {
 func TestInspectorData(t *testing.T) {
 	t.Parallel()
 	in := input(t)
-	in.Report.PluginData["data"] = decode[any](t, `[["firmware", "bios", "version", "3"], ["disk", "sda", "size", "100"], ["odd"]]`)
+	in.Report.PluginData["data"] = decode[any](t,
+		`[["firmware", "bios", "version", "3"], ["disk", "sda", "size", "100"], ["odd"]]`)
 	data := inspection.InspectorData(process(t, in).Report)
 	assertJSON(t, `[65536, 16, "x86_64", 99, "192.0.2.9", "`+mac1+`"]`,
-		[]any{data["memory_mb"], data["cpus"], data["cpu_arch"], data["local_gb"], data["ipmi_address"], data["boot_interface"]})
+		[]any{data["memory_mb"], data["cpus"], data["cpu_arch"], data["local_gb"], data["ipmi_address"],
+			data["boot_interface"]})
 	assertJSON(t, `{"firmware": {"bios": {"vendor": "Dell", "version": "3", "date": "01/02/2024"}},
 		"disk": {"sda": {"size": 100}}, "network": {"eno1": {"speed": "25Gbps"}}}`, data["extra"])
 	all := data["all_interfaces"].(model.Object)
 	assertJSON(t, `{"mac": "`+mac2+`", "ip": "fe80::2", "pxe": false, "client_id": "ff:00"}`, all["eno2"])
 	assert.Contains(t, all["eno1"].(model.Object)["lldp_processed"], "switch_port_vlans")
 	assert.Equal(t, all["eno1"], data["interfaces"].(model.Object)["eno1"])
-	assert.ElementsMatch(t, []string{"eno1", "eno2", "eno2.7", "eno3"}, slices.Collect(maps.Keys(data["interfaces"].(model.Object))))
+	assert.ElementsMatch(t, []string{"eno1", "eno2", "eno2.7", "eno3"},
+		slices.Collect(maps.Keys(data["interfaces"].(model.Object))))
 	assert.Equal(t, in.Report.Inventory, data["inventory"])
 }
 

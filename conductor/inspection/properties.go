@@ -40,7 +40,9 @@ func (i *inspection) setSizesAndBootMode() {
 	}
 
 	mode := strings.ToLower(model.Text(object(inventory["boot"]), "current_boot_mode"))
-	chosen := slices.ContainsFunc(capabilities(i.node), func(pair string) bool { return capabilityName(pair) == "boot_mode" })
+	chosen := slices.ContainsFunc(capabilities(i.node), func(pair string) bool {
+		return capabilityName(pair) == "boot_mode"
+	})
 	if !chosen && (mode == "uefi" || mode == "bios") {
 		replaceCapability(i.node, "boot_mode", "boot_mode:"+mode)
 	}

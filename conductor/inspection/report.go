@@ -22,13 +22,14 @@ func Parse(body model.Object) (Report, error) {
 	delete(data, "logs")
 
 	switch {
-	// A ramdisk that failed may have found nothing, and its reason is worth more than ours.
+	// A ramdisk that failed may have found nothing. Its own error tells more than ours would.
 	case report.Failure() != "":
 		return report.clone(), nil
 	case report.Inventory == nil:
 		return Report{}, model.Refuse(model.Invalid, "Invalid inspection data: inventory must be an object.")
 	case len(list(report.Inventory["interfaces"])) == 0:
-		return Report{}, model.Refuse(model.Invalid, "Invalid inspection data: inventory.interfaces must list one or more interfaces.")
+		return Report{}, model.Refuse(model.Invalid,
+			"Invalid inspection data: inventory.interfaces must list one or more interfaces.")
 	}
 	return report, nil
 }

@@ -22,7 +22,8 @@ func (i *inspection) runRules(rules []*model.InspectionRule) error {
 	for _, rule := range rules {
 		if err := i.runRule(rule); err != nil {
 			if _, meant := errors.AsType[verdict](err); rule.Sensitive && !meant {
-				return fmt.Errorf("inspection rule %s could not run; the cause is hidden because the rule is sensitive", rule.UUID)
+				return fmt.Errorf("inspection rule %s could not run; the cause is hidden because the rule is sensitive",
+					rule.UUID)
 			}
 			return fmt.Errorf("inspection rule %s: %w", rule.UUID, err)
 		}
@@ -51,7 +52,9 @@ func (i *inspection) runRule(rule *model.InspectionRule) error {
 		}
 		// Messages end up in logs and in last_error, so they never see a secret.
 		s := scope{inspection: i, secrets: rule.Sensitive && action.args["msg"] == nil}
-		s.unresolved = func() { i.warn("inspection rule %s refers to a missing value, which was left as written", rule.UUID) }
+		s.unresolved = func() {
+			i.warn("inspection rule %s refers to a missing value, which was left as written", rule.UUID)
+		}
 		for _, s := range s.each(action.loop) {
 			if err := action.run(i, object(s.expand(action.args))); err != nil {
 				return fmt.Errorf("%s: %w", action.name, err)
@@ -68,7 +71,7 @@ type operation struct {
 	loop []any
 }
 
-// parseOperation names the arguments after signature, where the optional ones end in "?".
+// parseOperation names the arguments by the signature, in which an optional one ends in "?".
 func parseOperation(name, signature string, source model.Object) (operation, error) {
 	op := operation{name: name, args: model.Object{}}
 	parameters := strings.Fields(strings.ReplaceAll(signature, "?", ""))

@@ -178,7 +178,8 @@ func TestValidateRule(t *testing.T) {
 		"level must":          rule(t, ``, `{"op": "log", "args": ["a", "loud"]}`),
 		`field "address"`:     rule(t, ``, `{"op": "set-port-attribute", "args": ["p", "address", "a"]}`),
 	}
-	for _, name := range []string{"uuid", "provision_state", "maintenance", "power_state", "protected", "driver_internal_info", "instance_uuid"} {
+	for _, name := range []string{"uuid", "provision_state", "maintenance", "power_state", "protected",
+		"driver_internal_info", "instance_uuid"} {
 		tests[`field "`+name] = rule(t, ``, `{"op": "set-attribute", "args": ["/`+name+`", "x"]}`)
 	}
 	for want, r := range tests {
@@ -191,7 +192,8 @@ func TestValidateRule(t *testing.T) {
 }
 
 func FuzzReferences(f *testing.F) {
-	for _, seed := range []string{"{node.driver_info}", "{node[driver_info][ipmi_password]!r}", "{{{plugin_data}", "{inventory[disks][9]}}"} {
+	for _, seed := range []string{"{node.driver_info}", "{node[driver_info][ipmi_password]!r}", "{{{plugin_data}",
+		"{inventory[disks][9]}}"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -1,6 +1,11 @@
 // Package lifecycle is Ironic's provision state machine as a table. It does no I/O.
 //
 // A stable state has no target. Every other state keeps one, the failed states too.
+//
+// Terms:
+//   - An event is what moves a node from one state to the next. A verb is an event that a client may ask for.
+//   - The target is the stable state that a node is heading for.
+//   - A state's kind says what goes on in it: nothing, a conductor's work, a wait, a hold, or nothing after a failure.
 package lifecycle
 
 import (
@@ -40,7 +45,7 @@ const (
 	Hold   Event = "hold"
 )
 
-// targets says where each verb heads. One with no target keeps the node's.
+// targets says where each verb heads. NoState leaves the node's target as it is.
 var targets = map[Event]model.State{
 	Manage: model.Manageable, Provide: model.Available, Clean: model.Manageable, Inspect: model.Manageable,
 	Adopt: model.Active, Deploy: model.Active, Rebuild: model.Active, Undeploy: model.Available,
@@ -70,7 +75,7 @@ type row struct {
 // theTarget stands for wherever the node was heading.
 const theTarget model.State = "(target)"
 
-// table has all of Ironic's moves. Our conductor resumes before it fails, holds or finishes.
+// table has all of Ironic's moves, even some that our conductor never makes: it resumes before it fails or finishes.
 var table = map[model.State]row{
 	model.Enroll:     {Stable, moves{Manage: model.Verifying}},
 	model.Verifying:  {Working, moves{Done: model.Manageable, Fail: model.Enroll}},
@@ -152,7 +157,7 @@ func Deletable() []model.State {
 	return []model.State{model.Enroll, model.Manageable, model.Available, model.AdoptFailed}
 }
 
-// InUse reports whether a node in this state has its machine's disks or power in hand.
+// InUse reports whether a node in this state is using its machine, so that no other node may touch that.
 func InUse(state model.State) bool {
 	return !slices.Contains([]model.State{
 		model.Enroll, model.Verifying, model.Manageable, model.Available, model.Error, model.Deleting,

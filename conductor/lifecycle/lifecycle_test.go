@@ -94,13 +94,17 @@ func TestEveryStateHasAWayToDeletion(t *testing.T) {
 		}
 		checked[[2]model.State{node.State, node.TargetState}] = true
 		anyMove := func(model.State, Event) bool { return true }
-		require.True(t, reaches(node, anyMove, func(state model.State) bool { return slices.Contains(Deletable(), state) }), "%s", node.State)
+		require.True(t, reaches(node, anyMove, func(state model.State) bool {
+			return slices.Contains(Deletable(), state)
+		}), "%s", node.State)
 
 		// With dead hardware, deadlines alone bring the node to where maintenance and DELETE are sent.
 		worstCase := func(state model.State, event Event) bool {
 			return event == Fail || (KindOf(state) == Held && event == Abort)
 		}
-		require.True(t, reaches(node, worstCase, func(state model.State) bool { return KindOf(state) == Stable || KindOf(state) == Failed }), "%s", node.State)
+		require.True(t, reaches(node, worstCase, func(state model.State) bool {
+			return KindOf(state) == Stable || KindOf(state) == Failed
+		}), "%s", node.State)
 	})
 }
 

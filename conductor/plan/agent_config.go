@@ -4,10 +4,10 @@ import (
 	"unironic/db/model"
 )
 
-// heartbeatSeconds makes the agent beat every 18 to 36 s.
+// heartbeatSeconds is the timeout that the agent is told. It sends a heartbeat every 18 to 36 s.
 const heartbeatSeconds = 60
 
-// AgentConfig is the config object of a lookup's answer.
+// AgentConfig is the "config" object in the answer to an agent's lookup. The token may be "".
 func (s Settings) AgentConfig(node *model.Node, token string) model.Object {
 	management := ProtocolOf(node, "management")
 	config := model.Object{

@@ -11,7 +11,7 @@ import (
 	"unironic/db/model"
 )
 
-// objectsOf returns the list of objects in a task's argument, each of which must have the keys.
+// objectsOf returns the list of objects in a requested step's argument, each of which must have the keys.
 func objectsOf(requested model.RequestedStep, argument string, keys ...string) ([]model.Object, error) {
 	malformed := fmt.Errorf("%s must be a list of objects with %s", argument, strings.Join(keys, " and "))
 	items, _ := requested.Args[argument].([]any)
@@ -38,6 +38,7 @@ func Recode[To, From any](from From) (to To, err error) {
 	return to, err
 }
 
+// secondsIn reads a whole number of seconds, and returns usual if the key is not set.
 func secondsIn(values model.Object, key string, usual int) (int, error) {
 	given := model.Text(values, key)
 	if given == "" {
@@ -50,6 +51,7 @@ func secondsIn(values model.Object, key string, usual int) (int, error) {
 	return seconds, nil
 }
 
+// BoolArgument returns usual if the argument is missing or is no boolean.
 func BoolArgument(requested model.RequestedStep, name string, usual bool) bool {
 	if value, ok := model.ParseBool(requested.Args[name]); ok {
 		return value

@@ -7,6 +7,7 @@ import (
 	"unironic/drivers"
 )
 
+// WantedBIOS reads the settings argument of bios.apply_configuration.
 func WantedBIOS(requested model.RequestedStep) (drivers.BIOSValues, error) {
 	settings, err := objectsOf(requested, "settings", "name", "value")
 	want := drivers.BIOSValues{}

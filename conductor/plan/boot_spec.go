@@ -37,48 +37,8 @@ func BootStyleOf(node *model.Node) BootStyle {
 
 func (s BootStyle) IsFake() bool { return s.Method == "" }
 
+// IsVirtualMedia is false for an ISO that the firmware loads by UEFI HTTP boot.
 func (s BootStyle) IsVirtualMedia() bool { return s.Device == drivers.BootCD }
-
-// capability reads one of Ironic's capabilities, which may be an object, JSON text or "key:value,…".
-// The instance's win over the node's.
-func capability(node *model.Node, name string) string {
-	holders := []model.Object{node.InstanceInfo, node.Properties}
-	if name == "secure_boot" {
-		// The node's says only that the machine is able to.
-		holders = holders[:1]
-	}
-	for _, holder := range holders {
-		capabilities, _ := holder["capabilities"].(model.Object)
-		if text := model.Text(holder, "capabilities"); text != "" && model.Decode([]byte(text), &capabilities) != nil {
-			capabilities = model.Object{}
-			for pair := range strings.SplitSeq(text, ",") {
-				key, value, _ := strings.Cut(pair, ":")
-				capabilities[strings.TrimSpace(key)] = value
-			}
-		}
-		if value := capabilities[name]; value != nil {
-			return strings.ToLower(strings.TrimSpace(fmt.Sprint(value)))
-		}
-	}
-	return ""
-}
-
-func wantsSecureBoot(node *model.Node) bool {
-	secure, _ := model.ParseBool(capability(node, "secure_boot"))
-	return secure
-}
-
-// RequestedBootMode is BootModeUnknown if the node's owner has no wish.
-func RequestedBootMode(node *model.Node) drivers.BootMode {
-	if wantsSecureBoot(node) {
-		return drivers.BootModeUEFI
-	}
-	return drivers.BootMode(cmp.Or(capability(node, "boot_mode"), strings.ToLower(model.Text(node.InstanceInfo, "deploy_boot_mode"))))
-}
-
-func BootModeOf(node *model.Node) drivers.BootMode {
-	return cmp.Or(RequestedBootMode(node), drivers.BootMode(node.BootMode), drivers.BootModeUEFI)
-}
 
 func (s Settings) baseSpec(node *model.Node) (pxe.Spec, error) {
 	style, mode := BootStyleOf(node), BootModeOf(node)
@@ -93,8 +53,8 @@ func (s Settings) baseSpec(node *model.Node) (pxe.Spec, error) {
 	return spec, nil
 }
 
-// AgentSpec describes the boot of the agent, but for the parameters that each boot gets anew. The
-// images are driver_info's for the purpose, "deploy" or "rescue", or else those for deploys.
+// AgentSpec describes the agent's boot, without the parameters that are new for each boot, such as its token. It takes
+// driver_info's images for the purpose ("deploy" or "rescue"), else its deploy images, else the service's.
 func (s Settings) AgentSpec(node *model.Node, purpose string) (pxe.Spec, error) {
 	spec, err := s.baseSpec(node)
 	if err != nil {
@@ -108,13 +68,15 @@ func (s Settings) AgentSpec(node *model.Node, purpose string) (pxe.Spec, error) 
 			return spec, nil
 		}
 		// A kernel goes with its own ramdisk, so half a pair counts for nothing.
-		if kernel, ramdisk := model.Text(info, purpose+"_kernel"), model.Text(info, purpose+"_ramdisk"); kernel != "" && ramdisk != "" {
+		kernel, ramdisk := model.Text(info, purpose+"_kernel"), model.Text(info, purpose+"_ramdisk")
+		if kernel != "" && ramdisk != "" {
 			spec.Kernel, spec.Ramdisk = kernel, ramdisk
 			break
 		}
 	}
 	if spec.Kernel == "" || spec.Ramdisk == "" {
-		return spec, errors.New("the agent's images are missing: set both deploy_kernel and deploy_ramdisk in driver_info, " +
+		return spec, errors.New("the agent's images are missing: " +
+			"set both deploy_kernel and deploy_ramdisk in driver_info, " +
 			"or start the service with --deploy-kernel and --deploy-ramdisk")
 	}
 	return s.completeSpec(spec, node, s.kernelLine(node))
@@ -139,7 +101,8 @@ func (s Settings) InstanceSpec(node *model.Node) (pxe.Spec, error) {
 	info := node.InstanceInfo
 	if spec.ISO = model.Text(info, "boot_iso"); spec.ISO != "" {
 		if spec.Method == pxe.MethodPXE {
-			return spec, fmt.Errorf("the %s boot interface cannot boot an ISO; use ipxe or virtual media", node.Interface("boot"))
+			return spec, fmt.Errorf("the %s boot interface cannot boot an ISO; use ipxe or virtual media",
+				node.Interface("boot"))
 		}
 		if spec.Method == pxe.MethodISO {
 			spec.Method = pxe.MethodFile
@@ -150,14 +113,16 @@ func (s Settings) InstanceSpec(node *model.Node) (pxe.Spec, error) {
 	if spec.Kernel == "" || spec.Ramdisk == "" {
 		return spec, errors.New("a ramdisk deploy needs boot_iso, or kernel and ramdisk, in instance_info")
 	}
-	return s.completeSpec(spec, node, "root=/dev/ram0 text "+cmp.Or(model.Text(info, "ramdisk_kernel_arguments"), s.kernelLine(node)))
+	arguments := cmp.Or(model.Text(info, "ramdisk_kernel_arguments"), s.kernelLine(node))
+	return s.completeSpec(spec, node, "root=/dev/ram0 text "+arguments)
 }
 
 func (s Settings) completeSpec(spec pxe.Spec, node *model.Node, kernelLine string) (_ pxe.Spec, err error) {
 	if spec.Method == pxe.MethodISO && spec.UEFI {
 		spec.Bootloader = cmp.Or(model.Text(node.DriverInfo, "bootloader"), s.Bootloader.pick(spec.Arch))
 		if spec.Bootloader == "" {
-			return spec, errors.New("a UEFI ISO needs a boot loader image: set bootloader in driver_info, or start the service with --bootloader")
+			return spec, errors.New("a UEFI ISO needs a boot loader image: set bootloader in driver_info, " +
+				"or start the service with --bootloader")
 		}
 	}
 	if spec.Method == pxe.MethodISO && len(node.NetworkData) > 0 {
@@ -177,7 +142,7 @@ func (s Settings) kernelLine(node *model.Node) string {
 	return strings.ReplaceAll(line, "%default%", s.KernelParams)
 }
 
-// downloadSource reads a choice between "http" and "local", of which the instance's wins.
+// downloadSource reads a choice between "http" and "local". instance_info wins over driver_info.
 func downloadSource(node *model.Node, key string) string {
 	return strings.ToLower(cmp.Or(model.Text(node.InstanceInfo, key), model.Text(node.DriverInfo, key)))
 }
@@ -191,11 +156,10 @@ func (s Settings) OriginISO(node *model.Node, spec pxe.Spec) string {
 	return ""
 }
 
-func IsHTTP(url string) bool {
-	url = strings.ToLower(url)
-	return strings.HasPrefix(url, "http://") || strings.HasPrefix(url, "https://")
-}
-
+// InspectionParams are the kernel parameters that make the agent post its inventory. The query may be "".
 func (s Settings) InspectionParams(query string) []string {
-	return []string{"ipa-inspection-collectors=default,logs", "ipa-collect-lldp=1", "ipa-inspection-callback-url=" + s.APIURL + "/v1/continue_inspection" + query}
+	return []string{
+		"ipa-inspection-collectors=default,logs", "ipa-collect-lldp=1",
+		"ipa-inspection-callback-url=" + s.APIURL + "/v1/continue_inspection" + query,
+	}
 }

@@ -24,14 +24,17 @@ func TestWhereTheBMCFetchesAReadyMadeISO(t *testing.T) {
 	}
 	for name, test := range tests {
 		node := &model.Node{DriverInfo: map[string]any{"ramdisk_image_download_source": test.node}}
-		got := Settings{ISODownloadSource: test.service}.OriginISO(node, pxe.Spec{Method: pxe.MethodFile, ISO: test.iso})
+		got := Settings{ISODownloadSource: test.service}.OriginISO(node,
+			pxe.Spec{Method: pxe.MethodFile, ISO: test.iso})
 		assert.Equal(t, test.want, got, name)
 	}
 }
 
 func TestWhichImagesBootTheAgent(t *testing.T) {
 	t.Parallel()
-	settings := Settings{DeployKernel: ByArch{"": "default"}, DeployRamdisk: ByArch{"": "default"}, Bootloader: ByArch{"": "esp"}}
+	settings := Settings{
+		DeployKernel: ByArch{"": "default"}, DeployRamdisk: ByArch{"": "default"}, Bootloader: ByArch{"": "esp"},
+	}
 	for name, test := range map[string]struct {
 		boot, purpose string
 		keys          []string
@@ -57,11 +60,15 @@ func TestBootModeComesFromCapabilitiesInAnySpelling(t *testing.T) {
 	for _, capabilities := range []any{
 		"boot_mode:bios", " cpu_vt:true , boot_mode : BIOS,", `{"boot_mode": "bios"}`, model.Object{"boot_mode": "bios"},
 	} {
-		assert.Equal(t, drivers.BootModeBIOS, BootModeOf(&model.Node{Properties: model.Object{"capabilities": capabilities}, BootMode: "uefi"}), capabilities)
+		assert.Equal(t, drivers.BootModeBIOS,
+			BootModeOf(&model.Node{Properties: model.Object{"capabilities": capabilities}, BootMode: "uefi"}),
+			capabilities)
 	}
 	able := model.Object{"capabilities": "boot_mode:bios,secure_boot:true"}
-	assert.Equal(t, drivers.BootModeBIOS, BootModeOf(&model.Node{Properties: able}), "being able to boot securely is not asking to")
-	assert.Equal(t, drivers.BootModeUEFI, BootModeOf(&model.Node{Properties: able, InstanceInfo: model.Object{"capabilities": model.Object{"secure_boot": true}}}))
+	assert.Equal(t, drivers.BootModeBIOS, BootModeOf(&model.Node{Properties: able}),
+		"being able to boot securely is not asking to")
+	assert.Equal(t, drivers.BootModeUEFI, BootModeOf(&model.Node{Properties: able,
+		InstanceInfo: model.Object{"capabilities": model.Object{"secure_boot": true}}}))
 	assert.Equal(t, drivers.BootModeBIOS, BootModeOf(&model.Node{BootMode: "bios"}))
 	assert.Equal(t, drivers.BootModeUEFI, BootModeOf(&model.Node{}))
 }

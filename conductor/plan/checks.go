@@ -14,10 +14,11 @@ import (
 
 var reservedArguments = map[string][]string{"wait": {"seconds"}}
 
-// checkAgentStep refuses a step that no agent could be asked for. As in Ironic, an interface that the
-// BMC serves has none of the agent's.
+// checkAgentStep refuses a step that is not ours, if no agent could have it either. As in Ironic, the agent has no
+// steps for an interface that the BMC serves.
 func checkAgentStep(node *model.Node, plan *model.Plan, requested model.RequestedStep) error {
-	if plan.Operation == model.OpDeploy && (requested.String() == nameDeploy || (requested.String() == NameWriteImage && UsesAgent(node, plan))) {
+	core := requested.String() == nameDeploy || (requested.String() == NameWriteImage && UsesAgent(node, plan))
+	if plan.Operation == model.OpDeploy && core {
 		return nil
 	}
 	// The agent has RAID steps by the same names as ours.
@@ -29,34 +30,44 @@ func checkAgentStep(node *model.Node, plan *model.Plan, requested model.Requeste
 }
 
 func checkAgentPriority(plan *model.Plan, requested model.RequestedStep) error {
-	if plan.Operation == model.OpDeploy && (requested.Priority <= tearDownPriority || requested.Priority >= deployPriority) {
-		return fmt.Errorf("step %s has priority %d, but the agent runs only from 99 down to 41", requested, requested.Priority)
+	agentIsUp := requested.Priority > tearDownPriority && requested.Priority < deployPriority
+	if plan.Operation == model.OpDeploy && !agentIsUp {
+		return fmt.Errorf("step %s has priority %d, but the agent runs only from 99 down to 41", requested,
+			requested.Priority)
 	}
 	return nil
 }
 
 // bmcStepsOfKind names the steps of an interface that we carry out through a BMC.
 func bmcStepsOfKind(kind string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(bmcSteps)), func(name string) bool { return !strings.HasPrefix(name, kind+".") })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(bmcSteps)), func(name string) bool {
+		return !strings.HasPrefix(name, kind+".")
+	})
 }
 
 // noSuchStep suggests the step that was meant, among ours and those that an agent has offered.
-func noSuchStep(node *model.Node, plan *model.Plan, requested model.RequestedStep, offered []model.RequestedStep) error {
+func noSuchStep(
+	node *model.Node, plan *model.Plan, requested model.RequestedStep, offered []model.RequestedStep,
+) error {
 	missing := fmt.Sprintf("node %s has no %s step %s", node.Label(), plan.Operation, requested)
 	if definition, known := bmcSteps[requested.String()]; known && offered == nil {
-		return fmt.Errorf("%s: that needs the %s_interface %s, and it has %s", missing, requested.Interface, strings.Join(definition.interfaces, " or "), node.Interface(requested.Interface))
+		return fmt.Errorf("%s: that needs the %s_interface %s, and it has %s", missing, requested.Interface,
+			strings.Join(definition.interfaces, " or "), node.Interface(requested.Interface))
 	}
 	ours := bmcStepsOfKind(requested.Interface)
 	var agents []string
 	for _, other := range offered {
 		agents = append(agents, other.String())
 	}
-	candidates := slices.DeleteFunc(slices.Concat(agents, slices.Sorted(maps.Keys(bmcSteps))), func(name string) bool { return name == requested.String() })
+	candidates := slices.DeleteFunc(slices.Concat(agents, slices.Sorted(maps.Keys(bmcSteps))), func(name string) bool {
+		return name == requested.String()
+	})
 	for _, name := range reservedNames {
 		candidates = append(candidates, requested.Interface+"."+name)
 	}
 	meant := closest(requested.String(), candidates)
-	if i := slices.IndexFunc(candidates, func(name string) bool { return strings.HasSuffix(name, "."+requested.Name) }); i >= 0 {
+	onOtherInterface := func(name string) bool { return strings.HasSuffix(name, "."+requested.Name) }
+	if i := slices.IndexFunc(candidates, onOtherInterface); i >= 0 {
 		meant = candidates[i]
 	}
 	if meant != "" {
@@ -70,7 +81,7 @@ func noSuchStep(node *model.Node, plan *model.Plan, requested model.RequestedSte
 	return errors.New(missing)
 }
 
-// closest returns the name of which given is a likely slip, or the start, or "".
+// closest returns the name that given most likely misspells or cuts short, or "".
 func closest(given string, names []string) string {
 	const maxSlips, minStart = 2, 4
 	given = strings.ToLower(strings.TrimSpace(given))

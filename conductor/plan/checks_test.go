@@ -37,7 +37,8 @@ func TestOnlyStepsThatNoAgentCouldRunAreRefusedEarly(t *testing.T) {
 		{"bios", "factory-reset"}:  "it may mean bios.factory_reset",
 		{"management", "anything"}: "has no clean step management.anything",
 	} {
-		if err := checkAgentStep(node, cleaning, model.RequestedStep{Interface: requested[0], Name: requested[1]}); says == "" {
+		if err := checkAgentStep(node, cleaning,
+			model.RequestedStep{Interface: requested[0], Name: requested[1]}); says == "" {
 			assert.NoError(t, err)
 		} else {
 			assert.ErrorContains(t, err, says)
@@ -67,7 +68,8 @@ func TestTargetDatetimeInAnySpelling(t *testing.T) {
 		want := time.Unix(random.Int64N(4e9)/60*60, 0).UTC()
 		local := want.In(time.FixedZone("", (random.IntN(25)-12)*3600))
 		for _, given := range []string{
-			local.Format(time.RFC3339), local.Format("2006-01-02 15:04:05.000000-07:00"), local.Format("2006-01-02T15:04:05-0700"),
+			local.Format(time.RFC3339), local.Format("2006-01-02 15:04:05.000000-07:00"),
+			local.Format("2006-01-02T15:04:05-0700"),
 			want.Format(time.DateTime), want.Format("2006-01-02t15:04z"),
 		} {
 			got, _, err := ClockRequest(model.RequestedStep{Args: model.Object{"target_datetime": given}})

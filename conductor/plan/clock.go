@@ -12,10 +12,12 @@ import (
 var (
 	utcOffset = regexp.MustCompile(`^[-+](0\d|1[0-4]):[0-5]\d$`)
 	// A time without a zone is UTC.
-	clockLayouts = []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", "2006-01-02T15:04"}
+	clockLayouts = []string{
+		time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", "2006-01-02T15:04",
+	}
 )
 
-// ClockRequest returns the zero time for "now".
+// ClockRequest reads the arguments of management.set_bmc_clock. The zero time stands for "now".
 func ClockRequest(requested model.RequestedStep) (to time.Time, offset string, err error) {
 	if offset = model.Text(requested.Args, "datetime_local_offset"); offset != "" && !utcOffset.MatchString(offset) {
 		return to, "", fmt.Errorf("datetime_local_offset is %.40q, and must have the form +02:00", offset)

@@ -30,6 +30,7 @@ func StorableConfigDrive(node *model.Node, given any) (string, error) {
 	}
 }
 
+// BuildConfigDrive makes a node's config drive from an object, and returns it as gzip in base64.
 func BuildConfigDrive(node *model.Node, object model.Object) (string, error) {
 	name := ""
 	if node.Name != nil {

@@ -3,17 +3,21 @@ package plan
 import (
 	"fmt"
 	"net/url"
-	"slices"
 	"strings"
 
 	"unironic/db/model"
 	"unironic/drivers/driverinfo"
 )
 
+// Keys of driver_info that belong to no protocol.
 const (
 	AgentVerifyCAKey = "agent_verify_ca"
 	MediaProtocolKey = "vmedia_transport_protocol"
 	NoProxyKey       = "image_no_proxy"
+	// UnresponsiveWaitKey is how long to wait after an update of the BMC's firmware, if the step does not say.
+	UnresponsiveWaitKey = "firmware_update_unresponsive_bmc_wait"
+	// ExternalURLKey is the boot service's address for one BMC. baremetal-operator sets it for a BMC with only IPv6.
+	ExternalURLKey = "external_http_url"
 )
 
 // DriverInfoText returns a driver_info value as text, also if it is a number or a boolean.
@@ -21,6 +25,7 @@ func DriverInfoText(node *model.Node, key string) string {
 	return driverinfo.NewReader(node.DriverInfo).Text(key)
 }
 
+// CheckUnresponsiveWait refuses a value of UnresponsiveWaitKey that is not a whole number of seconds.
 func CheckUnresponsiveWait(node *model.Node) error {
 	if _, err := secondsIn(node.DriverInfo, UnresponsiveWaitKey, 0); err != nil {
 		return fmt.Errorf("in driver_info, %w", err)
@@ -32,10 +37,12 @@ func CheckUnresponsiveWait(node *model.Node) error {
 type ImageProxies struct {
 	// ByScheme has the proxy for each scheme of an image's URL.
 	ByScheme map[string]string
-	Except   string
-	Secrets  []string
+	// Except lists the hosts that need no proxy, and Secrets the parts of the proxies' URLs to hide.
+	Except  string
+	Secrets []string
 }
 
+// ImageProxiesOf reads driver_info's image_http_proxy, image_https_proxy and image_no_proxy.
 func ImageProxiesOf(node *model.Node) (ImageProxies, error) {
 	info := driverinfo.NewReader(node.DriverInfo)
 	proxies := ImageProxies{ByScheme: map[string]string{}}
@@ -68,27 +75,12 @@ func OverridePersists(node *model.Node, usually bool) bool {
 	return always || choice == "always" || (usually && choice != "never")
 }
 
-// unresponsiveWaitKey, in driver_info, is the wait of an update of the BMC that names none.
-const UnresponsiveWaitKey = "firmware_update_unresponsive_bmc_wait"
-
-// SecretsIn returns the parts of a URL that may grant access. The agent quotes URLs in its errors.
-func SecretsIn(address string) []string {
-	parsed, err := url.Parse(address)
-	if err != nil {
-		return nil
-	}
-	password, _ := parsed.User.Password()
-	return slices.DeleteFunc([]string{parsed.User.String(), password, parsed.RawQuery}, func(part string) bool { return part == "" })
-}
-
-// externalURLKey, in driver_info, is the boot service's address for one BMC. baremetal-operator gives
-// it for a BMC that has only IPv6.
-const ExternalURLKey = "external_http_url"
-
 func validateExternalURL(node *model.Node) error {
 	own := model.Text(node.DriverInfo, ExternalURLKey)
-	if parsed, err := url.Parse(own); own != "" && (err != nil || !IsHTTP(own) || parsed.Host == "" || parsed.User != nil || strings.ContainsAny(own, "?#")) {
-		return fmt.Errorf("driver_info %s must have the form http://host:port, and lead to the boot service", ExternalURLKey)
+	if parsed, err := url.Parse(own); own != "" &&
+		(err != nil || !IsHTTP(own) || parsed.Host == "" || parsed.User != nil || strings.ContainsAny(own, "?#")) {
+		return fmt.Errorf("driver_info %s must have the form http://host:port, and lead to the boot service",
+			ExternalURLKey)
 	}
 	return nil
 }

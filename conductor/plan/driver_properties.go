@@ -7,6 +7,7 @@ import (
 	"unironic/drivers/registry"
 )
 
+// GeneralProperties describes the driver_info keys of every hardware type.
 var GeneralProperties = map[string]string{
 	"deploy_kernel":                "URL of the agent's kernel. Required unless the service has a default.",
 	"deploy_ramdisk":               "URL of the agent's ramdisk. Required unless the service has a default.",
@@ -23,6 +24,7 @@ var GeneralProperties = map[string]string{
 	AgentVerifyCAKey:               "For an agent that sends no certificate: true, false, or a PEM file or folder on the conductor. Optional.",
 }
 
+// MediaProperties describes those of the types whose BMC boots an ISO.
 var MediaProperties = map[string]string{
 	ExternalURLKey:                  "URL at which this BMC reaches the boot service, in place of the service's own. Optional.",
 	MediaProtocolKey:                "HTTP or HTTPS. It must be the scheme at which this BMC reaches the boot service. Optional.",

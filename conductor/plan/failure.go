@@ -7,12 +7,14 @@ import (
 	"unironic/db/model"
 )
 
-// FailureCleanup returns what is left to do for a plan that fails at its current step, and the
-// fault that this is.
+// faults has the operations in which a failed requested step puts the node in maintenance.
+var faults = map[model.Operation]model.Fault{model.OpClean: model.CleanFailure, model.OpService: model.ServiceFailure}
+
+// FailureCleanup returns the steps to run when a plan fails at its current step, and the fault to put on the node.
 func FailureCleanup(plan *model.Plan) ([]model.Step, model.Fault) {
 	fault := model.NoFault
 	if step := plan.Current(); step != nil && step.Requested != nil {
-		fault = map[model.Operation]model.Fault{model.OpClean: model.CleanFailure, model.OpService: model.ServiceFailure}[plan.Operation]
+		fault = faults[plan.Operation]
 	}
 	if fault == model.NoFault && !Uninterruptible(plan) {
 		return plan.Cleanup, fault
@@ -23,8 +25,8 @@ func FailureCleanup(plan *model.Plan) ([]model.Step, model.Fault) {
 	}), fault
 }
 
-// Uninterruptible reports whether the plan is in the middle of a task that must not be cut off:
-// firmware, RAID, a secure erase, or a clean or service step that the agent does not call abortable.
+// Uninterruptible reports whether the plan has begun a requested step that must not be cut off: BIOS, firmware, RAID,
+// an erase of whole disks, or a clean or service step that the agent does not call abortable.
 func Uninterruptible(plan *model.Plan) bool {
 	step := plan.Current()
 	if step == nil || step.Requested == nil || IsReserved(*step.Requested) {
@@ -32,9 +34,11 @@ func Uninterruptible(plan *model.Plan) bool {
 	}
 	requested := *step.Requested
 	// The reboot that a step asks for may be where the firmware is written.
-	if rebooting := requested.RebootRequested && step.Name != StepRunAgentStep; plan.Progress.Intent == nil && !rebooting {
+	rebooting := requested.RebootRequested && step.Name != StepRunAgentStep
+	if plan.Progress.Intent == nil && !rebooting {
 		return plan.Change != nil
 	}
-	return slices.Contains([]string{"bios", "firmware", "raid"}, requested.Interface) || strings.Contains(requested.Name, "firmware") ||
+	return slices.Contains([]string{"bios", "firmware", "raid"}, requested.Interface) ||
+		strings.Contains(requested.Name, "firmware") ||
 		ErasesWholeDisks(requested) || (plan.Operation != model.OpDeploy && !requested.Abortable)
 }

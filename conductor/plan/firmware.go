@@ -20,7 +20,7 @@ type FirmwareRequest struct {
 	waitSeconds int
 }
 
-// FirmwareRequests reads the images of firmware.update and of management.update_firmware, and none of any other task.
+// FirmwareRequests reads the images of firmware.update or management.update_firmware. Any other step has none.
 func FirmwareRequests(requested model.RequestedStep) ([]FirmwareRequest, error) {
 	argument, needed := "settings", []string{"component", "url"}
 	switch requested.String() {
@@ -53,7 +53,8 @@ func parseFirmwareRequest(entry model.Object, needed []string) (request Firmware
 	}
 	if slices.Contains(needed, "component") {
 		request.subject = model.Text(entry, "component")
-		if request.subject != drivers.FirmwareBIOS && request.subject != drivers.FirmwareBMC && !strings.HasPrefix(request.subject, drivers.FirmwareNIC) {
+		if request.subject != drivers.FirmwareBIOS && request.subject != drivers.FirmwareBMC &&
+			!strings.HasPrefix(request.subject, drivers.FirmwareNIC) {
 			return request, fmt.Errorf("the component is %q; the choices are bios, bmc and nic:ID", request.subject)
 		}
 	}
@@ -81,7 +82,9 @@ func firmwareSteps(node *model.Node, requested model.RequestedStep) ([]model.Ste
 				return nil, fmt.Errorf("in driver_info, %w", err)
 			}
 		}
-		steps = append(steps, model.Step{Name: StepUpdateFirmware, Component: request.subject, URL: request.URL, Seconds: request.waitSeconds})
+		steps = append(steps, model.Step{
+			Name: StepUpdateFirmware, Component: request.subject, URL: request.URL, Seconds: request.waitSeconds,
+		})
 	}
 	return steps, nil
 }

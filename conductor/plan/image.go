@@ -14,9 +14,11 @@ type ImageRequest struct {
 	URL, Algorithm string
 	// Checksum is a digest, the URL of a file that holds one, or empty for a local file.
 	Checksum string
-	Cached   bool
+	// Cached means that the agent fetches the image from the boot service.
+	Cached bool
 }
 
+// ImageRequest reads and checks all that a deploy needs to know of its disk image.
 func (s Settings) ImageRequest(node *model.Node) (ImageRequest, error) {
 	info := node.InstanceInfo
 	image := ImageRequest{
@@ -50,5 +52,3 @@ func (s Settings) ImageRequest(node *model.Node) (ImageRequest, error) {
 	_, err := PartitionLayout(node)
 	return image, err
 }
-
-func IsOCI(url string) bool { return strings.HasPrefix(strings.ToLower(url), "oci://") }

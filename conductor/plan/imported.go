@@ -9,11 +9,11 @@ import (
 const (
 	// ImportedCode is the reason for the state that an import gave a node.
 	ImportedCode = "imported"
-	// ImportStaleCode is the reason for the maintenance of a copy whose machine Ironic has since taken into use.
+	// ImportStaleCode is the reason for maintenance when the old Ironic has put the machine to use since the import.
 	ImportStaleCode = "import_stale"
-	// PasswordAwaitedCode is the warning that a node came without its password. No event says that it has come.
+	// PasswordAwaitedCode is the warning that a node came without its password. Setting that records no event.
 	PasswordAwaitedCode = "password_awaited"
-	// AwaitedKey, in driver_info, names the key there whose value Ironic did not give out.
+	// AwaitedKey is a key of driver_info. Its value names the key whose secret Ironic did not give out.
 	AwaitedKey = "unironic_awaits"
 )
 

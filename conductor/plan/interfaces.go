@@ -16,7 +16,7 @@ const (
 	customAgentInterface = "custom-agent"
 )
 
-// Implementation returns what serves a node's interface of a kind, under one name for each.
+// Implementation names the node's interface of a kind, with aliases and autodetect resolved.
 func Implementation(node *model.Node, kind string) string {
 	switch name := node.Interface(kind); name {
 	case "inspector":
@@ -42,7 +42,7 @@ func Offers[Capability any](node *model.Node, kind string) bool {
 	return registry.Offers[Capability](node.Interface(kind))
 }
 
-// Require refuses what the node's interface of a kind has no capability for.
+// Require returns an Unsupported refusal, which names what, unless the node's interface of a kind has the capability.
 func Require[Capability any](node *model.Node, kind, what string) error {
 	if Offers[Capability](node, kind) {
 		return nil
@@ -69,18 +69,20 @@ func configuredIdentity(node *model.Node, kind string) (string, error) {
 // KindsPowerFirst is the order in which a node's interfaces are searched for its BMC.
 var KindsPowerFirst = slices.Concat([]string{"power"}, registry.InterfaceKinds())
 
+// MadeBy looks for a lower-case word in the vendor that the BMC last reported.
 func MadeBy(node *model.Node, vendor string) bool {
 	return strings.Contains(strings.ToLower(node.Learned.Vendor), vendor)
 }
 
+// IsDell goes by the reported vendor, or by a management interface that is only for Dell.
 func IsDell(node *model.Node) bool {
 	return MadeBy(node, "dell") || registry.IsDell(node.Interface("management"))
 }
 
 // ConfiguredIdentities names a node's machine as far as driver_info tells.
 func ConfiguredIdentities(node *model.Node) []string {
-	if system, err := configuredIdentity(node, "power"); err == nil && system != "" {
-		return []string{system}
+	if identity, err := configuredIdentity(node, "power"); err == nil && identity != "" {
+		return []string{identity}
 	}
 	return nil
 }

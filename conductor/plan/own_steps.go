@@ -1,12 +1,9 @@
 package plan
 
 import (
-	"errors"
 	"slices"
 
 	"unironic/db/model"
-	"unironic/drivers"
-	"unironic/drivers/registry"
 )
 
 const (
@@ -20,26 +17,29 @@ const (
 
 // fakeSteps are the steps that Ironic's fake interfaces offer. They do nothing.
 var fakeSteps = []string{
-	"bios.apply_configuration", "bios.factory_reset", "bios.cache_bios_settings", "firmware.update", "vendor.log_passthrough",
+	"bios.apply_configuration", "bios.factory_reset", "bios.cache_bios_settings", "firmware.update",
+	"vendor.log_passthrough",
 }
 
 var reservedNames = []string{"hold", "wait", "power_on", "power_off", "reboot"}
 
-// IsReserved reports whether a task is one that Ironic takes on any interface, any number of times.
+// IsReserved reports whether a step is one that Ironic takes on any interface, any number of times.
 func IsReserved(requested model.RequestedStep) bool {
 	return slices.Contains(reservedNames, requested.Name)
 }
 
-// ownSteps returns the steps of a task that the conductor carries out itself.
-func ownSteps(node *model.Node, plan *model.Plan, requested model.RequestedStep) (steps []model.Step, own bool, err error) {
-	definition, isBMCTask := bmcSteps[requested.String()]
+// ownSteps returns the steps that a requested step becomes. If the conductor does not carry it out, own is false.
+func ownSteps(
+	node *model.Node, plan *model.Plan, requested model.RequestedStep,
+) (steps []model.Step, own bool, err error) {
+	definition, isBMCStep := bmcSteps[requested.String()]
 	switch {
 	case IsReserved(requested):
 		steps, err = reservedSteps(node, plan, requested)
 		return steps, true, err
 	case Implementation(node, requested.Interface) == FakeInterface && slices.Contains(fakeSteps, requested.String()):
 		return nil, true, nil
-	case isBMCTask && definition.servedBy(ProtocolOf(node, requested.Interface)):
+	case isBMCStep && definition.servedBy(ProtocolOf(node, requested.Interface)):
 		if err := refuseUnknownKeys(requested.Args, definition.arguments); err != nil {
 			return nil, true, err
 		}
@@ -73,69 +73,6 @@ func ownSteps(node *model.Node, plan *model.Plan, requested model.RequestedStep)
 	}
 }
 
-// bmcStep is a step that the conductor carries out through the BMC.
-type bmcStep struct {
-	// interfaces have the step's capability. The node's interface of the step's kind must be one of them.
-	interfaces []string
-	arguments  []string
-	steps      expansion
-}
-
-// expansion turns a requested step into steps, or says what is wrong with its arguments.
-type expansion func(*model.Node, model.RequestedStep) ([]model.Step, error)
-
-func (b bmcStep) servedBy(protocol *registry.Protocol) bool {
-	return protocol != nil && slices.Contains(b.interfaces, protocol.Interface)
-}
-
-// needing makes the row of a step that needs a capability, and takes the arguments named.
-func needing[Capability any](steps expansion, arguments ...string) bmcStep {
-	return bmcStep{registry.InterfacesOffering[Capability](), arguments, steps}
-}
-
-var raidArguments = []string{"create_root_volume", "create_nonroot_volumes", "delete_existing", "raid_config"}
-
-// bmcSteps has a row for each requested step that the conductor carries out through the BMC.
-var bmcSteps = map[string]bmcStep{
-	NameApplyBIOS:        needing[drivers.BIOS](biosSteps, "settings"),
-	"bios.factory_reset": needing[drivers.BIOS](always(Named(StepResetBIOS, StepReadFacts)...)),
-
-	nameUpdateFirmware:       needing[drivers.Firmware](firmwareSteps, "settings"),
-	NameUpdateFirmwareImages: needing[drivers.Firmware](firmwareSteps, "firmware_images"),
-
-	"raid.create_configuration": needing[drivers.RAID](raidSteps, raidArguments...),
-	"raid.apply_configuration":  needing[drivers.RAID](raidSteps, raidArguments...),
-	"raid.delete_configuration": needing[drivers.RAID](always(Named(StepPrepareRAID, StepDeleteVolumes, StepFreeDrives)...)),
-
-	"management.set_bmc_clock":    needing[drivers.Clock](clockSteps, "target_datetime", "datetime_local_offset"),
-	"management.verify_bmc_clock": needing[drivers.Clock](always(Named(StepVerifyClock)...)),
-	"management.clear_job_queue":  needing[drivers.JobQueue](onDell(StepClearJobs)),
-	"management.reset_idrac":      needing[drivers.Restarter](onDell(StepRestartBMC, StepWaitForBMC)),
-	"management.known_good_state": needing[drivers.JobQueue](onDell(StepRestartBMC, StepWaitForBMC, StepClearJobs)),
-
-	"management.reset_secure_boot_keys_to_default": needing[drivers.BootSecurity](resetKeys(drivers.KeysToDefault)),
-	"management.clear_secure_boot_keys":            needing[drivers.BootSecurity](resetKeys(drivers.DeleteAllKeys)),
-
-	"vendor.send_raw": needing[drivers.RawCommands](rawSteps, "raw_bytes"),
-}
-
-func resetKeys(how drivers.SecureBootKeys) expansion {
-	return always(model.Step{Name: StepResetBootKeys, KeyReset: string(how)})
-}
-
-func onDell(names ...string) expansion {
-	return func(node *model.Node, _ model.RequestedStep) ([]model.Step, error) {
-		if !IsDell(node) {
-			return nil, errors.New("it is for an iDRAC, and this BMC is not Dell's")
-		}
-		return Named(names...), nil
-	}
-}
-
-func always(steps ...model.Step) expansion {
-	return func(*model.Node, model.RequestedStep) ([]model.Step, error) { return slices.Clone(steps), nil }
-}
-
 func reservedSteps(node *model.Node, plan *model.Plan, requested model.RequestedStep) ([]model.Step, error) {
 	switch requested.Name {
 	case "hold":
@@ -153,9 +90,4 @@ func reservedSteps(node *model.Node, plan *model.Plan, requested model.Requested
 	default:
 		return rebootSequence(node, plan, requested), nil
 	}
-}
-
-func rawSteps(node *model.Node, requested model.RequestedStep) ([]model.Step, error) {
-	_, err := ProtocolOf(node, "vendor").DescribeRaw(model.Text(requested.Args, "raw_bytes"))
-	return Named(StepSendRaw), err
 }

@@ -10,6 +10,7 @@ import (
 	"unironic/drivers/agent"
 )
 
+// IsPartitionImage goes by image_type. Without one, an image that comes with a kernel or ramdisk is a partition image.
 func IsPartitionImage(node *model.Node) bool {
 	info := node.InstanceInfo
 	if kind := model.Text(info, "image_type"); kind != "" {
@@ -42,7 +43,8 @@ func PartitionLayout(node *model.Node) (*agent.Layout, error) {
 	}
 	layout.PreserveEphemeral, _ = model.ParseBool(info["preserve_ephemeral"])
 	if layout.RootMB == 0 && failures == nil {
-		return nil, errors.New("a partition image needs root_gb in instance_info; for a whole-disk image, set image_type to whole-disk")
+		return nil, errors.New("a partition image needs root_gb in instance_info; for a whole-disk image, " +
+			"set image_type to whole-disk")
 	}
 	return layout, errors.Join(failures...)
 }

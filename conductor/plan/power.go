@@ -8,7 +8,7 @@ import (
 
 const maxPowerSeconds = 24 * 60 * 60
 
-// Power returns the plan for a power target and the state that it ends in.
+// Power returns the plan for a power target, and the state that it ends in. For an unknown target, ok is false.
 func Power(node *model.Node, target model.Power, timeoutSeconds int) (plan *model.Plan, ends model.Power, ok bool) {
 	names, ok := map[model.Power][]string{
 		model.PowerOn:      {StepPowerOn},
@@ -22,7 +22,9 @@ func Power(node *model.Node, target model.Power, timeoutSeconds int) (plan *mode
 	} else if node.DisablePowerOff && target == model.SoftReboot {
 		names = []string{StepDropIdleAgent, StepSoftRestart}
 	}
-	plan = &model.Plan{Operation: model.OpPower, Purpose: fmt.Sprintf("the power action %q", target), Steps: Named(names...)}
+	plan = &model.Plan{
+		Operation: model.OpPower, Purpose: fmt.Sprintf("the power action %q", target), Steps: Named(names...),
+	}
 	for i := range plan.Steps {
 		plan.Steps[i].Seconds = min(timeoutSeconds, maxPowerSeconds)
 	}

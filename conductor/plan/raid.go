@@ -13,7 +13,7 @@ var logicalDiskKeys = []string{
 	"number_of_physical_disks", "controller", "physical_disks",
 }
 
-// RAIDTarget is the task's own raid_config, or else the node's target.
+// RAIDTarget is the requested step's own raid_config, or else the node's target.
 func RAIDTarget(node *model.Node, requested model.RequestedStep) (raid.Target, error) {
 	config, given := requested.Args["raid_config"].(model.Object)
 	if !given {

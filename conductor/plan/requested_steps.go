@@ -29,7 +29,8 @@ func coreStep(name string, priority int) model.RequestedStep {
 
 func coreDeploySteps(node *model.Node) []model.RequestedStep {
 	requestedSteps := []model.RequestedStep{
-		coreStep(namePrepareBoot, 60), coreStep(nameTearDownAgent, tearDownPriority), coreStep(nameSwitchNetwork, 30), coreStep(nameBootInstance, 20),
+		coreStep(namePrepareBoot, 60), coreStep(nameTearDownAgent, tearDownPriority), coreStep(nameSwitchNetwork, 30),
+		coreStep(nameBootInstance, 20),
 	}
 	if Implementation(node, "deploy") == customAgentInterface {
 		return requestedSteps
@@ -37,9 +38,11 @@ func coreDeploySteps(node *model.Node) []model.RequestedStep {
 	return append(requestedSteps, coreStep(NameWriteImage, 80))
 }
 
+// UsesAgent reports whether a clean, deploy or service plan needs the agent.
 func UsesAgent(node *model.Node, plan *model.Plan) bool {
 	deploy := Implementation(node, "deploy")
-	return deploy != FakeInterface && !plan.DisableRamdisk && (plan.Operation != model.OpDeploy || deploy != RamdiskInterface)
+	return deploy != FakeInterface && !plan.DisableRamdisk &&
+		(plan.Operation != model.OpDeploy || deploy != RamdiskInterface)
 }
 
 // Expand returns the rest of a clean, deploy or service plan, once the steps that its agent offers are known.
@@ -69,15 +72,16 @@ func (s Settings) Expand(node *model.Node, plan *model.Plan, offered []model.Req
 	return steps, nil
 }
 
-// deploySteps merges our steps, the agent's, and those that were asked for. The last may change the
-// priority and arguments of the others, and may name a step of their own more than once.
+// deploySteps merges our steps, the agent's and the client's. A client's step replaces one of the others that has its
+// name. Any other may appear more than once.
 func deploySteps(node *model.Node, plan *model.Plan, offered []model.RequestedStep) []model.RequestedStep {
 	var requestedSteps []model.RequestedStep
 	if UsesAgent(node, plan) {
 		requestedSteps = coreDeploySteps(node)
 	}
 	for _, requested := range offered {
-		if requested.Priority > tearDownPriority && requested.Priority < deployPriority && indexOf(requestedSteps, requested) < 0 {
+		if requested.Priority > tearDownPriority && requested.Priority < deployPriority &&
+			indexOf(requestedSteps, requested) < 0 {
 			requestedSteps = append(requestedSteps, requested)
 		}
 	}
@@ -104,17 +108,25 @@ func (s Settings) automatedCleanSteps(offered []model.RequestedStep) []model.Req
 
 // byPriority puts the highest first, and drops the steps that a priority of 0 switches off.
 func byPriority(requestedSteps []model.RequestedStep) []model.RequestedStep {
-	requestedSteps = slices.DeleteFunc(requestedSteps, func(requested model.RequestedStep) bool { return requested.Priority <= 0 })
-	slices.SortStableFunc(requestedSteps, func(a, b model.RequestedStep) int { return cmp.Compare(b.Priority, a.Priority) })
+	requestedSteps = slices.DeleteFunc(requestedSteps, func(requested model.RequestedStep) bool {
+		return requested.Priority <= 0
+	})
+	slices.SortStableFunc(requestedSteps, func(a, b model.RequestedStep) int {
+		return cmp.Compare(b.Priority, a.Priority)
+	})
 	return requestedSteps
 }
 
 func indexOf(requestedSteps []model.RequestedStep, like model.RequestedStep) int {
-	return slices.IndexFunc(requestedSteps, func(requested model.RequestedStep) bool { return requested.String() == like.String() })
+	return slices.IndexFunc(requestedSteps, func(requested model.RequestedStep) bool {
+		return requested.String() == like.String()
+	})
 }
 
-// stepsOf returns the steps that carry out a task: ours if we have them, else the agent's.
-func stepsOf(node *model.Node, plan *model.Plan, requested model.RequestedStep, offered []model.RequestedStep) ([]model.Step, error) {
+// stepsOf returns the steps that carry out a requested step: ours if we have them, else the agent's.
+func stepsOf(
+	node *model.Node, plan *model.Plan, requested model.RequestedStep, offered []model.RequestedStep,
+) ([]model.Step, error) {
 	steps, own, err := ownSteps(node, plan, requested)
 	if err != nil {
 		return nil, fmt.Errorf("step %s: %w", requested, err)
@@ -133,6 +145,7 @@ func stepsOf(node *model.Node, plan *model.Plan, requested model.RequestedStep, 
 	return partsOf(requested, steps), nil
 }
 
+// partsOf marks the steps as the parts of a requested step.
 func partsOf(requested model.RequestedStep, steps []model.Step) []model.Step {
 	for i := range steps {
 		steps[i].Requested = &requested
@@ -140,6 +153,7 @@ func partsOf(requested model.RequestedStep, steps []model.Step) []model.Step {
 	return steps
 }
 
+// ErasesWholeDisks reports whether a step erases all data, and not only the disks' metadata.
 func ErasesWholeDisks(requested model.RequestedStep) bool {
 	return requested.Name == "erase_devices" || requested.Name == "erase_devices_express"
 }

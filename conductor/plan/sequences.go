@@ -7,12 +7,13 @@ import (
 	"unironic/drivers"
 )
 
+// RebootAgentSequence boots a new agent and waits for it. With instanceRuns, the instance is shut down first.
 func RebootAgentSequence(node *model.Node, instanceRuns bool) []model.Step {
 	return append(BootSequence(node, StepPrepareAgent, instanceRuns), Named(StepWaitForAgent)...)
 }
 
-// BootSequence takes a machine from any state to running what prepare prepares. Media and boot order
-// are changed while it is off: some BMCs refuse that during POST.
+// BootSequence boots a machine from any state. prepare names the step that makes the files to boot. Media and boot
+// order are changed while the machine is off, since some BMCs refuse that during POST.
 func BootSequence(node *model.Node, prepare string, instanceRuns bool) []model.Step {
 	var steps []model.Step
 	add := func(wanted bool, names ...string) {
@@ -25,7 +26,8 @@ func BootSequence(node *model.Node, prepare string, instanceRuns bool) []model.S
 	add(true, prepare)
 	steps = append(steps, SwitchOffSequence(instanceRuns)...)
 	add(style.IsVirtualMedia(), StepEjectMedia)
-	// Each may take a POST of its own, which must not use up the override. Secure boot needs the mode.
+	// Boot mode and secure boot may each take a POST, so they come before the override that a POST would use up. The
+	// mode is first, since secure boot needs UEFI.
 	add(!style.IsFake() && Offers[drivers.BootSecurity](node, "management"), StepMatchBootMode)
 	add(instance && wantsSecureBoot(node), StepSecureBootOn)
 	add(style.IsVirtualMedia(), StepInsertMedia)
@@ -44,16 +46,17 @@ func DiskSequence(node *model.Node) []model.Step {
 	if !wantsSecureBoot(node) {
 		return append(steps, Named(StepStartMachine)...)
 	}
-	// The instance's own POST applies it. One before that would start the instance, and cut it off.
+	// The instance's own POST applies secure boot. An extra POST would start the instance, only to cut it off.
 	return append(steps, model.Step{Name: StepSecureBootOn, AtNextStart: true}, model.Step{Name: StepStartMachine},
 		model.Step{Name: StepConfirmSetting, Setting: SettingSecureBoot})
 }
 
-// PowerOffSequence switches a machine off and takes back what it booted from.
+// PowerOffSequence switches a machine off, ends its boot and clears its boot override.
 func PowerOffSequence(node *model.Node) []model.Step {
 	return slices.Concat(Named(StepPowerOff), EndBootSequence(node), Named(StepClearOverride))
 }
 
+// EndBootSequence ejects the boot's ISO, if any, and voids its URLs and token.
 func EndBootSequence(node *model.Node) []model.Step {
 	if BootStyleOf(node).IsVirtualMedia() {
 		return Named(StepEjectMedia, StepEndBoot)
@@ -61,12 +64,12 @@ func EndBootSequence(node *model.Node) []model.Step {
 	return Named(StepEndBoot)
 }
 
-// AgentIsUp reports whether the agent is running when a task's turn comes, and is needed after it.
+// AgentIsUp reports whether the agent is running when a requested step's turn comes, and is needed after it.
 func AgentIsUp(node *model.Node, plan *model.Plan, requested model.RequestedStep) bool {
 	return UsesAgent(node, plan) && (plan.Operation != model.OpDeploy || requested.Priority > tearDownPriority)
 }
 
-// rebootSequence restarts a machine in the middle of a task, into what it was running.
+// rebootSequence restarts a machine in the middle of a requested step, into what it was running.
 func rebootSequence(node *model.Node, plan *model.Plan, requested model.RequestedStep) []model.Step {
 	if AgentIsUp(node, plan, requested) {
 		return RebootAgentSequence(node, false)
@@ -85,7 +88,8 @@ func SwitchOffSequence(instanceRuns bool) []model.Step {
 // BootsInstance reports whether the machine, when it is on during this plan, runs its instance.
 func BootsInstance(node *model.Node, plan *model.Plan) bool {
 	if plan.KeepsState() {
-		return node.State != model.Enroll && node.State != model.Manageable && node.State != model.Available && !node.Learned.InstanceDown
+		return node.State != model.Enroll && node.State != model.Manageable && node.State != model.Available &&
+			!node.Learned.InstanceDown
 	}
 	if plan.Operation == model.OpService && !UsesAgent(node, plan) { // Also after an earlier servicing has failed.
 		return true
@@ -93,6 +97,7 @@ func BootsInstance(node *model.Node, plan *model.Plan) bool {
 	return (plan.Operation == model.OpService || plan.Operation == model.OpRescue) && !node.Learned.InstanceDown
 }
 
+// Named makes steps that have no arguments.
 func Named(names ...string) []model.Step {
 	steps := make([]model.Step, len(names))
 	for i, name := range names {

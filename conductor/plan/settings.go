@@ -19,7 +19,7 @@ type Settings struct {
 	KernelParams  string
 	// CacheImages has agents fetch disk images from the boot service and not from their origin.
 	CacheImages bool
-	// ISODownloadSource is the ramdisk_image_download_source of nodes that name none, as metal3's cannot.
+	// ISODownloadSource is the default for ramdisk_image_download_source, which baremetal-operator cannot set.
 	ISODownloadSource string
 
 	// BIOSBootloader lets the agent run an image's own grub-install, which is the tenant's code.
@@ -68,6 +68,7 @@ func (s Settings) WithDefaults() Settings {
 	return s
 }
 
+// UsesFastTrack reports whether the node's agent stays up between operations. driver_info wins over the setting.
 func (s Settings) UsesFastTrack(node *model.Node) bool {
 	if enabled, ok := model.ParseBool(node.DriverInfo["fast_track"]); ok {
 		return enabled

@@ -6,7 +6,7 @@ import (
 	"unironic/drivers"
 )
 
-// The subjects of jobs. Any other is a firmware component.
+// The subjects of BMC changes. Any other is a firmware component.
 const (
 	SubjectSettings = "the BIOS settings"
 	SubjectVolumes  = "the RAID volumes"
@@ -16,6 +16,7 @@ const (
 	SubjectFirmware = "the firmware"
 )
 
+// IsFirmware reports whether a BMC change with this subject is a firmware update.
 func IsFirmware(subject string) bool {
 	return !slices.Contains([]string{SubjectSettings, SubjectVolumes, SubjectModes, SubjectForeign}, subject)
 }

@@ -26,7 +26,7 @@ func (s Settings) Validate(kind string, node *model.Node, ports []*model.Port) e
 	case name == agentInterface && kind != "raid":
 		return s.validateAgentBoot(node, ports)
 	default:
-		if system, err := configuredIdentity(node, kind); err != nil || system == "" {
+		if identity, err := configuredIdentity(node, kind); err != nil || identity == "" {
 			return err
 		}
 		if err := CheckUnresponsiveWait(node); err != nil && kind == "firmware" {

@@ -15,7 +15,9 @@ type Arguments struct {
 }
 
 // PlanFor returns the work that a verb starts on a node, or nil if it needs none. Its errors are refusals.
-func (s Settings) PlanFor(verb string, node *model.Node, ports []*model.Port, arguments Arguments) (*model.Plan, error) {
+func (s Settings) PlanFor(
+	verb string, node *model.Node, ports []*model.Port, arguments Arguments,
+) (*model.Plan, error) {
 	var plan *model.Plan
 	var needs []string
 	switch verb {
@@ -26,7 +28,9 @@ func (s Settings) PlanFor(verb string, node *model.Node, ports []*model.Port, ar
 	case "provide":
 		plan = s.AutomatedCleanPlan(node)
 	case "clean":
-		plan = cleanPlan(node, &model.Plan{RequestedSteps: arguments.RequestedSteps, Manual: true, DisableRamdisk: arguments.DisableRamdisk})
+		plan = cleanPlan(node, &model.Plan{
+			RequestedSteps: arguments.RequestedSteps, Manual: true, DisableRamdisk: arguments.DisableRamdisk,
+		})
 		needs = []string{"power"}
 	case "inspect":
 		plan, needs = s.inspectPlan(node), []string{"power", "inspect"}
@@ -39,17 +43,19 @@ func (s Settings) PlanFor(verb string, node *model.Node, ports []*model.Port, ar
 	case "rescue":
 		plan, needs = rescuePlan(node, arguments.RescuePassword), []string{"power", "rescue"}
 	case "unrescue":
-		plan = Guard(&model.Plan{Operation: model.OpUnrescue, Purpose: "the unrescue", Steps: Named(StepRestoreInstance)}, node)
-		needs = []string{"power"}
+		plan = &model.Plan{Operation: model.OpUnrescue, Purpose: "the unrescue", Steps: Named(StepRestoreInstance)}
+		plan, needs = Guard(plan, node), []string{"power"}
 	default:
-		return nil, model.Refuse(model.Unsupported, "Driver %s does not support %s (disabled or not implemented).", node.Driver, verb)
+		return nil, model.Refuse(model.Unsupported, "Driver %s does not support %s (disabled or not implemented).",
+			node.Driver, verb)
 	}
 	if err := AwaitedPassword(node); err != nil && plan != nil && len(plan.Steps) > 0 {
 		return nil, model.Refuse(model.Invalid, "Node %s was not touched: %v", node.Label(), err)
 	}
 	for _, kind := range needs {
 		if err := s.Validate(kind, node, ports); err != nil {
-			return nil, model.Refuse(model.Invalid, "Failed to validate the %s interface of node %s: %v", kind, node.Label(), err)
+			return nil, model.Refuse(model.Invalid, "Failed to validate the %s interface of node %s: %v", kind,
+				node.Label(), err)
 		}
 	}
 	return plan, nil
@@ -63,7 +69,7 @@ func (s Settings) verifyPlan(node *model.Node) *model.Plan {
 	return &model.Plan{Operation: model.OpVerify, Purpose: "the verification", Steps: withFacts(node, steps)}
 }
 
-// withChecks makes a plan begin with all that can be found wrong before its machine is touched.
+// withChecks puts the checks of the requested steps and of the machine's identity first, before any step that acts.
 func withChecks(plan *model.Plan, node *model.Node) *model.Plan {
 	if len(plan.RequestedSteps) > 0 {
 		plan.Steps = append(Named(StepCheckRequested), plan.Steps...)
@@ -112,13 +118,17 @@ func deployPlan(node *model.Node, requestedSteps []model.RequestedStep) *model.P
 	return withChecks(plan, node)
 }
 
-// servicePlan leaves the instance running unless a task needs the agent.
+// servicePlan leaves the instance running unless a requested step needs the agent.
 func servicePlan(node *model.Node, arguments Arguments) *model.Plan {
-	plan := &model.Plan{Operation: model.OpService, Purpose: "the servicing", RequestedSteps: arguments.RequestedSteps, Manual: true, Steps: Named(StepExpandRequested)}
-	plan.DisableRamdisk = arguments.DisableRamdisk || !slices.ContainsFunc(plan.RequestedSteps, func(requested model.RequestedStep) bool {
+	plan := &model.Plan{
+		Operation: model.OpService, Purpose: "the servicing", RequestedSteps: arguments.RequestedSteps, Manual: true,
+		Steps: Named(StepExpandRequested),
+	}
+	isAgents := func(requested model.RequestedStep) bool {
 		_, own, _ := ownSteps(node, plan, requested)
 		return !own
-	})
+	}
+	plan.DisableRamdisk = arguments.DisableRamdisk || !slices.ContainsFunc(plan.RequestedSteps, isAgents)
 	if UsesAgent(node, plan) {
 		plan.Steps = append(RebootAgentSequence(node, BootsInstance(node, plan)), plan.Steps...)
 	}
@@ -127,7 +137,9 @@ func servicePlan(node *model.Node, arguments Arguments) *model.Plan {
 
 // RestoreInstance brings the instance back after servicing that was aborted.
 func RestoreInstance() *model.Plan {
-	return &model.Plan{Operation: model.OpReconfigure, Purpose: "the return to the instance", Steps: Named(StepRestoreInstance)}
+	return &model.Plan{
+		Operation: model.OpReconfigure, Purpose: "the return to the instance", Steps: Named(StepRestoreInstance),
+	}
 }
 
 // Undeploy takes an instance down. Cleaning follows as a plan of its own.

@@ -8,6 +8,7 @@ import (
 	"unironic/db/model"
 )
 
+// ConfigDriveKey is the config drive's key in instance_info.
 const ConfigDriveKey = "configdrive"
 
 // KeepConfigDrive stores a deploy's config drive apart from the node, and leaves in instance_info

@@ -1,5 +1,11 @@
 // Package transition changes a node's stored state. Intake and the plan runner share it.
 //
-// Every function takes a node that its caller has locked in a transaction, and saves a reason with each change.
-// A provision state changes only by a move of package lifecycle.
+// A function that takes a transaction needs the node locked in it, and saves a reason with each change. A provision
+// state changes only by a move of package lifecycle.
+//
+// Terms:
+//   - A move is one change of provision state. A verb is a move that a client asks for.
+//   - An interrupt is an abort or undeploy of a plan under way.
+//   - A plan is abandoned when it fails or is interrupted: it gives up its boot and its cleaning slot.
+//   - Duplicate nodes are two nodes for one physical machine.
 package transition

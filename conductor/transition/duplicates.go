@@ -16,8 +16,10 @@ func CheckNoDuplicateInUse(ctx context.Context, tx *db.Tx, node *model.Node) err
 	}
 	for _, other := range duplicates {
 		if lifecycle.InUse(other.State) {
-			refusal := model.Refuse(model.Conflict, "node %s (%s) is the same machine, and is %s. Correct driver_info, "+
-				"or put the node that is wrong in maintenance and delete it", other.Label(), other.UUID, other.State)
+			refusal := model.Refuse(model.Conflict,
+				"node %s (%s) is the same machine, and is %s. Correct driver_info, "+
+					"or put the node that is wrong in maintenance and delete it",
+				other.Label(), other.UUID, other.State)
 			return model.ProblemSameMachine.Wrap(refusal)
 		}
 	}

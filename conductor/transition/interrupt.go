@@ -20,7 +20,9 @@ func KeepInterruptedTimings(ctx context.Context, tx *db.Tx, node *model.Node, pl
 }
 
 // Interrupt applies an abort or undeploy, and returns the plan that replaces the one cut off.
-func Interrupt(ctx context.Context, tx *db.Tx, node *model.Node, cutOff *model.Plan, request model.Interrupt) (*model.Plan, error) {
+func Interrupt(
+	ctx context.Context, tx *db.Tx, node *model.Node, cutOff *model.Plan, request model.Interrupt,
+) (*model.Plan, error) {
 	if err := KeepInterruptedTimings(ctx, tx, node, cutOff); err != nil {
 		return nil, err
 	}
@@ -36,28 +38,33 @@ func Interrupt(ctx context.Context, tx *db.Tx, node *model.Node, cutOff *model.P
 	if cutOff == nil || cutOff.Operation == model.OpService {
 		return abortService(ctx, tx, node, request.AskedBy)
 	}
-	var tidy *model.Plan
+	var cleanup *model.Plan
 	if len(cutOff.Cleanup) > 0 {
-		tidy = &model.Plan{Operation: model.OpCleanUpAbort, Purpose: "the abort", AskedBy: request.AskedBy, Steps: cutOff.Cleanup}
+		cleanup = &model.Plan{
+			Operation: model.OpCleanUpAbort, Purpose: "the abort", AskedBy: request.AskedBy, Steps: cutOff.Cleanup,
+		}
 	}
 	// baremetal-operator looks for the word "aborted".
-	node.LastError = fmt.Sprintf("%s was aborted by %s, at step %s.", Capitalised(cutOff.Purpose), request.AskedBy, StepLabel(cutOff))
-	return tidy, Move(ctx, tx, node, lifecycle.Abort, tidy, request.AskedBy.Because("aborted", node.LastError).As(model.Failure))
+	node.LastError = fmt.Sprintf("%s was aborted by %s, at step %s.", Capitalised(cutOff.Purpose), request.AskedBy,
+		StepLabel(cutOff))
+	return cleanup, Move(ctx, tx, node, lifecycle.Abort, cleanup,
+		request.AskedBy.Because("aborted", node.LastError).As(model.Failure))
 }
 
 // abortService leads back to active, through service failed if the node is not there yet.
 func abortService(ctx context.Context, tx *db.Tx, node *model.Node, actor model.Actor) (*model.Plan, error) {
 	work := plan.RestoreInstance()
 	work.AskedBy, node.LastError = actor, ""
+	reason := actor.Because("aborted", "A client aborted the servicing.")
 	for node.State != model.Active {
-		if err := Move(ctx, tx, node, lifecycle.Abort, work, actor.Because("aborted", "A client aborted the servicing.")); err != nil {
+		if err := Move(ctx, tx, node, lifecycle.Abort, work, reason); err != nil {
 			return nil, err
 		}
 	}
 	return work, nil
 }
 
-// Abandon takes from a plan that will not finish what it holds: its boot's token and its place.
+// Abandon frees what a plan that will not finish holds: its boot, with the agent's token, and its cleaning slot.
 func Abandon(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan) error {
 	if len(plan.Cleanup) > 0 {
 		if err := tx.EndBoot(ctx, node.ID); err != nil {
@@ -68,10 +75,4 @@ func Abandon(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan)
 		return nil
 	}
 	return tx.FreeCleanSlot(ctx, node.ID)
-}
-
-func Unhold(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan, actor model.Actor) error {
-	plan.StopClock(tx.Now(), model.StepDone)
-	plan.Next, plan.Progress = plan.Next+1, model.Progress{}
-	return Move(ctx, tx, node, lifecycle.Unhold, plan, actor.Because("requested_unhold", `A client asked for "unhold".`))
 }

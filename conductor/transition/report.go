@@ -12,7 +12,9 @@ import (
 )
 
 // ApplyReport runs the hooks and rules on a locked node, and stores what comes of them.
-func ApplyReport(ctx context.Context, tx *db.Tx, node *model.Node, report inspection.Report, outOfBand bool, actor model.Actor) (err error) {
+func ApplyReport(
+	ctx context.Context, tx *db.Tx, node *model.Node, report inspection.Report, outOfBand bool, actor model.Actor,
+) (err error) {
 	input := inspection.Input{Node: node, Report: report, OutOfBand: outOfBand}
 	if input.Ports, err = db.Ports.List(ctx, tx, db.Page{}, db.Equal("node_id", node.ID)); err != nil {
 		return err
@@ -56,7 +58,8 @@ func storePorts(ctx context.Context, tx *db.Tx, node *model.Node, outcome *inspe
 	for _, port := range outcome.NewPorts {
 		owned, err := db.Ports.Find(ctx, tx, "address", port.Address)
 		if err == nil {
-			outcome.Warnings = append(outcome.Warnings, fmt.Sprintf("No port was made for %s, which node %s has.", port.Address, owned.NodeUUID))
+			outcome.Warnings = append(outcome.Warnings,
+				fmt.Sprintf("No port was made for %s, which node %s has.", port.Address, owned.NodeUUID))
 			continue
 		} else if !model.Refused(err, model.NotFound) {
 			return err
@@ -69,13 +72,16 @@ func storePorts(ctx context.Context, tx *db.Tx, node *model.Node, outcome *inspe
 	return nil
 }
 
-func recordOutcome(ctx context.Context, tx *db.Tx, node *model.Node, outcome inspection.Outcome, actor model.Actor) error {
+func recordOutcome(
+	ctx context.Context, tx *db.Tx, node *model.Node, outcome inspection.Outcome, actor model.Actor,
+) error {
 	var reasons []model.Reason
 	for _, warning := range outcome.Warnings {
 		reasons = append(reasons, actor.Because("inspection_warning", warning).As(model.Warning))
 	}
 	for _, line := range outcome.Logs {
-		reasons = append(reasons, actor.Because("inspection_rule", fmt.Sprintf("An inspection rule says, at level %s: %s", line.Level, line.Text)))
+		reasons = append(reasons, actor.Because("inspection_rule",
+			fmt.Sprintf("An inspection rule says, at level %s: %s", line.Level, line.Text)))
 	}
 	for _, reason := range reasons {
 		if err := tx.Record(ctx, node, db.EventProvisioning, reason); err != nil {

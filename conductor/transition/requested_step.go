@@ -8,7 +8,7 @@ import (
 	"unironic/db/model"
 )
 
-// ShowRequestedStep puts the plan's current Ironic step where clients look for it.
+// ShowRequestedStep puts the plan's current requested step in the node's clean_step, deploy_step or service_step.
 func ShowRequestedStep(node *model.Node, plan *model.Plan) {
 	if plan != nil && plan.Suspended != nil {
 		plan = plan.Suspended
@@ -17,10 +17,10 @@ func ShowRequestedStep(node *model.Node, plan *model.Plan) {
 	if plan == nil || plan.Current() == nil || plan.Current().Requested == nil {
 		return
 	}
-	task := plan.Current().Requested
+	requested := plan.Current().Requested
 	shown := model.Object{
-		"interface": task.Interface, "step": task.Name, "priority": json.Number(strconv.Itoa(task.Priority)),
-		"abortable": task.Abortable, "args": maskArgs(task.Args),
+		"interface": requested.Interface, "step": requested.Name, "abortable": requested.Abortable,
+		"priority": json.Number(strconv.Itoa(requested.Priority)), "args": maskArgs(requested.Args),
 	}
 	if plan.Interrupt != nil {
 		shown["abort_after"] = true
@@ -35,8 +35,8 @@ func ShowRequestedStep(node *model.Node, plan *model.Plan) {
 	}
 }
 
-// maskArgs also cuts off the queries of a firmware image's URLs, which may be their signatures, and the
-// data of a raw command, which may be a password.
+// maskArgs hides the secrets that a key's name does not give away, too: the query of a firmware image's URL, which may
+// be a signature, and the data of a raw command, which may be a password.
 func maskArgs(args model.Object) model.Object {
 	masked := model.Mask(args)
 	if raw := strings.Fields(model.Text(masked, "raw_bytes")); len(raw) > 2 {

@@ -10,7 +10,8 @@ import (
 
 var restorer = model.Actor{Client: "unironic restore"}
 
-// AfterRestore keeps a node from a backup from moving its machine: its plan has failed and has no step left.
+// AfterRestore fails the plan of a node that comes from a backup, and drops its steps, so that the machine is not
+// touched. The backup may be older than what the machine now runs.
 func AfterRestore(ctx context.Context, tx *db.Tx, node *model.Node) (hadPlan bool, err error) {
 	// Otherwise --restore-power would switch off a machine that was deployed after the backup.
 	node.Power = model.PowerUnknown

@@ -11,15 +11,17 @@ import (
 )
 
 // Move takes a locked node through one transition, and saves it with its other changes.
-func Move(ctx context.Context, tx *db.Tx, node *model.Node, event lifecycle.Event, plan *model.Plan, reason model.Reason) error {
+func Move(
+	ctx context.Context, tx *db.Tx, node *model.Node, event lifecycle.Event, plan *model.Plan, reason model.Reason,
+) error {
 	if err := lifecycle.Apply(node, event); err != nil {
 		return err
 	}
 	return Save(ctx, tx, node, plan, reason)
 }
 
-// Save stores a node with the fields that follow from its plan, which may be nil. The clock of
-// a step whose turn has come starts here.
+// Save stores a node with the fields that follow from its plan, which may be nil. It also starts timing the plan's
+// current step.
 func Save(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan, reason model.Reason) error {
 	kind := lifecycle.KindOf(node.State)
 	node.Busy = plan != nil && (plan.KeepsState() || (kind != lifecycle.Waiting && kind != lifecycle.Held))
@@ -31,7 +33,9 @@ func Save(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan, re
 }
 
 // Begin makes a verb's first transition. The plan is nil for a move that needs no work.
-func Begin(ctx context.Context, tx *db.Tx, node *model.Node, verb lifecycle.Event, plan *model.Plan, actor model.Actor) error {
+func Begin(
+	ctx context.Context, tx *db.Tx, node *model.Node, verb lifecycle.Event, plan *model.Plan, actor model.Actor,
+) error {
 	if plan != nil {
 		plan.AskedBy = actor
 		node.LastError = ""
@@ -46,13 +50,15 @@ func Begin(ctx context.Context, tx *db.Tx, node *model.Node, verb lifecycle.Even
 	return Move(ctx, tx, node, verb, plan, actor.Because("requested_"+string(verb), text))
 }
 
-// StartWithoutMove starts a plan that leaves the provision state alone.
-func StartWithoutMove(ctx context.Context, tx *db.Tx, node *model.Node, work *model.Plan, ends model.Power, reason model.Reason) error {
+// StartWithoutMove stores and starts a plan that leaves the provision state alone. ends becomes the target power state.
+func StartWithoutMove(
+	ctx context.Context, tx *db.Tx, node *model.Node, work *model.Plan, ends model.Power, reason model.Reason,
+) error {
 	if !lifecycle.InUse(node.State) {
 		plan.Guard(work, node)
 	}
 	node.TargetPower = ends
-	// In a failed state it says why, and baremetal-operator cannot go on without it.
+	// In a failed state the last error stays, since baremetal-operator cannot go on without it.
 	if lifecycle.KindOf(node.State) != lifecycle.Failed {
 		node.LastError = ""
 	}
@@ -65,9 +71,18 @@ func StartWithoutMove(ctx context.Context, tx *db.Tx, node *model.Node, work *mo
 	return tx.TakeOver(ctx, node.ID, work)
 }
 
+// EventTypeOf is the type of the history's events for a plan that leaves the provision state alone.
 func EventTypeOf(plan *model.Plan) string {
 	if plan.Operation == model.OpPower {
 		return db.EventPower
 	}
 	return db.EventManagement
+}
+
+// Unhold ends the hold step of a plan. The caller stores the plan.
+func Unhold(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan, actor model.Actor) error {
+	plan.StopClock(tx.Now(), model.StepDone)
+	plan.Next, plan.Progress = plan.Next+1, model.Progress{}
+	return Move(ctx, tx, node, lifecycle.Unhold, plan,
+		actor.Because("requested_unhold", `A client asked for "unhold".`))
 }

@@ -7,6 +7,7 @@ import (
 	"unironic/db/model"
 )
 
+// QuoteReason makes a sentence of a client's reason, or of its absence.
 func QuoteReason(reason *string) string {
 	if IsBlank(reason) {
 		return "No reason was given."
@@ -28,6 +29,7 @@ func StepLabel(plan *model.Plan) string {
 	}
 }
 
+// Capitalised makes the first letter upper case, if it is ASCII.
 func Capitalised(phrase string) string {
 	if phrase == "" || phrase[0] < 'a' || phrase[0] > 'z' {
 		return phrase

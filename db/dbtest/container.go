@@ -88,12 +88,17 @@ func (s *containerServer) run(ctx context.Context, image string) error {
 		postgres.WithPassword(password),
 		// The settings that db/local gives a disposable server.
 		testcontainers.WithEnv(map[string]string{"POSTGRES_INITDB_ARGS": "--encoding UTF8 --locale C --no-sync"}),
-		testcontainers.WithCmd("postgres", "-c", "fsync=off", "-c", "full_page_writes=off", "-c", "max_connections=300", "-c", "jit=off"),
+		testcontainers.WithCmd("postgres", "-c", "fsync=off", "-c", "full_page_writes=off", "-c", "max_connections=300",
+			"-c", "jit=off"),
 		testcontainers.WithEntrypoint("sh", "-c", untilInputEnds, "dbtest"),
-		testcontainers.WithConfigModifier(func(config *container.Config) { config.OpenStdin, config.StdinOnce = true, true }),
+		testcontainers.WithConfigModifier(func(config *container.Config) {
+			config.OpenStdin, config.StdinOnce = true, true
+		}),
 		testcontainers.WithHostConfigModifier(func(host *container.HostConfig) {
 			host.AutoRemove = true
-			host.PortBindings = network.PortMap{network.MustParsePort(containerPort): {{HostIP: netip.MustParseAddr("127.0.0.1")}}}
+			host.PortBindings = network.PortMap{
+				network.MustParsePort(containerPort): {{HostIP: netip.MustParseAddr("127.0.0.1")}},
+			}
 		}),
 		testcontainers.WithAdditionalLifecycleHooks(testcontainers.ContainerLifecycleHooks{PreStarts: []testcontainers.ContainerHook{s.holdInput}}),
 		// The first server to say so only sets the database up.

@@ -43,7 +43,8 @@ func TestDisturbancesCutConnectionsAndKeepCommits(t *testing.T) {
 
 		require.Error(t, conn.Ping(t.Context()))
 		var commits int
-		require.NoError(t, connect(t, server.URL()).QueryRow(t.Context(), "SELECT count(*) FROM commits").Scan(&commits))
+		require.NoError(t, connect(t, server.URL()).QueryRow(t.Context(),
+			"SELECT count(*) FROM commits").Scan(&commits))
 		require.Equal(t, done+1, commits)
 	}
 	server.Stop()

@@ -28,7 +28,9 @@ func Store(t testing.TB, url string) *db.Store {
 // Node stores a node of fake hardware in a state.
 func Node(t testing.TB, store *db.Store, state model.State) *model.Node {
 	t.Helper()
-	node := &model.Node{State: state, Driver: "fake-hardware", Interfaces: map[string]string{"power": "fake", "deploy": "fake"}}
+	node := &model.Node{
+		State: state, Driver: "fake-hardware", Interfaces: map[string]string{"power": "fake", "deploy": "fake"},
+	}
 	require.NoError(t, store.InTx(t.Context(), func(tx *db.Tx) error {
 		return tx.CreateNode(t.Context(), node, Tester.Because("created", "A test needs it."))
 	}))

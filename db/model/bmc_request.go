@@ -7,16 +7,16 @@ type BMCRequest struct {
 	AskedBy    Actor  `json:"asked_by"`
 	Device     string `json:"device,omitempty"`
 	Persistent bool   `json:"persistent,omitempty"`
-	// Args are those of a call that has neither of the above.
+	// Args are the arguments of every request that is not about the boot device.
 	Args Object `json:"args,omitempty"`
 }
 
-// BMCReply answers a Call.
+// BMCReply answers a BMCRequest.
 type BMCReply struct {
 	Refusal    *Refusal `json:"refusal,omitempty"`
 	Device     string   `json:"device,omitempty"`
 	Persistent bool     `json:"persistent,omitempty"`
 	Devices    []string `json:"devices,omitempty"`
-	// Result is the body of the API's answer, for the other calls.
+	// Result is the body of the API's answer, for every request that is not about the boot device.
 	Result any `json:"result,omitempty"`
 }

@@ -90,14 +90,14 @@ type Learned struct {
 	RootUUID   string `json:"root_uuid,omitempty"`
 	// IgnoredSettings is a digest of the driver_info keys that the history says are ignored.
 	IgnoredSettings string `json:"ignored_settings,omitempty"`
-	// SecureBootIsOurs means that a deploy switched secure boot on, and an undeploy owes the reverse.
+	// SecureBootIsOurs means that a deploy switched secure boot on, so an undeploy must switch it off.
 	SecureBootIsOurs bool `json:"secure_boot_is_ours,omitempty"`
 	// InstanceDown means that the machine was booted into the agent in place of its instance, or left off by a
 	// failed servicing.
 	InstanceDown bool `json:"instance_down,omitempty"`
 	// Override is the device of a boot override that a plan set for its own boot, and has to take back.
 	Override string `json:"override,omitempty"`
-	// OverrideWarning and MediaDoubt are the warnings, if any, that the BMC did not show the last such write.
+	// OverrideWarning and MediaWarning are set if the BMC accepted the last such write and did not show it.
 	OverrideWarning string `json:"override_doubt,omitempty"`
 	MediaWarning    string `json:"media_doubt,omitempty"`
 	// PendingBootMode and PendingSecureBoot ("on" or "off") are asked of the BMC, and not seen yet.

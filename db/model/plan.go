@@ -21,14 +21,14 @@ const (
 	OpPower    Operation = "power"
 	// OpReconfigure is any other request that changes a machine and not its provision state.
 	OpReconfigure Operation = "manage"
-	// OpCleanUpAbort puts a machine to rest after an abort. It changes no provision state.
+	// OpCleanUpAbort runs the clean-up of an aborted plan. It changes no provision state.
 	OpCleanUpAbort Operation = "tidy"
 )
 
 // Plan is work in progress: steps, and a cursor into them. Any conductor can continue it.
 type Plan struct {
 	Operation Operation `json:"operation"`
-	// Purpose completes "… for": what a change of power is explained with.
+	// Purpose names the plan in a sentence, such as "the deploy".
 	Purpose  string   `json:"purpose"`
 	AskedBy  Actor    `json:"asked_by"`
 	Steps    []Step   `json:"steps"`
@@ -39,8 +39,7 @@ type Plan struct {
 	// Due is when a conductor should next have looked at the plan.
 	Due time.Time `json:"due"`
 
-	// Cleanup replaces the remaining steps on failure or abort. It is set once the machine is ours
-	// to touch.
+	// Cleanup replaces the remaining steps on failure or abort. It is empty until the plan has a boot to undo.
 	Cleanup []Step `json:"cleanup,omitempty"`
 	// Failure is set while the clean-up runs.
 	Failure *PlanFailure `json:"failure,omitempty"`
@@ -49,7 +48,7 @@ type Plan struct {
 	// Suspended is the waiting plan that goes on after this power action.
 	Suspended *Plan `json:"suspended,omitempty"`
 
-	// RequestedSteps are the clean or deploy steps that the client named.
+	// RequestedSteps are the clean, deploy or service steps that the client named.
 	RequestedSteps []RequestedStep `json:"tasks,omitempty"`
 	// Manual tells a clean of the client's own steps from an automated one.
 	Manual         bool `json:"manual,omitempty"`
@@ -67,52 +66,8 @@ type Plan struct {
 	Firmware []FirmwareImage `json:"firmware,omitempty"`
 }
 
-// KeepsState reports whether the plan runs beside the provision state, and moves it nowhere.
+// KeepsState reports whether the plan leaves the provision state alone.
 func (p *Plan) KeepsState() bool { return p.Operation == OpPower || p.Operation == OpReconfigure }
-
-// BeforePOST tells signs of a new POST from what an earlier one left behind.
-type BeforePOST struct {
-	BootProgress string `json:"boot_progress,omitempty"`
-	// Subject is how the job's subject looked, and TaskWaits that its task waited for the reboot.
-	Subject   string `json:"subject,omitempty"`
-	TaskWaits bool   `json:"task_waits,omitempty"`
-}
-
-// FirmwareImage pins the bytes that were checked. It has only a URL if they were not downloaded.
-type FirmwareImage struct {
-	URL    string `json:"url"`
-	SHA256 string `json:"sha256,omitempty"`
-	Size   int64  `json:"size,omitempty"`
-	// Secret is set if the BMC fetches the image from the boot service.
-	Secret string `json:"secret,omitempty"`
-	// Push means that the BMC cannot fetch it, and is sent the bytes.
-	Push bool `json:"push,omitempty"`
-}
-
-// BMCChange is stored before a BMC is asked for a change that must not be asked for twice.
-type BMCChange struct {
-	// Subject is what changes, and Before how it looked when we asked.
-	Subject string `json:"subject"`
-	Before  string `json:"before,omitempty"`
-	// OlderTasks are the BMC's tasks from before, so that ours can be told after a crash.
-	OlderTasks []string `json:"older_tasks,omitempty"`
-	Task       string   `json:"task,omitempty"`
-	// Unanswered counts the requests that got an error from which it cannot be told whether they were taken.
-	Unanswered int    `json:"unanswered,omitempty"`
-	LastError  string `json:"last_error,omitempty"`
-	// Seen and Finished say what has been observed of the task.
-	Seen        bool `json:"seen,omitempty"`
-	Finished    bool `json:"finished,omitempty"`
-	NeedsReboot bool `json:"needs_reboot,omitempty"`
-	Rebooted    bool `json:"rebooted,omitempty"`
-	// TaskProgress is the last that the task showed, and TaskMovedAt when it first showed that.
-	TaskProgress string    `json:"task_progress,omitempty"`
-	TaskMovedAt  time.Time `json:"task_moved_at,omitzero"`
-	// WaitSeconds is the pause that the client asked for after a firmware update.
-	WaitSeconds int `json:"wait_seconds,omitempty"`
-	// BMCWasAway means that the BMC failed to answer, as it does when it restarts into new firmware.
-	BMCWasAway bool `json:"bmc_was_away,omitempty"`
-}
 
 // Current returns the step at the cursor, or nil when none is left.
 func (p *Plan) Current() *Step {
@@ -120,47 +75,6 @@ func (p *Plan) Current() *Step {
 		return nil
 	}
 	return &p.Steps[p.Next]
-}
-
-// Progress is what the current step has done so far. It is cleared when the cursor moves.
-type Progress struct {
-	// StartedAt is when the step's turn came, or came again after a power action.
-	StartedAt time.Time `json:"started_at,omitzero"`
-	// Since is when the step began to wait; its deadline counts from here.
-	Since      time.Time `json:"since,omitzero"`
-	WaitingFor string    `json:"waiting_for,omitempty"`
-	Deadline   time.Time `json:"deadline,omitzero"`
-	// FailingSince is the time of the first in an unbroken run of Failures that may pass.
-	FailingSince time.Time `json:"failing_since,omitzero"`
-	Failures     int       `json:"failures,omitempty"`
-	// AskedAt is when the hardware last accepted the step's request.
-	AskedAt time.Time `json:"asked_at,omitzero"`
-	// Intent is stored before an action that must not happen twice.
-	Intent *Intent `json:"intent,omitempty"`
-	// Write is the step's request to the BMC, unless that was refused.
-	Write *Write `json:"write,omitempty"`
-	// SawPOST means that the BMC has reported a POST under way.
-	SawPOST bool `json:"saw_post,omitempty"`
-}
-
-// Write is a request that a BMC has, or may have, accepted.
-type Write struct {
-	// At is when it was last heard of: sent, answered, or finished by its task.
-	At       time.Time `json:"at"`
-	Accepted bool      `json:"accepted,omitempty"`
-	// Error is what came in place of an answer. It is empty after a crash.
-	Error string `json:"error,omitempty"`
-	Task  string `json:"task,omitempty"`
-	// TaskDecides means that nothing but the end of the task shows the change.
-	TaskDecides bool `json:"task_decides,omitempty"`
-}
-
-// Intent lets a step find the receipt for its action after a crash.
-type Intent struct {
-	// After is the id of the agent's last command before ours.
-	After string `json:"after,omitempty"`
-	// Receipt is the id that the action was given, once known.
-	Receipt string `json:"receipt,omitempty"`
 }
 
 // PlanFailure is why a plan failed, kept until its clean-up is over.

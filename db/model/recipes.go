@@ -1,10 +1,5 @@
 package model
 
-import (
-	"fmt"
-	"strconv"
-)
-
 // DeployTemplate is a list of deploy steps, named after the trait that selects it.
 type DeployTemplate struct {
 	Record
@@ -38,15 +33,4 @@ type InspectionRule struct {
 	Sensitive  bool
 	Conditions []Object
 	Actions    []Object
-}
-
-// RequestedStepsOf reads the steps of a request, a template or a runbook, whose form the API has checked.
-func RequestedStepsOf(steps []Object) []RequestedStep {
-	var tasks []RequestedStep
-	for _, step := range steps {
-		args, _ := step["args"].(Object)
-		priority, _ := strconv.Atoi(fmt.Sprint(step["priority"]))
-		tasks = append(tasks, RequestedStep{Interface: Text(step, "interface"), Name: Text(step, "step"), Priority: priority, Args: args})
-	}
-	return tasks
 }

@@ -33,7 +33,8 @@ type Status struct {
 	// Queued means that the node waits for its turn to be cleaned.
 	Queued       bool
 	PollFailures int
-	// Imported has only the interfaces and driver_info, and is nil unless the node was imported and its BMC has not been reached.
+	// Imported is set only for an imported node whose BMC has not been reached yet. It has just the interfaces and
+	// driver_info.
 	Imported *Node
 }
 
@@ -45,7 +46,7 @@ type NodeDetails struct {
 	Node   *Node
 	Status Status
 	Plan   *Plan
-	// Holder names the conductor that has the plan in hand.
+	// Holder names the conductor that holds the node's lease for its plan.
 	Holder string
 	Boot   *Boot
 	// History is the newest events, newest first.
@@ -57,30 +58,6 @@ type NodeDetails struct {
 
 	Steps     []StepRun
 	AgentLogs []AgentLog
-}
-
-// ConductorLoad is the latest process of one name, with the leases of all that had the name.
-type ConductorLoad struct {
-	Name      string    `json:"name"`
-	Group     string    `json:"conductor_group"`
-	Alive     bool      `json:"alive"`
-	StartedAt time.Time `json:"started_at"`
-	RenewedAt time.Time `json:"renewed_at"`
-	ExpiresAt time.Time `json:"expires_at"`
-	Plans     int       `json:"plans"`
-	Polls     int       `json:"polls"`
-	// Nodes are the first few that it holds for a plan.
-	Nodes []NodeName `json:"nodes"`
-}
-
-// GroupLoad is the work of one conductor group.
-type GroupLoad struct {
-	Name  string `json:"conductor_group"`
-	Nodes int    `json:"nodes"`
-	// Each plan is running under a lease, due and not yet claimed, or waiting.
-	Running int `json:"running"`
-	Due     int `json:"due"`
-	Waiting int `json:"waiting"`
 }
 
 // NodeName is how a list points to a node.

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"strconv"
 )
 
@@ -24,7 +25,7 @@ type Step struct {
 	Setting    string `json:"setting,omitempty"`
 	Controller string `json:"controller,omitempty"`
 
-	// A step has at most one of the rest, which is stored under the key "choice".
+	// A step has at most one of the following fields, which is stored under the key "choice".
 
 	// Media is a kind of virtual drive.
 	Media    string `json:"-"`
@@ -91,3 +92,16 @@ type RequestedStep struct {
 }
 
 func (s RequestedStep) String() string { return s.Interface + "." + s.Name }
+
+// RequestedStepsOf reads the steps of a request, a template or a runbook, whose form the API has checked.
+func RequestedStepsOf(steps []Object) []RequestedStep {
+	var requested []RequestedStep
+	for _, step := range steps {
+		args, _ := step["args"].(Object)
+		priority, _ := strconv.Atoi(fmt.Sprint(step["priority"]))
+		requested = append(requested, RequestedStep{
+			Interface: Text(step, "interface"), Name: Text(step, "step"), Priority: priority, Args: args,
+		})
+	}
+	return requested
+}

@@ -15,7 +15,7 @@ const (
 type StepRun struct {
 	Operation string
 	Step      string
-	// Requested is the Ironic step that this one was a part of, if any.
+	// Requested is the requested step that this one was a part of, if any.
 	Requested string
 	RequestID string
 	StartedAt time.Time

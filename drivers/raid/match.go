@@ -30,7 +30,7 @@ func (p *planner) solve() ([]drivers.NewVolume, bool) {
 		}
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return p.disks[a].freedom() - p.disks[b].freedom() })
-	// The root volume is made first, so of two alike it is the one that exists.
+	// The root volume is made first, so if only one of two equal volumes exists, it is the root.
 	rootFirst := slices.Clone(order)
 	if i := slices.IndexFunc(order, func(i int) bool { return p.disks[i].Root }); i > 0 {
 		rootFirst = slices.Concat(order[i:i+1], order[:i], order[i+1:])
@@ -104,7 +104,7 @@ func (d TargetDisk) freedom() int {
 	return freedom
 }
 
-// namedForAnother is the only use of names in pairing, since some BMCs ignore or shorten the name asked for.
+// namedForAnother is the only place where pairing looks at names, since some BMCs ignore or shorten them.
 func (p *planner) namedForAnother(disk int, volume drivers.Volume) bool {
 	named := func(d TargetDisk) bool { return d.Name != "" && strings.EqualFold(d.Name, volume.Name) }
 	return !named(p.disks[disk]) && slices.ContainsFunc(p.disks, named)
@@ -112,7 +112,8 @@ func (p *planner) namedForAnother(disk int, volume drivers.Volume) bool {
 
 func (d TargetDisk) metBy(controller drivers.Controller, volume drivers.Volume, use driveUses) bool {
 	drives := drivesOf(controller, volume.Drives)
-	if volume.Level != d.Level || !suits(controller, d) || slices.ContainsFunc(drives, func(drive drivers.Drive) bool { return !d.takes(drive) }) {
+	unfit := func(drive drivers.Drive) bool { return !d.takes(drive) }
+	if volume.Level != d.Level || !suits(controller, d) || slices.ContainsFunc(drives, unfit) {
 		return false
 	}
 	// Some BMCs do not say which drives a volume is on.
@@ -120,7 +121,8 @@ func (d TargetDisk) metBy(controller drivers.Controller, volume drivers.Volume, 
 		if d.DriveCount != 0 && d.DriveCount != n {
 			return false
 		}
-		if len(d.Drives) > 0 && !slices.Equal(slices.Sorted(slices.Values(d.Drives)), slices.Sorted(slices.Values(volume.Drives))) {
+		if len(d.Drives) > 0 && !slices.Equal(slices.Sorted(slices.Values(d.Drives)),
+			slices.Sorted(slices.Values(volume.Drives))) {
 			return false
 		}
 	}

@@ -48,7 +48,8 @@ func Plan(target Target, controllers []drivers.Controller) ([]drivers.NewVolume,
 	}
 	order := func(v drivers.NewVolume) int {
 		waits := v.Bytes == 0 && slices.ContainsFunc(volumes, func(other drivers.NewVolume) bool {
-			return other.Bytes != 0 && other.Controller == v.Controller && slices.ContainsFunc(other.Drives, func(id string) bool { return slices.Contains(v.Drives, id) })
+			return other.Bytes != 0 && other.Controller == v.Controller &&
+				slices.ContainsFunc(other.Drives, func(id string) bool { return slices.Contains(v.Drives, id) })
 		})
 		switch {
 		case waits:
@@ -58,14 +59,16 @@ func Plan(target Target, controllers []drivers.Controller) ([]drivers.NewVolume,
 		}
 		return 1
 	}
-	return slices.SortedStableFunc(slices.Values(volumes), func(a, b drivers.NewVolume) int { return order(a) - order(b) }), nil
+	return slices.SortedStableFunc(slices.Values(volumes), func(a, b drivers.NewVolume) int {
+		return order(a) - order(b)
+	}), nil
 }
 
 type planner struct {
 	controllers []drivers.Controller
 	disks       []TargetDisk
 	tries       int
-	// problem is about the disk at which the search got furthest, with left disks to go.
+	// problem describes the disk at which the search got furthest, and left counts the disks that were still to place.
 	problem error
 	left    int
 }
@@ -112,7 +115,8 @@ func (p *planner) checkDisk(disk TargetDisk) error {
 	count := cmp.Or(len(disk.Drives), disk.DriveCount)
 	switch {
 	case !known:
-		return fmt.Errorf("raid_level %.20q is not one of %s", disk.Level, strings.Join(slices.Sorted(maps.Keys(raidLevels)), ", "))
+		return fmt.Errorf("raid_level %.20q is not one of %s", disk.Level,
+			strings.Join(slices.Sorted(maps.Keys(raidLevels)), ", "))
 	case disk.Size <= 0 && disk.Size != SizeMax:
 		return errors.New(`size_gb must be at least 1, or "MAX"`)
 	case disk.Controller == "software":
@@ -134,7 +138,8 @@ func (p *planner) checkDisk(disk TargetDisk) error {
 		return fmt.Errorf("no RAID controller has %s; %s", disk.needs(), p.describe(nil))
 	}
 	if len(holders) > 1 && len(disk.Drives) > 0 {
-		return fmt.Errorf("the controllers %s all have such physical_disks; set controller", strings.Join(holders, ", "))
+		return fmt.Errorf("the controllers %s all have such physical_disks; set controller",
+			strings.Join(holders, ", "))
 	}
 	return nil
 }
@@ -146,7 +151,8 @@ func levelTakes(name string, drives int) bool {
 
 func suits(c drivers.Controller, disk TargetDisk) bool {
 	return c.RAID && (disk.Controller == "" || disk.Controller == c.ID) &&
-		(len(c.Levels) == 0 || slices.Contains(c.Levels, disk.Level)) && len(drivesOf(c, disk.Drives)) == len(disk.Drives)
+		(len(c.Levels) == 0 || slices.Contains(c.Levels, disk.Level)) &&
+		len(drivesOf(c, disk.Drives)) == len(disk.Drives)
 }
 
 func drivesOf(c drivers.Controller, ids []string) []drivers.Drive {
@@ -154,7 +160,8 @@ func drivesOf(c drivers.Controller, ids []string) []drivers.Drive {
 }
 
 func (d TargetDisk) takes(drive drivers.Drive) bool {
-	return (d.DiskType == "" || strings.EqualFold(d.DiskType, drive.Type)) && (d.Interface == "" || strings.EqualFold(d.Interface, drive.Interface))
+	return (d.DiskType == "" || strings.EqualFold(d.DiskType, drive.Type)) &&
+		(d.Interface == "" || strings.EqualFold(d.Interface, drive.Interface))
 }
 
 // perDrive is how much of each of n drives a volume takes.
@@ -170,7 +177,8 @@ func (p *planner) existingUse() driveUses {
 	use := driveUses{}
 	for _, controller := range p.controllers {
 		for _, volume := range controller.Volumes {
-			use.add(controller.ID, volume.Drives, max(1, perDrive(volume.Level, volume.Bytes, len(volume.Drives))), false)
+			use.add(controller.ID, volume.Drives, max(1, perDrive(volume.Level, volume.Bytes, len(volume.Drives))),
+				false)
 			if len(volume.Drives) == 0 { // It could be on any of them.
 				for _, drive := range controller.Drives {
 					use.add(controller.ID, []string{drive.ID}, 1, true)
@@ -196,9 +204,13 @@ func (p *planner) place(indexes []int, use driveUses) ([]drivers.NewVolume, bool
 			if p.tries++; p.tries > maxPlanTries {
 				break
 			}
-			volume := drivers.NewVolume{Controller: controller.ID, Name: disk.Name, Level: disk.Level, Bytes: max(0, int64(disk.Size)) * drivers.GiB, Drives: drives, Root: disk.Root}
+			volume := drivers.NewVolume{
+				Controller: controller.ID, Name: disk.Name, Level: disk.Level,
+				Bytes: max(0, int64(disk.Size)) * drivers.GiB, Drives: drives, Root: disk.Root,
+			}
 			next := maps.Clone(use)
-			next.add(controller.ID, drives, max(1, perDrive(disk.Level, volume.Bytes, len(drives))), !disk.Share || disk.Size == SizeMax)
+			next.add(controller.ID, drives, max(1, perDrive(disk.Level, volume.Bytes, len(drives))),
+				!disk.Share || disk.Size == SizeMax)
 			if rest, ok := p.place(indexes[1:], next); ok {
 				return append([]drivers.NewVolume{volume}, rest...), true
 			}
@@ -210,7 +222,8 @@ func (p *planner) place(indexes []int, use driveUses) ([]drivers.NewVolume, bool
 			size = "MAX"
 		}
 		p.left = len(indexes)
-		p.problem = fmt.Errorf("logical disk %d: too few free drives for %s with %s; %s", indexes[0]+1, size, disk.needs(), p.describe(use))
+		p.problem = fmt.Errorf("logical disk %d: too few free drives for %s with %s; %s", indexes[0]+1, size,
+			disk.needs(), p.describe(use))
 	}
 	return nil, false
 }
@@ -233,7 +246,9 @@ func (p *planner) choices(disk TargetDisk, controller drivers.Controller, use dr
 		return [][]string{disk.Drives}
 	}
 
-	drives := slices.SortedStableFunc(slices.Values(controller.Drives), func(a, b drivers.Drive) int { return cmp.Compare(free(a), free(b)) })
+	drives := slices.SortedStableFunc(slices.Values(controller.Drives), func(a, b drivers.Drive) int {
+		return cmp.Compare(free(a), free(b))
+	})
 	var kinds []drivers.Drive
 	for _, drive := range drives {
 		if !slices.Contains(kinds, kindOf(drive)) {
@@ -274,7 +289,8 @@ func (p *planner) kept(controller drivers.Controller, drive drivers.Drive) bool 
 func (d TargetDisk) needs() string {
 	needs := []string{"raid_level " + d.Level}
 	for _, part := range [][2]string{
-		{"controller", d.Controller}, {"disk_type", d.DiskType}, {"interface_type", d.Interface}, {"physical_disks", strings.Join(d.Drives, " ")},
+		{"controller", d.Controller}, {"disk_type", d.DiskType}, {"interface_type", d.Interface},
+		{"physical_disks", strings.Join(d.Drives, " ")},
 	} {
 		if part[1] != "" {
 			needs = append(needs, fmt.Sprintf("%s %.200q", part[0], part[1]))

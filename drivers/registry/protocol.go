@@ -14,7 +14,7 @@ type Protocol struct {
 	Name string
 	// Title is its name in a sentence.
 	Title string
-	// Interface is what a node's interface of any kind is called if this protocol serves it.
+	// Interface is the name of the node's interfaces that this protocol serves, whatever their kind.
 	Interface string
 	// Machine is a nil value of the type that Connect returns. Its methods tell the capabilities.
 	Machine drivers.Power
@@ -31,10 +31,11 @@ type Protocol struct {
 
 	// ISOBoot names the boot interfaces by which the BMC boots an ISO, each with its boot device.
 	ISOBoot map[string]drivers.BootDevice
-	// UnlistedKeys are valid, and left out of Properties. IgnoredKeys are Ironic's, each with why it does nothing.
+	// UnlistedKeys are valid driver_info keys that Properties leaves out. IgnoredKeys maps keys of Ironic's to why they
+	// do nothing here.
 	UnlistedKeys []string
 	IgnoredKeys  map[string]string
-	// DescribeRaw checks the text of a drivers.RawCommands command, and words it without its data.
+	// DescribeRaw checks the text of a raw command, and describes it without its data, which may be secret.
 	DescribeRaw func(text string) (string, error)
 	// FoundByAgent means that the agent can read the BMC's address from inside the machine.
 	FoundByAgent bool

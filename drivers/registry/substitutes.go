@@ -8,8 +8,8 @@ import (
 	"unironic/drivers/driverinfo"
 )
 
-// SubstituteDriver picks a hardware type for a node of another Ironic whose own is not built, by the address
-// that its driver_info has. The error says what to add there.
+// SubstituteDriver picks a hardware type for an imported node whose driver is not built. It goes by which protocol's
+// address driver_info has. The error says what to add there.
 func SubstituteDriver(driver string, driverInfo map[string]any) (HardwareType, error) {
 	var titles, keys []string
 	for _, protocol := range protocols {
