@@ -101,7 +101,7 @@ func TestPostgreSQLStopsWithAKilledOwnerAndLosesNothing(t *testing.T) {
 
 	owner.kill(t)
 
-	require.Eventually(t, func() bool { return !isRunning(t, postmaster) }, patience, tick)
+	require.Eventually(t, func() bool { return !isRunning(t, postmaster) }, waitTimeout, tick)
 	requireData(t, start(t, dir).URL())
 }
 
@@ -116,7 +116,7 @@ func TestOrphanIsStoppedByTheNextStart(t *testing.T) {
 	require.Eventually(t, func() bool {
 		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", orphan))
 		return strings.Contains(string(status), "(stopped)")
-	}, patience, tick)
+	}, waitTimeout, tick)
 	owner.kill(t)
 	require.True(t, isRunning(t, orphan))
 
@@ -159,7 +159,7 @@ func TestKillDuringInitdbLeavesNoHalfMadeCluster(t *testing.T) {
 	require.Eventually(t, func() bool {
 		_, err := os.Stat(filepath.Join(draft, "global", "pg_control"))
 		return err == nil
-	}, patience, tick)
+	}, waitTimeout, tick)
 	owner.kill(t)
 
 	commitData(t, start(t, dir).URL())

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	patience = time.Minute
-	tick     = 5 * time.Millisecond
+	waitTimeout = time.Minute
+	tick        = 5 * time.Millisecond
 )
 
 func start(t *testing.T, dir string) *Server {
@@ -175,7 +175,7 @@ func TestKilledPostmasterIsStartedAgain(t *testing.T) {
 
 	require.NoError(t, syscall.Kill(killed, syscall.SIGKILL))
 
-	require.Eventually(t, func() bool { return server.PID() != killed }, patience, tick)
+	require.Eventually(t, func() bool { return server.PID() != killed }, waitTimeout, tick)
 	requireData(t, server.URL())
 }
 

@@ -66,7 +66,7 @@ func TestInspectionPrecedesLookup(t *testing.T) {
 	select {
 	case query := <-i.lookups:
 		assert.Equal(t, url.Values{"addresses": {b.MAC() + "," + SharedUSBMAC}, "node_uuid": {"node-1"}}, query)
-	case <-time.After(patience):
+	case <-time.After(waitTimeout):
 		require.Failf(t, "no lookup", "%+v", b.Snapshot())
 	}
 	assert.Equal(t, []int{3, 1}, []int{b.Snapshot().InspectionPosts, b.Snapshot().Inspections})

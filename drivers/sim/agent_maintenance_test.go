@@ -86,7 +86,7 @@ func TestRescueAndLockdownStopTheAPI(t *testing.T) {
 		require.Eventually(t, func() bool {
 			_, err := request(r.trust, http.MethodGet, r.url+"/v1/status", nil)
 			return err != nil
-		}, patience, poll)
+		}, waitTimeout, poll)
 		return r.Snapshot()
 	}
 	rescued := retire("rescue.finalize_rescue", object{"rescue_password": "$5$x", "hashed": true})

@@ -87,7 +87,7 @@ func (r *ramdisk) nextBeat() {
 		require.Equal(r.t, testToken, beat["agent_token"])
 		r.url, r.trust = field[string](beat, "callback_url"), &tls.Config{RootCAs: x509.NewCertPool()}
 		r.trust.RootCAs.AppendCertsFromPEM([]byte(field[string](beat, "agent_verify_ca")))
-	case <-time.After(patience):
+	case <-time.After(waitTimeout):
 		require.Failf(r.t, "no heartbeat", "%+v", r.Snapshot())
 	}
 }

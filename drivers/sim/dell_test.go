@@ -39,7 +39,7 @@ func (b bench) jobCompletes(begun answer) {
 	require.Equal(b.t, http.StatusAccepted, begun.status, begun.text)
 	require.Eventually(b.t, func() bool {
 		return b.read(begun.header.Get("Location")).body["JobState"] == "Completed"
-	}, patience, poll)
+	}, waitTimeout, poll)
 }
 
 func bootsCDByImport(model, key string) func(bench) {

@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	patience = 20 * time.Second
-	poll     = 5 * time.Millisecond
-	cdPath   = managerPath + "/VirtualMedia/CD"
+	waitTimeout = 20 * time.Second
+	poll        = 5 * time.Millisecond
+	cdPath      = managerPath + "/VirtualMedia/CD"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -141,7 +141,7 @@ func (b bench) await(reached func(Snapshot) bool) (last Snapshot) {
 	require.EventuallyWithT(b.t, func(c *assert.CollectT) {
 		last = b.Snapshot()
 		assert.True(c, reached(last), "%+v", last)
-	}, patience, poll)
+	}, waitTimeout, poll)
 	return last
 }
 

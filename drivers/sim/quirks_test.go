@@ -265,7 +265,7 @@ func TestLagsEnd(t *testing.T) {
 		require.Eventually(t, func() bool {
 			got, _ := b.try(http.MethodPost, path, body)
 			return got.status == http.StatusNoContent
-		}, patience, poll)
+		}, waitTimeout, poll)
 	}
 	persist(cdPath+"/Actions/"+insertAction, b.live())
 	persist(cdPath+"/Actions/"+ejectAction, object{})

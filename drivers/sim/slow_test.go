@@ -205,7 +205,7 @@ func TestSlowLagsEnd(t *testing.T) {
 		b.awaitRunning(RunningLiveISO)
 	}
 	shows := func(b bench, want string, path ...string) {
-		require.Eventually(b.t, func() bool { return b.shown(path...) == want }, patience, poll)
+		require.Eventually(b.t, func() bool { return b.shown(path...) == want }, waitTimeout, poll)
 	}
 	overrides := func(b bench) {
 		b.accepts(b.setBoot(object{targetField: targetPXE, enabledField: overrideOnce}))

@@ -32,29 +32,29 @@ func TestFailuresAreSortedAndHoldNoSecret(t *testing.T) {
 		}
 	}
 	tests := map[string]struct {
-		handler http.HandlerFunc
-		stall   time.Duration
-		says    string
-		passes  bool
+		handler   http.HandlerFunc
+		stall     time.Duration
+		says      string
+		retryable bool
 	}{
 		"missing":            {handler: status(404), says: "404 Not Found"},
 		"forbidden":          {handler: status(403), says: "403 Forbidden"},
-		"overloaded":         {handler: status(503), says: "503", passes: true},
-		"throttled":          {handler: status(429), says: "429", passes: true},
+		"overloaded":         {handler: status(503), says: "503", retryable: true},
+		"throttled":          {handler: status(429), says: "429", retryable: true},
 		"redirect loop":      {handler: redirect("/again?signature=hunter2"), says: "bad redirect"},
 		"redirect to a file": {handler: redirect("file:///images/kernel"), says: "to a file URL"},
-		"malformed redirect": {handler: redirect("/%zz?signature=hunter2"), says: "malformed", passes: true},
-		"hangs up":           {handler: func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, says: "EOF", passes: true},
-		"cut short": {says: "broke off", passes: true, handler: func(w http.ResponseWriter, _ *http.Request) {
+		"malformed redirect": {handler: redirect("/%zz?signature=hunter2"), says: "malformed", retryable: true},
+		"hangs up":           {handler: func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, says: "EOF", retryable: true},
+		"cut short": {says: "broke off", retryable: true, handler: func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Length", "100")
 			_, _ = io.WriteString(w, "half")
 		}},
 		"never answers": {
-			stall: 50 * time.Millisecond, says: "sent nothing for 50ms", passes: true,
+			stall: 50 * time.Millisecond, says: "sent nothing for 50ms", retryable: true,
 			handler: func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
 		},
 		"stalls midway": {
-			stall: 50 * time.Millisecond, says: "sent nothing for 50ms", passes: true,
+			stall: 50 * time.Millisecond, says: "sent nothing for 50ms", retryable: true,
 			handler: func(w http.ResponseWriter, r *http.Request) {
 				w.(http.Flusher).Flush()
 				<-r.Context().Done()
@@ -69,7 +69,7 @@ func TestFailuresAreSortedAndHoldNoSecret(t *testing.T) {
 			require.ErrorContains(t, err, test.says)
 			assert.ErrorContains(t, err, url+"/file")
 			assert.NotContains(t, err.Error(), "hunter2")
-			if test.passes {
+			if test.retryable {
 				assert.ErrorIs(t, err, ErrUnavailable)
 			} else {
 				assert.NotErrorIs(t, err, ErrUnavailable)

@@ -122,7 +122,7 @@ func serve(t *testing.T, handler http.HandlerFunc) (*httptest.Server, oci.Reques
 	}
 }
 
-func TestPassingFailures(t *testing.T) {
+func TestRetryableFailures(t *testing.T) {
 	t.Parallel()
 	for _, status := range []int{http.StatusTooManyRequests, http.StatusServiceUnavailable} {
 		server, request := serve(t, func(w http.ResponseWriter, _ *http.Request) {
