@@ -31,15 +31,16 @@ func NewToken() string {
 	return base64.RawURLEncoding.EncodeToString(random)
 }
 
-// agent returns a client for the agent of the boot under way. Until that has called, it fails in a
-// way that may pass.
+// agent returns a client for the agent of the boot under way. Until the agent has called back, the
+// error is retryable.
 func (r *Run) agent(ctx context.Context) (*agent.Client, error) {
 	boot, _, err := r.currentBoot(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if boot.Agent.URL == "" {
-		return nil, fmt.Errorf("the agent has not called back since the machine was switched off: %w", drivers.ErrUnreachable)
+		return nil, fmt.Errorf(
+			"the agent has not called back since the machine was switched off: %w", drivers.ErrUnreachable)
 	}
 	return r.agentAt(accessTo(boot))
 }
@@ -49,11 +50,12 @@ func accessTo(boot *model.Boot) model.AgentAccess {
 }
 
 func (r *Run) agentAt(access model.AgentAccess) (*agent.Client, error) {
-	endpoint := agent.Endpoint{URL: access.URL, Token: access.Token, CA: access.CA, Secrets: []string{access.BootSecret}}
+	endpoint := agent.Endpoint{URL: access.URL, Token: access.Token, CA: access.CA}
+	endpoint.Secrets = []string{access.BootSecret}
 	if image := r.Plan.Image; image != nil {
 		endpoint.Secrets = append(endpoint.Secrets, plan.SecretsIn(image.URL)...)
 	}
-	proxies, _ := plan.ImageProxiesOf(r.Node) // A deploy has refused a bad one, and nothing else uses it.
+	proxies, _ := plan.ImageProxiesOf(r.Node) // Only a deploy uses them, and it has refused bad ones.
 	endpoint.Secrets = append(endpoint.Secrets, proxies.Secrets...)
 	endpoint.VerifyCA = cmp.Or(plan.DriverInfoText(r.Node, plan.AgentVerifyCAKey), r.AgentVerifyCA)
 	return agent.New(endpoint)
@@ -69,7 +71,8 @@ func answersIdle(ctx context.Context, client *agent.Client, within time.Duration
 	ctx, cancel := context.WithTimeout(ctx, within)
 	defer cancel()
 	commands, err := client.Commands(ctx)
-	return err == nil && !slices.ContainsFunc(commands, func(command agent.Command) bool { return command.Status == agent.Running })
+	isRunning := func(command agent.Command) bool { return command.Status == agent.Running }
+	return err == nil && !slices.ContainsFunc(commands, isRunning)
 }
 
 func (r *Run) waitForAgent(ctx context.Context) (Result, error) {
@@ -79,7 +82,7 @@ func (r *Run) waitForAgent(ctx context.Context) (Result, error) {
 	}
 	problem, advice := r.explainSilence(boot, record)
 	if r.step().Name == plan.StepWaitForIdleAgent {
-		advice = pxe.HideSecret(advice) // this boot outlives its timeout
+		advice = pxe.HideSecret(advice) // This boot goes on after the timeout, so its URLs stay valid.
 	}
 	ports, err := r.Store.Ports(ctx)
 	if len(ports) == 0 && r.Plan.Operation != model.OpInspect {
@@ -91,22 +94,23 @@ func (r *Run) waitForAgent(ctx context.Context) (Result, error) {
 	return result, err
 }
 
-// shutDownAgent lets the agent flush its disks and switch the machine off. The next step makes sure of
-// the power.
+// shutDownAgent lets the agent flush its disks and switch the machine off. The next step cuts the
+// power if it is still on.
 func (r *Run) shutDownAgent(ctx context.Context) (Result, error) {
 	progress := &r.Plan.Progress
-	hard, _ := model.ParseBool(r.Node.DriverInfo["deploy_forces_oob_reboot"])
-	hard = hard || r.Node.DisablePowerOff || plan.Implementation(r.Node, "power") == plan.FakeInterface
+	onlySync, _ := model.ParseBool(r.Node.DriverInfo["deploy_forces_oob_reboot"])
+	onlySync = onlySync || r.Node.DisablePowerOff || plan.Implementation(r.Node, "power") == plan.FakeInterface
 	state, err := r.ReadPower(ctx)
 	if err != nil || state == model.PowerOff {
 		return done, err
 	}
 	if progress.AskedAt.IsZero() {
-		// After a crash it may refuse because it is shutting down already, so it gets its time anyway.
-		err := r.askAgentToStop(ctx, hard)
+		// An agent that refuses still gets its time: after a crash, it may be shutting down already.
+		err := r.askAgentToStop(ctx, onlySync)
 		if err != nil {
-			r.warn("agent_shutdown_refused", fmt.Sprintf("The agent did not confirm that it flushes its disks: %v.", err))
-		} else if hard {
+			r.warn("agent_shutdown_refused",
+				fmt.Sprintf("The agent did not confirm that it flushes its disks: %v.", err))
+		} else if onlySync {
 			return done, nil
 		}
 		progress.AskedAt = r.Store.Now()
@@ -134,7 +138,7 @@ func (r *Run) askAgentToStop(ctx context.Context, onlySync bool) error {
 	if err := client.Sync(ctx); err != nil || !r.Node.DisablePowerOff {
 		return err
 	}
-	// The agent outlives this step until the restart, and must take no more orders.
+	// The agent runs on until the machine is restarted, and must take no more commands.
 	return client.Lockdown(ctx)
 }
 

@@ -19,9 +19,11 @@ import (
 // longStepTimeout is for the steps whose time grows with the size of the disks.
 const longStepTimeout = 7 * 24 * time.Hour
 
-// runOnce has the agent run a command exactly once, however often the step runs. It stores where the
-// agent's list of commands ended before it sends ours, and after a crash looks there first.
-func (r *Run) runOnce(ctx context.Context, client *agent.Client, name string, send func() (agent.Command, error)) (agent.Command, error) {
+// runOnce has the agent run a command exactly once, however often the step runs. Before it sends the
+// command, it stores where the agent's list of commands ends. Each later attempt looks for ours after that place.
+func (r *Run) runOnce(
+	ctx context.Context, client *agent.Client, name string, send func() (agent.Command, error),
+) (agent.Command, error) {
 	commands, err := client.Commands(ctx)
 	if err != nil {
 		return agent.Command{}, err
@@ -44,8 +46,9 @@ func (r *Run) runOnce(ctx context.Context, client *agent.Client, name string, se
 			return command, nil
 		}
 	}
-	if intent.Receipt != "" || (intent.After != "" && start == 0) {
-		return agent.Command{}, errors.New("the agent has restarted since it was given the step, which may be half done")
+	if listWasLost := intent.Receipt != "" || (intent.After != "" && start == 0); listWasLost {
+		return agent.Command{}, errors.New(
+			"the agent has restarted since it was given the step, which may be half done")
 	}
 	if err := r.Store.CheckLease(ctx); err != nil {
 		return agent.Command{}, err
@@ -90,10 +93,12 @@ func (r *Run) runAgentStep(ctx context.Context) (Result, error) {
 	if plan.ErasesWholeDisks(requested) || strings.HasPrefix(requested.Name, "burnin_") {
 		limit = longStepTimeout
 	}
-	return follow(command, requested.String(), limit)
+	return commandResult(command, requested.String(), limit)
 }
 
-func (r *Run) sendAgentStep(ctx context.Context, client *agent.Client, requested model.RequestedStep) (agent.Command, error) {
+func (r *Run) sendAgentStep(
+	ctx context.Context, client *agent.Client, requested model.RequestedStep,
+) (agent.Command, error) {
 	subject, err := r.subject(ctx)
 	if err != nil {
 		return agent.Command{}, err
@@ -116,20 +121,21 @@ func (r *Run) sendAgentStep(ctx context.Context, client *agent.Client, requested
 	}, subject, r.Plan.AgentVersions)
 }
 
-// follow turns the state of an agent's command into a step's result.
-func follow(command agent.Command, what string, limit time.Duration) (Result, error) {
+// commandResult turns the state of an agent's command into a step's result.
+func commandResult(command agent.Command, what string, limit time.Duration) (Result, error) {
 	switch command.Status {
 	case agent.Succeeded:
 		return done, nil
 	case agent.Running:
-		return wait("the agent to finish "+what, limit, agentRecheck, "Look at the machine's console for the agent's log."), nil
+		return wait("the agent to finish "+what, limit, agentRecheck,
+			"Look at the machine's console for the agent's log."), nil
 	default:
 		return done, command.Failure()
 	}
 }
 
 // renewAgentVersions handles an agent that came back from a reboot with other hardware managers.
-// It ran nothing. Automated cleaning starts over with their steps; otherwise the step is repeated.
+// It has not run the step. Automated cleaning starts over with the new managers' steps; any other plan repeats it.
 func (r *Run) renewAgentVersions(ctx context.Context, client *agent.Client) (Result, error) {
 	known := r.Plan.AgentVersions
 	if _, err := r.offeredSteps(ctx, client); err != nil {
@@ -165,8 +171,8 @@ func (r *Run) offeredSteps(ctx context.Context, client *agent.Client) ([]model.R
 	return requestedSteps, nil
 }
 
-// installBootloader gives a UEFI machine its boot entry, and a loader to a disk whose layout the agent
-// made. A whole-disk BIOS image brings its own.
+// installBootloader gives a UEFI machine its boot entry, and puts a boot loader on a disk that the agent has
+// partitioned. A whole-disk BIOS image brings its own.
 func (r *Run) installBootloader(ctx context.Context) (Result, error) {
 	softwareRAID := hasSoftwareRAID(r.Node)
 	if plan.BootModeOf(r.Node) != drivers.BootModeUEFI && !softwareRAID && !plan.IsPartitionImage(r.Node) {
@@ -191,7 +197,7 @@ func (r *Run) installBootloader(ctx context.Context) (Result, error) {
 	if err != nil {
 		return done, err
 	}
-	result, err := follow(command, "installing the boot loader", r.AgentStepTimeout)
+	result, err := commandResult(command, "installing the boot loader", r.AgentStepTimeout)
 	if err != nil && plan.BootModeOf(r.Node) == drivers.BootModeBIOS && !r.BIOSBootloader {
 		err = fmt.Errorf("%w. Newer agents install a BIOS boot loader only with --bios-bootloader", err)
 	}

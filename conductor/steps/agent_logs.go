@@ -10,12 +10,12 @@ import (
 )
 
 const (
-	// logsProbeTimeout is the most that an agent which has just died can hold back a failure.
+	// logsProbeTimeout limits how long a dead agent delays the report of a failure.
 	logsProbeTimeout = 2 * time.Second
 	logsTimeout      = 30 * time.Second
 )
 
-// CollectLogsFirst has the clean-up of a plan that has just failed begin with the logs of the boot's agent.
+// CollectLogsFirst makes the clean-up of a plan that has just failed begin by fetching the agent's logs.
 func CollectLogsFirst(work *model.Plan, boot *model.Boot) {
 	work.Failure.Agent = new(accessTo(boot))
 	work.Steps = append(plan.Named(plan.StepCollectLogs), work.Steps...)
@@ -33,7 +33,7 @@ func (r *Run) collectLogs(ctx context.Context) (Result, error) {
 	return done, nil
 }
 
-// LogsLost tells why a failure comes without the logs of an agent that was there to give them.
+// LogsLost is the warning that the logs of a running agent could not be fetched or stored.
 func LogsLost(cause error) Warning {
 	return Warning{"agent_logs_lost", fmt.Sprintf("The agent's logs could not be kept: %v.", cause)}
 }

@@ -63,7 +63,8 @@ func TestWaitForAgent(t *testing.T) {
 		"an ISO that nobody opened": silent(all(), bootAgent, "check that the BMC can reach the boot URL"),
 		"an ISO that only the BMC opened": silent(
 			gotTo(string(pxe.MilestoneISOProbed)), bootAgent, "never read, though the BMC can reach it"),
-		"an ISO that was read":         silent(gotTo(string(pxe.MilestoneISORead)), bootAgent, "No agent looked its node up"),
+		"an ISO that was read": silent(
+			gotTo(string(pxe.MilestoneISORead)), bootAgent, "No agent looked its node up"),
 		"an agent that only looked up": silent(gotTo(model.MilestoneLookup), bootAgent, "never sent a valid heartbeat"),
 		"a network boot that fetched nothing": silent(
 			withBasicBMC, netboot, "was that the machine was powered on. The machine was given the boot URL "+bootURL),
@@ -95,12 +96,15 @@ func TestRunAgentStep(t *testing.T) {
 	t.Parallel()
 	ready := before(plan.StepRunAgentStep, verb("clean", "deploy.polish"))
 	failsAs := func(words string, problem model.Problem) stepCase {
-		return stepCase{given: all(ready, agentFails("polish", words)), writes: "agent polish", fails: words, problem: problem}
+		return stepCase{
+			given: all(ready, agentFails("polish", words)), writes: "agent polish", fails: words, problem: problem,
+		}
 	}
 	const once, twice = "agent polish", "agent polish, agent polish"
 	runCases(t, oneMoreStep, map[string]stepCase{
 		"it is followed to its end, and gets no password": {
-			given: all(driverInfo("a_password", "hunter2"), ready, agentTakes(time.Minute)), writes: once, takes: time.Minute,
+			given: all(driverInfo("a_password", "hunter2"), ready, agentTakes(time.Minute)), writes: once,
+			takes: time.Minute,
 			then: func(t *testing.T, r *rig) {
 				assert.Contains(t, r.agent.params["polish"], `"address":"52:54:00:00:00:01"`)
 				assert.Contains(t, r.agent.params["polish"], `"a_password":"******"`)
@@ -111,11 +115,14 @@ func TestRunAgentStep(t *testing.T) {
 		"a crash before the receipt is stored": {given: all(ready, next("agent", crashAfter)), writes: once},
 		"a crash before the request has left":  {given: all(ready, next("agent", crashBefore)), writes: twice},
 		"the same step twice is not taken for one": {
-			plan: verb("clean", "deploy.polish", "deploy.polish"), writes: bootAgent + ", " + twice + ", " + releaseAgent,
+			plan:   verb("clean", "deploy.polish", "deploy.polish"),
+			writes: bootAgent + ", " + twice + ", " + releaseAgent,
 		},
 		"a lease lost after the intent leaves the request to the next holder": {
 			given: all(ready, loseLeaseAfterIntent, func(r *rig) { r.advance(time.Hour - r.elapsed()) }), writes: once,
-			then: func(t *testing.T, r *rig) { assert.Equal(t, time.Hour+time.Second, r.writes[0].at.Sub(startOfTest)) },
+			then: func(t *testing.T, r *rig) {
+				assert.Equal(t, time.Hour+time.Second, r.writes[0].at.Sub(startOfTest))
+			},
 		},
 		"an agent that has restarted is not given it again": {
 			given: all(ready, agentTakes(time.Hour), func(r *rig) {
@@ -128,8 +135,9 @@ func TestRunAgentStep(t *testing.T) {
 			fails: "list commands", problem: model.ProblemNoAnswer, takes: 5 * time.Minute,
 		},
 		"one that never ends times out": {
-			given: all(func(r *rig) { r.tools.AgentStepTimeout = time.Minute }, ready, agentTakes(time.Hour)), writes: once,
-			fails: "the agent to finish deploy.polish", problem: model.ProblemTimeout, takes: time.Minute,
+			given:  all(func(r *rig) { r.tools.AgentStepTimeout = time.Minute }, ready, agentTakes(time.Hour)),
+			writes: once,
+			fails:  "the agent to finish deploy.polish", problem: model.ProblemTimeout, takes: time.Minute,
 		},
 		"erasing whole disks may take longer": {
 			given: all(func(r *rig) { r.tools.AgentStepTimeout = time.Minute }, agentTakes(2*time.Minute),
@@ -167,7 +175,9 @@ func TestShutDownAgent(t *testing.T) {
 	t.Parallel()
 	ready := before(plan.StepShutDownAgent, verb("active"))
 	runCases(t, resumed, map[string]stepCase{
-		"the agent switches the machine off": {given: ready, writes: "agent power_off, " + bootDisk, takes: shutdownTime},
+		"the agent switches the machine off": {
+			given: ready, writes: "agent power_off, " + bootDisk, takes: shutdownTime,
+		},
 		"the BMC does if the agent is slow": {
 			given:  all(ready, next("agent", ignored)),
 			writes: "agent power_off, power off, " + bootDisk, warns: "agent_shutdown_slow", takes: agentShutdownTime,
@@ -177,10 +187,12 @@ func TestShutDownAgent(t *testing.T) {
 			writes: "agent power_off, " + bootDisk, warns: "agent_shutdown_refused",
 		},
 		"a forced reboot only flushes the disks": {
-			given: all(driverInfo("deploy_forces_oob_reboot", true), ready), writes: "agent sync, power off, " + bootDisk,
+			given:  all(driverInfo("deploy_forces_oob_reboot", true), ready),
+			writes: "agent sync, power off, " + bootDisk,
 		},
 		"on a machine that must stay on, the agent is locked down": {
-			given: all(neverOff, ready), writes: "agent sync, agent lockdown, eject cdrom, boot disk always, power restart",
+			given:  all(neverOff, ready),
+			writes: "agent sync, agent lockdown, eject cdrom, boot disk always, power restart",
 		},
 	})
 }
@@ -188,7 +200,9 @@ func TestShutDownAgent(t *testing.T) {
 func TestCollectLogs(t *testing.T) {
 	t.Parallel()
 	cleanup := func(r *rig) *model.Plan {
-		work := &model.Plan{Operation: model.OpDeploy, Failure: &model.PlanFailure{}, Steps: plan.Named(plan.StepPowerOff)}
+		work := &model.Plan{
+			Operation: model.OpDeploy, Failure: &model.PlanFailure{}, Steps: plan.Named(plan.StepPowerOff),
+		}
 		CollectLogsFirst(work, r.store.boot)
 		r.store.boot = nil
 		return work
@@ -197,7 +211,9 @@ func TestCollectLogs(t *testing.T) {
 		return func(t *testing.T, r *rig) { assert.Equal(t, want, strings.TrimPrefix(string(r.agentLog), "\x1f\x8b")) }
 	}
 	runCases(t, cleanup, map[string]stepCase{
-		"they are fetched before the power goes": {given: withIdleAgent, writes: "power off", then: logIs("the journal")},
+		"they are fetched before the power goes": {
+			given: withIdleAgent, writes: "power off", then: logIs("the journal"),
+		},
 		"a busy agent is left alone": {
 			given:  all(withIdleAgent, func(r *rig) { r.agent.commands = []*agentCommand{{Status: agent.Running}} }),
 			writes: "power off", then: logIs(""),
@@ -225,10 +241,13 @@ func TestFinalizeRescue(t *testing.T) {
 		"silence after a lost answer is the receipt": {
 			given: all(ready, next("agent", answerLost)), writes: once, takes: 15 * time.Second,
 		},
-		"so is silence after a crash":               {given: all(ready, next("agent", crashAfter)), writes: once},
-		"an agent that still listens is told again": {given: all(ready, next("agent", unreachable)), writes: once + ", " + once},
+		"so is silence after a crash": {given: all(ready, next("agent", crashAfter)), writes: once},
+		"an agent that still listens is told again": {
+			given: all(ready, next("agent", unreachable)), writes: once + ", " + once,
+		},
 		"silence before the password was sent is a failure": {
-			given: all(ready, func(r *rig) { r.agent.up = false }), fails: "list commands", problem: model.ProblemNoAnswer,
+			given: all(ready, func(r *rig) { r.agent.up = false }),
+			fails: "list commands", problem: model.ProblemNoAnswer,
 		},
 	})
 }

@@ -32,7 +32,7 @@ func (r *Run) biosState(ctx context.Context) (drivers.BIOSValues, drivers.BIOSSt
 	return want, state, err
 }
 
-// stageBIOS needs no stored intent: what is pending shows, and the driver sends only what is not.
+// stageBIOS needs no stored intent: the BMC shows which values are pending, and the driver sends only the rest.
 func (r *Run) stageBIOS(ctx context.Context) (Result, error) {
 	if r.Node.Learned.PendingBIOSReset {
 		if !r.step().AfterPOST { // The values that show now would be lost at the next boot.
@@ -44,7 +44,10 @@ func (r *Run) stageBIOS(ctx context.Context) (Result, error) {
 	if err != nil {
 		return done, err
 	}
-	writeOnly := slices.ContainsFunc(state.WriteOnly, func(name string) bool { _, wanted := want[name]; return wanted })
+	writeOnly := slices.ContainsFunc(state.WriteOnly, func(name string) bool {
+		_, wanted := want[name]
+		return wanted
+	})
 	staged := len(state.Unstaged(want)) == 0
 	if staged && len(state.Unapplied(want)) == 0 && !writeOnly && r.Plan.Progress.Write == nil {
 		return done, nil
@@ -83,15 +86,16 @@ func (r *Run) confirmBIOS(ctx context.Context) (Result, error) {
 	}
 	limit := r.settleTime()
 	if len(state.Unstaged(want)) > 0 {
-		// No longer pending, so the BMC has dropped it, or is about to show it.
+		// A value that is no longer pending has been dropped, or is about to show.
 		limit = min(limit, r.RetryTime)
 	}
+	advice := "The BMC accepted the values, and the machine was restarted. " + strings.Join(state.Messages, " ")
 	return wait("the BIOS to apply "+strings.Join(unapplied, ", "), limit, changeRecheck,
-		strings.TrimSpace("The BMC accepted the values, and the machine was restarted. "+strings.Join(state.Messages, " "))), nil
+		strings.TrimSpace(advice)), nil
 }
 
-// resetBIOS may ask twice after a lost answer, since nothing shows the request. Both come before the one
-// reboot that acts on them.
+// resetBIOS may ask twice after a lost answer, since nothing shows the request. That is harmless, because
+// both requests come before the one reboot.
 func (r *Run) resetBIOS(ctx context.Context) (Result, error) {
 	machine, err := bmc[drivers.BIOS](r)
 	if err != nil {
@@ -113,7 +117,9 @@ func (r *Run) resetBIOS(ctx context.Context) (Result, error) {
 		return result, err
 	}
 	r.notePendingBIOSReset(true)
-	r.Plan.Change = &model.BMCChange{Subject: plan.SubjectSettings, Before: r.Plan.BeforePOST.Subject, Task: r.Plan.Progress.Write.Task}
+	r.Plan.Change = &model.BMCChange{
+		Subject: plan.SubjectSettings, Before: r.Plan.BeforePOST.Subject, Task: r.Plan.Progress.Write.Task,
+	}
 	return expand(plan.Named(plan.StepConfirmReset)...), nil
 }
 

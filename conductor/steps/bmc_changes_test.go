@@ -13,6 +13,9 @@ import (
 const (
 	updateBIOS = `firmware.update {"settings": [{"component": "bios", "url": "ORIGIN/new.bin"}]}`
 	updateBMC  = `firmware.update {"settings": [{"component": "bmc", "url": "ORIGIN/new.bin"}]}`
+
+	updateUnnamed = "management.update_firmware " +
+		`{"firmware_images": [{"url": "ORIGIN/new.bin", "checksum": "ORIGIN/sums"}]}`
 )
 
 // flashed checks the node's firmware list, and that no change is left open.
@@ -63,8 +66,12 @@ func TestAChangeIsAskedForOnce(t *testing.T) {
 		"a busy BMC is asked again at once": {
 			given: next("update", failsWith(drivers.ErrBusy)), writes: twice, then: secondWriteAfter(0),
 		},
-		"a crash before the receipt is stored": {given: next("update", crashAfter), writes: once, then: flashed("bios")},
-		"a crash before the request has left":  {given: next("update", crashBefore), writes: twice, then: flashed("bios")},
+		"a crash before the receipt is stored": {
+			given: next("update", crashAfter), writes: once, then: flashed("bios"),
+		},
+		"a crash before the request has left": {
+			given: next("update", crashBefore), writes: twice, then: flashed("bios"),
+		},
 		"a lease lost after the intent leaves the request to the next holder": {
 			given: loseLeaseAfterIntent, writes: once, takes: 3 * time.Minute, then: flashed("bios"),
 		},
@@ -103,7 +110,8 @@ func TestAChangeIsFollowed(t *testing.T) {
 			writes: reboot, takes: 2 * time.Minute, then: flashed("bios"),
 		},
 		"a finished task may only have staged it": {
-			given: with(habits{stagesChanges: true, taskShows: drivers.TaskDone}), writes: reboot, then: flashed("bios"),
+			given: with(habits{stagesChanges: true, taskShows: drivers.TaskDone}), writes: reboot,
+			then: flashed("bios"),
 		},
 		"the step's wait comes before its reboot": {
 			given: with(habits{stagesChanges: true, taskShows: drivers.TaskDone}),
@@ -147,7 +155,8 @@ func TestTheBMCUpdatesItself(t *testing.T) {
 	const once = "update bmc"
 	runCases(t, outOfBand(updateBMC), map[string]stepCase{
 		"its restart is waited out, until it answers steadily": {
-			given: with(habits{restartsFor: 8 * time.Minute}), writes: once, takes: 10 * time.Minute, then: flashed("bmc"),
+			given: with(habits{restartsFor: 8 * time.Minute}), writes: once, takes: 10 * time.Minute,
+			then: flashed("bmc"),
 		},
 		"a password that it refuses meanwhile is tried again": {
 			given: next("read task", works, failsWith(drivers.ErrCredentials)), writes: once, then: flashed("bmc"),
@@ -175,8 +184,7 @@ func TestTheBMCUpdatesItself(t *testing.T) {
 				next("power on", failsWith(drivers.ErrCredentials))(r)
 				r.files["/sums"] = r.digest("/new.bin") + "  new.bin\n"
 			}),
-			plan: outOfBand(
-				`management.update_firmware {"firmware_images": [{"url": "ORIGIN/new.bin", "checksum": "ORIGIN/sums"}]}`),
+			plan:   outOfBand(updateUnnamed),
 			writes: "update unnamed, power on, power on",
 			then:   func(t *testing.T, r *rig) { assert.Equal(t, "2", r.bmc.versions["bios"]) },
 		},

@@ -34,19 +34,22 @@ func (r *Run) verifyClock(ctx context.Context) (Result, error) {
 	return r.writeClock(ctx, time.Time{}, "")
 }
 
-// clockIsBetween takes the upper bound after the BMC has answered, which may take it seconds.
-func clockIsBetween(ctx context.Context, machine drivers.Clock, earliest time.Time, latest func() time.Time) (time.Time, bool, error) {
+// clockIsBetween reads the BMC's clock. It calls latest only once the BMC has answered, which may take seconds.
+func clockIsBetween(
+	ctx context.Context, machine drivers.Clock, earliest time.Time, latest func() time.Time,
+) (time.Time, bool, error) {
 	shown, err := machine.BMCClock(ctx)
-	return shown, err == nil && shown.After(earliest.Add(-clockTolerance)) && shown.Before(latest().Add(clockTolerance)), err
+	between := shown.After(earliest.Add(-clockTolerance)) && shown.Before(latest().Add(clockTolerance))
+	return shown, err == nil && between, err
 }
 
-// writeClock sets the present for a zero time.
+// writeClock sets the BMC's clock, to the present if the time is zero.
 func (r *Run) writeClock(ctx context.Context, to time.Time, offset string) (Result, error) {
 	machine, err := bmc[drivers.Clock](r)
 	if err != nil {
 		return done, err
 	}
-	// The clock has run on from some moment since this step began.
+	// The clock was set at some moment since this step began, and has run on from there.
 	earliest, latest := r.Plan.Progress.StartedAt, r.Store.Now
 	if !to.IsZero() {
 		earliest, latest = to, func() time.Time { return to.Add(r.since(r.Plan.Progress.StartedAt)) }
@@ -66,7 +69,8 @@ func (r *Run) writeClock(ctx context.Context, to time.Time, offset string) (Resu
 		},
 	})
 	if !shown && err == nil && result.Wait == nil {
-		err = fmt.Errorf("the BMC accepted the time, and its clock shows %s; it may be following an NTP server", last.Format(time.RFC3339))
+		err = fmt.Errorf("the BMC accepted the time, and its clock shows %s; it may be following an NTP server",
+			last.Format(time.RFC3339))
 	}
 	return result, err
 }

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// steadyProbes is about how often a BMC is asked while it has to keep answering.
+	// steadyProbes is about how many good answers in a row show that a BMC is back.
 	steadyProbes = 6
 	// notReadyFactor stretches the retry time over a restart of the BMC.
 	notReadyFactor = 10
@@ -42,7 +42,8 @@ func (r *Run) restartBMC(ctx context.Context) (Result, error) {
 	return result, err
 }
 
-// waitForBMC wants good answers for as long as a failure would be retried, since BMCs come back by fits.
+// waitForBMC ends once the BMC has answered well for the whole retry time. One that is starting may answer
+// and then fail again.
 func (r *Run) waitForBMC(ctx context.Context) (Result, error) {
 	machine, err := bmc[restartable](r)
 	if err != nil {
@@ -53,7 +54,8 @@ func (r *Run) waitForBMC(ctx context.Context) (Result, error) {
 		progress.AskedAt = time.Time{}
 		if r.since(progress.StartedAt) > limit {
 			if _, silent := machine.PowerState(ctx); silent == nil {
-				r.warn("bmc_not_ready", fmt.Sprintf("The work goes on, though after %s the BMC is only partly back: %v.", limit, err))
+				r.warn("bmc_not_ready",
+					fmt.Sprintf("The work goes on, though after %s the BMC is only partly back: %v.", limit, err))
 				return done, nil
 			}
 		}
@@ -63,10 +65,11 @@ func (r *Run) waitForBMC(ctx context.Context) (Result, error) {
 		return done, nil
 	}
 	what := fmt.Sprintf("the BMC%s to answer steadily", r.atAddress())
-	return wait(what, changeRetryFactor*r.RetryTime+r.PowerTimeout, r.RetryTime/steadyProbes, "Look at its own log."), nil
+	timeout := changeRetryFactor*r.RetryTime + r.PowerTimeout
+	return wait(what, timeout, r.RetryTime/steadyProbes, "Look at its own log."), nil
 }
 
-// clearJobs also drops the changes that the jobs had staged.
+// clearJobs empties the BMC's job queue, which drops the settings that were pending there.
 func (r *Run) clearJobs(ctx context.Context) (Result, error) {
 	machine, err := bmcToChange[drivers.JobQueue](ctx, r)
 	if err == nil {
@@ -82,7 +85,8 @@ func (r *Run) clearJobs(ctx context.Context) (Result, error) {
 // sendRaw never sends twice: the command may be anything, and nothing shows whether it ran.
 func (r *Run) sendRaw(ctx context.Context) (Result, error) {
 	if r.Plan.Progress.Write != nil {
-		return done, errors.New("the conductor stopped before the BMC answered; the command may have run, and is not sent again")
+		return done, errors.New(
+			"the conductor stopped before the BMC answered; the command may have run, and is not sent again")
 	}
 	machine, err := bmc[drivers.RawCommands](r)
 	if err != nil {

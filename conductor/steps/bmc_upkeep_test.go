@@ -18,8 +18,12 @@ func TestRestartBMC(t *testing.T) {
 	const once, untilSteady = "restart bmc", 4*time.Minute + 10*time.Second
 	runCases(t, only(model.OpClean, plan.StepRestartBMC, plan.StepWaitForBMC), map[string]stepCase{
 		"it is seen to go, and to answer steadily again": {writes: once, takes: untilSteady},
-		"a lost answer is not repeated":                  {given: next("restart", answerLost), writes: once, takes: untilSteady},
-		"nor is one that a crash has lost":               {given: next("restart", crashAfter), writes: once, takes: untilSteady},
+		"a lost answer is not repeated": {
+			given: next("restart", answerLost), writes: once, takes: untilSteady,
+		},
+		"nor is one that a crash has lost": {
+			given: next("restart", crashAfter), writes: once, takes: untilSteady,
+		},
 		"a BMC that is away already is not taken to be restarting": {
 			given: every("read", unreachable), fails: "restart_bmc", problem: model.ProblemNoAnswer,
 		},
@@ -50,7 +54,8 @@ func TestSendRaw(t *testing.T) {
 			given: all(withBasicBMC, next("raw", failsWith(drivers.ErrBusy))), writes: once + ", " + once,
 		},
 		"never again after a crash": {
-			given: all(withBasicBMC, next("raw", crashAfter)), writes: once, fails: "may have run, and is not sent again",
+			given: all(withBasicBMC, next("raw", crashAfter)), writes: once,
+			fails: "may have run, and is not sent again",
 		},
 	})
 }
@@ -65,9 +70,12 @@ func TestBMCClock(t *testing.T) {
 		"a clock that is right is left alone": {given: offBy(time.Second)},
 		"a slow one is set":                   {given: offBy(-time.Hour), writes: "set clock", then: isOffBy(0)},
 		"a fast one is set":                   {given: offBy(3 * time.Second), writes: "set clock", then: isOffBy(0)},
-		"a lost answer is not repeated":       {given: all(offBy(time.Hour), next("set", answerLost)), writes: "set clock"},
+		"a lost answer is not repeated": {
+			given: all(offBy(time.Hour), next("set", answerLost)), writes: "set clock",
+		},
 		"a time that does not hold fails": {
-			given: all(offBy(time.Hour), next("set", ignored)), writes: "set clock", fails: "may be following an NTP server",
+			given: all(offBy(time.Hour), next("set", ignored)), writes: "set clock",
+			fails: "may be following an NTP server",
 		},
 		"the client's own time and offset": {
 			plan: outOfBand(

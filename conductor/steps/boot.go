@@ -13,7 +13,7 @@ import (
 	"unironic/pxe"
 )
 
-// fastTrackWindow is how lately an idle agent must have been heard from to be used again.
+// fastTrackWindow is how recently an idle agent must have been heard from to be used again.
 const fastTrackWindow = 5 * time.Minute
 
 // restoreInstance boots the instance again, if the agent was booted in its place.
@@ -21,9 +21,9 @@ func (r *Run) restoreInstance(context.Context) (Result, error) {
 	if !r.Node.Learned.InstanceDown {
 		return done, nil
 	}
-	mayRun := r.Plan.Operation == model.OpService // It may have failed to stop the instance, or have started it.
+	mayRun := r.Plan.Operation == model.OpService // A servicing may have left the instance running.
 	steps := append(plan.SwitchOffSequence(mayRun), plan.DiskSequence(r.Node)...)
-	// An adopted node may be a ramdisk deploy in name only.
+	// An adopted node may have the ramdisk interface and nothing to boot. It then boots from its disk.
 	if _, err := r.InstanceSpec(r.Node); err == nil && plan.Implementation(r.Node, "deploy") == plan.RamdiskInterface {
 		steps = plan.BootSequence(r.Node, plan.StepPrepareInstance, mayRun)
 	}
@@ -126,9 +126,9 @@ func (r *Run) prepareInstanceBoot(ctx context.Context) (Result, error) {
 	return done, r.startBoot(ctx, boot, &spec)
 }
 
-// startBoot freezes the boot record. From here on the machine is the plan's to put to rest.
+// startBoot freezes the boot record. From here on the plan changes the machine, so it gets a clean-up.
 func (r *Run) startBoot(ctx context.Context, boot *model.Boot, spec *pxe.Spec) error {
-	r.warnOfIgnoredSettings() // A machine that is switched by hand has no check at the start of its plans.
+	r.warnOfIgnoredSettings() // With fake power, a plan has no check_system step to do this.
 	record := BootRecord{Record: pxe.Record{Secret: pxe.NewSecret(), Node: r.Node.UUID, Method: pxe.MethodDisk}}
 	if spec != nil {
 		var err error

@@ -18,7 +18,8 @@ func (r *Run) checkBoot(ctx context.Context) (Result, error) {
 	if err != nil {
 		return done, err
 	}
-	return done, machine.CheckBoot(ctx, drivers.BootOverride{Device: plan.BootStyleOf(r.Node).Device, Mode: plan.RequestedBootMode(r.Node)})
+	want := drivers.BootOverride{Device: plan.BootStyleOf(r.Node).Device, Mode: plan.RequestedBootMode(r.Node)}
+	return done, machine.CheckBoot(ctx, want)
 }
 
 // setBootDevice points the machine at the boot under way.
@@ -33,14 +34,17 @@ func (r *Run) setBootDevice(ctx context.Context) (Result, error) {
 	return r.overrideForPlan(ctx, want)
 }
 
-// bootOverride is that of the boot under way: once for an agent, for good for an instance.
+// bootOverride is what the boot under way needs: as a rule one-time for an agent, and persistent for an instance.
 func (r *Run) bootOverride(ctx context.Context) (drivers.BootOverride, error) {
 	boot, record, err := r.currentBoot(ctx)
 	if err != nil {
 		return drivers.BootOverride{}, err
 	}
 	style := plan.BootStyleOf(r.Node)
-	want := drivers.BootOverride{Device: style.Device, Persistent: plan.OverridePersists(r.Node, !boot.RunsAgent), Mode: plan.RequestedBootMode(r.Node)}
+	want := drivers.BootOverride{
+		Device: style.Device, Persistent: plan.OverridePersists(r.Node, !boot.RunsAgent),
+		Mode: plan.RequestedBootMode(r.Node),
+	}
 	if r.Node.BootMode == "" {
 		// Some protocols set the mode with every override, and would fall back to BIOS.
 		want.Mode = plan.BootModeOf(r.Node)
@@ -57,7 +61,9 @@ func (r *Run) bootFromDisk(ctx context.Context) (Result, error) {
 		r.edit(func(node *model.Node) { node.Learned.BootDevice = "" })
 		return expand(plan.Named(plan.StepClearOverride)...), nil
 	}
-	return r.overrideForPlan(ctx, drivers.BootOverride{Device: drivers.BootDisk, Persistent: plan.OverridePersists(r.Node, true), Mode: plan.BootModeOf(r.Node)})
+	return r.overrideForPlan(ctx, drivers.BootOverride{
+		Device: drivers.BootDisk, Persistent: plan.OverridePersists(r.Node, true), Mode: plan.BootModeOf(r.Node),
+	})
 }
 
 // overrideForPlan sets the boot device, and gives the BMC a moment to show it. One that never does may
@@ -100,24 +106,26 @@ func (r *Run) showsOverridesTruly() bool {
 	return !plan.ProtocolOf(r.Node, "management").ShowsSpentOverride && r.Node.Learned.OverrideWarning == ""
 }
 
-// noteOwnOverride comes before the write, which may take effect though it fails.
+// noteOwnOverride records what the plan has to take back. It comes before the write, which may take effect
+// though it fails.
 func (r *Run) noteOwnOverride(want drivers.BootOverride) {
 	if want.Device != drivers.BootDisk {
 		r.edit(func(node *model.Node) { node.Learned.Override = string(want.Device) })
 	}
 }
 
-// noteOverride remembers a lasting wish that the BMC will forget, and the doubt of one that it does not show.
+// noteOverride remembers a persistent override that the BMC will forget, and warns of one that it does not show.
 func (r *Run) noteOverride(want, held drivers.BootOverride, shown bool) {
-	doubt := ""
+	warning := ""
 	if !shown {
-		doubt = fmt.Sprintf("The BMC accepted the boot override %s, and shows %s: the machine may follow its own boot order.",
+		warning = fmt.Sprintf(
+			"The BMC accepted the boot override %s, and shows %s: the machine may follow its own boot order.",
 			want.Device, cmp.Or(held.Device, "none"))
-		r.warn("boot_override_not_shown", doubt)
+		r.warn("boot_override_not_shown", warning)
 	}
 	forgetful := registry.ForcesBootDevice(r.Node.DriverInfo)
 	r.edit(func(node *model.Node) {
-		node.Learned.BootDevice, node.Learned.OverrideWarning = "", doubt
+		node.Learned.BootDevice, node.Learned.OverrideWarning = "", warning
 		if want.Persistent && (forgetful || !held.Persistent) {
 			node.Learned.BootDevice = string(want.Device)
 		}
@@ -150,7 +158,9 @@ func (r *Run) clearOverride(ctx context.Context) (Result, error) {
 	return result, err
 }
 
-func (r *Run) takeBackOverride(ctx context.Context, machine drivers.Management, ours drivers.BootOverride) (drivers.BootOverride, error) {
+func (r *Run) takeBackOverride(
+	ctx context.Context, machine drivers.Management, ours drivers.BootOverride,
+) (drivers.BootOverride, error) {
 	hidden := r.Node.Learned.OverrideWarning != ""
 	if clearer, ok := machine.(drivers.OverrideClearer); ok {
 		return clearer.ClearBootOverride(ctx, ours, hidden)
@@ -159,7 +169,9 @@ func (r *Run) takeBackOverride(ctx context.Context, machine drivers.Management, 
 	if err != nil || (held.Device != ours.Device && !hidden) {
 		return held, err
 	}
-	return machine.SetBootOverride(ctx, drivers.BootOverride{Device: drivers.BootDisk, Persistent: held.Persistent, Mode: plan.BootModeOf(r.Node)})
+	return machine.SetBootOverride(ctx, drivers.BootOverride{
+		Device: drivers.BootDisk, Persistent: held.Persistent, Mode: plan.BootModeOf(r.Node),
+	})
 }
 
 // override sets the boot device for a caller that cannot wait for it to show.
@@ -178,8 +190,8 @@ func (r *Run) override(ctx context.Context, want drivers.BootOverride) error {
 	return err
 }
 
-// rearmBootDevice sets again, before a power-on that follows no step that set it, an override that the
-// last boot used up. It returns steps that do so and come back, or none if there is no need.
+// rearmBootDevice is for right before a power-on. If the last boot has used up an override that is still wanted,
+// it returns steps that set it again and come back to this one. Otherwise it returns nil.
 func (r *Run) rearmBootDevice() []model.Step {
 	if !r.Plan.KeepsState() && (r.Plan.Operation != model.OpService || r.Node.Learned.InstanceDown) {
 		return nil
@@ -188,12 +200,15 @@ func (r *Run) rearmBootDevice() []model.Step {
 	if r.Plan.Suspended == nil && remembered == drivers.BootNone {
 		return nil
 	}
-	if before := r.Plan.Steps[max(r.Plan.Next-1, 0)].Name; before == plan.StepSetBootDevice || before == plan.StepBootFromDisk || before == plan.StepRearmOverride {
+	switch previous := r.Plan.Steps[max(r.Plan.Next-1, 0)]; previous.Name {
+	case plan.StepSetBootDevice, plan.StepBootFromDisk, plan.StepRearmOverride:
 		return nil
+	default:
+		return append(plan.Named(plan.StepRearmOverride), *r.step())
 	}
-	return append(plan.Named(plan.StepRearmOverride), *r.step())
 }
 
+// rearmOverride is optional: as in Ironic, the machine is switched on even if it fails.
 func (r *Run) rearmOverride(ctx context.Context) (Result, error) {
 	remembered := drivers.BootDevice(r.Node.Learned.BootDevice)
 	boot, err := r.Store.Boot(ctx)
@@ -203,7 +218,9 @@ func (r *Run) rearmOverride(ctx context.Context) (Result, error) {
 	case boot != nil && (r.Plan.Suspended != nil || remembered == plan.BootStyleOf(r.Node).Device):
 		return r.setBootDevice(ctx)
 	case remembered != drivers.BootNone:
-		return r.overrideForPlan(ctx, drivers.BootOverride{Device: remembered, Persistent: true, Mode: plan.BootModeOf(r.Node)})
+		return r.overrideForPlan(ctx, drivers.BootOverride{
+			Device: remembered, Persistent: true, Mode: plan.BootModeOf(r.Node),
+		})
 	default:
 		return done, nil
 	}

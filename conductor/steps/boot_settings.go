@@ -65,7 +65,7 @@ func onOrOff(on bool) string {
 	return settingOff
 }
 
-// noteShown makes the node show what the machine does.
+// noteShown puts the machine's value on the node. If that value was pending, it no longer is.
 func (s bootSetting) noteShown(node *model.Node, shown string) {
 	if pending := s.pending(node); *pending == shown {
 		*pending = ""
@@ -119,9 +119,12 @@ func (r *Run) matchBootMode(ctx context.Context) (Result, error) {
 
 func (r *Run) enableSecureBoot(ctx context.Context) (Result, error) {
 	// The first release's plans start the instance next, and have no step that confirms the setting.
-	if next := r.Plan.Next + 1; !r.step().AtNextStart && next < len(r.Plan.Steps) && r.Plan.Steps[next].Name == plan.StepStartMachine {
+	next := r.Plan.Next + 1
+	if !r.step().AtNextStart && next < len(r.Plan.Steps) && r.Plan.Steps[next].Name == plan.StepStartMachine {
 		r.step().AtNextStart = true
-		confirm := model.Step{Name: plan.StepConfirmSetting, Setting: plan.SettingSecureBoot, Requested: r.step().Requested}
+		confirm := model.Step{
+			Name: plan.StepConfirmSetting, Setting: plan.SettingSecureBoot, Requested: r.step().Requested,
+		}
 		r.Plan.Steps = slices.Insert(r.Plan.Steps, next+1, confirm)
 	}
 	return r.setSecureBoot(ctx, true)
@@ -132,23 +135,23 @@ func (r *Run) disableSecureBoot(ctx context.Context) (Result, error) {
 }
 
 func (r *Run) setSecureBoot(ctx context.Context, on bool) (Result, error) {
-	byItself := r.step().Required
+	byClient := r.step().Required
 	result, err := r.changeSetting(ctx, secureBootSetting, onOrOff(on))
 	switch {
 	case !on && errors.Is(err, drivers.ErrUnsupported) && r.Node.SecureBoot == nil:
 		return done, nil
-	case !byItself && (model.Refused(err, model.Unsupported) || errors.Is(err, drivers.ErrUnsupported)):
+	case !byClient && (model.Refused(err, model.Unsupported) || errors.Is(err, drivers.ErrUnsupported)):
 		// As in Ironic, a deploy goes on where secure boot can only be set by hand.
 		r.warn("secure_boot_unchanged", fmt.Sprintf("Secure boot was left as it is: %v", err))
 		return done, nil
-	case err == nil && (on || byItself):
-		r.edit(func(node *model.Node) { node.Learned.SecureBootIsOurs = !byItself })
+	case err == nil && (on || byClient):
+		r.edit(func(node *model.Node) { node.Learned.SecureBootIsOurs = !byClient })
 	}
 	return result, err
 }
 
-// changeSetting is done when the machine shows the value. What it asks for is on record as pending before
-// the BMC hears of it, so that a plan that is cut off leaves no change behind that nobody knows of.
+// changeSetting is done when the machine shows the value. The node records the value as pending before the BMC
+// is asked, so that a later plan knows of the change if this one is cut off.
 func (r *Run) changeSetting(ctx context.Context, setting bootSetting, want string) (Result, error) {
 	if err := plan.Require[drivers.BootSecurity](r.Node, "management", "changing "+setting.name); err != nil {
 		return done, err
@@ -162,14 +165,14 @@ func (r *Run) changeSetting(ctx context.Context, setting bootSetting, want strin
 	case err != nil:
 		return done, err
 	case pending != "" && pending != want && pending != shown && !r.step().AfterPOST:
-		// A write of the value that shows may not take the staged one back.
+		// Writing the current value may fail to cancel the staged one, so that gets its POST first.
 		return done, fmt.Errorf("%w: %s is to become %s", drivers.ErrPending, setting.name, pending)
 	case shown == want:
 		r.setPending(setting, "")
 		r.edit(func(node *model.Node) { setting.note(node, shown) })
 		return done, nil
 	case shown != "" && pending != want:
-		r.setPending(setting, want)
+		r.setPending(setting, want) // The step starts again, so that this is committed before the write.
 		return expand(*r.step()), nil
 	default:
 		return r.writeSetting(ctx, setting, want)
@@ -233,10 +236,12 @@ func (r *Run) confirmBootSetting(ctx context.Context) (Result, error) {
 		r.edit(func(node *model.Node) { setting.noteShown(node, shown) })
 		return done, nil
 	case waited <= r.POSTTimeout():
-		return wait(fmt.Sprintf("the machine to show %s %s", setting.name, want), r.POSTTimeout()+r.PowerTimeout, postRecheck, ""), nil
+		what := fmt.Sprintf("the machine to show %s %s", setting.name, want)
+		return wait(what, r.POSTTimeout()+r.PowerTimeout, postRecheck, ""), nil
 	}
 	r.setPending(setting, "")
-	err = fmt.Errorf("the BMC accepted %s %s, and still shows %s %s after the machine was started; look at its console and the BMC's jobs",
+	err = fmt.Errorf("the BMC accepted %s %s, and still shows %s %s after the machine was started; "+
+		"look at its console and the BMC's jobs",
 		setting.name, want, cmp.Or(shown, "nothing"), r.POSTTimeout())
 	if r.Plan.Operation == model.OpUndeploy { // A host must stay deletable.
 		r.warn("secure_boot_unchanged", fmt.Sprintf("Secure boot was left as it is: %v.", err))

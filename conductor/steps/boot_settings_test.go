@@ -60,9 +60,12 @@ func TestBootMode(t *testing.T) {
 			fails: "went dead", problem: model.ProblemNoAnswer, then: modeIs("uefi", "bios"),
 		},
 		"a BMC that shows no mode is taken at its word": {
-			given: all(next("mode", ignored), func(r *rig) { r.bmc.bootMode = "" }), writes: "mode bios", then: modeIs("", ""),
+			given: all(next("mode", ignored), func(r *rig) { r.bmc.bootMode = "" }), writes: "mode bios",
+			then: modeIs("", ""),
 		},
-		"a protocol without the capability refuses": {given: withBasicBMC, fails: "does not support changing the boot mode"},
+		"a protocol without the capability refuses": {
+			given: withBasicBMC, fails: "does not support changing the boot mode",
+		},
 
 		"a boot with no wish changes nothing": {plan: match},
 		"a boot gets the mode that it asks for": {

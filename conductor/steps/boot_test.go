@@ -30,7 +30,8 @@ func TestBootAgent(t *testing.T) {
 	runCases(t, boot, map[string]stepCase{
 		"by virtual media, with the token in the ISO": {writes: bootAgent, then: func(t *testing.T, r *rig) {
 			assert.Equal(t, r.bootRecord().ISOURL(bootURL), r.bmc.media[drivers.MediaCD])
-			assert.Contains(t, kernelLine(r), "ipa-api-url="+apiURL+" ipa-agent-token="+r.store.boot.Token+" boot_method=vmedia")
+			assert.Contains(t, kernelLine(r),
+				"ipa-api-url="+apiURL+" ipa-agent-token="+r.store.boot.Token+" boot_method=vmedia")
 			assert.Equal(t, r.digest("/kernel"), r.bootRecord().Kernel.SHA256)
 			assert.Equal(t, plan.PowerOffSequence(r.node), r.store.load().Cleanup)
 		}},
@@ -66,7 +67,9 @@ func TestBootAgent(t *testing.T) {
 			fails: "prepare_agent_boot: another node has it", problem: model.ProblemSameMachine,
 		},
 
-		"fast track uses the idle agent, and keeps it": {given: withIdleAgent, plan: verb("provide"), writes: eraseMetadata},
+		"fast track uses the idle agent, and keeps it": {
+			given: withIdleAgent, plan: verb("provide"), writes: eraseMetadata,
+		},
 		"but not one that was last heard from long ago": {
 			given: all(withIdleAgent, func(r *rig) { r.advance(fastTrackWindow) }), writes: rebootAgent,
 		},
@@ -81,7 +84,8 @@ func TestBootAgent(t *testing.T) {
 			writes: releaseAgent + ", mode uefi, " + bootAgent,
 		},
 		"nor one whose machine another node has taken": {
-			given: all(withIdleAgent, takenByAnotherNode), fails: "another node has it", problem: model.ProblemSameMachine,
+			given: all(withIdleAgent, takenByAnotherNode),
+			fails: "another node has it", problem: model.ProblemSameMachine,
 		},
 	})
 }
@@ -105,7 +109,9 @@ func TestBootALiveISO(t *testing.T) {
 			given: all(withLiveISO, instanceInfo("ramdisk_image_download_source", "http")), writes: plain,
 			then: func(t *testing.T, r *rig) { assert.Equal(t, r.origin+"/live.iso", r.bmc.media[drivers.MediaCD]) },
 		},
-		"with a config drive": {given: all(withLiveISO, withConfigDrive(asObject)), writes: withDrive, then: driveIsAttached},
+		"with a config drive": {
+			given: all(withLiveISO, withConfigDrive(asObject)), writes: withDrive, then: driveIsAttached,
+		},
 		"with one from a URL": {
 			given: all(withLiveISO, withConfigDrive("ORIGIN/drive"), func(r *rig) {
 				built, err := plan.BuildConfigDrive(r.node, model.Object{"user_data": "hello"})
@@ -153,7 +159,8 @@ func TestRestoreInstance(t *testing.T) {
 		},
 		"which is also that plan's clean-up": {
 			given: all(withInstance, agentFails("polish", "no wax")), plan: verb("service", "deploy.polish"),
-			writes: "power soft off, " + bootAgent + ", agent polish", fails: "no wax", problem: model.ProblemAgentFailed,
+			writes: "power soft off, " + bootAgent + ", agent polish",
+			fails:  "no wax", problem: model.ProblemAgentFailed,
 			then: func(t *testing.T, r *rig) {
 				assert.Equal(t, plan.Named(plan.StepRestoreInstance), r.store.load().Cleanup)
 			},
@@ -173,7 +180,9 @@ func TestWatchInstanceBoot(t *testing.T) {
 		"an unread ISO is told of once": {given: all(), after: unreadAfter, warns: "instance_not_booted"},
 		"not before a POST is over":     {given: all(), after: unreadAfter - time.Second},
 		"an ISO that was read":          {given: all(), after: time.Hour, milestone: pxe.MilestoneISORead},
-		"an ISO from its origin":        {given: instanceInfo("ramdisk_image_download_source", "http"), after: time.Hour},
+		"an ISO from its origin": {
+			given: instanceInfo("ramdisk_image_download_source", "http"), after: time.Hour,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

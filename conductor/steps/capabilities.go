@@ -17,7 +17,7 @@ type BMCs interface {
 	Close(ctx context.Context)
 }
 
-// through returns a capability of the node's interface of a kind, if that has it.
+// through returns a capability through one of the node's interfaces, such as "power", if that offers it.
 func through[Capability any](r *Run, kind string) (capability Capability, offered bool, err error) {
 	if !plan.Offers[Capability](r.Node, kind) {
 		return capability, false, nil
@@ -46,7 +46,7 @@ func bmc[Capability any](r *Run) (Capability, error) {
 	return capability, err
 }
 
-// bmcToChange is bmc for the call right before a write.
+// bmcToChange is bmc for a write: it first checks the lease.
 func bmcToChange[Capability any](ctx context.Context, r *Run) (capability Capability, err error) {
 	if err := r.Store.CheckLease(ctx); err != nil {
 		return capability, err
@@ -76,7 +76,7 @@ func (r *Run) power() (drivers.Power, error) {
 	return r.fakePower, nil
 }
 
-// management falls back likewise, for the fake and noop interfaces.
+// management falls back on a fake machine, for the fake and noop interfaces.
 func (r *Run) management() (drivers.Management, error) {
 	if machine, offered, err := through[drivers.Management](r, "management"); offered || err != nil {
 		return machine, err

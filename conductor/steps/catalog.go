@@ -1,183 +1,99 @@
 package steps
 
-import (
-	"context"
-	"slices"
-	"time"
+import "unironic/conductor/plan"
 
-	"unironic/conductor/plan"
-	"unironic/db/model"
-)
+// catalog has a row for each step: its code, its class and its traits. definition.go explains the last two.
+var catalog = map[string]row{
+	// The machine's identity and inventory
+	plan.StepVerify:           {(*Run).verify, probing, failsQuickly},
+	plan.StepCheckMachine:     {(*Run).checkMachine, onMachine, plain},
+	plan.StepCheckAdoption:    {(*Run).checkAdoption, onMachine, plain},
+	plan.StepReadFacts:        {(*Run).readFacts, probing, optional},
+	plan.StepReadInventory:    {(*Run).readInventory, onMachine, plain},
+	plan.StepWaitForInventory: {(*Run).waitForInventory, onAgent, plain},
 
-// Definition is a step's code, and how the conductor is to run it.
-type Definition struct {
-	Run stepFunc
-	// Waits marks a step that depends on the agent or a queue. While it waits the node is in a wait
-	// state, where it can be aborted, and maintenance keeps it from starting.
-	Waits bool
-	// OnAgent marks a step that puts the node in its wait state before it has had to wait.
-	OnAgent bool
-	// Optional marks a step whose failure is only a warning.
-	Optional bool
-	// Timeout bounds one attempt.
-	Timeout time.Duration
-	// RetryBudget is how long failures that may pass are retried, from the first.
-	RetryBudget time.Duration
-	// FailsQuickly marks a step whose verdict must come within 30 s, if the device answers or refuses connections.
-	FailsQuickly bool
-}
+	// Power and POST
+	plan.StepPowerOn:      {(*Run).powerOn, onMachine, plain},
+	plan.StepPowerOff:     {(*Run).powerOff, onMachine, partOfReboot},
+	plan.StepShutDown:     {(*Run).shutDown, onMachine, plain},
+	plan.StepRestart:      {(*Run).restart, onMachine, plain},
+	plan.StepSoftRestart:  {(*Run).softRestart, onMachine, plain},
+	plan.StepStartMachine: {(*Run).startMachine, onMachine, partOfReboot},
+	plan.StepStopInstance: {(*Run).shutDownInstance, onMachine, partOfReboot},
+	plan.StepBeforePOST:   {(*Run).noteBeforePOST, onMachine, partOfReboot},
+	plan.StepWaitForPOST:  {(*Run).waitForPOST, onMachine, plain},
 
-const (
-	attemptTimeout = 2 * time.Minute
-	// agentAttemptTimeout covers a few requests to an agent that is slow to answer.
-	agentAttemptTimeout = 10 * time.Minute
-	// bmcTimeout is a backstop. Each request has its own timeout, and an attempt may make hundreds.
-	bmcTimeout      = time.Hour
-	downloadTimeout = time.Hour
-	// verifyRetryBudget outlasts a BMC's hiccup.
-	verifyRetryBudget   = 15 * time.Second
-	downloadRetryBudget = 15 * time.Second
-	// changeRetryFactor outlasts a BMC's restart into its new firmware.
-	changeRetryFactor = 20
-)
+	// Boots
+	plan.StepBootAgent:       {(*Run).bootAgent, onMachine, plain},
+	plan.StepCheckBoot:       {(*Run).checkBoot, onMachine, partOfReboot},
+	plan.StepPrepareAgent:    {(*Run).prepareAgentBoot, downloads, plain},
+	plan.StepPrepareInstance: {(*Run).prepareInstanceBoot, downloads, plain},
+	plan.StepEndBoot:         {(*Run).endBoot, onMachine, plain},
+	plan.StepReleaseAgent:    {(*Run).releaseAgent, onMachine, plain},
+	plan.StepDropIdleAgent:   {(*Run).dropIdleAgent, onMachine, plain},
+	plan.StepRestoreInstance: {(*Run).restoreInstance, onMachine, plain},
+	plan.StepInstanceIsUp:    {(*Run).instanceIsUp, onMachine, plain},
 
-// Definition returns the step of that name.
-func (t *Tools) Definition(name string) (Definition, bool) {
-	agentPatience := min(5*t.RetryTime, t.AgentTimeout)
-	switch name {
-	case plan.StepVerify:
-		return Definition{Run: (*Run).verify, Timeout: bmcTimeout, RetryBudget: min(verifyRetryBudget, t.RetryTime), FailsQuickly: true}, true
-	case plan.StepReadFacts:
-		return Definition{Run: (*Run).readFacts, Optional: true, Timeout: bmcTimeout, RetryBudget: min(verifyRetryBudget, t.RetryTime)}, true
-	case plan.StepClearOverride:
-		return Definition{Run: (*Run).clearOverride, Optional: true, Timeout: bmcTimeout, RetryBudget: t.RetryTime}, true
-	case plan.StepRearmOverride: // As in Ironic, the machine is switched on all the same.
-		return Definition{Run: (*Run).rearmOverride, Optional: true, Timeout: bmcTimeout, RetryBudget: t.RetryTime}, true
-	case plan.StepCollectLogs:
-		return Definition{Run: (*Run).collectLogs, Optional: true, Timeout: logsTimeout}, true
-	case plan.StepWaitForIdleAgent:
-		return Definition{Run: (*Run).waitForAgent, Waits: true, Optional: true, Timeout: attemptTimeout}, true
-	}
-	for _, group := range []struct {
-		steps map[string]stepFunc
-		like  Definition
-	}{
-		{machineSteps, Definition{Timeout: bmcTimeout, RetryBudget: t.RetryTime}},
-		{downloadSteps, Definition{Timeout: downloadTimeout, RetryBudget: min(downloadRetryBudget, t.RetryTime)}},
-		{waitingSteps, Definition{Waits: true, Timeout: agentAttemptTimeout, RetryBudget: agentPatience}},
-		{agentSteps, Definition{Waits: true, OnAgent: true, Timeout: agentAttemptTimeout, RetryBudget: agentPatience}},
-		{changeSteps, Definition{Waits: true, Timeout: bmcTimeout, RetryBudget: changeRetryFactor * t.RetryTime}},
-	} {
-		if group.like.Run = group.steps[name]; group.like.Run != nil {
-			return group.like, true
-		}
-	}
-	return Definition{}, false
-}
+	// Virtual media and the boot override
+	plan.StepEjectMedia:    {(*Run).ejectMedia, onMachine, partOfReboot},
+	plan.StepInsertMedia:   {(*Run).insertMedia, onMachine, partOfReboot},
+	plan.StepInsertDrive:   {(*Run).insertConfigDrive, onMachine, plain},
+	plan.StepAttachMedia:   {(*Run).attachMedia, onMachine, plain},
+	plan.StepSetBootDevice: {(*Run).setBootDevice, onMachine, rebootsIfPending | partOfReboot},
+	plan.StepBootFromDisk:  {(*Run).bootFromDisk, onMachine, rebootsIfPending},
+	plan.StepRearmOverride: {(*Run).rearmOverride, onMachine, optional | partOfReboot},
+	plan.StepClearOverride: {(*Run).clearOverride, onMachine, optional},
 
-// DuringChange adapts a step to a firmware update under way, in which the BMC may restart at any moment.
-func (t *Tools) DuringChange(definition Definition, work *model.Plan) Definition {
-	if work.Change == nil || !plan.MayRestartBMC(work.Change.Subject) || !slices.Contains(rebootSteps, work.Current().Name) {
-		return definition
-	}
-	step := definition.Run
-	definition.RetryBudget = changeRetryFactor * t.RetryTime
-	definition.Run = func(r *Run, ctx context.Context) (Result, error) {
-		result, err := step(r, ctx)
-		return result, r.duringUpdate(err)
-	}
-	return definition
-}
+	// The boot mode and secure boot
+	plan.StepSetBootMode:    {(*Run).setBootMode, onMachine, rebootsIfPending},
+	plan.StepMatchBootMode:  {(*Run).matchBootMode, onMachine, rebootsIfPending},
+	plan.StepSecureBootOn:   {(*Run).enableSecureBoot, onMachine, rebootsIfPending},
+	plan.StepSecureBootOff:  {(*Run).disableSecureBoot, onMachine, rebootsIfPending},
+	plan.StepConfirmSetting: {(*Run).confirmBootSetting, onMachine, plain},
+	plan.StepResetBootKeys:  {(*Run).resetSecureBootKeys, onMachine, plain},
 
-// rebootSteps are those of the reboot that applies a job.
-var rebootSteps = []string{
-	plan.StepStopInstance, plan.StepPowerOff, plan.StepBeforePOST, plan.StepStartMachine, plan.StepCheckBoot, plan.StepEjectMedia, plan.StepInsertMedia,
-	plan.StepSetBootDevice, plan.StepRearmOverride,
-}
+	// Requested steps
+	plan.StepCheckRequested:  {(*Run).checkRequested, onMachine, plain},
+	plan.StepTakeCleanSlot:   {(*Run).takeCleanSlot, waiting, plain},
+	plan.StepExpandRequested: {(*Run).expandRequested, waiting, plain},
+	plan.StepHold:            {(*Run).hold, onMachine, plain},
+	plan.StepPause:           {(*Run).pause, waiting, plain},
 
-type stepFunc = func(*Run, context.Context) (Result, error)
+	// The agent and the disk image
+	plan.StepWaitForAgent:      {(*Run).waitForAgent, onAgent, plain},
+	plan.StepWaitForIdleAgent:  {(*Run).waitForAgent, forIdleAgent, optional},
+	plan.StepCheckImage:        {(*Run).checkImage, downloads, plain},
+	plan.StepServeImage:        {(*Run).serveImage, downloads, plain},
+	plan.StepRunAgentStep:      {(*Run).runAgentStep, onAgent, plain},
+	plan.StepInstallBootloader: {(*Run).installBootloader, onAgent, plain},
+	plan.StepFinalizeRescue:    {(*Run).finalizeRescue, onAgent, plain},
+	plan.StepShutDownAgent:     {(*Run).shutDownAgent, onMachine, plain},
+	plan.StepCollectLogs:       {(*Run).collectLogs, forLogs, optional},
 
-var machineSteps = map[string]stepFunc{
-	plan.StepCheckMachine:   (*Run).checkMachine,
-	plan.StepCheckAdoption:  (*Run).checkAdoption,
-	plan.StepPowerOn:        (*Run).powerOn,
-	plan.StepPowerOff:       (*Run).powerOff,
-	plan.StepShutDown:       (*Run).shutDown,
-	plan.StepRestart:        (*Run).restart,
-	plan.StepSoftRestart:    (*Run).softRestart,
-	plan.StepStartMachine:   (*Run).startMachine,
-	plan.StepBootAgent:      (*Run).bootAgent,
-	plan.StepEjectMedia:     (*Run).ejectMedia,
-	plan.StepInsertMedia:    (*Run).insertMedia,
-	plan.StepInsertDrive:    (*Run).insertConfigDrive,
-	plan.StepSetBootDevice:  afterPendingChange((*Run).setBootDevice),
-	plan.StepBootFromDisk:   afterPendingChange((*Run).bootFromDisk),
-	plan.StepEndBoot:        (*Run).endBoot,
-	plan.StepReleaseAgent:   (*Run).releaseAgent,
-	plan.StepDropIdleAgent:  (*Run).dropIdleAgent,
-	plan.StepShutDownAgent:  (*Run).shutDownAgent,
-	plan.StepHold:           (*Run).hold,
-	plan.StepStopInstance:   (*Run).shutDownInstance,
-	plan.StepBeforePOST:     (*Run).noteBeforePOST,
-	plan.StepWaitForPOST:    (*Run).waitForPOST,
-	plan.StepCheckBoot:      (*Run).checkBoot,
-	plan.StepCheckRequested: (*Run).checkRequested,
-	plan.StepReadInventory:  (*Run).readInventory,
+	// Changes: BIOS settings, firmware and RAID
+	plan.StepStageBIOS:           {(*Run).stageBIOS, onMachine, rebootsIfPending},
+	plan.StepConfirmBIOS:         {(*Run).confirmBIOS, inChange, plain},
+	plan.StepResetBIOS:           {(*Run).resetBIOS, onMachine, rebootsIfPending},
+	plan.StepConfirmReset:        {(*Run).confirmBIOSReset, inChange, plain},
+	plan.StepFetchFirmware:       {(*Run).fetchUncheckedFirmware, onMachine, plain},
+	plan.StepUpdateFirmware:      {(*Run).updateFirmware, onMachine, plain},
+	plan.StepPrepareRAID:         {(*Run).prepareRAID, onMachine, plain},
+	plan.StepWaitForRAID:         {(*Run).waitForRAID, inChange, plain},
+	plan.StepCreateVolumes:       {(*Run).createVolumes, onMachine, plain},
+	plan.StepDeleteVolumes:       {(*Run).deleteVolumes, onMachine, plain},
+	plan.StepFreeDrives:          {(*Run).freeDrives, onMachine, plain},
+	plan.StepClearForeign:        {(*Run).clearForeign, onMachine, plain},
+	plan.StepSetRAIDMode:         {(*Run).setRAIDMode, onMachine, plain},
+	plan.StepFollowTask:          {(*Run).followTask, inChange, plain},
+	plan.StepWaitForChangeInPOST: {(*Run).waitForPOST, inChange, plain},
+	plan.StepConfirmChange:       {(*Run).confirmChange, inChange, plain},
+	plan.StepEndChange:           {(*Run).endChange, onMachine, plain},
 
-	plan.StepStageBIOS:       afterPendingChange((*Run).stageBIOS),
-	plan.StepResetBIOS:       afterPendingChange((*Run).resetBIOS),
-	plan.StepUpdateFirmware:  (*Run).updateFirmware,
-	plan.StepCreateVolumes:   (*Run).createVolumes,
-	plan.StepDeleteVolumes:   (*Run).deleteVolumes,
-	plan.StepEndChange:       (*Run).endChange,
-	plan.StepSecureBootOn:    afterPendingChange((*Run).enableSecureBoot),
-	plan.StepSecureBootOff:   afterPendingChange((*Run).disableSecureBoot),
-	plan.StepResetBootKeys:   (*Run).resetSecureBootKeys,
-	plan.StepSetBootMode:     afterPendingChange((*Run).setBootMode),
-	plan.StepMatchBootMode:   afterPendingChange((*Run).matchBootMode),
-	plan.StepConfirmSetting:  (*Run).confirmBootSetting,
-	plan.StepFetchFirmware:   (*Run).fetchUncheckedFirmware,
-	plan.StepPrepareRAID:     (*Run).prepareRAID,
-	plan.StepFreeDrives:      (*Run).freeDrives,
-	plan.StepClearForeign:    (*Run).clearForeign,
-	plan.StepSetRAIDMode:     (*Run).setRAIDMode,
-	plan.StepRestartBMC:      (*Run).restartBMC,
-	plan.StepClearJobs:       (*Run).clearJobs,
-	plan.StepSetClock:        (*Run).setClock,
-	plan.StepVerifyClock:     (*Run).verifyClock,
-	plan.StepSendRaw:         (*Run).sendRaw,
-	plan.StepAttachMedia:     (*Run).attachMedia,
-	plan.StepRestoreInstance: (*Run).restoreInstance,
-	plan.StepInstanceIsUp:    (*Run).instanceIsUp,
-}
-
-var downloadSteps = map[string]stepFunc{
-	plan.StepCheckImage:      (*Run).checkImage,
-	plan.StepServeImage:      (*Run).serveImage,
-	plan.StepPrepareAgent:    (*Run).prepareAgentBoot,
-	plan.StepPrepareInstance: (*Run).prepareInstanceBoot,
-}
-
-var waitingSteps = map[string]stepFunc{
-	plan.StepTakeCleanSlot:   (*Run).takeCleanSlot,
-	plan.StepExpandRequested: (*Run).expandRequested,
-	plan.StepPause:           (*Run).pause,
-}
-
-var agentSteps = map[string]stepFunc{
-	plan.StepWaitForAgent:      (*Run).waitForAgent,
-	plan.StepRunAgentStep:      (*Run).runAgentStep,
-	plan.StepInstallBootloader: (*Run).installBootloader,
-	plan.StepWaitForInventory:  (*Run).waitForInventory,
-	plan.StepFinalizeRescue:    (*Run).finalizeRescue,
-}
-
-var changeSteps = map[string]stepFunc{
-	plan.StepFollowTask:          (*Run).followTask,
-	plan.StepConfirmChange:       (*Run).confirmChange,
-	plan.StepConfirmBIOS:         (*Run).confirmBIOS,
-	plan.StepConfirmReset:        (*Run).confirmBIOSReset,
-	plan.StepWaitForChangeInPOST: (*Run).waitForPOST,
-	plan.StepWaitForRAID:         (*Run).waitForRAID,
-	plan.StepWaitForBMC:          (*Run).waitForBMC,
+	// The BMC itself
+	plan.StepRestartBMC:  {(*Run).restartBMC, onMachine, plain},
+	plan.StepWaitForBMC:  {(*Run).waitForBMC, inChange, plain},
+	plan.StepClearJobs:   {(*Run).clearJobs, onMachine, plain},
+	plan.StepSetClock:    {(*Run).setClock, onMachine, plain},
+	plan.StepVerifyClock: {(*Run).verifyClock, onMachine, plain},
+	plan.StepSendRaw:     {(*Run).sendRaw, onMachine, plain},
 }

@@ -44,7 +44,8 @@ func (r *Run) instanceConfigDrive(ctx context.Context) ([]byte, error) {
 		return nil, err
 	}
 	if !plan.BootStyleOf(r.Node).IsVirtualMedia() {
-		r.warn("config_drive_not_attached", "The machine boots without its config drive: a ramdisk deploy can attach one only by virtual media.")
+		r.warn("config_drive_not_attached",
+			"The machine boots without its config drive: a ramdisk deploy can attach one only by virtual media.")
 		return nil, nil
 	}
 	if plan.IsHTTP(content) {

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -9,19 +10,22 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers"
 )
 
-// scenario is a plan that ends well. Together the scenarios run every step of the catalog.
+// scenario is a plan that ends well. Each is run without the lease, and with a crash around each write.
 type scenario struct {
 	given func(*rig)
 	plan  planner
 }
 
 var scenarios = map[string]scenario{
-	"verify": {all(enrolled, func(r *rig) { r.tools.VerifyBMCClock, r.bmc.clockError = true, time.Hour }), verb("manage")},
-	"adopt":  {all(), verb("adopt")},
+	"verify": {
+		all(enrolled, func(r *rig) { r.tools.VerifyBMCClock, r.bmc.clockError = true, time.Hour }), verb("manage"),
+	},
+	"adopt": {all(), verb("adopt")},
 
 	"inspect by the agent": {func(r *rig) { r.tools.FastTrack = true }, verb("inspect")},
 	"inspect by the BMC":   {inspectsByBMC, verb("inspect")},
@@ -67,6 +71,21 @@ func (s scenario) run(t *testing.T, more func(*rig)) *rig {
 	return r
 }
 
+func TestEveryStepIsInAScenario(t *testing.T) {
+	t.Parallel()
+	left := maps.Clone(catalog)
+	// A hold never ends, a raw command fails after a crash, and logs are fetched only after a failure.
+	for _, name := range []string{plan.StepHold, plan.StepSendRaw, plan.StepCollectLogs} {
+		delete(left, name)
+	}
+	for _, scenario := range scenarios {
+		for _, name := range scenario.run(t, all()).stepsRun {
+			delete(left, name)
+		}
+	}
+	assert.Empty(t, slices.Sorted(maps.Keys(left)), "add a scenario that runs these steps")
+}
+
 func TestNoStepWritesWithoutTheLease(t *testing.T) {
 	t.Parallel()
 	for name, scenario := range scenarios {
@@ -103,7 +122,9 @@ func TestACrashAroundAnyWriteRepeatsNothingThatMatters(t *testing.T) {
 				twice := slices.Insert(slices.Clone(want), i, write)
 				before, after := scenario.run(t, crashAt(crashBefore)), scenario.run(t, crashAt(crashAfter))
 				assert.Equal(t, twice, before.writeNames(), "a crash before %s", write)
-				mayRepeat := slices.ContainsFunc(repeatable, func(start string) bool { return strings.HasPrefix(write, start) })
+				mayRepeat := slices.ContainsFunc(repeatable, func(start string) bool {
+					return strings.HasPrefix(write, start)
+				})
 				if !mayRepeat || !slices.Equal(twice, after.writeNames()) {
 					assert.Equal(t, want, after.writeNames(), "a crash after %s", write)
 				}

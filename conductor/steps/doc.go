@@ -9,6 +9,8 @@
 //   - Effects are what an attempt changed or learned. The conductor commits them with the plan.
 //   - The retry budget is how long retryable errors are retried, counted from the first.
 //   - An intent is stored before an action that must not happen twice. Its receipt is the proof that it happened.
+//   - The catalog gives each step its code, its timeout and its retry budget.
+//   - A BMC request is a question or an order for a BMC that a client waits for. It has no plan.
 //   - A write is one request to a BMC that a single step follows until it shows.
 //   - A change spans steps and perhaps a reboot: BIOS settings, RAID or firmware. A task is the BMC's record of it.
 package steps

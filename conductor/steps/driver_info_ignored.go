@@ -23,6 +23,7 @@ const (
 	maxIgnoredWarnings = 20
 
 	noNetworks = "unironic moves no port between networks, so the machine stays on the one that it is cabled to"
+	ownScripts = "unironic writes its own boot scripts; kernel_append_params changes the kernel's command line"
 )
 
 // neverHonoured are Ironic's keys that no value makes work here.
@@ -34,14 +35,14 @@ var neverHonoured = map[string]string{
 	"servicing_network":       noNetworks,
 	"fail_on_binding_failure": noNetworks,
 	"cleaning_runbook":        "automated cleaning always runs the usual steps",
-	"pxe_template":            "unironic writes its own boot scripts; kernel_append_params changes the kernel's command line",
+	"pxe_template":            ownScripts,
 }
 
 // keyStart is the part of an unknown key that is safe to show: a slip such as key:value puts the
 // password into the key.
 var keyStart = regexp.MustCompile(`^\s*[\w-]{0,64}`)
 
-// warnOfIgnoredSettings tells the history, unless it has been told of the same keys before.
+// warnOfIgnoredSettings warns of the ignored keys of driver_info, unless the last warning had the same keys.
 func (r *Run) warnOfIgnoredSettings() { r.tellIgnoredSettings(r.Node.Learned.IgnoredSettings) }
 
 // tellIgnoredSettings warns, unless told is the digest of the keys that are ignored now.
@@ -101,8 +102,8 @@ func (r *Run) whyIgnored(key string) string {
 	}
 	switch key {
 	case "config_via_removable", "config_via_floppy":
-		return when(on || !isBool, "no configuration disk is attached; the agent gets its parameters only in an ISO that "+
-			"unironic builds, so a deploy_iso must name the API itself")
+		return when(on || !isBool, "no configuration disk is attached; the agent gets its parameters "+
+			"only in an ISO that unironic builds, so a deploy_iso must name the API itself")
 	case "has_dedicated_power_supply":
 		return when(!on && node.ParentNode != nil, "unironic never switches a parent node on for its child")
 	case "fast_track", "deploy_forces_oob_reboot":
@@ -112,26 +113,28 @@ func (r *Run) whyIgnored(key string) string {
 			"it must be Always, Never or Default")
 	case "deploy_kernel", "deploy_ramdisk", "rescue_kernel", "rescue_ramdisk":
 		purpose, _, _ := strings.Cut(key, "_")
-		return when(plan.DriverInfoText(node, purpose+"_kernel") == "" || plan.DriverInfoText(node, purpose+"_ramdisk") == "",
+		kernel, ramdisk := plan.DriverInfoText(node, purpose+"_kernel"), plan.DriverInfoText(node, purpose+"_ramdisk")
+		return when(kernel == "" || ramdisk == "",
 			fmt.Sprintf("a kernel goes with its own ramdisk, so set both %[1]s_kernel and %[1]s_ramdisk", purpose))
 	case plan.NoProxyKey:
 		proxies, _ := plan.ImageProxiesOf(node)
 		return when(len(proxies.ByScheme) == 0, "neither image_http_proxy nor image_https_proxy is set")
 	case plan.UnresponsiveWaitKey:
 		return when(plan.CheckUnresponsiveWait(node) != nil,
-			fmt.Sprintf("it must be a whole number of seconds up to %d, and an update that needs it will be refused", plan.MaxPauseSeconds))
+			fmt.Sprintf("it must be a whole number of seconds up to %d, and an update that needs it will be refused",
+				plan.MaxPauseSeconds))
 	case plan.AgentVerifyCAKey:
 		if isBool {
 			return ""
 		}
 		_, err := driverinfo.ReadAuthorities(value)
-		return when(err != nil, "it is neither true, false nor a path at which this conductor can read a PEM certificate, "+
-			"so an agent with TLS can be reached only if it sends its own certificate")
+		return when(err != nil, "it is neither true, false nor a path at which this conductor can read "+
+			"a PEM certificate, so an agent with TLS can be reached only if it sends its own certificate")
 	case plan.MediaProtocolKey:
 		scheme, _, _ := strings.Cut(r.mediaURL(), "://")
 		return when(plan.BootStyleOf(node).IsVirtualMedia() && !strings.EqualFold(value, scheme), fmt.Sprintf(
-			"virtual media is served to this BMC over %s; --media-url or driver_info %s chooses between HTTP and HTTPS, "+
-				"and there is nothing else", strings.ToUpper(scheme), plan.ExternalURLKey))
+			"virtual media is served to this BMC over %s; --media-url or driver_info %s chooses between "+
+				"HTTP and HTTPS, and there is nothing else", strings.ToUpper(scheme), plan.ExternalURLKey))
 	default:
 		why := neverHonoured[key]
 		for _, protocol := range registry.Protocols() {

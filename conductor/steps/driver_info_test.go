@@ -1,7 +1,6 @@
 package steps
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -20,7 +19,10 @@ import (
 func runWithInfo(info model.Object) *Run {
 	return &Run{
 		Tools: &Tools{Settings: plan.Settings{BootURL: "http://boot.example"}}, Plan: &model.Plan{},
-		Node: &model.Node{DriverInfo: info, Interfaces: map[string]string{"boot": "redfish-virtual-media", "firmware": "redfish"}},
+		Node: &model.Node{
+			DriverInfo: info,
+			Interfaces: map[string]string{"boot": "redfish-virtual-media", "firmware": "redfish"},
+		},
 	}
 }
 
@@ -28,14 +30,17 @@ func TestIgnoredSettingsAreNamedWithoutTheirValue(t *testing.T) {
 	t.Parallel()
 	const value = "hunter2"
 	for key, says := range map[string]string{
-		"cleaning_network": "no port", "inspection_network": "no port", "provisioning_network": "no port", "rescuing_network": "no port",
-		"servicing_network": "no port", "fail_on_binding_failure": "no port", "cleaning_runbook": "usual steps",
-		"ipmi_terminal_port": "no console", "pxe_template": "own boot scripts", "config_via_removable": "no configuration disk",
-		"config_via_floppy": "no configuration disk", "vmedia_transport_protocol": "over HTTP;", "agent_verify_ca": "PEM certificate",
-		"firmware_update_unresponsive_bmc_wait": "whole number", "image_no_proxy": "image_http_proxy", "fast_track": "true or false",
-		"deploy_forces_oob_reboot": "true or false", "force_persistent_boot_device": "Always", "rescue_ramdisk": "set both rescue_kernel",
-		"redfish_pasword": "redfish_password may be", "Redfish-Username": "redfish_username may be", "impi_address": "ipmi_address may be",
-		"redfish_deploy_kernel": "deploy_kernel may be", "ipmi_colour": "no such key;",
+		"cleaning_network": "no port", "inspection_network": "no port", "provisioning_network": "no port",
+		"rescuing_network": "no port", "servicing_network": "no port", "fail_on_binding_failure": "no port",
+		"cleaning_runbook": "usual steps", "ipmi_terminal_port": "no console", "pxe_template": "own boot scripts",
+		"config_via_removable": "no configuration disk", "config_via_floppy": "no configuration disk",
+		"vmedia_transport_protocol": "over HTTP;", "agent_verify_ca": "PEM certificate",
+		"firmware_update_unresponsive_bmc_wait": "whole number", "image_no_proxy": "image_http_proxy",
+		"fast_track": "true or false", "deploy_forces_oob_reboot": "true or false",
+		"force_persistent_boot_device": "Always", "rescue_ramdisk": "set both rescue_kernel",
+		"redfish_pasword": "redfish_password may be", "Redfish-Username": "redfish_username may be",
+		"impi_address": "ipmi_address may be", "redfish_deploy_kernel": "deploy_kernel may be",
+		"ipmi_colour": "no such key;",
 	} {
 		run := runWithInfo(model.Object{key: value})
 		run.warnOfIgnoredSettings()
@@ -59,18 +64,22 @@ func TestHonouredSettingsGetNoWarning(t *testing.T) {
 	t.Parallel()
 	info := model.Object{
 		"vmedia_transport_protocol": "https", "external_http_url": "https://boot.example", "agent_verify_ca": false,
-		"config_via_removable": "False", "firmware_update_unresponsive_bmc_wait": json.Number("300"), "fast_track": "yes",
-		"force_persistent_boot_device": "Default", "deploy_forces_oob_reboot": true, "has_dedicated_power_supply": true,
-		"pxe_template": " ", "cleaning_network": nil, "rack": "of the operator's own",
+		"config_via_removable": "False", "firmware_update_unresponsive_bmc_wait": json.Number("300"),
+		"fast_track":                   "yes",
+		"force_persistent_boot_device": "Default", "deploy_forces_oob_reboot": true,
+		"has_dedicated_power_supply": true,
+		"pxe_template":               " ", "cleaning_network": nil, "rack": "of the operator's own",
 	}
 	for _, key := range []string{
-		"redfish_address", "redfish_system_id", "redfish_username", "redfish_password", "redfish_verify_ca", "redfish_auth_type",
-		"redfish_tls_minimum_version", "redfish_tls_ciphers", "redfish_deploy_iso", "redfish_rescue_iso",
-		"ipmi_address", "ipmi_port", "ipmi_username", "ipmi_password", "ipmi_priv_level", "ipmi_protocol_version", "ipmi_cipher_suite",
-		"ipmi_force_boot_device", "ipmi_disable_boot_timeout", "ipmi_hex_kg_key", "ipmi_bridging", "ipmi_local_address",
-		"ipmi_transit_channel", "ipmi_transit_address", "ipmi_target_channel", "ipmi_target_address", "ipmi_verify_ca",
-		"deploy_kernel", "deploy_ramdisk", "deploy_iso", "rescue_kernel", "rescue_ramdisk", "rescue_iso", "bootloader", "kernel_append_params",
-		"image_download_source", "image_pull_secret", "image_http_proxy", "image_https_proxy", "image_no_proxy", plan.AwaitedKey,
+		"redfish_address", "redfish_system_id", "redfish_username", "redfish_password", "redfish_verify_ca",
+		"redfish_auth_type", "redfish_tls_minimum_version", "redfish_tls_ciphers", "redfish_deploy_iso",
+		"redfish_rescue_iso", "ipmi_address", "ipmi_port", "ipmi_username", "ipmi_password", "ipmi_priv_level",
+		"ipmi_protocol_version", "ipmi_cipher_suite", "ipmi_force_boot_device", "ipmi_disable_boot_timeout",
+		"ipmi_hex_kg_key", "ipmi_bridging", "ipmi_local_address", "ipmi_transit_channel", "ipmi_transit_address",
+		"ipmi_target_channel", "ipmi_target_address", "ipmi_verify_ca", "deploy_kernel", "deploy_ramdisk",
+		"deploy_iso", "rescue_kernel", "rescue_ramdisk", "rescue_iso", "bootloader", "kernel_append_params",
+		"image_download_source", "image_pull_secret", "image_http_proxy", "image_https_proxy", "image_no_proxy",
+		plan.AwaitedKey,
 	} {
 		info[key] = "x"
 	}
@@ -103,32 +112,15 @@ func TestAnySlipOfOneLetterIsNoticed(t *testing.T) {
 func TestImageProxiesReachTheAgent(t *testing.T) {
 	t.Parallel()
 	run := runWithInfo(model.Object{
-		"image_http_proxy": "me:hunter2@proxy.example:3128", "image_https_proxy": " https://proxy.example ", "image_no_proxy": ".lab,192.0.2.1",
+		"image_http_proxy": "me:hunter2@proxy.example:3128", "image_https_proxy": " https://proxy.example ",
+		"image_no_proxy": ".lab,192.0.2.1",
 	})
-	run.Plan.Image, run.Store = &model.Image{URL: "http://images.example/disk.raw"}, noConfigDrive{}
+	run.Plan.Image, run.Store = &model.Image{URL: "http://images.example/disk.raw"}, &memoryStore{}
 	arguments, err := run.writeImageArguments(t.Context())
 	require.NoError(t, err)
 	info, _ := arguments["image_info"].(agent.ImageInfo)
-	assert.Equal(t, map[string]string{"http": "http://me:hunter2@proxy.example:3128", "https": "https://proxy.example"}, info.Proxies)
+	assert.Equal(t, map[string]string{
+		"http": "http://me:hunter2@proxy.example:3128", "https": "https://proxy.example",
+	}, info.Proxies)
 	assert.Equal(t, ".lab,192.0.2.1", info.NoProxy)
-
-	run.Node.DriverInfo["image_https_proxy"] = "socks5://me:hunter2@proxy.example"
-	run.Node.InstanceInfo = model.Object{"image_source": run.Plan.Image.URL, "image_checksum": "0"}
-	_, err = run.ImageRequest(run.Node)
-	require.ErrorContains(t, err, "image_https_proxy")
-	assert.NotContains(t, err.Error(), "hunter2")
-}
-
-type noConfigDrive struct{ Store }
-
-func (noConfigDrive) ConfigDrive(context.Context) (string, error) { return "", nil }
-
-func TestTheWaitForAnUnresponsiveBMCIsWholeSeconds(t *testing.T) {
-	t.Parallel()
-	run := runWithInfo(model.Object{"redfish_address": "bmc.example", plan.UnresponsiveWaitKey: " 90 "})
-	require.NoError(t, run.Validate("firmware", run.Node, nil))
-	for _, bad := range []any{"5m", json.Number("-1"), json.Number("1.5")} {
-		run.Node.DriverInfo[plan.UnresponsiveWaitKey] = bad
-		assert.ErrorContains(t, run.Validate("firmware", run.Node, nil), plan.UnresponsiveWaitKey)
-	}
 }

@@ -23,7 +23,8 @@ func (r *Run) readFacts(ctx context.Context) (Result, error) {
 	if err == nil {
 		err = noteFacts(r, model.FactBIOS, settings)
 	}
-	if err == nil && r.step().Requested != nil { // A change of the BIOS may have changed the boot mode or secure boot too.
+	// A change of the BIOS may have changed the boot mode or secure boot too.
+	if err == nil && r.step().Requested != nil {
 		_, err = r.identify(ctx)
 	}
 	return done, errors.Join(firmwareErr, err)

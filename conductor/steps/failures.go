@@ -11,7 +11,7 @@ import (
 	"unironic/pxe/cache"
 )
 
-// Retryable reports whether a step that failed so is worth another attempt.
+// Retryable reports whether a step that failed with this error is worth another attempt.
 func Retryable(err error) bool {
 	return drivers.Retryable(err) || errors.Is(err, cache.ErrUnavailable) || errors.Is(err, context.DeadlineExceeded)
 }
@@ -22,13 +22,16 @@ func Classify(err error) (problem model.Problem, advice string) {
 	case errors.Is(err, drivers.ErrCredentials):
 		return model.ProblemCredentials, "Correct the credentials and try again."
 	case errors.Is(err, drivers.ErrPending):
-		return model.ProblemDeviceBusy, "Look at the BMC's jobs, or clear them with the step management.clear_job_queue, and try again."
+		return model.ProblemDeviceBusy,
+			"Look at the BMC's jobs, or clear them with the step management.clear_job_queue, and try again."
 	case errors.Is(err, drivers.ErrBusy):
 		return model.ProblemDeviceBusy, "Wait for the device to finish, or reset it, and try again."
 	case errors.Is(err, drivers.ErrUnreachable), errors.Is(err, context.DeadlineExceeded):
-		return model.ProblemNoAnswer, "If it gave an error, look at its own log. If not, check that the conductor can reach it."
+		return model.ProblemNoAnswer,
+			"If it gave an error, look at its own log. If not, check that the conductor can reach it."
 	case errors.Is(err, cache.ErrUnavailable):
-		return model.ProblemDownloadFailed, "Check that the server is up and that the conductor can reach it, and try again."
+		return model.ProblemDownloadFailed,
+			"Check that the server is up and that the conductor can reach it, and try again."
 	case errors.Is(err, agent.ErrNoRootDevice):
 		return model.ProblemNoRootDevice, ""
 	case errors.Is(err, agent.ErrChecksum):

@@ -119,7 +119,9 @@ func (a *fakeAgent) answer(request *http.Request) (any, error) {
 
 func (a *fakeAgent) run(fullName string, params json.RawMessage) (*agentCommand, error) {
 	kind, name, _ := strings.Cut(fullName, ".")
-	command := &agentCommand{ID: fmt.Sprint(a.machine.resets, "-", len(a.commands)), Name: name, Status: agent.Succeeded}
+	command := &agentCommand{
+		ID: fmt.Sprint(a.machine.resets, "-", len(a.commands)), Name: name, Status: agent.Succeeded,
+	}
 	effect := func() {}
 	switch name {
 	case "get_" + kind + "_steps":

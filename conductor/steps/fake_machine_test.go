@@ -469,7 +469,9 @@ func (m *fakeMachine) CreateVolume(_ context.Context, want drivers.NewVolume) (d
 
 func (m *fakeMachine) DeleteVolume(_ context.Context, _, id string) (drivers.Receipt, error) {
 	return m.change("delete "+id, func() {
-		m.controller.Volumes = slices.DeleteFunc(m.controller.Volumes, func(v drivers.Volume) bool { return v.ID == id })
+		m.controller.Volumes = slices.DeleteFunc(m.controller.Volumes, func(v drivers.Volume) bool {
+			return v.ID == id
+		})
 	})
 }
 

@@ -32,7 +32,8 @@ func (r *Run) updateFirmware(ctx context.Context) (Result, error) {
 		}
 		defer file.Close()
 		ask = func(machine drivers.Firmware) (drivers.Receipt, error) {
-			return machine.PushFirmware(ctx, component, pxe.FirmwareFileName(image.URL), io.NewSectionReader(file, 0, image.Size))
+			content := io.NewSectionReader(file, 0, image.Size)
+			return machine.PushFirmware(ctx, component, pxe.FirmwareFileName(image.URL), content)
 		}
 	}
 	return startChange(ctx, r, step.Component, ask)
@@ -42,7 +43,7 @@ func (r *Run) firmwareWait() time.Duration {
 	return time.Duration(r.Plan.Change.WaitSeconds) * time.Second
 }
 
-// afterFirmware keeps the job open, and so the next step back, until the BMC can be relied on again.
+// afterFirmware returns the steps that hold the plan back until the BMC is reliable again, and end the change.
 func (r *Run) afterFirmware() []model.Step {
 	var steps []model.Step
 	change := r.Plan.Change
@@ -55,8 +56,9 @@ func (r *Run) afterFirmware() []model.Step {
 	return append(steps, plan.Named(plan.StepEndChange)...)
 }
 
-// firmwareVersion is that of a component. The image decides what is updated, so for an adapter that is
-// not listed any adapter counts, and for an unnamed image any component. Those are given as a JSON object.
+// firmwareVersion returns the version of the subject's component. The image decides what is updated, so an
+// adapter that is not listed stands for all adapters, and an unnamed image for all components. Their versions are
+// returned as a JSON object.
 func firmwareVersion(components []drivers.FirmwareComponent, subject string) string {
 	versions := map[string]string{}
 	for _, component := range components {
@@ -76,7 +78,7 @@ func firmwareVersion(components []drivers.FirmwareComponent, subject string) str
 
 func isAdapter(component string) bool { return strings.HasPrefix(component, drivers.FirmwareNIC) }
 
-// changed compares two looks at a job's subject. A component that only one of them lists has not changed:
+// changed compares two looks at a change's subject. A component that only one of them lists has not changed:
 // HPE lists adapters only while the machine is on.
 func changed(before, now string) bool {
 	var earlier, later map[string]string
@@ -112,15 +114,16 @@ func (r *Run) noteFirmware(ctx context.Context, flashed string) error {
 		if i < 0 {
 			i = len(list)
 			list = append(list, model.Firmware{
-				Component: component.Component, InitialVersion: component.Version, CurrentVersion: component.Version, CreatedAt: r.Store.Now(),
+				Component: component.Component, InitialVersion: component.Version, CurrentVersion: component.Version,
+				CreatedAt: r.Store.Now(),
 			})
 		}
 		entry := &list[i]
-		changed := entry.CurrentVersion != component.Version
-		if changed {
+		isNew := entry.CurrentVersion != component.Version
+		if isNew {
 			entry.CurrentVersion, entry.UpdatedAt = component.Version, new(r.Store.Now())
 		}
-		if component.Component == flashed || (changed && flashed == plan.SubjectFirmware) {
+		if component.Component == flashed || (isNew && flashed == plan.SubjectFirmware) {
 			entry.LastFlashed = component.Version
 		}
 		entry.Vendor, entry.Model, entry.Serial = component.Vendor, component.Model, component.Serial

@@ -32,8 +32,10 @@ func ServedFirmware(work *model.Plan, secret string) (cache.Pin, error) {
 
 // firmwareImage has only the URL if the plan has not pinned the image.
 func (r *Run) firmwareImage(url string) model.FirmwareImage {
-	if i := slices.IndexFunc(r.Plan.Firmware, func(image model.FirmwareImage) bool { return image.URL == url }); i >= 0 {
-		return r.Plan.Firmware[i]
+	for _, image := range r.Plan.Firmware {
+		if image.URL == url {
+			return image
+		}
 	}
 	return model.FirmwareImage{URL: url}
 }
@@ -54,7 +56,7 @@ func (r *Run) fetchUncheckedFirmware(ctx context.Context) (Result, error) {
 	return done, r.fetchFirmware(ctx, *r.step().Requested)
 }
 
-// fetchFirmware downloads and verifies a task's images, and pins them in the plan.
+// fetchFirmware downloads and verifies a requested step's images, and pins them in the plan.
 func (r *Run) fetchFirmware(ctx context.Context, requested model.RequestedStep) error {
 	requests, err := plan.FirmwareRequests(requested)
 	if err != nil || len(requests) == 0 {
@@ -73,7 +75,8 @@ func (r *Run) fetchFirmware(ctx context.Context, requested model.RequestedStep) 
 		if err != nil {
 			return fmt.Errorf("the firmware image %s: %w", cache.Redact(request.URL), err)
 		}
-		r.Plan.Firmware = append(slices.DeleteFunc(r.Plan.Firmware, func(old model.FirmwareImage) bool { return old.URL == image.URL }), image)
+		sameURL := func(old model.FirmwareImage) bool { return old.URL == image.URL }
+		r.Plan.Firmware = append(slices.DeleteFunc(r.Plan.Firmware, sameURL), image)
 	}
 	return nil
 }
@@ -81,7 +84,7 @@ func (r *Run) fetchFirmware(ctx context.Context, requested model.RequestedStep) 
 func (r *Run) fetchImage(ctx context.Context, request plan.FirmwareRequest, push bool) (model.FirmwareImage, error) {
 	image := r.firmwareImage(request.URL)
 	needed := push || request.Checksum != "" || request.Source == "local" || !plan.IsHTTP(request.URL)
-	// With nothing to check, our copy serves only a BMC that is known to reach us.
+	// A copy that is not needed is made only for a BMC that is known to reach us, since it fetches our ISOs.
 	if !needed && (request.Source == "http" || !plan.BootStyleOf(r.Node).IsVirtualMedia()) {
 		return image, nil
 	}
@@ -92,9 +95,11 @@ func (r *Run) fetchImage(ctx context.Context, request plan.FirmwareRequest, push
 	if image.SHA256 == "" {
 		pin, err := r.Cache.Pin(ctx, request.URL)
 		if err != nil && !needed && ctx.Err() == nil {
-			r.warn("firmware_not_cached", fmt.Sprintf("The BMC is to fetch a firmware image from its origin, since the conductor could not: %v.", err))
+			r.warn("firmware_not_cached", fmt.Sprintf(
+				"The BMC is to fetch a firmware image from its origin, since the conductor could not: %v.", err))
 			return image, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return image, err
 		}
 		image.SHA256, image.Size, image.Push = pin.SHA256, pin.Size, push

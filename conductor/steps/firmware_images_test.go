@@ -36,9 +36,12 @@ func TestFirmwareImages(t *testing.T) {
 	const once = "update bios"
 	runCases(t, outOfBand(updateBIOS), map[string]stepCase{
 		"a BMC that fetches our ISOs gets our copy": {writes: once, then: servedByUs},
-		"another gets the origin":                   {given: networkBoot, writes: once, then: imageIs("ORIGIN/new.bin")},
+		"another gets the origin": {
+			given: networkBoot, writes: once, then: imageIs("ORIGIN/new.bin"),
+		},
 		"unless the client asks for our copy": {
-			given: networkBoot, plan: update(`"url": "ORIGIN/new.bin", "source": "local"`), writes: once, then: servedByUs,
+			given: networkBoot, plan: update(`"url": "ORIGIN/new.bin", "source": "local"`), writes: once,
+			then: servedByUs,
 		},
 		"the client may ask for the origin": {
 			plan: update(`"url": "ORIGIN/new.bin", "source": "http"`), writes: once,
@@ -52,7 +55,8 @@ func TestFirmwareImages(t *testing.T) {
 			given: with(habits{takesOnlyUploads: true}), writes: once, then: imageIs("new.bin: the bytes of new.bin"),
 		},
 		"an image that we cannot get is left to the BMC": {
-			plan: update(`"url": "ORIGIN/private"`), writes: once, warns: "firmware_not_cached", then: imageIs("ORIGIN/private"),
+			plan: update(`"url": "ORIGIN/private"`), writes: once, warns: "firmware_not_cached",
+			then: imageIs("ORIGIN/private"),
 		},
 		"unless we need it": {
 			plan: update(`"url": "ORIGIN/private", "source": "local"`), fails: "the firmware image",

@@ -20,10 +20,16 @@ func TestOnlyANewVersionIsAChange(t *testing.T) {
 		"a named component":              {"bios", versions{"bios": "1"}, versions{"bios": "2"}, true},
 		"another component":              {"bios", versions{"bios": "1"}, versions{"bios": "1", "bmc": "2"}, false},
 		"a component that is not listed": {"bmc", versions{"bmc": "1"}, versions{}, false},
-		"any, for an unnamed image":      {plan.SubjectFirmware, versions{"bios": "1", "bmc": "1"}, versions{"bmc": "2"}, true},
-		"adapters that appear":           {plan.SubjectFirmware, versions{"bios": "1"}, versions{"bios": "1", "nic:1": "2"}, false},
-		"an adapter by another name":     {"nic:x", versions{"nic:1": "1"}, versions{"nic:1": "2"}, true},
-		"an adapter that vanishes":       {"nic:1", versions{"nic:1": "1", "nic:2": "5"}, versions{"nic:2": "5"}, false},
+		"any, for an unnamed image": {
+			plan.SubjectFirmware, versions{"bios": "1", "bmc": "1"}, versions{"bmc": "2"}, true,
+		},
+		"adapters that appear": {
+			plan.SubjectFirmware, versions{"bios": "1"}, versions{"bios": "1", "nic:1": "2"}, false,
+		},
+		"an adapter by another name": {"nic:x", versions{"nic:1": "1"}, versions{"nic:1": "2"}, true},
+		"an adapter that vanishes": {
+			"nic:1", versions{"nic:1": "1", "nic:2": "5"}, versions{"nic:2": "5"}, false,
+		},
 	} {
 		look := func(listed versions) string {
 			var components []drivers.FirmwareComponent

@@ -21,9 +21,9 @@ func (r *Run) verify(ctx context.Context) (Result, error) {
 	if _, err := r.ReadPower(ctx); err != nil {
 		return done, err
 	}
-	systems, err := r.identify(ctx)
+	identities, err := r.identify(ctx)
 	if err == nil {
-		r.edit(func(node *model.Node) { node.MachineIdentities = systems })
+		r.edit(func(node *model.Node) { node.MachineIdentities = identities })
 	}
 	return done, err
 }
@@ -36,11 +36,11 @@ func (r *Run) checkMachine(ctx context.Context) (Result, error) {
 			return done, err
 		}
 	}
-	systems, err := r.identify(ctx)
+	identities, err := r.identify(ctx)
 	if err != nil {
 		return done, err
 	}
-	return done, r.Store.ClaimMachine(ctx, systems)
+	return done, r.Store.ClaimMachine(ctx, identities)
 }
 
 // recheckMachine is for right before the machine is touched: a queue or a download may have taken
@@ -58,7 +58,7 @@ func (r *Run) checkAdoption(context.Context) (Result, error) {
 	return done, r.Validate("power", r.Node, nil)
 }
 
-// identify learns what the machine is, and returns its names.
+// identify learns what the machine is, and returns its identities.
 func (r *Run) identify(ctx context.Context) ([]string, error) {
 	machine, offered, err := through[drivers.Management](r, "power")
 	if !offered {
@@ -78,42 +78,45 @@ func (r *Run) identify(ctx context.Context) ([]string, error) {
 			node.Properties["vendor"] = identity.Vendor
 		}
 	})
-	systems := slices.Concat(plan.ConfiguredIdentities(r.Node), []string{identity.Machine}, resolvedIdentities(ctx, identity))
-	slices.Sort(systems)
-	return slices.Compact(systems), nil
+	identities := append(plan.ConfiguredIdentities(r.Node), identity.Machine)
+	identities = append(identities, resolvedIdentities(ctx, identity)...)
+	slices.Sort(identities)
+	return slices.Compact(identities), nil
 }
 
 // resolvedIdentities lets a BMC's host name and its IP address match. The machine's UUID is part of
-// the name, because one proxy may front many BMCs; it is not enough alone, because cheap boards
+// the identity, because one proxy may front many BMCs; it is not enough alone, because cheap boards
 // share theirs.
 func resolvedIdentities(ctx context.Context, identity drivers.Identity) []string {
-	system := identity.Machine
-	if !strings.Contains(system, "://") {
-		system = "//" + system
+	machine := identity.Machine
+	if !strings.Contains(machine, "://") {
+		machine = "//" + machine
 	}
-	address, err := url.Parse(system)
+	address, err := url.Parse(machine)
 	if err != nil {
 		return nil
 	}
-	ips, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", address.Hostname()) // the other names still hold
-	var systems []string
+	ips, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", address.Hostname()) // The other identities hold without it.
+	var identities []string
 	for _, ip := range ips {
-		systems = append(systems, net.JoinHostPort(ip.Unmap().String(), address.Port())+address.Path+"#"+strings.ToLower(identity.UUID))
+		host := net.JoinHostPort(ip.Unmap().String(), address.Port())
+		identities = append(identities, host+address.Path+"#"+strings.ToLower(identity.UUID))
 	}
-	return systems
+	return identities
 }
 
-// IdentifyImported learns, once, what verification would have: the machine's other names, by which
-// a second node for it is kept from wiping it. It writes nothing to the BMC.
+// IdentifyImported learns, once, the identities that verification would have found. They keep a duplicate node
+// from wiping the machine. It writes nothing to the BMC.
 func (r *Run) IdentifyImported(ctx context.Context) {
 	node := r.Node
-	if node.StateCause.Code != plan.ImportedCode || len(node.MachineIdentities) != 1 || node.Learned.Vendor+node.Learned.Serial != "" {
+	identified := len(node.MachineIdentities) != 1 || node.Learned.Vendor+node.Learned.Serial != ""
+	if node.StateCause.Code != plan.ImportedCode || identified {
 		return
 	}
 	earlier := len(r.Effects.Edits)
 	// A failure is no power failure, and the next poll tries again.
-	if systems, err := r.identify(ctx); err == nil {
-		r.edit(func(node *model.Node) { node.MachineIdentities = systems })
+	if identities, err := r.identify(ctx); err == nil {
+		r.edit(func(node *model.Node) { node.MachineIdentities = identities })
 	}
 	// A poll does not make the node busy, so a client may point it at another machine meanwhile.
 	asked, learned := plan.ConfiguredIdentities(node), r.Effects.Edits[earlier:]

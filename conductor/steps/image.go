@@ -134,7 +134,7 @@ func (r *Run) writeImageArguments(ctx context.Context) (model.Object, error) {
 		info.URLs = []string{record.ImageURL(r.BootURL)}
 	}
 	if plan.IsOCI(image.URL) {
-		// Again, since the registry's token lasts only minutes.
+		// It is resolved again, since the registry's token lasts only minutes.
 		blob, err := r.resolveOCI(ctx, image.URL)
 		if err != nil {
 			return nil, err
@@ -144,7 +144,8 @@ func (r *Run) writeImageArguments(ctx context.Context) (model.Object, error) {
 	}
 	if info.Layout, err = plan.PartitionLayout(r.Node); err != nil {
 		return nil, err
-	} else if info.Layout != nil {
+	}
+	if info.Layout != nil {
 		info.ImageType = "partition"
 	}
 	arguments := model.Object{"image_info": info, "configdrive": nil}

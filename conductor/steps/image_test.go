@@ -47,7 +47,8 @@ func TestDiskImage(t *testing.T) {
 			plan:  resumed, writes: deployWrites, then: fromOrigin,
 		},
 		"a cached one is served with the agent's boot": {
-			given: all(cached, before(plan.StepRunAgentStep, verb("active"))), plan: oneMoreStep, writes: "agent write_image",
+			given: all(cached, before(plan.StepRunAgentStep, verb("active"))), plan: oneMoreStep,
+			writes: "agent write_image",
 			then: func(t *testing.T, r *rig) {
 				assert.Equal(t, []string{r.bootRecord().ImageURL(bootURL)}, sentImage(r).Image.URLs)
 				assert.Equal(t, r.digest("/disk.raw"), r.bootRecord().Image.SHA256)
@@ -57,10 +58,8 @@ func TestDiskImage(t *testing.T) {
 			given: func(r *rig) {
 				registry := ocitest.New(r.t, "me:secret")
 				r.tools.ImageCAFile = registry.CAFile
-				r.node.InstanceInfo = model.Object{
-					"image_source":      registry.Push("os:1", ocitest.Image{Data: []byte(r.files["/disk.raw"]), DiskType: "raw"}),
-					"image_pull_secret": "me:secret",
-				}
+				source := registry.Push("os:1", ocitest.Image{Data: []byte(r.files["/disk.raw"]), DiskType: "raw"})
+				r.node.InstanceInfo = model.Object{"image_source": source, "image_pull_secret": "me:secret"}
 			},
 			writes: deployWrites,
 			then: func(t *testing.T, r *rig) {
@@ -89,7 +88,8 @@ func TestDiskImage(t *testing.T) {
 			},
 		},
 		"the agent's failure does not repeat the URL's secrets": {
-			given:  all(instanceInfo("image_source", "ORIGIN/disk.raw?key=hunter2"), agentFails("write_image", "no key=hunter2 here")),
+			given: all(instanceInfo("image_source", "ORIGIN/disk.raw?key=hunter2"),
+				agentFails("write_image", "no key=hunter2 here")),
 			writes: bootAgent + ", agent write_image", fails: "no *** here", problem: model.ProblemAgentFailed,
 		},
 
@@ -104,10 +104,12 @@ func TestDiskImage(t *testing.T) {
 			given: instanceInfo("image_checksum", "xyz"), fails: "the image's checksum", problem: model.ProblemChecksum,
 		},
 		"a checksum file that is missing": {
-			given: instanceInfo("image_checksum", "ORIGIN/none"), fails: "the checksum file", problem: model.ProblemChecksum,
+			given: instanceInfo("image_checksum", "ORIGIN/none"),
+			fails: "the checksum file", problem: model.ProblemChecksum,
 		},
 		"one that holds no checksum": {
-			given: instanceInfo("image_checksum", "ORIGIN/kernel"), fails: "the checksum file", problem: model.ProblemChecksum,
+			given: instanceInfo("image_checksum", "ORIGIN/kernel"),
+			fails: "the checksum file", problem: model.ProblemChecksum,
 		},
 		"a cached image with another checksum": {
 			given: all(cached, instanceInfo("image_checksum", strings.Repeat("0", 64))),
@@ -132,7 +134,8 @@ func TestInstallBootloader(t *testing.T) {
 		}},
 		"a whole-disk BIOS image brings its own": {given: all(ready, legacy)},
 		"on software RAID it needs one, on the image's root": {
-			given: all(ready, legacy, softwareRAID, instanceInfo("image_rootfs_uuid", "root-of-the-image")), writes: once,
+			given:  all(ready, legacy, softwareRAID, instanceInfo("image_rootfs_uuid", "root-of-the-image")),
+			writes: once,
 			then: func(t *testing.T, r *rig) {
 				assert.Contains(t, r.agent.params["install_bootloader"], "root-of-the-image")
 			},

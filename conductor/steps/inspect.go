@@ -23,8 +23,8 @@ func inspectionQuery(node *model.Node, ports []*model.Port) string {
 
 // DiscoveryRecord is what a machine that no node knows boots, to report itself.
 func (t *Tools) DiscoveryRecord(ctx context.Context) (pxe.Record, error) {
-	stranger := &model.Node{UUID: uuid.Nil.String(), Interfaces: map[string]string{"boot": "ipxe"}}
-	spec, err := t.AgentSpec(stranger, "deploy")
+	unknown := &model.Node{UUID: uuid.Nil.String(), Interfaces: map[string]string{"boot": "ipxe"}}
+	spec, err := t.AgentSpec(unknown, "deploy")
 	if err != nil {
 		return pxe.Record{}, err
 	}
@@ -48,7 +48,8 @@ func (r *Run) waitForInventory(ctx context.Context) (Result, error) {
 		return done, err
 	}
 	problem, advice := r.explainSilence(boot, record)
-	result := wait("the agent to send its inventory", r.AgentTimeout, time.Minute, advice) // The report wakes the plan.
+	// The report wakes the plan.
+	result := wait("the agent to send its inventory", r.AgentTimeout, time.Minute, advice)
 	result.Wait.Problem = problem
 	return result, nil
 }
@@ -69,7 +70,8 @@ func (r *Run) readInventory(ctx context.Context) (Result, error) {
 	return done, r.applyReport(ctx, model.Report{Inventory: inventory, PluginData: model.Object{}}, true)
 }
 
-// applyReport marks the plan in the same commit, since a rule may append to a list.
+// applyReport stores an intent in the same commit, so that a crash cannot apply the report twice: an inspection
+// rule may append to a list.
 func (r *Run) applyReport(ctx context.Context, report model.Report, outOfBand bool) error {
 	r.Plan.Progress.Intent = &model.Intent{}
 	err := r.Store.ApplyReport(ctx, report, outOfBand)

@@ -45,7 +45,8 @@ func TestInspect(t *testing.T) {
 			},
 		},
 		"an agent that sends nothing": {
-			given: agentNeverStarts, writes: bootAgent, fails: "to send its inventory", problem: model.ProblemAgentSilent,
+			given: agentNeverStarts, writes: bootAgent,
+			fails: "to send its inventory", problem: model.ProblemAgentSilent,
 		},
 	})
 }

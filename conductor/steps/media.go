@@ -65,8 +65,11 @@ func (r *Run) ejectMedia(ctx context.Context) (Result, error) {
 		"Close any remote console that has an image attached, or reset the BMC."), nil
 }
 
-// filledKinds looks at the slots of one kind, or at all for "".
-func (r *Run) filledKinds(ctx context.Context, machine drivers.VirtualMedia, among drivers.MediaKind) ([]drivers.MediaKind, error) {
+// filledKinds returns the kinds of media that the step has yet to eject. It reads the slots of one kind, or all
+// for "".
+func (r *Run) filledKinds(
+	ctx context.Context, machine drivers.VirtualMedia, among drivers.MediaKind,
+) ([]drivers.MediaKind, error) {
 	slots, err := machine.SlotsOf(ctx, among)
 	var kinds []drivers.MediaKind
 	for _, slot := range slots {
@@ -127,13 +130,14 @@ func (r *Run) insert(ctx context.Context, kind drivers.MediaKind, image string) 
 	if err != nil || result.Wait != nil {
 		return result, err
 	}
-	doubt := ""
+	warning := ""
 	if !shown {
-		doubt = fmt.Sprintf("The BMC accepted the virtual media (%s), and no slot shows it: check that the BMC can reach the image's server.", kind)
-		r.warn("media_not_shown", doubt)
+		warning = fmt.Sprintf("The BMC accepted the virtual media (%s), and no slot shows it: "+
+			"check that the BMC can reach the image's server.", kind)
+		r.warn("media_not_shown", warning)
 	}
 	if kind == drivers.MediaCD {
-		r.edit(func(node *model.Node) { node.Learned.MediaWarning = doubt })
+		r.edit(func(node *model.Node) { node.Learned.MediaWarning = warning })
 	}
 	return done, nil
 }

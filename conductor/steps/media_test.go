@@ -64,7 +64,8 @@ func TestEjectMedia(t *testing.T) {
 		"empty drives need nothing":     {},
 		"a client's USB stick stays in": {given: both, writes: "eject cdrom"},
 		"unless the client asks for all": {
-			given: both, plan: func(*rig) *model.Plan { return plan.DetachMedia(nil) }, writes: "eject cdrom, eject disk",
+			given: both, plan: func(*rig) *model.Plan { return plan.DetachMedia(nil) },
+			writes: "eject cdrom, eject disk",
 		},
 		"a slow BMC is asked once": {
 			given: all(both, next("eject", fault{delay: time.Minute})), writes: "eject cdrom", takes: time.Minute,

@@ -28,8 +28,10 @@ var bootStages = []struct{ milestone, advice string }{
 	{milestoneMediaInserted, ""},
 	{string(pxe.MilestoneISOProbed), ""},
 	{milestonePoweredOn, ""},
-	{string(pxe.MilestoneDHCP), "It never asked for the boot loader: check that it gets an address and can reach TFTP."},
-	{string(pxe.MilestoneLoader), "It never asked for the script: check that DHCP gives iPXE the URL of /boot.ipxe, and the port's MAC address."},
+	{string(pxe.MilestoneDHCP), "It never asked for the boot loader: " +
+		"check that it gets an address and can reach TFTP."},
+	{string(pxe.MilestoneLoader), "It never asked for the script: " +
+		"check that DHCP gives iPXE the URL of /boot.ipxe, and the port's MAC address."},
 	{string(pxe.MilestoneScript), "It never asked for the kernel: check that the machine can reach the boot URL."},
 	{string(pxe.MilestoneKernel), "It never asked for the ramdisk: check that the kernel suits the machine."},
 	{string(pxe.MilestoneRamdisk), adviceNoLookup},
@@ -37,7 +39,8 @@ var bootStages = []struct{ milestone, advice string }{
 	{model.MilestoneLookup, "It never sent a valid heartbeat: look at the machine's console for the agent's log."},
 }
 
-const adviceNoLookup = "No agent looked its node up: check on the machine's console that the ramdisk starts, gets an address and can reach the API URL, and that a port has its MAC address."
+const adviceNoLookup = "No agent looked its node up: check on the machine's console that the ramdisk starts, " +
+	"gets an address and can reach the API URL, and that a port has its MAC address."
 
 func (r *Run) reach(ctx context.Context, milestone string) error {
 	boot, err := r.Store.Boot(ctx)
@@ -65,7 +68,8 @@ func furthest(boot *model.Boot) (milestone, advice string) {
 	return "the boot was prepared", ""
 }
 
-// explainSilence is for the failure that ends the boot, so the ISO's URL is no secret any more.
+// explainSilence says how far a boot got whose agent never called. It shows the ISO's secret URL, since the
+// failure ends the boot and so voids that URL.
 func (r *Run) explainSilence(boot *model.Boot, record BootRecord) (model.Problem, string) {
 	milestone, advice := furthest(boot)
 	given := "the boot URL " + r.mediaURL()
@@ -82,18 +86,18 @@ func (r *Run) explainSilence(boot *model.Boot, record BootRecord) (model.Problem
 			problem = model.ProblemOverrideIgnored
 		}
 	}
-	return problem, fmt.Sprintf("The last thing seen was that %s. The machine was given %s and the API URL %s. %s", milestone, given, r.APIURL, advice) +
-		r.repeatWarnings()
+	return problem, fmt.Sprintf("The last thing seen was that %s. The machine was given %s and the API URL %s. %s",
+		milestone, given, r.APIURL, advice) + r.repeatWarnings()
 }
 
 // repeatWarnings returns the warnings of this boot that may be why it failed, each after a space.
 func (r *Run) repeatWarnings() string {
 	var text string
-	if doubt := r.Node.Learned.MediaWarning; doubt != "" && plan.BootStyleOf(r.Node).IsVirtualMedia() {
-		text += " " + doubt
+	if warning := r.Node.Learned.MediaWarning; warning != "" && plan.BootStyleOf(r.Node).IsVirtualMedia() {
+		text += " " + warning
 	}
-	if doubt := r.Node.Learned.OverrideWarning; doubt != "" {
-		text += " " + doubt
+	if warning := r.Node.Learned.OverrideWarning; warning != "" {
+		text += " " + warning
 	}
 	return text
 }
@@ -104,18 +108,21 @@ func (r *Run) explainNothingFetched(boot *model.Boot, record BootRecord) string 
 	case style.IsFake() || record.OriginISO != "":
 		return "Look at the machine's console."
 	case style.Method.Network():
-		return "It never asked for a boot file: check DHCP, the port's MAC address, and that the BMC honours the boot override."
+		return "It never asked for a boot file: " +
+			"check DHCP, the port's MAC address, and that the BMC honours the boot override."
 	case probed:
 		return "The ISO was never read, though the BMC can reach it: the machine may have ignored the boot override."
 	default:
-		return "The ISO was never read: check that the BMC can reach the boot URL, and that it honours the boot override."
+		return "The ISO was never read: check that the BMC can reach the boot URL, " +
+			"and that it honours the boot override."
 	}
 }
 
 // WatchInstanceBoot warns, once, of a ramdisk deploy whose machine has fetched nothing. Such a node
 // is active as soon as it is powered on, as in Ironic, so nothing else would tell.
 func (r *Run) WatchInstanceBoot(ctx context.Context) error {
-	if r.Node.State != model.Active || plan.Implementation(r.Node, "deploy") != plan.RamdiskInterface || plan.BootStyleOf(r.Node).IsFake() {
+	isRamdisk := plan.Implementation(r.Node, "deploy") == plan.RamdiskInterface
+	if r.Node.State != model.Active || !isRamdisk || plan.BootStyleOf(r.Node).IsFake() {
 		return nil
 	}
 	boot, err := r.Store.Boot(ctx)
@@ -128,11 +135,12 @@ func (r *Run) WatchInstanceBoot(ctx context.Context) error {
 	}
 	poweredAt, powered := reachedAt(boot, milestonePoweredOn)
 	_, warned := reachedAt(boot, milestoneUnread)
-	patience := min(unreadAfter, r.AgentTimeout)
-	if _, advice := furthest(boot); !powered || warned || advice != "" || r.Store.Now().Sub(poweredAt) < patience {
+	limit := min(unreadAfter, r.AgentTimeout)
+	if _, advice := furthest(boot); !powered || warned || advice != "" || r.since(poweredAt) < limit {
 		return nil
 	}
-	r.warn("instance_not_booted", fmt.Sprintf("The machine has not booted its instance from %s within %s of power-on. %s",
-		r.mediaURL(), patience, r.explainNothingFetched(boot, record))+r.repeatWarnings())
+	r.warn("instance_not_booted", fmt.Sprintf(
+		"The machine has not booted its instance from %s within %s of power-on. %s",
+		r.mediaURL(), limit, r.explainNothingFetched(boot, record))+r.repeatWarnings())
 	return r.Store.ReachMilestone(ctx, boot, milestoneUnread)
 }

@@ -14,8 +14,8 @@ import (
 
 const postRecheck = 10 * time.Second
 
-// postSequence takes the machine through a POST, whose end the last step waits for, and back to the
-// power state that it has now.
+// postSequence takes the machine through a POST, and back to the power state that it has now. The steps given
+// wait for the end of the POST.
 func (r *Run) postSequence(ctx context.Context, until ...model.Step) ([]model.Step, error) {
 	state, err := r.ReadPower(ctx)
 	if err != nil {
@@ -23,7 +23,8 @@ func (r *Run) postSequence(ctx context.Context, until ...model.Step) ([]model.St
 	}
 	step := r.step()
 	// With no override, a POST goes on to boot whatever is on the disk.
-	hasInstance := slices.Contains([]model.Operation{model.OpService, model.OpRescue, model.OpUnrescue}, r.Plan.Operation) ||
+	onInstance := []model.Operation{model.OpService, model.OpRescue, model.OpUnrescue}
+	hasInstance := slices.Contains(onInstance, r.Plan.Operation) ||
 		plan.BootsInstance(r.Node, r.Plan) || step.Name == plan.StepBootFromDisk || step.AtNextStart
 	switchOff := plan.SwitchOffSequence(hasInstance)
 	steps := slices.Concat(plan.Named(plan.StepBeforePOST, plan.StepStartMachine), until)
@@ -34,7 +35,7 @@ func (r *Run) postSequence(ctx context.Context, until ...model.Step) ([]model.St
 }
 
 // afterPendingChange is for a step whose write a BMC may refuse while an earlier change waits for a
-// reboot, as an iDRAC does. That change gets its reboot, once, and the step runs again.
+// reboot, as Dell's do. That change gets its reboot, once, and the step runs again.
 func afterPendingChange(step stepFunc) stepFunc {
 	return func(r *Run, ctx context.Context) (Result, error) {
 		result, refusal := step(r, ctx)
@@ -46,10 +47,12 @@ func afterPendingChange(step stepFunc) stepFunc {
 			return done, err
 		}
 		again := *r.step()
-		if biosStep := again.Name == plan.StepStageBIOS || again.Name == plan.StepResetBIOS; biosStep && plan.AgentIsUp(r.Node, r.Plan, *again.Requested) {
+		biosStep := again.Name == plan.StepStageBIOS || again.Name == plan.StepResetBIOS
+		if biosStep && plan.AgentIsUp(r.Node, r.Plan, *again.Requested) {
 			steps = plan.RebootAgentSequence(r.Node, false)
 		}
-		r.warn("reboot_for_pending_change", fmt.Sprintf("The machine is restarted to apply an earlier change: %v.", refusal))
+		r.warn("reboot_for_pending_change",
+			fmt.Sprintf("The machine is restarted to apply an earlier change: %v.", refusal))
 		again.AfterPOST = true
 		return expand(append(steps, again)...), nil
 	}
@@ -71,21 +74,25 @@ func (r *Run) noteBeforePOST(ctx context.Context) (Result, error) {
 	return done, r.duringUpdate(err)
 }
 
-// waitForPOST ends on the first sign that the POST is over: the BMC's boot progress, the job's task or
+// waitForPOST ends on the first sign that the POST is over: the BMC's boot progress, the change's task or
 // the change itself. Without any, it ends after the usual time of a POST.
 func (r *Run) waitForPOST(ctx context.Context) (Result, error) {
 	waited := r.waited()
-	waiting := wait("the machine to finish its POST", r.POSTTimeout()+r.PowerTimeout, postRecheck, "Look at the machine's console.")
+	waiting := wait("the machine to finish its POST", r.POSTTimeout()+r.PowerTimeout, postRecheck,
+		"Look at the machine's console.")
 	progress, err := r.bootProgress(ctx)
-	if Retryable(err) && r.Plan.Change == nil && waited < r.POSTTime { // With a job, the retries outlast a POST.
+	// Some BMCs answer with errors during POST. In a change, the step's retry budget outlasts that.
+	if Retryable(err) && r.Plan.Change == nil && waited < r.POSTTime {
 		return waiting, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return done, r.duringUpdate(err)
 	}
 	running := progress.State == drivers.POSTRunning
 	r.Plan.Progress.SawPOST = r.Plan.Progress.SawPOST || running
 	// Some BMCs show the end of the last boot until the next is well under way.
-	if progress.State == drivers.POSTOver && (r.Plan.Progress.SawPOST || progress.Mark != r.Plan.BeforePOST.BootProgress) {
+	isOfThisBoot := r.Plan.Progress.SawPOST || progress.Mark != r.Plan.BeforePOST.BootProgress
+	if progress.State == drivers.POSTOver && isOfThisBoot {
 		return done, nil
 	}
 	usualTimeOver := waited > r.POSTTime
@@ -98,7 +105,8 @@ func (r *Run) waitForPOST(ctx context.Context) (Result, error) {
 		}
 	}
 	if waited > r.POSTTimeout() {
-		r.warn("post_not_ended", fmt.Sprintf("The BMC shows no end of the POST after %s. Look at the machine's console.", r.POSTTimeout()))
+		r.warn("post_not_ended",
+			fmt.Sprintf("The BMC shows no end of the POST after %s. Look at the machine's console.", r.POSTTimeout()))
 		return done, nil
 	}
 	return waiting, nil

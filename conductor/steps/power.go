@@ -18,7 +18,7 @@ func (r *Run) powerOn(ctx context.Context) (Result, error) {
 	return r.switchPower(ctx, model.PowerOn, drivers.SwitchOn, r.PowerTimeout)
 }
 
-// powerOff passes over a machine that must never be off; startMachine restarts that one.
+// powerOff skips a machine that must never be off. startMachine restarts such a machine instead.
 func (r *Run) powerOff(ctx context.Context) (Result, error) {
 	if r.Node.DisablePowerOff {
 		return done, nil
@@ -50,10 +50,13 @@ func (r *Run) shutDownInstance(ctx context.Context) (Result, error) {
 		r.warn("shutdown_forced", fmt.Sprintf("The instance did not shut down within %s, so its power is cut.", limit))
 		return done, nil
 	}
-	// A second press can cancel a shutdown, but an instance that this plan has just started may have missed the first.
-	if last := r.Plan.Progress.Write; last == nil || !last.Accepted || (justStarted && r.since(last.At) > r.RetryTime) {
+	// A second press can cancel a shutdown. It is risked only for an instance that this plan has started, which may
+	// have missed the first during POST.
+	last := r.Plan.Progress.Write
+	if last == nil || !last.Accepted || (justStarted && r.since(last.At) > r.RetryTime) {
 		if refusal := r.pressPowerButton(ctx); refusal != nil {
-			r.warn("shutdown_forced", fmt.Sprintf("The instance could not be asked to shut down, so its power is cut: %v.", refusal))
+			r.warn("shutdown_forced",
+				fmt.Sprintf("The instance could not be asked to shut down, so its power is cut: %v.", refusal))
 			return done, nil
 		}
 	}
@@ -62,18 +65,22 @@ func (r *Run) shutDownInstance(ctx context.Context) (Result, error) {
 
 // pressPowerButton returns only a final refusal. After any other failure the shutdown's own timeout decides.
 func (r *Run) pressPowerButton(ctx context.Context) error {
-	if quiet := r.unansweredLately() == nil; quiet {
-		err := r.askPower(ctx, drivers.ShutDown)
-		if err == nil {
-			r.Plan.Progress.Write = &model.Write{At: r.Store.Now(), Accepted: true}
-		} else if !Retryable(r.noteFailedWrite(err)) {
-			return err
-		}
+	if mayYetWork := r.unansweredLately() != nil; mayYetWork {
+		return nil
+	}
+	err := r.askPower(ctx, drivers.ShutDown)
+	if err == nil {
+		r.Plan.Progress.Write = &model.Write{At: r.Store.Now(), Accepted: true}
+	} else if !Retryable(r.noteFailedWrite(err)) {
+		return err
 	}
 	return nil
 }
 
-func (r *Run) switchPower(ctx context.Context, want model.Power, action drivers.PowerAction, usualLimit time.Duration) (Result, error) {
+// switchPower asks for a power state once, and waits until the BMC reports it.
+func (r *Run) switchPower(
+	ctx context.Context, want model.Power, action drivers.PowerAction, usualLimit time.Duration,
+) (Result, error) {
 	progress := &r.Plan.Progress
 	state, err := r.ReadPower(ctx)
 	// Some BMCs answer with errors for as long as a POST lasts.
@@ -104,12 +111,13 @@ func (r *Run) switchPower(ctx context.Context, want model.Power, action drivers.
 	if action == drivers.ShutDown {
 		advice = `The operating system may ignore the power button; "power off" does not depend on it.`
 	}
-	return wait(fmt.Sprintf("the BMC%s to report %s", r.atAddress(), want), r.limit(usualLimit), powerRecheck, advice), nil
+	what := fmt.Sprintf("the BMC%s to report %s", r.atAddress(), want)
+	return wait(what, r.limit(usualLimit), powerRecheck, advice), nil
 }
 
 func (r *Run) atAddress() string {
-	if systems := plan.ConfiguredIdentities(r.Node); len(systems) > 0 {
-		return " at " + systems[0]
+	if identities := plan.ConfiguredIdentities(r.Node); len(identities) > 0 {
+		return " at " + identities[0]
 	}
 	return ""
 }
@@ -137,8 +145,10 @@ func (r *Run) reset(ctx context.Context, action drivers.PowerAction) (Result, er
 	}
 	r.Effects.ForgetAgent = true
 	err = r.noteFailedWrite(r.askPower(ctx, action))
-	if errors.Is(err, drivers.ErrUnreachable) && r.Plan.Change != nil { // A second one could land in the middle of a flash.
-		r.warn("restart_unanswered", fmt.Sprintf("The restart may not have happened, and is not asked for again: %v.", err))
+	// During a change, a second restart could land in the middle of a flash.
+	if errors.Is(err, drivers.ErrUnreachable) && r.Plan.Change != nil {
+		r.warn("restart_unanswered",
+			fmt.Sprintf("The restart may not have happened, and is not asked for again: %v.", err))
 		return done, nil
 	}
 	return done, err

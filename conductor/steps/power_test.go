@@ -106,10 +106,14 @@ func TestPowerOffAndRestart(t *testing.T) {
 		"a machine that must stay on is not switched off": {
 			given: neverOff, plan: only(model.OpClean, plan.StepPowerOff),
 		},
-		"a reboot is off and on":                   {given: switchedOn, writes: "power off, power on"},
-		"a machine that must stay on is reset":     {given: neverOff, writes: "power restart"},
-		"or asked to restart":                      {given: neverOff, plan: powerTo(model.SoftReboot), writes: "power soft restart"},
-		"or switched on, if it is found to be off": {given: func(r *rig) { r.node.DisablePowerOff = true }, writes: "power on"},
+		"a reboot is off and on":               {given: switchedOn, writes: "power off, power on"},
+		"a machine that must stay on is reset": {given: neverOff, writes: "power restart"},
+		"or asked to restart": {
+			given: neverOff, plan: powerTo(model.SoftReboot), writes: "power soft restart",
+		},
+		"or switched on, if it is found to be off": {
+			given: func(r *rig) { r.node.DisablePowerOff = true }, writes: "power on",
+		},
 		"a reset sets a forgotten boot device first": {
 			given: all(neverOff, learned(model.Learned{BootDevice: "pxe"})), writes: "boot pxe always, power restart",
 		},

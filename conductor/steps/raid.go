@@ -13,7 +13,7 @@ import (
 	"unironic/drivers/raid"
 )
 
-// controllers also keeps the node's raid_config true.
+// controllers reads the RAID controllers, and notes their volumes in the node's raid_config.
 func (r *Run) controllers(ctx context.Context) ([]drivers.Controller, error) {
 	controllers, err := read(ctx, r, drivers.RAID.Controllers)
 	if err != nil {
@@ -58,11 +58,12 @@ func (r *Run) createVolumes(ctx context.Context) (Result, error) {
 			return machine.ConvertDrives(ctx, missing[0].Controller, drives)
 		}, *r.step())
 	}
-	// A BMC that makes something else than it was asked for would be asked without end.
+	// Each volume must leave fewer missing. Otherwise a BMC that makes the wrong one would be asked without end.
 	next := *r.step()
 	if r.Plan.Change == nil {
 		if next.MissingVolumes = len(missing); next.MissingVolumes == r.step().MissingVolumes {
-			return done, fmt.Errorf("the BMC made a volume that is not the one asked for; it now has %v", drivers.LogicalDisks(controllers))
+			return done, fmt.Errorf("the BMC made a volume that is not the one asked for; it now has %v",
+				drivers.LogicalDisks(controllers))
 		}
 	}
 	return startChange(ctx, r, plan.SubjectVolumes, func(machine drivers.RAID) (drivers.Receipt, error) {

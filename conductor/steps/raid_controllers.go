@@ -19,7 +19,8 @@ func (r *Run) prepareRAID(ctx context.Context) (Result, error) {
 	if state == model.PowerOn {
 		return expand(plan.Named(plan.StepWaitForRAID)...), nil
 	}
-	return expand(model.Step{Name: plan.StepStartMachine}, model.Step{Name: plan.StepWaitForRAID, JustStarted: true}), nil
+	waitForRAID := model.Step{Name: plan.StepWaitForRAID, JustStarted: true}
+	return expand(model.Step{Name: plan.StepStartMachine}, waitForRAID), nil
 }
 
 // waitForRAID goes on after the time of a POST whatever the BMC says, as Ironic does.
@@ -43,7 +44,7 @@ func (r *Run) raidReady(ctx context.Context) (bool, error) {
 	return slices.ContainsFunc(controllers, func(c drivers.Controller) bool { return c.RAID && len(c.Drives) > 0 }), err
 }
 
-// freeDrives undoes what else keeps a Dell's drives from being used, once its volumes are gone.
+// freeDrives makes a Dell's drives usable once its volumes are gone: it clears foreign volumes and ends HBA mode.
 func (r *Run) freeDrives(ctx context.Context) (Result, error) {
 	if !plan.IsDell(r.Node) {
 		return done, nil
@@ -63,9 +64,10 @@ func (r *Run) freeDrives(ctx context.Context) (Result, error) {
 
 // clearForeign drops the volumes that drives have brought along from another controller.
 func (r *Run) clearForeign(ctx context.Context) (Result, error) {
-	result, err := startChange(ctx, r, plan.SubjectForeign, func(machine drivers.RAIDPreparer) (drivers.Receipt, error) {
+	ask := func(machine drivers.RAIDPreparer) (drivers.Receipt, error) {
 		return machine.ClearForeign(ctx, r.step().Controller)
-	})
+	}
+	result, err := startChange(ctx, r, plan.SubjectForeign, ask)
 	if errors.Is(err, drivers.ErrNotFound) || errors.Is(err, drivers.ErrUnsupported) {
 		return done, nil
 	}
@@ -96,6 +98,8 @@ func notInRAIDMode(controllers []drivers.Controller) []string {
 
 // passedThrough names the drives that have to be converted before the volume can be made.
 func passedThrough(controllers []drivers.Controller, volume drivers.NewVolume) []string {
-	unconverted := notInRAIDMode(slices.DeleteFunc(slices.Clone(controllers), func(c drivers.Controller) bool { return c.ID != volume.Controller }))
-	return slices.DeleteFunc(slices.Clone(volume.Drives), func(id string) bool { return !slices.Contains(unconverted, id) })
+	isOther := func(controller drivers.Controller) bool { return controller.ID != volume.Controller }
+	unconverted := notInRAIDMode(slices.DeleteFunc(slices.Clone(controllers), isOther))
+	isConverted := func(id string) bool { return !slices.Contains(unconverted, id) }
+	return slices.DeleteFunc(slices.Clone(volume.Drives), isConverted)
 }

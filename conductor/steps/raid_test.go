@@ -19,7 +19,8 @@ const (
 )
 
 func applyRAID(disks, moreArguments string) planner {
-	return outOfBand(`raid.apply_configuration {"raid_config": {"logical_disks": [` + disks + `]}` + moreArguments + `}`)
+	return outOfBand(
+		`raid.apply_configuration {"raid_config": {"logical_disks": [` + disks + `]}` + moreArguments + `}`)
 }
 
 func withOldVolume(r *rig) {
@@ -67,10 +68,13 @@ func TestCreateVolumes(t *testing.T) {
 		"a volume that exists is kept": {
 			given: func(r *rig) { r.prepare(applyRAID(rootDisk, ""), "") }, then: volumesAre("root"),
 		},
-		"a volume that cannot fit is refused": {given: switchedOn, plan: applyRAID(hugeDisk, ""), fails: "create_volumes"},
+		"a volume that cannot fit is refused": {
+			given: switchedOn, plan: applyRAID(hugeDisk, ""), fails: "create_volumes",
+		},
 		"drives that are passed through are converted first": {
-			given:  all(switchedOn, func(r *rig) { r.bmc.controller.Drives[1].PassThrough = true }),
-			plan:   applyRAID(`{"volume_name": "root", "raid_level": "1", "size_gb": 9, "physical_disks": ["d0", "d1"]}`, ""),
+			given: all(switchedOn, func(r *rig) { r.bmc.controller.Drives[1].PassThrough = true }),
+			plan: applyRAID(
+				`{"volume_name": "root", "raid_level": "1", "size_gb": 9, "physical_disks": ["d0", "d1"]}`, ""),
 			writes: "convert d1, create root", then: volumesAre("root"),
 		},
 		"a BMC that makes another volume is not asked again": {
@@ -125,7 +129,8 @@ func TestTheAgentsRAIDStepsShowOnTheNode(t *testing.T) {
 	t.Parallel()
 	byAgent := func(r *rig) {
 		r.node.Interfaces["raid"] = "agent"
-		r.node.Properties["root_device"], r.node.RAIDConfig = model.Object{"name": "/dev/md0"}, model.Object{"old": true}
+		r.node.Properties["root_device"] = model.Object{"name": "/dev/md0"}
+		r.node.RAIDConfig = model.Object{"old": true}
 		r.agent.results["create_configuration"] = model.Object{"logical_disks": []any{model.Object{"name": "md0"}}}
 	}
 	runCases(t, nil, map[string]stepCase{

@@ -42,7 +42,7 @@ func (r *Run) checkRequested(ctx context.Context) (Result, error) {
 	if err != nil {
 		return done, err
 	}
-	// An earlier step may change which BIOS attributes there are.
+	// Values are checked only if no earlier step may change which BIOS attributes there are.
 	if i := slices.IndexFunc(own, changesBIOS); i >= 0 && own[i].String() == plan.NameApplyBIOS {
 		if err := r.checkBIOS(ctx, own[i]); err != nil {
 			return done, fmt.Errorf("step %s: %w", own[i], err)
@@ -62,7 +62,8 @@ func (r *Run) checkRequested(ctx context.Context) (Result, error) {
 }
 
 func changesBIOS(requested model.RequestedStep) bool {
-	return !plan.IsReserved(requested) && (requested.Interface == "bios" || requested.Interface == "firmware" || requested.String() == plan.NameUpdateFirmwareImages)
+	return !plan.IsReserved(requested) && (requested.Interface == "bios" || requested.Interface == "firmware" ||
+		requested.String() == plan.NameUpdateFirmwareImages)
 }
 
 func (r *Run) checkBIOS(ctx context.Context, requested model.RequestedStep) error {
@@ -74,8 +75,9 @@ func (r *Run) checkBIOS(ctx context.Context, requested model.RequestedStep) erro
 	if err != nil {
 		return err
 	}
-	// A BMC may learn the attributes only from the boot that is to come.
-	if err := machine.CheckBIOS(ctx, want); errors.Is(err, drivers.ErrInvalid) || errors.Is(err, drivers.ErrUnsupported) {
+	// Other errors are no refusal: a BMC may learn the attributes only from the next boot.
+	err = machine.CheckBIOS(ctx, want)
+	if errors.Is(err, drivers.ErrInvalid) || errors.Is(err, drivers.ErrUnsupported) {
 		return err
 	}
 	return nil

@@ -11,7 +11,7 @@ import (
 	"unironic/drivers"
 )
 
-// The names of calls, which pass between processes.
+// The names of BMC requests, which pass between processes.
 const (
 	RequestBootDevice    = "boot_device"
 	RequestBootDevices   = "boot_devices"
@@ -19,23 +19,21 @@ const (
 	RequestInjectNMI     = "inject_nmi"
 )
 
-// BMCRequestHandler is a call's code and what it needs.
+// BMCRequestHandler answers one kind of BMC request.
 type BMCRequestHandler struct {
 	Run func(*Run, context.Context, model.BMCRequest) (model.BMCReply, error)
-	// Interface is the kind that must be valid for the call.
+	// Interface is the kind of the node's interface that must be valid for the request.
 	Interface string
-	// Describe is set for a call that changes the machine, and words it for the history.
+	// Describe is set for a request that changes the machine. It returns the sentence for the history.
 	Describe func(*model.Node, model.BMCRequest) string
 }
 
-// BMCRequests maps a call's name to its definition.
+// BMCRequests has the handler for each name.
 var BMCRequests = map[string]BMCRequestHandler{
-	RequestBootDevice:  {Run: (*Run).answerBootDevice, Interface: "management"},
-	RequestBootDevices: {Run: (*Run).answerBootDevices, Interface: "management"},
-	RequestSetBootDevice: {Run: (*Run).answerSetBootDevice, Interface: "management", Describe: func(_ *model.Node, request model.BMCRequest) string {
-		return fmt.Sprintf("A client set the boot device to %s (persistent: %t).", request.Device, request.Persistent)
-	}},
-	RequestInjectNMI: {Run: (*Run).answerInjectNMI, Interface: "management", Describe: func(*model.Node, model.BMCRequest) string { return "A client injected an NMI." }},
+	RequestBootDevice:    {Run: (*Run).answerBootDevice, Interface: "management"},
+	RequestBootDevices:   {Run: (*Run).answerBootDevices, Interface: "management"},
+	RequestSetBootDevice: {Run: (*Run).answerSetBootDevice, Interface: "management", Describe: describeSetBootDevice},
+	RequestInjectNMI:     {Run: (*Run).answerInjectNMI, Interface: "management", Describe: describeInjectNMI},
 
 	RequestMedia:         capabilityRequest("management", "listing virtual media", "", listMedia),
 	RequestIndicators:    capabilityRequest("management", "indicators", "", listIndicators),
@@ -50,10 +48,13 @@ var BMCRequests = map[string]BMCRequestHandler{
 	RequestResetBMC: rawRequest(describeResetBMC, answerResetBMC),
 }
 
+func describeInjectNMI(*model.Node, model.BMCRequest) string { return "A client injected an NMI." }
+
 func (r *Run) answerInjectNMI(ctx context.Context, _ model.BMCRequest) (model.BMCReply, error) {
 	machine, offered, err := through[drivers.Power](r, "management")
 	if !offered && err == nil {
-		err = model.Refuse(model.Unsupported, "Driver %s does not support injecting an NMI (disabled or not implemented).", r.Node.Driver)
+		err = model.Refuse(model.Unsupported,
+			"Driver %s does not support injecting an NMI (disabled or not implemented).", r.Node.Driver)
 	}
 	if err := cmp.Or(err, r.Store.CheckLease(ctx)); err != nil {
 		return model.BMCReply{}, err
@@ -86,13 +87,18 @@ func (r *Run) answerBootDevices(ctx context.Context, _ model.BMCRequest) (model.
 	return reply, err
 }
 
+func describeSetBootDevice(_ *model.Node, request model.BMCRequest) string {
+	return fmt.Sprintf("A client set the boot device to %s (persistent: %t).", request.Device, request.Persistent)
+}
+
 func (r *Run) answerSetBootDevice(ctx context.Context, request model.BMCRequest) (model.BMCReply, error) {
 	supported, err := r.answerBootDevices(ctx, request)
 	if err != nil {
 		return model.BMCReply{}, err
 	}
 	if !slices.Contains(supported.Devices, request.Device) {
-		return model.BMCReply{}, model.Refuse(model.Invalid, "Invalid boot device %q specified. The choices are: %q.", request.Device, supported.Devices)
+		return model.BMCReply{}, model.Refuse(model.Invalid,
+			"Invalid boot device %q specified. The choices are: %q.", request.Device, supported.Devices)
 	}
 	want := drivers.BootOverride{Device: drivers.BootDevice(request.Device), Persistent: request.Persistent}
 	if protocol := plan.ProtocolOf(r.Node, "management"); protocol != nil && protocol.SetsModeWithDevice {

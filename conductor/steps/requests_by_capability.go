@@ -9,7 +9,7 @@ import (
 	"unironic/pxe"
 )
 
-// The calls that need a capability beyond power and management. Those for subscriptions have Ironic's method names.
+// The requests that need a capability beyond power and management. Subscriptions have Ironic's method names.
 const (
 	RequestMedia        = "virtual_media"
 	RequestIndicators   = "indicators"
@@ -22,12 +22,12 @@ const (
 	RequestSubscriptions = "get_all_subscriptions"
 )
 
-// capabilityRequest defines a call whose result is the body of the API's answer. Change words it for the
-// history, if it is one.
+// capabilityRequest makes a handler whose result is the body of the API's answer. What names the feature in a
+// refusal. History is the sentence for a request that changes the machine, and empty for one that only reads.
 func capabilityRequest[Capability any](
-	kind, what, change string, run func(context.Context, Capability, model.Object) (any, error),
+	kind, what, history string, run func(context.Context, Capability, model.Object) (any, error),
 ) BMCRequestHandler {
-	definition := BMCRequestHandler{Interface: kind, Run: func(r *Run, ctx context.Context, request model.BMCRequest) (reply model.BMCReply, err error) {
+	answer := func(r *Run, ctx context.Context, request model.BMCRequest) (reply model.BMCReply, err error) {
 		if err := plan.Require[Capability](r.Node, kind, what); err != nil {
 			return reply, err
 		}
@@ -36,18 +36,21 @@ func capabilityRequest[Capability any](
 			reply.Result, err = run(ctx, machine, request.Args)
 		}
 		return reply, err
-	}}
-	if change != "" {
-		definition.Describe = func(*model.Node, model.BMCRequest) string { return change }
 	}
-	return definition
+	handler := BMCRequestHandler{Interface: kind, Run: answer}
+	if history != "" {
+		handler.Describe = func(*model.Node, model.BMCRequest) string { return history }
+	}
+	return handler
 }
 
 func listMedia(ctx context.Context, machine drivers.VirtualMedia, _ model.Object) (any, error) {
 	slots, err := machine.Slots(ctx)
 	media := []model.Object{}
 	for _, slot := range slots {
-		media = append(media, model.Object{"image": pxe.HideSecret(slot.Image), "inserted": slot.Inserted, "media_types": slot.MediaTypes})
+		media = append(media, model.Object{
+			"image": pxe.HideSecret(slot.Image), "inserted": slot.Inserted, "media_types": slot.MediaTypes,
+		})
 	}
 	return media, err
 }
@@ -57,7 +60,8 @@ func listIndicators(ctx context.Context, machine drivers.Indicators, _ model.Obj
 	listed := []model.Object{}
 	for _, light := range lights {
 		listed = append(listed, model.Object{
-			"name": light.ID + "@" + light.Component, "component": light.Component, "readonly": len(light.States) == 0, "states": light.States,
+			"name": light.ID + "@" + light.Component, "component": light.Component,
+			"readonly": len(light.States) == 0, "states": light.States,
 		})
 	}
 	return listed, err
@@ -69,13 +73,16 @@ func showIndicator(ctx context.Context, machine drivers.Indicators, args model.O
 }
 
 func setIndicator(ctx context.Context, machine drivers.Indicators, args model.Object) (any, error) {
-	return nil, machine.SetIndicator(ctx, model.Text(args, "component"), model.Text(args, "id"), drivers.IndicatorState(model.Text(args, "state")))
+	state := drivers.IndicatorState(model.Text(args, "state"))
+	return nil, machine.SetIndicator(ctx, model.Text(args, "component"), model.Text(args, "id"), state)
 }
 
 func subscribe(ctx context.Context, machine drivers.Events, args model.Object) (any, error) {
 	want, err := plan.Recode[drivers.NewSubscription](args)
 	if err != nil {
-		return nil, model.Refuse(model.Invalid, "Destination, Context and Protocol are strings, EventTypes a list of strings, and HttpHeaders a list of objects.")
+		return nil, model.Refuse(model.Invalid,
+			"Destination, Context and Protocol are strings, EventTypes a list of strings, "+
+				"and HttpHeaders a list of objects.")
 	}
 	return machine.Subscribe(ctx, want)
 }

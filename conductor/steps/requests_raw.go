@@ -9,13 +9,13 @@ import (
 	"unironic/drivers"
 )
 
-// The calls of drivers.RawCommands. They have Ironic's method names.
+// The requests for drivers.RawCommands. They have Ironic's method names.
 const (
 	RequestSendRaw  = "send_raw"
 	RequestResetBMC = "bmc_reset"
 )
 
-// CheckRawBytes says what is wrong with the arguments of CallSendRaw, for a node that offers it.
+// CheckRawBytes says what is wrong with the arguments of RequestSendRaw, for a node that offers it.
 func CheckRawBytes(node *model.Node, args model.Object) error {
 	text, isText := args["raw_bytes"].(string)
 	if !isText {
@@ -27,8 +27,8 @@ func CheckRawBytes(node *model.Node, args model.Object) error {
 	return nil
 }
 
-// rawRequest defines a call that Ironic accepts before it asks the BMC. So a failure goes to the history, and
-// not to a client that would send the command again.
+// rawRequest makes the handler of a request that Ironic accepts before it asks the BMC. A failure therefore goes
+// to the history, and not to the client, which would send the command again.
 func rawRequest(
 	describe func(*model.Node, model.BMCRequest) string,
 	run func(context.Context, drivers.RawCommands, model.Object) error,
@@ -50,7 +50,8 @@ func rawRequest(
 }
 
 func describeSendRaw(node *model.Node, request model.BMCRequest) string {
-	command, _ := plan.ProtocolOf(node, "vendor").DescribeRaw(model.Text(request.Args, "raw_bytes")) // The API has checked it.
+	text := model.Text(request.Args, "raw_bytes")
+	command, _ := plan.ProtocolOf(node, "vendor").DescribeRaw(text) // CheckRawBytes has passed it.
 	return "A client asked for " + command + "."
 }
 

@@ -18,16 +18,16 @@ func (r *Run) finalizeRescue(ctx context.Context) (Result, error) {
 		return done, err
 	}
 	_, err = client.Commands(ctx)
-	switch silent := r.Plan.Progress.Intent != nil && errors.Is(err, drivers.ErrUnreachable); {
-	case silent && r.waited() < r.lateTaskTime():
-		return wait("the agent to show whether it took the password", time.Hour, time.Second, ""), nil
-	case silent:
-	case err != nil:
-		return done, err
-	default:
+	sent := r.Plan.Progress.Intent != nil
+	switch {
+	case err == nil:
 		if err := r.sendRescuePassword(ctx, client); err != nil {
 			return done, err
 		}
+	case !sent || !errors.Is(err, drivers.ErrUnreachable):
+		return done, err
+	case r.waited() < r.lateTaskTime(): // The silence may be a hiccup.
+		return wait("the agent to show whether it took the password", time.Hour, time.Second, ""), nil
 	}
 	r.Effects.ForgetAgent = true
 	return done, nil

@@ -35,8 +35,8 @@ type Store interface {
 	ReachMilestone(ctx context.Context, boot *model.Boot, milestone string) error
 	Ports(ctx context.Context) ([]*model.Port, error)
 	ConfigDrive(ctx context.Context) (string, error)
-	// ClaimMachine records the machine's names, and fails if another node has it in use.
-	ClaimMachine(ctx context.Context, systems []string) error
+	// ClaimMachine records the machine's identities, and fails if another node has it in use.
+	ClaimMachine(ctx context.Context, identities []string) error
 	TakeCleanSlot(ctx context.Context, slots int) (bool, error)
 	Facts(ctx context.Context, kind model.FactKind) (model.Facts, error)
 	// Report returns what the agent of the boot under way has posted, or nil.
@@ -45,7 +45,7 @@ type Store interface {
 	ApplyReport(ctx context.Context, report model.Report, outOfBand bool) error
 }
 
-// Run is one attempt at one step, or at a call or a poll, which have no plan.
+// Run is one attempt at one step, or at a BMC request or a poll, which have no plan.
 type Run struct {
 	*Tools
 	Store Store
@@ -89,7 +89,18 @@ func (r *Run) warn(code, text string) {
 
 func (r *Run) step() *model.Step { return r.Plan.Current() }
 
-// limit is the step's own deadline if it has one, else the usual.
+func (r *Run) since(moment time.Time) time.Duration { return r.Store.Now().Sub(moment) }
+
+// waited returns the time since the step's Progress.AskedAt. If that is not set, it sets it to now.
+func (r *Run) waited() time.Duration {
+	progress := &r.Plan.Progress
+	if progress.AskedAt.IsZero() {
+		progress.AskedAt = r.Store.Now()
+	}
+	return r.since(progress.AskedAt)
+}
+
+// limit is the step's own timeout if it has one, else the usual.
 func (r *Run) limit(usual time.Duration) time.Duration {
 	if seconds := r.step().Seconds; seconds > 0 {
 		return time.Duration(seconds) * time.Second
@@ -117,7 +128,7 @@ type Wait struct {
 	Recheck time.Duration
 	// Advice is added to the failure when the limit is reached.
 	Advice string
-	// Problem is that failure's, if more is known than that it is a timeout.
+	// Problem is that failure's. If it is empty, the problem is a plain timeout.
 	Problem model.Problem
 }
 

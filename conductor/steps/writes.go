@@ -12,7 +12,7 @@ import (
 
 const (
 	writeRecheck = 3 * time.Second
-	// cleanupQuietTime leaves a clean-up, whose patience is short, the time for a second try.
+	// cleanupQuietTime is short enough for a second try within the retry budget of a clean-up.
 	cleanupQuietTime = 4 * time.Second
 )
 
@@ -37,21 +37,20 @@ type acceptance struct {
 	taskDecides bool
 }
 
-func (r *Run) since(moment time.Time) time.Duration { return r.Store.Now().Sub(moment) }
-
-// writeOnce makes the step's one change. When it returns neither a wait nor an error, the BMC has
+// writeOnce sends the step's one write, and follows it. When it returns neither a wait nor an error, the BMC has
 // accepted it, and shown says whether it was seen to hold.
-func (r *Run) writeOnce(ctx context.Context, c bmcWrite) (shown bool, result Result, err error) {
-	waiting := wait(fmt.Sprintf("the BMC%s to show %s", r.atAddress(), c.what), r.POSTTimeout()+c.showTime+r.PowerTimeout, writeRecheck,
+func (r *Run) writeOnce(ctx context.Context, w bmcWrite) (shown bool, result Result, err error) {
+	what := fmt.Sprintf("the BMC%s to show %s", r.atAddress(), w.what)
+	waiting := wait(what, r.POSTTimeout()+w.showTime+r.PowerTimeout, writeRecheck,
 		"It accepted the request. Look at its tasks, and at its own log.")
 	if write := r.Plan.Progress.Write; write != nil {
-		if c.shows != nil && !write.TaskDecides {
-			if shown, err := c.shows(); shown || err != nil {
+		if w.shows != nil && !write.TaskDecides {
+			if shown, err := w.shows(); shown || err != nil {
 				return shown && err == nil, done, err
 			}
 		}
 		if write.Accepted {
-			return r.followWrite(ctx, c, waiting)
+			return r.followWrite(ctx, w, waiting)
 		}
 		if err := r.unansweredLately(); err != nil {
 			return false, done, err
@@ -60,7 +59,7 @@ func (r *Run) writeOnce(ctx context.Context, c bmcWrite) (shown bool, result Res
 			return false, waiting, nil
 		}
 	}
-	if c.storeIntent {
+	if w.storeIntent {
 		r.Plan.Progress.Write = &model.Write{At: r.Store.Now()}
 		if err := r.Store.Checkpoint(ctx); err != nil {
 			return false, done, err
@@ -69,11 +68,13 @@ func (r *Run) writeOnce(ctx context.Context, c bmcWrite) (shown bool, result Res
 	if err := r.Store.CheckLease(ctx); err != nil {
 		return false, done, err
 	}
-	answer, err := c.send()
+	answer, err := w.send()
 	if err != nil {
 		return false, done, r.noteFailedWrite(err)
 	}
-	r.Plan.Progress.Write = &model.Write{At: r.Store.Now(), Accepted: true, Task: answer.task, TaskDecides: answer.taskDecides}
+	r.Plan.Progress.Write = &model.Write{
+		At: r.Store.Now(), Accepted: true, Task: answer.task, TaskDecides: answer.taskDecides,
+	}
 	if answer.shown {
 		return true, done, nil
 	}
@@ -81,10 +82,10 @@ func (r *Run) writeOnce(ctx context.Context, c bmcWrite) (shown bool, result Res
 }
 
 // followWrite is for an accepted write that does not show yet.
-func (r *Run) followWrite(ctx context.Context, c bmcWrite, waiting Result) (shown bool, result Result, err error) {
+func (r *Run) followWrite(ctx context.Context, w bmcWrite, waiting Result) (shown bool, _ Result, _ error) {
 	write := r.Plan.Progress.Write
 	if write.Task == "" {
-		if r.since(write.At) < c.showTime {
+		if r.since(write.At) < w.showTime {
 			return false, waiting, nil
 		}
 		return false, done, nil
@@ -94,25 +95,25 @@ func (r *Run) followWrite(ctx context.Context, c bmcWrite, waiting Result) (show
 	case err != nil:
 		return false, done, err
 	case status.State == drivers.TaskFailed:
-		return false, done, fmt.Errorf("the BMC's task %s for %s failed: %s", write.Task, c.what, status.Message)
+		return false, done, fmt.Errorf("the BMC's task %s for %s failed: %s", write.Task, w.what, status.Message)
 	case status.State == drivers.TaskGone && r.since(write.At) < r.lateTaskTime():
 		return false, waiting, nil
 	case status.State == drivers.TaskNeedsReboot:
 		return write.TaskDecides, done, nil
 	case status.State == drivers.TaskRunning || status.State == drivers.TaskStarting:
-		if write.TaskDecides || r.since(write.At) < c.taskTime {
+		if write.TaskDecides || r.since(write.At) < w.taskTime {
 			return false, waiting, nil
 		}
 		return false, done, nil
 	case write.TaskDecides:
 		return true, done, nil
-	default:
+	default: // The task is over, and the change now gets its time to show.
 		write.Task, write.At = "", r.Store.Now()
 		return false, waiting, nil
 	}
 }
 
-// noteFailedWrite keeps a write that got no usable answer, since it may have been taken. It returns err.
+// noteFailedWrite remembers a write that got no usable answer, since the BMC may have taken it. It returns err.
 func (r *Run) noteFailedWrite(err error) error {
 	r.Plan.Progress.Write = nil
 	if errors.Is(err, drivers.ErrUnreachable) {
@@ -121,7 +122,7 @@ func (r *Run) noteFailedWrite(err error) error {
 	return err
 }
 
-// unansweredLately repeats the error of an unanswered write for as long as that may yet take effect.
+// unansweredLately repeats the error of an unanswered write for as long as the write may yet take effect.
 // Meanwhile the step only looks, and its retry budget runs.
 func (r *Run) unansweredLately() error {
 	quietTime := r.lateTaskTime()
