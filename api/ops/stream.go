@@ -10,6 +10,7 @@ import (
 	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/db/model"
+	"unironic/internal/stall"
 )
 
 const (
@@ -112,14 +113,10 @@ func (s *stream) appendEvents(ctx context.Context, out []byte) ([]byte, error) {
 
 // send gives each write a deadline of its own, in place of the server's for the whole answer.
 func send(w http.ResponseWriter, data []byte) error {
-	control := http.NewResponseController(w)
-	if err := control.SetWriteDeadline(time.Now().Add(streamWriteTimeout)); err != nil {
+	if _, err := stall.Limit(w, streamWriteTimeout).Write(data); err != nil {
 		return err
 	}
-	if _, err := w.Write(data); err != nil {
-		return err
-	}
-	return control.Flush()
+	return http.NewResponseController(w).Flush()
 }
 
 // untilShutdown returns the request's context, which also ends when its server begins to shut down.

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"unironic/db/model"
+	"unironic/internal/boolean"
 )
 
 // Shape checks a value from a client and returns its normal form. Messages refer to the value by name, and
@@ -87,7 +88,7 @@ func OneOf[V ~string](choices ...V) Shape {
 
 // LooseBool takes every spelling of a boolean that Ironic does.
 func LooseBool(name string, value any) (any, error) {
-	flag, ok := model.ParseBool(value)
+	flag, ok := boolean.Parse(value)
 	if !ok {
 		return nil, Invalid("%s must be true or false.", name)
 	}

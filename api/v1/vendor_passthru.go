@@ -10,6 +10,7 @@ import (
 	"unironic/conductor/steps"
 	"unironic/db/model"
 	"unironic/drivers"
+	"unironic/internal/boolean"
 )
 
 // vendorMethod is one method of a node's vendor interface. Drivers have none of their own.
@@ -159,7 +160,7 @@ func (h *Handlers) sendRaw(r *rest.Request, n *node, args model.Object) (any, er
 }
 
 func (h *Handlers) resetBMC(r *rest.Request, n *node, args model.Object) (any, error) {
-	warm, isBool := model.ParseBool(args["warm"])
+	warm, isBool := boolean.Parse(args["warm"])
 	if !isBool && !model.IsEmpty(args["warm"]) {
 		return nil, rest.Invalid("The argument warm must be true or false.")
 	}

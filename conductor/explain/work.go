@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"unironic/db/model"
+	"unironic/internal/redact"
 )
 
 func workOf(d *model.NodeDetails) *Work {
@@ -29,13 +30,9 @@ func workOf(d *model.NodeDetails) *Work {
 // withoutSecrets is for a BMC's or an agent's words while the boot lasts: they may quote its URLs.
 func withoutSecrets(text string, boot *model.Boot) string {
 	if boot != nil {
-		for _, secret := range []string{boot.Secret, boot.Token} {
-			if secret != "" {
-				text = strings.ReplaceAll(text, secret, model.Masked)
-			}
-		}
+		text = redact.SecretsAs(model.Masked, text, []string{boot.Secret, boot.Token})
 	}
-	return model.Text(model.Mask(model.Object{"text": text}), "text")
+	return strings.TrimSpace(model.MaskText(text))
 }
 
 func stepOf(step model.Step) Step {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"unironic/db/model"
+	"unironic/internal/boolean"
 )
 
 var errAPICall = errors.New("the action api-call is not supported")
@@ -156,7 +157,7 @@ func extendMember(root model.Object, path []string, args model.Object) error {
 	if !ok && parent[key] != nil {
 		return fmt.Errorf("%q is not a list", key)
 	}
-	unique, _ := model.ParseBool(args["unique"])
+	unique, _ := boolean.Parse(args["unique"])
 	if !unique || !slices.ContainsFunc(items, func(item any) bool { return reflect.DeepEqual(item, args["value"]) }) {
 		parent[key] = append(items, args["value"])
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"unironic/db/model"
+	"unironic/internal/boolean"
 )
 
 type operator struct {
@@ -103,7 +104,7 @@ func ordered(want int) func(model.Object) (bool, error) {
 		if !ok {
 			return false, errors.New("values must be a list")
 		}
-		asText, _ := model.ParseBool(args["force_strings"])
+		asText, _ := boolean.Parse(args["force_strings"])
 		for index := 1; index < len(values); index++ {
 			if sign, ok := compare(values[index-1], values[index], asText); !ok || sign != want {
 				return false, nil

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"unironic/db/model"
+	"unironic/internal/boolean"
 )
 
 const maxLabel = 255
@@ -181,7 +182,7 @@ var errNotBool = errors.New("must be true or false")
 
 func boolField(at *bool) field {
 	return field{func() any { return *at }, func(value any) error {
-		truth, ok := model.ParseBool(value)
+		truth, ok := boolean.Parse(value)
 		if !ok && value != nil {
 			return errNotBool
 		}
@@ -192,7 +193,7 @@ func boolField(at *bool) field {
 
 func optionalBoolField(at **bool) field {
 	return field{func() any { return pointee(*at) }, func(value any) error {
-		switch truth, ok := model.ParseBool(value); {
+		switch truth, ok := boolean.Parse(value); {
 		case value == nil:
 			*at = nil
 		case !ok:

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"unironic/db/model"
+	"unironic/internal/boolean"
 )
 
 // objectsOf returns the list of objects in a requested step's argument, each of which must have the keys.
@@ -53,7 +54,7 @@ func secondsIn(values model.Object, key string, usual int) (int, error) {
 
 // BoolArgument returns usual if the argument is missing or is no boolean.
 func BoolArgument(requested model.RequestedStep, name string, usual bool) bool {
-	if value, ok := model.ParseBool(requested.Args[name]); ok {
+	if value, ok := boolean.Parse(requested.Args[name]); ok {
 		return value
 	}
 	return usual

@@ -7,6 +7,7 @@ import (
 
 	"unironic/db/model"
 	"unironic/drivers"
+	"unironic/internal/boolean"
 )
 
 // capability reads one of Ironic's capabilities, which may be an object, JSON text or "key:value,…".
@@ -34,7 +35,7 @@ func capability(node *model.Node, name string) string {
 }
 
 func wantsSecureBoot(node *model.Node) bool {
-	secure, _ := model.ParseBool(capability(node, "secure_boot"))
+	secure, _ := boolean.Parse(capability(node, "secure_boot"))
 	return secure
 }
 

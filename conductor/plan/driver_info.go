@@ -7,6 +7,8 @@ import (
 
 	"unironic/db/model"
 	"unironic/drivers/driverinfo"
+	"unironic/internal/boolean"
+	"unironic/internal/redact"
 )
 
 // Keys of driver_info that belong to no protocol.
@@ -59,7 +61,7 @@ func ImageProxiesOf(node *model.Node) (ImageProxies, error) {
 			info.Refuse(key, "must have the form http://host:port or https://host:port")
 		}
 		proxies.ByScheme[scheme] = proxy
-		proxies.Secrets = append(proxies.Secrets, SecretsIn(proxy)...)
+		proxies.Secrets = append(proxies.Secrets, redact.SecretsInURL(proxy)...)
 	}
 	if len(proxies.ByScheme) > 0 {
 		proxies.Except = info.Text(NoProxyKey)
@@ -70,7 +72,7 @@ func ImageProxiesOf(node *model.Node) (ImageProxies, error) {
 // OverridePersists applies driver_info's force_persistent_boot_device to the usual choice.
 func OverridePersists(node *model.Node, usually bool) bool {
 	const key = "force_persistent_boot_device"
-	always, _ := model.ParseBool(node.DriverInfo[key])
+	always, _ := boolean.Parse(node.DriverInfo[key])
 	choice := strings.ToLower(model.Text(node.DriverInfo, key))
 	return always || choice == "always" || (usually && choice != "never")
 }

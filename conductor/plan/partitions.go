@@ -8,6 +8,7 @@ import (
 
 	"unironic/db/model"
 	"unironic/drivers/agent"
+	"unironic/internal/boolean"
 )
 
 // IsPartitionImage goes by image_type. Without one, an image that comes with a kernel or ramdisk is a partition image.
@@ -41,7 +42,7 @@ func PartitionLayout(node *model.Node) (*agent.Layout, error) {
 	if layout.EphemeralMB > 0 {
 		layout.EphemeralFormat = cmp.Or(model.Text(info, "ephemeral_format"), "ext4")
 	}
-	layout.PreserveEphemeral, _ = model.ParseBool(info["preserve_ephemeral"])
+	layout.PreserveEphemeral, _ = boolean.Parse(info["preserve_ephemeral"])
 	if layout.RootMB == 0 && failures == nil {
 		return nil, errors.New("a partition image needs root_gb in instance_info; for a whole-disk image, " +
 			"set image_type to whole-disk")

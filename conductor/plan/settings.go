@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"unironic/db/model"
+	"unironic/internal/boolean"
 )
 
 // Settings are the operator's choices that shape plans. Give every process the same.
@@ -70,7 +71,7 @@ func (s Settings) WithDefaults() Settings {
 
 // UsesFastTrack reports whether the node's agent stays up between operations. driver_info wins over the setting.
 func (s Settings) UsesFastTrack(node *model.Node) bool {
-	if enabled, ok := model.ParseBool(node.DriverInfo["fast_track"]); ok {
+	if enabled, ok := boolean.Parse(node.DriverInfo["fast_track"]); ok {
 		return enabled
 	}
 	return s.FastTrack

@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"net/url"
-	"slices"
 	"strings"
 )
 
@@ -13,15 +11,3 @@ func IsHTTP(url string) bool {
 }
 
 func IsOCI(url string) bool { return strings.HasPrefix(strings.ToLower(url), "oci://") }
-
-// SecretsIn returns the parts of a URL that may grant access. The agent quotes URLs in its errors.
-func SecretsIn(address string) []string {
-	parsed, err := url.Parse(address)
-	if err != nil {
-		return nil
-	}
-	password, _ := parsed.User.Password()
-	return slices.DeleteFunc([]string{parsed.User.String(), password, parsed.RawQuery}, func(part string) bool {
-		return part == ""
-	})
-}

@@ -14,6 +14,8 @@ import (
 	"unironic/db/model"
 	"unironic/drivers"
 	"unironic/drivers/agent"
+	"unironic/internal/boolean"
+	"unironic/internal/redact"
 	"unironic/pxe"
 )
 
@@ -53,7 +55,7 @@ func (r *Run) agentAt(access model.AgentAccess) (*agent.Client, error) {
 	endpoint := agent.Endpoint{URL: access.URL, Token: access.Token, CA: access.CA}
 	endpoint.Secrets = []string{access.BootSecret}
 	if image := r.Plan.Image; image != nil {
-		endpoint.Secrets = append(endpoint.Secrets, plan.SecretsIn(image.URL)...)
+		endpoint.Secrets = append(endpoint.Secrets, redact.SecretsInURL(image.URL)...)
 	}
 	proxies, _ := plan.ImageProxiesOf(r.Node) // Only a deploy uses them, and it has refused bad ones.
 	endpoint.Secrets = append(endpoint.Secrets, proxies.Secrets...)
@@ -98,7 +100,7 @@ func (r *Run) waitForAgent(ctx context.Context) (Result, error) {
 // power if it is still on.
 func (r *Run) shutDownAgent(ctx context.Context) (Result, error) {
 	progress := &r.Plan.Progress
-	onlySync, _ := model.ParseBool(r.Node.DriverInfo["deploy_forces_oob_reboot"])
+	onlySync, _ := boolean.Parse(r.Node.DriverInfo["deploy_forces_oob_reboot"])
 	onlySync = onlySync || r.Node.DisablePowerOff || plan.Implementation(r.Node, "power") == plan.FakeInterface
 	state, err := r.ReadPower(ctx)
 	if err != nil || state == model.PowerOff {

@@ -13,8 +13,9 @@ import (
 
 	"unironic/conductor/plan"
 	"unironic/db/model"
-	"unironic/drivers/driverinfo"
 	"unironic/drivers/registry"
+	"unironic/internal/authorities"
+	"unironic/internal/boolean"
 )
 
 const (
@@ -93,7 +94,7 @@ func (r *Run) ignoredSettings() map[string]string {
 func (r *Run) whyIgnored(key string) string {
 	node := r.Node
 	value := plan.DriverInfoText(node, key)
-	on, isBool := driverinfo.ParseBool(value)
+	on, isBool := boolean.Parse(value)
 	when := func(ignored bool, why string) string {
 		if ignored {
 			return why
@@ -127,7 +128,7 @@ func (r *Run) whyIgnored(key string) string {
 		if isBool {
 			return ""
 		}
-		_, err := driverinfo.ReadAuthorities(value)
+		_, err := authorities.Read(value)
 		return when(err != nil, "it is neither true, false nor a path at which this conductor can read "+
 			"a PEM certificate, so an agent with TLS can be reached only if it sends its own certificate")
 	case plan.MediaProtocolKey:

@@ -9,6 +9,7 @@ import (
 	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers"
+	"unironic/internal/redact"
 	"unironic/pxe"
 	"unironic/pxe/cache"
 )
@@ -73,7 +74,7 @@ func (r *Run) fetchFirmware(ctx context.Context, requested model.RequestedStep) 
 	for _, request := range requests {
 		image, err := r.fetchImage(ctx, request, transport == drivers.FirmwareByPush)
 		if err != nil {
-			return fmt.Errorf("the firmware image %s: %w", cache.Redact(request.URL), err)
+			return fmt.Errorf("the firmware image %s: %w", redact.URL(request.URL), err)
 		}
 		sameURL := func(old model.FirmwareImage) bool { return old.URL == image.URL }
 		r.Plan.Firmware = append(slices.DeleteFunc(r.Plan.Firmware, sameURL), image)

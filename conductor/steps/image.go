@@ -14,7 +14,7 @@ import (
 	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers/agent"
-	"unironic/pxe/cache"
+	"unironic/internal/redact"
 	"unironic/pxe/checksum"
 	"unironic/pxe/oci"
 )
@@ -61,7 +61,7 @@ func (r *Run) resolveChecksum(ctx context.Context, request plan.ImageRequest) (s
 			return sum, fmt.Errorf("the checksum file: %w", err)
 		}
 		if sum, err = checksum.FromFile(content, request.URL, request.Algorithm); err != nil {
-			return sum, fmt.Errorf("the checksum file %s: %w", cache.Redact(request.Checksum), err)
+			return sum, fmt.Errorf("the checksum file %s: %w", redact.URL(request.Checksum), err)
 		}
 	default:
 		if sum, err = checksum.Parse(request.Algorithm, request.Checksum); err != nil {
@@ -89,7 +89,7 @@ func (r *Run) cacheImage(ctx context.Context, url string, want checksum.Sum) (ch
 		return checksum.Sum{Algorithm: "sha256", Hex: pin.SHA256}, nil
 	case want.Algorithm == "sha256" && want.Hex != pin.SHA256:
 		return want, model.ProblemChecksum.Wrap(fmt.Errorf(
-			"checksum mismatch: %s has SHA-256 %s, and instance_info says %s", cache.Redact(url), pin.SHA256, want.Hex))
+			"checksum mismatch: %s has SHA-256 %s, and instance_info says %s", redact.URL(url), pin.SHA256, want.Hex))
 	default:
 		return want, nil
 	}

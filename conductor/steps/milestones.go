@@ -8,8 +8,8 @@ import (
 
 	"unironic/conductor/plan"
 	"unironic/db/model"
+	"unironic/internal/redact"
 	"unironic/pxe"
-	"unironic/pxe/cache"
 )
 
 // The milestones that the boot service cannot see.
@@ -74,7 +74,7 @@ func (r *Run) explainSilence(boot *model.Boot, record BootRecord) (model.Problem
 	milestone, advice := furthest(boot)
 	given := "the boot URL " + r.mediaURL()
 	if record.OriginISO != "" {
-		given = "the ISO " + cache.Redact(record.OriginISO)
+		given = "the ISO " + redact.URL(record.OriginISO)
 	} else if record.Method == pxe.MethodISO || record.Method == pxe.MethodFile {
 		given = "the ISO " + record.ISOURL(r.mediaURL())
 	}

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"strings"
-
-	"unironic/internal/boolean"
 )
 
 // Object is free-form JSON. Its numbers are json.Number, so that they keep every digit.
@@ -56,9 +54,6 @@ func Text(object Object, key string) string {
 		return ""
 	}
 }
-
-// ParseBool reads a boolean in any spelling that Ironic takes.
-func ParseBool(value any) (result, ok bool) { return boolean.Parse(value) }
 
 // IsEmpty reports whether Ironic treats a value as not given: nil, or an empty string, list or object.
 func IsEmpty(value any) bool {

@@ -82,6 +82,3 @@ func (o *origins) get(ctx context.Context, raw string, ask request) (answer, err
 	}
 	return got, nil
 }
-
-// Redact is redact.URL.
-func Redact(raw string) string { return redact.URL(raw) }

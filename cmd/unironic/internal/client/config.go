@@ -3,13 +3,13 @@ package client
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
-	"fmt"
 	"net/url"
 	"os"
 	"slices"
 	"strings"
+
+	"unironic/internal/authorities"
 )
 
 // Config says where an API is and how to log in.
@@ -94,15 +94,10 @@ func (cfg Config) tls() (*tls.Config, error) {
 	if cfg.CACert == "" {
 		return settings, nil
 	}
-	authorities, err := os.ReadFile(cfg.CACert)
+	pool, err := authorities.WithSystem(cfg.CACert)
 	if err != nil {
-		return nil, fmt.Errorf("read the CA certificates: %w", err)
+		return nil, err
 	}
-	if settings.RootCAs, err = x509.SystemCertPool(); err != nil {
-		settings.RootCAs = x509.NewCertPool()
-	}
-	if !settings.RootCAs.AppendCertsFromPEM(authorities) {
-		return nil, fmt.Errorf("%s holds no PEM certificate", cfg.CACert)
-	}
+	settings.RootCAs = pool
 	return settings, nil
 }

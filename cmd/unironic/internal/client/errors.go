@@ -12,7 +12,7 @@ import (
 	"regexp"
 	"strings"
 
-	"unironic/drivers/driverinfo"
+	"unironic/internal/redact"
 )
 
 const (
@@ -64,7 +64,7 @@ func (c *Client) refusal(response *http.Response) *Error {
 		}
 	}
 	return &Error{
-		Status: response.StatusCode, Server: c.root, Message: driverinfo.Scrub(message, maxMessageLength, secrets...),
+		Status: response.StatusCode, Server: c.root, Message: redact.Line(message, maxMessageLength, secrets...),
 	}
 }
 

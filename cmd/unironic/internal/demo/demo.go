@@ -5,7 +5,6 @@ package demo
 
 import (
 	"context"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +19,7 @@ import (
 	"unironic/db"
 	"unironic/db/model"
 	"unironic/drivers/sim"
+	"unironic/internal/authorities"
 )
 
 const (
@@ -78,9 +78,8 @@ func run(ctx context.Context, options *serve.Options, out io.Writer) (err error)
 		Machines: demoMachines, Latency: 20 * time.Millisecond, BootTime: 700 * time.Millisecond,
 		StepTime: 500 * time.Millisecond,
 	}
-	if certificate, err := os.ReadFile(options.TLSCert); err == nil {
-		config.RootCAs = x509.NewCertPool()
-		config.RootCAs.AppendCertsFromPEM(certificate)
+	if certificates, err := authorities.Read(options.TLSCert); err == nil {
+		config.RootCAs = authorities.Pool(certificates)
 	}
 	rack, err := sim.Start(config)
 	if err != nil {

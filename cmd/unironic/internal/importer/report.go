@@ -11,7 +11,7 @@ import (
 
 	"unironic/conductor/importing"
 	"unironic/db/model"
-	"unironic/drivers/driverinfo"
+	"unironic/internal/redact"
 )
 
 // Report is what a run did, or would do.
@@ -173,4 +173,4 @@ func writeLabels(out io.Writer, labels []string) {
 }
 
 // printable removes control characters, so that a server's text cannot control the terminal.
-func printable(text string) string { return driverinfo.Scrub(text, 1000) }
+func printable(text string) string { return redact.Line(text, 1000) }

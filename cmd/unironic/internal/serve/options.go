@@ -18,6 +18,7 @@ import (
 	"unironic/drivers/ipmi"
 	"unironic/drivers/redfish"
 	"unironic/drivers/registry"
+	"unironic/internal/authorities"
 )
 
 const (
@@ -199,7 +200,7 @@ func (o *Options) checkAccess() (failures []error) {
 		"--redfish-verify-ca": s.RedfishDefaults.VerifyCA, "--agent-verify-ca": o.settings.AgentVerifyCA,
 	} {
 		if _, path := driverinfo.ParseVerifyCA(value); path != "" && o.has(roleConductor) {
-			if _, err := driverinfo.ReadAuthorities(path); err != nil {
+			if _, err := authorities.Read(path); err != nil {
 				failures = append(failures, fmt.Errorf("%s must be true, false or a path: %w", flag, err))
 			}
 		}

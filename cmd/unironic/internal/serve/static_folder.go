@@ -1,14 +1,15 @@
 package serve
 
 import (
-	"io/fs"
 	"net/http"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
+
+	"unironic/internal/confine"
+	"unironic/internal/stall"
 )
 
 // staticStall is how long a client may take no data. A whole disk image may take far longer.
@@ -65,33 +66,16 @@ func (f staticFolder) serve(w http.ResponseWriter, r *http.Request) (served bool
 	// Never serve HTML: on the API's origin, its scripts would run with the browser's saved password.
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	http.ServeContent(unhurried{w}, r, "", info.ModTime(), file)
+	http.ServeContent(stall.Limit(w, staticStall), r, "", info.ModTime(), file)
 	return true
 }
 
-// open resolves links itself, since os.Root refuses an absolute one even if it stays inside.
 func (f staticFolder) open(name string) (*os.File, error) {
-	top, err := filepath.Abs(f.dir)
-	if err == nil {
-		top, err = filepath.EvalSymlinks(top)
-	}
+	root, err := confine.Resolve(f.dir)
 	if err != nil {
 		return nil, err
 	}
-	target, err := filepath.EvalSymlinks(filepath.Join(top, name))
-	if err != nil {
-		return nil, err
-	}
-	inside, err := filepath.Rel(top, target)
-	if err != nil || !filepath.IsLocal(inside) {
-		return nil, fs.ErrNotExist
-	}
-	root, err := os.OpenRoot(top)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	return root.OpenFile(inside, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a named pipe would block
+	return confine.Open(filepath.Join(root, name), root)
 }
 
 // notFoundCatcher swallows a 404, so that another handler can answer instead.
@@ -114,11 +98,3 @@ func (w *notFoundCatcher) Write(data []byte) (int, error) {
 }
 
 func (w *notFoundCatcher) Unwrap() http.ResponseWriter { return w.ResponseWriter }
-
-// unhurried bounds each write instead of the whole answer.
-type unhurried struct{ http.ResponseWriter }
-
-func (w unhurried) Write(data []byte) (int, error) {
-	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(staticStall))
-	return w.ResponseWriter.Write(data)
-}
