@@ -10,11 +10,13 @@
 package pxe
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net"
 	"regexp"
 	"strings"
@@ -70,6 +72,17 @@ type Record struct {
 	ConfigDrive []byte `json:"config_drive,omitempty"`
 	// NetworkData goes on a generated ISO, for ramdisks on networks without DHCP.
 	NetworkData json.RawMessage `json:"network_data,omitempty"`
+	// OriginISO is the URL of a ready-made ISO that the BMC fetches from its origin, and not from us.
+	OriginISO string `json:"origin_iso,omitempty"`
+}
+
+// DecodeRecord reads a record in the form in which it is stored, which is its JSON.
+func DecodeRecord(stored []byte) (Record, error) {
+	var record Record
+	if err := json.Unmarshal(stored, &record); err != nil {
+		return Record{}, fmt.Errorf("decode the boot record: %w", err)
+	}
+	return record, nil
 }
 
 // The secret paths are /media/SECRET/NAME. BMCs go by the extension, and many refuse a query.
@@ -88,7 +101,7 @@ func NewSecret() string {
 }
 
 // ISOURL is where a BMC finds the record's ISO, given the boot server's advertised URL.
-func (r Record) ISOURL(base string) string { return r.mediaURL(base, isoName) }
+func (r Record) ISOURL(base string) string { return cmp.Or(r.OriginISO, r.mediaURL(base, isoName)) }
 
 // ImageURL is where the agent finds the record's disk image.
 func (r Record) ImageURL(base string) string { return r.mediaURL(base, imageName) }

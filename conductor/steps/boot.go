@@ -1,7 +1,6 @@
 package steps
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -129,14 +128,14 @@ func (r *Run) prepareInstanceBoot(ctx context.Context) (Result, error) {
 // startBoot freezes the boot record. From here on the plan changes the machine, so it gets a clean-up.
 func (r *Run) startBoot(ctx context.Context, boot *model.Boot, spec *pxe.Spec) error {
 	r.warnOfIgnoredSettings() // With fake power, a plan has no check_system step to do this.
-	record := BootRecord{Record: pxe.Record{Secret: pxe.NewSecret(), Node: r.Node.UUID, Method: pxe.MethodDisk}}
+	record := pxe.Record{Secret: pxe.NewSecret(), Node: r.Node.UUID, Method: pxe.MethodDisk}
 	if spec != nil {
 		var err error
 		if record.OriginISO = r.OriginISO(r.Node, *spec); record.OriginISO != "" {
 			record.ConfigDrive = spec.ConfigDrive
 			err = r.Cache.Probe(ctx, record.OriginISO)
 		} else {
-			record.Record, err = r.Preparer.Freeze(ctx, *spec)
+			record, err = r.Preparer.Freeze(ctx, *spec)
 		}
 		if err != nil {
 			return err
@@ -161,35 +160,15 @@ func (r *Run) startBoot(ctx context.Context, boot *model.Boot, spec *pxe.Spec) e
 	return nil
 }
 
-// BootRecord is what a model.Boot stores.
-type BootRecord struct {
-	pxe.Record
-	// OriginISO is a ready-made ISO that the BMC fetches itself.
-	OriginISO string `json:"origin_iso,omitempty"`
-}
-
-// RecordOf decodes a boot's record.
-func RecordOf(boot *model.Boot) (BootRecord, error) {
-	var record BootRecord
-	if err := json.Unmarshal(boot.Record, &record); err != nil {
-		return record, fmt.Errorf("decode the boot record: %w", err)
-	}
-	return record, nil
-}
-
-func (record BootRecord) isoURL(base string) string {
-	return cmp.Or(record.OriginISO, record.ISOURL(base))
-}
-
 // currentBoot is for steps that come after one that prepared a boot.
-func (r *Run) currentBoot(ctx context.Context) (*model.Boot, BootRecord, error) {
+func (r *Run) currentBoot(ctx context.Context) (*model.Boot, pxe.Record, error) {
 	boot, err := r.Store.Boot(ctx)
 	if err != nil {
-		return nil, BootRecord{}, err
+		return nil, pxe.Record{}, err
 	}
 	if boot == nil {
-		return nil, BootRecord{}, errors.New("the boot that this step belongs to has ended")
+		return nil, pxe.Record{}, errors.New("the boot that this step belongs to has ended")
 	}
-	record, err := RecordOf(boot)
+	record, err := pxe.DecodeRecord(boot.Record)
 	return boot, record, err
 }

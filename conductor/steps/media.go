@@ -94,7 +94,7 @@ func (r *Run) insertMedia(ctx context.Context) (Result, error) {
 	if err != nil {
 		return done, err
 	}
-	if result, err := r.insert(ctx, drivers.MediaCD, record.isoURL(r.mediaURL())); err != nil || result.Wait != nil {
+	if result, err := r.insert(ctx, drivers.MediaCD, record.ISOURL(r.mediaURL())); err != nil || result.Wait != nil {
 		return result, err
 	}
 	return done, r.Store.ReachMilestone(ctx, boot, milestoneMediaInserted)

@@ -70,7 +70,7 @@ func furthest(boot *model.Boot) (milestone, advice string) {
 
 // explainSilence says how far a boot got whose agent never called. It shows the ISO's secret URL, since the
 // failure ends the boot and so voids that URL.
-func (r *Run) explainSilence(boot *model.Boot, record BootRecord) (model.Problem, string) {
+func (r *Run) explainSilence(boot *model.Boot, record pxe.Record) (model.Problem, string) {
 	milestone, advice := furthest(boot)
 	given := "the boot URL " + r.mediaURL()
 	if record.OriginISO != "" {
@@ -102,7 +102,7 @@ func (r *Run) repeatWarnings() string {
 	return text
 }
 
-func (r *Run) explainNothingFetched(boot *model.Boot, record BootRecord) string {
+func (r *Run) explainNothingFetched(boot *model.Boot, record pxe.Record) string {
 	_, probed := reachedAt(boot, string(pxe.MilestoneISOProbed))
 	switch style := plan.BootStyleOf(r.Node); {
 	case style.IsFake() || record.OriginISO != "":
@@ -129,7 +129,7 @@ func (r *Run) WatchInstanceBoot(ctx context.Context) error {
 	if err != nil || boot == nil {
 		return err
 	}
-	record, err := RecordOf(boot)
+	record, err := pxe.DecodeRecord(boot.Record)
 	if err != nil || record.OriginISO != "" {
 		return err
 	}

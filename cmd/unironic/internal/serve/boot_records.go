@@ -85,6 +85,5 @@ func recordOf(boot *model.Boot, err error) (pxe.Record, error) {
 	} else if err != nil {
 		return pxe.Record{}, err
 	}
-	record, err := steps.RecordOf(boot)
-	return record.Record, err
+	return pxe.DecodeRecord(boot.Record)
 }
