@@ -54,7 +54,7 @@ func TestApplyBIOSSettings(t *testing.T) {
 		},
 		"the reboot waits for the task that stages them": {
 			given: with(habits{writesByTask: true, taskTakes: 40 * time.Second}), writes: once,
-			then: func(t *testing.T, r *rig) { assertAbout(t, 40*time.Second, r.between(0, 1)) },
+			then: func(t *testing.T, r *rig) { assertAbout(t, 40*time.Second, r.firstPause()) },
 		},
 		"a task that fails brings no reboot": {
 			given:  with(habits{writesByTask: true, taskEnds: drivers.TaskFailed, taskTakes: time.Second}),

@@ -34,7 +34,7 @@ func flashed(component string) func(*testing.T, *rig) {
 
 // secondWriteAfter checks the time from the first write to the second.
 func secondWriteAfter(want time.Duration) func(*testing.T, *rig) {
-	return func(t *testing.T, r *rig) { assertAbout(t, want, r.between(0, 1)) }
+	return func(t *testing.T, r *rig) { assertAbout(t, want, r.firstPause()) }
 }
 
 func TestAChangeIsAskedForOnce(t *testing.T) {

@@ -130,7 +130,5 @@ func (l *timeline) written() string {
 	return strings.Join(parts, ", ")
 }
 
-// between returns the time from one write to another, by their places in the record.
-func (l *timeline) between(first, second int) time.Duration {
-	return l.writes[second].at.Sub(l.writes[first].at)
-}
+// firstPause returns the time from the first write to the second.
+func (l *timeline) firstPause() time.Duration { return l.writes[1].at.Sub(l.writes[0].at) }

@@ -65,14 +65,13 @@ func (r *Run) shutDownInstance(ctx context.Context) (Result, error) {
 
 // pressPowerButton returns only a final refusal. After any other failure the shutdown's own timeout decides.
 func (r *Run) pressPowerButton(ctx context.Context) error {
-	if mayYetWork := r.unansweredLately() != nil; mayYetWork {
-		return nil
-	}
-	err := r.askPower(ctx, drivers.ShutDown)
-	if err == nil {
-		r.Plan.Progress.Write = &model.Write{At: r.Store.Now(), Accepted: true}
-	} else if !Retryable(r.noteFailedWrite(err)) {
-		return err
+	if r.unansweredLately() == nil { // Otherwise the last press may yet take effect.
+		err := r.askPower(ctx, drivers.ShutDown)
+		if err == nil {
+			r.Plan.Progress.Write = &model.Write{At: r.Store.Now(), Accepted: true}
+		} else if !Retryable(r.noteFailedWrite(err)) {
+			return err
+		}
 	}
 	return nil
 }

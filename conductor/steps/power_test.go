@@ -43,12 +43,12 @@ func TestPowerOn(t *testing.T) {
 		},
 		"a lost request is repeated after a quiet time": {
 			given: next("power on", unreachable), writes: "power on, power on",
-			then: func(t *testing.T, r *rig) { assertAbout(t, 15*time.Second, r.between(0, 1)) },
+			then: func(t *testing.T, r *rig) { assertAbout(t, 15*time.Second, r.firstPause()) },
 		},
 		"a clean-up repeats it sooner": {
 			given: next("power on", unreachable), plan: only(model.OpCleanUpAbort, plan.StepPowerOn),
 			writes: "power on, power on",
-			then:   func(t *testing.T, r *rig) { assert.Equal(t, cleanupQuietTime, r.between(0, 1)) },
+			then:   func(t *testing.T, r *rig) { assert.Equal(t, cleanupQuietTime, r.firstPause()) },
 		},
 		"a busy BMC is asked again": {
 			given: next("power on", failsWith(drivers.ErrBusy)), writes: "power on, power on",
