@@ -20,6 +20,9 @@ func TestRecordedAnswersOfIronic(t *testing.T) {
 		require.Empty(t, os.Getenv("CI"), "the recordings are not in %s", folder)
 		t.Skipf("the recordings are not in %s", folder)
 	}
+	if _, err := exec.LookPath("python3"); err != nil && os.Getenv("CI") == "" {
+		t.Skip("the replay needs python3")
+	}
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			t.Parallel()

@@ -3,6 +3,7 @@ package agent
 import (
 	"io"
 	"net/http"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -26,6 +27,9 @@ func TestHashPasswordAgreesWithOpenSSL(t *testing.T) {
 		require.ErrorIs(t, err, drivers.ErrInvalid)
 	}
 
+	if _, err := exec.LookPath("openssl"); err != nil && os.Getenv("CI") == "" {
+		t.Skip("the comparison needs openssl")
+	}
 	salt := strings.TrimPrefix(hash[:strings.LastIndex(hash, "$")], "$5$")
 	out, err := exec.CommandContext(t.Context(), "openssl", "passwd", "-5", "-salt", salt, password).Output()
 	require.NoError(t, err)

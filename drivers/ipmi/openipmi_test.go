@@ -47,6 +47,9 @@ mc_enable 0x72
 func startOpenIPMI(t *testing.T, lanOption string) (net.Addr, func(name string) string) {
 	t.Helper()
 	program, err := exec.LookPath("ipmi_sim")
+	if err != nil && os.Getenv("CI") == "" {
+		t.Skip("needs the Debian package openipmi")
+	}
 	require.NoError(t, err, "install the Debian package openipmi")
 	free, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	require.NoError(t, err)
