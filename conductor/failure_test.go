@@ -120,9 +120,7 @@ func TestAServicingThatFailsWithTheMachineOffOwesItsInstanceABoot(t *testing.T) 
 
 func TestASilentAgentIsNotAskedForItsLogs(t *testing.T) {
 	s := newSite(t, model.Available)
-	s.startBoot()
-	_, server := s.heartbeat()
-	server.Config.Handler = downAgent
+	s.bootAgent().set(func(a *fakeAgent) { a.down = true })
 	work := planOf(model.OpDeploy)
 	work.Steps, work.Cleanup = []model.Step{agentStep("deploy", "install", false)}, plan.Named(plan.StepPowerOff)
 	s.begin(lifecycle.Deploy, work)

@@ -148,11 +148,16 @@ type fakeAgent struct {
 	steps    []string
 	// onStep, if set, runs when the next step arrives. The step is lost if it returns false.
 	onStep func() bool
+	down   bool
 }
 
 func (a *fakeAgent) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
+	if a.down {
+		w.WriteHeader(http.StatusServiceUnavailable)
+		return
+	}
 	answer := json.NewEncoder(w)
 	if r.Method == http.MethodGet {
 		_ = answer.Encode(model.Object{"commands": append([]agentCommand{}, a.commands...)})
@@ -178,6 +183,12 @@ func (a *fakeAgent) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		a.commands, a.steps = append(a.commands, command), append(a.steps, request.Params.Step.Step)
 		_ = answer.Encode(command)
 	}
+}
+
+func (a *fakeAgent) set(change func(*fakeAgent)) {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	change(a)
 }
 
 func (a *fakeAgent) finish(status agent.Status) {
@@ -220,7 +231,3 @@ func (c skippingClock) After(length time.Duration) <-chan time.Time {
 	c.Advance(length)
 	return c.Clock.After(0)
 }
-
-var downAgent = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-	w.WriteHeader(http.StatusServiceUnavailable)
-})

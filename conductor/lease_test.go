@@ -131,10 +131,9 @@ func TestAfterACrashBetweenIntentAndReceiptTheAgentRunsItsStepOnce(t *testing.T)
 			ramdisk := s.bootAgent()
 			process, crash := context.WithCancel(t.Context())
 			defer crash()
-			ramdisk.onStep = func() bool {
-				crash()
-				return arrived
-			}
+			ramdisk.set(func(a *fakeAgent) {
+				a.onStep = func() bool { crash(); return arrived }
+			})
 			work := planOf(model.OpDeploy)
 			work.Steps = []model.Step{agentStep("deploy", "install", false)}
 			s.begin(lifecycle.Deploy, work)

@@ -193,7 +193,7 @@ func (s *site) hasBoot() bool {
 }
 
 // heartbeat starts an agent for the boot under way, and has it call back.
-func (s *site) heartbeat() (*fakeAgent, *httptest.Server) {
+func (s *site) heartbeat() *fakeAgent {
 	agent := &fakeAgent{}
 	server := httptest.NewServer(agent)
 	s.Cleanup(server.Close)
@@ -201,13 +201,12 @@ func (s *site) heartbeat() (*fakeAgent, *httptest.Server) {
 		return tx.SaveHeartbeat(s.Context(), &model.Boot{NodeID: node.ID, Agent: model.AgentSighting{URL: server.URL}})
 	})
 	s.wake()
-	return agent, server
+	return agent
 }
 
 func (s *site) bootAgent() *fakeAgent {
 	s.startBoot()
-	agent, _ := s.heartbeat()
-	return agent
+	return s.heartbeat()
 }
 
 // claim starts a runner for each node that is due, waits for them all, and counts them.
