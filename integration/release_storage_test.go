@@ -199,6 +199,9 @@ func (s *site) values(paths []string) map[string]any {
 		switch value := value.(type) {
 		case object:
 			for key, field := range value {
+				if key == "agent_last_heartbeat" {
+					field = "some time" // Agents go on sending heartbeats.
+				}
 				collect(place+"."+key, field)
 			}
 		case []any:

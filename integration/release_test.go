@@ -111,9 +111,11 @@ func (b build) literals(t *testing.T) map[string]bool {
 			if literal, ok := node.(*ast.BasicLit); ok && literal.Kind == token.STRING {
 				text, err := strconv.Unquote(literal.Value)
 				require.NoError(t, err)
-				// A literal counts as a whole. In a list of variables, so does each upper-case word.
-				for name := range strings.FieldsSeq(text) {
-					literals[name] = literals[name] || name == text || name == strings.ToUpper(name)
+				literals[text] = true
+				if text == strings.ToUpper(text) { // It may be a list of variables.
+					for name := range strings.FieldsSeq(text) {
+						literals[name] = true
+					}
 				}
 			}
 		}
