@@ -106,7 +106,7 @@ func (r *runner) waitOrFail(wait *steps.Wait, inMaintenance bool) outcome {
 func (r *runner) failure(problem model.Problem, cause, advice string) *model.Reason {
 	what := transition.Capitalised(r.plan.Purpose) + " failed"
 	if step := r.plan.Current(); r.cleaningUp() {
-		what = "The machine could not be put to rest"
+		what = "The clean-up failed"
 	} else if step != nil {
 		if definition, _ := r.holder.Tools.Definition(step.Name); definition.Optional {
 			what = transition.Capitalised(r.plan.Purpose) + " goes on, though it had trouble"

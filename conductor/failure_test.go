@@ -63,7 +63,7 @@ func TestAFailureRunsTheCleanUpAndOutlastsItsFailures(t *testing.T) {
 			assert.Contains(t, s.node().LastError, "failed at step restart: credentials refused")
 			if test.warnings != "" {
 				assert.Equal(t, model.Warning, s.reason(test.warnings).Severity)
-				assert.Contains(t, s.reason(test.warnings).Text, "could not be put to rest at step power_off")
+				assert.Contains(t, s.reason(test.warnings).Text, "The clean-up failed at step power_off")
 			}
 		})
 	}

@@ -33,7 +33,7 @@ func (r *runner) retryOrFail(err error, definition steps.Definition, started tim
 		cleaningUp: r.cleaningUp(),
 	}
 	if pause, again := streak.nextTry(err, definition); again {
-		progress.WaitingFor = "another try after: " + err.Error()
+		progress.WaitingFor = "a retry after: " + err.Error()
 		return outcome{pause: pause}
 	}
 	problem, advice := steps.Classify(err)

@@ -168,7 +168,7 @@ func (r *runner) advance(ctx context.Context, tx *db.Tx, node *model.Node) (err 
 	if r.mustResume(node) {
 		reason := r.actor().Because("resumed", "The wait is over, and "+r.plan.Purpose+" goes on.")
 		if r.plan.Failure != nil {
-			reason = r.actor().Because("cleaning_up", "The machine is being put to rest. "+r.plan.Failure.Reason.Text)
+			reason = r.actor().Because("cleaning_up", "Cleaning up after the failure. "+r.plan.Failure.Reason.Text)
 		}
 		if err := transition.Move(ctx, tx, node, lifecycle.Resume, r.plan, reason); err != nil {
 			return err

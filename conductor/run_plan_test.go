@@ -102,7 +102,7 @@ func TestAGoodAttemptRenewsTheRetryBudget(t *testing.T) {
 		s.machine.fail(callRead, drivers.ErrUnreachable)
 		s.runFor(50 * time.Second)
 		require.NotNil(t, s.plan())
-		assert.Equal(t, "another try after: no usable answer", s.plan().Progress.WaitingFor)
+		assert.Equal(t, "a retry after: no usable answer", s.plan().Progress.WaitingFor)
 		s.machine.fail(callRead, nil)
 		s.runFor(10 * time.Second)
 	}

@@ -45,10 +45,10 @@ func (s *Store) VerifyKey(ctx context.Context) error {
 	}
 	if _, err := s.key.Open(sealed); err != nil {
 		if s.key == nil {
-			return wrongKey("this database is sealed with a secret key, and none was given: " +
+			return wrongKey("this database is encrypted with a secret key, and none was given: " +
 				"name it with --secret-key-file")
 		}
-		return wrongKey("wrong secret key: this database was sealed with another; name that one with --secret-key-file")
+		return wrongKey("wrong secret key: this database was encrypted with another; name that one with --secret-key-file")
 	}
 	return nil
 }

@@ -76,7 +76,7 @@ func TestManageOutlastsAShortOutage(t *testing.T) {
 	reached, release := h.stall(func(call sim.Call) bool { return anyBMCCall(call) && calls.Add(1) == 5 })
 	h.ask("manage")
 	await.Receive(t, reached)
-	h.explains("Waiting for another try after", "restarting", "the work ends by itself")
+	h.explains("Waiting for a retry after", "restarting", "the work ends by itself")
 	h.fault(sim.Faults{})
 	release(sim.Proceed)
 	h.settle("manageable")

@@ -2,7 +2,7 @@
 
 import { setClock } from './time.js';
 
-const patience = 30_000;
+const requestTimeout = 30_000;
 
 /** @param {string} path from the API's root, which a proxy may have moved */
 export function address(path) {
@@ -18,7 +18,7 @@ export function address(path) {
  * @returns {Promise<T>}
  */
 export async function get(path) {
-  const response = await fetch(address(path), { cache: 'no-store', signal: AbortSignal.timeout(patience) }).catch(() => {
+  const response = await fetch(address(path), { cache: 'no-store', signal: AbortSignal.timeout(requestTimeout) }).catch(() => {
     throw new Error('The server does not answer.');
   });
   if (!response.ok) {

@@ -24,7 +24,7 @@ const (
 		"The command line wins, and an empty variable counts as not set. There is no configuration file.\n\n" +
 		"Durations are written `90s`, `15m` or `2h`, and sizes `500MiB` or `20GiB`. A list is separated by commas.\n" +
 		"A flag with no value is a switch: `--automated-clean=false` turns one off.\n\n" +
-		"Where a flag's help says *seal*, it means encrypt. A flag \"for nodes that do not say\" or \"that name none\"\n" +
+		"A flag \"for nodes that do not say\" or \"that name none\"\n" +
 		"is a default, which the node's own setting overrides.\n\n" +
 		"[Kubernetes](kubernetes.md#in-place-of-ironic-image) has the variables of metal3's ironic-image.\n"
 )

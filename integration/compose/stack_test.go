@@ -114,5 +114,5 @@ func TestTheStackOutlivesAConductorAndARestart(t *testing.T) {
 	assert.Contains(t, s.baremetal("node", "history", "list", orphan, "-f", "value"), history)
 	// This needs the BMC's password, and so the key that sealed it.
 	s.baremetal("node", "deploy", "sim-05", "--wait", "300")
-	assert.NotContains(t, s.compose("logs"), "unsealed")
+	assert.NotContains(t, s.compose("logs"), "unencrypted")
 }

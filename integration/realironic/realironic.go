@@ -25,7 +25,7 @@ import (
 const (
 	// Debian's packages are not seen by any other Python on PATH.
 	python   = "/usr/bin/python3"
-	patience = 5 * time.Minute
+	timeout = 5 * time.Minute
 )
 
 var (
@@ -139,13 +139,13 @@ func (i *Ironic) launch(command *exec.Cmd) {
 }
 
 func (i *Ironic) awaitConductor() {
-	giveUp := time.After(patience)
+	giveUp := time.After(timeout)
 	for !i.listsDrivers() {
 		select {
 		case <-i.exited:
 			i.t.Fatal("Ironic ended while starting")
 		case <-giveUp:
-			i.t.Fatalf("Ironic is not ready after %s", patience)
+			i.t.Fatalf("Ironic is not ready after %s", timeout)
 		case <-time.After(50 * time.Millisecond):
 		}
 	}
@@ -155,7 +155,7 @@ func (i *Ironic) listsDrivers() bool {
 	request, err := http.NewRequestWithContext(i.t.Context(), http.MethodGet, i.URL+"/v1/drivers", nil)
 	require.NoError(i.t, err)
 	request.Close = true
-	response, err := (&http.Client{Timeout: patience}).Do(request)
+	response, err := (&http.Client{Timeout: timeout}).Do(request)
 	if err != nil {
 		return false
 	}

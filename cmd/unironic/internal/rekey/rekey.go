@@ -27,8 +27,8 @@ func Command() *cobra.Command {
 	var newKeyFile string
 	command := &cobra.Command{
 		Use:   "rekey",
-		Short: "Seal every stored secret with a new key",
-		Long: "Seal every stored secret with a new key, in one transaction. Stop all unironic processes first.\n\n" +
+		Short: "Encrypt every stored secret with a new key",
+		Long: "Encrypt every stored secret with a new key, in one transaction. Stop all unironic processes first.\n\n" +
 			"--secret-key-file is the old key; leave it out if there was none. It is safe to run again.",
 		Example: "  unironic rekey --data-dir /var/lib/unironic\n" +
 			"  unironic rekey --database-url postgres://unironic@db/unironic --secret-key-file old " +
@@ -39,7 +39,7 @@ func Command() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(command.OutOrStdout(), "Sealed %d values with the key in %s.\n",
+			fmt.Fprintf(command.OutOrStdout(), "Encrypted %d values with the key in %s.\n",
 				count, cmp.Or(newKeyFile, options.OwnKeyFile()))
 			if newKeyFile != "" {
 				fmt.Fprintln(command.OutOrStdout(), "Give it to every process with --secret-key-file.")

@@ -34,7 +34,7 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 			"else ~/.local/share/unironic)")
 	flags.StringVar(&o.DatabaseURL, "database-url", "", "`URL` of PostgreSQL (default: run a private one)")
 	flags.StringVar(&o.SecretKeyFile, "secret-key-file", "",
-		"`FILE` whose key seals stored secrets (default: the private database makes its own)")
+		"`FILE` whose key encrypts stored secrets (default: the private database makes its own)")
 }
 
 // Folder returns the data folder.
@@ -143,7 +143,7 @@ func (o *Options) Open(ctx context.Context, log zerolog.Logger) (_ *Database, er
 			failed).Msg("the database was restored; work that was under way fails without touching the machines")
 	}
 	if config.Key == nil {
-		log.Warn().Msg("BMC passwords, tokens and config drives are stored unsealed; give a key with --secret-key-file")
+		log.Warn().Msg("BMC passwords, tokens and config drives are stored unencrypted; give a key with --secret-key-file")
 	}
 	return opened, nil
 }
