@@ -17,11 +17,12 @@ import (
 // migrations run, because a column's default binds its function once.
 const clockSchema = `
 	CREATE SCHEMA test_clock;
-	CREATE TABLE test_clock.reading AS SELECT timestamptz '2030-01-01 00:00:00Z' AS at;
+	CREATE TABLE test_clock.reading AS SELECT ` + clockStart + ` AS at;
 	CREATE FUNCTION test_clock.now() RETURNS timestamptz STABLE LANGUAGE sql AS 'SELECT at FROM test_clock.reading';
 	CREATE FUNCTION test_clock.clock_timestamp() RETURNS timestamptz LANGUAGE sql AS 'SELECT test_clock.now()'`
 
 const (
+	clockStart = `timestamptz '2030-01-01 00:00:00Z'`
 	// clockSearchPath names pg_catalog, which would otherwise be searched first.
 	clockSearchPath = "&search_path=public,test_clock,pg_catalog"
 	clockTemplate   = "with_clock"
@@ -54,15 +55,23 @@ type timer struct {
 	fired chan time.Time
 }
 
-// New opens a migrated database whose time is the returned clock's. It is dropped when the test ends.
+// New opens a migrated database whose time is the returned clock's. It is emptied when the test ends, and used
+// again, so a test that changes the schema must use URL.
 func New(t testing.TB) (*db.Store, *Clock) {
 	t.Helper()
 	requireServer(t)
 	require.NoError(t, makeClockTemplate())
-	url := copyOf(t, clockTemplate) + clockSearchPath
+	url := idleDatabase(t)
 	conn, err := pgx.Connect(t.Context(), url)
 	require.NoError(t, err)
-	t.Cleanup(func() { _ = conn.Close(context.Background()) })
+	t.Cleanup(func() {
+		defer conn.Close(context.Background())
+		_, err := conn.Exec(context.Background(), emptyDatabase)
+		require.NoError(t, err)
+		idle.Lock()
+		defer idle.Unlock()
+		idle.urls = append(idle.urls, url)
+	})
 	clock := &Clock{t: t, conn: conn}
 	require.NoError(t, conn.QueryRow(t.Context(), `SELECT now()`).Scan(&clock.now))
 	return Store(t, url), clock

@@ -69,7 +69,9 @@ func Main(m *testing.M) int {
 func URL(t testing.TB) string {
 	t.Helper()
 	requireServer(t)
-	return copyOf(t, "template1")
+	name := createDatabase(t, "template1")
+	t.Cleanup(func() { require.NoError(t, execute(shared.server.URL(), "DROP DATABASE "+name+" WITH (FORCE)")) })
+	return urlOf(name)
 }
 
 func requireServer(t testing.TB) {
@@ -79,14 +81,11 @@ func requireServer(t testing.TB) {
 	require.NoError(t, shared.err)
 }
 
-// copyOf makes a database from a template, until the test ends, and returns its URL.
-func copyOf(t testing.TB, template string) string {
+func createDatabase(t testing.TB, template string) (name string) {
 	t.Helper()
-	admin := shared.server.URL()
-	name := fmt.Sprintf("test_%d", shared.databases.Add(1))
-	require.NoError(t, execute(admin, "CREATE DATABASE "+name+" TEMPLATE "+template))
-	t.Cleanup(func() { require.NoError(t, execute(admin, "DROP DATABASE "+name+" WITH (FORCE)")) })
-	return urlOf(name)
+	name = fmt.Sprintf("test_%d", shared.databases.Add(1))
+	require.NoError(t, execute(shared.server.URL(), "CREATE DATABASE "+name+" TEMPLATE "+template))
+	return name
 }
 
 func urlOf(database string) string {
