@@ -32,13 +32,14 @@ type Intake struct {
 	settings                 plan.Settings
 	requireMaintenanceReason bool
 	discovery                bool
+	busyTimeout              time.Duration
 }
 
 // New returns an Intake. It needs no conductor in the same process.
 func New(cfg Config) *Intake {
 	return &Intake{
 		store: cfg.Store, catalog: catalog.New(cfg.Store), settings: cfg.Settings.WithDefaults(),
-		requireMaintenanceReason: cfg.RequireMaintenanceReason, discovery: cfg.Discovery,
+		requireMaintenanceReason: cfg.RequireMaintenanceReason, discovery: cfg.Discovery, busyTimeout: busyTimeout,
 	}
 }
 
@@ -63,7 +64,7 @@ func (in *Intake) Validate(ctx context.Context, node *model.Node) (map[string]er
 
 // withNode runs a transaction on the locked node. It retries a Busy refusal until busyTimeout has passed.
 func (in *Intake) withNode(ctx context.Context, nodeID int64, do func(*db.Tx, *model.Node) error) error {
-	giveUp := time.Now().Add(busyTimeout)
+	giveUp := time.Now().Add(in.busyTimeout)
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
 		err := in.store.InTx(ctx, func(tx *db.Tx) error {
 			node, err := tx.LockNode(ctx, nodeID)
