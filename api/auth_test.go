@@ -20,15 +20,22 @@ import (
 func TestOnlyTheOpenRoutesNeedNoPassword(t *testing.T) {
 	t.Parallel()
 	s, _ := apitest.NewGuarded(t)
-	open := []string{"/", "/v1", "/v1/lookup", "/v1/heartbeat/{node}", "/v1/continue_inspection", "/unironic/live", "/unironic/ready"}
+	open := []string{
+		"/", "/v1", "/v1/lookup", "/v1/heartbeat/{node}", "/v1/continue_inspection", "/unironic/live",
+		"/unironic/ready",
+	}
 	for _, route := range answeringRoutes() {
 		path := pathParameter.ReplaceAllString(route.Pattern, "x")
-		assert.Equal(t, !slices.Contains(open, route.Pattern), s.Send(route.Method, path, nil).Status == http.StatusUnauthorized, "%s %s", route.Method, path)
-		changes := route.Method != http.MethodGet && route.Method != http.MethodHead || strings.Contains(path, "vendor_passthru") && filepath.Base(path) != "methods"
-		assert.Equal(t, changes && route.Rule != auth.Open, s.Send(route.Method, path, nil, apitest.As("viewer", "look")...).Status == http.StatusForbidden,
+		assert.Equal(t, !slices.Contains(open, route.Pattern),
+			s.Send(route.Method, path, nil).Status == http.StatusUnauthorized, "%s %s", route.Method, path)
+		changes := route.Method != http.MethodGet && route.Method != http.MethodHead ||
+			strings.Contains(path, "vendor_passthru") && filepath.Base(path) != "methods"
+		assert.Equal(t, changes && route.Rule != auth.Open,
+			s.Send(route.Method, path, nil, apitest.As("viewer", "look")...).Status == http.StatusForbidden,
 			"%s %s by a read-only user", route.Method, path)
 	}
-	for _, path := range []string{"/nodes", "/v1/nothing", "/v1/lookup/../nodes", "/v1/heartbeat/..%2Fnodes", "/v1/nodes.json"} {
+	for _, path := range []string{"/nodes", "/v1/nothing", "/v1/lookup/../nodes", "/v1/heartbeat/..%2Fnodes",
+		"/v1/nodes.json"} {
 		refused := s.Expect(http.StatusUnauthorized, "GET", path, nil, rest.VersionHeader, "1.90")
 		assert.Contains(t, refused.Header.Get("WWW-Authenticate"), "Basic")
 	}
@@ -37,9 +44,12 @@ func TestOnlyTheOpenRoutesNeedNoPassword(t *testing.T) {
 func TestPasswordsFollowTheFile(t *testing.T) {
 	t.Parallel()
 	s, file := apitest.NewGuarded(t)
-	s.Expect(http.StatusCreated, "POST", "/v1/nodes", obj{"driver": "fake-hardware", "name": "n"}, apitest.As("admin", "open:sesame")...)
-	assert.Equal(t, []any{"admin"}, s.Get("/v1/nodes/n/history?detail=true", apitest.As("viewer", "look")...).Column("history", "user"))
-	for _, wrong := range [][]string{apitest.As("admin", "look"), apitest.As("admin", ""), apitest.As("nobody", "look"), {"Authorization", "Basic !"}} {
+	s.Expect(http.StatusCreated, "POST", "/v1/nodes", obj{"driver": "fake-hardware", "name": "n"},
+		apitest.As("admin", "open:sesame")...)
+	assert.Equal(t, []any{"admin"},
+		s.Get("/v1/nodes/n/history?detail=true", apitest.As("viewer", "look")...).Column("history", "user"))
+	for _, wrong := range [][]string{apitest.As("admin", "look"), apitest.As("admin", ""), apitest.As("nobody", "look"),
+		{"Authorization", "Basic !"}} {
 		s.Expect(http.StatusUnauthorized, "GET", "/v1/nodes", nil, wrong...)
 	}
 
@@ -57,7 +67,8 @@ func TestPasswordsFollowTheFile(t *testing.T) {
 
 func TestABadPasswordFileStopsTheStart(t *testing.T) {
 	t.Parallel()
-	for content, cause := range map[string]string{"# nobody\n": "no users", "admin:$apr1$abc$def\n": "line 1", "admin\n": "htpasswd -B"} {
+	for content, cause := range map[string]string{"# nobody\n": "no users", "admin:$apr1$abc$def\n": "line 1",
+		"admin\n": "htpasswd -B"} {
 		file := filepath.Join(t.TempDir(), "htpasswd")
 		require.NoError(t, os.WriteFile(file, []byte(content), 0o600))
 		_, err := api.New(api.Config{HtpasswdFile: file})

@@ -26,7 +26,8 @@ func TestRecordedAnswersOfIronic(t *testing.T) {
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			t.Parallel()
-			output, err := exec.CommandContext(t.Context(), "python3", folder+"/replay", apitest.New(t).URL, file).CombinedOutput()
+			output, err := exec.CommandContext(t.Context(), "python3", folder+"/replay", apitest.New(t).URL,
+				file).CombinedOutput()
 			require.NoError(t, err, "%s", output)
 			require.Regexp(t, `^[1-9]\d* passed, 0 failed\n$`, string(output))
 		})

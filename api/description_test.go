@@ -61,7 +61,8 @@ func TestDescriptionHasEveryRouteAndNoOther(t *testing.T) {
 			}
 		}
 		if operation.RequestBody != nil && !route.Document {
-			arguments = slices.AppendSeq(arguments, maps.Keys(operation.RequestBody.Value.Content["application/json"].Schema.Value.Properties))
+			arguments = slices.AppendSeq(arguments,
+				maps.Keys(operation.RequestBody.Value.Content["application/json"].Schema.Value.Properties))
 		}
 		assert.ElementsMatch(t, slices.Collect(maps.Keys(route.Args)), arguments, "the arguments of %s", name)
 	}
@@ -99,11 +100,14 @@ func describes[T any](t *testing.T, schema string, f rest.Form[T]) {
 	for _, field := range f.Fields {
 		names = append(names, field.Name)
 		if property := schemas[schema].Value.Properties[field.Name]; property != nil && property.Ref == "" {
-			assert.Equal(t, sinceText(field.Since), property.Value.Extensions["x-since"], "the version of %s.%s", schema, field.Name)
+			assert.Equal(t, sinceText(field.Since), property.Value.Extensions["x-since"], "the version of %s.%s",
+				schema, field.Name)
 		}
 		if creation := schemas["New"+schema]; creation != nil {
-			assert.Equal(t, field.Set&rest.OnCreate != 0, creation.Value.Properties[field.Name] != nil, "New%s.%s", schema, field.Name)
+			assert.Equal(t, field.Set&rest.OnCreate != 0, creation.Value.Properties[field.Name] != nil, "New%s.%s",
+				schema, field.Name)
 		}
 	}
-	assert.ElementsMatch(t, names, slices.Collect(maps.Keys(schemas[schema].Value.Properties)), "the fields of %s", schema)
+	assert.ElementsMatch(t, names, slices.Collect(maps.Keys(schemas[schema].Value.Properties)), "the fields of %s",
+		schema)
 }

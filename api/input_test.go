@@ -43,7 +43,8 @@ func TestBadBodiesNameTheirCause(t *testing.T) {
 	} {
 		assert.Contains(t, s.Expect(http.StatusBadRequest, "POST", "/v1/nodes", body).Fault(), cause)
 	}
-	s.Expect(http.StatusCreated, "POST", "/v1/nodes", `{"driver": "fake-hardware", "name": "deep", "extra": `+nested(24)+`}`)
+	s.Expect(http.StatusCreated, "POST", "/v1/nodes",
+		`{"driver": "fake-hardware", "name": "deep", "extra": `+nested(24)+`}`)
 	deeper := apitest.Add("/extra"+strings.Repeat("/a", 24), obj{"b": 1})
 	assert.Contains(t, s.Expect(http.StatusBadRequest, "PATCH", "/v1/nodes/deep", deeper).Fault(), "25 levels")
 }
@@ -56,9 +57,11 @@ func TestBodiesAreBounded(t *testing.T) {
 		return io.MultiReader(strings.NewReader(body), strings.NewReader(strings.Repeat(" ", size-len(body))))
 	}
 	s.Expect(http.StatusOK, "PATCH", "/v1/nodes/n", padded("[]", rest.MiB))
-	assert.Equal(t, "Client", s.Expect(http.StatusRequestEntityTooLarge, "PATCH", "/v1/nodes/n", padded("[]", rest.MiB+1)).Body["faultcode"])
+	assert.Equal(t, "Client",
+		s.Expect(http.StatusRequestEntityTooLarge, "PATCH", "/v1/nodes/n", padded("[]", rest.MiB+1)).Body["faultcode"])
 	for range rest.LargeBodiesAtOnce + 1 {
-		assert.Contains(t, s.Expect(http.StatusBadRequest, "PUT", "/v1/nodes/n/states/provision", padded(`{"target": "x"}`, 2*rest.MiB)).Fault(), `"x"`)
+		assert.Contains(t, s.Expect(http.StatusBadRequest, "PUT", "/v1/nodes/n/states/provision",
+			padded(`{"target": "x"}`, 2*rest.MiB)).Fault(), `"x"`)
 	}
 	manyValues := `{"target": "clean", "clean_steps": [` + strings.Repeat("0,", rest.MaxValues) + `0]}`
 	s.Expect(http.StatusRequestEntityTooLarge, "PUT", "/v1/nodes/n/states/provision", manyValues)
@@ -74,18 +77,22 @@ func TestInputAsPeopleGiveIt(t *testing.T) {
 	t.Parallel()
 	s := apitest.New(t)
 	const extra = `{"big":123456789012345678901234567890,"huge":1e999,"nul":"\u0000","price":1.10}`
-	created := s.Expect(http.StatusCreated, "POST", "/v1/nodes", "\ufeff"+`{"driver": "fake-hardware", "name": "n",`+"\r\n"+`"extra": `+extra+"}\r\n")
+	created := s.Expect(http.StatusCreated, "POST", "/v1/nodes",
+		"\ufeff"+`{"driver": "fake-hardware", "name": "n",`+"\r\n"+`"extra": `+extra+"}\r\n")
 	assert.Contains(t, s.Get("/v1/nodes/"+strings.ToUpper(model.Text(created.Body, "uuid"))).Raw, extra)
 
-	for _, address := range []string{"52:54:00:AB:CD:EF", "52-54-00-ab-cd-ef", "5254.00AB.cdef", " 52:54:00:ab:cd:ef\n"} {
+	for _, address := range []string{"52:54:00:AB:CD:EF", "52-54-00-ab-cd-ef", "5254.00AB.cdef",
+		" 52:54:00:ab:cd:ef\n"} {
 		id := s.Create("ports", obj{"node_ident": "n", "address": address})
-		assert.Equal(t, []any{"52:54:00:ab:cd:ef"}, s.Get("/v1/ports?address="+url.QueryEscape(address)).Column("ports", "address"))
+		assert.Equal(t, []any{"52:54:00:ab:cd:ef"},
+			s.Get("/v1/ports?address="+url.QueryEscape(address)).Column("ports", "address"))
 		s.Expect(http.StatusNoContent, "DELETE", "/v1/ports/"+id, nil)
 	}
 
 	s.Expect(http.StatusAccepted, "PUT", "/v1/nodes/n/maintenance?reason=from+the+query", nil)
 	assert.Equal(t, "from the query", s.Get("/v1/nodes/n").Body["maintenance_reason"])
-	assert.Contains(t, s.Expect(http.StatusOK, "PATCH", "/v1/nodes/n", apitest.Add("/extra/a~1b~0", 1)).Body["extra"], "a/b~")
+	assert.Contains(t, s.Expect(http.StatusOK, "PATCH", "/v1/nodes/n", apitest.Add("/extra/a~1b~0", 1)).Body["extra"],
+		"a/b~")
 	s.Expect(http.StatusBadRequest, "PATCH", "/v1/nodes/n", apitest.Add("/extra/a~1b", 1), rest.VersionHeader, "1.97")
 }
 
@@ -94,7 +101,8 @@ func requireSoundAnswer(t testing.TB, s *apitest.Site, recorded *httptest.Respon
 		log := s.Log.String()
 		t.Fatalf("%.300q got %d\n%s", request, recorded.Code, log[max(0, len(log)-3000):])
 	}
-	require.True(t, recorded.Body.Len() == 0 || json.Valid(recorded.Body.Bytes()), "%.300q got %q", request, recorded.Body)
+	require.True(t, recorded.Body.Len() == 0 ||
+		json.Valid(recorded.Body.Bytes()), "%.300q got %q", request, recorded.Body)
 }
 
 func TestNoFieldValueGetsA500(t *testing.T) {
@@ -110,15 +118,18 @@ func TestNoFieldValueGetsA500(t *testing.T) {
 				if !strings.HasSuffix(name, "_interface") || name == "boot_interface" {
 					body := model.CloneObject(good)
 					body[name] = value
-					requireSoundAnswer(t, s, s.Serve("POST", "/v1/"+path, "", rest.AppendJSON(nil, body), ""), path, name, value)
+					requireSoundAnswer(t, s, s.Serve("POST", "/v1/"+path, "", rest.AppendJSON(nil, body), ""), path,
+						name, value)
 				}
 			}
 			for name := range shown {
-				requireSoundAnswer(t, s, s.Serve("PATCH", item, "", rest.AppendJSON(nil, apitest.Add("/"+name, value)), ""), item, name, value)
+				requireSoundAnswer(t, s, s.Serve("PATCH", item, "", rest.AppendJSON(nil, apitest.Add("/"+name, value)),
+					""), item, name, value)
 			}
 		}
 		for name := range shown {
-			requireSoundAnswer(t, s, s.Serve("PATCH", item, "", rest.AppendJSON(nil, []any{obj{"op": "remove", "path": "/" + name}}), ""), item, name)
+			requireSoundAnswer(t, s, s.Serve("PATCH", item, "",
+				rest.AppendJSON(nil, []any{obj{"op": "remove", "path": "/" + name}}), ""), item, name)
 		}
 		requireSoundAnswer(t, s, s.Serve("GET", item, "", nil, ""), item)
 	}
@@ -140,17 +151,20 @@ func TestNoPathArgumentOrHeaderGetsA500(t *testing.T) {
 		for _, name := range slices.Sorted(maps.Keys(route.Args)) {
 			for _, text := range resttest.AwkwardTexts {
 				query := url.Values{name: {text}}
-				requireSoundAnswer(t, s, s.Serve(route.Method, path, query.Encode(), nil, text), route.Method, path, query)
+				requireSoundAnswer(t, s, s.Serve(route.Method, path, query.Encode(), nil, text), route.Method, path,
+					query)
 			}
 			for _, value := range values {
 				body := obj{name: value}
 				for _, needed := range route.Required {
 					if needed != name {
-						body[needed] = []string{"manage", "clean", "active", "power on", "pxe", "http://192.0.2.1"}[random.IntN(6)]
+						body[needed] = []string{"manage", "clean", "active", "power on", "pxe",
+							"http://192.0.2.1"}[random.IntN(6)]
 					}
 				}
 				if route.Method == http.MethodPut || route.Method == http.MethodPost {
-					requireSoundAnswer(t, s, s.Serve(route.Method, path, "", rest.AppendJSON(nil, body), ""), route.Method, path, body)
+					requireSoundAnswer(t, s, s.Serve(route.Method, path, "", rest.AppendJSON(nil, body), ""),
+						route.Method, path, body)
 				}
 			}
 		}

@@ -23,6 +23,8 @@ func TestTempest(t *testing.T) {
 	output, err := exec.CommandContext(t.Context(), folder+"/run", apitest.New(t).URL).CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	lines := strings.Split(strings.TrimSpace(string(output)), "\n")
-	assert.Empty(t, slices.DeleteFunc(strings.Fields(string(wanted)), func(id string) bool { return slices.Contains(lines, "PASS "+id) }))
+	assert.Empty(t, slices.DeleteFunc(strings.Fields(string(wanted)), func(id string) bool {
+		return slices.Contains(lines, "PASS "+id)
+	}))
 	t.Log(lines[len(lines)-1])
 }

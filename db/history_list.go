@@ -26,8 +26,8 @@ var History = &View[model.Event]{
 	},
 	scan: func(_ *Store, row pgx.Row) (*model.Event, error) {
 		e := &model.Event{}
-		return e, row.Scan(&e.ID, &e.UUID, &e.CreatedAt, &e.NodeID, &e.NodeUUID, &e.NodeName, &e.Type, &e.Summary, &e.Reason,
-			&e.State, &e.TargetState, &e.Seconds)
+		return e, row.Scan(&e.ID, &e.UUID, &e.CreatedAt, &e.NodeID, &e.NodeUUID, &e.NodeName, &e.Type, &e.Summary,
+			&e.Reason, &e.State, &e.TargetState, &e.Seconds)
 	},
 }
 
@@ -36,5 +36,6 @@ var History = &View[model.Event]{
 func OfNodesEver(column, value string) Condition {
 	return Condition{`n.node_id IN (
 		SELECT id FROM nodes WHERE ` + column + ` = ?
-		UNION SELECT node_id FROM node_history WHERE event_type = 'deletion' AND node_` + column + ` = ?)`, []any{value, value}}
+		UNION SELECT node_id FROM node_history WHERE event_type = 'deletion' AND node_` + column + ` = ?)`,
+		[]any{value, value}}
 }

@@ -37,6 +37,8 @@ type Shard struct {
 
 // Shards lists the shards, the largest first.
 func (s *Store) Shards(ctx context.Context) ([]Shard, error) {
-	const count = `SELECT shard, count(*) FROM nodes GROUP BY shard ORDER BY count(*) DESC, shard COLLATE "C" NULLS FIRST`
+	const count = `
+		SELECT shard, count(*) FROM nodes GROUP BY shard
+		ORDER BY count(*) DESC, shard COLLATE "C" NULLS FIRST`
 	return collect(ctx, s.pool, pgx.RowToStructByPos[Shard], count)
 }

@@ -122,7 +122,9 @@ func orderClause(order string, descending bool) string {
 }
 
 // afterMarker is the condition for the rows that follow the marker in the page's order.
-func (v *View[T]) afterMarker(ctx context.Context, q querier, page Page, order string, list []Condition) (Condition, error) {
+func (v *View[T]) afterMarker(
+	ctx context.Context, q querier, page Page, order string, list []Condition,
+) (Condition, error) {
 	search := []Condition{Equal(v.key, page.Marker)}
 	if v.localMarker {
 		search = append(search, list...)

@@ -44,7 +44,8 @@ func newTable[T any](name, kind string, record func(*T) *model.Record, columns [
 		addOrder(orders, column.name, column.field(new(T)))
 	}
 	table.View = View[T]{
-		kind: kind, key: "uuid", fields: strings.Join(fields, ", "), source: name + " n", orders: orders, scan: table.scanRow,
+		kind: kind, key: "uuid", fields: strings.Join(fields, ", "), source: name + " n", orders: orders,
+		scan: table.scanRow,
 	}
 	return table
 }
@@ -109,14 +110,16 @@ func (t *Table[T]) Insert(ctx context.Context, tx *Tx, item *T) error {
 // Lock reads an item afresh, and keeps others from changing it or referring to it until the
 // transaction ends.
 func (t *Table[T]) Lock(ctx context.Context, tx *Tx, item *T) error {
-	return t.reread(ctx, tx, item, `SELECT `+t.fields+` FROM `+t.source+` WHERE n.id = $1 FOR UPDATE OF n`, t.record(item).ID)
+	return t.reread(ctx, tx, item, `SELECT `+t.fields+` FROM `+t.source+` WHERE n.id = $1 FOR UPDATE OF n`,
+		t.record(item).ID)
 }
 
 // Update writes a locked item.
 func (t *Table[T]) Update(ctx context.Context, tx *Tx, item *T) error {
 	names, marks, args := t.stored(tx.store, item, t.record(item).ID)
-	return t.reread(ctx, tx, item, fmt.Sprintf(`UPDATE %s n SET (updated_at, %s) = (now(), %s) WHERE n.id = $1 RETURNING %s`,
-		t.name, names, marks, t.fields), args...)
+	return t.reread(ctx, tx, item,
+		fmt.Sprintf(`UPDATE %s n SET (updated_at, %s) = (now(), %s) WHERE n.id = $1 RETURNING %s`,
+			t.name, names, marks, t.fields), args...)
 }
 
 // Delete removes a locked item.

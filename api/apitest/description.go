@@ -46,9 +46,11 @@ func checkedAgainstDescription(t testing.TB, handler http.Handler) http.Handler 
 				RequestValidationInput: &openapi3filter.RequestValidationInput{Request: r, Route: &routers.Route{
 					Spec: described, Operation: described.Paths.Value(r.Pattern).GetOperation(r.Method),
 				}},
-				Status: recorded.Code, Header: recorded.Header(), Options: &openapi3filter.Options{IncludeResponseStatus: true},
+				Status: recorded.Code, Header: recorded.Header(),
+				Options: &openapi3filter.Options{IncludeResponseStatus: true},
 			}
-			assert.NoError(t, openapi3filter.ValidateResponse(r.Context(), input.SetBodyBytes(recorded.Body.Bytes())), "%s %s", r.Method, r.URL.Path)
+			assert.NoError(t, openapi3filter.ValidateResponse(r.Context(), input.SetBodyBytes(recorded.Body.Bytes())),
+				"%s %s", r.Method, r.URL.Path)
 		}
 		maps.Copy(w.Header(), recorded.Header())
 		w.WriteHeader(recorded.Code)

@@ -58,13 +58,18 @@ func NewOn(t testing.TB, databaseURL string, configure ...func(*api.Config)) *Si
 	settings := plan.Settings{APIURL: address, BootURL: address}.WithDefaults()
 	running, err := conductor.Start(t.Context(), conductor.Config{
 		Store: store, Log: zerolog.Nop(), Name: "conductor-a",
-		Tools: steps.Tools{Settings: settings, BMCs: registry.Open(registry.Options{}), Cache: downloads, Preparer: pxe.NewPreparer(downloads, pxe.PreparerConfig{})},
+		Tools: steps.Tools{
+			Settings: settings, BMCs: registry.Open(registry.Options{}), Cache: downloads,
+			Preparer: pxe.NewPreparer(downloads, pxe.PreparerConfig{}),
+		},
 	})
 	require.NoError(t, err)
 	t.Cleanup(running.Stop)
 
 	s := &Site{T: t, Store: store, Log: &Log{}, Conductor: running}
-	cfg := api.Config{Store: store, Intake: intake.New(intake.Config{Store: store, Settings: settings}), Log: zerolog.New(s.Log)}
+	cfg := api.Config{
+		Store: store, Intake: intake.New(intake.Config{Store: store, Settings: settings}), Log: zerolog.New(s.Log),
+	}
 	for _, change := range configure {
 		change(&cfg)
 	}
@@ -216,7 +221,7 @@ func (s *Site) StoreNodes(count int, fill func(int, *model.Node)) {
 				n.Interfaces[kind] = choices[0]
 			}
 			fill(i, n)
-			if err := tx.CreateNode(s.T.Context(), n, model.Actor{Client: "test"}.Because("created", "For a test.")); err != nil {
+			if err := tx.CreateNode(s.T.Context(), n, dbtest.Tester.Because("created", "For a test.")); err != nil {
 				return err
 			}
 		}
@@ -254,8 +259,11 @@ func GoodRequests(node string) map[string]obj {
 		return []any{obj{"interface": "deploy", "step": "s", "args": step, key: 1}}
 	}
 	return map[string]obj{
-		"nodes":             {"driver": "fake-hardware", "properties": obj{"local_gb": 1}},
-		"ports":             {"node_uuid": node, "address": "52:54:00:00:00:01", "local_link_connection": obj{"port_id": "1", "hostname": "h"}},
+		"nodes": {"driver": "fake-hardware", "properties": obj{"local_gb": 1}},
+		"ports": {
+			"node_uuid": node, "address": "52:54:00:00:00:01",
+			"local_link_connection": obj{"port_id": "1", "hostname": "h"},
+		},
 		"portgroups":        {"node_uuid": node},
 		"chassis":           {},
 		"volume/connectors": {"node_uuid": node, "type": "iqn", "connector_id": "c"},

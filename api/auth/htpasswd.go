@@ -29,7 +29,8 @@ func parseHtpasswd(content string) (map[string]*account, error) {
 		}
 		user, hash, _ := strings.Cut(line, ":")
 		if _, err := bcrypt.Cost([]byte(hash)); err != nil || user == "" {
-			problems = append(problems, fmt.Errorf("line %d is not a user name, a colon and a bcrypt hash; write it with htpasswd -B", i+1))
+			problems = append(problems,
+				fmt.Errorf("line %d is not a user name, a colon and a bcrypt hash; write it with htpasswd -B", i+1))
 		} else if accounts[user] == nil {
 			accounts[user] = &account{hash: []byte(hash)}
 		}
@@ -77,7 +78,8 @@ func (h *htpasswd) refresh() error {
 	if err != nil {
 		return err
 	}
-	if h.seen != nil && os.SameFile(h.seen, info) && h.seen.ModTime().Equal(info.ModTime()) && h.seen.Size() == info.Size() {
+	if h.seen != nil && os.SameFile(h.seen, info) && h.seen.ModTime().Equal(info.ModTime()) &&
+		h.seen.Size() == info.Size() {
 		return nil
 	}
 	content, err := os.ReadFile(h.path)

@@ -58,7 +58,8 @@ func (p *passwords) verify(ctx context.Context, address, user, password string) 
 		case <-ctx.Done():
 			return false, ctx.Err()
 		case <-giveUp:
-			return false, model.Refuse(model.Unavailable, "Too many passwords are waiting to be checked. Try again in a moment.")
+			return false, model.Refuse(model.Unavailable,
+				"Too many passwords are waiting to be checked. Try again in a moment.")
 		}
 	}
 	switch {

@@ -18,8 +18,11 @@ import (
 const leasesShown = 24
 
 func (h *Handlers) explainRoutes() []rest.Route {
-	get := func(pattern string, args rest.Members, handle func(*rest.Request) (any, error)) rest.Route {
-		return rest.Route{Method: http.MethodGet, Pattern: pattern, Status: http.StatusOK, Rule: auth.Read, Args: args, Handle: handle}
+	get := func(pattern string, args rest.Members, handle rest.Handler) rest.Route {
+		return rest.Route{
+			Method: http.MethodGet, Pattern: pattern, Rule: auth.Read,
+			Status: http.StatusOK, Args: args, Handle: handle,
+		}
 	}
 	return []rest.Route{
 		get("/unironic/nodes", rest.Members{"uuids": rest.CommaListOf(rest.UUID)}, h.showFleet),
@@ -30,7 +33,9 @@ func (h *Handlers) explainRoutes() []rest.Route {
 	}
 }
 
-func (h *Handlers) readStatuses(r *rest.Request, filters ...catalog.Filter[model.Status]) (time.Time, []*model.Status, error) {
+func (h *Handlers) readStatuses(
+	r *rest.Request, filters ...catalog.Filter[model.Status],
+) (time.Time, []*model.Status, error) {
 	statuses, err := catalog.Statuses.All(r.Ctx, h.scope(r), filters...)
 	if err != nil {
 		return time.Time{}, nil, err
@@ -91,7 +96,8 @@ func (h *Handlers) downloadAgentLog(r *rest.Request) (any, error) {
 		return nil, err
 	}
 	if h.guard.IsReadOnly(r.User) {
-		return nil, model.Refuse(model.Forbidden, "An agent's logs may hold secrets, and user %s may only read what holds none.", r.User)
+		return nil, model.Refuse(model.Forbidden,
+			"An agent's logs may hold secrets, and user %s may only read what holds none.", r.User)
 	}
 	id, err := strconv.ParseInt(r.Param("id"), 10, 64)
 	if err != nil {

@@ -46,7 +46,8 @@ func TestExplanationsFollowANodeBeyondItsDeletion(t *testing.T) {
 	require.NoError(t, err)
 	_, err = s.Store.ClaimWork(t.Context(), holder, 1)
 	require.NoError(t, err)
-	assert.Contains(t, s.Get("/unironic/conductors").Raw, `"plans":1,"polls":0,"nodes":[{"uuid":"`+second+`","name":"n"}]`)
+	assert.Contains(t, s.Get("/unironic/conductors").Raw,
+		`"plans":1,"polls":0,"nodes":[{"uuid":"`+second+`","name":"n"}]`)
 }
 
 func TestTheDashboardAndLogsAreBehindThePassword(t *testing.T) {
@@ -56,7 +57,8 @@ func TestTheDashboardAndLogsAreBehindThePassword(t *testing.T) {
 	for _, route := range ui.Routes() {
 		s.Expect(http.StatusUnauthorized, route.Method, route.Pattern, nil)
 	}
-	for path, mediaType := range map[string]string{"/unironic/": "text/html", "/unironic": "text/html", "/unironic/ui/main.js": "text/javascript"} {
+	for path, mediaType := range map[string]string{"/unironic/": "text/html", "/unironic": "text/html",
+		"/unironic/ui/main.js": "text/javascript"} {
 		header := s.Get(path, apitest.As("viewer", "look")...).Header
 		assert.Contains(t, header.Get("Content-Type"), mediaType)
 		assert.Contains(t, header.Get("Content-Security-Policy"), "default-src 'none'")
@@ -66,7 +68,9 @@ func TestTheDashboardAndLogsAreBehindThePassword(t *testing.T) {
 	}
 
 	s.StoreNodes(2, func(i int, n *model.Node) { n.Name = new(fmt.Sprint("n", i)) })
-	require.NoError(t, s.Store.InTx(t.Context(), func(tx *db.Tx) error { return tx.KeepAgentLog(t.Context(), 1, model.OpDeploy, []byte("archive")) }))
+	require.NoError(t, s.Store.InTx(t.Context(), func(tx *db.Tx) error {
+		return tx.KeepAgentLog(t.Context(), 1, model.OpDeploy, []byte("archive"))
+	}))
 	path := s.Get("/unironic/nodes/n0", apitest.As("viewer", "look")...).Column("agent_logs", "path")[0].(string)
 	s.Expect(http.StatusForbidden, "GET", path, nil, apitest.As("viewer", "look")...)
 	assert.Equal(t, "archive", s.Get(path, apitest.As("admin", "open:sesame")...).Raw)

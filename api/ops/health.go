@@ -17,7 +17,8 @@ const readyTimeout = 3 * time.Second
 
 func (h *Handlers) healthRoutes() []rest.Route {
 	routes := []rest.Route{{
-		Method: http.MethodGet, Pattern: "/unironic/openapi.json", Status: http.StatusOK, Rule: auth.Read,
+		Method: http.MethodGet, Pattern: "/unironic/openapi.json", Rule: auth.Read,
+		Status: http.StatusOK,
 		Handle: func(*rest.Request) (any, error) {
 			document, err := openapi.JSON()
 			return rest.RawJSON(document), err
@@ -25,8 +26,14 @@ func (h *Handlers) healthRoutes() []rest.Route {
 	}}
 	for _, method := range []string{http.MethodGet, http.MethodHead} {
 		routes = append(routes,
-			rest.Route{Method: method, Pattern: "/unironic/live", Status: http.StatusOK, Rule: auth.Open, Handle: showLive},
-			rest.Route{Method: method, Pattern: "/unironic/ready", Status: http.StatusOK, Rule: auth.Open, Handle: h.showReady})
+			rest.Route{
+				Method: method, Pattern: "/unironic/live", Rule: auth.Open,
+				Status: http.StatusOK, Handle: showLive,
+			},
+			rest.Route{
+				Method: method, Pattern: "/unironic/ready", Rule: auth.Open,
+				Status: http.StatusOK, Handle: h.showReady,
+			})
 	}
 	return routes
 }
@@ -34,7 +41,8 @@ func (h *Handlers) healthRoutes() []rest.Route {
 // MetricsRoute serves the metrics, which may be nil.
 func MetricsRoute(metrics http.Handler) rest.Route {
 	return rest.Route{
-		Method: http.MethodGet, Pattern: rest.MetricsPath, Status: http.StatusOK, Rule: auth.Read,
+		Method: http.MethodGet, Pattern: rest.MetricsPath, Rule: auth.Read,
+		Status: http.StatusOK,
 		Handle: func(*rest.Request) (any, error) {
 			if metrics == nil {
 				return nil, rest.NotFound("This server has no metrics.")

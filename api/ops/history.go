@@ -22,7 +22,8 @@ var FullEventForm = rest.Form[model.Event]{Fields: slices.Concat(v1.EventFields,
 	{Name: "actor", Value: rest.Computed(func(_ *rest.Request, e *model.Event) any {
 		actor := e.Reason.Actor
 		return model.Object{
-			"user": rest.OrNull(actor.User), "client": rest.OrNull(actor.Client), "conductor": rest.OrNull(actor.Conductor), "step": rest.OrNull(actor.Step),
+			"user": rest.OrNull(actor.User), "client": rest.OrNull(actor.Client),
+			"conductor": rest.OrNull(actor.Conductor), "step": rest.OrNull(actor.Step),
 		}
 	})},
 })}
@@ -46,8 +47,8 @@ func (h *Handlers) historyRoute() rest.Route {
 		return catalog.History.Each(r.Ctx, h.scope(r), v1.PageOf(page), filters, visit)
 	}
 	return rest.Route{
-		Method: http.MethodGet, Pattern: "/unironic/history", Status: http.StatusOK, Rule: auth.Read,
-		Args: fullHistory.Args(), Required: []string{"node"},
+		Method: http.MethodGet, Pattern: "/unironic/history", Rule: auth.Read,
+		Status: http.StatusOK, Args: fullHistory.Args(), Required: []string{"node"},
 		Handle: func(r *rest.Request) (any, error) { return fullHistory.ServePage(r, source, "", nil) },
 	}
 }

@@ -16,10 +16,10 @@ import (
 
 // importRoutes take items as another Ironic shows them. Each is one transaction, and can be repeated.
 func (h *Handlers) importRoutes() []rest.Route {
-	post := func(kind string, handle func(*rest.Request) (any, error)) rest.Route {
+	post := func(kind string, handle rest.Handler) rest.Route {
 		return rest.Route{
-			Method: http.MethodPost, Pattern: "/unironic/import/" + kind, Status: http.StatusOK, Rule: auth.Write, Document: true,
-			Args: rest.Members{"dry_run": rest.LooseBool}, Handle: handle,
+			Method: http.MethodPost, Pattern: "/unironic/import/" + kind, Rule: auth.Write,
+			Status: http.StatusOK, Document: true, Args: rest.Members{"dry_run": rest.LooseBool}, Handle: handle,
 		}
 	}
 	ofNodes := post("nodes", h.importNode)
@@ -46,7 +46,8 @@ func (h *Handlers) importRoutes() []rest.Route {
 
 func importAnswer(result importing.Result) model.Object {
 	return model.Object{
-		"outcome": string(result.Outcome), "notes": rest.AnyList(result.Notes), "awaits_password": result.AwaitsPassword,
+		"outcome": string(result.Outcome), "notes": rest.AnyList(result.Notes),
+		"awaits_password": result.AwaitsPassword,
 	}
 }
 
@@ -112,7 +113,8 @@ func (h *Handlers) importRule(r *rest.Request) (any, error) {
 	}.handler(h)(r)
 	given, _ := r.Body.(model.Object)
 	if model.Refused(err, model.Invalid) && given["sensitive"] == true && model.IsEmpty(given["actions"]) {
-		return nil, rest.Invalid("Ironic hides the conditions and actions of a sensitive rule. Create it here by hand, with the same UUID.")
+		return nil, rest.Invalid("Ironic hides the conditions and actions of a sensitive rule. " +
+			"Create it here by hand, with the same UUID.")
 	}
 	return answer, err
 }

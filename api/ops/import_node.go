@@ -17,11 +17,14 @@ import (
 )
 
 var (
-	objects        = rest.Nullable(rest.ListOf(0, rest.AnyObject))
+	objects         = rest.Nullable(rest.ListOf(0, rest.AnyObject))
+	inventoryReport = rest.ObjectWith(rest.Members{
+		"inventory": rest.AnyObject, "plugin_data": rest.Nullable(rest.AnyObject),
+	}, "inventory")
 	nodeImportBody = rest.ObjectOf(rest.Members{
 		"source": rest.TextOf(1, 255), "node": rest.AnyObject, "password": rest.Nullable(bmcPassword),
 		"ports": objects, "portgroups": objects, "volume_connectors": objects, "volume_targets": objects,
-		"allocation": rest.Nullable(rest.AnyObject), "inventory": rest.Nullable(rest.ObjectWith(rest.Members{"inventory": rest.AnyObject, "plugin_data": rest.Nullable(rest.AnyObject)}, "inventory")),
+		"allocation": rest.Nullable(rest.AnyObject), "inventory": rest.Nullable(inventoryReport),
 	}, "source", "node")
 
 	bmcPassword = rest.Shape(rest.AnyText).And(func(name string, text any) error {
@@ -33,12 +36,13 @@ var (
 
 	// keptOfNode are the fields that no creation may give, and an import keeps.
 	keptOfNode = rest.Members{
-		"traits": rest.ListOf(0, v1.TraitName), "protected": rest.StrictBool, "protected_reason": rest.AnyText, "maintenance_reason": rest.AnyText,
-		"fault":                  rest.OneOf(model.PowerFailure, model.CleanFailure, model.RescueAbortFailure, model.ServiceFailure),
-		"target_provision_state": knownState, "last_error": rest.AnyText, "power_state": powerShown, "target_power_state": rest.ShortText,
+		"traits": rest.ListOf(0, v1.TraitName), "protected": rest.StrictBool, "protected_reason": rest.AnyText,
+		"maintenance_reason": rest.AnyText, "fault": knownFault, "target_provision_state": knownState,
+		"last_error": rest.AnyText, "power_state": powerShown, "target_power_state": rest.ShortText,
 		"raid_config": rest.AnyObject, "target_raid_config": rest.AnyObject, "health": rest.ShortText,
 	}
 
+	knownFault = rest.OneOf(model.PowerFailure, model.CleanFailure, model.RescueAbortFailure, model.ServiceFailure)
 	// Ironic's target for an undeploy is "deleted" at first.
 	knownState = rest.OneOf(append(lifecycle.States(), "deleted")...)
 

@@ -68,7 +68,9 @@ func TestImport(t *testing.T) {
 
 	run("every state at rest is kept, and no other", func(t *testing.T, s *apitest.Site) {
 		for _, state := range lifecycle.States() {
-			n := shownNode(obj{"provision_state": string(state), "target_provision_state": "available", "last_error": "It broke."})
+			n := shownNode(obj{
+				"provision_state": string(state), "target_provision_state": "available", "last_error": "It broke.",
+			})
 			kind := lifecycle.KindOf(state)
 			if kind != lifecycle.Stable && kind != lifecycle.Failed {
 				assert.Contains(t, imports(s, "left out", "", importBody(n)), "mid-operation")
@@ -77,11 +79,14 @@ func TestImport(t *testing.T) {
 			}
 			imports(s, "imported", "", importBody(n))
 			stored := storedNode(s, n)
-			assert.Equal(t, []any{state, model.PowerOff, "It broke.", "imported", false, kind == lifecycle.Failed, 2020, 2021}, []any{
-				stored.State, stored.Power, stored.LastError, stored.StateCause.Code, stored.Busy, stored.TargetState != "",
+			assert.Equal(t, []any{state, model.PowerOff, "It broke.", "imported", false, kind == lifecycle.Failed, 2020,
+				2021}, []any{
+				stored.State, stored.Power, stored.LastError, stored.StateCause.Code, stored.Busy,
+				stored.TargetState != "",
 				stored.CreatedAt.Year(), stored.ProvisionUpdatedAt.Year(),
 			})
-			assert.Equal(t, strings.Contains(string(state), "rescue") || state == model.ServiceFailed, stored.Learned.InstanceDown, state)
+			assert.Equal(t, strings.Contains(string(state), "rescue") ||
+				state == model.ServiceFailed, stored.Learned.InstanceDown, state)
 			imports(s, "unchanged", "", importBody(n))
 		}
 		imports(s, "left out", "", importBody(shownNode(obj{"target_power_state": "power on"})))
@@ -93,26 +98,38 @@ func TestImport(t *testing.T) {
 			"deep": obj{"token": model.Masked, "kept": "yes"}, "list": []any{obj{"secret": model.Masked}},
 		}})
 		n["driver_info"].(obj)["kernel_append_params"] = "quiet rootpassword=" + model.Masked
-		volume := obj{"uuid": uuid.NewString(), "volume_type": "iscsi", "volume_id": "v", "boot_index": 0, "properties": obj{"auth_password": model.Masked}}
+		volume := obj{
+			"uuid": uuid.NewString(), "volume_type": "iscsi", "volume_id": "v", "boot_index": 0,
+			"properties": obj{"auth_password": model.Masked},
+		}
 		notes := imports(s, "imported", "", importBody(n, obj{"volume_targets": []any{volume}}))
-		for _, lost := range []string{"config drive", "driver_info.kernel_append_params", "instance_info.deep.token", "instance_info.list", "auth_password"} {
+		for _, lost := range []string{"config drive", "driver_info.kernel_append_params", "instance_info.deep.token",
+			"instance_info.list", "auth_password"} {
 			assert.Contains(t, notes, lost)
 		}
 		stored := storedNode(s, n)
 		assert.Equal(t, obj{"image_source": "http://images.test/a", "deep": obj{"kept": "yes"}}, stored.InstanceInfo)
 		assert.False(t, model.HoldsMask(stored.DriverInfo))
 		assert.Equal(t, obj{}, s.Get("/v1/volume/targets/" + model.Text(volume, "uuid")).Body["properties"])
-		assert.Contains(t, s.Expect(http.StatusBadRequest, "POST", "/unironic/import/nodes", importBody(shownNode(), obj{"password": model.Masked})).Fault(), "stars")
+		assert.Contains(t, s.Expect(http.StatusBadRequest, "POST", "/unironic/import/nodes",
+			importBody(shownNode(), obj{"password": model.Masked})).Fault(), "stars")
 
-		steps := []any{obj{"interface": "bios", "step": "apply_configuration", "priority": 1, "order": 1, "args": obj{"password": model.Masked}}}
+		steps := []any{
+			obj{
+				"interface": "bios", "step": "apply_configuration", "priority": 1, "order": 1,
+				"args": obj{"password": model.Masked},
+			},
+		}
 		for path, unknown := range map[string]string{"deploy_templates": "order", "runbooks": "priority"} {
 			step := maps.Clone(steps[0].(obj))
 			delete(step, unknown)
 			recipe := obj{"uuid": uuid.NewString(), "name": "CUSTOM_A", "steps": []any{step}}
-			assert.Contains(t, s.Expect(http.StatusBadRequest, "POST", "/unironic/import/"+path, recipe).Fault(), "hides a secret")
+			assert.Contains(t, s.Expect(http.StatusBadRequest, "POST", "/unironic/import/"+path, recipe).Fault(),
+				"hides a secret")
 		}
 		hidden := obj{"uuid": uuid.NewString(), "sensitive": true, "actions": nil, "conditions": nil}
-		assert.Contains(t, s.Expect(http.StatusBadRequest, "POST", "/unironic/import/inspection_rules", hidden).Fault(), "sensitive rule")
+		assert.Contains(t, s.Expect(http.StatusBadRequest, "POST", "/unironic/import/inspection_rules", hidden).Fault(),
+			"sensitive rule")
 	})
 
 	run("secrets that Ironic shows are kept", func(t *testing.T, s *apitest.Site) {
@@ -134,12 +151,15 @@ func TestImport(t *testing.T) {
 		for path, body := range map[string]obj{
 			"/states/power": {"target": "rebooting"}, "/states/provision": {"target": "deleted"}, "/management/boot_device": {"boot_device": "pxe"},
 		} {
-			assert.Contains(t, s.Expect(http.StatusBadRequest, "PUT", pathOf(n)+path, body).Fault(), "--driver-info redfish_password=", path)
+			assert.Contains(t, s.Expect(http.StatusBadRequest, "PUT", pathOf(n)+path, body).Fault(),
+				"--driver-info redfish_password=", path)
 		}
-		for verb, state := range map[string]string{"manage": "enroll", "provide": "manageable", "adopt": "manageable", "inspect": "manageable"} {
+		for verb, state := range map[string]string{"manage": "enroll", "provide": "manageable", "adopt": "manageable",
+			"inspect": "manageable"} {
 			other := shownNode(obj{"provision_state": state})
 			imports(s, "imported", "", importBody(other))
-			assert.Contains(t, s.Expect(http.StatusBadRequest, "PUT", pathOf(other)+"/states/provision", obj{"target": verb}).Fault(), "--passwords", verb)
+			assert.Contains(t, s.Expect(http.StatusBadRequest, "PUT", pathOf(other)+"/states/provision",
+				obj{"target": verb}).Fault(), "--passwords", verb)
 		}
 		s.Expect(http.StatusOK, "PATCH", pathOf(n), apitest.Add("/driver_info/redfish_password", "given"))
 		s.Expect(http.StatusAccepted, "PUT", pathOf(n)+"/states/power", obj{"target": "rebooting"})
@@ -148,12 +168,24 @@ func TestImport(t *testing.T) {
 	run("drivers and interfaces are mapped or refused", func(t *testing.T, s *apitest.Site) {
 		for _, test := range []struct{ shown, want obj }{
 			{
-				obj{"driver": "ilo5", "power_interface": "ilo", "boot_interface": "ilo-virtual-media", "bios_interface": "ilo", "management_interface": "ilo5"},
-				obj{"driver": "redfish", "power_interface": "redfish", "boot_interface": "redfish-virtual-media", "bios_interface": "no-bios", "management_interface": "redfish"},
+				obj{
+					"driver": "ilo5", "power_interface": "ilo", "boot_interface": "ilo-virtual-media",
+					"bios_interface": "ilo", "management_interface": "ilo5",
+				},
+				obj{
+					"driver": "redfish", "power_interface": "redfish", "boot_interface": "redfish-virtual-media",
+					"bios_interface": "no-bios", "management_interface": "redfish",
+				},
 			},
 			{
-				obj{"driver": "idrac", "power_interface": "idrac-wsman", "boot_interface": "redfish-virtual-media", "deploy_interface": "iscsi"},
-				obj{"driver": "idrac", "power_interface": "idrac-redfish", "boot_interface": "idrac-redfish-virtual-media", "deploy_interface": "direct"},
+				obj{
+					"driver": "idrac", "power_interface": "idrac-wsman", "boot_interface": "redfish-virtual-media",
+					"deploy_interface": "iscsi",
+				},
+				obj{
+					"driver": "idrac", "power_interface": "idrac-redfish",
+					"boot_interface": "idrac-redfish-virtual-media", "deploy_interface": "direct",
+				},
 			},
 			{
 				obj{
@@ -175,10 +207,15 @@ func TestImport(t *testing.T) {
 			"agent is not supported": {"driver": "manual-management", "power_interface": "agent", "driver_info": obj{}},
 			"as an administrator":    {"driver_info": obj{"content": "** Redacted - requires baremetal:node:get:driver_info permission. **"}},
 		} {
-			assert.Contains(t, s.Expect(http.StatusBadRequest, "POST", "/unironic/import/nodes", importBody(shownNode(fields))).Fault(), cause)
+			assert.Contains(t, s.Expect(http.StatusBadRequest, "POST", "/unironic/import/nodes",
+				importBody(shownNode(fields))).Fault(), cause)
 		}
-		bridged := shownNode(obj{"driver": "ipmi", "conductor_group": "far", "driver_info": obj{"ipmi_address": "127.0.0.1:1", "ipmi_bridging": "single"}})
-		assert.Regexp(t, `(?s)ipmi_target_address is missing.*group "far"`, imports(s, "imported", "", importBody(bridged)))
+		bridged := shownNode(obj{
+			"driver": "ipmi", "conductor_group": "far",
+			"driver_info": obj{"ipmi_address": "127.0.0.1:1", "ipmi_bridging": "single"},
+		})
+		assert.Regexp(t, `(?s)ipmi_target_address is missing.*group "far"`,
+			imports(s, "imported", "", importBody(bridged)))
 	})
 
 	run("a node is checked as at creation, and comes whole or not at all", func(t *testing.T, s *apitest.Site) {
@@ -186,7 +223,8 @@ func TestImport(t *testing.T) {
 			fields["uuid"] = uuid.NewString()
 			return obj{"ports": []any{fields}}
 		}
-		imports(s, "imported", "", importBody(shownNode(obj{"name": "taken"}), port(obj{"address": "52:54:00:00:01:01"})))
+		imports(s, "imported", "",
+			importBody(shownNode(obj{"name": "taken"}), port(obj{"address": "52:54:00:00:01:01"})))
 		for cause, body := range map[string]obj{
 			"already has address":  importBody(shownNode(), port(obj{"address": "52:54:00:00:01:01"})),
 			"already has name":     importBody(shownNode(obj{"name": "taken"})),
@@ -223,7 +261,9 @@ func TestImport(t *testing.T) {
 		assert.Equal(t, model.Available, storedNode(s, n).State)
 		imports(s, "updated", "", importBody(n, ports, allocated, obj{"password": "from the file"}))
 		stored := storedNode(s, n)
-		assert.Equal(t, []any{model.Active, false, &instance, "given here"}, []any{stored.State, stored.Maintenance, stored.AllocationUUID, stored.DriverInfo["redfish_password"]})
+		assert.Equal(t, []any{model.Active, false, &instance, "given here"}, []any{
+			stored.State, stored.Maintenance, stored.AllocationUUID, stored.DriverInfo["redfish_password"],
+		})
 		assert.Equal(t, instance, s.Get(pathOf(n) + "/allocation").Body["uuid"])
 
 		s.Expect(http.StatusOK, "PATCH", pathOf(n), apitest.Add("/automated_clean", false))
@@ -252,7 +292,8 @@ func TestImport(t *testing.T) {
 		n := shownNode()
 		imports(s, "imported", "", importBody(n))
 		s.Expect(http.StatusAccepted, "PUT", pathOf(n)+"/states/provision", obj{"target": "manage"})
-		assert.Contains(t, s.Expect(http.StatusOK, "GET", "/unironic/nodes/"+model.Text(n, "uuid"), nil).Raw, `"awaits_password"`)
+		assert.Contains(t, s.Expect(http.StatusOK, "GET", "/unironic/nodes/"+model.Text(n, "uuid"), nil).Raw,
+			`"awaits_password"`)
 		s.Expect(http.StatusOK, "PATCH", pathOf(n), apitest.Add("/driver_info/redfish_password", "given since"))
 		n["provision_state"] = "active"
 		imports(s, "conflict", "", importBody(n))

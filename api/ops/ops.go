@@ -34,7 +34,8 @@ func New(stored *catalog.Catalog, in *intake.Intake, guard *auth.Guard) *Handler
 
 // Routes lists those under /unironic, except for the dashboard's.
 func (h *Handlers) Routes() []rest.Route {
-	return slices.Concat(h.healthRoutes(), h.explainRoutes(), h.importRoutes(), []rest.Route{h.historyRoute(), h.streamRoute()})
+	return slices.Concat(h.healthRoutes(), h.explainRoutes(), h.importRoutes(),
+		[]rest.Route{h.historyRoute(), h.streamRoute()})
 }
 
 // scope is what the request's caller may read.

@@ -23,7 +23,10 @@ const (
 var eventID = rest.LooseInteger(0, math.MaxInt64)
 
 func (h *Handlers) streamRoute() rest.Route {
-	return rest.Route{Method: http.MethodGet, Pattern: "/unironic/events", Status: http.StatusOK, Rule: auth.Read, Args: rest.Members{"after": eventID}, Handle: h.openStream}
+	return rest.Route{
+		Method: http.MethodGet, Pattern: "/unironic/events", Rule: auth.Read,
+		Status: http.StatusOK, Args: rest.Members{"after": eventID}, Handle: h.openStream,
+	}
 }
 
 // stream sends the history as server-sent events.
@@ -43,7 +46,9 @@ func (h *Handlers) openStream(r *rest.Request) (any, error) {
 			return nil, err
 		}
 	}
-	s := &stream{handlers: h, request: r, position: r.Args.Number("after"), positioned: r.Args.Has("after"), greeting: "ready"}
+	s := &stream{
+		handlers: h, request: r, position: r.Args.Number("after"), positioned: r.Args.Has("after"), greeting: "ready",
+	}
 	last, err := h.scope(r).LastEventID(r.Ctx)
 	if err != nil {
 		return nil, err
@@ -53,7 +58,8 @@ func (h *Handlers) openStream(r *rest.Request) (any, error) {
 		s.positioned, s.greeting = false, "reset"
 	}
 	if !h.feed.join() {
-		return nil, model.Refuse(model.Unavailable, "This process already serves %d event streams. Try again later.", maxStreams)
+		return nil, model.Refuse(model.Unavailable, "This process already serves %d event streams. Try again later.",
+			maxStreams)
 	}
 	return http.HandlerFunc(s.serve), nil
 }

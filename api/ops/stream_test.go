@@ -115,7 +115,8 @@ func (w writer) do(sql string, args ...any) writer {
 func (w writer) add(texts ...string) writer {
 	return w.do(`
 		INSERT INTO node_history (node_id, node_uuid, node_name, event_type, summary, reason, state, target_state)
-		SELECT 1, gen_random_uuid(), 'n', 'power', text, jsonb_build_object('code', 'c', 'text', text, 'severity', 'INFO'), 'enroll', ''
+		SELECT 1, gen_random_uuid(), 'n', 'power', text,
+			jsonb_build_object('code', 'c', 'text', text, 'severity', 'INFO'), 'enroll', ''
 		FROM unnest($1::text[]) AS text`, texts)
 }
 
@@ -175,7 +176,8 @@ func TestTheStreamResumesFromFarBackAndSaysWhenItCannot(t *testing.T) {
 	s.Expect(http.StatusBadRequest, "GET", "/unironic/events?after=-1", nil)
 
 	handlers.FillFeed(t)
-	assert.Contains(t, s.Expect(http.StatusServiceUnavailable, "GET", "/unironic/events", nil).Fault(), "256 event streams")
+	assert.Contains(t, s.Expect(http.StatusServiceUnavailable, "GET", "/unironic/events", nil).Fault(),
+		"256 event streams")
 }
 
 func TestTheStreamOutlivesTheServersTimeoutsAndEndsAtShutdown(t *testing.T) {

@@ -71,7 +71,8 @@ func (f *Form[T]) Requested(r *Request) ([]string, error) {
 	for _, name := range names {
 		field := f.Field(name)
 		if field == nil || field.Unlisted {
-			return nil, Invalid("%q is not a field that can be asked for. The choices are %q.", model.Brief(name), f.namesFor(r, OnSelect))
+			return nil, Invalid("%q is not a field that can be asked for. The choices are %q.", model.Brief(name),
+				f.namesFor(r, OnSelect))
 		}
 		if err := field.checkVersion(r, OnSelect); err != nil {
 			return nil, err
@@ -125,7 +126,8 @@ func (f *Form[T]) ReadNew(r *Request, body any) (*T, error) {
 	for _, name := range names {
 		field := f.Field(name)
 		if field == nil || field.Set&OnCreate == 0 {
-			return nil, Invalid("%q cannot be given at creation. The choices are %q.", model.Brief(name), f.namesFor(r, OnCreate))
+			return nil, Invalid("%q cannot be given at creation. The choices are %q.", model.Brief(name),
+				f.namesFor(r, OnCreate))
 		}
 		if given[name] == nil {
 			continue
@@ -159,7 +161,8 @@ func (f *Form[T]) ReadPatch(r *Request) (Patch, error) {
 	}
 	for _, operation := range operations {
 		if field := f.Field(operation.Path[0]); field == nil || field.Set&OnPatch == 0 {
-			return nil, Invalid("%q cannot be patched. The choices are %q.", model.Brief(operation.Path[0]), f.namesFor(r, OnPatch))
+			return nil, Invalid("%q cannot be patched. The choices are %q.", model.Brief(operation.Path[0]),
+				f.namesFor(r, OnPatch))
 		}
 	}
 	for _, operation := range operations {

@@ -11,8 +11,9 @@ import (
 
 var (
 	logicalNamePattern = regexp.MustCompile(`^[A-Za-z0-9._~-]{1,255}$`)
-	macPattern         = regexp.MustCompile(`^([0-9a-f]{2}(:[0-9a-f]{2}){5}|[0-9a-f]{2}(-[0-9a-f]{2}){5}|[0-9a-f]{4}(\.[0-9a-f]{4}){2})$`)
-	macSeparators      = strings.NewReplacer(":", "", "-", "", ".", "")
+	macPattern         = regexp.MustCompile(
+		`^([0-9a-f]{2}(:[0-9a-f]{2}){5}|[0-9a-f]{2}(-[0-9a-f]{2}){5}|[0-9a-f]{4}(\.[0-9a-f]{4}){2})$`)
+	macSeparators = strings.NewReplacer(":", "", "-", "", ".", "")
 )
 
 // ParseUUID reads the spellings that Ironic takes for a UUID, and returns the usual one.

@@ -96,7 +96,8 @@ func readBody(r *Request) (data []byte, release func(), err error) {
 		case <-r.Ctx.Done():
 			return nil, release, r.Ctx.Err()
 		case <-time.After(largeBodyTimeout):
-			return nil, release, model.Refuse(model.Unavailable, "Too many large requests are under way. Try again in a moment.")
+			return nil, release, model.Refuse(model.Unavailable,
+				"Too many large requests are under way. Try again in a moment.")
 		}
 		buffer.Grow(int(max(r.HTTP.ContentLength, 0)))
 		_, err = buffer.ReadFrom(io.LimitReader(r.HTTP.Body, limit-maxBodyBytes))
@@ -132,7 +133,8 @@ func decodeBody(data []byte) (any, error) {
 		return nil, Invalid("The request body is not valid JSON: it ends too soon.")
 	}
 	if len(bytes.TrimSpace(data[decoder.InputOffset():])) > 0 {
-		return nil, Invalid("The request body is not valid JSON: more follows its end, at byte %d.", decoder.InputOffset())
+		return nil, Invalid("The request body is not valid JSON: more follows its end, at byte %d.",
+			decoder.InputOffset())
 	}
 	return value, nil
 }

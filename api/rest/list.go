@@ -147,7 +147,9 @@ func (l *List[T, F]) ServePage(r *Request, source Source[T, F], path string, nam
 var pageBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func (l *List[T, F]) page(r *Request) (Page, error) {
-	page := Page{Limit: MaxPageSize, Marker: r.Args.Text("marker"), SortKey: "id", Descending: r.Args.Text("sort_dir") == "desc"}
+	page := Page{
+		Limit: MaxPageSize, Marker: r.Args.Text("marker"), SortKey: "id", Descending: r.Args.Text("sort_dir") == "desc",
+	}
 	if r.Args.Has("limit") {
 		page.Limit = int(r.Args.Number("limit"))
 	}

@@ -39,8 +39,8 @@ func parsePatch(body any, escapes bool) (Patch, error) {
 	for _, entry := range ListOfType[model.Object](checked) {
 		op, path := Values(entry).Text("op"), Values(entry).Text("path")
 		if !plainPath.MatchString(path) && (!escapes || !escapedPath.MatchString(path)) {
-			return nil, Invalid("The patch path %q is not valid: each part starts with / and holds letters, digits, _ and -. "+
-				"Set any other key by replacing the object that holds it.", model.Brief(path))
+			return nil, Invalid("The patch path %q is not valid: each part starts with / and holds "+
+				"letters, digits, _ and -. Set any other key by replacing the object that holds it.", model.Brief(path))
 		}
 		value, given := entry["value"]
 		if !given && op != "remove" {
@@ -101,7 +101,8 @@ func (p Patch) appliedTo(document model.Object) (model.Object, error) {
 	for _, operation := range p {
 		operation.Value = model.CloneObject(model.Object{"": operation.Value})[""]
 		if _, ok := operation.applyIn(patched, operation.Path); !ok {
-			return nil, Invalid("The patch cannot %s /%s: there is no such place.", operation.Op, model.Brief(strings.Join(operation.Path, "/")))
+			return nil, Invalid("The patch cannot %s /%s: there is no such place.", operation.Op,
+				model.Brief(strings.Join(operation.Path, "/")))
 		}
 	}
 	if len(AppendJSON(nil, patched)) > maxStoredBytes {

@@ -65,7 +65,8 @@ func TestPatch(t *testing.T) {
 
 func TestRandomPatchesApplyOrAreRefused(t *testing.T) {
 	t.Parallel()
-	random, parts, values := rand.New(rand.NewPCG(5, 6)), []string{"b", "list", "0", "1", "-", "c", "null"}, resttest.AwkwardValues()
+	random, parts, values := rand.New(rand.NewPCG(5, 6)), []string{"b", "list", "0", "1", "-", "c", "null"},
+		resttest.AwkwardValues()
 	applied := 0
 	for range 2000 {
 		var operations []any
@@ -75,7 +76,8 @@ func TestRandomPatchesApplyOrAreRefused(t *testing.T) {
 				path += "/" + parts[random.IntN(len(parts))]
 			}
 			operations = append(operations,
-				obj{"op": []string{"add", "replace", "remove"}[random.IntN(3)], "path": path, "value": values[random.IntN(len(values))]})
+				obj{"op": []string{"add", "replace", "remove"}[random.IntN(3)], "path": path,
+					"value": values[random.IntN(len(values))]})
 		}
 		if got, err := applyPatchText(t, AppendJSON(nil, operations)); err != nil {
 			require.True(t, model.Refused(err, model.Invalid), err)
@@ -88,7 +90,8 @@ func TestRandomPatchesApplyOrAreRefused(t *testing.T) {
 }
 
 func FuzzPatch(f *testing.F) {
-	f.Add([]byte(`[{"op":"add","path":"/a/x~1","value":{"l":[]}},{"op":"add","path":"/a/x~1/l/-","value":1},{"op":"remove","path":"/a/list/1"}]`))
+	f.Add([]byte(`[{"op":"add","path":"/a/x~1","value":{"l":[]}},` +
+		`{"op":"add","path":"/a/x~1/l/-","value":1},{"op":"remove","path":"/a/list/1"}]`))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		if got, err := applyPatchText(t, text); err == nil {
 			require.True(t, json.Valid([]byte(got)), got)

@@ -82,7 +82,9 @@ func (r *Route) checkVersion(version int) error {
 	}
 }
 
-var methods = []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
+var methods = []string{
+	http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete,
+}
 
 // findRoute sets the request's path, route and path parameters.
 func (s *Server) findRoute(r *Request) error {
@@ -117,5 +119,6 @@ func (s *Server) findRoute(r *Request) error {
 		return Invalid("The path names a collection. Add the identifier of one item.")
 	}
 	r.SetHeader("Allow", strings.Join(allowed, ", "))
-	return Refuse(http.StatusMethodNotAllowed, "The method is not allowed for this resource, which takes %s.", strings.Join(allowed, ", "))
+	return Refuse(http.StatusMethodNotAllowed, "The method is not allowed for this resource, which takes %s.",
+		strings.Join(allowed, ", "))
 }

@@ -168,12 +168,14 @@ func logAccess(r *Request, err error, took time.Duration) {
 		level = zerolog.DebugLevel
 	}
 	entry := r.Log.WithLevel(level).Str("request_id", r.ID).Str("method", model.Brief(r.HTTP.Method)).
-		Str("path", model.Brief(r.HTTP.URL.Path)).Int("status", r.Status).Dur("took", took).Str("client", r.HTTP.RemoteAddr)
+		Str("path", model.Brief(r.HTTP.URL.Path)).Int("status", r.Status).Dur("took", took).
+		Str("client", r.HTTP.RemoteAddr)
 	if r.User != "" {
 		entry = entry.Str("user", r.User)
 	}
 	// Nobody sees the answer to a heartbeat, so its refusal is logged too.
-	if r.Status == http.StatusConflict || r.Status >= http.StatusInternalServerError || r.Route != nil && r.Route.Frequent {
+	if r.Status == http.StatusConflict || r.Status >= http.StatusInternalServerError ||
+		r.Route != nil && r.Route.Frequent {
 		entry = entry.Err(err)
 	}
 	entry.Msg("request")

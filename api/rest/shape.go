@@ -218,7 +218,8 @@ func checkMembers(prefix string, object model.Object, known Members, required []
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		check := known[key]
 		if check == nil {
-			return nil, Invalid("%q is not expected here. The choices are %q.", prefix+model.Brief(key), slices.Sorted(maps.Keys(known)))
+			return nil, Invalid("%q is not expected here. The choices are %q.", prefix+model.Brief(key),
+				slices.Sorted(maps.Keys(known)))
 		}
 		var err error
 		if checked[key], err = check(prefix+key, object[key]); err != nil {

@@ -28,10 +28,12 @@ func negotiate(r *Request) error {
 	asked := requestedVersion(r.HTTP.Header)
 	major, minor, ok := parseVersion(asked)
 	if !ok {
-		return Refuse(http.StatusNotAcceptable, "The API version %q is not valid; its form is 1.N, or latest.", model.Brief(asked))
+		return Refuse(http.StatusNotAcceptable, "The API version %q is not valid; its form is 1.N, or latest.",
+			model.Brief(asked))
 	}
 	if major != 1 || minor < MinVersion || minor > MaxVersion {
-		return Refuse(http.StatusNotAcceptable, "Version %d.%d was requested but is not supported. The supported version range is: [%s, %s].",
+		return Refuse(http.StatusNotAcceptable,
+			"Version %d.%d was requested but is not supported. The supported version range is: [%s, %s].",
 			major, minor, VersionText(MinVersion), VersionText(MaxVersion))
 	}
 	r.Version = minor
@@ -86,5 +88,6 @@ func (r *Request) RequireVersion(minor int, what string) error {
 
 // TooEarly refuses, with a status, something that came with a later version than the request names.
 func TooEarly(status int, what string, minor int) error {
-	return Refuse(status, "%s needs API version %s or later, named in the %s header.", what, VersionText(minor), VersionHeader)
+	return Refuse(status, "%s needs API version %s or later, named in the %s header.", what, VersionText(minor),
+		VersionHeader)
 }

@@ -1,5 +1,5 @@
-// Package ui embeds the dashboard: plain ES modules with no build step, which load nothing from
-// outside and only read. Text reaches the page only as text nodes, and the policy enforces that.
+// Package ui embeds and serves the dashboard: plain ES modules with no build step, which only read, and load nothing
+// from outside. Text reaches the page only as text nodes, and the content security policy enforces that.
 package ui
 
 import (
@@ -7,13 +7,14 @@ import (
 	"path"
 )
 
-// Page is the file that loads the others.
-const Page = "index.html"
+// indexPage is the file that loads the others.
+const indexPage = "index.html"
 
-// Policy is the Content-Security-Policy of every file. With no Trusted Types policy allowed, the
+// securityPolicy is the Content-Security-Policy of every file. With no Trusted Types policy allowed, the
 // browser refuses to parse any string as markup.
-const Policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+const securityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; " +
+	"trusted-types 'none'"
 
 //go:embed *.html *.css *.js *.svg
 var files embed.FS
@@ -26,8 +27,8 @@ var mediaTypes = map[string]string{
 	".svg":  "image/svg+xml",
 }
 
-// File returns one of the dashboard's files.
-func File(name string) (content []byte, mediaType string, found bool) {
+// readFile returns one of the dashboard's files.
+func readFile(name string) (content []byte, mediaType string, found bool) {
 	content, err := files.ReadFile(name)
 	return content, mediaTypes[path.Ext(name)], err == nil
 }

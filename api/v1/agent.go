@@ -12,16 +12,19 @@ import (
 func (h *Handlers) agentRoutes() []rest.Route {
 	return rest.Since(22,
 		rest.Route{
-			Method: http.MethodGet, Pattern: "/v1/lookup", Status: http.StatusOK, Rule: auth.Open, Handle: h.lookup,
-			Args: rest.Members{"addresses": rest.CommaList, "node_uuid": rest.UUID},
+			Method: http.MethodGet, Pattern: "/v1/lookup", Rule: auth.Open,
+			Status: http.StatusOK, Args: rest.Members{"addresses": rest.CommaList, "node_uuid": rest.UUID},
+			Handle: h.lookup,
 		},
 		rest.Route{
-			Method: http.MethodPost, Pattern: "/v1/heartbeat/{node}", Status: http.StatusAccepted, Rule: auth.Open, Frequent: true, Handle: h.heartbeat,
+			Method: http.MethodPost, Pattern: "/v1/heartbeat/{node}", Rule: auth.Open,
+			Status: http.StatusAccepted, Frequent: true,
 			Args: rest.Members{
-				"callback_url": rest.TextOf(0, 2048), "agent_version": rest.ShortText, "agent_token": rest.AnyText, "agent_verify_ca": rest.TextOf(0, 64<<10),
-				"agent_status": rest.OneOf("start", "end", "error"), "agent_status_message": rest.AnyText,
+				"callback_url": rest.TextOf(0, 2048), "agent_version": rest.ShortText, "agent_token": rest.AnyText,
+				"agent_verify_ca": rest.TextOf(0, 64<<10), "agent_status": rest.OneOf("start", "end", "error"),
+				"agent_status_message": rest.AnyText,
 			},
-			Required: []string{"callback_url"},
+			Required: []string{"callback_url"}, Handle: h.heartbeat,
 		})
 }
 
@@ -39,7 +42,8 @@ func (h *Handlers) lookup(r *rest.Request) (any, error) {
 	found, err := h.intake.Lookup(r.Ctx, request)
 	if model.Refused(err, model.NotFound) {
 		// Anyone may ask, so only the log tells an unknown node from one that expects no agent.
-		r.Log.Info().Str("request_id", r.ID).Str("cause", model.Brief(err.Error())).Msg("an agent's lookup found no node")
+		r.Log.Info().Str("request_id", r.ID).Str("cause", model.Brief(err.Error())).
+			Msg("an agent's lookup found no node")
 		return nil, rest.NotFound("No node is waiting for this agent.")
 	} else if err != nil {
 		return nil, err
@@ -54,7 +58,9 @@ func agentAnswer(r *rest.Request, found intake.LookupResult) model.Object {
 	}
 }
 
-var heartbeatFieldsSince = map[string]int{"agent_version": 36, "agent_verify_ca": 68, "agent_status": 72, "agent_status_message": 72}
+var heartbeatFieldsSince = map[string]int{
+	"agent_version": 36, "agent_verify_ca": 68, "agent_status": 72, "agent_status_message": 72,
+}
 
 func (h *Handlers) heartbeat(r *rest.Request) (any, error) {
 	for name, since := range heartbeatFieldsSince {

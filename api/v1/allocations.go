@@ -13,7 +13,7 @@ import (
 
 type allocation = model.Allocation
 
-var AllocationForm = rest.Form[allocation]{Fields: withRecord(func(item *allocation) *model.Record { return &item.Record }, "allocations", []rest.Field[allocation]{
+var AllocationForm = rest.Form[allocation]{Fields: withRecord("allocations", []rest.Field[allocation]{
 	{Name: "name", Set: rest.OnWrite, Value: rest.Optional(rest.OptionalName, func(a *allocation) **string { return &a.Name })},
 	{Name: "extra", Set: rest.OnWrite, Value: rest.Object(rest.AnyObject, func(a *allocation) *model.Object { return &a.Extra })},
 	{Name: "resource_class", Set: rest.OnCreate, Value: rest.Optional(resourceClass, func(a *allocation) **string { return &a.ResourceClass })},
@@ -50,8 +50,14 @@ func (h *Handlers) allocationRoutes() []rest.Route {
 		rest.SinceOrNotAllowed(52, allocations.listRoute(h, ""), allocations.showRoute(h), create, remove),
 		rest.SinceOrNotAllowed(57, allocations.patchRoute(h)),
 		rest.Since(52,
-			rest.Route{Method: http.MethodGet, Pattern: underNode, Status: http.StatusOK, Rule: auth.Read, Args: rest.FieldsArgument, Handle: h.showNodeAllocation},
-			rest.Route{Method: http.MethodDelete, Pattern: underNode, Status: http.StatusNoContent, Rule: auth.Write, Handle: h.onNode(h.deleteNodeAllocation)}))
+			rest.Route{
+				Method: http.MethodGet, Pattern: underNode, Rule: auth.Read,
+				Status: http.StatusOK, Args: rest.FieldsArgument, Handle: h.showNodeAllocation,
+			},
+			rest.Route{
+				Method: http.MethodDelete, Pattern: underNode, Rule: auth.Write,
+				Status: http.StatusNoContent, Handle: h.onNode(h.deleteNodeAllocation),
+			}))
 }
 
 // createAllocation settles an allocation before it answers. Finding no node is the allocation's

@@ -10,14 +10,19 @@ import (
 )
 
 func (h *Handlers) biosRoutes() []rest.Route {
-	fields := rest.OneOf("allowable_values", "attribute_type", "created_at", "links", "lower_bound", "max_length", "min_length", "name",
-		"node_uuid", "read_only", "reset_required", "unique", "updated_at", "upper_bound", "value")
+	fields := rest.OneOf("allowable_values", "attribute_type", "created_at", "links", "lower_bound", "max_length",
+		"min_length", "name", "node_uuid", "read_only", "reset_required", "unique", "updated_at", "upper_bound",
+		"value")
 	return rest.Since(40,
 		rest.Route{
-			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/bios", Status: http.StatusOK, Rule: auth.Read, Handle: h.onNode(h.listBIOSSettings),
-			Args: rest.Members{"detail": rest.LooseBool, "fields": rest.CommaListOf(fields)},
+			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/bios", Rule: auth.Read,
+			Status: http.StatusOK, Args: rest.Members{"detail": rest.LooseBool, "fields": rest.CommaListOf(fields)},
+			Handle: h.onNode(h.listBIOSSettings),
 		},
-		rest.Route{Method: http.MethodGet, Pattern: "/v1/nodes/{node}/bios/{setting}", Status: http.StatusOK, Rule: auth.Read, Handle: h.onNode(h.showBIOSSetting)})
+		rest.Route{
+			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/bios/{setting}", Rule: auth.Read,
+			Status: http.StatusOK, Handle: h.onNode(h.showBIOSSetting),
+		})
 }
 
 // biosSettings returns what was last read from the BMC, whole.
@@ -25,7 +30,8 @@ func (h *Handlers) biosSettings(r *rest.Request, n *node) ([]model.Object, error
 	var settings []model.Object
 	facts, err := readFacts(h, r, n, model.FactBIOS, &settings)
 	for _, setting := range settings {
-		setting["created_at"], setting["updated_at"], setting["node_uuid"] = facts.CreatedAt, timeOrNull(facts.UpdatedAt), n.UUID
+		setting["created_at"], setting["updated_at"] = facts.CreatedAt, timeOrNull(facts.UpdatedAt)
+		setting["node_uuid"] = n.UUID
 		setting["links"] = r.Links("nodes/" + n.UUID + "/bios/" + url.PathEscape(model.Text(setting, "name")))
 		if setting["allowable_values"] == nil {
 			setting["allowable_values"] = []any{}

@@ -11,12 +11,20 @@ import (
 func (h *Handlers) bootDeviceRoutes() []rest.Route {
 	const path = "/v1/nodes/{node}/management/boot_device"
 	return []rest.Route{
-		{Method: http.MethodGet, Pattern: path, Status: http.StatusOK, Rule: auth.Read, Handle: h.onNode(h.showBootDevice)},
 		{
-			Method: http.MethodPut, Pattern: path, Status: http.StatusNoContent, Rule: auth.Write, Handle: h.onNode(h.setBootDevice),
-			Args: rest.Members{"boot_device": rest.ShortText, "persistent": rest.LooseBool}, Required: []string{"boot_device"},
+			Method: http.MethodGet, Pattern: path, Rule: auth.Read,
+			Status: http.StatusOK, Handle: h.onNode(h.showBootDevice),
 		},
-		{Method: http.MethodGet, Pattern: path + "/supported", Status: http.StatusOK, Rule: auth.Read, Handle: h.onNode(h.listBootDevices)},
+		{
+			Method: http.MethodPut, Pattern: path, Rule: auth.Write,
+			Status:   http.StatusNoContent,
+			Args:     rest.Members{"boot_device": rest.ShortText, "persistent": rest.LooseBool},
+			Required: []string{"boot_device"}, Handle: h.onNode(h.setBootDevice),
+		},
+		{
+			Method: http.MethodGet, Pattern: path + "/supported", Rule: auth.Read,
+			Status: http.StatusOK, Handle: h.onNode(h.listBootDevices),
+		},
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 	"unironic/db/model"
 )
 
-var ChassisForm = rest.Form[model.Chassis]{Fields: withRecord(func(item *model.Chassis) *model.Record { return &item.Record }, "chassis", []rest.Field[model.Chassis]{
+var ChassisForm = rest.Form[model.Chassis]{Fields: withRecord("chassis", []rest.Field[model.Chassis]{
 	{Name: "description", Set: rest.OnWrite, Value: rest.Optional(rest.ShortText, func(c *model.Chassis) **string { return &c.Description })},
 	{Name: "extra", Set: rest.OnWrite, Value: rest.Object(rest.AnyObject, func(c *model.Chassis) *model.Object { return &c.Extra })},
 	// Ironic wraps these links in a second list.

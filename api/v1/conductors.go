@@ -41,7 +41,10 @@ var conductors = resource[model.Conductor]{
 
 func (h *Handlers) conductorRoutes() []rest.Route {
 	return rest.Since(49, conductors.listRoute(h, ""),
-		rest.Route{Method: http.MethodGet, Pattern: "/v1/conductors/{id}", Status: http.StatusOK, Rule: auth.Read, Args: rest.FieldsArgument, Handle: h.showConductor})
+		rest.Route{
+			Method: http.MethodGet, Pattern: "/v1/conductors/{id}", Rule: auth.Read,
+			Status: http.StatusOK, Args: rest.FieldsArgument, Handle: h.showConductor,
+		})
 }
 
 func (h *Handlers) showConductor(r *rest.Request) (any, error) {

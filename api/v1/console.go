@@ -13,12 +13,19 @@ import (
 func (h *Handlers) consoleRoutes() []rest.Route {
 	const path = "/v1/nodes/{node}/states/console"
 	return []rest.Route{
-		{Method: http.MethodGet, Pattern: path, Status: http.StatusOK, Rule: auth.Read, Handle: h.onNode(showConsole)},
-		// Ironic's router happens to take the node here too, and its test suite relies on that.
-		{Method: http.MethodGet, Pattern: "/v1/nodes/states/console/{node}", Status: http.StatusOK, Rule: auth.Read, Handle: h.onNode(showConsole)},
 		{
-			Method: http.MethodPut, Pattern: path, Status: http.StatusAccepted, Rule: auth.Write, Handle: h.onNode(h.switchConsole),
-			Args: rest.Members{"enabled": rest.LooseBool}, Required: []string{"enabled"},
+			Method: http.MethodGet, Pattern: path, Rule: auth.Read,
+			Status: http.StatusOK, Handle: h.onNode(showConsole),
+		},
+		// Ironic's router happens to take the node here too, and its test suite relies on that.
+		{
+			Method: http.MethodGet, Pattern: "/v1/nodes/states/console/{node}", Rule: auth.Read,
+			Status: http.StatusOK, Handle: h.onNode(showConsole),
+		},
+		{
+			Method: http.MethodPut, Pattern: path, Rule: auth.Write,
+			Status: http.StatusAccepted, Args: rest.Members{"enabled": rest.LooseBool},
+			Required: []string{"enabled"}, Handle: h.onNode(h.switchConsole),
 		},
 	}
 }

@@ -10,7 +10,7 @@ import (
 type template = model.DeployTemplate
 
 var DeployTemplateForm = rest.Form[template]{
-	Fields: withRecord(func(item *template) *model.Record { return &item.Record }, "deploy_templates", []rest.Field[template]{
+	Fields: withRecord("deploy_templates", []rest.Field[template]{
 		{Name: "name", Set: rest.OnWrite, Required: true, Value: rest.Plain(TraitName, func(t *template) *string { return &t.Name })},
 		{
 			Name: "steps", Set: rest.OnWrite, Required: true,
@@ -33,7 +33,8 @@ func (h *Handlers) deployTemplateRoutes() []rest.Route {
 	create := deployTemplates.createRoute(h)
 	create.Handle = h.createDeployTemplate
 	return rest.SinceOrNotAllowed(55,
-		deployTemplates.listRoute(h, ""), create, deployTemplates.showRoute(h), deployTemplates.patchRoute(h), deployTemplates.deleteRoute(h))
+		deployTemplates.listRoute(h, ""), create, deployTemplates.showRoute(h), deployTemplates.patchRoute(h),
+		deployTemplates.deleteRoute(h))
 }
 
 // createDeployTemplate takes a description and drops it, as Ironic does.

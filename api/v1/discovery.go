@@ -19,8 +19,14 @@ func discoveryRoutes() []rest.Route {
 	var routes []rest.Route
 	for _, method := range []string{http.MethodGet, http.MethodHead} {
 		routes = append(routes,
-			rest.Route{Method: method, Pattern: "/", Status: http.StatusOK, Rule: auth.Open, Handle: showRoot},
-			rest.Route{Method: method, Pattern: "/v1", Status: http.StatusOK, Rule: auth.Open, Handle: showV1})
+			rest.Route{
+				Method: method, Pattern: "/", Rule: auth.Open,
+				Status: http.StatusOK, Handle: showRoot,
+			},
+			rest.Route{
+				Method: method, Pattern: "/v1", Rule: auth.Open,
+				Status: http.StatusOK, Handle: showV1,
+			})
 	}
 	return routes
 }
@@ -37,8 +43,9 @@ func showRoot(r *rest.Request) (any, error) {
 
 func describeVersions(r *rest.Request) model.Object {
 	return model.Object{
-		"id": "v1", "status": "CURRENT", "min_version": rest.VersionText(rest.MinVersion), "version": rest.VersionText(rest.MaxVersion),
-		"links": []any{model.Object{"href": r.BaseURL() + "/v1/", "rel": "self"}},
+		"id": "v1", "status": "CURRENT", "min_version": rest.VersionText(rest.MinVersion),
+		"version": rest.VersionText(rest.MaxVersion),
+		"links":   []any{model.Object{"href": r.BaseURL() + "/v1/", "rel": "self"}},
 	}
 }
 
@@ -47,7 +54,9 @@ func showV1(r *rest.Request) (any, error) {
 		"id": "v1",
 		"links": []any{
 			model.Object{"href": r.BaseURL() + "/v1/", "rel": "self"},
-			model.Object{"href": "https://docs.openstack.org/api-ref/baremetal/", "rel": "describedby", "type": "text/html"},
+			model.Object{
+				"href": "https://docs.openstack.org/api-ref/baremetal/", "rel": "describedby", "type": "text/html",
+			},
 		},
 		"media_types": model.Object{"base": "application/json", "type": "application/vnd.openstack.ironic.v1+json"},
 		"version":     describeVersions(r),

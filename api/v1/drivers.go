@@ -51,11 +51,19 @@ func driverInterfaceFields() []rest.Field[driver] {
 func (h *Handlers) driverRoutes() []rest.Route {
 	return []rest.Route{
 		{
-			Method: http.MethodGet, Pattern: "/v1/drivers", Status: http.StatusOK, Rule: auth.Read, Handle: h.listDrivers,
-			Args: rest.Members{"type": rest.AnyText, "detail": rest.LooseBool, "fields": rest.CommaList},
+			Method: http.MethodGet, Pattern: "/v1/drivers", Rule: auth.Read,
+			Status: http.StatusOK,
+			Args:   rest.Members{"type": rest.AnyText, "detail": rest.LooseBool, "fields": rest.CommaList},
+			Handle: h.listDrivers,
 		},
-		{Method: http.MethodGet, Pattern: "/v1/drivers/{driver}", Status: http.StatusOK, Rule: auth.Read, Args: rest.FieldsArgument, Handle: h.onDriver(showDriver)},
-		{Method: http.MethodGet, Pattern: "/v1/drivers/{driver}/properties", Status: http.StatusOK, Rule: auth.Read, Handle: h.onDriver(showDriverProperties)},
+		{
+			Method: http.MethodGet, Pattern: "/v1/drivers/{driver}", Rule: auth.Read,
+			Status: http.StatusOK, Args: rest.FieldsArgument, Handle: h.onDriver(showDriver),
+		},
+		{
+			Method: http.MethodGet, Pattern: "/v1/drivers/{driver}/properties", Rule: auth.Read,
+			Status: http.StatusOK, Handle: h.onDriver(showDriverProperties),
+		},
 	}
 }
 
@@ -77,7 +85,7 @@ func (h *Handlers) liveDrivers(r *rest.Request) ([]*driver, error) {
 }
 
 // onDriver makes a handler that is given the driver in the path.
-func (h *Handlers) onDriver(handle func(*rest.Request, *driver) (any, error)) func(*rest.Request) (any, error) {
+func (h *Handlers) onDriver(handle func(*rest.Request, *driver) (any, error)) rest.Handler {
 	return func(r *rest.Request) (any, error) {
 		drivers, err := h.liveDrivers(r)
 		if err != nil {

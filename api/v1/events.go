@@ -12,11 +12,12 @@ func eventRoutes() []rest.Route {
 	portEvent := rest.ObjectOf(rest.Members{
 		"event":   rest.OneOf("network.bind_port", "network.unbind_port", "network.delete_port"),
 		"port_id": rest.UUID, "mac_address": rest.MACAddress, "status": rest.AnyText,
-		"device_id": rest.Nullable(rest.UUID), "binding:host_id": rest.Nullable(rest.UUID), "binding:vnic_type": rest.Nullable(rest.AnyText),
+		"device_id": rest.Nullable(rest.UUID), "binding:host_id": rest.Nullable(rest.UUID),
+		"binding:vnic_type": rest.Nullable(rest.AnyText),
 	}, "event", "port_id", "mac_address", "status")
 	return []rest.Route{{
-		Method: http.MethodPost, Pattern: "/v1/events", Status: http.StatusNoContent, Rule: auth.Write, Since: 54,
-		Args: rest.Members{"events": rest.ListOf(1, portEvent)}, Required: []string{"events"},
-		Handle: func(*rest.Request) (any, error) { return nil, nil },
+		Method: http.MethodPost, Pattern: "/v1/events", Rule: auth.Write,
+		Status: http.StatusNoContent, Since: 54, Args: rest.Members{"events": rest.ListOf(1, portEvent)},
+		Required: []string{"events"}, Handle: func(*rest.Request) (any, error) { return nil, nil },
 	}}
 }

@@ -12,11 +12,15 @@ import (
 var firmwareIdentity = []string{"vendor", "model", "serial_number"}
 
 func (h *Handlers) firmwareRoutes() []rest.Route {
-	fields := rest.OneOf(append([]string{"component", "created_at", "current_version", "initial_version", "last_version_flashed", "updated_at"},
-		firmwareIdentity...)...)
+	versions := []string{
+		"component", "created_at", "current_version", "initial_version", "last_version_flashed", "updated_at",
+	}
+	fields := rest.OneOf(append(versions, firmwareIdentity...)...)
 	return []rest.Route{{
-		Method: http.MethodGet, Pattern: "/v1/nodes/{node}/firmware", Status: http.StatusOK, Rule: auth.Read, Since: 86,
-		Args: rest.Members{"detail": rest.LooseBool, "fields": rest.CommaListOf(fields)}, Handle: h.onNode(h.listFirmware),
+		Method: http.MethodGet, Pattern: "/v1/nodes/{node}/firmware", Rule: auth.Read,
+		Status: http.StatusOK, Since: 86,
+		Args:   rest.Members{"detail": rest.LooseBool, "fields": rest.CommaListOf(fields)},
+		Handle: h.onNode(h.listFirmware),
 	}}
 }
 
@@ -41,10 +45,12 @@ func (h *Handlers) listFirmware(r *rest.Request, n *node) (any, error) {
 func renderFirmware(r *rest.Request, f model.Firmware) model.Object {
 	shown := model.Object{
 		"component": f.Component, "initial_version": f.InitialVersion, "current_version": f.CurrentVersion,
-		"last_version_flashed": rest.OrNull(f.LastFlashed), "created_at": f.CreatedAt, "updated_at": timeOrNull(f.UpdatedAt),
+		"last_version_flashed": rest.OrNull(f.LastFlashed), "created_at": f.CreatedAt,
+		"updated_at": timeOrNull(f.UpdatedAt),
 	}
 	if r.Version >= 114 {
-		shown["vendor"], shown["model"], shown["serial_number"] = rest.OrNull(f.Vendor), rest.OrNull(f.Model), rest.OrNull(f.Serial)
+		shown["vendor"], shown["model"] = rest.OrNull(f.Vendor), rest.OrNull(f.Model)
+		shown["serial_number"] = rest.OrNull(f.Serial)
 	}
 	if r.Args.Has("fields") {
 		return only(shown, append(r.Args.Texts("fields"), "created_at", "updated_at")...)

@@ -43,7 +43,8 @@ func TestWhatARedfishMachineTells(t *testing.T) {
 	assert.NotContains(t, s.Get("/v1/nodes/n/bios?fields=name,read_only").Raw, `"value"`)
 	s.Expect(http.StatusBadRequest, "GET", "/v1/nodes/n/bios?detail=true", nil, rest.VersionHeader, "1.73")
 	assert.Contains(t, s.Get("/v1/nodes/n/bios/LogicalProc").Body["LogicalProc"], "allowable_values")
-	assert.NotContains(t, s.Get("/v1/nodes/n/bios/LogicalProc", rest.VersionHeader, "1.73").Body["LogicalProc"], "allowable_values")
+	assert.NotContains(t, s.Get("/v1/nodes/n/bios/LogicalProc", rest.VersionHeader, "1.73").Body["LogicalProc"],
+		"allowable_values")
 
 	firmware := s.Get("/v1/nodes/n/firmware")
 	assert.Subset(t, firmware.Column("firmware", "component"), []any{"bios", "bmc"})
@@ -59,7 +60,8 @@ func TestWhatARedfishMachineTells(t *testing.T) {
 func TestManagementOfARedfishMachine(t *testing.T) {
 	t.Parallel()
 	s, _, machine := newRedfishSite(t)
-	light := "/v1/nodes/n/management/indicators/" + s.Get("/v1/nodes/n/management/indicators").Column("indicators", "name")[0].(string)
+	light := "/v1/nodes/n/management/indicators/" +
+		s.Get("/v1/nodes/n/management/indicators").Column("indicators", "name")[0].(string)
 	s.Expect(http.StatusNoContent, "PUT", light, obj{"state": "blinking"})
 	assert.Equal(t, "blinking", s.Get(light).Body["state"])
 	s.Expect(http.StatusBadRequest, "PUT", light, obj{"state": "purple"})
@@ -89,7 +91,8 @@ func TestOnlyTheNamedMediaAreDetached(t *testing.T) {
 		return machine.Snapshot().CD
 	}
 	attach := func() {
-		require.Equal(t, iso, cdAfter(http.StatusNoContent, "POST", media, obj{"device_type": "cdrom", "image_url": iso}))
+		require.Equal(t, iso,
+			cdAfter(http.StatusNoContent, "POST", media, obj{"device_type": "cdrom", "image_url": iso}))
 	}
 	attach()
 	assert.Contains(t, s.Get(media).Raw, iso)
@@ -108,8 +111,10 @@ func TestSubscriptions(t *testing.T) {
 	const vendor = "/v1/nodes/n/vendor_passthru"
 	assert.Contains(t, s.Get(vendor+"/methods").Body, "create_subscription")
 	s.Expect(http.StatusBadRequest, "GET", vendor+"/create_subscription", nil)
-	id := s.Expect(http.StatusOK, "POST", vendor+"/create_subscription", obj{"Destination": "https://127.0.0.1/events", "Context": "mine"}).Body["Id"]
-	assert.Equal(t, "mine", s.Expect(http.StatusOK, "GET", vendor+"?method=get_subscription", obj{"id": id}).Body["Context"])
+	id := s.Expect(http.StatusOK, "POST", vendor+"/create_subscription",
+		obj{"Destination": "https://127.0.0.1/events", "Context": "mine"}).Body["Id"]
+	assert.Equal(t, "mine",
+		s.Expect(http.StatusOK, "GET", vendor+"?method=get_subscription", obj{"id": id}).Body["Context"])
 	assert.Len(t, s.Get(vendor + "/get_all_subscriptions").Body["Members"], 1)
 
 	s.Expect(http.StatusBadRequest, "DELETE", vendor+"?method=delete_subscription", nil)
@@ -126,17 +131,20 @@ func TestFakeIndicatorsAndVendorMethods(t *testing.T) {
 	assert.Equal(t, []any{"led-0@chassis", "led@system"}, s.Get(lights).Column("indicators", "name"))
 	assert.Equal(t, "on", s.Get(lights + "/led@system").Body["state"])
 	s.Expect(http.StatusBadRequest, "GET", lights+"/led@chassis", nil)
-	assert.Contains(t, s.Expect(http.StatusBadRequest, "PUT", lights+"/led@system", obj{"state": "off"}).Fault(), "does not support")
+	assert.Contains(t, s.Expect(http.StatusBadRequest, "PUT", lights+"/led@system", obj{"state": "off"}).Fault(),
+		"does not support")
 
 	assert.Len(t, s.Get(vendor+"/methods").Body, 4)
 	assert.Equal(t, "true", s.Expect(http.StatusOK, "POST", vendor+"/third_method_sync", obj{"bar": "meow"}).Raw)
-	assert.Equal(t, "false", s.Expect(http.StatusOK, "POST", vendor+"?method=third_method_sync", obj{"bar": []any{1}}).Raw)
+	assert.Equal(t, "false",
+		s.Expect(http.StatusOK, "POST", vendor+"?method=third_method_sync", obj{"bar": []any{1}}).Raw)
 	assert.Empty(t, s.Expect(http.StatusAccepted, "POST", vendor+"/second_method", obj{"bar": "x"}).Raw)
 	s.Expect(http.StatusBadRequest, "POST", vendor+"/second_method", nil)
 
 	s.Expect(http.StatusOK, "PATCH", "/v1/nodes/n", apitest.Add("/vendor_interface", "no-vendor"))
 	assert.Empty(t, s.Get(vendor+"/methods").Body)
-	assert.Contains(t, s.Expect(http.StatusBadRequest, "POST", vendor+"/second_method", obj{"bar": "x"}).Fault(), "No handler")
+	assert.Contains(t, s.Expect(http.StatusBadRequest, "POST", vendor+"/second_method", obj{"bar": "x"}).Fault(),
+		"No handler")
 }
 
 func TestAnAgentsRequests(t *testing.T) {
@@ -150,18 +158,23 @@ func TestAnAgentsRequests(t *testing.T) {
 		s.Create("ports", obj{"node_uuid": id, "address": mac})
 		s.Run(id, "manage")
 		s.Expect(http.StatusAccepted, "PUT", "/v1/nodes/"+id+"/states/provision", obj{"target": "inspect"})
-		require.Eventually(t, func() bool { return s.Get("/v1/nodes/" + id).Body["provision_state"] == "inspect wait" }, 30*time.Second, 10*time.Millisecond)
+		require.Eventually(t, func() bool { return s.Get("/v1/nodes/" + id).Body["provision_state"] == "inspect wait" },
+			30*time.Second, 10*time.Millisecond)
 
 		token := model.Text(s.Get("/v1/lookup?addresses=" + mac).Body["config"].(obj), "agent_token")
 		require.NotEmpty(t, token)
-		s.Expect(http.StatusAccepted, "POST", "/v1/heartbeat/"+id, obj{"callback_url": images.Kernel.URL, "agent_token": token})
+		s.Expect(http.StatusAccepted, "POST", "/v1/heartbeat/"+id, obj{
+			"callback_url": images.Kernel.URL, "agent_token": token,
+		})
 
 		inventory := func(mac string) obj {
 			return obj{"inventory": obj{"interfaces": []any{obj{"name": "eth0", "mac_address": mac}}}}
 		}
-		s.Expect(http.StatusBadRequest, "POST", "/v1/continue_inspection", inventory("none"), rest.VersionHeader, version)
+		s.Expect(http.StatusBadRequest, "POST", "/v1/continue_inspection", inventory("none"), rest.VersionHeader,
+			version)
 		s.Expect(http.StatusNotFound, "POST", "/v1/continue_inspection", inventory(mac), rest.VersionHeader, "1.83")
-		taken := s.Expect(http.StatusAccepted, "POST", "/v1/continue_inspection", inventory(mac), rest.VersionHeader, version)
+		taken := s.Expect(http.StatusAccepted, "POST", "/v1/continue_inspection", inventory(mac), rest.VersionHeader,
+			version)
 		assert.Contains(t, taken.Raw, id)
 		assert.Equal(t, version == "1.84", taken.Body["config"] != nil)
 		assert.NotContains(t, taken.Raw, token)
@@ -173,7 +186,9 @@ func TestAnAgentsRequests(t *testing.T) {
 func TestARuleCannotCallAnAPI(t *testing.T) {
 	t.Parallel()
 	s := apitest.New(t)
-	refused := s.Expect(http.StatusBadRequest, "POST", "/v1/inspection_rules", obj{"actions": []any{obj{"op": "api-call", "args": []any{s.URL}}}})
+	refused := s.Expect(http.StatusBadRequest, "POST", "/v1/inspection_rules", obj{
+		"actions": []any{obj{"op": "api-call", "args": []any{s.URL}}},
+	})
 	assert.Contains(t, refused.Fault(), "api-call is not supported")
 }
 
@@ -188,8 +203,10 @@ func TestADriverTakesTheInterfacesThatItListsAndNoOthers(t *testing.T) {
 			field, enabled := kind+"_interface", "enabled_"+kind+"_interfaces"
 			assert.Equal(t, driver["default_"+field], created[field])
 			for _, name := range all[enabled].([]any) {
-				taken := s.Serve("PATCH", path, "", rest.AppendJSON(nil, apitest.Add("/"+field, name)), "").Code == http.StatusOK
-				assert.Equal(t, slices.Contains(driver[enabled].([]any), name), taken, "%s %s of %s", field, name, driver["name"])
+				taken := s.Serve("PATCH", path, "", rest.AppendJSON(nil, apitest.Add("/"+field, name)),
+					"").Code == http.StatusOK
+				assert.Equal(t, slices.Contains(driver[enabled].([]any), name), taken, "%s %s of %s", field, name,
+					driver["name"])
 			}
 		}
 	}

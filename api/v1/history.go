@@ -34,7 +34,9 @@ var EventForm = rest.Form[event]{Fields: slices.Concat(EventFields, []rest.Field
 	// Projects are Keystone's.
 	{Name: "project", Since: 113, Value: rest.Computed(func(*rest.Request, *event) any { return nil })},
 	{Name: "links", Value: rest.Computed(func(r *rest.Request, e *event) any {
-		return []any{model.Object{"href": r.BaseURL() + "/v1/nodes/" + e.NodeUUID + "/history/" + e.UUID, "rel": "self"}}
+		return []any{
+			model.Object{"href": r.BaseURL() + "/v1/nodes/" + e.NodeUUID + "/history/" + e.UUID, "rel": "self"},
+		}
 	})},
 })}
 
@@ -48,16 +50,23 @@ func (h *Handlers) historyRoutes() []rest.Route {
 	args := nodeHistory.Args()
 	args["detail"] = rest.LooseBool
 	return []rest.Route{
-		{Method: http.MethodGet, Pattern: "/v1/nodes/{node}/history", Status: http.StatusOK, Rule: auth.Read, Since: 78, Args: args, Handle: h.listHistory},
+		{
+			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/history", Rule: auth.Read,
+			Status: http.StatusOK, Since: 78, Args: args, Handle: h.listHistory,
+		},
 		// Ironic has no such route, yet python-ironicclient 5.0 asks for it with --long.
 		{
-			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/history/detail", Status: http.StatusOK, Rule: auth.Read, Since: 78, Args: nodeHistory.Args(),
+			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/history/detail", Rule: auth.Read,
+			Status: http.StatusOK, Since: 78, Args: nodeHistory.Args(),
 			Handle: func(r *rest.Request) (any, error) {
 				r.Args["detail"] = true
 				return h.listHistory(r)
 			},
 		},
-		{Method: http.MethodGet, Pattern: "/v1/nodes/{node}/history/{id}", Status: http.StatusOK, Rule: auth.Read, Since: 78, Handle: h.onNode(h.showEvent)},
+		{
+			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/history/{id}", Rule: auth.Read,
+			Status: http.StatusOK, Since: 78, Handle: h.onNode(h.showEvent),
+		},
 	}
 }
 

@@ -14,11 +14,18 @@ import (
 func (h *Handlers) indicatorRoutes() []rest.Route {
 	const path = "/v1/nodes/{node}/management/indicators"
 	return []rest.Route{
-		{Method: http.MethodGet, Pattern: path, Status: http.StatusOK, Rule: auth.Read, Handle: h.onNode(h.listIndicators)},
-		{Method: http.MethodGet, Pattern: path + "/{indicator}", Status: http.StatusOK, Rule: auth.Read, Handle: h.onIndicator(h.showIndicator)},
 		{
-			Method: http.MethodPut, Pattern: path + "/{indicator}", Status: http.StatusNoContent, Rule: auth.Write, Handle: h.onIndicator(h.setIndicator),
-			Args: rest.Members{"state": rest.ShortText}, Required: []string{"state"},
+			Method: http.MethodGet, Pattern: path, Rule: auth.Read,
+			Status: http.StatusOK, Handle: h.onNode(h.listIndicators),
+		},
+		{
+			Method: http.MethodGet, Pattern: path + "/{indicator}", Rule: auth.Read,
+			Status: http.StatusOK, Handle: h.onIndicator(h.showIndicator),
+		},
+		{
+			Method: http.MethodPut, Pattern: path + "/{indicator}", Rule: auth.Write,
+			Status: http.StatusNoContent, Args: rest.Members{"state": rest.ShortText}, Required: []string{"state"},
+			Handle: h.onIndicator(h.setIndicator),
 		},
 	}
 }
@@ -37,7 +44,7 @@ func (h *Handlers) listIndicators(r *rest.Request, n *node) (any, error) {
 }
 
 // onIndicator makes a handler that is given the two parts of the indicator's name in the path.
-func (h *Handlers) onIndicator(handle func(r *rest.Request, n *node, id, component string) (any, error)) func(*rest.Request) (any, error) {
+func (h *Handlers) onIndicator(handle func(r *rest.Request, n *node, id, component string) (any, error)) rest.Handler {
 	return h.onNode(func(r *rest.Request, n *node) (any, error) {
 		id, component, found := strings.Cut(r.Param("indicator"), "@")
 		if _, err := rest.ShortText("The indicator's name", r.Param("indicator")); err != nil || !found {

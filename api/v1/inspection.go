@@ -12,10 +12,14 @@ import (
 
 func (h *Handlers) inspectionRoutes() []rest.Route {
 	return []rest.Route{
-		{Method: http.MethodGet, Pattern: "/v1/nodes/{node}/inventory", Status: http.StatusOK, Rule: auth.Read, Since: 81, Handle: h.onNode(h.showInventory)},
 		{
-			Method: http.MethodPost, Pattern: "/v1/continue_inspection", Status: http.StatusAccepted, Rule: auth.Open, Document: true,
-			Args: rest.Members{"node_uuid": rest.UUID}, Large: rest.AllowLargeBodies(16 * rest.MiB), Handle: h.continueInspection,
+			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/inventory", Rule: auth.Read,
+			Status: http.StatusOK, Since: 81, Handle: h.onNode(h.showInventory),
+		},
+		{
+			Method: http.MethodPost, Pattern: "/v1/continue_inspection", Rule: auth.Open,
+			Status: http.StatusAccepted, Document: true, Large: rest.AllowLargeBodies(16 * rest.MiB),
+			Args: rest.Members{"node_uuid": rest.UUID}, Handle: h.continueInspection,
 		},
 	}
 }
@@ -58,7 +62,8 @@ func (h *Handlers) continueInspection(r *rest.Request) (any, error) {
 	}
 	body, _ := r.Body.(model.Object)
 	if !r.Args.Has("node_uuid") && !namesAMachine(body["inventory"].(model.Object)) {
-		return nil, rest.Invalid("The inventory has no valid MAC and no BMC address to find its node by, and there is no node_uuid.")
+		return nil, rest.Invalid("The inventory has no valid MAC and no BMC address to find its node by, " +
+			"and there is no node_uuid.")
 	}
 	n, err := h.intake.ContinueInspection(r.Ctx, r.Args.Text("node_uuid"), body, r.Caller())
 	if model.Refused(err, model.NotFound) {

@@ -17,7 +17,7 @@ type rule = model.InspectionRule
 // Ironic's links to a rule say "inspection".
 var InspectionRuleForm = rest.Form[rule]{
 	Defaults: func() *rule { return &rule{Phase: "main"} },
-	Fields: withRecord(func(item *rule) *model.Record { return &item.Record }, "inspection", []rest.Field[rule]{
+	Fields: withRecord("inspection", []rest.Field[rule]{
 		{Name: "description", Set: rest.OnWrite, Value: rest.Optional(rest.ShortText, func(item *rule) **string { return &item.Description })},
 		{Name: "priority", Set: rest.OnWrite, Value: rest.Number(rest.Integer(0, 9999), func(item *rule) *int64 { return &item.Priority })},
 		{Name: "phase", Set: rest.OnWrite, Value: rest.Plain(rest.OneOf("main"), func(item *rule) *string { return &item.Phase })},
@@ -35,7 +35,8 @@ var InspectionRuleForm = rest.Form[rule]{
 
 var inspectionRules = resource[rule]{
 	list: list[rule]{
-		Form: &InspectionRuleForm, Path: "inspection_rules", Short: []string{"uuid", "priority", "phase", "description"},
+		Form: &InspectionRuleForm, Path: "inspection_rules",
+		Short:   []string{"uuid", "priority", "phase", "description"},
 		Filters: []filter[rule]{{Name: "phase", Shape: rest.AnyText, Where: by(catalog.InspectionRulePhase.Is)}},
 	},
 	kind: catalog.InspectionRules, rules: intake.InspectionRules,
@@ -67,10 +68,11 @@ var (
 	})
 	ruleAction = ruleOperation(false, map[string]string{
 		"fail": "msg", "log": "msg level?", "add-trait": "name", "remove-trait": "name",
-		"set-capability": "name value", "unset-capability": "name",
-		"set-attribute": "path value", "extend-attribute": "path value unique?", "del-attribute": "path",
-		"set-plugin-data": "path value", "extend-plugin-data": "path value unique?", "unset-plugin-data": "path",
-		"set-port-attribute": "port_id path value", "extend-port-attribute": "port_id path value unique?", "del-port-attribute": "port_id path",
+		"set-capability": "name value", "unset-capability": "name", "set-attribute": "path value",
+		"extend-attribute": "path value unique?", "del-attribute": "path", "set-plugin-data": "path value",
+		"extend-plugin-data": "path value unique?", "unset-plugin-data": "path",
+		"set-port-attribute": "port_id path value", "extend-port-attribute": "port_id path value unique?",
+		"del-port-attribute": "port_id path",
 	})
 )
 

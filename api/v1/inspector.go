@@ -13,18 +13,29 @@ import (
 // stores.
 func (h *Handlers) InspectorRoutes() []rest.Route {
 	return []rest.Route{
-		{Method: http.MethodGet, Pattern: "/v1", Status: http.StatusOK, Rule: auth.Open, Handle: listInspectorResources},
-		{Method: http.MethodGet, Pattern: "/v1/introspection/{node}", Status: http.StatusOK, Rule: auth.Read, Handle: h.onNode(showIntrospection)},
-		{Method: http.MethodGet, Pattern: "/v1/introspection/{node}/data", Status: http.StatusOK, Rule: auth.Read, Handle: h.onNode(h.showIntrospectionData)},
 		{
-			Method: http.MethodPost, Pattern: "/v1/continue", Status: http.StatusOK, Rule: auth.Open, Document: true,
-			Args: rest.Members{"node_uuid": rest.UUID}, Large: rest.AllowLargeBodies(16 * rest.MiB), Handle: h.continueInspection,
+			Method: http.MethodGet, Pattern: "/v1", Rule: auth.Open,
+			Status: http.StatusOK, Handle: listInspectorResources,
+		},
+		{
+			Method: http.MethodGet, Pattern: "/v1/introspection/{node}", Rule: auth.Read,
+			Status: http.StatusOK, Handle: h.onNode(showIntrospection),
+		},
+		{
+			Method: http.MethodGet, Pattern: "/v1/introspection/{node}/data", Rule: auth.Read,
+			Status: http.StatusOK, Handle: h.onNode(h.showIntrospectionData),
+		},
+		{
+			Method: http.MethodPost, Pattern: "/v1/continue", Rule: auth.Open,
+			Status: http.StatusOK, Document: true, Large: rest.AllowLargeBodies(16 * rest.MiB),
+			Args: rest.Members{"node_uuid": rest.UUID}, Handle: h.continueInspection,
 		},
 	}
 }
 
 func listInspectorResources(r *rest.Request) (any, error) {
-	return model.Object{"resources": []any{model.Object{"name": "introspection", "links": r.Links("introspection")}}}, nil
+	introspection := model.Object{"name": "introspection", "links": r.Links("introspection")}
+	return model.Object{"resources": []any{introspection}}, nil
 }
 
 func showIntrospection(r *rest.Request, n *node) (any, error) {
@@ -42,7 +53,8 @@ func showIntrospection(r *rest.Request, n *node) (any, error) {
 	}
 	return model.Object{
 		"uuid": n.UUID, "state": state, "finished": state != "waiting", "error": rest.OrNull(failure),
-		"started_at": timeOrNull(n.InspectionStartedAt), "finished_at": timeOrNull(finishedAt), "links": r.Links("introspection/" + n.UUID),
+		"started_at": timeOrNull(n.InspectionStartedAt), "finished_at": timeOrNull(finishedAt),
+		"links": r.Links("introspection/" + n.UUID),
 	}, nil
 }
 

@@ -40,7 +40,8 @@ func TestPagesAddUpToTheListInEveryOrder(t *testing.T) {
 		slices.Reverse(ascending)
 		assert.Equal(t, ascending, s.Walk("nodes", list+"&limit=4&sort_dir=desc"), field.Name)
 	}
-	assert.Equal(t, []any{nil, "", "B", "a", "é"}, slices.Compact(s.Get("/v1/nodes?fields=owner&sort_key=owner").Column("nodes", "owner")))
+	assert.Equal(t, []any{nil, "", "B", "a", "é"},
+		slices.Compact(s.Get("/v1/nodes?fields=owner&sort_key=owner").Column("nodes", "owner")))
 }
 
 func TestNextPageKeepsTheFilter(t *testing.T) {
@@ -77,7 +78,8 @@ func TestLinksStartWithThePublicURL(t *testing.T) {
 	t.Parallel()
 	s := apitest.New(t, func(cfg *api.Config) { cfg.PublicURL = "https://metal.example/baremetal/v1/" })
 	created := s.Expect(http.StatusCreated, "POST", "/nodes/", obj{"driver": "fake-hardware"})
-	assert.Equal(t, "https://metal.example/baremetal/v1/nodes/"+model.Text(created.Body, "uuid"), created.Header.Get("Location"))
+	assert.Equal(t, "https://metal.example/baremetal/v1/nodes/"+model.Text(created.Body, "uuid"),
+		created.Header.Get("Location"))
 
 	_, err := api.New(api.Config{PublicURL: "metal.example:6385"})
 	assert.ErrorContains(t, err, "https://host:port")

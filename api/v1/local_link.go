@@ -14,8 +14,8 @@ const logicalSwitch, physicalSwitch = "vtep-logical-switch", "vtep-physical-swit
 var datapathPattern = regexp.MustCompile(`^[0-9a-f]{16}$`)
 
 var localLink = rest.ObjectOf(rest.Members{
-	"port_id": rest.AnyText, "hostname": rest.AnyText, "switch_info": rest.AnyText, logicalSwitch: rest.AnyText, physicalSwitch: rest.AnyText,
-	"network_type": rest.OneOf("managed", "unmanaged"),
+	"port_id": rest.AnyText, "hostname": rest.AnyText, "switch_info": rest.AnyText, logicalSwitch: rest.AnyText,
+	physicalSwitch: rest.AnyText, "network_type": rest.OneOf("managed", "unmanaged"),
 	"switch_id": rest.ParsedBy(func(text string) (string, bool) {
 		if address, ok := rest.ParseMAC(text); ok {
 			return address, true

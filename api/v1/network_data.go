@@ -41,12 +41,15 @@ func linkShapes() map[string]rest.Shape {
 		maps.Copy(own, rest.Members{"id": rest.AnyText, "vif_id": rest.AnyText, "mtu": rest.Nullable(mtu)})
 		return rest.ObjectWith(own, append(required, "id")...)
 	}
-	bondModes := rest.OneOf("802.3ad", "active-backup", "balance-alb", "balance-rr", "balance-tlb", "balance-xor", "broadcast")
+	bondModes := rest.OneOf("802.3ad", "active-backup", "balance-alb", "balance-rr", "balance-tlb", "balance-xor",
+		"broadcast")
 	shapes := map[string]rest.Shape{
-		"bond": link(rest.Members{"ethernet_mac_address": rest.MACAddress, "bond_mode": bondModes, "bond_links": rest.ListOf(0, rest.AnyText)},
-			"ethernet_mac_address", "bond_mode", "bond_links"),
-		"vlan": link(rest.Members{"vlan_mac_address": rest.MACAddress, "vlan_link": rest.AnyText, "vlan_id": rest.Integer(0, 1<<24)},
-			"vlan_mac_address", "vlan_link", "vlan_id"),
+		"bond": link(rest.Members{
+			"ethernet_mac_address": rest.MACAddress, "bond_mode": bondModes, "bond_links": rest.ListOf(0, rest.AnyText),
+		}, "ethernet_mac_address", "bond_mode", "bond_links"),
+		"vlan": link(rest.Members{
+			"vlan_mac_address": rest.MACAddress, "vlan_link": rest.AnyText, "vlan_id": rest.Integer(0, 1<<24),
+		}, "vlan_mac_address", "vlan_link", "vlan_id"),
 	}
 	for _, kind := range []string{"bridge", "dvs", "hw_veb", "hyperv", "ovs", "phy", "tap", "vhostuser", "vif"} {
 		shapes[kind] = link(rest.Members{"ethernet_mac_address": rest.MACAddress}, "ethernet_mac_address")
@@ -56,10 +59,12 @@ func linkShapes() map[string]rest.Shape {
 
 func networkShapes() map[string]rest.Shape {
 	network := func(address rest.Shape) rest.Shape {
-		route := rest.ObjectWith(rest.Members{"network": address, "netmask": address, "gateway": address, "services": rest.ListOf(0, dnsService(address))},
-			"network", "netmask", "gateway")
+		route := rest.ObjectWith(rest.Members{
+			"network": address, "netmask": address, "gateway": address, "services": rest.ListOf(0, dnsService(address)),
+		}, "network", "netmask", "gateway")
 		return rest.ObjectWith(rest.Members{
-			"id": rest.AnyText, "link": rest.AnyText, "network_id": rest.AnyText, "ip_address": address, "netmask": address, "routes": rest.ListOf(0, route),
+			"id": rest.AnyText, "link": rest.AnyText, "network_id": rest.AnyText, "ip_address": address,
+			"netmask": address, "routes": rest.ListOf(0, route),
 		}, "id", "link", "network_id")
 	}
 	return map[string]rest.Shape{

@@ -98,11 +98,14 @@ var NodeForm = rest.Form[node]{
 func interfaceFields() []rest.Field[node] {
 	var fields []rest.Field[node]
 	for _, iface := range interfacesSince {
-		fields = append(fields, rest.Field[node]{Name: iface.kind + "_interface", Since: iface.since, Set: rest.OnWrite, Value: rest.Binding[node]{
-			Get:   func(_ *rest.Request, n *node) any { return rest.OrNull(n.Interfaces[iface.kind]) },
-			Put:   func(n *node, value any) { n.Interfaces[iface.kind], _ = value.(string) },
-			Shape: rest.TextOf(1, 255), Sorts: true,
-		}})
+		fields = append(fields, rest.Field[node]{
+			Name: iface.kind + "_interface", Since: iface.since, Set: rest.OnWrite,
+			Value: rest.Binding[node]{
+				Get:   func(_ *rest.Request, n *node) any { return rest.OrNull(n.Interfaces[iface.kind]) },
+				Put:   func(n *node, value any) { n.Interfaces[iface.kind], _ = value.(string) },
+				Shape: rest.TextOf(1, 255), Sorts: true,
+			},
+		})
 	}
 	return fields
 }

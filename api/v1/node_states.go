@@ -15,20 +15,33 @@ const maxMaintenanceReason = 4096
 
 func (h *Handlers) stateRoutes() []rest.Route {
 	return []rest.Route{
-		{Method: http.MethodGet, Pattern: "/v1/nodes/{node}/states", Status: http.StatusOK, Rule: auth.Read, Handle: h.onNode(showStates)},
 		{
-			Method: http.MethodPut, Pattern: "/v1/nodes/{node}/states/power", Status: http.StatusAccepted, Rule: auth.Write, Handle: h.onNode(h.setPower),
-			Args: rest.Members{"target": rest.AnyText, "timeout": rest.LooseInteger(math.MinInt32, math.MaxInt32)}, Required: []string{"target"},
+			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/states", Rule: auth.Read,
+			Status: http.StatusOK, Handle: h.onNode(showStates),
 		},
 		{
-			Method: http.MethodPut, Pattern: "/v1/nodes/{node}/maintenance", Status: http.StatusAccepted, Rule: auth.Write,
-			Args: rest.Members{"reason": rest.AnyText}, Handle: h.onNode(h.setMaintenance),
+			Method: http.MethodPut, Pattern: "/v1/nodes/{node}/states/power", Rule: auth.Write,
+			Status:   http.StatusAccepted,
+			Args:     rest.Members{"target": rest.AnyText, "timeout": rest.LooseInteger(math.MinInt32, math.MaxInt32)},
+			Required: []string{"target"}, Handle: h.onNode(h.setPower),
 		},
-		{Method: http.MethodDelete, Pattern: "/v1/nodes/{node}/maintenance", Status: http.StatusAccepted, Rule: auth.Write, Handle: h.onNode(h.liftMaintenance)},
-		{Method: http.MethodGet, Pattern: "/v1/nodes/{node}/validate", Status: http.StatusOK, Rule: auth.Read, Handle: h.onNode(h.validateNode)},
 		{
-			Method: http.MethodGet, Pattern: "/v1/nodes/validate", Status: http.StatusOK, Rule: auth.Read,
-			Args: rest.Members{"node": rest.UUIDOrName, "node_uuid": rest.UUID}, Handle: h.validateNamedNode,
+			Method: http.MethodPut, Pattern: "/v1/nodes/{node}/maintenance", Rule: auth.Write,
+			Status: http.StatusAccepted, Args: rest.Members{"reason": rest.AnyText},
+			Handle: h.onNode(h.setMaintenance),
+		},
+		{
+			Method: http.MethodDelete, Pattern: "/v1/nodes/{node}/maintenance", Rule: auth.Write,
+			Status: http.StatusAccepted, Handle: h.onNode(h.liftMaintenance),
+		},
+		{
+			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/validate", Rule: auth.Read,
+			Status: http.StatusOK, Handle: h.onNode(h.validateNode),
+		},
+		{
+			Method: http.MethodGet, Pattern: "/v1/nodes/validate", Rule: auth.Read,
+			Status: http.StatusOK, Args: rest.Members{"node": rest.UUIDOrName, "node_uuid": rest.UUID},
+			Handle: h.validateNamedNode,
 		},
 	}
 }
@@ -39,7 +52,9 @@ var stateFields = []string{
 }
 
 func showStates(r *rest.Request, n *node) (any, error) {
-	fields := slices.DeleteFunc(NodeForm.Visible(r, stateFields), func(f *rest.Field[node]) bool { return f.Name == "links" })
+	fields := slices.DeleteFunc(NodeForm.Visible(r, stateFields), func(f *rest.Field[node]) bool {
+		return f.Name == "links"
+	})
 	return rest.RawJSON(NodeForm.AppendItem(nil, r, n, fields)), nil
 }
 

@@ -53,15 +53,31 @@ func (h *Handlers) nodeRoutes() []rest.Route {
 		}
 	}
 	return slices.Concat(lists, []rest.Route{
-		{Method: http.MethodPost, Pattern: "/v1/nodes", Status: http.StatusCreated, Rule: auth.Write, Document: true, Handle: h.createNode},
-		{Method: http.MethodGet, Pattern: "/v1/nodes/{node}", Status: http.StatusOK, Rule: auth.Read, Args: rest.FieldsArgument, Handle: h.onNode(h.showNode)},
 		{
-			Method: http.MethodPatch, Pattern: "/v1/nodes/{node}", Status: http.StatusOK, Rule: auth.Write, Document: true,
-			Args: rest.Members{"reset_interfaces": rest.LooseBool}, Handle: h.patchNode,
+			Method: http.MethodPost, Pattern: "/v1/nodes", Rule: auth.Write,
+			Status: http.StatusCreated, Document: true, Handle: h.createNode,
 		},
-		{Method: http.MethodDelete, Pattern: "/v1/nodes/{node}", Status: http.StatusNoContent, Rule: auth.Write, Handle: h.onNode(h.deleteNode)},
-		{Method: http.MethodGet, Pattern: "/v1/nodes/{node}/children", Status: http.StatusOK, Rule: auth.Read, Since: 83, Handle: h.onNode(h.listChildren)},
-		{Method: http.MethodGet, Pattern: "/v1/shards", Status: http.StatusOK, Rule: auth.Read, Since: 82, Handle: h.listShards},
+		{
+			Method: http.MethodGet, Pattern: "/v1/nodes/{node}", Rule: auth.Read,
+			Status: http.StatusOK, Args: rest.FieldsArgument, Handle: h.onNode(h.showNode),
+		},
+		{
+			Method: http.MethodPatch, Pattern: "/v1/nodes/{node}", Rule: auth.Write,
+			Status: http.StatusOK, Document: true, Args: rest.Members{"reset_interfaces": rest.LooseBool},
+			Handle: h.patchNode,
+		},
+		{
+			Method: http.MethodDelete, Pattern: "/v1/nodes/{node}", Rule: auth.Write,
+			Status: http.StatusNoContent, Handle: h.onNode(h.deleteNode),
+		},
+		{
+			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/children", Rule: auth.Read,
+			Status: http.StatusOK, Since: 83, Handle: h.onNode(h.listChildren),
+		},
+		{
+			Method: http.MethodGet, Pattern: "/v1/shards", Rule: auth.Read,
+			Status: http.StatusOK, Since: 82, Handle: h.listShards,
+		},
 	})
 }
 
@@ -74,7 +90,7 @@ func checkNodeArgument(r *rest.Request) error {
 }
 
 // onNode makes a handler that is given the node in the path.
-func (h *Handlers) onNode(handle func(*rest.Request, *node) (any, error)) func(*rest.Request) (any, error) {
+func (h *Handlers) onNode(handle func(*rest.Request, *node) (any, error)) rest.Handler {
 	return func(r *rest.Request) (any, error) {
 		n, err := h.findNode(r, r.Param("node"))
 		if err != nil {

@@ -40,20 +40,33 @@ func TestEachNodeFieldAppearsWithItsVersion(t *testing.T) {
 func TestSecretsReachNoAnswerOrLog(t *testing.T) {
 	t.Parallel()
 	s := apitest.New(t)
-	secrets := obj{"ipmi_password": "hunter2", "list": []any{obj{"token": "hunter2"}}, "url": "https://admin:hunter2@192.0.2.1/"}
+	secrets := obj{
+		"ipmi_password": "hunter2", "list": []any{obj{"token": "hunter2"}}, "url": "https://admin:hunter2@192.0.2.1/",
+	}
 	id := s.CreateNode("n", obj{"driver_info": secrets, "instance_info": secrets})
-	s.Create("volume/targets", obj{"node_uuid": id, "volume_type": "iscsi", "volume_id": "v", "boot_index": 0, "properties": secrets})
-	s.Create("runbooks", obj{"name": "r", "steps": []any{obj{"interface": "bios", "step": "s", "order": 1, "args": secrets}}})
-	s.Create("deploy_templates", obj{"name": "CUSTOM_T", "steps": []any{obj{"interface": "bios", "step": "s", "priority": 1, "args": secrets}}})
-	rule := s.Create("inspection_rules", obj{"sensitive": true, "actions": []any{obj{"op": "fail", "args": []any{"hunter2"}}}})
-	s.Expect(http.StatusBadRequest, "PATCH", "/v1/inspection_rules/"+rule, []any{obj{"op": "remove", "path": "/sensitive"}})
+	s.Create("volume/targets", obj{
+		"node_uuid": id, "volume_type": "iscsi", "volume_id": "v", "boot_index": 0, "properties": secrets,
+	})
+	s.Create("runbooks", obj{
+		"name": "r", "steps": []any{obj{"interface": "bios", "step": "s", "order": 1, "args": secrets}},
+	})
+	s.Create("deploy_templates", obj{
+		"name": "CUSTOM_T", "steps": []any{obj{"interface": "bios", "step": "s", "priority": 1, "args": secrets}},
+	})
+	rule := s.Create("inspection_rules", obj{
+		"sensitive": true, "actions": []any{obj{"op": "fail", "args": []any{"hunter2"}}},
+	})
+	s.Expect(http.StatusBadRequest, "PATCH", "/v1/inspection_rules/"+rule,
+		[]any{obj{"op": "remove", "path": "/sensitive"}})
 
 	for _, got := range []apitest.Answer{
 		s.Expect(http.StatusOK, "PATCH", "/v1/nodes/n", apitest.Add("/driver_info/other", 1)),
 		s.Expect(http.StatusBadRequest, "PATCH", "/v1/nodes/n", apitest.Add("/driver_info", "hunter2")),
 		s.Expect(http.StatusBadRequest, "PATCH", "/v1/nodes/n", apitest.Add("/driver_info/none/password", "hunter2")),
-		s.Expect(http.StatusBadRequest, "POST", "/v1/heartbeat/n?callback_url=http://192.0.2.1&agent_token=hunter2", nil),
-		s.Get("/v1/nodes/detail"), s.Get("/v1/volume/targets?detail=1"), s.Get("/v1/runbooks/r"), s.Get("/v1/deploy_templates/CUSTOM_T"),
+		s.Expect(http.StatusBadRequest, "POST", "/v1/heartbeat/n?callback_url=http://192.0.2.1&agent_token=hunter2",
+			nil),
+		s.Get("/v1/nodes/detail"), s.Get("/v1/volume/targets?detail=1"), s.Get("/v1/runbooks/r"),
+		s.Get("/v1/deploy_templates/CUSTOM_T"),
 		s.Get("/v1/inspection_rules?detail=1"),
 	} {
 		assert.NotContains(t, got.Raw, "hunter2")
@@ -72,13 +85,16 @@ func TestABusyNodeRefusesEditsAndTakesMaintenance(t *testing.T) {
 	s.Expect(http.StatusAccepted, "PUT", "/v1/nodes/n/states/power", obj{"target": "power on"})
 	assert.Equal(t, "conductor-a", s.Get("/v1/nodes/n").Body["reservation"])
 	s.Create("ports", obj{"node_ident": "n", "address": "52:54:00:00:00:01"})
-	assert.Equal(t, true, s.Expect(http.StatusOK, "PATCH", "/v1/nodes/n", apitest.Add("/maintenance", "yes")).Body["maintenance"])
+	assert.Equal(t, true,
+		s.Expect(http.StatusOK, "PATCH", "/v1/nodes/n", apitest.Add("/maintenance", "yes")).Body["maintenance"])
 
 	refused := s.Expect(http.StatusConflict, "PATCH", "/v1/nodes/n", apitest.Add("/extra/a", 1))
 	lines := strings.Split(strings.TrimSpace(s.Log.String()), "\n")
 	var logged obj
 	require.NoError(t, model.Decode([]byte(lines[len(lines)-1]), &logged))
-	assert.Subset(t, logged, obj{"level": "info", "error": refused.Fault(), "request_id": refused.Header.Get("X-Openstack-Request-Id")})
+	assert.Subset(t, logged, obj{
+		"level": "info", "error": refused.Fault(), "request_id": refused.Header.Get("X-Openstack-Request-Id"),
+	})
 }
 
 func TestChangingTheDriverCanResetInterfaces(t *testing.T) {

@@ -14,7 +14,7 @@ type portgroup = model.Portgroup
 var PortgroupForm = rest.Form[portgroup]{
 	Defaults:         func() *portgroup { return &portgroup{Mode: intake.DefaultBondMode, StandalonePorts: true} },
 	ClearsAnyVersion: true,
-	Fields: withRecord(func(item *portgroup) *model.Record { return &item.Record }, "portgroups", []rest.Field[portgroup]{
+	Fields: withRecord("portgroups", []rest.Field[portgroup]{
 		{Name: "address", Set: rest.OnWrite, Value: rest.Optional(rest.MACAddress, func(g *portgroup) **string { return &g.Address })},
 		{Name: "name", Set: rest.OnWrite, Value: rest.Optional(rest.OptionalName, func(g *portgroup) **string { return &g.Name })},
 		{Name: "node_uuid", Set: rest.OnWrite, Required: true, Value: rest.Plain(rest.UUID, func(g *portgroup) *string { return &g.NodeUUID })},

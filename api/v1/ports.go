@@ -16,7 +16,7 @@ var physicalNetwork = rest.TextOf(1, 64)
 
 var PortForm = rest.Form[port]{
 	Defaults: func() *port { return &port{PXEEnabled: true, ForDynamicPortgroup: true} },
-	Fields: withRecord(func(item *port) *model.Record { return &item.Record }, "ports", []rest.Field[port]{
+	Fields: withRecord("ports", []rest.Field[port]{
 		{Name: "address", Set: rest.OnWrite, Required: true, Value: rest.Plain(rest.MACAddress, func(p *port) *string { return &p.Address })},
 		{Name: "node_uuid", Set: rest.OnWrite, Required: true, Value: rest.Plain(rest.UUID, func(p *port) *string { return &p.NodeUUID })},
 		{Name: "extra", Set: rest.OnWrite, Value: rest.Object(rest.AnyObject, func(p *port) *model.Object { return &p.Extra })},
@@ -59,7 +59,8 @@ func (h *Handlers) portRoutes() []rest.Route {
 	create, remove := ports.createRoute(h), ports.deleteRoute(h)
 	create.Handle, remove.Handle = h.createPort, h.deletePort
 	return slices.Concat(
-		ports.listRoutes(h, ""), ports.listRoutes(h, "nodes/{node}/"), rest.Since(24, ports.listRoutes(h, "portgroups/{portgroup}/")...),
+		ports.listRoutes(h, ""), ports.listRoutes(h, "nodes/{node}/"),
+		rest.Since(24, ports.listRoutes(h, "portgroups/{portgroup}/")...),
 		[]rest.Route{create, ports.showRoute(h), ports.patchRoute(h), remove})
 }
 

@@ -14,19 +14,23 @@ import (
 func (h *Handlers) provisionRoutes() []rest.Route {
 	steps := rest.ListOf(0, rest.Anything)
 	return []rest.Route{{
-		Method: http.MethodPut, Pattern: "/v1/nodes/{node}/states/provision", Status: http.StatusAccepted, Rule: auth.Write, Handle: h.onNode(h.provision),
+		Method: http.MethodPut, Pattern: "/v1/nodes/{node}/states/provision", Rule: auth.Write,
+		Status: http.StatusAccepted, Large: rest.AllowLargeBodies(64 * rest.MiB),
 		Args: rest.Members{
-			"target": rest.AnyText, "configdrive": rest.Either("a string or an object", rest.AnyText, rest.AnyObject), "clean_steps": steps,
-			"deploy_steps": steps, "service_steps": steps, "rescue_password": rest.AnyText, "disable_ramdisk": rest.LooseBool, "runbook": rest.AnyText,
+			"target":      rest.AnyText,
+			"configdrive": rest.Either("a string or an object", rest.AnyText, rest.AnyObject), "clean_steps": steps,
+			"deploy_steps": steps, "service_steps": steps, "rescue_password": rest.AnyText,
+			"disable_ramdisk": rest.LooseBool, "runbook": rest.AnyText,
 		},
-		Required: []string{"target"}, Large: rest.AllowLargeBodies(64 * rest.MiB),
+		Required: []string{"target"}, Handle: h.onNode(h.provision),
 	}}
 }
 
 var (
 	// verbsSince holds the verbs whose version is checked before the node's state is.
 	verbsSince = map[string]int{
-		"manage": 4, "provide": 4, "inspect": 6, "abort": 13, "clean": 15, "adopt": 17, "rescue": 38, "unrescue": 38, "deploy": 73,
+		"manage": 4, "provide": 4, "inspect": 6, "abort": 13, "clean": 15, "adopt": 17, "rescue": 38,
+		"unrescue": 38, "deploy": 73,
 	}
 	verbAliases = map[string]string{"deploy": "active", "undeploy": "deleted"}
 	// abortSince holds the states in which abort is allowed only from a later version.
@@ -73,7 +77,8 @@ func (v *verbRequest) given(name string) bool { return !model.IsEmpty(v.Args[nam
 
 var configDriveShape = rest.ObjectOf(rest.Members{
 	"meta_data": rest.AnyObject, "network_data": rest.AnyObject, "vendor_data": rest.AnyObject,
-	"user_data": rest.Nullable(rest.Either("a string, an object or a list", rest.AnyText, rest.AnyObject, rest.ListOf(0, rest.Anything))),
+	"user_data": rest.Nullable(rest.Either("a string, an object or a list", rest.AnyText, rest.AnyObject,
+		rest.ListOf(0, rest.Anything))),
 })
 
 func (v *verbRequest) readConfigDrive() error {

@@ -23,15 +23,25 @@ var logicalDiskProperties = map[string]struct {
 		rest.Either(`a whole number or "MAX"`, rest.Integer(0, math.MaxInt64), rest.OneOf("MAX")),
 		"The size in GiB, or MAX for all the space that is left. Required.",
 	},
-	"volume_name":              {rest.AnyText, "A name for the logical disk. Optional."},
-	"is_root_volume":           {rest.StrictBool, "Whether the image goes on this disk; at most one can be. Optional."},
-	"share_physical_disks":     {rest.StrictBool, "Whether other logical disks may use the same physical disks. Optional."},
-	"disk_type":                {rest.OneOf("hdd", "ssd"), "The kind of physical disk to use: hdd or ssd. Optional."},
-	"interface_type":           {rest.OneOf("sata", "scsi", "sas"), "The bus of the physical disks: sata, scsi or sas. Optional."},
-	"number_of_physical_disks": {rest.Integer(1, math.MaxInt32), "How many physical disks to use; by default the fewest for the level. Optional."},
-	"controller":               {rest.AnyText, "The controller to use, or software. Required with physical_disks, otherwise optional."},
+	"volume_name":    {rest.AnyText, "A name for the logical disk. Optional."},
+	"is_root_volume": {rest.StrictBool, "Whether the image goes on this disk; at most one can be. Optional."},
+	"share_physical_disks": {
+		rest.StrictBool, "Whether other logical disks may use the same physical disks. Optional.",
+	},
+	"disk_type": {rest.OneOf("hdd", "ssd"), "The kind of physical disk to use: hdd or ssd. Optional."},
+	"interface_type": {
+		rest.OneOf("sata", "scsi", "sas"), "The bus of the physical disks: sata, scsi or sas. Optional.",
+	},
+	"number_of_physical_disks": {
+		rest.Integer(1, math.MaxInt32),
+		"How many physical disks to use; by default the fewest for the level. Optional.",
+	},
+	"controller": {
+		rest.AnyText, "The controller to use, or software. Required with physical_disks, otherwise optional.",
+	},
 	"physical_disks": {
-		rest.Either("a list of names, or of at least two device hints", rest.ListOf(0, rest.AnyText), rest.ListOf(2, rest.AnyObject)),
+		rest.Either("a list of names, or of at least two device hints", rest.ListOf(0, rest.AnyText),
+			rest.ListOf(2, rest.AnyObject)),
 		"The physical disks to use: the controller's names for them, or device hints for software RAID. Optional.",
 	},
 }
@@ -39,12 +49,14 @@ var logicalDiskProperties = map[string]struct {
 func (h *Handlers) raidRoutes() []rest.Route {
 	return []rest.Route{
 		{
-			Method: http.MethodPut, Pattern: "/v1/nodes/{node}/states/raid", Status: http.StatusNoContent, Rule: auth.Write,
-			Since: 12, EarlyStatus: http.StatusNotAcceptable, Document: true, Handle: h.onNode(h.setTargetRAID),
+			Method: http.MethodPut, Pattern: "/v1/nodes/{node}/states/raid", Rule: auth.Write,
+			Status: http.StatusNoContent, Since: 12, EarlyStatus: http.StatusNotAcceptable, Document: true,
+			Handle: h.onNode(h.setTargetRAID),
 		},
 		{
-			Method: http.MethodGet, Pattern: "/v1/drivers/{driver}/raid/logical_disk_properties", Status: http.StatusOK, Rule: auth.Read,
-			Since: 12, EarlyStatus: http.StatusNotAcceptable, Handle: h.onDriver(describeLogicalDisks),
+			Method: http.MethodGet, Pattern: "/v1/drivers/{driver}/raid/logical_disk_properties", Rule: auth.Read,
+			Status: http.StatusOK, Since: 12, EarlyStatus: http.StatusNotAcceptable,
+			Handle: h.onDriver(describeLogicalDisks),
 		},
 	}
 }
@@ -64,7 +76,8 @@ func checkRAIDConfig(config model.Object) error {
 		known[name] = property.shape
 	}
 	disks := rest.ListOf(1, rest.ObjectOf(known, "raid_level", "size_gb"))
-	if _, err := rest.ObjectOf(rest.Members{"logical_disks": disks}, "logical_disks")("target_raid_config", config); err != nil {
+	shape := rest.ObjectOf(rest.Members{"logical_disks": disks}, "logical_disks")
+	if _, err := shape("target_raid_config", config); err != nil {
 		return err
 	}
 	roots := 0

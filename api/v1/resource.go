@@ -42,7 +42,8 @@ func (res *resource[T]) listRoute(h *Handlers, parent string) rest.Route {
 		args["detail"] = rest.LooseBool
 	}
 	return rest.Route{
-		Method: http.MethodGet, Pattern: "/v1/" + parent + res.Path, Status: http.StatusOK, Rule: auth.Read, Args: args,
+		Method: http.MethodGet, Pattern: "/v1/" + parent + res.Path, Rule: auth.Read,
+		Status: http.StatusOK, Args: args,
 		Handle: func(r *rest.Request) (any, error) { return res.Serve(r, res.source(h)) },
 	}
 }
@@ -51,37 +52,37 @@ func (res *resource[T]) listRoute(h *Handlers, parent string) rest.Route {
 func (res *resource[T]) listRoutes(h *Handlers, parent string) []rest.Route {
 	path := res.Path + "/detail"
 	return []rest.Route{res.listRoute(h, parent), {
-		Method: http.MethodGet, Pattern: "/v1/" + parent + path, Status: http.StatusOK, Rule: auth.Read,
-		Args:   res.Args(),
+		Method: http.MethodGet, Pattern: "/v1/" + parent + path, Rule: auth.Read,
+		Status: http.StatusOK, Args: res.Args(),
 		Handle: func(r *rest.Request) (any, error) { return res.ServePage(r, res.source(h), path, nil) },
 	}}
 }
 
 func (res *resource[T]) showRoute(h *Handlers) rest.Route {
 	return rest.Route{
-		Method: http.MethodGet, Pattern: "/v1/" + res.Path + "/{id}", Status: http.StatusOK, Rule: auth.Read,
-		Args: rest.FieldsArgument, Handle: h.bind(res.show),
+		Method: http.MethodGet, Pattern: "/v1/" + res.Path + "/{id}", Rule: auth.Read,
+		Status: http.StatusOK, Args: rest.FieldsArgument, Handle: h.bind(res.show),
 	}
 }
 
 func (res *resource[T]) createRoute(h *Handlers) rest.Route {
 	return rest.Route{
-		Method: http.MethodPost, Pattern: "/v1/" + res.Path, Status: http.StatusCreated, Rule: auth.Write,
-		Document: true, Handle: h.bind(res.create),
+		Method: http.MethodPost, Pattern: "/v1/" + res.Path, Rule: auth.Write,
+		Status: http.StatusCreated, Document: true, Handle: h.bind(res.create),
 	}
 }
 
 func (res *resource[T]) patchRoute(h *Handlers) rest.Route {
 	return rest.Route{
-		Method: http.MethodPatch, Pattern: "/v1/" + res.Path + "/{id}", Status: http.StatusOK, Rule: auth.Write,
-		Document: true, Handle: h.bind(res.patch),
+		Method: http.MethodPatch, Pattern: "/v1/" + res.Path + "/{id}", Rule: auth.Write,
+		Status: http.StatusOK, Document: true, Handle: h.bind(res.patch),
 	}
 }
 
 func (res *resource[T]) deleteRoute(h *Handlers) rest.Route {
 	return rest.Route{
-		Method: http.MethodDelete, Pattern: "/v1/" + res.Path + "/{id}", Status: http.StatusNoContent, Rule: auth.Write,
-		Handle: h.bind(res.delete),
+		Method: http.MethodDelete, Pattern: "/v1/" + res.Path + "/{id}", Rule: auth.Write,
+		Status: http.StatusNoContent, Handle: h.bind(res.delete),
 	}
 }
 

@@ -18,7 +18,8 @@ import (
 
 func storeFreeNodes(s *apitest.Site, count int) {
 	s.StoreNodes(count, func(i int, n *model.Node) {
-		n.Name, n.ResourceClass, n.State, n.Power = new(fmt.Sprint("n", i)), new("gold"), model.Available, model.PowerOff
+		n.Name, n.ResourceClass, n.State, n.Power = new(fmt.Sprint("n", i)), new("gold"), model.Available,
+			model.PowerOff
 	})
 }
 
@@ -29,7 +30,8 @@ func TestAHundredAllocationsOfTenNodesHaveTenWinners(t *testing.T) {
 	var requests sync.WaitGroup
 	for range 100 {
 		requests.Go(func() {
-			assert.Equal(t, http.StatusCreated, s.Serve("POST", "/v1/allocations", "", []byte(`{"resource_class": "gold"}`), "").Code)
+			assert.Equal(t, http.StatusCreated,
+				s.Serve("POST", "/v1/allocations", "", []byte(`{"resource_class": "gold"}`), "").Code)
 		})
 	}
 	requests.Wait()
@@ -53,7 +55,9 @@ func TestAnAllocationEndsWithItsInstanceOrNode(t *testing.T) {
 	s.Run("n3", "active")
 	s.Expect(http.StatusConflict, "DELETE", "/v1/allocations/n3", nil)
 	s.Run("n3", "deleted")
-	assert.Subset(t, s.Get("/v1/nodes/n3").Body, obj{"provision_state": "available", "allocation_uuid": nil, "instance_uuid": nil})
+	assert.Subset(t, s.Get("/v1/nodes/n3").Body, obj{
+		"provision_state": "available", "allocation_uuid": nil, "instance_uuid": nil,
+	})
 
 	s.Expect(http.StatusAccepted, "PUT", "/v1/nodes/n7/maintenance", nil)
 	s.Expect(http.StatusNoContent, "DELETE", "/v1/nodes/n7", nil)
@@ -93,7 +97,8 @@ func TestConcurrentPatchesLoseNothing(t *testing.T) {
 		var requests sync.WaitGroup
 		for i := range 30 {
 			requests.Go(func() {
-				assert.Equal(t, http.StatusOK, s.Serve("PATCH", item, "", rest.AppendJSON(nil, apitest.Add(fmt.Sprint("/extra/", i), i)), "").Code)
+				assert.Equal(t, http.StatusOK,
+					s.Serve("PATCH", item, "", rest.AppendJSON(nil, apitest.Add(fmt.Sprint("/extra/", i), i)), "").Code)
 			})
 		}
 		requests.Wait()

@@ -16,7 +16,7 @@ type runbook = model.Runbook
 const runbookTraitsSince = 112
 
 var RunbookForm = rest.Form[runbook]{
-	Fields: withRecord(func(item *runbook) *model.Record { return &item.Record }, "runbooks", []rest.Field[runbook]{
+	Fields: withRecord("runbooks", []rest.Field[runbook]{
 		{Name: "name", Set: rest.OnWrite, Required: true, Value: rest.Plain(rest.LogicalName, func(b *runbook) *string { return &b.Name })},
 		{Name: "steps", Set: rest.OnWrite, Required: true, Value: rest.Items(distinctSteps(runbookStep), func(b *runbook) *[]model.Object { return &b.Steps })},
 		{Name: "disable_ramdisk", Set: rest.OnWrite, Value: rest.Plain(rest.StrictBool, func(b *runbook) *bool { return &b.DisableRamdisk })},

@@ -38,12 +38,14 @@ func TestWhatIsOutOfScopeIsRefused(t *testing.T) {
 		for _, name := range names {
 			assert.Contains(t, refusal("POST", "nodes", obj{"driver": "fake-hardware", field: name}), "is not enabled")
 			assert.Contains(t, refusal("PATCH", "nodes/n", apitest.Add("/"+field, name)), "is not enabled")
-			assert.Contains(t, refusal("PATCH", "nodes/n", apitest.Add("/instance_info/"+field, name)), "is not enabled")
+			assert.Contains(t, refusal("PATCH", "nodes/n", apitest.Add("/instance_info/"+field, name)),
+				"is not enabled")
 		}
 	}
 
 	s.CreateNode("manual", obj{"driver": "manual-management"})
-	assert.Contains(t, refusal("PUT", "nodes/manual/states/console", obj{"enabled": true}), "does not support a console")
+	assert.Contains(t, refusal("PUT", "nodes/manual/states/console", obj{"enabled": true}),
+		"does not support a console")
 
 	s.CreateNode("direct", obj{"deploy_interface": "direct"})
 	s.Expect(http.StatusOK, "PATCH", "/v1/nodes/direct", apitest.Add("/automated_clean", false))
@@ -51,7 +53,8 @@ func TestWhatIsOutOfScopeIsRefused(t *testing.T) {
 	const imageID = "4b1d8f0e-6f0a-4c55-9d51-0d6f3c1f7a20"
 	for _, source := range []string{imageID, "glance://" + imageID, "swift://images/disk"} {
 		s.Expect(http.StatusOK, "PATCH", "/v1/nodes/direct", apitest.Add("/instance_info/image_source", source))
-		assert.Contains(t, refusal("PUT", "nodes/direct/states/provision", obj{"target": "active"}), "must be an http, https, file or oci URL")
+		assert.Contains(t, refusal("PUT", "nodes/direct/states/provision", obj{"target": "active"}),
+			"must be an http, https, file or oci URL")
 	}
 }
 
@@ -78,7 +81,9 @@ func TestVIFsAndEventsAreCheckedAndChangeNothing(t *testing.T) {
 	before := s.Get("/v1/ports/" + port).Raw
 
 	s.Expect(http.StatusNoContent, "POST", "/v1/nodes/n/vifs", obj{"id": "vif-1", "port_uuid": port})
-	s.Expect(http.StatusBadRequest, "POST", "/v1/nodes/n/vifs", obj{"id": "vif-1", "port_uuid": port, "portgroup_uuid": port})
+	s.Expect(http.StatusBadRequest, "POST", "/v1/nodes/n/vifs", obj{
+		"id": "vif-1", "port_uuid": port, "portgroup_uuid": port,
+	})
 	s.Expect(http.StatusBadRequest, "POST", "/v1/nodes/n/vifs", obj{})
 	assert.JSONEq(t, `{"vifs": []}`, s.Get("/v1/nodes/n/vifs").Raw)
 	s.Expect(http.StatusNoContent, "DELETE", "/v1/nodes/n/vifs/vif-1", nil)

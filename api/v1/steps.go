@@ -12,12 +12,15 @@ var (
 	// manualStep is a clean or service step.
 	manualStep = rest.ObjectOf(rest.Members{
 		"interface": stepInterface, "step": stepName, "args": rest.AnyObject, "order": rest.NaturalNumber,
-		"execute_on_child_nodes": rest.Shape(rest.StrictBool).And(onThisNodeOnly), "limit_child_node_execution": rest.ListOf(0, rest.Anything),
+		"execute_on_child_nodes":     rest.Shape(rest.StrictBool).And(onThisNodeOnly),
+		"limit_child_node_execution": rest.ListOf(0, rest.Anything),
 	}, "interface", "step")
-	deployStep = rest.ObjectOf(rest.Members{"interface": stepInterface, "step": stepName, "args": rest.AnyObject, "priority": rest.NaturalNumber},
-		"interface", "step", "args", "priority")
-	runbookStep = rest.ObjectOf(rest.Members{"interface": stepInterface, "step": stepName, "args": rest.AnyObject, "order": rest.NaturalNumber},
-		"interface", "step", "order")
+	deployStep = rest.ObjectOf(rest.Members{
+		"interface": stepInterface, "step": stepName, "args": rest.AnyObject, "priority": rest.NaturalNumber,
+	}, "interface", "step", "args", "priority")
+	runbookStep = rest.ObjectOf(rest.Members{
+		"interface": stepInterface, "step": stepName, "args": rest.AnyObject, "order": rest.NaturalNumber,
+	}, "interface", "step", "order")
 )
 
 // onThisNodeOnly refuses what would otherwise run on the wrong machine.

@@ -32,15 +32,28 @@ type traitHolder struct {
 func (t traitHolder) routes() []rest.Route {
 	path := "/v1/" + t.parent + "/{" + t.param + "}/traits"
 	return []rest.Route{
-		{Method: http.MethodGet, Pattern: path, Status: http.StatusOK, Rule: auth.Read, Handle: t.list},
 		{
-			Method: http.MethodPut, Pattern: path, Status: http.StatusNoContent, Rule: auth.Write, Handle: t.replace,
-			Args: rest.Members{"traits": rest.ListOf(0, TraitName)}, Required: []string{"traits"},
+			Method: http.MethodGet, Pattern: path, Rule: auth.Read,
+			Status: http.StatusOK, Handle: t.list,
+		},
+		{
+			Method: http.MethodPut, Pattern: path, Rule: auth.Write,
+			Status: http.StatusNoContent, Args: rest.Members{"traits": rest.ListOf(0, TraitName)},
+			Required: []string{"traits"}, Handle: t.replace,
 		},
 		// With no traits given, replacing them removes them all.
-		{Method: http.MethodDelete, Pattern: path, Status: http.StatusNoContent, Rule: auth.Write, Handle: t.replace},
-		{Method: http.MethodPut, Pattern: path + "/{trait}", Status: http.StatusNoContent, Rule: auth.Write, Handle: t.add},
-		{Method: http.MethodDelete, Pattern: path + "/{trait}", Status: http.StatusNoContent, Rule: auth.Write, Handle: t.remove},
+		{
+			Method: http.MethodDelete, Pattern: path, Rule: auth.Write,
+			Status: http.StatusNoContent, Handle: t.replace,
+		},
+		{
+			Method: http.MethodPut, Pattern: path + "/{trait}", Rule: auth.Write,
+			Status: http.StatusNoContent, Handle: t.add,
+		},
+		{
+			Method: http.MethodDelete, Pattern: path + "/{trait}", Rule: auth.Write,
+			Status: http.StatusNoContent, Handle: t.remove,
+		},
 	}
 }
 

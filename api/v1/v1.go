@@ -29,10 +29,11 @@ func New(stored *catalog.Catalog, in *intake.Intake) *Handlers {
 func (h *Handlers) Routes() []rest.Route {
 	return slices.Concat(
 		discoveryRoutes(), h.agentRoutes(), h.driverRoutes(), h.conductorRoutes(), h.nodeRoutes(), h.stateRoutes(),
-		h.provisionRoutes(), h.bootDeviceRoutes(), h.bootModeRoutes(), h.historyRoutes(), h.traitRoutes(), h.vifRoutes(),
-		h.consoleRoutes(), h.raidRoutes(), h.biosRoutes(), h.firmwareRoutes(), h.inspectionRoutes(), h.virtualMediaRoutes(),
-		h.vendorRoutes(), h.indicatorRoutes(), h.nmiRoutes(), h.portRoutes(), h.portgroupRoutes(), h.chassisRoutes(),
-		h.volumeRoutes(), h.allocationRoutes(), h.deployTemplateRoutes(), h.runbookRoutes(), h.inspectionRuleRoutes(),
+		h.provisionRoutes(), h.bootDeviceRoutes(), h.bootModeRoutes(), h.historyRoutes(), h.traitRoutes(),
+		h.vifRoutes(), h.consoleRoutes(), h.raidRoutes(), h.biosRoutes(), h.firmwareRoutes(), h.inspectionRoutes(),
+		h.virtualMediaRoutes(), h.vendorRoutes(), h.indicatorRoutes(), h.nmiRoutes(), h.portRoutes(),
+		h.portgroupRoutes(), h.chassisRoutes(), h.volumeRoutes(), h.allocationRoutes(), h.deployTemplateRoutes(),
+		h.runbookRoutes(), h.inspectionRuleRoutes(),
 		eventRoutes(),
 	)
 }

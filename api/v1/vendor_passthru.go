@@ -28,11 +28,21 @@ type vendorAction func(h *Handlers, r *rest.Request, n *node, args model.Object)
 var eventMethods = map[string]vendorMethod{
 	steps.RequestSubscribe: {
 		http: http.MethodPost, needs: "Destination", run: askConductor(steps.RequestSubscribe),
-		description: "Subscribe a Destination to the BMC's events. Optional: Context, Protocol, EventTypes, HttpHeaders.",
+		description: "Subscribe a Destination to the BMC's events. Optional: Context, Protocol, EventTypes, " +
+			"HttpHeaders.",
 	},
-	steps.RequestUnsubscribe:   {http: http.MethodDelete, needs: "id", run: askConductor(steps.RequestUnsubscribe), description: "End the subscription with this id."},
-	steps.RequestSubscription:  {http: http.MethodGet, needs: "id", run: askConductor(steps.RequestSubscription), description: "Show the subscription with this id."},
-	steps.RequestSubscriptions: {http: http.MethodGet, run: askConductor(steps.RequestSubscriptions), description: "List the BMC's subscriptions."},
+	steps.RequestUnsubscribe: {
+		http: http.MethodDelete, needs: "id", run: askConductor(steps.RequestUnsubscribe),
+		description: "End the subscription with this id.",
+	},
+	steps.RequestSubscription: {
+		http: http.MethodGet, needs: "id", run: askConductor(steps.RequestSubscription),
+		description: "Show the subscription with this id.",
+	},
+	steps.RequestSubscriptions: {
+		http: http.MethodGet, run: askConductor(steps.RequestSubscriptions),
+		description: "List the BMC's subscriptions.",
+	},
 	"eject_vmedia": {
 		http: http.MethodPost, async: true, run: (*Handlers).ejectMedia,
 		description: "Empty every virtual drive, or those of one boot_device: cd, dvd, usb or floppy.",
@@ -52,9 +62,14 @@ var rawMethods = map[string]vendorMethod{
 
 // fakeMethods are those of Ironic's fake vendor interface. None has an effect.
 var fakeMethods = map[string]vendorMethod{
-	"second_method":             {http: http.MethodPost, async: true, needs: "bar", run: doNothing, description: "Take bar, and do nothing."},
-	"fourth_method_shared_lock": {http: http.MethodPost, async: true, sharedLock: true, needs: "bar", run: doNothing, description: "Take bar, and do nothing."},
-	"log_passthrough":           {http: http.MethodPost, async: true, run: doNothing, description: "Do nothing."},
+	"second_method": {
+		http: http.MethodPost, async: true, needs: "bar", run: doNothing, description: "Take bar, and do nothing.",
+	},
+	"fourth_method_shared_lock": {
+		http: http.MethodPost, async: true, sharedLock: true, needs: "bar", run: doNothing,
+		description: "Take bar, and do nothing.",
+	},
+	"log_passthrough": {http: http.MethodPost, async: true, run: doNothing, description: "Do nothing."},
 	"third_method_sync": {
 		http: http.MethodPost, needs: "bar", description: `Answer whether bar is "meow".`,
 		run: func(_ *Handlers, _ *rest.Request, _ *node, args model.Object) (any, error) {
@@ -66,13 +81,21 @@ var fakeMethods = map[string]vendorMethod{
 func (h *Handlers) vendorRoutes() []rest.Route {
 	const ofNode, ofDriver = "/v1/nodes/{node}/vendor_passthru", "/v1/drivers/{driver}/vendor_passthru"
 	routes := []rest.Route{
-		{Method: http.MethodGet, Pattern: ofNode + "/methods", Status: http.StatusOK, Rule: auth.Read, Handle: h.onNode(listNodeMethods)},
-		{Method: http.MethodGet, Pattern: ofDriver + "/methods", Status: http.StatusOK, Rule: auth.Read, Handle: h.onDriver(listDriverMethods)},
+		{
+			Method: http.MethodGet, Pattern: ofNode + "/methods", Rule: auth.Read,
+			Status: http.StatusOK, Handle: h.onNode(listNodeMethods),
+		},
+		{
+			Method: http.MethodGet, Pattern: ofDriver + "/methods", Rule: auth.Read,
+			Status: http.StatusOK, Handle: h.onDriver(listDriverMethods),
+		},
 	}
-	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
-		add := func(pattern string, handle func(*rest.Request) (any, error), args rest.Members, required ...string) {
+	methods := []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
+	for _, method := range methods {
+		add := func(pattern string, handle rest.Handler, args rest.Members, required ...string) {
 			routes = append(routes, rest.Route{
-				Method: method, Pattern: pattern, Status: http.StatusOK, Rule: auth.Write, Document: true, Acts: true, Args: args, Required: required, Handle: handle,
+				Method: method, Pattern: pattern, Rule: auth.Write,
+				Status: http.StatusOK, Document: true, Acts: true, Args: args, Required: required, Handle: handle,
 			})
 		}
 		// gophercloud names the method in the query, and python-ironicclient in the path.

@@ -64,11 +64,11 @@ func TestARawCommandCannotReachAnotherNodesMachine(t *testing.T) {
 	s := apitest.New(t)
 	machine, err := newRack(t).Add(sim.MachineConfig{IPMI: true, PoweredOn: true})
 	require.NoError(t, err)
-	for _, name := range []string{"in-use", "twin"} {
+	for _, name := range []string{"in-use", "duplicate"} {
 		s.CreateNode(name, obj{"driver": "ipmi", "driver_info": machine.IPMIDriverInfo()})
 	}
 	s.Run("in-use", "manage", "adopt")
-	refusal := s.Expect(http.StatusBadRequest, "POST", "/v1/nodes/twin/vendor_passthru/send_raw",
+	refusal := s.Expect(http.StatusBadRequest, "POST", "/v1/nodes/duplicate/vendor_passthru/send_raw",
 		obj{"raw_bytes": "0 2 0"})
 	assert.Contains(t, refusal.Fault(), "in-use")
 	assert.True(t, machine.Snapshot().PoweredOn)

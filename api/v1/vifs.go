@@ -14,11 +14,18 @@ func (h *Handlers) vifRoutes() []rest.Route {
 	const path = "/v1/nodes/{node}/vifs"
 	return rest.Since(28,
 		rest.Route{
-			Method: http.MethodGet, Pattern: path, Status: http.StatusOK, Rule: auth.Read,
+			Method: http.MethodGet, Pattern: path, Rule: auth.Read,
+			Status: http.StatusOK,
 			Handle: h.onNode(func(*rest.Request, *node) (any, error) { return model.Object{"vifs": []any{}}, nil }),
 		},
-		rest.Route{Method: http.MethodPost, Pattern: path, Status: http.StatusNoContent, Rule: auth.Write, Document: true, Handle: h.onNode(h.attachVIF)},
-		rest.Route{Method: http.MethodDelete, Pattern: path + "/{id}", Status: http.StatusNoContent, Rule: auth.Write, Handle: h.onNode(h.detachVIF)})
+		rest.Route{
+			Method: http.MethodPost, Pattern: path, Rule: auth.Write,
+			Status: http.StatusNoContent, Document: true, Handle: h.onNode(h.attachVIF),
+		},
+		rest.Route{
+			Method: http.MethodDelete, Pattern: path + "/{id}", Rule: auth.Write,
+			Status: http.StatusNoContent, Handle: h.onNode(h.detachVIF),
+		})
 }
 
 func (h *Handlers) attachVIF(r *rest.Request, n *node) (any, error) {

@@ -22,15 +22,23 @@ func (h *Handlers) virtualMediaRoutes() []rest.Route {
 		return nil, h.intake.DetachMedia(r.Ctx, n.ID, r.Args.Texts("device_types"), r.Caller())
 	})
 	return []rest.Route{
-		{Method: http.MethodGet, Pattern: path, Status: http.StatusOK, Rule: auth.Read, Since: 93, Handle: list},
 		{
-			Method: http.MethodPost, Pattern: path, Status: http.StatusNoContent, Rule: auth.Write, Since: 89, Handle: attach,
-			Args:     rest.Members{"device_type": deviceType, "image_url": mediaURL, "image_download_source": rest.OneOf("http", "local", "swift")},
-			Required: []string{"device_type", "image_url"},
+			Method: http.MethodGet, Pattern: path, Rule: auth.Read,
+			Status: http.StatusOK, Since: 93, Handle: list,
 		},
 		{
-			Method: http.MethodDelete, Pattern: path, Status: http.StatusNoContent, Rule: auth.Write, Since: 89, Handle: detach,
-			Args: rest.Members{"device_types": rest.CommaListOf(deviceType)},
+			Method: http.MethodPost, Pattern: path, Rule: auth.Write,
+			Status: http.StatusNoContent, Since: 89,
+			Args: rest.Members{
+				"device_type": deviceType, "image_url": mediaURL,
+				"image_download_source": rest.OneOf("http", "local", "swift"),
+			},
+			Required: []string{"device_type", "image_url"}, Handle: attach,
+		},
+		{
+			Method: http.MethodDelete, Pattern: path, Rule: auth.Write,
+			Status: http.StatusNoContent, Since: 89,
+			Args: rest.Members{"device_types": rest.CommaListOf(deviceType)}, Handle: detach,
 		},
 	}
 }

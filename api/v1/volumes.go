@@ -17,7 +17,7 @@ type (
 	target    = model.VolumeTarget
 )
 
-var VolumeConnectorForm = rest.Form[connector]{Fields: withRecord(func(item *connector) *model.Record { return &item.Record }, "volume/connectors", []rest.Field[connector]{
+var VolumeConnectorForm = rest.Form[connector]{Fields: withRecord("volume/connectors", []rest.Field[connector]{
 	{Name: "node_uuid", Set: rest.OnWrite, Required: true, Value: rest.Plain(rest.UUID, func(v *connector) *string { return &v.NodeUUID })},
 	{Name: "type", Set: rest.OnWrite, Required: true, Value: rest.Plain(rest.ShortText, func(v *connector) *string { return &v.Type })},
 	{Name: "connector_id", Set: rest.OnWrite, Required: true, Value: rest.Plain(rest.ShortText, func(v *connector) *string { return &v.ConnectorID })},
@@ -34,7 +34,7 @@ var connectors = resource[connector]{
 	rules: intake.VolumeConnectors, nodeUUID: func(v *connector) string { return v.NodeUUID },
 }
 
-var VolumeTargetForm = rest.Form[target]{Fields: withRecord(func(item *target) *model.Record { return &item.Record }, "volume/targets", []rest.Field[target]{
+var VolumeTargetForm = rest.Form[target]{Fields: withRecord("volume/targets", []rest.Field[target]{
 	{Name: "node_uuid", Set: rest.OnWrite, Required: true, Value: rest.Plain(rest.UUID, func(v *target) *string { return &v.NodeUUID })},
 	{Name: "volume_type", Set: rest.OnWrite, Required: true, Value: rest.Plain(rest.ShortText, func(v *target) *string { return &v.VolumeType })},
 	{Name: "volume_id", Set: rest.OnWrite, Required: true, Value: rest.Plain(rest.ShortText, func(v *target) *string { return &v.VolumeID })},
@@ -58,13 +58,16 @@ var targets = resource[target]{
 
 func (h *Handlers) volumeRoutes() []rest.Route {
 	return rest.Since(32, slices.Concat(connectors.itemRoutes(h), targets.itemRoutes(h), []rest.Route{
-		connectors.listRoute(h, ""), connectors.listRoute(h, "nodes/{node}/"), targets.listRoute(h, ""), targets.listRoute(h, "nodes/{node}/"),
+		connectors.listRoute(h, ""), connectors.listRoute(h, "nodes/{node}/"), targets.listRoute(h, ""),
+		targets.listRoute(h, "nodes/{node}/"),
 		{
-			Method: http.MethodGet, Pattern: "/v1/volume", Status: http.StatusOK, Rule: auth.Read,
+			Method: http.MethodGet, Pattern: "/v1/volume", Rule: auth.Read,
+			Status: http.StatusOK,
 			Handle: func(r *rest.Request) (any, error) { return volumeLinks(r, "volume/"), nil },
 		},
 		{
-			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/volume", Status: http.StatusOK, Rule: auth.Read,
+			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/volume", Rule: auth.Read,
+			Status: http.StatusOK,
 			Handle: h.onNode(func(r *rest.Request, _ *node) (any, error) {
 				return volumeLinks(r, "nodes/"+r.Param("node")+"/volume/"), nil
 			}),
@@ -73,5 +76,7 @@ func (h *Handlers) volumeRoutes() []rest.Route {
 }
 
 func volumeLinks(r *rest.Request, path string) model.Object {
-	return model.Object{"links": r.Links(path), "connectors": r.Links(path + "connectors"), "targets": r.Links(path + "targets")}
+	return model.Object{
+		"links": r.Links(path), "connectors": r.Links(path + "connectors"), "targets": r.Links(path + "targets"),
+	}
 }

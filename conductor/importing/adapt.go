@@ -38,9 +38,11 @@ func (im *Import) adapt() error {
 	if node.Fault == model.PowerFailure && node.MaintenanceReason != nil && node.LastError == *node.MaintenanceReason {
 		node.LastError = ""
 	}
-	node.Learned.InstanceDown = slices.Contains([]model.State{model.Rescue, model.RescueFailed, model.UnrescueFailed, model.ServiceFailed}, node.State)
+	instanceDown := []model.State{model.Rescue, model.RescueFailed, model.UnrescueFailed, model.ServiceFailed}
+	node.Learned.InstanceDown = slices.Contains(instanceDown, node.State)
 	if node.State == model.Rescue || node.State == model.Active && node.Interface("deploy") == "ramdisk" {
-		im.note("It runs from files that the old Ironic serves. Keep that web server until it is rebuilt, unrescued or undeployed.")
+		im.note("It runs from files that the old Ironic serves. Keep that web server until it is rebuilt, " +
+			"unrescued or undeployed.")
 	}
 	return nil
 }
@@ -53,7 +55,8 @@ func (im *Import) note(format string, args ...any) {
 func (im *Import) adaptDriver() error {
 	node := im.theirs.Node
 	hardware, known := registry.HardwareTypeNamed(node.Driver)
-	if power := node.Interface("power"); !known || power != "" && !slices.Contains(hardware.Interfaces["power"], power) {
+	power := node.Interface("power")
+	if !known || power != "" && !slices.Contains(hardware.Interfaces["power"], power) {
 		var advice error
 		if hardware, advice = registry.SubstituteDriver(node.Driver, node.DriverInfo); advice != nil {
 			return model.Refuse(model.Unsupported,
@@ -89,7 +92,8 @@ func (im *Import) adaptInterface(kind, name string, choices []string) string {
 		return name
 	}
 	nearest := registry.SubstituteInterface(kind, name, choices)
-	if text := fmt.Sprintf("The %s interface %s became %s.%s", kind, name, nearest, consequences[kind]); !slices.Contains(im.Notes, text) {
+	text := fmt.Sprintf("The %s interface %s became %s.%s", kind, name, nearest, consequences[kind])
+	if !slices.Contains(im.Notes, text) {
 		im.Notes = append(im.Notes, text)
 	}
 	return nearest

@@ -13,8 +13,8 @@ import (
 	"unironic/db/model"
 )
 
-// fingerprint tells a second import which side has changed a node. It covers what a client can
-// change, and leaves out secrets and what a poll changes.
+// fingerprint hashes what a client can change of a node and its parts. It leaves out secrets and what a poll changes.
+// Fingerprints are stored, so the result for a given node must never change.
 func fingerprint(node *model.Node, parts db.NodeParts) (string, error) {
 	n := node.Clone()
 	n.MaintenanceCause, n.ProvisionUpdatedAt, n.LastError = nil, nil, ""
@@ -59,9 +59,10 @@ func fingerprint(node *model.Node, parts db.NodeParts) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	ignored := []string{"ID", "NodeID", "NodeUUID", "CreatedAt", "UpdatedAt", "Agent", "StateCause"}
 	for _, item := range items {
 		maps.DeleteFunc(item, func(name string, value any) bool {
-			return model.IsEmpty(value) || slices.Contains([]string{"ID", "NodeID", "NodeUUID", "CreatedAt", "UpdatedAt", "Agent", "StateCause"}, name)
+			return model.IsEmpty(value) || slices.Contains(ignored, name)
 		})
 	}
 	encoded, err = json.Marshal(items)

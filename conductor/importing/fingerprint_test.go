@@ -43,7 +43,8 @@ func filledNode() (*model.Node, db.NodeParts) {
 		InspectionStartedAt: &at, InspectionFinishedAt: new(at.Add(time.Minute)),
 		BootMode: "uefi", SecureBoot: new(true), Health: "OK", MachineIdentities: []string{"192.0.2.1:443"},
 		Learned: model.Learned{
-			BootDevice: "disk", Vendor: "Acme", Serial: "1", RootUUID: "root", SecureBootIsOurs: true, InstanceDown: true,
+			BootDevice: "disk", Vendor: "Acme", Serial: "1", RootUUID: "root", SecureBootIsOurs: true,
+			InstanceDown: true,
 		},
 		Agent: model.AgentSighting{URL: "https://192.0.2.3", Version: "1", LastHeartbeat: &at},
 	}

@@ -89,7 +89,8 @@ func (im *Import) skip(outcome Outcome, notes ...string) { im.Outcome, im.Notes 
 func (im *Import) underWay() string {
 	switch kind := lifecycle.KindOf(im.theirs.Node.State); {
 	case kind != lifecycle.Stable && kind != lifecycle.Failed:
-		return fmt.Sprintf("It is in mid-operation, in state %s. Let that end or abort it, and import again.", im.theirs.Node.State)
+		return fmt.Sprintf("It is in mid-operation, in state %s. Let that end or abort it, and import again.",
+			im.theirs.Node.State)
 	case im.theirs.Node.TargetPower != model.PowerUnknown:
 		return "Its power is being changed. Let that end, and import again."
 	default:
@@ -152,7 +153,8 @@ func (im *Import) Finish(ctx context.Context, tx *db.Tx) error {
 		return err
 	}
 	for _, note := range im.Notes {
-		if err := tx.Record(ctx, node, db.EventProvisioning, im.actor.Because("import_note", note).As(model.Warning)); err != nil {
+		reason := im.actor.Because("import_note", note).As(model.Warning)
+		if err := tx.Record(ctx, node, db.EventProvisioning, reason); err != nil {
 			return err
 		}
 	}
@@ -219,22 +221,26 @@ func (im *Import) revisit(ctx context.Context, tx *db.Tx, nodeID int64) error {
 	case ours == last && unmoved:
 		return im.update(ctx, tx, node)
 	}
-	im.skip(Conflicting, fmt.Sprintf("It has changed both in Ironic, where it is %s, and here, where it is %s. To take Ironic's, "+
-		"put it in maintenance here, delete it, and import again with --include-deleted.", im.theirs.Node.State, node.State))
+	im.skip(Conflicting, fmt.Sprintf("It has changed both in Ironic, where it is %s, and here, where it is %s. "+
+		"To take Ironic's, put it in maintenance here, delete it, and import again with --include-deleted.",
+		im.theirs.Node.State, node.State))
 	return im.holdStale(ctx, tx, node, false)
 }
 
 // holdStale puts a node in maintenance if it looks free here while the source has deployed its machine. If it is
 // otherwise as imported, the maintenance joins the stored fingerprint, so that the next import can update it.
 func (im *Import) holdStale(ctx context.Context, tx *db.Tx, node *model.Node, asImported bool) error {
-	if lifecycle.InUse(node.State) || !lifecycle.InUse(im.theirs.Node.State) || node.Maintenance && node.Fault != model.PowerFailure {
+	if lifecycle.InUse(node.State) || !lifecycle.InUse(im.theirs.Node.State) ||
+		node.Maintenance && node.Fault != model.PowerFailure {
 		return nil
 	}
-	text := fmt.Sprintf("The machine is in use: since it was imported, it has become %s in the Ironic at %s.", im.theirs.Node.State, im.theirs.Source)
+	text := fmt.Sprintf("The machine is in use: since it was imported, it has become %s in the Ironic at %s.",
+		im.theirs.Node.State, im.theirs.Source)
 	im.note("The copy here looks free, so it was put in maintenance.")
 	transition.DropPowerFault(node)
 	node.Maintenance, node.MaintenanceReason = true, &text
-	if err := tx.SaveNode(ctx, node, im.actor.Because(plan.ImportStaleCode, text).As(model.Warning)); err != nil || !asImported {
+	reason := im.actor.Because(plan.ImportStaleCode, text).As(model.Warning)
+	if err := tx.SaveNode(ctx, node, reason); err != nil || !asImported {
 		return err
 	}
 	parts, err := tx.PartsOf(ctx, node.ID)
@@ -269,8 +275,10 @@ func (im *Import) update(ctx context.Context, tx *db.Tx, ours *model.Node) error
 	if plan.AwaitedPassword(node) == nil {
 		delete(node.DriverInfo, plan.AwaitedKey)
 	}
-	if node.MachineIdentities = plan.ConfiguredIdentities(node); slices.Equal(node.MachineIdentities, plan.ConfiguredIdentities(ours)) {
-		node.MachineIdentities, node.Learned.Vendor, node.Learned.Serial = ours.MachineIdentities, ours.Learned.Vendor, ours.Learned.Serial
+	node.MachineIdentities = plan.ConfiguredIdentities(node)
+	if slices.Equal(node.MachineIdentities, plan.ConfiguredIdentities(ours)) {
+		node.MachineIdentities = ours.MachineIdentities
+		node.Learned.Vendor, node.Learned.Serial = ours.Learned.Vendor, ours.Learned.Serial
 	}
 	reason := im.reason("The node was brought up to date from")
 	if err := tx.SaveNode(ctx, node, reason); err != nil {

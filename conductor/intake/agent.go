@@ -51,7 +51,7 @@ func (in *Intake) Lookup(ctx context.Context, request LookupRequest) (LookupResu
 		return nil
 	})
 	if errors.Is(err, db.ErrNoBoot) {
-		return LookupResult{}, model.Refuse(model.NotFound, "No node is waiting for this agent.")
+		return LookupResult{}, notFound("No node is waiting for this agent.")
 	} else if err != nil {
 		return LookupResult{}, err
 	}
@@ -74,9 +74,9 @@ func (in *Intake) nodeOfAgent(ctx context.Context, request LookupRequest) (*mode
 	case err != nil:
 		return nil, err
 	case len(nodes) == 0:
-		return nil, model.Refuse(model.NotFound, "No node has a port with any of the addresses %s.", strings.Join(request.Addresses, ", "))
+		return nil, notFound("No node has a port with any of the addresses %s.", strings.Join(request.Addresses, ", "))
 	case len(nodes) > 1:
-		return nil, model.Refuse(model.NotFound, "The addresses belong to more than one node: %s and %s.", nodes[0].UUID, nodes[1].UUID)
+		return nil, notFound("The addresses belong to more than one node: %s and %s.", nodes[0].UUID, nodes[1].UUID)
 	}
 	return nodes[0], nil
 }
@@ -99,9 +99,9 @@ func (in *Intake) Heartbeat(ctx context.Context, nodeUUID string, beat Heartbeat
 	}
 	if callback, err := url.Parse(beat.CallbackURL); err != nil || callback.Hostname() == "" || callback.User != nil ||
 		(callback.Scheme != "http" && callback.Scheme != "https") {
-		return model.Refuse(model.Invalid, "callback_url must be an http or https URL.")
+		return invalid("callback_url must be an http or https URL.")
 	}
-	badToken := model.Refuse(model.Invalid, "The agent token is missing, or is not that of node %s's current boot.", node.UUID)
+	badToken := invalid("The agent token is missing, or is not that of node %s's current boot.", node.UUID)
 	err = in.store.InTx(ctx, func(tx *db.Tx) error {
 		boot, err := transition.AgentBoot(ctx, tx, node)
 		switch {
@@ -112,9 +112,9 @@ func (in *Intake) Heartbeat(ctx context.Context, nodeUUID string, beat Heartbeat
 		case boot.Agent.URL == "":
 			boot.Agent.URL, boot.AgentCA = beat.CallbackURL, beat.VerifyCA
 		case boot.Agent.URL != beat.CallbackURL:
-			return model.Refuse(model.Invalid, "callback_url differs from that of this boot's first heartbeat.")
+			return invalid("callback_url differs from that of this boot's first heartbeat.")
 		case beat.VerifyCA != "" && strings.TrimSpace(beat.VerifyCA) != strings.TrimSpace(boot.AgentCA):
-			return model.Refuse(model.Invalid, "agent_verify_ca differs from that of this boot's first heartbeat.")
+			return invalid("agent_verify_ca differs from that of this boot's first heartbeat.")
 		}
 		boot.Agent.Version = beat.Version
 		return tx.SaveHeartbeat(ctx, boot)

@@ -95,11 +95,11 @@ func inventory(bmc, serial string, macs ...string) obj {
 func TestAnInventoryFindsItsNode(t *testing.T) {
 	s := newSite(t)
 	blade := func(serial string) tweak {
-		return all(withBMC("https://192.0.2.2"), func(n *model.Node) { n.Learned.Serial = serial })
+		return all(withBMC("https://192.0.2.2:8443"), func(n *model.Node) { n.Learned.Serial = serial })
 	}
 	byUUID, otherMAC := s.booting("")
 	byMAC, mac := s.booting("")
-	byBMC, _ := s.booting("", withBMC("https://192.0.2.1"))
+	byBMC, _ := s.booting("", withBMC("https://192.0.2.1:8443"))
 	bySerial, _ := s.booting("", blade("A"))
 	s.booting("", blade("B"))
 	type test struct {

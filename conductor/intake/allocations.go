@@ -47,7 +47,9 @@ func (in *Intake) Allocate(ctx context.Context, allocation *model.Allocation, ac
 }
 
 // Backfill stores an allocation for a node that is already deployed.
-func (in *Intake) Backfill(ctx context.Context, allocation *model.Allocation, node *model.Node, actor model.Actor) error {
+func (in *Intake) Backfill(
+	ctx context.Context, allocation *model.Allocation, node *model.Node, actor model.Actor,
+) error {
 	if allocation.ResourceClass == nil || *allocation.ResourceClass == "" {
 		allocation.ResourceClass = node.ResourceClass
 	}
@@ -121,7 +123,9 @@ func describeShortage(a *model.Allocation) string {
 }
 
 // assignNode gives a locked node to a new allocation.
-func assignNode(ctx context.Context, tx *db.Tx, allocation *model.Allocation, node *model.Node, actor model.Actor) error {
+func assignNode(
+	ctx context.Context, tx *db.Tx, allocation *model.Allocation, node *model.Node, actor model.Actor,
+) error {
 	allocation.State, allocation.NodeID = model.AllocationActive, &node.ID
 	if err := db.Allocations.Insert(ctx, tx, allocation); err != nil {
 		return err

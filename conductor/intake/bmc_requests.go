@@ -13,14 +13,20 @@ import (
 const bmcRequestTimeout = 100 * time.Second
 
 // BootDevice asks the BMC what the machine boots next. The device is empty if the BMC has no override.
-func (in *Intake) BootDevice(ctx context.Context, nodeID int64, actor model.Actor) (device string, persistent bool, err error) {
+func (in *Intake) BootDevice(
+	ctx context.Context, nodeID int64, actor model.Actor,
+) (device string, persistent bool, err error) {
 	reply, err := in.awaitReply(ctx, nodeID, model.BMCRequest{Name: steps.RequestBootDevice, AskedBy: actor})
 	return reply.Device, reply.Persistent, err
 }
 
 // SetBootDevice tells the BMC what the machine is to boot.
-func (in *Intake) SetBootDevice(ctx context.Context, nodeID int64, device string, persistent bool, actor model.Actor) error {
-	_, err := in.awaitReply(ctx, nodeID, model.BMCRequest{Name: steps.RequestSetBootDevice, AskedBy: actor, Device: device, Persistent: persistent})
+func (in *Intake) SetBootDevice(
+	ctx context.Context, nodeID int64, device string, persistent bool, actor model.Actor,
+) error {
+	_, err := in.awaitReply(ctx, nodeID, model.BMCRequest{
+		Name: steps.RequestSetBootDevice, AskedBy: actor, Device: device, Persistent: persistent,
+	})
 	return err
 }
 
@@ -31,7 +37,9 @@ func (in *Intake) BootDevices(ctx context.Context, nodeID int64, actor model.Act
 }
 
 // AskBMC makes one of the other BMC requests of package steps, and returns the body of the API's answer.
-func (in *Intake) AskBMC(ctx context.Context, nodeID int64, name string, args model.Object, actor model.Actor) (any, error) {
+func (in *Intake) AskBMC(
+	ctx context.Context, nodeID int64, name string, args model.Object, actor model.Actor,
+) (any, error) {
 	reply, err := in.awaitReply(ctx, nodeID, model.BMCRequest{Name: name, AskedBy: actor, Args: args})
 	return reply.Result, err
 }
@@ -64,7 +72,8 @@ func (in *Intake) awaitReply(ctx context.Context, nodeID int64, request model.BM
 		case <-ctx.Done():
 			return model.BMCReply{}, ctx.Err()
 		case <-giveUp:
-			return model.BMCReply{}, model.Refuse(model.Unavailable, "No conductor answered within %s. The BMC may or may not have been asked.", bmcRequestTimeout)
+			return model.BMCReply{}, model.Refuse(model.Unavailable,
+				"No conductor answered within %s. The BMC may or may not have been asked.", bmcRequestTimeout)
 		case <-time.After(pause):
 		}
 		switch reply, err := in.store.BMCReply(ctx, id); {

@@ -19,12 +19,13 @@ func instanceTraits(node *model.Node) ([]string, error) {
 	given := node.InstanceInfo["traits"]
 	list, isList := given.([]any)
 	if given != nil && !isList {
-		return nil, model.Refuse(model.Invalid, "traits in instance_info must be a list of strings.")
+		return nil, invalid("traits in instance_info must be a list of strings.")
 	}
 	traits := make([]string, len(list))
 	for i, item := range list {
 		if traits[i], _ = item.(string); !slices.Contains(node.Traits, traits[i]) {
-			return nil, model.Refuse(model.Invalid, "instance_info asks for the trait %.255q, which node %s does not have.", traits[i], node.Label())
+			return nil, invalid("instance_info asks for the trait %.255q, which node %s does not have.", traits[i],
+				node.Label())
 		}
 	}
 	return traits, nil

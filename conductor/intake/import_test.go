@@ -15,7 +15,9 @@ import (
 func shownNode(id string, state model.State) importing.Node {
 	node := &model.Node{UUID: id, State: state, Driver: "fake-hardware", Interfaces: map[string]string{}}
 	port := &model.Port{Record: model.Record{UUID: id}, Address: "52:54:01:" + id[0:2] + ":" + id[2:4] + ":" + id[4:6]}
-	return importing.Node{Source: "http://192.0.2.1", Node: node.Clone(), Parts: db.NodeParts{Ports: []*model.Port{port}}}
+	return importing.Node{
+		Source: "http://192.0.2.1", Node: node.Clone(), Parts: db.NodeParts{Ports: []*model.Port{port}},
+	}
 }
 
 func TestImportNode(t *testing.T) {
@@ -30,7 +32,9 @@ func TestImportNode(t *testing.T) {
 	noChassis := func(n *source) { n.Node.ChassisUUID = new(uuid.NewString()) }
 	noParent := func(n *source) { n.Node.ParentNode = new(uuid.NewString()) }
 	allocated := func(n *source) {
-		n.Parts.Allocations = []*model.Allocation{{Record: model.Record{UUID: n.Node.UUID}, State: model.AllocationActive}}
+		n.Parts.Allocations = []*model.Allocation{
+			{Record: model.Record{UUID: n.Node.UUID}, State: model.AllocationActive},
+		}
 	}
 	runTable(newSite(t), map[string]test{
 		"with its allocation":      {func(n *source) { allocated(n); n.Node.InstanceUUID = new(n.Node.UUID) }, false, isAccepted},

@@ -18,11 +18,13 @@ import (
 	"unironic/drivers/registry"
 )
 
-var errUnknownMachine = model.Refuse(model.NotFound, "No node matches this inventory.")
+var errUnknownMachine = notFound("No node matches this inventory.")
 
 // ContinueInspection takes what a ramdisk posts, and returns the node that it is for. The UUID may
 // be empty. A conductor does the rest.
-func (in *Intake) ContinueInspection(ctx context.Context, nodeUUID string, body model.Object, actor model.Actor) (*model.Node, error) {
+func (in *Intake) ContinueInspection(
+	ctx context.Context, nodeUUID string, body model.Object, actor model.Actor,
+) (*model.Node, error) {
 	report, err := inspection.Parse(body)
 	if err != nil {
 		return nil, err
@@ -34,7 +36,7 @@ func (in *Intake) ContinueInspection(ctx context.Context, nodeUUID string, body 
 		return nil, err
 	}
 	return node, in.withNode(ctx, node.ID, func(tx *db.Tx, node *model.Node) error {
-		unexpected := model.Refuse(model.NotFound, "Node %s matches, but is in state %s and expects no inventory.", node.UUID, node.State)
+		unexpected := notFound("Node %s matches, but is in state %s and expects no inventory.", node.UUID, node.State)
 		if node.State != model.Inspecting && node.State != model.InspectWait {
 			return unexpected
 		}
@@ -67,13 +69,17 @@ func (in *Intake) nodeOfReport(ctx context.Context, nodeUUID string, report insp
 			return nil, err
 		}
 	}
-	matching := slices.DeleteFunc(slices.Clone(candidates), func(node *model.Node) bool { return !hasBMCAt(node, report.BMCAddresses()) })
+	matching := slices.DeleteFunc(slices.Clone(candidates), func(node *model.Node) bool {
+		return !hasBMCAt(node, report.BMCAddresses())
+	})
 	if len(matching) > 1 {
 		// One BMC may front several machines.
 		vendor, _ := report.Inventory["system_vendor"].(model.Object)
 		serial := model.Text(vendor, "serial_number")
 		known = slices.Clone(matching)
-		matching = slices.DeleteFunc(matching, func(node *model.Node) bool { return serial == "" || node.Learned.Serial != serial })
+		matching = slices.DeleteFunc(matching, func(node *model.Node) bool {
+			return serial == "" || node.Learned.Serial != serial
+		})
 	}
 	switch {
 	case len(matching) == 1:
@@ -81,7 +87,7 @@ func (in *Intake) nodeOfReport(ctx context.Context, nodeUUID string, report insp
 	case len(known) == 0:
 		return nil, errUnknownMachine
 	}
-	return nil, model.Refuse(model.NotFound, "The inventory matches more than one node: %s and %s.", known[0].UUID, known[1].UUID)
+	return nil, notFound("The inventory matches more than one node: %s and %s.", known[0].UUID, known[1].UUID)
 }
 
 func hasBMCAt(node *model.Node, addresses []string) bool {
@@ -98,7 +104,7 @@ func hasBMCAt(node *model.Node, addresses []string) bool {
 // discover enrols a machine that no node knows, with what it has reported.
 func (in *Intake) discover(ctx context.Context, report inspection.Report, actor model.Actor) (*model.Node, error) {
 	if len(report.MACs()) == 0 {
-		return nil, model.Refuse(model.Invalid, "The inventory has no MAC address to know the machine by.")
+		return nil, invalid("The inventory has no MAC address to know the machine by.")
 	}
 	driver, addressKey := registry.Discovered() // A rule or a person may change it later.
 	node := &model.Node{State: model.Enroll, Driver: driver, DriverInfo: model.Object{}}
@@ -108,10 +114,11 @@ func (in *Intake) discover(ctx context.Context, report inspection.Report, actor 
 	if err := transition.CompleteInterfaces(node); err != nil {
 		return nil, err
 	}
-	reason := actor.Because("discovered", fmt.Sprintf("A machine with the MAC addresses %s sent its inventory and matched no node, "+
-		"so --discovery enrolled it. Give it its BMC's credentials, and then manage it.", strings.Join(report.MACs(), ", ")))
+	text := fmt.Sprintf("A machine with the MAC addresses %s sent its inventory and matched no node, "+
+		"so --discovery enrolled it. Give it its BMC's credentials, and then manage it.",
+		strings.Join(report.MACs(), ", "))
 	return node, in.store.InTx(ctx, func(tx *db.Tx) error {
-		if err := tx.CreateNode(ctx, node, reason); err != nil {
+		if err := tx.CreateNode(ctx, node, actor.Because("discovered", text)); err != nil {
 			return err
 		}
 		node.InspectionFinishedAt = new(tx.Now())

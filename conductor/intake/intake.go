@@ -90,7 +90,7 @@ func (in *Intake) requireInterface(ctx context.Context, tx *db.Tx, node *model.N
 		return err
 	}
 	if err := in.settings.Validate(kind, node, nil); err != nil {
-		return model.Refuse(model.Invalid, "%s", transition.Capitalised(err.Error()))
+		return invalid("%s", transition.Capitalised(err.Error()))
 	}
 	return nil
 }

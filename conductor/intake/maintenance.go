@@ -30,7 +30,9 @@ func (in *Intake) PatchMaintenance(
 	return in.store.NodeByID(ctx, node.ID)
 }
 
-func (in *Intake) saveMaintenance(ctx context.Context, tx *db.Tx, node *model.Node, on bool, reason *string, actor model.Actor) error {
+func (in *Intake) saveMaintenance(
+	ctx context.Context, tx *db.Tx, node *model.Node, on bool, reason *string, actor model.Actor,
+) error {
 	if !on {
 		node.Maintenance, node.MaintenanceReason = false, nil
 		transition.DropPowerFault(node)
@@ -46,12 +48,13 @@ func (in *Intake) saveMaintenance(ctx context.Context, tx *db.Tx, node *model.No
 	// The client has asked for this maintenance, so a successful poll must no longer lift it.
 	transition.DropPowerFault(node)
 	node.Maintenance, node.MaintenanceReason = true, reason
-	return tx.SaveNode(ctx, node, actor.Because("maintenance_requested", "A client asked for it. "+transition.QuoteReason(reason)))
+	return tx.SaveNode(ctx, node,
+		actor.Because("maintenance_requested", "A client asked for it. "+transition.QuoteReason(reason)))
 }
 
 func (in *Intake) checkMaintenanceReason(reason *string) error {
 	if in.requireMaintenanceReason && transition.IsBlank(reason) {
-		return model.Refuse(model.Invalid, "This service requires a reason for maintenance. Give one with "+
+		return invalid("This service requires a reason for maintenance. Give one with " +
 			"PUT /v1/nodes/{node}/maintenance, or: baremetal node maintenance set --reason TEXT")
 	}
 	return nil

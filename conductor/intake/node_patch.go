@@ -99,7 +99,8 @@ func inTransition(node *model.Node) bool {
 func checkFlags(node *model.Node, changed Fields) error {
 	switch {
 	case changed["protected"] && node.Protected && node.State != model.Active && node.State != model.Rescue:
-		return conflict("Node %s can only be made protected in state active or rescue; it is in %q.", node.Label(), node.State)
+		return conflict("Node %s can only be made protected in state active or rescue; it is in %q.", node.Label(),
+			node.State)
 	case changed["retired"] && node.Retired && node.State == model.Available:
 		return conflict("Node %s cannot be retired in state available. Use manage first.", node.Label())
 	}
@@ -122,7 +123,8 @@ func checkFlags(node *model.Node, changed Fields) error {
 // checkInterfaces holds the rules for the driver and interfaces, and blanks those to be reset.
 func checkInterfaces(node *model.Node, changed Fields, reset bool) error {
 	if changed["driver"] && node.ConsoleEnabled {
-		return conflict("Node %s cannot change its driver while the console is enabled. Stop the console first.", node.Label())
+		return conflict("Node %s cannot change its driver while the console is enabled. Stop the console first.",
+			node.Label())
 	}
 	for _, kind := range registry.InterfaceKinds() {
 		switch name := kind + "_interface"; {
@@ -141,13 +143,16 @@ func checkInstance(ctx context.Context, scope catalog.Scope, before, node *model
 	resting := slices.Contains(restingStates, node.State)
 	switch {
 	case changed["instance_uuid"] && before.InstanceUUID != nil && node.InstanceUUID != nil:
-		return conflict("Node %s is associated with instance %s. Remove that first.", node.Label(), *before.InstanceUUID)
+		return conflict("Node %s is associated with instance %s. Remove that first.", node.Label(),
+			*before.InstanceUUID)
 	case changed["resource_class"] && before.ResourceClass != nil && *before.ResourceClass != "" && !resting:
-		return conflict("Node %s can have resource_class changed only in one of the states %q; it is in %q.", node.Label(), restingStates, node.State)
+		return conflict("Node %s can have resource_class changed only in one of the states %q; it is in %q.",
+			node.Label(), restingStates, node.State)
 	case node.AllocationUUID == nil:
 		return nil
 	case changed["instance_uuid"] && !resting && !before.Maintenance:
-		return conflict("Node %s has an allocation, so instance_uuid can be removed only in maintenance or in one of the states %q.",
+		return conflict("Node %s has an allocation, "+
+			"so instance_uuid can be removed only in maintenance or in one of the states %q.",
 			node.Label(), restingStates)
 	}
 	if changed["owner"] && node.Owner != nil {

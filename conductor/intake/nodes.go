@@ -87,9 +87,9 @@ func (in *Intake) DeleteNode(ctx context.Context, nodeID int64, actor model.Acto
 		case node.Busy:
 			return refuseBusy(ctx, tx, node, model.Busy)
 		case node.InstanceUUID != nil:
-			return model.Refuse(model.Conflict, "Node %s is associated with instance %s. %s", node.Label(), *node.InstanceUUID, wayOut)
+			return conflict("Node %s is associated with instance %s. %s", node.Label(), *node.InstanceUUID, wayOut)
 		case !slices.Contains(lifecycle.Deletable(), node.State):
-			return model.Refuse(model.Conflict, "Node %s cannot be deleted in provision state %q, only in one of %q. %s",
+			return conflict("Node %s cannot be deleted in provision state %q, only in one of %q. %s",
 				node.Label(), node.State, lifecycle.Deletable(), wayOut)
 		}
 		if node.Protected {
@@ -97,8 +97,8 @@ func (in *Intake) DeleteNode(ctx context.Context, nodeID int64, actor model.Acto
 		}
 		// Only a node in maintenance can have a plan here. An unreadable plan must not prevent the deletion.
 		if node.Maintenance {
-			plan, _ := tx.Plan(ctx, node.ID)
-			if err := transition.KeepInterruptedTimings(ctx, tx, node, plan); err != nil {
+			work, _ := tx.Plan(ctx, node.ID)
+			if err := transition.KeepInterruptedTimings(ctx, tx, node, work); err != nil {
 				return err
 			}
 		}

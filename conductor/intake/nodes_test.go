@@ -176,7 +176,8 @@ func TestMaintenance(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, new("a new fan"), s.reread(got).MaintenanceReason, "a patch that changes nothing keeps the reason")
 
-	got, err = s.PatchMaintenance(s.ctx, got, setting(func(n *model.Node) { n.Maintenance = false }, "maintenance"), client)
+	got, err = s.PatchMaintenance(s.ctx, got, setting(func(n *model.Node) { n.Maintenance = false }, "maintenance"),
+		client)
 	require.NoError(t, err)
 	assert.False(t, got.Maintenance)
 	assert.Nil(t, got.MaintenanceReason)
@@ -267,7 +268,9 @@ func TestTargetRAID(t *testing.T) {
 
 func TestValidate(t *testing.T) {
 	s := newSite(t)
-	problems, err := s.Validate(s.ctx, s.node(func(n *model.Node) { n.InstanceInfo = obj{"traits": []any{"CUSTOM_A"}} }))
+	problems, err := s.Validate(s.ctx, s.node(func(n *model.Node) {
+		n.InstanceInfo = obj{"traits": []any{"CUSTOM_A"}}
+	}))
 	require.NoError(t, err)
 	assert.ErrorContains(t, problems["deploy"], `asks for the trait "CUSTOM_A"`)
 	assert.Contains(t, problems, "power")

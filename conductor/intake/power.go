@@ -11,18 +11,20 @@ import (
 )
 
 // SetPower accepts a power action. A timeout of 0 seconds means the default.
-func (in *Intake) SetPower(ctx context.Context, nodeID int64, target model.Power, timeoutSeconds int, actor model.Actor) error {
+func (in *Intake) SetPower(
+	ctx context.Context, nodeID int64, target model.Power, timeoutSeconds int, actor model.Actor,
+) error {
 	return in.withNode(ctx, nodeID, func(tx *db.Tx, node *model.Node) error {
 		work, ends, ok := plan.Power(node, target, timeoutSeconds)
 		switch {
 		case !ok:
-			return model.Refuse(model.Invalid, "%q is not a power target. The choices are: %q.", target,
+			return invalid("%q is not a power target. The choices are: %q.", target,
 				[]model.Power{model.PowerOn, model.PowerOff, model.Reboot, model.SoftPowerOff, model.SoftReboot})
 		case node.State == model.Cleaning || node.State == model.CleanWait:
-			return model.Refuse(model.Invalid, "The requested action %q cannot be performed on node %s while it is in state %q.",
+			return invalid("The requested action %q cannot be performed on node %s while it is in state %q.",
 				target, node.Label(), node.State)
 		case node.DisablePowerOff && ends == model.PowerOff:
-			return model.Refuse(model.Conflict, "Node %s has disable_power_off set, so it can only be rebooted.", node.Label())
+			return conflict("Node %s has disable_power_off set, so it can only be rebooted.", node.Label())
 		case node.Busy:
 			return refuseBusy(ctx, tx, node, model.Busy)
 		}
@@ -34,13 +36,14 @@ func (in *Intake) SetPower(ctx context.Context, nodeID int64, target model.Power
 			return err
 		}
 		if waiting != nil && plan.Uninterruptible(waiting) && target != model.PowerOn {
-			return model.Refuse(model.Conflict, "Node %s is running %s, which must not be cut off. Retry when it is over.",
+			return conflict("Node %s is running %s, which must not be cut off. Retry when it is over.",
 				node.Label(), waiting.Current().Requested)
 		}
 		if err := transition.KeepInterruptedTimings(ctx, tx, node, waiting); err != nil {
 			return err
 		}
 		work.AskedBy, work.Suspended = actor, waiting
-		return transition.StartWithoutMove(ctx, tx, node, work, ends, actor.Because("power_requested", fmt.Sprintf("A client asked for %q.", target)))
+		return transition.StartWithoutMove(ctx, tx, node, work, ends,
+			actor.Because("power_requested", fmt.Sprintf("A client asked for %q.", target)))
 	})
 }

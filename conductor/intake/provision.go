@@ -54,7 +54,10 @@ func (in *Intake) Provision(ctx context.Context, nodeID int64, request Provision
 		if verb == lifecycle.Abort || verb == lifecycle.Undeploy || verb == lifecycle.Unhold {
 			return in.redirect(ctx, tx, node, verb, actor)
 		}
-		arguments := plan.Arguments{RequestedSteps: request.RequestedSteps, DisableRamdisk: request.DisableRamdisk, RescuePassword: request.RescuePassword}
+		arguments := plan.Arguments{
+			RequestedSteps: request.RequestedSteps, DisableRamdisk: request.DisableRamdisk,
+			RescuePassword: request.RescuePassword,
+		}
 		if verb == lifecycle.Deploy || verb == lifecycle.Rebuild {
 			templated, err := templateSteps(ctx, tx, node)
 			if err != nil {
@@ -82,7 +85,8 @@ func (in *Intake) Provision(ctx context.Context, nodeID int64, request Provision
 }
 
 func (in *Intake) portsFor(ctx context.Context, nodeID int64, verb lifecycle.Event) ([]*model.Port, error) {
-	if slices.Contains([]lifecycle.Event{lifecycle.Manage, lifecycle.Adopt, lifecycle.Abort, lifecycle.Undeploy}, verb) {
+	switch verb {
+	case lifecycle.Manage, lifecycle.Adopt, lifecycle.Abort, lifecycle.Undeploy:
 		return nil, nil
 	}
 	return in.store.PortsOfNode(ctx, nodeID)
@@ -98,8 +102,9 @@ func checkVerb(ctx context.Context, tx *db.Tx, node *model.Node, request Provisi
 		if node.Busy {
 			return refuseBusy(ctx, tx, node, model.Conflict)
 		}
-		return model.Refuse(model.Invalid, "The requested action %q cannot be performed on node %s while it is in state %q, "+
-			"which allows %q. Why it is in that state: %s", verb, node.Label(), node.State, lifecycle.Verbs(node.State), node.StateCause.Text)
+		return invalid("The requested action %q cannot be performed on node %s while it is in state %q, "+
+			"which allows %q. Why it is in that state: %s",
+			verb, node.Label(), node.State, lifecycle.Verbs(node.State), node.StateCause.Text)
 	}
 	if err := cmp.Or(request.ArgumentErr, request.StateErrs[node.State]); err != nil {
 		return err
@@ -109,22 +114,24 @@ func checkVerb(ctx context.Context, tx *db.Tx, node *model.Node, request Provisi
 			return err
 		}
 	}
+	barredInMaintenance := []lifecycle.Event{lifecycle.Clean, lifecycle.Service, lifecycle.Rescue, lifecycle.Unrescue}
 	switch {
 	case node.Busy:
 		return refuseBusy(ctx, tx, node, model.Busy)
-	case node.Maintenance && slices.Contains([]lifecycle.Event{lifecycle.Clean, lifecycle.Service, lifecycle.Rescue, lifecycle.Unrescue}, verb),
+	case node.Maintenance && slices.Contains(barredInMaintenance, verb),
 		node.Maintenance && verb == lifecycle.Abort && node.State == model.ServiceFailed:
 		return refuseInMaintenance(node, verb)
 	case node.Protected && (verb == lifecycle.Undeploy || verb == lifecycle.Rebuild):
 		return refuseProtected(node)
 	case node.Retired && verb == lifecycle.Provide:
-		return model.Refuse(model.Invalid, "Node %s is retired and cannot be provided. %s", node.Label(), transition.QuoteReason(node.RetiredReason))
+		return invalid("Node %s is retired and cannot be provided. %s", node.Label(),
+			transition.QuoteReason(node.RetiredReason))
 	}
 	return transition.RequireConductor(ctx, tx, node.ConductorGroup, model.NotFound)
 }
 
 func refuseInMaintenance(node *model.Node, verb lifecycle.Event) error {
-	return model.Refuse(model.Invalid, "The requested action %q cannot be performed on node %s because it is in maintenance: %s [%s]",
+	return invalid("The requested action %q cannot be performed on node %s because it is in maintenance: %s [%s]",
 		verb, node.Label(), node.MaintenanceCause.Text, node.MaintenanceCause.Actor)
 }
 
@@ -135,7 +142,7 @@ func refuseDuplicateInUse(ctx context.Context, tx *db.Tx, node *model.Node, work
 	}
 	if err := transition.CheckNoDuplicateInUse(ctx, tx, node); model.Refused(err, model.Conflict) {
 		// Not a 409, which clients would retry without end.
-		return model.Refuse(model.Invalid, "Node %s was not touched: %v", node.Label(), err)
+		return invalid("Node %s was not touched: %v", node.Label(), err)
 	} else if err != nil {
 		return err
 	}
@@ -143,10 +150,12 @@ func refuseDuplicateInUse(ctx context.Context, tx *db.Tx, node *model.Node, work
 }
 
 // redirect handles abort, undeploy and unhold, which may find a plan under way.
-func (in *Intake) redirect(ctx context.Context, tx *db.Tx, node *model.Node, verb lifecycle.Event, actor model.Actor) error {
+func (in *Intake) redirect(
+	ctx context.Context, tx *db.Tx, node *model.Node, verb lifecycle.Event, actor model.Actor,
+) error {
 	if verb == lifecycle.Undeploy {
 		if err := in.settings.Validate("power", node, nil); err != nil {
-			return model.Refuse(model.Invalid, "Node %s cannot be undeployed: %v", node.Label(), err)
+			return invalid("Node %s cannot be undeployed: %v", node.Label(), err)
 		}
 	}
 	work, err := tx.Plan(ctx, node.ID)
@@ -167,14 +176,15 @@ func (in *Intake) redirect(ctx context.Context, tx *db.Tx, node *model.Node, ver
 }
 
 // interruptLater notes an abort or undeploy in a plan whose current step must not be cut off.
-func interruptLater(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan, request model.Interrupt) error {
-	if plan.Interrupt != nil && plan.Interrupt.Verb == request.Verb {
+func interruptLater(ctx context.Context, tx *db.Tx, node *model.Node, work *model.Plan, request model.Interrupt) error {
+	if work.Interrupt != nil && work.Interrupt.Verb == request.Verb {
 		return nil
 	}
-	plan.Interrupt = &request
-	transition.ShowRequestedStep(node, plan)
+	work.Interrupt = &request
+	transition.ShowRequestedStep(node, work)
 	reason := request.AskedBy.Because("interrupt_deferred", fmt.Sprintf(
-		"A client asked for %q. It takes effect after %s, which must not be cut off.", request.Verb, plan.Current().Requested))
+		"A client asked for %q. It takes effect after %s, which must not be cut off.", request.Verb,
+		work.Current().Requested))
 	if err := tx.SaveNode(ctx, node, reason); err != nil {
 		return err
 	}

@@ -51,7 +51,7 @@ func TestProvision(t *testing.T) {
 		"a bad config drive":                  {node: available, request: request{Verb: "active", ConfigDrive: true}, want: isInvalid("Invalid configdrive")},
 		"a trait that the node lacks":         {node: all(available, asking([]any{"A"})), request: request{Verb: "active"}, want: isInvalid("does not have")},
 		"traits that are no list":             {node: all(available, asking("A")), request: request{Verb: "active"}, want: isInvalid("must be a list")},
-		"a machine in use by another node":    {node: withBMC("https://192.0.2.1"), request: request{Verb: "inspect"}, want: isInvalid("is the same machine")},
+		"a machine in use by another node":    {node: withBMC("https://192.0.2.1"), request: request{Verb: "provide"}, want: isInvalid("is the same machine")},
 		"an undeploy with no BMC address":     {node: all(active, withBMC("")), request: request{Verb: "deleted"}, want: isInvalid("cannot be undeployed")},
 	}, func(s site, test test) {
 		node := s.node(test.node)

@@ -26,7 +26,7 @@ func (in *Intake) SetTargetRAID(ctx context.Context, nodeID int64, request RAIDR
 		case len(request.Config) == 0:
 			return nil
 		case node.Interface("raid") == NoRAID:
-			return model.Refuse(model.NotFound, "%v", refuseUnsupported(node, "raid", "RAID"))
+			return notFound("%v", refuseUnsupported(node, "raid", "RAID"))
 		default:
 			return request.ArgumentErr
 		}

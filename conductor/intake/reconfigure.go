@@ -40,7 +40,9 @@ func requireVirtualMedia(node *model.Node) error {
 }
 
 // reconfigure starts a plan that changes a setting of the BMC, and leaves the provision state alone.
-func (in *Intake) reconfigure(ctx context.Context, nodeID int64, plan *model.Plan, check func(*model.Node) error, actor model.Actor) error {
+func (in *Intake) reconfigure(
+	ctx context.Context, nodeID int64, work *model.Plan, check func(*model.Node) error, actor model.Actor,
+) error {
 	return in.withNode(ctx, nodeID, func(tx *db.Tx, node *model.Node) error {
 		if check != nil {
 			if err := check(node); err != nil {
@@ -48,7 +50,8 @@ func (in *Intake) reconfigure(ctx context.Context, nodeID int64, plan *model.Pla
 			}
 		}
 		if kind := lifecycle.KindOf(node.State); kind != lifecycle.Stable && kind != lifecycle.Failed {
-			return model.Refuse(model.Conflict, "Node %s is in state %q, and %s would disturb that. Try again later.", node.Label(), node.State, plan.Purpose)
+			return conflict("Node %s is in state %q, and %s would disturb that. Try again later.", node.Label(),
+				node.State, work.Purpose)
 		}
 		if node.Busy {
 			return refuseBusy(ctx, tx, node, model.Busy)
@@ -56,8 +59,9 @@ func (in *Intake) reconfigure(ctx context.Context, nodeID int64, plan *model.Pla
 		if err := in.requireInterface(ctx, tx, node, "management"); err != nil {
 			return err
 		}
-		accepted := *plan
+		accepted := *work
 		accepted.AskedBy = actor
-		return transition.StartWithoutMove(ctx, tx, node, &accepted, model.PowerUnknown, actor.Because("management_requested", "A client sent "+plan.Purpose+"."))
+		return transition.StartWithoutMove(ctx, tx, node, &accepted, model.PowerUnknown,
+			actor.Because("management_requested", "A client sent "+work.Purpose+"."))
 	})
 }

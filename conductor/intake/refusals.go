@@ -12,6 +12,8 @@ func invalid(format string, args ...any) error { return model.Refuse(model.Inval
 
 func conflict(format string, args ...any) error { return model.Refuse(model.Conflict, format, args...) }
 
+func notFound(format string, args ...any) error { return model.Refuse(model.NotFound, format, args...) }
+
 // badReference turns NotFound into Invalid, for an item that a request refers to and is not itself about.
 func badReference(err error) error {
 	if model.Refused(err, model.NotFound) {
@@ -28,21 +30,22 @@ func refuseUnsupported(node *model.Node, kind, what string) error {
 
 // refuseBusy says what a busy node is busy with.
 func refuseBusy(ctx context.Context, tx *db.Tx, node *model.Node, kind model.RefusalKind) error {
-	plan, err := tx.Plan(ctx, node.ID)
+	work, err := tx.Plan(ctx, node.ID)
 	if err != nil {
 		return err
 	}
 	doing := "state " + string(node.State)
-	if plan != nil {
-		doing = plan.Purpose + " that " + plan.AskedBy.String() + " asked for"
-		if step := plan.Current(); step != nil {
+	if work != nil {
+		doing = work.Purpose + " that " + work.AskedBy.String() + " asked for"
+		if step := work.Current(); step != nil {
 			doing += ", at step " + step.Name
 		}
-		if plan.Progress.WaitingFor != "" {
-			doing += ", waiting for " + plan.Progress.WaitingFor
+		if work.Progress.WaitingFor != "" {
+			doing += ", waiting for " + work.Progress.WaitingFor
 		}
 	}
-	return model.Refuse(kind, "Node %s is locked by %s. Retry after the current operation is completed.", node.Label(), doing)
+	return model.Refuse(kind, "Node %s is locked by %s. Retry after the current operation is completed.", node.Label(),
+		doing)
 }
 
 func refuseProtected(node *model.Node) error {

@@ -144,7 +144,9 @@ func TestVolumesFollowThePower(t *testing.T) {
 		"running":     {in(model.Active), notOff, isInvalid("can be deleted only")},
 	}, func(s site, test test) {
 		target := insert(s, db.VolumeTargets, &model.VolumeTarget{NodeID: s.node(test.node).ID})
-		patch := Patch[model.VolumeTarget]{Apply: setting(func(v *model.VolumeTarget) { v.BootIndex = 1 }, "boot_index")}
+		patch := Patch[model.VolumeTarget]{
+			Apply: setting(func(v *model.VolumeTarget) { v.BootIndex = 1 }, "boot_index"),
+		}
 		patched := s.expect(test.patch, VolumeTargets.Patch(s.ctx, s.Intake, target, patch, client))
 		assert.Equal(s.t, patched, stored(s, db.VolumeTargets, target).BootIndex == 1)
 		deleted := s.expect(test.delete, VolumeTargets.Delete(s.ctx, s.Intake, target, client))
@@ -158,11 +160,13 @@ func TestADuplicateVolumeRecordIsNamed(t *testing.T) {
 	for _, duplicate := range []bool{false, true} {
 		ofConnector, ofTarget := isAccepted, isAccepted
 		if duplicate {
-			ofConnector, ofTarget = isConflict(`type "iqn" and id "a"`), isConflict("boot index 0 on node "+on.Node.UUID)
+			ofConnector, ofTarget = isConflict(`type "iqn" and id "a"`),
+				isConflict("boot index 0 on node "+on.Node.UUID)
 		}
 		connector := &model.VolumeConnector{Type: "iqn", ConnectorID: "a"}
 		s.expect(ofConnector, VolumeConnectors.Create(s.ctx, s.Intake, connector, on, client))
-		s.expect(ofTarget, VolumeTargets.Create(s.ctx, s.Intake, &model.VolumeTarget{NodeUUID: on.Node.UUID}, on, client))
+		s.expect(ofTarget,
+			VolumeTargets.Create(s.ctx, s.Intake, &model.VolumeTarget{NodeUUID: on.Node.UUID}, on, client))
 	}
 }
 
@@ -195,7 +199,9 @@ func TestASensitiveRuleStaysSo(t *testing.T) {
 	s := newSite(t)
 	rule := &model.InspectionRule{Phase: "main", Sensitive: true, Actions: []obj{{"op": "fail", "args": []any{"no"}}}}
 	require.NoError(t, InspectionRules.Create(s.ctx, s.Intake, rule, Creation{}, client))
-	reveal := Patch[model.InspectionRule]{Apply: setting(func(r *model.InspectionRule) { r.Sensitive = false }, "sensitive")}
+	reveal := Patch[model.InspectionRule]{
+		Apply: setting(func(r *model.InspectionRule) { r.Sensitive = false }, "sensitive"),
+	}
 	s.expect(isInvalid("sensitive flag"), InspectionRules.Patch(s.ctx, s.Intake, rule, reveal, client))
 	assert.True(t, stored(s, db.InspectionRules, rule).Sensitive)
 }

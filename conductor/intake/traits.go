@@ -11,7 +11,7 @@ import (
 const maxTraits = 50
 
 // ErrNoSuchTrait refuses the removal of a trait that a node does not have.
-var ErrNoSuchTrait = model.Refuse(model.NotFound, "The node does not have the trait.")
+var ErrNoSuchTrait = notFound("The node does not have the trait.")
 
 // TraitEdit changes the traits of a node or a runbook.
 type TraitEdit struct {

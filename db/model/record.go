@@ -9,3 +9,6 @@ type Record struct {
 	CreatedAt time.Time  `json:"CreatedAt"`
 	UpdatedAt *time.Time `json:"UpdatedAt"`
 }
+
+// Base gives generic code the Record of a resource that embeds one.
+func (r *Record) Base() *Record { return r }

@@ -46,7 +46,8 @@ func (*Machine) BootOverride(context.Context) (drivers.BootOverride, error) {
 // SetBootOverride implements drivers.Management.
 func (*Machine) SetBootOverride(_ context.Context, want drivers.BootOverride) (drivers.BootOverride, error) {
 	if want.Device != drivers.BootPXE {
-		return drivers.BootOverride{}, fmt.Errorf("boot device %s on a fake machine: %w", want.Device, drivers.ErrUnsupported)
+		return drivers.BootOverride{}, fmt.Errorf("boot device %s on a fake machine: %w", want.Device,
+			drivers.ErrUnsupported)
 	}
 	return want, nil
 }
@@ -71,7 +72,8 @@ func (Unmanaged) BootOverride(context.Context) (drivers.BootOverride, error) {
 // SetBootOverride implements drivers.Management.
 func (Unmanaged) SetBootOverride(_ context.Context, want drivers.BootOverride) (drivers.BootOverride, error) {
 	if want.Device != drivers.BootPXE && want.Device != drivers.BootDisk {
-		return drivers.BootOverride{}, fmt.Errorf("boot device %s with noop management: %w", want.Device, drivers.ErrUnsupported)
+		return drivers.BootOverride{}, fmt.Errorf("boot device %s with noop management: %w", want.Device,
+			drivers.ErrUnsupported)
 	}
 	return want, nil
 }

@@ -9,7 +9,8 @@ import (
 )
 
 var AwkwardTexts = []string{
-	"", " ", "\x00", "a\x00b", "\xff\xfe", "%", `\`, "?", "'; DROP TABLE nodes; --", "-1", "0", "1e999", "true", "é", "a,b,,", "{}",
+	"", " ", "\x00", "a\x00b", "\xff\xfe", "%", `\`, "?", "'; DROP TABLE nodes; --", "-1", "0", "1e999", "true",
+	"é", "a,b,,", "{}",
 	"99999999999999999999999999", strings.Repeat("x", 5000), "00000000-0000-4000-8000-000000000000", "fake", "CUSTOM_A",
 }
 
