@@ -14,8 +14,12 @@ import (
 // RawJSON is a value that is already encoded.
 type RawJSON []byte
 
-// AppendJSON encodes the values that answers are made of, without reflection: a list of nodes has
-// tens of thousands. Nil lists and objects are empty ones, as in Ironic.
+// AppendJSON encodes the values that answers are made of. Nil lists and objects are empty ones, as in Ironic.
+//
+// It exists because it avoids reflection. Compared with json.Marshal of each field, it saves two fifths of the CPU
+// time of a request for 1,000 detailed nodes (35 ms against 58), and about a fifth of that for one node. Marshalling
+// a map for each node is slower still (83 ms). The figures are medians of the process's user and system time over
+// whole requests, on the nodes of BenchmarkDetailedNodes, without PostgreSQL's share.
 func AppendJSON(out []byte, value any) []byte {
 	switch value := value.(type) {
 	case nil:
