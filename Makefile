@@ -24,9 +24,10 @@ test: ## Vet, lint and test with the race detector; installs missing packages
 	@GOFLAGS="$$(go env GOFLAGS) -race" $(MAKE) --no-print-directory lint # so that it shares the tests' build
 	go test -race -vet off -parallel $$(($$(getconf _NPROCESSORS_ONLN) * 2)) -timeout 90m ./...
 
-test-quick: ## Test all but the built binary, without the race detector; needs only PostgreSQL
+# Several packages mostly wait, so more of them run at once than there are cores.
+test-quick: ## Run the unit tests, without the race detector or the conformance replay; needs only PostgreSQL
 	@scripts/install-packages demo
-	CI= go test -vet off $$(go list ./... | grep -vx unironic/integration)
+	CI= go test -vet off -p 8 -parallel 8 -skip TestRecordedAnswersOfIronic $$(go list ./... | grep -vx unironic/integration)
 
 lint: ## Vet and lint all code, tests included
 	GOGC=400 go vet -tags bench,compose,e2e,ironic,kubernetes,metal3,sushy,tempest ./...
