@@ -24,7 +24,7 @@ import (
 
 const (
 	// Debian's packages are not seen by any other Python on PATH.
-	python   = "/usr/bin/python3"
+	python  = "/usr/bin/python3"
 	timeout = 5 * time.Minute
 )
 
