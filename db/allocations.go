@@ -25,8 +25,8 @@ var Allocations = newTable("allocations", "Allocation",
 		{name: "extra", field: func(a *model.Allocation) any { return &a.Extra }},
 	})
 
-// LockFreeNode locks a node that suits the allocation: its namesake, or else one at random. It
-// returns a NotFound refusal if there is none.
+// LockFreeNode locks a node that suits the allocation: the one with the allocation's name, or else one at random.
+// It returns a NotFound refusal if there is none.
 func (tx *Tx) LockFreeNode(ctx context.Context, allocation *model.Allocation) (*model.Node, error) {
 	// Requests for one class take turns. Skipping locked rows instead would fail a request just
 	// because the last free node was being polled.

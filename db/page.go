@@ -68,7 +68,7 @@ func (v *View[T]) List(ctx context.Context, from Reader, page Page, conditions .
 	return items, err
 }
 
-// Each is List without the memory for a whole page. Visit must not use the database, since a
+// Each is like List, but holds one item at a time. Visit must not use the database, since a
 // connection is held meanwhile.
 func (v *View[T]) Each(ctx context.Context, from Reader, page Page, conditions []Condition, visit func(*T)) error {
 	store, q := from.reader()
@@ -109,7 +109,7 @@ func (v *View[T]) Each(ctx context.Context, from Reader, page Page, conditions [
 
 func orderClause(order string, descending bool) string {
 	switch {
-	// Saying nothing of nulls lets the primary key's index give the order.
+	// Without a NULLS clause, the primary key's index can give the order.
 	case order == "n.id" && descending:
 		return " ORDER BY n.id DESC"
 	case order == "n.id":
@@ -136,7 +136,7 @@ func (v *View[T]) afterMarker(
 		return Condition{}, notFound(err, v.kind, page.Marker)
 	}
 	switch {
-	// As in orderClause, saying nothing of nulls lets the index start at the marker.
+	// Without a test for null, the primary key's index can start at the marker.
 	case order == "n.id" && page.Descending:
 		return Condition{"n.id < ?", []any{id}}, nil
 	case order == "n.id":

@@ -96,7 +96,7 @@ func (t *Table[T]) stored(store *Store, item *T, key any) (names, marks string, 
 	return strings.Join(nameList, ", "), strings.Join(markList, ", "), args
 }
 
-// Insert stores a new item, and then makes it what was stored. It gets a UUID if it has none.
+// Insert stores a new item, and updates it to what was stored. It gets a UUID if it has none.
 func (t *Table[T]) Insert(ctx context.Context, tx *Tx, item *T) error {
 	record := t.record(item)
 	if record.UUID == "" {

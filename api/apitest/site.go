@@ -145,7 +145,8 @@ func (s *Site) Send(method, path string, body any, headers ...string) Answer {
 	default:
 		content = bytes.NewReader(rest.AppendJSON(nil, body))
 	}
-	request, err := http.NewRequest(method, s.URL+strings.TrimPrefix(path, s.URL), content)
+	url := s.URL + strings.TrimPrefix(path, s.URL)
+	request, err := http.NewRequestWithContext(s.T.Context(), method, url, content)
 	require.NoError(s.T, err)
 	request.Header.Set(rest.VersionHeader, "latest")
 	for i := 0; i < len(headers); i += 2 {
@@ -202,7 +203,7 @@ func (s *Site) Run(node string, verbs ...string) {
 	}
 }
 
-func (s *Site) Settle(node string) (shown obj) {
+func (s *Site) Settle(node string) (shown model.Object) {
 	s.T.Helper()
 	require.Eventually(s.T, func() bool {
 		shown = s.Get("/v1/nodes/" + node).Body
@@ -253,7 +254,7 @@ func (s *Site) Serve(method, path, query string, body []byte, header string) *ht
 }
 
 // GoodRequests holds a body that each collection accepts.
-func GoodRequests(node string) map[string]obj {
+func GoodRequests(node string) map[string]model.Object {
 	step := obj{"interface": "deploy", "step": "s", "args": obj{}}
 	with := func(key string) []any {
 		return []any{obj{"interface": "deploy", "step": "s", "args": step, key: 1}}

@@ -37,7 +37,7 @@ type feed struct {
 	from   int64
 }
 
-// join counts a stream in, unless there are too many.
+// join adds a stream, and reports false if there are too many.
 func (f *feed) join() bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()

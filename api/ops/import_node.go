@@ -43,7 +43,7 @@ var (
 	}
 
 	knownFault = rest.OneOf(model.PowerFailure, model.CleanFailure, model.RescueAbortFailure, model.ServiceFailure)
-	// Ironic's target for an undeploy is "deleted" at first.
+	// Early in an undeploy, Ironic shows the target state "deleted", which is not one of our states.
 	knownState = rest.OneOf(append(lifecycle.States(), "deleted")...)
 
 	// powerShown reads Ironic's "error" as unknown.

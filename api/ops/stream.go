@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// keepAlive is how often a quiet stream says something, and its password is checked again.
+	// keepAlive is how often a stream sends a comment line, and has its client's password checked again.
 	keepAlive = 15 * time.Second
 	// streamWriteTimeout ends the stream of a client that does not read.
 	streamWriteTimeout = 30 * time.Second

@@ -17,7 +17,7 @@ type RawJSON []byte
 // AppendJSON encodes the values that answers are made of. Nil lists and objects are empty ones, as in Ironic.
 //
 // It exists because it avoids reflection. Compared with json.Marshal of each field, it saves two fifths of the CPU
-// time of a request for 1,000 detailed nodes (35 ms against 58), and about a fifth of that for one node. Marshalling
+// time of a request for 1,000 detailed nodes (35 ms against 58), and about a fifth for a single node. Marshalling
 // a map for each node is slower still (83 ms). The figures are medians of the process's user and system time over
 // whole requests, on the nodes of BenchmarkDetailedNodes, without PostgreSQL's share.
 func AppendJSON(out []byte, value any) []byte {

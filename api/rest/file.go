@@ -24,7 +24,7 @@ func (f File) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 // compressFrom is the size from which compressing is worth its time.
 const compressFrom = 64 << 10
 
-// Compressed is JSON that may be large, and is then sent with gzip to a client that takes that.
+// Compressed is JSON that may be large, and is then sent with gzip to a client that accepts it.
 type Compressed []byte
 
 func (content Compressed) ServeHTTP(w http.ResponseWriter, r *http.Request) {

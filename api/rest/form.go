@@ -11,14 +11,15 @@ import (
 // Form is a table of fields: how a T looks to clients, and what they may put in it.
 type Form[T any] struct {
 	Fields []Field[T]
-	// Defaults holds the defaults. Without it they are T's zero values.
+	// Defaults, if set, returns a new item. Otherwise a new item is T's zero value.
 	Defaults func() *T
 	// ClearsAnyVersion lets a client clear a field that its version does not have.
 	ClearsAnyVersion bool
-	// redact, if set, returns a copy of an item that is fit to be shown.
+	// Redact, if set, returns a copy of an item that is fit to be shown.
 	Redact func(T) *T
 }
 
+// Field returns nil for a name that the form does not have.
 func (f *Form[T]) Field(name string) *Field[T] {
 	for i := range f.Fields {
 		if f.Fields[i].Name == name {
@@ -81,6 +82,7 @@ func (f *Form[T]) Requested(r *Request) ([]string, error) {
 	return names, nil
 }
 
+// AppendItem encodes some fields of an item, with its secrets masked.
 func (f *Form[T]) AppendItem(out []byte, r *Request, item *T, fields []*Field[T]) []byte {
 	if f.Redact != nil {
 		item = f.Redact(*item)

@@ -105,8 +105,8 @@ func CheckDetailOrFields(r *Request) error {
 	return nil
 }
 
-// ServePage answers with the named fields of one page. Path is that of Ironic's next link, or "" if Ironic's
-// link is the faithful one.
+// ServePage answers with the named fields of one page. The path is that of Ironic's next link. If it is empty, the
+// next link is the request's own URL with a new marker.
 func (l *List[T, F]) ServePage(r *Request, source Source[T, F], path string, names []string) (any, error) {
 	page, err := l.page(r)
 	if err != nil {
@@ -204,10 +204,10 @@ func (l *List[T, F]) next(r *Request, path string, page Page, names []string, la
 	position := url.Values{"limit": {strconv.Itoa(page.Limit)}, "marker": {l.Field(marker).Value.Get(r, last).(string)}}
 	query := r.HTTP.URL.Query()
 	maps.Copy(query, position)
-	faithful := r.BaseURL() + (&url.URL{Path: r.path}).EscapedPath() + "?" + query.Encode()
-	r.SetHeader("Link", "<"+faithful+`>; rel="next"`)
+	sameList := r.BaseURL() + (&url.URL{Path: r.path}).EscapedPath() + "?" + query.Encode()
+	r.SetHeader("Link", "<"+sameList+`>; rel="next"`)
 	if page.Limit == MaxPageSize || path == "" {
-		return faithful
+		return sameList
 	}
 
 	query = position

@@ -173,7 +173,7 @@ func logAccess(r *Request, err error, took time.Duration) {
 	if r.User != "" {
 		entry = entry.Str("user", r.User)
 	}
-	// Nobody sees the answer to a heartbeat, so its refusal is logged too.
+	// Frequent routes are called by agents, so no person would otherwise see why a request was refused.
 	if r.Status == http.StatusConflict || r.Status >= http.StatusInternalServerError ||
 		r.Route != nil && r.Route.Frequent {
 		entry = entry.Err(err)

@@ -243,7 +243,7 @@ func Nullable(check Shape) Shape {
 	}
 }
 
-// Either takes the first shape that fits. wanted completes "name must be …".
+// Either takes the first shape that fits. If none does, the message is "<name> must be <wanted>."
 func Either(wanted string, shapes ...Shape) Shape {
 	return func(name string, value any) (any, error) {
 		for _, check := range shapes {

@@ -41,7 +41,7 @@ func (h *Handlers) lookup(r *rest.Request) (any, error) {
 	}
 	found, err := h.intake.Lookup(r.Ctx, request)
 	if model.Refused(err, model.NotFound) {
-		// Anyone may ask, so only the log tells an unknown node from one that expects no agent.
+		// The route needs no password, so the answer must not reveal whether the node exists. The log has the cause.
 		r.Log.Info().Str("request_id", r.ID).Str("cause", model.Brief(err.Error())).
 			Msg("an agent's lookup found no node")
 		return nil, rest.NotFound("No node is waiting for this agent.")

@@ -56,7 +56,7 @@ func (h *Handlers) continueInspection(r *rest.Request) (any, error) {
 	if _, err := inspectionData("data", r.Body); err != nil {
 		return nil, err
 	}
-	// Agents name no version here.
+	// Agents send no version header here, which reads as the first version.
 	if r.Version < 84 && r.Version != rest.MinVersion {
 		return nil, rest.TooEarly(http.StatusNotFound, "This request", 84)
 	}
@@ -67,7 +67,7 @@ func (h *Handlers) continueInspection(r *rest.Request) (any, error) {
 	}
 	n, err := h.intake.ContinueInspection(r.Ctx, r.Args.Text("node_uuid"), body, r.Caller())
 	if model.Refused(err, model.NotFound) {
-		// Anyone may post, so only the log names nodes.
+		// The route needs no password, so the answer must name no node. The log has the cause.
 		r.Log.Warn().Str("request_id", r.ID).Str("cause", err.Error()).Msg("an inventory found no node")
 		return nil, rest.NotFound("No node is waiting for this inventory.")
 	} else if err != nil {

@@ -34,7 +34,7 @@ var localLink = rest.ObjectOf(rest.Members{
 	return nil
 })
 
-// hasVTEP reports whether the version has the vtep keys, which came and went.
+// hasVTEP reports whether the version has the vtep keys, which Ironic added and later removed.
 func hasVTEP(r *rest.Request) bool { return r.Version >= 90 && r.Version < 105 }
 
 // CheckLinkVersion refuses a new port whose local_link_connection has keys that the request's version lacks.

@@ -16,7 +16,7 @@ func networkData(name string, value any) (any, error) {
 	if object, ok := value.(model.Object); ok && len(object) == 0 {
 		return value, nil
 	}
-	// What is stored is what was given: an operator sends again any value that comes back changed.
+	// The value is stored exactly as given. baremetal-operator would keep resending one that came back changed.
 	_, err := networkDataShape(name, value)
 	return value, err
 }

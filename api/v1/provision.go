@@ -171,7 +171,7 @@ func (v *verbRequest) refuseMisplaced() error {
 	return nil
 }
 
-// readWork reads what the verb itself works with.
+// readWork reads the verb's steps, or its rescue password.
 func (v *verbRequest) readWork() error {
 	switch {
 	case v.Verb == "rescue":

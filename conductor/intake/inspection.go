@@ -73,7 +73,7 @@ func (in *Intake) nodeOfReport(ctx context.Context, nodeUUID string, report insp
 		return !hasBMCAt(node, report.BMCAddresses())
 	})
 	if len(matching) > 1 {
-		// One BMC may front several machines.
+		// One BMC may manage several machines.
 		vendor, _ := report.Inventory["system_vendor"].(model.Object)
 		serial := model.Text(vendor, "serial_number")
 		known = slices.Clone(matching)
@@ -127,7 +127,7 @@ func (in *Intake) discover(ctx context.Context, report inspection.Report, actor 
 }
 
 // keepReportedLogs stores the logs that come with a failed inspection, after which the agent exits.
-// The report counts whether or not they are sound.
+// Logs that cannot be decoded become a warning, and do not fail the report.
 func keepReportedLogs(ctx context.Context, tx *db.Tx, node *model.Node, encoded string, actor model.Actor) error {
 	if encoded == "" {
 		return nil
