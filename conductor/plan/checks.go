@@ -32,8 +32,8 @@ func checkAgentStep(node *model.Node, plan *model.Plan, requested model.Requeste
 func checkAgentPriority(plan *model.Plan, requested model.RequestedStep) error {
 	agentIsUp := requested.Priority > tearDownPriority && requested.Priority < deployPriority
 	if plan.Operation == model.OpDeploy && !agentIsUp {
-		return fmt.Errorf("step %s has priority %d, but the agent runs only from 99 down to 41", requested,
-			requested.Priority)
+		return fmt.Errorf("step %s has priority %d, but a step of the agent needs a priority from 41 to 99",
+			requested, requested.Priority)
 	}
 	return nil
 }

@@ -530,7 +530,7 @@ func (m *fakeMachine) ResetBMC(_ context.Context, warm bool) error {
 
 func (m *fakeMachine) Indicators(context.Context, string) ([]drivers.Indicator, error) {
 	return []drivers.Indicator{
-		{Component: "system", ID: "led", States: []drivers.IndicatorState{drivers.IndicatorOn}},
+		{Component: "system", ID: "led", State: m.light, States: []drivers.IndicatorState{drivers.IndicatorOn}},
 		{Component: "disk", ID: "fault"},
 	}, m.read("indicators")
 }
