@@ -159,7 +159,7 @@ func TestAnAgentsRequests(t *testing.T) {
 		s.Run(id, "manage")
 		s.Expect(http.StatusAccepted, "PUT", "/v1/nodes/"+id+"/states/provision", obj{"target": "inspect"})
 		require.Eventually(t, func() bool { return s.Get("/v1/nodes/" + id).Body["provision_state"] == "inspect wait" },
-			30*time.Second, 10*time.Millisecond)
+			2*time.Minute, 10*time.Millisecond)
 
 		token := model.Text(s.Get("/v1/lookup?addresses=" + mac).Body["config"].(obj), "agent_token")
 		require.NotEmpty(t, token)

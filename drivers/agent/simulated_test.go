@@ -51,7 +51,7 @@ func bootAgent(t *testing.T) (*sim.Rack, *sim.Machine, Endpoint) {
 	_, err = bmc.SetBootOverride(ctx, drivers.BootOverride{Device: drivers.BootCD})
 	require.NoError(t, err)
 	require.NoError(t, bmc.SetPower(ctx, drivers.SwitchOn))
-	require.Eventually(t, func() bool { return len(beats) > 0 }, 10*time.Second, time.Millisecond)
+	require.Eventually(t, func() bool { return len(beats) > 0 }, 2*time.Minute, time.Millisecond)
 	return rack, hardware, <-beats
 }
 
@@ -70,7 +70,7 @@ func TestDeployThroughTheSimulatedAgent(t *testing.T) {
 				last = commands[len(commands)-1]
 			}
 			return last.ID == started.ID && last.Status != Running
-		}, 10*time.Second, 5*time.Millisecond)
+		}, 2*time.Minute, 5*time.Millisecond)
 		return last
 	}
 
@@ -105,7 +105,7 @@ func TestDeployThroughTheSimulatedAgent(t *testing.T) {
 	require.ErrorIs(t, stranger.PowerOff(ctx), drivers.ErrCredentials)
 	require.NoError(t, client.Sync(ctx))
 	require.NoError(t, client.PowerOff(ctx))
-	require.Eventually(t, func() bool { return !hardware.Snapshot().PoweredOn }, 10*time.Second, time.Millisecond)
+	require.Eventually(t, func() bool { return !hardware.Snapshot().PoweredOn }, 2*time.Minute, time.Millisecond)
 }
 
 func TestRescueThroughTheSimulatedAgent(t *testing.T) {

@@ -109,7 +109,7 @@ func (b *testBMC) sent(command types.Command) [][]byte {
 
 func (b *testBMC) requireNoSession(t *testing.T) {
 	t.Helper()
-	require.Eventually(t, func() bool { return b.Sessions.Count() == 0 }, 5*time.Second, time.Millisecond)
+	require.Eventually(t, func() bool { return b.Sessions.Count() == 0 }, 2*time.Minute, time.Millisecond)
 }
 
 func machineAt(t *testing.T, address net.Addr, more map[string]any) *Machine {

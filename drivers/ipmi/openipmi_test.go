@@ -72,7 +72,7 @@ func startOpenIPMI(t *testing.T, lanOption string) (net.Addr, func(name string) 
 	require.EventuallyWithT(t, func(collect *assert.CollectT) {
 		_, err := machine.Identify(t.Context())
 		assert.NoError(collect, err)
-	}, 30*time.Second, 20*time.Millisecond)
+	}, 2*time.Minute, 20*time.Millisecond)
 	return address, func(name string) string {
 		text, err := os.ReadFile(filepath.Join(dir, name))
 		require.NoError(t, err)

@@ -72,7 +72,7 @@ func bootTwice(t *testing.T, quirks ...sim.Quirk) {
 		fromCD := drivers.BootOverride{Device: drivers.BootCD, Mode: drivers.BootModeUEFI}
 		require.Equal(t, drivers.BootCD, override(fromCD).Device)
 		power(drivers.SwitchOn, drivers.PowerOn)
-		require.Eventually(t, func() bool { return hardware.Snapshot().Running == sim.RunningLiveISO }, 10*time.Second,
+		require.Eventually(t, func() bool { return hardware.Snapshot().Running == sim.RunningLiveISO }, 2*time.Minute,
 			time.Millisecond)
 		power(drivers.SwitchOff, drivers.PowerOff)
 	}

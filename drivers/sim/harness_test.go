@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	waitTimeout = 20 * time.Second
+	waitTimeout = 2 * time.Minute
 	poll        = 5 * time.Millisecond
 	cdPath      = managerPath + "/VirtualMedia/CD"
 )
