@@ -27,6 +27,8 @@ type crashScenario struct {
 func adopted(h *host) {
 	h.run("manage", "manageable")
 	h.run("adopt", "active")
+	// A machine in POST ignores the power button.
+	h.awaitMachine(func(machine sim.Snapshot) bool { return !machine.InPOST })
 }
 
 func provided(h *host) {
