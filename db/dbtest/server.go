@@ -23,13 +23,18 @@ type Server struct {
 // NewServer starts a server with an empty database, until the test ends.
 func NewServer(t testing.TB) *Server {
 	t.Helper()
+	s := newStoppedServer(t)
+	s.Start()
+	return s
+}
+
+func newStoppedServer(t testing.TB) *Server {
+	t.Helper()
 	scratch, err := newScratchDir()
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, scratch.remove()) })
 	s := &Server{t: t, dir: scratch.path}
 	t.Cleanup(s.Stop)
-	s.Start()
-	s.url = s.running.URL()
 	return s
 }
 
@@ -45,6 +50,9 @@ func (s *Server) Start() {
 	var err error
 	s.running, err = start(s.dir, false)
 	require.NoError(s.t, err)
+	if s.url == "" {
+		s.url = s.running.URL()
+	}
 }
 
 // Stop shuts the server down cleanly, if it is running.
