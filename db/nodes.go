@@ -187,6 +187,9 @@ func (tx *Tx) DeleteNode(ctx context.Context, node *model.Node, reason model.Rea
 	if err := tx.FreeCleanSlot(ctx, node.ID); err != nil {
 		return err
 	}
+	if err := tx.releaseChildren(ctx, node, reason.Actor); err != nil {
+		return err
+	}
 	tx.signal(SignalRevoked)
 	return exec(ctx, tx.conn, `DELETE FROM nodes WHERE id = $1`, node.ID)
 }

@@ -84,3 +84,17 @@ func TestLinksStartWithThePublicURL(t *testing.T) {
 	_, err := api.New(api.Config{PublicURL: "metal.example:6385"})
 	assert.ErrorContains(t, err, "https://host:port")
 }
+
+func TestTheChildrenOfADeletedParentStayInTheList(t *testing.T) {
+	t.Parallel()
+	s := apitest.New(t)
+	s.CreateNode("parent")
+	child := s.CreateNode("child", obj{"parent_node": "parent"})
+	s.CreateNode("grandchild", obj{"parent_node": "child"})
+	s.Expect(http.StatusNoContent, "DELETE", "/v1/nodes/parent", nil)
+
+	assert.Equal(t, []any{child}, s.Walk("nodes", "/v1/nodes"))
+	assert.Nil(t, s.Get("/v1/nodes/child").Body["parent_node"])
+	assert.Equal(t, child, s.Get("/v1/nodes/grandchild").Body["parent_node"])
+	assert.Contains(t, s.Get("/unironic/history?node=child").Column("history", "code"), "parent_deleted")
+}
