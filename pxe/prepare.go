@@ -73,6 +73,13 @@ func (p *Preparer) Freeze(ctx context.Context, spec Spec) (Record, error) {
 	if err := group.Wait(); err != nil {
 		return Record{}, err
 	}
+	var pins []cache.Pin
+	for _, file := range wanted {
+		pins = append(pins, **file.pin)
+	}
+	if err := p.cache.CheckRoomForAll(pins); err != nil {
+		return Record{}, err
+	}
 	return record, nil
 }
 

@@ -28,6 +28,7 @@ const (
 	noRootDevice              = model.ProblemNoRootDevice
 	checksum                  = model.ProblemChecksum
 	downloadFailed            = model.ProblemDownloadFailed
+	ownHost                   = model.ProblemOwnHost
 	agentFailed               = model.ProblemAgentFailed
 	timeout                   = model.ProblemTimeout
 	overdue                   = model.ProblemOverdue
@@ -68,6 +69,7 @@ var problems = []description{
 	{noRootDevice, "No disk matches the root device hints", "No other disk stood in. Correct root_device, in instance_info or properties."},
 	{checksum, "The image's checksum is missing or wrong", "Correct the checksum, in instance_info or in the step's arguments, or the file that it names."},
 	{downloadFailed, "A file could not be downloaded", "Check the URL, and that the conductor can reach its server."},
+	{ownHost, "This service itself could not do the work", "The machine is not at fault. Give unironic what the error names: disk space, open files, or a process for each role."},
 	{agentFailed, "A step failed in the agent", "The agent's words say why, and its logs say more if it could hand them over."},
 	{timeout, "A step ran out of time", "Look at what it waited for: the machine's console, or the BMC's own log."},
 	{overdue, "Work was given up for being late", "The machine was not touched. Check its state before asking again."},

@@ -19,6 +19,8 @@ func Retryable(err error) bool {
 // Classify gives a failure its problem, and says what to try.
 func Classify(err error) (problem model.Problem, advice string) {
 	switch {
+	case errors.Is(err, cache.ErrNoRoom):
+		return model.ProblemOwnHost, "Make room, or use a smaller file, and try again."
 	case errors.Is(err, drivers.ErrCredentials):
 		return model.ProblemCredentials, "Correct the credentials and try again."
 	case errors.Is(err, drivers.ErrPending):

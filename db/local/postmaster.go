@@ -24,7 +24,7 @@ func (s *Server) launch(ctx context.Context) (*process, error) {
 		err = s.awaitReady(ctx, postmaster)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("start the private PostgreSQL in %s: %w", s.folder.clusterPath(), err)
+		return nil, fmt.Errorf("start the private PostgreSQL in %s: %w", s.folder.clusterPath(), s.folder.blameDisk(err))
 	}
 	s.pid.Store(int64(postmaster.cmd.Process.Pid))
 	return postmaster, nil
@@ -51,7 +51,7 @@ func (s *Server) spawnPostmaster(ctx context.Context) (*process, error) {
 		return nil, err
 	}
 	args := []string{"-D", inheritedPath(0, cluster), "-c", marker}
-	for _, setting := range s.settings() {
+	for _, setting := range append(s.settings(), s.folder.smallDiskSettings()...) {
 		args = append(args, "-c", setting)
 	}
 	return s.spawn("postgres", args, []*os.File{cluster, s.folder.sockets}, syscall.SIGINT)

@@ -27,6 +27,8 @@ const (
 
 	restartAttempts = 5
 	firstRetryDelay = 250 * time.Millisecond
+
+	fullDiskRetryDelay = 2 * time.Second
 )
 
 // ErrInUse means that another live process runs PostgreSQL on the data folder.
@@ -114,7 +116,7 @@ func (s *Server) firstLaunch(ctx context.Context) (*process, error) {
 	}
 	if major == noCluster {
 		if err := s.createCluster(ctx); err != nil {
-			return nil, fmt.Errorf("create the private database in %s: %w", s.folder.path, err)
+			return nil, fmt.Errorf("create the private database in %s: %w", s.folder.path, s.folder.blameDisk(err))
 		}
 	}
 	return s.launch(ctx)
@@ -137,18 +139,28 @@ func (s *Server) supervise(ctx context.Context, postmaster *process) error {
 	}
 }
 
+// relaunch gives up after a few attempts, but waits for as long as the disk is full.
 func (s *Server) relaunch(ctx context.Context) (*process, error) {
-	delay := firstRetryDelay
-	for attempt := 1; ; attempt++ {
+	delay, failures, wasFull := firstRetryDelay, 0, false
+	for {
 		postmaster, err := s.launch(ctx)
-		if err == nil || ctx.Err() != nil || attempt == restartAttempts {
+		if err == nil || ctx.Err() != nil {
 			return postmaster, err
 		}
-		s.config.Log.Error().Err(err).Msg("the private PostgreSQL did not start; trying again")
-		if err := pause(ctx, delay); err != nil {
+		next := fullDiskRetryDelay
+		if !errors.Is(err, errDiskFull) {
+			if failures++; failures == restartAttempts {
+				return nil, err
+			}
+			s.config.Log.Error().Err(err).Msg("the private PostgreSQL did not start; trying again")
+			next, delay = delay, 2*delay
+		} else if !wasFull {
+			wasFull = true
+			s.config.Log.Error().Err(err).Msg("the private PostgreSQL will start again once its disk has room")
+		}
+		if err := pause(ctx, next); err != nil {
 			return nil, err
 		}
-		delay *= 2
 	}
 }
 

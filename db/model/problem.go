@@ -20,6 +20,7 @@ const (
 	ProblemNoRootDevice    Problem = "no_root_device"
 	ProblemChecksum        Problem = "checksum"
 	ProblemAgentFailed     Problem = "agent_failed"
+	ProblemOwnHost         Problem = "own_host"
 )
 
 // ReasonCode is the code of a failure with this problem. It is coarser, and programs depend on it as it is.
@@ -27,7 +28,7 @@ func (p Problem) ReasonCode() string {
 	switch p {
 	case ProblemAgentSilent, ProblemOverrideIgnored:
 		return string(ProblemTimeout)
-	case ProblemSameMachine, ProblemNoRootDevice, ProblemChecksum, ProblemAgentFailed:
+	case ProblemSameMachine, ProblemNoRootDevice, ProblemChecksum, ProblemAgentFailed, ProblemOwnHost:
 		return string(ProblemStepFailed)
 	default:
 		return string(p)

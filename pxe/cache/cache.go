@@ -38,6 +38,8 @@ var (
 	ErrUnavailable = errors.New("unavailable for now")
 	// ErrChanged means that the pinned bytes are not in the cache and their source now holds others.
 	ErrChanged = errors.New("the file has changed since the boot was prepared")
+	// ErrNoRoom matches the failures of a file that does not fit on this host's disk, or in the cache's size.
+	ErrNoRoom = errors.New("no room in the cache")
 )
 
 // Config says where a cache lives and what it may read.
@@ -92,9 +94,11 @@ func Open(cfg Config) (*Cache, error) {
 		return nil, fmt.Errorf("open the download cache: %w", err)
 	}
 	lifetime, stop := context.WithCancel(context.Background())
-	return &Cache{
+	c := &Cache{
 		origins: origins, disk: disk, sources: newSources(), log: cfg.Log, lifetime: lifetime, stop: stop,
-	}, nil
+	}
+	c.downloads.Go(c.watchFreeSpace)
+	return c, nil
 }
 
 // Close cancels running downloads and waits for them. Files already opened stay readable.
@@ -139,7 +143,7 @@ func (c *Cache) Open(ctx context.Context, pin Pin) (*os.File, error) {
 	}
 	file, err = c.disk.open(pin)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = retryable{fmt.Errorf("%s was evicted as soon as it arrived: raise --cache-size", redact.URL(pin.URL))}
+		err = retryable{fmt.Errorf("%s was evicted as soon as it arrived: %w", redact.URL(pin.URL), errTooSmall)}
 	}
 	return file, err
 }
@@ -150,7 +154,7 @@ func (c *Cache) Store(content []byte) (Pin, error) {
 	if c.disk.holds(pin) {
 		return pin, nil
 	}
-	return c.disk.store(bytes.NewReader(content), pin.Size)
+	return c.disk.store(bytes.NewReader(content), pin.Size, 0)
 }
 
 // Probe says whether url can be fetched. It starts a GET and hangs up, since origins need not offer HEAD.
@@ -186,7 +190,7 @@ func (c *Cache) share(ctx context.Context, url, wanted string) (Pin, error) {
 			return Pin{}, retryable{errors.New("the download cache is closed")}
 		}
 		defer c.downloads.Done()
-		return c.refresh(url, wanted)
+		return c.refreshInTurn(url, wanted)
 	})
 	select {
 	case result := <-flight:
@@ -207,7 +211,20 @@ func (c *Cache) beginDownload() bool {
 	return true
 }
 
-func (c *Cache) refresh(url, wanted string) (Pin, error) {
+// refreshInTurn is refresh, begun again whenever other downloads have held the room that it needs.
+func (c *Cache) refreshInTurn(url, wanted string) (Pin, error) {
+	var atLeast int64
+	for {
+		pin, err := c.refresh(url, wanted, atLeast)
+		crowd, isCrowded := errors.AsType[crowded](err)
+		if !isCrowded || !crowd.wait(c.lifetime) {
+			return pin, err
+		}
+		atLeast = crowd.size
+	}
+}
+
+func (c *Cache) refresh(url, wanted string, atLeast int64) (Pin, error) {
 	var ask request
 	known, recent := c.sources.recall(url)
 	if c.disk.holds(known.pin) && (wanted == "" || wanted == known.wanted || wanted == known.pin.SHA256) {
@@ -238,7 +255,7 @@ func (c *Cache) refresh(url, wanted string) (Pin, error) {
 		return known.pin, nil
 	}
 
-	pin, err := c.disk.store(answer.body, answer.size)
+	pin, err := c.disk.store(answer.body, answer.size, atLeast)
 	if err != nil {
 		return Pin{}, fmt.Errorf("fetch %s: %w", redact.URL(url), err)
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -135,7 +134,7 @@ func (s *Service) openCache() error {
 		return err
 	}
 	s.cache, err = cache.Open(cache.Config{
-		Dir: filepath.Join(folder, "cache"), MaxBytes: int64(s.cacheSize), FileRoots: s.fileRoots,
+		Dir: storage.CacheIn(folder), MaxBytes: int64(s.cacheSize), FileRoots: s.fileRoots,
 		CAFile: s.imageCAFile, Log: s.log,
 	})
 	if err != nil {

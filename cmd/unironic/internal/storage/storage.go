@@ -19,6 +19,7 @@ import (
 	"unironic/db"
 	"unironic/db/local"
 	"unironic/db/seal"
+	"unironic/pxe/cache"
 )
 
 const keyCheckInterval = 5 * time.Second
@@ -55,6 +56,9 @@ func (o *Options) Folder() (string, error) {
 	return filepath.Join(home, ".local", "share", "unironic"), nil
 }
 
+// CacheIn returns the download cache's place in a data folder.
+func CacheIn(folder string) string { return filepath.Join(folder, "cache") }
+
 // Database is an open store, together with the private server if this process runs one.
 type Database struct {
 	*db.Store
@@ -79,6 +83,10 @@ func (o *Options) start(ctx context.Context, opened *Database, log zerolog.Logge
 	folder, err := o.Folder()
 	if err != nil {
 		return "", err
+	}
+	// PostgreSQL does not start on a disk that the cache has filled.
+	if err := cache.YieldSpace(CacheIn(folder), log); err != nil {
+		log.Warn().Err(err).Msg("could not make room for the private database")
 	}
 	if opened.private, err = local.Start(ctx, local.Config{Dir: folder, Log: log}); err != nil {
 		return "", err
