@@ -34,6 +34,8 @@ type Config struct {
 	ReadOnlyUsers []string
 	// Metrics, if set, is served at /metrics to every user.
 	Metrics http.Handler
+	// RolesReady may be nil. See ops.Probes.
+	RolesReady func() error
 	// Observe may be nil. See rest.Config.
 	Observe func(method, route string, status int, took time.Duration)
 }
@@ -49,11 +51,16 @@ func NewInspector(cfg Config) (http.Handler, error) {
 	})
 }
 
-// NewMetricsServer returns a handler for /metrics alone, behind the API's authentication.
+// NewMetricsServer returns a handler for /metrics, behind the API's authentication, and for the probes.
 func NewMetricsServer(cfg Config) (http.Handler, error) {
 	return assemble(cfg, func(cfg Config, _ *auth.Guard) []rest.Route {
-		return []rest.Route{ops.MetricsRoute(cfg.Metrics)}
+		return monitoringRoutes(cfg)
 	})
+}
+
+func monitoringRoutes(cfg Config) []rest.Route {
+	probes := ops.Probes{Catalog: catalog.New(cfg.Store), RolesReady: cfg.RolesReady}
+	return append(probes.Routes(), ops.MetricsRoute(cfg.Metrics))
 }
 
 func apiRoutes(cfg Config, guard *auth.Guard) []rest.Route {
@@ -61,7 +68,7 @@ func apiRoutes(cfg Config, guard *auth.Guard) []rest.Route {
 	return slices.Concat(
 		v1.New(stored, cfg.Intake).Routes(),
 		ops.New(stored, cfg.Intake, guard).Routes(),
-		[]rest.Route{ops.MetricsRoute(cfg.Metrics)},
+		monitoringRoutes(cfg),
 		ui.Routes(),
 	)
 }

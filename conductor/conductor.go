@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -52,6 +53,8 @@ type Conductor struct {
 	revoked chan struct{}
 	stop    context.CancelFunc
 	running sync.WaitGroup
+	// holder is the latest registration, until it stops working.
+	holder atomic.Pointer[leaseHolder]
 }
 
 // Start registers a conductor and sets it to work until Stop.
@@ -60,8 +63,13 @@ func Start(ctx context.Context, cfg Config) (*Conductor, error) {
 		return nil, errors.New("a conductor needs a name")
 	}
 	c := newConductor(cfg)
+	var err error
+	if c.Store, err = c.Store.ForConductor(c.LeaseTTL); err != nil {
+		return nil, err
+	}
 	first, err := c.register(ctx)
 	if err != nil {
+		c.Store.Close()
 		return nil, err
 	}
 	ctx, c.stop = context.WithCancel(context.WithoutCancel(ctx))
@@ -89,6 +97,7 @@ func newConductor(cfg Config) *Conductor {
 func (c *Conductor) Stop() {
 	c.stop()
 	c.running.Wait()
+	c.Store.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), shutdownTimeout)
 	defer cancel()
 	c.Tools.BMCs.Close(ctx)

@@ -2,6 +2,7 @@ package conductor
 
 import (
 	"context"
+	"maps"
 	"sync"
 	"time"
 )
@@ -161,22 +162,15 @@ func (h *leaseHolder) reconcile(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	working := map[int64]bool{}
+	idle := maps.Clone(held)
 	h.mutex.Lock()
 	for r := range h.runners {
-		working[r.lease.NodeID] = true
+		delete(idle, r.lease.NodeID)
 		if held[r.lease.NodeID] != r.lease.Epoch {
 			r.cancel()
 		}
 	}
 	h.mutex.Unlock()
-
-	var idle []int64
-	for nodeID := range held {
-		if !working[nodeID] {
-			idle = append(idle, nodeID)
-		}
-	}
 	if len(idle) == 0 {
 		return nil
 	}

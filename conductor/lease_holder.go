@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"unironic/db"
+	"unironic/db/model"
 )
 
 // leaseHolder is one registration of a conductor. All of its leases are renewed together, and expire together.
@@ -32,7 +33,16 @@ func (c *Conductor) register(ctx context.Context) (*leaseHolder, error) {
 	}
 	h := &leaseHolder{Conductor: c, id: holder, runners: map[*runner]struct{}{}}
 	h.renewedAt(asked)
+	c.holder.Store(h)
 	return h, nil
+}
+
+// Ready returns an error while the conductor can take no work.
+func (c *Conductor) Ready() error {
+	if h := c.holder.Load(); h == nil || h.safeFor() <= 0 {
+		return model.Refuse(model.Unavailable, "Conductor %s could not renew its leases, and is not registered.", c.Name)
+	}
+	return nil
 }
 
 // renewedAt takes the time at which the renewal was sent. The database counts from later, so safeUntil errs early.
@@ -52,6 +62,7 @@ func (h *leaseHolder) run(ctx context.Context) {
 			Msg("could not renew the leases in time; their work stops here and resumes under new ones")
 	}
 	stop()
+	h.holder.Store(nil)
 	workers.Wait()
 
 	goodbye, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
@@ -66,7 +77,8 @@ func (h *leaseHolder) keepRenewing(ctx context.Context) error {
 	failure := errors.New("the process was paused")
 	for pause := h.LeaseTTL / 4; h.sleep(ctx, min(pause, h.safeFor())) && h.safeFor() > 0; {
 		asked := h.Clock.Now()
-		renewing, cancel := context.WithTimeout(ctx, min(h.safeFor(), h.LeaseTTL/2))
+		// If the connection has gone silent, this leaves time for a renewal on a new one.
+		renewing, cancel := context.WithTimeout(ctx, min(h.safeFor(), h.LeaseTTL/3))
 		err := h.Store.RenewConductor(renewing, h.id, h.LeaseTTL)
 		cancel()
 		switch {
@@ -76,7 +88,7 @@ func (h *leaseHolder) keepRenewing(ctx context.Context) error {
 		case errors.Is(err, db.ErrLeaseLost):
 			return err
 		default:
-			failure, pause = err, min(databasePause, h.LeaseTTL/10)
+			failure, pause = err, min(databasePause, h.LeaseTTL/20)
 		}
 	}
 	return failure

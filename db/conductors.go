@@ -2,6 +2,7 @@ package db
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -19,7 +20,7 @@ func (s *Store) RegisterConductor(ctx context.Context, name, group string, ttl t
 	id := uuid.NewString()
 	const insert = `
 		INSERT INTO conductors (id, name, conductor_group, expires_at) VALUES ($1, $2, $3, now() + $4::interval)`
-	return id, exec(ctx, s.pool, insert, id, name, group, ttl)
+	return id, exec(ctx, s.renewals, insert, id, name, group, ttl)
 }
 
 // RenewConductor extends all of a holder's leases, or fails with ErrLeaseLost if they have expired.
@@ -27,7 +28,10 @@ func (s *Store) RenewConductor(ctx context.Context, id string, ttl time.Duration
 	const renew = `
 		UPDATE conductors SET updated_at = now(), expires_at = now() + $2::interval
 		WHERE id = $1 AND expires_at > clock_timestamp()`
-	tag, err := s.pool.Exec(ctx, renew, id, ttl)
+	tag, err := s.renewals.Exec(ctx, renew, id, ttl)
+	if errors.Is(err, errCrowded) {
+		tag, err = s.pool.Exec(ctx, renew, id, ttl)
+	}
 	if err == nil && tag.RowsAffected() == 0 {
 		return ErrLeaseLost
 	}

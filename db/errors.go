@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -19,7 +20,45 @@ import (
 // conductor. The holder must stop and release it.
 var ErrLeaseLost = errors.New("the lease on the node is lost")
 
-var keyDetail = regexp.MustCompile(`(?s)^Key \((.+?)\)=\((.*)\) (?:already exists|is not present)`)
+// trouble is a cause of an outage that any client may be told. It follows "The database is unavailable: ".
+type trouble string
+
+func (t trouble) Error() string { return string(t) }
+
+const (
+	errSilent   trouble = "it does not answer"
+	errPoolBusy trouble = "all of this process's connections to it are busy"
+	errLocked   trouble = "another session keeps a row or a table locked"
+	errReadOnly trouble = "it is read-only, as a standby is"
+	errDiskFull trouble = "its disk is full"
+	errCrowded  trouble = "it has no connection to spare"
+	errLogin    trouble = "it refuses the login"
+	errDenied   trouble = "its user lacks a privilege"
+	errDropped  trouble = "the server has no database of that name"
+	errNoTables trouble = "unironic's tables are missing, as in a database that came back empty"
+	errColumns  trouble = "its schema is not that of this release"
+)
+
+// troubles are by SQLSTATE. A server's messages are in the site's language, so nothing is decided by them.
+var troubles = map[string]trouble{
+	pgerrcode.LockNotAvailable:                  errLocked,
+	pgerrcode.ReadOnlySQLTransaction:            errReadOnly,
+	pgerrcode.DiskFull:                          errDiskFull,
+	pgerrcode.TooManyConnections:                errCrowded,
+	pgerrcode.InvalidPassword:                   errLogin,
+	pgerrcode.InvalidAuthorizationSpecification: errLogin,
+	pgerrcode.InsufficientPrivilege:             errDenied,
+	pgerrcode.InvalidCatalogName:                errDropped,
+	pgerrcode.InvalidSchemaName:                 errNoTables,
+	pgerrcode.UndefinedTable:                    errNoTables,
+	pgerrcode.UndefinedColumn:                   errColumns,
+	pgerrcode.FeatureNotSupported:               errColumns, // a prepared statement whose table has changed
+}
+
+func hasCode(err error, code string) bool {
+	refused, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && refused.Code == code
+}
 
 // translate turns what a client can cause or wait out into a model.Refusal. It is safe to apply twice.
 func translate(err error) error {
@@ -39,21 +78,36 @@ func translate(err error) error {
 }
 
 func translateServerError(err *pgconn.PgError) error {
-	key := keyDetail.FindStringSubmatch(err.Detail)
-	switch class := err.Code[:2]; {
-	case err.Code == "23505" && key != nil:
-		thing := strings.ReplaceAll(err.TableName, "_", " ")
-		return model.Refuse(model.Conflict, "One of the %s already has %s %s.", thing, key[1], key[2])
-	case err.Code == "23503" && key != nil:
-		return model.Refuse(model.Invalid, "%s %s could not be found.", key[1], key[2])
-	case class == "22" || class == "54": // bad data; a value too large
-		return model.Refuse(model.Invalid, "A value cannot be stored: %s.", err.Message)
-	case class == "08" || class == "25" || class == "40" || class == "53" || class == "57":
-		// The connection, a standby, a deadlock, resources, a shutdown.
-		return unavailable(err)
-	default:
-		return err
+	switch err.Code {
+	case pgerrcode.UniqueViolation:
+		table := strings.ReplaceAll(err.TableName, "_", " ")
+		return model.Refuse(model.Conflict, "One of the %s already has %s.", table, violatedKey(err))
+	case pgerrcode.ForeignKeyViolation:
+		return model.Refuse(model.Invalid, "%s could not be found.", violatedKey(err))
 	}
+	switch err.Code[:min(2, len(err.Code))] {
+	case "22", "54": // bad data; a value too large
+		return model.Refuse(model.Invalid, "A value cannot be stored: %s.", err.Message)
+	case "08", "25", "26", "40", "53", "55", "57", "58", "XX":
+		// The connection, a standby, a pooler, a deadlock, resources, a lock, a shutdown, the disk, corruption.
+		return unavailable(err)
+	}
+	if troubles[err.Code] != "" {
+		return unavailable(err)
+	}
+	return err
+}
+
+// quotedKey is the same in every language that PostgreSQL speaks.
+var quotedKey = regexp.MustCompile(`(?s)\(([a-z_, ]+)\) ?= ?\((.*)\)`)
+
+// violatedKey names a constraint's columns, and their values if the server gave them.
+func violatedKey(err *pgconn.PgError) string {
+	if key := quotedKey.FindStringSubmatch(err.Detail); key != nil {
+		return key[1] + " " + key[2]
+	}
+	columns := strings.TrimPrefix(err.ConstraintName, err.TableName+"_")
+	return "that " + columns[:max(strings.LastIndex(columns, "_"), 0)]
 }
 
 // outage shows clients the refusal and the log its cause.
@@ -62,10 +116,45 @@ type outage struct {
 }
 
 func (o outage) Error() string { return fmt.Sprintf("the database is unavailable: %v", o.cause) }
-func (o outage) Unwrap() error { return o.refusal }
+
+// Unwrap keeps a network's error to itself, which a step would take for a BMC's.
+func (o outage) Unwrap() []error {
+	shown := []error{o.refusal}
+	if refused, ok := errors.AsType[*pgconn.PgError](o.cause); ok {
+		shown = append(shown, refused)
+	}
+	if known := troubleOf(o.cause); known != "" {
+		shown = append(shown, known)
+	}
+	return shown
+}
 
 func unavailable(cause error) error {
-	return outage{model.Refuse(model.Unavailable, "The database is unavailable. Try again in a moment."), cause}
+	if _, worded := errors.AsType[*model.Refusal](cause); worded {
+		return cause
+	}
+	text := "The database is unavailable"
+	if known := troubleOf(cause); known != "" {
+		text += ": " + string(known)
+	}
+	return outage{model.Refuse(model.Unavailable, "%s. Try again in a moment.", text), cause}
+}
+
+func troubleOf(cause error) trouble {
+	if known, ok := errors.AsType[trouble](cause); ok {
+		return known
+	}
+	if refused, ok := errors.AsType[*pgconn.PgError](cause); ok {
+		return troubles[refused.Code]
+	}
+	switch {
+	case errors.Is(cause, pgconn.ErrReadOnlyConnection), errors.Is(cause, pgconn.ErrStandbyConnection):
+		return errReadOnly
+	case errors.Is(cause, context.DeadlineExceeded):
+		return errSilent
+	default:
+		return ""
+	}
 }
 
 // notFound is translate for a query that must return a row.

@@ -12,19 +12,6 @@ import (
 // lingerTime is how long the connections of a process that has just stopped may linger.
 const lingerTime = 2 * time.Second
 
-func withConnection(ctx context.Context, url string, do func(*pgx.Conn) error) error {
-	config, err := parseURL(url)
-	if err != nil {
-		return err
-	}
-	conn, err := pgx.ConnectConfig(ctx, config.ConnConfig)
-	if err != nil {
-		return fmt.Errorf("connect to the database: %w", err)
-	}
-	defer func() { _ = conn.Close(ctx) }()
-	return do(conn)
-}
-
 // withExclusiveAccess runs a transaction while no process is connected. One that starts meanwhile waits at its
 // check of the key.
 func withExclusiveAccess(ctx context.Context, url string, do func(pgx.Tx) error) error {

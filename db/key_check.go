@@ -2,10 +2,7 @@ package db
 
 import (
 	"context"
-	"errors"
 	"fmt"
-
-	"github.com/jackc/pgx/v5"
 
 	"unironic/db/seal"
 )
@@ -19,13 +16,26 @@ func (wrongKey) Unwrap() error   { return seal.ErrWrongKey }
 
 // checkKey stops a process whose key is not the one that sealed this database. The first process
 // that brings a key decides which that is.
-func (s *Store) checkKey(ctx context.Context) error {
-	if s.key != nil {
-		if err := rememberKey(ctx, s.pool, s.key); err != nil {
-			return fmt.Errorf("check the secret key: %w", err)
+func checkKey(ctx context.Context, q querier, key *seal.Key) error {
+	sealed, err := sealedKeyCheck(ctx, q)
+	if err == nil && sealed == nil && key != nil {
+		if err = rememberKey(ctx, q, key); err == nil {
+			sealed, err = sealedKeyCheck(ctx, q)
 		}
 	}
-	return s.VerifyKey(ctx)
+	if err != nil {
+		return fmt.Errorf("check the secret key: %w", err)
+	} else if sealed == nil {
+		return nil
+	}
+	if _, err := key.Open(sealed); err != nil {
+		if key == nil {
+			return wrongKey("this database is encrypted with a secret key, and none was given: " +
+				"name it with --secret-key-file")
+		}
+		return wrongKey("wrong secret key: this database was encrypted with another; name that one with --secret-key-file")
+	}
+	return nil
 }
 
 // rememberKey changes nothing if the database knows a key already.
@@ -34,21 +44,8 @@ func rememberKey(ctx context.Context, q querier, key *seal.Key) error {
 	return exec(ctx, q, insert, key.Seal([]byte(keyCheckText)))
 }
 
-// VerifyKey fails with seal.ErrWrongKey if this store's key does not open the database.
-func (s *Store) VerifyKey(ctx context.Context) error {
-	var sealed []byte
-	err := s.pool.QueryRow(ctx, `SELECT sealed FROM key_check`).Scan(&sealed)
-	if errors.Is(err, pgx.ErrNoRows) {
-		return nil
-	} else if err != nil {
-		return fmt.Errorf("check the secret key: %w", err)
-	}
-	if _, err := s.key.Open(sealed); err != nil {
-		if s.key == nil {
-			return wrongKey("this database is encrypted with a secret key, and none was given: " +
-				"name it with --secret-key-file")
-		}
-		return wrongKey("wrong secret key: this database was encrypted with another; name that one with --secret-key-file")
-	}
-	return nil
+// sealedKeyCheck returns nil if the database knows no key.
+func sealedKeyCheck(ctx context.Context, q querier) (sealed []byte, err error) {
+	err = q.QueryRow(ctx, `SELECT (SELECT sealed FROM key_check)`).Scan(&sealed)
+	return sealed, translate(err)
 }

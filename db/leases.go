@@ -97,8 +97,22 @@ func (s *Store) UntilDue(ctx context.Context, limit time.Duration) (time.Duratio
 const leaseIsGood = `node_id = $1 AND holder = $2 AND epoch = $3
 	AND EXISTS (SELECT FROM conductors WHERE id = $2 AND expires_at > clock_timestamp())`
 
-// UnderLease runs a transaction on the locked node, or fails with ErrLeaseLost.
+// UnderLease runs a transaction on the locked node, or fails with ErrLeaseLost. It outwaits any lock on the node,
+// because giving up would have the step run again.
 func (s *Store) UnderLease(ctx context.Context, lease *Lease, do func(*Tx, *model.Node) error) error {
+	for {
+		var began bool
+		err := s.tryUnderLease(ctx, lease, func(tx *Tx, node *model.Node) error {
+			began = true
+			return do(tx, node)
+		})
+		if began || !errors.Is(err, errLocked) {
+			return err
+		}
+	}
+}
+
+func (s *Store) tryUnderLease(ctx context.Context, lease *Lease, do func(*Tx, *model.Node) error) error {
 	return s.InTx(ctx, func(tx *Tx) error {
 		node, err := tx.LockNode(ctx, lease.NodeID)
 		if model.Refused(err, model.NotFound) {
@@ -160,9 +174,15 @@ func (s *Store) HeldLeases(ctx context.Context, holder string) (map[int64]int64,
 	return epochs, translate(err)
 }
 
-// LetGo frees nodes that holder has stopped working on. What they had to do stays due.
-func (s *Store) LetGo(ctx context.Context, holder string, nodeIDs []int64) error {
-	_, err := s.freeLeases(ctx, `holder = $1 AND node_id = ANY ($2)`, holder, nodeIDs)
+// LetGo frees nodes that holder has stopped working on, given as HeldLeases does. What they had to do stays due.
+// The epochs keep a statement that a proxy delivers late from freeing a newer lease.
+func (s *Store) LetGo(ctx context.Context, holder string, epochs map[int64]int64) error {
+	var nodeIDs, theirEpochs []int64
+	for nodeID, epoch := range epochs {
+		nodeIDs, theirEpochs = append(nodeIDs, nodeID), append(theirEpochs, epoch)
+	}
+	_, err := s.freeLeases(ctx, `holder = $1 AND (node_id, epoch) IN (SELECT * FROM unnest($2::bigint[], $3::bigint[]))`,
+		holder, nodeIDs, theirEpochs)
 	return err
 }
 

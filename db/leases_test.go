@@ -85,7 +85,7 @@ func TestATakeoverFencesTheHolderAndWaitsForItToLetGo(test *testing.T) {
 	require.NoError(t, err)
 	assert.Zero(t, freed)
 	assert.Empty(t, t.claim(second))
-	require.NoError(t, t.store.LetGo(t.Context(), first, []int64{revoked.NodeID}))
+	require.NoError(t, t.store.LetGo(t.Context(), first, map[int64]int64{revoked.NodeID: revoked.Epoch + 1}))
 	assert.Len(t, t.claim(second), 1)
 }
 

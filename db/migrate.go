@@ -2,6 +2,7 @@ package db
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"io"
@@ -24,19 +25,35 @@ const migrationWait = 30 * time.Minute
 
 // Migrate brings the schema of the database at url up to date.
 func Migrate(ctx context.Context, url string) error {
-	config, err := parseURL(url)
+	c, err := openConnector(ctx, url)
 	if err != nil {
 		return err
 	}
-	return migrateUp(ctx, config.ConnConfig)
+	return c.migrateUp(ctx)
 }
 
-func migrateUp(ctx context.Context, config *pgx.ConnConfig) error {
-	conn := stdlib.OpenDB(*config)
-	defer func() { _ = conn.Close() }()
-	if err := conn.PingContext(ctx); err != nil {
+func (c *connector) migrateUp(ctx context.Context) error {
+	config := c.config.ConnConfig.Copy()
+	c.aim(ctx, config, longWorkLimits)
+	var conn *pgx.Conn
+	handle := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, made *pgx.Conn) error {
+		if conn != nil {
+			hangUp(ctx, made)
+			return errors.New("the connection was lost") // a second would not be supervised
+		}
+		conn = made
+		return c.prepare(ctx, conn, longWorkLimits)
+	}))
+	defer func() { _ = handle.Close() }()
+	first, err := handle.Conn(ctx)
+	if err != nil {
 		return fmt.Errorf("connect to the database: %w", err)
 	}
+	_ = first.Close() // it stays open in the handle
+	return c.supervise(ctx, conn, func() error { return runMigrations(handle) })
+}
+
+func runMigrations(conn *sql.DB) error {
 	files, err := iofs.New(migrations.Files, ".")
 	if err != nil {
 		return fmt.Errorf("read the migrations: %w", err)
@@ -65,6 +82,15 @@ func migrateUp(ctx context.Context, config *pgx.ConnConfig) error {
 		return fmt.Errorf("migrate the database: %w", err)
 	}
 	return nil
+}
+
+// schemaVersion is the version of this release's schema.
+func schemaVersion() (int, error) {
+	files, err := iofs.New(migrations.Files, ".")
+	if err != nil {
+		return 0, fmt.Errorf("read the migrations: %w", err)
+	}
+	return int(newestMigration(files)), nil
 }
 
 func newestMigration(files source.Driver) uint {

@@ -38,10 +38,7 @@ func (s snapshot) reader() (*Store, querier) { return s.store, s.conn }
 // NodeDetails gathers what is known of a node, which may have been deleted.
 func (s *Store) NodeDetails(ctx context.Context, nodeID int64) (*model.NodeDetails, error) {
 	d := &model.NodeDetails{NodeID: nodeID}
-	err := pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly},
-		func(conn pgx.Tx) error {
-			return snapshot{s, conn}.fill(ctx, d)
-		})
+	err := s.pool.inSnapshot(ctx, func(conn *transaction) error { return snapshot{s, conn}.fill(ctx, d) })
 	if err != nil {
 		return nil, translate(err)
 	}

@@ -9,8 +9,6 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-const pollEndTimeout = 10 * time.Second
-
 // pollEnds batches the ends of polls: those that arrive while one statement runs share the next, and its commit.
 type pollEnds struct {
 	writing sync.Mutex
@@ -45,10 +43,11 @@ func (s *Store) EndPoll(ctx context.Context, lease *Lease, failures int, interva
 	}
 	ends.mutex.Unlock()
 	if batch != nil {
-		// The others must not fail because this caller gives up.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pollEndTimeout)
+		// The others must not fail because this caller gives up, nor may a database that hangs hold up a shutdown.
+		writing, cancel := context.WithCancel(context.WithoutCancel(ctx))
 		defer cancel()
-		s.endPolls(ctx, batch)
+		defer context.AfterFunc(ctx, func() { time.AfterFunc(closeTimeout, cancel) })()
+		s.endPolls(writing, batch)
 	}
 	return end.err
 }

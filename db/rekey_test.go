@@ -109,5 +109,5 @@ func TestRekeyRefusesADatabaseInUse(t *testing.T) {
 	defer store.Close()
 	_, err = db.Rekey(t.Context(), url, nil, keyOf(t, "first"))
 	require.ErrorContains(t, err, "stop every unironic process")
-	assert.NoError(t, store.VerifyKey(t.Context()))
+	assert.NoError(t, store.Check(t.Context()))
 }

@@ -36,6 +36,7 @@ func (s *Store) SettleRestore(
 	if err := s.pool.QueryRow(ctx, query).Scan(&marked); err != nil || !marked {
 		return 0, translate(err)
 	}
+	ctx = asLongWork(ctx)
 	err = s.InTx(ctx, func(tx *Tx) error {
 		for _, statement := range []string{
 			`DROP TABLE restored_from_backup`,

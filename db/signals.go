@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // Signal is a hint to look at the database now. One may be lost, so whoever listens also polls.
@@ -19,6 +20,8 @@ const (
 
 	signalChannel  = "unironic"
 	reconnectPause = 250 * time.Millisecond
+	// announceTimeout is short, because the caller's work is committed and a signal may be lost.
+	announceTimeout = 2 * time.Second
 )
 
 func (tx *Tx) signal(signal Signal) {
@@ -30,41 +33,59 @@ func (tx *Tx) signal(signal Signal) {
 // announce runs after the commit, because a transaction that notifies holds a lock on the whole
 // server while it waits for the disk.
 func (s *Store) announce(ctx context.Context, signals ...Signal) {
-	for _, signal := range signals {
-		_, _ = s.pool.Exec(ctx, `SELECT pg_notify($1, $2)`, signalChannel, signal)
+	if len(signals) == 0 {
+		return
 	}
+	ctx, cancel := context.WithTimeout(ctx, announceTimeout)
+	defer cancel()
+	_, _ = s.pool.Exec(ctx, `SELECT pg_notify($1, signal) FROM unnest($2::text[]) AS signal`, signalChannel, signals)
 }
 
 // Listen passes on every process's signals until ctx ends, and reconnects when it must.
 func (s *Store) Listen(ctx context.Context, heard func(Signal)) {
 	for {
 		s.listenUntilCut(ctx, heard)
-		select {
-		case <-ctx.Done():
+		if !sleep(ctx, reconnectPause) {
 			return
-		case <-time.After(reconnectPause):
 		}
 	}
 }
 
 func (s *Store) listenUntilCut(ctx context.Context, heard func(Signal)) {
-	conn, err := pgx.ConnectConfig(ctx, s.pool.Config().ConnConfig)
+	ctx, cut := context.WithCancel(ctx)
+	defer cut()
+	conn, err := s.connector.connect(ctx, s.pool.limits)
 	if err != nil {
 		return
 	}
-	defer func() { _ = conn.Close(ctx) }()
-	if _, err := conn.Exec(ctx, `LISTEN `+signalChannel); err != nil {
+	defer hangUp(ctx, conn)
+	if s.subscribe(ctx, conn) != nil {
 		return
 	}
 	heard(SignalRevoked)
 	heard(SignalDue)
 	for {
-		notice, err := conn.WaitForNotification(ctx)
-		if err != nil {
-			// Whatever cut this connection has most likely cut the pool's too.
-			s.pool.Reset()
+		waiting, cancel := context.WithTimeout(ctx, s.pool.silence/2)
+		notice, err := conn.WaitForNotification(waiting)
+		cancel()
+		if err == nil {
+			heard(Signal(notice.Payload))
+		} else if !pgconn.Timeout(err) || s.subscribe(ctx, conn) != nil {
 			return
 		}
-		heard(Signal(notice.Payload))
 	}
+}
+
+// subscribe may be repeated, and so tells a quiet connection from a dead one, or from one whose server was demoted.
+func (s *Store) subscribe(ctx context.Context, conn *pgx.Conn) error {
+	ctx, cancel := context.WithTimeout(ctx, s.pool.silence)
+	defer cancel()
+	var readOnly bool
+	if _, err := conn.Exec(ctx, `LISTEN `+signalChannel); err != nil {
+		return err
+	}
+	if err := conn.QueryRow(ctx, `SELECT `+isReadOnly).Scan(&readOnly); err != nil || !readOnly {
+		return err
+	}
+	return errReadOnly
 }

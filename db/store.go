@@ -3,24 +3,13 @@ package db
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"unironic/db/model"
 	"unironic/db/seal"
-)
-
-const (
-	defaultConnections = 16
-	connectTimeout     = 5 * time.Second
-	// idleTransactionLimit frees the row locks of a process that is paused or cut off.
-	idleTransactionLimit = 5 * time.Second
 )
 
 // Config says where the database is and how its secrets are sealed.
@@ -32,7 +21,12 @@ type Config struct {
 
 // Store is a migrated database.
 type Store struct {
-	pool     *pgxpool.Pool
+	connector *connector
+	pool      *pool
+	// renewals is pool, except in a conductor's store.
+	renewals *pool
+	// health is shared with the store's conductor.
+	health   *health
 	key      *seal.Key
 	serving  servingCache
 	pollEnds pollEnds
@@ -47,58 +41,65 @@ type querier interface {
 
 // Open connects, brings the schema up to date and checks the key.
 func Open(ctx context.Context, cfg Config) (*Store, error) {
-	poolConfig, err := parseURL(cfg.URL)
+	connector, err := openConnector(ctx, cfg.URL)
 	if err != nil {
 		return nil, err
 	}
-	if err := migrateUp(ctx, poolConfig.ConnConfig); err != nil {
+	if err := connector.migrateUp(ctx); err != nil {
 		return nil, err
 	}
-	poolConfig.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, `SELECT set_config('idle_in_transaction_session_timeout', $1, false),
-			set_config('jit', 'off', false)`, strconv.FormatInt(idleTransactionLimit.Milliseconds(), 10))
-		return err
-	}
-	pool, err := pgxpool.NewWithConfig(ctx, poolConfig)
-	if err != nil {
-		return nil, fmt.Errorf("connect to the database: %w", err)
-	}
-	store := &Store{pool: pool, key: cfg.Key}
-	if err := store.checkKey(ctx); err != nil {
-		pool.Close()
+	// This waits for a rekey that is under way.
+	if err := connector.withConnection(ctx, func(conn *pgx.Conn) error { return checkKey(ctx, conn, cfg.Key) }); err != nil {
 		return nil, err
 	}
-	return store, nil
+	s := &Store{connector: connector, key: cfg.Key}
+	if s.health, err = newHealth(connector, cfg.Key); err != nil {
+		return nil, err
+	}
+	size := max(connector.config.MaxConns-conductorShare(connector), 1)
+	if s.pool, err = connector.newPool(poolConfig{limits: requestLimits, size: size, refusal: s.health.refusal}); err != nil {
+		s.health.pool.Close()
+		return nil, err
+	}
+	s.renewals = s.pool
+	return s, nil
 }
 
-func parseURL(url string) (*pgxpool.Config, error) {
-	config, err := pgxpool.ParseConfig(strings.TrimSpace(url))
+// conductorShare is how many of the URL's pool_max_conns only a conductor may use.
+func conductorShare(c *connector) int32 { return max(c.config.MaxConns*3/8, 1) }
+
+// ForConductor returns the same database on other connections, so that no client can keep a conductor from its work.
+// One of them only renews leases. The caller closes the new store.
+func (s *Store) ForConductor(leaseTTL time.Duration) (*Store, error) {
+	limits := conductorLimits(leaseTTL)
+	work, err := s.connector.newPool(poolConfig{
+		limits: limits, size: conductorShare(s.connector), reserved: 2, refusal: s.health.refusal,
+	})
 	if err != nil {
-		// pgx's message repeats the URL, and cannot hide the password of one that it cannot parse.
-		return nil, errors.New("the database URL is not valid; its form is postgres://user:password@host:5432/name, " +
-			"with special characters in the password percent-encoded")
+		return nil, err
 	}
-	if !strings.Contains(url, "pool_max_conns") {
-		config.MaxConns = defaultConnections
+	renewals, err := s.connector.newPool(poolConfig{limits: limits, size: 1, reserved: 1, refusal: s.health.refusal})
+	if err != nil {
+		work.Close()
+		return nil, err
 	}
-	if config.ConnConfig.ConnectTimeout == 0 {
-		config.ConnConfig.ConnectTimeout = connectTimeout
-	}
-	// Each connection is a PostgreSQL process of several MiB.
-	config.MaxConnIdleTime, config.HealthCheckPeriod = 20*time.Second, 10*time.Second
-	return config, nil
+	return &Store{connector: s.connector, pool: work, renewals: renewals, health: s.health, key: s.key}, nil
 }
 
-// Close waits for running queries and disconnects.
-func (s *Store) Close() { s.pool.Close() }
-
-// Ping reports whether the database answers.
-func (s *Store) Ping(ctx context.Context) error { return translate(s.pool.Ping(ctx)) }
+// Close gives running statements a moment, and disconnects.
+func (s *Store) Close() {
+	s.pool.Close()
+	if s.renewals != s.pool {
+		s.renewals.Close()
+	} else {
+		s.health.pool.Close()
+	}
+}
 
 // Tx is one transaction.
 type Tx struct {
 	store *Store
-	conn  pgx.Tx
+	conn  *transaction
 	now   time.Time
 	// locked holds each locked node as stored, for SaveNode to tell what changed.
 	locked  map[int64]*model.Node
@@ -107,16 +108,12 @@ type Tx struct {
 
 // InTx commits what do has done, unless it fails.
 func (s *Store) InTx(ctx context.Context, do func(*Tx) error) error {
-	conn, err := s.pool.Begin(ctx)
+	tx := &Tx{store: s, locked: map[int64]*model.Node{}}
+	err := s.pool.inTransaction(ctx, func(conn *transaction) error {
+		tx.conn = conn
+		return do(tx)
+	})
 	if err != nil {
-		return translate(err)
-	}
-	defer func() { _ = conn.Rollback(ctx) }()
-	tx := &Tx{store: s, conn: conn, locked: map[int64]*model.Node{}}
-	if err := do(tx); err != nil {
-		return translate(err)
-	}
-	if err := conn.Commit(ctx); err != nil {
 		return translate(err)
 	}
 	s.announce(ctx, tx.signals...)

@@ -1,41 +1,47 @@
 package ops
 
 import (
-	"context"
-	"fmt"
 	"net/http"
-	"time"
 
 	"unironic/api/auth"
 	"unironic/api/rest"
+	"unironic/db/catalog"
 	"unironic/db/model"
 	"unironic/openapi"
 )
 
-// readyTimeout is shorter than a probe's own, so that a database that hangs gets a 503 and not silence.
-const readyTimeout = 3 * time.Second
+// Probes answers a supervisor's questions about the process.
+type Probes struct {
+	Catalog *catalog.Catalog
+	// RolesReady, if set, returns why another role of the process cannot do its job.
+	RolesReady func() error
+}
 
-func (h *Handlers) healthRoutes() []rest.Route {
-	routes := []rest.Route{{
+// Routes lists /unironic/live and /unironic/ready.
+func (p Probes) Routes() (routes []rest.Route) {
+	for _, method := range []string{http.MethodGet, http.MethodHead} {
+		routes = append(routes,
+			rest.Route{
+				Method: method, Pattern: "/unironic/live", Rule: auth.Open,
+				Status: http.StatusOK, Handle: p.showLive,
+			},
+			rest.Route{
+				Method: method, Pattern: "/unironic/ready", Rule: auth.Open,
+				Status: http.StatusOK, Handle: p.showReady,
+			})
+	}
+	return routes
+}
+
+func descriptionRoute() rest.Route {
+	return rest.Route{
 		Method: http.MethodGet, Pattern: "/unironic/openapi.json", Rule: auth.Read,
 		Status: http.StatusOK,
 		Handle: func(*rest.Request) (any, error) {
 			document, err := openapi.JSON()
 			return rest.RawJSON(document), err
 		},
-	}}
-	for _, method := range []string{http.MethodGet, http.MethodHead} {
-		routes = append(routes,
-			rest.Route{
-				Method: method, Pattern: "/unironic/live", Rule: auth.Open,
-				Status: http.StatusOK, Handle: showLive,
-			},
-			rest.Route{
-				Method: method, Pattern: "/unironic/ready", Rule: auth.Open,
-				Status: http.StatusOK, Handle: h.showReady,
-			})
 	}
-	return routes
 }
 
 // MetricsRoute serves the metrics, which may be nil.
@@ -52,13 +58,21 @@ func MetricsRoute(metrics http.Handler) rest.Route {
 	}
 }
 
-func showLive(*rest.Request) (any, error) { return model.Object{"status": "live"}, nil }
+// showLive fails only for what a restart mends. An outage of the database is not among that.
+func (p Probes) showLive(*rest.Request) (any, error) {
+	if err := p.Catalog.NeedsRestart(); err != nil {
+		return nil, err
+	}
+	return model.Object{"status": "live"}, nil
+}
 
-func (h *Handlers) showReady(r *rest.Request) (any, error) {
-	ctx, cancel := context.WithTimeout(r.Ctx, readyTimeout)
-	defer cancel()
-	if err := h.catalog.Ping(ctx); err != nil {
-		return nil, fmt.Errorf("%w %w", model.Refuse(model.Unavailable, "The database does not answer."), err)
+func (p Probes) showReady(r *rest.Request) (any, error) {
+	err := p.Catalog.Ready(r.Ctx)
+	if err == nil && p.RolesReady != nil {
+		err = p.RolesReady()
+	}
+	if err != nil {
+		return nil, err
 	}
 	return model.Object{"status": "ready"}, nil
 }

@@ -32,10 +32,10 @@ func New(stored *catalog.Catalog, in *intake.Intake, guard *auth.Guard) *Handler
 	return &Handlers{catalog: stored, intake: in, guard: guard, feed: feed{scope: stored.For(feedReader)}}
 }
 
-// Routes lists those under /unironic, except for the dashboard's.
+// Routes lists those under /unironic, except for the dashboard's and the probes.
 func (h *Handlers) Routes() []rest.Route {
-	return slices.Concat(h.healthRoutes(), h.explainRoutes(), h.importRoutes(),
-		[]rest.Route{h.historyRoute(), h.streamRoute()})
+	return slices.Concat(h.explainRoutes(), h.importRoutes(),
+		[]rest.Route{descriptionRoute(), h.historyRoute(), h.streamRoute()})
 }
 
 // scope is what the request's caller may read.

@@ -23,8 +23,11 @@ type Catalog struct {
 
 func New(store *db.Store) *Catalog { return &Catalog{store} }
 
-// Ping reports whether the database answers.
-func (c *Catalog) Ping(ctx context.Context) error { return c.store.Ping(ctx) }
+// Ready returns why the database cannot be worked with, if it cannot.
+func (c *Catalog) Ready(ctx context.Context) error { return c.store.Ready(ctx) }
+
+// NeedsRestart returns what is wrong with the database, if starting the process again would mend it.
+func (c *Catalog) NeedsRestart() error { return c.store.NeedsRestart() }
 
 // Scope is the database as one caller sees it. Every caller sees all of it.
 type Scope struct {

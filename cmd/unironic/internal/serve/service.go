@@ -42,6 +42,8 @@ type Service struct {
 	log     zerolog.Logger
 	cache   *cache.Cache
 	metrics *metrics.Metrics
+	// conductor is nil without that role.
+	conductor *conductor.Conductor
 
 	api, boot, media, inspector, metricsEndpoint endpoint
 }
@@ -197,7 +199,7 @@ func (s *Service) start(ctx context.Context, parts *errgroup.Group) error {
 	config := api.Config{
 		Store: s.Database.Store, Intake: s.Intake, Log: s.log,
 		PublicURL: s.publicURL, HtpasswdFile: s.HtpasswdFile, ReadOnlyUsers: s.readOnlyUsers,
-		Metrics: s.metrics.Handler, Observe: s.metrics.RequestAnswered,
+		Metrics: s.metrics.Handler, Observe: s.metrics.RequestAnswered, RolesReady: s.rolesReady,
 	}
 	var serveAPIs []func() error
 	for open, build := range map[*endpoint]func(api.Config) (http.Handler, error){
@@ -252,12 +254,20 @@ func (s *Service) startConductor(ctx context.Context, parts *errgroup.Group) err
 	if err != nil {
 		return err
 	}
+	s.conductor = running
 	parts.Go(func() error {
 		<-ctx.Done()
 		running.Stop()
 		return nil
 	})
 	return nil
+}
+
+func (s *Service) rolesReady() error {
+	if s.conductor == nil {
+		return nil
+	}
+	return s.conductor.Ready()
 }
 
 func (s *Service) startBoot(ctx context.Context, parts *errgroup.Group) error {

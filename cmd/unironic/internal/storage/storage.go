@@ -18,11 +18,10 @@ import (
 	"unironic/conductor/transition"
 	"unironic/db"
 	"unironic/db/local"
+	"unironic/db/model"
 	"unironic/db/seal"
 	"unironic/pxe/cache"
 )
-
-const keyCheckInterval = 5 * time.Second
 
 // Options are the flags that name the database and its key.
 type Options struct {
@@ -63,6 +62,7 @@ func CacheIn(folder string) string { return filepath.Join(folder, "cache") }
 type Database struct {
 	*db.Store
 	private *local.Server
+	log     zerolog.Logger
 }
 
 // OwnKeyFile returns the key file that the private database makes for itself, or "" if the flags name a key or an
@@ -121,7 +121,7 @@ func (o *Options) RequireExisting() error {
 
 // Open migrates the database and checks the key. If the database was just restored, it fails the plans in it.
 func (o *Options) Open(ctx context.Context, log zerolog.Logger) (_ *Database, err error) {
-	opened, config := &Database{}, db.Config{}
+	opened, config := &Database{log: log}, db.Config{}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, opened.Close())
@@ -157,22 +157,31 @@ func (o *Options) Open(ctx context.Context, log zerolog.Logger) (_ *Database, er
 }
 
 // Watch returns an error if the private server stops for good, or if the key no longer matches the database.
-// Checking the key also keeps a connection open, which is how rekey knows that this process is running.
+// It logs when the database stops being usable, and why. Its checks are also how rekey knows that this process runs.
 func (d *Database) Watch(ctx context.Context) error {
 	var lost <-chan struct{}
 	if d.private != nil {
 		lost = d.private.Done()
 	}
+	var logged string
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-lost:
 			return errors.New("the private database has stopped")
-		case <-time.After(keyCheckInterval):
-			if err := d.VerifyKey(ctx); errors.Is(err, seal.ErrWrongKey) {
-				return err
-			}
+		case <-time.After(db.CheckInterval):
+		}
+		err := d.Check(ctx)
+		if errors.Is(err, seal.ErrWrongKey) {
+			return err
+		}
+		if refusal, ok := errors.AsType[*model.Refusal](err); ok && refusal.Text != logged {
+			d.log.Error().Err(err).Msg("not ready")
+			logged = refusal.Text
+		} else if err == nil && logged != "" {
+			d.log.Info().Msg("the database is usable again")
+			logged = ""
 		}
 	}
 }

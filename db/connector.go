@@ -1,0 +1,134 @@
+package db
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+const (
+	defaultConnections = 16
+	// connectTimeout is for each host of the URL.
+	connectTimeout = 4 * time.Second
+	// idleSessionLimit has the server end connections that we have given up, as behind a stuck proxy.
+	idleSessionLimit = 2 * time.Minute
+)
+
+// connector makes every connection to one database, pooled or not.
+type connector struct {
+	config *pgxpool.Config
+	hosts  hostOrder
+	// diskFullAt is when the server last said that its disk is full, until it has room again.
+	diskFullAt atomic.Pointer[time.Time]
+}
+
+func newConnector(url string) (*connector, error) {
+	config, err := pgxpool.ParseConfig(strings.TrimSpace(url))
+	if err != nil {
+		// pgx's message repeats the URL, and cannot hide the password of one that it cannot parse.
+		return nil, errors.New("the database URL is not valid; its form is postgres://user:password@host:5432/name, " +
+			"with special characters in the password percent-encoded")
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		config.MaxConns = defaultConnections
+	}
+	// Each connection is a PostgreSQL process of several MiB.
+	config.MaxConnIdleTime, config.HealthCheckPeriod = 20*time.Second, 10*time.Second
+
+	c, server := &connector{config: config}, config.ConnConfig
+	if server.ValidateConnect == nil && !choosesSessionKind(url) {
+		server.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+	}
+	if server.RuntimeParams["application_name"] == "" {
+		server.RuntimeParams["application_name"] = "unironic"
+	}
+	server.OnPgError = c.survivesError
+	return c, nil
+}
+
+func choosesSessionKind(url string) bool {
+	return strings.Contains(url, "target_session_attrs") || os.Getenv("PGTARGETSESSIONATTRS") != ""
+}
+
+// survivesError says whether a connection is still of use. pgx's own test reads the severity in the server's language.
+func (c *connector) survivesError(_ *pgconn.PgConn, err *pgconn.PgError) bool {
+	if err.Code == pgerrcode.DiskFull {
+		c.diskFullAt.Store(new(time.Now()))
+	}
+	severity := cmp.Or(err.SeverityUnlocalized, err.Severity)
+	return severity != "FATAL" && severity != "PANIC" && err.Code != pgerrcode.ReadOnlySQLTransaction
+}
+
+// aim readies a copy of the config to make one connection, which is cut when open ends.
+func (c *connector) aim(open context.Context, config *pgx.ConnConfig, limits limits) {
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, min(connectTimeout, limits.silence))
+	config.DialFunc = dialSockets(open, config.DialFunc)
+	c.hosts.apply(&config.Config)
+}
+
+// prepare runs on every connection before its first use. It sets all that our SQL relies on, whatever the site's
+// defaults are. A pooler would refuse these settings as parameters of the login.
+func (c *connector) prepare(ctx context.Context, conn *pgx.Conn, limits limits) error {
+	ctx, cancel := context.WithTimeout(ctx, limits.silence)
+	defer cancel()
+	// A server skips the settings that came after its version.
+	const configure = `
+		SELECT set_config(name, value, false) FROM (VALUES
+			('statement_timeout', '0'), ('transaction_timeout', '0'), ('lock_timeout', $1),
+			('idle_in_transaction_session_timeout', $2), ('idle_session_timeout', $3),
+			('default_transaction_isolation', 'read committed'),
+			('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on')),
+			('client_encoding', 'UTF8'), ('DateStyle', 'ISO, MDY'), ('IntervalStyle', 'postgres'), ('TimeZone', 'UTC'),
+			('standard_conforming_strings', 'on'), ('bytea_output', 'hex'), ('array_nulls', 'on'), ('jit', 'off')
+		) AS settings (name, value) WHERE current_setting(name, true) IS NOT NULL`
+	values := [][]byte{milliseconds(limits.lock), milliseconds(limits.idleTransaction), milliseconds(idleSessionLimit)}
+	if _, err := conn.PgConn().ExecParams(ctx, configure, values, nil, nil, nil).Close(); err != nil {
+		return fmt.Errorf("configure the session: %w", err)
+	}
+	return nil
+}
+
+func milliseconds(length time.Duration) []byte {
+	return strconv.AppendInt(nil, length.Milliseconds(), 10)
+}
+
+// dial makes a connection that is not prepared, and so leaves nothing behind in a pooler. It is cut when ctx ends.
+func (c *connector) dial(ctx context.Context, limits limits) (*pgx.Conn, error) {
+	config := c.config.ConnConfig.Copy()
+	c.aim(ctx, config, limits)
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return nil, fmt.Errorf("connect to the database: %w", err)
+	}
+	return conn, nil
+}
+
+// connect makes a connection outside the pools. It is cut when ctx ends.
+func (c *connector) connect(ctx context.Context, limits limits) (*pgx.Conn, error) {
+	conn, err := c.dial(ctx, limits)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.prepare(ctx, conn, limits); err != nil {
+		hangUp(ctx, conn)
+		return nil, fmt.Errorf("connect to the database: %w", err)
+	}
+	return conn, nil
+}
+
+func hangUp(ctx context.Context, conn *pgx.Conn) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
+	defer cancel()
+	_ = conn.Close(ctx)
+}

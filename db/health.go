@@ -1,0 +1,163 @@
+package db
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"unironic/db/model"
+	"unironic/db/seal"
+)
+
+const (
+	// CheckInterval is how often a running process must call Check.
+	CheckInterval = 2 * time.Second
+	// checkTimeout is shorter than a probe's own, so that a database that hangs gets a 503 and not silence.
+	checkTimeout = 3 * time.Second
+	// diskFullTime is how long a full disk is believed before it is tried again.
+	diskFullTime = 5 * time.Second
+
+	isReadOnly = `current_setting('transaction_read_only')::boolean`
+)
+
+// health checks the database on a connection of its own, so that a busy process is not taken for a broken one.
+type health struct {
+	connector *connector
+	pool      *pool
+	key       *seal.Key
+	version   int
+	checks    singleflight.Group
+	// unusable is set while the schema is missing or older than ours, or the key does not fit.
+	unusable atomic.Pointer[error]
+}
+
+func newHealth(c *connector, key *seal.Key) (*health, error) {
+	version, err := schemaVersion()
+	if err != nil {
+		return nil, err
+	}
+	pool, err := c.newPool(poolConfig{limits: limitsOf(checkTimeout), size: 1, reserved: 1})
+	return &health{connector: c, pool: pool, key: key, version: version}, err
+}
+
+// refusal keeps all work away from a schema that is not ours.
+func (h *health) refusal() error {
+	if err := h.unusable.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// NeedsRestart returns an error while the schema is missing or old, as Check last saw it. A start migrates it.
+func (s *Store) NeedsRestart() error { return s.health.refusal() }
+
+// Check returns an Unavailable refusal unless the database answers, takes writes, has this release's schema and is
+// opened by our key. For the last, the error is also a seal.ErrWrongKey.
+func (s *Store) Check(ctx context.Context) error {
+	checked := s.health.checks.DoChan("", func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), checkTimeout)
+		defer cancel()
+		err := s.health.check(ctx)
+		if errors.Is(err, errReadOnly) {
+			// Connections that only read would stay on this server for good.
+			s.health.pool.Reset()
+			s.pool.Reset()
+		}
+		return nil, err
+	})
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case result := <-checked:
+		return result.Err
+	}
+}
+
+// Ready is Check, and also makes sure that a request would get a connection.
+func (s *Store) Ready(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	if err := s.Check(ctx); err != nil {
+		return translate(err)
+	}
+	if s.pool.conns.Stat().AcquiredConns() > 0 {
+		return nil
+	}
+	session, err := s.pool.acquire(ctx)
+	if err == nil {
+		session.release()
+	}
+	return err
+}
+
+func (h *health) check(ctx context.Context) error {
+	const look = `
+		SELECT ` + isReadOnly + `, (SELECT coalesce(max(version), 0) FROM schema_migrations),
+			num_nulls(to_regclass('nodes'), to_regclass('node_work'), to_regclass('conductors'), to_regclass('key_check'))`
+	var readOnly bool
+	var version, missing int
+	err := translate(h.pool.QueryRow(ctx, look).Scan(&readOnly, &version, &missing))
+	switch {
+	case err != nil && !errors.Is(err, errNoTables):
+		return err
+	case readOnly:
+		return unavailable(errReadOnly)
+	case err != nil || missing > 0 || version == 0:
+		return h.setUnusable(model.Refuse(model.Unavailable, "The database is unavailable: %s. "+
+			"Restore a backup, or restart unironic to begin with no nodes.", errNoTables))
+	case version < h.version:
+		return h.setUnusable(model.Refuse(model.Unavailable, "The database is unavailable: its schema is of version %d, "+
+			"and this release needs %d. Restart unironic, or run unironic migrate.", version, h.version))
+	}
+	err = checkKey(ctx, h.pool, h.key)
+	if errors.Is(err, seal.ErrWrongKey) {
+		return h.setUnusable(wrongKeyOutage{err})
+	} else if err != nil {
+		return unavailable(err)
+	}
+	h.unusable.Store(nil)
+	if version > h.version {
+		// Work goes on meanwhile, because this is what a rolling upgrade looks like.
+		return model.Refuse(model.Unavailable, "The database's schema is of version %d, and this release knows only up "+
+			"to %d. Replace this process with a newer release.", version, h.version)
+	}
+	return h.checkRoom(ctx)
+}
+
+func (h *health) setUnusable(err error) error {
+	h.unusable.Store(&err)
+	return err
+}
+
+type wrongKeyOutage struct{ error }
+
+func (w wrongKeyOutage) Unwrap() []error {
+	return []error{w.error, model.Refuse(model.Unavailable, "The database is unavailable: it is encrypted with another key.")}
+}
+
+// checkRoom fails from the server's saying that its disk is full until a table can grow again.
+func (h *health) checkRoom(ctx context.Context) error {
+	fullAt := h.connector.diskFullAt.Load()
+	if fullAt == nil {
+		return nil
+	} else if time.Since(*fullAt) < diskFullTime {
+		return unavailable(errDiskFull)
+	}
+	err := h.pool.inTransaction(ctx, func(tx *transaction) error {
+		const grow = `CREATE UNLOGGED TABLE room_check_%d AS SELECT repeat('x', 1000) FROM generate_series(1, 1000)`
+		if _, err := tx.Exec(ctx, fmt.Sprintf(grow, fullAt.UnixNano())); err != nil {
+			return err
+		}
+		return errDryRun
+	})
+	// A user who may not create tables cannot find out.
+	if !errors.Is(err, errDryRun) && !errors.Is(translate(err), errDenied) {
+		return unavailable(err)
+	}
+	h.connector.diskFullAt.CompareAndSwap(fullAt, nil)
+	return nil
+}

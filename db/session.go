@@ -1,0 +1,163 @@
+package db
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+// session is a connection on loan from a pool. Each of its statements ends when the connection falls silent.
+type session struct {
+	pool   *pool
+	conn   *pgxpool.Conn
+	socket *socket
+	// callersTurn is set while the caller is busy with a row. That time is not the server's silence.
+	callersTurn atomic.Bool
+}
+
+func (s *session) release() {
+	if s.conn.Conn().IsClosed() {
+		// pgx goes on trying to cancel the statement for 15 s. The pool must not keep its place for that long.
+		s.conn.Hijack()
+	} else {
+		s.conn.Release()
+	}
+}
+
+func (s *session) watch(ctx context.Context) *watchdog {
+	silence := s.pool.silence
+	if isLongWork(ctx) {
+		silence = longSilence
+	}
+	s.socket.active.setNow()
+	return watch(ctx, silence, func() (time.Duration, error) {
+		if s.callersTurn.Load() {
+			return silence, nil
+		}
+		return silence - s.socket.active.age(), errSilent
+	})
+}
+
+// end stops a statement's watchdog, and makes an outage of an error that cost the connection.
+func (s *session) end(statement *watchdog, err error) error {
+	defer statement.stop()
+	if err == nil || !s.conn.Conn().IsClosed() {
+		return err
+	}
+	if err = statement.explain(err); errors.Is(err, errSilent) {
+		s.pool.stalled.Store(s.pool.lastAnswer.age() > stalledWait)
+	} else if errors.Is(statement.ctx.Err(), context.Canceled) {
+		return context.Canceled
+	}
+	// What cut or silenced this connection, or made it read-only, has most likely done so to the others.
+	s.pool.Reset()
+	return unavailable(err)
+}
+
+// ping closes a connection that does not answer soon, and replaces the others.
+func (s *session) ping(ctx context.Context) bool {
+	limited, cancel := context.WithTimeout(ctx, s.pool.silence/3)
+	defer cancel()
+	err := s.conn.Ping(limited)
+	if err != nil && ctx.Err() == nil {
+		s.pool.Reset()
+	}
+	return err == nil
+}
+
+func (s *session) exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error) {
+	statement := s.watch(ctx)
+	tag, err := s.conn.Exec(statement.ctx, sql, args...)
+	return tag, s.end(statement, err)
+}
+
+// query calls done when it has failed, or when its rows are closed.
+func (s *session) query(ctx context.Context, done func(), sql string, args ...any) (pgx.Rows, error) {
+	statement := s.watch(ctx)
+	rows, err := s.conn.Query(statement.ctx, sql, args...)
+	if err != nil {
+		defer done()
+		return nil, s.end(statement, err)
+	}
+	return &watchedRows{Rows: rows, session: s, statement: statement, done: done}, nil
+}
+
+type watchedRows struct {
+	pgx.Rows
+	session   *session
+	statement *watchdog
+	// done is nil once the rows are closed.
+	done func()
+	err  error
+}
+
+func (r *watchedRows) Next() bool {
+	if r.done == nil {
+		return false
+	}
+	r.serversTurn()
+	if !r.Rows.Next() {
+		r.Close()
+		return false
+	}
+	r.session.callersTurn.Store(true)
+	return true
+}
+
+func (r *watchedRows) serversTurn() {
+	r.session.socket.active.setNow()
+	r.session.callersTurn.Store(false)
+}
+
+// Scan is watched because pgx reads the rest of the rows when it fails.
+func (r *watchedRows) Scan(targets ...any) error {
+	r.serversTurn()
+	err := r.Rows.Scan(targets...)
+	r.session.callersTurn.Store(true)
+	if err != nil {
+		r.Close()
+	}
+	return err
+}
+
+func (r *watchedRows) Close() {
+	if r.done == nil {
+		return
+	}
+	r.serversTurn()
+	r.Rows.Close()
+	r.err = r.session.end(r.statement, r.Rows.Err())
+	r.done()
+	r.done = nil
+}
+
+func (r *watchedRows) Err() error { return r.err }
+
+// row is the answer to QueryRow.
+type row struct {
+	rows pgx.Rows
+	err  error
+}
+
+func firstRow(rows pgx.Rows, err error) pgx.Row { return row{rows, err} }
+
+func (r row) Scan(targets ...any) error {
+	if r.err != nil {
+		return r.err
+	}
+	defer r.rows.Close()
+	if r.rows.Next() {
+		if err := r.rows.Scan(targets...); err != nil {
+			return err
+		}
+	} else if r.rows.Err() == nil {
+		return pgx.ErrNoRows
+	}
+	r.rows.Close()
+	return r.rows.Err()
+}
