@@ -27,6 +27,8 @@ type outcome struct {
 	// waits puts the node in its wait state during the pause; holds puts it in its hold state.
 	waits, holds bool
 	failure      *model.Reason
+	// cause is the failure's own words, without advice.
+	cause string
 	// unreachable says that further calls to the device would fail too.
 	unreachable bool
 	optional    bool
@@ -37,12 +39,7 @@ type outcome struct {
 // attempt runs the plan's current step once. An error means that the runner must stop.
 func (r *runner) attempt(ctx context.Context) (outcome, error) {
 	step, progress := r.plan.Current(), &r.plan.Progress
-	definition, known := r.holder.Tools.Definition(step.Name)
-	if !known {
-		failure := r.failure(model.ProblemStepFailed, "this release does not know the step", "")
-		failure.Code = "unknown_step"
-		return outcome{failure: failure}, nil
-	}
+	definition, _ := r.holder.Tools.Definition(step.Name) // A plan with an unknown step is never run.
 	if definition.Waits && r.node.Maintenance && progress.Intent == nil && r.plan.Change == nil {
 		*progress = model.Progress{StartedAt: progress.StartedAt, WaitingFor: "maintenance to be lifted"}
 		return outcome{pause: idleRecheck, waits: true}, nil
@@ -76,6 +73,9 @@ func (r *runner) attempt(ctx context.Context) (outcome, error) {
 		}
 	}
 	out.effects, out.waits, out.optional = run.Effects, definition.Waits, definition.Optional
+	if out.failure != nil {
+		return out, r.blameRefusals(ctx, &out)
+	}
 	return out, nil
 }
 
@@ -97,7 +97,7 @@ func (r *runner) waitOrFail(wait *steps.Wait, inMaintenance bool) outcome {
 	left := progress.Deadline.Sub(now)
 	if left <= 0 {
 		cause := fmt.Sprintf("timeout after %s of waiting for %s", wait.Limit, wait.For)
-		return outcome{failure: r.failure(cmp.Or(wait.Problem, model.ProblemTimeout), cause, wait.Advice)}
+		return outcome{failure: r.failure(cmp.Or(wait.Problem, model.ProblemTimeout), cause, wait.Advice), cause: cause}
 	}
 	return outcome{pause: max(min(now.Sub(progress.Since)/2, wait.Recheck, left), minRecheck)}
 }
@@ -117,6 +117,25 @@ func (r *runner) failure(problem model.Problem, cause, advice string) *model.Rea
 	reason := r.actor().Because(problem.ReasonCode(), strings.TrimSpace(text)).As(model.Failure)
 	reason.Problem = problem
 	return &reason
+}
+
+// blameRefusals rewords a failure if our boot service has refused a file that the plan had the machine or its BMC
+// fetch. The usual advice would blame them.
+func (r *runner) blameRefusals(ctx context.Context, out *outcome) error {
+	servesFiles := len(r.plan.Cleanup) > 0 || len(r.plan.Firmware) > 0
+	if !servesFiles || r.cleaningUp() || out.failure.Problem == model.ProblemCredentials {
+		return nil
+	}
+	refused, err := r.store().RefusedFiles(ctx, r.lease.NodeID)
+	if len(r.plan.Cleanup) == 0 { // The boot is an earlier plan's.
+		refused = steps.RefusedFirmware(refused)
+	}
+	if len(refused) > 0 {
+		code := out.failure.Code // Programs depend on it.
+		out.failure = r.failure(model.ProblemFileRefused, out.cause, model.DescribeRefusals(refused))
+		out.failure.Code = code
+	}
+	return err
 }
 
 // moveCursor ends the current step, and inserts the steps that it expands to.

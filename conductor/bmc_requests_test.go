@@ -107,6 +107,6 @@ func TestABMCRequestIsNotRepeatedAfterACrash(t *testing.T) {
 	id := s.queue(steps.RequestInjectNMI)
 	s.claim(process, false)
 	s.takeOver()
-	assert.Nil(t, s.reply(id))
+	assert.ErrorContains(t, s.reply(id).Refusal, "may or may not have carried it out")
 	assert.Equal(t, []string{callNMI}, s.machine.asked())
 }

@@ -28,6 +28,7 @@ func (r *runner) applyEffects(
 	}
 	if effects.Power != model.PowerUnknown {
 		node.Power, r.readPower = effects.Power, true
+		node.Learned.PowerBeforeOutage = model.PowerUnknown
 	}
 	if err := tx.SaveNode(ctx, node, powerReason); err != nil {
 		return err

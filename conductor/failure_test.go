@@ -139,14 +139,6 @@ func TestAPanicFailsOnlyItsPlan(t *testing.T) {
 	assert.Equal(t, []string{callRestart, callOff}, s.machine.asked())
 }
 
-func TestAStepOfAnotherReleaseFailsItsPlanClearly(t *testing.T) {
-	s := newSite(t, model.Available)
-	s.begin(lifecycle.Deploy, planOf(model.OpDeploy, "teleport"))
-	s.runToTheEnd()
-	assert.Contains(t, s.node().LastError, "step teleport: this release does not know")
-	assert.Equal(t, model.ProblemStepFailed, s.reason("unknown_step").Problem)
-}
-
 func switchingOff(operation model.Operation) *model.Plan {
 	work := planOf(operation, plan.StepPowerOff)
 	work.Cleanup = work.Steps

@@ -210,6 +210,13 @@ type fakeObserver struct {
 	mutex     sync.Mutex
 	steps     []string
 	takenOver int64
+	surprises []model.Power
+}
+
+func (o *fakeObserver) PowerSurprise(found model.Power) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	o.surprises = append(o.surprises, found)
 }
 
 func (o *fakeObserver) StepEnded(operation model.Operation, step, outcome string, took time.Duration) {

@@ -1,6 +1,7 @@
 package conductor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +30,8 @@ const (
 // poll reads a node's power once, and leaves the machine alone.
 func (r *runner) poll(ctx context.Context) error {
 	interval := r.holder.PowerSyncInterval
-	if r.node.Maintenance && r.node.Fault != model.PowerFailure || plan.AwaitedPassword(r.node) != nil {
+	if r.node.Maintenance && r.node.Fault != model.PowerFailure || plan.AwaitedPassword(r.node) != nil ||
+		len(r.node.UnreadableFields()) > 0 {
 		return r.store().EndPoll(ctx, r.lease, 0, interval)
 	}
 	run := r.newRun()
@@ -52,9 +54,14 @@ func (r *runner) poll(ctx context.Context) error {
 		}
 		err = r.pollFailed(ctx, pollErr, failures)
 	} else if r.changesNode(run.Effects) {
+		var surprise bool
 		err = r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, node *model.Node) error {
+			surprise = isSurprise(node, run.Effects.Power)
 			return r.recordPoll(ctx, tx, node, run.Effects)
 		})
+		if surprise && err == nil {
+			r.holder.Observer.PowerSurprise(run.Effects.Power)
+		}
 	}
 	if err != nil {
 		return err
@@ -68,14 +75,26 @@ func (r *runner) changesNode(effects steps.Effects) bool {
 	return powerChanged || r.node.Maintenance || len(effects.Warnings)+len(effects.Edits) > 0
 }
 
+func lastKnownPower(node *model.Node) model.Power {
+	return cmp.Or(node.Power, node.Learned.PowerBeforeOutage)
+}
+
+func isSurprise(node *model.Node, found model.Power) bool {
+	known := lastKnownPower(node)
+	return known != model.PowerUnknown && found != model.PowerUnknown && found != known
+}
+
 func (r *runner) recordPoll(ctx context.Context, tx *db.Tx, node *model.Node, effects steps.Effects) error {
-	recorded := node.Power
-	surprise := recorded != model.PowerUnknown && effects.Power != model.PowerUnknown && effects.Power != recorded
+	recorded, surprise := lastKnownPower(node), isSurprise(node, effects.Power)
 	reason := r.actor().Because("power_observed", "A poll of the BMC found it so.")
 	if surprise {
-		reason = r.actor().Because("power_surprise",
-			"A poll of the BMC found it so. No request to this service did that: "+
-				"look to the operating system, the BMC's own log or the power supply.").As(model.Warning)
+		found := "A poll of the BMC found it so."
+		if node.Power == model.PowerUnknown {
+			found = fmt.Sprintf("The BMC answers again, and reports %s; before its outage it reported %s.",
+				effects.Power, recorded)
+		}
+		reason = r.actor().Because("power_surprise", found+" No request to this service did that: "+
+			"look to the operating system, the BMC's own log or the power supply.").As(model.Warning)
 		// An idle agent went down with its machine.
 		effects.EndBoot = node.Agent.URL != ""
 	}
@@ -108,7 +127,7 @@ func (r *runner) pollFailed(ctx context.Context, cause error, failures int) erro
 			return nil
 		}
 		node.Maintenance, node.Fault, node.MaintenanceReason = true, model.PowerFailure, &text
-		node.Power = model.PowerUnknown
+		node.Power, node.Learned.PowerBeforeOutage = model.PowerUnknown, lastKnownPower(node)
 		// An earlier error is kept: it tells more, and lifting the fault would clear it.
 		if node.LastError == "" {
 			node.LastError = text

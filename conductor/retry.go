@@ -39,6 +39,7 @@ func (r *runner) retryOrFail(err error, definition steps.Definition, started tim
 	problem, advice := steps.Classify(err)
 	return outcome{
 		failure:     r.failure(problem, err.Error(), advice),
+		cause:       err.Error(),
 		unreachable: errors.Is(err, drivers.ErrUnreachable) || errors.Is(err, drivers.ErrCredentials),
 	}
 }

@@ -23,8 +23,11 @@ const overdueLimit = time.Hour
 // runPlan runs steps, and commits each, until the plan ends or waits.
 func (r *runner) runPlan(ctx context.Context) error {
 	for released := false; !released; {
+		if fields := r.node.UnreadableFields(); len(fields) > 0 {
+			return r.leave(ctx, model.UnreadableNode(fields), false)
+		}
 		var out *outcome
-		if late := r.Now().Sub(r.plan.Due); late > overdueLimit && !r.onHold() {
+		if late := r.lateness(r.plan); late > overdueLimit && !r.onHold() {
 			r.failAsOverdue(late)
 		} else if r.plan.Current() != nil && !r.mustResume(r.node) {
 			attempted, err := r.attempt(ctx)
@@ -44,6 +47,11 @@ func (r *runner) runPlan(ctx context.Context) error {
 		r.reportEndedStep()
 	}
 	return nil
+}
+
+// lateness is how long a plan has been due, apart from any wait for a newer conductor.
+func (r *runner) lateness(work *model.Plan) time.Duration {
+	return min(r.Now().Sub(work.Due), r.Now().Sub(r.lease.ExcusedUntil))
 }
 
 // onHold reports whether the plan waits for a person, and so cannot be late.

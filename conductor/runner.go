@@ -32,14 +32,9 @@ type runner struct {
 
 // run reports whether the runner released its lease. If not, what it was doing stays due.
 func (r *runner) run(ctx context.Context) bool {
-	var err error
-	if r.node == nil {
-		r.node, err = r.store().NodeByID(ctx, r.lease.NodeID)
-	}
-	if err == nil && r.lease.Polling {
-		err = r.poll(ctx)
-	} else if err == nil {
-		err = r.work(ctx)
+	err := r.recovering(func() error { return r.pollOrWork(ctx) })
+	if err != nil && ctx.Err() == nil && !passes(err) {
+		err = r.backOff(ctx, err)
 	}
 	if err != nil && ctx.Err() == nil && !errors.Is(err, db.ErrLeaseLost) && !model.Refused(err, model.NotFound) {
 		r.log(zerolog.WarnLevel).Err(err).Msg("work on the node was cut short, and will be taken up again")
@@ -48,21 +43,44 @@ func (r *runner) run(ctx context.Context) bool {
 	return err == nil
 }
 
-func (r *runner) work(ctx context.Context) (err error) {
-	if r.plan, err = r.store().LeasedPlan(r.lease); err != nil {
-		return err
-	}
-	if r.lease.HasBMCRequests {
-		if err := r.answerBMCRequests(ctx); err != nil {
+func (r *runner) pollOrWork(ctx context.Context) (err error) {
+	if r.node == nil {
+		if r.node, err = r.store().NodeByID(ctx, r.lease.NodeID); err != nil {
 			return err
 		}
 	}
-	if r.plan == nil {
+	if r.lease.Polling {
+		return r.poll(ctx)
+	}
+	return r.work(ctx)
+}
+
+func (r *runner) work(ctx context.Context) error {
+	work, err := r.store().LeasedPlan(r.lease)
+	obstacle := steps.ObstacleIn(work)
+	if err != nil {
+		obstacle = model.UnreadablePlan(err)
+	} else if obstacle.Problem == "" {
+		r.plan = work
+	}
+	forOthers := false
+	if r.lease.HasBMCRequests {
+		err := r.answerBMCRequests(ctx)
+		if forOthers = errors.Is(err, errForNewerConductor); err != nil && !forOthers {
+			return err
+		}
+	}
+	switch {
+	case obstacle.Problem != "" || forOthers:
+		// A plan that was overdue before it was left stays so.
+		return r.leave(ctx, obstacle, obstacle.Problem == model.ProblemNewerPlan && r.lateness(work) <= overdueLimit)
+	case r.plan == nil:
 		return r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, _ *model.Node) error {
 			return tx.EndWork(ctx, r.lease, 0, false)
 		})
+	default:
+		return r.runPlan(ctx)
 	}
-	return r.runPlan(ctx)
 }
 
 func (r *runner) store() *db.Store { return r.holder.Store }
@@ -94,20 +112,25 @@ func (r *runner) log(level zerolog.Level) *zerolog.Event {
 	return event
 }
 
-// withTimeoutAndRecover runs code that talks to a machine. A panic becomes an error, so that one machine's odd answer
-// cannot end the process.
+// withTimeoutAndRecover runs code that talks to a machine.
 func (r *runner) withTimeoutAndRecover(
 	ctx context.Context, timeout time.Duration, talk func(context.Context) error,
-) (err error) {
+) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	return r.recovering(func() error { return talk(ctx) })
+}
+
+// recovering turns a panic into an error, so that one machine's odd answer or one node's odd record cannot end the
+// process.
+func (r *runner) recovering(do func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			r.log(zerolog.ErrorLevel).Bytes("stack", debug.Stack()).Msg("a step panicked")
+			r.log(zerolog.ErrorLevel).Bytes("stack", debug.Stack()).Msg("work on the node panicked")
 			err = fmt.Errorf("internal error: %v", cause)
 		}
 	}()
-	return talk(ctx)
+	return do()
 }
 
 // reasonToStop returns an error if the runner itself cannot go on: its lease is lost, or the database is away. That is

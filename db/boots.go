@@ -2,6 +2,7 @@ package db
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 
@@ -40,16 +41,22 @@ func (tx *Tx) LockBoot(ctx context.Context, nodeID int64) (*model.Boot, error) {
 
 func (s *Store) bootWhere(ctx context.Context, q querier, condition string, args ...any) (*model.Boot, error) {
 	const fields = `node_id, secret, record, runs_agent, token, token_in_iso, agent_url, agent_version, agent_ca,
-		last_heartbeat, milestones`
+		last_heartbeat, milestones, nullif(refused_files, '{}')`
 	boot := &model.Boot{}
+	var secret, record, token []byte
 	err := q.QueryRow(ctx, `SELECT `+fields+` FROM boots WHERE `+condition, args...).Scan(
-		&boot.NodeID, sealedText(s.key, &boot.Secret), sealedText(s.key, &boot.Record), &boot.RunsAgent,
-		sealedText(s.key, &boot.Token), &boot.TokenInISO, &boot.Agent.URL, &boot.Agent.Version, &boot.AgentCA,
-		&boot.Agent.LastHeartbeat, &boot.Milestones)
+		&boot.NodeID, &secret, &record, &boot.RunsAgent, &token, &boot.TokenInISO, &boot.Agent.URL,
+		&boot.Agent.Version, &boot.AgentCA, &boot.Agent.LastHeartbeat,
+		bestEffort[[]model.Milestone]{&boot.Milestones}, refusedFiles{&boot.RefusedFiles})
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, ErrNoBoot
 	} else if err != nil {
 		return nil, translate(err)
+	}
+	if errors.Join(sealedText(s.key, &boot.Secret).open(secret), sealedText(s.key, &boot.Record).open(record),
+		sealedText(s.key, &boot.Token).open(token)) != nil {
+		// The boot can still be shown and ended. No agent has this token, and lookup would fill in an empty one.
+		boot.Record, boot.Token = nil, rand.Text()
 	}
 	return boot, nil
 }

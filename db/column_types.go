@@ -76,9 +76,13 @@ func (c sealedColumn) Scan(src any) error {
 func (c sealedColumn) open(sealed []byte) error {
 	plain, err := c.key.Open(sealed)
 	if err != nil {
-		return err
+		return model.Unreadable("a stored value", err.Error())
 	}
-	return c.decode(plain)
+	// The decoder's own error may quote the value, and its io.EOF would pass for a lost connection.
+	if c.decode(plain) != nil {
+		return model.Unreadable("a stored value", "it is not the JSON that is expected")
+	}
+	return nil
 }
 
 func sealedObject(key *seal.Key, object *model.Object) sealedColumn {

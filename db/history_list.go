@@ -27,7 +27,7 @@ var History = &View[model.Event]{
 	scan: func(_ *Store, row pgx.Row) (*model.Event, error) {
 		e := &model.Event{}
 		return e, row.Scan(&e.ID, &e.UUID, &e.CreatedAt, &e.NodeID, &e.NodeUUID, &e.NodeName, &e.Type, &e.Summary,
-			&e.Reason, &e.State, &e.TargetState, &e.Seconds)
+			bestEffort[model.Reason]{&e.Reason}, &e.State, &e.TargetState, &e.Seconds)
 	},
 }
 

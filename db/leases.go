@@ -21,20 +21,16 @@ type Lease struct {
 	HasBMCRequests bool
 	// ClaimedAt is by the database's clock.
 	ClaimedAt time.Time
+	// ExcusedUntil is when the plan was last known to be waiting for a newer conductor.
+	ExcusedUntil time.Time
 
-	wakes      int64
-	sealedPlan []byte
+	wakes       int64
+	sealedPlan  []byte
+	leftProblem model.Problem
 }
 
-// LeasedPlan returns the plan that the node had when it was claimed, or nil.
-func (s *Store) LeasedPlan(lease *Lease) (*model.Plan, error) {
-	var plan *model.Plan
-	if lease.sealedPlan == nil {
-		return plan, nil
-	}
-	err := sealedJSON(s.key, &plan).Scan(lease.sealedPlan)
-	return plan, err
-}
+// LeasedPlan returns the plan that the node had when it was claimed, or nil. Its only error is model.ErrUnreadable.
+func (s *Store) LeasedPlan(lease *Lease) (*model.Plan, error) { return s.openPlan(lease.sealedPlan) }
 
 // LeasedNodes reads the nodes of fresh leases in one query, and returns them by id.
 func (s *Store) LeasedNodes(ctx context.Context, leases []*Lease) (map[int64]*model.Node, error) {
@@ -55,7 +51,7 @@ func (s *Store) LeasedNodes(ctx context.Context, leases []*Lease) (map[int64]*mo
 
 // ClaimWork leases nodes whose plan or BMC request is due, the longest due first.
 func (s *Store) ClaimWork(ctx context.Context, holder string, limit int) ([]*Lease, error) {
-	return s.claim(ctx, holder, limit, false, `w.due_at <= now()`, `w.due_at`)
+	return s.claim(ctx, holder, limit, false, `w.due_at <= now() AND `+notLeft, `w.due_at`)
 }
 
 // ClaimPolls leases idle nodes whose power is due to be read.
@@ -76,11 +72,12 @@ func (s *Store) claim(
 		UPDATE node_work w SET holder = $1, epoch = epoch + 1, polling = $3
 		WHERE w.node_id = ANY (ARRAY(SELECT node_id FROM due))
 		RETURNING w.node_id, w.epoch, w.wakes, w.poll_failures, w.plan, clock_timestamp(),
-			EXISTS (SELECT FROM calls WHERE node_id = w.node_id AND NOT taken)`
+			EXISTS (SELECT FROM calls WHERE node_id = w.node_id AND reply IS NULL),
+			coalesce(w.excused_until, 'epoch'), w.left_problem`
 	return collect(ctx, s.pool, func(row pgx.CollectableRow) (*Lease, error) {
 		lease := &Lease{Holder: holder, Polling: polling}
 		return lease, row.Scan(&lease.NodeID, &lease.Epoch, &lease.wakes, &lease.PollFailures, &lease.sealedPlan,
-			&lease.ClaimedAt, &lease.HasBMCRequests)
+			&lease.ClaimedAt, &lease.HasBMCRequests, &lease.ExcusedUntil, &lease.leftProblem)
 	}, claim, holder, limit, polling)
 }
 

@@ -81,9 +81,11 @@ func (s snapshot) fillLiving(ctx context.Context, d *model.NodeDetails) error {
 	const work = `
 		SELECT w.plan, coalesce(c.name, '') FROM node_work w
 		LEFT JOIN conductors c ON c.id = w.holder AND NOT w.polling WHERE w.node_id = $1`
-	if err := s.conn.QueryRow(ctx, work, d.NodeID).Scan(sealedJSON(s.store.key, &d.Plan), &d.Holder); err != nil {
+	var sealedPlan []byte
+	if err := s.conn.QueryRow(ctx, work, d.NodeID).Scan(&sealedPlan, &d.Holder); err != nil {
 		return err
 	}
+	d.Plan, _ = s.store.openPlan(sealedPlan) // The status has the error.
 	if d.Boot, err = s.store.bootWhere(ctx, s.conn, `node_id = $1`, d.NodeID); err != nil &&
 		!errors.Is(err, ErrNoBoot) {
 		return err

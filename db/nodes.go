@@ -137,6 +137,9 @@ func (tx *Tx) SaveNode(ctx context.Context, node *model.Node, reason model.Reaso
 	}
 	for _, column := range nodeColumns {
 		if !reflect.DeepEqual(column.field(before), column.field(node)) {
+			if object, ok := column.field(node).(*model.Object); ok && model.IsUnreadable(*object) {
+				delete(*object, model.UnreadableKey) // What the client has added to the stand-in is the new value.
+			}
 			assign(column.name, tx.store.argument(column, node))
 		}
 	}

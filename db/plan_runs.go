@@ -36,8 +36,12 @@ func (s *Store) StepRuns(ctx context.Context, nodeID int64) ([]model.StepRun, er
 		UNION ALL SELECT NULL, '', '', '{}', plan FROM node_work WHERE node_id = $1
 		ORDER BY id NULLS LAST`
 	plans, err := collect(ctx, s.pool, func(row pgx.CollectableRow) ([]model.StepRun, error) {
-		var plan model.Plan
-		err := row.Scan(nil, &plan.Operation, &plan.AskedBy.RequestID, &plan.Timings, sealedJSON(s.key, &plan))
+		plan := &model.Plan{}
+		var sealed []byte
+		err := row.Scan(nil, &plan.Operation, &plan.AskedBy.RequestID, bestEffort[model.Timings]{&plan.Timings}, &sealed)
+		if present, _ := s.openPlan(sealed); present != nil { // One that cannot be decoded has no timings to show.
+			plan = present
+		}
 		return plan.Timings.Runs(plan.Operation, plan.AskedBy.RequestID), err
 	}, all, nodeID)
 	return slices.Concat(plans...), err

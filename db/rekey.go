@@ -26,7 +26,8 @@ var sealedColumns = map[string][]string{
 }
 
 // Rekey seals every secret with the new key, all or none, and returns how many there are. A value
-// may be unsealed or under either key, so a second run does no harm. The old key may be nil.
+// may be unsealed or under either key, so a second run does no harm. One that neither key opens is left as it is.
+// The old key may be nil.
 func Rekey(ctx context.Context, url string, oldKey, newKey *seal.Key) (count int, err error) {
 	if err := Migrate(ctx, url); err != nil {
 		return 0, err
@@ -58,6 +59,7 @@ func reseal(ctx context.Context, tx pgx.Tx, table, column string, oldKey, newKey
 	if err != nil {
 		return 0, err
 	}
+	resealed := 0
 	for _, row := range rows {
 		var sealed []byte
 		if err := tx.QueryRow(ctx, `SELECT `+column+` FROM `+table+` WHERE ctid = $1::text::tid`,
@@ -68,13 +70,17 @@ func reseal(ctx context.Context, tx pgx.Tx, table, column string, oldKey, newKey
 		if errors.Is(err, seal.ErrWrongKey) {
 			plain, err = newKey.Open(sealed)
 		}
-		if err != nil {
+		// The key check tells a wrong key. Any other such value is damaged, and must not keep the rest under the old key.
+		if err != nil && table == "key_check" {
 			return 0, err
+		} else if err != nil {
+			continue
 		}
+		resealed++
 		if err := exec(ctx, tx, `UPDATE `+table+` SET `+column+` = $2 WHERE ctid = $1::text::tid`, row,
 			newKey.Seal(plain)); err != nil {
 			return 0, err
 		}
 	}
-	return len(rows), nil
+	return resealed, nil
 }

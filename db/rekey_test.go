@@ -94,11 +94,20 @@ func TestARekeyThatFailsChangesNothing(t *testing.T) {
 	s := newSecretsEverywhere(t, first)
 	_, err := db.Rekey(t.Context(), s.url, keyOf(t, "wrong"), second)
 	require.ErrorIs(t, err, seal.ErrWrongKey)
-
-	require.NoError(t, dbtest.Exec(t, s.url, `INSERT INTO boots (token) VALUES ('\x01dead')`))
-	_, err = db.Rekey(t.Context(), s.url, first, second)
-	require.ErrorContains(t, err, "nothing was changed: boots.token")
+	require.ErrorContains(t, err, "nothing was changed: key_check.sealed")
 	s.requireSealedWith(first)
+}
+
+func TestRekeyLeavesADamagedValueAsItIs(t *testing.T) {
+	t.Parallel()
+	first, second := keyOf(t, "first"), keyOf(t, "second")
+	s := newSecretsEverywhere(t, first)
+	require.NoError(t, dbtest.Exec(t, s.url, `INSERT INTO boots (token) VALUES ('\x01dead'), ('\xff')`))
+	count, err := db.Rekey(t.Context(), s.url, first, second)
+	require.NoError(t, err)
+	assert.Equal(t, len(s.columns), count)
+	require.NoError(t, dbtest.Exec(t, s.url, `DELETE FROM boots WHERE token IN ('\x01dead', '\xff')`))
+	s.requireSealedWith(second)
 }
 
 func TestRekeyRefusesADatabaseInUse(t *testing.T) {

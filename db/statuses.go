@@ -9,7 +9,7 @@ import (
 	"unironic/db/model"
 )
 
-// Statuses lists nodes for an overview of the fleet, without their wide columns.
+// Statuses lists nodes for an overview of the fleet.
 var Statuses = &View[model.Status]{
 	kind: "Node", key: "uuid",
 	fields: `n.uuid, coalesce(n.name, ''), n.driver, n.conductor_group, coalesce(n.resource_class, ''),
@@ -20,24 +20,49 @@ var Statuses = &View[model.Status]{
 		(SELECT CASE WHEN reason->>'severity' <> 'INFO' THEN reason END FROM node_history
 			WHERE node_id = n.id ORDER BY id DESC LIMIT 1),
 		n.conductor_group IN (SELECT conductor_group FROM conductors WHERE expires_at > now()),
-		w.plan IS NOT NULL, w.clean_slot IS NOT DISTINCT FROM 'queued', w.poll_failures,
-		CASE WHEN f.node_id IS NOT NULL THEN n.interfaces END, CASE WHEN f.node_id IS NOT NULL THEN n.driver_info END`,
-	source: `nodes n JOIN node_work w ON w.node_id = n.id
+		w.plan, w.left_problem, w.left_text, w.clean_slot IS NOT DISTINCT FROM 'queued', w.poll_failures,
+		` + refusedFilesOf + `, ` + lastingPowerSurprise + `,
+		CASE WHEN f.node_id IS NOT NULL THEN n.interfaces END, n.driver_info, n.instance_info,
+		json_typeof(n.properties) NOT IN ('object', 'null'), json_typeof(n.network_data) NOT IN ('object', 'null')`,
+	source: `nodes n JOIN node_work w ON w.node_id = n.id LEFT JOIN boots b ON b.node_id = n.id
 		LEFT JOIN node_facts f ON f.node_id = n.id AND f.kind = '` + string(factImport) + `'
 			AND n.learned->>'vendor' IS NULL`,
-	scan: func(store *Store, row pgx.Row) (*model.Status, error) {
-		s := &model.Status{}
-		var interfaces map[string]string
-		var driverInfo model.Object
-		err := row.Scan(&s.UUID, &s.Name, &s.Driver, &s.ConductorGroup, &s.ResourceClass, &s.State, &s.Since, &s.Power,
-			&s.LastError, &s.Maintenance, &s.MaintenanceReason, &s.MaintenanceCode, &s.Fault, &s.Failure,
-			&s.LastWarning, &s.Served, &s.HasPlan, &s.Queued, &s.PollFailures,
-			&interfaces, sealedObject(store.key, &driverInfo))
-		if interfaces != nil {
-			s.Imported = &model.Node{Interfaces: interfaces, DriverInfo: driverInfo}
-		}
-		return s, err
-	},
+	scan: scanStatus,
+}
+
+// lastingPowerSurprise is the surprise that switched a deployed machine off, unless a request has followed it.
+const lastingPowerSurprise = `CASE WHEN n.provision_state = 'active' AND n.power_state = 'power off' THEN (
+	SELECT CASE WHEN reason->>'code' = 'power_surprise' THEN reason END FROM node_history
+	WHERE node_id = n.id
+		AND (seconds IS NOT NULL OR reason->>'code' IN ('power_surprise', 'power_requested', 'power_restored'))
+	ORDER BY id DESC LIMIT 1) END`
+
+// scanStatus decodes the plan and the sealed fields only to find those that cannot be decoded, and keeps none of them.
+func scanStatus(store *Store, row pgx.Row) (*model.Status, error) {
+	s, node := &model.Status{}, &model.Node{}
+	var plan []byte
+	var badProperties, badNetworkData bool
+	reason := func(into **model.Reason) any { return bestEffort[*model.Reason]{into} }
+	sealed := func(into *model.Object) any { return objectOrStandIn{sealedObject(store.key, into), into} }
+	err := row.Scan(&s.UUID, &s.Name, &s.Driver, &s.ConductorGroup, &s.ResourceClass, &s.State, &s.Since, &s.Power,
+		&s.LastError, &s.Maintenance, &s.MaintenanceReason, &s.MaintenanceCode, &s.Fault, reason(&s.Failure),
+		reason(&s.LastWarning), &s.Served, &plan, &s.Obstacle.Problem, &s.Obstacle.Text, &s.Queued, &s.PollFailures,
+		refusedFiles{&s.RefusedFiles}, reason(&s.PowerSurprise), bestEffort[map[string]string]{&node.Interfaces},
+		sealed(&node.DriverInfo), sealed(&node.InstanceInfo), &badProperties, &badNetworkData)
+	if badProperties {
+		node.Properties = model.UnreadableObject()
+	}
+	if badNetworkData {
+		node.NetworkData = model.UnreadableObject()
+	}
+	s.HasPlan, s.UnreadableFields = plan != nil, node.UnreadableFields()
+	if _, unreadable := store.openPlan(plan); unreadable != nil {
+		s.Obstacle = model.UnreadablePlan(unreadable)
+	}
+	if node.Interfaces != nil {
+		s.Imported = &model.Node{Interfaces: node.Interfaces, DriverInfo: node.DriverInfo}
+	}
+	return s, err
 }
 
 // Clock returns the database's time, from which every stored time counts.

@@ -2,6 +2,7 @@ package db
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"strings"
 
@@ -58,7 +59,11 @@ func (t *Table[T]) scanRow(store *Store, row pgx.Row) (*T, error) {
 	record := t.record(item)
 	targets := []any{&record.ID, &record.UUID, &record.CreatedAt, &record.UpdatedAt}
 	for _, column := range t.columns {
-		targets = append(targets, column.bind(store, item))
+		target := column.bind(store, item)
+		if object, ok := column.field(item).(*model.Object); ok {
+			target = objectOrStandIn{target.(sql.Scanner), object}
+		}
+		targets = append(targets, target)
 	}
 	return item, row.Scan(targets...)
 }

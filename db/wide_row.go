@@ -30,7 +30,7 @@ func (targets wideRow) ScanRow(rows pgx.Rows) error {
 		if !read {
 			err = rows.Conn().TypeMap().Scan(columns[i].DataTypeOID, columns[i].Format, raw, targets[i])
 		}
-		if err != nil {
+		if err != nil && !standIn(targets[i], raw) {
 			return fmt.Errorf("read the column %s: %w", columns[i].Name, err)
 		}
 	}

@@ -2,12 +2,13 @@ package db
 
 import (
 	"context"
+	"fmt"
 	"reflect"
 
 	"unironic/db/model"
 )
 
-// Plan returns the work of a locked node, or nil if it has none.
+// Plan returns the work of a locked node, or nil if it has none. It may fail with model.ErrUnreadable.
 func (tx *Tx) Plan(ctx context.Context, nodeID int64) (*model.Plan, error) {
 	return tx.store.plan(ctx, tx.conn, nodeID)
 }
@@ -18,14 +19,33 @@ func (s *Store) Plan(ctx context.Context, nodeID int64) (*model.Plan, error) {
 }
 
 func (s *Store) plan(ctx context.Context, q querier, nodeID int64) (*model.Plan, error) {
-	var plan *model.Plan
-	err := q.QueryRow(ctx, `SELECT plan FROM node_work WHERE node_id = $1`, nodeID).Scan(sealedJSON(s.key, &plan))
-	return plan, nodeGone(err)
+	var sealed []byte
+	if err := q.QueryRow(ctx, `SELECT plan FROM node_work WHERE node_id = $1`, nodeID).Scan(&sealed); err != nil {
+		return nil, nodeGone(err)
+	}
+	return s.openPlan(sealed)
+}
+
+// openPlan returns nil for NULL. Its only error is model.ErrUnreadable.
+func (s *Store) openPlan(sealed []byte) (*model.Plan, error) {
+	if sealed == nil {
+		return nil, nil
+	}
+	stored, err := s.key.Open(sealed)
+	if err != nil {
+		return nil, model.Unreadable("the stored plan", err.Error())
+	}
+	return model.DecodePlan(stored)
 }
 
 // TakeOver gives a locked node a plan, or none, and revokes any lease on it. Nobody can claim the new plan until the
 // old holder has let go or expired, so two conductors never talk to one BMC at once.
 func (tx *Tx) TakeOver(ctx context.Context, nodeID int64, plan *model.Plan) error {
+	for part := plan; part != nil; part = part.Suspended {
+		if part.Unknown != "" {
+			return fmt.Errorf("the plan has %s, which storing it again would drop", part.Unknown)
+		}
+	}
 	if plan != nil {
 		plan.Due = tx.now
 	}

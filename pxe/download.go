@@ -16,12 +16,15 @@ var (
 	errUnservable = errors.New("this file cannot be served; the server's log says why")
 )
 
-func isNotFound(err error) bool { return errors.Is(err, errNotFound) || errors.Is(err, ErrNoBoot) }
+func isNotFound(err error) bool {
+	refused, _ := errors.AsType[refusal](err)
+	return refused.missing || errors.Is(err, errNotFound) || errors.Is(err, ErrNoBoot)
+}
 
 // isRetryable reports whether an origin is unavailable, or the lookup of a record failed.
 func isRetryable(err error) bool {
-	_, isNodeError := errors.AsType[nodeError](err)
-	return !isNotFound(err) && (!isNodeError || errors.Is(err, cache.ErrUnavailable))
+	_, isRefusal := errors.AsType[refusal](err)
+	return !isNotFound(err) && !errors.Is(err, ErrBadRecord) && (!isRefusal || errors.Is(err, cache.ErrUnavailable))
 }
 
 // download is an opened answer, ready for HTTP or TFTP. It must be closed.
@@ -30,8 +33,10 @@ type download struct {
 	size        int64
 	contentType string
 	etag        string
-	// record is the boot that the download belongs to, if any. onOpen is the milestone that opening it reaches.
+	// record is the boot that the download belongs to, if any, and name says which of its files this is.
 	record Record
+	name   string
+	// onOpen is the milestone that opening it reaches.
 	onOpen Milestone
 	marks  []mark
 	files  []*os.File
@@ -53,16 +58,16 @@ func inMemory(content []byte, contentType string) *download {
 	return &download{content: bytes.NewReader(content), size: int64(len(content)), contentType: contentType}
 }
 
-func fromCache(ctx context.Context, c *cache.Cache, record Record, pin *cache.Pin) (*download, error) {
+func fromCache(ctx context.Context, c *cache.Cache, record Record, name string, pin *cache.Pin) (*download, error) {
 	if pin == nil {
 		return nil, errNotFound
 	}
 	file, err := c.Open(ctx, *pin)
 	if err != nil {
-		return nil, nodeError{node: record.Node, error: err}
+		return nil, refusal{record: record, file: name, cause: err}
 	}
 	return &download{
-		content: file, size: pin.Size, contentType: binaryType, etag: pin.SHA256, record: record,
+		content: file, size: pin.Size, contentType: binaryType, etag: pin.SHA256, record: record, name: name,
 		files: []*os.File{file},
 	}, nil
 }
@@ -75,10 +80,12 @@ func (d *download) markEnd(milestone Milestone) {
 // start returns the content, and reports milestones as it is read.
 func (d *download) start(ctx context.Context, progress *Progress) *io.SectionReader {
 	report := func(milestone Milestone) { progress.Reached(ctx, d.record, milestone) }
+	failed := func(err error) { progress.refused(ctx, refusal{record: d.record, file: d.name, cause: err}) }
+	progress.served(ctx, d.record, d.name)
 	if d.onOpen != "" {
 		report(d.onOpen)
 	}
-	return io.NewSectionReader(markedReader{content: d.content, marks: d.marks, report: report}, 0, d.size)
+	return io.NewSectionReader(markedReader{d.content, d.marks, report, failed}, 0, d.size)
 }
 
 func (d *download) close() {
@@ -91,10 +98,14 @@ type markedReader struct {
 	content io.ReaderAt
 	marks   []mark
 	report  func(Milestone)
+	failed  func(error)
 }
 
 func (r markedReader) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := r.content.ReadAt(p, offset)
+	if err != nil && !errors.Is(err, io.EOF) {
+		r.failed(err)
+	}
 	for _, m := range r.marks {
 		if n > 0 && offset < m.end && offset+int64(n) > m.start {
 			r.report(m.milestone)
@@ -102,14 +113,3 @@ func (r markedReader) ReadAt(p []byte, offset int64) (int, error) {
 	}
 	return n, err
 }
-
-// nodeError names the node whose boot failed. The log cannot show the path instead, since that holds a secret.
-type nodeError struct {
-	error
-
-	node string
-}
-
-func (e nodeError) Error() string { return "node " + e.node + ": " + e.error.Error() }
-
-func (e nodeError) Unwrap() error { return e.error }

@@ -23,8 +23,8 @@ var unsafeInName = regexp.MustCompile(`[^-_.0-9A-Za-z]`)
 // FirmwareImages finds the images of the updates under way. They belong to no boot, since the machine
 // may run its instance, or reboot, while its BMC fetches one.
 type FirmwareImages interface {
-	// FirmwareImage returns ErrNoBoot once the node's work has ended.
-	FirmwareImage(ctx context.Context, nodeUUID, secret string) (cache.Pin, error)
+	// FirmwareImage returns a record with only Node, Image and Refused, or ErrNoBoot once the node's work has ended.
+	FirmwareImage(ctx context.Context, nodeUUID, secret string) (Record, error)
 }
 
 // FirmwareFileName keeps the end of the origin's name, by which BMCs tell the kind of an image.
@@ -56,13 +56,13 @@ func (f firmware) open(ctx context.Context, below string) (*download, error) {
 	if f.images == nil || len(parts) != 3 || uuid.Validate(parts[0]) != nil || !secretForm.MatchString(parts[1]) {
 		return nil, errNotFound
 	}
-	pin, err := f.images.FirmwareImage(ctx, parts[0], parts[1])
+	record, err := f.images.FirmwareImage(ctx, parts[0], parts[1])
 	if err != nil {
 		return nil, err
 	}
 	// A BMC may look for a signature or a catalogue beside the image.
-	if parts[2] != FirmwareFileName(pin.URL) {
+	if parts[2] != FirmwareFileName(record.Image.URL) {
 		return nil, errNotFound
 	}
-	return fromCache(ctx, f.cache, Record{Node: parts[0]}, &pin)
+	return fromCache(ctx, f.cache, record, fileFirmware+parts[2], record.Image)
 }

@@ -63,6 +63,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	d, err := h.open(r.Context(), r)
 	if err != nil {
+		h.progress.refused(r.Context(), err)
 		h.refuse(w, r, err)
 		return
 	}

@@ -57,7 +57,7 @@ func (m media) open(ctx context.Context, secret, name string) (*download, error)
 		}
 		return d, err
 	case name == imageName:
-		return fromCache(ctx, m.cache, record, record.Image)
+		return fromCache(ctx, m.cache, record, fileImage, record.Image)
 	case name == configDriveName && len(record.ConfigDrive) > 0:
 		return inMemory(record.ConfigDrive, binaryType), nil
 	default:
@@ -69,7 +69,7 @@ func (m media) open(ctx context.Context, secret, name string) (*download, error)
 // only a read in between counts as a boot.
 func readyMadeISO(ctx context.Context, c *cache.Cache, record Record) (*download, error) {
 	const probed, descriptors = 1 << 20, 20 * iso.SectorSize
-	d, err := fromCache(ctx, c, record, record.ISO)
+	d, err := fromCache(ctx, c, record, fileISO, record.ISO)
 	if err != nil {
 		return nil, err
 	}
@@ -82,11 +82,11 @@ func readyMadeISO(ctx context.Context, c *cache.Cache, record Record) (*download
 }
 
 func (m media) generatedISO(ctx context.Context, record Record) (*download, error) {
-	d := &download{contentType: binaryType, record: record, onOpen: MilestoneISOProbed}
+	d := &download{contentType: binaryType, record: record, name: fileISO, onOpen: MilestoneISOProbed}
 	image, err := m.layOut(ctx, record, d)
 	if err != nil {
 		d.close()
-		return nil, nodeError{node: record.Node, error: err}
+		return nil, refusal{record: record, file: fileISO, cause: err}
 	}
 	d.content, d.size = image, image.Size()
 	d.etag = fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, record.Secret, d.size)))

@@ -31,7 +31,7 @@ const (
 	reportTimeout = 5 * time.Second
 )
 
-// Progress reports milestones to Records. It never fails: a boot goes on even if its progress is not stored.
+// Progress reports milestones and refusals to Records. It never fails: a boot goes on even if its progress is not stored.
 type Progress struct {
 	records Records
 	log     zerolog.Logger
@@ -43,8 +43,7 @@ type Progress struct {
 }
 
 type report struct {
-	secret    string
-	milestone Milestone
+	boot, what string
 }
 
 // NewProgress returns a Progress that has seen nothing.
@@ -59,15 +58,18 @@ func (p *Progress) Reached(ctx context.Context, record Record, milestone Milesto
 	}
 	// A BMC reads one ISO in thousands of requests.
 	if (milestone == MilestoneISOProbed || milestone == MilestoneISORead) &&
-		!p.firstReport(report{record.Secret, milestone}) {
+		!p.firstReport(report{record.Secret, string(milestone)}) {
 		return
 	}
-	// A client that hangs up after its last byte has still reached the milestone.
+	p.store(ctx, record, func(ctx context.Context) error { return p.records.Reached(ctx, record, milestone) })
+}
+
+// store outlasts the request: a client that hangs up after its last byte has still reached the milestone.
+func (p *Progress) store(ctx context.Context, record Record, write func(context.Context) error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportTimeout)
 	defer cancel()
-	if err := p.records.Reached(ctx, record, milestone); err != nil {
-		p.log.Warn().Err(err).Str("node", record.Node).Str("milestone", string(milestone)).
-			Msg("could not record a boot's progress")
+	if err := write(ctx); err != nil {
+		p.log.Warn().Err(err).Str("node", record.Node).Msg("could not record a boot's progress")
 	}
 }
 

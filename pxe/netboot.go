@@ -116,21 +116,26 @@ func (n netboot) open(ctx context.Context, name string, client netip.Addr) (*dow
 }
 
 func (n netboot) loader(ctx context.Context, l loader, name string, asker net.HardwareAddr) (*download, error) {
+	var record Record
+	if asker != nil {
+		// The loader is the same for everyone, so it is served even when the database is down.
+		if found, err := n.records.ByMAC(ctx, asker); err == nil && found.Method.Network() {
+			record = found
+		}
+	}
 	file, size, err := n.loaders.open(l, name)
 	if err != nil {
 		n.log.Warn().Err(err).Msg("a machine asked for a boot loader that cannot be served")
-		return nil, errNotFound
+		return nil, refusal{record: record, file: fileLoader, cause: err, missing: true}
 	}
-	d := &download{content: file, size: size, contentType: binaryType, files: []*os.File{file}}
+	d := &download{
+		content: file, size: size, contentType: binaryType, files: []*os.File{file}, record: record, name: fileLoader,
+	}
 	if strings.HasSuffix(name, ".efi") {
 		d.contentType = efiType
 	}
-	if asker != nil {
-		// The loader is the same for everyone, so it is served even when the database is down.
-		if record, err := n.records.ByMAC(ctx, asker); err == nil && record.Method.Network() {
-			d.record = record
-			d.markEnd(MilestoneLoader)
-		}
+	if record.Method.Network() {
+		d.markEnd(MilestoneLoader)
 	}
 	return d, nil
 }
@@ -147,10 +152,10 @@ func (n netboot) script(ctx context.Context, in dialect, mac net.HardwareAddr) (
 	}
 	content, err := n.render(record, in, mac)
 	if err != nil {
-		return nil, nodeError{node: record.Node, error: err}
+		return nil, refusal{record: record, file: fileScript, cause: err}
 	}
 	d := inMemory(content, textType)
-	d.record = record
+	d.record, d.name = record, fileScript
 	d.markEnd(MilestoneScript)
 	return d, nil
 }
@@ -193,16 +198,17 @@ func (n netboot) nodeFile(ctx context.Context, node, name string) (*download, er
 		return nil, errNotFound
 	}
 	var pin *cache.Pin
+	var file string
 	var milestone Milestone
 	switch name {
 	case bootISOName:
 		return readyMadeISO(ctx, n.cache, record)
 	case kernelName:
-		pin, milestone = record.Kernel, MilestoneKernel
+		pin, file, milestone = record.Kernel, fileKernel, MilestoneKernel
 	case ramdiskName:
-		pin, milestone = record.Ramdisk, MilestoneRamdisk
+		pin, file, milestone = record.Ramdisk, fileRamdisk, MilestoneRamdisk
 	}
-	d, err := fromCache(ctx, n.cache, record, pin)
+	d, err := fromCache(ctx, n.cache, record, file, pin)
 	if err != nil {
 		return nil, err
 	}

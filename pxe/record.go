@@ -16,7 +16,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net"
 	"regexp"
 	"strings"
@@ -38,6 +37,11 @@ const (
 
 // Network says whether the machine fetches its system from the network-boot paths.
 func (m Method) Network() bool { return m == MethodIPXE || m == MethodPXE }
+
+// Known is false for a method of a newer release.
+func (m Method) Known() bool {
+	return m.Network() || m == MethodISO || m == MethodFile || m == MethodDisk
+}
 
 // The architectures, as a node's cpu_arch names them.
 const (
@@ -74,13 +78,38 @@ type Record struct {
 	NetworkData json.RawMessage `json:"network_data,omitempty"`
 	// OriginISO is the URL of a ready-made ISO that the BMC fetches from its origin, and not from us.
 	OriginISO string `json:"origin_iso,omitempty"`
+
+	// Refused maps each file that was refused, and not served since, to the cause. It is stored beside the record.
+	Refused map[string]string `json:"-"`
 }
+
+// Pins lists the files that the record needs in the cache.
+func (r Record) Pins() (pins []cache.Pin) {
+	for _, pin := range []*cache.Pin{r.Kernel, r.Ramdisk, r.Bootloader, r.Isolinux, r.Ldlinux, r.ISO, r.Image} {
+		if pin != nil {
+			pins = append(pins, *pin)
+		}
+	}
+	return pins
+}
+
+// WithImage adds a disk image to a stored record, and keeps the fields that only a newer release knows.
+func WithImage(stored []byte, image cache.Pin) ([]byte, error) {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(stored, &fields) != nil || fields == nil {
+		return nil, errUndecodable
+	}
+	fields["image"], _ = json.Marshal(image) // Strings and a number always encode.
+	return json.Marshal(fields)
+}
+
+var errUndecodable = errors.New("the stored boot record cannot be decoded")
 
 // DecodeRecord reads a record in the form in which it is stored, which is its JSON.
 func DecodeRecord(stored []byte) (Record, error) {
 	var record Record
-	if err := json.Unmarshal(stored, &record); err != nil {
-		return Record{}, fmt.Errorf("decode the boot record: %w", err)
+	if json.Unmarshal(stored, &record) != nil {
+		return Record{}, errUndecodable
 	}
 	return record, nil
 }
@@ -123,12 +152,15 @@ func HideSecret(url string) string {
 // ErrNoBoot means that no boot is prepared for what was looked up.
 var ErrNoBoot = errors.New("no boot is prepared")
 
-// Records is all that this package knows of the database. A lookup that finds nothing returns ErrNoBoot; any other
-// error means that the database is unavailable.
+// Records is all that this package knows of the database. A lookup that finds nothing returns ErrNoBoot. Any other
+// error but ErrBadRecord means that the database is unavailable.
 type Records interface {
 	BySecret(ctx context.Context, secret string) (Record, error)
 	ByMAC(ctx context.Context, mac net.HardwareAddr) (Record, error)
 	ByNode(ctx context.Context, uuid string) (Record, error)
 	// Reached notes a boot's progress. Milestones may repeat, and arrive out of order from several processes.
 	Reached(ctx context.Context, record Record, milestone Milestone) error
+	// Refused notes why one of a boot's files could not be served, and Served takes that back.
+	Refused(ctx context.Context, record Record, file, cause string) error
+	Served(ctx context.Context, record Record, file string) error
 }

@@ -25,7 +25,7 @@ func TestARecordKeepsItsStoredForm(t *testing.T) {
 	assert.JSONEq(t, stored, string(again))
 
 	_, err = DecodeRecord([]byte("{"))
-	assert.ErrorContains(t, err, "decode the boot record")
+	assert.ErrorContains(t, err, "boot record cannot be decoded")
 }
 
 func TestTheISOIsOursUnlessItHasAnOrigin(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -38,6 +39,8 @@ type memoryRecords struct {
 	mu      sync.Mutex
 	byMAC   map[string]Record
 	reached []Milestone
+	// reports lists the refusals, and their ends.
+	reports []string
 	// outages is how many of the next lookups fail.
 	outages int
 }
@@ -74,6 +77,31 @@ func (m *memoryRecords) Reached(_ context.Context, _ Record, milestone Milestone
 	defer m.mu.Unlock()
 	m.reached = append(m.reached, milestone)
 	return nil
+}
+
+func (m *memoryRecords) Refused(_ context.Context, record Record, file, cause string) error {
+	m.report(record, "refused "+file, func(refused map[string]string) { refused[file] = cause })
+	return nil
+}
+
+func (m *memoryRecords) Served(_ context.Context, record Record, file string) error {
+	m.report(record, "served "+file, func(refused map[string]string) { delete(refused, file) })
+	return nil
+}
+
+func (m *memoryRecords) report(record Record, what string, change func(map[string]string)) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.reports = append(m.reports, what)
+	for mac, stored := range m.byMAC {
+		if stored.Secret == record.Secret {
+			refused := map[string]string{}
+			maps.Copy(refused, stored.Refused)
+			change(refused)
+			stored.Refused = refused
+			m.byMAC[mac] = stored
+		}
+	}
 }
 
 func (m *memoryRecords) milestones() []Milestone {

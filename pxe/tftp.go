@@ -87,7 +87,7 @@ func (t *TFTP) send(ctx context.Context, name string, client io.ReaderFrom) erro
 	defer cancel()
 
 	d, err := t.open(ctx, name, peer.AddrPort().Addr())
-	if isNotFound(err) {
+	if t.progress.refused(ctx, err); isNotFound(err) {
 		return errNotFound
 	} else if err != nil {
 		t.log.Error().Err(err).Stringer("client", &peer).Msg("could not serve a boot file over TFTP")

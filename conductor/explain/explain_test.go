@@ -20,7 +20,7 @@ const someUUID = "0b1c2d3e-0000-4000-8000-000000000001"
 func details(state model.State, change ...func(*model.NodeDetails)) *model.NodeDetails {
 	d := &model.NodeDetails{
 		Node:   &model.Node{State: state, Busy: lifecycle.KindOf(state) == lifecycle.Working},
-		Status: model.Status{UUID: someUUID, Name: "n", State: state, Served: true},
+		Status: model.Status{UUID: someUUID, Name: "n", State: state, Served: true, HasPlan: lifecycle.HasWork(state)},
 	}
 	for _, apply := range change {
 		apply(d)

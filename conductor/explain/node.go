@@ -12,6 +12,11 @@ import (
 
 const warningsShown = 3
 
+// shownWhileTrue are the codes of warnings that the explanation takes from the node's present state instead.
+var shownWhileTrue = []Problem{
+	plan.PasswordAwaitedCode, unreadablePlan, unreadableNode, stalled, newerPlan, fileRefused,
+}
+
 // Node explains one node.
 func Node(d *model.NodeDetails) Explanation {
 	e := Explanation{Now: d.Now, Timeline: timeline(d)}
@@ -62,7 +67,7 @@ func (e *Explanation) ofLiving(d *model.NodeDetails) {
 func (e *Explanation) findRequest(history []*model.Event) {
 	for i, event := range history {
 		code := event.Reason.Code
-		if event.Reason.Severity == model.Warning && code != plan.PasswordAwaitedCode &&
+		if event.Reason.Severity == model.Warning && !slices.Contains(shownWhileTrue, Problem(code)) &&
 			len(e.Warnings) < warningsShown {
 			e.Warnings = slices.Insert(e.Warnings, 0, eventOf(event))
 		}

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -13,10 +14,20 @@ func notes(d *model.NodeDetails) []string {
 	var notes []string
 	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
 	node := d.Node
+	obstacle := obstacleOf(&d.Status)
+	if obstacle.Problem != "" {
+		note("%s", obstacle.Text)
+	}
+	for _, refused := range d.Status.RefusedFiles {
+		note("Since %s, %s", refused.At.UTC().Format(time.DateTime+" MST"), withoutSecrets(refused.String(), d.Boot))
+	}
+	if d.Boot != nil && !json.Valid(d.Boot.Record) {
+		note("The stored boot record cannot be decoded, so no file of this boot can be served.")
+	}
 	if !d.Status.Served {
 		note("No conductor of the group %q is alive, so nothing runs and the power is not polled.", node.ConductorGroup)
 	}
-	if node.Busy {
+	if node.Busy && obstacle.Problem == "" {
 		note("Until this work ends or waits, most changes are refused with 409. Maintenance can always be set.")
 	}
 	if d.Plan != nil && d.Plan.Interrupt != nil {

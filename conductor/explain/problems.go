@@ -15,6 +15,11 @@ type Problem = model.Problem
 
 const (
 	noConductor       Problem = "no_conductor"
+	unreadablePlan            = model.ProblemUnreadablePlan
+	unreadableNode            = model.ProblemUnreadableNode
+	stalled                   = model.ProblemStalled
+	newerPlan                 = model.ProblemNewerPlan
+	fileRefused               = model.ProblemFileRefused
 	sameMachine               = model.ProblemSameMachine
 	importStale       Problem = plan.ImportStaleCode
 	restored          Problem = "restored"
@@ -52,6 +57,13 @@ type description struct {
 var problems = []description{
 	{noConductor, "No conductor serves the node",
 		"Start unironic serve with the conductor role and the node's --conductor-group. Work that is less than an hour late goes on where it was."},
+	{unreadablePlan, "The stored plan cannot be decoded",
+		"The database answers, but this node's record of its work is damaged. The machine is left alone."},
+	{unreadableNode, "A stored field of the node cannot be decoded",
+		"The database answers, but this value is damaged. The machine is left alone, and its power is not polled."},
+	{stalled, "The work's progress cannot be stored", "This is a fault in unironic or in the node's record. The conductor's log says more."},
+	{newerPlan, "The plan waits for a newer conductor",
+		"Finish the upgrade: start a conductor of the newer release in the node's group. The work then goes on where it was."},
 	{sameMachine, "Another node has the same machine in use",
 		"The machine was not touched. Correct this node's BMC address, or delete the node that is wrong."},
 	{importStale, "The old Ironic has the machine in use",
@@ -60,6 +72,8 @@ var problems = []description{
 		"The machine may have been deployed since the backup. Find out what it runs before anything cleans or deploys it."},
 	{powerFailure, "The BMC's power state cannot be read",
 		"Check the BMC, the way to it, and its credentials. The maintenance lifts by itself once it answers."},
+	{fileRefused, "The boot service could not serve a file",
+		"Neither the BMC nor its network is at fault. Mend what the cause names: put the file back at its origin as it was, install the loader, or make room in the cache."},
 	{credentials, "The credentials were refused", "Correct them before trying again: a BMC may lock the account."},
 	{noPassword, "Imported without the BMC's password", "The BMC is left alone until it has one. unironic import --passwords sets many at once."},
 	{noAnswer, "The BMC or the agent gave no usable answer", "Check that it is up, that the conductor can reach it, and what its own log says."},
@@ -98,7 +112,9 @@ func describe(p Problem) description {
 // diagnose returns the node's gravest problem, if it has one, and the words that show it.
 func diagnose(s *model.Status) (Problem, string) {
 	kind := lifecycle.KindOf(s.State)
-	switch {
+	switch obstacle := obstacleOf(s); {
+	case obstacle.Problem != "":
+		return obstacle.Problem, obstacle.Text
 	case !s.Served && s.HasPlan:
 		return noConductor, ""
 	case s.MaintenanceCode == plan.ImportStaleCode:
@@ -109,6 +125,8 @@ func diagnose(s *model.Status) (Problem, string) {
 		return powerFailure, s.MaintenanceReason
 	case s.Failure != nil:
 		return classify(*s.Failure), s.Failure.Text
+	case len(s.RefusedFiles) > 0:
+		return fileRefused, model.DescribeRefusals(s.RefusedFiles)
 	case s.LastWarning != nil && s.LastWarning.Severity == model.Failure && !s.HasPlan:
 		return classify(*s.LastWarning), s.LastWarning.Text
 	case s.Fault != model.NoFault, failed(s):
@@ -121,7 +139,11 @@ func diagnose(s *model.Status) (Problem, string) {
 		return held, ""
 	case s.Queued:
 		return cleanQueue, ""
-	case s.LastWarning != nil && !s.HasPlan && s.LastWarning.Code != plan.PasswordAwaitedCode:
+	case s.PowerSurprise != nil && !s.HasPlan:
+		return powerSurprise, s.PowerSurprise.Text
+	// A refusal that still holds was found above.
+	case s.LastWarning != nil && !s.HasPlan && s.LastWarning.Code != plan.PasswordAwaitedCode &&
+		Problem(s.LastWarning.Code) != fileRefused:
 		if problem := Problem(s.LastWarning.Code); problem == instanceNotBooted || problem == powerSurprise {
 			return problem, s.LastWarning.Text
 		}

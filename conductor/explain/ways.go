@@ -76,6 +76,9 @@ func (g guide) command(action string, flags ...string) string {
 
 func waysOut(d *model.NodeDetails, problem Problem) []Way {
 	g := guide{d, problem, WordFor(model.NodeName{UUID: d.Status.UUID, Name: d.Status.Name})}
+	if obstacleOf(&d.Status).Problem != "" {
+		return g.unsticking()
+	}
 	return slices.Concat(g.underMetal3(), g.remedies(), g.exits(), g.removal())
 }
 
@@ -113,6 +116,11 @@ func (g guide) remedies() []Way {
 	case instanceNotBooted:
 		if !g.Node.Protected {
 			return way("Insert the ISO and boot it again:", g.command("rebuild"))
+		}
+	case fileRefused:
+		if g.Node.State == model.Active && !g.Node.Protected {
+			return way("If the file has changed for good, boot the new one, which restarts the machine:",
+				g.command("rebuild"))
 		}
 	case powerSurprise:
 		return []Way{

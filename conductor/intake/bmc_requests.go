@@ -12,6 +12,8 @@ import (
 // bmcRequestTimeout outlasts a few requests to a slow BMC, and ends before the API's write timeout does.
 const bmcRequestTimeout = 100 * time.Second
 
+const maxReplyPause = 100 * time.Millisecond
+
 // BootDevice asks the BMC what the machine boots next. The device is empty if the BMC has no override.
 func (in *Intake) BootDevice(
 	ctx context.Context, nodeID int64, actor model.Actor,
@@ -67,7 +69,7 @@ func (in *Intake) awaitReply(ctx context.Context, nodeID int64, request model.BM
 	}()
 
 	giveUp := time.After(bmcRequestTimeout + time.Second)
-	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
+	for pause := 5 * time.Millisecond; ; pause = min(2*pause, maxReplyPause) {
 		select {
 		case <-ctx.Done():
 			return model.BMCReply{}, ctx.Err()
@@ -84,5 +86,24 @@ func (in *Intake) awaitReply(ctx context.Context, nodeID int64, request model.BM
 		case reply != nil:
 			return *reply, nil
 		}
+		if pause == maxReplyPause {
+			if err := in.requireAnswerer(ctx, id, request); err != nil {
+				return model.BMCReply{}, err
+			}
+		}
 	}
+}
+
+// requireAnswerer withdraws and refuses a request that no conductor is left to answer.
+func (in *Intake) requireAnswerer(ctx context.Context, id int64, request model.BMCRequest) error {
+	withdrawn, taken, err := in.store.WithdrawUnserved(ctx, id)
+	if err != nil || !withdrawn {
+		return err
+	}
+	outcome := "Nothing was changed."
+	if taken && steps.BMCRequests[request.Name].Describe != nil {
+		outcome = "The BMC may or may not have carried it out."
+	}
+	return model.Refuse(model.Unavailable,
+		"The last conductor of the node's group stopped before it had answered the request. %s", outcome)
 }

@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -53,7 +54,7 @@ func (in *Intake) Validate(ctx context.Context, node *model.Node) (map[string]er
 	results := map[string]error{}
 	for _, kind := range registry.InterfaceKinds() {
 		if kind != "vendor" {
-			results[kind] = in.settings.Validate(kind, node, ports)
+			results[kind] = cmp.Or(requireReadable(node), in.settings.Validate(kind, node, ports))
 		}
 	}
 	if results["deploy"] == nil {
@@ -87,6 +88,9 @@ func (in *Intake) withNode(ctx context.Context, nodeID int64, do func(*db.Tx, *m
 // requireInterface refuses a request that no conductor could take to the node's BMC.
 func (in *Intake) requireInterface(ctx context.Context, tx *db.Tx, node *model.Node, kind string) error {
 	if err := transition.RequireConductor(ctx, tx, node.ConductorGroup, model.NotFound); err != nil {
+		return err
+	}
+	if err := requireReadable(node); err != nil {
 		return err
 	}
 	if err := in.settings.Validate(kind, node, nil); err != nil {

@@ -31,7 +31,7 @@ func (in *Intake) SetPower(
 		if err := in.requireInterface(ctx, tx, node, "power"); err != nil {
 			return err
 		}
-		waiting, err := tx.Plan(ctx, node.ID)
+		waiting, err := planToChange(ctx, tx, node)
 		if err != nil {
 			return err
 		}

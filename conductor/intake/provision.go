@@ -44,7 +44,15 @@ func (in *Intake) Provision(ctx context.Context, nodeID int64, request Provision
 	if err != nil {
 		return err
 	}
+	if verb == lifecycle.Abort || verb == lifecycle.Undeploy {
+		if err := in.offerToConductors(ctx, nodeID); err != nil {
+			return err
+		}
+	}
 	return in.withNode(ctx, nodeID, func(tx *db.Tx, node *model.Node) error {
+		if gaveUp, err := giveUpIfStuck(ctx, tx, node, request, actor); err != nil || gaveUp && verb == lifecycle.Abort {
+			return err
+		}
 		if err := checkVerb(ctx, tx, node, request); err != nil {
 			return err
 		}
@@ -80,6 +88,7 @@ func (in *Intake) Provision(ctx context.Context, nodeID int64, request Provision
 		if err := transition.Begin(ctx, tx, node, verb, work, actor); err != nil || work == nil {
 			return err
 		}
+		plan.NoteBMCSteps(work)
 		return tx.TakeOver(ctx, node.ID, work)
 	})
 }
@@ -127,7 +136,7 @@ func checkVerb(ctx context.Context, tx *db.Tx, node *model.Node, request Provisi
 		return invalid("Node %s is retired and cannot be provided. %s", node.Label(),
 			transition.QuoteReason(node.RetiredReason))
 	}
-	return transition.RequireConductor(ctx, tx, node.ConductorGroup, model.NotFound)
+	return cmp.Or(transition.RequireConductor(ctx, tx, node.ConductorGroup, model.NotFound), requireReadable(node))
 }
 
 func refuseInMaintenance(node *model.Node, verb lifecycle.Event) error {
@@ -158,7 +167,7 @@ func (in *Intake) redirect(
 			return invalid("Node %s cannot be undeployed: %v", node.Label(), err)
 		}
 	}
-	work, err := tx.Plan(ctx, node.ID)
+	work, err := planToChange(ctx, tx, node)
 	switch {
 	case err != nil:
 		return err

@@ -109,8 +109,8 @@ func (s site) cleaningAt(state model.State, step model.RequestedStep) *model.Nod
 	node := s.node(heading(state, model.Manageable))
 	s.givePlan(node, &model.Plan{
 		Operation: model.OpClean, Purpose: "the cleaning", Progress: model.Progress{Intent: &model.Intent{}},
-		Steps:   []model.Step{{Name: plan.StepRunAgentStep, Requested: &step}, {Name: "next"}},
-		Cleanup: plan.Named("clean_up"),
+		Steps:   []model.Step{{Name: plan.StepRunAgentStep, Requested: &step}, {Name: plan.StepReleaseAgent}},
+		Cleanup: plan.Named(plan.StepPowerOff),
 	})
 	return node
 }
@@ -130,9 +130,9 @@ func TestVerbsThatMeetAPlan(t *testing.T) {
 		next, code string
 	}
 	runTable(newSite(t), map[string]test{
-		"abort turns to the clean-up": {model.CleanWait, harmless, "abort", model.CleanFailed, "clean_up", "aborted"},
+		"abort turns to the clean-up": {model.CleanWait, harmless, "abort", model.CleanFailed, plan.StepPowerOff, "aborted"},
 		"abort waits for a flash":     {model.CleanWait, flashing, "abort", model.CleanWait, plan.StepRunAgentStep, "interrupt_deferred"},
-		"unhold moves the cursor":     {model.CleanHold, harmless, "unhold", model.CleanWait, "next", "requested_unhold"},
+		"unhold moves the cursor":     {model.CleanHold, harmless, "unhold", model.CleanWait, plan.StepReleaseAgent, "requested_unhold"},
 	}, func(s site, test test) {
 		node := s.cleaningAt(test.from, test.step)
 		require.NoError(s.t, s.Provision(s.ctx, node.ID, ProvisionRequest{Verb: test.verb}, client))

@@ -30,6 +30,11 @@ func refuseUnsupported(node *model.Node, kind, what string) error {
 
 // refuseBusy says what a busy node is busy with.
 func refuseBusy(ctx context.Context, tx *db.Tx, node *model.Node, kind model.RefusalKind) error {
+	if obstacle, err := stuckOn(ctx, tx, node); err != nil {
+		return err
+	} else if obstacle.Problem != "" {
+		return conflict("Node %s is locked by work that is stuck. %s %s", node.Label(), obstacle.Text, abortGivesUp)
+	}
 	work, err := tx.Plan(ctx, node.ID)
 	if err != nil {
 		return err

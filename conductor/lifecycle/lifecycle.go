@@ -122,6 +122,11 @@ func States() []model.State { return slices.Sorted(maps.Keys(table)) }
 // KindOf returns a state's kind, or 0 if there is no such state.
 func KindOf(state model.State) Kind { return table[state].kind }
 
+// HasWork reports whether a node in this state must have a plan.
+func HasWork(state model.State) bool {
+	return slices.Contains([]Kind{Working, Waiting, Held}, KindOf(state))
+}
+
 // Verbs lists what a client may ask for in a state, sorted.
 func Verbs(state model.State) []Event {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(table[state].moves)), func(event Event) bool {

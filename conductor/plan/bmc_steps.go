@@ -55,6 +55,21 @@ var bmcSteps = map[string]bmcStep{
 	"vendor.send_raw": needing[drivers.RawCommands](rawSteps, "raw_bytes"),
 }
 
+// IsBMCStep reports whether the conductor carries out the requested step of that name through the BMC.
+func IsBMCStep(name string) bool {
+	_, known := bmcSteps[name]
+	return known
+}
+
+// NoteBMCSteps fills in a new plan's BMCSteps.
+func NoteBMCSteps(work *model.Plan) {
+	for _, requested := range work.RequestedSteps {
+		if name := requested.String(); IsBMCStep(name) && !slices.Contains(work.BMCSteps, name) {
+			work.BMCSteps = append(work.BMCSteps, name)
+		}
+	}
+}
+
 func resetKeys(how drivers.SecureBootKeys) expansion {
 	return always(model.Step{Name: StepResetBootKeys, KeyReset: string(how)})
 }

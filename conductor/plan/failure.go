@@ -38,7 +38,25 @@ func Uninterruptible(plan *model.Plan) bool {
 	if plan.Progress.Intent == nil && !rebooting {
 		return plan.Change != nil
 	}
+	return mustFinish(requested, plan.Operation == model.OpDeploy)
+}
+
+// ShownUninterruptible is Uninterruptible for a plan that cannot be read: it names the requested step that the node
+// shows, if that is of such a kind.
+func ShownUninterruptible(node *model.Node) string {
+	for i, shown := range []model.Object{node.DeployStep, node.CleanStep, node.ServiceStep} {
+		abortable, _ := shown["abortable"].(bool)
+		requested := model.RequestedStep{
+			Interface: model.Text(shown, "interface"), Name: model.Text(shown, "step"), Abortable: abortable,
+		}
+		if isDeploy := i == 0; requested.Name != "" && !IsReserved(requested) && mustFinish(requested, isDeploy) {
+			return requested.String()
+		}
+	}
+	return ""
+}
+
+func mustFinish(requested model.RequestedStep, inDeploy bool) bool {
 	return slices.Contains([]string{"bios", "firmware", "raid"}, requested.Interface) ||
-		strings.Contains(requested.Name, "firmware") ||
-		ErasesWholeDisks(requested) || (plan.Operation != model.OpDeploy && !requested.Abortable)
+		strings.Contains(requested.Name, "firmware") || ErasesWholeDisks(requested) || (!inDeploy && !requested.Abortable)
 }

@@ -31,6 +31,11 @@ func ServedFirmware(work *model.Plan, secret string) (cache.Pin, error) {
 	return cache.Pin{}, pxe.ErrNoBoot
 }
 
+// RefusedFirmware keeps the firmware images among refused files.
+func RefusedFirmware(files []model.RefusedFile) []model.RefusedFile {
+	return slices.DeleteFunc(files, func(file model.RefusedFile) bool { return !pxe.IsFirmware(file.Name) })
+}
+
 // firmwareImage has only the URL if the plan has not pinned the image.
 func (r *Run) firmwareImage(url string) model.FirmwareImage {
 	for _, image := range r.Plan.Firmware {

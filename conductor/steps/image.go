@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -15,6 +14,7 @@ import (
 	"unironic/db/model"
 	"unironic/drivers/agent"
 	"unironic/internal/redact"
+	"unironic/pxe"
 	"unironic/pxe/checksum"
 	"unironic/pxe/oci"
 )
@@ -97,7 +97,7 @@ func (r *Run) cacheImage(ctx context.Context, url string, want checksum.Sum) (ch
 
 // serveImage adds the cached image to the agent's boot, whose secret URL then covers it too.
 func (r *Run) serveImage(ctx context.Context) (Result, error) {
-	_, record, err := r.currentBoot(ctx)
+	boot, _, err := r.currentBoot(ctx)
 	if err != nil {
 		return done, err
 	}
@@ -105,8 +105,7 @@ func (r *Run) serveImage(ctx context.Context) (Result, error) {
 	if err != nil {
 		return done, fmt.Errorf("the disk image: %w", err)
 	}
-	record.Image = &pin
-	r.Effects.BootRecord, err = json.Marshal(record)
+	r.Effects.BootRecord, err = pxe.WithImage(boot.Record, pin)
 	return done, err
 }
 

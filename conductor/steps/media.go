@@ -134,6 +134,10 @@ func (r *Run) insert(ctx context.Context, kind drivers.MediaKind, image string) 
 	if !shown {
 		warning = fmt.Sprintf("The BMC accepted the virtual media (%s), and no slot shows it: "+
 			"check that the BMC can reach the image's server.", kind)
+		if boot, _ := r.Store.Boot(ctx); boot != nil && len(boot.RefusedFiles) > 0 {
+			warning = fmt.Sprintf("The BMC accepted the virtual media (%s), and no slot shows it. %s", kind,
+				model.DescribeRefusals(boot.RefusedFiles))
+		}
 		r.warn("media_not_shown", warning)
 	}
 	if kind == drivers.MediaCD {

@@ -130,8 +130,9 @@ func (r *Run) WatchInstanceBoot(ctx context.Context) error {
 		return err
 	}
 	record, err := pxe.DecodeRecord(boot.Record)
-	if err != nil || record.OriginISO != "" {
-		return err
+	// A damaged record or a refused file is our own trouble, which explain shows. It must not fail the poll.
+	if watchable := err == nil && record.OriginISO == "" && len(boot.RefusedFiles) == 0; !watchable {
+		return nil
 	}
 	poweredAt, powered := reachedAt(boot, milestonePoweredOn)
 	_, warned := reachedAt(boot, milestoneUnread)

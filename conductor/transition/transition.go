@@ -39,6 +39,7 @@ func Begin(
 	if plan != nil {
 		plan.AskedBy = actor
 		node.LastError = ""
+		node.Learned.PowerBeforeOutage = model.PowerUnknown // The plan may switch the machine.
 	}
 	if verb == lifecycle.Inspect {
 		node.InspectionStartedAt, node.InspectionFinishedAt = new(tx.Now()), nil
@@ -58,6 +59,9 @@ func StartWithoutMove(
 		plan.Guard(work, node)
 	}
 	node.TargetPower = ends
+	if ends != model.PowerUnknown && ends != node.Learned.PowerBeforeOutage {
+		node.Learned.PowerBeforeOutage = model.PowerUnknown // The request may be carried out, and its answer lost.
+	}
 	// In a failed state the last error stays, since baremetal-operator cannot go on without it.
 	if lifecycle.KindOf(node.State) != lifecycle.Failed {
 		node.LastError = ""

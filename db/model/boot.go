@@ -2,6 +2,7 @@ package model
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
 )
 
@@ -10,7 +11,7 @@ type Boot struct {
 	NodeID int64
 	// Secret is the unguessable part of the boot's URLs.
 	Secret string
-	// Record is the frozen boot record of package pxe; it is empty for the fake boot interface.
+	// Record is the frozen boot record of package pxe. It is empty if the boot cannot be decrypted.
 	Record json.RawMessage
 	// RunsAgent is false when the machine boots its instance.
 	RunsAgent bool
@@ -22,6 +23,33 @@ type Boot struct {
 	// AgentCA is the certificate pinned at the first heartbeat.
 	AgentCA    string
 	Milestones []Milestone
+	// RefusedFiles are those that the boot service could not serve, and has not served since.
+	RefusedFiles []RefusedFile
+}
+
+// ProblemFileRefused is a file that our own boot service could not serve.
+const ProblemFileRefused Problem = "boot_file_refused"
+
+// RefusedFile is a file of a boot, or a firmware image, that the boot service could not serve.
+type RefusedFile struct {
+	// Name is the file's role, such as "kernel".
+	Name  string `json:"name"`
+	Cause string `json:"cause"`
+	// At is the time of the first refusal.
+	At time.Time `json:"at"`
+}
+
+func (f RefusedFile) String() string {
+	return "unironic's own boot service could not serve the " + f.Name + ": " + strings.TrimRight(f.Cause, ". ") + "."
+}
+
+// DescribeRefusals makes a sentence of each.
+func DescribeRefusals(files []RefusedFile) string {
+	sentences := make([]string, len(files))
+	for i, file := range files {
+		sentences[i] = file.String()
+	}
+	return strings.Join(sentences, " ")
 }
 
 // AgentSighting is what heartbeats have told of an agent.

@@ -105,6 +105,8 @@ type Learned struct {
 	PendingSecureBoot string `json:"pending_secure_boot,omitempty"`
 	// PendingBIOSReset means that the BMC has accepted a factory reset, and no POST has been seen since.
 	PendingBIOSReset bool `json:"pending_bios_reset,omitempty"`
+	// PowerBeforeOutage is the power state that a power failure made unknown. It is kept until the BMC answers again.
+	PowerBeforeOutage Power `json:"power_before_outage,omitempty"`
 }
 
 // Label is how messages name the node.

@@ -64,6 +64,13 @@ type Plan struct {
 	BeforePOST BeforePOST `json:"before_post,omitzero"`
 	// Firmware lists the images of the plan's updates. Their URLs at the boot service end with the plan.
 	Firmware []FirmwareImage `json:"firmware,omitempty"`
+	// BMCSteps names the requested steps that the plan's maker knew as the conductor's own. An older conductor would
+	// take one that it does not know for the agent's.
+	BMCSteps []string `json:"bmc_steps,omitempty"`
+
+	// Unknown names something that a newer release stored in the plan, and that is not in this struct. Such a plan can
+	// be read, but not stored again.
+	Unknown string `json:"-"`
 }
 
 // KeepsState reports whether the plan leaves the provision state alone.

@@ -33,6 +33,12 @@ type Status struct {
 	// Queued means that the node waits for its turn to be cleaned.
 	Queued       bool
 	PollFailures int
+	// Obstacle is why the plan cannot go on, and UnreadableFields are as those of a Node.
+	Obstacle         Obstacle
+	UnreadableFields []string
+	RefusedFiles     []RefusedFile
+	// PowerSurprise is set for a deployed machine that is off by no request, whatever has happened since.
+	PowerSurprise *Reason
 	// Imported is set only for an imported node whose BMC has not been reached yet. It has just the interfaces and
 	// driver_info.
 	Imported *Node
@@ -45,7 +51,8 @@ type NodeDetails struct {
 	// Node is nil, and Status empty, once the node has been deleted.
 	Node   *Node
 	Status Status
-	Plan   *Plan
+	// Plan is also nil if it cannot be decoded.
+	Plan *Plan
 	// Holder names the conductor that holds the node's lease for its plan.
 	Holder string
 	Boot   *Boot

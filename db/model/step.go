@@ -38,6 +38,9 @@ type Step struct {
 	Required bool `json:"-"`
 	// MissingVolumes is how many RAID volumes were missing before the last one was asked for.
 	MissingVolumes int `json:"-"`
+
+	// unknown is as Plan.Unknown.
+	unknown string
 }
 
 // stepFields is a Step without its JSON methods.
@@ -59,8 +62,8 @@ func (s Step) MarshalJSON() ([]byte, error) {
 }
 
 func (s *Step) UnmarshalJSON(data []byte) error {
-	var stored storedStep
-	err := Decode(data, &stored)
+	stored, unknown, err := DecodeKnown[storedStep](data)
+	stored.unknown = unknown
 	if *s = Step(stored.stepFields); err != nil || stored.Choice == "" {
 		return err
 	}
@@ -77,6 +80,8 @@ func (s *Step) UnmarshalJSON(data []byte) error {
 		s.Required = true
 	case "create_volumes":
 		s.MissingVolumes, err = strconv.Atoi(stored.Choice)
+	default:
+		s.unknown = fmt.Sprintf("a choice for the step %q", Brief(s.Name))
 	}
 	return err
 }

@@ -44,7 +44,7 @@ type Metrics struct {
 	Handler http.Handler
 
 	stepDuration, bmcDuration, requestDuration *prometheus.HistogramVec
-	stepErrors, bmcErrors, requests            *prometheus.CounterVec
+	stepErrors, bmcErrors, requests, surprises *prometheus.CounterVec
 	takeovers                                  prometheus.Counter
 }
 
@@ -79,6 +79,9 @@ func New(store *db.Store, version string, log zerolog.Logger) *Metrics {
 			Name: "unironic_lease_takeovers_total",
 			Help: "Nodes freed from a conductor that had stopped renewing its leases.",
 		}),
+		surprises: add.NewCounterVec(prometheus.CounterOpts{
+			Name: "unironic_power_surprises_total", Help: "Changes of power that no request caused, by the state found.",
+		}, []string{"state"}),
 		requests: add.NewCounterVec(prometheus.CounterOpts{
 			Name: "unironic_api_requests_total", Help: "API requests answered.",
 		}, []string{"method", "route", "code"}),
@@ -93,6 +96,8 @@ func New(store *db.Store, version string, log zerolog.Logger) *Metrics {
 			m.bmcErrors.WithLabelValues(protocol.Name, kind.name)
 		}
 	}
+	m.surprises.WithLabelValues(string(model.PowerOn))
+	m.surprises.WithLabelValues(string(model.PowerOff))
 	return m
 }
 
@@ -120,6 +125,9 @@ func (m *Metrics) BMCCalled(protocol string, took time.Duration, err error) {
 
 // LeasesTakenOver implements conductor.Observer.
 func (m *Metrics) LeasesTakenOver(count int64) { m.takeovers.Add(float64(count)) }
+
+// PowerSurprise implements conductor.Observer.
+func (m *Metrics) PowerSurprise(found model.Power) { m.surprises.WithLabelValues(string(found)).Inc() }
 
 // RequestAnswered is the API's Observe.
 func (m *Metrics) RequestAnswered(method, route string, status int, took time.Duration) {

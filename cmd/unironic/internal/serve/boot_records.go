@@ -3,6 +3,7 @@ package serve
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 
 	"github.com/google/uuid"
@@ -11,7 +12,6 @@ import (
 	"unironic/db"
 	"unironic/db/model"
 	"unironic/pxe"
-	"unironic/pxe/cache"
 )
 
 // bootRecords gives the boot service the boot records that conductors have stored.
@@ -23,12 +23,14 @@ type bootRecords struct {
 
 // BySecret implements pxe.Records.
 func (b bootRecords) BySecret(ctx context.Context, secret string) (pxe.Record, error) {
-	return recordOf(b.Store.BootBySecret(ctx, secret))
+	boot, err := b.Store.BootBySecret(ctx, secret)
+	return b.recordOf(ctx, boot, err)
 }
 
 // ByMAC implements pxe.Records. A known machine with no boot in progress is told to boot from its disk.
 func (b bootRecords) ByMAC(ctx context.Context, mac net.HardwareAddr) (pxe.Record, error) {
-	record, err := recordOf(b.Store.BootByMAC(ctx, mac.String()))
+	boot, err := b.Store.BootByMAC(ctx, mac.String())
+	record, err := b.recordOf(ctx, boot, err)
 	if !errors.Is(err, pxe.ErrNoBoot) {
 		return record, err
 	}
@@ -49,9 +51,10 @@ func (b bootRecords) ByNode(ctx context.Context, nodeUUID string) (pxe.Record, e
 	}
 	node, err := b.Store.NodeByUUID(ctx, nodeUUID)
 	if err != nil {
-		return recordOf(nil, err)
+		return b.recordOf(ctx, nil, err)
 	}
-	return recordOf(b.Store.Boot(ctx, node.ID))
+	boot, err := b.Store.Boot(ctx, node.ID)
+	return b.recordOf(ctx, boot, err)
 }
 
 func (b bootRecords) discoveryRecord(ctx context.Context) (pxe.Record, error) {
@@ -62,16 +65,23 @@ func (b bootRecords) discoveryRecord(ctx context.Context) (pxe.Record, error) {
 }
 
 // FirmwareImage implements pxe.FirmwareImages.
-func (b bootRecords) FirmwareImage(ctx context.Context, nodeUUID, secret string) (cache.Pin, error) {
+func (b bootRecords) FirmwareImage(ctx context.Context, nodeUUID, secret string) (pxe.Record, error) {
 	node, err := b.Store.NodeByUUID(ctx, nodeUUID)
 	var plan *model.Plan
 	if err == nil {
 		plan, err = b.Store.Plan(ctx, node.ID)
 	}
-	if err != nil && !model.Refused(err, model.NotFound) {
-		return cache.Pin{}, err
+	if errors.Is(err, model.ErrUnreadable) {
+		return pxe.Record{}, fmt.Errorf("node %s: %w: %w", nodeUUID, pxe.ErrBadRecord, err)
+	} else if err != nil && !model.Refused(err, model.NotFound) {
+		return pxe.Record{}, err
 	}
-	return steps.ServedFirmware(plan, secret)
+	pin, err := steps.ServedFirmware(plan, secret)
+	if err != nil {
+		return pxe.Record{}, err
+	}
+	refused, err := b.Store.RefusedFiles(ctx, node.ID)
+	return pxe.Record{Node: node.UUID, Image: &pin, Refused: causesOf(refused)}, err
 }
 
 // Reached implements pxe.Records.
@@ -79,11 +89,53 @@ func (b bootRecords) Reached(ctx context.Context, record pxe.Record, milestone p
 	return b.Store.ReachMilestone(ctx, record.Secret, string(milestone))
 }
 
-func recordOf(boot *model.Boot, err error) (pxe.Record, error) {
+// Refused implements pxe.Records.
+func (b bootRecords) Refused(ctx context.Context, record pxe.Record, file, cause string) error {
+	return b.Store.RefuseFile(ctx, db.FileOwner{NodeUUID: record.Node, BootSecret: record.Secret}, file, cause)
+}
+
+// Served implements pxe.Records.
+func (b bootRecords) Served(ctx context.Context, record pxe.Record, file string) error {
+	return b.Store.ServeFile(ctx, db.FileOwner{NodeUUID: record.Node, BootSecret: record.Secret}, file)
+}
+
+// allFiles is the name under which a record that cannot be used is refused.
+const allFiles = "files of this boot"
+
+func (b bootRecords) recordOf(ctx context.Context, boot *model.Boot, err error) (pxe.Record, error) {
 	if errors.Is(err, db.ErrNoBoot) || model.Refused(err, model.NotFound) {
 		return pxe.Record{}, pxe.ErrNoBoot
 	} else if err != nil {
 		return pxe.Record{}, err
 	}
-	return pxe.DecodeRecord(boot.Record)
+	record, err := pxe.DecodeRecord(boot.Record)
+	if err == nil && !record.Method.Known() {
+		err = fmt.Errorf("this release does not know the boot method %q", model.Brief(string(record.Method)))
+	}
+	record.Refused = causesOf(boot.RefusedFiles)
+	_, wasRefused := record.Refused[allFiles]
+	if err == nil {
+		if wasRefused {
+			_ = b.Served(ctx, record, allFiles) // The next request tries again.
+		}
+		return record, nil
+	}
+	node, lookupErr := b.Store.NodeByID(ctx, boot.NodeID)
+	if lookupErr != nil {
+		return b.recordOf(ctx, nil, lookupErr)
+	}
+	refusal := fmt.Errorf("node %s: %w: %w", node.UUID, pxe.ErrBadRecord, err)
+	if wasRefused {
+		return pxe.Record{}, refusal
+	}
+	owner := db.FileOwner{NodeUUID: node.UUID, AnyBoot: true}
+	return pxe.Record{}, errors.Join(refusal, b.Store.RefuseFile(ctx, owner, allFiles, err.Error()))
+}
+
+func causesOf(refused []model.RefusedFile) map[string]string {
+	causes := make(map[string]string, len(refused))
+	for _, file := range refused {
+		causes[file.Name] = file.Cause
+	}
+	return causes
 }

@@ -1,0 +1,64 @@
+package pxe
+
+import (
+	"context"
+	"errors"
+	"strings"
+)
+
+// The names under which a boot's files are reported as refused. They are stored.
+const (
+	fileISO      = "ISO"
+	fileKernel   = "kernel"
+	fileRamdisk  = "ramdisk"
+	fileImage    = "disk image"
+	fileScript   = "boot script"
+	fileLoader   = "boot loader"
+	fileFirmware = "firmware image "
+)
+
+// IsFirmware reports whether the name of a refused file is that of a firmware image.
+func IsFirmware(file string) bool { return strings.HasPrefix(file, fileFirmware) }
+
+// ErrBadRecord means that a boot's record was found, and cannot be used. Asking again will not help.
+var ErrBadRecord = errors.New("the boot record cannot be used")
+
+// refusal is our failure to serve one of a boot's files. It names the node, since the log cannot show the path: that
+// holds a secret.
+type refusal struct {
+	record Record
+	file   string
+	cause  error
+	// missing makes the answer "no such file".
+	missing bool
+}
+
+func (e refusal) Error() string { return "node " + e.record.Node + ": " + e.cause.Error() }
+
+func (e refusal) Unwrap() error { return e.cause }
+
+// refused records the error of a request, if it is a refusal.
+func (p *Progress) refused(ctx context.Context, err error) {
+	r, ok := errors.AsType[refusal](err)
+	if !ok || r.record.Node == "" {
+		return
+	}
+	// A BMC asks again for each range, and a cause may differ each time, as in a port number.
+	known, isKnown := r.record.Refused[r.file]
+	if isKnown && (known == r.cause.Error() || !p.firstReport(report{r.record.Node, r.file})) {
+		return
+	}
+	p.store(ctx, r.record, func(ctx context.Context) error {
+		return p.records.Refused(ctx, r.record, r.file, r.cause.Error())
+	})
+}
+
+// served takes back the refusal of a file, if there is one.
+func (p *Progress) served(ctx context.Context, record Record, file string) {
+	if _, refused := record.Refused[file]; refused {
+		p.store(ctx, record, func(ctx context.Context) error { return p.records.Served(ctx, record, file) })
+	}
+	if file == fileScript { // The machine has got a loader from somewhere.
+		p.served(ctx, record, fileLoader)
+	}
+}
