@@ -11,6 +11,7 @@ import (
 	"unironic/conductor/steps"
 	"unironic/conductor/transition"
 	"unironic/db/model"
+	"unironic/internal/redact"
 )
 
 const (
@@ -114,7 +115,8 @@ func (r *runner) failure(problem model.Problem, cause, advice string) *model.Rea
 	}
 	text := fmt.Sprintf("%s at step %s: %s. %s",
 		what, transition.StepLabel(r.plan), strings.TrimRight(cause, ". "), advice)
-	reason := r.actor().Because(problem.ReasonCode(), strings.TrimSpace(text)).As(model.Failure)
+	reason := r.actor().Because(problem.ReasonCode(), redact.Text(strings.TrimSpace(text), r.secrets()...)).
+		As(model.Failure)
 	reason.Problem = problem
 	return &reason
 }

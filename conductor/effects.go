@@ -9,6 +9,7 @@ import (
 	"unironic/conductor/transition"
 	"unironic/db"
 	"unironic/db/model"
+	"unironic/internal/redact"
 )
 
 // applyEffects stores what an attempt changed or learned. The reason explains a change of power.
@@ -34,6 +35,7 @@ func (r *runner) applyEffects(
 		return err
 	}
 	for _, warning := range effects.Warnings {
+		warning.Text = redact.Text(warning.Text, r.secrets()...)
 		r.log(zerolog.WarnLevel).Str("code", warning.Code).Msg(warning.Text)
 		reason := r.actor().Because(warning.Code, warning.Text).As(model.Warning)
 		if err := tx.Record(ctx, node, db.EventProvisioning, reason); err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"unironic/db"
 	"unironic/db/model"
+	"unironic/internal/redact"
 )
 
 // leave lets the node go with its work as it is, for another conductor or a later look. With excuse, the wait so far
@@ -39,5 +40,5 @@ func (r *runner) backOff(ctx context.Context, cause error) error {
 		return r.store().EndPoll(ctx, r.lease, r.lease.PollFailures, r.holder.PowerSyncInterval)
 	}
 	text := fmt.Sprintf("The conductor cannot store the work's progress, and keeps trying: %v.", cause)
-	return r.leave(ctx, model.Obstacle{Problem: model.ProblemStalled, Text: model.MaskText(text)}, false)
+	return r.leave(ctx, model.Obstacle{Problem: model.ProblemStalled, Text: redact.Text(text)}, false)
 }

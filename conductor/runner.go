@@ -12,6 +12,7 @@ import (
 	"unironic/conductor/steps"
 	"unironic/db"
 	"unironic/db/model"
+	"unironic/internal/redact"
 )
 
 // runner does the work on one node under one lease. It is also the steps.Store of the steps that it runs.
@@ -112,14 +113,19 @@ func (r *runner) log(level zerolog.Level) *zerolog.Event {
 	return event
 }
 
-// withTimeoutAndRecover runs code that talks to a machine.
+// withTimeoutAndRecover runs code that talks to a machine. Its error repeats no secret of the node or of the plan.
 func (r *runner) withTimeoutAndRecover(
 	ctx context.Context, timeout time.Duration, talk func(context.Context) error,
 ) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	return r.recovering(func() error { return talk(ctx) })
+	if err := r.recovering(func() error { return talk(ctx) }); err != nil {
+		return redact.Error(err, r.secrets()...)
+	}
+	return nil
 }
+
+func (r *runner) secrets() []string { return append(r.node.Secrets(), r.plan.Secrets()...) }
 
 // recovering turns a panic into an error, so that one machine's odd answer or one node's odd record cannot end the
 // process.

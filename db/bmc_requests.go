@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"unironic/db/model"
+	"unironic/internal/redact"
 )
 
 // PendingBMCRequest is one that a client is still waiting for. Its table is named calls.
@@ -69,6 +70,9 @@ func (tx *Tx) TakeBMCRequest(ctx context.Context, nodeID int64) (*PendingBMCRequ
 
 // AnswerBMCRequest stores a request's reply.
 func (tx *Tx) AnswerBMCRequest(ctx context.Context, id int64, reply model.BMCReply) error {
+	if refusal := reply.Refusal; refusal != nil {
+		reply.Refusal = &model.Refusal{Kind: refusal.Kind, Text: redact.Text(refusal.Text)}
+	}
 	return exec(ctx, tx.conn, `UPDATE calls SET reply = $2 WHERE id = $1`, id, sealedJSON(tx.store.key, &reply))
 }
 

@@ -23,7 +23,7 @@ const maxReasonLength = 4000
 
 // Record adds to the history something that changed no state, such as a warning.
 func (tx *Tx) Record(ctx context.Context, node *model.Node, eventType string, reason model.Reason) error {
-	return tx.recordEvents(ctx, node, []model.Event{newEvent(eventType, "", storableReason(reason))})
+	return tx.recordEvents(ctx, node, []model.Event{newEvent(eventType, "", storableReason(reason, tx.secretsOf(node)))})
 }
 
 func newEvent(eventType, change string, reason model.Reason) model.Event {
@@ -113,8 +113,9 @@ func (s *Store) PruneHistory(ctx context.Context, perNode int, retention time.Du
 	return exec(ctx, s.pool, surplus, perNode)
 }
 
-// storableReason keeps a client's or a BMC's text from failing the change that it explains.
-func storableReason(reason model.Reason) model.Reason {
+// storableReason keeps a client's or a BMC's text from failing the change that it explains, and hides its secrets.
+func storableReason(reason model.Reason, known []string) model.Reason {
+	reason.Redact(known...)
 	reason.Text = storableText(reason.Text, maxReasonLength)
 	reason.Actor.Client = storableText(reason.Actor.Client, 300)
 	reason.Actor.User = storableText(reason.Actor.User, 300)

@@ -26,8 +26,10 @@ var History = &View[model.Event]{
 	},
 	scan: func(_ *Store, row pgx.Row) (*model.Event, error) {
 		e := &model.Event{}
-		return e, row.Scan(&e.ID, &e.UUID, &e.CreatedAt, &e.NodeID, &e.NodeUUID, &e.NodeName, &e.Type, &e.Summary,
+		err := row.Scan(&e.ID, &e.UUID, &e.CreatedAt, &e.NodeID, &e.NodeUUID, &e.NodeName, &e.Type, &e.Summary,
 			bestEffort[model.Reason]{&e.Reason}, &e.State, &e.TargetState, &e.Seconds)
+		e.Redact()
+		return e, err
 	},
 }
 

@@ -124,5 +124,12 @@ func (s *Store) EventsBetween(ctx context.Context, after, upTo int64, limit int)
 }
 
 func (s *Store) eventsWhere(ctx context.Context, limit int, condition Condition) ([]*model.Event, error) {
-	return History.List(ctx, s, Page{Limit: limit}, condition)
+	events, err := History.List(ctx, s, Page{Limit: limit}, condition)
+	if err == nil {
+		err = s.redactEvents(ctx, events)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return events, nil
 }

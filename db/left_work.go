@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"unironic/db/model"
+	"unironic/internal/redact"
 )
 
 // notLeft keeps the conductor $1 from claiming work that it has left, until it is time to look again.
@@ -26,7 +27,7 @@ func (tx *Tx) LeaveWork(
 			left_problem = coalesce(nullif($4, ''), left_problem), left_text = coalesce(nullif($5, ''), left_text),
 			excused_until = CASE WHEN $6 THEN now() ELSE excused_until END
 		WHERE node_id = $1`
-	text := storableText(obstacle.Text, maxReasonLength)
+	text := storableText(redact.Text(obstacle.Text), maxReasonLength)
 	err = exec(ctx, tx.conn, leave, lease.NodeID, lease.Holder, lease.wakes, obstacle.Problem, text, excuse)
 	if err != nil || obstacle.Problem == "" || obstacle.Problem == lease.leftProblem {
 		return false, err

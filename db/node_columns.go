@@ -93,7 +93,9 @@ func (s *Store) scanNode(row pgx.Row, extra ...any) (*model.Node, error) {
 	for _, column := range nodeColumns {
 		targets = append(targets, s.bind(column, node))
 	}
-	return node, row.Scan(wideRow(append(targets, extra...)))
+	err := row.Scan(wideRow(append(targets, extra...)))
+	redactMessages(node)
+	return node, err
 }
 
 // bind returns what pgx scans the column into, or encodes it from.

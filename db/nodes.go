@@ -83,7 +83,7 @@ func (tx *Tx) CreateNode(ctx context.Context, node *model.Node, reason model.Rea
 		node.UUID = uuid.NewString()
 	}
 	*node = *node.Clone()
-	reason = storableReason(reason)
+	reason = storableReason(reason, tx.secretsOf(node))
 	node.StateCause = reason
 	if node.Maintenance {
 		node.MaintenanceCause = &reason
@@ -115,7 +115,7 @@ func (tx *Tx) SaveNode(ctx context.Context, node *model.Node, reason model.Reaso
 	if before == nil {
 		return fmt.Errorf("save node %s: it is not locked", node.UUID)
 	}
-	reason = storableReason(reason)
+	reason = storableReason(reason, tx.secretsOf(node))
 	tidyNode(node)
 	events := changeEvents(before, node, reason, tx.now)
 
@@ -174,6 +174,7 @@ func tidyNode(node *model.Node) {
 	for i, identity := range node.MachineIdentities {
 		node.MachineIdentities[i] = storableText(identity, 500)
 	}
+	redactMessages(node)
 	node.LastError = storableText(node.LastError, maxReasonLength)
 	node.Learned.Vendor = storableText(node.Learned.Vendor, 200)
 	node.Learned.Serial = storableText(node.Learned.Serial, 200)

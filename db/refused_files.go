@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"unironic/db/model"
+	"unironic/internal/redact"
 )
 
 const (
@@ -57,7 +58,7 @@ type FileOwner struct {
 
 // RefuseFile notes that a file could not be served. Only the first refusal, until it is served, goes into the history.
 func (s *Store) RefuseFile(ctx context.Context, owner FileOwner, name, cause string) error {
-	refused := model.RefusedFile{Name: name, Cause: storableText(model.MaskText(cause), maxRefusalLength)}
+	refused := model.RefusedFile{Name: name, Cause: storableText(redact.Text(cause), maxRefusalLength)}
 	const change = `refused_files || jsonb_build_object($3::text, jsonb_build_object(
 		'cause', $4::text, 'at', coalesce(refused_files->$3->'at', to_jsonb(now()))))`
 	reason := bootService.Because(string(model.ProblemFileRefused), refused.String()).As(model.Warning)

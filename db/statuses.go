@@ -59,6 +59,7 @@ func scanStatus(store *Store, row pgx.Row) (*model.Status, error) {
 	if _, unreadable := store.openPlan(plan); unreadable != nil {
 		s.Obstacle = model.UnreadablePlan(unreadable)
 	}
+	redactStatus(s, node)
 	if node.Interfaces != nil {
 		s.Imported = &model.Node{Interfaces: node.Interfaces, DriverInfo: node.DriverInfo}
 	}

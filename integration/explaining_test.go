@@ -60,7 +60,6 @@ var varying = []struct {
 	{regexp.MustCompile(`(\(in\s+|, for )\d+[dhms][\dms]*`), "${1}AGE"},
 	{regexp.MustCompile(`(127\.0\.0\.1|localhost):\d+`), "$1:PORT"},
 	{regexp.MustCompile(`(conductor\s+)[^\s,]+(,\s+(step|AGE))`), "${1}NAME$2"},
-	{regexp.MustCompile(`(:PORT/\w+/)[\w-]{20,}`), "${1}SECRET"},
 	{regexp.MustCompile(`\b(sim-)\d+`), "${1}N"},
 }
 

@@ -17,7 +17,6 @@ import (
 	"encoding/json"
 	"errors"
 	"net"
-	"regexp"
 	"strings"
 
 	"unironic/pxe/cache"
@@ -140,13 +139,6 @@ func (r Record) ConfigDriveURL(base string) string { return r.mediaURL(base, con
 
 func (r Record) mediaURL(base, name string) string {
 	return strings.Join([]string{strings.TrimRight(base, "/"), mediaFolder, r.Secret, name}, "/")
-}
-
-var secretInURL = regexp.MustCompile(`/` + mediaFolder + `/[^/]{20,}/`)
-
-// HideSecret masks the secret in one of our media URLs, for text that quotes what a BMC shows.
-func HideSecret(url string) string {
-	return secretInURL.ReplaceAllString(url, "/"+mediaFolder+"/******/")
 }
 
 // ErrNoBoot means that no boot is prepared for what was looked up.

@@ -63,14 +63,15 @@ func New(cfg Config) (*Guard, error) {
 	return &Guard{passwords: newPasswords(file), readOnly: cfg.ReadOnlyUsers}, nil
 }
 
-// Authorize refuses a request that its route's rule does not allow, and otherwise sets its user.
+// Authorize refuses a request that its route's rule does not allow, and otherwise sets its user and whether it may
+// see secrets.
 func (g *Guard) Authorize(r *rest.Request) error {
 	// Without this, any web page could have its visitor's browser send requests, with the visitor's saved password.
 	if g.crossOrigin.Check(r.HTTP) != nil {
 		return model.Refuse(model.Forbidden, "A web page of another site may not change anything here.")
 	}
 	rule := ruleOf(r)
-	if g.passwords == nil || rule == Open {
+	if r.HidesSecrets = rule == Open; g.passwords == nil || rule == Open {
 		return nil
 	}
 	user, password, valid := r.HTTP.BasicAuth()
@@ -84,7 +85,7 @@ func (g *Guard) Authorize(r *rest.Request) error {
 		r.SetHeader("WWW-Authenticate", `Basic realm="Baremetal API"`)
 		return rest.Refuse(http.StatusUnauthorized, "A valid user name and password are required.")
 	}
-	r.User = user
+	r.User, r.HidesSecrets = user, g.IsReadOnly(user)
 	if rule != Read && g.IsReadOnly(user) {
 		return model.Refuse(model.Forbidden, "User %s may only read.", user)
 	}

@@ -87,6 +87,9 @@ func (h *Handlers) explainNode(r *rest.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if r.HidesSecrets = true; details.Node != nil {
+		r.KnowSecrets(details.Node.Secrets)
+	}
 	return explain.Node(details), nil
 }
 

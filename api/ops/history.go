@@ -44,6 +44,13 @@ type eventFilter = catalog.Filter[model.Event]
 
 func (h *Handlers) historyRoute() rest.Route {
 	source := func(r *rest.Request, page rest.Page, filters []eventFilter, visit func(*model.Event)) error {
+		r.HidesSecrets = true
+		key, _ := v1.KeyOf(r.Args.Text("node")) // The filter has checked it.
+		if node, err := catalog.Nodes.Find(r.Ctx, h.scope(r), key); err == nil {
+			r.KnowSecrets(node.Secrets)
+		} else if !model.Refused(err, model.NotFound) {
+			return err
+		}
 		return catalog.History.Each(r.Ctx, h.scope(r), v1.PageOf(page), filters, visit)
 	}
 	return rest.Route{

@@ -14,6 +14,7 @@ import (
 	"unironic/db/catalog"
 	"unironic/db/model"
 	"unironic/drivers/registry"
+	"unironic/internal/redact"
 )
 
 var (
@@ -28,7 +29,7 @@ var (
 	}, "source", "node")
 
 	bmcPassword = rest.Shape(rest.AnyText).And(func(name string, text any) error {
-		if model.HoldsMask(text) {
+		if redact.HoldsMask(text) {
 			return rest.Invalid("%s is Ironic's row of stars.", name)
 		}
 		return nil

@@ -14,6 +14,7 @@ import (
 	"unironic/api/rest"
 	"unironic/conductor/lifecycle"
 	"unironic/db/model"
+	"unironic/internal/redact"
 )
 
 // shownNode is a node as Ironic shows it. No conductor works in these tests, so its BMC is never called.
@@ -109,7 +110,7 @@ func TestImport(t *testing.T) {
 		}
 		stored := storedNode(s, n)
 		assert.Equal(t, obj{"image_source": "http://images.test/a", "deep": obj{"kept": "yes"}}, stored.InstanceInfo)
-		assert.False(t, model.HoldsMask(stored.DriverInfo))
+		assert.False(t, redact.HoldsMask(stored.DriverInfo))
 		assert.Equal(t, obj{}, s.Get("/v1/volume/targets/" + model.Text(volume, "uuid")).Body["properties"])
 		assert.Contains(t, s.Expect(http.StatusBadRequest, "POST", "/unironic/import/nodes",
 			importBody(shownNode(), obj{"password": model.Masked})).Fault(), "stars")

@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"unironic/db/model"
+	"unironic/internal/redact"
 )
 
 // statusError is a refusal whose status has no model.RefusalKind.
@@ -47,6 +48,7 @@ func errorAnswer(r *Request, err error) (int, model.Object) {
 	} else if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		status, text = http.StatusServiceUnavailable, "The request was cut short. Try again."
 	}
+	text = redact.Text(text, append(r.knownSecrets(), redact.Find(r.Body)...)...)
 	side := "Client"
 	if status >= http.StatusInternalServerError {
 		side = "Server"

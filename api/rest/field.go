@@ -31,7 +31,7 @@ type Field[T any] struct {
 	Set Use
 	// Required fields must be given at creation. They and NotNull ones cannot be removed or made null.
 	Required, NotNull bool
-	// Secret objects are shown masked.
+	// Secret objects are masked as Ironic masks them, even for a user who may write.
 	Secret bool
 	// Unlisted fields cannot be named in fields=.
 	Unlisted bool

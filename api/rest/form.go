@@ -16,7 +16,9 @@ type Form[T any] struct {
 	// ClearsAnyVersion lets a client clear a field that its version does not have.
 	ClearsAnyVersion bool
 	// Redact, if set, returns a copy of an item that is fit to be shown.
-	Redact func(T) *T
+	Redact func(*Request, T) *T
+	// Secrets, if set, returns an item's secrets, so that they are also hidden where another field repeats them.
+	Secrets func(*T) []string
 }
 
 // Field returns nil for a name that the form does not have.
@@ -85,17 +87,15 @@ func (f *Form[T]) Requested(r *Request) ([]string, error) {
 // AppendItem encodes some fields of an item, with its secrets masked.
 func (f *Form[T]) AppendItem(out []byte, r *Request, item *T, fields []*Field[T]) []byte {
 	if f.Redact != nil {
-		item = f.Redact(*item)
+		item = f.Redact(r, *item)
 	}
+	known := f.secretsOf(r, item)
 	out = append(out, '{')
 	for i, field := range fields {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		value := field.Value.Get(r, item)
-		if field.Secret && len(value.(model.Object)) > 0 {
-			value = model.Mask(value.(model.Object))
-		}
+		value := field.shown(r, item, known)
 		out = AppendJSON(append(append(append(out, '"'), field.Name...), '"', ':'), value)
 	}
 	return append(out, '}')
@@ -196,6 +196,9 @@ func (f *Form[T]) Apply(r *Request, item *T, operations Patch) (Changes, error) 
 		field, value := f.Field(name), after[name]
 		switch {
 		case value != nil:
+			if value, err = withSecretsRestored(name, value, before[name], r.knownSecrets); err != nil {
+				return nil, err
+			}
 			if value, err = field.Value.Shape(name, value); err != nil {
 				return nil, err
 			}

@@ -22,8 +22,11 @@ type Request struct {
 	// Route is nil if none matches. Only Config.Authorize sees such a request.
 	Route *Route
 	// User is set by Config.Authorize, and is empty without authentication.
-	User    string
-	Version int
+	User string
+	// HidesSecrets means that the answer shows no secret, not even one that Ironic would. Config.Authorize sets it for
+	// a caller who may not write, and a handler may set it for everyone.
+	HidesSecrets bool
+	Version      int
 	// Args are the route's arguments, checked. Body is the decoded body, unchecked.
 	Args Values
 	Body any
@@ -39,6 +42,9 @@ type Request struct {
 	params     *chi.Context
 	// escapedBase is BaseURL as JSON, kept for the thousands of links in a list.
 	escapedBase []byte
+	// secrets have yet to be added to known.
+	secrets []func() []string
+	known   []string
 }
 
 // Param returns a part of the path, or "" if the route has none of that name.

@@ -117,7 +117,10 @@ func (s *Server) answer(r *Request) (body any, err error) {
 		return nil, err
 	}
 	r.Status = r.Route.Status
-	return r.Route.Handle(r)
+	if body, err = r.Route.Handle(r); err != nil {
+		return nil, err
+	}
+	return r.redactBody(body)
 }
 
 func write(r *Request, body any) {

@@ -2,11 +2,13 @@ package v1
 
 import (
 	"net/http"
+	"strings"
 
 	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/conductor/intake"
 	"unironic/db/model"
+	"unironic/internal/redact"
 )
 
 func (h *Handlers) agentRoutes() []rest.Route {
@@ -51,11 +53,38 @@ func (h *Handlers) lookup(r *rest.Request) (any, error) {
 	return agentAnswer(r, found), nil
 }
 
-func agentAnswer(r *rest.Request, found intake.LookupResult) model.Object {
-	return model.Object{
-		"node":   NodeForm.Render(r, found.Node, "uuid", "properties", "instance_info", "driver_internal_info"),
+// agentAnswer goes to a caller who has not logged in. Its one secret is the token, which only the first lookup gets.
+func agentAnswer(r *rest.Request, found intake.LookupResult) rest.RawJSON {
+	n := found.Node
+	known := n.Secrets()
+	return rest.AppendJSON(nil, model.Object{
+		"node": model.Object{
+			"uuid": n.UUID, "links": r.Links("nodes/" + n.UUID),
+			"properties":           forAgent(n.Properties, known),
+			"instance_info":        forAgent(n.InstanceInfo, known),
+			"driver_internal_info": redact.Object(n.InternalInfo(), known...),
+		},
 		"config": found.Config,
+	})
+}
+
+// forAgent hides the secrets in properties or instance_info, and spares what the agent chooses and partitions its disk
+// by. A disk's serial number may also be the BMC's password, and a masked hint would not keep that disk from erasure.
+func forAgent(stored model.Object, known []string) model.Object {
+	shown := redact.Object(redact.AsIronic(stored), known...)
+	for _, hints := range []string{"root_device", "skip_block_devices"} {
+		if value, given := stored[hints]; given {
+			shown[hints] = value
+		}
 	}
+	if capabilities, isText := stored["capabilities"].(string); isText {
+		each := strings.Split(capabilities, ",")
+		for i, capability := range each {
+			each[i] = redact.Text(capability)
+		}
+		shown["capabilities"] = strings.Join(each, ",")
+	}
+	return shown
 }
 
 var heartbeatFieldsSince = map[string]int{

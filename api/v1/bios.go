@@ -29,7 +29,10 @@ func (h *Handlers) biosRoutes() []rest.Route {
 func (h *Handlers) biosSettings(r *rest.Request, n *node) ([]model.Object, error) {
 	var settings []model.Object
 	facts, err := readFacts(h, r, n, model.FactBIOS, &settings)
-	for _, setting := range settings {
+	for i := range settings {
+		// The name tells whether the value is a secret, and the client may ask for the value alone.
+		settings[i] = r.Redact(settings[i]).(model.Object)
+		setting := settings[i]
 		setting["created_at"], setting["updated_at"] = facts.CreatedAt, timeOrNull(facts.UpdatedAt)
 		setting["node_uuid"] = n.UUID
 		setting["links"] = r.Links("nodes/" + n.UUID + "/bios/" + url.PathEscape(model.Text(setting, "name")))

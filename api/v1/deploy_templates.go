@@ -18,7 +18,7 @@ var DeployTemplateForm = rest.Form[template]{
 		},
 		{Name: "extra", Set: rest.OnWrite, Value: rest.Object(rest.AnyObject, func(t *template) *model.Object { return &t.Extra })},
 	}),
-	Redact: func(t template) *template {
+	Redact: func(_ *rest.Request, t template) *template {
 		t.Steps = maskedSteps(t.Steps)
 		return &t
 	},

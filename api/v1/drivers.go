@@ -142,5 +142,5 @@ func showDriverProperties(_ *rest.Request, d *driver) (any, error) {
 	for key, description := range plan.Properties(d.HardwareType) {
 		shown[key] = description
 	}
-	return shown, nil
+	return rest.RawJSON(rest.AppendJSON(nil, shown)), nil // Encoded, or a password's description would be masked.
 }

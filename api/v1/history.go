@@ -71,6 +71,7 @@ func (h *Handlers) historyRoutes() []rest.Route {
 }
 
 func (h *Handlers) listHistory(r *rest.Request) (any, error) {
+	r.HidesSecrets = true
 	if r.Args.Flag("detail") {
 		return nodeHistory.ServePage(r, nodeHistory.source(h), "", nil)
 	}
@@ -78,6 +79,7 @@ func (h *Handlers) listHistory(r *rest.Request) (any, error) {
 }
 
 func (h *Handlers) showEvent(r *rest.Request, n *node) (any, error) {
+	r.HidesSecrets = true
 	id, ok := rest.ParseUUID(r.Param("id"))
 	if !ok {
 		return nil, rest.NotFound("History event %q could not be found.", model.Brief(r.Param("id")))
@@ -90,8 +92,9 @@ func (h *Handlers) showEvent(r *rest.Request, n *node) (any, error) {
 }
 
 func eventText(r *rest.Request, e *event) any {
-	if text := []rune(e.Summary); len(text) > maxShortEvent && !r.Args.Flag("detail") && r.Param("id") == "" {
+	summary := r.Redact(e.Summary).(string) // before a cut could leave half a secret
+	if text := []rune(summary); len(text) > maxShortEvent && !r.Args.Flag("detail") && r.Param("id") == "" {
 		return string(text[:maxShortEvent-4]) + "..."
 	}
-	return e.Summary
+	return summary
 }

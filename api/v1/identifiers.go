@@ -52,7 +52,11 @@ func (h *Handlers) findNode(r *rest.Request, ident string) (*node, error) {
 			return nil, err
 		}
 	}
-	return findIn(h, r, catalog.Nodes, ident)
+	n, err := findIn(h, r, catalog.Nodes, ident)
+	if err == nil {
+		r.KnowSecrets(n.Secrets)
+	}
+	return n, err
 }
 
 // checkNodeName refuses a name, if there is one, that the request's version does not allow.

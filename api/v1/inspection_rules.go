@@ -10,6 +10,7 @@ import (
 	"unironic/conductor/intake"
 	"unironic/db/catalog"
 	"unironic/db/model"
+	"unironic/internal/redact"
 )
 
 type rule = model.InspectionRule
@@ -25,9 +26,11 @@ var InspectionRuleForm = rest.Form[rule]{
 		{Name: "conditions", Set: rest.OnWrite, Value: ruleParts(rest.ListOf(0, ruleCondition), func(item *rule) *[]model.Object { return &item.Conditions })},
 		{Name: "actions", Set: rest.OnWrite, Required: true, Value: ruleParts(rest.ListOf(1, ruleAction), func(item *rule) *[]model.Object { return &item.Actions })},
 	}),
-	Redact: func(item rule) *rule {
+	Redact: func(r *rest.Request, item rule) *rule {
 		if item.Sensitive {
 			item.Conditions, item.Actions = nil, nil
+		} else if r.HidesSecrets {
+			item.Conditions, item.Actions = withoutSecretOperands(item.Conditions), withoutSecretOperands(item.Actions)
 		}
 		return &item
 	},
@@ -44,6 +47,18 @@ var inspectionRules = resource[rule]{
 
 func (h *Handlers) inspectionRuleRoutes() []rest.Route {
 	return rest.SinceOrNotAllowed(96, append(inspectionRules.itemRoutes(h), inspectionRules.listRoute(h, ""))...)
+}
+
+// withoutSecretOperands hides what an operation assigns to a secret's path, or compares with it.
+func withoutSecretOperands(operations []model.Object) []model.Object {
+	shown := make([]model.Object, len(operations))
+	for i, operation := range operations {
+		operands := maps.Clone(operation)
+		maps.DeleteFunc(operands, func(key string, _ any) bool { return key != "args" && key != "loop" })
+		shown[i] = maps.Clone(operation)
+		maps.Copy(shown[i], redact.Operands(operands))
+	}
+	return shown
 }
 
 // ruleParts binds the conditions or the actions. Both show as null in a redacted rule, the only kind with no actions.

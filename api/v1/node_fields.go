@@ -31,6 +31,7 @@ var interfacesSince = []struct {
 var NodeForm = rest.Form[node]{
 	Defaults:         func() *node { return &node{Interfaces: map[string]string{}} },
 	ClearsAnyVersion: true,
+	Secrets:          (*node).Secrets,
 	Fields: slices.Concat([]rest.Field[node]{
 		{Name: "uuid", Set: rest.OnCreate, Value: rest.Plain(rest.UUID, func(n *node) *string { return &n.UUID })},
 		{Name: "created_at", Unlisted: true, Value: rest.Timestamp(func(n *node) *time.Time { return &n.CreatedAt })},

@@ -40,9 +40,7 @@ func TestEachNodeFieldAppearsWithItsVersion(t *testing.T) {
 func TestSecretsReachNoAnswerOrLog(t *testing.T) {
 	t.Parallel()
 	s := apitest.New(t)
-	secrets := obj{
-		"ipmi_password": "hunter2", "list": []any{obj{"token": "hunter2"}}, "url": "https://admin:hunter2@192.0.2.1/",
-	}
+	secrets := obj{"ipmi_password": "hunter2", "list": []any{obj{"token": "hunter2"}}, "line": "ro password=hunter2"}
 	id := s.CreateNode("n", obj{"driver_info": secrets, "instance_info": secrets})
 	s.Create("volume/targets", obj{
 		"node_uuid": id, "volume_type": "iscsi", "volume_id": "v", "boot_index": 0, "properties": secrets,

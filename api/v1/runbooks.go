@@ -29,7 +29,7 @@ var RunbookForm = rest.Form[runbook]{
 		},
 		{Name: "traits", Since: runbookTraitsSince, EarlyStatus: http.StatusBadRequest, Value: rest.Items(nil, func(b *runbook) *[]string { return &b.Traits })},
 	}),
-	Redact: func(b runbook) *runbook {
+	Redact: func(_ *rest.Request, b runbook) *runbook {
 		b.Steps = maskedSteps(b.Steps)
 		return &b
 	},

@@ -3,6 +3,7 @@ package v1
 import (
 	"unironic/api/rest"
 	"unironic/db/model"
+	"unironic/internal/redact"
 )
 
 var (
@@ -51,7 +52,7 @@ func maskedSteps(steps []model.Object) []model.Object {
 	for i, step := range steps {
 		args, _ := step["args"].(model.Object)
 		masked[i] = model.CloneObject(step)
-		masked[i]["args"] = model.Mask(args)
+		masked[i]["args"] = redact.AsIronic(args)
 	}
 	return masked
 }

@@ -22,10 +22,12 @@ import (
 	"unironic/cmd/unironic/internal/explainer"
 	"unironic/cmd/unironic/internal/importer"
 	"unironic/cmd/unironic/internal/ironicimage"
+	"unironic/cmd/unironic/internal/logging"
 	"unironic/cmd/unironic/internal/migrate"
 	"unironic/cmd/unironic/internal/rekey"
 	"unironic/cmd/unironic/internal/serve"
 	"unironic/cmd/unironic/internal/simrack"
+	"unironic/internal/redact"
 )
 
 // version is set by the linker.
@@ -48,7 +50,7 @@ func main() {
 		err = fmt.Errorf("interrupted before the end: %w", err)
 	}
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "unironic:", err)
+		fmt.Fprintln(os.Stderr, "unironic:", redact.Error(err, logging.OwnSecrets()...))
 		os.Exit(1)
 	}
 }

@@ -29,10 +29,10 @@ func workOf(d *model.NodeDetails) *Work {
 
 // withoutSecrets is for a BMC's or an agent's words while the boot lasts: they may quote its URLs.
 func withoutSecrets(text string, boot *model.Boot) string {
-	if boot != nil {
-		text = redact.SecretsAs(model.Masked, text, []string{boot.Secret, boot.Token})
+	if boot == nil {
+		boot = &model.Boot{}
 	}
-	return strings.TrimSpace(model.MaskText(text))
+	return strings.TrimSpace(redact.Text(text, boot.Secret, boot.Token))
 }
 
 func stepOf(step model.Step) Step {

@@ -10,6 +10,7 @@ import (
 	"unironic/conductor/transition"
 	"unironic/db/model"
 	"unironic/drivers/registry"
+	"unironic/internal/redact"
 )
 
 // adapt turns a node as Ironic shows it into one of ours, and notes what differs.
@@ -103,12 +104,12 @@ func (im *Import) adaptInterface(kind, name string, choices []string) string {
 func (im *Import) dropSecrets() {
 	info, key := im.theirs.Node.DriverInfo, plan.PasswordKey(im.theirs.Node)
 	// If the source is a unironic, it may itself be waiting for the password.
-	hidden := key != "" && (model.HoldsMask(info[key]) || plan.AwaitedPassword(im.theirs.Node) != nil)
+	hidden := key != "" && (redact.HoldsMask(info[key]) || plan.AwaitedPassword(im.theirs.Node) != nil)
 	delete(info, plan.AwaitedKey)
 	if hidden {
 		delete(info, key)
 	}
-	for _, path := range model.DropMasked(info) {
+	for _, path := range redact.DropMasked(info) {
 		im.note("Ironic hides driver_info.%s, so it was left out.", path)
 	}
 	if hidden && im.theirs.Password != "" {
@@ -117,7 +118,7 @@ func (im *Import) dropSecrets() {
 		info[plan.AwaitedKey] = key
 	}
 
-	for _, path := range model.DropMasked(im.theirs.Node.InstanceInfo) {
+	for _, path := range redact.DropMasked(im.theirs.Node.InstanceInfo) {
 		switch path {
 		case "image_url": // Ironic's own copy of image_source
 		case transition.ConfigDriveKey:
@@ -127,7 +128,7 @@ func (im *Import) dropSecrets() {
 		}
 	}
 	for _, target := range im.theirs.Parts.Targets {
-		for _, path := range model.DropMasked(target.Properties) {
+		for _, path := range redact.DropMasked(target.Properties) {
 			im.note("Ironic hides properties.%s of a volume target, so it was left out.", path)
 		}
 	}

@@ -5,12 +5,14 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"maps"
+	"regexp"
 	"slices"
 	"time"
 
 	"unironic/conductor/plan"
 	"unironic/db"
 	"unironic/db/model"
+	"unironic/internal/redact"
 )
 
 // fingerprint hashes what a client can change of a node and its parts. It leaves out secrets and what a poll changes.
@@ -23,8 +25,8 @@ func fingerprint(node *model.Node, parts db.NodeParts) (string, error) {
 	if n.Fault == model.PowerFailure {
 		n.Maintenance, n.MaintenanceReason, n.Fault = false, nil, model.NoFault
 	}
-	n.DriverInfo, n.InstanceInfo = model.Mask(n.DriverInfo), model.Mask(n.InstanceInfo)
-	model.DropMasked(n.DriverInfo)
+	n.DriverInfo, n.InstanceInfo = withoutSecrets(n.DriverInfo), withoutSecrets(n.InstanceInfo)
+	redact.DropMasked(n.DriverInfo)
 	delete(n.DriverInfo, plan.AwaitedKey)
 	slices.Sort(n.Traits)
 	for _, at := range []**time.Time{&n.InspectionStartedAt, &n.InspectionFinishedAt} {
@@ -45,7 +47,7 @@ func fingerprint(node *model.Node, parts db.NodeParts) (string, error) {
 	}
 	for _, target := range parts.Targets {
 		masked := *target
-		masked.Properties = model.Mask(target.Properties)
+		masked.Properties = withoutSecrets(target.Properties)
 		byUUID["target "+target.UUID] = masked
 	}
 	for _, allocation := range parts.Allocations {
@@ -68,4 +70,30 @@ func fingerprint(node *model.Node, parts db.NodeParts) (string, error) {
 	encoded, err = json.Marshal(items)
 	sum := sha256.Sum256(encoded)
 	return hex.EncodeToString(sum[:]), err
+}
+
+var urlPassword = regexp.MustCompile(`(://[^/\s:@]*:)[^/\s]*(@)`)
+
+// withoutSecrets returns what a fingerprint covers of an object. It is part of the stored format, so it does not follow
+// what package redact learns.
+func withoutSecrets(object model.Object) model.Object {
+	object = model.CloneObject(object)
+	dropURLPasswords(object)
+	return redact.AsIronic(object)
+}
+
+func dropURLPasswords(value any) any {
+	switch value := value.(type) {
+	case model.Object:
+		for key, member := range value {
+			value[key] = dropURLPasswords(member)
+		}
+	case []any:
+		for i, item := range value {
+			value[i] = dropURLPasswords(item)
+		}
+	case string:
+		return urlPassword.ReplaceAllString(value, "${1}"+redact.Mask+"${2}")
+	}
+	return value
 }

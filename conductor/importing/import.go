@@ -11,6 +11,7 @@ import (
 	"unironic/conductor/transition"
 	"unironic/db"
 	"unironic/db/model"
+	"unironic/internal/redact"
 )
 
 // Outcome is what an import did with one item.
@@ -267,8 +268,8 @@ func (im *Import) update(ctx context.Context, tx *db.Tx, ours *model.Node) error
 	node := im.theirs.Node
 	node.ID, node.StateCause, node.MaintenanceCause = ours.ID, ours.StateCause, ours.MaintenanceCause
 	// Keep the secrets that were given here. The source shows them masked, and the fingerprint leaves them out.
-	for key, shown := range model.Mask(ours.DriverInfo) {
-		if model.HoldsMask(shown) {
+	for key, shown := range withoutSecrets(ours.DriverInfo) {
+		if redact.HoldsMask(shown) {
 			node.DriverInfo[key] = ours.DriverInfo[key]
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"unironic/db/model"
+	"unironic/internal/redact"
 )
 
 // absent is what a condition sees for a reference that leads nowhere.
@@ -119,7 +120,7 @@ func (s scope) lookUp(root, steps string) any {
 		if member, ok := object(value)[key]; ok {
 			value = member
 			if unmasked {
-				value, unmasked = model.Mask(model.Object{key: member})[key], false
+				value, unmasked = redact.AsIronic(model.Object{key: member})[key], false
 			}
 		} else if index, err := strconv.Atoi(key); err == nil && index >= 0 && index < len(list(value)) {
 			value = list(value)[index]
@@ -128,7 +129,7 @@ func (s scope) lookUp(root, steps string) any {
 		}
 	}
 	if members := object(value); unmasked && members != nil {
-		return model.Mask(members)
+		return redact.AsIronic(members)
 	}
 	return value
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"unironic/db/model"
+	"unironic/internal/redact"
 )
 
 // Report is what is known of a machine's hardware.
@@ -66,7 +67,7 @@ func (r Report) Failure() string {
 	if isEmpty(failure) || failure == false {
 		return ""
 	}
-	return shorten(model.Text(model.Mask(model.Object{"error": pythonText(failure)}), "error"))
+	return shorten(strings.TrimSpace(redact.Text(pythonText(failure))))
 }
 
 // shorten bounds a message that quotes a report.

@@ -7,6 +7,7 @@ import (
 	"unironic/db"
 	"unironic/db/catalog"
 	"unironic/db/model"
+	"unironic/internal/redact"
 )
 
 // ImportNode stores a node of another Ironic in the state that it has there, with its parts and without a plan.
@@ -77,7 +78,7 @@ func (in *Intake) HoldRefused(ctx context.Context, source importing.Node, actor 
 // requireUnmaskedSteps refuses steps that would run with stars in place of a secret.
 func requireUnmaskedSteps(steps []model.Object) error {
 	for _, step := range model.RequestedStepsOf(steps) {
-		if model.HoldsMask(step.Args) {
+		if redact.HoldsMask(step.Args) {
 			return invalid("Ironic hides a secret in the arguments of its step %s. "+
 				"Create it here by hand, with the same UUID.", step)
 		}

@@ -8,7 +8,6 @@ import (
 	"unironic/db/model"
 	"unironic/drivers/driverinfo"
 	"unironic/internal/boolean"
-	"unironic/internal/redact"
 )
 
 // Keys of driver_info that belong to no protocol.
@@ -39,9 +38,8 @@ func CheckUnresponsiveWait(node *model.Node) error {
 type ImageProxies struct {
 	// ByScheme has the proxy for each scheme of an image's URL.
 	ByScheme map[string]string
-	// Except lists the hosts that need no proxy, and Secrets the parts of the proxies' URLs to hide.
-	Except  string
-	Secrets []string
+	// Except lists the hosts that need no proxy.
+	Except string
 }
 
 // ImageProxiesOf reads driver_info's image_http_proxy, image_https_proxy and image_no_proxy.
@@ -61,7 +59,6 @@ func ImageProxiesOf(node *model.Node) (ImageProxies, error) {
 			info.Refuse(key, "must have the form http://host:port or https://host:port")
 		}
 		proxies.ByScheme[scheme] = proxy
-		proxies.Secrets = append(proxies.Secrets, redact.SecretsInURL(proxy)...)
 	}
 	if len(proxies.ByScheme) > 0 {
 		proxies.Except = info.Text(NoProxyKey)

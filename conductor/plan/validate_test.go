@@ -107,11 +107,11 @@ func TestAPartitionImagesLayout(t *testing.T) {
 	}, layout)
 }
 
-func TestAProxysCredentialsAreSecrets(t *testing.T) {
+func TestAProxyNeedsNoScheme(t *testing.T) {
 	proxies, err := ImageProxiesOf(newNode(driverInfo(`'image_https_proxy': 'u:p@proxy:3128', 'image_no_proxy': '.site'`)))
 	require.NoError(t, err)
 	assert.Equal(t, ImageProxies{
-		ByScheme: map[string]string{"https": "http://u:p@proxy:3128"}, Except: ".site", Secrets: []string{"u:p", "p"},
+		ByScheme: map[string]string{"https": "http://u:p@proxy:3128"}, Except: ".site",
 	}, proxies)
 }
 

@@ -16,7 +16,6 @@ import (
 	"unironic/drivers/agent"
 	"unironic/internal/boolean"
 	"unironic/internal/redact"
-	"unironic/pxe"
 )
 
 const (
@@ -53,12 +52,7 @@ func accessTo(boot *model.Boot) model.AgentAccess {
 
 func (r *Run) agentAt(access model.AgentAccess) (*agent.Client, error) {
 	endpoint := agent.Endpoint{URL: access.URL, Token: access.Token, CA: access.CA}
-	endpoint.Secrets = []string{access.BootSecret}
-	if image := r.Plan.Image; image != nil {
-		endpoint.Secrets = append(endpoint.Secrets, redact.SecretsInURL(image.URL)...)
-	}
-	proxies, _ := plan.ImageProxiesOf(r.Node) // Only a deploy uses them, and it has refused bad ones.
-	endpoint.Secrets = append(endpoint.Secrets, proxies.Secrets...)
+	endpoint.Secrets = slices.Concat([]string{access.BootSecret}, r.Node.Secrets(), r.Plan.Secrets())
 	endpoint.VerifyCA = cmp.Or(plan.DriverInfoText(r.Node, plan.AgentVerifyCAKey), r.AgentVerifyCA)
 	return agent.New(endpoint)
 }
@@ -83,15 +77,12 @@ func (r *Run) waitForAgent(ctx context.Context) (Result, error) {
 		return done, err
 	}
 	problem, advice := r.explainSilence(boot, record)
-	if r.step().Name == plan.StepWaitForIdleAgent {
-		advice = pxe.HideSecret(advice) // This boot goes on after the timeout, so its URLs stay valid.
-	}
 	ports, err := r.Store.Ports(ctx)
 	if len(ports) == 0 && r.Plan.Operation != model.OpInspect {
 		advice += " The node has no port, and an agent finds its node by a port's MAC address: create one."
 	}
 	// The heartbeat wakes the plan.
-	result := wait("the agent to call back", r.limit(r.AgentTimeout), time.Minute, advice)
+	result := wait("the agent to call back", r.limit(r.AgentTimeout), time.Minute, redact.Text(advice))
 	result.Wait.Problem = problem
 	return result, err
 }
@@ -162,7 +153,7 @@ func (r *Run) subject(ctx context.Context) (agent.Subject, error) {
 		"uuid": node.UUID, "name": node.Name, "driver": node.Driver, "instance_uuid": node.InstanceUUID,
 		"provision_state": node.State, "target_provision_state": node.TargetState,
 		"properties": node.Properties, "extra": node.Extra, "traits": node.Traits,
-		"driver_info": model.Mask(node.DriverInfo), "instance_info": model.Mask(node.InstanceInfo),
+		"driver_info": redact.AsIronic(node.DriverInfo), "instance_info": redact.AsIronic(node.InstanceInfo),
 		"driver_internal_info": internal, "raid_config": node.RAIDConfig, "target_raid_config": node.TargetRAIDConfig,
 	}, Ports: []model.Object{}}
 	ports, err := r.Store.Ports(ctx)

@@ -14,6 +14,7 @@ import (
 	"unironic/db/model"
 	"unironic/drivers"
 	"unironic/drivers/agent"
+	"unironic/internal/redact"
 )
 
 // longStepTimeout is for the steps whose time grows with the size of the disks.
@@ -109,7 +110,7 @@ func (r *Run) sendAgentStep(
 		}
 	} else if r.Plan.Operation == model.OpDeploy {
 		// A custom step, such as CoreOS's installer, reads the config drive from the node.
-		instance := model.Mask(r.Node.InstanceInfo)
+		instance := redact.AsIronic(r.Node.InstanceInfo)
 		if instance["configdrive"], err = r.givenConfigDrive(ctx); err != nil {
 			return agent.Command{}, err
 		}

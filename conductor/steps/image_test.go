@@ -90,7 +90,7 @@ func TestDiskImage(t *testing.T) {
 		"the agent's failure does not repeat the URL's secrets": {
 			given: all(instanceInfo("image_source", "ORIGIN/disk.raw?key=hunter2"),
 				agentFails("write_image", "no key=hunter2 here")),
-			writes: bootAgent + ", agent write_image", fails: "no *** here", problem: model.ProblemAgentFailed,
+			writes: bootAgent + ", agent write_image", fails: "no ****** here", problem: model.ProblemAgentFailed,
 		},
 
 		"a missing image leaves the machine untouched": {

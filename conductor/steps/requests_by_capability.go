@@ -6,7 +6,7 @@ import (
 	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers"
-	"unironic/pxe"
+	"unironic/internal/redact"
 )
 
 // The requests that need a capability beyond power and management. Subscriptions have Ironic's method names.
@@ -49,7 +49,7 @@ func listMedia(ctx context.Context, machine drivers.VirtualMedia, _ model.Object
 	media := []model.Object{}
 	for _, slot := range slots {
 		media = append(media, model.Object{
-			"image": pxe.HideSecret(slot.Image), "inserted": slot.Inserted, "media_types": slot.MediaTypes,
+			"image": redact.Text(slot.Image), "inserted": slot.Inserted, "media_types": slot.MediaTypes,
 		})
 	}
 	return media, err

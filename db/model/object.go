@@ -4,13 +4,15 @@ import (
 	"bytes"
 	"encoding/json"
 	"strings"
+
+	"unironic/internal/redact"
 )
 
 // Object is free-form JSON. Its numbers are json.Number, so that they keep every digit.
 type Object = map[string]any
 
 // Masked stands in for a secret.
-const Masked = "******"
+const Masked = redact.Mask
 
 // Decode unmarshals JSON, keeping the numbers of free-form values whole.
 func Decode[T any](data []byte, into *T) error {

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"unironic/internal/redact"
 )
 
 // RefusalKind says what is wrong with a request. The API turns it into a status.
@@ -39,10 +41,11 @@ func Refused(err error, kind RefusalKind) bool {
 	return ok && refusal.Kind == kind
 }
 
-// Brief shortens a client's text, so that a message or a log line can quote it.
+// Brief shortens a client's text, so that a message or a log line can quote it. Secrets are hidden first, since half of
+// one cannot be recognised.
 func Brief(text string) string {
-	const limit = 200
-	if len(text) > limit {
+	const limit, searched = 200, 4096
+	if text = redact.Text(text[:min(len(text), searched)]); len(text) > limit {
 		text = text[:limit] + "..."
 	}
 	return strings.ToValidUTF8(text, "?")

@@ -84,8 +84,8 @@ func TestCommandErrorsInEveryShape(t *testing.T) {
 	for shape, want := range map[string]string{
 		`"plain"`:            "plain",
 		`{"error": "plain"}`: "plain",
-		`{"message": "Error downloading", "details": "https://u:p@host/a.img?sig=1 gave\n404"}`: "Error downloading: https://host/a.img?*** gave 404",
-		`{"message": "Failed", "details": "Failed with ` + testToken + `"}`:                     "Failed with ***",
+		`{"message": "Error downloading", "details": "https://u:p@host/a.img?sig=1 gave\n404"}`: "Error downloading: https://******@host/a.img?****** gave 404",
+		`{"message": "Failed", "details": "Failed with ` + testToken + `"}`:                     "Failed with ******",
 	} {
 		client := serve(t, answering(200,
 			`{"commands": [{"command_name": "standby.sync", "command_status": "FAILED", "command_error": `+shape+`}]}`))
@@ -106,7 +106,7 @@ func TestFailuresAreSortedAndHoldNoToken(t *testing.T) {
 	}{
 		"busy":           {answering(409, `{"faultstring": "running"}`), drivers.ErrBusy, "HTTP 409 running"},
 		"busy, in words": {answering(500, `{"faultstring": "Agent is busy"}`), drivers.ErrBusy, "HTTP 500"},
-		"bad token":      {answering(401, "not "+testToken), drivers.ErrCredentials, "not ***"},
+		"bad token":      {answering(401, "not "+testToken), drivers.ErrCredentials, "not ******"},
 		"server error":   {answering(500, "not JSON serializable"), drivers.ErrUnreachable, "not JSON serializable"},
 		"no list":        {answering(200, "null"), drivers.ErrUnreachable, "no list"},
 		"a web page":     {answering(200, "<html>"), drivers.ErrUnreachable, "not the agent's JSON"},

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"unironic/internal/boolean"
+	"unironic/internal/redact"
 )
 
 // Reader reads typed values and collects what is wrong, so that one answer names every mistake.
@@ -109,5 +110,5 @@ func ParseVerifyCA(text string) (insecure bool, path string) {
 
 // Show quotes the start of a value for an error.
 func Show(text string) string {
-	return fmt.Sprintf("%.120q", text)
+	return fmt.Sprintf("%.120q", redact.Text(text))
 }

@@ -86,7 +86,7 @@ func (op *operation) hide(image string) {
 	if err != nil {
 		return
 	}
-	op.secrets = append(op.secrets, redact.SecretsInURL(image)...)
+	op.secrets = append(op.secrets, redact.Find(image)...)
 	for _, part := range append(strings.Split(parsed.Path, "/"), parsed.Path) {
 		if len(part) >= shortestSecret {
 			op.secrets = append(op.secrets, part, strings.TrimSuffix(part, path.Ext(part)))

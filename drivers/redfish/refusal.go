@@ -115,7 +115,7 @@ func newRefusal(method string, got *answer, secrets ...string) *refusal {
 // quote makes a BMC's words fit for an error. An image's URL is a secret, and BMCs repeat even one from an earlier
 // boot.
 func quote(text string, secrets []string) string {
-	return redact.Line(redact.URLPaths(redact.Secrets(text, secrets...)), maxQuoteLength)
+	return redact.Line(redact.URLPaths(redact.Quote(text, secrets...)), maxQuoteLength)
 }
 
 // errorText extracts the message ids and sentences from an error's body, whatever its shape.
@@ -123,7 +123,7 @@ func errorText(body []byte, secrets []string) string {
 	var decoded any
 	if json.Unmarshal(body, &decoded) != nil {
 		// Hide the secrets before stripping markup, since a password may look like markup.
-		return html.UnescapeString(markup.ReplaceAllString(redact.Secrets(string(body), secrets...), " "))
+		return html.UnescapeString(markup.ReplaceAllString(redact.Quote(string(body), secrets...), " "))
 	}
 	if found := messages(decoded); len(found) > 0 {
 		return strings.Join(found[:min(len(found), maxMessages)], "; ")

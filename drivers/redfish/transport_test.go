@@ -132,7 +132,7 @@ func TestBadAnswers(t *testing.T) {
 		"info object": {500, `{"error":{"@Message.ExtendedInfo":{"MessageId":"X.1.Broken","Message":"It broke."}}}`, drivers.ErrUnreachable, "X.1.Broken It broke."},
 		"old message": {500, `{"error":{"message":{"lang":"en","value":"It broke."}}}`, drivers.ErrUnreachable, ": It broke."},
 		"busy iLO":    {400, `{"error":{"message":"See @Message.ExtendedInfo","@Message.ExtendedInfo":[{"MessageId":"iLO.InvalidOperationForSystemState"}]}}`, drivers.ErrBusy, ": iLO.InvalidOp"},
-		"secrets":     {500, `{"error":{"message":"hunter2 \u0026 more, token-1, http:\/\/h\/SECRET.iso"}}`, drivers.ErrUnreachable, "***, ***, http://h/***"},
+		"secrets":     {500, `{"error":{"message":"hunter2 \u0026 more, token-1, http:\/\/h\/SECRET.iso"}}`, drivers.ErrUnreachable, "******, ******, http://h/******"},
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {

@@ -72,7 +72,7 @@ func (o *origins) getHTTP(ctx context.Context, target *url.URL, ask request) (an
 	}
 	resp, err := o.client.Do(req) //nolint:bodyclose // Closed through body.
 	if err != nil {
-		err = body.classify(redact.HTTPError(err))
+		err = body.classify(redact.HTTPError(err, redact.Find(target.String())...))
 		_ = body.Close()
 		return answer{}, err
 	}

@@ -34,8 +34,8 @@ func explain(err error, password string) error {
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return errors.New("the registry does not speak HTTPS")
 	}
-	err = redact.HTTPError(err)
-	text := redact.SecretsAs("******", err.Error(), []string{password})
+	err = redact.HTTPError(err, password)
+	text := err.Error()
 	if _, network := errors.AsType[net.Error](err); network || errors.Is(err, io.EOF) ||
 		errors.Is(err, io.ErrUnexpectedEOF) {
 		return fmt.Errorf("the registry is %w: %s", cache.ErrUnavailable, text)

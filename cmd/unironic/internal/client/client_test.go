@@ -115,7 +115,7 @@ func TestRefusals(t *testing.T) {
 		`{"error_message": {"faultstring": "Node \u001b[2J x"}}`:                                            "Node [2J x",
 		`{"error": {"message": "No such token."}}`:                                                          "No such token.",
 		`<html><head><title>409</title></head><h1>Try later</h1></html>`:                                    "Try later",
-		`got secret as Basic b3BzOnNlY3JldA==`:                                                              "got *** as Basic ***",
+		`got secret as Basic b3BzOnNlY3JldA==`:                                                              "got secret as Basic ******",
 	} {
 		address := serve(t, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, body, http.StatusConflict) })
 		err := connect(t, Config{URL: address, Username: "ops", Password: "secret"}).Get(t.Context(), "/v1", nil)

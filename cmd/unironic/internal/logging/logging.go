@@ -1,7 +1,9 @@
-// Package logging holds the logging flags and builds the logger, which always writes to standard error.
+// Package logging holds the logging flags and builds the logger, which always writes to standard error, and
+// hides the secrets in every line.
 package logging
 
 import (
+	"io"
 	stdlog "log"
 	"os"
 	"time"
@@ -27,11 +29,11 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 func (o *Options) Logger() zerolog.Logger {
 	zerolog.TimeFieldFormat = time.RFC3339Nano
 	level, _ := zerolog.ParseLevel(o.Level) // the flag takes only known levels
-	log := zerolog.New(os.Stderr)
+	var out io.Writer = os.Stderr
 	if terminal := term.IsTerminal(int(os.Stderr.Fd())); o.Format == "text" || (o.Format == "auto" && terminal) {
-		log = zerolog.New(zerolog.ConsoleWriter{Out: os.Stderr, NoColor: !terminal, TimeFormat: time.TimeOnly})
+		out = zerolog.ConsoleWriter{Out: os.Stderr, NoColor: !terminal, TimeFormat: time.TimeOnly}
 	}
-	return log.Level(level).With().Timestamp().Logger()
+	return zerolog.New(redactingWriter{out: out, known: OwnSecrets()}).Level(level).With().Timestamp().Logger()
 }
 
 // Standard adapts log for net/http, whose errors about clients, such as failed TLS handshakes, become warnings.

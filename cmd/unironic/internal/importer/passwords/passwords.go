@@ -18,7 +18,7 @@ import (
 	encoding "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"unironic/db/model"
+	"unironic/internal/redact"
 )
 
 const maxFileBytes = 32 << 20
@@ -97,7 +97,7 @@ func newTable(entries []*entry) (*Table, error) {
 			continue
 		case len(e.nodes) == 0:
 			return nil, fmt.Errorf("line %d has a password but names no node", e.line)
-		case model.HoldsMask(e.password):
+		case redact.HoldsMask(e.password):
 			return nil, fmt.Errorf("line %d has Ironic's stars in place of a password", e.line)
 		case strings.Contains(e.password, "\n"):
 			return nil, fmt.Errorf("line %d has a line break in its password: look for a missing quote", e.line)

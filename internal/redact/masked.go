@@ -1,4 +1,4 @@
-package model
+package redact
 
 import (
 	"maps"
@@ -8,9 +8,9 @@ import (
 
 // DropMasked removes every member whose value is or contains a mask, and returns their paths, sorted.
 // A list goes as a whole, since what is left of it would mean something else.
-func DropMasked(object Object) (paths []string) {
+func DropMasked(object map[string]any) (paths []string) {
 	for _, key := range slices.Sorted(maps.Keys(object)) {
-		if nested, isObject := object[key].(Object); isObject {
+		if nested, isObject := object[key].(map[string]any); isObject {
 			for _, path := range DropMasked(nested) {
 				paths = append(paths, key+"."+path)
 			}
@@ -25,12 +25,12 @@ func DropMasked(object Object) (paths []string) {
 // HoldsMask reports whether a JSON value has a mask anywhere in it.
 func HoldsMask(value any) bool {
 	switch value := value.(type) {
-	case Object:
+	case map[string]any:
 		return slices.ContainsFunc(slices.Collect(maps.Values(value)), HoldsMask)
 	case []any:
 		return slices.ContainsFunc(value, HoldsMask)
 	case string:
-		return strings.Contains(value, Masked)
+		return strings.Contains(value, Mask)
 	default:
 		return false
 	}
