@@ -127,7 +127,7 @@ func (c *Conductor) hear(signal db.Signal) {
 func (c *Conductor) pruneRegularly(ctx context.Context) {
 	for {
 		err := errors.Join(c.Store.PruneHistory(ctx, historyPerNode, c.HistoryRetention), c.Store.PruneRuns(ctx),
-			c.Store.PruneConductors(ctx))
+			c.Store.PruneConductors(ctx), c.Store.PruneWriters(ctx))
 		if err != nil && ctx.Err() == nil {
 			c.Log.Warn().Err(err).Msg("could not prune old history")
 		}

@@ -207,7 +207,7 @@ func TestAPlanFromABackupFailsWithoutTouchingTheMachine(t *testing.T) {
 			s.give(test.plan)
 			s.clock.Advance(24 * time.Hour)
 			s.change(func(tx *db.Tx, node *model.Node) error {
-				hadPlan, err := transition.AfterRestore(t.Context(), tx, node)
+				hadPlan, err := transition.AfterRollback(t.Context(), tx, node, model.Restored, false)
 				assert.Equal(t, test.plan != nil, hadPlan)
 				return err
 			})
@@ -217,9 +217,12 @@ func TestAPlanFromABackupFailsWithoutTouchingTheMachine(t *testing.T) {
 			assert.Equal(t, test.to, node.State)
 			assert.Equal(t, model.PowerUnknown, node.Power)
 			assert.Empty(t, s.machine.calls)
+			assert.Equal(t, test.plan != nil, node.Maintenance)
 			if test.plan != nil {
 				assert.Equal(t, "restored", node.StateCause.Code)
-				assert.Contains(t, node.LastError, "restored from a backup made during the work")
+				assert.Contains(t, node.LastError, "restored from a backup")
+				assert.Equal(t, model.StaleRecord, node.Fault)
+				assert.Contains(t, *node.MaintenanceReason, "shows the work under way")
 			}
 		})
 	}

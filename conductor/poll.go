@@ -30,9 +30,13 @@ const (
 // poll reads a node's power once, and leaves the machine alone.
 func (r *runner) poll(ctx context.Context) error {
 	interval := r.holder.PowerSyncInterval
-	if r.node.Maintenance && r.node.Fault != model.PowerFailure || plan.AwaitedPassword(r.node) != nil ||
-		len(r.node.UnreadableFields()) > 0 {
+	// Whoever looks into a stale record needs the machine's power.
+	polled := !r.node.Maintenance || r.node.Fault == model.PowerFailure || r.node.Fault == model.StaleRecord
+	if !polled || plan.AwaitedPassword(r.node) != nil || len(r.node.UnreadableFields()) > 0 {
 		return r.store().EndPoll(ctx, r.lease, 0, interval)
+	}
+	if err := r.confirmRecord(ctx); err != nil {
+		return err
 	}
 	run := r.newRun()
 	pollErr := r.withTimeoutAndRecover(ctx, pollTimeout, func(ctx context.Context) error {
@@ -72,7 +76,7 @@ func (r *runner) poll(ctx context.Context) error {
 // changesNode is false for most good polls, which then need no transaction of their own.
 func (r *runner) changesNode(effects steps.Effects) bool {
 	powerChanged := effects.Power != model.PowerUnknown && effects.Power != r.node.Power
-	return powerChanged || r.node.Maintenance || len(effects.Warnings)+len(effects.Edits) > 0
+	return powerChanged || r.node.Fault == model.PowerFailure || len(effects.Warnings)+len(effects.Edits) > 0
 }
 
 func lastKnownPower(node *model.Node) model.Power {

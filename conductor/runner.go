@@ -63,6 +63,9 @@ func (r *runner) work(ctx context.Context) error {
 		obstacle = model.UnreadablePlan(err)
 	} else if obstacle.Problem == "" {
 		r.plan = work
+		if err := r.confirmRecord(ctx); err != nil {
+			return err
+		}
 	}
 	forOthers := false
 	if r.lease.HasBMCRequests {

@@ -17,6 +17,9 @@ const (
 
 // RegisterConductor makes a new holder of leases, alive for ttl, and returns its id.
 func (s *Store) RegisterConductor(ctx context.Context, name, group string, ttl time.Duration) (string, error) {
+	if err := s.requireWhole(ctx); err != nil {
+		return "", err
+	}
 	id := uuid.NewString()
 	const insert = `
 		INSERT INTO conductors (id, name, conductor_group, expires_at) VALUES ($1, $2, $3, now() + $4::interval)`

@@ -31,6 +31,11 @@ type connector struct {
 	hosts  hostOrder
 	// diskFullAt is when the server last said that its disk is full, until it has room again.
 	diskFullAt atomic.Pointer[time.Time]
+	// guard is nil in a process that only runs a command. Raising admissions has the pools replace their connections.
+	guard      atomic.Pointer[rollbackGuard]
+	admissions atomic.Int64
+	// withholdsIdentity is set once the server has refused the functions of serverIdentity.
+	withholdsIdentity atomic.Bool
 }
 
 func newConnector(url string) (*connector, error) {

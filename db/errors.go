@@ -26,17 +26,19 @@ type trouble string
 func (t trouble) Error() string { return string(t) }
 
 const (
-	errSilent   trouble = "it does not answer"
-	errPoolBusy trouble = "all of this process's connections to it are busy"
-	errLocked   trouble = "another session keeps a row or a table locked"
-	errReadOnly trouble = "it is read-only, as a standby is"
-	errDiskFull trouble = "its disk is full"
-	errCrowded  trouble = "it has no connection to spare"
-	errLogin    trouble = "it refuses the login"
-	errDenied   trouble = "its user lacks a privilege"
-	errDropped  trouble = "the server has no database of that name"
-	errNoTables trouble = "unironic's tables are missing, as in a database that came back empty"
-	errColumns  trouble = "its schema is not that of this release"
+	errSilent        trouble = "it does not answer"
+	errPoolBusy      trouble = "all of this process's connections to it are busy"
+	errLocked        trouble = "another session keeps a row or a table locked"
+	errReadOnly      trouble = "it is read-only, as a standby is"
+	errDiskFull      trouble = "its disk is full"
+	errCrowded       trouble = "it has no connection to spare"
+	errLogin         trouble = "it refuses the login"
+	errDenied        trouble = "its user lacks a privilege"
+	errDropped       trouble = "the server has no database of that name"
+	errNoTables      trouble = "unironic's tables are missing, as in a database that came back empty"
+	errUnderReview   trouble = "unironic is checking whether a failover or a restore has lost commits"
+	errFormerPrimary trouble = "its server is a former primary"
+	errColumns       trouble = "its schema is not that of this release"
 )
 
 // troubles are by SQLSTATE. A server's messages are in the site's language, so nothing is decided by them.

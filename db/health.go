@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"golang.org/x/sync/singleflight"
 
 	"unironic/db/model"
@@ -40,9 +41,11 @@ func newHealth(c *connector, key *seal.Key) (*health, error) {
 	if err != nil {
 		return nil, err
 	}
-	pool, err := c.newPool(poolConfig{limits: limitsOf(checkTimeout), size: 1, reserved: 1})
+	pool, err := c.newPool(poolConfig{limits: limitsOf(checkTimeout), size: 1, reserved: 1, validate: anyServer})
 	return &health{connector: c, pool: pool, key: key, version: version}, err
 }
+
+func anyServer(context.Context, *pgconn.PgConn) error { return nil }
 
 // refusal keeps all work away from a schema that is not ours.
 func (h *health) refusal() error {

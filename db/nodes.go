@@ -155,6 +155,7 @@ func (tx *Tx) SaveNode(ctx context.Context, node *model.Node, reason model.Reaso
 	if err := tx.reschedulePoll(ctx, before, node); err != nil {
 		return err
 	}
+	tx.noteDecisive(before, node)
 	tx.locked[node.ID] = node.Clone()
 	return tx.recordEvents(ctx, node, events)
 }
@@ -197,6 +198,7 @@ func (tx *Tx) DeleteNode(ctx context.Context, node *model.Node, reason model.Rea
 		return err
 	}
 	tx.signal(SignalRevoked)
+	tx.decisive = append(tx.decisive, node.ID)
 	return exec(ctx, tx.conn, `DELETE FROM nodes WHERE id = $1`, node.ID)
 }
 

@@ -23,7 +23,11 @@ const (
 // pool is the only way to pooled connections, and puts a deadline on all that is done with them.
 type pool struct {
 	poolConfig
-	conns *pgxpool.Pool
+	connector *connector
+	conns     *pgxpool.Pool
+	// guarded means that the rollback guard has admitted the connections, all since admissions had this value.
+	guarded    bool
+	admissions atomic.Int64
 	// cut closes every socket of the pool.
 	cut context.CancelFunc
 	// lockWaiters has a place for each connection that may wait for a node's lock.
@@ -41,18 +45,25 @@ type poolConfig struct {
 	reserved int32
 	// refusal, if set, can keep the pool from being used.
 	refusal func() error
+	// validate is a check that each of the URL's hosts must pass, or give way to the next. The default is the rollback
+	// guard's.
+	validate pgconn.ValidateConnectFunc
 }
 
 // newPool does not wait for a connection.
 func (c *connector) newPool(cfg poolConfig) (*pool, error) {
 	open, cut := context.WithCancel(context.Background())
-	p := &pool{poolConfig: cfg, cut: cut, lockWaiters: make(chan struct{}, max(cfg.size/3, 1))}
+	p := &pool{poolConfig: cfg, connector: c, cut: cut, lockWaiters: make(chan struct{}, max(cfg.size/3, 1))}
 	config := c.config.Copy()
 	config.MaxConns, config.MinIdleConns = cfg.size, min(config.MinIdleConns, cfg.size)
 	config.MinConns = min(config.MinConns, cfg.size)
 	if cfg.reserved > 0 {
 		config.MinConns, config.MaxConnLifetime = min(cfg.reserved, cfg.size), 0
 	}
+	if p.guarded = cfg.validate == nil; p.guarded {
+		cfg.validate = c.admit
+	}
+	alsoValidate(config.ConnConfig, cfg.validate)
 	config.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { return false } // acquire does
 	config.BeforeConnect = func(_ context.Context, config *pgx.ConnConfig) error {
 		c.aim(open, config, cfg.limits)
@@ -73,6 +84,18 @@ func (c *connector) newPool(cfg poolConfig) (*pool, error) {
 		return nil, fmt.Errorf("connect to the database: %w", err)
 	}
 	return p, nil
+}
+
+func alsoValidate(config *pgx.ConnConfig, check pgconn.ValidateConnectFunc) {
+	first := config.ValidateConnect
+	config.ValidateConnect = func(ctx context.Context, conn *pgconn.PgConn) error {
+		if first != nil {
+			if err := first(ctx, conn); err != nil {
+				return err
+			}
+		}
+		return check(ctx, conn)
+	}
 }
 
 // Close gives running statements a moment, and disconnects.
@@ -96,6 +119,10 @@ func (p *pool) acquire(ctx context.Context) (*session, error) {
 		if err := p.refusal(); err != nil {
 			return nil, err
 		}
+	}
+	if now := p.connector.admissions.Load(); p.guarded && p.admissions.Load() != now {
+		p.Reset()
+		p.admissions.Store(now)
 	}
 	began := time.Now()
 	waiting := watch(ctx, stalledWait, func() (time.Duration, error) {

@@ -2,10 +2,9 @@ package db
 
 import (
 	"context"
-	"errors"
 
+	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"unironic/db/model"
 )
@@ -26,47 +25,30 @@ func HasSchema(ctx context.Context, url string) (has bool, err error) {
 	return has, err
 }
 
-// SettleRestore takes the mark off a restored database, ends its leases and agents' boots, and passes each node,
-// locked, to settle. All of that is one transaction. It returns how many nodes had a plan.
-func (s *Store) SettleRestore(
-	ctx context.Context, settle func(context.Context, *Tx, *model.Node) (hadPlan bool, err error),
-) (failed int, err error) {
-	var marked bool
-	const query = `SELECT to_regclass('restored_from_backup') IS NOT NULL`
-	if err := s.pool.QueryRow(ctx, query).Scan(&marked); err != nil || !marked {
-		return 0, translate(err)
+// SettleRestore deals with a database that has the RestoreMark, in one transaction. It returns how many nodes it put
+// in maintenance.
+func (s *Store) SettleRestore(ctx context.Context, settle Settle) (stopped int, err error) {
+	if found, err := s.connector.lineageThrough(ctx, s.pool, uuid.Nil.String()); err != nil || !found.Restored {
+		return 0, err
 	}
-	ctx = asLongWork(ctx)
-	err = s.InTx(ctx, func(tx *Tx) error {
-		for _, statement := range []string{
-			`DROP TABLE restored_from_backup`,
-			`DELETE FROM calls`,
-			`UPDATE conductors SET expires_at = least(expires_at, now())`,
-			`UPDATE node_work SET holder = NULL, epoch = epoch + 1, clean_slot = NULL,
-				poll_at = CASE WHEN poll_at IS NOT NULL THEN now() END`,
-			// The boot service may be up long before a conductor is.
-			`DELETE FROM boots WHERE runs_agent`,
-		} {
-			if err := exec(ctx, tx.conn, statement); err != nil {
+	for turn := false; !turn && err == nil; {
+		err = s.InTx(ctx, func(tx *Tx) (err error) {
+			if turn, err = tx.lockLineage(ctx); !turn {
 				return err
 			}
+			found, err := s.connector.lineageThrough(ctx, tx.conn, uuid.Nil.String())
+			if err != nil || !found.Restored {
+				return err // A process that started beside this one has done it.
+			}
+			if stopped, err = tx.settleRollback(ctx, model.Restored, nil, settle); err != nil {
+				return err
+			}
+			_, err = tx.endReview(ctx, found.Server)
+			return err
+		})
+		if !turn && !sleep(ctx, reviewInterval) {
+			return 0, ctx.Err()
 		}
-		nodeIDs, err := collect(ctx, tx.conn, pgx.RowTo[int64], `SELECT id FROM nodes ORDER BY id`)
-		for _, nodeID := range nodeIDs {
-			node, err := tx.LockNode(ctx, nodeID)
-			if err != nil {
-				return err
-			}
-			if hadPlan, err := settle(ctx, tx, node); err != nil {
-				return err
-			} else if hadPlan {
-				failed++
-			}
-		}
-		return err
-	})
-	if refused, ok := errors.AsType[*pgconn.PgError](err); ok && refused.Code == "42P01" {
-		return 0, nil // a process that started beside this one took the mark off
 	}
-	return failed, err
+	return stopped, err
 }

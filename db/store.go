@@ -30,6 +30,8 @@ type Store struct {
 	key      *seal.Key
 	serving  servingCache
 	pollEnds pollEnds
+	// stopGuard is set by GuardAgainstRollback.
+	stopGuard func()
 }
 
 // querier is a pool or a transaction.
@@ -88,6 +90,9 @@ func (s *Store) ForConductor(leaseTTL time.Duration) (*Store, error) {
 
 // Close gives running statements a moment, and disconnects.
 func (s *Store) Close() {
+	if s.stopGuard != nil {
+		s.stopGuard()
+	}
 	s.pool.Close()
 	if s.renewals != s.pool {
 		s.renewals.Close()
@@ -104,18 +109,25 @@ type Tx struct {
 	// locked holds each locked node as stored, for SaveNode to tell what changed.
 	locked  map[int64]*model.Node
 	signals []Signal
+	// decisive lists the nodes whose records would mislead if this transaction were lost.
+	decisive []int64
 }
 
 // InTx commits what do has done, unless it fails.
 func (s *Store) InTx(ctx context.Context, do func(*Tx) error) error {
 	tx := &Tx{store: s, locked: map[int64]*model.Node{}}
-	err := s.pool.inTransaction(ctx, func(conn *transaction) error {
+	committed := func() {}
+	err := s.pool.inTransaction(ctx, func(conn *transaction) (err error) {
 		tx.conn = conn
-		return do(tx)
+		if err = do(tx); err == nil {
+			committed, err = tx.mark(ctx)
+		}
+		return err
 	})
 	if err != nil {
 		return translate(err)
 	}
+	committed()
 	s.announce(ctx, tx.signals...)
 	return nil
 }

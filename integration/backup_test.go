@@ -82,6 +82,9 @@ func TestABackupRestoredOnAnEmptyMachineMovesNoHardware(t *testing.T) {
 		"Only if it is not in use. Deploy again")
 	assert.Contains(t, switching.settle("manageable").LastError, "restored from a backup")
 	assert.Contains(t, held.settle("clean failed").LastError, "restored from a backup")
+	assert.Contains(t, idle.awaitStaleRecord("available"), "showed the machine off, and it is on")
+	assert.Contains(t, writing.awaitStaleRecord("deploy failed"), "restored from a backup")
+	assert.False(t, active.node().Maintenance)
 	for h, was := range before {
 		h.await(func(n node) bool { return n.Power != "" && (n.Power == "power on") == was.PoweredOn })
 		assert.Empty(t, h.events("power_restored"), h.Name())

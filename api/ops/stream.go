@@ -49,12 +49,11 @@ func (h *Handlers) openStream(r *rest.Request) (any, error) {
 	s := &stream{
 		handlers: h, request: r, position: r.Args.Number("after"), positioned: r.Args.Has("after"), greeting: "ready",
 	}
-	last, err := h.scope(r).LastEventID(r.Ctx)
+	unknown, err := h.scope(r).EventIsUnknown(r.Ctx, s.position)
 	if err != nil {
 		return nil, err
 	}
-	// The id is another database's, or from after the backup that this one was restored from.
-	if s.position > last {
+	if unknown {
 		s.positioned, s.greeting = false, "reset"
 	}
 	if !h.feed.join() {

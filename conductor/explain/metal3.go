@@ -1,6 +1,10 @@
 package explain
 
-import "regexp"
+import (
+	"regexp"
+
+	"unironic/db/model"
+)
 
 // baremetal-operator names a node after its host's namespace and name.
 var metal3Name = regexp.MustCompile(`^([a-z0-9][a-z0-9-]*)~([a-z0-9][a-z0-9.-]*)$`)
@@ -32,7 +36,10 @@ func (g guide) underMetal3() []Way {
 					kubectl("delete", ""),
 			},
 		}}
-	case g.problem == restored:
+	case g.Node.Fault == model.StaleRecord:
+		return []Way{{Text: "Under metal3, the operator waits until a person unsets the maintenance. If the host is " +
+			"provisioned, delete the node instead: the operator registers and adopts it again."}}
+	case g.problem == restored || g.problem == failover:
 		return []Way{
 			{Text: "Under metal3, keep the operator stopped until this is settled: it would deprovision the host."},
 		}

@@ -22,7 +22,8 @@ const (
 	fileRefused               = model.ProblemFileRefused
 	sameMachine               = model.ProblemSameMachine
 	importStale       Problem = plan.ImportStaleCode
-	restored          Problem = "restored"
+	restored          Problem = model.RestoredCode
+	failover          Problem = model.FailoverCode
 	powerFailure      Problem = "power_failure"
 	credentials               = model.ProblemCredentials
 	noPassword        Problem = "awaits_password"
@@ -70,6 +71,8 @@ var problems = []description{
 		"This copy is out of date. Keep its maintenance, or a deploy here would wipe that machine, and run unironic import again: its report says what is in the way."},
 	{restored, "Work was given up by a restore from a backup",
 		"The machine may have been deployed since the backup. Find out what it runs before anything cleans or deploys it."},
+	{failover, "A database failover may have lost the node's last changes",
+		"The machine may have been deployed in the time that was lost. Find out what it runs before anything cleans or deploys it."},
 	{powerFailure, "The BMC's power state cannot be read",
 		"Check the BMC, the way to it, and its credentials. The maintenance lifts by itself once it answers."},
 	{fileRefused, "The boot service could not serve a file",
@@ -119,6 +122,10 @@ func diagnose(s *model.Status) (Problem, string) {
 		return noConductor, ""
 	case s.MaintenanceCode == plan.ImportStaleCode:
 		return importStale, s.MaintenanceReason
+	case s.Fault == model.StaleRecord && s.MaintenanceCode == model.FailoverCode:
+		return failover, s.MaintenanceReason
+	case s.Fault == model.StaleRecord:
+		return restored, s.MaintenanceReason
 	case s.Imported != nil && plan.AwaitedPassword(s.Imported) != nil:
 		return noPassword, ""
 	case s.Fault == model.PowerFailure:
@@ -165,7 +172,7 @@ func classify(failure model.Reason) Problem {
 		return failure.Problem
 	}
 	switch problem := Problem(failure.Code); problem {
-	case credentials, noAnswer, deviceBusy, downloadFailed, overdue, aborted, restored:
+	case credentials, noAnswer, deviceBusy, downloadFailed, overdue, aborted, restored, failover:
 		return problem
 	default:
 		return problemOfFirstRelease(failure)

@@ -96,12 +96,8 @@ func (g guide) remedies() []Way {
 		}
 	case importStale:
 		return way("Import again:", `unironic import --url "${OS_ENDPOINT:?}" --from "${IRONIC_URL:?}"`)
-	case restored:
-		if failed(&g.Status) {
-			return way("If the machine is in use, delete the node, which leaves it running; then enrol, "+
-				"manage and adopt it:",
-				g.command("maintenance set", "--reason 'older than its machine'"), g.command("delete"))
-		}
+	case restored, failover:
+		return g.forStaleRecord()
 	case sameMachine:
 		return way("See which BMC it names:", g.command("show", "--fields driver_info"))
 	case noRootDevice:
@@ -138,6 +134,25 @@ func (g guide) remedies() []Way {
 	return nil
 }
 
+func (g guide) forStaleRecord() (ways []Way) {
+	isFailed := failed(&g.Status)
+	if !isFailed && !g.Node.Maintenance {
+		return nil
+	}
+	removal := []string{g.command("delete")}
+	if !g.Node.Maintenance {
+		removal = slices.Insert(removal, 0, g.command("maintenance set", "--reason 'older than its machine'"))
+	}
+	ways = []Way{{
+		"If the machine is in use and the node does not say so, delete the node, which leaves it running; " +
+			"then enrol, manage and adopt it:", removal,
+	}}
+	if !isFailed {
+		ways = append(ways, Way{"If the node is right about the machine:", []string{g.command("maintenance unset")}})
+	}
+	return ways
+}
+
 func (g guide) exits() []Way {
 	node := g.Node
 	switch {
@@ -157,7 +172,7 @@ func (g guide) exits() []Way {
 	var ways []Way
 	for _, exit := range exits[node.State] {
 		if g.allows(exit) {
-			if g.problem == restored {
+			if g.problem == restored || g.problem == failover {
 				exit.text = "Only if it is not in use. " + exit.text
 			}
 			ways = append(ways, Way{exit.text, g.commandsFor(exit)})

@@ -2,6 +2,7 @@ package intake
 
 import (
 	"context"
+	"strings"
 
 	"unironic/conductor/transition"
 	"unironic/db"
@@ -34,6 +35,10 @@ func (in *Intake) saveMaintenance(
 	ctx context.Context, tx *db.Tx, node *model.Node, on bool, reason *string, actor model.Actor,
 ) error {
 	if !on {
+		if node.Fault == model.StaleRecord && isMetal3(node, actor) {
+			return model.Refuse(model.Conflict, "The record of node %s may be out of date, so a person must unset its "+
+				"maintenance, with: baremetal node maintenance unset %s", node.Label(), node.UUID)
+		}
 		node.Maintenance, node.MaintenanceReason = false, nil
 		transition.DropPowerFault(node)
 		node.Fault = model.NoFault
@@ -50,6 +55,12 @@ func (in *Intake) saveMaintenance(
 	node.Maintenance, node.MaintenanceReason = true, reason
 	return tx.SaveNode(ctx, node,
 		actor.Because("maintenance_requested", "A client asked for it. "+transition.QuoteReason(reason)))
+}
+
+// isMetal3 knows baremetal-operator by its client library, and by how it names its nodes. After a failed cleaning or
+// servicing it unsets maintenance whatever the fault, and then cleans again.
+func isMetal3(node *model.Node, actor model.Actor) bool {
+	return strings.Contains(actor.Client, "gophercloud") && strings.Contains(node.Label(), "~")
 }
 
 func (in *Intake) checkMaintenanceReason(reason *string) error {

@@ -128,6 +128,7 @@ func checkVerb(ctx context.Context, tx *db.Tx, node *model.Node, request Provisi
 	case node.Busy:
 		return refuseBusy(ctx, tx, node, model.Busy)
 	case node.Maintenance && slices.Contains(barredInMaintenance, verb),
+		node.Fault == model.StaleRecord && verb != lifecycle.Manage && verb != lifecycle.Adopt,
 		node.Maintenance && verb == lifecycle.Abort && node.State == model.ServiceFailed:
 		return refuseInMaintenance(node, verb)
 	case node.Protected && (verb == lifecycle.Undeploy || verb == lifecycle.Rebuild):

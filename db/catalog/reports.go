@@ -62,8 +62,10 @@ type HistoryTail = db.HistoryTail
 // TailHistory follows the history from now on.
 func (s Scope) TailHistory() *HistoryTail { return s.store.TailHistory() }
 
-// LastEventID returns the id of the newest event.
-func (s Scope) LastEventID(ctx context.Context) (int64, error) { return s.store.LastEventID(ctx) }
+// EventIsUnknown reports whether an event's id is another database's, or was lost in a failover or a restore.
+func (s Scope) EventIsUnknown(ctx context.Context, id int64) (bool, error) {
+	return s.store.EventIsUnknown(ctx, id)
+}
 
 // EventsBetween returns up to limit events whose ids are above after, and not above upTo.
 func (s Scope) EventsBetween(ctx context.Context, after, upTo int64, limit int) ([]*model.Event, error) {

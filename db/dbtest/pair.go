@@ -112,6 +112,18 @@ func (p *Pair) Failover() {
 	p.AwaitReplica()
 }
 
+// FailoverUnfenced promotes the replica while the old primary is only out of reach. It returns the proxy of that
+// server, which still takes writes once the proxy is mended. The pair has no replica afterwards.
+func (p *Pair) FailoverUnfenced() *Proxy {
+	p.t.Helper()
+	old := p.primary
+	old.clients.Cut()
+	p.FallBehind()
+	p.primary, p.replica = p.replica, nil
+	p.promote()
+	return old.clients
+}
+
 func (p *Pair) promote() {
 	p.t.Helper()
 	require.Equal(p.t, "true", p.primary.ask("SELECT pg_promote(wait_seconds => 100)::text"))

@@ -107,6 +107,8 @@ type Learned struct {
 	PendingBIOSReset bool `json:"pending_bios_reset,omitempty"`
 	// PowerBeforeOutage is the power state that a power failure made unknown. It is kept until the BMC answers again.
 	PowerBeforeOutage Power `json:"power_before_outage,omitempty"`
+	// OffBeforeRollback is set for an idle node whose record showed its machine off, until the BMC has been asked.
+	OffBeforeRollback Rollback `json:"off_before_rollback,omitempty"`
 }
 
 // Label is how messages name the node.

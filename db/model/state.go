@@ -61,4 +61,6 @@ const (
 	CleanFailure       Fault = "clean failure"
 	ServiceFailure     Fault = "service failure"
 	RescueAbortFailure Fault = "rescue abort failure"
+	// StaleRecord is our own: the database has gone back in time, and the machine may have moved on.
+	StaleRecord Fault = "stale record"
 )

@@ -62,6 +62,9 @@ func Open(ctx context.Context, o *Options) (_ *Service, err error) {
 	if s.Database, err = o.Storage.Open(ctx, s.log); err != nil {
 		return nil, err
 	}
+	if err := o.Storage.GuardAgainstRollback(ctx, s.Database, s.log); err != nil {
+		return nil, err
+	}
 	if o.has(roleConductor) || o.has(roleBoot) {
 		if err := s.openCache(); err != nil {
 			return nil, err

@@ -143,17 +143,26 @@ func (o *Options) Open(ctx context.Context, log zerolog.Logger) (_ *Database, er
 	if opened.Store, err = db.Open(ctx, config); err != nil {
 		return nil, err
 	}
-	failed, err := opened.SettleRestore(ctx, transition.AfterRestore)
+	failed, err := opened.SettleRestore(ctx, transition.AfterRollback)
 	if err != nil {
 		return nil, fmt.Errorf("give up the work of a restored database: %w", err)
 	} else if failed > 0 {
 		log.Warn().Int("nodes",
-			failed).Msg("the database was restored; work that was under way fails without touching the machines")
+			failed).Msg("the database was restored; work under way has stopped, and its nodes are in maintenance")
 	}
 	if config.Key == nil {
 		log.Warn().Msg("BMC passwords, tokens and config drives are stored unencrypted; give a key with --secret-key-file")
 	}
 	return opened, nil
+}
+
+// GuardAgainstRollback is for a process that works on the database. It keeps its journal in the data folder.
+func (o *Options) GuardAgainstRollback(ctx context.Context, opened *Database, log zerolog.Logger) error {
+	config := db.RollbackConfig{Settle: transition.AfterRollback, Log: log}
+	if folder, err := o.Folder(); err == nil {
+		config.Folder = filepath.Join(folder, "journal")
+	}
+	return opened.GuardAgainstRollback(ctx, config)
 }
 
 // Watch returns an error if the private server stops for good, or if the key no longer matches the database.
