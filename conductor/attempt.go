@@ -45,6 +45,9 @@ func (r *runner) attempt(ctx context.Context) (outcome, error) {
 		*progress = model.Progress{StartedAt: progress.StartedAt, WaitingFor: "maintenance to be lifted"}
 		return outcome{pause: idleRecheck, waits: true}, nil
 	}
+	if err := r.excuseOutages(ctx); err != nil {
+		return outcome{}, err
+	}
 	started := r.Now()
 	definition = r.holder.Tools.DuringChange(definition, r.plan)
 	if r.cleaningUp() && r.plan.Operation != model.OpService {
@@ -53,16 +56,26 @@ func (r *runner) attempt(ctx context.Context) (outcome, error) {
 
 	run := r.newRun()
 	var result steps.Result
-	err := r.withTimeoutAndRecover(ctx, definition.Timeout, func(ctx context.Context) (err error) {
+	tried := r.talk(ctx, definition.Timeout, func(ctx context.Context) error {
+		down, err := run.AwaitsBootService(ctx)
+		if down || err != nil {
+			return cmp.Or(err, errBootRoleDown)
+		}
 		result, err = definition.Run(run, ctx)
 		return err
 	})
-	if stop := r.reasonToStop(ctx, err); stop != nil {
+	if stop := r.reasonToStop(ctx, tried.err); stop != nil {
 		return outcome{}, stop
 	}
+	r.plan.Excuse(model.Outages{{From: started, To: started.Add(tried.heldUp)}}, r.Now())
+	if tried.ours == nil {
+		progress.OwnTroubleSince = time.Time{}
+	}
 	var out outcome
-	if err != nil {
-		out = r.retryOrFail(err, definition, started)
+	if tried.ours != nil {
+		out = r.waitOutOwnTrouble(tried.ours, started)
+	} else if tried.err != nil {
+		out = r.retryOrFail(tried.err, definition, started.Add(tried.heldUp))
 	} else {
 		progress.FailingSince, progress.Failures = time.Time{}, 0
 		out = outcome{expand: result.Expand, replace: result.Replace}
@@ -75,7 +88,9 @@ func (r *runner) attempt(ctx context.Context) (outcome, error) {
 	}
 	out.effects, out.waits, out.optional = run.Effects, definition.Waits, definition.Optional
 	if out.failure != nil {
-		return out, r.blameRefusals(ctx, &out)
+		err := r.blameRefusals(ctx, &out)
+		r.mentionOutages(ctx, out.failure)
+		return out, err
 	}
 	return out, nil
 }

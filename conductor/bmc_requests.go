@@ -11,6 +11,7 @@ import (
 	"unironic/db"
 	"unironic/db/model"
 	"unironic/drivers"
+	"unironic/internal/openfiles"
 )
 
 // errForNewerConductor means that a BMC request is unknown here, and another conductor may know it.
@@ -109,6 +110,8 @@ func (r *runner) answer(ctx context.Context, pending *db.PendingBMCRequest) erro
 func refusalOf(err error) *model.Refusal {
 	refusal := &model.Refusal{Kind: model.Invalid, Text: transition.Capitalised(err.Error())}
 	switch {
+	case openfiles.IsShortage(err):
+		refusal.Kind, refusal.Text = model.Unavailable, fmt.Sprintf("%v (%v)", openfiles.ErrShortage, err)
 	case errors.Is(err, drivers.ErrUnsupported) || model.Refused(err, model.Unsupported):
 		refusal.Kind = model.Unsupported
 	case errors.Is(err, drivers.ErrNotFound):

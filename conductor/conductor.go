@@ -12,6 +12,7 @@ import (
 
 	"unironic/conductor/steps"
 	"unironic/db"
+	"unironic/internal/pauses"
 )
 
 const (
@@ -51,6 +52,7 @@ type Conductor struct {
 	// due and revoked tell the dispatcher of new work and of lost leases.
 	due     chan struct{}
 	revoked chan struct{}
+	pauses  pauses.Watch
 	stop    context.CancelFunc
 	running sync.WaitGroup
 	// holder is the latest registration, until it stops working.
@@ -74,6 +76,7 @@ func Start(ctx context.Context, cfg Config) (*Conductor, error) {
 	}
 	ctx, c.stop = context.WithCancel(context.WithoutCancel(ctx))
 	c.running.Go(func() { c.Store.Listen(ctx, c.hear) })
+	c.running.Go(func() { c.pauses.Run(ctx) })
 	c.running.Go(func() { c.pruneRegularly(ctx) })
 	c.running.Go(func() { c.serve(ctx, first) })
 	return c, nil
@@ -127,7 +130,7 @@ func (c *Conductor) hear(signal db.Signal) {
 func (c *Conductor) pruneRegularly(ctx context.Context) {
 	for {
 		err := errors.Join(c.Store.PruneHistory(ctx, historyPerNode, c.HistoryRetention), c.Store.PruneRuns(ctx),
-			c.Store.PruneConductors(ctx), c.Store.PruneWriters(ctx))
+			c.Store.PruneConductors(ctx), c.Store.PruneWriters(ctx), c.Store.PruneUptime(ctx))
 		if err != nil && ctx.Err() == nil {
 			c.Log.Warn().Err(err).Msg("could not prune old history")
 		}

@@ -39,15 +39,23 @@ func (r *runner) poll(ctx context.Context) error {
 		return err
 	}
 	run := r.newRun()
-	pollErr := r.withTimeoutAndRecover(ctx, pollTimeout, func(ctx context.Context) error {
+	tried := r.talk(ctx, pollTimeout, func(ctx context.Context) error {
 		if _, err := run.ReadPower(ctx); err != nil {
 			return err
 		}
 		run.IdentifyImported(ctx)
-		return run.WatchInstanceBoot(ctx)
+		if err := run.WatchInstanceBoot(ctx); err != nil { // It does not involve the BMC.
+			r.log(zerolog.WarnLevel).Err(err).Msg("could not check whether the instance has booted")
+		}
+		return nil
 	})
+	pollErr := tried.err
 	if stop := r.reasonToStop(ctx, pollErr); stop != nil {
 		return stop
+	}
+	if tried.ours != nil {
+		r.log(zerolog.WarnLevel).Err(tried.ours).Msg("could not poll the node; that does not count against its BMC")
+		return r.store().EndPoll(ctx, r.lease, r.lease.PollFailures, interval)
 	}
 	var err error
 	failures := 0

@@ -122,10 +122,10 @@ func TestAWaitIsRecheckedEverMoreRarelyUntilItsDeadline(t *testing.T) {
 	}
 	assert.Equal(t, 50*time.Millisecond, pause())
 	assert.Zero(t, s.runDue(), "it is not due yet")
-	s.clock.Advance(4 * time.Second)
-	assert.Equal(t, 2*time.Second, pause())
-	s.clock.Advance(time.Minute)
-	assert.Equal(t, 5*time.Second, pause())
+	s.clock.Advance(800 * time.Millisecond)
+	assert.Equal(t, 400*time.Millisecond, pause())
+	s.runFor(time.Minute)
+	assert.Equal(t, 5*time.Second, s.plan().Due.Sub(s.clock.Now()))
 	assert.True(t, s.node().Busy, "a wait for the BMC is not a wait state")
 
 	s.runToTheEnd()

@@ -28,7 +28,9 @@ type HandlerConfig struct {
 	BaseURL string
 	// LoaderDir is searched for loaders before the installed packages are.
 	LoaderDir string
-	Log       zerolog.Logger
+	// MaxTransfers lowers the number of TFTP transfers at once, unless it is zero.
+	MaxTransfers int
+	Log          zerolog.Logger
 }
 
 type handler struct {

@@ -1,6 +1,7 @@
 package pxe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,7 +42,7 @@ type TFTP struct {
 func NewTFTP(cfg HandlerConfig) *TFTP {
 	return &TFTP{
 		netboot: newNetboot(cfg), progress: NewProgress(cfg.Records, cfg.Log),
-		slots: make(chan struct{}, maxTransfers), log: cfg.Log,
+		slots: make(chan struct{}, min(cmp.Or(cfg.MaxTransfers, maxTransfers), maxTransfers)), log: cfg.Log,
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/db/model"
+	"unironic/internal/openfiles"
 	"unironic/internal/stall"
 )
 
@@ -55,6 +56,10 @@ func (h *Handlers) openStream(r *rest.Request) (any, error) {
 	}
 	if unknown {
 		s.positioned, s.greeting = false, "reset"
+	}
+	if !openfiles.MayLinger(r.HTTP.Context()) {
+		return nil, model.Refuse(model.Unavailable,
+			"This process's limit on open files leaves no room for another event stream. Try again later.")
 	}
 	if !h.feed.join() {
 		return nil, model.Refuse(model.Unavailable, "This process already serves %d event streams. Try again later.",

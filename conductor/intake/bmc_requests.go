@@ -7,6 +7,7 @@ import (
 	"unironic/conductor/steps"
 	"unironic/db"
 	"unironic/db/model"
+	"unironic/internal/openfiles"
 )
 
 // bmcRequestTimeout outlasts a few requests to a slow BMC, and ends before the API's write timeout does.
@@ -48,6 +49,10 @@ func (in *Intake) AskBMC(
 
 // awaitReply queues a BMC request for a conductor, and waits for its reply.
 func (in *Intake) awaitReply(ctx context.Context, nodeID int64, request model.BMCRequest) (model.BMCReply, error) {
+	if !openfiles.MayLinger(ctx) {
+		return model.BMCReply{}, model.Refuse(model.Unavailable, "This process's limit on open files leaves no room "+
+			"for another request that waits for a BMC. The BMC was not asked. Try again later.")
+	}
 	var id int64
 	err := in.withNode(ctx, nodeID, func(tx *db.Tx, node *model.Node) (err error) {
 		if node.Busy {

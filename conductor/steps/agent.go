@@ -15,6 +15,7 @@ import (
 	"unironic/drivers"
 	"unironic/drivers/agent"
 	"unironic/internal/boolean"
+	"unironic/internal/openfiles"
 	"unironic/internal/redact"
 )
 
@@ -51,7 +52,7 @@ func accessTo(boot *model.Boot) model.AgentAccess {
 }
 
 func (r *Run) agentAt(access model.AgentAccess) (*agent.Client, error) {
-	endpoint := agent.Endpoint{URL: access.URL, Token: access.Token, CA: access.CA}
+	endpoint := agent.Endpoint{URL: access.URL, Token: access.Token, CA: access.CA, Sockets: r.Sockets}
 	endpoint.Secrets = slices.Concat([]string{access.BootSecret}, r.Node.Secrets(), r.Plan.Secrets())
 	endpoint.VerifyCA = cmp.Or(plan.DriverInfoText(r.Node, plan.AgentVerifyCAKey), r.AgentVerifyCA)
 	return agent.New(endpoint)
@@ -100,7 +101,9 @@ func (r *Run) shutDownAgent(ctx context.Context) (Result, error) {
 	if progress.AskedAt.IsZero() {
 		// An agent that refuses still gets its time: after a crash, it may be shutting down already.
 		err := r.askAgentToStop(ctx, onlySync)
-		if err != nil {
+		if openfiles.IsShortage(err) {
+			return done, err
+		} else if err != nil {
 			r.warn("agent_shutdown_refused",
 				fmt.Sprintf("The agent did not confirm that it flushes its disks: %v.", err))
 		} else if onlySync {

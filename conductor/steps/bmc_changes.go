@@ -10,6 +10,7 @@ import (
 	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers"
+	"unironic/internal/openfiles"
 )
 
 const (
@@ -25,7 +26,7 @@ func (r *Run) lateTaskTime() time.Duration { return r.RetryTime / 4 }
 // the password, or list no systems.
 func (r *Run) duringUpdate(err error) error {
 	change := r.Plan.Change
-	if err == nil || change == nil || !plan.IsFirmware(change.Subject) {
+	if err == nil || openfiles.IsShortage(err) || change == nil || !plan.IsFirmware(change.Subject) {
 		return err
 	}
 	change.BMCWasAway = true
@@ -102,7 +103,7 @@ func (r *Run) requestChange(ctx context.Context, subject string, request changeR
 func (r *Run) recoverChange(ctx context.Context, request changeRequest, follow Result) (Result, error) {
 	change := r.Plan.Change
 	tasks, now, err := r.tasksAndSubject(ctx, change.Subject)
-	if err != nil && plan.MayRestartBMC(change.Subject) && !change.BMCWasAway {
+	if err != nil && !openfiles.IsShortage(err) && plan.MayRestartBMC(change.Subject) && !change.BMCWasAway {
 		// The update may have restarted the BMC, which takes longer than this step's retry budget.
 		change.BMCWasAway = true
 		return expand(model.Step{Name: plan.StepWaitForBMC}, *r.step()), nil
@@ -156,6 +157,9 @@ func (r *Run) sendChange(ctx context.Context, request changeRequest) (refused bo
 	case err == nil:
 		change.Task, change.NeedsReboot, change.Rebooted = receipt.Task, receipt.NeedsReboot, false
 		return false, nil
+	case openfiles.IsShortage(err): // It may have come after the request, but is not one of the BMC's failures.
+		change.Unanswered, change.LastError = max(change.Unanswered, 1), err.Error()
+		return false, err
 	case errors.Is(err, drivers.ErrUnreachable) || ctx.Err() != nil:
 		change.Unanswered, change.LastError = change.Unanswered+1, err.Error()
 		return false, err

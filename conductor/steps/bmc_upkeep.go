@@ -52,7 +52,7 @@ func (r *Run) waitForBMC(ctx context.Context) (Result, error) {
 	progress, limit := &r.Plan.Progress, notReadyFactor*r.RetryTime
 	if err := machine.BMCReady(ctx); err != nil {
 		progress.AskedAt = time.Time{}
-		if r.since(progress.StartedAt) > limit {
+		if r.since(progress.StartedAt)-progress.Excused > limit {
 			if _, silent := machine.PowerState(ctx); silent == nil {
 				r.warn("bmc_not_ready",
 					fmt.Sprintf("The work goes on, though after %s the BMC is only partly back: %v.", limit, err))

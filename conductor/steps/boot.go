@@ -36,9 +36,11 @@ func (r *Run) instanceIsUp(context.Context) (Result, error) {
 
 // bootAgent uses the agent that is running if it may, and boots one otherwise.
 func (r *Run) bootAgent(ctx context.Context) (Result, error) {
-	lastHeard := r.Node.Agent.LastHeartbeat
-	heardLately := lastHeard != nil && r.since(*lastHeard) < fastTrackWindow
-	if r.UsesFastTrack(r.Node) && heardLately && !r.changesBootMode() && r.agentIsIdle(ctx) {
+	reusable, err := r.agentIsReusable(ctx)
+	if err != nil {
+		return done, err
+	}
+	if reusable {
 		if err := r.recheckMachine(ctx); err != nil {
 			return done, err
 		}
@@ -46,6 +48,18 @@ func (r *Run) bootAgent(ctx context.Context) (Result, error) {
 		return done, nil
 	}
 	return expand(plan.BootSequence(r.Node, plan.StepPrepareAgent, false)...), ctx.Err()
+}
+
+func (r *Run) agentIsReusable(ctx context.Context) (bool, error) {
+	lastHeard := r.Node.Agent.LastHeartbeat
+	if lastHeard == nil || !r.UsesFastTrack(r.Node) || r.changesBootMode() {
+		return false, nil
+	}
+	silence, err := r.uptimeSince(ctx, *lastHeard, model.RoleAPI)
+	if err != nil || silence >= fastTrackWindow {
+		return false, err
+	}
+	return r.agentIsIdle(ctx), nil
 }
 
 // changesBootMode reports whether a running agent is in another mode than the instance will be. It could not

@@ -230,7 +230,7 @@ func (r *Run) confirmBootSetting(ctx context.Context) (Result, error) {
 		progress, err = r.bootProgress(ctx)
 	}
 	switch {
-	case err != nil && (!Retryable(err) || waited > r.POSTTimeout()):
+	case err != nil && (!deviceMayRecover(err) || waited > r.POSTTimeout()):
 		return done, err
 	case err == nil && shown == want && (progress.State != drivers.POSTRunning || waited > r.POSTTime):
 		r.edit(func(node *model.Node) { setting.noteShown(node, shown) })

@@ -179,6 +179,7 @@ func TestWatchInstanceBoot(t *testing.T) {
 	}{
 		"an unread ISO is told of once": {given: all(), after: unreadAfter, warns: "instance_not_booted"},
 		"not before a POST is over":     {given: all(), after: unreadAfter - time.Second},
+		"not for our own outage":        {given: wasDown(model.RoleBoot, time.Minute), after: unreadAfter},
 		"an ISO that was read":          {given: all(), after: time.Hour, milestone: pxe.MilestoneISORead},
 		"an ISO from its origin": {
 			given: instanceInfo("ramdisk_image_download_source", "http"), after: time.Hour,

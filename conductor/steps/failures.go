@@ -8,6 +8,7 @@ import (
 	"unironic/db/model"
 	"unironic/drivers"
 	"unironic/drivers/agent"
+	"unironic/internal/openfiles"
 	"unironic/pxe/cache"
 )
 
@@ -15,6 +16,10 @@ import (
 func Retryable(err error) bool {
 	return drivers.Retryable(err) || errors.Is(err, cache.ErrUnavailable) || errors.Is(err, context.DeadlineExceeded)
 }
+
+// deviceMayRecover is Retryable for a step that waits a device's errors out on its own timeout. Our own shortages must
+// reach the conductor, which stops that timeout.
+func deviceMayRecover(err error) bool { return Retryable(err) && !openfiles.IsShortage(err) }
 
 // Classify gives a failure its problem, and says what to try.
 func Classify(err error) (problem model.Problem, advice string) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"unironic/db/model"
@@ -27,6 +28,7 @@ type memoryStore struct {
 	// claimErr answers ClaimMachine, and reportErr ApplyReport.
 	claimErr, reportErr error
 	cleansRunning       int
+	outages             model.Outages
 	// afterCommit, if set, runs once, after the next commit that a step makes itself.
 	afterCommit func()
 }
@@ -52,6 +54,11 @@ func (s *memoryStore) load() *model.Plan {
 }
 
 func (s *memoryStore) Now() time.Time { return s.now }
+
+func (s *memoryStore) Outages(_ context.Context, _ time.Time, roles ...model.Role) (model.Outages, error) {
+	ofOthers := func(outage model.Outage) bool { return !slices.Contains(roles, outage.Role) }
+	return slices.DeleteFunc(slices.Clone(s.outages), ofOthers), nil
+}
 
 func (s *memoryStore) CheckLease(context.Context) error {
 	if s.leaseLost {

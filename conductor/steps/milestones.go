@@ -140,6 +140,9 @@ func (r *Run) WatchInstanceBoot(ctx context.Context) error {
 	if _, advice := furthest(boot); !powered || warned || advice != "" || r.since(poweredAt) < limit {
 		return nil
 	}
+	if served, err := r.uptimeSince(ctx, poweredAt, model.RoleBoot); err != nil || served < limit {
+		return err
+	}
 	r.warn("instance_not_booted", fmt.Sprintf(
 		"The machine has not booted its instance from %s within %s of power-on. %s",
 		r.mediaURL(), limit, r.explainNothingFetched(boot, record))+r.repeatWarnings())

@@ -82,7 +82,7 @@ func (r *Run) waitForPOST(ctx context.Context) (Result, error) {
 		"Look at the machine's console.")
 	progress, err := r.bootProgress(ctx)
 	// Some BMCs answer with errors during POST. In a change, the step's retry budget outlasts that.
-	if Retryable(err) && r.Plan.Change == nil && waited < r.POSTTime {
+	if deviceMayRecover(err) && r.Plan.Change == nil && waited < r.POSTTime {
 		return waiting, nil
 	}
 	if err != nil {

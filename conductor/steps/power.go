@@ -84,7 +84,7 @@ func (r *Run) switchPower(
 	state, err := r.ReadPower(ctx)
 	// Some BMCs answer with errors for as long as a POST lasts.
 	starting := want == model.PowerOn && !progress.AskedAt.IsZero() && r.since(progress.AskedAt) < r.limit(usualLimit)/2
-	if err != nil && (!starting || !Retryable(err)) {
+	if err != nil && (!starting || !deviceMayRecover(err)) {
 		return done, err
 	}
 	if state != want && progress.AskedAt.IsZero() {

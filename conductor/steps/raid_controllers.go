@@ -8,6 +8,7 @@ import (
 	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers"
+	"unironic/internal/openfiles"
 )
 
 // prepareRAID switches the machine on: a controller without power runs no job, and may not even be listed.
@@ -26,6 +27,9 @@ func (r *Run) prepareRAID(ctx context.Context) (Result, error) {
 // waitForRAID goes on after the time of a POST whatever the BMC says, as Ironic does.
 func (r *Run) waitForRAID(ctx context.Context) (Result, error) {
 	ready, err := r.raidReady(ctx)
+	if openfiles.IsShortage(err) {
+		return done, err
+	}
 	if ready || r.waited() > r.POSTTime || (err != nil && !Retryable(err)) {
 		return done, nil // The request itself will say what is wrong.
 	}

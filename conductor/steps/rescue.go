@@ -8,6 +8,7 @@ import (
 	"unironic/db/model"
 	"unironic/drivers"
 	"unironic/drivers/agent"
+	"unironic/internal/openfiles"
 )
 
 // finalizeRescue has the agent open its login. The agent then stops listening, and that is the
@@ -24,7 +25,7 @@ func (r *Run) finalizeRescue(ctx context.Context) (Result, error) {
 		if err := r.sendRescuePassword(ctx, client); err != nil {
 			return done, err
 		}
-	case !sent || !errors.Is(err, drivers.ErrUnreachable):
+	case !sent || !errors.Is(err, drivers.ErrUnreachable) || openfiles.IsShortage(err):
 		return done, err
 	case r.waited() < r.lateTaskTime(): // The silence may be a hiccup.
 		return wait("the agent to show whether it took the password", time.Hour, time.Second, ""), nil

@@ -8,6 +8,7 @@ import (
 	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers"
+	"unironic/internal/openfiles"
 	"unironic/pxe"
 	"unironic/pxe/cache"
 )
@@ -20,6 +21,8 @@ type Tools struct {
 	BMCs     BMCs
 	// ImageCAFile holds the authorities to trust for registries, beside the system's.
 	ImageCAFile string
+	// Sockets is the gate of the calls to agents, as it is of BMCs and Cache. It is nil if files are plenty.
+	Sockets *openfiles.Gate
 }
 
 // Store is all that steps know of the database. Its writes hold only under the node's lease.
@@ -28,6 +31,8 @@ type Store interface {
 	Now() time.Time
 	// CheckLease fails once the lease may have passed on. Steps ask right before they change a machine.
 	CheckLease(ctx context.Context) error
+	// Outages lists the times, from since until now, in which one of the roles was down.
+	Outages(ctx context.Context, since time.Time, roles ...model.Role) (model.Outages, error)
 	// Checkpoint commits the plan as it is now.
 	Checkpoint(ctx context.Context) error
 	// Boot returns nil if the node has no boot under way.

@@ -8,6 +8,7 @@ import (
 
 	"unironic/db/model"
 	"unironic/drivers"
+	"unironic/internal/openfiles"
 )
 
 const (
@@ -117,7 +118,7 @@ func (r *Run) followWrite(ctx context.Context, w bmcWrite, waiting Result) (show
 func (r *Run) noteFailedWrite(err error) error {
 	r.Plan.Progress.Write = nil
 	if errors.Is(err, drivers.ErrUnreachable) {
-		r.Plan.Progress.Write = &model.Write{At: r.Store.Now(), Error: err.Error()}
+		r.Plan.Progress.Write = &model.Write{At: r.Store.Now(), Error: err.Error(), Ours: openfiles.IsShortage(err)}
 	}
 	return err
 }
@@ -130,6 +131,9 @@ func (r *Run) unansweredLately() error {
 		quietTime = min(quietTime, cleanupQuietTime)
 	}
 	if write := r.Plan.Progress.Write; write != nil && write.Error != "" && r.since(write.At) < quietTime {
+		if write.Ours {
+			return retryableError{openfiles.AsShortage(errors.New(write.Error))}
+		}
 		return retryableError{errors.New(write.Error)}
 	}
 	return nil

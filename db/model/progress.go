@@ -23,6 +23,11 @@ type Progress struct {
 	Write *Write `json:"write,omitempty"`
 	// SawPOST means that the BMC has reported a POST under way.
 	SawPOST bool `json:"saw_post,omitempty"`
+	// Excused is the time that the service's own outages, up to OutagesCountedTo, have added to the step's timeouts.
+	Excused          time.Duration `json:"excused,omitempty"`
+	OutagesCountedTo time.Time     `json:"outages_counted_to,omitzero"`
+	// OwnTroubleSince is set while attempts fail for a reason of the service's own.
+	OwnTroubleSince time.Time `json:"own_trouble_since,omitzero"`
 }
 
 // Write is a request that a BMC has, or may have, accepted.
@@ -32,7 +37,9 @@ type Write struct {
 	Accepted bool      `json:"accepted,omitempty"`
 	// Error is what came in place of an answer. It is empty after a crash.
 	Error string `json:"error,omitempty"`
-	Task  string `json:"task,omitempty"`
+	// Ours means that Error is a shortage on the conductor's host.
+	Ours bool   `json:"ours,omitempty"`
+	Task string `json:"task,omitempty"`
 	// TaskDecides means that nothing but the end of the task shows the change.
 	TaskDecides bool `json:"task_decides,omitempty"`
 }

@@ -23,6 +23,7 @@ import (
 	"time"
 
 	"unironic/drivers"
+	"unironic/internal/openfiles"
 	"unironic/internal/redact"
 )
 
@@ -50,6 +51,8 @@ type Endpoint struct {
 	VerifyCA string
 	// Secrets are further texts to hide wherever the agent is quoted.
 	Secrets []string
+	// Sockets, which may be nil, has each request wait for a socket.
+	Sockets *openfiles.Gate
 }
 
 // Client talks to one agent. It holds no connection and needs no closing.
@@ -58,6 +61,7 @@ type Client struct {
 	token   string
 	secrets []string
 	http    *http.Client
+	sockets *openfiles.Gate
 }
 
 // New checks the endpoint without calling it.
@@ -73,6 +77,7 @@ func New(endpoint Endpoint) (*Client, error) {
 	}
 	return &Client{
 		base:    base,
+		sockets: endpoint.Sockets,
 		token:   endpoint.Token,
 		secrets: append([]string{endpoint.Token}, endpoint.Secrets...),
 		http: &http.Client{
@@ -99,6 +104,17 @@ func stayOnAgent(next *http.Request, via []*http.Request) error {
 
 // exchange sends one request to the commands resource and decodes the answer into out.
 func (c *Client) exchange(ctx context.Context, method string, query url.Values, payload []byte, out any) error {
+	return c.sockets.Do(ctx, c.base.Host, func(ctx context.Context, turn *openfiles.Turn) error {
+		if method != http.MethodGet {
+			if err := turn.Keep(); err != nil {
+				return err
+			}
+		}
+		return c.roundTrip(ctx, method, query, payload, out)
+	})
+}
+
+func (c *Client) roundTrip(ctx context.Context, method string, query url.Values, payload []byte, out any) error {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 
@@ -149,7 +165,11 @@ func (c *Client) noAnswer(ctx context.Context, err error) error {
 			"or suit driver_info agent_verify_ca or --agent-verify-ca",
 			c.quote(err.Error()))
 	}
-	return fmt.Errorf("%w: %s", drivers.ErrUnreachable, c.quote(err.Error()))
+	failure := fmt.Errorf("%w: %s", drivers.ErrUnreachable, c.quote(err.Error()))
+	if openfiles.IsShortage(err) {
+		return openfiles.AsShortage(failure)
+	}
+	return failure
 }
 
 func (c *Client) refusal(response *http.Response) error {

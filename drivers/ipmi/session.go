@@ -11,6 +11,7 @@ import (
 	"github.com/bougou/go-ipmi/pkg/types"
 
 	"unironic/drivers"
+	"unironic/internal/openfiles"
 )
 
 const (
@@ -37,6 +38,8 @@ type Machine struct {
 	Observer drivers.CallObserver
 	// Timeout is how long the BMC may take over one answer; 0 means 12 seconds.
 	Timeout time.Duration
+	// Sockets, which may be nil, has each call wait for a socket.
+	Sockets *openfiles.Gate
 
 	config         Config
 	resendInterval time.Duration
@@ -57,6 +60,7 @@ type framing interface {
 type session struct {
 	config Config
 	link   *link
+	turn   *openfiles.Turn
 	frames framing
 	// id is set once the BMC may be keeping a slot for the session.
 	id []byte
@@ -67,20 +71,28 @@ type session struct {
 
 // run does work in a session of its own, and adds the action and the BMC to its error.
 func run[T any](ctx context.Context, m *Machine, doing string, work func(*session) (T, error)) (result T, err error) {
-	defer func(started time.Time) {
-		if err != nil {
-			err = fmt.Errorf("%s at BMC %s: %w", doing, m.config.MachineIdentity(), err)
-		}
+	err = m.Sockets.Do(ctx, m.config.address(), func(ctx context.Context, turn *openfiles.Turn) (err error) {
+		started := time.Now()
+		result, err = inSession(ctx, m, turn, work)
 		m.Observer.Ended(ctx, started, err)
-	}(time.Now())
+		return err
+	})
+	if err != nil {
+		err = fmt.Errorf("%s at BMC %s: %w", doing, m.config.MachineIdentity(), err)
+	}
+	return result, err
+}
 
+func inSession[T any](
+	ctx context.Context, m *Machine, turn *openfiles.Turn, work func(*session) (T, error),
+) (result T, err error) {
 	conn, err := (&net.Dialer{Timeout: lookupTimeout}).DialContext(ctx, "udp", m.config.address())
 	if err != nil {
 		return result, fmt.Errorf("%w: %w", drivers.ErrUnreachable, err)
 	}
 	defer conn.Close()
 	socket := &link{Conn: conn, timeout: cmp.Or(m.Timeout, defaultTimeout), interval: m.resendInterval}
-	s := &session{config: m.config, link: socket, frames: &lan{}}
+	s := &session{config: m.config, link: socket, turn: turn, frames: &lan{}}
 	defer s.close(ctx)
 	if err := s.logIn(ctx); err != nil {
 		return result, fmt.Errorf("log in: %w", err)
@@ -106,6 +118,9 @@ func (s *session) logIn(ctx context.Context) error {
 		return fmt.Errorf("the BMC does not offer IPMI 2.0; set driver_info %s to 1.5", keyVersion)
 	case err != nil:
 		return loginFailure(err)
+	}
+	if err := s.turn.Keep(); err != nil { // The BMC answers, and what follows may change it.
+		return err
 	}
 	// Resending sooner would only make a slow BMC slower.
 	s.link.interval = max(s.link.interval, 2*time.Since(started))

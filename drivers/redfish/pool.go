@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"unironic/drivers"
+	"unironic/internal/openfiles"
 )
 
 const (
@@ -72,6 +73,9 @@ func NewPool() *Pool {
 
 // Observe has each HTTP request reported. Call it before the pool is used.
 func (p *Pool) Observe(observer drivers.CallObserver) { p.transport.observe = observer }
+
+// UseGate has each HTTP request wait for a socket. Call it before the pool is used.
+func (p *Pool) UseGate(sockets *openfiles.Gate) { p.transport.sockets = sockets }
 
 // SetTimeouts replaces the defaults. Call it before the pool is used.
 func (p *Pool) SetTimeouts(timeouts Timeouts) { p.transport.timeouts = timeouts.WithDefaults() }

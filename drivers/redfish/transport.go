@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"unironic/drivers"
+	"unironic/internal/openfiles"
 )
 
 const (
@@ -29,6 +30,7 @@ type transport struct {
 	authorities caCache
 	observe     drivers.CallObserver
 	timeouts    Timeouts
+	sockets     *openfiles.Gate
 }
 
 // Timeouts bound one HTTP request. Read and Write start once the connection is made.
@@ -123,10 +125,21 @@ func (t *transport) send(ctx context.Context, to access, as credential, r reques
 		return nil, err
 	}
 	for redirects := 0; redirects <= maxRedirects; {
-		started := time.Now()
-		got, err := t.roundTrip(ctx, to, as, r, target, header, payload)
-		t.observe.Ended(ctx, started, observedError(r.method, got, err))
-		if err != nil {
+		var got *answer
+		err := t.sockets.Do(ctx, target.Host, func(ctx context.Context, turn *openfiles.Turn) (err error) {
+			if isLogout := r.loginOrLogout && r.method == http.MethodDelete; r.method != http.MethodGet && !isLogout {
+				if err := turn.Keep(); err != nil {
+					return err
+				}
+			}
+			started := time.Now()
+			got, err = t.roundTrip(ctx, to, as, r, target, header, payload)
+			t.observe.Ended(ctx, started, observedError(r.method, got, err))
+			return err
+		})
+		if openfiles.IsShortage(err) && !errors.Is(err, drivers.ErrUnreachable) {
+			return nil, fmt.Errorf("%w: %w", drivers.ErrUnreachable, err)
+		} else if err != nil {
 			return nil, err
 		}
 		// HPE Gen10 Plus refuses "identity" for some resources.

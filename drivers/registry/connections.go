@@ -7,6 +7,7 @@ import (
 
 	"unironic/drivers"
 	"unironic/drivers/redfish"
+	"unironic/internal/openfiles"
 )
 
 // Options are the service's settings for reaching BMCs.
@@ -18,6 +19,8 @@ type Options struct {
 	// RedfishDefaults and IPMICipherSuite serve the nodes whose driver_info does not say.
 	RedfishDefaults redfish.Defaults
 	IPMICipherSuite string
+	// Sockets, which may be nil, bounds the sockets of the calls.
+	Sockets *openfiles.Gate
 	// Observe, which may be nil, is told of each call to a BMC. It must not block.
 	Observe func(protocol string, took time.Duration, err error)
 }
@@ -39,6 +42,7 @@ type Connections struct {
 func Open(options Options) *Connections {
 	c := &Connections{options: options.WithDefaults(), redfish: redfish.NewPool()}
 	c.redfish.SetTimeouts(c.options.RedfishTimeouts)
+	c.redfish.UseGate(options.Sockets)
 	c.redfish.Observe(c.observerOf("redfish"))
 	return c
 }
@@ -59,5 +63,9 @@ func (c *Connections) observerOf(protocol string) drivers.CallObserver {
 	if c.options.Observe == nil {
 		return nil
 	}
-	return func(took time.Duration, err error) { c.options.Observe(protocol, took, err) }
+	return func(took time.Duration, err error) {
+		if !openfiles.IsShortage(err) { // That says nothing of the BMC.
+			c.options.Observe(protocol, took, err)
+		}
+	}
 }

@@ -61,6 +61,7 @@ var protocols = []*Protocol{
 			config, err := ipmi.ParseConfig(ipmi.WithCipherSuite(info, c.options.IPMICipherSuite))
 			machine := ipmi.New(config)
 			machine.Observer, machine.Timeout = c.observerOf("ipmi"), c.options.IPMITimeout
+			machine.Sockets = c.options.Sockets
 			return machine, err
 		},
 		// baremetal-operator sets it, and it means nothing to Ironic either.

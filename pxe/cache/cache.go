@@ -21,6 +21,7 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/singleflight"
 
+	"unironic/internal/openfiles"
 	"unironic/internal/redact"
 )
 
@@ -53,7 +54,9 @@ type Config struct {
 	CAFile string
 	// StallTimeout is how long an origin may stay silent; one minute by default.
 	StallTimeout time.Duration
-	Log          zerolog.Logger
+	// Sockets, which may be nil, has each request to an origin wait for a socket.
+	Sockets *openfiles.Gate
+	Log     zerolog.Logger
 }
 
 // Pin names exact bytes, and where to get them again. The URL may hold credentials.

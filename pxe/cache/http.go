@@ -22,6 +22,7 @@ var errRedirect = errors.New("bad redirect")
 func newClient(caFile string) (*http.Client, error) {
 	transport := &http.Transport{
 		Proxy:           http.ProxyFromEnvironment,
+		MaxIdleConns:    4,
 		IdleConnTimeout: 30 * time.Second,
 		// Some servers label initrd.gz as gzip-encoded; unpacking it would change the file.
 		DisableCompression:     true,

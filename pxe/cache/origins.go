@@ -9,14 +9,16 @@ import (
 	"strings"
 	"time"
 
+	"unironic/internal/openfiles"
 	"unironic/internal/redact"
 )
 
 // origins opens URLs, and holds the rules for which may be opened.
 type origins struct {
-	client *http.Client
-	roots  []fileRoot
-	stall  time.Duration
+	client  *http.Client
+	roots   []fileRoot
+	stall   time.Duration
+	sockets *openfiles.Gate
 }
 
 type request struct {
@@ -40,7 +42,7 @@ func newOrigins(cfg Config) (*origins, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &origins{client: client, roots: roots, stall: cfg.StallTimeout}, nil
+	return &origins{client: client, roots: roots, stall: cfg.StallTimeout, sockets: cfg.Sockets}, nil
 }
 
 func (o *origins) parse(raw string) (*url.URL, error) {
@@ -75,7 +77,7 @@ func (o *origins) get(ctx context.Context, raw string, ask request) (answer, err
 	if target.Scheme == "file" {
 		got, err = o.getFile(ctx, target, ask)
 	} else {
-		got, err = o.getHTTP(ctx, target, ask)
+		got, err = o.getInTurn(ctx, target, ask)
 	}
 	if err != nil {
 		return answer{}, fmt.Errorf("fetch %s: %w", redact.URL(raw), err)

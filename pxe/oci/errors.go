@@ -12,6 +12,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/errcode"
 
+	"unironic/internal/openfiles"
 	"unironic/internal/redact"
 	"unironic/pxe/cache"
 )
@@ -36,6 +37,9 @@ func explain(err error, password string) error {
 	}
 	err = redact.HTTPError(err, password)
 	text := err.Error()
+	if openfiles.IsShortage(err) {
+		return openfiles.AsShortage(errors.New(text))
+	}
 	if _, network := errors.AsType[net.Error](err); network || errors.Is(err, io.EOF) ||
 		errors.Is(err, io.ErrUnexpectedEOF) {
 		return fmt.Errorf("the registry is %w: %s", cache.ErrUnavailable, text)

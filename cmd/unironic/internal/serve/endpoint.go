@@ -15,6 +15,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"unironic/cmd/unironic/internal/logging"
+	"unironic/internal/openfiles"
 )
 
 const (
@@ -29,6 +30,8 @@ type endpoint struct {
 	listener net.Listener
 	// url is where machines reach it.
 	url string
+	// connections is its share of the open files.
+	connections int
 }
 
 type endpointOptions struct {
@@ -131,7 +134,8 @@ func (e endpoint) serve(ctx context.Context, server *http.Server, log zerolog.Lo
 	server.ReadHeaderTimeout, server.IdleTimeout, server.MaxHeaderBytes = headerTimeout, idleTimeout, 64<<10
 	server.ErrorLog = logging.Standard(log)
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(e.listener) }()
+	listener := openfiles.Limit(server, e.listener, e.connections)
+	go func() { failed <- server.Serve(listener) }()
 	select {
 	case err := <-failed:
 		return fmt.Errorf("serve %s: %w", e.listener.Addr(), err)

@@ -21,6 +21,7 @@ import (
 	"unironic/conductor/plan"
 	"unironic/conductor/steps"
 	"unironic/drivers/registry"
+	"unironic/internal/openfiles"
 	"unironic/pxe"
 	"unironic/pxe/cache"
 	"unironic/pxe/dhcp"
@@ -44,6 +45,9 @@ type Service struct {
 	metrics *metrics.Metrics
 	// conductor is nil without that role.
 	conductor *conductor.Conductor
+	files     fileShares
+	// sockets is nil if the limit on open files is ample.
+	sockets *openfiles.Gate
 
 	api, boot, media, inspector, metricsEndpoint endpoint
 }
@@ -56,6 +60,7 @@ func Open(ctx context.Context, o *Options) (_ *Service, err error) {
 			err = errors.Join(err, s.Close())
 		}
 	}()
+	closeCancelledLookups()
 	if err := s.openEndpoints(ctx); err != nil {
 		return nil, err
 	}
@@ -65,7 +70,10 @@ func Open(ctx context.Context, o *Options) (_ *Service, err error) {
 	if err := o.Storage.GuardAgainstRollback(ctx, s.Database, s.log); err != nil {
 		return nil, err
 	}
-	if o.has(roleConductor) || o.has(roleBoot) {
+	if err := s.fitOpenFiles(); err != nil {
+		return nil, err
+	}
+	if s.cacheIsNeeded() {
 		if err := s.openCache(); err != nil {
 			return nil, err
 		}
@@ -140,7 +148,7 @@ func (s *Service) openCache() error {
 	}
 	s.cache, err = cache.Open(cache.Config{
 		Dir: storage.CacheIn(folder), MaxBytes: int64(s.cacheSize), FileRoots: s.fileRoots,
-		CAFile: s.imageCAFile, Log: s.log,
+		CAFile: s.imageCAFile, Sockets: s.sockets, Log: s.log,
 	})
 	if err != nil {
 		return fmt.Errorf("%w; choose a folder that can be written with --data-dir", err)
@@ -221,6 +229,7 @@ func (s *Service) start(ctx context.Context, parts *errgroup.Group) error {
 		server := &http.Server{Handler: handler, ReadTimeout: apiReadTimeout, WriteTimeout: apiWriteTimeout}
 		serveAPIs = append(serveAPIs, func() error { return open.serve(ctx, server, s.log) })
 	}
+	s.recordUptime(ctx, parts)
 	if s.has(roleBoot) {
 		if err := s.startBoot(ctx, parts); err != nil {
 			return err
@@ -239,14 +248,14 @@ func (s *Service) start(ctx context.Context, parts *errgroup.Group) error {
 
 func (s *Service) tools() steps.Tools {
 	return steps.Tools{
-		Settings: s.settings, Cache: s.cache, ImageCAFile: s.imageCAFile,
+		Settings: s.settings, Cache: s.cache, ImageCAFile: s.imageCAFile, Sockets: s.sockets,
 		Preparer: pxe.NewPreparer(s.cache, pxe.PreparerConfig{LoaderDir: s.loaderDir}),
 	}
 }
 
 func (s *Service) startConductor(ctx context.Context, parts *errgroup.Group) error {
 	tools, bmcOptions := s.tools(), s.bmcOptions
-	bmcOptions.Observe = s.metrics.BMCCalled
+	bmcOptions.Observe, bmcOptions.Sockets = s.metrics.BMCCalled, s.sockets
 	tools.BMCs = registry.Open(bmcOptions)
 	running, err := conductor.Start(ctx, conductor.Config{
 		Store: s.Database.Store, Log: s.log, Name: s.conductorName, Group: s.ConductorGroup,
@@ -280,6 +289,7 @@ func (s *Service) startBoot(ctx context.Context, parts *errgroup.Group) error {
 	}
 	config := pxe.HandlerConfig{
 		Records: records, Firmware: records, Cache: s.cache, BaseURL: s.boot.url, LoaderDir: s.loaderDir, Log: s.log,
+		MaxTransfers: s.files.tftp,
 	}
 	parts.Go(func() error {
 		static := staticFolder{s.staticDir, func(name string) bool {

@@ -1,0 +1,50 @@
+package serve
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
+
+	"unironic/db"
+	"unironic/db/model"
+	"unironic/internal/openfiles"
+)
+
+const uptimeTimeout = 2 * time.Second
+
+// recordUptime tells the database that this process serves its roles, now and until ctx ends. Conductors leave the
+// gaps out of every deadline. A failure needs no handling: it is such a gap.
+func (s *Service) recordUptime(ctx context.Context, parts *errgroup.Group) {
+	process := uuid.NewString()
+	var roles []model.Role
+	for _, role := range slices.Compact(slices.Sorted(slices.Values(s.roles))) {
+		roles = append(roles, model.Role(role))
+	}
+	note := func() {
+		if openfiles.Exhausted() { // Nobody can connect.
+			return
+		}
+		ctx, cancel := context.WithTimeout(ctx, uptimeTimeout)
+		defer cancel()
+		_ = s.Database.NoteUptime(ctx, process, roles)
+	}
+	note()
+	parts.Go(func() error {
+		ticker := time.NewTicker(db.UptimeInterval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				note()
+			case <-ctx.Done():
+				ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), uptimeTimeout)
+				defer cancel()
+				_ = s.Database.EndUptime(ctx, process)
+				return nil
+			}
+		}
+	})
+}
