@@ -19,6 +19,7 @@ import (
 	"unironic/conductor/intake"
 	"unironic/db"
 	"unironic/db/catalog"
+	"unironic/internal/budget"
 )
 
 // Config is what the API needs.
@@ -36,6 +37,8 @@ type Config struct {
 	Metrics http.Handler
 	// RolesReady may be nil. See ops.Probes.
 	RolesReady func() error
+	// Budget is shared by all the servers of a process. If nil, each has its own.
+	Budget *budget.Budget
 	// Observe may be nil. See rest.Config.
 	Observe func(method, route string, status int, took time.Duration)
 }
@@ -78,9 +81,9 @@ func assemble(cfg Config, routes func(Config, *auth.Guard) []rest.Route) (http.H
 	if err != nil {
 		return nil, err
 	}
-	server, err := rest.NewServer(
-		rest.Config{Log: cfg.Log, PublicURL: cfg.PublicURL, Authorize: guard.Authorize, Observe: cfg.Observe},
-		routes(cfg, guard))
+	server, err := rest.NewServer(rest.Config{
+		Log: cfg.Log, PublicURL: cfg.PublicURL, Authorize: guard.Authorize, Budget: cfg.Budget, Observe: cfg.Observe,
+	}, routes(cfg, guard))
 	if err != nil {
 		return nil, err
 	}

@@ -59,12 +59,15 @@ func TestBodiesAreBounded(t *testing.T) {
 	s.Expect(http.StatusOK, "PATCH", "/v1/nodes/n", padded("[]", rest.MiB))
 	assert.Equal(t, "Client",
 		s.Expect(http.StatusRequestEntityTooLarge, "PATCH", "/v1/nodes/n", padded("[]", rest.MiB+1)).Body["faultcode"])
-	for range rest.LargeBodiesAtOnce + 1 {
+	for range 3 { // More than the budget holds at once, since each counts as 64 MiB.
 		assert.Contains(t, s.Expect(http.StatusBadRequest, "PUT", "/v1/nodes/n/states/provision",
 			padded(`{"target": "x"}`, 2*rest.MiB)).Fault(), `"x"`)
 	}
 	manyValues := `{"target": "clean", "clean_steps": [` + strings.Repeat("0,", rest.MaxValues) + `0]}`
 	s.Expect(http.StatusRequestEntityTooLarge, "PUT", "/v1/nodes/n/states/provision", manyValues)
+	manyObjects := `{"target": "clean", "clean_steps": [` + strings.Repeat(`{"":0},`, rest.MaxObjects) + `0]}`
+	assert.Contains(t,
+		s.Expect(http.StatusRequestEntityTooLarge, "PUT", "/v1/nodes/n/states/provision", manyObjects).Fault(), "objects")
 
 	announced := httptest.NewRequest(http.MethodPut, "/v1/nodes/n/states/provision", strings.NewReader("{}"))
 	announced.ContentLength = 64*rest.MiB + 1

@@ -12,6 +12,7 @@ import (
 
 	"unironic/conductor/steps"
 	"unironic/db"
+	"unironic/internal/budget"
 	"unironic/internal/pauses"
 )
 
@@ -40,7 +41,8 @@ type Config struct {
 	RestorePower bool
 	// HistoryRetention is how long the history of a deleted node is kept.
 	HistoryRetention time.Duration
-	// Observer and Clock may be nil.
+	// Budget, Observer and Clock may be nil.
+	Budget   *budget.Budget
 	Observer Observer
 	Clock    Clock
 }
@@ -86,6 +88,9 @@ func newConductor(cfg Config) *Conductor {
 	cfg.LeaseTTL = cmp.Or(cfg.LeaseTTL, 15*time.Second)
 	cfg.PowerSyncInterval = cmp.Or(cfg.PowerSyncInterval, time.Minute)
 	cfg.HistoryRetention = cmp.Or(cfg.HistoryRetention, 90*24*time.Hour)
+	if cfg.Budget == nil {
+		cfg.Budget = budget.New(budget.DefaultWait)
+	}
 	if cfg.Observer == nil {
 		cfg.Observer = unobserved{}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"unironic/db"
 	"unironic/db/model"
+	"unironic/internal/budget"
 	"unironic/internal/redact"
 )
 
@@ -30,7 +31,7 @@ func (r *runner) leave(ctx context.Context, obstacle model.Obstacle, excuse bool
 // again at once.
 func passes(err error) bool {
 	return errors.Is(err, db.ErrLeaseLost) || errors.Is(err, context.DeadlineExceeded) ||
-		model.Refused(err, model.NotFound) || model.Refused(err, model.Unavailable)
+		errors.Is(err, budget.ErrExhausted) || model.Refused(err, model.NotFound) || model.Refused(err, model.Unavailable)
 }
 
 // backOff releases a node whose work ended in an error that would only come again.

@@ -14,6 +14,7 @@ import (
 	"unironic/conductor/transition"
 	"unironic/db"
 	"unironic/db/model"
+	"unironic/internal/budget"
 )
 
 // overdueLimit is how late a plan may be taken up. Beyond it, as after restoring a backup, what
@@ -45,6 +46,7 @@ func (r *runner) runPlan(ctx context.Context) error {
 			return err
 		}
 		r.reportEndedStep()
+		budget.From(ctx).Release()
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"unironic/conductor/steps"
 	"unironic/db"
 	"unironic/db/model"
+	"unironic/internal/budget"
 	"unironic/internal/redact"
 )
 
@@ -33,7 +34,11 @@ type runner struct {
 
 // run reports whether the runner released its lease. If not, what it was doing stays due.
 func (r *runner) run(ctx context.Context) bool {
-	err := r.recovering(func() error { return r.pollOrWork(ctx) })
+	leased, working := r.holder.Budget.Leased.Open(), r.holder.Budget.Work.Open()
+	defer leased.Release()
+	defer working.Release()
+	ctx = budget.With(ctx, working)
+	err := r.recovering(func() error { return r.pollOrWork(ctx, leased) })
 	if err != nil && ctx.Err() == nil && !passes(err) {
 		err = r.backOff(ctx, err)
 	}
@@ -44,9 +49,9 @@ func (r *runner) run(ctx context.Context) bool {
 	return err == nil
 }
 
-func (r *runner) pollOrWork(ctx context.Context) (err error) {
+func (r *runner) pollOrWork(ctx context.Context, leased *budget.Hold) (err error) {
 	if r.node == nil {
-		if r.node, err = r.store().NodeByID(ctx, r.lease.NodeID); err != nil {
+		if r.node, err = r.readLargeNode(ctx, leased); err != nil {
 			return err
 		}
 	}
@@ -54,6 +59,24 @@ func (r *runner) pollOrWork(ctx context.Context) (err error) {
 		return r.poll(ctx)
 	}
 	return r.work(ctx)
+}
+
+// readLargeNode counts a node in a hold of its own, since the runner may keep it through long waits for its machine.
+// Only decoding tells how much that is, and nothing decoded may be kept while waiting, so it may be read twice.
+func (r *runner) readLargeNode(ctx context.Context, leased *budget.Hold) (*model.Node, error) {
+	node, err := r.store().LeasedNode(ctx, r.lease)
+	budget.From(ctx).Release()
+	if err != nil {
+		return nil, err
+	}
+	footprint := node.Footprint()
+	if footprint <= budget.Free {
+		return node, nil
+	}
+	if err := leased.Grow(ctx, footprint); err != nil {
+		return nil, err
+	}
+	return r.store().LeasedNode(budget.With(ctx, nil), r.lease)
 }
 
 func (r *runner) work(ctx context.Context) error {
@@ -142,10 +165,10 @@ func (r *runner) recovering(do func() error) (err error) {
 	return do()
 }
 
-// reasonToStop returns an error if the runner itself cannot go on: its lease is lost, or the database is away. That is
-// no failure of the step.
+// reasonToStop returns an error if the runner itself cannot go on: its lease is lost, or the database or memory is
+// lacking. That is no failure of the step.
 func (r *runner) reasonToStop(ctx context.Context, err error) error {
-	if errors.Is(err, db.ErrLeaseLost) || model.Refused(err, model.Unavailable) {
+	if errors.Is(err, db.ErrLeaseLost) || errors.Is(err, budget.ErrExhausted) || model.Refused(err, model.Unavailable) {
 		return err
 	}
 	return r.CheckLease(ctx)

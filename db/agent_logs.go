@@ -44,6 +44,9 @@ func (s *Store) AgentLogs(ctx context.Context, nodeID int64) ([]model.AgentLog, 
 
 // AgentLog returns one archive as the agent made it, or a NotFound refusal.
 func (s *Store) AgentLog(ctx context.Context, nodeID, id int64) ([]byte, error) {
+	if err := s.reserveCopies(ctx, textGrowth, `SELECT size FROM agent_logs WHERE id = $1`, id); err != nil {
+		return nil, err
+	}
 	var archive []byte
 	const query = `SELECT content FROM agent_logs WHERE node_id = $1 AND id = $2`
 	err := s.pool.QueryRow(ctx, query, nodeID, id).Scan(sealedText(s.key, &archive))

@@ -70,8 +70,12 @@ func (tx *Tx) StartBoot(ctx context.Context, boot *model.Boot) error {
 		INSERT INTO boots (node_id, secret_hash, secret, record, runs_agent, token, token_in_iso)
 		VALUES ($1, $2, $3, $4, $5, $6, $7)`
 	key := tx.store.key
-	return exec(ctx, tx.conn, insert, boot.NodeID, secretHash(boot.Secret), sealedText(key, &boot.Secret),
+	err := exec(ctx, tx.conn, insert, boot.NodeID, secretHash(boot.Secret), sealedText(key, &boot.Secret),
 		sealedText(key, &boot.Record), boot.RunsAgent, sealedText(key, &boot.Token), boot.TokenInISO)
+	if err != nil {
+		return err
+	}
+	return tx.storeBootDrive(ctx, boot)
 }
 
 // SetBootRecord replaces the record of a locked node's boot.

@@ -14,6 +14,8 @@ import (
 // objectColumn reads and writes a json column without rounding its numbers. Nil is stored as {}.
 type objectColumn struct {
 	object *model.Object
+	// shallow is set by shallowRow.
+	shallow bool
 }
 
 func (c objectColumn) Value() (driver.Value, error) {
@@ -24,12 +26,19 @@ func (c objectColumn) Value() (driver.Value, error) {
 func (c objectColumn) Scan(src any) error {
 	switch src := src.(type) {
 	case []byte:
-		return decodeObject(src, c.object)
+		return c.decode(src)
 	case string:
-		return decodeObject([]byte(src), c.object)
+		return c.decode([]byte(src))
 	default:
 		return fmt.Errorf("read a JSON object from %T", src)
 	}
+}
+
+func (c objectColumn) decode(encoded []byte) error {
+	if c.shallow {
+		return decodeShallow(encoded, c.object)
+	}
+	return decodeObject(encoded, c.object)
 }
 
 func encodeObject(object model.Object) ([]byte, error) {

@@ -7,8 +7,15 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
+// configDriveCopies are the driver's buffer, the decrypted bytes and the string.
+const configDriveCopies = 3
+
 // ConfigDrive returns a node's config drive as it was stored, or "" if it has none.
 func (s *Store) ConfigDrive(ctx context.Context, nodeID int64) (string, error) {
+	const size = `SELECT octet_length(content) FROM config_drives WHERE node_id = $1`
+	if err := s.reserveCopies(ctx, configDriveCopies, size, nodeID); err != nil {
+		return "", err
+	}
 	var content string
 	const query = `SELECT content FROM config_drives WHERE node_id = $1`
 	err := s.pool.QueryRow(ctx, query, nodeID).Scan(sealedText(s.key, &content))

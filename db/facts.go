@@ -13,6 +13,10 @@ import (
 // Facts returns what a node's machine has told of one kind. Its content is nil if that is nothing.
 func (s *Store) Facts(ctx context.Context, nodeID int64, kind model.FactKind) (model.Facts, error) {
 	var facts model.Facts
+	if err := s.reserve(ctx, `SELECT `+rowSize{}.withJSON("content").footprint()+
+		` FROM node_facts n WHERE node_id = $1 AND kind = $2`, nodeID, kind); err != nil {
+		return facts, err
+	}
 	const query = `SELECT content, created_at, updated_at FROM node_facts WHERE node_id = $1 AND kind = $2`
 	err := s.pool.QueryRow(ctx, query, nodeID, kind).
 		Scan((*[]byte)(&facts.Content), &facts.CreatedAt, &facts.UpdatedAt)
@@ -48,6 +52,10 @@ func (tx *Tx) LeaveReport(ctx context.Context, nodeID int64, report model.Report
 
 // Report returns the report that a node's boot has left, or nil.
 func (s *Store) Report(ctx context.Context, nodeID int64) (*model.Report, error) {
+	if err := s.reserveCopies(ctx, copiesToWrite, `SELECT `+rowSize{}.withJSON("report").footprint()+
+		` FROM boots n WHERE node_id = $1`, nodeID); err != nil {
+		return nil, err
+	}
 	left, err := collect(ctx, s.pool, pgx.RowTo[[]byte],
 		`SELECT report FROM boots WHERE node_id = $1 AND report IS NOT NULL`, nodeID)
 	if len(left) == 0 {
@@ -57,8 +65,8 @@ func (s *Store) Report(ctx context.Context, nodeID int64) (*model.Report, error)
 	return &report, model.Decode(left[0], &report)
 }
 
-// NodesInspecting returns the nodes whose inspection is under way.
+// NodesInspecting returns the nodes whose inspection is under way, without extra and network_data.
 func (s *Store) NodesInspecting(ctx context.Context) ([]*model.Node, error) {
-	return s.nodesWhere(ctx, s.pool, `b.runs_agent AND n.provision_state IN ($1, $2)`, model.Inspecting,
-		model.InspectWait)
+	return slimNodes.List(ctx, s, Page{},
+		Condition{`b.runs_agent AND n.provision_state IN (?, ?)`, []any{model.Inspecting, model.InspectWait}})
 }

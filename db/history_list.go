@@ -11,6 +11,7 @@ var History = &View[model.Event]{
 	kind: "History event", key: "uuid", localMarker: true, source: "node_history n",
 	fields: `n.id, n.uuid, n.created_at, n.node_id, n.node_uuid, n.node_name, n.event_type, n.summary, n.reason,
 		n.state, n.target_state, n.seconds`,
+	size: rowSize{}.withText("summary", "reason"),
 	orders: map[SortKey]string{
 		// A node's events are written under its lock, so ids give their true order even if the clock steps.
 		"created_at":             "n.id",

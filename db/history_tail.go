@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"unironic/db/model"
+	"unironic/internal/budget"
 )
 
 // HistoryTail reads every node's events as they commit, in the order of their ids, and skips none.
@@ -124,6 +125,7 @@ func (s *Store) EventsBetween(ctx context.Context, after, upTo int64, limit int)
 }
 
 func (s *Store) eventsWhere(ctx context.Context, limit int, condition Condition) ([]*model.Event, error) {
+	ctx = budget.With(ctx, nil) // A stream lasts for hours, so nothing may add up in its hold.
 	events, err := History.List(ctx, s, Page{Limit: limit}, condition)
 	if err == nil {
 		err = s.redactEvents(ctx, events)

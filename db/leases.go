@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"unironic/db/model"
+	"unironic/internal/budget"
 )
 
 // Lease is a conductor's sole right to work on a node. Every write under it names its epoch.
@@ -27,27 +28,12 @@ type Lease struct {
 	wakes       int64
 	sealedPlan  []byte
 	leftProblem model.Problem
+	// ordinary is set once the node is known to be too small to count against the memory budget.
+	ordinary bool
 }
 
 // LeasedPlan returns the plan that the node had when it was claimed, or nil. Its only error is model.ErrUnreadable.
 func (s *Store) LeasedPlan(lease *Lease) (*model.Plan, error) { return s.openPlan(lease.sealedPlan) }
-
-// LeasedNodes reads the nodes of fresh leases in one query, and returns them by id.
-func (s *Store) LeasedNodes(ctx context.Context, leases []*Lease) (map[int64]*model.Node, error) {
-	if len(leases) == 0 {
-		return nil, nil
-	}
-	ids := make([]int64, len(leases))
-	for i, lease := range leases {
-		ids[i] = lease.NodeID
-	}
-	nodes, err := s.nodesWhere(ctx, s.pool, `n.id = ANY ($1)`, ids)
-	byID := make(map[int64]*model.Node, len(nodes))
-	for _, node := range nodes {
-		byID[node.ID] = node
-	}
-	return byID, err
-}
 
 // ClaimWork leases nodes whose plan or BMC request is due, the longest due first.
 func (s *Store) ClaimWork(ctx context.Context, holder string, limit int) ([]*Lease, error) {
@@ -97,6 +83,12 @@ const leaseIsGood = `node_id = $1 AND holder = $2 AND epoch = $3
 // UnderLease runs a transaction on the locked node, or fails with ErrLeaseLost. It outwaits any lock on the node,
 // because giving up would have the step run again.
 func (s *Store) UnderLease(ctx context.Context, lease *Lease, do func(*Tx, *model.Node) error) error {
+	if !lease.ordinary {
+		defer budget.From(ctx).ShrinkTo(budget.From(ctx).Size())
+		if err := s.reserveNode(ctx, copiesToWrite, lease.NodeID); err != nil {
+			return err
+		}
+	}
 	for {
 		var began bool
 		err := s.tryUnderLease(ctx, lease, func(tx *Tx, node *model.Node) error {

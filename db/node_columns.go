@@ -106,7 +106,7 @@ func (s *Store) bind(column nodeColumn, node *model.Node) any {
 	case column.sealed:
 		return sealedObject(s.key, object)
 	case isObject:
-		return objectColumn{object}
+		return objectColumn{object: object}
 	default:
 		return field
 	}

@@ -37,6 +37,9 @@ func (s snapshot) reader() (*Store, querier) { return s.store, s.conn }
 
 // NodeDetails gathers what is known of a node, which may have been deleted.
 func (s *Store) NodeDetails(ctx context.Context, nodeID int64) (*model.NodeDetails, error) {
+	if err := s.reserveNode(ctx, 1, nodeID); err != nil {
+		return nil, err
+	}
 	d := &model.NodeDetails{NodeID: nodeID}
 	err := s.pool.inSnapshot(ctx, func(conn *transaction) error { return snapshot{s, conn}.fill(ctx, d) })
 	if err != nil {

@@ -2,6 +2,8 @@ package db
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -9,9 +11,48 @@ import (
 )
 
 // Nodes lists nodes.
-var Nodes = &View[model.Node]{
-	kind: "Node", key: "uuid", fields: nodeFields, source: nodeSource, orders: nodeOrders(),
-	scan: func(store *Store, row pgx.Row) (*model.Node, error) { return store.scanNode(row) },
+var Nodes = nodesWithout()
+
+var (
+	// slimNodes are for polls and searches, which a client that fills these columns must not hold up.
+	slimNodes = nodesWithout("extra", "network_data")
+	// bareNodes have none of their free-form objects.
+	bareNodes = nodesWithout(slices.Concat(jsonNodeColumns, sealedNodeColumns)...)
+)
+
+var jsonNodeColumns, sealedNodeColumns = func() (plain, sealed []string) {
+	for _, column := range nodeColumns {
+		if _, isObject := column.field(&model.Node{}).(*model.Object); column.sealed {
+			sealed = append(sealed, column.name)
+		} else if isObject {
+			plain = append(plain, column.name)
+		}
+	}
+	return plain, sealed
+}()
+
+// nodesWithout reads nodes in which the named objects are empty.
+func nodesWithout(omitted ...string) *View[model.Node] {
+	fields := nodeFields
+	size := rowSize{}.withText("description", "last_error", "maintenance_reason", "protected_reason", "retired_reason")
+	for _, column := range jsonNodeColumns {
+		if slices.Contains(omitted, column) {
+			fields = strings.Replace(fields, " n."+column+",", " '{}'::json,", 1)
+		} else {
+			size = size.withJSON(column)
+		}
+	}
+	for _, column := range sealedNodeColumns {
+		if slices.Contains(omitted, column) {
+			fields = strings.Replace(fields, " n."+column+",", " NULL::bytea,", 1)
+		} else {
+			size = size.withSealed(column)
+		}
+	}
+	return &View[model.Node]{
+		kind: "Node", key: "uuid", fields: fields, source: nodeSource, orders: nodeOrders(), size: size,
+		scan: func(store *Store, row pgx.Row) (*model.Node, error) { return store.scanNode(row) },
+	}
 }
 
 func nodeOrders() map[SortKey]string {

@@ -17,24 +17,33 @@ import (
 
 // NodeByID returns the node, or a NotFound refusal.
 func (s *Store) NodeByID(ctx context.Context, id int64) (*model.Node, error) {
-	node, err := s.scanNode(s.pool.QueryRow(ctx, `SELECT `+nodeFields+` FROM `+nodeSource+` WHERE n.id = $1`, id))
+	node, err := Nodes.one(ctx, s, Equal("id", id))
 	return node, nodeGone(err)
 }
 
 // NodeByUUID returns the node, or a NotFound refusal.
 func (s *Store) NodeByUUID(ctx context.Context, ident string) (*model.Node, error) {
+	return s.nodeByUUID(ctx, Nodes, ident)
+}
+
+// BareNodeByUUID is NodeByUUID without any free-form object.
+func (s *Store) BareNodeByUUID(ctx context.Context, ident string) (*model.Node, error) {
+	return s.nodeByUUID(ctx, bareNodes, ident)
+}
+
+func (s *Store) nodeByUUID(ctx context.Context, view *View[model.Node], ident string) (*model.Node, error) {
 	id, err := uuid.Parse(ident)
 	if err != nil {
 		return nil, notFound(pgx.ErrNoRows, "Node", ident)
 	}
-	node, err := s.scanNode(s.pool.QueryRow(ctx, `SELECT `+nodeFields+` FROM `+nodeSource+` WHERE n.uuid = $1`,
-		id.String()))
+	node, err := view.one(ctx, s, Equal("uuid", id.String()))
 	return node, notFound(err, "Node", ident)
 }
 
-// NodesByMAC returns the nodes that have a port with one of the addresses.
+// NodesByMAC returns the nodes that have a port with one of the addresses, without extra and network_data.
 func (s *Store) NodesByMAC(ctx context.Context, addresses []string) ([]*model.Node, error) {
-	return s.nodesWhere(ctx, s.pool, `n.id IN (SELECT node_id FROM ports WHERE address = ANY ($1))`, addresses)
+	return slimNodes.List(ctx, s, Page{},
+		Condition{`n.id IN (SELECT node_id FROM ports WHERE address = ANY (?))`, []any{addresses}})
 }
 
 // DuplicateNodes returns the other nodes that stand for the same physical machine.

@@ -2,6 +2,7 @@ package db
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -47,7 +48,10 @@ type View[T any] struct {
 	fields, source string
 	// orders maps each sort key to its SQL.
 	orders map[SortKey]string
-	scan   func(*Store, pgx.Row) (*T, error)
+	size   rowSize
+	// dropsJSON means that an item keeps none of the JSON that scan decodes.
+	dropsJSON bool
+	scan      func(*Store, pgx.Row) (*T, error)
 }
 
 // Kind is how messages name one item.
@@ -55,50 +59,100 @@ func (v *View[T]) Kind() string { return v.kind }
 
 // Find returns the item whose column has the value, or a NotFound refusal.
 func (v *View[T]) Find(ctx context.Context, from Reader, column, value string, within ...Condition) (*T, error) {
-	store, q := from.reader()
-	where, args := whereClause(append(slices.Clip(within), Equal(column, value)))
-	item, err := v.scan(store, q.QueryRow(ctx, `SELECT `+v.fields+` FROM `+v.source+where, args...))
+	item, err := v.one(ctx, from, append(slices.Clip(within), Equal(column, value))...)
 	return item, notFound(err, v.kind, value)
+}
+
+// one reads an ordinary item with one query. A large one is first measured, and waits for the memory budget.
+func (v *View[T]) one(ctx context.Context, from Reader, conditions ...Condition) (*T, error) {
+	store, q := from.reader()
+	where, args := whereClause(conditions)
+	query := `SELECT ` + v.fields + ` FROM ` + v.source + where
+	if mayWait(ctx, from) {
+		item, err := v.scan(store, q.QueryRow(ctx, query+` AND `+v.size.isFree(), args...))
+		if !errors.Is(err, pgx.ErrNoRows) {
+			return item, err
+		}
+		if err := store.reserve(ctx, `SELECT max(`+v.size.footprint()+`) FROM `+v.source+where, args...); err != nil {
+			return nil, err
+		}
+	}
+	return v.scan(store, q.QueryRow(ctx, query, args...))
 }
 
 // List returns one page of the items that meet all the conditions.
 func (v *View[T]) List(ctx context.Context, from Reader, page Page, conditions ...Condition) ([]*T, error) {
+	return v.list(ctx, from, page, conditions, false)
+}
+
+func (v *View[T]) list(ctx context.Context, from Reader, page Page, conditions []Condition, shallow bool) ([]*T, error) {
+	selected, err := v.selectPage(ctx, from, page, conditions)
+	if err != nil {
+		return nil, err
+	}
+	if store, _ := from.reader(); mayWait(ctx, from) {
+		ofJSON := "sum"
+		if v.dropsJSON {
+			ofJSON = "max"
+		}
+		measure := fmt.Sprintf(`SELECT %s(of_json) * %d + sum(of_text * %d + %d)
+			FROM (SELECT %s AS of_json, %s AS of_text %s) page`,
+			ofJSON, model.JSONGrowth, textGrowth, rowBytes, v.size.jsonBytes(), v.size.textBytes(), selected.from)
+		if err := store.reserve(ctx, measure, selected.args...); err != nil {
+			return nil, err
+		}
+	}
 	items := []*T{}
-	err := v.Each(ctx, from, page, conditions, func(item *T) { items = append(items, item) })
+	err = v.each(ctx, from, selected, shallow, func(item *T) { items = append(items, item) })
 	return items, err
 }
 
-// Each is like List, but holds one item at a time. Visit must not use the database, since a
-// connection is held meanwhile.
-func (v *View[T]) Each(ctx context.Context, from Reader, page Page, conditions []Condition, visit func(*T)) error {
-	store, q := from.reader()
+// selection is a query without its columns.
+type selection struct {
+	// from ends with order, and with the limit if there is one.
+	from, order string
+	args        []any
+}
+
+func (v *View[T]) selectPage(ctx context.Context, from Reader, page Page, conditions []Condition) (selection, error) {
+	_, q := from.reader()
 	order, known := v.orders[page.SortKey]
 	if page.SortKey == "" || page.SortKey == "id" {
 		order, known = "n.id", true
 	}
 	if !known {
-		return model.Refuse(model.Invalid, "The list cannot be sorted by %q.", page.SortKey)
+		return selection{}, model.Refuse(model.Invalid, "The list cannot be sorted by %q.", page.SortKey)
 	}
 	if page.Marker != "" {
 		after, err := v.afterMarker(ctx, q, page, order, conditions)
 		if err != nil {
-			return err
+			return selection{}, err
 		}
 		conditions = append(slices.Clip(conditions), after)
 	}
 	where, args := whereClause(conditions)
-	query := `SELECT ` + v.fields + ` FROM ` + v.source + where + orderClause(order, page.Descending)
+	selected := selection{order: orderClause(order, page.Descending), args: args}
+	selected.from = ` FROM ` + v.source + where + selected.order
 	if page.Limit > 0 {
-		args = append(args, page.Limit)
-		query += fmt.Sprintf(" LIMIT $%d", len(args))
+		selected.args = append(args, page.Limit)
+		selected.from += fmt.Sprintf(" LIMIT $%d", len(selected.args))
 	}
-	rows, err := q.Query(ctx, query, args...)
+	return selected, nil
+}
+
+func (v *View[T]) each(ctx context.Context, from Reader, selected selection, shallow bool, visit func(*T)) error {
+	store, q := from.reader()
+	rows, err := q.Query(ctx, `SELECT `+v.fields+selected.from, selected.args...)
 	if err != nil {
 		return translate(err)
 	}
 	defer rows.Close()
+	var row pgx.Row = rows
+	if shallow {
+		row = shallowRow{rows}
+	}
 	for rows.Next() {
-		item, err := v.scan(store, rows)
+		item, err := v.scan(store, row)
 		if err != nil {
 			return translate(err)
 		}

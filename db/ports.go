@@ -43,9 +43,9 @@ var Portgroups = newTable("portgroups", "Portgroup",
 		{name: "extra", field: func(g *model.Portgroup) any { return &g.Extra }},
 	})
 
-// PortsOfNode returns a node's ports in the order of their creation.
+// PortsOfNode returns a node's ports in the order of their creation. A large extra is only fit to be encoded again.
 func (s *Store) PortsOfNode(ctx context.Context, nodeID int64) ([]*model.Port, error) {
-	return Ports.List(ctx, s, Page{}, Equal("node_id", nodeID))
+	return Ports.list(ctx, s, Page{}, []Condition{Equal("node_id", nodeID)}, true)
 }
 
 // CreatePort stores a new port of the node with port.NodeID. An address in use is a Conflict.

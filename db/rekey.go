@@ -13,6 +13,7 @@ import (
 // sealedColumns lists, by table, every column that holds a value of package seal.
 var sealedColumns = map[string][]string{
 	"agent_logs":       {"content"},
+	"boot_drive_parts": {"content"},
 	"boots":            {"secret", "record", "token"},
 	"calls":            {"request", "reply"},
 	"config_drives":    {"content"},

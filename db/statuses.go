@@ -27,7 +27,8 @@ var Statuses = &View[model.Status]{
 	source: `nodes n JOIN node_work w ON w.node_id = n.id LEFT JOIN boots b ON b.node_id = n.id
 		LEFT JOIN node_facts f ON f.node_id = n.id AND f.kind = '` + string(factImport) + `'
 			AND n.learned->>'vendor' IS NULL`,
-	scan: scanStatus,
+	size:      rowSize{}.withText("last_error", "maintenance_reason").withSealed("driver_info", "instance_info"),
+	dropsJSON: true, scan: scanStatus,
 }
 
 // lastingPowerSurprise is the surprise that switched a deployed machine off, unless a request has followed it.

@@ -36,6 +36,7 @@ func newTable[T any](name, kind string, record func(*T) *model.Record, columns [
 	table := &Table[T]{name: name, record: record, columns: columns}
 	fields, orders := []string{"n.id", "n.uuid", "n.created_at", "n.updated_at"}, timeOrders()
 	orders["uuid"] = byBytes("n.uuid")
+	var size rowSize
 	for _, column := range columns {
 		if column.derived != "" {
 			fields = append(fields, column.derived)
@@ -43,12 +44,27 @@ func newTable[T any](name, kind string, record func(*T) *model.Record, columns [
 		}
 		fields = append(fields, "n."+column.name)
 		addOrder(orders, column.name, column.field(new(T)))
+		size = column.addedTo(size)
 	}
 	table.View = View[T]{
 		kind: kind, key: "uuid", fields: strings.Join(fields, ", "), source: name + " n", orders: orders,
-		scan: table.scanRow,
+		size: size, scan: table.scanRow,
 	}
 	return table
+}
+
+func (c tableColumn[T]) addedTo(size rowSize) rowSize {
+	if c.sealed {
+		return size.withSealed(c.name)
+	}
+	switch c.field(new(T)).(type) {
+	case *model.Object:
+		return size.withJSON(c.name)
+	case *string, **string, *[]string:
+		return size.withText(c.name)
+	default:
+		return size
+	}
 }
 
 // Record returns the part of an item that all tables share.
@@ -75,7 +91,7 @@ func (c tableColumn[T]) bind(store *Store, item *T) any {
 		if c.sealed {
 			return sealedObject(store.key, field)
 		}
-		return objectColumn{field}
+		return objectColumn{object: field}
 	case *[]model.Object:
 		return sealedJSON(store.key, field)
 	case *[]string:

@@ -52,7 +52,7 @@ func scanCommon(column *pgconn.FieldDescription, raw []byte, target any) (bool, 
 	case !inBinary && (column.DataTypeOID == pgtype.JSONOID || column.DataTypeOID == pgtype.JSONBOID):
 		switch target := target.(type) {
 		case objectColumn:
-			return true, decodeObject(raw, target.object)
+			return true, target.decode(raw)
 		case *map[string]string:
 			return true, decodeInterfaces(raw, target)
 		default:

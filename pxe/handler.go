@@ -21,7 +21,8 @@ const writeStall = 10 * time.Minute
 // HandlerConfig configures the HTTP and TFTP servers for booting machines.
 type HandlerConfig struct {
 	Records Records
-	// Firmware may be nil.
+	// Drives and Firmware may be nil.
+	Drives   LargeConfigDrives
 	Firmware FirmwareImages
 	Cache    *cache.Cache
 	// BaseURL is this server's HTTP address as machines reach it.
@@ -45,7 +46,7 @@ type handler struct {
 // secret lies behind a Record's Secret.
 func NewHandler(cfg HandlerConfig) http.Handler {
 	h := &handler{
-		media:    media{records: cfg.Records, cache: cfg.Cache, loaders: loaders{dir: cfg.LoaderDir}},
+		media:    media{records: cfg.Records, drives: cfg.Drives, cache: cfg.Cache, loaders: loaders{dir: cfg.LoaderDir}},
 		firmware: firmware{images: cfg.Firmware, cache: cfg.Cache},
 		netboot:  newNetboot(cfg),
 		progress: NewProgress(cfg.Records, cfg.Log),

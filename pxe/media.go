@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"regexp"
@@ -32,9 +33,15 @@ var grubFolders = []string{
 
 var secretForm = regexp.MustCompile(`^[-_0-9A-Za-z]{16,128}$`)
 
+// LargeConfigDrives has the config drives that are too large for their records.
+type LargeConfigDrives interface {
+	BootDrive(ctx context.Context, secret string) io.ReaderAt
+}
+
 // media serves the files behind a record's secret.
 type media struct {
 	records Records
+	drives  LargeConfigDrives
 	cache   *cache.Cache
 	loaders loaders
 }
@@ -60,6 +67,10 @@ func (m media) open(ctx context.Context, secret, name string) (*download, error)
 		return fromCache(ctx, m.cache, record, fileImage, record.Image)
 	case name == configDriveName && len(record.ConfigDrive) > 0:
 		return inMemory(record.ConfigDrive, binaryType), nil
+	case name == configDriveName && record.LargeConfigDriveSize > 0 && m.drives != nil:
+		return &download{
+			content: m.drives.BootDrive(ctx, secret), size: record.LargeConfigDriveSize, contentType: binaryType,
+		}, nil
 	default:
 		return nil, errNotFound
 	}

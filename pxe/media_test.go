@@ -108,8 +108,9 @@ func TestReadyMadeFilesAreUntouchedAndEndWithTheBoot(t *testing.T) {
 	r := newRig(t)
 	record := r.boot(Spec{
 		Node: r.spec("").Node, Method: MethodFile, ISO: r.origin + "/live.iso", Image: r.origin + "/disk",
-		ConfigDrive: []byte("drive"),
 	})
+	record.ConfigDrive = []byte("drive")
+	r.records.change(func() { r.records.byMAC[testMAC] = record })
 	assert.Regexp(t, `^http://host/media/[0-9a-f]{32}/boot\.iso$`, record.ISOURL("http://host"))
 	assert.Equal(t, originFiles["/live.iso"], r.get(record.ISOURL(r.url)))
 	assert.Equal(t, "a disk image", r.get(record.ImageURL(r.url)))

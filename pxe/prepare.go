@@ -26,7 +26,6 @@ type Spec struct {
 	Kernel, Ramdisk, Bootloader, ISO, Image string
 
 	Params      []string
-	ConfigDrive []byte
 	NetworkData json.RawMessage
 }
 
@@ -90,7 +89,7 @@ func newRecord(spec Spec) (Record, error) {
 	}
 	record := Record{
 		Secret: NewSecret(), Node: node.String(), Method: spec.Method, UEFI: spec.UEFI,
-		Arch: NormalArch(spec.Arch), ConfigDrive: spec.ConfigDrive,
+		Arch: NormalArch(spec.Arch),
 	}
 	if spec.Method == MethodFile || spec.Method == MethodDisk {
 		return record, nil // They bring their own loader and kernel line.

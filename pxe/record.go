@@ -73,6 +73,8 @@ type Record struct {
 	Params []string `json:"params,omitempty"`
 	// ConfigDrive is served as a USB image beside a live ISO.
 	ConfigDrive []byte `json:"config_drive,omitempty"`
+	// LargeConfigDriveSize is set instead for one that LargeConfigDrives has.
+	LargeConfigDriveSize int64 `json:"large_config_drive_size,omitempty"`
 	// NetworkData goes on a generated ISO, for ramdisks on networks without DHCP.
 	NetworkData json.RawMessage `json:"network_data,omitempty"`
 	// OriginISO is the URL of a ready-made ISO that the BMC fetches from its origin, and not from us.
@@ -103,6 +105,9 @@ func WithImage(stored []byte, image cache.Pin) ([]byte, error) {
 }
 
 var errUndecodable = errors.New("the stored boot record cannot be decoded")
+
+// HasConfigDrive reports whether there is anything at ConfigDriveURL.
+func (r Record) HasConfigDrive() bool { return len(r.ConfigDrive) > 0 || r.LargeConfigDriveSize > 0 }
 
 // DecodeRecord reads a record in the form in which it is stored, which is its JSON.
 func DecodeRecord(stored []byte) (Record, error) {

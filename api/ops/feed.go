@@ -17,6 +17,8 @@ const (
 	feedPage   = 1000
 	feedMemory = 2 * feedPage
 	maxStreams = 256
+	// streamPage is how many a stream sends at once, which is what a client that does not read holds.
+	streamPage = 32
 )
 
 // feedReader is the caller in whose name the feed reads for all streams.
@@ -98,11 +100,14 @@ func (f *feed) after(ctx context.Context, position int64) ([]*model.Event, int64
 		return nil, position, err
 	case position >= seen.from:
 		first := slices.IndexFunc(seen.recent, func(e *model.Event) bool { return e.ID > position })
+		if events := seen.recent[first:]; len(events) > streamPage {
+			return events[:streamPage], events[streamPage-1].ID, nil
+		}
 		return seen.recent[first:], seen.head, nil
 	}
-	events, err := f.scope.EventsBetween(ctx, position, seen.from, feedPage)
-	if len(events) == feedPage {
-		return events, events[feedPage-1].ID, err
+	events, err := f.scope.EventsBetween(ctx, position, seen.from, streamPage)
+	if len(events) == streamPage {
+		return events, events[streamPage-1].ID, err
 	}
 	return events, seen.from, err
 }

@@ -43,15 +43,15 @@ var fullHistory = rest.List[model.Event, eventFilter]{
 type eventFilter = catalog.Filter[model.Event]
 
 func (h *Handlers) historyRoute() rest.Route {
-	source := func(r *rest.Request, page rest.Page, filters []eventFilter, visit func(*model.Event)) error {
+	source := func(r *rest.Request, page rest.Page, filters []eventFilter) (rest.Cursor[model.Event], error) {
 		r.HidesSecrets = true
 		key, _ := v1.KeyOf(r.Args.Text("node")) // The filter has checked it.
 		if node, err := catalog.Nodes.Find(r.Ctx, h.scope(r), key); err == nil {
 			r.KnowSecrets(node.Secrets)
 		} else if !model.Refused(err, model.NotFound) {
-			return err
+			return nil, err
 		}
-		return catalog.History.Each(r.Ctx, h.scope(r), v1.PageOf(page), filters, visit)
+		return catalog.History.Open(r.Ctx, h.scope(r), v1.PageOf(page), filters...)
 	}
 	return rest.Route{
 		Method: http.MethodGet, Pattern: "/unironic/history", Rule: auth.Read,

@@ -24,7 +24,7 @@ func (h *Handlers) importRoutes() []rest.Route {
 	}
 	ofNodes := post("nodes", h.importNode)
 	ofNodes.Args["include_deleted"] = rest.LooseBool
-	ofNodes.Large = rest.AllowLargeBodies(96 * rest.MiB) // a config drive and an inventory
+	ofNodes.MaxBody = 96 * rest.MiB // a config drive and an inventory
 	return []rest.Route{
 		ofNodes,
 		post("chassis", importer[model.Chassis]{

@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -38,6 +39,8 @@ func AppendJSON(out []byte, value any) []byte {
 		return append(value.UTC().AppendFormat(append(out, '"'), "2006-01-02T15:04:05.000000"), `+00:00"`...)
 	case RawJSON:
 		return append(out, value...)
+	case json.RawMessage:
+		return appendStored(out, value)
 	case model.Object:
 		return appendObject(out, value)
 	case []any:
@@ -108,6 +111,32 @@ func appendEscaped(out []byte, text string) []byte {
 		i += size
 	}
 	return append(out, text[plainFrom:]...)
+}
+
+// appendStored gives JSON that package encoding/json wrote the bytes that its decoded value would get here. The two
+// differ only in what they escape.
+func appendStored(out, stored []byte) []byte {
+	out = slices.Grow(out, len(stored))
+	for {
+		plain, rest, escaped := bytes.Cut(stored, []byte(`\`))
+		if replacement := []byte(string(utf8.RuneError)); bytes.Contains(plain, replacement) {
+			plain = bytes.ReplaceAll(plain, replacement, []byte(`\ufffd`))
+		}
+		if out = append(out, plain...); !escaped {
+			return out
+		}
+		length := 2
+		if rest[0] == 'u' {
+			length = 6
+		}
+		escape := stored[len(stored)-len(rest)-1:][:length]
+		if char, _, _, err := strconv.UnquoteChar(string(escape), '"'); err == nil {
+			out = appendEscaped(out, string(char))
+		} else {
+			out = append(out, escape...)
+		}
+		stored = rest[length-1:]
+	}
 }
 
 func AnyList[V any](items []V) []any {

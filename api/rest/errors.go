@@ -7,8 +7,11 @@ import (
 	"net/http"
 
 	"unironic/db/model"
+	"unironic/internal/budget"
 	"unironic/internal/redact"
 )
+
+const retryAfterSeconds = "10"
 
 // statusError is a refusal whose status has no model.RefusalKind.
 type statusError struct {
@@ -41,7 +44,11 @@ var refusalStatus = map[model.RefusalKind]int{
 func errorAnswer(r *Request, err error) (int, model.Object) {
 	status := http.StatusInternalServerError
 	text := "The server failed. Its log has the cause, under " + r.ID + "."
-	if refusal, ok := errors.AsType[*model.Refusal](err); ok {
+	if errors.Is(err, budget.ErrExhausted) {
+		r.SetHeader("Retry-After", retryAfterSeconds)
+		status, text = http.StatusServiceUnavailable,
+			"This request needs a lot of memory, and other large requests have kept it waiting too long. Try again."
+	} else if refusal, ok := errors.AsType[*model.Refusal](err); ok {
 		status, text = refusalStatus[refusal.Kind], refusal.Text
 	} else if refusal, ok := errors.AsType[*statusError](err); ok {
 		status, text = refusal.status, refusal.text

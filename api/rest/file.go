@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"net/http"
-	"strconv"
 	"strings"
 )
 
@@ -14,30 +13,24 @@ type File struct {
 	Content   []byte
 }
 
-func (f File) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
-	w.Header().Set("Content-Type", f.MediaType)
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.Header().Set("Content-Length", strconv.Itoa(len(f.Content)))
-	_, _ = w.Write(f.Content) // This fails only if the client has gone.
-}
-
 // compressFrom is the size from which compressing is worth its time.
 const compressFrom = 64 << 10
 
 // Compressed is JSON that may be large, and is then sent with gzip to a client that accepts it.
 type Compressed []byte
 
-func (content Compressed) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("Vary", "Accept-Encoding")
-	if len(content) >= compressFrom && takesGzip(r) {
-		var buffer bytes.Buffer
-		writer, _ := gzip.NewWriterLevel(&buffer, gzip.BestSpeed)
-		_, _ = writer.Write(content) // Writing to a buffer cannot fail.
-		_ = writer.Close()
-		content = buffer.Bytes()
-		w.Header().Set("Content-Encoding", "gzip")
+// encodedFor sets the headers that go with the bytes it returns.
+func (content Compressed) encodedFor(r *Request) []byte {
+	r.SetHeader("Vary", "Accept-Encoding")
+	if len(content) < compressFrom || !takesGzip(r.HTTP) {
+		return content
 	}
-	File{"application/json", content}.ServeHTTP(w, r)
+	var buffer bytes.Buffer
+	writer, _ := gzip.NewWriterLevel(&buffer, gzip.BestSpeed)
+	_, _ = writer.Write(content) // Writing to a buffer cannot fail.
+	_ = writer.Close()
+	r.SetHeader("Content-Encoding", "gzip")
+	return buffer.Bytes()
 }
 
 func takesGzip(r *http.Request) bool {

@@ -14,10 +14,11 @@ import (
 
 func TestALargeAnswerIsCompressedForWhoeverTakesThat(t *testing.T) {
 	content := Compressed(slices.Repeat([]byte("1"), compressFrom))
+	server := serverOf(t, nil, Route{Handle: func(*Request) (any, error) { return content, nil }})
 	for accepted, zipped := range map[string]bool{"": false, "gzip;q=0": false, "br, gzip": true} {
 		request, recorded := httptest.NewRequest(http.MethodGet, "/", nil), httptest.NewRecorder()
 		request.Header.Set("Accept-Encoding", accepted)
-		content.ServeHTTP(recorded, request)
+		server.ServeHTTP(recorded, request)
 		require.Equal(t, zipped, recorded.Header().Get("Content-Encoding") == "gzip", accepted)
 		var body io.Reader = recorded.Body
 		if zipped {

@@ -191,6 +191,9 @@ func (f *Form[T]) Apply(r *Request, item *T, operations Patch) (Changes, error) 
 	if err != nil {
 		return nil, err
 	}
+	if err := f.checkGrowth(r, item, before, after); err != nil {
+		return nil, err
+	}
 	changed := Changes{}
 	for _, name := range slices.Sorted(maps.Keys(before)) {
 		field, value := f.Field(name), after[name]
@@ -213,4 +216,26 @@ func (f *Form[T]) Apply(r *Request, item *T, operations Patch) (Changes, error) 
 		}
 	}
 	return changed, nil
+}
+
+// checkGrowth keeps repeated patches from making an item that no request could decode within the memory budget.
+// One that is already that large may still be changed, if it does not grow.
+func (f *Form[T]) checkGrowth(r *Request, item *T, before, after model.Object) error {
+	var was, will, others model.Extent
+	was.Add(before)
+	will.Add(after)
+	if will.Structure() <= was.Structure() {
+		return nil
+	}
+	for _, field := range f.Fields {
+		if _, patched := before[field.Name]; !patched && field.Set&OnPatch != 0 {
+			others.Add(field.Value.Get(r, item))
+		}
+	}
+	if will.Structure()+others.Structure() > maxStoredStructure {
+		return Invalid("The patch would leave the item with %d JSON values, %d of them objects, "+
+			"which take more than %d MiB of memory.",
+			will.Values+others.Values, will.Objects+others.Objects, maxStoredStructure/MiB)
+	}
+	return nil
 }

@@ -2,48 +2,40 @@ package rest
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"maps"
 	"net/http"
 	"net/url"
-	"time"
 	"unicode/utf8"
 
+	fastjson "github.com/segmentio/encoding/json"
+
 	"unironic/db/model"
+	"unironic/internal/budget"
 )
 
 const (
 	MiB          = 1 << 20
 	maxBodyBytes = MiB
 	maxDepth     = 25
-	// MaxValues bounds what a large body grows into: a decoded value costs far more than its text.
-	MaxValues = 1 << 20
+	// MaxValues and MaxObjects bound what a large body grows into: a decoded value costs far more than its text.
+	MaxValues  = 1 << 20
+	MaxObjects = 1 << 18
 
-	LargeBodiesAtOnce = 4
-	largeBodyTimeout  = 20 * time.Second
+	// A body's values are copied to tell what changed, and its text on the way to the database.
+	structureCopies = 4
+	textCopies      = 3
 )
 
 var errTooDeep = Invalid("The request body is nested more than %d levels deep.", maxDepth)
 
-// LargeBodies lets a route take bodies beyond the usual limit, a few at a time.
-type LargeBodies struct {
-	limit int64
-	slots chan struct{}
-}
-
-// AllowLargeBodies takes the limit in bytes.
-func AllowLargeBodies(limit int64) *LargeBodies {
-	return &LargeBodies{limit, make(chan struct{}, LargeBodiesAtOnce)}
-}
-
-// readInput sets the request's body and arguments. Call release, whatever the error, once they are used.
-func readInput(r *Request) (release func(), err error) {
-	release = func() {}
+// readInput sets the request's body and arguments.
+func readInput(r *Request) error {
 	query, err := url.ParseQuery(r.HTTP.URL.RawQuery)
 	if err != nil {
-		return release, Invalid("The query string cannot be read: %s.", model.Brief(err.Error()))
+		return Invalid("The query string cannot be read: %s.", model.Brief(err.Error()))
 	}
 	given := model.Object{}
 	for name, texts := range query {
@@ -52,18 +44,18 @@ func readInput(r *Request) (release func(), err error) {
 		}
 	}
 	if r.Route.readsBody() {
-		var data []byte
-		if data, release, err = readBody(r); err != nil {
-			return release, err
+		data, err := readBody(r)
+		if err != nil {
+			return err
 		}
-		if r.Body, err = decodeBody(data); err != nil {
-			return release, err
+		if r.Body, err = decodeBody(r.Ctx, data); err != nil {
+			return err
 		}
 		object, isObject := r.Body.(model.Object)
 		switch {
 		case r.Route.Document, r.Body == nil:
 		case !isObject:
-			return release, Invalid("The request body must be a JSON object.")
+			return Invalid("The request body must be a JSON object.")
 		default:
 			maps.Copy(given, object)
 		}
@@ -74,45 +66,12 @@ func readInput(r *Request) (release func(), err error) {
 		}
 	}
 	r.Args, err = checkMembers("", given, r.Route.Args, r.Route.Required)
-	return release, err
+	return err
 }
 
-func readBody(r *Request) (data []byte, release func(), err error) {
-	release = func() {}
-	limit, large := int64(maxBodyBytes), r.Route.Large
-	if large != nil {
-		limit = large.limit
-	}
-	tooLarge := Refuse(http.StatusRequestEntityTooLarge, "The request body is larger than %d MiB.", limit/MiB)
-	if r.HTTP.ContentLength > limit {
-		return nil, release, tooLarge
-	}
-	var buffer bytes.Buffer
-	_, err = buffer.ReadFrom(io.LimitReader(r.HTTP.Body, maxBodyBytes+1))
-	if err == nil && large != nil && buffer.Len() > maxBodyBytes {
-		select {
-		case large.slots <- struct{}{}:
-			release = func() { <-large.slots }
-		case <-r.Ctx.Done():
-			return nil, release, r.Ctx.Err()
-		case <-time.After(largeBodyTimeout):
-			return nil, release, model.Refuse(model.Unavailable,
-				"Too many large requests are under way. Try again in a moment.")
-		}
-		buffer.Grow(int(max(r.HTTP.ContentLength, 0)))
-		_, err = buffer.ReadFrom(io.LimitReader(r.HTTP.Body, limit-maxBodyBytes))
-	}
-	switch {
-	case err != nil:
-		return nil, release, Invalid("The request body did not arrive whole.")
-	case int64(buffer.Len()) > limit:
-		return nil, release, tooLarge
-	}
-	return buffer.Bytes(), release, nil
-}
-
-// decodeBody reads one JSON value. No body at all is an empty object, as in Ironic.
-func decodeBody(data []byte) (any, error) {
+// decodeBody reads one JSON value, once the memory budget has room for it. No body at all is an empty object, as in
+// Ironic.
+func decodeBody(ctx context.Context, data []byte) (any, error) {
 	data = bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
 	if len(bytes.TrimSpace(data)) == 0 {
 		return model.Object{}, nil
@@ -120,13 +79,22 @@ func decodeBody(data []byte) (any, error) {
 	if !utf8.Valid(data) {
 		return nil, Invalid("The request body is not valid UTF-8.")
 	}
-	if err := checkExtent(data); err != nil {
+	extent, err := extentOf(data)
+	if err != nil {
 		return nil, err
+	}
+	if err := budget.Reserve(ctx, structureCopies*extent.Structure()+textCopies*extent.Text); err != nil {
+		return nil, err
+	}
+	var value any
+	if len(data) > maxBodyBytes && json.Valid(data) {
+		// The strings share the body's memory. The standard decoder would copy a config drive three times.
+		_, err := fastjson.Parse(data, &value, fastjson.UseNumber|fastjson.DontCopyString)
+		return value, err
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
-	var value any
-	err := decoder.Decode(&value)
+	err = decoder.Decode(&value)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return nil, Invalid("The request body is not valid JSON: %v, at byte %d.", syntax, syntax.Offset)
 	} else if err != nil {
@@ -139,9 +107,9 @@ func decodeBody(data []byte) (any, error) {
 	return value, nil
 }
 
-// checkExtent bounds the nesting and the number of values before any memory is spent on them.
-func checkExtent(data []byte) error {
-	depth, count, inString := 0, 0, false
+// extentOf bounds the nesting and the number of values before any memory is spent on them.
+func extentOf(data []byte) (model.Extent, error) {
+	extent, depth, inString := model.Extent{Text: int64(len(data))}, 0, false
 	for i := 0; i < len(data); i++ {
 		switch char := data[i]; {
 		case inString && char == '\\':
@@ -150,18 +118,27 @@ func checkExtent(data []byte) error {
 			inString = !inString
 		case inString:
 		case char == '{' || char == '[':
-			depth, count = depth+1, count+1
-			if depth > maxDepth {
-				return errTooDeep
+			if depth++; depth > maxDepth {
+				return extent, errTooDeep
+			}
+			if extent.Values++; char == '{' && (i+1 == len(data) || data[i+1] != '}') {
+				extent.Objects++
 			}
 		case char == '}' || char == ']':
 			depth--
 		case char == ',':
-			count++
+			extent.Values++
 		}
 	}
-	if count > MaxValues {
-		return Refuse(http.StatusRequestEntityTooLarge, "The request body holds more than %d JSON values.", MaxValues)
+	switch {
+	case extent.Values > MaxValues:
+		return extent, tooLarge("The request body holds more than %d JSON values.", MaxValues)
+	case extent.Objects > MaxObjects:
+		return extent, tooLarge("The request body holds more than %d JSON objects.", MaxObjects)
 	}
-	return nil
+	return extent, nil
+}
+
+func tooLarge(format string, limit int64) error {
+	return Refuse(http.StatusRequestEntityTooLarge, format, limit)
 }

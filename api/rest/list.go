@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"net/http"
@@ -8,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"unironic/db/model"
 )
@@ -52,8 +52,8 @@ type Page struct {
 	Descending bool
 }
 
-// Source visits one page of the items that pass the filters.
-type Source[T, F any] func(r *Request, page Page, filters []F, visit func(*T)) error
+// Source finds one page of the items that pass the filters.
+type Source[T, F any] func(r *Request, page Page, filters []F) (Cursor[T], error)
 
 // FieldsArgument is all that a route for one item takes.
 var FieldsArgument = Members{"fields": CommaList}
@@ -116,35 +116,20 @@ func (l *List[T, F]) ServePage(r *Request, source Source[T, F], path string, nam
 	if err != nil {
 		return nil, err
 	}
-	fields := l.Visible(r, names)
-	buffer := pageBuffers.Get().(*[]byte)
-	out := append(appendString(append((*buffer)[:0], '{'), l.Path[strings.LastIndex(l.Path, "/")+1:]), ':', '[')
-	var last *T
-	count := 0
-	err = source(r, page, filters, func(item *T) {
-		if count > 0 {
-			out = append(out, ',')
-		}
-		out, last, count = l.AppendItem(out, r, item, fields), item, count+1
-	})
+	cursor, err := source(r, page, filters)
 	if err != nil {
 		return nil, err
 	}
-	out = append(out, ']')
-	unique := slices.ContainsFunc(l.Filters, func(f Filter[F]) bool { return f.Unique && r.Args.Has(f.Name) })
-	if count == page.Limit && !unique {
-		out = appendString(append(out, `,"next":`...), l.next(r, path, page, names, last))
+	answer := &pageAnswer[T]{
+		r: r, form: l.Form, fields: l.Visible(r, names), cursor: cursor, name: l.Path[strings.LastIndex(l.Path, "/")+1:],
+		marker: l.Field(cmp.Or(l.Marker, "uuid")),
 	}
-	out = append(out, '}')
-	*buffer = out
-	return http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
-		write(r, RawJSON(*buffer))
-		pageBuffers.Put(buffer)
-	}), nil
+	unique := slices.ContainsFunc(l.Filters, func(f Filter[F]) bool { return f.Unique && r.Args.Has(f.Name) })
+	if len(cursor.Keys()) == page.Limit && !unique {
+		answer.next = func(marker string) string { return l.next(r, path, page, names, marker) }
+	}
+	return answer.begin()
 }
-
-// pageBuffers are reused, because growing one to a page's megabytes takes longer than filling it.
-var pageBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func (l *List[T, F]) page(r *Request) (Page, error) {
 	page := Page{
@@ -196,12 +181,8 @@ func (l *List[T, F]) filters(r *Request) ([]F, error) {
 // Ironic's link loses the list's parent and most filters, so a client that follows it gets items that it did not
 // ask for. The stock clients follow it only when the server chose the page size, so in that case our link keeps
 // them. A client that asks for a smaller page gets exactly Ironic's link.
-func (l *List[T, F]) next(r *Request, path string, page Page, names []string, last *T) string {
-	marker := "uuid"
-	if l.Marker != "" {
-		marker = l.Marker
-	}
-	position := url.Values{"limit": {strconv.Itoa(page.Limit)}, "marker": {l.Field(marker).Value.Get(r, last).(string)}}
+func (l *List[T, F]) next(r *Request, path string, page Page, names []string, marker string) string {
+	position := url.Values{"limit": {strconv.Itoa(page.Limit)}, "marker": {marker}}
 	query := r.HTTP.URL.Query()
 	maps.Copy(query, position)
 	sameList := r.BaseURL() + (&url.URL{Path: r.path}).EscapedPath() + "?" + query.Encode()

@@ -9,8 +9,12 @@ import (
 	"unironic/db/model"
 )
 
-// maxStoredBytes keeps repeated patches from growing a field without end.
-const maxStoredBytes = 16 * MiB
+const (
+	// maxStoredBytes keeps repeated patches from growing a field without end.
+	maxStoredBytes = 16 * MiB
+	// maxStoredStructure bounds a whole item once decoded. It is about two full bodies of the smallest objects.
+	maxStoredStructure = 104 * MiB
+)
 
 // Patch is a JSON Patch, of the three operations that Ironic takes.
 type Patch []PatchOperation

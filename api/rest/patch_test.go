@@ -20,7 +20,7 @@ const patchedDocument = `{"a":{"b":1,"list":[0,{"c":2}],"null":null}}`
 func applyPatchText(t testing.TB, text []byte) (string, error) {
 	var document obj
 	require.NoError(t, model.Decode([]byte(patchedDocument), &document))
-	body, err := decodeBody(text)
+	body, err := decodeBody(t.Context(), text)
 	if err != nil {
 		return "", err
 	}

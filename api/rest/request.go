@@ -10,6 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"unironic/db/model"
+	"unironic/internal/budget"
 )
 
 // Request is one HTTP request, with what the server has read from it.
@@ -35,6 +36,8 @@ type Request struct {
 
 	w         http.ResponseWriter
 	publicURL string
+	// incoming holds the body, work all that is decoded, and outgoing the answer.
+	incoming, work, outgoing *budget.Hold
 	// path begins with /v1 or /unironic however the client spelled it.
 	path string
 	// jsonSuffix means that ".json" was cut off the path.

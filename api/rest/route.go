@@ -31,8 +31,8 @@ type Route struct {
 	Required []string
 	// Document means that the body is not a set of arguments. The handler reads it from Request.Body.
 	Document bool
-	// Large raises the limit on the body's size.
-	Large *LargeBodies
+	// MaxBody raises the limit on the body's size, in bytes.
+	MaxBody int64
 
 	// Acts marks a GET that may change something.
 	Acts bool

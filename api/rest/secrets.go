@@ -12,8 +12,12 @@ import (
 // they wrote. Every other caller sees no secret at all: see Request.HidesSecrets.
 
 // KnowSecrets names secrets that the answer must not repeat, such as those of the node in the path. They are asked
-// for only if they are needed.
-func (r *Request) KnowSecrets(secrets func() []string) { r.secrets = append(r.secrets, secrets) }
+// for only if they are needed, or if the function might keep a large item in memory.
+func (r *Request) KnowSecrets(secrets func() []string) {
+	if r.secrets = append(r.secrets, secrets); r.work.Size() > 0 {
+		r.knownSecrets()
+	}
+}
 
 func (r *Request) knownSecrets() []string {
 	for _, secrets := range r.secrets {
@@ -34,7 +38,7 @@ func (r *Request) Redact(value any) any {
 // redactBody is applied to every handler's answer. What is already encoded has been through a Form, or through Redact.
 func (r *Request) redactBody(body any) (any, error) {
 	switch body.(type) {
-	case nil, RawJSON, http.Handler:
+	case nil, RawJSON, File, Compressed, streamed, http.Handler:
 		return body, nil
 	}
 	if !r.HidesSecrets {

@@ -16,6 +16,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"unironic/db/model"
+	"unironic/internal/budget"
 )
 
 // EventStreamType is the media type of an answer that has no end.
@@ -28,6 +29,8 @@ type Config struct {
 	PublicURL string
 	// Authorize refuses a request, or sets its user. It is asked first, also about a request that has no route.
 	Authorize func(*Request) error
+	// Budget admits large requests. If nil, the server has one of its own.
+	Budget *budget.Budget
 	// Observe, if set, is told of each request but a stream. The route is a pattern, or "" if none matched, and the
 	// method is a known one or "other", so that a client cannot invent labels.
 	Observe func(method, route string, status int, took time.Duration)
@@ -48,6 +51,9 @@ func NewServer(cfg Config, routes []Route) (*Server, error) {
 		(err != nil || public.Host == "" || public.User != nil || public.Scheme != "http" && public.Scheme != "https") {
 		return nil, errors.New("the API's public URL must have the form https://host:port, without a user or password")
 	}
+	if cfg.Budget == nil {
+		cfg.Budget = budget.New(budget.DefaultWait)
+	}
 	s := &Server{cfg: cfg, router: chi.NewMux(), routes: map[string]*Route{}}
 	for _, route := range routes {
 		if route.Rule == "" {
@@ -66,7 +72,12 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, incoming *http.Request) {
 	r := &Request{
 		Ctx: incoming.Context(), HTTP: incoming, ID: "req-" + uuid.NewString(), Log: &s.cfg.Log,
 		w: w, publicURL: s.cfg.PublicURL,
+		incoming: s.cfg.Budget.Incoming.Open(), work: s.cfg.Budget.Work.Open(), outgoing: s.cfg.Budget.Outgoing.Open(),
 	}
+	r.Ctx = budget.With(r.Ctx, r.work)
+	defer r.incoming.Release()
+	defer r.work.Release()
+	defer r.outgoing.Release()
 	r.SetHeader("X-Openstack-Request-Id", r.ID)
 	r.SetHeader("Openstack-Request-Id", r.ID)
 
@@ -74,7 +85,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, incoming *http.Request) {
 	if err != nil {
 		r.Status, body = errorAnswer(r, err)
 	}
-	write(r, body)
+	brokeOff := write(r, body)
+	if brokeOff != nil {
+		r.Status, _ = errorAnswer(r, brokeOff)
+		err = fmt.Errorf("the answer broke off: %w", brokeOff)
+	}
 	took := time.Since(started)
 	logAccess(r, err, took)
 	incoming.Pattern = ""
@@ -88,6 +103,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, incoming *http.Request) {
 			method = incoming.Method
 		}
 		s.cfg.Observe(method, incoming.Pattern, r.Status, took)
+	}
+	if brokeOff != nil {
+		// The connection is cut without the last chunk, so that no client takes the answer for a whole one.
+		panic(http.ErrAbortHandler)
 	}
 }
 
@@ -111,9 +130,8 @@ func (s *Server) answer(r *Request) (body any, err error) {
 	if err := r.Route.checkVersion(r.Version); err != nil {
 		return nil, err
 	}
-	release, err := readInput(r)
-	defer release()
-	if err != nil {
+	r.work.Copies = !r.Reads() || r.HidesSecrets
+	if err := readInput(r); err != nil {
 		return nil, err
 	}
 	r.Status = r.Route.Status
@@ -122,39 +140,6 @@ func (s *Server) answer(r *Request) (body any, err error) {
 	}
 	return r.redactBody(body)
 }
-
-func write(r *Request, body any) {
-	if body == nil {
-		r.w.WriteHeader(r.Status)
-		return
-	}
-	if handler, raw := body.(http.Handler); raw {
-		handler.ServeHTTP(statusKeeper{r.w, &r.Status}, r.HTTP)
-		return
-	}
-	encoded, ready := body.(RawJSON)
-	if !ready {
-		encoded = AppendJSON(nil, body)
-	}
-	r.SetHeader("Content-Type", "application/json")
-	r.SetHeader("X-Content-Type-Options", "nosniff")
-	r.SetHeader("Content-Length", fmt.Sprint(len(encoded)))
-	r.w.WriteHeader(r.Status)
-	_, _ = r.w.Write(encoded) // This fails only if the client has gone.
-}
-
-// statusKeeper notes the status of an answer that writes itself.
-type statusKeeper struct {
-	http.ResponseWriter
-	status *int
-}
-
-func (k statusKeeper) WriteHeader(status int) {
-	*k.status = status
-	k.ResponseWriter.WriteHeader(status)
-}
-
-func (k statusKeeper) Unwrap() http.ResponseWriter { return k.ResponseWriter }
 
 // logAccess leaves out queries, bodies and the wording of most refusals, which may quote them.
 func logAccess(r *Request, err error, took time.Duration) {

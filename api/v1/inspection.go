@@ -18,7 +18,7 @@ func (h *Handlers) inspectionRoutes() []rest.Route {
 		},
 		{
 			Method: http.MethodPost, Pattern: "/v1/continue_inspection", Rule: auth.Open,
-			Status: http.StatusAccepted, Document: true, Large: rest.AllowLargeBodies(16 * rest.MiB),
+			Status: http.StatusAccepted, Document: true, MaxBody: 16 * rest.MiB,
 			Args: rest.Members{"node_uuid": rest.UUID}, Handle: h.continueInspection,
 		},
 	}

@@ -27,7 +27,7 @@ func (h *Handlers) InspectorRoutes() []rest.Route {
 		},
 		{
 			Method: http.MethodPost, Pattern: "/v1/continue", Rule: auth.Open,
-			Status: http.StatusOK, Document: true, Large: rest.AllowLargeBodies(16 * rest.MiB),
+			Status: http.StatusOK, Document: true, MaxBody: 16 * rest.MiB,
 			Args: rest.Members{"node_uuid": rest.UUID}, Handle: h.continueInspection,
 		},
 	}

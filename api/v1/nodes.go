@@ -146,13 +146,13 @@ func (h *Handlers) narrowNodes(r *rest.Request) ([]catalog.Filter[node], error) 
 }
 
 func (h *Handlers) listChildren(r *rest.Request, n *node) (any, error) {
-	children, err := catalog.Nodes.All(r.Ctx, h.scope(r), catalog.NodeParent.Is(n.UUID))
-	uuids := make([]any, len(children))
-	for i, child := range children {
-		uuids[i] = child.UUID
+	children, err := catalog.Nodes.Open(r.Ctx, h.scope(r), catalog.Page{}, catalog.NodeParent.Is(n.UUID))
+	if err != nil {
+		return nil, err
 	}
+	uuids := rest.AnyList(children.Keys())
 	link := model.Object{"href": r.BaseURL() + "/v1/nodes?parent_node=" + n.UUID, "rel": "children"}
-	return model.Object{"children": uuids, "links": link}, err
+	return model.Object{"children": uuids, "links": link}, nil
 }
 
 func (h *Handlers) listShards(r *rest.Request) (any, error) {

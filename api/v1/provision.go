@@ -15,7 +15,7 @@ func (h *Handlers) provisionRoutes() []rest.Route {
 	steps := rest.ListOf(0, rest.Anything)
 	return []rest.Route{{
 		Method: http.MethodPut, Pattern: "/v1/nodes/{node}/states/provision", Rule: auth.Write,
-		Status: http.StatusAccepted, Large: rest.AllowLargeBodies(64 * rest.MiB),
+		Status: http.StatusAccepted, MaxBody: 64 * rest.MiB,
 		Args: rest.Members{
 			"target":      rest.AnyText,
 			"configdrive": rest.Either("a string or an object", rest.AnyText, rest.AnyObject), "clean_steps": steps,
@@ -191,6 +191,10 @@ func (v *verbRequest) readWork() error {
 }
 
 func (v *verbRequest) readSteps(name string, step rest.Shape) error {
+	// The route's larger limit is for config drives. Steps are in the plan, which is read for each of them.
+	if len(rest.AppendJSON(nil, v.Args[name])) > rest.MiB {
+		return rest.Refuse(http.StatusRequestEntityTooLarge, "%s is larger than 1 MiB.", name)
+	}
 	steps, err := rest.ListOf(1, step)(name, v.Args[name])
 	v.RequestedSteps = model.RequestedStepsOf(rest.ListOfType[model.Object](steps))
 	return err

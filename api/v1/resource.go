@@ -92,15 +92,15 @@ func (res *resource[T]) itemRoutes(h *Handlers) []rest.Route {
 }
 
 func (res *resource[T]) source(h *Handlers) rest.Source[T, catalog.Filter[T]] {
-	return func(r *rest.Request, page rest.Page, filters []catalog.Filter[T], visit func(*T)) error {
+	return func(r *rest.Request, page rest.Page, filters []catalog.Filter[T]) (rest.Cursor[T], error) {
 		if res.narrow != nil {
 			more, err := res.narrow(h, r)
 			if err != nil {
-				return err
+				return nil, err
 			}
 			filters = append(filters, more...)
 		}
-		return res.kind.Each(r.Ctx, h.scope(r), PageOf(page), filters, visit)
+		return res.kind.Open(r.Ctx, h.scope(r), PageOf(page), filters...)
 	}
 }
 

@@ -78,7 +78,7 @@ func (in *Intake) nodeOfAgent(ctx context.Context, request LookupRequest) (*mode
 	case len(nodes) > 1:
 		return nil, notFound("The addresses belong to more than one node: %s and %s.", nodes[0].UUID, nodes[1].UUID)
 	}
-	return nodes[0], nil
+	return in.store.NodeByID(ctx, nodes[0].ID) // All its fields, since any may name a secret that the answer must hide.
 }
 
 // Heartbeat is an agent's sign of life.
@@ -93,7 +93,7 @@ type Heartbeat struct {
 // Heartbeat notes where an agent listens and wakes its node's plan. It is never refused as
 // busy, and never lost to a step that is running.
 func (in *Intake) Heartbeat(ctx context.Context, nodeUUID string, beat Heartbeat) error {
-	node, err := in.store.NodeByUUID(ctx, nodeUUID)
+	node, err := in.store.BareNodeByUUID(ctx, nodeUUID)
 	if err != nil {
 		return err
 	}

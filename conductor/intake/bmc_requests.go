@@ -7,6 +7,7 @@ import (
 	"unironic/conductor/steps"
 	"unironic/db"
 	"unironic/db/model"
+	"unironic/internal/budget"
 	"unironic/internal/openfiles"
 )
 
@@ -67,6 +68,7 @@ func (in *Intake) awaitReply(ctx context.Context, nodeID int64, request model.BM
 	if err != nil {
 		return model.BMCReply{}, err
 	}
+	budget.From(ctx).Release() // The conductor may need it for the same node.
 	defer func() {
 		dropping, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()

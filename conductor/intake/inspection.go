@@ -35,6 +35,10 @@ func (in *Intake) ContinueInspection(
 	} else if err != nil {
 		return nil, err
 	}
+	// Locking reads the whole node, which must have its room in the memory budget first.
+	if node, err = in.store.NodeByID(ctx, node.ID); err != nil {
+		return nil, err
+	}
 	return node, in.withNode(ctx, node.ID, func(tx *db.Tx, node *model.Node) error {
 		unexpected := notFound("Node %s matches, but is in state %s and expects no inventory.", node.UUID, node.State)
 		if node.State != model.Inspecting && node.State != model.InspectWait {
@@ -57,7 +61,7 @@ func (in *Intake) ContinueInspection(
 // nodeOfReport goes by the UUID, then by MAC addresses, then by the BMC. It never guesses.
 func (in *Intake) nodeOfReport(ctx context.Context, nodeUUID string, report inspection.Report) (*model.Node, error) {
 	if nodeUUID != "" {
-		return in.store.NodeByUUID(ctx, nodeUUID)
+		return in.store.BareNodeByUUID(ctx, nodeUUID)
 	}
 	candidates, err := in.store.NodesByMAC(ctx, report.MACs())
 	if err != nil || len(candidates) == 1 {

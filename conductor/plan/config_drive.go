@@ -1,8 +1,9 @@
 package plan
 
 import (
-	"encoding/json"
 	"strings"
+
+	fastjson "github.com/segmentio/encoding/json"
 
 	"unironic/db/model"
 	"unironic/pxe/configdrive"
@@ -20,10 +21,11 @@ func StorableConfigDrive(node *model.Node, given any) (string, error) {
 		if len(given) == 0 {
 			return "", nil
 		}
-		if _, err := BuildConfigDrive(node, given); err != nil {
+		if err := configdrive.Check(given, node.UUID, nameOf(node)); err != nil {
 			return "", model.Refuse(model.Invalid, "Invalid configdrive: %v", err)
 		}
-		encoded, err := json.Marshal(given)
+		// Unlike json.Marshal, this makes one copy of a large user_data and does not escape HTML.
+		encoded, err := fastjson.Append(nil, given, fastjson.SortMapKeys)
 		return string(encoded), err
 	default:
 		return "", model.Refuse(model.Invalid, "Invalid configdrive: it must be a URL, base64 text or an object.")
@@ -32,9 +34,12 @@ func StorableConfigDrive(node *model.Node, given any) (string, error) {
 
 // BuildConfigDrive makes a node's config drive from an object, and returns it as gzip in base64.
 func BuildConfigDrive(node *model.Node, object model.Object) (string, error) {
-	name := ""
-	if node.Name != nil {
-		name = *node.Name
+	return configdrive.Build(object, node.UUID, nameOf(node))
+}
+
+func nameOf(node *model.Node) string {
+	if node.Name == nil {
+		return ""
 	}
-	return configdrive.Build(object, node.UUID, name)
+	return *node.Name
 }

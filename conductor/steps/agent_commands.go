@@ -116,6 +116,10 @@ func (r *Run) sendAgentStep(
 		}
 		subject.Node["instance_info"] = instance
 	}
+	// Reading a config drive may have waited for memory.
+	if err := r.Store.CheckLease(ctx); err != nil {
+		return agent.Command{}, err
+	}
 	return client.Execute(ctx, r.agentKind(), agent.Step{
 		Interface: requested.Interface, Name: requested.Name, Priority: requested.Priority, Args: requested.Args,
 		Abortable: requested.Abortable, RebootRequested: requested.RebootRequested,

@@ -133,9 +133,6 @@ func (r *Run) prepareInstanceBoot(ctx context.Context) (Result, error) {
 	if err != nil {
 		return done, err
 	}
-	if spec.ConfigDrive, err = r.instanceConfigDrive(ctx); err != nil {
-		return done, err
-	}
 	return done, r.startBoot(ctx, boot, &spec)
 }
 
@@ -146,10 +143,13 @@ func (r *Run) startBoot(ctx context.Context, boot *model.Boot, spec *pxe.Spec) e
 	if spec != nil {
 		var err error
 		if record.OriginISO = r.OriginISO(r.Node, *spec); record.OriginISO != "" {
-			record.ConfigDrive = spec.ConfigDrive
 			err = r.Cache.Probe(ctx, record.OriginISO)
 		} else {
 			record, err = r.Preparer.Freeze(ctx, *spec)
+		}
+		// After the downloads, so that it takes no memory while they last.
+		if err == nil && !boot.RunsAgent {
+			err = r.attachConfigDrive(ctx, boot, &record)
 		}
 		if err != nil {
 			return err

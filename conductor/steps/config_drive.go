@@ -5,13 +5,21 @@ import (
 	"fmt"
 	"strings"
 
+	fastjson "github.com/segmentio/encoding/json"
+
 	"unironic/conductor/plan"
 	"unironic/db/model"
+	"unironic/internal/budget"
+	"unironic/pxe"
 	"unironic/pxe/configdrive"
 )
 
-// maxEncodedConfigDrive is 64 MiB in base64, with room for line breaks.
-const maxEncodedConfigDrive = 90 << 20
+const (
+	// maxEncodedConfigDrive is 64 MiB in base64, with room for line breaks.
+	maxEncodedConfigDrive = 90 << 20
+	// maxDriveInRecord has room for the usual config drive, an ISO of under 1 MiB.
+	maxDriveInRecord = 1 << 20
+)
 
 // givenConfigDrive returns the config drive as the client gave it: nil, a string or an object.
 func (r *Run) givenConfigDrive(ctx context.Context) (any, error) {
@@ -22,8 +30,13 @@ func (r *Run) givenConfigDrive(ctx context.Context) (any, error) {
 	if !strings.HasPrefix(stored, "{") {
 		return stored, nil
 	}
+	extent := model.Extent{Objects: int64(strings.Count(stored, `{"`)), Values: int64(strings.Count(stored, ","))}
+	if err := budget.Reserve(ctx, extent.Structure()); err != nil {
+		return nil, err
+	}
+	// The strings share one copy of the text. The standard decoder would make three.
 	var object model.Object
-	err = model.Decode([]byte(stored), &object)
+	_, err = fastjson.Parse([]byte(stored), &object, fastjson.UseNumber|fastjson.DontCopyString)
 	return object, err
 }
 
@@ -35,6 +48,18 @@ func (r *Run) configDrive(ctx context.Context) (string, error) {
 	}
 	text, _ := given.(string)
 	return text, err
+}
+
+// attachConfigDrive gives a ramdisk deploy's boot its config drive, if there is one.
+func (r *Run) attachConfigDrive(ctx context.Context, boot *model.Boot, record *pxe.Record) error {
+	image, err := r.instanceConfigDrive(ctx)
+	budget.From(ctx).ShrinkTo(int64(cap(image)))
+	if len(image) > maxDriveInRecord {
+		boot.LargeConfigDrive, record.LargeConfigDriveSize = image, int64(len(image))
+	} else {
+		record.ConfigDrive = image
+	}
+	return err
 }
 
 // instanceConfigDrive returns the image to attach beside a ramdisk deploy's ISO, if there is one.
@@ -54,6 +79,9 @@ func (r *Run) instanceConfigDrive(ctx context.Context) ([]byte, error) {
 			return nil, fmt.Errorf("fetch the config drive: %w", err)
 		}
 		content = string(fetched)
+	}
+	if err := budget.Reserve(ctx, configdrive.MemoryToDecode(content)); err != nil {
+		return nil, err
 	}
 	image, err := configdrive.Decode(content)
 	if err != nil {

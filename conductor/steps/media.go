@@ -103,7 +103,7 @@ func (r *Run) insertMedia(ctx context.Context) (Result, error) {
 // insertConfigDrive offers a ramdisk deploy's config drive as a USB stick.
 func (r *Run) insertConfigDrive(ctx context.Context) (Result, error) {
 	_, record, err := r.currentBoot(ctx)
-	if err != nil || len(record.ConfigDrive) == 0 {
+	if err != nil || !record.HasConfigDrive() {
 		return done, err
 	}
 	result, err := r.insert(ctx, drivers.MediaDisk, record.ConfigDriveURL(r.mediaURL()))

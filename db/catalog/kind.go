@@ -67,10 +67,9 @@ func (k Kind[T]) All(ctx context.Context, scope Scope, filters ...Filter[T]) ([]
 	return k.view.List(ctx, scope.reader, Page{}, k.conditions(filters)...)
 }
 
-// Each visits one page of the items that pass the filters. Visit must not read from the database, since a
-// connection is held while it runs.
-func (k Kind[T]) Each(ctx context.Context, scope Scope, page Page, filters []Filter[T], visit func(*T)) error {
-	return k.view.Each(ctx, scope.reader, page, k.conditions(filters), visit)
+// Open finds one page of the items that pass the filters.
+func (k Kind[T]) Open(ctx context.Context, scope Scope, page Page, filters ...Filter[T]) (*db.Cursor[T], error) {
+	return k.view.Open(ctx, scope.reader, page, k.conditions(filters))
 }
 
 // conditions builds the WHERE clause of every read of a kind.

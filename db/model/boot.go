@@ -13,6 +13,8 @@ type Boot struct {
 	Secret string
 	// Record is the frozen boot record of package pxe. It is empty if the boot cannot be decrypted.
 	Record json.RawMessage
+	// LargeConfigDrive is one that is too large for the record. It is stored with a new boot, and not read with it.
+	LargeConfigDrive []byte
 	// RunsAgent is false when the machine boots its instance.
 	RunsAgent bool
 	// Token is what the agent must show. It is empty until made, for the ISO or by the first lookup.

@@ -150,11 +150,15 @@ func (n *Node) Clone() *Node {
 	clone.Traits = slices.Clone(n.Traits)
 	clone.MachineIdentities = slices.Clone(n.MachineIdentities)
 	clone.Interfaces = maps.Clone(n.Interfaces)
-	for _, object := range []*Object{
-		&clone.DriverInfo, &clone.Properties, &clone.Extra, &clone.NetworkData, &clone.InstanceInfo,
-		&clone.CleanStep, &clone.DeployStep, &clone.ServiceStep, &clone.RAIDConfig, &clone.TargetRAIDConfig,
-	} {
+	for _, object := range clone.objects() {
 		*object = CloneObject(*object)
 	}
 	return &clone
+}
+
+func (n *Node) objects() []*Object {
+	return []*Object{
+		&n.DriverInfo, &n.Properties, &n.Extra, &n.NetworkData, &n.InstanceInfo,
+		&n.CleanStep, &n.DeployStep, &n.ServiceStep, &n.RAIDConfig, &n.TargetRAIDConfig,
+	}
 }

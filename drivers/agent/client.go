@@ -23,6 +23,7 @@ import (
 	"time"
 
 	"unironic/drivers"
+	"unironic/internal/budget"
 	"unironic/internal/openfiles"
 	"unironic/internal/redact"
 )
@@ -37,6 +38,13 @@ const (
 	maxAnswer      = 256 << 20
 	maxRefusal     = 64 << 10
 	maxQuoteLength = 1500
+
+	// maxEchoedString cuts those config drives. maxResultString is for a result that is waited for. It has room for
+	// logs, and what is left of longer ones is still too long to be taken for whole.
+	maxEchoedString = 64 << 10
+	maxResultString = MaxLogs / 2 * 3
+	// resultCopies are made as a result is decoded and stored.
+	resultCopies = 8
 )
 
 var errRedirect = errors.New("it redirects to another host or method, which the token does not follow")
@@ -141,7 +149,14 @@ func (c *Client) roundTrip(ctx context.Context, method string, query url.Values,
 		return c.refusal(response)
 	}
 
-	decoder := json.NewDecoder(http.MaxBytesReader(nil, response.Body, maxAnswer))
+	answer := &stringCutter{from: http.MaxBytesReader(nil, response.Body, maxAnswer), longest: maxEchoedString}
+	if query.Get("wait") == "true" {
+		answer.longest = maxResultString
+		if err := budget.Reserve(ctx, resultCopies*min(response.ContentLength, maxResultString)); err != nil {
+			return err
+		}
+	}
+	decoder := json.NewDecoder(answer)
 	decoder.UseNumber()
 	if err := decoder.Decode(out); err != nil {
 		return c.noAnswer(ctx, fmt.Errorf("the answer is not the agent's JSON: %w", err))

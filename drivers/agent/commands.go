@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	fastjson "github.com/segmentio/encoding/json"
+
 	"unironic/drivers"
 )
 
@@ -73,7 +75,8 @@ func (c *Client) send(ctx context.Context, name string, params map[string]any, w
 	if params == nil {
 		params = map[string]any{}
 	}
-	payload, err := json.Marshal(map[string]any{"name": name, "params": params})
+	// json.Marshal would hold a config drive twice.
+	payload, err := fastjson.Append(nil, map[string]any{"name": name, "params": params}, fastjson.SortMapKeys)
 	if err != nil {
 		return Command{}, fmt.Errorf("encode the parameters: %w", err)
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/singleflight"
 
+	"unironic/internal/budget"
 	"unironic/internal/openfiles"
 	"unironic/internal/redact"
 )
@@ -176,7 +177,13 @@ func (c *Cache) Read(ctx context.Context, url string, limit int64) ([]byte, erro
 		return nil, err
 	}
 	defer answer.body.Close()
-	content, err := io.ReadAll(io.LimitReader(answer.body, limit+1))
+	content, err := io.ReadAll(io.LimitReader(answer.body, min(limit+1, budget.Free)))
+	if err == nil && len(content) == budget.Free {
+		if err := budget.Reserve(ctx, 2*limit); err != nil {
+			return nil, err
+		}
+		content, err = io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(content), answer.body), limit+1))
+	}
 	if err != nil {
 		return nil, fmt.Errorf("fetch %s: %w", redact.URL(url), err)
 	}

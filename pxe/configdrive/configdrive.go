@@ -30,24 +30,39 @@ var errTooLarge = errors.New("the config drive is larger than 64 MiB")
 // Build turns the JSON form of a config drive into base64 of a gzipped ISO labelled config-2.
 // The same input always gives the same text.
 func Build(object map[string]any, nodeUUID, nodeName string) (string, error) {
-	files, err := filesOf(object, nodeUUID, nodeName)
+	image, err := layOut(object, nodeUUID, nodeName)
 	if err != nil {
 		return "", err
 	}
-	image, err := iso.New(iso.Volume{Label: "config-2", Files: files})
-	if err != nil {
-		return "", fmt.Errorf("build the config drive: %w", err)
-	}
-	if image.Size() > MaxBytes {
-		return "", errTooLarge
-	}
-	var packed bytes.Buffer
-	zipper := gzip.NewWriter(&packed)
+	var packed strings.Builder
+	encoder := base64.NewEncoder(base64.StdEncoding, &packed)
+	zipper := gzip.NewWriter(encoder)
 	_, err = io.Copy(zipper, io.NewSectionReader(image, 0, image.Size()))
-	if err = errors.Join(err, zipper.Close()); err != nil {
+	if err = errors.Join(err, zipper.Close(), encoder.Close()); err != nil {
 		return "", fmt.Errorf("pack the config drive: %w", err)
 	}
-	return base64.StdEncoding.EncodeToString(packed.Bytes()), nil
+	return packed.String(), nil
+}
+
+// Check returns the error that Build would, without packing anything.
+func Check(object map[string]any, nodeUUID, nodeName string) error {
+	_, err := layOut(object, nodeUUID, nodeName)
+	return err
+}
+
+func layOut(object map[string]any, nodeUUID, nodeName string) (*iso.Image, error) {
+	files, err := filesOf(object, nodeUUID, nodeName)
+	if err != nil {
+		return nil, err
+	}
+	image, err := iso.New(iso.Volume{Label: "config-2", Files: files})
+	if err != nil {
+		return nil, fmt.Errorf("build the config drive: %w", err)
+	}
+	if image.Size() > MaxBytes {
+		return nil, errTooLarge
+	}
+	return image, nil
 }
 
 func filesOf(object map[string]any, nodeUUID, nodeName string) ([]iso.File, error) {
@@ -129,6 +144,13 @@ func marshal(value any) ([]byte, error) {
 		return nil, err
 	}
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), nil
+}
+
+// MemoryToDecode is the most that Decode takes, however well the image was compressed.
+func MemoryToDecode(encoded string) int64 {
+	const maxInflation = 1032 // of the deflate format
+	size := int64(len(encoded))
+	return size + 2*min(size*maxInflation, MaxBytes)
 }
 
 // Decode unpacks base64 of a gzipped image. Line breaks, spaces, missing padding and the URL alphabet are fine.

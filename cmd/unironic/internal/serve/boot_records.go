@@ -49,7 +49,7 @@ func (b bootRecords) ByNode(ctx context.Context, nodeUUID string) (pxe.Record, e
 	if nodeUUID == uuid.Nil.String() {
 		return b.discoveryRecord(ctx)
 	}
-	node, err := b.Store.NodeByUUID(ctx, nodeUUID)
+	node, err := b.Store.BareNodeByUUID(ctx, nodeUUID)
 	if err != nil {
 		return b.recordOf(ctx, nil, err)
 	}
@@ -66,7 +66,7 @@ func (b bootRecords) discoveryRecord(ctx context.Context) (pxe.Record, error) {
 
 // FirmwareImage implements pxe.FirmwareImages.
 func (b bootRecords) FirmwareImage(ctx context.Context, nodeUUID, secret string) (pxe.Record, error) {
-	node, err := b.Store.NodeByUUID(ctx, nodeUUID)
+	node, err := b.Store.BareNodeByUUID(ctx, nodeUUID)
 	var plan *model.Plan
 	if err == nil {
 		plan, err = b.Store.Plan(ctx, node.ID)

@@ -2,9 +2,13 @@ package serve
 
 import (
 	"context"
+	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"time"
+
+	"unironic/internal/budget"
 )
 
 const (
@@ -14,9 +18,13 @@ const (
 	// releaseInterval is how often free memory goes back to the system. With so few collections, the garbage of a
 	// burst would otherwise stay for minutes.
 	releaseInterval = 30 * time.Second
+	// leastMemoryLimit has the garbage collector work harder near 512 MiB, where it would otherwise let the heap grow to
+	// twice what the memory budget admits. The rest is for the program's own pages, and for one large allocation.
+	leastMemoryLimit = 400 << 20
 )
 
-// manageMemory holds a heap ballast and releases free memory until ctx ends. Against the plain ways:
+// manageMemory holds a heap ballast, releases free memory and sets the memory limit, until ctx ends.
+// The first two against the plain ways:
 //
 //	                 CPU per read   CPU per list   idle heap and stacks
 //	manageMemory     198 µs         19 ms          10 MiB
@@ -27,10 +35,19 @@ const (
 //
 // Method: the built binary with 1,000 fake-hardware nodes. CPU is the process's own time, as the median of three
 // rounds of 8,000 reads of one node and 60 detailed lists of all. Memory is Pss_Anon after 90 s of idling.
-func manageMemory(ctx context.Context) {
+func manageMemory(ctx context.Context, admitted *budget.Budget) {
 	ballast := make([]byte, ballastBytes)
 	defer runtime.KeepAlive(ballast)
+	_, operatorsLimit := os.LookupEnv("GOMEMLIMIT")
+	var keptBefore int64
 	for {
+		// The limit grows with what is kept for long outside the budget, so that the collector does not run without
+		// pause in the conductor of a very large fleet.
+		kept := liveBytes() - admitted.Held()
+		if !operatorsLimit {
+			debug.SetMemoryLimit(max(leastMemoryLimit, 2*min(kept, keptBefore)))
+		}
+		keptBefore = kept
 		select {
 		case <-ctx.Done():
 			return
@@ -38,4 +55,10 @@ func manageMemory(ctx context.Context) {
 			debug.FreeOSMemory()
 		}
 	}
+}
+
+func liveBytes() int64 {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
+	metrics.Read(samples)
+	return int64(samples[0].Value.Uint64() + samples[1].Value.Uint64())
 }

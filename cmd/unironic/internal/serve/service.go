@@ -8,12 +8,12 @@ import (
 	"net"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
 	"unironic/api"
+	"unironic/api/rest"
 	"unironic/cmd/unironic/internal/metrics"
 	"unironic/cmd/unironic/internal/storage"
 	"unironic/conductor"
@@ -21,16 +21,11 @@ import (
 	"unironic/conductor/plan"
 	"unironic/conductor/steps"
 	"unironic/drivers/registry"
+	"unironic/internal/budget"
 	"unironic/internal/openfiles"
 	"unironic/pxe"
 	"unironic/pxe/cache"
 	"unironic/pxe/dhcp"
-)
-
-const (
-	// apiReadTimeout lets the largest body, 64 MiB, arrive at about 10 Mbit/s.
-	apiReadTimeout  = time.Minute
-	apiWriteTimeout = 2 * time.Minute
 )
 
 // Service is the roles of one process.
@@ -41,6 +36,7 @@ type Service struct {
 	Intake   *intake.Intake
 
 	log     zerolog.Logger
+	budget  *budget.Budget
 	cache   *cache.Cache
 	metrics *metrics.Metrics
 	// conductor is nil without that role.
@@ -54,7 +50,7 @@ type Service struct {
 
 // Open takes the ports and opens the storage. Nothing is served or touched until Run.
 func Open(ctx context.Context, o *Options) (_ *Service, err error) {
-	s := &Service{Options: o, log: o.Logging.Logger()}
+	s := &Service{Options: o, log: o.Logging.Logger(), budget: budget.New(budget.DefaultWait)}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, s.Close())
@@ -199,7 +195,7 @@ func (s *Service) Run(ctx context.Context, background func(context.Context) erro
 	}
 	parts.Go(func() error { return s.Database.Watch(ctx) })
 	parts.Go(func() error {
-		manageMemory(ctx)
+		manageMemory(ctx, s.budget)
 		return nil
 	})
 	return parts.Wait()
@@ -208,7 +204,7 @@ func (s *Service) Run(ctx context.Context, background func(context.Context) erro
 // start brings the conductor up before the API, so that the first request finds it.
 func (s *Service) start(ctx context.Context, parts *errgroup.Group) error {
 	config := api.Config{
-		Store: s.Database.Store, Intake: s.Intake, Log: s.log,
+		Store: s.Database.Store, Intake: s.Intake, Log: s.log, Budget: s.budget,
 		PublicURL: s.publicURL, HtpasswdFile: s.HtpasswdFile, ReadOnlyUsers: s.readOnlyUsers,
 		Metrics: s.metrics.Handler, Observe: s.metrics.RequestAnswered, RolesReady: s.rolesReady,
 	}
@@ -226,7 +222,7 @@ func (s *Service) start(ctx context.Context, parts *errgroup.Group) error {
 		if open == &s.api && s.staticImages == roleAPI {
 			handler = staticFolder{s.staticDir, isImage}.before(handler)
 		}
-		server := &http.Server{Handler: handler, ReadTimeout: apiReadTimeout, WriteTimeout: apiWriteTimeout}
+		server := &http.Server{Handler: handler, ReadTimeout: rest.ReadTimeout, WriteTimeout: rest.WriteTimeout}
 		serveAPIs = append(serveAPIs, func() error { return open.serve(ctx, server, s.log) })
 	}
 	s.recordUptime(ctx, parts)
@@ -259,7 +255,7 @@ func (s *Service) startConductor(ctx context.Context, parts *errgroup.Group) err
 	tools.BMCs = registry.Open(bmcOptions)
 	running, err := conductor.Start(ctx, conductor.Config{
 		Store: s.Database.Store, Log: s.log, Name: s.conductorName, Group: s.ConductorGroup,
-		Tools: tools, Observer: s.metrics,
+		Tools: tools, Budget: s.budget, Observer: s.metrics,
 		LeaseTTL: s.leaseTTL, PowerSyncInterval: s.powerSyncInterval, RestorePower: s.restorePower,
 		HistoryRetention: s.historyRetention,
 	})
@@ -288,7 +284,8 @@ func (s *Service) startBoot(ctx context.Context, parts *errgroup.Group) error {
 		records.discovery = new(s.tools())
 	}
 	config := pxe.HandlerConfig{
-		Records: records, Firmware: records, Cache: s.cache, BaseURL: s.boot.url, LoaderDir: s.loaderDir, Log: s.log,
+		Records: records, Drives: s.Database.Store, Firmware: records,
+		Cache: s.cache, BaseURL: s.boot.url, LoaderDir: s.loaderDir, Log: s.log,
 		MaxTransfers: s.files.tftp,
 	}
 	parts.Go(func() error {
