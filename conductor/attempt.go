@@ -140,7 +140,9 @@ func (r *runner) failure(problem model.Problem, cause, advice string) *model.Rea
 // fetch. The usual advice would blame them.
 func (r *runner) blameRefusals(ctx context.Context, out *outcome) error {
 	servesFiles := len(r.plan.Cleanup) > 0 || len(r.plan.Firmware) > 0
-	if !servesFiles || r.cleaningUp() || out.failure.Problem == model.ProblemCredentials {
+	hasOtherCause := slices.Contains(
+		[]model.Problem{model.ProblemCredentials, model.ProblemOwnHost, model.ProblemSameMachine}, out.failure.Problem)
+	if !servesFiles || hasOtherCause || r.cleaningUp() {
 		return nil
 	}
 	refused, err := r.store().RefusedFiles(ctx, r.lease.NodeID)

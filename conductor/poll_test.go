@@ -179,3 +179,26 @@ func TestABMCRequestGoesAheadOfAPollUnderWay(t *testing.T) {
 	s.tick()
 	assert.NotNil(t, s.reply(id))
 }
+
+func TestThePowerBeforeAnOutageIsRememberedUnlessAClientAskedForAnother(t *testing.T) {
+	t.Parallel()
+	for asked, surprises := range map[model.Power]int{model.PowerUnknown: 1, model.PowerOn: 1, model.PowerOff: 0} {
+		t.Run(string(asked), func(t *testing.T) {
+			s := newSite(t, model.Active, func(c *Config) { c.RestorePower = true })
+			s.machine.fail(callRead, drivers.ErrUnreachable)
+			s.poll(3)
+			if asked != model.PowerUnknown {
+				s.askPower(asked)
+				s.runToTheEnd()
+			}
+			s.machine.fail(callRead, nil)
+			s.machine.power = drivers.PowerOff
+			s.poll(1)
+			s.tick()
+			assert.Len(t, s.reasons("power_surprise"), surprises)
+			assert.Len(t, s.observer.surprises, surprises)
+			assert.Equal(t, surprises > 0, s.machine.power == drivers.PowerOn)
+			assert.Empty(t, s.node().Learned.PowerBeforeOutage)
+		})
+	}
+}

@@ -119,3 +119,27 @@ func (s *Store) ReachMilestone(ctx context.Context, secret, name string) error {
 		WHERE secret_hash = $1 AND NOT milestones @> jsonb_build_array(jsonb_build_object('name', $2::text))`
 	return exec(ctx, s.pool, reach, secretHash(secret), name)
 }
+
+// BootVersion names a node's boot as it is now. It differs once the boot is replaced, or its record gains a file.
+type BootVersion struct {
+	NodeID     int64
+	SecretHash string
+	RecordSize int
+}
+
+// BootVersions lists every boot under way, without reading the records.
+func (s *Store) BootVersions(ctx context.Context) ([]BootVersion, error) {
+	const list = `SELECT node_id, encode(secret_hash, 'hex'), octet_length(record) FROM boots`
+	return collect(ctx, s.pool, pgx.RowToStructByPos[BootVersion], list)
+}
+
+// WarnOfBoot adds the boot service's warning to a node's history, unless that is its newest event already.
+func (s *Store) WarnOfBoot(ctx context.Context, nodeID int64, code, text string) error {
+	return s.InTx(ctx, func(tx *Tx) error {
+		node, err := tx.LockNode(ctx, nodeID)
+		if err == nil {
+			_, err = tx.recordOnce(ctx, node, bootService.Because(code, text).As(model.Warning))
+		}
+		return err
+	})
+}

@@ -243,3 +243,14 @@ func TestImportNegotiatesAndReportsWhatItLeftOut(t *testing.T) {
 		`(?s)API 1\.22.*nodes +5 +0 +0 +0 +1\n.*mid-operation, in state clean wait.*\n +`+busy.Name()+"\n", report)
 	fresh.expect(404, "GET", busy.path(""), nil)
 }
+
+func TestImportTakesAChildWhoseParentIsGone(t *testing.T) {
+	t.Parallel()
+	old := startSite(t)
+	old.expect(201, "POST", "/v1/nodes", object{"name": "orphan", "driver": "fake-hardware"})
+	// As Ironic leaves it when the parent is deleted.
+	old.sql(`ALTER TABLE nodes DROP CONSTRAINT nodes_parent_exists; UPDATE nodes SET parent_node = gen_random_uuid()`)
+	fresh := successor(t, old)
+	assert.Contains(t, runImport(t, 0, nil, "--url", fresh.url, "--from", old.url), "here it has no parent")
+	assert.Contains(t, string(fresh.expect(200, "GET", "/v1/nodes", nil).body), "orphan")
+}

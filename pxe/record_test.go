@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"unironic/pxe/cache"
 )
 
 func TestARecordKeepsItsStoredForm(t *testing.T) {
@@ -26,6 +28,14 @@ func TestARecordKeepsItsStoredForm(t *testing.T) {
 
 	_, err = DecodeRecord([]byte("{"))
 	assert.ErrorContains(t, err, "boot record cannot be decoded")
+}
+
+func TestAddingAnImageKeepsTheFieldsOfANewerRelease(t *testing.T) {
+	t.Parallel()
+	stored, err := WithImage([]byte(`{"kernel":{"url":"k","signed":true},"shim":1e400}`), cache.Pin{URL: "i", Size: 1})
+	require.NoError(t, err)
+	assert.Equal(t, `{"image":{"url":"i","size":1,"sha256":""},"kernel":{"url":"k","signed":true},"shim":1e400}`,
+		string(stored))
 }
 
 func TestTheISOIsOursUnlessItHasAnOrigin(t *testing.T) {

@@ -57,6 +57,21 @@ groups:
           summary: "Nodes in {{ $labels.state }}: {{ $value }}."
           description: unironic explain lists them, with the way out.
 
+      - alert: UnironicPowerSurprise
+        expr: sum by (job) (increase(unironic_power_surprises_total{state="power off"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A machine was found switched off, by no request."
+          description: unironic explain lists it, unless --restore-power has switched it on again.
+
+      - alert: UnironicCacheTooSmall
+        expr: unironic_cache_needed_bytes > unironic_cache_capacity_bytes
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The cache of {{ $labels.instance }} is too small for the boots in use."
+          description: Raise --cache-size, or free disk space. An evicted file is lost once its origin changes.
+
       - alert: UnironicBMCsSilent
         expr: |
           sum by (job, protocol) (rate(unironic_bmc_call_errors_total{kind="no_answer"}[5m]))

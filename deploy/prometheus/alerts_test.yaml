@@ -18,6 +18,9 @@ tests:
       - {values: 0+50x40, series: 'unironic_bmc_call_errors_total{job="u", instance="a", protocol="redfish", kind="other"}'}
       - {values: 0+90x40, series: 'unironic_api_requests_total{job="u", instance="a", code="404"}'}
       - {values: 0+1x40, series: 'unironic_api_requests_total{job="u", instance="a", code="503"}'}
+      - {values: 0+1x40, series: 'unironic_power_surprises_total{job="u", instance="a", state="power on"}'}
+      - {values: 5x40, series: 'unironic_cache_needed_bytes{job="u", instance="a"}'}
+      - {values: 5x40, series: 'unironic_cache_capacity_bytes{job="u", instance="a"}'}
     promql_expr_test:
       - {eval_time: 40m, expr: 'ALERTS{alertstate="firing"}', exp_samples: []}
 
@@ -36,7 +39,24 @@ tests:
       - {values: 0+90x40, series: 'unironic_api_requests_total{job="u", instance="a", code="404"}'}
       - {values: 0+10x40, series: 'unironic_api_requests_total{job="u", instance="a", code="503"}'}
       - {values: 2x40, series: 'unironic_nodes{job="u", instance="b", state="deploy failed"}'}
+      - {values: 0x30 1x10, series: 'unironic_power_surprises_total{job="u", instance="a", state="power off"}'}
+      - {values: 6x40, series: 'unironic_cache_needed_bytes{job="u", instance="a"}'}
+      - {values: 5x40, series: 'unironic_cache_capacity_bytes{job="u", instance="a"}'}
     alert_rule_test:
+      - alertname: UnironicPowerSurprise
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {job: u, severity: warning}
+            exp_annotations:
+              summary: "A machine was found switched off, by no request."
+              description: unironic explain lists it, unless --restore-power has switched it on again.
+      - alertname: UnironicCacheTooSmall
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {job: u, severity: warning, instance: a}
+            exp_annotations:
+              summary: "The cache of a is too small for the boots in use."
+              description: Raise --cache-size, or free disk space. An evicted file is lost once its origin changes.
       - alertname: UnironicDatabaseDown
         eval_time: 40m
         exp_alerts:

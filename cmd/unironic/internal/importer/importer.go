@@ -36,6 +36,8 @@ type run struct {
 	Config
 	from, to server
 	lists    map[kind][]model.Object
+	// orphans holds the UUIDs of the nodes whose parent the source does not have.
+	orphans map[string]bool
 
 	mu     sync.Mutex // guards Passwords, Progress and the rest
 	report *Report
@@ -153,6 +155,13 @@ func refusalOf(err error) (reason string, refused bool) {
 // copyNodes copies parents before their children.
 func (r *run) copyNodes(ctx context.Context) error {
 	bodies := r.nodeBodies()
+	r.orphans = map[string]bool{}
+	for _, node := range r.lists[nodes] {
+		// Ironic keeps the UUID of a parent that was deleted.
+		if parent := model.Text(node, "parent_node"); parent != "" && bodies[parent] == nil {
+			node["parent_node"], r.orphans[model.Text(node, "uuid")] = nil, true
+		}
+	}
 	for waiting := r.lists[nodes]; len(waiting) > 0; {
 		var ready, later []model.Object
 		for _, node := range waiting {
@@ -234,6 +243,9 @@ func (r *run) copyNode(ctx context.Context, node, body model.Object) error {
 		got.Notes = append(got.Notes,
 			fmt.Sprintf("Its inventory was left out: Ironic answered %d. The next import tries again.",
 				client.Status(inventoryErr)))
+	}
+	if r.orphans[uuid] && got.Outcome != importing.LeftOut {
+		got.Notes = append(got.Notes, "Ironic does not list its parent node, so here it has no parent.")
 	}
 
 	r.mu.Lock()

@@ -46,6 +46,7 @@ type Metrics struct {
 	stepDuration, bmcDuration, requestDuration *prometheus.HistogramVec
 	stepErrors, bmcErrors, requests, surprises *prometheus.CounterVec
 	takeovers                                  prometheus.Counter
+	cacheNeeded, cacheCapacity                 prometheus.Gauge
 }
 
 // New starts no goroutine: the store is read at each scrape.
@@ -78,6 +79,12 @@ func New(store *db.Store, version string, log zerolog.Logger) *Metrics {
 		takeovers: add.NewCounter(prometheus.CounterOpts{
 			Name: "unironic_lease_takeovers_total",
 			Help: "Nodes freed from a conductor that had stopped renewing its leases.",
+		}),
+		cacheNeeded: add.NewGauge(prometheus.GaugeOpts{
+			Name: "unironic_cache_needed_bytes", Help: "Size of the files of all boots under way; 0 without the boot role.",
+		}),
+		cacheCapacity: add.NewGauge(prometheus.GaugeOpts{
+			Name: "unironic_cache_capacity_bytes", Help: "What this process's cache can hold; 0 without the boot role.",
 		}),
 		surprises: add.NewCounterVec(prometheus.CounterOpts{
 			Name: "unironic_power_surprises_total", Help: "Changes of power that no request caused, by the state found.",
@@ -128,6 +135,12 @@ func (m *Metrics) LeasesTakenOver(count int64) { m.takeovers.Add(float64(count))
 
 // PowerSurprise implements conductor.Observer.
 func (m *Metrics) PowerSurprise(found model.Power) { m.surprises.WithLabelValues(string(found)).Inc() }
+
+// CacheMeasured takes the size of the boots' files, and what the boot service's cache can hold.
+func (m *Metrics) CacheMeasured(needed, capacity int64) {
+	m.cacheNeeded.Set(float64(needed))
+	m.cacheCapacity.Set(float64(capacity))
+}
 
 // RequestAnswered is the API's Observe.
 func (m *Metrics) RequestAnswered(method, route string, status int, took time.Duration) {

@@ -295,6 +295,10 @@ func (s *Service) startBoot(ctx context.Context, parts *errgroup.Group) error {
 		server := &http.Server{Handler: static.behind(pxe.NewHandler(config)), ReadTimeout: headerTimeout}
 		return s.boot.serve(ctx, server, s.log)
 	})
+	parts.Go(func() error {
+		(&cacheWatch{store: s.Database.Store, cache: s.cache, log: s.log, observe: s.metrics.CacheMeasured}).run(ctx)
+		return nil
+	})
 	if s.media.listener != nil {
 		media := config
 		media.BaseURL = s.media.url

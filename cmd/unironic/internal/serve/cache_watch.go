@@ -1,0 +1,105 @@
+package serve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"unironic/db"
+	"unironic/internal/diskspace"
+	"unironic/pxe"
+	"unironic/pxe/cache"
+)
+
+const cacheWatchInterval = 5 * time.Second
+
+// cacheWatch warns when the files of the boots under way do not fit in this process's cache together. An evicted file
+// is fetched again when a machine asks for it, and that fails if its origin has changed.
+type cacheWatch struct {
+	store *db.Store
+	cache *cache.Cache
+	log   zerolog.Logger
+	// observe is told both sizes at each look.
+	observe func(needed, capacity int64)
+
+	// pins saves reading each record again, which may hold a config drive. It is nil before the first look.
+	pins     map[db.BootVersion][]cache.Pin
+	tooSmall bool
+}
+
+func (w *cacheWatch) run(ctx context.Context) {
+	for {
+		_ = w.look(ctx) // An outage of the database is in the log already.
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(cacheWatchInterval):
+		}
+	}
+}
+
+func (w *cacheWatch) look(ctx context.Context) error {
+	newcomers, err := w.readBoots(ctx)
+	if err != nil {
+		return err
+	}
+	needed, capacity := w.needed(), w.cache.Capacity()
+	w.observe(needed, capacity)
+	wasTooSmall := w.tooSmall
+	if w.tooSmall = needed > capacity; !w.tooSmall {
+		return nil
+	}
+	text := fmt.Sprintf("The cache is too small for the boots in use: their files take %s, and it can hold %s. "+
+		"An evicted file cannot be served again once its origin has changed or is gone. "+
+		"Raise --cache-size, or free disk space.", diskspace.Format(needed), diskspace.Format(capacity))
+	if !wasTooSmall {
+		w.log.Warn().Int64("needed_bytes", needed).Int64("capacity_bytes", capacity).Msg(text)
+	}
+	for _, nodeID := range newcomers {
+		err = errors.Join(err, w.store.WarnOfBoot(ctx, nodeID, "cache_too_small", text))
+	}
+	return err
+}
+
+// readBoots brings pins up to date, and returns the nodes whose boot has gained files since the last look.
+func (w *cacheWatch) readBoots(ctx context.Context) (newcomers []int64, err error) {
+	versions, err := w.store.BootVersions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	current := make(map[db.BootVersion][]cache.Pin, len(versions))
+	for _, version := range versions {
+		pins, known := w.pins[version]
+		if !known {
+			boot, err := w.store.Boot(ctx, version.NodeID)
+			if errors.Is(err, db.ErrNoBoot) {
+				continue
+			} else if err != nil {
+				return nil, err
+			}
+			record, _ := pxe.DecodeRecord(boot.Record) // One that cannot be decoded needs no file.
+			if pins = record.Pins(); len(pins) > 0 && w.pins != nil {
+				newcomers = append(newcomers, version.NodeID)
+			}
+		}
+		current[version] = pins
+	}
+	w.pins = current
+	return newcomers, nil
+}
+
+// needed counts a file once, however many boots share it.
+func (w *cacheWatch) needed() (size int64) {
+	counted := map[string]bool{}
+	for _, pins := range w.pins {
+		for _, pin := range pins {
+			if !counted[pin.SHA256] {
+				counted[pin.SHA256], size = true, size+pin.Size
+			}
+		}
+	}
+	return size
+}
