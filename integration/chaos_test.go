@@ -1,14 +1,10 @@
 package integration
 
 import (
-	"bytes"
 	"fmt"
-	"io"
-	"maps"
 	"math/rand/v2"
-	"net/http"
-	"net/http/httptest"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -22,17 +18,25 @@ import (
 
 	"unironic/db/dbtest"
 	"unironic/drivers/sim"
+	"unironic/integration/await"
 )
 
 const chaosLease = 3 * time.Second
+
+// chaosFaults is one round, which is shuffled each time.
+var chaosFaults = []string{
+	"kill", "kill", "kill", "terminate", "pause", "pause", "BMC", "BMC",
+	"database restart", "database crash", "dropped connections", "silent connections", "paused database",
+	"full disk", "switchover", "failover", "lossy failover",
+}
 
 // TestChaos cycles nodes through their life while processes, the database and BMCs fail at random.
 // The seed fixes the order of the faults, though not what each one interrupts.
 func TestChaos(t *testing.T) {
 	t.Parallel()
-	nodes, faults, seed := 8, 15, uint64(1)
+	nodes, rounds, seed := 8, 1, uint64(1)
 	if os.Getenv("UNIRONIC_CHAOS") == "full" {
-		nodes, faults = 200, 100
+		nodes, rounds = 200, 6
 	}
 	if given := os.Getenv("UNIRONIC_CHAOS_SEED"); given != "" {
 		var err error
@@ -45,56 +49,61 @@ func TestChaos(t *testing.T) {
 	driven := make(chan struct{})
 	go func() {
 		defer close(driven)
-		each(c.hosts, func(h *host) { h.cycle(&stopping) })
+		each(c.owners, func(o *owner) { o.cycle(&stopping) })
 	}()
 	defer func() {
 		stopping.Store(true)
 		<-driven
 	}()
-	struck := map[string]int{}
-	for range faults {
-		struck[c.strike()]++
+	for range rounds {
+		faults := slices.Clone(chaosFaults)
+		c.random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
+		for _, fault := range faults {
+			require.False(t, t.Failed())
+			t.Logf("%s %s", time.Now().UTC().Format("15:04:05.000"), fault)
+			c.strike(fault)
+			await.NoteProgress(t)
+		}
 	}
 	c.mending.Wait()
 	stopping.Store(true)
 	<-driven
 
-	var writes, erases, updates, powerFaults int
-	for _, h := range c.hosts {
-		machine := h.Snapshot()
-		assert.Equal(t, len(h.events("requested_active")), machine.ImageWrites, "%s: images written", h.Name())
-		assert.Equal(t, len(h.events("clean_done")), machine.Erases, "%s: erases", h.Name())
-		assert.Equal(t, len(h.events("requested_service")), machine.UpdateRequests, "%s: firmware updates", h.Name())
-		assert.Equal(t, 2, machine.VolumeCreations, "%s: volumes made", h.Name())
-		assert.Empty(t, h.events("shutdown_forced"), "%s: instances cut off by servicing", h.Name())
-		updates += machine.UpdateRequests
-		assert.Equal(t, c.images.Disk.SHA256, h.awaitRunning(sim.RunningDisk).Installed.ImageSHA256)
-		for _, e := range h.history() {
+	var done machineWork
+	var held, powerFaults int
+	for _, o := range c.owners {
+		done = done.plus(o.checkWork())
+		assert.Empty(t, o.events("shutdown_forced"), "%s: instances cut off by servicing", o.Name())
+		assert.Equal(t, c.images.Disk.SHA256, o.awaitRunning(sim.RunningDisk).Installed.ImageSHA256)
+		for _, e := range o.history() {
 			assert.NotEmpty(t, e.Code)
-			assert.True(t, e.Severity != "ERROR" || e.Code == "power_failure", "%s failed: %s", h.Name(), e.Event)
+			assert.True(t, e.Severity != "ERROR" || e.Code == "power_failure" || e.Code == "failover",
+				"%s failed: %s", o.Name(), e.Event)
 		}
-		assert.Contains(t, h.history()[0].Event, "Created in enroll: The node was created")
-		writes += machine.ImageWrites
-		erases += machine.Erases
-		powerFaults += len(h.events("power_failure"))
+		assert.Contains(t, o.history()[0].Event, "Created in enroll: The node was created")
+		held += o.timesHeld
+		powerFaults += len(o.events("power_failure"))
 	}
-	t.Logf("seed %d: %d nodes, %d faults %v in %s; "+
-		"%d deploys, %d cleanings, %d firmware updates, %d power failures set and lifted",
-		seed, nodes, faults, struck, time.Since(started).Round(time.Second), writes, erases, updates, powerFaults)
+	assert.Equal(t, rounds, c.logged("Work under way has stopped"), "only the lossy failovers stop work")
+	assert.Positive(t, held)
+	t.Logf("seed %d: %d nodes, %d faults in %s; %d image writes, %d erases, %d firmware updates, "+
+		"%d stale records held, %d power failures set and lifted",
+		seed, nodes, rounds*len(chaosFaults), time.Since(started).Round(time.Second), done.imageWrites, done.erases,
+		done.updates, held, powerFaults)
 }
 
 type chaos struct {
 	*site
 	random    *rand.Rand
-	database  *dbtest.Server
+	database  *dbtest.Pair
 	processes []*process
-	hosts     []*host
+	owners    []*owner
 	// mending counts the goroutines that will each heal a BMC.
 	mending sync.WaitGroup
 }
 
 func startChaos(t *testing.T, nodes int, seed uint64) *chaos {
-	c := &chaos{random: rand.New(rand.NewPCG(seed, 0)), database: dbtest.NewServer(t)}
+	c := &chaos{random: rand.New(rand.NewPCG(seed, 0)), database: dbtest.NewPairOnSmallDisks(t)}
 	c.site = newSite(t, c.database.URL(), sim.Config{
 		Latency: 10 * time.Millisecond, BootTime: time.Second, StepTime: time.Second, TaskTime: time.Second,
 		ShutdownTime: time.Second, Lag: time.Second, Heartbeat: 5 * time.Second, RetryPause: time.Second,
@@ -119,20 +128,23 @@ func startChaos(t *testing.T, nodes int, seed uint64) *chaos {
 		h := c.addHost(sim.MachineConfig{Quirks: habits[i%len(habits)]})
 		h.set(object{"/inspect_interface": "agent"})
 		h.wantMirrors()
-		c.hosts = append(c.hosts, h)
+		c.owners = append(c.owners, &owner{host: h})
 	}
 	return c
 }
 
-// strike causes one fault, lets it last, and returns its kind.
-func (c *chaos) strike() string {
-	victim, lasts := c.processes[c.random.IntN(len(c.processes))], time.Duration(c.random.Int64N(int64(chaosLease*3/2)))
-	kinds := []string{
-		"kill", "kill", "kill", "terminate", "pause", "pause", "database restart", "database crash",
-		"dropped connections", "BMC", "BMC",
+// logged counts a text in the logs of all processes.
+func (c *chaos) logged(text string) (count int) {
+	for _, p := range c.processes {
+		count += strings.Count(p.output.String(), text)
 	}
-	kind := kinds[c.random.IntN(len(kinds))]
-	switch kind {
+	return count
+}
+
+// strike causes one fault, and lets it last.
+func (c *chaos) strike(fault string) {
+	victim, lasts := c.processes[c.random.IntN(len(c.processes))], time.Duration(c.random.Int64N(int64(chaosLease*3/2)))
+	switch fault {
 	case "kill":
 		victim.kill()
 		victim.start()
@@ -143,15 +155,9 @@ func (c *chaos) strike() string {
 		victim.signal(syscall.SIGSTOP)
 		<-time.After(lasts)
 		victim.signal(syscall.SIGCONT)
-	case "database restart":
-		c.database.Restart()
-	case "database crash":
-		c.database.Crash()
-	case "dropped connections":
-		c.database.DropConnections()
-	default:
-		for range len(c.hosts) / 4 {
-			h := c.hosts[c.random.IntN(len(c.hosts))]
+	case "BMC":
+		for range len(c.owners) / 4 {
+			h := c.owners[c.random.IntN(len(c.owners))]
 			h.RebootBMC()
 			h.fault([]sim.Faults{{BMCError: "chaos"}, {BMCHangs: true}}[c.random.IntN(2)])
 			c.mending.Go(func() {
@@ -159,88 +165,56 @@ func (c *chaos) strike() string {
 				assert.NoError(c.t, h.Heal())
 			})
 		}
+	default:
+		c.strikeDatabase(fault, lasts)
 	}
 	<-time.After(time.Duration(c.random.Int64N(int64(2 * time.Second))))
-	return kind
 }
 
-// cycle acts as baremetal-operator does: it looks at the node, and sends the request that the state calls for. The
-// next look shows whether the request went through. Once told to stop, it goes on until the node is active.
-func (h *host) cycle(stopping *atomic.Bool) {
-	for {
-		n := h.await(func(n node) bool { return n.settled() && n.Fault != "power failure" })
-		require.Empty(h.t, n.LastError, "%s is in %s", n.Name, n.State)
-		if n.State == "active" {
-			if h.awaitRunning(sim.RunningDisk); stopping.Load() {
-				return
-			}
-		}
-		if n.State == "available" && n.InstanceInfo["image_source"] == nil {
-			image := object{"image_source": h.images.Disk.URL, "image_checksum": h.images.Disk.SHA256}
-			_, _ = h.try("PATCH", h.path(""), []object{{"op": "add", "path": "/instance_info", "value": image}})
-		} else {
-			_, _ = h.try("PUT", h.path("/states/provision"), h.nextVerb(n))
-		}
-	}
-}
-
-// nextVerb inspects a node and makes its volumes once, and updates its firmware after each deploy.
-func (h *host) nextVerb(n node) object {
-	machine := h.Snapshot()
-	switch {
-	case n.State == "manageable" && machine.InspectionPosts == 0:
-		return object{"target": "inspect"}
-	case n.State == "manageable" && len(machine.Volumes) == 0:
-		return object{"target": "clean", "clean_steps": []object{
-			task("raid", "create_configuration", nil), task("deploy", "erase_devices_metadata", nil), biosTask(),
-		}}
-	case n.State == "active" && machine.UpdateRequests < machine.ImageWrites:
-		image := h.rack.FirmwareImage(sim.BIOSFirmware, fmt.Sprint("9.", machine.ImageWrites))
-		return object{"target": "service", "service_steps": []object{
-			task("firmware", "update", object{"settings": []object{{"component": "bios", "url": image.URL}}}),
-		}}
+func (c *chaos) strikeDatabase(fault string, lasts time.Duration) {
+	primary := c.database.Primary()
+	switch fault {
+	case "database restart":
+		primary.Restart()
+	case "database crash":
+		primary.Crash()
+	case "dropped connections":
+		primary.DropConnections()
+	case "silent connections":
+		picks := c.random.Uint64() | 1
+		c.database.Proxy().Silence(func(index int) bool { return picks>>(index%64)&1 == 1 })
+		<-time.After(lasts)
+	case "paused database":
+		resume := primary.Pause()
+		<-time.After(chaosLease + 2*lasts)
+		resume()
+	case "full disk":
+		makeRoom := c.database.FillDisk()
+		<-time.After(chaosLease + lasts)
+		makeRoom()
+	case "switchover":
+		c.database.Switchover()
+	case "failover":
+		c.database.AwaitReplica()
+		c.database.Failover()
+	case "lossy failover":
+		stops := c.logged("Work under way has stopped")
+		c.database.FallBehind()
+		<-time.After(chaosLease + lasts)
+		c.commitSomething()
+		c.database.Failover()
+		// Two losses that are found together would count as one.
+		await.Until(c.t, func() error {
+			return await.Check(c.logged("Work under way has stopped") > stops, "the loss has not been noticed")
+		})
 	default:
-		return object{"target": map[string]string{
-			"enroll": "manage", "manageable": "provide", "available": "active", "active": "deleted",
-		}[n.State]}
+		c.t.Fatalf("there is no fault %q", fault)
 	}
 }
 
-// balance stands for a load balancer. It repeats reads that a backend fails, as a BMC's own
-// retries would; a write that fails is the client's to repeat.
-func balance(t *testing.T, backends []string) string {
-	transport := &http.Transport{DisableKeepAlives: true, DisableCompression: true}
-	var turn atomic.Int64
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body)
-		for r.Context().Err() == nil {
-			request := r.Clone(r.Context())
-			request.RequestURI, request.URL.Scheme = "", "http"
-			request.URL.Host = backends[int(turn.Add(1))%len(backends)]
-			request.Body = io.NopCloser(bytes.NewReader(body))
-			response, err := transport.RoundTrip(request)
-			var content []byte
-			if err == nil {
-				content, err = io.ReadAll(response.Body)
-				_ = response.Body.Close()
-			}
-			read := r.Method == "GET" || r.Method == "HEAD"
-			switch {
-			case err == nil && (response.StatusCode != 503 || !read):
-				assert.NotEqual(t, 500, response.StatusCode, "%s %s: %s", r.Method, r.URL.Path, content)
-				assert.False(t, response.StatusCode == 409 && strings.Contains(r.URL.Path, "heartbeat"),
-					"a heartbeat got 409")
-				maps.Copy(w.Header(), response.Header)
-				w.WriteHeader(response.StatusCode)
-				_, _ = w.Write(content)
-				return
-			case !read:
-				w.WriteHeader(http.StatusBadGateway)
-				return
-			}
-			<-time.After(50 * time.Millisecond)
-		}
-	}))
-	t.Cleanup(server.Close)
-	return server.URL
+func (c *chaos) commitSomething() {
+	await.Until(c.t, func() error {
+		_, err := c.check(201, "POST", "/v1/chassis", object{})
+		return err
+	})
 }

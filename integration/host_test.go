@@ -35,6 +35,8 @@ type node struct {
 	SecureBoot        *bool  `json:"secure_boot"`
 	RAIDConfig        object `json:"raid_config"`
 	Extra             object `json:"extra"`
+
+	ProvisionUpdatedAt time.Time `json:"provision_updated_at"`
 }
 
 func (n node) settled() bool {

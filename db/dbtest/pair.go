@@ -29,16 +29,27 @@ type member struct {
 // NewPair starts both servers with an empty database, until the test ends. Replication is asynchronous.
 func NewPair(t testing.TB) *Pair {
 	t.Helper()
-	return Replicate(NewServer(t))
+	return newPair(newStoppedServer(t), newStoppedServer(t))
 }
 
-// Replicate gives a running server a replica.
-func Replicate(primary *Server) *Pair {
+// NewPairOnSmallDisks is NewPair with a Disk for each server.
+func NewPairOnSmallDisks(t testing.TB) *Pair {
+	t.Helper()
+	onDisk := func() *Server {
+		disk := SmallDisk(t, 768<<20)
+		s := &Server{t: t, dir: disk.Dir, disk: disk}
+		t.Cleanup(s.Stop)
+		return s
+	}
+	return newPair(onDisk(), onDisk())
+}
+
+func newPair(primary, replica *Server) *Pair {
 	t := primary.t
 	t.Helper()
-	primary.Set("wal_keep_size", "256MB") // A former primary reads on from where it stopped.
+	primary.Start()
+	primary.Set("wal_keep_size", "64MB") // A former primary reads on from where it stopped.
 	p := &Pair{t: t, primary: newMember(primary)}
-	replica := newStoppedServer(t)
 	p.clone(replica)
 	p.replica = newMember(replica)
 	p.url = p.primary.clients.urlAt(p.primary.clients.Address() + "," + p.replica.clients.Address())
@@ -55,6 +66,16 @@ func (p *Pair) URL() string { return p.url }
 
 // Primary is the server that takes writes now.
 func (p *Pair) Primary() *Server { return p.primary.Server }
+
+// FillDisk fills the disk of a primary from NewPairOnSmallDisks. PostgreSQL may crash of that, so makeRoom waits for it.
+func (p *Pair) FillDisk() (makeRoom func()) {
+	p.t.Helper()
+	p.primary.disk.Fill(0)
+	return func() {
+		p.primary.disk.Unfill()
+		p.primary.await("SELECT 'true'")
+	}
+}
 
 // Proxy is how clients of URL reach the primary.
 func (p *Pair) Proxy() *Proxy { return p.primary.clients }
@@ -144,7 +165,7 @@ func (p *Pair) clone(replica *Server) {
 func (p *Pair) follow(replica *Server) {
 	p.t.Helper()
 	require.NoError(p.t, os.WriteFile(filepath.Join(replica.cluster(), "standby.signal"), nil, 0o600))
-	settings := fmt.Sprintf("primary_conninfo = '%s'\nwal_retrieve_retry_interval = 100ms\nwal_keep_size = 256MB\n",
+	settings := fmt.Sprintf("primary_conninfo = '%s'\nwal_retrieve_retry_interval = 100ms\nwal_keep_size = 64MB\n",
 		p.primary.stream.URL())
 	require.NoError(p.t, os.WriteFile(filepath.Join(replica.cluster(), "postgresql.auto.conf"), []byte(settings), 0o600))
 	// The server's account must be able to read the new file.
@@ -162,21 +183,33 @@ func (s *Server) Set(name, value string) {
 }
 
 // ask runs a query that gives one text.
-func (s *Server) ask(query string) (answer string) {
+func (s *Server) ask(query string) string {
 	s.t.Helper()
+	answer, err := s.try(query)
+	require.NoError(s.t, err)
+	return answer
+}
+
+func (s *Server) try(query string) (answer string, err error) {
 	ctx, cancel := context.WithTimeout(s.t.Context(), serverTimeout)
 	defer cancel()
 	conn, err := pgx.Connect(ctx, s.url)
-	require.NoError(s.t, err)
+	if err != nil {
+		return "", err
+	}
 	defer conn.Close(ctx)
-	require.NoError(s.t, conn.QueryRow(ctx, query).Scan(&answer))
-	return answer
+	err = conn.QueryRow(ctx, query).Scan(&answer)
+	return answer, err
 }
 
 // await repeats a query until it gives "true".
 func (s *Server) await(query string) {
 	s.t.Helper()
-	for deadline := time.Now().Add(serverTimeout); s.ask(query) != "true"; <-time.After(50 * time.Millisecond) {
-		require.True(s.t, time.Now().Before(deadline), "never true: %s", query)
+	for deadline := time.Now().Add(serverTimeout); ; <-time.After(50 * time.Millisecond) {
+		answer, err := s.try(query)
+		if answer == "true" {
+			return
+		}
+		require.True(s.t, time.Now().Before(deadline), "never true: %s: %v", query, err)
 	}
 }

@@ -16,6 +16,7 @@ import (
 type Server struct {
 	t       testing.TB
 	dir     string
+	disk    *Disk // nil on the usual file system
 	url     string
 	running *local.Server // nil while stopped
 }
