@@ -27,19 +27,17 @@ func (r *Run) checkImage(ctx context.Context) (Result, error) {
 	if err != nil {
 		return done, err
 	}
+	format := strings.ToLower(model.Text(r.Node.InstanceInfo, "image_disk_format"))
+	if plan.IsOCI(request.URL) {
+		return done, r.pinOCIImage(ctx, request, format)
+	}
 	sum, err := r.resolveChecksum(ctx, request)
 	if err != nil {
 		return done, err
 	}
-	format := strings.ToLower(model.Text(r.Node.InstanceInfo, "image_disk_format"))
-	switch {
-	case plan.IsOCI(request.URL):
-		var blob oci.Blob
-		blob, err = r.resolveOCI(ctx, request.URL)
-		sum, format = checksum.Sum{Algorithm: blob.Algorithm, Hex: blob.Digest}, cmp.Or(format, blob.Format)
-	case request.Cached:
+	if request.Cached {
 		sum, err = r.cacheImage(ctx, request.URL, sum)
-	default:
+	} else {
 		err = r.Cache.Probe(ctx, request.URL)
 	}
 	if err != nil {
@@ -71,12 +69,41 @@ func (r *Run) resolveChecksum(ctx context.Context, request plan.ImageRequest) (s
 	return sum, nil
 }
 
-func (r *Run) resolveOCI(ctx context.Context, url string) (oci.Blob, error) {
+// pinOCIImage reads the URL's tag, once for the whole deploy.
+func (r *Run) pinOCIImage(ctx context.Context, request plan.ImageRequest, format string) error {
+	blob, err := oci.Resolve(ctx, r.ociRequest(request.URL))
+	if err != nil {
+		return fmt.Errorf("the disk image: %w", err)
+	}
+	sum, err := r.resolveChecksum(ctx, request)
+	if err != nil && blob.Name != "" && !Retryable(err) { // A checksum file is likelier to list the layer's file name.
+		byName := request
+		byName.URL = "oci:///" + url.PathEscape(path.Base(blob.Name))
+		sum, err = r.resolveChecksum(ctx, byName)
+	}
+	switch {
+	case err != nil:
+		return err
+	case sum.Hex == "":
+		sum = checksum.Sum{Algorithm: blob.Algorithm, Hex: blob.Digest}
+	case sum.Algorithm == blob.Algorithm && sum.Hex != blob.Digest:
+		return model.ProblemChecksum.Wrap(fmt.Errorf(
+			"checksum mismatch: the disk image in %s has the %s %s, and instance_info says %s",
+			redact.URL(request.URL), blob.Algorithm, blob.Digest, sum.Hex))
+	}
+	r.Plan.Image = &model.Image{
+		URL: request.URL, Format: cmp.Or(format, blob.Format), Algorithm: sum.Algorithm, Checksum: sum.Hex,
+		Layer: blob.Algorithm + ":" + blob.Digest,
+	}
+	return nil
+}
+
+func (r *Run) ociRequest(url string) oci.Request {
 	const key = "image_pull_secret"
-	return oci.Resolve(ctx, oci.Request{
+	return oci.Request{
 		URL: url, PullSecret: cmp.Or(model.Text(r.Node.InstanceInfo, key), model.Text(r.Node.DriverInfo, key)),
 		Arch: model.Text(r.Node.Properties, "cpu_arch"), CAFile: r.ImageCAFile,
-	})
+	}
 }
 
 // cacheImage downloads the image, and returns the checksum that the agent is to check.
@@ -133,12 +160,12 @@ func (r *Run) writeImageArguments(ctx context.Context) (model.Object, error) {
 		info.URLs = []string{record.ImageURL(r.BootURL)}
 	}
 	if plan.IsOCI(image.URL) {
-		// It is resolved again, since the registry's token lasts only minutes.
-		blob, err := r.resolveOCI(ctx, image.URL)
+		// The registry's token lasts only minutes. In the first release's plans, the checksum is the layer's digest.
+		blob, err := oci.Authorize(ctx, r.ociRequest(image.URL), cmp.Or(image.Layer, image.Algorithm+":"+image.Checksum))
 		if err != nil {
 			return nil, err
 		}
-		info.ID, info.URLs, info.HashValue = blob.Digest, []string{blob.URL}, blob.Digest
+		info.ID, info.URLs = blob.Digest, []string{blob.URL}
 		info.Authorization = base64.StdEncoding.EncodeToString([]byte(blob.Authorization))
 	}
 	if info.Layout, err = plan.PartitionLayout(r.Node); err != nil {

@@ -112,6 +112,8 @@ type Image struct {
 	Format    string `json:"format,omitempty"`
 	Algorithm string `json:"algorithm"`
 	Checksum  string `json:"checksum"`
+	// Layer is the digest that an oci URL had when the deploy began, such as sha256:….
+	Layer string `json:"layer,omitempty"`
 	// Cached means that the agent fetches it from our boot service.
 	Cached bool `json:"cached,omitempty"`
 }

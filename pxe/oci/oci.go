@@ -13,12 +13,16 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"path"
 	"strings"
 	"time"
 
+	"github.com/opencontainers/go-digest"
+	spec "github.com/opencontainers/image-spec/specs-go/v1"
 	"oras.land/oras-go/v2/registry"
 	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
+	"oras.land/oras-go/v2/registry/remote/errcode"
 
 	"unironic/internal/authorities"
 )
@@ -26,6 +30,7 @@ import (
 const (
 	scheme         = "oci://"
 	resolveTimeout = time.Minute
+	maxRedirects   = 10
 )
 
 // Request names an image.
@@ -44,10 +49,12 @@ type Request struct {
 type Blob struct {
 	URL string
 	// Authorization is the header to send with URL, if any. It is a secret, and a token may expire in
-	// minutes: resolve just before the download.
+	// minutes: call Authorize just before the download.
 	Authorization string
 	// Algorithm, such as sha256, and Digest, in hex, are the checksum of the bytes at URL.
 	Algorithm, Digest string
+	// Name is that of the file that was pushed, if the registry says.
+	Name string
 	// Format is raw or qcow2, or "" if the registry does not say.
 	Format string
 	Size   int64
@@ -55,6 +62,43 @@ type Blob struct {
 
 // Resolve chooses the disk image. Retryable failures match cache.ErrUnavailable.
 func Resolve(ctx context.Context, request Request) (Blob, error) {
+	return locate(ctx, request, func(ctx context.Context, repository *remote.Repository) (spec.Descriptor, string, error) {
+		return chooseLayer(ctx, repository, strings.TrimSpace(request.Arch))
+	})
+}
+
+// Authorize returns a blob that Resolve has chosen, by its digest and with a new Authorization. The URL's tag may have
+// moved since, and is not read.
+func Authorize(ctx context.Context, request Request, layerDigest string) (Blob, error) {
+	layer := spec.Descriptor{Digest: digest.Digest(layerDigest)}
+	if err := layer.Digest.Validate(); err != nil {
+		return Blob{}, fmt.Errorf("the image's digest: %w", err)
+	}
+	return locate(ctx, request, func(ctx context.Context, repository *remote.Repository) (spec.Descriptor, string, error) {
+		reference := repository.Reference
+		ctx = auth.AppendRepositoryScope(ctx, reference, auth.ActionPull)
+		probe, err := http.NewRequestWithContext(ctx, http.MethodHead, blobURL(reference, layer), nil)
+		if err != nil {
+			return layer, "", err
+		}
+		answer, err := repository.Client.Do(probe)
+		if err != nil {
+			return layer, "", err
+		}
+		defer answer.Body.Close()
+		switch status := answer.StatusCode; {
+		case status == http.StatusNotFound:
+			err = fmt.Errorf("the registry no longer has the layer %s that the deploy began with", layer.Digest)
+		case status >= http.StatusBadRequest:
+			err = &errcode.ErrorResponse{Method: probe.Method, URL: probe.URL, StatusCode: status}
+		}
+		return layer, "", err
+	})
+}
+
+type layerFinder func(context.Context, *remote.Repository) (layer spec.Descriptor, format string, err error)
+
+func locate(ctx context.Context, request Request, find layerFinder) (Blob, error) {
 	reference, err := parseReference(request.URL)
 	if err != nil {
 		return Blob{}, err
@@ -70,23 +114,44 @@ func Resolve(ctx context.Context, request Request) (Blob, error) {
 	credential := parseSecret(request.PullSecret)
 	recorder := &authorizationRecorder{next: transport, host: reference.Host()}
 	repository := &remote.Repository{Reference: reference, Client: &auth.Client{
-		Client:     &http.Client{Transport: recorder},
+		Client:     &http.Client{Transport: recorder, CheckRedirect: checkRedirect},
 		Header:     http.Header{"User-Agent": {"unironic"}},
 		Cache:      auth.NewCache(),
 		Credential: auth.StaticCredential(reference.Host(), credential),
 	}}
-	layer, format, err := chooseLayer(ctx, repository, strings.TrimSpace(request.Arch))
+	layer, format, err := find(ctx, repository)
 	if err != nil {
 		return Blob{}, fmt.Errorf("find image %s%s: %w", scheme, reference, explain(err, credential.Password))
 	}
 	return Blob{
-		URL:           fmt.Sprintf("https://%s/v2/%s/blobs/%s", reference.Host(), reference.Repository, layer.Digest),
+		URL:           blobURL(reference, layer),
 		Authorization: recorder.accepted,
 		Algorithm:     layer.Digest.Algorithm().String(),
 		Digest:        layer.Digest.Encoded(),
+		Name:          layer.Annotations[spec.AnnotationTitle],
 		Format:        format,
 		Size:          layer.Size,
 	}, nil
+}
+
+func blobURL(reference registry.Reference, layer spec.Descriptor) string {
+	return fmt.Sprintf("https://%s/v2/%s/blobs/%s", reference.Host(), reference.Repository, layer.Digest)
+}
+
+// checkRedirect leaves a blob's redirect to the agent: the storage behind it may have signed the URL for GET alone.
+func checkRedirect(_ *http.Request, via []*http.Request) error {
+	switch {
+	case isBlobProbe(via[0]):
+		return http.ErrUseLastResponse
+	case len(via) >= maxRedirects:
+		return fmt.Errorf("stopped after %d redirects", maxRedirects)
+	default:
+		return nil
+	}
+}
+
+func isBlobProbe(request *http.Request) bool {
+	return request.Method == http.MethodHead && path.Base(path.Dir(request.URL.Path)) == "blobs"
 }
 
 // parseReference does not repeat a bad URL, which may hold a password.
@@ -138,7 +203,7 @@ func (a *authorizationRecorder) RoundTrip(request *http.Request) (*http.Response
 	}
 	response, err := a.next.RoundTrip(request)
 	if err == nil && response.StatusCode < http.StatusBadRequest &&
-		request.URL.Host == a.host && strings.Contains(request.URL.Path, "/manifests/") {
+		request.URL.Host == a.host && (strings.Contains(request.URL.Path, "/manifests/") || isBlobProbe(request)) {
 		a.accepted = request.Header.Get("Authorization")
 	}
 	return response, err
