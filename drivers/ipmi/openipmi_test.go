@@ -33,6 +33,8 @@ chassis_control "/bin/sh chassis blade-"
 `
 	emulation = `mc_setbmc 0x20
 mc_add 0x20 0 no-device-sdrs 0x23 9 8 0x9f 0x1291 0xf02
+mc_add_fru_data 0x20 0 40 data 1 0 0 0 1 0 0 0xfe  1 4 0 0xc4 0x41 0x63 0x6d 0x65 0xc0 0xc0 0xc0 \
+  0xc8 0x35 0x34 0x50 0x46 0x4f 0x31 0x47 0x20 0xc0 0xc0 0xc1 0 0 0 0 0 0 0 0 0
 mc_enable 0x20
 mc_add 0x72 0 no-device-sdrs 0x23 9 8 0x9f 674 0xf02
 mc_enable 0x72
@@ -118,6 +120,15 @@ func TestAgainstOpenIPMI(t *testing.T) {
 	require.ErrorIs(t, err, drivers.ErrCredentials)
 	_, err = machineAt(t, address, map[string]any{keySuite: "17"}).PowerState(ctx)
 	require.ErrorContains(t, err, keySuite)
+}
+
+func TestIdentityAgainstOpenIPMI(t *testing.T) {
+	t.Parallel()
+	address, _ := startOpenIPMI(t, "")
+	identity, err := machineAt(t, address, nil).Identify(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, "01234567-89ab-cdef-0123-456789abcdef", identity.UUID)
+	assert.Equal(t, "54PFO1G", identity.Serial)
 }
 
 func TestCipherSuitesAgainstOpenIPMI(t *testing.T) {

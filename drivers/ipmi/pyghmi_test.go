@@ -46,8 +46,9 @@ func TestAgainstPyghmi(t *testing.T) {
 	t.Parallel()
 	address, changes := startPyghmi(t)
 	ctx, machine := t.Context(), machineAt(t, address, nil)
-	_, err := machine.Identify(ctx)
+	identity, err := machine.Identify(ctx)
 	require.NoError(t, err)
+	require.Empty(t, identity.UUID, "pyghmi has no Get System GUID")
 
 	for _, action := range []drivers.PowerAction{
 		drivers.SwitchOn, drivers.Restart, drivers.InjectNMI, drivers.ShutDown, drivers.SwitchOn, drivers.SwitchOff,

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net"
 	"time"
+
+	"github.com/google/uuid"
 )
 
 // Config describes a rack. The zero value is an empty rack on loopback with no delays.
@@ -54,6 +56,9 @@ type MachineConfig struct {
 
 	// SecureBoot has secure boot enabled from the start. It needs UEFI.
 	SecureBoot bool
+
+	// UUID is the system's, for machines that are to share a placeholder; default one of its own.
+	UUID string
 
 	// ReportedBMCAddress is the BMC's IP address in the agent's inventory; default the rack's advertised host.
 	ReportedBMCAddress string
@@ -165,6 +170,9 @@ func (c MachineConfig) validate() error {
 	}
 	if c.SecureBoot && c.BootMode != UEFI {
 		return errors.New("secure boot needs UEFI")
+	}
+	if c.UUID != "" && uuid.Validate(c.UUID) != nil {
+		return fmt.Errorf("%q is not a UUID", c.UUID)
 	}
 	for _, nic := range c.NICs {
 		if _, err := net.ParseMAC(nic.MAC); nic.MAC != "" && err != nil {

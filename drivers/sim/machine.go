@@ -107,7 +107,7 @@ func startMachine(rack *Rack, config MachineConfig, port int) (*Machine, error) 
 		flashed:        map[Component]string{},
 		stagedFirmware: map[Component]string{},
 	}
-	m.uuid = uuid.NewSHA1(uuid.NameSpaceURL, []byte(m.Address())).String()
+	m.uuid = cmp.Or(config.UUID, uuid.NewSHA1(uuid.NameSpaceURL, []byte(m.Address())).String())
 	if m.has(OverrideAlwaysContinuous) {
 		m.override.target, m.override.enabled = targetDisk, overrideContinuous
 	}
