@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"unironic/conductor/lifecycle"
 	"unironic/conductor/steps"
 	"unironic/conductor/transition"
 	"unironic/db"
@@ -76,11 +75,6 @@ func (r *runner) answer(ctx context.Context, pending *db.PendingBMCRequest) erro
 	failure := r.withTimeoutAndRecover(ctx, pending.Left, func(ctx context.Context) (err error) {
 		if err := r.checkSendable(pending); err != nil {
 			return err
-		}
-		if handler.Describe != nil && !lifecycle.InUse(r.node.State) {
-			if err := r.ClaimMachine(ctx, r.node.MachineIdentities); err != nil {
-				return err
-			}
 		}
 		reply, err = handler.Run(run, ctx, request)
 		return err

@@ -2,6 +2,7 @@ package conductor
 
 import (
 	"context"
+	"slices"
 	"testing"
 	"time"
 
@@ -60,7 +61,7 @@ func TestABMCRequestsFailureBecomesARefusal(t *testing.T) {
 		s.runDue()
 		assert.Equal(t, &model.BMCReply{Refusal: &want}, s.reply(id))
 	}
-	assert.Len(t, s.machine.asked(), 5, "none is retried")
+	assert.Equal(t, slices.Repeat([]string{callIdentify, callNMI}, 5), s.machine.asked(), "none is retried")
 	assert.Empty(t, s.reasons(steps.RequestInjectNMI))
 
 	unknown := s.queue("teleport")
@@ -77,7 +78,7 @@ func TestABMCRequestDoesNotChangeAMachineThatAnotherNodeUses(t *testing.T) {
 	s.runDue()
 	assert.Nil(t, s.reply(read).Refusal)
 	assert.ErrorContains(t, s.reply(write).Refusal, "is the same machine")
-	assert.Empty(t, s.machine.asked())
+	assert.Equal(t, []string{callIdentify}, s.machine.asked())
 }
 
 func TestABMCRequestLeavesAWaitingPlanWaiting(t *testing.T) {
@@ -108,5 +109,5 @@ func TestABMCRequestIsNotRepeatedAfterACrash(t *testing.T) {
 	s.claim(process, false)
 	s.takeOver()
 	assert.ErrorContains(t, s.reply(id).Refusal, "may or may not have carried it out")
-	assert.Equal(t, []string{callNMI}, s.machine.asked())
+	assert.Equal(t, []string{callIdentify, callNMI}, s.machine.asked())
 }

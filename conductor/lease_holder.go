@@ -26,6 +26,9 @@ type leaseHolder struct {
 }
 
 func (c *Conductor) register(ctx context.Context) (*leaseHolder, error) {
+	if err := c.Store.SetConductorPolicy(ctx, c.Group, c.Tools.Policy()); err != nil {
+		return nil, fmt.Errorf("register conductor %s: %w", c.Name, err)
+	}
 	asked := c.Clock.Now()
 	holder, err := c.Store.RegisterConductor(ctx, c.Name, c.Group, c.LeaseTTL)
 	if err != nil {

@@ -68,11 +68,11 @@ func TestARevokedRunnerCommitsNothing(t *testing.T) {
 	s.runDue()
 	assert.Equal(t, model.PowerOn, s.node().Power)
 	assert.Equal(t, plan.StepReadFacts, s.plan().Current().Name)
-	assert.Empty(t, s.observer.steps)
+	assert.Len(t, s.observer.steps, 1, "only the check before the power-off has ended")
 	assert.Zero(t, s.runDue(), "the new plan waits until the holder lets go")
 
 	s.tick()
-	assert.Equal(t, []string{callOff, callBIOS}, s.machine.asked())
+	assert.Equal(t, []string{callIdentify, callOff, callBIOS}, s.machine.asked())
 }
 
 func TestARunnerIsCancelledWhenItsLeaseIsRevoked(t *testing.T) {

@@ -33,6 +33,7 @@ func (r *runner) poll(ctx context.Context) error {
 	// Whoever looks into a stale record needs the machine's power.
 	polled := !r.node.Maintenance || r.node.Fault == model.PowerFailure || r.node.Fault == model.StaleRecord
 	if !polled || plan.AwaitedPassword(r.node) != nil || len(r.node.UnreadableFields()) > 0 {
+		r.newRun().ResolveOnce(ctx)
 		return r.store().EndPoll(ctx, r.lease, 0, interval)
 	}
 	if err := r.confirmRecord(ctx); err != nil {
@@ -41,9 +42,10 @@ func (r *runner) poll(ctx context.Context) error {
 	run := r.newRun()
 	tried := r.talk(ctx, pollTimeout, func(ctx context.Context) error {
 		if _, err := run.ReadPower(ctx); err != nil {
+			run.ResolveOnce(ctx)
 			return err
 		}
-		run.IdentifyImported(ctx)
+		run.IdentifyOnce(ctx)
 		if err := run.WatchInstanceBoot(ctx); err != nil { // It does not involve the BMC.
 			r.log(zerolog.WarnLevel).Err(err).Msg("could not check whether the instance has booted")
 		}

@@ -339,8 +339,8 @@ func TestAPowerActionSuspendsAWaitingPlanAndHandsBack(t *testing.T) {
 		failure error
 		asked   []string
 	}{
-		"when it is done": {nil, []string{callOff, callOn}},
-		"when it fails":   {errRefused, []string{callOff}},
+		"when it is done": {nil, []string{callIdentify, callOff, callOn}},
+		"when it fails":   {errRefused, []string{callIdentify, callOff}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, model.Available)

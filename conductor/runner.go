@@ -106,6 +106,7 @@ func (r *runner) work(ctx context.Context) error {
 			return tx.EndWork(ctx, r.lease, 0, false)
 		})
 	default:
+		r.holder.Tools.Replan(r.node, r.plan)
 		return r.runPlan(ctx)
 	}
 }

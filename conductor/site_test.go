@@ -75,7 +75,7 @@ func (s *site) register() *leaseHolder {
 func (s *site) addNode(state model.State) int64 {
 	bmc := registry.InterfacesOffering[drivers.BIOS]()[0]
 	node := &model.Node{
-		State: state, Power: model.PowerOn, Driver: "fake-hardware",
+		State: state, Power: model.PowerOn, Driver: "fake-hardware", Learned: model.Learned{Identified: true},
 		Interfaces: map[string]string{
 			"power": bmc, "management": bmc, "bios": bmc, "vendor": registry.InterfacesOffering[drivers.RawCommands]()[0],
 			"boot": "fake", "deploy": "direct",

@@ -1,11 +1,14 @@
 package conductor
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"unironic/conductor/inspection"
+	"unironic/conductor/plan"
 	"unironic/conductor/transition"
 	"unironic/db"
 	"unironic/db/model"
@@ -50,20 +53,24 @@ func (r *runner) ConfigDrive(ctx context.Context) (string, error) {
 	return r.store().ConfigDrive(ctx, r.lease.NodeID)
 }
 
-func (r *runner) ClaimMachine(ctx context.Context, identities []string) error {
-	var inUse error // not returned from the transaction, so that the identities are stored all the same
-	err := r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, node *model.Node) error {
-		node.MachineIdentities = identities
-		inUse = transition.CheckNoDuplicateInUse(ctx, tx, node)
-		if inUse != nil && !model.Refused(inUse, model.Conflict) {
-			return inUse
+func (r *runner) ClaimMachine(ctx context.Context, seen *model.Sighting) error {
+	var refusal error // not returned from the transaction, so that the sighting is stored all the same
+	err := r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, node *model.Node) (err error) {
+		switch {
+		// A BMC request does not make the node busy.
+		case !slices.Equal(plan.ConfiguredIdentities(node), plan.ConfiguredIdentities(r.node)):
+			err = model.Refuse(model.Conflict, "the node's BMC address was changed meanwhile")
+		case seen == nil:
+			err = transition.CheckNoDuplicateInUse(ctx, tx, node)
+		default:
+			err = transition.Identify(ctx, tx, node, *seen, r.actor())
 		}
-		return tx.SaveNode(ctx, node, r.actor().Because("identified", "The BMC said which machine this is."))
-	})
-	if err != nil {
+		if model.Refused(err, model.Conflict) {
+			refusal, err = err, nil
+		}
 		return err
-	}
-	return inUse
+	})
+	return cmp.Or(err, refusal)
 }
 
 func (r *runner) TakeCleanSlot(ctx context.Context, slots int) (taken bool, err error) {

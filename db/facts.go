@@ -35,6 +35,23 @@ func (tx *Tx) SetFacts(ctx context.Context, nodeID int64, kind model.FactKind, c
 	return exec(ctx, tx.conn, upsert, nodeID, kind, string(content))
 }
 
+// TakeFacts removes a locked node's facts of some kinds, and returns those that it had.
+func (tx *Tx) TakeFacts(
+	ctx context.Context, nodeID int64, kinds ...model.FactKind,
+) (map[model.FactKind]json.RawMessage, error) {
+	type row struct {
+		Kind    model.FactKind
+		Content []byte
+	}
+	rows, err := collect(ctx, tx.conn, pgx.RowToStructByPos[row],
+		`DELETE FROM node_facts WHERE node_id = $1 AND kind = ANY ($2) RETURNING kind, content`, nodeID, kinds)
+	taken := map[model.FactKind]json.RawMessage{}
+	for _, row := range rows {
+		taken[row.Kind] = row.Content
+	}
+	return taken, err
+}
+
 // LeaveReport keeps an inspection report with the boot under way, unless that has one already. It
 // fails with ErrNoBoot if no agent is expected.
 func (tx *Tx) LeaveReport(ctx context.Context, nodeID int64, report model.Report) error {

@@ -67,6 +67,7 @@ var nodeColumns = []nodeColumn{
 	{name: "secure_boot", field: func(n *model.Node) any { return &n.SecureBoot }},
 	{name: "health", field: func(n *model.Node) any { return &n.Health }},
 	{name: "systems", field: func(n *model.Node) any { return &n.MachineIdentities }},
+	{name: "in_use_since", field: func(n *model.Node) any { return &n.InUseSince }},
 	{name: "learned", field: func(n *model.Node) any { return &n.Learned }},
 }
 

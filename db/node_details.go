@@ -94,13 +94,16 @@ func (s snapshot) fillLiving(ctx context.Context, d *model.NodeDetails) error {
 		return err
 	}
 
-	duplicates, err := Statuses.List(ctx, s, Page{Limit: maxDuplicates},
-		Condition{`n.systems && ? AND n.id <> ?`, []any{d.Node.MachineIdentities, d.NodeID}})
+	duplicates, err := s.store.duplicatesOf(ctx, s.conn, d.Node)
 	if err != nil {
 		return err
 	}
-	for _, duplicate := range duplicates {
-		d.Duplicates = append(d.Duplicates, *duplicate)
+	for _, duplicate := range duplicates[:min(len(duplicates), maxDuplicates)] {
+		status, err := Statuses.Find(ctx, s, "uuid", duplicate.UUID)
+		if err != nil {
+			return err
+		}
+		d.Duplicates = append(d.Duplicates, *status)
 	}
 	// The subquery keeps to the index of deletions.
 	deletions, err := History.List(ctx, s, Page{}, Condition{`n.id = (

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -44,19 +43,6 @@ func (s *Store) nodeByUUID(ctx context.Context, view *View[model.Node], ident st
 func (s *Store) NodesByMAC(ctx context.Context, addresses []string) ([]*model.Node, error) {
 	return slimNodes.List(ctx, s, Page{},
 		Condition{`n.id IN (SELECT node_id FROM ports WHERE address = ANY (?))`, []any{addresses}})
-}
-
-// DuplicateNodes returns the other nodes that stand for the same physical machine.
-func (tx *Tx) DuplicateNodes(ctx context.Context, node *model.Node) ([]*model.Node, error) {
-	if len(node.MachineIdentities) == 0 {
-		return nil, nil
-	}
-	// Held to the commit, so that when two duplicates are asked at once the second sees the first one's state.
-	const lock = `SELECT pg_advisory_xact_lock(hashtextextended(system, 0)) FROM unnest($1::text[]) AS system`
-	if err := exec(ctx, tx.conn, lock, slices.Sorted(slices.Values(node.MachineIdentities))); err != nil {
-		return nil, err
-	}
-	return tx.store.nodesWhere(ctx, tx.conn, `n.systems && $1 AND n.id <> $2`, node.MachineIdentities, node.ID)
 }
 
 func (s *Store) nodesWhere(ctx context.Context, q querier, condition string, args ...any) ([]*model.Node, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"unironic/db/model"
 )
@@ -82,10 +83,11 @@ func (tx *Tx) Wake(ctx context.Context, nodeID int64) error {
 }
 
 // reschedulePoll keeps nodes in enroll from being polled. It also resets the count of failed polls when driver_info
-// changes or maintenance is lifted.
+// changes or maintenance is lifted. A new address is polled at once, to learn which machine is there.
 func (tx *Tx) reschedulePoll(ctx context.Context, before, after *model.Node) error {
 	polled := after.State != model.Enroll
-	retry := polled && !reflect.DeepEqual(before.DriverInfo, after.DriverInfo)
+	retry := polled && (!reflect.DeepEqual(before.DriverInfo, after.DriverInfo) ||
+		before.Interface("power") != after.Interface("power"))
 	lifted := before.Maintenance && !after.Maintenance
 	if polled == (before.State != model.Enroll) && !retry && !lifted {
 		return nil
@@ -93,8 +95,9 @@ func (tx *Tx) reschedulePoll(ctx context.Context, before, after *model.Node) err
 	// A poll in flight has the old driver_info, and is revoked.
 	const reschedule = `
 		UPDATE node_work SET poll_failures = 0, epoch = epoch + ($3 AND polling AND holder IS NOT NULL)::int,
-			poll_at = CASE WHEN NOT $2 THEN NULL WHEN $3 AND poll_failures > 0 THEN now()
+			poll_at = CASE WHEN NOT $2 THEN NULL WHEN $3 AND (poll_failures > 0 OR $4) THEN now()
 				ELSE coalesce(poll_at, now()) END
 		WHERE node_id = $1`
-	return exec(ctx, tx.conn, reschedule, after.ID, polled, retry)
+	return exec(ctx, tx.conn, reschedule, after.ID, polled, retry,
+		!slices.Equal(before.MachineIdentities, after.MachineIdentities))
 }

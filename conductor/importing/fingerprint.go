@@ -19,7 +19,7 @@ import (
 // Fingerprints are stored, so the result for a given node must never change.
 func fingerprint(node *model.Node, parts db.NodeParts) (string, error) {
 	n := node.Clone()
-	n.MaintenanceCause, n.ProvisionUpdatedAt, n.LastError = nil, nil, ""
+	n.MaintenanceCause, n.ProvisionUpdatedAt, n.InUseSince, n.LastError = nil, nil, nil, ""
 	n.Power, n.Health, n.BootMode, n.SecureBoot, n.MachineIdentities, n.Learned = "", "", "", nil, nil, model.Learned{}
 	delete(n.Properties, "vendor")
 	if n.Fault == model.PowerFailure {

@@ -142,6 +142,7 @@ func (im *Import) Finish(ctx context.Context, tx *db.Tx) error {
 	if err := transition.KeepConfigDrive(ctx, tx, node, false, ""); err != nil {
 		return err
 	}
+	transition.NoteUse(node, node.StateCause, tx.Now())
 	if err := tx.SaveNode(ctx, node, im.reason("The node was imported from")); err != nil {
 		return err
 	}
@@ -278,8 +279,11 @@ func (im *Import) update(ctx context.Context, tx *db.Tx, ours *model.Node) error
 	}
 	node.MachineIdentities = plan.ConfiguredIdentities(node)
 	if slices.Equal(node.MachineIdentities, plan.ConfiguredIdentities(ours)) {
-		node.MachineIdentities = ours.MachineIdentities
+		node.MachineIdentities, node.InUseSince = ours.MachineIdentities, ours.InUseSince
 		node.Learned.Vendor, node.Learned.Serial = ours.Learned.Vendor, ours.Learned.Serial
+		node.Learned.Identified = ours.Learned.Identified
+	} else if _, err := tx.TakeFacts(ctx, node.ID, model.MachineFacts...); err != nil {
+		return err
 	}
 	reason := im.reason("The node was brought up to date from")
 	if err := tx.SaveNode(ctx, node, reason); err != nil {

@@ -35,6 +35,10 @@ func (in *Intake) Lookup(ctx context.Context, request LookupRequest) (LookupResu
 	if err != nil {
 		return LookupResult{}, err
 	}
+	policy, err := in.store.ConductorPolicy(ctx, node.ConductorGroup)
+	if err != nil {
+		return LookupResult{}, err
+	}
 	var token, secret string
 	err = in.store.InTx(ctx, func(tx *db.Tx) error {
 		boot, err := transition.AgentBoot(ctx, tx, node)
@@ -57,7 +61,7 @@ func (in *Intake) Lookup(ctx context.Context, request LookupRequest) (LookupResu
 	}
 	// The token is handed out only once, so the answer must go out even if the milestone cannot be stored.
 	_ = in.store.ReachMilestone(ctx, secret, model.MilestoneLookup)
-	return LookupResult{Node: node, Config: in.settings.AgentConfig(node, token)}, nil
+	return LookupResult{Node: node, Config: in.settings.Under(policy).AgentConfig(node, token)}, nil
 }
 
 // LookupWithoutBoot is the answer for an agent that gets no token.

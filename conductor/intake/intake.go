@@ -18,7 +18,8 @@ const busyTimeout = 2 * time.Second
 
 // Config is what a process that accepts requests needs.
 type Config struct {
-	Store    *db.Store
+	Store *db.Store
+	// Settings serve only the nodes of a group whose conductors have told no policy.
 	Settings plan.Settings
 	// RequireMaintenanceReason refuses maintenance that comes without one.
 	RequireMaintenanceReason bool
@@ -51,10 +52,14 @@ func (in *Intake) Validate(ctx context.Context, node *model.Node) (map[string]er
 	if err != nil {
 		return nil, err
 	}
+	policy, err := in.store.ConductorPolicy(ctx, node.ConductorGroup)
+	if err != nil {
+		return nil, err
+	}
 	results := map[string]error{}
 	for _, kind := range registry.InterfaceKinds() {
 		if kind != "vendor" {
-			results[kind] = cmp.Or(requireReadable(node), in.settings.Validate(kind, node, ports))
+			results[kind] = cmp.Or(requireReadable(node), in.settings.Under(policy).Validate(kind, node, ports))
 		}
 	}
 	if results["deploy"] == nil {

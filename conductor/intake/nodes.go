@@ -66,7 +66,7 @@ func (in *Intake) editNode(
 			return err
 		}
 		edited = node
-		if err := transition.CheckEdit(ctx, tx, before, node); err != nil {
+		if err := transition.CheckEdit(ctx, tx, before, node, actor); err != nil {
 			return err
 		}
 		if node.Maintenance != before.Maintenance {

@@ -73,7 +73,11 @@ func (in *Intake) Provision(ctx context.Context, nodeID int64, request Provision
 			}
 			arguments.RequestedSteps = slices.Concat(templated, request.RequestedSteps)
 		}
-		work, err := in.settings.PlanFor(request.Verb, node, ports, arguments)
+		policy, err := tx.ConductorPolicy(ctx, node.ConductorGroup)
+		if err != nil {
+			return err
+		}
+		work, err := in.settings.Under(policy).PlanFor(request.Verb, node, ports, arguments)
 		if err != nil {
 			return err
 		}

@@ -169,3 +169,8 @@ func InUse(state model.State) bool {
 		model.InspectFailed, model.CleanFailed, model.DeployFailed, model.AdoptFailed,
 	}, state)
 }
+
+// MayHoldMachine adds to InUse the states in which an instance may still be running.
+func MayHoldMachine(state model.State) bool {
+	return InUse(state) || state == model.Deleting || state == model.DeployFailed || state == model.Error
+}

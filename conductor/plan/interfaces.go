@@ -79,10 +79,19 @@ func IsDell(node *model.Node) bool {
 	return MadeBy(node, "dell") || registry.IsDell(node.Interface("management"))
 }
 
-// ConfiguredIdentities names a node's machine as far as driver_info tells.
+// ConfiguredIdentities names a node's machine as far as driver_info tells, once for each protocol that the node uses.
 func ConfiguredIdentities(node *model.Node) []string {
-	if identity, err := configuredIdentity(node, "power"); err == nil && identity != "" {
-		return []string{identity}
+	var identities []string
+	var asked []*registry.Protocol
+	for _, kind := range KindsPowerFirst {
+		protocol := ProtocolOf(node, kind)
+		if protocol == nil || slices.Contains(asked, protocol) {
+			continue
+		}
+		asked = append(asked, protocol)
+		if identity, err := protocol.MachineIdentity(node.DriverInfo); err == nil && identity != "" {
+			identities = append(identities, identity)
+		}
 	}
-	return nil
+	return identities
 }

@@ -8,7 +8,7 @@ import (
 	"unironic/internal/boolean"
 )
 
-// Settings are the operator's choices that shape plans. Give every process the same.
+// Settings are the operator's choices that shape plans. Only a conductor's count: see policy.go.
 type Settings struct {
 	// APIURL and BootURL are where machines reach the API and the boot service.
 	APIURL  string

@@ -125,7 +125,7 @@ func (r *Run) askAgentToStop(ctx context.Context, onlySync bool) error {
 	if err != nil {
 		return err
 	}
-	if err := r.Store.CheckLease(ctx); err != nil {
+	if err := r.mayWrite(ctx); err != nil {
 		return err
 	}
 	if !onlySync {

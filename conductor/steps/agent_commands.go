@@ -51,7 +51,7 @@ func (r *Run) runOnce(
 		return agent.Command{}, errors.New(
 			"the agent has restarted since it was given the step, which may be half done")
 	}
-	if err := r.Store.CheckLease(ctx); err != nil {
+	if err := r.mayWrite(ctx); err != nil {
 		return agent.Command{}, err
 	}
 	command, err := send()

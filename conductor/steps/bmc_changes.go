@@ -147,7 +147,7 @@ func (r *Run) tasksAndSubject(ctx context.Context, subject string) (tasks []stri
 // sendChange notes the receipt on the plan's change, or that no answer came. Refused means that the BMC is
 // known not to have taken this request.
 func (r *Run) sendChange(ctx context.Context, request changeRequest) (refused bool, err error) {
-	if err := r.Store.CheckLease(ctx); err != nil {
+	if err := r.mayWrite(ctx); err != nil {
 		return false, err
 	}
 	change := r.Plan.Change

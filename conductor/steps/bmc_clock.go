@@ -31,6 +31,10 @@ func (r *Run) verifyClock(ctx context.Context) (Result, error) {
 			return done, err
 		}
 	}
+	if err := r.claimMachine(ctx); isAnothersMachine(err) {
+		r.warn("clock_not_set", fmt.Sprintf("The BMC's clock is wrong, and was left so: %v.", err))
+		return done, nil
+	}
 	return r.writeClock(ctx, time.Time{}, "")
 }
 

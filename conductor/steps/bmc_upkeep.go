@@ -88,7 +88,7 @@ func (r *Run) sendRaw(ctx context.Context) (Result, error) {
 		return done, errors.New(
 			"the conductor stopped before the BMC answered; the command may have run, and is not sent again")
 	}
-	machine, err := bmc[drivers.RawCommands](r)
+	machine, err := bmcToChange[drivers.RawCommands](ctx, r)
 	if err != nil {
 		return done, err
 	}

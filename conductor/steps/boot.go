@@ -41,7 +41,7 @@ func (r *Run) bootAgent(ctx context.Context) (Result, error) {
 		return done, err
 	}
 	if reusable {
-		if err := r.recheckMachine(ctx); err != nil {
+		if err := r.claimMachine(ctx); err != nil {
 			return done, err
 		}
 		r.Plan.Cleanup = plan.PowerOffSequence(r.Node)
@@ -155,7 +155,8 @@ func (r *Run) startBoot(ctx context.Context, boot *model.Boot, spec *pxe.Spec) e
 			return err
 		}
 	}
-	if err := r.recheckMachine(ctx); err != nil {
+	// The download may have taken hours. A refusal here leaves nothing to clean up.
+	if err := r.claimMachine(ctx); err != nil {
 		return err
 	}
 	encoded, err := json.Marshal(record)

@@ -180,7 +180,7 @@ func (r *Run) override(ctx context.Context, want drivers.BootOverride) error {
 	if err != nil {
 		return err
 	}
-	if err := r.Store.CheckLease(ctx); err != nil {
+	if err := r.mayWrite(ctx); err != nil {
 		return err
 	}
 	held, err := machine.SetBootOverride(ctx, want)

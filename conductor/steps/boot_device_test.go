@@ -62,7 +62,7 @@ func TestSetBootOverride(t *testing.T) {
 		},
 		"noop management sets nothing": {given: func(r *rig) { r.node.Interfaces["management"] = "noop" }},
 		"a machine of unknown mode is told UEFI": {
-			given: all(withBasicBMC, func(r *rig) { r.node.BootMode = "" }),
+			given: all(withBasicBMC, func(r *rig) { r.node.BootMode, r.node.Learned.Identified = "", true }),
 			plan:  only(model.OpClean, plan.StepBootAgent), writes: "boot pxe, power on",
 			then: func(t *testing.T, r *rig) { assert.Equal(t, drivers.BootModeUEFI, r.bmc.override.Mode) },
 		},

@@ -46,9 +46,9 @@ func bmc[Capability any](r *Run) (Capability, error) {
 	return capability, err
 }
 
-// bmcToChange is bmc for a write: it first checks the lease.
+// bmcToChange is bmc for a write: it first checks the lease, and that no other node has the machine.
 func bmcToChange[Capability any](ctx context.Context, r *Run) (capability Capability, err error) {
-	if err := r.Store.CheckLease(ctx); err != nil {
+	if err := r.mayWrite(ctx); err != nil {
 		return capability, err
 	}
 	return bmc[Capability](r)

@@ -118,6 +118,7 @@ func (t *Tools) Definition(name string) (Definition, bool) {
 	if step.traits.has(rebootsIfPending) {
 		definition.Run = afterPendingChange(step.run)
 	}
+	definition.Run = guarded(definition.Run)
 	definition.Optional, definition.FailsQuickly = step.traits.has(optional), step.traits.has(failsQuickly)
 	return definition, true
 }

@@ -107,7 +107,7 @@ func (r *Run) whyIgnored(key string) string {
 			"only in an ISO that unironic builds, so a deploy_iso must name the API itself")
 	case "has_dedicated_power_supply":
 		return when(!on && node.ParentNode != nil, "unironic never switches a parent node on for its child")
-	case "fast_track", "deploy_forces_oob_reboot":
+	case "fast_track", model.IgnoreUUIDKey, "deploy_forces_oob_reboot":
 		return when(!isBool, "it must be true or false")
 	case "force_persistent_boot_device":
 		return when(!isBool && !slices.Contains([]string{"always", "never", "default"}, strings.ToLower(value)),

@@ -94,8 +94,11 @@ func (s *memoryStore) Ports(context.Context) ([]*model.Port, error) { return s.p
 
 func (s *memoryStore) ConfigDrive(context.Context) (string, error) { return s.configDrive, nil }
 
-func (s *memoryStore) ClaimMachine(_ context.Context, identities []string) error {
-	s.node.MachineIdentities = identities
+func (s *memoryStore) ClaimMachine(_ context.Context, seen *model.Sighting) error {
+	if seen != nil {
+		s.node.MachineIdentities = seen.Identities
+		s.node.Learned.Serial, s.node.Learned.Identified = seen.Serial, seen.Answered
+	}
 	return s.claimErr
 }
 

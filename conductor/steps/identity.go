@@ -2,6 +2,7 @@ package steps
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"net/url"
 	"slices"
@@ -21,11 +22,13 @@ func (r *Run) verify(ctx context.Context) (Result, error) {
 	if _, err := r.ReadPower(ctx); err != nil {
 		return done, err
 	}
-	identities, err := r.identify(ctx)
-	if err == nil {
-		r.edit(func(node *model.Node) { node.MachineIdentities = identities })
+	if !r.hasRealPower() {
+		return done, nil
 	}
-	return done, err
+	if err := r.identifyAndClaim(ctx); !isAnothersMachine(err) {
+		return done, err
+	}
+	return done, nil
 }
 
 func (r *Run) checkMachine(ctx context.Context) (Result, error) {
@@ -36,20 +39,7 @@ func (r *Run) checkMachine(ctx context.Context) (Result, error) {
 			return done, err
 		}
 	}
-	identities, err := r.identify(ctx)
-	if err != nil {
-		return done, err
-	}
-	return done, r.Store.ClaimMachine(ctx, identities)
-}
-
-// recheckMachine is for right before the machine is touched: a queue or a download may have taken
-// hours, and another node may have adopted it meanwhile.
-func (r *Run) recheckMachine(ctx context.Context) error {
-	if len(r.Node.MachineIdentities) == 0 {
-		return nil
-	}
-	return r.Store.ClaimMachine(ctx, r.Node.MachineIdentities)
+	return done, r.identifyAndClaim(ctx)
 }
 
 // checkAdoption needs no answer from the BMC, and leaves power, boot order and media alone.
@@ -58,37 +48,66 @@ func (r *Run) checkAdoption(context.Context) (Result, error) {
 	return done, r.Validate("power", r.Node, nil)
 }
 
-// identify learns what the machine is, and returns its identities.
-func (r *Run) identify(ctx context.Context) ([]string, error) {
-	machine, offered, err := through[drivers.Management](r, "power")
+func (r *Run) hasRealPower() bool { return plan.ProtocolOf(r.Node, "power") != nil }
+
+func (r *Run) hasBMC() bool { return r.hasRealPower() || len(plan.ConfiguredIdentities(r.Node)) > 0 }
+
+// identifyAndClaim stores which machine the BMC has, and fails if another node has that in use.
+func (r *Run) identifyAndClaim(ctx context.Context) error {
+	seen, err := r.identify(ctx)
+	if err != nil {
+		return err
+	}
+	err = r.Store.ClaimMachine(ctx, &seen)
+	r.identified = err == nil
+	return err
+}
+
+// identify asks the BMC what the machine is.
+func (r *Run) identify(ctx context.Context) (model.Sighting, error) {
+	configured := plan.ConfiguredIdentities(r.Node)
+	seen := model.Sighting{Identities: slices.Clone(configured), Answered: true}
+	machine, offered, err := ifOffered[drivers.Management](r)
 	if !offered {
-		return plan.ConfiguredIdentities(r.Node), err
+		return seen, err
 	}
 	identity, err := machine.Identify(ctx)
 	if err != nil {
-		return nil, err
+		return seen, err
 	}
 	r.edit(func(node *model.Node) {
-		node.Learned.Vendor, node.Learned.Serial = identity.Vendor, identity.Serial
-		bootModeSetting.noteShown(node, string(identity.BootMode))
-		if node.SecureBoot = nil; identity.SecureBoot != nil {
-			secureBootSetting.noteShown(node, onOrOff(*identity.SecureBoot))
-		}
-		if _, set := node.Properties["vendor"]; !set && identity.Vendor != "" {
-			node.Properties["vendor"] = identity.Vendor
+		// Polls and BMC requests do not make the node busy, so a client may point it at another machine meanwhile.
+		if slices.Equal(configured, plan.ConfiguredIdentities(node)) {
+			noteIdentity(node, identity)
 		}
 	})
-	identities := append(plan.ConfiguredIdentities(r.Node), identity.Machine)
-	identities = append(identities, resolvedIdentities(ctx, identity)...)
-	slices.Sort(identities)
-	return slices.Compact(identities), nil
+	id := strings.ToLower(identity.UUID)
+	suffix := "#"
+	if !strings.Contains(identity.Machine, "://") { // Redfish, where one proxy may front many BMCs
+		suffix += id
+	}
+	seen.Identities = slices.Concat(configured, []string{identity.Machine}, resolve(ctx, identity.Machine, suffix))
+	if id != "" {
+		seen.Identities = append(seen.Identities, model.UUIDIdentity+id)
+	}
+	slices.Sort(seen.Identities)
+	seen.Identities, seen.Serial = slices.Compact(seen.Identities), identity.Serial
+	return seen, nil
 }
 
-// resolvedIdentities lets a BMC's host name and its IP address match. The machine's UUID is part of
-// the identity, because one proxy may front many BMCs; it is not enough alone, because cheap boards
-// share theirs.
-func resolvedIdentities(ctx context.Context, identity drivers.Identity) []string {
-	machine := identity.Machine
+func noteIdentity(node *model.Node, identity drivers.Identity) {
+	node.Learned.Vendor = identity.Vendor
+	bootModeSetting.noteShown(node, string(identity.BootMode))
+	if node.SecureBoot = nil; identity.SecureBoot != nil {
+		secureBootSetting.noteShown(node, onOrOff(*identity.SecureBoot))
+	}
+	if _, set := node.Properties["vendor"]; !set && identity.Vendor != "" {
+		node.Properties["vendor"] = identity.Vendor
+	}
+}
+
+// resolve returns the identities that let a BMC's host name and its IP address match.
+func resolve(ctx context.Context, machine, suffix string) []string {
 	if !strings.Contains(machine, "://") {
 		machine = "//" + machine
 	}
@@ -99,33 +118,34 @@ func resolvedIdentities(ctx context.Context, identity drivers.Identity) []string
 	ips, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", address.Hostname()) // The other identities hold without it.
 	var identities []string
 	for _, ip := range ips {
-		host := net.JoinHostPort(ip.Unmap().String(), address.Port())
-		identities = append(identities, host+address.Path+"#"+strings.ToLower(identity.UUID))
+		identities = append(identities, net.JoinHostPort(ip.Unmap().String(), address.Port())+address.Path+suffix)
 	}
 	return identities
 }
 
-// IdentifyImported learns, once, the identities that verification would have found. They keep a duplicate node
-// from wiping the machine. It writes nothing to the BMC.
-func (r *Run) IdentifyImported(ctx context.Context) {
-	node := r.Node
-	identified := len(node.MachineIdentities) != 1 || node.Learned.Vendor+node.Learned.Serial != ""
-	if node.StateCause.Code != plan.ImportedCode || identified {
+// IdentifyOnce is for a poll. It learns the machine of a node that was imported, stored by an older release or pointed
+// at a new address, which keeps a duplicate node from touching it. It writes nothing to the BMC.
+func (r *Run) IdentifyOnce(ctx context.Context) {
+	if r.Node.Learned.Identified || !r.hasBMC() {
 		return
 	}
-	earlier := len(r.Effects.Edits)
-	// A failure is no power failure, and the next poll tries again.
-	if identities, err := r.identify(ctx); err == nil {
-		r.edit(func(node *model.Node) { node.MachineIdentities = identities })
+	// Any other failure is no power failure, and the next poll tries again.
+	if err := r.identifyAndClaim(ctx); isAnothersMachine(err) && r.Node.Power == model.PowerUnknown {
+		r.warn(string(model.ProblemSameMachine), fmt.Sprintf("This node will not touch its machine: %v.", err))
 	}
-	// A poll does not make the node busy, so a client may point it at another machine meanwhile.
-	asked, learned := plan.ConfiguredIdentities(node), r.Effects.Edits[earlier:]
-	r.Effects.Edits = slices.Clip(r.Effects.Edits[:earlier])
-	for _, edit := range learned {
-		r.edit(func(node *model.Node) {
-			if slices.Equal(asked, plan.ConfiguredIdentities(node)) {
-				edit(node)
-			}
-		})
+}
+
+// ResolveOnce stands in for IdentifyOnce where the BMC does not answer, or may not be asked.
+func (r *Run) ResolveOnce(ctx context.Context) {
+	isResolved := func(identity string) bool { return strings.Contains(identity, "#") }
+	if r.Node.Learned.Identified || slices.ContainsFunc(r.Node.MachineIdentities, isResolved) {
+		return
+	}
+	seen := model.Sighting{Identities: plan.ConfiguredIdentities(r.Node)}
+	for _, address := range slices.Clone(seen.Identities) {
+		seen.Identities = append(seen.Identities, resolve(ctx, address, model.Unreached)...)
+	}
+	if slices.ContainsFunc(seen.Identities, isResolved) {
+		_ = r.Store.ClaimMachine(ctx, &seen) // The next poll tries again.
 	}
 }

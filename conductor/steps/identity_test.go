@@ -1,7 +1,6 @@
 package steps
 
 import (
-	"errors"
 	"testing"
 	"time"
 
@@ -17,19 +16,20 @@ func enrolled(r *rig) {
 }
 
 func takenByAnotherNode(r *rig) {
-	r.store.claimErr = model.ProblemSameMachine.Wrap(errors.New("another node has it"))
+	r.store.claimErr = model.ProblemSameMachine.Wrap(model.Refuse(model.Conflict, "another node has it"))
 }
 
 func TestVerify(t *testing.T) {
 	t.Parallel()
 	runCases(t, verb("manage"), map[string]stepCase{
 		"it learns the machine, and writes nothing": {given: enrolled, then: func(t *testing.T, r *rig) {
-			assert.Equal(t, model.Learned{Vendor: "Acme", Serial: "S1"}, r.node.Learned)
+			assert.Equal(t, model.Learned{Vendor: "Acme", Serial: "S1", Identified: true}, r.node.Learned)
 			assert.Equal(t, model.PowerOff, r.node.Power)
 			assert.Equal(t, "uefi", r.node.BootMode)
 			assert.Equal(t, new(false), r.node.SecureBoot)
 			assert.Equal(t, "Acme", r.node.Properties["vendor"])
-			assert.ElementsMatch(t, append(plan.ConfiguredIdentities(r.node), "127.0.0.1:623", "127.0.0.1:623#abc"),
+			assert.ElementsMatch(t,
+				append(plan.ConfiguredIdentities(r.node), "127.0.0.1:623", "127.0.0.1:623#abc", "uuid:abc"),
 				r.node.MachineIdentities)
 			assert.Contains(t, string(r.store.facts[model.FactBIOS]), "Turbo")
 			assert.Contains(t, string(r.store.facts[model.FactFirmware]), "bmc")
@@ -71,29 +71,30 @@ func TestCheckMachine(t *testing.T) {
 	})
 }
 
-func TestIdentifyImported(t *testing.T) {
+func TestIdentifyOnce(t *testing.T) {
 	t.Parallel()
 	addressKey := protocolOffering[drivers.BIOS]().AddressKey()
 	for name, test := range map[string]struct {
 		given, meanwhile func(*rig)
 		identities       int
+		vendor           string
 	}{
-		"an imported node learns its machine's names": {all(), all(), 3},
-		"only once":                        {learned(model.Learned{Serial: "S1"}), all(), 1},
-		"no other node does":               {func(r *rig) { r.node.StateCause.Code = "other" }, all(), 1},
-		"a failure changes nothing":        {every("read", unreachable), all(), 1},
-		"nor do names of a former machine": {all(), driverInfo(addressKey, "127.0.0.2"), 1},
+		"a node learns its machine's names": {all(), all(), 4, "Acme"},
+		"only once":                         {learned(model.Learned{Identified: true}), all(), 1, ""},
+		"a failure changes nothing":         {every("read", unreachable), all(), 1, ""},
+		"a former machine's vendor is lost": {all(), driverInfo(addressKey, "127.0.0.2"), 4, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t)
-			r.node.StateCause.Code, r.node.MachineIdentities = plan.ImportedCode, plan.ConfiguredIdentities(r.node)
+			r.node.MachineIdentities = plan.ConfiguredIdentities(r.node)
 			test.given(r)
 			run := r.newRun(nil)
-			run.IdentifyImported(t.Context())
+			run.IdentifyOnce(t.Context())
 			test.meanwhile(r)
 			r.apply(run.Effects)
 			assert.Len(t, r.node.MachineIdentities, test.identities)
+			assert.Equal(t, test.vendor, r.node.Learned.Vendor)
 			assert.Empty(t, r.writes)
 		})
 	}

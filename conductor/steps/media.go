@@ -45,7 +45,7 @@ func (r *Run) ejectMedia(ctx context.Context) (Result, error) {
 			return done, err
 		}
 		for _, kind := range filled {
-			if err := r.Store.CheckLease(ctx); err != nil {
+			if err := r.mayWrite(ctx); err != nil {
 				return done, err
 			}
 			if err := machine.EjectMedia(ctx, kind); err != nil {

@@ -194,7 +194,11 @@ func (r *Run) askPower(ctx context.Context, action drivers.PowerAction) error {
 	if err != nil {
 		return err
 	}
-	if err := r.Store.CheckLease(ctx); err != nil {
+	check := r.mayWrite
+	if !r.hasRealPower() {
+		check = r.Store.CheckLease
+	}
+	if err := check(ctx); err != nil {
 		return fmt.Errorf("power %s: %w", action, err)
 	}
 	return machine.SetPower(ctx, action)

@@ -1,7 +1,6 @@
 package steps
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -56,7 +55,10 @@ func (r *Run) answerInjectNMI(ctx context.Context, _ model.BMCRequest) (model.BM
 		err = model.Refuse(model.Unsupported,
 			"Driver %s does not support injecting an NMI (disabled or not implemented).", r.Node.Driver)
 	}
-	if err := cmp.Or(err, r.Store.CheckLease(ctx)); err != nil {
+	if err == nil {
+		err = r.mayWrite(ctx)
+	}
+	if err != nil {
 		return model.BMCReply{}, err
 	}
 	return model.BMCReply{}, machine.SetPower(ctx, drivers.InjectNMI)

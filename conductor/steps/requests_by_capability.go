@@ -31,7 +31,10 @@ func capabilityRequest[Capability any](
 		if err := plan.Require[Capability](r.Node, kind, what); err != nil {
 			return reply, err
 		}
-		machine, err := bmcToChange[Capability](ctx, r)
+		machine, err := bmc[Capability](r)
+		if err == nil && history != "" {
+			err = r.mayWrite(ctx)
+		}
 		if err == nil {
 			reply.Result, err = run(ctx, machine, request.Args)
 		}

@@ -1,7 +1,9 @@
 package steps
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"unironic/conductor/plan"
@@ -38,10 +40,13 @@ func rawRequest(
 			return model.BMCReply{}, err
 		}
 		machine, err := bmcToChange[drivers.RawCommands](ctx, r)
-		if err != nil {
-			return model.BMCReply{}, err
+		if _, ours := errors.AsType[*model.Refusal](err); ours || r.Store.CheckLease(ctx) != nil {
+			return model.BMCReply{}, cmp.Or(err, r.Store.CheckLease(ctx))
 		}
-		if err := run(ctx, machine, request.Args); err != nil {
+		if err == nil {
+			err = run(ctx, machine, request.Args)
+		}
+		if err != nil {
 			r.warn(request.Name+"_failed", fmt.Sprintf("A client's %s failed: %v.", request.Name, err))
 		}
 		return model.BMCReply{}, nil

@@ -142,6 +142,10 @@ func TestBMCRequests(t *testing.T) {
 				_, err := handler.Run(r.newRun(nil), t.Context(), request)
 				require.ErrorIs(t, err, errLeaseLost)
 				r.leaseLost = false
+				takenByAnotherNode(r)
+				_, err = handler.Run(r.newRun(nil), t.Context(), request)
+				require.ErrorIs(t, err, r.store.claimErr)
+				r.store.claimErr = nil
 			}
 			run := r.newRun(nil)
 			reply, err := handler.Run(run, t.Context(), request)

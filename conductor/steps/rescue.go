@@ -39,6 +39,9 @@ func (r *Run) sendRescuePassword(ctx context.Context, client *agent.Client) erro
 	if err != nil {
 		return err
 	}
+	if err := r.mayWrite(ctx); err != nil {
+		return err
+	}
 	r.Plan.Progress.Intent, r.Plan.Progress.AskedAt = &model.Intent{}, time.Time{}
 	if err := r.Store.Checkpoint(ctx); err != nil {
 		return err

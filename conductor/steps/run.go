@@ -29,7 +29,7 @@ type Tools struct {
 type Store interface {
 	// Now is the database's time.
 	Now() time.Time
-	// CheckLease fails once the lease may have passed on. Steps ask right before they change a machine.
+	// CheckLease fails once the lease may have passed on. Steps ask through mayWrite.
 	CheckLease(ctx context.Context) error
 	// Outages lists the times, from since until now, in which one of the roles was down.
 	Outages(ctx context.Context, since time.Time, roles ...model.Role) (model.Outages, error)
@@ -40,8 +40,8 @@ type Store interface {
 	ReachMilestone(ctx context.Context, boot *model.Boot, milestone string) error
 	Ports(ctx context.Context) ([]*model.Port, error)
 	ConfigDrive(ctx context.Context) (string, error)
-	// ClaimMachine records the machine's identities, and fails if another node has it in use.
-	ClaimMachine(ctx context.Context, identities []string) error
+	// ClaimMachine stores the sighting, if any, and fails if another node has the machine in use and had it first.
+	ClaimMachine(ctx context.Context, seen *model.Sighting) error
 	TakeCleanSlot(ctx context.Context, slots int) (bool, error)
 	Facts(ctx context.Context, kind model.FactKind) (model.Facts, error)
 	// Report returns what the agent of the boot under way has posted, or nil.
@@ -60,6 +60,9 @@ type Run struct {
 	Effects Effects
 
 	fakePower drivers.Power
+	// identified is set once this attempt has stored which machine it has, and barred if mayWrite has refused.
+	identified bool
+	barred     error
 }
 
 // Effects are what an attempt changed or learned. They are committed with the plan, also when the

@@ -66,7 +66,7 @@ func (r *Run) writeOnce(ctx context.Context, w bmcWrite) (shown bool, result Res
 			return false, done, err
 		}
 	}
-	if err := r.Store.CheckLease(ctx); err != nil {
+	if err := r.mayWrite(ctx); err != nil {
 		return false, done, err
 	}
 	answer, err := w.send()

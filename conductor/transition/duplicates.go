@@ -1,27 +1,140 @@
 package transition
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
 
 	"unironic/conductor/lifecycle"
 	"unironic/db"
 	"unironic/db/model"
 )
 
-// CheckNoDuplicateInUse returns a Conflict refusal if another node has the same machine in use.
+// NoteUse keeps InUseSince in step with the node's state. A node that failed because the machine is another's has
+// nothing on it, and lets go.
+func NoteUse(node *model.Node, cause model.Reason, now time.Time) {
+	refused := cause.Problem == model.ProblemSameMachine && !lifecycle.InUse(node.State)
+	if refused || !lifecycle.MayHoldMachine(node.State) {
+		node.InUseSince = nil
+	} else if node.InUseSince == nil {
+		node.InUseSince = &now
+	}
+}
+
+func holdsMachine(node *model.Node) bool {
+	return lifecycle.InUse(node.State) || (lifecycle.MayHoldMachine(node.State) && node.InUseSince != nil)
+}
+
+func heldSince(node *model.Node) time.Time {
+	return *cmp.Or(node.InUseSince, node.ProvisionUpdatedAt, &node.CreatedAt)
+}
+
+// outranks reports whether other keeps node from their machine. Of two that hold it, exactly one outranks the other.
+func outranks(other, node *model.Node) bool {
+	order := cmp.Or(heldSince(other).Compare(heldSince(node)), cmp.Compare(other.ID, node.ID))
+	return holdsMachine(other) && (!holdsMachine(node) || order < 0)
+}
+
+// CheckNoDuplicateInUse returns a Conflict refusal if another node has the same machine in use, and had it first.
 func CheckNoDuplicateInUse(ctx context.Context, tx *db.Tx, node *model.Node) error {
 	duplicates, err := tx.DuplicateNodes(ctx, node)
 	if err != nil {
 		return err
 	}
+	return refuseIfOutranked(node, duplicates)
+}
+
+func refuseIfOutranked(node *model.Node, duplicates []*model.Node) error {
 	for _, other := range duplicates {
-		if lifecycle.InUse(other.State) {
-			refusal := model.Refuse(model.Conflict,
-				"node %s (%s) is the same machine, and is %s. Correct driver_info, "+
-					"or put the node that is wrong in maintenance and delete it",
-				other.Label(), other.UUID, other.State)
-			return model.ProblemSameMachine.Wrap(refusal)
+		if outranks(other, node) {
+			return sameMachine(node, other)
 		}
 	}
 	return nil
+}
+
+func sameMachine(node, other *model.Node) error {
+	text := fmt.Sprintf("node %s (%s) is the same machine, and is %s. Correct driver_info, "+
+		"or put the node that is wrong in maintenance and delete it", other.Label(), other.UUID, other.State)
+	if !node.SameAddress(other) {
+		text += fmt.Sprintf(". Both BMCs report the system UUID %s; "+
+			"if they are different machines all the same, set %s=true in driver_info",
+			node.SystemUUID(), model.IgnoreUUIDKey)
+	}
+	return model.ProblemSameMachine.Wrap(model.Refuse(model.Conflict, "%s", text))
+}
+
+// Identify stores a sighting of a locked node's machine, and then is CheckNoDuplicateInUse. The transaction is to be
+// committed after a refusal too.
+func Identify(ctx context.Context, tx *db.Tx, node *model.Node, seen model.Sighting, actor model.Actor) error {
+	before := node.Clone()
+	swapped := learn(node, seen)
+	duplicates, err := tx.DuplicateNodes(ctx, node)
+	if err != nil {
+		return err
+	}
+	if seen.Answered && !before.Learned.Identified {
+		if err := recallFormerMachine(ctx, tx, node, duplicates); err != nil {
+			return err
+		}
+	}
+	// Having been in use for longer gives no right to a machine that the node has only now arrived at.
+	beginning := lifecycle.KindOf(node.State) == lifecycle.Working && node.ProvisionUpdatedAt != nil &&
+		heldSince(node).Equal(*node.ProvisionUpdatedAt)
+	if holdsMachine(node) && (swapped || beginning) {
+		rival, err := newRival(ctx, tx, before, duplicates)
+		switch {
+		case err != nil:
+			return err
+		case rival != nil && beginning:
+			node.InUseSince = new(heldSince(rival).Add(time.Microsecond))
+		case rival != nil: // Nothing is stored, so the node goes on protecting the machine that its instance is on.
+			return sameMachine(node, rival)
+		}
+	}
+	if err := tx.SaveNode(ctx, node, actor.Because("identified", "The BMC said which machine this is.")); err != nil {
+		return err
+	}
+	return refuseIfOutranked(node, duplicates)
+}
+
+// learn puts a sighting on the node, and reports whether another machine may now be at its address, as after a change
+// in DNS or DHCP.
+func learn(node *model.Node, seen model.Sighting) (swapped bool) {
+	before := node.Clone()
+	node.MachineIdentities = slices.Clone(seen.Identities)
+	if !seen.Answered {
+		return false
+	}
+	swapped = slices.ContainsFunc(before.Addresses(), func(address string) bool {
+		return !slices.Contains(seen.Identities, address) && !strings.HasSuffix(address, model.Unreached)
+	})
+	node.Learned.Serial, node.Learned.Identified = seen.Serial, true
+	// A BMC may fail to tell these for a while.
+	if known := before.SystemUUID(); !swapped && known != "" && node.SystemUUID() == "" {
+		node.MachineIdentities = append(node.MachineIdentities, model.UUIDIdentity+known)
+	}
+	if !swapped && node.SystemUUID() == before.SystemUUID() {
+		node.Learned.Serial = cmp.Or(seen.Serial, before.Learned.Serial)
+	}
+	changed := func(was, is string) bool { return was != "" && was != is }
+	return swapped || changed(before.SystemUUID(), node.SystemUUID()) ||
+		changed(before.Learned.Serial, node.Learned.Serial)
+}
+
+// newRival returns a duplicate that holds the machine and was no duplicate of the node as it was before, or nil.
+func newRival(ctx context.Context, tx *db.Tx, before *model.Node, duplicates []*model.Node) (*model.Node, error) {
+	if !slices.ContainsFunc(duplicates, holdsMachine) {
+		return nil, nil
+	}
+	known, err := tx.KnownDuplicates(ctx, before)
+	for _, other := range duplicates {
+		if holdsMachine(other) && !slices.ContainsFunc(known, func(n *model.Node) bool { return n.ID == other.ID }) {
+			return other, err
+		}
+	}
+	return nil, err
 }

@@ -1,10 +1,12 @@
 package transition
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"reflect"
+	"fmt"
 	"slices"
+	"strings"
 
 	"unironic/conductor/lifecycle"
 	"unironic/conductor/plan"
@@ -14,7 +16,7 @@ import (
 
 // CheckEdit refuses an edit that leaves the node unusable, and fills in default interfaces. If the node now points at
 // another machine, what was known of the old one is dropped. The caller saves the node.
-func CheckEdit(ctx context.Context, tx *db.Tx, before, node *model.Node) error {
+func CheckEdit(ctx context.Context, tx *db.Tx, before, node *model.Node, actor model.Actor) error {
 	if err := CompleteInterfaces(node); err != nil {
 		return err
 	}
@@ -23,27 +25,46 @@ func CheckEdit(ctx context.Context, tx *db.Tx, before, node *model.Node) error {
 			return err
 		}
 	}
-	if reflect.DeepEqual(before.DriverInfo, node.DriverInfo) && before.Interface("power") == node.Interface("power") {
+	addresses, former := plan.ConfiguredIdentities(node), plan.ConfiguredIdentities(before)
+	// While driver_info cannot be read it leads to no other machine, and the node goes on protecting its own.
+	if slices.Equal(addresses, former) || (len(addresses) == 0 && plan.CheckDriverInfo(node) != nil) {
 		return nil
 	}
-	identities := plan.ConfiguredIdentities(node)
-	if slices.Equal(identities, plan.ConfiguredIdentities(before)) {
+	isNew := func(address string) bool { return !slices.Contains(former, address) && !node.KnownAs(address) }
+	if len(addresses) > 0 && !slices.ContainsFunc(addresses, isNew) {
+		node.MachineIdentities = slices.Compact(slices.Sorted(slices.Values(
+			slices.Concat(node.MachineIdentities, addresses))))
 		return nil
 	}
+	return repoint(ctx, tx, node, addresses, actor)
+}
+
+func repoint(ctx context.Context, tx *db.Tx, node *model.Node, addresses []string, actor model.Actor) error {
 	// A waiting plan would go on with another machine, and switch that one off.
 	if kind := lifecycle.KindOf(node.State); kind == lifecycle.Waiting || kind == lifecycle.Held {
 		return model.Refuse(model.Conflict,
 			"Node %s cannot be pointed at another machine while in state %s. Abort first.", node.Label(), node.State)
 	}
-	node.MachineIdentities = identities
-	if !lifecycle.InUse(node.State) {
-		node.Learned = model.Learned{}
+	if len(node.MachineIdentities) > 0 {
+		if err := forgetMachine(ctx, tx, node); err != nil {
+			return err
+		}
+		reason := actor.Because("repointed", fmt.Sprintf(
+			"The node now points at %s, so what was known of its machine is forgotten.",
+			cmp.Or(strings.Join(addresses, " and "), "no BMC")))
+		if err := tx.Record(ctx, node, db.EventManagement, reason); err != nil {
+			return err
+		}
+	} else if holdsMachine(node) {
+		node.InUseSince = new(tx.Now())
 	}
+	node.MachineIdentities = addresses
 	// An idle agent would take the next deploy to the old machine.
 	if _, err := AgentBoot(ctx, tx, node); errors.Is(err, db.ErrNoBoot) {
 		return nil
 	} else if err != nil {
 		return err
 	}
+	node.Agent = model.AgentSighting{}
 	return tx.EndBoot(ctx, node.ID)
 }

@@ -54,6 +54,9 @@ func Interrupt(
 // abortService leads back to active, through service failed if the node is not there yet.
 func abortService(ctx context.Context, tx *db.Tx, node *model.Node, actor model.Actor) (*model.Plan, error) {
 	work := plan.RestoreInstance()
+	if node.Learned.InstanceDown { // Otherwise nothing is written, and the BMC need not answer.
+		plan.Guard(work, node)
+	}
 	work.AskedBy, node.LastError = actor, ""
 	reason := actor.Because("aborted", "A client aborted the servicing.")
 	for node.State != model.Active {

@@ -30,7 +30,7 @@ func ApplyReport(
 	if node.Driver != before.Driver && maps.Equal(node.Interfaces, before.Interfaces) {
 		node.Interfaces = nil // the old type's would not fit the new one
 	}
-	if err := CheckEdit(ctx, tx, before, node); err != nil {
+	if err := CheckEdit(ctx, tx, before, node, actor); err != nil {
 		return fmt.Errorf("the inspection rules: %w", err)
 	}
 	if err := tx.SaveNode(ctx, node, actor.Because("inspected", "The inventory was applied.")); err != nil {

@@ -17,6 +17,7 @@ func Move(
 	if err := lifecycle.Apply(node, event); err != nil {
 		return err
 	}
+	NoteUse(node, reason, tx.Now())
 	return Save(ctx, tx, node, plan, reason)
 }
 
@@ -55,9 +56,7 @@ func Begin(
 func StartWithoutMove(
 	ctx context.Context, tx *db.Tx, node *model.Node, work *model.Plan, ends model.Power, reason model.Reason,
 ) error {
-	if !lifecycle.InUse(node.State) {
-		plan.Guard(work, node)
-	}
+	plan.Guard(work, node)
 	node.TargetPower = ends
 	if ends != model.PowerUnknown && ends != node.Learned.PowerBeforeOutage {
 		node.Learned.PowerBeforeOutage = model.PowerUnknown // The request may be carried out, and its answer lost.

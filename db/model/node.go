@@ -73,9 +73,11 @@ type Node struct {
 	SecureBoot           *bool      `json:"SecureBoot"`
 	Health               string     `json:"Health"`
 
-	// MachineIdentities are names for the physical machine. Two nodes that share one are the same machine.
+	// MachineIdentities are names for the physical machine, by which duplicate nodes are found.
 	MachineIdentities []string `json:"Systems"`
-	Learned           Learned  `json:"Learned"`
+	// InUseSince is when the node began to use that machine. Of two nodes for one machine, the earlier keeps it.
+	InUseSince *time.Time `json:"InUseSince,omitzero"`
+	Learned    Learned    `json:"Learned"`
 
 	// Agent is read with the node, and changed only through its Boot.
 	Agent AgentSighting `json:"Agent"`
@@ -88,6 +90,8 @@ type Learned struct {
 	Vendor     string `json:"vendor,omitempty"`
 	Serial     string `json:"serial,omitempty"`
 	RootUUID   string `json:"root_uuid,omitempty"`
+	// Identified means that the BMC at the node's present address has said which machine it is.
+	Identified bool `json:"identified,omitempty"`
 	// IgnoredSettings is a digest of the driver_info keys that the history says are ignored.
 	IgnoredSettings string `json:"ignored_settings,omitempty"`
 	// SecureBootIsOurs means that a deploy switched secure boot on, so an undeploy must switch it off.

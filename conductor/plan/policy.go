@@ -1,0 +1,58 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"unironic/db/model"
+)
+
+// Policy is what a conductor with these settings tells the API.
+func (s Settings) Policy() model.ConductorPolicy {
+	architectures := func(urls ByArch) []string { return slices.Sorted(maps.Keys(urls)) }
+	return model.ConductorPolicy{
+		SkipAutomatedClean: s.SkipAutomatedClean, FastTrack: s.FastTrack, VerifyBMCClock: s.VerifyBMCClock,
+		BIOSBootloader: s.BIOSBootloader, DeployKernels: architectures(s.DeployKernel),
+		DeployRamdisks: architectures(s.DeployRamdisk), Bootloaders: architectures(s.Bootloader),
+	}
+}
+
+// Under returns settings that plan and validate as a conductor with the policy would. They cannot run a step. Without
+// a policy they are s.
+func (s Settings) Under(policy *model.ConductorPolicy) Settings {
+	if policy == nil {
+		return s
+	}
+	images := func(architectures []string) ByArch {
+		urls := ByArch{}
+		for _, architecture := range architectures {
+			urls[architecture] = "the conductor's"
+		}
+		return urls
+	}
+	return Settings{
+		SkipAutomatedClean: policy.SkipAutomatedClean, FastTrack: policy.FastTrack,
+		VerifyBMCClock: policy.VerifyBMCClock, BIOSBootloader: policy.BIOSBootloader,
+		DeployKernel: images(policy.DeployKernels), DeployRamdisk: images(policy.DeployRamdisks),
+		Bootloader: images(policy.Bootloaders),
+	}
+}
+
+// Replan has a plan that has not begun follow these settings, if it was accepted under others.
+func (s Settings) Replan(node *model.Node, plan *model.Plan) {
+	if plan.Next > 0 || plan.Progress.WaitingFor != "" || plan.Failure != nil || plan.Interrupt != nil || plan.Manual {
+		return
+	}
+	build := map[model.Operation]func(Settings, *model.Node) *model.Plan{
+		model.OpVerify: Settings.verifyPlan, model.OpInspect: Settings.inspectPlan,
+		model.OpClean: Settings.AutomatedCleanPlan,
+	}[plan.Operation]
+	opposite := Settings{
+		VerifyBMCClock: !s.VerifyBMCClock, FastTrack: !s.FastTrack, SkipAutomatedClean: !s.SkipAutomatedClean,
+	}
+	sameName := func(a, b model.Step) bool { return a.Name == b.Name }
+	if build != nil && slices.EqualFunc(plan.Steps, build(opposite, node).Steps, sameName) {
+		own := build(s, node)
+		plan.Purpose, plan.Steps = own.Purpose, own.Steps
+	}
+}

@@ -1,0 +1,36 @@
+package db
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"unironic/db/model"
+)
+
+// SetConductorPolicy replaces the policy of a conductor group.
+func (s *Store) SetConductorPolicy(ctx context.Context, group string, policy model.ConductorPolicy) error {
+	const upsert = `
+		INSERT INTO conductor_policies (conductor_group, policy) VALUES ($1, $2)
+		ON CONFLICT (conductor_group) DO UPDATE SET policy = excluded.policy`
+	return exec(ctx, s.pool, upsert, group, policy)
+}
+
+// ConductorPolicy is nil if no conductor of the group has told its policy.
+func (s *Store) ConductorPolicy(ctx context.Context, group string) (*model.ConductorPolicy, error) {
+	return conductorPolicy(ctx, s.pool, group)
+}
+
+// ConductorPolicy is Store.ConductorPolicy inside a transaction.
+func (tx *Tx) ConductorPolicy(ctx context.Context, group string) (*model.ConductorPolicy, error) {
+	return conductorPolicy(ctx, tx.conn, group)
+}
+
+func conductorPolicy(ctx context.Context, q querier, group string) (*model.ConductorPolicy, error) {
+	found, err := collect(ctx, q, pgx.RowTo[model.ConductorPolicy],
+		`SELECT policy FROM conductor_policies WHERE conductor_group = $1`, group)
+	if len(found) == 0 {
+		return nil, err
+	}
+	return &found[0], nil
+}

@@ -1,0 +1,13 @@
+package model
+
+// ConductorPolicy is the part of a conductor's settings that the API needs to answer for it. It holds no secret.
+type ConductorPolicy struct {
+	SkipAutomatedClean bool `json:"skip_automated_clean"`
+	FastTrack          bool `json:"fast_track"`
+	VerifyBMCClock     bool `json:"verify_bmc_clock"`
+	BIOSBootloader     bool `json:"bios_bootloader"`
+	// These list the architectures for which the conductor has a default image. "" stands for all.
+	DeployKernels  []string `json:"deploy_kernels"`
+	DeployRamdisks []string `json:"deploy_ramdisks"`
+	Bootloaders    []string `json:"bootloaders"`
+}
