@@ -61,9 +61,9 @@ func (r *runner) ClaimMachine(ctx context.Context, seen *model.Sighting) error {
 		case !slices.Equal(plan.ConfiguredIdentities(node), plan.ConfiguredIdentities(r.node)):
 			err = model.Refuse(model.Conflict, "the node's BMC address was changed meanwhile")
 		case seen == nil:
-			err = transition.CheckNoDuplicateInUse(ctx, tx, node)
+			err = transition.CheckNoDuplicateInUse(ctx, tx, node, r.plan)
 		default:
-			err = transition.Identify(ctx, tx, node, *seen, r.actor())
+			err = transition.Identify(ctx, tx, node, r.plan, *seen, r.actor())
 		}
 		if model.Refused(err, model.Conflict) {
 			refusal, err = err, nil

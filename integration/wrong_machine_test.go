@@ -218,6 +218,25 @@ func TestAFailedNodeKeepsItsMachineUnlessItWasRefused(t *testing.T) {
 	twin.run("deleted", "available")
 }
 
+func TestADeployUnderWayKeepsItsMachineAndAFailedOneYieldsToAnInstance(t *testing.T) {
+	t.Parallel()
+	s := startSite(t)
+	h := s.availableHost(sim.MachineConfig{})
+	h.fault(sim.Faults{AgentNeverStarts: true})
+	h.useDisk()
+	h.ask("active")
+	h.awaitState("wait call-back")
+	twin := s.enrol(h.Machine, object{"name": "twin"})
+	adopted(twin)
+	twin.yieldsTo(h)
+	assert.Empty(t, h.power("rebooting").LastError)
+
+	h.run("abort", "deploy failed")
+	assert.Empty(t, twin.power("power on").LastError)
+	assert.Contains(t, h.run("deleted", "error").LastError, twin.uuid)
+	assert.True(t, h.Snapshot().PoweredOn)
+}
+
 func TestRedfishAndIPMINodesAreOneMachineByUUID(t *testing.T) {
 	t.Parallel()
 	s := startSite(t)

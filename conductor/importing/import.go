@@ -176,7 +176,7 @@ func (im *Import) noteObstacles(ctx context.Context, tx *db.Tx) error {
 	if err := plan.CheckDriverInfo(node); err != nil {
 		im.note("Its BMC cannot be used until driver_info is corrected: %v", err)
 	}
-	if err := transition.CheckNoDuplicateInUse(ctx, tx, node); model.Refused(err, model.Conflict) {
+	if err := transition.CheckNoDuplicateInUse(ctx, tx, node, nil); model.Refused(err, model.Conflict) {
 		im.note("%s.", transition.Capitalised(err.Error()))
 	} else if err != nil {
 		return err
@@ -281,7 +281,7 @@ func (im *Import) update(ctx context.Context, tx *db.Tx, ours *model.Node) error
 	if slices.Equal(node.MachineIdentities, plan.ConfiguredIdentities(ours)) {
 		node.MachineIdentities, node.InUseSince = ours.MachineIdentities, ours.InUseSince
 		node.Learned.Vendor, node.Learned.Serial = ours.Learned.Vendor, ours.Learned.Serial
-		node.Learned.Identified = ours.Learned.Identified
+		node.Learned.Identified, node.Learned.Newcomer = ours.Learned.Identified, ours.Learned.Newcomer
 	} else if _, err := tx.TakeFacts(ctx, node.ID, model.MachineFacts...); err != nil {
 		return err
 	}

@@ -154,7 +154,7 @@ func refuseDuplicateInUse(ctx context.Context, tx *db.Tx, node *model.Node, work
 	if work == nil || !plan.Guarded(work) {
 		return nil
 	}
-	if err := transition.CheckNoDuplicateInUse(ctx, tx, node); model.Refused(err, model.Conflict) {
+	if err := transition.CheckNoDuplicateInUse(ctx, tx, node, nil); model.Refused(err, model.Conflict) {
 		// Not a 409, which clients would retry without end.
 		return invalid("Node %s was not touched: %v", node.Label(), err)
 	} else if err != nil {

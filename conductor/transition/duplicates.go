@@ -17,11 +17,19 @@ import (
 // nothing on it, and lets go.
 func NoteUse(node *model.Node, cause model.Reason, now time.Time) {
 	refused := cause.Problem == model.ProblemSameMachine && !lifecycle.InUse(node.State)
-	if refused || !lifecycle.MayHoldMachine(node.State) {
-		node.InUseSince = nil
-	} else if node.InUseSince == nil {
-		node.InUseSince = &now
+	switch {
+	case refused || !lifecycle.MayHoldMachine(node.State):
+		node.InUseSince, node.Learned.Newcomer = nil, false
+	case node.InUseSince == nil:
+		node.InUseSince, node.Learned.Newcomer = &now, slices.Contains(newcomerStates, node.State)
+	case node.State == model.Active:
+		node.Learned.Newcomer = false
 	}
+}
+
+// newcomerStates are those in which a node can begin to use a machine without vouching for an instance on it.
+var newcomerStates = []model.State{
+	model.Inspecting, model.Cleaning, model.Deploying, model.Deleting, model.DeployFailed, model.Error,
 }
 
 func holdsMachine(node *model.Node) bool {
@@ -32,24 +40,40 @@ func heldSince(node *model.Node) time.Time {
 	return *cmp.Or(node.InUseSince, node.ProvisionUpdatedAt, &node.CreatedAt)
 }
 
-// outranks reports whether other keeps node from their machine. Of two that hold it, exactly one outranks the other.
-func outranks(other, node *model.Node) bool {
-	order := cmp.Or(heldSince(other).Compare(heldSince(node)), cmp.Compare(other.ID, node.ID))
-	return holdsMachine(other) && (!holdsMachine(node) || order < 0)
+// outranks reports whether other keeps node from their machine. The earlier of the two keeps it, but an instance comes
+// before a newcomer's work that has not begun or is over. work is node's plan, or nil.
+func outranks(other, node *model.Node, work *model.Plan) bool {
+	kind := lifecycle.KindOf(other.State)
+	switch {
+	case !holdsMachine(other) || !holdsMachine(node):
+		return holdsMachine(other)
+	case node.Learned.Newcomer && !other.Learned.Newcomer && !isUnderWay(work):
+		return true
+	case other.Learned.Newcomer && !node.Learned.Newcomer && (kind == lifecycle.Stable || kind == lifecycle.Failed):
+		return false
+	default:
+		return cmp.Or(heldSince(other).Compare(heldSince(node)), cmp.Compare(other.ID, node.ID)) < 0
+	}
 }
 
-// CheckNoDuplicateInUse returns a Conflict refusal if another node has the same machine in use, and had it first.
-func CheckNoDuplicateInUse(ctx context.Context, tx *db.Tx, node *model.Node) error {
+// isUnderWay reports whether a plan has begun a boot or a change, which it would leave half done.
+func isUnderWay(work *model.Plan) bool {
+	return work != nil && (len(work.Cleanup) > 0 || work.Change != nil || isUnderWay(work.Suspended))
+}
+
+// CheckNoDuplicateInUse returns a Conflict refusal if another node has the same machine in use, and had it first. work
+// is the node's plan, or nil.
+func CheckNoDuplicateInUse(ctx context.Context, tx *db.Tx, node *model.Node, work *model.Plan) error {
 	duplicates, err := tx.DuplicateNodes(ctx, node)
 	if err != nil {
 		return err
 	}
-	return refuseIfOutranked(node, duplicates)
+	return refuseIfOutranked(node, work, duplicates)
 }
 
-func refuseIfOutranked(node *model.Node, duplicates []*model.Node) error {
+func refuseIfOutranked(node *model.Node, work *model.Plan, duplicates []*model.Node) error {
 	for _, other := range duplicates {
-		if outranks(other, node) {
+		if outranks(other, node, work) {
 			return sameMachine(node, other)
 		}
 	}
@@ -69,7 +93,9 @@ func sameMachine(node, other *model.Node) error {
 
 // Identify stores a sighting of a locked node's machine, and then is CheckNoDuplicateInUse. The transaction is to be
 // committed after a refusal too.
-func Identify(ctx context.Context, tx *db.Tx, node *model.Node, seen model.Sighting, actor model.Actor) error {
+func Identify(
+	ctx context.Context, tx *db.Tx, node *model.Node, work *model.Plan, seen model.Sighting, actor model.Actor,
+) error {
 	before := node.Clone()
 	swapped := learn(node, seen)
 	duplicates, err := tx.DuplicateNodes(ctx, node)
@@ -95,10 +121,13 @@ func Identify(ctx context.Context, tx *db.Tx, node *model.Node, seen model.Sight
 			return sameMachine(node, rival)
 		}
 	}
+	if seen.Answered && node.State == model.Active && !slices.ContainsFunc(duplicates, holdsMachine) {
+		node.Learned.Newcomer = false // Its new address is nobody else's.
+	}
 	if err := tx.SaveNode(ctx, node, actor.Because("identified", "The BMC said which machine this is.")); err != nil {
 		return err
 	}
-	return refuseIfOutranked(node, duplicates)
+	return refuseIfOutranked(node, work, duplicates)
 }
 
 // learn puts a sighting on the node, and reports whether another machine may now be at its address, as after a change

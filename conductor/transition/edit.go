@@ -56,7 +56,7 @@ func repoint(ctx context.Context, tx *db.Tx, node *model.Node, addresses []strin
 			return err
 		}
 	} else if holdsMachine(node) {
-		node.InUseSince = new(tx.Now())
+		node.InUseSince, node.Learned.Newcomer = new(tx.Now()), true
 	}
 	node.MachineIdentities = addresses
 	// An idle agent would take the next deploy to the old machine.

@@ -58,7 +58,7 @@ func forgetMachine(ctx context.Context, tx *db.Tx, node *model.Node) error {
 		node.InUseSince = new(tx.Now())
 		node.Learned = model.Learned{
 			BootDevice: was.BootDevice, RootUUID: was.RootUUID, SecureBootIsOurs: was.SecureBootIsOurs,
-			InstanceDown: was.InstanceDown, Override: was.Override,
+			InstanceDown: was.InstanceDown, Override: was.Override, Newcomer: true,
 		}
 	}
 	return nil
@@ -104,7 +104,7 @@ func (f formerMachine) restore(ctx context.Context, tx *db.Tx, node *model.Node,
 		return holdsMachine(other) && heldSince(other).After(f.LeftAt)
 	})
 	if f.InUseSince != nil && holdsMachine(node) && !takenMeanwhile {
-		node.InUseSince = f.InUseSince
+		node.InUseSince, node.Learned.Newcomer = f.InUseSince, f.Learned.Newcomer
 	}
 	for kind, content := range f.Facts {
 		newer, err := tx.HasFacts(ctx, node.ID, kind)

@@ -92,6 +92,9 @@ type Learned struct {
 	RootUUID   string `json:"root_uuid,omitempty"`
 	// Identified means that the BMC at the node's present address has said which machine it is.
 	Identified bool `json:"identified,omitempty"`
+	// Newcomer means that the node uses the machine, but is not known to have had an instance on it: it is on its way
+	// to its first, or was pointed at this machine later.
+	Newcomer bool `json:"newcomer,omitempty"`
 	// IgnoredSettings is a digest of the driver_info keys that the history says are ignored.
 	IgnoredSettings string `json:"ignored_settings,omitempty"`
 	// SecureBootIsOurs means that a deploy switched secure boot on, so an undeploy must switch it off.
