@@ -19,6 +19,7 @@ import (
 
 const (
 	defaultConnections = 16
+	applicationName    = "unironic"
 	// connectTimeout is for each host of the URL.
 	connectTimeout = 4 * time.Second
 	// idleSessionLimit has the server end connections that we have given up, as behind a stuck proxy.
@@ -56,7 +57,7 @@ func newConnector(url string) (*connector, error) {
 		server.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
 	}
 	if server.RuntimeParams["application_name"] == "" {
-		server.RuntimeParams["application_name"] = "unironic"
+		server.RuntimeParams["application_name"] = applicationName
 	}
 	server.OnPgError = c.survivesError
 	return c, nil

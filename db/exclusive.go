@@ -2,42 +2,68 @@ package db
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 )
 
-// lingerTime is how long the connections of a process that has just stopped may linger.
-const lingerTime = 2 * time.Second
+const (
+	// lingerTime is how long the connections of a process that has just stopped may linger.
+	lingerTime = 2 * time.Second
+	// keyCheckTime is how long a running process may take to check its key again. The first release does every 5 s.
+	keyCheckTime = 7 * time.Second
+)
 
-// withExclusiveAccess runs a transaction while no process is connected. One that starts meanwhile waits at its
+// withExclusiveAccess runs a transaction while no process is running. One that starts meanwhile waits at its
 // check of the key.
 func withExclusiveAccess(ctx context.Context, url string, do func(pgx.Tx) error) error {
-	const others = `
-		SELECT count(*) FROM pg_stat_activity
-		WHERE datname = current_database() AND usename = session_user AND backend_type = 'client backend'
-			AND pid <> pg_backend_pid()`
 	return withConnection(ctx, url, func(conn *pgx.Conn) error {
 		return pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
 			if err := exec(ctx, tx, `LOCK TABLE key_check`); err != nil {
 				return err
 			}
-			for giveUp := time.Now().Add(lingerTime); ; time.Sleep(lingerTime / 20) {
-				var count int
-				if err := errors.Join(exec(ctx, tx, `SELECT pg_stat_clear_snapshot()`),
-					tx.QueryRow(ctx, others).Scan(&count)); err != nil {
-					return err
-				}
-				if count == 0 {
-					return do(tx)
-				}
-				if time.Now().After(giveUp) {
-					return fmt.Errorf("the database has %d other connections of this user: "+
-						"stop every unironic process first", count)
-				}
+			if err := requireNoProcess(ctx, tx); err != nil {
+				return err
 			}
+			return do(tx)
 		})
 	})
+}
+
+// requireNoProcess tells processes from other connections, such as a pooler's idle ones, in two ways. A running process
+// soon waits for key_check, which the caller has locked. One that is paused still shows its last statement, which a
+// pooler would have replaced with its reset.
+func requireNoProcess(ctx context.Context, tx pgx.Tx) error {
+	const look = `
+		SELECT count(*), array_agg(format('backend %s from %s', pid, coalesce(host(client_addr), 'a local socket')))
+			FILTER (WHERE pid IN (SELECT pid FROM pg_locks WHERE relation = 'key_check'::regclass AND NOT granted)
+				OR usename = session_user AND (state NOT IN ('idle', 'disabled') OR query ~ $1))
+		FROM pg_stat_activity
+		WHERE datname = current_database() AND pid <> pg_backend_pid() AND usesysid IS NOT NULL
+			AND coalesce(backend_type, 'client backend') = 'client backend'`
+	const ourStatement = `\m(key_check|node_work|conductors|unironic|pg_notify)\M|^(commit|rollback)$`
+	began := time.Now()
+	for lastClear := began; ; {
+		if err := exec(ctx, tx, `SELECT pg_stat_clear_snapshot()`); err != nil {
+			return err
+		}
+		var connections int
+		var processes []string
+		if err := tx.QueryRow(ctx, look, ourStatement).Scan(&connections, &processes); err != nil {
+			return translate(err)
+		}
+		switch {
+		case connections == 0, len(processes) == 0 && time.Since(began) > keyCheckTime:
+			return nil
+		case len(processes) == 0:
+			lastClear = time.Now()
+		case time.Since(lastClear) > lingerTime:
+			return fmt.Errorf("the database is in use (%s): stop every unironic process first", strings.Join(processes, ", "))
+		}
+		if !sleep(ctx, lingerTime/20) {
+			return ctx.Err()
+		}
+	}
 }

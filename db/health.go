@@ -32,7 +32,7 @@ type health struct {
 	key       *seal.Key
 	version   int
 	checks    singleflight.Group
-	// unusable is set while the schema is missing or older than ours, or the key does not fit.
+	// unusable is set while the schema is missing or older than ours, a restore is unfinished, or the key is wrong.
 	unusable atomic.Pointer[error]
 }
 
@@ -55,7 +55,7 @@ func (h *health) refusal() error {
 	return nil
 }
 
-// NeedsRestart returns an error while the schema is missing or old, as Check last saw it. A start migrates it.
+// NeedsRestart returns what Check last found that only a start mends, such as a missing schema.
 func (s *Store) NeedsRestart() error { return s.health.refusal() }
 
 // Check returns an Unavailable refusal unless the database answers, takes writes, has this release's schema and is
@@ -100,10 +100,11 @@ func (s *Store) Ready(ctx context.Context) error {
 func (h *health) check(ctx context.Context) error {
 	const look = `
 		SELECT ` + isReadOnly + `, (SELECT coalesce(max(version), 0) FROM schema_migrations),
-			num_nulls(to_regclass('nodes'), to_regclass('node_work'), to_regclass('conductors'), to_regclass('key_check'))`
-	var readOnly bool
+			num_nulls(to_regclass('nodes'), to_regclass('node_work'), to_regclass('conductors'), to_regclass('key_check')),
+			to_regclass('restored_from_backup') IS NOT NULL`
+	var readOnly, restored bool
 	var version, missing int
-	err := translate(h.pool.QueryRow(ctx, look).Scan(&readOnly, &version, &missing))
+	err := translate(h.pool.QueryRow(ctx, look).Scan(&readOnly, &version, &missing, &restored))
 	switch {
 	case err != nil && !errors.Is(err, errNoTables):
 		return err
@@ -115,6 +116,9 @@ func (h *health) check(ctx context.Context) error {
 	case version < h.version:
 		return h.setUnusable(model.Refuse(model.Unavailable, "The database is unavailable: its schema is of version %d, "+
 			"and this release needs %d. Restart unironic, or run unironic migrate.", version, h.version))
+	case restored:
+		return h.setUnusable(model.Refuse(model.Unavailable,
+			"The database is unavailable: a backup has been loaded into it. Restart unironic to finish the restore."))
 	}
 	err = checkKey(ctx, h.pool, h.key)
 	if errors.Is(err, seal.ErrWrongKey) {

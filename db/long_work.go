@@ -3,7 +3,6 @@ package db
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strconv"
 	"time"
 
@@ -32,29 +31,46 @@ func (c *connector) withConnection(ctx context.Context, do func(*pgx.Conn) error
 	return c.supervise(ctx, conn, func() error { return do(conn) })
 }
 
-// supervise is the deadline of work that may take any time. Whenever its connection has been silent for a while, a
-// second one asks whether the server is still at work for it. If not, the connection is cut.
+// longWork is work that may take any time.
+type longWork struct {
+	// The server knows its connection by the backend's process id, or else by the application's name.
+	backend int
+	name    string
+
+	quietFor func() time.Duration
+	cut      func()
+}
+
+// supervise is superviseWork for all that work does on conn.
 func (c *connector) supervise(ctx context.Context, conn *pgx.Conn, work func() error) error {
 	backend, err := backendOf(ctx, conn)
 	if err != nil {
 		return err
 	}
-	socket, silence := socketOf(conn.PgConn()), longWorkLimits.silence
+	socket := socketOf(conn.PgConn())
+	return c.superviseWork(ctx,
+		longWork{backend: backend, quietFor: socket.active.age, cut: func() { _ = socket.Close() }}, work)
+}
+
+// superviseWork is the deadline of long work. Whenever that has been quiet for a while, a second connection asks
+// whether the server is still at it. If not, the work is cut.
+func (c *connector) superviseWork(ctx context.Context, watched longWork, work func() error) error {
+	silence := longWorkLimits.silence
 	supervising, stop := context.WithCancel(ctx)
 	verdict := make(chan error, 1)
 	go func() {
 		defer close(verdict)
-		for sleep(supervising, silence/2) {
-			// An answer may be on its way when the server is seen idle.
-			if socket.active.age() >= silence && !c.isAtWork(supervising, backend) &&
-				sleep(supervising, silence/4) && socket.active.age() >= silence {
+		for sleep(supervising, silence/4) {
+			// Twice, since a server under load may miss one question, and an answer may be on its way.
+			stuck := func() bool { return watched.quietFor() >= silence && !c.isAtWork(supervising, watched) }
+			if stuck() && sleep(supervising, silence/4) && stuck() && supervising.Err() == nil {
 				verdict <- unavailable(errSilent)
-				_ = socket.Close()
+				watched.cut()
 				return
 			}
 		}
 	}()
-	err = work()
+	err := work()
 	stop()
 	if cut := <-verdict; err != nil && cut != nil {
 		return cut
@@ -65,15 +81,21 @@ func (c *connector) supervise(ctx context.Context, conn *pgx.Conn, work func() e
 	return err
 }
 
-func (c *connector) isAtWork(ctx context.Context, backend int) bool {
+// isAtWork gives a server that has no connection to spare the benefit of the doubt.
+func (c *connector) isAtWork(ctx context.Context, watched longWork) bool {
 	conn, err := c.dial(ctx, longWorkLimits)
 	if err != nil {
 		return hasCode(err, pgerrcode.TooManyConnections)
 	}
 	defer hangUp(ctx, conn)
-	found, err := ask(ctx, conn, fmt.Sprintf(`
-		SELECT count(*) FROM pg_stat_activity WHERE pid = %d AND wait_event_type IS DISTINCT FROM 'Client'`, backend))
-	return err == nil && found != "0"
+	const look = `
+		SELECT EXISTS (SELECT FROM pg_stat_activity
+			WHERE (pid = $1::int OR application_name = nullif($2, '')) AND pid <> pg_backend_pid()
+				AND (wait_event_type IS DISTINCT FROM 'Client' OR state_change > clock_timestamp() - interval '5 s'))`
+	ctx, cancel := context.WithTimeout(ctx, longWorkLimits.silence)
+	defer cancel()
+	var atWork bool
+	return conn.QueryRow(ctx, look, pgx.QueryExecModeExec, watched.backend, watched.name).Scan(&atWork) == nil && atWork
 }
 
 // backendOf returns the id of the server's process. A pooler gives another at the login.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 
 	"unironic/db/model"
@@ -145,7 +146,11 @@ func (t *Table[T]) Update(ctx context.Context, tx *Tx, item *T) error {
 
 // Delete removes a locked item.
 func (t *Table[T]) Delete(ctx context.Context, tx *Tx, item *T) error {
-	return exec(ctx, tx.conn, `DELETE FROM `+t.name+` WHERE id = $1`, t.record(item).ID)
+	_, err := tx.conn.Exec(ctx, `DELETE FROM `+t.name+` WHERE id = $1`, t.record(item).ID)
+	if hasCode(err, pgerrcode.ForeignKeyViolation) {
+		return model.Refuse(model.Conflict, "%s %s is still in use.", t.kind, t.record(item).UUID)
+	}
+	return translate(err)
 }
 
 func (t *Table[T]) reread(ctx context.Context, tx *Tx, item *T, query string, args ...any) error {

@@ -80,6 +80,11 @@ func TestWritesFollowThePrimaryThroughASwitchover(t *testing.T) {
 		s.insist(201, "POST", "/v1/nodes", fakeNodeBody)
 	}
 	writing.finishWriting()
+
+	// The standby is now the URL's first host, and lacks this.
+	pair.FallBehind()
+	s.insist(201, "POST", "/v1/nodes", object{"driver": "fake-hardware", "name": "only-on-the-primary"})
+	assert.Contains(t, succeed(t, "backup", "--database-url", pair.URL(), "-"), "only-on-the-primary")
 }
 
 func TestADatabaseThatTurnsReadOnlyFailsNoPlan(t *testing.T) {
@@ -148,6 +153,7 @@ func TestWorkResumesWhenTheAnswerToAWriteIsLost(t *testing.T) {
 
 			h.settle("active")
 			assert.Equal(t, 1, h.Snapshot().ImageWrites)
+			// The server still has the silent listener, beside the new one.
 			gate.await(`(SELECT count(*) > 1 FROM pg_stat_activity
 				WHERE datname = current_database() AND query ~ '^(LISTEN|SELECT current_setting)')`)
 		})
@@ -187,6 +193,40 @@ func TestAPausedDatabaseGets503AndDoesNotHoldUpAStop(t *testing.T) {
 	resume()
 	s.insist(200, "GET", "/unironic/ready", nil)
 	writing.finishWriting()
+}
+
+func TestLongWorkGoesOnOnlyWhileTheServerIsAtIt(t *testing.T) {
+	t.Parallel()
+	url := dbtest.URL(t)
+	succeed(t, "migrate", "--database-url", url)
+	locker, watcher := openSQLSession(t, url), openSQLSession(t, url)
+	locker.run(`BEGIN; LOCK TABLE schema_migrations`)
+	proxy := dbtest.NewProxy(t, url)
+	launch := func(url string) []*process {
+		commands := []*process{
+			newProcess(t, "migrate", "--database-url", url), newProcess(t, "backup", "--database-url", url, "-"),
+		}
+		for _, command := range commands {
+			command.launch()
+		}
+		return commands
+	}
+	healthy, silenced := launch(url), launch(proxy.URL())
+	watcher.await(`(SELECT count(*) = 4 FROM pg_stat_activity
+		WHERE datname = current_database() AND wait_event_type = 'Lock' AND state_change < now() - interval '13 s')`)
+	proxy.Silence(everyConnection)
+	locker.run(`ROLLBACK`)
+
+	// Behind a stuck proxy, the server keeps the migration's lock until it ends the idle session.
+	for _, command := range silenced {
+		await.Receive(t, command.exited)
+		assert.Contains(t, command.output.String(), "does not answer", command.args[0])
+	}
+	proxy.Cut()
+	for _, command := range healthy {
+		await.Receive(t, command.exited)
+		assert.Zero(t, command.command.ProcessState.ExitCode(), command.args[0])
+	}
 }
 
 func TestALockedRowHoldsUpOnlyItsOwnNode(t *testing.T) {

@@ -82,6 +82,7 @@ func (s *Server) settings() []string {
 		"log_min_error_statement=panic",
 		"log_error_verbosity=terse",
 		"log_line_prefix=",
+		"lc_messages=C", // readOutput looks for words
 		"logging_collector=off",
 	}
 }

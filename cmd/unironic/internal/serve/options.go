@@ -88,7 +88,7 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 		"refuse maintenance that comes without a reason")
 
 	flags.StringVar(&o.metricsListen, "metrics-listen", "",
-		"`HOST:PORT` of /metrics alone, in any role, with the API's TLS and users (default: off)")
+		"`HOST:PORT` of /metrics and the probes, in any role, with the API's TLS and users (default: off)")
 	flags.StringVar(&o.inspectorListen, "inspector-listen", "",
 		"`HOST:PORT` of ironic-inspector's API, for old operators (default: off)")
 	flags.BoolVar(&o.discovery, "discovery", false, "network-boot unknown machines into the agent, and enrol them")
