@@ -24,6 +24,8 @@ const (
 	connectTimeout = 4 * time.Second
 	// idleSessionLimit has the server end connections that we have given up, as behind a stuck proxy.
 	idleSessionLimit = 2 * time.Minute
+	// unreadLimit does so for one that is stuck sending to us, which is not idle and may hold locks.
+	unreadLimit = 15 * time.Second
 )
 
 // connector makes every connection to one database, pooled or not.
@@ -93,12 +95,16 @@ func (c *connector) prepare(ctx context.Context, conn *pgx.Conn, limits limits) 
 		SELECT set_config(name, value, false) FROM (VALUES
 			('statement_timeout', '0'), ('transaction_timeout', '0'), ('lock_timeout', $1),
 			('idle_in_transaction_session_timeout', $2), ('idle_session_timeout', $3),
+			('tcp_user_timeout', $4),
 			('default_transaction_isolation', 'read committed'),
 			('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on')),
 			('client_encoding', 'UTF8'), ('DateStyle', 'ISO, MDY'), ('IntervalStyle', 'postgres'), ('TimeZone', 'UTC'),
 			('standard_conforming_strings', 'on'), ('bytea_output', 'hex'), ('array_nulls', 'on'), ('jit', 'off')
 		) AS settings (name, value) WHERE current_setting(name, true) IS NOT NULL`
-	values := [][]byte{milliseconds(limits.lock), milliseconds(limits.idleTransaction), milliseconds(idleSessionLimit)}
+	values := [][]byte{
+		milliseconds(limits.lock), milliseconds(limits.idleTransaction), milliseconds(idleSessionLimit),
+		milliseconds(unreadLimit),
+	}
 	if _, err := conn.PgConn().ExecParams(ctx, configure, values, nil, nil, nil).Close(); err != nil {
 		return fmt.Errorf("configure the session: %w", err)
 	}

@@ -37,21 +37,23 @@ func withExclusiveAccess(ctx context.Context, url string, do func(pgx.Tx) error)
 // pooler would have replaced with its reset.
 func requireNoProcess(ctx context.Context, tx pgx.Tx) error {
 	const look = `
-		SELECT count(*), array_agg(format('backend %s from %s', pid, coalesce(host(client_addr), 'a local socket')))
-			FILTER (WHERE pid IN (SELECT pid FROM pg_locks WHERE relation = 'key_check'::regclass AND NOT granted)
-				OR usename = session_user AND (state NOT IN ('idle', 'disabled') OR query ~ $1))
-		FROM pg_stat_activity
+		SELECT count(*), coalesce(bool_or(waits), false),
+			array_agg(format('backend %s from %s', pid, coalesce(host(client_addr), 'a local socket')))
+				FILTER (WHERE waits OR usename = session_user AND (state NOT IN ('idle', 'disabled') OR query ~ $1))
+		FROM pg_stat_activity, LATERAL (
+			SELECT pid IN (SELECT pid FROM pg_locks WHERE relation = 'key_check'::regclass AND NOT granted) AS waits) locks
 		WHERE datname = current_database() AND pid <> pg_backend_pid() AND usesysid IS NOT NULL
 			AND coalesce(backend_type, 'client backend') = 'client backend'`
-	const ourStatement = `\m(key_check|node_work|conductors|unironic|pg_notify)\M|^(commit|rollback)$`
+	const ourStatement = `\m(key_check|node_work|conductors|pg_notify)\M|^(LISTEN unironic|commit|rollback)$`
 	began := time.Now()
 	for lastClear := began; ; {
 		if err := exec(ctx, tx, `SELECT pg_stat_clear_snapshot()`); err != nil {
 			return err
 		}
 		var connections int
+		var waits bool
 		var processes []string
-		if err := tx.QueryRow(ctx, look, ourStatement).Scan(&connections, &processes); err != nil {
+		if err := tx.QueryRow(ctx, look, ourStatement).Scan(&connections, &waits, &processes); err != nil {
 			return translate(err)
 		}
 		switch {
@@ -59,7 +61,7 @@ func requireNoProcess(ctx context.Context, tx pgx.Tx) error {
 			return nil
 		case len(processes) == 0:
 			lastClear = time.Now()
-		case time.Since(lastClear) > lingerTime:
+		case waits, time.Since(lastClear) > lingerTime:
 			return fmt.Errorf("the database is in use (%s): stop every unironic process first", strings.Join(processes, ", "))
 		}
 		if !sleep(ctx, lingerTime/20) {

@@ -83,6 +83,9 @@ func (c *connector) newPool(cfg poolConfig) (*pool, error) {
 		cut()
 		return nil, fmt.Errorf("connect to the database: %w", err)
 	}
+	if config.MinConns > 0 {
+		go p.keepAlive(open)
+	}
 	return p, nil
 }
 
@@ -103,6 +106,28 @@ func (p *pool) Close() {
 	defer time.AfterFunc(closeTimeout, p.cut).Stop()
 	p.conns.Close()
 	p.cut()
+}
+
+// keepAlive keeps the server from ending reserved connections as idle. The others are closed long before that.
+func (p *pool) keepAlive(open context.Context) {
+	for sleep(open, idleSessionLimit/3) {
+		var unused []*session
+		for _, conn := range p.conns.AcquireAllIdle(open) {
+			if s := p.session(conn); s.socket.active.age() > idleSessionLimit/3 {
+				unused = append(unused, s)
+			} else {
+				s.release()
+			}
+		}
+		for _, s := range unused {
+			s.ping(open)
+			s.release()
+		}
+	}
+}
+
+func (p *pool) session(conn *pgxpool.Conn) *session {
+	return &session{pool: p, conn: conn, socket: socketOf(conn.Conn().PgConn())}
 }
 
 // Reset replaces every connection: the idle ones now, and the others when their statements end.
@@ -138,7 +163,7 @@ func (p *pool) acquire(ctx context.Context) (*session, error) {
 	for {
 		conn, err := p.conns.Acquire(waiting.ctx)
 		if err == nil {
-			s := &session{pool: p, conn: conn, socket: socketOf(conn.Conn().PgConn())}
+			s := p.session(conn)
 			if s.socket.active.age() < pingAfter || s.ping(waiting.ctx) {
 				return s, nil
 			}
