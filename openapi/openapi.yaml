@@ -1705,13 +1705,13 @@ paths:
         default: {$ref: "#/components/responses/Error"}
   /unironic/live:
     get:
-      summary: Tell whether the process runs
+      summary: Tell whether the process runs and needs no restart
       security: []
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}}
         default: {$ref: "#/components/responses/Error"}
     head:
-      summary: Tell whether the process runs
+      summary: Tell whether the process runs and needs no restart
       security: []
       responses:
         "200": {description: OK}
@@ -1724,13 +1724,13 @@ paths:
         default: {$ref: "#/components/responses/Error"}
   /unironic/ready:
     get:
-      summary: Tell whether the database answers
+      summary: Tell whether the process can do its job
       security: []
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}}
         default: {$ref: "#/components/responses/Error"}
     head:
-      summary: Tell whether the database answers
+      summary: Tell whether the process can do its job
       security: []
       responses:
         "200": {description: OK}

@@ -2,10 +2,12 @@ package v1
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 
 	"unironic/api/auth"
 	"unironic/api/rest"
+	"unironic/conductor/intake"
 	"unironic/conductor/plan"
 	"unironic/conductor/steps"
 	"unironic/db/model"
@@ -190,10 +192,10 @@ func (h *Handlers) resetBMC(r *rest.Request, n *node, args model.Object) (any, e
 	return nil, h.askOnce(r, n, steps.RequestResetBMC, model.Object{"warm": warm || !isBool})
 }
 
-// askOnce is for a BMC request that must not run twice. It never answers 503, because clients retry that.
+// askOnce is for a BMC request that must not run twice. Clients retry a 503, so one that may have run gets a 500.
 func (h *Handlers) askOnce(r *rest.Request, n *node, name string, args model.Object) error {
 	_, err := h.intake.AskBMC(r.Ctx, n.ID, name, args, r.Caller())
-	if model.Refused(err, model.Unavailable) {
+	if model.Refused(err, model.Unavailable) && !errors.Is(err, intake.ErrNotQueued) {
 		return rest.Refuse(http.StatusInternalServerError, "%v", err)
 	}
 	return err

@@ -2,6 +2,8 @@ package intake
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"unironic/conductor/steps"
@@ -48,6 +50,9 @@ func (in *Intake) AskBMC(
 	return reply.Result, err
 }
 
+// ErrNotQueued goes with an Unavailable refusal of a BMC request that is sure not to run.
+var ErrNotQueued = errors.New("the BMC request was not queued")
+
 // awaitReply queues a BMC request for a conductor, and waits for its reply.
 func (in *Intake) awaitReply(ctx context.Context, nodeID int64, request model.BMCRequest) (model.BMCReply, error) {
 	if !openfiles.MayLinger(ctx) {
@@ -65,7 +70,9 @@ func (in *Intake) awaitReply(ctx context.Context, nodeID int64, request model.BM
 		id, err = tx.QueueBMCRequest(ctx, node.ID, request, bmcRequestTimeout)
 		return err
 	})
-	if err != nil {
+	if id == 0 && model.Refused(err, model.Unavailable) {
+		return model.BMCReply{}, fmt.Errorf("%w: %w", ErrNotQueued, err)
+	} else if err != nil {
 		return model.BMCReply{}, err
 	}
 	budget.From(ctx).Release() // The conductor may need it for the same node.

@@ -45,7 +45,7 @@ spec:
             periodSeconds: 2
             timeoutSeconds: 2
             failureThreshold: 900
-          # A restart would not bring the database back, so only readiness asks it.
+          # A restart would not end an outage of the database, so that fails only readiness.
           livenessProbe:
             httpGet: {path: /unironic/live, port: api, scheme: HTTPS}
             timeoutSeconds: 5
