@@ -33,13 +33,14 @@ func withExclusiveAccess(ctx context.Context, url string, do func(pgx.Tx) error)
 }
 
 // requireNoProcess tells processes from other connections, such as a pooler's idle ones, in two ways. A running process
-// soon waits for key_check, which the caller has locked. One that is paused still shows its last statement, which a
-// pooler would have replaced with its reset.
+// soon waits for key_check, which the caller has locked. One that is paused still shows its name or its last
+// statement, which a pooler would have reset.
 func requireNoProcess(ctx context.Context, tx pgx.Tx) error {
 	const look = `
 		SELECT count(*), coalesce(bool_or(waits), false),
 			array_agg(format('backend %s from %s', pid, coalesce(host(client_addr), 'a local socket')))
-				FILTER (WHERE waits OR usename = session_user AND (state NOT IN ('idle', 'disabled') OR query ~ $1))
+				FILTER (WHERE waits OR application_name = $2
+					OR usename = session_user AND (state NOT IN ('idle', 'disabled') OR query ~ $1))
 		FROM pg_stat_activity, LATERAL (
 			SELECT pid IN (SELECT pid FROM pg_locks WHERE relation = 'key_check'::regclass AND NOT granted) AS waits) locks
 		WHERE datname = current_database() AND pid <> pg_backend_pid() AND usesysid IS NOT NULL
@@ -53,7 +54,8 @@ func requireNoProcess(ctx context.Context, tx pgx.Tx) error {
 		var connections int
 		var waits bool
 		var processes []string
-		if err := tx.QueryRow(ctx, look, ourStatement).Scan(&connections, &waits, &processes); err != nil {
+		err := tx.QueryRow(ctx, look, ourStatement, applicationName).Scan(&connections, &waits, &processes)
+		if err != nil {
 			return translate(err)
 		}
 		switch {
