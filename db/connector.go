@@ -82,6 +82,7 @@ func (c *connector) survivesError(_ *pgconn.PgConn, err *pgconn.PgError) bool {
 func (c *connector) aim(open context.Context, config *pgx.ConnConfig, limits limits) {
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, min(connectTimeout, limits.silence))
 	config.DialFunc = dialSockets(open, config.DialFunc)
+	cancelOnlyDirectly(&config.Config)
 	c.hosts.apply(&config.Config)
 }
 
@@ -92,7 +93,7 @@ func (c *connector) prepare(ctx context.Context, conn *pgx.Conn, limits limits) 
 	defer cancel()
 	// A server skips the settings that came after its version.
 	const configure = `
-		SELECT set_config(name, value, false) FROM (VALUES
+		SELECT pg_backend_pid(), set_config(name, value, false) FROM (VALUES
 			('statement_timeout', '0'), ('transaction_timeout', '0'), ('lock_timeout', $1),
 			('idle_in_transaction_session_timeout', $2), ('idle_session_timeout', $3),
 			('tcp_user_timeout', $4),
@@ -105,9 +106,11 @@ func (c *connector) prepare(ctx context.Context, conn *pgx.Conn, limits limits) 
 		milliseconds(limits.lock), milliseconds(limits.idleTransaction), milliseconds(idleSessionLimit),
 		milliseconds(unreadLimit),
 	}
-	if _, err := conn.PgConn().ExecParams(ctx, configure, values, nil, nil, nil).Close(); err != nil {
-		return fmt.Errorf("configure the session: %w", err)
+	result := conn.PgConn().ExecParams(ctx, configure, values, nil, nil, nil).Read()
+	if result.Err != nil {
+		return fmt.Errorf("configure the session: %w", result.Err)
 	}
+	socketOf(conn.PgConn()).direct.Store(string(result.Rows[0][0]) == strconv.FormatUint(uint64(conn.PgConn().PID()), 10))
 	return nil
 }
 

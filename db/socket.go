@@ -3,6 +3,7 @@ package db
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"net"
 	"sync/atomic"
 	"time"
@@ -29,6 +30,8 @@ type socket struct {
 	// address is the one that was dialled.
 	address string
 	active  moment
+	// direct is set once the other end is known to be PostgreSQL itself, and no pooler.
+	direct atomic.Bool
 	// pool hears of each answer, once the connection has joined it.
 	pool   atomic.Pointer[pool]
 	detach func() bool
@@ -42,6 +45,29 @@ func dialSockets(open context.Context, dial pgconn.DialFunc) pgconn.DialFunc {
 			return nil, err
 		}
 		return &socket{Conn: conn, address: address, detach: context.AfterFunc(open, func() { _ = conn.Close() })}, nil
+	}
+}
+
+// cancelOnlyDirectly keeps pgx from sending a pooler the request that cancels an abandoned statement. PgBouncer 1.18
+// and 1.19 can crash on one, as when its sender exits. It is for a config that makes one connection.
+func cancelOnlyDirectly(config *pgconn.Config) {
+	var loggedIn atomic.Pointer[socket]
+	dial, validate := config.DialFunc, config.ValidateConnect
+	config.ValidateConnect = func(ctx context.Context, conn *pgconn.PgConn) (err error) {
+		loggedIn.Store(socketOf(conn))
+		if validate != nil {
+			err = validate(ctx, conn)
+		}
+		if err != nil && !conn.IsClosed() { // Nothing was abandoned, and the next dial is another attempt.
+			loggedIn.Store(nil)
+		}
+		return err
+	}
+	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+		if s := loggedIn.Load(); s != nil && !s.direct.Load() && (address == s.address || address == s.RemoteAddr().String()) {
+			return nil, errors.New("an earlier connection to it was abandoned")
+		}
+		return dial(ctx, network, address)
 	}
 }
 

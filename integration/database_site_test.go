@@ -58,7 +58,10 @@ func behindPgBouncer(t *testing.T, url string, settings ...string) string {
 		pooler.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
 	}
 	require.NoError(t, pooler.Start())
-	t.Cleanup(func() { _ = pooler.Wait() })
+	t.Cleanup(func() {
+		_ = pooler.Wait()
+		assert.NotContains(t, log.String(), "cancel request", "some releases of PgBouncer crash on those")
+	})
 	await.Until(t, func() error { return await.Check(strings.Contains(log.String(), "process up"), "%s", &log) })
 	return "postgres://" + target.User + "@/pooled?port=6432&host=" + folder
 }
