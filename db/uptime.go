@@ -27,6 +27,9 @@ func (s *Store) NoteUptime(ctx context.Context, process string, roles []model.Ro
 		WITH extended AS (
 			UPDATE uptime SET seen_at = now() WHERE process = $1 AND seen_at >= now() - $3::interval RETURNING 1)
 		INSERT INTO uptime (process, role) SELECT $1, unnest($2::text[]) WHERE NOT EXISTS (SELECT FROM extended)`
+	if err := s.health.refusal(); err != nil { // The process serves nothing meanwhile.
+		return err
+	}
 	return exec(ctx, s.health.pool, note, process, roles, uptimeGrace)
 }
 

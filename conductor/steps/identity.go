@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers"
+	"unironic/internal/openfiles"
 )
 
 // verify proves that the BMC answers and takes the credentials. It writes nothing to it.
@@ -86,7 +88,7 @@ func (r *Run) identify(ctx context.Context) (model.Sighting, error) {
 	if !strings.Contains(identity.Machine, "://") { // Redfish, where one proxy may front many BMCs
 		suffix += id
 	}
-	seen.Identities = slices.Concat(configured, []string{identity.Machine}, resolve(ctx, identity.Machine, suffix))
+	seen.Identities = slices.Concat(configured, []string{identity.Machine}, r.resolve(ctx, identity.Machine, suffix))
 	if id != "" {
 		seen.Identities = append(seen.Identities, model.UUIDIdentity+id)
 	}
@@ -107,7 +109,7 @@ func noteIdentity(node *model.Node, identity drivers.Identity) {
 }
 
 // resolve returns the identities that let a BMC's host name and its IP address match.
-func resolve(ctx context.Context, machine, suffix string) []string {
+func (r *Run) resolve(ctx context.Context, machine, suffix string) []string {
 	if !strings.Contains(machine, "://") {
 		machine = "//" + machine
 	}
@@ -115,7 +117,12 @@ func resolve(ctx context.Context, machine, suffix string) []string {
 	if err != nil {
 		return nil
 	}
-	ips, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", address.Hostname()) // The other identities hold without it.
+	var ips []netip.Addr
+	// The other identities hold without it.
+	_ = r.Sockets.Do(ctx, address.Hostname(), func(ctx context.Context, _ *openfiles.Turn) (err error) {
+		ips, err = net.DefaultResolver.LookupNetIP(ctx, "ip", address.Hostname())
+		return err
+	})
 	var identities []string
 	for _, ip := range ips {
 		identities = append(identities, net.JoinHostPort(ip.Unmap().String(), address.Port())+address.Path+suffix)
@@ -143,7 +150,7 @@ func (r *Run) ResolveOnce(ctx context.Context) {
 	}
 	seen := model.Sighting{Identities: plan.ConfiguredIdentities(r.Node)}
 	for _, address := range slices.Clone(seen.Identities) {
-		seen.Identities = append(seen.Identities, resolve(ctx, address, model.Unreached)...)
+		seen.Identities = append(seen.Identities, r.resolve(ctx, address, model.Unreached)...)
 	}
 	if slices.ContainsFunc(seen.Identities, isResolved) {
 		_ = r.Store.ClaimMachine(ctx, &seen) // The next poll tries again.

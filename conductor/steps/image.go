@@ -102,7 +102,7 @@ func (r *Run) ociRequest(url string) oci.Request {
 	const key = "image_pull_secret"
 	return oci.Request{
 		URL: url, PullSecret: cmp.Or(model.Text(r.Node.InstanceInfo, key), model.Text(r.Node.DriverInfo, key)),
-		Arch: model.Text(r.Node.Properties, "cpu_arch"), CAFile: r.ImageCAFile,
+		Arch: model.Text(r.Node.Properties, "cpu_arch"), CAFile: r.ImageCAFile, Sockets: r.Sockets,
 	}
 }
 

@@ -48,13 +48,14 @@ type Gate struct {
 	// holding is in the order of admission.
 	holding []*Turn
 	held    [lanes]int
-	silent  map[string]bool
+	// silent has the peers whose last request got no answer, and the lane in which their next one is repeated.
+	silent map[string]lane
 }
 
 // NewGate returns a gate for that many files, or MinGateFiles if that is more.
 func NewGate(files int) *Gate {
 	return &Gate{
-		files: max(files, MinGateFiles), silent: map[string]bool{},
+		files: max(files, MinGateFiles), silent: map[string]lane{},
 		patience: [...]time.Duration{firstPatience, firstPatience, secondPatience},
 	}
 }
@@ -100,7 +101,8 @@ func (g *Gate) DoWithFiles(ctx context.Context, peer string, files int, send fun
 	}
 	next := firstTry
 	g.mu.Lock()
-	if g.silent[peer] {
+	repeatIn, isSilent := g.silent[peer]
+	if isSilent {
 		next = silentPeer
 	}
 	g.mu.Unlock()
@@ -120,12 +122,12 @@ func (g *Gate) DoWithFiles(ctx context.Context, peer string, files int, send fun
 		if ctx.Err() != nil {
 			return err
 		}
-		g.remember(peer, err != nil && !turn.kept)
+		g.remember(peer, err != nil && !turn.kept, max(repeatIn, next, secondTry))
 		if !gaveWay {
 			return err
 		}
 		noteWait(ctx, time.Since(sent))
-		next = max(next+1, secondTry)
+		next = max(next+1, repeatIn, secondTry)
 	}
 }
 
@@ -172,14 +174,14 @@ func (g *Gate) leave(turn *Turn) {
 	})
 }
 
-func (g *Gate) remember(peer string, silent bool) {
+func (g *Gate) remember(peer string, silent bool, repeatIn lane) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if len(g.silent) >= maxSilentPeers {
 		clear(g.silent)
 	}
 	if silent {
-		g.silent[peer] = true
+		g.silent[peer] = repeatIn
 	} else {
 		delete(g.silent, peer)
 	}

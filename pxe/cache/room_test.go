@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unironic/db/dbtest"
+	"unironic/internal/openfiles"
 )
 
 const (
@@ -150,4 +152,26 @@ func TestYieldingSpaceRemovesOnlyTheCachesOwnFiles(t *testing.T) {
 	assert.EqualValues(t, 2*mib, disk.Free())
 	assert.FileExists(t, filepath.Join(disk.Dir, "notes.txt"))
 	assert.NoError(t, YieldSpace(filepath.Join(disk.Dir, "missing"), zerolog.Nop()))
+}
+
+func TestDownloadsQueueForTheirSockets(t *testing.T) {
+	t.Parallel()
+	var open atomic.Int32
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		assert.LessOrEqual(t, open.Add(1), int32(openfiles.MinGateFiles/2), "each has a socket and a file")
+		w.(http.Flusher).Flush()
+		time.Sleep(time.Millisecond)
+		open.Add(-1)
+		_, _ = w.Write([]byte(r.URL.Path))
+	})
+	c := newCache(t, Config{Sockets: openfiles.NewGate(openfiles.MinGateFiles)})
+	var downloads sync.WaitGroup
+	for i := range 30 {
+		downloads.Go(func() {
+			pin, err := c.Pin(t.Context(), fmt.Sprint(url, "/", i))
+			assert.NoError(t, err)
+			assert.Equal(t, pinOf(fmt.Append(nil, "/", i)).SHA256, pin.SHA256)
+		})
+	}
+	downloads.Wait()
 }

@@ -25,6 +25,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote/errcode"
 
 	"unironic/internal/authorities"
+	"unironic/internal/openfiles"
 )
 
 const (
@@ -43,6 +44,8 @@ type Request struct {
 	Arch string
 	// CAFile holds authorities to trust beside the system's.
 	CAFile string
+	// Sockets, which may be nil, has the lookup wait for its sockets.
+	Sockets *openfiles.Gate
 }
 
 // Blob is a disk image.
@@ -98,11 +101,20 @@ func Authorize(ctx context.Context, request Request, layerDigest string) (Blob, 
 
 type layerFinder func(context.Context, *remote.Repository) (layer spec.Descriptor, format string, err error)
 
-func locate(ctx context.Context, request Request, find layerFinder) (Blob, error) {
+func locate(ctx context.Context, request Request, find layerFinder) (blob Blob, _ error) {
 	reference, err := parseReference(request.URL)
 	if err != nil {
 		return Blob{}, err
 	}
+	// The second socket is for the server that hands out tokens.
+	err = request.Sockets.DoWithFiles(ctx, reference.Host(), 1, func(ctx context.Context, _ *openfiles.Turn) (err error) {
+		blob, err = askRegistry(ctx, request, reference, find)
+		return err
+	})
+	return blob, err
+}
+
+func askRegistry(ctx context.Context, request Request, reference registry.Reference, find layerFinder) (Blob, error) {
 	transport, err := newTransport(request.CAFile)
 	if err != nil {
 		return Blob{}, err

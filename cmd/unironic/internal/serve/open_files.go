@@ -46,9 +46,10 @@ func (o *Options) shareFiles(limit, databaseConnections int) fileShares {
 		files := (limit - fixedFiles - databaseConnections) * weight / (outgoing + api + boot + tftp + sides)
 		return max(files/filesEach, minClients)
 	}
+	// TFTP cannot make a client wait, so it may borrow from HTTP, which a machine uses only after it.
 	return fileShares{
 		limit: limit, outgoing: max(share(outgoing, 1), openfiles.MinGateFiles), api: share(api, 1), side: share(1, 1),
-		boot: share(boot, filesPerBootClient*bootListeners), tftp: share(tftp, filesPerTransfer),
+		boot: share(boot, filesPerBootClient*bootListeners), tftp: share(tftp+boot, filesPerTransfer),
 	}
 }
 
