@@ -5,7 +5,7 @@ IMAGE    ?= unironic:dev
 BENCHMARK = go test -tags bench ./integration -run '^$$' -benchtime 1x -timeout 2h -v -bench
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test test-quick lint tempest crash chaos slow-bmc fuzz e2e e2e-sushy test-metal3 test-kubernetes test-ironic bench scale soak image test-compose dist clean
+.PHONY: help build demo test test-quick lint tempest crash chaos slow-bmc memory fuzz e2e e2e-sushy test-metal3 test-kubernetes test-ironic bench scale soak image test-compose dist clean
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -48,6 +48,10 @@ chaos: ## Deploy under random kills and faults; SEED=n repeats a run
 slow-bmc: ## Work on simulated BMCs that take as long as slow real ones, with the default timeouts
 	@scripts/install-packages demo
 	UNIRONIC_SLOW=full go test ./integration -run TestSlowBMCs -v -count 1 -timeout 40m
+
+memory: ## Measure the peak memory under each kind of large request; RUN=regexp picks some
+	@scripts/install-packages demo
+	UNIRONIC_MEMORY=full go test ./integration -run 'TestMemoryOfEachKindOfLoad/$(RUN)' -v -count 1 -timeout 60m
 
 fuzz: ## Run each fuzz target for FUZZTIME (10s)
 	scripts/fuzz $(FUZZTIME)

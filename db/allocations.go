@@ -25,6 +25,12 @@ var Allocations = newTable("allocations", "Allocation",
 		{name: "extra", field: func(a *model.Allocation) any { return &a.Extra }},
 	})
 
+// ReserveFreeNode waits until the memory budget has room for any node that LockFreeNode could pick.
+func (s *Store) ReserveFreeNode(ctx context.Context, allocation *model.Allocation) error {
+	return s.reserve(ctx, `SELECT max(`+Nodes.size.footprint()+`) FROM nodes n
+		WHERE resource_class = $1 AND provision_state = 'available' AND instance_uuid IS NULL`, allocation.ResourceClass)
+}
+
 // LockFreeNode locks a node that suits the allocation: the one with the allocation's name, or else one at random.
 // It returns a NotFound refusal if there is none.
 func (tx *Tx) LockFreeNode(ctx context.Context, allocation *model.Allocation) (*model.Node, error) {

@@ -31,6 +31,7 @@ func (tx *Tx) releaseChildren(ctx context.Context, parent *model.Node, actor mod
 		if err := tx.Record(ctx, child, EventManagement, reason); err != nil {
 			return err
 		}
+		delete(tx.locked, id) // Only one child is in memory at a time.
 	}
 	return nil
 }

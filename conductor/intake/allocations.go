@@ -34,6 +34,9 @@ func (in *Intake) Allocate(ctx context.Context, allocation *model.Allocation, ac
 	if err := completeAllocation(ctx, in.catalog.For(actor), allocation); err != nil {
 		return err
 	}
+	if err := in.store.ReserveFreeNode(ctx, allocation); err != nil {
+		return err
+	}
 	return in.store.InTx(ctx, func(tx *db.Tx) error {
 		node, err := tx.LockFreeNode(ctx, allocation)
 		if model.Refused(err, model.NotFound) {
