@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"unironic/internal/budget"
@@ -22,18 +21,19 @@ const (
 	// WriteTimeout starts when the answer is ready, and anew for each batch of a list.
 	WriteTimeout = 2 * time.Minute
 
-	// A client that moves less than paceBytes in a paceInterval is cut off, if others wait for its memory.
-	paceInterval = 3 * time.Second
-	paceBytes    = 512 << 10
-	pieceBytes   = 128 << 10
+	// A client that takes longer than paceTime for paceBytes is cut off, if others wait for its memory. The time
+	// outlasts the pauses of a busy client.
+	paceTime   = 10 * time.Second
+	paceBytes  = MiB
+	paceRetry  = 250 * time.Millisecond
+	pieceBytes = 128 << 10
 )
 
 // pace watches one transfer.
 type pace struct {
-	moved atomic.Int64
-
 	mutex        sync.Mutex
 	timer        *time.Timer
+	moved        int
 	stopped, cut bool
 }
 
@@ -42,19 +42,28 @@ func watchPace(hold *budget.Hold, setDeadline func(time.Time) error) *pace {
 	p := &pace{}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	p.timer = time.AfterFunc(paceInterval, func() {
+	p.timer = time.AfterFunc(paceTime, func() {
 		p.mutex.Lock()
 		defer p.mutex.Unlock()
-		if p.stopped {
-			return
-		}
-		if p.moved.Swap(0) < paceBytes && hold.Contended() {
+		switch {
+		case p.stopped:
+		case hold.Contended():
 			p.cut = true
 			_ = setDeadline(time.Now())
+		default:
+			p.timer.Reset(paceRetry)
 		}
-		p.timer.Reset(paceInterval)
 	})
 	return p
+}
+
+func (p *pace) add(bytes int) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.moved += bytes; p.moved >= paceBytes {
+		p.moved = 0
+		p.timer.Reset(paceTime)
+	}
 }
 
 // stop reports whether the client was cut off.
@@ -102,7 +111,7 @@ func readBody(r *Request) ([]byte, error) {
 		var count int
 		count, err = r.HTTP.Body.Read(data[len(data):cap(data)])
 		data = data[:len(data)+count]
-		watch.moved.Add(int64(count))
+		watch.add(count)
 	}
 	switch cut := watch.stop(); {
 	case cut:
@@ -141,7 +150,7 @@ func send(r *Request, data []byte) error {
 		if _, err := r.w.Write(piece); err != nil {
 			return err
 		}
-		watch.moved.Add(int64(len(piece)))
+		watch.add(len(piece))
 	}
 	return nil
 }

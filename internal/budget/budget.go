@@ -45,7 +45,7 @@ func New(longestWait time.Duration) *Budget {
 		Incoming: NewPool(longestWait, Lane{256 * kib, 4 * mib}, Lane{2 * mib, 12 * mib}, Lane{Capacity: 128 * mib}),
 		Leased:   NewPool(longestWait, Lane{8 * mib, 16 * mib}, Lane{Capacity: 32 * mib}),
 		Work:     NewPool(longestWait, Lane{8 * mib, 32 * mib}, Lane{Capacity: 160 * mib}),
-		Outgoing: NewPool(longestWait, Lane{4 * mib, 48 * mib}, Lane{Capacity: 16 * mib}),
+		Outgoing: NewPool(longestWait, Lane{4 * mib, 64 * mib}, Lane{Capacity: 16 * mib}),
 	}
 }
 
