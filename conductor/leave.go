@@ -18,6 +18,14 @@ import (
 func (r *runner) leave(ctx context.Context, obstacle model.Obstacle, excuse bool) error {
 	var isNews bool
 	err := r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, node *model.Node) (err error) {
+		// While another conductor may be the newer one, this is no problem to report.
+		if obstacle.Problem == model.ProblemNewerPlan {
+			if others, err := tx.OthersMayTry(ctx, r.lease); err != nil {
+				return err
+			} else if others {
+				obstacle = model.Obstacle{}
+			}
+		}
 		isNews, err = tx.LeaveWork(ctx, r.lease, node, obstacle, excuse, model.Actor{Conductor: r.holder.Name})
 		return err
 	})

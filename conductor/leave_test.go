@@ -40,6 +40,18 @@ func TestAPlanWithAnUnknownStepIsLookedAtEverMoreRarely(t *testing.T) {
 	assert.Len(t, s.claimAsNewer(), 1, "another conductor need not wait")
 }
 
+func TestOnlyTheLastConductorToLeaveAPlanReportsIt(t *testing.T) {
+	s := newSite(t, model.Available)
+	second := s.register()
+	s.begin(lifecycle.Deploy, planOf(model.OpDeploy, "teleport"))
+	require.Equal(t, 1, s.runDue())
+	assert.Zero(t, s.details().Status.Obstacle)
+	assert.Empty(t, s.reasons(string(model.ProblemNewerPlan)))
+	s.holder = second
+	require.Equal(t, 1, s.runDue())
+	assert.Equal(t, model.ProblemNewerPlan, s.details().Status.Obstacle.Problem)
+}
+
 func TestOnlyAWaitThatAConductorSawIsNotOverdue(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {

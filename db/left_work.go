@@ -13,7 +13,7 @@ const notLeft = `(NOT $1 = ANY (w.left_by) OR w.retry_at <= now())`
 // LeaveWork lets a node go, within UnderLease, with its work untouched and still due, so that any other conductor can
 // take it at once. This one looks again after 5 s, and then ever more rarely, down to once a minute.
 //
-// The obstacle is zero if only a BMC request is left. With excuse, the time until now does not make the plan overdue.
+// The obstacle is zero if there is nothing to report. With excuse, the time until now does not make the plan overdue.
 func (tx *Tx) LeaveWork(
 	ctx context.Context, lease *Lease, node *model.Node, obstacle model.Obstacle, excuse bool, actor model.Actor,
 ) (isNews bool, err error) {
@@ -27,6 +27,7 @@ func (tx *Tx) LeaveWork(
 			left_problem = coalesce(nullif($4, ''), left_problem), left_text = coalesce(nullif($5, ''), left_text),
 			excused_until = CASE WHEN $6 THEN now() ELSE excused_until END
 		WHERE node_id = $1`
+	tx.signal(SignalDue)
 	text := storableText(redact.Text(obstacle.Text), maxReasonLength)
 	err = exec(ctx, tx.conn, leave, lease.NodeID, lease.Holder, lease.wakes, obstacle.Problem, text, excuse)
 	if err != nil || obstacle.Problem == "" || obstacle.Problem == lease.leftProblem {

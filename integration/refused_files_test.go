@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -146,7 +147,7 @@ func TestACacheTooSmallForTheBootsInUseIsWarnedOf(t *testing.T) {
 	_, iso := download(t, s.images.LiveISO.URL)
 	deploy := func(name string) *host {
 		h := s.availableHost(sim.MachineConfig{})
-		padded := s.rack.Publish(name, append(iso[:len(iso):len(iso)], strings.Repeat(name, 2<<20-len(iso))...))
+		padded := s.rack.Publish(name, append(slices.Clip(iso), strings.Repeat(name, 2<<20-len(iso))...))
 		h.set(object{"/deploy_interface": "ramdisk", "/instance_info": object{"boot_iso": padded.URL}})
 		h.run("active", "active")
 		h.awaitRunning(sim.RunningLiveISO)

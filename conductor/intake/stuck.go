@@ -71,7 +71,7 @@ func giveUpIfStuck(
 ) (gaveUp bool, err error) {
 	verb := lifecycle.Event(request.Verb)
 	undeploys := verb == lifecycle.Undeploy && !node.Busy && slices.Contains(lifecycle.Verbs(node.State), verb)
-	if verb != lifecycle.Abort && !undeploys || request.ArgumentErr != nil {
+	if mayGiveUp := (verb == lifecycle.Abort || undeploys) && request.ArgumentErr == nil; !mayGiveUp {
 		return false, nil
 	}
 	obstacle, err := stuckOn(ctx, tx, node)
