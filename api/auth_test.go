@@ -54,10 +54,14 @@ func TestPasswordsFollowTheFile(t *testing.T) {
 	}
 
 	require.NoError(t, os.WriteFile(file, []byte(apitest.HtpasswdLine(t, "admin", "changed")+"viewer:look\n"), 0o600))
+	s.Expect(http.StatusUnauthorized, "GET", "/v1/nodes", nil, apitest.As("admin", "changed")...)
+	s.Get("/v1/nodes", apitest.As("viewer", "look")...)
+	assert.Equal(t, 1, strings.Count(s.Log.String(), "line 2 has a plain password"), "the last good file stays")
+
+	require.NoError(t, os.WriteFile(file, []byte(apitest.HtpasswdLine(t, "admin", "changed")), 0o600))
 	s.Expect(http.StatusUnauthorized, "GET", "/v1/nodes", nil, apitest.As("admin", "open:sesame")...)
 	s.Expect(http.StatusUnauthorized, "GET", "/v1/nodes", nil, apitest.As("viewer", "look")...)
 	s.Get("/v1/nodes", apitest.As("admin", "changed")...)
-	assert.Contains(t, s.Log.String(), "line 2 is not")
 
 	require.NoError(t, os.Remove(file))
 	s.Get("/v1/nodes", apitest.As("admin", "changed")...)

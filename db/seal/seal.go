@@ -14,6 +14,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -24,6 +25,8 @@ const (
 	formatAESGCM byte = 1
 
 	minKeyLength = 16
+	// maxKeyBytes ends the reading of a device such as /dev/urandom.
+	maxKeyBytes = 16 << 20
 )
 
 // ErrWrongKey means that a value was sealed with another key, or that there is no key to open it.
@@ -60,9 +63,16 @@ func NewKey(text []byte) (*Key, error) {
 
 // ReadKey reads the key in a file.
 func ReadKey(path string) (*Key, error) {
-	text, err := os.ReadFile(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("read the secret key: %w", err)
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, maxKeyBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("read the secret key: %w", err)
+	} else if len(text) > maxKeyBytes {
+		return nil, fmt.Errorf("secret key file %s: it is larger than %d MiB", path, maxKeyBytes>>20)
 	}
 	key, err := NewKey(text)
 	if err != nil {

@@ -203,15 +203,18 @@ func (pod credentials) store(folder string) error {
 // Follow copies renewed credentials to a running service until ctx ends. It fails if the service started without
 // authentication and a password file appears later.
 func (s *Service) Follow(ctx context.Context) error {
-	for {
+	for failing := false; ; {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-time.After(refreshInterval):
 		}
 		pod, err := s.container.podCredentials(ctx, false)
-		if err != nil {
-			continue // a secret is being replaced; the last good one stays
+		if err != nil && !failing {
+			s.container.log.Warn().Err(err).Msg("cannot read the pod's credentials, so the last good ones stay in use")
+		}
+		if failing = err != nil; failing {
+			continue
 		}
 		if !s.authenticated && len(pod.Htpasswd) > 0 {
 			return errors.New("the pod has a password file that was not there at the start; stopping, " +

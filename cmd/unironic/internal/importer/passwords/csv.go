@@ -16,6 +16,8 @@ type row struct {
 	line   int
 	cells  []string
 	quoted []bool
+	// unclosed means that the last cell runs to the end of the file.
+	unclosed bool
 }
 
 var (
@@ -73,6 +75,8 @@ func splitRows(text string, separator rune) (rows []row) {
 			return rows
 		}
 		r := row{cells: cells}
+		r.unclosed = reader.InputOffset() == int64(len(text)) && strings.HasSuffix(cells[len(cells)-1], "\n") &&
+			!strings.HasSuffix(strings.TrimRight(text, "\n"), "\n\"")
 		for i := range cells {
 			line, column := reader.FieldPos(i)
 			if r.quoted = append(r.quoted, strings.HasPrefix(lines[line-1][column-1:], `"`)); !r.quoted[i] {
@@ -107,6 +111,10 @@ func readRows(rows []row, roles []role) ([]*entry, error) {
 			if err := e.take(roles[i], cell); err != nil {
 				return nil, err
 			}
+		}
+		// An open quote swallows the lines after it. In a password, newTable says so.
+		if r.unclosed && !strings.Contains(e.password, "\n") {
+			return nil, fmt.Errorf("line %d has a quote that is never closed", r.line)
 		}
 		entries = append(entries, e)
 	}

@@ -51,6 +51,7 @@ func TestMistakesAreNamedAndNeverQuoted(t *testing.T) {
 		{"a.csv", "node;password\nn1;1,23457E+11\n", "line 2 has a password that a spreadsheet has rounded"},
 		{"a.csv", "node,password\nn1,******\n", "line 2 has Ironic's stars"},
 		{"a.csv", "node,password\nn1,SECRET\nN1,other\n", "lines 2 and 3"},
+		{"a.csv", "node,password,note\nn1,a,\"rack 2\nn2,SECRET,\n", "line 2 has a quote that is never closed"},
 		{"a.csv", "node,password\n,SECRET\n", "line 2 has a password but names no node"},
 		{"a.csv", "node,ipmi_password,redfish_password\nn1,SECRET,other\n", "line 2 has two"},
 		{"a.csv", "node,password\nn1,SECRET\xe4\n", "line 2 is not UTF-8"},
