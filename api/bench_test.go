@@ -32,15 +32,17 @@ func BenchmarkDetailedNodes(b *testing.B) {
 			require.Equal(b, http.StatusOK, recorded.Code)
 		}
 	})
-	b.Run("rendering", func(b *testing.B) {
-		stored, err := db.Nodes.List(b.Context(), s.Store, db.Page{})
-		require.NoError(b, err)
-		r := &rest.Request{Ctx: b.Context(), HTTP: request, Version: rest.MaxVersion}
-		var out []byte
-		for fields := v1.NodeForm.Visible(r, nil); b.Loop(); out = out[:0] {
-			for _, n := range stored {
-				out = v1.NodeForm.AppendItem(out, r, n, fields)
+	for name, readOnly := range map[string]bool{"rendering": false, "rendering for a read-only user": true} {
+		b.Run(name, func(b *testing.B) {
+			stored, err := db.Nodes.List(b.Context(), s.Store, db.Page{})
+			require.NoError(b, err)
+			r := &rest.Request{Ctx: b.Context(), HTTP: request, Version: rest.MaxVersion, HidesSecrets: readOnly}
+			var out []byte
+			for fields := v1.NodeForm.Visible(r, nil); b.Loop(); out = out[:0] {
+				for _, n := range stored {
+					out = v1.NodeForm.AppendItem(out, r, n, fields)
+				}
 			}
-		}
-	})
+		})
+	}
 }

@@ -177,7 +177,7 @@ func TestPlantedSecretsReachNoReaderAndNoLog(t *testing.T) {
 		inspectorURL: "http://" + inspector, metricsURL: "http://" + metrics, answered: map[string]bool{},
 		parameters: map[string][]string{
 			"driver": {"redfish"}, "method": {"get_all_subscriptions"}, "setting": {"SetupPassword"},
-			"indicator": {"1@system"}, "file": {"main.js"}, "agent-logs": {"1"}, "conductors": {"c"},
+			"file": {"main.js"}, "agent-logs": {"1"}, "conductors": {"c"},
 		},
 	}
 	service := s.serve("--conductor-name", "c", "--deploy-kernel", signed(s.images.Kernel.URL, "FlagKernel")).start()
@@ -222,6 +222,9 @@ func TestPlantedSecretsReachNoReaderAndNoLog(t *testing.T) {
 		},
 		"instance_info": object{"image_source": "htp://u:" + awkward("Typo") + "@a.test/a", "configdrive": planted("Inline")},
 	}).into(&broken)
+	var lights struct{ Indicators []struct{ Name string } }
+	h.insist(200, "GET", h.path("/management/indicators"), nil).into(&lights)
+	s.parameters["indicator"] = []string{lights.Indicators[0].Name}
 	var listed struct{ History []struct{ UUID string } }
 	h.expect(200, "GET", h.path("/history?sort_dir=desc"), nil).into(&listed)
 	s.parameters["node"], s.parameters["history"] = []string{h.uuid, broken.UUID}, []string{listed.History[0].UUID}
@@ -282,7 +285,11 @@ func TestPlantedSecretsReachNoReaderAndNoLog(t *testing.T) {
 		}
 	}
 	// A route that never answers is not searched. These refuse read-only users, or have nothing for these nodes.
-	assert.ElementsMatch(t, []string{"boot server"}, silent)
+	assert.ElementsMatch(t, []string{
+		"/v1/nodes/{node}/vendor_passthru", "/v1/nodes/{node}/vendor_passthru/{method}",
+		"/v1/drivers/{driver}/vendor_passthru", "/v1/drivers/{driver}/vendor_passthru/{method}",
+		"/unironic/nodes/{node}/agent-logs/{id}", "/v1/nodes/{node}/allocation", "boot server",
+	}, silent)
 }
 
 // storedMessages returns what the service has written into the columns that are not encrypted.

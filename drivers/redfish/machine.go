@@ -65,9 +65,9 @@ func run[T any](ctx context.Context, m *Machine, doing string, work func(*operat
 		if r := refused(err); r != nil && r.status == http.StatusNotFound {
 			op.links = systemLinks{} // A firmware update may have moved things.
 		}
+		err = redact.Error(err, op.service.secrets()...)
 	}
-	// The BMC's messages are redacted already; this pass covers the links and values that came from it. It does not
-	// look for the password, since one such as "1" would garble our own sentence.
+	// The BMC's messages are redacted already; this pass covers the links and values that came from it.
 	text := redact.Line(err.Error(), maxError, op.secrets...)
 	return result, &failure{text: fmt.Sprintf("%s at BMC %s: %s", doing, m.config.access.address(), text), cause: err}
 }

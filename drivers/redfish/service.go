@@ -66,12 +66,13 @@ func (s *service) send(ctx context.Context, r request, secrets []string) (*answe
 }
 
 func (s *service) secrets() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.access.password == "" {
-		return nil
+		return []string{s.session.token}
 	}
-	return []string{
-		s.access.password, base64.StdEncoding.EncodeToString([]byte(s.access.username + ":" + s.access.password)),
-	}
+	basic := base64.StdEncoding.EncodeToString([]byte(s.access.username + ":" + s.access.password))
+	return []string{s.session.token, s.access.password, basic}
 }
 
 // serviceRoot reads the root once. It should need no login, but on some BMCs it does.

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// The stored fingerprints of imported nodes depend on what this file hides. Teach new secrets to names.go and shapes.go.
+// The stored fingerprints of imported nodes depend on what this file hides. New secrets go in names.go and shapes.go.
 
 // ironicWords mark a key as holding a secret, wherever in the key they stand.
 var ironicWords = []string{
@@ -17,7 +17,8 @@ var ironicWords = []string{
 }
 
 var (
-	ironicWord = `(?i)(?:` + strings.Join(ironicWords, "|") + `)[0-9]*`
+	ironicWordSet = newWordSet(ironicWords...)
+	ironicWord    = `(?i)(?:` + strings.Join(ironicWords, "|") + `)[0-9]*`
 	// Each pattern captures what comes before a secret, and what comes after it.
 	ironicPatterns = []*regexp.Regexp{
 		regexp.MustCompile(`(` + ironicWord + `["']?\s*[=:]\s*")[^"]*(")`),
@@ -74,4 +75,4 @@ func valueAsIronic(value any) any {
 	}
 }
 
-func hasIronicWord(text string) bool { return containsAny(strings.ToLower(text), ironicWords) }
+func hasIronicWord(text string) bool { return ironicWordSet.foundIn(strings.ToLower(text)) }

@@ -12,8 +12,8 @@ import (
 	"unicode/utf8"
 )
 
-// shortestWord is the length below which a secret is likely to stand in any text by chance.
-const shortestWord = 6
+// A secret shorter than these is likely to stand in a text by chance: as a word, and inside one.
+const shortestWord, shortestDistinctive = 4, 6
 
 // escapes are the characters with which an escape begins.
 const escapes = `%+\&`
@@ -22,12 +22,13 @@ const escapes = `%+\&`
 // password away.
 var commonWords = []string{
 	"password", "administrator", "secret", "default", "system", "redfish", "ironic", "server", "operator", "manager",
+	"admin", "root", "user", "test", "pass", "login", "power", "node", "host", "boot", "ipmi", "dell", "none", "error",
 }
 
 // isDistinctive reports whether a text cannot be a word or a number of an ordinary sentence.
 func isDistinctive(text string) bool {
 	const longerThanWords = 14
-	if len(text) < shortestWord {
+	if len(text) < shortestDistinctive {
 		return false
 	}
 	isWord := !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) }) &&
@@ -185,7 +186,7 @@ func base64In(text string, known []string) (found []span) {
 			// A stray last character is an error, and leaves what came before it.
 			decoded, _ := base64.RawStdEncoding.DecodeString(encoded[skipped:])
 			if slices.ContainsFunc(known, func(secret string) bool { return holds(string(decoded), secret) }) {
-				found = append(found, span{run.from, len(text) - len(strings.TrimLeft(text[run.to:], "="))})
+				found = append(found, withPadding(text, run))
 				break
 			}
 		}

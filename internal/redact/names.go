@@ -1,16 +1,17 @@
 package redact
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
 
 var (
-	// secretWords mark a name as a secret's wherever they stand in it. They add to ironicWords.
-	secretWords = []string{
+	// secretWords mark a name as a secret's wherever they stand in it.
+	secretWords = newWordSet(append([]string{
 		"passwd", "pswd", "pwd", "passcode", "credential", "authorization", "cookie", "signature", "user_data",
 		"userdata", "vendor_data", "config_drive", "httpheaders", "http_headers", "dockerconfig", "snmp_community",
-	}
+	}, ironicWords...)...)
 	// secretEndings do so as the name's last word, and secretSuffixes as the end of that word.
 	secretEndings  = []string{"pass", "psk", "sig", "auth", "auths", "creds", "pin", "sas", "jwt", "bearer", "pat"}
 	secretSuffixes = []string{"key", "keys", "pw", "rootpass", "userpass"}
@@ -26,12 +27,30 @@ func NamesSecret(name string) bool {
 	if slices.Contains(harmlessEndings, lastWord) || slices.Contains(harmlessNames, name) {
 		return false
 	}
-	return slices.Contains(secretEndings, lastWord) || containsAny(name, ironicWords) || containsAny(name, secretWords) ||
+	return slices.Contains(secretEndings, lastWord) || secretWords.foundIn(name) ||
 		slices.ContainsFunc(secretSuffixes, func(suffix string) bool { return strings.HasSuffix(lastWord, suffix) })
 }
 
-func containsAny(text string, words []string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
+// wordSet holds words under their first letter. Every key of every listed node is searched for dozens of them.
+type wordSet [256][]string
+
+func newWordSet(words ...string) *wordSet {
+	var set wordSet
+	for _, word := range words {
+		set[word[0]] = append(set[word[0]], word)
+	}
+	return &set
+}
+
+func (set *wordSet) foundIn(text string) bool {
+	for i := range len(text) - 1 {
+		for _, word := range set[text[i]] {
+			if word[1] == text[i+1] && strings.HasPrefix(text[i:], word) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // assignmentsIn finds the value of each secret's name, as kernel lines, headers, JSON, YAML and Python write it.
@@ -60,6 +79,9 @@ func nameBefore(text string, separator int) span {
 	return span{from, to}
 }
 
+// placeholder is what our advice has in place of a value.
+var placeholder = regexp.MustCompile(`^(?:\$\{[A-Z_]+(?::\?)?}|PASSWORD(?:$|[\s.]))`)
+
 func valueAfter(text string, name span, separator int) span {
 	from := separator + 1
 	// On a kernel line, a space after the sign ends an empty value.
@@ -73,8 +95,8 @@ func valueAfter(text string, name span, separator int) span {
 	switch {
 	case rest == "" || text[separator] == ':' && strings.HasPrefix(rest, "//"):
 		return span{}
-	case strings.HasPrefix(rest, "${") || strings.HasPrefix(rest, "PASSWORD") && wordAt(rest, 0).to == len("PASSWORD"):
-		return span{} // Our advice has these in place of a value.
+	case placeholder.MatchString(rest):
+		return span{}
 	case strings.HasPrefix(rest, Mask) && indexAny(rest, len(Mask), spaces+closers) == len(Mask):
 		return span{from, from + len(Mask)}
 	case (rest[0] == '{' || rest[0] == '[') && (text[separator] == '=' || name.to < separator):
@@ -93,8 +115,11 @@ func valueAfter(text string, name span, separator int) span {
 
 // valueAfterColon tells a header's value from the rest of a sentence such as "wrong password: try again".
 func valueAfterColon(text, name string, word span) span {
-	const shortest = 6
+	const shortest, longestWord = 6, 40
 	name, value := strings.ToLower(name), text[word.from:word.to]
+	if len(value) > longestWord && value[0] != '/' || len(value) > longestKnown {
+		return word
+	}
 	if scheme := strings.ToLower(value); word.to < len(text) && text[word.to] == ' ' &&
 		(scheme == "basic" || scheme == "bearer" || scheme == "token") {
 		return wordAt(text, word.to+1)
@@ -107,7 +132,11 @@ func valueAfterColon(text, name string, word span) span {
 }
 
 func wordAt(text string, from int) span {
-	return span{from, from + len(strings.TrimRight(text[from:indexAny(text, from, spaces)], closers))}
+	end := indexAny(text, from, spaces)
+	for end > from && end < len(text) && text[end-1] == '\\' { // The space is escaped.
+		end = indexAny(text, end+1, spaces)
+	}
+	return span{from, from + len(strings.TrimRight(text[from:end], closers))}
 }
 
 // startsLineAmongOthers spots a key of YAML or a header.
@@ -135,7 +164,9 @@ func closingQuote(text string, from int, quote string) int {
 		}
 		at += from
 		from = at + len(quote)
-		if text[at-1] != '\\' && (from == len(text) || !isAlphanumeric(text[from])) {
+		if strings.HasPrefix(text[from:], `\''`) { // a shell's way to put a quote between quotes
+			from += len(`\''`)
+		} else if text[at-1] != '\\' && (from == len(text) || !isAlphanumeric(text[from])) {
 			return at
 		}
 	}

@@ -69,6 +69,8 @@ func TestTextHidesWhatHasAShape(t *testing.T) {
 		"a -----BEGIN EC PRIVATE KEY-----\nx\n-----END EC PRIVATE KEY----- b": "a * b",
 		"insert http://h/media/" + boot + "/boot.iso":                         "insert http://h/media/*/boot.iso",
 		"drive " + strings.Repeat("H4sI", 99):                                 "drive *",
+		"as aHR0cDovL3U6cEBoL2E/cz0xMg== or QSBwbGFpbiBzZW50ZW5jZS4=":         "as * or QSBwbGFpbiBzZW50ZW5jZS4=",
+		`rootpwd=a\ b pass='it'\''s' ro`:                                      `rootpwd=* pass='*' ro`,
 		`invalid port ":pw" after host`:                                       `invalid port ":*" after host`,
 	} {
 		assert.Equal(t, want, short(Text(text)), text)

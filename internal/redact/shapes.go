@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // shape is a kind of secret that gives itself away.
@@ -112,21 +113,35 @@ func isEscapedSecretURL(text string) bool {
 		strings.Contains(text, "/media/")
 }
 
-func isBasicLogin(text string) bool {
-	login, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(text, "="))
-	return err == nil && strings.Contains(string(login), ":") &&
-		!strings.ContainsFunc(string(login), func(r rune) bool { return !unicode.IsPrint(r) || r == '\uFFFD' })
-}
+func isBasicLogin(text string) bool { return strings.Contains(decodeText(text), ":") }
 
-// blobsIn finds long runs of base64, which are a config drive or a key, and never an explanation.
+// blobsIn finds base64 that hides a secret's shape. It also finds long runs, which are a config drive or a key, and
+// never an explanation.
 func blobsIn(text string) (found []span) {
-	const shortest = 200
-	for _, run := range base64Runs(text, shortest, "+/=") {
-		if blob := text[run.from:run.to]; blob != strings.ToLower(blob) && blob != strings.ToUpper(blob) {
-			found = append(found, run)
+	const shortest, long = 20, 200
+	for _, run := range base64Runs(text, shortest, "+/") {
+		blob := text[run.from:run.to]
+		if !strings.ContainsFunc(blob, unicode.IsUpper) || !strings.ContainsFunc(blob, unicode.IsLower) {
+			continue
+		}
+		if len(blob) >= long || len(shapesIn(decodeText(blob))) > 0 {
+			found = append(found, withPadding(text, run))
 		}
 	}
 	return found
+}
+
+// decodeText returns "" unless the base64 is that of a text.
+func decodeText(encoded string) string {
+	decoded, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded, "="))
+	if err != nil || !utf8.Valid(decoded) {
+		return ""
+	}
+	return string(decoded)
+}
+
+func withPadding(text string, run span) span {
+	return span{run.from, len(text) - len(strings.TrimLeft(text[run.to:], "="))}
 }
 
 // base64Runs finds the runs of at least so many letters, digits and signs.

@@ -39,6 +39,8 @@ func Object(object map[string]any, known ...string) map[string]any {
 			shown[name] = Mask
 		case holdsSecret(object, key):
 			shown[name] = hideAll(value)
+		case isAddressWithLogin(key, value):
+			shown[name] = Address(value.(string))
 		case key == "raw_bytes":
 			shown[name] = withoutCommandData(value)
 		default:
@@ -59,6 +61,13 @@ func holdsSecret(object map[string]any, key string) bool {
 	}
 	inner, _ := object[key].(map[string]any)
 	return NamesSecret(key) && inner["name"] != key // A setting under its own name says itself what is secret.
+}
+
+// isAddressWithLogin spots a BMC's or a proxy's address that has no scheme, whose login only the key gives away.
+func isAddressWithLogin(key string, value any) bool {
+	text, _ := value.(string)
+	return (strings.HasSuffix(key, "_address") || strings.HasSuffix(key, "_proxy")) && !strings.Contains(key, "mail") &&
+		strings.Contains(text, "@") && !strings.Contains(text, "://")
 }
 
 // followsSecretOption spots the value in a command such as ["login", "--password", "x"].
@@ -120,24 +129,34 @@ func withoutCommandData(value any) any {
 	return Value(value)
 }
 
-// Limits on what Find returns, since each known secret costs a pass over a text.
+// Limits on Find, which runs for each change of a node. Each known secret then costs a pass over a text.
 const (
-	mostKnown    = 200
-	longestKnown = 4096
+	mostKnown       = 200
+	longestKnown    = 4096
+	longestSearched = 16 << 10
+	mostSearched    = 256 << 10
 )
 
 // Find returns the secrets that Value would hide, to be known where another program repeats one on its own.
 func Find(values ...any) []string {
-	var found finder
+	var f finder
 	for _, value := range values {
-		found.walk(value, false)
+		f.searched = 0
+		f.walk(value, false)
 	}
-	return found
+	return f.found
 }
 
-type finder []string
+type finder struct {
+	found []string
+	// searched counts the bytes of keys and texts in the present value.
+	searched int
+}
 
 func (f *finder) walk(value any, secret bool) {
+	if f.searched > mostSearched {
+		return
+	}
 	switch value := value.(type) {
 	case json.Number:
 		f.walk(value.String(), secret)
@@ -145,6 +164,8 @@ func (f *finder) walk(value any, secret bool) {
 		if secret {
 			f.addWithParts(value)
 		}
+		value = value[:min(len(value), longestSearched)]
+		f.searched += len(value)
 		for _, at := range shapesIn(value) {
 			f.addWithParts(value[at.from:at.to])
 		}
@@ -154,6 +175,7 @@ func (f *finder) walk(value any, secret bool) {
 		}
 	case map[string]any:
 		for key, member := range value {
+			f.searched += len(key)
 			// Of a config drive, only what is a secret by itself: its host name must stay readable.
 			f.walk(member, key != "configdrive" && (secret || holdsSecret(value, key)))
 		}
@@ -163,7 +185,7 @@ func (f *finder) walk(value any, secret bool) {
 // addWithParts also adds a login's password, a header's token, and those values of a query that may be a signature.
 func (f *finder) addWithParts(secret string) {
 	const shortestToken = 16
-	if len(secret) > longestKnown || len(*f) >= mostKnown {
+	if len(secret) > longestKnown || len(f.found) >= mostKnown {
 		return
 	}
 	f.add(secret)
@@ -187,8 +209,8 @@ func (f *finder) addWithParts(secret string) {
 func (f *finder) add(secret string) {
 	plain, _ := url.PathUnescape(secret)
 	for _, form := range []string{secret, plain} {
-		if form != "" && form != Mask && len(*f) < mostKnown && !slices.Contains(*f, form) {
-			*f = append(*f, form)
+		if form != "" && form != Mask && len(f.found) < mostKnown && !slices.Contains(f.found, form) {
+			f.found = append(f.found, form)
 		}
 	}
 }

@@ -24,13 +24,13 @@ func TestObjectKeepsTheShapeAndHidesTheSecrets(t *testing.T) {
 		"apiKey": "x", "agent_token_required": true, "key": "kept", "note": "try Zq7-Xk2", "rootpw": "",
 		"settings": [{"name": "AdminPassword", "value": "x"}, {"name": "Turbo", "value": "on"}],
 		"files": [{"path": "/etc/a", "content": "x"}], "run": ["login", "--password", "x", "now"],
-		"raw_bytes": "0x06 0x47 0x02", "https://u:x@h": 1}`
+		"raw_bytes": "0x06 0x47 0x02", "https://u:x@h": 1, "ipmi_address": "u:a b@h"}`
 	stored := decode(t, given)
 	assert.Equal(t, decode(t, `{"configdrive": "*", "image_pull_secret": {"auths": {"r": ["*", "*"]}},
 		"apiKey": "*", "agent_token_required": true, "key": "kept", "note": "try *", "rootpw": "",
 		"settings": [{"name": "AdminPassword", "value": "*"}, {"name": "Turbo", "value": "on"}],
 		"files": [{"path": "/etc/a", "content": "*"}], "run": ["login", "--password", "*", "now"],
-		"raw_bytes": "0x06 0x47 *", "https://*@h": 1}`), Object(stored, "Zq7-Xk2"))
+		"raw_bytes": "0x06 0x47 *", "https://*@h": 1, "ipmi_address": "*@h"}`), Object(stored, "Zq7-Xk2"))
 	assert.Equal(t, decode(t, given), stored)
 }
 

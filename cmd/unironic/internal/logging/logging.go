@@ -33,7 +33,11 @@ func (o *Options) Logger() zerolog.Logger {
 	if terminal := term.IsTerminal(int(os.Stderr.Fd())); o.Format == "text" || (o.Format == "auto" && terminal) {
 		out = zerolog.ConsoleWriter{Out: os.Stderr, NoColor: !terminal, TimeFormat: time.TimeOnly}
 	}
-	return zerolog.New(redactingWriter{out: out, known: OwnSecrets()}).Level(level).With().Timestamp().Logger()
+	log := zerolog.New(redactingWriter{out: out, known: OwnSecrets()}).Level(level).With().Timestamp().Logger()
+	// net/http's client quotes a server's stray answer in the standard log.
+	stdlog.SetFlags(0)
+	stdlog.SetOutput(Standard(log).Writer())
+	return log
 }
 
 // Standard adapts log for net/http, whose errors about clients, such as failed TLS handshakes, become warnings.
