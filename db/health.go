@@ -69,6 +69,8 @@ func (s *Store) Check(ctx context.Context) error {
 			// Connections that only read would stay on this server for good.
 			s.health.pool.Reset()
 			s.pool.Reset()
+		} else if err == nil {
+			s.pool.hung.Store(false) // The next request gets time to connect.
 		}
 		return nil, err
 	})

@@ -8,9 +8,10 @@ import (
 const (
 	// closeTimeout is how long running statements get once their pool is closed.
 	closeTimeout = time.Second
-	// stalledWait is how long to wait for a connection while the database is known not to answer, so that requests
-	// which queue elsewhere do not each wait out the whole silence.
+	// stalledWait is how long to wait for a connection after a timeout, and hungWait once such a wait has failed too.
+	// Requests that queue elsewhere, as for memory, then do not each wait out the whole silence.
 	stalledWait = time.Second
+	hungWait    = 20 * time.Millisecond
 	// busyWait is how long to wait for a connection while all are at work.
 	busyWait = time.Minute
 	// longSilence is for statements that work through whole tables.

@@ -34,8 +34,8 @@ type pool struct {
 	lockWaiters chan struct{}
 
 	lastAnswer moment
-	// stalled is set from a timeout until the next answer.
-	stalled atomic.Bool
+	// stalled is set from a timeout until the next answer, and hung from a second one.
+	stalled, hung atomic.Bool
 }
 
 type poolConfig struct {
@@ -136,6 +136,26 @@ func (p *pool) Reset() { p.conns.Reset() }
 func (p *pool) answered() {
 	p.lastAnswer.setNow()
 	p.stalled.Store(false)
+	p.hung.Store(false)
+}
+
+// timedOut notes a timeout, unless other connections still get answers.
+func (p *pool) timedOut() {
+	if p.lastAnswer.age() > stalledWait {
+		p.hung.Store(p.stalled.Swap(true))
+	}
+}
+
+// patience is how long the pool may go without an answer before a wait for a connection ends.
+func (p *pool) patience() time.Duration {
+	switch {
+	case p.hung.Load():
+		return hungWait
+	case p.stalled.Load():
+		return stalledWait
+	default:
+		return p.silence
+	}
 }
 
 // acquire waits its turn for as long as the pool's connections get answers, up to busyWait.
@@ -150,14 +170,12 @@ func (p *pool) acquire(ctx context.Context) (*session, error) {
 		p.admissions.Store(now)
 	}
 	began := time.Now()
-	waiting := watch(ctx, stalledWait, func() (time.Duration, error) {
-		waited, limit := time.Since(began), p.silence
+	waiting := watch(ctx, min(p.patience(), stalledWait), func() (time.Duration, error) {
+		waited := time.Since(began)
 		if waited >= busyWait {
 			return 0, errPoolBusy
-		} else if p.stalled.Load() {
-			limit = stalledWait
 		}
-		return min(limit-min(waited, p.lastAnswer.age()), stalledWait), errSilent
+		return min(p.patience()-min(waited, p.lastAnswer.age()), stalledWait), errSilent
 	})
 	defer waiting.stop()
 	for {
@@ -176,8 +194,9 @@ func (p *pool) acquire(ctx context.Context) (*session, error) {
 		if errors.Is(ctx.Err(), context.Canceled) {
 			return nil, ctx.Err()
 		}
-		if err = waiting.explain(err); errors.Is(err, errSilent) || errors.Is(err, context.DeadlineExceeded) {
-			p.stalled.Store(p.lastAnswer.age() > stalledWait)
+		// A caller's own deadline says little about the database.
+		if err = waiting.explain(err); ctx.Err() == nil && troubleOf(err) == errSilent {
+			p.timedOut()
 		}
 		return nil, unavailable(err)
 	}

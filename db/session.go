@@ -50,7 +50,7 @@ func (s *session) end(statement *watchdog, err error) error {
 		return err
 	}
 	if err = statement.explain(err); errors.Is(err, errSilent) {
-		s.pool.stalled.Store(s.pool.lastAnswer.age() > stalledWait)
+		s.pool.timedOut()
 	} else if errors.Is(statement.ctx.Err(), context.Canceled) {
 		return context.Canceled
 	}
