@@ -1,6 +1,7 @@
 package db_test
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -41,4 +42,19 @@ func TestACursorKeepsItsPageWhileTheListChanges(t *testing.T) {
 		require.NoError(t, cursor.Next(t.Context(), true, visit))
 	}
 	assert.Equal(t, []string{"a", "b", "0", "e"}, seen, "none twice, none lost, and none that the filter excludes")
+}
+
+func TestALargeExtraIsDecodedOnlyIfThatIsAskedFor(t *testing.T) {
+	t.Parallel()
+	store, long := dbtest.Store(t, dbtest.URL(t)), strings.Repeat("x", 1<<20)
+	require.NoError(t, store.InTx(t.Context(), func(tx *db.Tx) error {
+		return db.Chassis.Insert(t.Context(), tx, &model.Chassis{Extra: model.Object{"text": long}})
+	}))
+	for asStored, want := range map[bool]any{false: long, true: json.RawMessage(`"` + long + `"`)} {
+		cursor, err := db.Chassis.Open(t.Context(), store, db.Page{}, nil)
+		require.NoError(t, err)
+		var got any
+		require.NoError(t, cursor.Next(t.Context(), asStored, func(c *model.Chassis) { got = c.Extra["text"] }))
+		assert.True(t, assert.ObjectsAreEqual(want, got), "got a %T", got)
+	}
 }

@@ -1,6 +1,7 @@
 package db
 
 import (
+	"database/sql"
 	"encoding/json"
 	"slices"
 
@@ -27,12 +28,24 @@ func (r shallowRow) Scan(targets ...any) error {
 		columns = wide
 	}
 	for i, raw := range r.RawValues() {
-		if column, isObject := columns[i].(objectColumn); isObject && len(raw) >= shallowFrom &&
-			slices.Contains(shallowColumns, r.FieldDescriptions()[i].Name) {
-			columns[i] = objectColumn{object: column.object, shallow: true}
+		if len(raw) >= shallowFrom && slices.Contains(shallowColumns, r.FieldDescriptions()[i].Name) {
+			columns[i] = madeShallow(columns[i])
 		}
 	}
 	return r.Rows.Scan(targets...)
+}
+
+func madeShallow(target any) any {
+	switch column := target.(type) {
+	case objectColumn:
+		column.shallow = true
+		return column
+	case objectOrStandIn:
+		column.column = madeShallow(column.column).(sql.Scanner)
+		return column
+	default:
+		return target
+	}
 }
 
 func decodeShallow(encoded []byte, object *model.Object) error {

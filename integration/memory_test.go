@@ -36,7 +36,7 @@ func TestMemoryOfEachKindOfLoad(t *testing.T) {
 			return s.lists(64, "/v1/nodes/detail", 100)
 		},
 		"8 lists of ports": func(s *measuredSite) func() {
-			s.fatNodes(1, "extra")
+			s.insist(201, "POST", "/v1/nodes", object{"driver": "fake-hardware", "name": "fat-0"})
 			for i := range 100 {
 				s.expect(201, "POST", "/v1/ports", object{"node_ident": "fat-0", "address": fmt.Sprintf("52:54:00:00:00:%02x", i)})
 			}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -22,10 +21,10 @@ type Lane struct {
 // a hold that is larger than its lane, alone.
 type Pool struct {
 	longestWait time.Duration
-	opened      atomic.Int64
 
-	mutex sync.Mutex
-	lanes []*lane
+	mutex    sync.Mutex
+	lanes    []*lane
+	lastRank int64
 }
 
 type lane struct {
@@ -66,14 +65,14 @@ type Hold struct {
 	Copies bool
 
 	pool *Pool
-	// rank is the order of opening. It lasts, so that a list which has begun goes before one that has not.
+	// rank is the order in which holds stopped being empty. A list thus takes a new turn for each batch.
 	rank int64
 	lane *lane
 	size int64
 }
 
 // Open returns an empty hold. Release it when the work is done.
-func (p *Pool) Open() *Hold { return &Hold{pool: p, rank: p.opened.Add(1)} }
+func (p *Pool) Open() *Hold { return &Hold{pool: p} }
 
 // Size is what the hold has now.
 func (h *Hold) Size() int64 {
@@ -91,6 +90,10 @@ func (h *Hold) Grow(ctx context.Context, bytes int64) error {
 	p := h.pool
 	w := &waiter{hold: h, size: h.size + bytes, granted: make(chan struct{})}
 	p.mutex.Lock()
+	if h.size == 0 {
+		p.lastRank++
+		h.rank = p.lastRank
+	}
 	l := p.laneFor(w)
 	l.enqueue(w)
 	p.admit()

@@ -62,6 +62,20 @@ func TestHoldersThatAllWantMoreGoOneAtATime(t *testing.T) {
 	require.NoError(t, <-newcomerResult)
 }
 
+func TestWorkThatComesBackTakesANewTurn(t *testing.T) {
+	t.Parallel()
+	pool := twoLanes()
+	list, next, last := holding(t, pool, 100), pool.Open(), pool.Open()
+	nextResult, lastResult := queued(t.Context(), t, next, 100), queued(t.Context(), t, last, 100)
+	list.Release()
+	require.NoError(t, <-nextResult)
+	listResult := queued(t.Context(), t, list, 100)
+	next.Release()
+	require.NoError(t, <-lastResult)
+	last.Release()
+	require.NoError(t, <-listResult)
+}
+
 func TestAWaiterThatLeavesLetsTheNextIn(t *testing.T) {
 	t.Parallel()
 	pool := twoLanes()
