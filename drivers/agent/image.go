@@ -1,5 +1,7 @@
 package agent
 
+import "encoding/json"
+
 // ImageInfo is the image_info argument of the write_image step.
 type ImageInfo struct {
 	// ID becomes a file name in the ramdisk.
@@ -22,6 +24,13 @@ type ImageInfo struct {
 	// ImageType is "partition" for an image that needs a Layout.
 	ImageType string `json:"image_type,omitempty"`
 	*Layout
+}
+
+// MarshalJSON keeps the struct from the commands' fast encoder, which applies omitempty behind an embedded pointer to
+// the wrong memory.
+func (i ImageInfo) MarshalJSON() ([]byte, error) {
+	type plain ImageInfo
+	return json.Marshal(plain(i))
 }
 
 // Layout says how to partition the disk around a partition image. The agent demands the sizes and
