@@ -63,7 +63,7 @@ func (h *host) yieldsTo(first *host) {
 
 func TestNoWriteReachesTheMachineOfAnotherActiveNode(t *testing.T) {
 	t.Parallel()
-	s := startSite(t, "--restore-power", "--power-sync-interval", "500ms", "--verify-bmc-clock")
+	s := startSite(t, "--restore-power", "--power-sync-interval", "500ms")
 	// The one with the typo is the older, and has been active for longer.
 	typo, victim := s.adoptedHost(sim.MachineConfig{}), s.adoptedHost(sim.MachineConfig{})
 	victim.request(204, "POST", "/vmedia", object{"device_type": "cdrom", "image_url": s.images.LiveISO.URL})
@@ -142,6 +142,24 @@ func TestAddressesCanBeSwappedMovedAndRespelled(t *testing.T) {
 	twin.yieldsTo(a)
 	a.request(204, "DELETE", "", nil)
 	twin.obeys()
+}
+
+func TestANodeWhoseBMCWasNeverReachedKeepsItsMachine(t *testing.T) {
+	t.Parallel()
+	s := startSite(t)
+	h := s.adoptedHost(sim.MachineConfig{})
+	machine, err := s.rack.Add(runningMachine)
+	require.NoError(t, err)
+	twin := s.enrol(machine, object{})
+	twin.run("manage", "manageable")
+
+	h.Machine = machine
+	h.request(202, "PUT", "/maintenance", object{"reason": "its BMC is not polled"})
+	h.pointAt(object{"redfish_address": strings.Replace(machine.Address(), "127.0.0.1", "localhost", 1)})
+	await.Until(t, func() error {
+		return await.Check(twin.power("power on").LastError != "", "the host name is not resolved yet")
+	})
+	twin.yieldsTo(h)
 }
 
 func TestAnAddressThatComesToLeadToAnotherNodesMachine(t *testing.T) {

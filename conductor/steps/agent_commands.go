@@ -117,7 +117,7 @@ func (r *Run) sendAgentStep(
 		subject.Node["instance_info"] = instance
 	}
 	// Reading a config drive may have waited for memory.
-	if err := r.Store.CheckLease(ctx); err != nil {
+	if err := r.mayWrite(ctx); err != nil {
 		return agent.Command{}, err
 	}
 	return client.Execute(ctx, r.agentKind(), agent.Step{

@@ -2,6 +2,7 @@ package steps
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -38,6 +39,10 @@ func TestStepsOutsideTheScenariosAndPlansWithoutACheckAreGuarded(t *testing.T) {
 		"a plan that was stored without a check learns its machine first": {
 			given: all(switchedOn, takenByAnotherNode), fails: "another node has it", problem: model.ProblemSameMachine,
 			then: func(t *testing.T, r *rig) { assert.Contains(t, r.node.MachineIdentities, "uuid:abc") },
+		},
+		"verification leaves a wrong clock alone, and goes on": {
+			given: all(enrolled, takenByAnotherNode, func(r *rig) { r.tools.VerifyBMCClock, r.bmc.clockError = true, time.Hour }),
+			plan:  verb("manage"), warns: "clock_not_set",
 		},
 		"a raw command": {
 			given: all(withBasicBMC, takenByAnotherNode), fails: "another node has it", problem: model.ProblemSameMachine,

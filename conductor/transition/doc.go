@@ -7,5 +7,6 @@
 //   - A move is one change of provision state. A verb is a move that a client asks for.
 //   - An interrupt is an abort or undeploy of a plan under way.
 //   - A plan is abandoned when it fails or is interrupted: it gives up its boot and its cleaning slot.
-//   - Duplicate nodes are two nodes for one physical machine.
+//   - Duplicate nodes are two nodes for one physical machine. One that has it in use holds it, and outranks the other.
+//   - A former machine is one that a node pointed at before its BMC address changed.
 package transition

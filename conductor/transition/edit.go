@@ -32,8 +32,8 @@ func CheckEdit(ctx context.Context, tx *db.Tx, before, node *model.Node, actor m
 	}
 	isNew := func(address string) bool { return !slices.Contains(former, address) && !node.KnownAs(address) }
 	if len(addresses) > 0 && !slices.ContainsFunc(addresses, isNew) {
-		node.MachineIdentities = slices.Compact(slices.Sorted(slices.Values(
-			slices.Concat(node.MachineIdentities, addresses))))
+		others := slices.DeleteFunc(node.MachineIdentities, func(name string) bool { return slices.Contains(former, name) })
+		node.MachineIdentities = slices.Compact(slices.Sorted(slices.Values(slices.Concat(others, addresses))))
 		return nil
 	}
 	return repoint(ctx, tx, node, addresses, actor)

@@ -61,6 +61,7 @@ func forgetMachine(ctx context.Context, tx *db.Tx, node *model.Node) error {
 			InstanceDown: was.InstanceDown, Override: was.Override, Newcomer: true,
 		}
 	}
+	node.Learned.OffBeforeRollback = was.OffBeforeRollback // A doubt about the record, which a new address does not lift.
 	return nil
 }
 
@@ -98,7 +99,7 @@ func (f formerMachine) restore(ctx context.Context, tx *db.Tx, node *model.Node,
 		learned := &node.Learned
 		learned.BootDevice = cmp.Or(learned.BootDevice, f.Learned.BootDevice)
 		learned.PendingBootMode, learned.PendingSecureBoot = f.Learned.PendingBootMode, f.Learned.PendingSecureBoot
-		learned.PendingBIOSReset = f.Learned.PendingBIOSReset
+		learned.PendingBIOSReset, learned.PowerBeforeOutage = f.Learned.PendingBIOSReset, f.Learned.PowerBeforeOutage
 	}
 	takenMeanwhile := slices.ContainsFunc(duplicates, func(other *model.Node) bool {
 		return holdsMachine(other) && heldSince(other).After(f.LeftAt)

@@ -98,12 +98,13 @@ func (n *Node) scheme() string {
 	return ""
 }
 
-// bmcIPs leaves out loopback, where many emulators share one address.
+// bmcIPs leaves out loopback and unusual ports, where many emulators share one IP address.
 func (n *Node) bmcIPs() []string {
 	var ips []string
 	for _, identity := range n.Addresses() {
-		host, _, _ := net.SplitHostPort(identity[:strings.IndexAny(identity+"/", "/#")])
-		if ip, err := netip.ParseAddr(host); err == nil && !ip.IsLoopback() {
+		host, port, _ := net.SplitHostPort(identity[:strings.IndexAny(identity+"/", "/#")])
+		ip, err := netip.ParseAddr(host)
+		if err == nil && !ip.IsLoopback() && slices.Contains([]string{"80", "443", "623"}, port) {
 			ips = append(ips, host)
 		}
 	}
