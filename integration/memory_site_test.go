@@ -54,7 +54,7 @@ func startMeasuredSite(t *testing.T, flags ...string) *measuredSite {
 	path, err := plainBinary()
 	require.NoError(t, err)
 	s := &measuredSite{site: newSite(t, dbtest.URL(t), sim.Config{}, flags...)}
-	s.http.Timeout = 3 * await.StallLimit // A request may wait for its turn for two minutes.
+	s.http.Timeout = 5 * await.StallLimit // A request may wait for its turn for six minutes.
 	s.process = s.serve()
 	s.process.prepare = func(command *exec.Cmd) { command.Path = path }
 	s.process.start()

@@ -23,7 +23,7 @@ const (
 	// FreeTransfer is the same for the bytes of a body or an answer.
 	FreeTransfer = 64 * kib
 
-	// DefaultWait lets dozens of the largest requests go first.
+	// DefaultWait outlasts the slowest upload that is allowed.
 	DefaultWait = 2 * time.Minute
 )
 
@@ -39,7 +39,7 @@ type Budget struct {
 	Outgoing *Pool
 }
 
-// New returns a budget that keeps a process under 512 MiB. Work that has waited for longestWait gives up.
+// New returns a budget that keeps a process under 512 MiB. Work gives up if its queue stands still for longestWait.
 func New(longestWait time.Duration) *Budget {
 	return &Budget{
 		Incoming: NewPool(longestWait, Lane{256 * kib, 4 * mib}, Lane{2 * mib, 12 * mib}, Lane{Capacity: 128 * mib}),

@@ -6,11 +6,14 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
 // ErrExhausted means that the work's turn did not come in time. It is nobody's fault but the process's own.
 var ErrExhausted = errors.New("this process's memory budget is taken up by other large requests")
+
+const waitsWhileMoving = 3
 
 // Lane is the part of a pool for holds of up to Largest bytes. The last lane takes all that are left.
 type Lane struct {
@@ -29,8 +32,9 @@ type Pool struct {
 
 type lane struct {
 	Lane
-	used  int64
-	queue []*waiter
+	used     int64
+	queue    []*waiter
+	admitted atomic.Int64
 }
 
 type waiter struct {
@@ -99,11 +103,8 @@ func (h *Hold) Grow(ctx context.Context, bytes int64) error {
 	p.admit()
 	p.mutex.Unlock()
 
-	select {
-	case <-w.granted:
+	if p.await(ctx, l, w) {
 		return nil
-	case <-ctx.Done():
-	case <-time.After(p.longestWait):
 	}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
@@ -117,6 +118,24 @@ func (h *Hold) Grow(ctx context.Context, bytes int64) error {
 		return ctx.Err()
 	}
 	return ErrExhausted
+}
+
+// await reports whether the waiter was admitted. It goes on waiting while the queue moves, a few times over.
+func (p *Pool) await(ctx context.Context, l *lane, w *waiter) bool {
+	for range waitsWhileMoving {
+		before := l.admitted.Load()
+		select {
+		case <-w.granted:
+			return true
+		case <-ctx.Done():
+			return false
+		case <-time.After(p.longestWait):
+		}
+		if l.admitted.Load() == before {
+			break
+		}
+	}
+	return false
 }
 
 // ShrinkTo gives back all but that many bytes.
@@ -179,6 +198,7 @@ func (p *Pool) admit() {
 			}
 			w.hold.lane, w.hold.size = l, w.size
 			l.used += w.size
+			l.admitted.Add(1)
 			close(w.granted)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -90,6 +91,29 @@ func TestAWaiterThatLeavesLetsTheNextIn(t *testing.T) {
 	defer cancel()
 	require.ErrorIs(t, pool.Open().Grow(ctx, 60), ErrExhausted, "a step's timeout must not blame its machine")
 	assert.EqualValues(t, 90, pool.Held())
+}
+
+func TestWorkWaitsLongerWhileItsQueueMoves(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		pool, results := twoLanes(), make(chan error)
+		for range 6 {
+			go func() {
+				hold := pool.Open()
+				err := hold.Grow(t.Context(), 100)
+				time.Sleep(50 * time.Second)
+				hold.Release()
+				results <- err
+			}()
+		}
+		admitted := 0
+		for range 6 {
+			if <-results == nil {
+				admitted++
+			}
+		}
+		assert.Equal(t, 4, admitted, "those whose turn comes within three minutes")
+	})
 }
 
 func TestAnyMixOfWorkFinishesWithinBounds(t *testing.T) {
