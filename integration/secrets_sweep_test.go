@@ -113,7 +113,7 @@ func (s *sweep) search(where, text string) {
 		}
 	}
 	for _, secret := range s.unmarked {
-		assert.False(s.t, strings.Contains(text, secret), "%s shows the token %s", where, secret)
+		assert.NotContains(s.t, text, secret, where)
 	}
 }
 

@@ -2,6 +2,7 @@ package rest
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 
 	"unironic/db/model"
@@ -24,7 +25,7 @@ func (r *Request) knownSecrets() []string {
 		r.known = append(r.known, secrets()...)
 	}
 	r.secrets = nil
-	return r.known[:len(r.known):len(r.known)]
+	return slices.Clip(r.known)
 }
 
 // Redact returns a JSON value as the caller may see it. A handler needs it only for what it encodes or cuts itself.

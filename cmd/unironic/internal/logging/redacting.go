@@ -53,11 +53,7 @@ func (w redactingWriter) Write(line []byte) (int, error) {
 			redacted, copied = append(append(redacted, line[copied:from]...), encoded...), to
 		}
 	}
-	whole := line
-	if redacted != nil {
-		whole = append(redacted, line[copied:]...)
-	}
-	_, err := w.out.Write(whole)
+	_, err := w.out.Write(append(redacted, line[copied:]...))
 	return len(line), err
 }
 
