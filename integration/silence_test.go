@@ -1,6 +1,8 @@
 package integration
 
 import (
+	"path"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -33,6 +35,7 @@ func TestATimeoutNamesTheLastMilestoneAndTheURL(t *testing.T) {
 		h.bootBeforeTheWaitBegins()
 		release(sim.Proceed)
 		lastError := h.settle("deploy failed").LastError
+		iso = strings.Replace(iso, path.Base(path.Dir(iso)), "******", 1)
 		for _, words := range append(test.says, "timeout after 4s", iso, s.url) {
 			assert.Contains(t, lastError, words)
 		}

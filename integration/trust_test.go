@@ -114,6 +114,9 @@ func TestSecretsReachNoDumpLogOrAnswer(t *testing.T) {
 	} {
 		places[route] = string(s.expect(200, "GET", route, nil).body)
 	}
+	// As in Ironic, a user who may write sees the URL that was given, and only there.
+	places["/v1/nodes/detail"] = strings.Replace(places["/v1/nodes/detail"],
+		`"image_source":"http://me:`+imagePassword, "", 1)
 	isoSecret := strings.TrimSuffix(path.Base(path.Dir(machine.CD)), ".iso")
 	require.Greater(t, len(isoSecret), 20, machine.CD)
 	for place, content := range places {
