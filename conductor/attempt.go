@@ -72,11 +72,12 @@ func (r *runner) attempt(ctx context.Context) (outcome, error) {
 		progress.OwnTroubleSince = time.Time{}
 	}
 	var out outcome
-	if tried.ours != nil {
+	switch {
+	case tried.ours != nil:
 		out = r.waitOutOwnTrouble(tried.ours, started)
-	} else if tried.err != nil {
+	case tried.err != nil:
 		out = r.retryOrFail(tried.err, definition, started.Add(tried.heldUp))
-	} else {
+	default:
 		progress.FailingSince, progress.Failures = time.Time{}, 0
 		out = outcome{expand: result.Expand, replace: result.Replace}
 		if result.Hold {

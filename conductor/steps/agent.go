@@ -103,7 +103,8 @@ func (r *Run) shutDownAgent(ctx context.Context) (Result, error) {
 		err := r.askAgentToStop(ctx, onlySync)
 		if openfiles.IsShortage(err) {
 			return done, err
-		} else if err != nil {
+		}
+		if err != nil {
 			r.warn("agent_shutdown_refused",
 				fmt.Sprintf("The agent did not confirm that it flushes its disks: %v.", err))
 		} else if onlySync {
