@@ -27,7 +27,8 @@ func CheckEdit(ctx context.Context, tx *db.Tx, before, node *model.Node, actor m
 	}
 	addresses, former := plan.ConfiguredIdentities(node), plan.ConfiguredIdentities(before)
 	// While driver_info cannot be read it leads to no other machine, and the node goes on protecting its own.
-	if slices.Equal(addresses, former) || (len(addresses) == 0 && plan.CheckDriverInfo(node) != nil) {
+	unreadable := len(addresses) == 0 && plan.ProtocolOf(node, "power") != nil
+	if unreadable || slices.Equal(addresses, former) {
 		return nil
 	}
 	isNew := func(address string) bool { return !slices.Contains(former, address) && !node.KnownAs(address) }
