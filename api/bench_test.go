@@ -28,6 +28,7 @@ func BenchmarkDetailedNodes(b *testing.B) {
 	b.Run("whole request", func(b *testing.B) {
 		for b.Loop() {
 			recorded := httptest.NewRecorder()
+			recorded.Body.Grow(3 * rest.MiB) // A socket does not copy what it has each time that more is written.
 			s.Handler.ServeHTTP(recorded, request)
 			require.Equal(b, http.StatusOK, recorded.Code)
 		}
