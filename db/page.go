@@ -134,7 +134,7 @@ func (v *View[T]) selectPage(ctx context.Context, from Reader, page Page, condit
 	selected := selection{order: orderClause(order, page.Descending), args: args}
 	selected.from = ` FROM ` + v.source + where + selected.order
 	if page.Limit > 0 {
-		selected.args = append(args, page.Limit)
+		selected.args = append(selected.args, page.Limit)
 		selected.from += fmt.Sprintf(" LIMIT $%d", len(selected.args))
 	}
 	return selected, nil

@@ -198,8 +198,9 @@ func withLength(body []byte) func() io.Reader {
 	return func() io.Reader { return bytes.NewReader(body) }
 }
 
-// deploys go on to simulated machines.
-func (s *measuredSite) deploys(count int, use func(*host), drive string, check func(*host)) func() {
+// deploys go on to eight simulated machines.
+func (s *measuredSite) deploys(use func(*host), drive string, check func(*host)) func() {
+	const count = 8
 	hosts, body := make([]*host, count), deployBody(drive)
 	for i := range hosts {
 		hosts[i] = s.availableHost(sim.MachineConfig{})

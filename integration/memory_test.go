@@ -92,17 +92,17 @@ func TestMemoryOfEachKindOfLoad(t *testing.T) {
 			body := deployBody(largeDrive())
 			return concurrently(8, func(int) { s.transfer(400, "PUT", "/v1/nodes/small/states/provision", bytes.NewReader(body)) })
 		},
-		"8 deploys": func(s *measuredSite) func() { return s.deploys(8, (*host).useDisk, largeDrive(), wroteOnce) },
+		"8 deploys": func(s *measuredSite) func() { return s.deploys((*host).useDisk, largeDrive(), wroteOnce) },
 		"8 deploys with objects": func(s *measuredSite) func() {
 			drive := fmt.Sprintf(`{"user_data":%q}`, base64.StdEncoding.EncodeToString(incompressible(45*mib)))
-			return s.deploys(8, (*host).useDisk, drive, wroteOnce)
+			return s.deploys((*host).useDisk, drive, wroteOnce)
 		},
 		"8 live ISOs": func(s *measuredSite) func() {
-			return s.deploys(8, (*host).useLiveISO, largeDrive(), offersDrive(incompressible(45*mib)))
+			return s.deploys((*host).useLiveISO, largeDrive(), offersDrive(incompressible(45*mib)))
 		},
 		"8 live ISOs with drives that inflate": func(s *measuredSite) func() {
 			image := make([]byte, 60*mib)
-			return s.deploys(8, (*host).useLiveISO, `"`+packedDrive(image, gzip.BestSpeed)+`"`, offersDrive(image))
+			return s.deploys((*host).useLiveISO, `"`+packedDrive(image, gzip.BestSpeed)+`"`, offersDrive(image))
 		},
 		"polls of 300 nodes":                     func(s *measuredSite) func() { return s.polls(300, "extra") },
 		"polls of 100 nodes with fat properties": func(s *measuredSite) func() { return s.polls(100, "properties") },

@@ -38,13 +38,13 @@ func listening(t *testing.T, admitted *budget.Budget, route Route) *httptest.Ser
 
 var upload = Route{Method: http.MethodPost, MaxBody: 96 * MiB, Handle: func(*Request) (any, error) { return nil, nil }}
 
-func post(t *testing.T, url string, body io.Reader) (*http.Response, string) {
+func post(t *testing.T, url string, body io.Reader) (status int, retryAfter, answer string) {
 	response, err := http.Post(url, jsonType, body)
 	require.NoError(t, err)
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
 	require.NoError(t, err)
-	return response, string(text)
+	return response.StatusCode, response.Header.Get("Retry-After"), string(text)
 }
 
 // stalled sends text on a connection of its own, and does nothing more.
@@ -74,18 +74,18 @@ func TestARequestWhoseTurnDoesNotComeGetsA503(t *testing.T) {
 		server, other := listening(t, admitted, upload), poolOf(admitted).Open()
 		require.NoError(t, other.Grow(t.Context(), 1<<30))
 
-		response, text := post(t, server.URL, quoted(3*MiB))
-		assert.Equal(t, http.StatusServiceUnavailable, response.StatusCode, name)
-		assert.Equal(t, "10", response.Header.Get("Retry-After"), name)
+		status, retryAfter, text := post(t, server.URL, quoted(3*MiB))
+		assert.Equal(t, http.StatusServiceUnavailable, status, name)
+		assert.Equal(t, "10", retryAfter, name)
 		assert.Contains(t, text, "other large requests", name)
 		for _, size := range []int{10, 200 << 10} {
-			response, _ = post(t, server.URL, quoted(size))
-			assert.Equal(t, http.StatusOK, response.StatusCode, "a smaller request does not queue behind large ones")
+			status, _, _ = post(t, server.URL, quoted(size))
+			assert.Equal(t, http.StatusOK, status, "a smaller request does not queue behind large ones")
 		}
 
 		other.Release()
-		response, _ = post(t, server.URL, quoted(3*MiB))
-		assert.Equal(t, http.StatusOK, response.StatusCode, name)
+		status, _, _ = post(t, server.URL, quoted(3*MiB))
+		assert.Equal(t, http.StatusOK, status, name)
 		eventually(t, func() bool { return admitted.Held() == 0 })
 	}
 }
@@ -98,8 +98,8 @@ func TestAStalledUploadYieldsItsMemory(t *testing.T) {
 		96*MiB, strings.Repeat(" ", 2*budget.FreeTransfer)))
 	eventually(t, func() bool { return admitted.Incoming.Held() == 96*MiB })
 
-	response, _ := post(t, server.URL, io.MultiReader(quoted(MiB))) // of unknown length, so it counts as 96 MiB too
-	assert.Equal(t, http.StatusOK, response.StatusCode)
+	status, _, _ := post(t, server.URL, io.MultiReader(quoted(MiB))) // of unknown length, so it counts as 96 MiB too
+	assert.Equal(t, http.StatusOK, status)
 	cutOff, err := http.ReadResponse(bufio.NewReader(conn), nil)
 	require.NoError(t, err)
 	defer cutOff.Body.Close()
