@@ -83,6 +83,7 @@ func assemble(cfg Config, routes func(Config, *auth.Guard) []rest.Route) (http.H
 	}
 	server, err := rest.NewServer(rest.Config{
 		Log: cfg.Log, PublicURL: cfg.PublicURL, Authorize: guard.Authorize, Budget: cfg.Budget, Observe: cfg.Observe,
+		Outage: cfg.Store.Hanging,
 	}, routes(cfg, guard))
 	if err != nil {
 		return nil, err

@@ -34,6 +34,8 @@ type health struct {
 	checks    singleflight.Group
 	// unusable is set while the schema is missing or older than ours, a restore is unfinished, or the key is wrong.
 	unusable atomic.Pointer[error]
+	// newerSchema and silent are as the last check found them.
+	newerSchema, silent atomic.Bool
 }
 
 func newHealth(c *connector, key *seal.Key) (*health, error) {
@@ -58,13 +60,25 @@ func (h *health) refusal() error {
 // NeedsRestart returns what Check last found that only a start mends, such as a missing schema.
 func (s *Store) NeedsRestart() error { return s.health.refusal() }
 
-// Check returns an Unavailable refusal unless the database answers, takes writes, has this release's schema and is
-// opened by our key. For the last, the error is also a seal.ErrWrongKey.
+// HasNewerSchema reports whether Check has found a later release's schema. Migrations only add, so work goes on.
+func (s *Store) HasNewerSchema() bool { return s.health.newerSchema.Load() }
+
+// Hanging returns an Unavailable refusal while neither Check nor any request gets an answer. It does not wait.
+func (s *Store) Hanging() error {
+	if s.health.silent.Load() && s.pool.lastAnswer.age() > checkTimeout {
+		return unavailable(errSilent)
+	}
+	return nil
+}
+
+// Check returns an Unavailable refusal unless the database answers, takes writes, has this release's schema or a newer
+// one, and is opened by our key. For the last, the error is also a seal.ErrWrongKey.
 func (s *Store) Check(ctx context.Context) error {
 	checked := s.health.checks.DoChan("", func() (any, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), checkTimeout)
 		defer cancel()
 		err := s.health.check(ctx)
+		s.health.silent.Store(errors.Is(err, errSilent))
 		if errors.Is(err, errReadOnly) {
 			// Connections that only read would stay on this server for good.
 			s.health.pool.Reset()
@@ -129,11 +143,7 @@ func (h *health) check(ctx context.Context) error {
 		return unavailable(err)
 	}
 	h.unusable.Store(nil)
-	if version > h.version {
-		// Work goes on meanwhile, because this is what a rolling upgrade looks like.
-		return model.Refuse(model.Unavailable, "The database's schema is of version %d, and this release knows only up "+
-			"to %d. Replace this process with a newer release.", version, h.version)
-	}
+	h.newerSchema.Store(version > h.version)
 	return h.checkRoom(ctx)
 }
 

@@ -195,6 +195,36 @@ func TestAPausedDatabaseGets503AndDoesNotHoldUpAStop(t *testing.T) {
 	writing.finishWriting()
 }
 
+func TestAPausedDatabaseEndsTheWaitForMemory(t *testing.T) {
+	t.Parallel()
+	database := dbtest.NewServer(t)
+	s := newSite(t, database.URL(), sim.Config{}, "--roles", "api")
+	s.serve().start()
+	const path = "/v1/nodes/any/states/provision"
+	// Two uploads take all the room for large bodies. They keep their pace, and never get as far as the database.
+	for range 2 {
+		conn, err := net.Dial("tcp", s.apiAddress)
+		require.NoError(t, err)
+		defer conn.Close()
+		_, err = fmt.Fprintf(conn, "PUT %s HTTP/1.1\r\nHost: test\r\nContent-Length: %d\r\n\r\n%s",
+			path, 64*mib, make([]byte, 16*mib))
+		require.NoError(t, err)
+		go func() {
+			for err == nil {
+				time.Sleep(time.Second)
+				_, err = conn.Write(make([]byte, mib/2))
+			}
+		}()
+	}
+
+	resume, began := database.Pause(), time.Now()
+	notJSON := make([]byte, 3*mib)
+	assert.Contains(t, s.expect(503, "PUT", path, notJSON).fault(), "does not answer")
+	t.Logf("answered after %s", time.Since(began))
+	resume()
+	s.insist(200, "GET", "/unironic/ready", nil)
+}
+
 func TestLongWorkGoesOnOnlyWhileTheServerIsAtIt(t *testing.T) {
 	t.Parallel()
 	url := dbtest.URL(t)

@@ -169,8 +169,7 @@ func TestReadyMeansThatTheSchemaIsOurs(t *testing.T) {
 	t.Parallel()
 	metrics := freeAddress(t)
 	s := newSite(t, dbtest.URL(t), sim.Config{}, "--lease-ttl", "4s")
-	s.front().start()
-	s.conductor("alone", "--metrics-listen", metrics).start()
+	processes := []*process{s.front().start(), s.conductor("alone", "--metrics-listen", metrics).start()}
 	conductor := newClient(t, "http://"+metrics)
 	h := s.manageableHost(sim.MachineConfig{})
 	backup := filepath.Join(t.TempDir(), "backup.sql")
@@ -183,7 +182,12 @@ func TestReadyMeansThatTheSchemaIsOurs(t *testing.T) {
 	}
 
 	s.sql(`UPDATE schema_migrations SET version = version + 1`)
-	notReady("newer release", 200)
+	const warning = "schema is newer than this release"
+	for _, older := range processes {
+		await.Until(t, func() error { return await.Check(strings.Contains(older.output.String(), warning), "no warning") })
+	}
+	s.expect(200, "GET", "/unironic/ready", nil)
+	conductor.expect(200, "GET", "/unironic/ready", nil)
 	s.expect(200, "GET", "/v1/nodes", nil)
 
 	s.sql(`UPDATE schema_migrations SET version = version - 2`)
@@ -200,6 +204,9 @@ func TestReadyMeansThatTheSchemaIsOurs(t *testing.T) {
 		process.expect(200, "GET", "/unironic/live", nil)
 	}
 	assert.Equal(t, "power on", h.power("power on").Power)
+	for _, older := range processes {
+		assert.Equal(t, 1, strings.Count(older.output.String(), warning))
+	}
 }
 
 func TestAConductorThatCannotRegisterIsNotReady(t *testing.T) {

@@ -31,6 +31,8 @@ type Config struct {
 	Authorize func(*Request) error
 	// Budget admits large requests. If nil, the server has one of its own.
 	Budget *budget.Budget
+	// Outage, if set, returns why no request can succeed just now. Those that wait for the budget get it as their answer.
+	Outage func() error
 	// Observe, if set, is told of each request but a stream. The route is a pattern, or "" if none matched, and the
 	// method is a known one or "other", so that a client cannot invent labels.
 	Observe func(method, route string, status int, took time.Duration)
@@ -74,6 +76,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, incoming *http.Request) {
 		w: w, publicURL: s.cfg.PublicURL,
 		incoming: s.cfg.Budget.Incoming.Open(), work: s.cfg.Budget.Work.Open(), outgoing: s.cfg.Budget.Outgoing.Open(),
 	}
+	r.incoming.Futile, r.work.Futile = s.cfg.Outage, s.cfg.Outage
 	r.Ctx = budget.With(r.Ctx, r.work)
 	defer r.incoming.Release()
 	defer r.work.Release()

@@ -13,7 +13,10 @@ import (
 // ErrExhausted means that the work's turn did not come in time. It is nobody's fault but the process's own.
 var ErrExhausted = errors.New("this process's memory budget is taken up by other large requests")
 
-const waitsWhileMoving = 3
+const (
+	waitsWhileMoving = 3
+	futileRecheck    = 250 * time.Millisecond
+)
 
 // Lane is the part of a pool for holds of up to Largest bytes. The last lane takes all that are left.
 type Lane struct {
@@ -67,6 +70,8 @@ func (p *Pool) Held() (total int64) {
 type Hold struct {
 	// Copies is set for work that makes copies of what it reads, to change it or to hide its secrets.
 	Copies bool
+	// Futile, if set, is asked now and then during a wait. Its error ends the wait.
+	Futile func() error
 
 	pool *Pool
 	// rank is the order in which holds stopped being empty. A list thus takes a new turn for each batch.
@@ -103,7 +108,8 @@ func (h *Hold) Grow(ctx context.Context, bytes int64) error {
 	p.admit()
 	p.mutex.Unlock()
 
-	if p.await(ctx, l, w) {
+	err := p.await(ctx, l, w)
+	if err == nil {
 		return nil
 	}
 	p.mutex.Lock()
@@ -117,25 +123,35 @@ func (h *Hold) Grow(ctx context.Context, bytes int64) error {
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return ctx.Err()
 	}
-	return ErrExhausted
+	return err
 }
 
-// await reports whether the waiter was admitted. It goes on waiting while the queue moves, a few times over.
-func (p *Pool) await(ctx context.Context, l *lane, w *waiter) bool {
-	for range waitsWhileMoving {
-		before := l.admitted.Load()
+// await returns nil once the waiter is admitted. It goes on waiting while the queue moves, a few times over.
+func (p *Pool) await(ctx context.Context, l *lane, w *waiter) error {
+	var recheck <-chan time.Time
+	if w.hold.Futile != nil {
+		recheck = time.Tick(futileRecheck)
+	}
+	waited := time.NewTimer(p.longestWait)
+	defer waited.Stop()
+	for waits, before := 1, l.admitted.Load(); ; {
 		select {
 		case <-w.granted:
-			return true
+			return nil
 		case <-ctx.Done():
-			return false
-		case <-time.After(p.longestWait):
-		}
-		if l.admitted.Load() == before {
-			break
+			return ErrExhausted
+		case <-recheck:
+			if err := w.hold.Futile(); err != nil {
+				return err
+			}
+		case <-waited.C:
+			if waits == waitsWhileMoving || l.admitted.Load() == before {
+				return ErrExhausted
+			}
+			waits, before = waits+1, l.admitted.Load()
+			waited.Reset(p.longestWait)
 		}
 	}
-	return false
 }
 
 // ShrinkTo gives back all but that many bytes.

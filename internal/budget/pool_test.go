@@ -50,6 +50,22 @@ func TestLargeWorkGoesInOrderAndSmallWorkPassesIt(t *testing.T) {
 	require.NoError(t, <-laterResult)
 }
 
+func TestAFutileWaitEndsAndLetsOthersPass(t *testing.T) {
+	t.Parallel()
+	pool := twoLanes()
+	holding(t, pool, 60)
+	futile, decided := pool.Open(), make(chan struct{})
+	futile.Futile = func() error {
+		<-decided
+		return assert.AnError
+	}
+	futileResult, laterResult := queued(t.Context(), t, futile, 50), queued(t.Context(), t, pool.Open(), 30)
+	close(decided)
+	require.ErrorIs(t, <-futileResult, assert.AnError)
+	require.NoError(t, <-laterResult)
+	assert.EqualValues(t, 90, pool.Held())
+}
+
 func TestHoldersThatAllWantMoreGoOneAtATime(t *testing.T) {
 	t.Parallel()
 	pool := twoLanes()

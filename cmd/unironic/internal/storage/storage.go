@@ -173,6 +173,7 @@ func (d *Database) Watch(ctx context.Context) error {
 		lost = d.private.Done()
 	}
 	var logged string
+	var warned bool
 	for {
 		select {
 		case <-ctx.Done():
@@ -184,6 +185,11 @@ func (d *Database) Watch(ctx context.Context) error {
 		err := d.Check(ctx)
 		if errors.Is(err, seal.ErrWrongKey) {
 			return err
+		}
+		if !warned && d.HasNewerSchema() {
+			d.log.Warn().Msg("the database's schema is newer than this release; this process works on, " +
+				"but will not start again, so replace it with the newer release")
+			warned = true
 		}
 		if refusal, ok := errors.AsType[*model.Refusal](err); ok && refusal.Text != logged {
 			d.log.Error().Err(err).Msg("not ready")
