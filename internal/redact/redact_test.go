@@ -40,6 +40,7 @@ func TestTextHidesWhatHasAShape(t *testing.T) {
 		"http://u:p@s.s/w@h/a?b":                                              "http://*@h/a?*",
 		"http://u:p#w?x:%y@[fd00::1]:80/a":                                    "http://*@[fd00::1]:80/a",
 		"fetch http://u:two words@h/a failed":                                 "fetch http://*@h/a failed",
+		"http://u:p@Redfish.Example.test":                                     "http://*@Redfish.Example.test",
 		"http://u:12 34@h":                                                    "http://*@h",
 		`http://u:a"b@h/a`:                                                    "http://*@h/a",
 		"http://h:80/a?mail=me@x.test&s=1":                                    "http://*",
@@ -93,6 +94,9 @@ func TestTextLeavesOrdinaryTextAlone(t *testing.T) {
 		"or: baremetal node set n --driver-info ipmi_password=PASSWORD",
 		"console=ttyS0,115200n8 root=UUID=1 rootpwd= ro", "boot_mode:uefi,secure_boot:true", "52:54:00:ab:cd:ef",
 		"/redfish/v1/Systems/1#/Oem has @odata.id", "http://h/media/rhcos-4.14.0-x86_64-live/a.iso",
+		"https://bmc1:8443/redfish/v1/Systems/1 has no Members@odata.count.",
+		"GET https://bmc.test:443/redfish/v1/Systems/1: Boot/Target@Redfish.AllowableValues/0 is wrong",
+		"https://bmc1/redfish/v1/Systems/1#/Boot/Target@Redfish.AllowableValues", "error:Boot@Message.ExtendedInfo",
 		strings.Repeat("a", 300),
 	} {
 		assert.Equal(t, text, Text(text, weak...))

@@ -95,7 +95,7 @@ func bareLoginsIn(text string) (found []span) {
 	}
 	for _, match := range bareLogin.FindAllStringSubmatchIndex(text, -1) {
 		login := text[match[2]:match[3]]
-		if !afterScheme.MatchString(login) && !isDigest(text[match[3]+1:]) && !isAddress(authorityOf(login)) &&
+		if !afterScheme.MatchString(login) && !isNoHost(text[match[3]+1:]) && !isAddress(authorityOf(login)) &&
 			!strings.HasPrefix(login, "mailto:") && !strings.EqualFold(login, exampleLogin) {
 			found = append(found, span{match[2], match[3]})
 		}

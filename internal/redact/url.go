@@ -85,7 +85,7 @@ func hostAfterLogin(text string, from, to int, inLogin bool) int {
 	nested := strings.Contains(text[from:to], "://")
 	for {
 		at := indexAny(text[:to], from, "@")
-		if at == to || isDigest(text[at+1:]) {
+		if at == to || isNoHost(text[at+1:]) {
 			return from
 		}
 		// An @ in the path or query of what can only be a host does not end a login.
@@ -108,7 +108,7 @@ func loginGoesOn(text string, start, host, end int, alone bool) int {
 	ahead, _, _ := strings.Cut(text[end:min(len(text), end+longestRest)], "://")
 	for at := range indexAny(ahead, 0, "\r\n") {
 		after := text[end+at+1:]
-		if ahead[at] != '@' || isDigest(after) {
+		if ahead[at] != '@' || isNoHost(after) {
 			continue
 		}
 		next := indexAny(after, 0, spaces+`"/?`)
@@ -131,9 +131,12 @@ func isAddress(authority string) bool {
 	return err == nil
 }
 
-func isDigest(text string) bool {
-	return strings.HasPrefix(text, "sha256:") || strings.HasPrefix(text, "sha512:")
-}
+var digestOrAnnotation = regexp.MustCompile(
+	`^(?:sha(?:256|512):|(?:odata\.(?:id|type|count|etag|context|nextLink)|` +
+		`(?:Redfish|Message)\.[A-Z][a-z][A-Za-z]{3,})(?:$|[^-\w.]|\.(?:$|\s)))`)
+
+// isNoHost reports whether what follows an @ is an image's digest or a Redfish annotation.
+func isNoHost(text string) bool { return digestOrAnnotation.MatchString(text) }
 
 // URL returns a URL without its login, query and fragment, to name a file in a message.
 func URL(raw string) string {
