@@ -9,6 +9,8 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"unironic/pxe/cache"
 )
 
 func (m *memoryRecords) refusalReports() []string {
@@ -56,4 +58,25 @@ func TestAMissingLoaderIsARefusalUntilTheMachineGetsFurther(t *testing.T) {
 	}
 	r.get(r.url + "/pxelinux.cfg/" + testMAC)
 	assert.Equal(t, []string{"refused boot loader", "served boot loader"}, r.records.refusalReports())
+}
+
+func TestAVanishedFileAndAFullCacheAreRefusalsThatNameTheCause(t *testing.T) {
+	t.Parallel()
+	r, root := newRig(t), t.TempDir()
+	spec := r.spec(MethodPXE)
+	spec.Image = r.origin + "/disk"
+	record := r.boot(spec)
+	r.records.change(func() { record.Image.URL = "file://" + root + "/disk" })
+	small, err := cache.Open(cache.Config{Dir: t.TempDir(), MaxBytes: 1000, FileRoots: []string{root}})
+	require.NoError(t, err)
+	t.Cleanup(small.Close)
+	r.config.Cache = small
+	url := r.serve(r.config)
+
+	assert.Equal(t, http.StatusBadGateway, r.status(record.ImageURL(url)))
+	assert.GreaterOrEqual(t, r.status(url+"/"+record.Node+"/"+kernelName), http.StatusBadGateway)
+	stored, err := r.records.ByNode(t.Context(), record.Node)
+	require.NoError(t, err)
+	assert.Regexp(t, "file://.*/disk.*(no such file|not exist)", stored.Refused[fileImage])
+	assert.Contains(t, stored.Refused[fileKernel], "--cache-size")
 }
