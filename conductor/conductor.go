@@ -80,6 +80,7 @@ func Start(ctx context.Context, cfg Config) (*Conductor, error) {
 	c.running.Go(func() { c.Store.Listen(ctx, c.hear) })
 	c.running.Go(func() { c.pauses.Run(ctx) })
 	c.running.Go(func() { c.pruneRegularly(ctx) })
+	c.running.Go(func() { c.complainOfOldConductors(ctx) })
 	c.running.Go(func() { c.serve(ctx, first) })
 	return c, nil
 }
@@ -140,6 +141,23 @@ func (c *Conductor) pruneRegularly(ctx context.Context) {
 			c.Log.Warn().Err(err).Msg("could not prune old history")
 		}
 		if !c.sleep(ctx, pruneInterval) {
+			return
+		}
+	}
+}
+
+// complainOfOldConductors ends when there are none, since they cannot start on this schema. One that was killed has a
+// lease time in which to expire.
+func (c *Conductor) complainOfOldConductors(ctx context.Context) {
+	for first := true; ; first = false {
+		names, err := c.Store.OldConductors(ctx)
+		if err == nil && len(names) == 0 {
+			return
+		} else if err == nil && !first {
+			c.Log.Error().Strs("conductors", names).Msg("conductors of release 00c43e1 are still running; stop them " +
+				"and every API of that release, since they damage the operations of a newer one")
+		}
+		if !c.sleep(ctx, c.LeaseTTL) {
 			return
 		}
 	}

@@ -22,7 +22,8 @@ func (s *Store) RegisterConductor(ctx context.Context, name, group string, ttl t
 	}
 	id := uuid.NewString()
 	const insert = `
-		INSERT INTO conductors (id, name, conductor_group, expires_at) VALUES ($1, $2, $3, now() + $4::interval)`
+		INSERT INTO conductors (id, name, conductor_group, expires_at, leaves_newer_plans)
+		VALUES ($1, $2, $3, now() + $4::interval, true)`
 	return id, exec(ctx, s.renewals, insert, id, name, group, ttl)
 }
 
@@ -49,6 +50,13 @@ func (s *Store) RetireConductor(ctx context.Context, id string) error {
 	}
 	_, err := s.FreeExpiredLeases(ctx)
 	return err
+}
+
+// OldConductors names the live conductors of release 00c43e1, which fail the plans of later ones.
+func (s *Store) OldConductors(ctx context.Context) (names []string, err error) {
+	const query = `SELECT ARRAY(SELECT name FROM conductors WHERE expires_at > now() AND NOT leaves_newer_plans)`
+	err = s.pool.QueryRow(ctx, query).Scan(&names)
+	return names, translate(err)
 }
 
 // PruneConductors forgets holders that expired long ago and hold nothing.

@@ -48,7 +48,8 @@ func (tx *Tx) recordOnce(ctx context.Context, node *model.Node, reason model.Rea
 
 // leftByAll is true if every live conductor of the group of node n has left its work w.
 const leftByAll = `NOT EXISTS (SELECT FROM conductors c
-	WHERE c.conductor_group = n.conductor_group AND c.expires_at > now() AND NOT c.id = ANY (w.left_by))`
+	WHERE c.conductor_group = n.conductor_group AND c.expires_at > now() AND c.leaves_newer_plans
+		AND NOT c.id = ANY (w.left_by))`
 
 // LeftByAll returns why every conductor that could work on a locked node has left its plan. It is zero if one has not.
 func (tx *Tx) LeftByAll(ctx context.Context, nodeID int64) (obstacle model.Obstacle, err error) {

@@ -50,3 +50,25 @@ func TestUpgradingAsTheManualSays(t *testing.T) {
 		assert.Contains(t, string(s.expect(200, "GET", "/unironic/history?node=orphan", nil).body), "parent_deleted")
 	})
 }
+
+func TestAnOldConductorThatWasLeftRunningIsNamedAndGetsNoWork(t *testing.T) {
+	t.Parallel()
+	eachRelease(t, func(t *testing.T, old build) {
+		s := newSite(t, dbtest.URL(t), sim.Config{})
+		old.process(s.conductor("forgotten")).start()
+		s.serve("--roles", "api,boot").start()
+		h := s.manageableHost(sim.MachineConfig{}) // Alone, it still works.
+
+		newer := s.conductor("new").start()
+		newer.awaitOutput("conductors of release 00c43e1 are still running")
+		byOld := `(SELECT count(*) FROM node_history WHERE reason::text LIKE '%forgotten%')`
+		before := h.storedWork(byOld)
+		assert.NotEqual(t, "0", before)
+		for range 3 {
+			h.power("power on")
+			h.power("power off")
+		}
+		h.run("provide", "available")
+		assert.Equal(t, before, h.storedWork(byOld))
+	})
+}
