@@ -80,6 +80,7 @@ func (s snapshot) fillLiving(ctx context.Context, d *model.NodeDetails) error {
 		return err
 	}
 	d.Status = *status
+	d.Status.UnreadableFields = d.Node.UnreadableFields() // A status leaves large values unread.
 
 	const work = `
 		SELECT w.plan, coalesce(c.name, '') FROM node_work w
@@ -88,7 +89,9 @@ func (s snapshot) fillLiving(ctx context.Context, d *model.NodeDetails) error {
 	if err := s.conn.QueryRow(ctx, work, d.NodeID).Scan(&sealedPlan, &d.Holder); err != nil {
 		return err
 	}
-	d.Plan, _ = s.store.openPlan(sealedPlan) // The status has the error.
+	if d.Plan, err = s.store.openPlan(sealedPlan); err != nil {
+		d.Status.Obstacle = model.UnreadablePlan(err)
+	}
 	if d.Boot, err = s.store.bootWhere(ctx, s.conn, `node_id = $1`, d.NodeID); err != nil &&
 		!errors.Is(err, ErrNoBoot) {
 		return err

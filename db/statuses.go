@@ -20,15 +20,27 @@ var Statuses = &View[model.Status]{
 		(SELECT CASE WHEN reason->>'severity' <> 'INFO' THEN reason END FROM node_history
 			WHERE node_id = n.id ORDER BY id DESC LIMIT 1),
 		n.conductor_group IN (SELECT conductor_group FROM conductors WHERE expires_at > now()),
-		w.plan, w.left_problem, w.left_text, w.clean_slot IS NOT DISTINCT FROM 'queued', w.poll_failures,
+		w.plan IS NOT NULL, ` + unlessLarge("w.plan") + `,
+		w.left_problem, w.left_text, w.clean_slot IS NOT DISTINCT FROM 'queued', w.poll_failures,
 		` + refusedFilesOf + `, ` + lastingPowerSurprise + `,
-		CASE WHEN f.node_id IS NOT NULL THEN n.interfaces END, n.driver_info, n.instance_info,
+		CASE WHEN f.node_id IS NOT NULL THEN n.interfaces END,
+		CASE WHEN f.node_id IS NOT NULL THEN n.driver_info ELSE ` + unlessLarge("n.driver_info") + ` END,
+		` + unlessLarge("n.instance_info") + `,
 		json_typeof(n.properties) NOT IN ('object', 'null'), json_typeof(n.network_data) NOT IN ('object', 'null')`,
 	source: `nodes n JOIN node_work w ON w.node_id = n.id LEFT JOIN boots b ON b.node_id = n.id
 		LEFT JOIN node_facts f ON f.node_id = n.id AND f.kind = '` + string(factImport) + `'
 			AND n.learned->>'vendor' IS NULL`,
-	size:      rowSize{}.withText("last_error", "maintenance_reason").withSealed("driver_info", "instance_info"),
+	size: rowSize{json: ` + least(octet_length(n.driver_info), ` + largestChecked + `) +
+		least(octet_length(n.instance_info), ` + largestChecked + `)`}.withText("last_error", "maintenance_reason"),
 	dropsJSON: true, scan: scanStatus,
+}
+
+// largestChecked is the size in bytes above which a sealed value is left unread. The dashboard asks for every status
+// every two seconds, and one MiB can take 50 ms to decode.
+const largestChecked = "32768"
+
+func unlessLarge(column string) string {
+	return `CASE WHEN octet_length(` + column + `) <= ` + largestChecked + ` THEN ` + column + ` END`
 }
 
 // lastingPowerSurprise is the surprise that switched a deployed machine off, unless a request has followed it.
@@ -47,8 +59,9 @@ func scanStatus(store *Store, row pgx.Row) (*model.Status, error) {
 	sealed := func(into *model.Object) any { return objectOrStandIn{sealedObject(store.key, into), into} }
 	err := row.Scan(&s.UUID, &s.Name, &s.Driver, &s.ConductorGroup, &s.ResourceClass, &s.State, &s.Since, &s.Power,
 		&s.LastError, &s.Maintenance, &s.MaintenanceReason, &s.MaintenanceCode, &s.Fault, reason(&s.Failure),
-		reason(&s.LastWarning), &s.Served, &plan, &s.Obstacle.Problem, &s.Obstacle.Text, &s.Queued, &s.PollFailures,
-		refusedFiles{&s.RefusedFiles}, reason(&s.PowerSurprise), bestEffort[map[string]string]{&node.Interfaces},
+		reason(&s.LastWarning), &s.Served, &s.HasPlan, &plan, &s.Obstacle.Problem, &s.Obstacle.Text, &s.Queued,
+		&s.PollFailures, refusedFiles{&s.RefusedFiles}, reason(&s.PowerSurprise),
+		bestEffort[map[string]string]{&node.Interfaces},
 		sealed(&node.DriverInfo), sealed(&node.InstanceInfo), &badProperties, &badNetworkData)
 	if badProperties {
 		node.Properties = model.UnreadableObject()
@@ -56,7 +69,7 @@ func scanStatus(store *Store, row pgx.Row) (*model.Status, error) {
 	if badNetworkData {
 		node.NetworkData = model.UnreadableObject()
 	}
-	s.HasPlan, s.UnreadableFields = plan != nil, node.UnreadableFields()
+	s.UnreadableFields = node.UnreadableFields()
 	if _, unreadable := store.openPlan(plan); unreadable != nil {
 		s.Obstacle = model.UnreadablePlan(unreadable)
 	}
