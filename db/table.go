@@ -77,8 +77,11 @@ func (t *Table[T]) scanRow(store *Store, row pgx.Row) (*T, error) {
 	targets := []any{&record.ID, &record.UUID, &record.CreatedAt, &record.UpdatedAt}
 	for _, column := range t.columns {
 		target := column.bind(store, item)
-		if object, ok := column.field(item).(*model.Object); ok {
-			target = objectOrStandIn{target.(sql.Scanner), object}
+		switch field := column.field(item).(type) {
+		case *model.Object:
+			target = objectOrStandIn{target.(sql.Scanner), field}
+		case *[]model.Object:
+			target = listOrStandIn{target.(sql.Scanner), field}
 		}
 		targets = append(targets, target)
 	}

@@ -23,6 +23,19 @@ func (c objectOrStandIn) Scan(src any) error {
 	return nil
 }
 
+// listOrStandIn is objectOrStandIn for a list of objects, whose only item is then the stand-in.
+type listOrStandIn struct {
+	column sql.Scanner
+	list   *[]model.Object
+}
+
+func (c listOrStandIn) Scan(src any) error {
+	if c.column.Scan(src) != nil {
+		*c.list = []model.Object{model.UnreadableObject()}
+	}
+	return nil
+}
+
 // bestEffort reads a JSON column that nothing depends on. It keeps the members that have the right type.
 type bestEffort[T any] struct {
 	into *T

@@ -256,3 +256,54 @@ func TestAPlanOfANewerReleaseIsLeftAsItIs(t *testing.T) {
 	assert.False(t, slices.ContainsFunc(h.history(), func(e event) bool { return e.Severity == "ERROR" }))
 	h.awaitListed("")
 }
+
+func TestADamagedTemplateRunbookOrRuleIsListedRefusedAndCanBeMended(t *testing.T) {
+	t.Parallel()
+	s := startSite(t)
+	deployed, cleaned := s.availableHost(sim.MachineConfig{}), s.manageableHost(sim.MachineConfig{})
+	const ruleUUID = "7b0b5b3c-55a1-4b0e-9d57-0d0a5c1e7f11"
+	steps := []object{{"interface": "deploy", "step": "erase_devices_metadata", "args": object{}, "order": 1}}
+	s.expect(201, "POST", "/v1/runbooks", object{"name": "CUSTOM_A", "steps": steps})
+	s.expect(201, "POST", "/v1/deploy_templates", object{"name": "CUSTOM_A", "steps": []object{
+		{"interface": "bios", "step": "factory_reset", "args": object{}, "priority": 150},
+	}})
+	s.expect(201, "POST", "/v1/inspection_rules", object{
+		"uuid": ruleUUID, "actions": []object{{"op": "log", "args": []string{"seen"}}},
+	})
+	s.sql(`UPDATE runbooks SET steps = '\x01dead', traits = '{CUSTOM_A}'`)
+	s.sql(`UPDATE deploy_templates SET steps = '\x007b'`)
+	s.sql(`UPDATE inspection_rules SET conditions = ''`)
+	for _, list := range []string{"runbooks", "deploy_templates", "inspection_rules"} {
+		assert.Contains(t, string(s.expect(200, "GET", "/v1/"+list+"?detail=true", nil).body), "cannot be decoded")
+	}
+
+	for _, h := range []*host{deployed, cleaned} {
+		h.request(204, "PUT", "/traits/CUSTOM_A", nil)
+	}
+	deployed.useDisk()
+	deployed.set(object{"/instance_info/traits": []string{"CUSTOM_A"}})
+	assert.Contains(t, deployed.refused("active"), "deploy template CUSTOM_A cannot be decoded")
+	clean := object{"target": "clean", "runbook": "CUSTOM_A"}
+	assert.Contains(t, cleaned.expect(400, "PUT", cleaned.path("/states/provision"), clean).fault(),
+		"runbook CUSTOM_A cannot be decoded")
+	cleaned.ask("inspect")
+	assert.Contains(t, cleaned.settle("inspect failed").LastError, ruleUUID+" cannot be decoded")
+
+	s.expect(204, "DELETE", "/v1/deploy_templates/CUSTOM_A", nil)
+	s.expect(204, "DELETE", "/v1/inspection_rules/"+ruleUUID, nil)
+	s.expect(200, "PATCH", "/v1/runbooks/CUSTOM_A", []object{{"op": "replace", "path": "/steps", "value": steps}})
+	cleaned.run("inspect", "manageable")
+	cleaned.request(202, "PUT", "/states/provision", clean)
+}
+
+func TestALargeValueIsDecodedForItsNodeAndNotForTheFleet(t *testing.T) {
+	t.Parallel()
+	s := startSite(t)
+	idle, held := s.manageableHost(sim.MachineConfig{}), s.heldHost()
+	const large = `convert_to(repeat('x', 40000), 'UTF8')`
+	s.sql(`UPDATE nodes SET instance_info = ` + large + ` WHERE uuid = '` + idle.uuid + `'`)
+	held.storePlan(large)
+	held.awaitListed("unreadable_plan")
+	idle.awaitListed("")
+	idle.explains("instance_info cannot be decoded")
+}

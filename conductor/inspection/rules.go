@@ -20,6 +20,9 @@ func (i *inspection) runRules(rules []*model.InspectionRule) error {
 	rules = slices.Clone(rules)
 	slices.SortStableFunc(rules, func(a, b *model.InspectionRule) int { return cmp.Compare(b.Priority, a.Priority) })
 	for _, rule := range rules {
+		if slices.ContainsFunc(slices.Concat(rule.Conditions, rule.Actions), model.IsUnreadable) {
+			return fmt.Errorf("the stored inspection rule %s cannot be decoded; set it again, or delete it", rule.UUID)
+		}
 		if err := i.runRule(rule); err != nil {
 			if _, meant := errors.AsType[verdict](err); rule.Sensitive && !meant {
 				return fmt.Errorf("inspection rule %s could not run; the cause is hidden because the rule is sensitive",

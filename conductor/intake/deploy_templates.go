@@ -40,6 +40,10 @@ func templateSteps(ctx context.Context, tx *db.Tx, node *model.Node) ([]model.Re
 	templates, err := db.DeployTemplates.List(ctx, tx, db.Page{}, db.OneOf("name", traits))
 	var requested []model.RequestedStep
 	for _, template := range templates {
+		if slices.ContainsFunc(template.Steps, model.IsUnreadable) {
+			return nil, invalid("The stored steps of deploy template %s cannot be decoded. Set them again.",
+				template.Name)
+		}
 		requested = append(requested, model.RequestedStepsOf(template.Steps)...)
 	}
 	return requested, err

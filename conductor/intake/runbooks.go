@@ -33,8 +33,11 @@ var Runbooks = &Resource[model.Runbook]{
 	checkImport: func(runbook *model.Runbook) error { return requireUnmaskedSteps(runbook.Steps) },
 }
 
-// checkApproved refuses a runbook that shares no trait with the node.
+// checkApproved refuses a runbook that is damaged, or shares no trait with the node.
 func checkApproved(runbook *model.Runbook, node *model.Node) error {
+	if slices.ContainsFunc(runbook.Steps, model.IsUnreadable) {
+		return invalid("The stored steps of runbook %s cannot be decoded. Set them again.", runbook.Name)
+	}
 	if !slices.ContainsFunc(runbook.Traits, func(trait string) bool { return slices.Contains(node.Traits, trait) }) {
 		return invalid("Runbook %s is not approved for node %s, which has none of the runbook's traits %q.",
 			runbook.Name, node.Label(), runbook.Traits)
