@@ -11,7 +11,7 @@ import (
 // has confirmed the commit, and before anything is done on the strength of it.
 func (tx *Tx) mark(ctx context.Context) (committed func(), err error) {
 	g := tx.store.connector.guard.Load()
-	if g == nil || !tx.store.pool.guarded || tx.conn.session == nil {
+	if g == nil || !tx.store.pool.Guarded() || !tx.conn.Begun() {
 		return func() {}, nil
 	}
 	const mark = `

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+
+	"unironic/db/connection"
 )
 
 const (
@@ -33,7 +35,7 @@ func (s *Store) RenewConductor(ctx context.Context, id string, ttl time.Duration
 		UPDATE conductors SET updated_at = now(), expires_at = now() + $2::interval
 		WHERE id = $1 AND expires_at > clock_timestamp()`
 	tag, err := s.renewals.Exec(ctx, renew, id, ttl)
-	if errors.Is(err, errCrowded) {
+	if errors.Is(err, connection.ErrCrowded) {
 		tag, err = s.pool.Exec(ctx, renew, id, ttl)
 	}
 	if err == nil && tag.RowsAffected() == 0 {

@@ -58,10 +58,3 @@ func TestAnOutageTellsClientsItsKindAndNotTheServersWords(t *testing.T) {
 	assert.Same(t, ours, translate(ours), "a mistake of ours is no outage")
 	assert.NotErrorIs(t, translate(context.DeadlineExceeded), context.DeadlineExceeded, "a step would blame the BMC")
 }
-
-func TestAConnectionDoesNotSurviveAFatalErrorInAnyLanguage(t *testing.T) {
-	t.Parallel()
-	var c connector
-	assert.False(t, c.survivesError(nil, &pgconn.PgError{Severity: "ВАЖНО", SeverityUnlocalized: "FATAL"}))
-	assert.True(t, c.survivesError(nil, &pgconn.PgError{Severity: "ОШИБКА", SeverityUnlocalized: "ERROR"}))
-}

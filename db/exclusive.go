@@ -7,6 +7,9 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"unironic/db/connection"
+	"unironic/internal/sleep"
 )
 
 const (
@@ -19,7 +22,7 @@ const (
 // withExclusiveAccess runs a transaction while no process is running. One that starts meanwhile waits at its
 // check of the key.
 func withExclusiveAccess(ctx context.Context, url string, do func(pgx.Tx) error) error {
-	return withConnection(ctx, url, func(conn *pgx.Conn) error {
+	return connection.WithConnection(ctx, url, func(conn *pgx.Conn) error {
 		return pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
 			if err := exec(ctx, tx, `LOCK TABLE key_check`); err != nil {
 				return err
@@ -54,7 +57,7 @@ func requireNoProcess(ctx context.Context, tx pgx.Tx) error {
 		var connections int
 		var waits bool
 		var processes []string
-		err := tx.QueryRow(ctx, look, ourStatement, applicationName).Scan(&connections, &waits, &processes)
+		err := tx.QueryRow(ctx, look, ourStatement, connection.ApplicationName).Scan(&connections, &waits, &processes)
 		if err != nil {
 			return translate(err)
 		}
@@ -66,7 +69,7 @@ func requireNoProcess(ctx context.Context, tx pgx.Tx) error {
 		case waits, time.Since(lastClear) > lingerTime:
 			return fmt.Errorf("the database is in use (%s): stop every unironic process first", strings.Join(processes, ", "))
 		}
-		if !sleep(ctx, lingerTime/20) {
+		if !sleep.For(ctx, lingerTime/20) {
 			return ctx.Err()
 		}
 	}

@@ -10,6 +10,3 @@ import (
 func (s *Store) Query(ctx context.Context, sql string) (pgx.Rows, error) {
 	return s.pool.Query(ctx, sql)
 }
-
-// AsLongWork is asLongWork.
-var AsLongWork = asLongWork

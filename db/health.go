@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"golang.org/x/sync/singleflight"
 
+	"unironic/db/connection"
 	"unironic/db/model"
 	"unironic/db/seal"
 )
@@ -28,7 +29,7 @@ const (
 // health checks the database on a connection of its own, so that a busy process is not taken for a broken one.
 type health struct {
 	connector *connector
-	pool      *pool
+	pool      *connection.Pool
 	key       *seal.Key
 	version   int
 	checks    singleflight.Group
@@ -43,7 +44,7 @@ func newHealth(c *connector, key *seal.Key) (*health, error) {
 	if err != nil {
 		return nil, err
 	}
-	pool, err := c.newPool(poolConfig{limits: limitsOf(checkTimeout), size: 1, reserved: 1, validate: anyServer})
+	pool, err := c.NewPool(connection.PoolConfig{Limits: connection.LimitsOf(checkTimeout), Size: 1, Reserved: 1, Validate: anyServer})
 	return &health{connector: c, pool: pool, key: key, version: version}, err
 }
 
@@ -65,8 +66,8 @@ func (s *Store) HasNewerSchema() bool { return s.health.newerSchema.Load() }
 
 // Hanging returns an Unavailable refusal while neither Check nor any request gets an answer. It does not wait.
 func (s *Store) Hanging() error {
-	if s.health.silent.Load() && s.pool.lastAnswer.age() > checkTimeout {
-		return unavailable(errSilent)
+	if s.health.silent.Load() && s.pool.QuietFor() > checkTimeout {
+		return connection.Unavailable(connection.ErrSilent)
 	}
 	return nil
 }
@@ -78,13 +79,13 @@ func (s *Store) Check(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), checkTimeout)
 		defer cancel()
 		err := s.health.check(ctx)
-		s.health.silent.Store(errors.Is(err, errSilent))
-		if errors.Is(err, errReadOnly) {
+		s.health.silent.Store(errors.Is(err, connection.ErrSilent))
+		if errors.Is(err, connection.ErrReadOnly) {
 			// Connections that only read would stay on this server for good.
 			s.health.pool.Reset()
 			s.pool.Reset()
 		} else if err == nil {
-			s.pool.hung.Store(false) // The next request gets time to connect.
+			s.pool.ExpectAnswers()
 		}
 		return nil, err
 	})
@@ -103,14 +104,7 @@ func (s *Store) Ready(ctx context.Context) error {
 	if err := s.Check(ctx); err != nil {
 		return translate(err)
 	}
-	if s.pool.conns.Stat().AcquiredConns() > 0 {
-		return nil
-	}
-	session, err := s.pool.acquire(ctx)
-	if err == nil {
-		session.release()
-	}
-	return err
+	return s.pool.CheckAvailable(ctx)
 }
 
 func (h *health) check(ctx context.Context) error {
@@ -122,13 +116,13 @@ func (h *health) check(ctx context.Context) error {
 	var version, missing int
 	err := translate(h.pool.QueryRow(ctx, look).Scan(&readOnly, &version, &missing, &restored))
 	switch {
-	case err != nil && !errors.Is(err, errNoTables):
+	case err != nil && !errors.Is(err, connection.ErrNoTables):
 		return err
 	case readOnly:
-		return unavailable(errReadOnly)
+		return connection.Unavailable(connection.ErrReadOnly)
 	case err != nil || missing > 0 || version == 0:
 		return h.setUnusable(model.Refuse(model.Unavailable, "The database is unavailable: %s. "+
-			"Restore a backup, or restart unironic to begin with no nodes.", errNoTables))
+			"Restore a backup, or restart unironic to begin with no nodes.", connection.ErrNoTables))
 	case version < h.version:
 		return h.setUnusable(model.Refuse(model.Unavailable, "The database is unavailable: its schema is of version %d, "+
 			"and this release needs %d. Restart unironic, or run unironic migrate.", version, h.version))
@@ -140,7 +134,7 @@ func (h *health) check(ctx context.Context) error {
 	if errors.Is(err, seal.ErrWrongKey) {
 		return h.setUnusable(wrongKeyOutage{err})
 	} else if err != nil {
-		return unavailable(err)
+		return connection.Unavailable(err)
 	}
 	h.unusable.Store(nil)
 	h.newerSchema.Store(version > h.version)
@@ -160,13 +154,13 @@ func (w wrongKeyOutage) Unwrap() []error {
 
 // checkRoom fails from the server's saying that its disk is full until a table can grow again.
 func (h *health) checkRoom(ctx context.Context) error {
-	fullAt := h.connector.diskFullAt.Load()
+	fullAt := h.connector.DiskFullAt.Load()
 	if fullAt == nil {
 		return nil
 	} else if time.Since(*fullAt) < diskFullTime {
-		return unavailable(errDiskFull)
+		return connection.Unavailable(connection.ErrDiskFull)
 	}
-	err := h.pool.inTransaction(ctx, func(tx *transaction) error {
+	err := h.pool.InTransaction(ctx, func(tx *connection.Transaction) error {
 		const grow = `CREATE UNLOGGED TABLE room_check_%d AS SELECT repeat('x', 1000) FROM generate_series(1, 1000)`
 		if _, err := tx.Exec(ctx, fmt.Sprintf(grow, fullAt.UnixNano())); err != nil {
 			return err
@@ -174,9 +168,9 @@ func (h *health) checkRoom(ctx context.Context) error {
 		return errDryRun
 	})
 	// A user who may not create tables cannot find out.
-	if !errors.Is(err, errDryRun) && !errors.Is(translate(err), errDenied) {
-		return unavailable(err)
+	if !errors.Is(err, errDryRun) && !errors.Is(translate(err), connection.ErrDenied) {
+		return connection.Unavailable(err)
 	}
-	h.connector.diskFullAt.CompareAndSwap(fullAt, nil)
+	h.connector.DiskFullAt.CompareAndSwap(fullAt, nil)
 	return nil
 }

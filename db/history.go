@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"unironic/db/connection"
 	"unironic/db/model"
 )
 
@@ -98,7 +99,7 @@ func (tx *Tx) recordEvents(ctx context.Context, node *model.Node, events []model
 
 // PruneHistory keeps the newest events of each node, and forgets a deleted node after the retention.
 func (s *Store) PruneHistory(ctx context.Context, perNode int, retention time.Duration) error {
-	ctx = asLongWork(ctx)
+	ctx = connection.AsLongWork(ctx)
 	const ofDeleted = `
 		DELETE FROM node_history WHERE node_id IN (
 			SELECT node_id FROM node_history WHERE event_type = 'deletion' AND created_at < now() - $1::interval)`

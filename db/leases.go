@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"unironic/db/connection"
 	"unironic/db/model"
 	"unironic/internal/budget"
 )
@@ -95,7 +96,7 @@ func (s *Store) UnderLease(ctx context.Context, lease *Lease, do func(*Tx, *mode
 			began = true
 			return do(tx, node)
 		})
-		if began || !errors.Is(err, errLocked) {
+		if began || !errors.Is(err, connection.ErrLocked) {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"unironic/db/connection"
 	"unironic/db/journal"
 )
 
@@ -49,7 +50,7 @@ func (c *connector) readLineage(query func(statement string) ([]byte, error)) (f
 			'seen_at', (SELECT seen_at FROM writers WHERE id = $1),
 			'marks', (SELECT json_object_agg(slot, mark) FROM commit_marks WHERE writer = $1))
 		FROM lineage)`)
-	withheld := hasCode(err, pgerrcode.InsufficientPrivilege) || hasCode(err, pgerrcode.FeatureNotSupported)
+	withheld := connection.HasCode(err, pgerrcode.InsufficientPrivilege) || connection.HasCode(err, pgerrcode.FeatureNotSupported)
 	switch {
 	case withheld && identity == serverIdentity:
 		c.withholdsIdentity.Store(true)
@@ -60,7 +61,7 @@ func (c *connector) readLineage(query func(statement string) ([]byte, error)) (f
 	case err != nil:
 		return found, err
 	case answer == nil:
-		return found, unavailable(errNoTables) // as while a dump is loaded
+		return found, connection.Unavailable(connection.ErrNoTables) // as while a dump is loaded
 	default:
 		return found, json.Unmarshal(answer, &found)
 	}
@@ -111,5 +112,5 @@ func (l lineage) refuseFormerPrimary(claims journal.Claims) error {
 	}
 	return fmt.Errorf("%w: it is on timeline %d, and the data has moved on to timeline %d. "+
 		"Stop it; or, to go back to its data, stop unironic and run: unironic restore --in-place",
-		errFormerPrimary, l.Server.Timeline, known.Timeline)
+		connection.ErrFormerPrimary, l.Server.Timeline, known.Timeline)
 }

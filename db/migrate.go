@@ -15,9 +15,8 @@ import (
 	migratepgx "github.com/golang-migrate/migrate/v4/database/pgx/v5"
 	"github.com/golang-migrate/migrate/v4/source"
 	"github.com/golang-migrate/migrate/v4/source/iofs"
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/stdlib"
 
+	"unironic/db/connection"
 	"unironic/migrations"
 )
 
@@ -25,32 +24,11 @@ const migrationWait = 30 * time.Minute
 
 // Migrate brings the schema of the database at url up to date.
 func Migrate(ctx context.Context, url string) error {
-	c, err := openConnector(ctx, url)
+	c, err := connection.Open(ctx, url)
 	if err != nil {
 		return err
 	}
-	return c.migrateUp(ctx)
-}
-
-func (c *connector) migrateUp(ctx context.Context) error {
-	config := c.config.ConnConfig.Copy()
-	c.aim(ctx, config, longWorkLimits)
-	var conn *pgx.Conn
-	handle := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, made *pgx.Conn) error {
-		if conn != nil {
-			hangUp(ctx, made)
-			return errors.New("the connection was lost") // a second would not be supervised
-		}
-		conn = made
-		return c.prepare(ctx, conn, longWorkLimits)
-	}))
-	defer func() { _ = handle.Close() }()
-	first, err := handle.Conn(ctx)
-	if err != nil {
-		return fmt.Errorf("connect to the database: %w", err)
-	}
-	_ = first.Close() // it stays open in the handle
-	return c.supervise(ctx, conn, func() error { return runMigrations(handle) })
+	return c.WithHandle(ctx, runMigrations)
 }
 
 func runMigrations(conn *sql.DB) error {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"unironic/db/connection"
 	"unironic/db/model"
 )
 
@@ -41,7 +42,7 @@ func (s *Store) NodeDetails(ctx context.Context, nodeID int64) (*model.NodeDetai
 		return nil, err
 	}
 	d := &model.NodeDetails{NodeID: nodeID}
-	err := s.pool.inSnapshot(ctx, func(conn *transaction) error { return snapshot{s, conn}.fill(ctx, d) })
+	err := s.pool.InSnapshot(ctx, func(conn *connection.Transaction) error { return snapshot{s, conn}.fill(ctx, d) })
 	if err != nil {
 		return nil, translate(err)
 	}

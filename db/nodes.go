@@ -61,7 +61,7 @@ func nodeGone(err error) error {
 // LockNode reads a node and keeps others from changing it until the transaction ends.
 func (tx *Tx) LockNode(ctx context.Context, id int64) (*model.Node, error) {
 	var node *model.Node
-	err := tx.conn.lockRow(ctx, func(row pgx.Row) (err error) {
+	err := tx.conn.LockRow(ctx, func(row pgx.Row) (err error) {
 		node, err = tx.store.scanNode(row, &tx.now)
 		return err
 	}, `SELECT `+nodeFields+`, clock_timestamp() FROM `+nodeSource+` WHERE n.id = $1 FOR NO KEY UPDATE OF n`, id)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"unironic/db/connection"
 	"unironic/db/model"
 )
 
@@ -50,7 +51,7 @@ func (s *Store) StepRuns(ctx context.Context, nodeID int64) ([]model.StepRun, er
 // PruneRuns forgets the timings and agent logs of deleted nodes whose history is gone.
 func (s *Store) PruneRuns(ctx context.Context) error {
 	for _, table := range []string{"plan_runs", "agent_logs"} {
-		err := exec(asLongWork(ctx), s.pool, `
+		err := exec(connection.AsLongWork(ctx), s.pool, `
 			DELETE FROM `+table+` r
 			WHERE NOT EXISTS (SELECT FROM nodes WHERE id = r.node_id)
 				AND NOT EXISTS (SELECT FROM node_history WHERE node_id = r.node_id)`)

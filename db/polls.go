@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"unironic/db/connection"
 )
 
 // pollEnds batches the ends of polls: those that arrive while one statement runs share the next, and its commit.
@@ -46,7 +48,7 @@ func (s *Store) EndPoll(ctx context.Context, lease *Lease, failures int, interva
 		// The others must not fail because this caller gives up, nor may a database that hangs hold up a shutdown.
 		writing, cancel := context.WithCancel(context.WithoutCancel(ctx))
 		defer cancel()
-		defer context.AfterFunc(ctx, func() { time.AfterFunc(closeTimeout, cancel) })()
+		defer context.AfterFunc(ctx, func() { time.AfterFunc(connection.CloseTimeout, cancel) })()
 		s.endPolls(writing, batch)
 	}
 	return end.err

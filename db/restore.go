@@ -6,7 +6,9 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
+	"unironic/db/connection"
 	"unironic/db/model"
+	"unironic/internal/sleep"
 )
 
 // RestoreMark is the statement that marks a database as older than the machines that it describes.
@@ -19,7 +21,7 @@ func MarkRestored(ctx context.Context, url string) error {
 
 // HasSchema reports whether the database has unironic's tables.
 func HasSchema(ctx context.Context, url string) (has bool, err error) {
-	err = withConnection(ctx, url, func(conn *pgx.Conn) error {
+	err = connection.WithConnection(ctx, url, func(conn *pgx.Conn) error {
 		return conn.QueryRow(ctx, `SELECT to_regclass('nodes') IS NOT NULL`).Scan(&has)
 	})
 	return has, err
@@ -46,7 +48,7 @@ func (s *Store) SettleRestore(ctx context.Context, settle Settle) (stopped int, 
 			_, err = tx.endReview(ctx, found.Server)
 			return err
 		})
-		if !turn && !sleep(ctx, reviewInterval) {
+		if !turn && !sleep.For(ctx, reviewInterval) {
 			return 0, ctx.Err()
 		}
 	}

@@ -10,7 +10,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/rs/zerolog"
 
+	"unironic/db/connection"
 	"unironic/db/journal"
+	"unironic/internal/sleep"
 )
 
 const (
@@ -57,13 +59,13 @@ func (s *Store) GuardAgainstRollback(ctx context.Context, config RollbackConfig)
 		g.journal = journal.InMemory()
 	}
 	g.store = &Store{connector: s.connector, key: s.key}
-	g.store.pool, err = s.connector.newPool(poolConfig{
-		limits: limitsOf(checkTimeout), size: 1, refusal: s.health.refusal, validate: g.refuseFormerPrimary,
+	g.store.pool, err = s.connector.NewPool(connection.PoolConfig{
+		Limits: connection.LimitsOf(checkTimeout), Size: 1, Refusal: s.health.refusal, Validate: g.refuseFormerPrimary,
 	})
 	if err != nil {
 		return errors.Join(err, g.journal.Close())
 	}
-	for err = g.review(ctx); errors.Is(err, errUnderReview) && sleep(ctx, reviewInterval); {
+	for err = g.review(ctx); errors.Is(err, connection.ErrUnderReview) && sleep.For(ctx, reviewInterval); {
 		err = g.review(ctx)
 	}
 	if err != nil {
@@ -71,7 +73,7 @@ func (s *Store) GuardAgainstRollback(ctx context.Context, config RollbackConfig)
 		return errors.Join(err, g.journal.Close())
 	}
 	s.connector.guard.Store(g)
-	s.connector.admissions.Add(1) // The first connections were opened unchecked, perhaps to a former primary.
+	s.connector.Readmit() // The first connections were opened unchecked, perhaps to a former primary.
 
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var watching sync.WaitGroup
@@ -96,7 +98,7 @@ func (g *rollbackGuard) watch(ctx context.Context) {
 		switch err := g.review(ctx); {
 		case err == nil:
 			pause = sightingInterval
-		case errors.Is(err, errUnderReview):
+		case errors.Is(err, connection.ErrUnderReview):
 			pause = reviewInterval
 		default:
 			if pause != sightingInterval/4 && ctx.Err() == nil {
@@ -110,7 +112,7 @@ func (g *rollbackGuard) watch(ctx context.Context) {
 
 // signOff tells others not to wait for this process after a failover.
 func (g *rollbackGuard) signOff(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, closeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, connection.CloseTimeout)
 	defer cancel()
 	// A process that stops in the middle of a review may hold the only proof of a loss.
 	claims := g.journal.Read()
@@ -152,11 +154,11 @@ func (c *connector) awaitOrder(ctx context.Context, read func(writer string) (li
 			default:
 			}
 		}
-		if !sleep(ctx, reviewInterval) {
+		if !sleep.For(ctx, reviewInterval) {
 			break
 		}
 	}
-	return unavailable(errUnderReview)
+	return connection.Unavailable(connection.ErrUnderReview)
 }
 
 func (g *rollbackGuard) refuseFormerPrimary(ctx context.Context, conn *pgconn.PgConn) error {
@@ -179,7 +181,7 @@ func (g *rollbackGuard) review(ctx context.Context) error {
 		return err
 	})
 	if err == nil && sighting == nil {
-		g.store.connector.admissions.Add(1) // The open connections were admitted before this happened.
+		g.store.connector.Readmit() // The open connections were admitted before this happened.
 		sighting, err = g.report(ctx, claims)
 	}
 	if err == nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"unironic/db/connection"
 	"unironic/db/journal"
 	"unironic/db/model"
 )
@@ -64,7 +65,7 @@ func (g *rollbackGuard) report(ctx context.Context, claims journal.Claims) (sigh
 		return err
 	})
 	if err != nil || !result.ended {
-		return nil, cmp.Or(err, unavailable(errUnderReview))
+		return nil, cmp.Or(err, connection.Unavailable(connection.ErrUnderReview))
 	}
 	if claims.MissingFrom(found.Marks) {
 		g.journal.Forget()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"unironic/db/connection"
 	"unironic/db/model"
 )
 
@@ -21,7 +22,7 @@ type Settle func(ctx context.Context, tx *Tx, node *model.Node, cause model.Roll
 func (tx *Tx) settleRollback(
 	ctx context.Context, cause model.Rollback, stale []int64, settle Settle,
 ) (stopped int, err error) {
-	ctx = asLongWork(ctx)
+	ctx = connection.AsLongWork(ctx)
 	for _, statement := range []string{
 		`DROP TABLE IF EXISTS restored_from_backup`,
 		`DELETE FROM calls`,

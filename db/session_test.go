@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unironic/db"
+	"unironic/db/connection"
 	"unironic/db/dbtest"
 	"unironic/db/model"
 )
@@ -37,7 +38,7 @@ func TestOnlySilenceEndsAStatement(t *testing.T) {
 			defer store.Close()
 			ctx := t.Context()
 			if test.long {
-				ctx = db.AsLongWork(ctx)
+				ctx = connection.AsLongWork(ctx)
 			}
 			err = readAll(ctx, store, test.query, test.firstRowTakes)
 			if test.timeout {

@@ -7,6 +7,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"unironic/db/connection"
+	"unironic/internal/sleep"
 )
 
 // Signal is a hint to look at the database now. One may be lost, so whoever listens also polls.
@@ -45,7 +48,7 @@ func (s *Store) announce(ctx context.Context, signals ...Signal) {
 func (s *Store) Listen(ctx context.Context, heard func(Signal)) {
 	for {
 		s.listenUntilCut(ctx, heard)
-		if !sleep(ctx, reconnectPause) {
+		if !sleep.For(ctx, reconnectPause) {
 			return
 		}
 	}
@@ -54,18 +57,18 @@ func (s *Store) Listen(ctx context.Context, heard func(Signal)) {
 func (s *Store) listenUntilCut(ctx context.Context, heard func(Signal)) {
 	ctx, cut := context.WithCancel(ctx)
 	defer cut()
-	conn, err := s.connector.connect(ctx, s.pool.limits)
+	conn, err := s.connector.Connect(ctx, s.pool.Limits)
 	if err != nil {
 		return
 	}
-	defer hangUp(ctx, conn)
+	defer connection.HangUp(ctx, conn)
 	if s.subscribe(ctx, conn) != nil {
 		return
 	}
 	heard(SignalRevoked)
 	heard(SignalDue)
 	for {
-		waiting, cancel := context.WithTimeout(ctx, s.pool.silence/2)
+		waiting, cancel := context.WithTimeout(ctx, s.pool.Silence/2)
 		notice, err := conn.WaitForNotification(waiting)
 		cancel()
 		if err == nil {
@@ -78,7 +81,7 @@ func (s *Store) listenUntilCut(ctx context.Context, heard func(Signal)) {
 
 // subscribe may be repeated, and so tells a quiet connection from a dead one, or from one whose server was demoted.
 func (s *Store) subscribe(ctx context.Context, conn *pgx.Conn) error {
-	ctx, cancel := context.WithTimeout(ctx, s.pool.silence)
+	ctx, cancel := context.WithTimeout(ctx, s.pool.Silence)
 	defer cancel()
 	var readOnly bool
 	if _, err := conn.Exec(ctx, `LISTEN `+signalChannel); err != nil {
@@ -87,5 +90,5 @@ func (s *Store) subscribe(ctx context.Context, conn *pgx.Conn) error {
 	if err := conn.QueryRow(ctx, `SELECT `+isReadOnly).Scan(&readOnly); err != nil || !readOnly {
 		return err
 	}
-	return errReadOnly
+	return connection.ErrReadOnly
 }

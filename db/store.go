@@ -3,11 +3,13 @@ package db
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"unironic/db/connection"
 	"unironic/db/model"
 	"unironic/db/seal"
 )
@@ -22,9 +24,9 @@ type Config struct {
 // Store is a migrated database.
 type Store struct {
 	connector *connector
-	pool      *pool
+	pool      *connection.Pool
 	// renewals is pool, except in a conductor's store.
-	renewals *pool
+	renewals *connection.Pool
 	// health is shared with the store's conductor.
 	health   *health
 	key      *seal.Key
@@ -32,6 +34,15 @@ type Store struct {
 	pollEnds pollEnds
 	// stopGuard is set by GuardAgainstRollback.
 	stopGuard func()
+}
+
+// connector is shared by all the stores of one process.
+type connector struct {
+	*connection.Connector
+	// guard is nil in a process that only runs a command.
+	guard atomic.Pointer[rollbackGuard]
+	// withholdsIdentity is set once the server has refused the functions of serverIdentity.
+	withholdsIdentity atomic.Bool
 }
 
 // querier is a pool or a transaction.
@@ -43,23 +54,25 @@ type querier interface {
 
 // Open connects, brings the schema up to date and checks the key.
 func Open(ctx context.Context, cfg Config) (*Store, error) {
-	connector, err := openConnector(ctx, cfg.URL)
+	opened, err := connection.Open(ctx, cfg.URL)
 	if err != nil {
 		return nil, err
 	}
-	if err := connector.migrateUp(ctx); err != nil {
+	connector := &connector{Connector: opened}
+	opened.Admit = connector.admit
+	if err := connector.WithHandle(ctx, runMigrations); err != nil {
 		return nil, err
 	}
 	// This waits for a rekey that is under way.
-	if err := connector.withConnection(ctx, func(conn *pgx.Conn) error { return checkKey(ctx, conn, cfg.Key) }); err != nil {
+	if err := connector.WithConnection(ctx, func(conn *pgx.Conn) error { return checkKey(ctx, conn, cfg.Key) }); err != nil {
 		return nil, err
 	}
 	s := &Store{connector: connector, key: cfg.Key}
 	if s.health, err = newHealth(connector, cfg.Key); err != nil {
 		return nil, err
 	}
-	size := max(connector.config.MaxConns-conductorShare(connector), 1)
-	if s.pool, err = connector.newPool(poolConfig{limits: requestLimits, size: size, refusal: s.health.refusal}); err != nil {
+	size := max(connector.MaxConns()-conductorShare(connector), 1)
+	if s.pool, err = connector.NewPool(connection.PoolConfig{Limits: connection.RequestLimits, Size: size, Refusal: s.health.refusal}); err != nil {
 		s.health.pool.Close()
 		return nil, err
 	}
@@ -68,19 +81,19 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 }
 
 // conductorShare is how many of the URL's pool_max_conns only a conductor may use.
-func conductorShare(c *connector) int32 { return max(c.config.MaxConns*3/8, 1) }
+func conductorShare(c *connector) int32 { return max(c.MaxConns()*3/8, 1) }
 
 // ForConductor returns the same database on other connections, so that no client can keep a conductor from its work.
 // One of them only renews leases. The caller closes the new store.
 func (s *Store) ForConductor(leaseTTL time.Duration) (*Store, error) {
-	limits := conductorLimits(leaseTTL)
-	work, err := s.connector.newPool(poolConfig{
-		limits: limits, size: conductorShare(s.connector), reserved: 2, refusal: s.health.refusal,
+	limits := connection.ConductorLimits(leaseTTL)
+	work, err := s.connector.NewPool(connection.PoolConfig{
+		Limits: limits, Size: conductorShare(s.connector), Reserved: 2, Refusal: s.health.refusal,
 	})
 	if err != nil {
 		return nil, err
 	}
-	renewals, err := s.connector.newPool(poolConfig{limits: limits, size: 1, reserved: 1, refusal: s.health.refusal})
+	renewals, err := s.connector.NewPool(connection.PoolConfig{Limits: limits, Size: 1, Reserved: 1, Refusal: s.health.refusal})
 	if err != nil {
 		work.Close()
 		return nil, err
@@ -104,7 +117,7 @@ func (s *Store) Close() {
 // Tx is one transaction.
 type Tx struct {
 	store *Store
-	conn  *transaction
+	conn  *connection.Transaction
 	now   time.Time
 	// locked holds each locked node as stored, for SaveNode to tell what changed.
 	locked  map[int64]*model.Node
@@ -117,7 +130,7 @@ type Tx struct {
 func (s *Store) InTx(ctx context.Context, do func(*Tx) error) error {
 	tx := &Tx{store: s, locked: map[int64]*model.Node{}}
 	committed := func() {}
-	err := s.pool.inTransaction(ctx, func(conn *transaction) (err error) {
+	err := s.pool.InTransaction(ctx, func(conn *connection.Transaction) (err error) {
 		tx.conn = conn
 		if err = do(tx); err == nil {
 			committed, err = tx.mark(ctx)
@@ -165,3 +178,9 @@ func collect[T any](ctx context.Context, q querier, scan pgx.RowToFunc[T], sql s
 	items, err := pgx.CollectRows(rows, scan)
 	return items, translate(err)
 }
+
+// ownConnections is at least what a process opens beside those of pool_max_conns.
+const ownConnections = 4
+
+// MaxConnections is how many connections to the database a process with this store may have at once.
+func (s *Store) MaxConnections() int { return int(s.connector.MaxConns()) + ownConnections }

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 
+	"unironic/db/connection"
 	"unironic/db/model"
 )
 
@@ -150,7 +151,7 @@ func (t *Table[T]) Update(ctx context.Context, tx *Tx, item *T) error {
 // Delete removes a locked item.
 func (t *Table[T]) Delete(ctx context.Context, tx *Tx, item *T) error {
 	_, err := tx.conn.Exec(ctx, `DELETE FROM `+t.name+` WHERE id = $1`, t.record(item).ID)
-	if hasCode(err, pgerrcode.ForeignKeyViolation) {
+	if connection.HasCode(err, pgerrcode.ForeignKeyViolation) {
 		return model.Refuse(model.Conflict, "%s %s is still in use.", t.kind, t.record(item).UUID)
 	}
 	return translate(err)

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"unironic/db"
+	"unironic/db/connection"
 )
 
 // postgresClient is one run of a client program of PostgreSQL.
@@ -35,7 +35,7 @@ func (p postgresClient) run(ctx context.Context, args ...string) error {
 	} else {
 		p.out = watched
 	}
-	return db.RunClientProgram(ctx, p.url, db.ClientProgram{
+	return connection.RunClientProgram(ctx, p.url, connection.ClientProgram{
 		OnlyReads: p.in == nil, QuietFor: watched.quietFor,
 		Run: func(ctx context.Context, variables []string) error { return p.runWith(ctx, variables, args) },
 	})

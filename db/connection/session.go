@@ -1,4 +1,4 @@
-package db
+package connection
 
 import (
 	"context"
@@ -13,7 +13,7 @@ import (
 
 // session is a connection on loan from a pool. Each of its statements ends when the connection falls silent.
 type session struct {
-	pool   *pool
+	pool   *Pool
 	conn   *pgxpool.Conn
 	socket *socket
 	// callersTurn is set while the caller is busy with a row. That time is not the server's silence.
@@ -30,7 +30,7 @@ func (s *session) release() {
 }
 
 func (s *session) watch(ctx context.Context) *watchdog {
-	silence := s.pool.silence
+	silence := s.pool.Silence
 	if isLongWork(ctx) {
 		silence = longSilence
 	}
@@ -39,7 +39,7 @@ func (s *session) watch(ctx context.Context) *watchdog {
 		if s.callersTurn.Load() {
 			return silence, nil
 		}
-		return silence - s.socket.active.age(), errSilent
+		return silence - s.socket.active.age(), ErrSilent
 	})
 }
 
@@ -49,19 +49,19 @@ func (s *session) end(statement *watchdog, err error) error {
 	if err == nil || !s.conn.Conn().IsClosed() {
 		return err
 	}
-	if err = statement.explain(err); errors.Is(err, errSilent) {
+	if err = statement.explain(err); errors.Is(err, ErrSilent) {
 		s.pool.timedOut()
 	} else if errors.Is(statement.ctx.Err(), context.Canceled) {
 		return context.Canceled
 	}
 	// What cut or silenced this connection, or made it read-only, has most likely done so to the others.
 	s.pool.Reset()
-	return unavailable(err)
+	return Unavailable(err)
 }
 
 // ping closes a connection that does not answer soon, and replaces the others.
 func (s *session) ping(ctx context.Context) bool {
-	limited, cancel := context.WithTimeout(ctx, s.pool.silence/3)
+	limited, cancel := context.WithTimeout(ctx, s.pool.Silence/3)
 	defer cancel()
 	err := s.conn.Ping(limited)
 	if err != nil && ctx.Err() == nil {

@@ -1,4 +1,4 @@
-package db
+package connection
 
 import (
 	"context"
@@ -11,6 +11,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"unironic/internal/sleep"
 )
 
 const (
@@ -20,12 +22,12 @@ const (
 	crowdedPause = 100 * time.Millisecond
 )
 
-// pool is the only way to pooled connections, and puts a deadline on all that is done with them.
-type pool struct {
-	poolConfig
-	connector *connector
+// Pool is the only way to pooled connections, and puts a deadline on all that is done with them.
+type Pool struct {
+	PoolConfig
+	connector *Connector
 	conns     *pgxpool.Pool
-	// guarded means that the rollback guard has admitted the connections, all since admissions had this value.
+	// guarded means that Connector.Admit has passed the connections, all since admissions had this value.
 	guarded    bool
 	admissions atomic.Int64
 	// cut closes every socket of the pool.
@@ -38,39 +40,40 @@ type pool struct {
 	stalled, hung atomic.Bool
 }
 
-type poolConfig struct {
-	limits
-	size int32
-	// reserved connections stay open, so that they are there when the server has none to spare.
-	reserved int32
-	// refusal, if set, can keep the pool from being used.
-	refusal func() error
-	// validate is a check that each of the URL's hosts must pass, or give way to the next. The default is the rollback
-	// guard's.
-	validate pgconn.ValidateConnectFunc
+// PoolConfig says how large and how patient a Pool is.
+type PoolConfig struct {
+	Limits
+	Size int32
+	// Reserved connections stay open, so that they are there when the server has none to spare.
+	Reserved int32
+	// Refusal, if set, can keep the pool from being used.
+	Refusal func() error
+	// Validate is a check that each of the URL's hosts must pass, or give way to the next. The default is
+	// Connector.Admit.
+	Validate pgconn.ValidateConnectFunc
 }
 
-// newPool does not wait for a connection.
-func (c *connector) newPool(cfg poolConfig) (*pool, error) {
+// NewPool does not wait for a connection.
+func (c *Connector) NewPool(cfg PoolConfig) (*Pool, error) {
 	open, cut := context.WithCancel(context.Background())
-	p := &pool{poolConfig: cfg, connector: c, cut: cut, lockWaiters: make(chan struct{}, max(cfg.size/3, 1))}
+	p := &Pool{PoolConfig: cfg, connector: c, cut: cut, lockWaiters: make(chan struct{}, max(cfg.Size/3, 1))}
 	config := c.config.Copy()
-	config.MaxConns, config.MinIdleConns = cfg.size, min(config.MinIdleConns, cfg.size)
-	config.MinConns = min(config.MinConns, cfg.size)
-	if cfg.reserved > 0 {
-		config.MinConns, config.MaxConnLifetime = min(cfg.reserved, cfg.size), 0
+	config.MaxConns, config.MinIdleConns = cfg.Size, min(config.MinIdleConns, cfg.Size)
+	config.MinConns = min(config.MinConns, cfg.Size)
+	if cfg.Reserved > 0 {
+		config.MinConns, config.MaxConnLifetime = min(cfg.Reserved, cfg.Size), 0
 	}
-	if p.guarded = cfg.validate == nil; p.guarded {
-		cfg.validate = c.admit
+	if p.guarded = cfg.Validate == nil; p.guarded {
+		cfg.Validate = c.Admit
 	}
-	alsoValidate(config.ConnConfig, cfg.validate)
+	alsoValidate(config.ConnConfig, cfg.Validate)
 	config.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { return false } // acquire does
 	config.BeforeConnect = func(_ context.Context, config *pgx.ConnConfig) error {
-		c.aim(open, config, cfg.limits)
+		c.aim(open, config, cfg.Limits)
 		return nil
 	}
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
-		if err := c.prepare(ctx, conn, cfg.limits); err != nil {
+		if err := c.prepare(ctx, conn, cfg.Limits); err != nil {
 			return err
 		}
 		// Only now: a pooler answers a login even while the server behind it hangs.
@@ -102,15 +105,15 @@ func alsoValidate(config *pgx.ConnConfig, check pgconn.ValidateConnectFunc) {
 }
 
 // Close gives running statements a moment, and disconnects.
-func (p *pool) Close() {
-	defer time.AfterFunc(closeTimeout, p.cut).Stop()
+func (p *Pool) Close() {
+	defer time.AfterFunc(CloseTimeout, p.cut).Stop()
 	p.conns.Close()
 	p.cut()
 }
 
 // keepAlive keeps the server from ending reserved connections as idle. The others are closed long before that.
-func (p *pool) keepAlive(open context.Context) {
-	for sleep(open, idleSessionLimit/3) {
+func (p *Pool) keepAlive(open context.Context) {
+	for sleep.For(open, idleSessionLimit/3) {
 		var unused []*session
 		for _, conn := range p.conns.AcquireAllIdle(open) {
 			if s := p.session(conn); s.socket.active.age() > idleSessionLimit/3 {
@@ -126,42 +129,63 @@ func (p *pool) keepAlive(open context.Context) {
 	}
 }
 
-func (p *pool) session(conn *pgxpool.Conn) *session {
+func (p *Pool) session(conn *pgxpool.Conn) *session {
 	return &session{pool: p, conn: conn, socket: socketOf(conn.Conn().PgConn())}
 }
 
 // Reset replaces every connection: the idle ones now, and the others when their statements end.
-func (p *pool) Reset() { p.conns.Reset() }
+func (p *Pool) Reset() { p.conns.Reset() }
 
-func (p *pool) answered() {
+// Guarded reports whether Connector.Admit checks the pool's connections.
+func (p *Pool) Guarded() bool { return p.guarded }
+
+// QuietFor is how long none of the pool's connections has had an answer.
+func (p *Pool) QuietFor() time.Duration { return p.lastAnswer.age() }
+
+// ExpectAnswers gives the next caller time to connect, once the server is known to answer again.
+func (p *Pool) ExpectAnswers() { p.hung.Store(false) }
+
+// CheckAvailable fails unless a statement would get a connection.
+func (p *Pool) CheckAvailable(ctx context.Context) error {
+	if p.conns.Stat().AcquiredConns() > 0 {
+		return nil
+	}
+	session, err := p.acquire(ctx)
+	if err == nil {
+		session.release()
+	}
+	return err
+}
+
+func (p *Pool) answered() {
 	p.lastAnswer.setNow()
 	p.stalled.Store(false)
 	p.hung.Store(false)
 }
 
 // timedOut notes a timeout, unless other connections still get answers.
-func (p *pool) timedOut() {
+func (p *Pool) timedOut() {
 	if p.lastAnswer.age() > stalledWait {
 		p.hung.Store(p.stalled.Swap(true))
 	}
 }
 
 // patience is how long the pool may go without an answer before a wait for a connection ends.
-func (p *pool) patience() time.Duration {
+func (p *Pool) patience() time.Duration {
 	switch {
 	case p.hung.Load():
 		return hungWait
 	case p.stalled.Load():
 		return stalledWait
 	default:
-		return p.silence
+		return p.Silence
 	}
 }
 
 // acquire waits its turn for as long as the pool's connections get answers, up to busyWait.
-func (p *pool) acquire(ctx context.Context) (*session, error) {
-	if p.refusal != nil {
-		if err := p.refusal(); err != nil {
+func (p *Pool) acquire(ctx context.Context) (*session, error) {
+	if p.Refusal != nil {
+		if err := p.Refusal(); err != nil {
 			return nil, err
 		}
 	}
@@ -175,7 +199,7 @@ func (p *pool) acquire(ctx context.Context) (*session, error) {
 		if waited >= busyWait {
 			return 0, errPoolBusy
 		}
-		return min(p.patience()-min(waited, p.lastAnswer.age()), stalledWait), errSilent
+		return min(p.patience()-min(waited, p.lastAnswer.age()), stalledWait), ErrSilent
 	})
 	defer waiting.stop()
 	for {
@@ -188,28 +212,29 @@ func (p *pool) acquire(ctx context.Context) (*session, error) {
 			s.release()
 			continue
 		}
-		if p.mayGetOneBack(err) && sleep(waiting.ctx, crowdedPause) {
+		if p.mayGetOneBack(err) && sleep.For(waiting.ctx, crowdedPause) {
 			continue
 		}
 		if errors.Is(ctx.Err(), context.Canceled) {
 			return nil, ctx.Err()
 		}
 		// A caller's own deadline says little about the database.
-		if err = waiting.explain(err); ctx.Err() == nil && troubleOf(err) == errSilent {
+		if err = waiting.explain(err); ctx.Err() == nil && TroubleOf(err) == ErrSilent {
 			p.timedOut()
 		}
-		return nil, unavailable(err)
+		return nil, Unavailable(err)
 	}
 }
 
 // mayGetOneBack reports whether the pool could not grow, but has connections at work. A pooler with none to spare
 // keeps a new one waiting.
-func (p *pool) mayGetOneBack(err error) bool {
+func (p *Pool) mayGetOneBack(err error) bool {
 	stat := p.conns.Stat()
-	return (hasCode(err, pgerrcode.TooManyConnections) || pgconn.Timeout(err)) && stat.AcquiredConns()+stat.IdleConns() > 0
+	return (HasCode(err, pgerrcode.TooManyConnections) || pgconn.Timeout(err)) && stat.AcquiredConns()+stat.IdleConns() > 0
 }
 
-func (p *pool) Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error) {
+// Exec is that of pgx, on a free connection.
+func (p *Pool) Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error) {
 	s, err := p.acquire(ctx)
 	if err != nil {
 		return pgconn.CommandTag{}, err
@@ -218,7 +243,8 @@ func (p *pool) Exec(ctx context.Context, sql string, args ...any) (pgconn.Comman
 	return s.exec(ctx, sql, args...)
 }
 
-func (p *pool) Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error) {
+// Query is that of pgx, on a free connection.
+func (p *Pool) Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error) {
 	s, err := p.acquire(ctx)
 	if err != nil {
 		return nil, err
@@ -226,16 +252,7 @@ func (p *pool) Query(ctx context.Context, sql string, args ...any) (pgx.Rows, er
 	return s.query(ctx, s.release, sql, args...)
 }
 
-func (p *pool) QueryRow(ctx context.Context, sql string, args ...any) pgx.Row {
+// QueryRow is that of pgx, on a free connection.
+func (p *Pool) QueryRow(ctx context.Context, sql string, args ...any) pgx.Row {
 	return firstRow(p.Query(ctx, sql, args...))
-}
-
-// sleep reports whether ctx is still alive.
-func sleep(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(length):
-		return true
-	}
 }

@@ -1,4 +1,4 @@
-package db
+package connection
 
 import (
 	"context"
@@ -29,7 +29,7 @@ func RunClientProgram(ctx context.Context, url string, program ClientProgram) er
 	}
 	server := &c.config.ConnConfig.Config
 	name := server.RuntimeParams["application_name"]
-	if name == applicationName {
+	if name == ApplicationName {
 		name += "-" + uuid.NewString()
 	}
 	variables := []string{"PGAPPNAME=" + name}

@@ -1,4 +1,4 @@
-package db
+package connection
 
 import (
 	"context"
@@ -33,7 +33,7 @@ type socket struct {
 	// direct is set once the other end is known to be PostgreSQL itself, and no pooler.
 	direct atomic.Bool
 	// pool hears of each answer, once the connection has joined it.
-	pool   atomic.Pointer[pool]
+	pool   atomic.Pointer[Pool]
 	detach func() bool
 }
 

@@ -1,4 +1,4 @@
-package db
+package connection
 
 import (
 	"context"
@@ -12,8 +12,8 @@ import (
 var errSharedSessions = errors.New("the database is behind a pooler in transaction or statement mode, and unironic " +
 	"needs a session of its own on each connection: set PgBouncer's pool_mode to session, or connect to PostgreSQL directly")
 
-// openConnector refuses a server that unironic cannot work with.
-func openConnector(ctx context.Context, url string) (*connector, error) {
+// Open refuses a server that unironic cannot work with.
+func Open(ctx context.Context, url string) (*Connector, error) {
 	c, err := newConnector(url)
 	if err != nil {
 		return nil, err
@@ -27,12 +27,12 @@ func openConnector(ctx context.Context, url string) (*connector, error) {
 }
 
 // examine refuses a pooler that shares sessions, and returns the database's encoding.
-func (c *connector) examine(ctx context.Context) (encoding string, err error) {
+func (c *Connector) examine(ctx context.Context) (encoding string, err error) {
 	conn, err := c.dial(ctx, longWorkLimits)
 	if err != nil {
 		return "", err
 	}
-	defer hangUp(ctx, conn)
+	defer HangUp(ctx, conn)
 	backend, err := backendOf(ctx, conn)
 	if err == nil && backend != int(conn.PgConn().PID()) {
 		err = c.checkPooler(ctx, conn, backend)
@@ -45,12 +45,12 @@ func (c *connector) examine(ctx context.Context) (encoding string, err error) {
 
 // checkPooler has two clients ask in turn which backend serves them. In session mode each keeps its own. Otherwise an
 // idle pooler gives both the same one, and a busy one changes them.
-func (c *connector) checkPooler(ctx context.Context, first *pgx.Conn, firstBackend int) error {
+func (c *Connector) checkPooler(ctx context.Context, first *pgx.Conn, firstBackend int) error {
 	second, err := c.dial(ctx, longWorkLimits)
 	if err != nil {
 		return fmt.Errorf("the database's pooler gives no second connection; its pool may be too small: %w", err)
 	}
-	defer hangUp(ctx, second)
+	defer HangUp(ctx, second)
 	secondBackend, err := backendOf(ctx, second)
 	if err != nil {
 		return err

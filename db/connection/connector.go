@@ -1,4 +1,4 @@
-package db
+package connection
 
 import (
 	"cmp"
@@ -19,7 +19,8 @@ import (
 
 const (
 	defaultConnections = 16
-	applicationName    = "unironic"
+	// ApplicationName is what the server knows our connections by, unless the URL says otherwise.
+	ApplicationName = "unironic"
 	// connectTimeout is for each host of the URL.
 	connectTimeout = 4 * time.Second
 	// idleSessionLimit has the server end connections that we have given up, as behind a stuck proxy.
@@ -28,20 +29,19 @@ const (
 	unreadLimit = 15 * time.Second
 )
 
-// connector makes every connection to one database, pooled or not.
-type connector struct {
+// Connector makes every connection to one database, pooled or not.
+type Connector struct {
 	config *pgxpool.Config
 	hosts  hostOrder
-	// diskFullAt is when the server last said that its disk is full, until it has room again.
-	diskFullAt atomic.Pointer[time.Time]
-	// guard is nil in a process that only runs a command. Raising admissions has the pools replace their connections.
-	guard      atomic.Pointer[rollbackGuard]
+	// DiskFullAt is when the server last said that its disk is full. Whoever finds that it has room again clears it.
+	DiskFullAt atomic.Pointer[time.Time]
+	// Admit is the check of each new connection of a guarded pool. Set it before making one.
+	Admit pgconn.ValidateConnectFunc
+	// admissions counts the calls of Readmit.
 	admissions atomic.Int64
-	// withholdsIdentity is set once the server has refused the functions of serverIdentity.
-	withholdsIdentity atomic.Bool
 }
 
-func newConnector(url string) (*connector, error) {
+func newConnector(url string) (*Connector, error) {
 	config, err := pgxpool.ParseConfig(strings.TrimSpace(url))
 	if err != nil {
 		// pgx's message repeats the URL, and cannot hide the password of one that it cannot parse.
@@ -54,33 +54,39 @@ func newConnector(url string) (*connector, error) {
 	// Each connection is a PostgreSQL process of several MiB.
 	config.MaxConnIdleTime, config.HealthCheckPeriod = 20*time.Second, 10*time.Second
 
-	c, server := &connector{config: config}, config.ConnConfig
+	c, server := &Connector{config: config}, config.ConnConfig
 	if server.ValidateConnect == nil && !choosesSessionKind(url) {
 		server.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
 	}
 	if server.RuntimeParams["application_name"] == "" {
-		server.RuntimeParams["application_name"] = applicationName
+		server.RuntimeParams["application_name"] = ApplicationName
 	}
 	server.OnPgError = c.survivesError
 	return c, nil
 }
+
+// MaxConns is the URL's pool_max_conns.
+func (c *Connector) MaxConns() int32 { return c.config.MaxConns }
+
+// Readmit has the guarded pools replace their connections before they next use one.
+func (c *Connector) Readmit() { c.admissions.Add(1) }
 
 func choosesSessionKind(url string) bool {
 	return strings.Contains(url, "target_session_attrs") || os.Getenv("PGTARGETSESSIONATTRS") != ""
 }
 
 // survivesError says whether a connection is still of use. pgx's own test reads the severity in the server's language.
-func (c *connector) survivesError(_ *pgconn.PgConn, err *pgconn.PgError) bool {
+func (c *Connector) survivesError(_ *pgconn.PgConn, err *pgconn.PgError) bool {
 	if err.Code == pgerrcode.DiskFull {
-		c.diskFullAt.Store(new(time.Now()))
+		c.DiskFullAt.Store(new(time.Now()))
 	}
 	severity := cmp.Or(err.SeverityUnlocalized, err.Severity)
 	return severity != "FATAL" && severity != "PANIC" && err.Code != pgerrcode.ReadOnlySQLTransaction
 }
 
 // aim readies a copy of the config to make one connection, which is cut when open ends.
-func (c *connector) aim(open context.Context, config *pgx.ConnConfig, limits limits) {
-	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, min(connectTimeout, limits.silence))
+func (c *Connector) aim(open context.Context, config *pgx.ConnConfig, limits Limits) {
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, min(connectTimeout, limits.Silence))
 	config.DialFunc = dialSockets(open, config.DialFunc)
 	cancelOnlyDirectly(&config.Config)
 	c.hosts.apply(&config.Config)
@@ -88,8 +94,8 @@ func (c *connector) aim(open context.Context, config *pgx.ConnConfig, limits lim
 
 // prepare runs on every connection before its first use. It sets all that our SQL relies on, whatever the site's
 // defaults are. A pooler would refuse these settings as parameters of the login.
-func (c *connector) prepare(ctx context.Context, conn *pgx.Conn, limits limits) error {
-	ctx, cancel := context.WithTimeout(ctx, limits.silence)
+func (c *Connector) prepare(ctx context.Context, conn *pgx.Conn, limits Limits) error {
+	ctx, cancel := context.WithTimeout(ctx, limits.Silence)
 	defer cancel()
 	// A server skips the settings that came after its version.
 	const configure = `
@@ -119,7 +125,7 @@ func milliseconds(length time.Duration) []byte {
 }
 
 // dial makes a connection that is not prepared, and so leaves nothing behind in a pooler. It is cut when ctx ends.
-func (c *connector) dial(ctx context.Context, limits limits) (*pgx.Conn, error) {
+func (c *Connector) dial(ctx context.Context, limits Limits) (*pgx.Conn, error) {
 	config := c.config.ConnConfig.Copy()
 	c.aim(ctx, config, limits)
 	conn, err := pgx.ConnectConfig(ctx, config)
@@ -129,21 +135,22 @@ func (c *connector) dial(ctx context.Context, limits limits) (*pgx.Conn, error) 
 	return conn, nil
 }
 
-// connect makes a connection outside the pools. It is cut when ctx ends.
-func (c *connector) connect(ctx context.Context, limits limits) (*pgx.Conn, error) {
+// Connect makes a connection outside the pools. It is cut when ctx ends.
+func (c *Connector) Connect(ctx context.Context, limits Limits) (*pgx.Conn, error) {
 	conn, err := c.dial(ctx, limits)
 	if err != nil {
 		return nil, err
 	}
 	if err := c.prepare(ctx, conn, limits); err != nil {
-		hangUp(ctx, conn)
+		HangUp(ctx, conn)
 		return nil, fmt.Errorf("connect to the database: %w", err)
 	}
 	return conn, nil
 }
 
-func hangUp(ctx context.Context, conn *pgx.Conn) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
+// HangUp closes a connection without waiting long, even if ctx has ended.
+func HangUp(ctx context.Context, conn *pgx.Conn) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), CloseTimeout)
 	defer cancel()
 	_ = conn.Close(ctx)
 }

@@ -1,4 +1,4 @@
-package db
+package connection
 
 import (
 	"context"
@@ -42,7 +42,7 @@ func (w *watchdog) stop() {
 
 // explain replaces the error of a cancelled call with why it was cancelled.
 func (w *watchdog) explain(err error) error {
-	if cause := context.Cause(w.ctx); errors.Is(cause, errSilent) || errors.Is(cause, errPoolBusy) {
+	if cause := context.Cause(w.ctx); errors.Is(cause, ErrSilent) || errors.Is(cause, errPoolBusy) {
 		return cause
 	}
 	return err

@@ -1,4 +1,4 @@
-package db
+package connection
 
 import (
 	"context"
@@ -16,24 +16,24 @@ const (
 	lockRecheck  = 100 * time.Millisecond
 )
 
-// transaction takes its connection, and begins, at its first statement.
-type transaction struct {
-	pool    *pool
+// Transaction takes its connection, and begins, at its first statement.
+type Transaction struct {
+	pool    *Pool
 	begin   string
 	session *session
 }
 
-// inTransaction commits what do has done, unless it fails.
-func (p *pool) inTransaction(ctx context.Context, do func(*transaction) error) error {
-	return (&transaction{pool: p, begin: `begin`}).run(ctx, do)
+// InTransaction commits what do has done, unless it fails.
+func (p *Pool) InTransaction(ctx context.Context, do func(*Transaction) error) error {
+	return (&Transaction{pool: p, begin: `begin`}).run(ctx, do)
 }
 
-// inSnapshot lets do read one moment of the database.
-func (p *pool) inSnapshot(ctx context.Context, do func(*transaction) error) error {
-	return (&transaction{pool: p, begin: `begin isolation level repeatable read read only`}).run(ctx, do)
+// InSnapshot lets do read one moment of the database.
+func (p *Pool) InSnapshot(ctx context.Context, do func(*Transaction) error) error {
+	return (&Transaction{pool: p, begin: `begin isolation level repeatable read read only`}).run(ctx, do)
 }
 
-func (t *transaction) run(ctx context.Context, do func(*transaction) error) error {
+func (t *Transaction) run(ctx context.Context, do func(*Transaction) error) error {
 	if isLongWork(ctx) {
 		t.begin += `; SET LOCAL lock_timeout = 0`
 	}
@@ -49,13 +49,13 @@ func (t *transaction) run(ctx context.Context, do func(*transaction) error) erro
 }
 
 // rollBack gives the connection back. A later statement would begin anew.
-func (t *transaction) rollBack(ctx context.Context) {
+func (t *Transaction) rollBack(ctx context.Context) {
 	if t.session == nil {
 		return
 	}
 	if conn := t.session.conn.Conn(); !conn.IsClosed() && conn.PgConn().TxStatus() != 'I' {
 		// A caller that has given up should not cost the connection.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), t.pool.silence/3)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), t.pool.Silence/3)
 		defer cancel()
 		_, _ = t.session.exec(ctx, `rollback`) // if this fails, the connection is closed
 	}
@@ -63,7 +63,10 @@ func (t *transaction) rollBack(ctx context.Context) {
 	t.session = nil
 }
 
-func (t *transaction) open(ctx context.Context) error {
+// Begun reports whether a statement has been run.
+func (t *Transaction) Begun() bool { return t.session != nil }
+
+func (t *Transaction) open(ctx context.Context) error {
 	if t.session != nil {
 		return nil
 	}
@@ -79,28 +82,31 @@ func (t *transaction) open(ctx context.Context) error {
 	return nil
 }
 
-func (t *transaction) Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error) {
+// Exec is that of pgx, on the transaction's connection.
+func (t *Transaction) Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error) {
 	if err := t.open(ctx); err != nil {
 		return pgconn.CommandTag{}, err
 	}
 	return t.session.exec(ctx, sql, args...)
 }
 
-func (t *transaction) Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error) {
+// Query is that of pgx, on the transaction's connection.
+func (t *Transaction) Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error) {
 	if err := t.open(ctx); err != nil {
 		return nil, err
 	}
 	return t.session.query(ctx, func() {}, sql, args...)
 }
 
-func (t *transaction) QueryRow(ctx context.Context, sql string, args ...any) pgx.Row {
+// QueryRow is that of pgx, on the transaction's connection.
+func (t *Transaction) QueryRow(ctx context.Context, sql string, args ...any) pgx.Row {
 	return firstRow(t.Query(ctx, sql, args...))
 }
 
-// lockRow runs a query that ends in a locking clause. If that is the transaction's first statement, only a few
+// LockRow runs a query that ends in a locking clause. If that is the transaction's first statement, only a few
 // connections wait for locks at once, and the other callers wait without one. So a row that stays locked cannot use up
 // the pool.
-func (t *transaction) lockRow(ctx context.Context, scan func(pgx.Row) error, query string, args ...any) error {
+func (t *Transaction) LockRow(ctx context.Context, scan func(pgx.Row) error, query string, args ...any) error {
 	if t.session != nil || isLongWork(ctx) {
 		return scan(t.QueryRow(ctx, query, args...))
 	}
@@ -116,11 +122,11 @@ func (t *transaction) lockRow(ctx context.Context, scan func(pgx.Row) error, que
 		case t.pool.lockWaiters <- struct{}{}:
 			err := scan(t.QueryRow(ctx, query, args...))
 			<-t.pool.lockWaiters
-			if !hasCode(err, pgerrcode.LockNotAvailable) {
+			if !HasCode(err, pgerrcode.LockNotAvailable) {
 				return err
 			}
 			t.rollBack(ctx)
 		}
 	}
-	return unavailable(errLocked)
+	return Unavailable(ErrLocked)
 }

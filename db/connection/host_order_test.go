@@ -1,4 +1,4 @@
-package db
+package connection
 
 import (
 	"context"
