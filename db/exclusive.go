@@ -67,7 +67,8 @@ func requireNoProcess(ctx context.Context, tx pgx.Tx) error {
 		case len(processes) == 0:
 			lastClear = time.Now()
 		case waits, time.Since(lastClear) > lingerTime:
-			return fmt.Errorf("the database is in use (%s): stop every unironic process first", strings.Join(processes, ", "))
+			return fmt.Errorf("the database is in use (%s): stop every unironic process first",
+				strings.Join(processes, ", "))
 		}
 		if !sleep.For(ctx, lingerTime/20) {
 			return ctx.Err()

@@ -44,7 +44,9 @@ func newHealth(c *connector, key *seal.Key) (*health, error) {
 	if err != nil {
 		return nil, err
 	}
-	pool, err := c.NewPool(connection.PoolConfig{Limits: connection.LimitsOf(checkTimeout), Size: 1, Reserved: 1, Validate: anyServer})
+	pool, err := c.NewPool(connection.PoolConfig{
+		Limits: connection.LimitsOf(checkTimeout), Size: 1, Reserved: 1, Validate: anyServer,
+	})
 	return &health{connector: c, pool: pool, key: key, version: version}, err
 }
 
@@ -149,7 +151,9 @@ func (h *health) setUnusable(err error) error {
 type wrongKeyOutage struct{ error }
 
 func (w wrongKeyOutage) Unwrap() []error {
-	return []error{w.error, model.Refuse(model.Unavailable, "The database is unavailable: it is encrypted with another key.")}
+	return []error{
+		w.error, model.Refuse(model.Unavailable, "The database is unavailable: it is encrypted with another key."),
+	}
 }
 
 // checkRoom fails from the server's saying that its disk is full until a table can grow again.

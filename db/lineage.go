@@ -50,7 +50,8 @@ func (c *connector) readLineage(query func(statement string) ([]byte, error)) (f
 			'seen_at', (SELECT seen_at FROM writers WHERE id = $1),
 			'marks', (SELECT json_object_agg(slot, mark) FROM commit_marks WHERE writer = $1))
 		FROM lineage)`)
-	withheld := connection.HasCode(err, pgerrcode.InsufficientPrivilege) || connection.HasCode(err, pgerrcode.FeatureNotSupported)
+	withheld := connection.HasCode(err, pgerrcode.InsufficientPrivilege) ||
+		connection.HasCode(err, pgerrcode.FeatureNotSupported)
 	switch {
 	case withheld && identity == serverIdentity:
 		c.withholdsIdentity.Store(true)

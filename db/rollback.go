@@ -116,7 +116,8 @@ func (g *rollbackGuard) signOff(ctx context.Context) {
 	defer cancel()
 	// A process that stops in the middle of a review may hold the only proof of a loss.
 	claims := g.journal.Read()
-	if found, err := g.store.connector.lineageThrough(ctx, g.store.pool, claims.Writer); err == nil && found.inOrder(claims) {
+	found, err := g.store.connector.lineageThrough(ctx, g.store.pool, claims.Writer)
+	if err == nil && found.inOrder(claims) {
 		_ = exec(ctx, g.store.pool, `UPDATE writers SET stopped = true WHERE id = $1`, claims.Writer)
 	}
 	g.store.pool.Close()

@@ -130,7 +130,8 @@ func (tx *Tx) reviewMove(
 			EXISTS (SELECT FROM recent WHERE report = 'whole'),
 			EXISTS (SELECT FROM recent WHERE report IS NULL AND NOT stopped),
 			(SELECT review_since > now() - $2::interval FROM lineage),
-			coalesce((SELECT synchronous AND seen_at > now() - $3::interval FROM recent ORDER BY seen_at DESC LIMIT 1), false),
+			coalesce((SELECT synchronous AND seen_at > now() - $3::interval FROM recent ORDER BY seen_at DESC LIMIT 1),
+				false),
 			ARRAY(SELECT DISTINCT unnest(stale_nodes) FROM writers)`
 	var someLost, someWhole, someSilent, inTime, synchronous bool
 	err := tx.conn.QueryRow(ctx, tally, runningWindow, reportWait, synchronousTrust).

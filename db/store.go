@@ -64,7 +64,8 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 		return nil, err
 	}
 	// This waits for a rekey that is under way.
-	if err := connector.WithConnection(ctx, func(conn *pgx.Conn) error { return checkKey(ctx, conn, cfg.Key) }); err != nil {
+	err = connector.WithConnection(ctx, func(conn *pgx.Conn) error { return checkKey(ctx, conn, cfg.Key) })
+	if err != nil {
 		return nil, err
 	}
 	s := &Store{connector: connector, key: cfg.Key}
@@ -72,7 +73,10 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 		return nil, err
 	}
 	size := max(connector.MaxConns()-conductorShare(connector), 1)
-	if s.pool, err = connector.NewPool(connection.PoolConfig{Limits: connection.RequestLimits, Size: size, Refusal: s.health.refusal}); err != nil {
+	s.pool, err = connector.NewPool(connection.PoolConfig{
+		Limits: connection.RequestLimits, Size: size, Refusal: s.health.refusal,
+	})
+	if err != nil {
 		s.health.pool.Close()
 		return nil, err
 	}
@@ -93,7 +97,9 @@ func (s *Store) ForConductor(leaseTTL time.Duration) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	renewals, err := s.connector.NewPool(connection.PoolConfig{Limits: limits, Size: 1, Reserved: 1, Refusal: s.health.refusal})
+	renewals, err := s.connector.NewPool(connection.PoolConfig{
+		Limits: limits, Size: 1, Reserved: 1, Refusal: s.health.refusal,
+	})
 	if err != nil {
 		work.Close()
 		return nil, err

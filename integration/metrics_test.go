@@ -41,7 +41,12 @@ func TestAlertRulesFireWhenTheyShould(t *testing.T) {
 func (c *client) scrape() map[string]float64 {
 	c.t.Helper()
 	samples := map[string]float64{}
-	body := string(c.expect(200, "GET", "/metrics", nil).body)
+	var body string
+	await.Until(c.t, func() error { // Only a few scrapes are taken at once.
+		got, err := c.check(200, "GET", "/metrics", nil)
+		body = string(got.body)
+		return err
+	})
 	for _, sample := range regexp.MustCompile(`(?m)^unironic_(.*) (\S+)$`).FindAllStringSubmatch(body, -1) {
 		value, err := strconv.ParseFloat(sample[2], 64)
 		require.NoError(c.t, err)

@@ -10,7 +10,8 @@ import (
 )
 
 var errSharedSessions = errors.New("the database is behind a pooler in transaction or statement mode, and unironic " +
-	"needs a session of its own on each connection: set PgBouncer's pool_mode to session, or connect to PostgreSQL directly")
+	"needs a session of its own on each connection: " +
+	"set PgBouncer's pool_mode to session, or connect to PostgreSQL directly")
 
 // Open refuses a server that unironic cannot work with.
 func Open(ctx context.Context, url string) (*Connector, error) {

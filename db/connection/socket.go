@@ -64,7 +64,8 @@ func cancelOnlyDirectly(config *pgconn.Config) {
 		return err
 	}
 	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
-		if s := loggedIn.Load(); s != nil && !s.direct.Load() && (address == s.address || address == s.RemoteAddr().String()) {
+		if s := loggedIn.Load(); s != nil && !s.direct.Load() &&
+			(address == s.address || address == s.RemoteAddr().String()) {
 			return nil, errors.New("an earlier connection to it was abandoned")
 		}
 		return dial(ctx, network, address)

@@ -22,8 +22,8 @@ import (
 const (
 	freeSpaceInterval = 500 * time.Millisecond
 	crowdRecheck      = 100 * time.Millisecond
-	surveyTries       = 3
-	surveyPause       = 10 * time.Millisecond
+	surveyTries       = 10
+	surveyPause       = 100 * time.Millisecond
 )
 
 var errTooSmall = noRoom{errors.New("raise --cache-size, or free space on unironic's disk")}
@@ -91,11 +91,11 @@ func (d *disk) survey() (s survey, err error) {
 }
 
 // surveyFor looks again before it finds that size bytes can never fit. A survey is no snapshot: it misses a file that
-// another process renames meanwhile, though the disk counts it.
+// another process renames meanwhile, or has removed and not yet closed, though the disk counts it.
 func (d *disk) surveyFor(size int64) (survey, error) {
 	for tries := 1; ; tries++ {
 		s, err := d.survey()
-		if err != nil || size <= s.capacity() || tries == surveyTries {
+		if err != nil || size <= s.capacity() || size > s.usage.Total-s.usage.Reserve() || tries == surveyTries {
 			return s, err
 		}
 		time.Sleep(surveyPause)
