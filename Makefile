@@ -51,7 +51,7 @@ slow-bmc: ## Work on simulated BMCs that take as long as slow real ones, with th
 
 memory: ## Measure the peak memory under each kind of large request; RUN=regexp picks some
 	@scripts/install-packages demo
-	UNIRONIC_MEMORY=full go test ./integration -run 'TestMemoryOfEachKindOfLoad/$(RUN)' -v -count 1 -timeout 60m
+	UNIRONIC_MEMORY=full go test ./integration -run 'TestLargeRequestsFitThePodsMemory/$(RUN)' -v -count 1 -timeout 60m
 
 fuzz: ## Run each fuzz target for FUZZTIME (10s)
 	scripts/fuzz $(FUZZTIME)

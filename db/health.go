@@ -99,12 +99,15 @@ func (s *Store) Check(ctx context.Context) error {
 	}
 }
 
-// Ready is Check, and also makes sure that a request would get a connection.
+// Ready is Check, and also makes sure that commits go through and that a request would get a connection.
 func (s *Store) Ready(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	if err := s.Check(ctx); err != nil {
 		return translate(err)
+	}
+	if err := s.connector.lastCommit(); err != nil {
+		return connection.Unavailable(err)
 	}
 	return s.pool.CheckAvailable(ctx)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -44,6 +45,8 @@ type rollbackGuard struct {
 	journal  *journal.Journal
 	// doubt says that a new connection was refused.
 	doubt chan struct{}
+	// failure is the error of the last review, if any.
+	failure atomic.Pointer[error]
 }
 
 // GuardAgainstRollback returns once the database is known to be whole, or its loss has been dealt with. It then keeps
@@ -95,7 +98,9 @@ func (g *rollbackGuard) watch(ctx context.Context) {
 		case <-g.doubt:
 			g.store.pool.Reset() // The refused connection may have reached another server than ours did.
 		}
-		switch err := g.review(ctx); {
+		err := g.review(ctx)
+		g.failure.Store(&err)
+		switch {
 		case err == nil:
 			pause = sightingInterval
 		case errors.Is(err, connection.ErrUnderReview):
@@ -108,6 +113,20 @@ func (g *rollbackGuard) watch(ctx context.Context) {
 			pause = sightingInterval / 4
 		}
 	}
+}
+
+// lastCommit returns the error of the guard's last review. A review ends in a commit, so it fails on a server that
+// answers but cannot commit, as when its synchronous standby is gone.
+func (c *connector) lastCommit() error {
+	g := c.guard.Load()
+	if g == nil {
+		return nil
+	}
+	// A process that has its connections can work on a server that has none to spare.
+	if err := g.failure.Load(); err != nil && !errors.Is(*err, connection.ErrCrowded) {
+		return *err
+	}
+	return nil
 }
 
 // signOff tells others not to wait for this process after a failover.

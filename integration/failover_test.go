@@ -187,3 +187,20 @@ func TestADumpLoadedWithPostgreSQLsOwnToolsIsNoticed(t *testing.T) {
 	writing.request(202, "DELETE", "/maintenance", nil)
 	assert.Empty(t, writing.node().Fault)
 }
+
+func TestAPrimaryWithoutItsSynchronousStandbyIsNotReady(t *testing.T) {
+	t.Parallel()
+	server := dbtest.NewServer(t)
+	s := newSite(t, server.URL(), sim.Config{})
+	front := s.front().start()
+	server.Set("synchronous_standby_names", "absent")
+	front.awaitOutput("cannot check whether the database has lost commits")
+	for range 20 {
+		s.expect(503, "GET", "/unironic/ready", nil)
+	}
+	server.Set("synchronous_standby_names", "")
+	await.Until(t, func() error {
+		_, err := s.check(200, "GET", "/unironic/ready", nil)
+		return err
+	})
+}

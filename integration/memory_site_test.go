@@ -62,12 +62,12 @@ func startMeasuredSite(t *testing.T, flags ...string) *measuredSite {
 }
 
 // during runs the loads at once, and checks the peak memory and that small requests are answered meanwhile.
-func (s *measuredSite) during(loads ...func()) {
+func (s *measuredSite) during(load func()) {
 	s.insist(201, "POST", "/v1/nodes", object{"driver": "fake-hardware", "name": "small"})
 	started, finished := time.Now(), make(chan struct{})
 	go func() {
 		defer close(finished)
-		each(loads, func(load func()) { load() })
+		load()
 	}()
 	var slowest time.Duration
 	for running := true; running; {

@@ -13,18 +13,18 @@ import (
 	"github.com/google/uuid"
 )
 
+// TestLargeRequestsFitThePodsMemory runs the first load. `make memory` runs them all.
 func TestLargeRequestsFitThePodsMemory(t *testing.T) {
 	t.Parallel()
-	s := startMeasuredSite(t)
-	s.fatNodes(100, "extra")
-	s.during(s.creations(16), s.lists(8, "/v1/nodes/detail", 100), s.fakeDeploys(8, withLength(deployBody(largeDrive()))))
-}
-
-func TestMemoryOfEachKindOfLoad(t *testing.T) {
-	if os.Getenv("UNIRONIC_MEMORY") != "full" {
-		return // `make memory` runs it. TestLargeRequestsFitThePodsMemory is the quick form.
-	}
+	const together = "creations, lists and config drives at once"
 	for name, load := range map[string]func(*measuredSite) func(){
+		together: func(s *measuredSite) func() {
+			s.fatNodes(100, "extra")
+			loads := []func(){
+				s.creations(16), s.lists(8, "/v1/nodes/detail", 100), s.fakeDeploys(8, withLength(deployBody(largeDrive()))),
+			}
+			return concurrently(len(loads), func(i int) { loads[i]() })
+		},
 		"16 creations": func(s *measuredSite) func() { return s.creations(16) },
 		"64 creations": func(s *measuredSite) func() { return s.creations(64) },
 		"8 lists": func(s *measuredSite) func() {
@@ -107,6 +107,9 @@ func TestMemoryOfEachKindOfLoad(t *testing.T) {
 		"polls of 300 nodes":                     func(s *measuredSite) func() { return s.polls(300, "extra") },
 		"polls of 100 nodes with fat properties": func(s *measuredSite) func() { return s.polls(100, "properties") },
 	} {
+		if name != together && os.Getenv("UNIRONIC_MEMORY") != "full" {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			s := startMeasuredSite(t)
 			s.during(load(s))
