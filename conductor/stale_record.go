@@ -23,7 +23,8 @@ func (r *runner) confirmRecord(ctx context.Context) error {
 		power = run.Effects.Power
 		return err
 	})
-	if power == model.PowerUnknown && r.lease.Polling {
+	// The doubt stays until the BMC answers, and holds a plan at its first step. Only an adoption settles it otherwise.
+	if power == model.PowerUnknown && (r.plan == nil || r.plan.Operation != model.OpAdopt) {
 		return nil
 	}
 	err := r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, node *model.Node) error {

@@ -86,13 +86,59 @@ func TestAFailoverThatLostCommitsStopsWorkAndHoldsItsNodes(t *testing.T) {
 				n := h.await(func(n node) bool { return n.Power != "" })
 				assert.Equal(t, h == writing || h == idle, n.Maintenance, n.Name)
 			}
+			twin := s.enrol(idle.Machine, object{"name": "twin"})
+			twin.run("manage", "manageable")
+			assert.Contains(t, twin.refused("provide"), idle.uuid)
+			twin.yieldsTo(idle)
+			active.pointAt(idle.DriverInfo())
+			active.yieldsTo(idle)
+			active.pointAt(active.DriverInfo())
 			untouched()
+			twin.run("adopt", "active")
+			twin.obeys()
 
 			spare.deployDisk()
 			writing.request(202, "DELETE", "/maintenance", nil)
 			writing.run("deleted", "available")
 		})
 	}
+}
+
+func TestAMachineThatWasDeployedInTheLostTimeIsNotErased(t *testing.T) {
+	t.Parallel()
+	pair := dbtest.NewPair(t)
+	s := newSite(t, pair.URL(), sim.Config{})
+	serve := s.serve().start()
+	silent, retried := s.availableHost(sim.MachineConfig{}), s.availableHost(sim.MachineConfig{})
+	retried.useDisk()
+	retried.set(object{"/instance_info/image_source": s.images.Disk.URL + ".missing"})
+	retried.run("active", "deploy failed")
+	fake := s.enrol(silent.Machine, object{
+		"name": "fake", "driver": "fake-hardware", "boot_interface": "fake", "driver_info": object{},
+	})
+	fake.power("power off")
+
+	pair.FallBehind()
+	silent.deployDisk()
+	retried.deployDisk()
+	untouched := untouchedSince(silent, retried)
+	serve.stop()
+	silent.fault(sim.Faults{BMCRefusesConnections: true})
+	pair.Failover()
+	s.serve("--data-dir", t.TempDir()).start()
+
+	assert.Contains(t, retried.awaitStaleRecord("deploy failed"), "showed the machine off")
+	assert.Equal(t, "power off", fake.node().Power)
+
+	// The BMC comes back only after the deploy has begun.
+	silent.useDisk()
+	silent.ask("active")
+	await.Until(t, func() error {
+		return await.Check(strings.Contains(unwrapped(silent.explain(silent.uuid)), "a retry after"), "no attempt yet")
+	})
+	silent.fault(sim.Faults{})
+	assert.Contains(t, silent.awaitStaleRecord("deploy failed"), "showed the machine off")
+	untouched()
 }
 
 func TestAFailoverThatLostNothingFailsNothing(t *testing.T) {

@@ -36,10 +36,15 @@ func (r *Run) verify(ctx context.Context) (Result, error) {
 func (r *Run) checkMachine(ctx context.Context) (Result, error) {
 	r.warnOfIgnoredSettings()
 	// A node with a plan is not polled, so nothing else would lift the fault that holds the plan back.
-	if r.Node.Fault == model.PowerFailure {
+	inDoubt := r.Node.Learned.OffBeforeRollback != 0
+	if r.Node.Fault == model.PowerFailure || inDoubt {
 		if _, err := r.ReadPower(ctx); err != nil {
 			return done, err
 		}
+	}
+	if inDoubt { // The conductor compares the record with the machine before the next attempt.
+		return wait("the BMC to show that the machine is still off", r.PowerTimeout, writeRecheck,
+			"The database has gone back in time, so the machine may be in use."), nil
 	}
 	return done, r.identifyAndClaim(ctx)
 }

@@ -36,6 +36,11 @@ func holdsMachine(node *model.Node) bool {
 	return lifecycle.InUse(node.State) || (lifecycle.MayHoldMachine(node.State) && node.InUseSince != nil)
 }
 
+// keepsMachine adds to holdsMachine a node whose record may have lost an instance.
+func keepsMachine(node *model.Node) bool {
+	return holdsMachine(node) || node.Fault == model.StaleRecord
+}
+
 func heldSince(node *model.Node) time.Time {
 	return *cmp.Or(node.InUseSince, node.ProvisionUpdatedAt, &node.CreatedAt)
 }
@@ -45,6 +50,9 @@ func heldSince(node *model.Node) time.Time {
 func outranks(other, node *model.Node, work *model.Plan) bool {
 	kind := lifecycle.KindOf(other.State)
 	switch {
+	// A stale record may hide an instance. It yields only to a node that vouches for one, or is at work already.
+	case other.Fault == model.StaleRecord && node.Fault != model.StaleRecord && !holdsMachine(other):
+		return !holdsMachine(node) || (node.Learned.Newcomer && !isUnderWay(work))
 	case !holdsMachine(other) || !holdsMachine(node):
 		return holdsMachine(other)
 	case node.Learned.Newcomer && !other.Learned.Newcomer && !isUnderWay(work):
@@ -83,6 +91,9 @@ func refuseIfOutranked(node *model.Node, work *model.Plan, duplicates []*model.N
 func sameMachine(node, other *model.Node) error {
 	text := fmt.Sprintf("node %s (%s) is the same machine, and is %s. Correct driver_info, "+
 		"or put the node that is wrong in maintenance and delete it", other.Label(), other.UUID, other.State)
+	if other.Fault == model.StaleRecord {
+		text += ". That node's record may be out of date, so the machine counts as in use until its maintenance is unset"
+	}
 	if !node.SameAddress(other) {
 		text += fmt.Sprintf(". Both BMCs report the system UUID %s; "+
 			"if they are different machines all the same, set %s=true in driver_info",
@@ -121,7 +132,7 @@ func Identify(
 			return sameMachine(node, rival)
 		}
 	}
-	if seen.Answered && node.State == model.Active && !slices.ContainsFunc(duplicates, holdsMachine) {
+	if seen.Answered && node.State == model.Active && !slices.ContainsFunc(duplicates, keepsMachine) {
 		node.Learned.Newcomer = false // Its new address is nobody else's.
 	}
 	if err := tx.SaveNode(ctx, node, actor.Because("identified", "The BMC said which machine this is.")); err != nil {
@@ -154,14 +165,14 @@ func learn(node *model.Node, seen model.Sighting) (swapped bool) {
 		changed(before.Learned.Serial, node.Learned.Serial)
 }
 
-// newRival returns a duplicate that holds the machine and was no duplicate of the node as it was before, or nil.
+// newRival returns a duplicate that keeps the machine and was no duplicate of the node as it was before, or nil.
 func newRival(ctx context.Context, tx *db.Tx, before *model.Node, duplicates []*model.Node) (*model.Node, error) {
-	if !slices.ContainsFunc(duplicates, holdsMachine) {
+	if !slices.ContainsFunc(duplicates, keepsMachine) {
 		return nil, nil
 	}
 	known, err := tx.KnownDuplicates(ctx, before)
 	for _, other := range duplicates {
-		if holdsMachine(other) && !slices.ContainsFunc(known, func(n *model.Node) bool { return n.ID == other.ID }) {
+		if keepsMachine(other) && !slices.ContainsFunc(known, func(n *model.Node) bool { return n.ID == other.ID }) {
 			return other, err
 		}
 	}

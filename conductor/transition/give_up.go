@@ -23,6 +23,7 @@ func GiveUp(ctx context.Context, tx *db.Tx, node *model.Node, reason model.Reaso
 			return err
 		}
 	}
+	NoteUse(node, reason, tx.Now())
 	node.TargetPower, node.LastError = model.PowerUnknown, reason.Text
 	if err := Save(ctx, tx, node, nil, reason); err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"unironic/conductor/lifecycle"
+	"unironic/conductor/plan"
 	"unironic/db"
 	"unironic/db/model"
 )
@@ -19,12 +20,13 @@ func AfterRollback(ctx context.Context, tx *db.Tx, node *model.Node, cause model
 	if err != nil && !unreadable {
 		return false, err
 	}
-	if cmp.Or(node.Power, node.Learned.PowerBeforeOutage) == model.PowerOff &&
-		(node.State == model.Available || node.State == model.Manageable) {
-		node.Learned.OffBeforeRollback = cause
+	if plan.ProtocolOf(node, "power") != nil { // Fake power has no BMC to be read from again.
+		if cmp.Or(node.Power, node.Learned.PowerBeforeOutage) == model.PowerOff && !lifecycle.InUse(node.State) {
+			node.Learned.OffBeforeRollback = cause
+		}
+		// Otherwise --restore-power would switch off a machine that has been deployed since.
+		node.Power, node.Learned.PowerBeforeOutage = model.PowerUnknown, model.PowerUnknown
 	}
-	// Otherwise --restore-power would switch off a machine that has been deployed since.
-	node.Power, node.Learned.PowerBeforeOutage = model.PowerUnknown, model.PowerUnknown
 	if err := tx.SaveNode(ctx, node, cause.Reason()); err != nil {
 		return false, err
 	}
@@ -67,14 +69,14 @@ func HoldStaleRecord(
 	if err := tx.SaveNode(ctx, node, reason); err != nil || work == nil {
 		return err
 	}
-	for plan := work; plan != nil; plan = plan.Suspended {
+	for part := work; part != nil; part = part.Suspended {
 		failure := reason
-		if plan.Failure != nil {
-			failure.Text += " It had failed before that: " + plan.Failure.Reason.Text
+		if part.Failure != nil {
+			failure.Text += " It had failed before that: " + part.Failure.Reason.Text
 		}
-		plan.Failure = &model.PlanFailure{Reason: failure}
-		plan.Steps, plan.Next, plan.Interrupt, plan.Due = nil, 0, nil, tx.Now()
-		plan.Cleanup, plan.BMCSteps = nil, nil // A step of a newer release among them would hold the failure up.
+		part.Failure = &model.PlanFailure{Reason: failure}
+		part.Steps, part.Next, part.Interrupt, part.Due = nil, 0, nil, tx.Now()
+		part.Cleanup, part.BMCSteps = nil, nil // A step of a newer release among them would hold the failure up.
 	}
 	return tx.TakeOver(ctx, node.ID, work)
 }
