@@ -4,14 +4,13 @@ package metal3
 
 import (
 	"net/http"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
-	"unironic/db"
-	"unironic/db/dbtest"
 	"unironic/drivers/sim"
 	"unironic/integration/await"
 )
@@ -40,7 +39,10 @@ func TestStaleRecords(t *testing.T) {
 
 	s.unironic.kill()
 	before := map[*host]sim.Snapshot{writing: writing.Snapshot(), erasing: erasing.Snapshot()}
-	require.NoError(t, dbtest.Exec(t, s.databaseURL, db.RestoreMark))
+	key := s.flags[slices.Index(s.flags, "--secret-key-file")+1]
+	output, err := exec.CommandContext(t.Context(), binary,
+		"restore", "--in-place", "--database-url", s.databaseURL, "--secret-key-file", key).CombinedOutput()
+	require.NoError(t, err, "%s", output)
 	s.restartUnironic(t)
 
 	phase(t, "held", hosts, func(h *host) {
