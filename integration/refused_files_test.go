@@ -43,8 +43,13 @@ func newFickleOrigin(t *testing.T, file sim.File) *fickleOrigin {
 const originSecret = "s3cret-of-the-origin"
 
 func answering(status int) *http.HandlerFunc {
-	return new(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	return new(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("ETag", `"second"`)
+		// The cache would not ask an origin that ignores this again for some seconds.
+		if status == http.StatusOK && r.Header.Get("If-None-Match") == `"second"` {
+			w.WriteHeader(http.StatusNotModified)
+			return
+		}
 		w.WriteHeader(status)
 		_, _ = w.Write([]byte("other bytes"))
 	}))
