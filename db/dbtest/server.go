@@ -49,7 +49,9 @@ func (s *Server) Start() {
 		return
 	}
 	var err error
-	s.running, err = start(s.dir, false)
+	// A small disk is memory, so nothing is durable there anyway. A disposable server also takes more connections,
+	// which leaves the test its own beside those that a silent proxy holds.
+	s.running, err = start(s.dir, s.disk != nil)
 	require.NoError(s.t, err)
 	if s.url == "" {
 		s.url = s.running.URL()
