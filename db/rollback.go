@@ -68,7 +68,10 @@ func (s *Store) GuardAgainstRollback(ctx context.Context, config RollbackConfig)
 	if err != nil {
 		return errors.Join(err, g.journal.Close())
 	}
-	for err = g.review(ctx); errors.Is(err, connection.ErrUnderReview) && sleep.For(ctx, reviewInterval); {
+	if err = g.review(ctx); errors.Is(err, connection.ErrUnderReview) {
+		g.Log.Info().Msg("waiting for the other processes to check whether the database has lost commits")
+	}
+	for errors.Is(err, connection.ErrUnderReview) && sleep.For(ctx, reviewInterval) {
 		err = g.review(ctx)
 	}
 	if err != nil {

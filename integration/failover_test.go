@@ -169,7 +169,8 @@ func TestAFailoverThatLostNothingFailsNothing(t *testing.T) {
 	conductor.kill()
 	pair.Failover()
 	front.launch()
-	conductor.launch()
+	conductor.start()
+	front.awaitOutput(`"message":"ready"`)
 	awaitVerdicts(3, front, conductor)
 
 	// A synchronous replica needs nobody to answer for it.
@@ -182,6 +183,21 @@ func TestAFailoverThatLostNothingFailsNothing(t *testing.T) {
 
 	writing.finishWriting()
 	assert.False(t, writing.node().Maintenance)
+}
+
+func TestAProcessThatIsStoppedDuringTheCheckOfAFailoverEndsCleanly(t *testing.T) {
+	t.Parallel()
+	pair := dbtest.NewPair(t)
+	s := newSite(t, pair.URL(), sim.Config{})
+	s.serve().start().kill()
+	pair.Failover()
+
+	other := s.serve("--data-dir", t.TempDir())
+	other.launch()
+	other.awaitOutput("waiting for the other processes")
+	other.stop()
+
+	assert.Zero(t, other.command.ProcessState.ExitCode())
 }
 
 func TestAFormerPrimaryThatComesBackIsNotUsed(t *testing.T) {

@@ -53,7 +53,7 @@ func Open(ctx context.Context, o *Options) (_ *Service, err error) {
 	s := &Service{Options: o, log: o.Logging.Logger(), budget: budget.New(budget.DefaultWait)}
 	defer func() {
 		if err != nil {
-			err = errors.Join(err, s.Close())
+			err = errors.Join(err, ctx.Err(), s.Close()) // Being stopped is no failure, in whichever stage.
 		}
 	}()
 	closeCancelledLookups()
@@ -181,12 +181,13 @@ func (s *Service) Close() error {
 // Run serves until ctx ends or a part fails. If background is not nil, it is started once all parts are up,
 // and an error from it stops the service.
 func (s *Service) Run(ctx context.Context, background func(context.Context) error) error {
+	stopped := ctx.Err
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	parts, ctx := errgroup.WithContext(ctx)
 	if err := s.start(ctx, parts); err != nil {
 		stop()
-		return errors.Join(err, parts.Wait())
+		return errors.Join(err, stopped(), parts.Wait())
 	}
 	s.log.Info().Str("version", s.Version).Strs("roles", s.roles).
 		Str("api", s.api.url).Str("boot", s.boot.url).Msg("ready")
