@@ -53,22 +53,6 @@ var (
 		[]string{"/usr/share/ipxe/arm64-efi/snponly.efi"},
 		"", "iPXE on arm64",
 	}
-	grubX86Loader = loader{
-		[]string{"bootx64.efi", "grubx64.efi"},
-		[]string{
-			"/usr/lib/grub/x86_64-efi/monolithic/grubnetx64.efi",
-			"/usr/lib/grub/x86_64-efi-signed/grubnetx64.efi.signed",
-		},
-		"grub-efi-amd64-bin", "plain PXE and HTTP boot on x86-64 UEFI",
-	}
-	grubARMLoader = loader{
-		[]string{"bootaa64.efi", "grubaa64.efi"},
-		[]string{
-			"/usr/lib/grub/arm64-efi/monolithic/grubnetaa64.efi",
-			"/usr/lib/grub/arm64-efi-signed/grubnetaa64.efi.signed",
-		},
-		"grub-efi-arm64-bin", "plain PXE and HTTP boot on arm64",
-	}
 	// ipxeNativeLoader has its own network drivers. Only sites' own DHCP servers name it.
 	ipxeNativeLoader = loader{
 		[]string{"ipxe.efi"}, []string{"/usr/lib/ipxe/ipxe.efi", "/boot/ipxe.efi", "/usr/share/ipxe/ipxe-x86_64.efi"},
@@ -77,7 +61,6 @@ var (
 
 	allLoaders = []loader{
 		isolinuxLoader, ldlinuxLoader, pxelinuxLoader, ipxeBIOSLoader, ipxeX86Loader, ipxeNativeLoader, ipxeARMLoader,
-		grubX86Loader, grubARMLoader,
 	}
 )
 
@@ -104,21 +87,41 @@ func MissingLoaders(dir string) []string {
 			missing = append(missing, err.Error())
 		}
 	}
+	for _, arch := range []string{ArchX86, ArchARM} {
+		if _, err := (loaders{dir: dir}).chainForNetwork(uefiArchs[arch]); err != nil {
+			missing = append(missing, err.Error())
+		}
+	}
 	return missing
 }
 
-func loaderNamed(name string) (loader, bool) {
-	at := slices.IndexFunc(allLoaders, func(l loader) bool { return slices.Contains(l.names, strings.ToLower(name)) })
-	if at < 0 {
-		return loader{}, false
+// named returns what finds the file that is served under a name, or nil if that is not the name of a loader.
+func (ls loaders) named(name string) func() (string, error) {
+	if at := slices.IndexFunc(allLoaders, func(l loader) bool { return slices.Contains(l.names, name) }); at >= 0 {
+		return func() (string, error) { return ls.find(allLoaders[at], name) }
 	}
-	return allLoaders[at], true
+	for _, a := range uefiArchs {
+		if name == a.file("boot") || name == a.file("shim") || name == a.file("grub") {
+			return func() (string, error) {
+				chain, err := ls.chainForNetwork(a)
+				if name == a.file("grub") {
+					return chain.grub, err
+				}
+				return chain.first(), err
+			}
+		}
+	}
+	return nil
 }
 
 // loaders searches the disk on every request, so a package installed later needs no restart.
-type loaders struct{ dir string }
+type loaders struct {
+	dir string
+	// root stands before the paths of installed packages. Only tests set it.
+	root string
+}
 
-// find prefers the name asked for, so that a folder can hold shim as bootx64.efi and GRUB as grubx64.efi.
+// find prefers the name asked for.
 func (ls loaders) find(l loader, asked string) (string, error) {
 	var candidates []string
 	if ls.dir != "" {
@@ -130,10 +133,11 @@ func (ls loaders) find(l loader, asked string) (string, error) {
 			}
 		}
 	}
-	for _, path := range append(candidates, l.installed...) {
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-			return path, nil
-		}
+	for _, path := range l.installed {
+		candidates = append(candidates, ls.root+path)
+	}
+	if at := slices.IndexFunc(candidates, isFile); at >= 0 {
+		return candidates[at], nil
 	}
 	remedy := "put it in --loader-dir"
 	if l.debian != "" {
@@ -142,8 +146,13 @@ func (ls loaders) find(l loader, asked string) (string, error) {
 	return "", fmt.Errorf("%s is missing, which %s needs: %s", l.names[0], l.purpose, remedy)
 }
 
-func (ls loaders) open(l loader, asked string) (*os.File, int64, error) {
-	path, err := ls.find(l, asked)
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+func openLoader(find func() (string, error)) (*os.File, int64, error) {
+	path, err := find()
 	if err != nil {
 		return nil, 0, err
 	}

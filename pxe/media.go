@@ -21,6 +21,7 @@ const (
 	isoRamdisk     = "initrd"
 	isoESP         = "boot/grub/efiboot.img"
 	isoIsolinux    = "isolinux/isolinux.bin"
+	isoLdlinux     = "isolinux/ldlinux.c32"
 	publisherParam = "ir_pub_id"
 )
 
@@ -121,9 +122,10 @@ func (m media) layOut(ctx context.Context, record Record, d *download) (*iso.Ima
 	}
 
 	type pinned struct {
-		path      string
-		pin       *cache.Pin
-		installed *loader
+		path string
+		pin  *cache.Pin
+		// local makes this host's own copy of a file that has no URL.
+		local func() (*cache.Pin, error)
 	}
 	var wanted []pinned
 	if record.UEFI {
@@ -132,13 +134,15 @@ func (m media) layOut(ctx context.Context, record Record, d *download) (*iso.Ima
 			volume.Files = append(volume.Files, iso.Bytes(folder+"/grub.cfg", config))
 		}
 		volume.Boot = &iso.Boot{Path: isoESP, UEFI: true}
-		wanted = []pinned{{isoESP, record.Bootloader, nil}}
+		build := func() (*cache.Pin, error) { return m.loaders.storeBootImage(m.cache, record.Arch) }
+		wanted = []pinned{{isoESP, record.Bootloader, build}}
 	} else {
 		volume.Files = append(volume.Files,
 			iso.Bytes("isolinux/isolinux.cfg", syslinuxConfig("/"+isoKernel, "/"+isoRamdisk, params)))
 		volume.Boot = &iso.Boot{Path: isoIsolinux}
 		wanted = []pinned{
-			{isoIsolinux, record.Isolinux, &isolinuxLoader}, {"isolinux/ldlinux.c32", record.Ldlinux, &ldlinuxLoader},
+			{isoIsolinux, record.Isolinux, func() (*cache.Pin, error) { return m.loaders.store(m.cache, isolinuxLoader) }},
+			{isoLdlinux, record.Ldlinux, func() (*cache.Pin, error) { return m.loaders.store(m.cache, ldlinuxLoader) }},
 		}
 	}
 	wanted = append(wanted, pinned{isoKernel, record.Kernel, nil}, pinned{isoRamdisk, record.Ramdisk, nil})
@@ -147,8 +151,8 @@ func (m media) layOut(ctx context.Context, record Record, d *download) (*iso.Ima
 			return nil, fmt.Errorf("the boot record pins no file for %s", want.path)
 		}
 		file, err := m.cache.Open(ctx, *want.pin)
-		if errors.Is(err, fs.ErrNotExist) && want.installed != nil {
-			file, err = m.openInstalled(ctx, *want.installed, *want.pin)
+		if errors.Is(err, fs.ErrNotExist) && want.local != nil && want.pin.URL == "" {
+			file, err = m.openInstalled(ctx, want.path, want.local, *want.pin)
 		}
 		if err != nil {
 			return nil, err
@@ -160,14 +164,16 @@ func (m media) layOut(ctx context.Context, record Record, d *download) (*iso.Ima
 }
 
 // openInstalled opens this host's own copy of a loader that another host pinned.
-func (m media) openInstalled(ctx context.Context, l loader, pin cache.Pin) (*os.File, error) {
-	local, err := m.loaders.store(m.cache, l)
+func (m media) openInstalled(
+	ctx context.Context, path string, store func() (*cache.Pin, error), pin cache.Pin,
+) (*os.File, error) {
+	local, err := store()
 	if err != nil {
 		return nil, err
 	}
 	if local.SHA256 != pin.SHA256 {
-		return nil, fmt.Errorf("%s: %w: install the same version of %s on every host",
-			l.names[0], cache.ErrChanged, l.debian)
+		return nil, fmt.Errorf("%s: %w: install the same version of the boot loaders on every host",
+			path, cache.ErrChanged)
 	}
 	return m.cache.Open(ctx, pin)
 }

@@ -168,7 +168,7 @@ func TestFreezeNamesWhatItRefuses(t *testing.T) {
 	r := newRig(t)
 	for says, change := range map[string]func(*Spec){
 		"no kernel to boot with":  func(s *Spec) { s.Kernel = " " },
-		"start with --bootloader": func(s *Spec) { s.Bootloader = "" },
+		"start with --bootloader": func(s *Spec) { s.Bootloader, s.Arch = "", "riscv64" },
 		"no ISO to boot with":     func(s *Spec) { s.Method = MethodFile },
 		"get the ramdisk: fetch":  func(s *Spec) { s.Ramdisk += "-missing" },
 		"/empty is empty":         func(s *Spec) { s.Kernel = r.origin + "/empty" },

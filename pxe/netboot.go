@@ -88,11 +88,11 @@ func (n netboot) open(ctx context.Context, name string, client netip.Addr) (*dow
 		asker, _ = net.ParseMAC(match[1]) // The pattern has checked it.
 		name = name[len(match[0]):]
 	}
-	if l, ok := loaderNamed(name); ok {
+	if find := n.loaders.named(name); find != nil {
 		if asker == nil {
 			asker = neighbour(client)
 		}
-		return n.loader(ctx, l, name, asker)
+		return n.loader(ctx, find, name, asker)
 	}
 	for _, known := range scriptNames {
 		if match := known.form.FindStringSubmatch(name); match != nil {
@@ -115,7 +115,9 @@ func (n netboot) open(ctx context.Context, name string, client netip.Addr) (*dow
 	}
 }
 
-func (n netboot) loader(ctx context.Context, l loader, name string, asker net.HardwareAddr) (*download, error) {
+func (n netboot) loader(
+	ctx context.Context, find func() (string, error), name string, asker net.HardwareAddr,
+) (*download, error) {
 	var record Record
 	if asker != nil {
 		// The loader is the same for everyone, so it is served even when the database is down.
@@ -123,7 +125,7 @@ func (n netboot) loader(ctx context.Context, l loader, name string, asker net.Ha
 			record = found
 		}
 	}
-	file, size, err := n.loaders.open(l, name)
+	file, size, err := openLoader(find)
 	if err != nil {
 		n.log.Warn().Err(err).Msg("a machine asked for a boot loader that cannot be served")
 		return nil, refusal{record: record, file: fileLoader, cause: err, missing: true}

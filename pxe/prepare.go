@@ -20,9 +20,12 @@ type Spec struct {
 	Node   string
 	Method Method
 	UEFI   bool
-	// Arch is x86_64 when empty.
+	// Arch is the node's cpu_arch, and may be empty.
 	Arch string
+	// Instance is true of a ramdisk deploy's boot, and false of the agent's.
+	Instance bool
 
+	// Without a Bootloader, a UEFI boot image is built from the installed loaders.
 	Kernel, Ramdisk, Bootloader, ISO, Image string
 
 	Params      []string
@@ -65,12 +68,20 @@ func (p *Preparer) Freeze(ctx context.Context, spec Spec) (Record, error) {
 			return Record{}, err
 		}
 	}
-	group, ctx := errgroup.WithContext(ctx)
+	group, downloading := errgroup.WithContext(ctx)
 	for _, file := range wanted {
-		group.Go(func() error { return p.pin(ctx, file) })
+		group.Go(func() error { return p.pin(downloading, file) })
 	}
 	if err := group.Wait(); err != nil {
 		return Record{}, err
+	}
+	if err := p.matchArch(ctx, spec, &record); err != nil {
+		return Record{}, err
+	}
+	if record.Method == MethodISO && record.UEFI && record.Bootloader == nil {
+		if record.Bootloader, err = p.loaders.storeBootImage(p.cache, record.Arch); err != nil {
+			return Record{}, err
+		}
 	}
 	var pins []cache.Pin
 	for _, file := range wanted {
@@ -126,18 +137,6 @@ func newRecord(spec Spec) (Record, error) {
 	return record, err
 }
 
-// NormalArch returns the kernel's name for an architecture, given that or Debian's and Go's.
-func NormalArch(arch string) string {
-	switch arch = strings.ToLower(strings.TrimSpace(arch)); arch {
-	case "", "amd64", "x86-64", "x64":
-		return ArchX86
-	case "arm64":
-		return ArchARM
-	default:
-		return arch
-	}
-}
-
 // wantedFile is a download, and the field of the record that gets its pin.
 type wantedFile struct {
 	role  string
@@ -166,7 +165,7 @@ func filesFor(spec Spec, record *Record) ([]wantedFile, error) {
 	case spec.Method != MethodDisk:
 		return nil, fmt.Errorf("unknown boot method %q", spec.Method)
 	}
-	if onISO && spec.UEFI {
+	if onISO && spec.UEFI && spec.Bootloader != "" {
 		files = append(files, wantedFile{
 			"UEFI boot image", spec.Bootloader, &record.Bootloader, true,
 			"set bootloader in driver_info, or start with --bootloader",

@@ -20,6 +20,7 @@ import (
 	"strings"
 
 	"unironic/pxe/cache"
+	"unironic/pxe/efi"
 )
 
 // Method is how a machine gets what it boots. The values are stored.
@@ -44,8 +45,8 @@ func (m Method) Known() bool {
 
 // The architectures, as a node's cpu_arch names them.
 const (
-	ArchX86 = "x86_64"
-	ArchARM = "aarch64"
+	ArchX86 = efi.X86
+	ArchARM = efi.ARM
 )
 
 // Record is one boot of one machine. It holds secrets: store it encrypted and keep it out of logs.
@@ -57,10 +58,12 @@ type Record struct {
 	Method Method `json:"method"`
 	UEFI   bool   `json:"uefi"`
 	Arch   string `json:"arch"`
+	// KernelArch is what the kernel's own bytes say, if anything.
+	KernelArch string `json:"kernel_arch,omitempty"`
 
 	Kernel  *cache.Pin `json:"kernel,omitempty"`
 	Ramdisk *cache.Pin `json:"ramdisk,omitempty"`
-	// Bootloader is the FAT image from which UEFI starts a generated ISO.
+	// Bootloader is the FAT image from which UEFI starts a generated ISO. One that we built has no URL.
 	Bootloader *cache.Pin `json:"bootloader,omitempty"`
 	// Isolinux and Ldlinux start a generated ISO under a BIOS.
 	Isolinux *cache.Pin `json:"isolinux,omitempty"`

@@ -52,7 +52,7 @@ func TestAMissingLoaderIsARefusalUntilTheMachineGetsFurther(t *testing.T) {
 	require.NoError(t, err)
 	progress := NewProgress(r.records, zerolog.Nop())
 	for _, asker := range []net.HardwareAddr{nil, mac} {
-		_, err = newNetboot(r.config).loader(t.Context(), loader{names: []string{"absent.efi"}}, "absent.efi", asker)
+		_, err = newNetboot(r.config).loader(t.Context(), hostWith(t).named("snponly.efi"), "snponly.efi", asker)
 		assert.True(t, isNotFound(err))
 		progress.refused(t.Context(), err)
 	}

@@ -42,7 +42,10 @@ func (s BootStyle) IsVirtualMedia() bool { return s.Device == drivers.BootCD }
 
 func (s Settings) baseSpec(node *model.Node) (pxe.Spec, error) {
 	style, mode := BootStyleOf(node), BootModeOf(node)
-	arch := pxe.NormalArch(model.Text(node.Properties, "cpu_arch"))
+	arch := model.Text(node.Properties, "cpu_arch")
+	if arch != "" {
+		arch = pxe.NormalArch(arch)
+	}
 	spec := pxe.Spec{Node: node.UUID, Method: style.Method, UEFI: mode == drivers.BootModeUEFI, Arch: arch}
 	if !spec.UEFI && mode != drivers.BootModeBIOS {
 		return spec, fmt.Errorf("the boot_mode capability is %q; the choices are uefi and bios", mode)
@@ -99,6 +102,7 @@ func (s Settings) InstanceSpec(node *model.Node) (pxe.Spec, error) {
 		return spec, err
 	}
 	info := node.InstanceInfo
+	spec.Instance = true
 	if spec.ISO = model.Text(info, "boot_iso"); spec.ISO != "" {
 		if spec.Method == pxe.MethodPXE {
 			return spec, fmt.Errorf("the %s boot interface cannot boot an ISO; use ipxe or virtual media",
@@ -120,10 +124,6 @@ func (s Settings) InstanceSpec(node *model.Node) (pxe.Spec, error) {
 func (s Settings) completeSpec(spec pxe.Spec, node *model.Node, kernelLine string) (_ pxe.Spec, err error) {
 	if spec.Method == pxe.MethodISO && spec.UEFI {
 		spec.Bootloader = cmp.Or(model.Text(node.DriverInfo, "bootloader"), s.Bootloader.pick(spec.Arch))
-		if spec.Bootloader == "" {
-			return spec, errors.New("a UEFI ISO needs a boot loader image: set bootloader in driver_info, " +
-				"or start the service with --bootloader")
-		}
 	}
 	if spec.Method == pxe.MethodISO && len(node.NetworkData) > 0 {
 		if spec.NetworkData, err = json.Marshal(node.NetworkData); err != nil {

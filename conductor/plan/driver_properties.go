@@ -9,7 +9,7 @@ import (
 
 // GeneralProperties describes the driver_info keys of every hardware type.
 var GeneralProperties = map[string]string{
-	"deploy_kernel":                "URL of the agent's kernel. Required unless the service has a default.",
+	"deploy_kernel":                "URL of the agent's kernel. Optional: by default one is built.",
 	"deploy_ramdisk":               "URL of the agent's ramdisk. Required unless the service has a default.",
 	"rescue_kernel":                "URL of the kernel for rescue. Optional: the agent's is the default.",
 	"rescue_ramdisk":               "URL of the ramdisk for rescue. Optional: the agent's is the default.",

@@ -6,6 +6,7 @@ import (
 
 	"unironic/db/model"
 	"unironic/internal/boolean"
+	"unironic/pxe"
 )
 
 // Settings are the operator's choices that shape plans. Only a conductor's count: see policy.go.
@@ -55,7 +56,7 @@ type Settings struct {
 // ByArch maps a CPU architecture to a URL. The key "" serves all others.
 type ByArch map[string]string
 
-func (urls ByArch) pick(arch string) string { return cmp.Or(urls[arch], urls[""]) }
+func (urls ByArch) pick(arch string) string { return cmp.Or(urls[pxe.NormalArch(arch)], urls[""]) }
 
 // WithDefaults fills in the limits that are zero.
 func (s Settings) WithDefaults() Settings {

@@ -61,7 +61,7 @@ func TestABootNeedsItsImagesAndANetworkBootAPort(t *testing.T) {
 	assert.ErrorContains(t, Settings{}.Validate("boot", newNode(), nil), "the agent's images are missing")
 	noLoader := service
 	noLoader.Bootloader = nil
-	assert.ErrorContains(t, noLoader.Validate("boot", newNode(), nil), "needs a boot loader image")
+	assert.NoError(t, noLoader.Validate("boot", newNode(), nil), "the conductor builds one")
 	assert.NoError(t, noLoader.Validate("boot", newNode(simpleBMC), pxePort))
 	assert.ErrorContains(t, service.Validate("boot", newNode(simpleBMC), []*model.Port{{}}), "a port with pxe_enabled")
 }

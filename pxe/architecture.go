@@ -1,0 +1,97 @@
+package pxe
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"unironic/internal/redact"
+	"unironic/pxe/cache"
+	"unironic/pxe/efi"
+)
+
+// NormalArch returns the kernel's name for an architecture, given that or Debian's, Go's or UEFI's.
+func NormalArch(arch string) string {
+	switch arch = strings.ToLower(strings.TrimSpace(arch)); arch {
+	case "", "amd64", "x86-64", "x64":
+		return ArchX86
+	case "arm64", "aa64":
+		return ArchARM
+	default:
+		return arch
+	}
+}
+
+// statedArch is the architecture that a node's cpu_arch names, or "" if it names none that we can tell from bytes.
+func statedArch(cpuArch string) string {
+	if _, known := uefiArchs[NormalArch(cpuArch)]; !known || strings.TrimSpace(cpuArch) == "" {
+		return ""
+	}
+	return NormalArch(cpuArch)
+}
+
+// matchArch refuses a kernel or a UEFI boot image that the machine cannot run. Where the node does not say what the
+// machine is, the kernel does.
+func (p *Preparer) matchArch(ctx context.Context, spec Spec, record *Record) error {
+	if record.Kernel == nil {
+		return nil
+	}
+	kernel, err := p.identify(ctx, *record.Kernel)
+	if err != nil {
+		return err
+	}
+	record.KernelArch = kernel.Arch
+	arch, because := statedArch(spec.Arch), "the node's cpu_arch is"
+	if arch == "" && kernel.Arch != "" {
+		arch, because, record.Arch = kernel.Arch, "the kernel is for", kernel.Arch
+	}
+	if kernel.Arch != "" && kernel.Arch != arch {
+		remedy := fmt.Sprintf("set deploy_kernel and deploy_ramdisk in driver_info, "+
+			"or start with --deploy-kernel %[1]s=URL and --deploy-ramdisk %[1]s=URL", arch)
+		if spec.Instance {
+			remedy = "set kernel and ramdisk in instance_info"
+		}
+		return fmt.Errorf("the kernel at %s is for %s, and %s %s: %s; or correct cpu_arch",
+			redact.URL(spec.Kernel), kernel.Arch, because, arch, remedy)
+	}
+	if record.Bootloader == nil || arch == "" {
+		return nil
+	}
+	programs, err := p.programsIn(ctx, *record.Bootloader)
+	if err != nil {
+		return err
+	}
+	if made := soleArch(programs); made != "" && made != arch {
+		return fmt.Errorf("the UEFI boot image at %s is for %s, and %s %s: set bootloader in driver_info, or start "+
+			"with --bootloader %s=URL; with neither, an image is built from the installed loaders",
+			redact.URL(spec.Bootloader), made, because, arch, arch)
+	}
+	return nil
+}
+
+// soleArch is "" unless there are programs, and all are for one architecture.
+func soleArch(programs []efi.Program) string {
+	if len(programs) == 0 || slices.ContainsFunc(programs, func(p efi.Program) bool { return p.Arch != programs[0].Arch }) {
+		return ""
+	}
+	return programs[0].Arch
+}
+
+func (p *Preparer) identify(ctx context.Context, pin cache.Pin) (efi.Program, error) {
+	file, err := p.cache.Open(ctx, pin)
+	if err != nil {
+		return efi.Program{}, err
+	}
+	defer file.Close()
+	return efi.Identify(file), nil
+}
+
+func (p *Preparer) programsIn(ctx context.Context, image cache.Pin) ([]efi.Program, error) {
+	file, err := p.cache.Open(ctx, image)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return efi.ProgramsIn(file, image.Size), nil
+}
