@@ -230,6 +230,9 @@ func TestAMissingLoaderIsNamed(t *testing.T) {
 	for _, l := range allLoaders {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, l.names[len(l.names)-1]), nil, 0o600))
 	}
+	for _, a := range uefiArchs {
+		writeFile(t, filepath.Join(dir, a.file("grub")), []byte("GRUB"))
+	}
 	assert.Empty(t, MissingLoaders(dir))
 }
 
