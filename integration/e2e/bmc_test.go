@@ -21,6 +21,7 @@ const (
 	rootPath    = "/redfish/v1"
 	systemPath  = rootPath + "/Systems/1"
 	resetPath   = systemPath + "/Actions/ComputerSystem.Reset"
+	securePath  = systemPath + "/SecureBoot"
 	managerPath = rootPath + "/Managers/1"
 	cdPath      = managerPath + "/VirtualMedia/Cd"
 	insertPath  = cdPath + "/Actions/VirtualMedia.InsertMedia"
@@ -56,6 +57,7 @@ func newBMC(t *testing.T, m *machine, mode string) *bmc {
 		managerPath + "/VirtualMedia": collection(cdPath),
 		managerPath:                   manager,
 		systemPath:                    b.system,
+		securePath:                    b.secureBoot,
 		cdPath:                        b.cd,
 	} {
 		serve := func(w http.ResponseWriter, _ *http.Request) {
@@ -141,13 +143,17 @@ func (b *bmc) system() object {
 			"BootSourceOverrideEnabled":                        b.override.Duration,
 			"BootSourceOverrideMode":                           b.override.Mode,
 		},
-		"Links": object{"ManagedBy": []object{link(managerPath)}},
+		"SecureBoot": link(securePath),
+		"Links":      object{"ManagedBy": []object{link(managerPath)}},
 		"Actions": object{"#ComputerSystem.Reset": object{
 			"target":                            resetPath,
 			"ResetType@Redfish.AllowableValues": []string{"On", "ForceOff"},
 		}},
 	}
 }
+
+// secureBoot cannot be changed, as where a site has locked the firmware's settings.
+func (b *bmc) secureBoot() object { return object{"SecureBootEnable": b.machine.secureBoot} }
 
 func (b *bmc) cd() object {
 	return object{

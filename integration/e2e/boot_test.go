@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 
@@ -10,42 +11,51 @@ import (
 )
 
 func TestBootReachesAKernelWithOurParameters(t *testing.T) {
-	for _, test := range []struct{ bootInterface, mode string }{
-		{"redfish-virtual-media", "uefi"},
-		{"redfish-virtual-media", "bios"},
-		{"ipxe", "bios"},
-		{"http-ipxe", "uefi"},
-		{"pxe", "uefi"},
-		{"pxe", "bios"},
+	for _, how := range []setup{
+		{bootInterface: virtualMedia},
+		{bootInterface: virtualMedia, esp: "esp.img"},
+		{bootInterface: virtualMedia, bios: true},
+		{bootInterface: "ipxe", bios: true},
+		{bootInterface: "http-ipxe"},
+		{bootInterface: "pxe"},
+		{bootInterface: "pxe", bios: true},
+		{bootInterface: "pxe", secureBoot: true},
+		{bootInterface: virtualMedia, aarch64: true, secureBoot: true},
+		{bootInterface: "pxe", aarch64: true, secureBoot: true},
+		{bootInterface: "pxe", aarch64: true},
+		{bootInterface: "ipxe", ipv6: true},
+		{bootInterface: "pxe", ipv6: true},
 	} {
-		t.Run(test.bootInterface+" on "+test.mode, func(t *testing.T) {
-			site := newSite(t, "probe.initrd", test.bootInterface, test.mode)
+		t.Run(how.String(), func(t *testing.T) {
+			site := newSite(t, "probe.initrd", how)
 
 			provision(t, object{"target": "active"}, "wait call-back")
 
 			firmware, cmdline, _ := strings.Cut(site.machine.serial.awaitReport(t, "firmware="), " cmdline=")
-			assert.Equal(t, test.mode, firmware)
+			assert.Equal(t, how.mode(), firmware)
+			assert.Equal(t, how.arch(), site.machine.serial.awaitReport(t, "arch="))
+			assert.Equal(t, strconv.FormatBool(how.secureBoot), site.machine.serial.awaitReport(t, "secure_boot="))
 			parameters := map[string]string{}
 			for word := range strings.FieldsSeq(cmdline) {
 				name, value, _ := strings.Cut(word, "=")
 				parameters[name] = value
 			}
 			assert.Contains(t, strings.Fields(cmdline), siteParameter)
-			assert.Equal(t, apiURL, parameters["ipa-api-url"])
+			assert.Equal(t, how.apiURL(), parameters["ipa-api-url"])
 			token := parameters["ipa-agent-token"]
-			if test.bootInterface == "redfish-virtual-media" {
+			if how.bootInterface == virtualMedia {
 				assert.GreaterOrEqual(t, len(token), 32, "the agent ignores a shorter token")
 				cmdline = strings.ReplaceAll(cmdline, "token="+token, "token=***")
 			} else {
 				assert.Empty(t, token, "anyone can fetch a network boot's script")
 			}
-			t.Logf("the %s kernel printed: %s", firmware, cmdline)
+			t.Logf("the %s %s kernel printed: %s", how.arch(), firmware, cmdline)
 		})
 	}
 }
 
 func TestRamdiskDeployBootsTheUsersKernel(t *testing.T) {
-	site := newSite(t, "agent.initrd", "redfish-virtual-media", "uefi")
+	site := newSite(t, "agent.initrd", setup{bootInterface: virtualMedia})
 	setField(t, "/deploy_interface", "ramdisk")
 	setField(t, "/instance_info", object{
 		"kernel":                   imagesURL + "/vmlinuz",

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"crypto/sha256"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -11,16 +12,25 @@ import (
 )
 
 func TestRealAgentDeploysAndCleans(t *testing.T) {
-	for _, bootInterface := range []string{"redfish-virtual-media", "ipxe"} {
-		t.Run(bootInterface, func(t *testing.T) {
-			site := newSite(t, "agent.initrd", bootInterface, "uefi")
-			hostname := "deployed-by-" + bootInterface
+	for _, how := range []setup{
+		{bootInterface: virtualMedia, secureBoot: true},
+		{bootInterface: "ipxe"},
+		{bootInterface: "ipxe", ipv6: true},
+	} {
+		t.Run(how.String(), func(t *testing.T) {
+			site := newSite(t, "agent.initrd", how)
+			hostname := "deployed-by-" + how.bootInterface
+			if how.ipv6 {
+				setField(t, "/instance_info/image_source", "http://"+serverIPv6+":8080/disk.qcow2")
+			}
 
 			provision(t,
 				object{"target": "active", "configdrive": object{"meta_data": object{"hostname": hostname}}}, "active")
 
 			require.Equal(t, hostname, site.machine.serial.awaitReport(t, "deployed hostname="))
-			t.Logf("the deployed system printed its host name, %s", hostname)
+			secureBoot := site.machine.serial.awaitReport(t, "secure_boot=")
+			require.Equal(t, strconv.FormatBool(how.secureBoot), secureBoot)
+			t.Logf("the deployed system printed its host name, %s, and secure_boot=%s", hostname, secureBoot)
 			require.False(t, site.bmc.hasMedia(), "the agent's ISO is still inserted")
 			offsets := append([]int64{0}, partitionOffsets(t, site.machine.disk)...)
 			require.Equal(t, []string{"gpt", "vfat", "iso9660"}, signatures(t, site.machine.disk, offsets))
@@ -38,7 +48,7 @@ func TestRealAgentDeploysAndCleans(t *testing.T) {
 }
 
 func TestRealAgentsRefusalOfAWrongChecksumReachesTheUser(t *testing.T) {
-	newSite(t, "agent.initrd", "redfish-virtual-media", "uefi")
+	newSite(t, "agent.initrd", setup{bootInterface: virtualMedia})
 	wrong := strings.Repeat("ab", sha256.Size)
 	setField(t, "/instance_info/image_checksum", wrong)
 	setField(t, "/driver_info/kernel_append_params", "%default% ipa-image-download-connection-retries=0")

@@ -9,7 +9,7 @@ import (
 )
 
 func TestRealAgentInspectsAndStaysUpToClean(t *testing.T) {
-	site := newSite(t, "agent.initrd", "redfish-virtual-media", "uefi")
+	site := newSite(t, "agent.initrd", setup{bootInterface: virtualMedia})
 	provision(t, object{"target": "manage"}, "manageable")
 	setField(t, "/inspect_interface", "agent")
 	setField(t, "/driver_info/fast_track", true)

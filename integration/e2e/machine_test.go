@@ -14,6 +14,8 @@ import (
 // machine is a QEMU guest. Its disk, UEFI variables and serial log outlast
 // power cycles.
 type machine struct {
+	setup
+
 	disk, variables string
 	serial          console
 
@@ -28,10 +30,11 @@ type bootChoice struct {
 	cd           string // a file, or empty
 }
 
-func newMachine(t *testing.T) *machine {
+func newMachine(t *testing.T, how setup) *machine {
 	t.Helper()
 	dir := t.TempDir()
 	m := &machine{
+		setup:     how,
 		disk:      newDisk(t, dir),
 		variables: filepath.Join(dir, "variables.fd"),
 		serial:    newConsole(t),
@@ -39,7 +42,7 @@ func newMachine(t *testing.T) *machine {
 		stopped:   make(chan struct{}),
 	}
 	close(m.stopped)
-	run(t, "cp", "/usr/share/OVMF/OVMF_VARS_4M.fd", m.variables)
+	run(t, "cp", m.board().variables, m.variables)
 	t.Cleanup(m.powerOff)
 	return m
 }
@@ -59,7 +62,7 @@ func (m *machine) powerOn(boot bootChoice) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	ctx, cancel := context.WithTimeout(context.Background(), deployPatience)
-	qemu := exec.CommandContext(ctx, "nice", append([]string{"qemu-system-x86_64"}, m.arguments(boot)...)...)
+	qemu := exec.CommandContext(ctx, "nice", append([]string{"qemu-system-" + m.arch()}, m.arguments(boot)...)...)
 	qemu.Stdout, qemu.Stderr = m.serial.File, m.serial.File
 	fmt.Fprintf(m.serial, "\n=== power on: %s, from %s, CD inserted: %t\n", boot.mode, boot.target, boot.cd != "")
 	if err := qemu.Start(); err != nil {
@@ -84,6 +87,29 @@ func (m *machine) powerOff() {
 	<-m.stopped
 }
 
+// board is a kind of QEMU machine with its UEFI firmware.
+type board struct {
+	options             []string
+	firmware, variables string
+}
+
+// board has Microsoft's keys enrolled for Secure Boot, as servers do.
+func (m *machine) board() board {
+	const ovmf, aavmf = "/usr/share/OVMF/OVMF_", "/usr/share/AAVMF/AAVMF_"
+	virt := []string{"-machine", "virt", "-cpu", "cortex-a57"}
+	switch {
+	case m.aarch64 && m.secureBoot:
+		return board{virt, aavmf + "CODE.ms.fd", aavmf + "VARS.ms.fd"}
+	case m.aarch64:
+		return board{virt, aavmf + "CODE.fd", aavmf + "VARS.fd"}
+	case m.secureBoot:
+		smm := []string{"-machine", "q35,smm=on", "-global", "driver=cfi.pflash01,property=secure,value=on"}
+		return board{smm, ovmf + "CODE_4M.secboot.fd", ovmf + "VARS_4M.ms.fd"}
+	default:
+		return board{[]string{"-machine", "q35"}, ovmf + "CODE_4M.fd", ovmf + "VARS_4M.fd"}
+	}
+}
+
 func (m *machine) arguments(boot bootChoice) []string {
 	first := func(target string) string {
 		if boot.target == target {
@@ -93,26 +119,28 @@ func (m *machine) arguments(boot bootChoice) []string {
 	}
 	nic := "virtio-net-pci,netdev=net,mac=" + guestMAC + first(fromPXE) + first(fromHTTP)
 	// Software emulation: where KVM is nested, it can hang a guest without a word.
-	args := []string{
-		"-accel", "tcg", "-machine", "q35", "-smp", "1", "-m", "1536", "-nodefaults", "-no-reboot",
+	args := append(m.board().options,
+		"-accel", "tcg", "-smp", "1", "-m", "1536", "-nodefaults", "-no-reboot",
 		"-display", "none", "-serial", "stdio", "-device", "virtio-rng-pci",
-		"-drive", "if=none,id=disk,format=raw,file=" + m.disk,
-		"-device", "virtio-blk-pci,drive=disk" + first(fromDisk),
-		"-netdev", "tap,id=net,script=no,downscript=no,vnet_hdr=off,ifname=" + tap,
-	}
+		"-drive", "if=none,id=disk,format=raw,file="+m.disk,
+		"-device", "virtio-blk-pci,drive=disk"+first(fromDisk),
+		"-netdev", "tap,id=net,script=no,downscript=no,vnet_hdr=off,ifname="+tap,
+	)
 	if boot.mode == uefi {
 		nic += ",romfile=" // QEMU's own ROM is iPXE, which would not need our TFTP server
 		args = append(args,
-			"-drive", "if=pflash,format=raw,readonly=on,file=/usr/share/OVMF/OVMF_CODE_4M.fd",
+			"-drive", "if=pflash,format=raw,readonly=on,file="+m.board().firmware,
 			"-drive", "if=pflash,format=raw,file="+m.variables)
 	} else {
 		args = append(args, "-machine", "graphics=off") // SeaBIOS then writes to the serial port
 	}
 	args = append(args, "-device", nic)
-	if boot.target == fromHTTP { // OVMF tries PXE first if it can, and takes the URL from DHCP
-		args = append(args,
-			"-fw_cfg", "opt/org.tianocore/IPv4PXESupport,string=n",
-			"-fw_cfg", "opt/org.tianocore/IPv6PXESupport,string=n")
+	// OVMF tries PXE over IPv4, then over IPv6, and then HTTP boot, with the URL from DHCP.
+	if boot.target == fromHTTP || m.ipv6 {
+		args = append(args, "-fw_cfg", "opt/org.tianocore/IPv4PXESupport,string=n")
+	}
+	if boot.target == fromHTTP {
+		args = append(args, "-fw_cfg", "opt/org.tianocore/IPv6PXESupport,string=n")
 	}
 	if boot.cd != "" {
 		args = append(args, "-device", "virtio-scsi-pci",

@@ -23,6 +23,8 @@ const (
 	bridge   = "provision"
 	tap      = "guest"
 	serverIP = "192.0.2.1"
+	// serverIPv6 is bracketed, as URLs and listen addresses need it.
+	serverIPv6 = "[2001:db8::1]"
 
 	// Emulated guests on a busy machine are slow; these only end a hang.
 	bootPatience   = 6 * time.Minute
@@ -76,6 +78,7 @@ func buildNetwork() error {
 		"link set lo up",
 		"link add " + bridge + " address 52:54:00:00:00:01 type bridge",
 		"address add " + serverIP + "/24 dev " + bridge,
+		"address add " + strings.Trim(serverIPv6, "[]") + "/64 dev " + bridge + " nodad",
 		"link set " + bridge + " up",
 		"tuntap add " + tap + " mode tap user root", // its owner needs no capability, and libvirtd has none
 		"link set " + tap + " master " + bridge + " up",
@@ -86,16 +89,22 @@ func buildNetwork() error {
 	return nil
 }
 
-// startSiteDHCP runs dnsmasq as another host on the bridge. It hands out
-// addresses and knows nothing of booting.
+// startSiteDHCP hands out IPv4 addresses, and knows nothing of booting.
 func startSiteDHCP(t *testing.T) {
 	t.Helper()
-	dnsmasq := exec.Command("sh", "-ec", `
+	startDnsmasq(t, "--dhcp-range=192.0.2.100,192.0.2.199", "--dhcp-option=option:router")
+}
+
+// startDnsmasq runs it as another host on the bridge.
+func startDnsmasq(t *testing.T, options ...string) {
+	t.Helper()
+	dnsmasq := exec.Command("sh", append([]string{"-ec", `
 		ip link add eth0 type veth peer name site netns 1
 		ip address add 192.0.2.2/24 dev eth0
+		ip address add 2001:db8::2/64 dev eth0 nodad
 		ip link set eth0 up
-		exec dnsmasq --no-daemon --conf-file=/dev/null --port=0 --leasefile-ro --no-ping \
-			--dhcp-authoritative --dhcp-range=192.0.2.100,192.0.2.199 --dhcp-option=option:router`)
+		exec dnsmasq --no-daemon --conf-file=/dev/null --port=0 --leasefile-ro --no-ping --log-dhcp \
+			--dhcp-authoritative "$@"`, "sh"}, options...)...)
 	dnsmasq.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
 	log := startLogged(t, dnsmasq, "dnsmasq.log")
 	require.Eventually(t, func() bool { return strings.Contains(readLog(log), "IP range") }, time.Minute, tick,

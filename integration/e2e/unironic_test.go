@@ -32,7 +32,7 @@ type object = map[string]any
 
 func serveImages(t *testing.T) {
 	t.Helper()
-	listener, err := net.Listen("tcp", serverIP+":8080")
+	listener, err := net.Listen("tcp", ":8080")
 	require.NoError(t, err)
 	server := &httptest.Server{
 		Listener: listener, Config: &http.Server{Handler: http.FileServer(http.Dir(built(t, ".cache/e2e")))},
@@ -41,20 +41,26 @@ func serveImages(t *testing.T) {
 	t.Cleanup(server.Close)
 }
 
+// startUnironic serves on IPv4, with proxy DHCP and a ready-made UEFI boot image.
 func startUnironic(t *testing.T, ramdisk string) {
 	t.Helper()
-	log := startLogged(t, exec.Command(built(t, "bin/unironic"), "serve",
-		"--data-dir", t.TempDir(),
-		"--listen", serverIP+":6385",
-		"--allow-unauthenticated",
-		"--boot-listen", serverIP+":6180",
-		"--tftp-listen", serverIP+":69",
+	serve(t, append(overIPv4(), "--deploy-kernel", imagesURL+"/vmlinuz", "--deploy-ramdisk", imagesURL+"/"+ramdisk,
+		"--bootloader", imagesURL+"/esp.img")...)
+}
+
+func overIPv4() []string {
+	return []string{
+		"--listen", serverIP + ":6385", "--boot-listen", serverIP + ":6180", "--tftp-listen", serverIP + ":69",
 		"--dhcp-interface", bridge,
-		"--deploy-kernel", imagesURL+"/vmlinuz",
-		"--deploy-ramdisk", imagesURL+"/"+ramdisk,
-		"--bootloader", imagesURL+"/esp.img",
-		"--kernel-params", "console=ttyS0 quiet "+siteParameter,
-	), "unironic.log")
+	}
+}
+
+func serve(t *testing.T, flags ...string) {
+	t.Helper()
+	log := startLogged(t, exec.Command(built(t, "bin/unironic"), append([]string{
+		"serve", "--data-dir", t.TempDir(), "--allow-unauthenticated",
+		"--kernel-params", "console=ttyS0 console=ttyAMA0 quiet " + siteParameter,
+	}, flags...)...), "unironic.log")
 	awaitOK(t, apiURL+"/v1/drivers/redfish", log)
 }
 

@@ -14,7 +14,8 @@ echo 'start=2048, size=36MiB, type=uefi' | sfdisk --quiet --label gpt disk.raw
 mkfs.vfat -F 16 --offset 2048 disk.raw $((36 * 1024)) >/dev/null 2>&1
 partition=disk.raw@@1M
 mmd -i $partition EFI EFI/BOOT EFI/debian
-mcopy -i $partition /usr/lib/grub/x86_64-efi/monolithic/grubx64.efi ::EFI/BOOT/BOOTX64.EFI
+mcopy -i $partition /usr/lib/shim/shimx64.efi.signed ::EFI/BOOT/BOOTX64.EFI
+mcopy -i $partition /usr/lib/grub/x86_64-efi-signed/grubx64.efi.signed ::EFI/BOOT/grubx64.efi
 mcopy -i $partition grub.cfg ::EFI/debian/
 mcopy -i $partition vmlinuz ::
 mcopy -i $partition disk.initrd ::initrd
