@@ -6,10 +6,10 @@ FROM ${BASE_IMAGE} AS packages
 COPY deploy/image/packages deploy/image/install /tmp/
 RUN /tmp/install && rm /tmp/install /tmp/packages
 
-FROM packages AS esp
+FROM packages AS loaders
 RUN apt-get update -qq && apt-get install -y -qq --no-install-recommends dosfstools mtools
-COPY deploy/image/make-esp /tmp/
-RUN /tmp/make-esp /templates
+COPY scripts/fetch-loaders deploy/image/make-esp /tmp/
+RUN /tmp/fetch-loaders /loaders && /tmp/make-esp /loaders
 
 FROM ${GO_IMAGE} AS build
 WORKDIR /src
@@ -20,7 +20,7 @@ ARG VERSION=dev
 RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=${VERSION}" -o /unironic ./cmd/unironic
 
 FROM packages
-COPY --from=esp /templates /templates
+COPY --from=loaders /loaders /
 COPY deploy/image/entrypoint deploy/image/healthcheck deploy/compose/make-secrets /usr/lib/unironic/
 # Docker gives capabilities to root alone. With this the entrypoint passes them on for TFTP and proxy DHCP.
 RUN cp /usr/bin/setpriv /usr/lib/unironic/ && setcap cap_net_bind_service,cap_net_raw=p /usr/lib/unironic/setpriv

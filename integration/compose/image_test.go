@@ -121,9 +121,14 @@ func TestTheImageHoldsTheLoadersAndNoKey(t *testing.T) {
 		ls /usr/lib/ISOLINUX/isolinux.bin /usr/lib/PXELINUX/pxelinux.0 /usr/lib/syslinux/modules/bios/ldlinux.c32 \
 			/usr/lib/ipxe/undionly.kpxe /usr/lib/ipxe/snponly.efi /usr/lib/ipxe/ipxe.efi \
 			/usr/lib/grub/*/monolithic/grubnet*.efi -L >/dev/null
-		grep -aoE 'BOOT(X64 |AA64)EFI' /templates/uefi_esp_$(uname -m).img | cut -c -4`
+		cd /usr/share/unironic/loaders
+		for uefi in x64 aa64; do grep -l 'Debian Secure Boot CA' shim$uefi.efi gcd$uefi.efi grubnet$uefi.efi; done
+		cat /templates/uefi_esp_x86_64.img /templates/uefi_esp_aarch64.img | grep -aoE '(BOOT|GRUB)(X64 |AA64)EFI' | tr -d ' '`
 	printed := docker(t, slices.Concat(confined, []string{"--rm", "--network", "none", image, "sh", "-c", script})...)
-	assert.Equal(t, []string{"997:994", "BOOT"}, strings.Fields(printed))
+	assert.Equal(t, []string{
+		"997:994", "shimx64.efi", "gcdx64.efi", "grubnetx64.efi", "shimaa64.efi", "gcdaa64.efi", "grubnetaa64.efi",
+		"BOOTX64EFI", "GRUBX64EFI", "BOOTAA64EFI", "GRUBAA64EFI",
+	}, strings.Fields(printed))
 	assert.Empty(t,
 		docker(t, "run", "--rm", "--network", "none", "--user", "0", image, "find", "/etc", "-name", "*.key"))
 }
