@@ -92,7 +92,7 @@ func (s *Store) changeRefusals(
 		Refused bool
 		Events  int
 	}
-	found, err := s.NodeByUUID(ctx, owner.NodeUUID)
+	found, err := s.BareNodeByUUID(ctx, owner.NodeUUID)
 	if err == nil {
 		err = s.InTx(ctx, func(tx *Tx) error {
 			node, err := tx.LockNode(ctx, found.ID)

@@ -57,8 +57,7 @@ func (s *Store) redactEvents(ctx context.Context, events []*model.Event) error {
 	}
 	_, err := collect(ctx, s.pool, func(row pgx.CollectableRow) (id int64, err error) {
 		var node model.Node
-		sealed := func(into *model.Object) any { return objectOrStandIn{sealedObject(s.key, into), into} }
-		err = row.Scan(&id, sealed(&node.DriverInfo), sealed(&node.InstanceInfo))
+		err = row.Scan(&id, s.sealedOrStandIn(&node.DriverInfo), s.sealedOrStandIn(&node.InstanceInfo))
 		known := node.Secrets()
 		for _, event := range byNode[id] {
 			event.Redact(known...)

@@ -56,13 +56,13 @@ func scanStatus(store *Store, row pgx.Row) (*model.Status, error) {
 	var plan []byte
 	var badProperties, badNetworkData bool
 	reason := func(into **model.Reason) any { return bestEffort[*model.Reason]{into} }
-	sealed := func(into *model.Object) any { return objectOrStandIn{sealedObject(store.key, into), into} }
 	err := row.Scan(&s.UUID, &s.Name, &s.Driver, &s.ConductorGroup, &s.ResourceClass, &s.State, &s.Since, &s.Power,
 		&s.LastError, &s.Maintenance, &s.MaintenanceReason, &s.MaintenanceCode, &s.Fault, reason(&s.Failure),
 		reason(&s.LastWarning), &s.Served, &s.HasPlan, &plan, &s.Obstacle.Problem, &s.Obstacle.Text, &s.Queued,
 		&s.PollFailures, refusedFiles{&s.RefusedFiles}, reason(&s.PowerSurprise),
 		bestEffort[map[string]string]{&node.Interfaces},
-		sealed(&node.DriverInfo), sealed(&node.InstanceInfo), &badProperties, &badNetworkData)
+		store.sealedOrStandIn(&node.DriverInfo), store.sealedOrStandIn(&node.InstanceInfo),
+		&badProperties, &badNetworkData)
 	if badProperties {
 		node.Properties = model.UnreadableObject()
 	}

@@ -16,6 +16,10 @@ type objectOrStandIn struct {
 	object *model.Object
 }
 
+func (s *Store) sealedOrStandIn(into *model.Object) objectOrStandIn {
+	return objectOrStandIn{sealedObject(s.key, into), into}
+}
+
 func (c objectOrStandIn) Scan(src any) error {
 	if src != nil && c.column.Scan(src) != nil {
 		*c.object = model.UnreadableObject()

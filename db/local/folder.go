@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"unironic/internal/sleep"
 )
 
 const (
@@ -152,8 +154,8 @@ func lockWithin(ctx context.Context, file *os.File, timeout time.Duration) (bool
 		case !time.Now().Before(deadline):
 			return false, nil
 		}
-		if err := pause(ctx, pollInterval); err != nil {
-			return false, err
+		if !sleep.For(ctx, pollInterval) {
+			return false, ctx.Err()
 		}
 	}
 }

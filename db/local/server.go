@@ -19,6 +19,8 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+
+	"unironic/internal/sleep"
 )
 
 const (
@@ -158,17 +160,8 @@ func (s *Server) relaunch(ctx context.Context) (*process, error) {
 			wasFull = true
 			s.config.Log.Error().Err(err).Msg("the private PostgreSQL will start again once its disk has room")
 		}
-		if err := pause(ctx, next); err != nil {
-			return nil, err
+		if !sleep.For(ctx, next) {
+			return nil, ctx.Err()
 		}
-	}
-}
-
-func pause(ctx context.Context, delay time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(delay):
-		return nil
 	}
 }
