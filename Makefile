@@ -2,10 +2,11 @@ VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev
 FUZZTIME ?= 10s
 IMAGE    ?= unironic:dev
 
+SUSHY_TAGS = sushy
 BENCHMARK = go test -tags bench ./integration -run '^$$' -benchtime 1x -timeout 2h -v -bench
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test test-quick lint tempest crash chaos slow-bmc memory fuzz e2e e2e-sushy test-metal3 test-kubernetes test-ironic bench scale soak image test-compose dist clean
+.PHONY: help build demo test test-quick lint tempest crash chaos slow-bmc memory fuzz e2e e2e-sushy e2e-metal3 test-metal3 test-kubernetes test-ironic bench scale soak image test-compose dist clean
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -66,7 +67,10 @@ e2e-sushy: build ## The same through sushy-tools and libvirt; SUSHY_TOOLS names 
 		{ echo 'Set SUSHY_TOOLS to a checkout of https://opendev.org/openstack/sushy-tools; see docs/testing.md' >&2; exit 1; }
 	@scripts/install-packages sushy
 	integration/e2e/images/build .cache/e2e
-	SUSHY_TOOLS='$(abspath $(SUSHY_TOOLS))' go test -tags sushy ./integration/e2e -run '$(RUN)' -v -count 1 -timeout 120m
+	SUSHY_TOOLS='$(abspath $(SUSHY_TOOLS))' go test -tags $(SUSHY_TAGS) ./integration/e2e -run '$(RUN)' -v -count 1 -timeout 120m
+
+e2e-metal3: ## Have the real operator provision such a guest; needs what e2e-sushy and test-metal3 need
+	@$(MAKE) --no-print-directory e2e-sushy SUSHY_TAGS=sushy,metal3 RUN=TestOperator
 
 test-metal3: build ## Run the real baremetal-operator, named by BMO_BIN and BMO_CRDS; see docs/testing.md
 	@scripts/install-packages demo

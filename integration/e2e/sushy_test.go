@@ -23,13 +23,7 @@ const (
 // newLab starts unironic, a DHCP server, an image server and a guest behind sushy-tools, and makes the node manageable.
 func newLab(t *testing.T, bootInterface string, ignoreBootDevice bool) domain {
 	t.Helper()
-	source := os.Getenv("SUSHY_TOOLS")
-	require.FileExists(t, filepath.Join(source, "sushy_tools/emulator/main.py"),
-		"set SUSHY_TOOLS to the absolute path of sushy-tools' source")
-	startSiteDHCP(t)
-	serveImages(t)
-	guest := newDomain(t, ignoreBootDevice)
-	startSushyTools(t, source, guest.uri, ignoreBootDevice)
+	guest := startGuestBehindSushyTools(t, ignoreBootDevice)
 	startUnironic(t, "agent.initrd")
 
 	var node struct{ UUID string }
@@ -53,6 +47,19 @@ func newLab(t *testing.T, bootInterface string, ignoreBootDevice bool) domain {
 	log := createLog(t, "history.log")
 	t.Cleanup(func() { fmt.Fprint(log, history(t)) })
 	provision(t, object{"target": "manage"}, "manageable")
+	return guest
+}
+
+// startGuestBehindSushyTools also starts the DHCP server and the image server.
+func startGuestBehindSushyTools(t *testing.T, ignoreBootDevice bool) domain {
+	t.Helper()
+	source := os.Getenv("SUSHY_TOOLS")
+	require.FileExists(t, filepath.Join(source, "sushy_tools/emulator/main.py"),
+		"set SUSHY_TOOLS to the absolute path of sushy-tools' source")
+	startSiteDHCP(t)
+	serveImages(t)
+	guest := newDomain(t, ignoreBootDevice)
+	startSushyTools(t, source, guest.uri, ignoreBootDevice)
 	return guest
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"unironic/drivers/sim"
 	"unironic/integration/await"
+	"unironic/integration/bmo"
 )
 
 var deadBMC = sim.Faults{BMCRefusesConnections: true}
@@ -29,7 +30,7 @@ func testDeadBMCs(t *testing.T, s *site) {
 		h.register()
 		var shown []string
 		h.eventually(func() error {
-			_, shown = h.watch.seen(h.Name())
+			_, shown = h.watch.Seen(h.Name())
 			return await.Check(len(shown) > 0, "no error")
 		})
 		assert.Contains(h.t, shown[0], "registration error")
@@ -79,19 +80,19 @@ func waitForTheBMC(h *host) {
 
 // deleteTheNode makes the operator register the host again, and give up after the fourth failure.
 func deleteTheNode(h *host) {
-	if !hasCRD("hostfirmwarecomponents") {
+	if !bmo.HasCRD("hostfirmwarecomponents") {
 		h.t.Skip("this operator's CRDs have no hostfirmwarecomponents, " +
 			"so it may be too old to give up on a registration")
 	}
 	awaitStuckDeletion(h)
 	h.errorsExpected = true
-	require.NoError(h.t, h.api.call(http.StatusNoContent, "DELETE", h.nodePath(), nil))
+	require.NoError(h.t, h.api.Call(http.StatusNoContent, "DELETE", h.nodePath(), nil))
 	h.awaitGone()
 }
 
 func awaitStuckDeletion(h *host) {
 	h.askToDelete()
-	h.await("deprovisioning", func(current bareMetalHost) bool {
+	h.await("deprovisioning", func(current bmo.Host) bool {
 		return current.Status.Provisioning.State == "deprovisioning"
 	})
 	h.awaitLooks()

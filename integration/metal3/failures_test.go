@@ -12,6 +12,7 @@ import (
 
 	"unironic/drivers/sim"
 	"unironic/integration/await"
+	"unironic/integration/bmo"
 )
 
 const complaint = "the simulator was told to fail"
@@ -39,7 +40,7 @@ func TestFailures(t *testing.T) {
 func (h *host) awaitError(errorType, words string) {
 	h.t.Helper()
 	h.eventually(func() error {
-		_, shown := h.watch.seen(h.Name())
+		_, shown := h.watch.Seen(h.Name())
 		found := slices.ContainsFunc(shown, func(text string) bool {
 			return strings.HasPrefix(text, errorType) && strings.Contains(text, words)
 		})
@@ -51,12 +52,12 @@ func correctThePassword(h *host) {
 	h.SetPassword("s3cret-changed")
 	h.register()
 	h.awaitError("registration error", "password")
-	require.NoError(h.t, h.merge("Secret", h.Name(), `{"stringData": {"password": "s3cret-changed"}}`))
+	require.NoError(h.t, h.Merge("Secret", h.Name(), `{"stringData": {"password": "s3cret-changed"}}`))
 	h.awaitState("available")
 }
 
 func failInspection(h *host) {
-	needCRD(h.t, "hostfirmwarecomponents") // release 0.4 repeats the inspector's error, and does not try again
+	bmo.NeedCRD(h.t, "hostfirmwarecomponents") // release 0.4 repeats the inspector's error, and does not try again
 	h.fault(sim.Faults{InspectionError: complaint})
 	h.register()
 	h.awaitError("inspection error", complaint)
@@ -86,7 +87,7 @@ func failCleaning(h *host) {
 }
 
 func failPreparation(h *host) {
-	needCRD(h.t, "hostfirmwarecomponents") // release 0.4 has no RAID for this scheme
+	bmo.NeedCRD(h.t, "hostfirmwarecomponents") // release 0.4 has no RAID for this scheme
 	h.register()
 	h.awaitState("available")
 	h.fault(sim.Faults{TaskError: complaint})
@@ -98,9 +99,9 @@ func failPreparation(h *host) {
 }
 
 func failServicing(h *host) {
-	needCRD(h.t, "hostupdatepolicies")
+	bmo.NeedCRD(h.t, "hostupdatepolicies")
 	h.provisionWith(nil)
-	h.create(h.t, resource("HostUpdatePolicy", h.Name(), object{"firmwareUpdates": "onReboot"}))
+	h.Create(h.t, bmo.Resource("HostUpdatePolicy", h.Name(), object{"firmwareUpdates": "onReboot"}))
 	awaitReportedVersion(h, sim.BIOSFirmware, h.Snapshot().Firmware[sim.BIOSFirmware])
 	askForFirmware(h, "3.0.0", sim.BIOSFirmware)
 	awaitChangeDetected(h, componentsKind, "True")
@@ -122,14 +123,14 @@ func withdrawServicing(h *host) {
 	h.patch(componentsKind, object{"updates": []object{}})
 	h.awaitLooks()
 	// The operator sends no abort to a node with a fault, and does not clear this fault itself.
-	require.NoError(h.t, h.api.call(http.StatusAccepted, "DELETE", h.nodePath()+"/maintenance", nil))
+	require.NoError(h.t, h.api.Call(http.StatusAccepted, "DELETE", h.nodePath()+"/maintenance", nil))
 	h.awaitNodeIn("active")
 	h.awaitState("provisioned")
 	h.awaitRunning(sim.RunningDisk)
 }
 
 func deleteWhileInspecting(h *host) {
-	needCRD(h.t, "baremetalhosts", "ociAuthSecretName") // older releases wait for the inspection to time out
+	bmo.NeedCRD(h.t, "baremetalhosts", "ociAuthSecretName") // older releases wait for the inspection to time out
 	h.fault(sim.Faults{AgentNeverStarts: true})
 	h.register()
 	h.awaitNodeIn("inspect wait")

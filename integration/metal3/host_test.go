@@ -16,10 +16,11 @@ import (
 
 	"unironic/drivers/sim"
 	"unironic/integration/await"
+	"unironic/integration/bmo"
 )
 
 const (
-	hostKind           = "BareMetalHost"
+	hostKind           = bmo.HostKind
 	rebootAnnotation   = "reboot.metal3.io"
 	detachedAnnotation = "baremetalhost.metal3.io/detached"
 )
@@ -74,14 +75,14 @@ func phase(t *testing.T, name string, hosts []*host, scenario func(*host)) {
 }
 
 func (h *host) endPhase() {
-	if _, shown := h.watch.seen(h.Name()); !h.errorsExpected {
+	if _, shown := h.watch.Seen(h.Name()); !h.errorsExpected {
 		assert.Empty(h.t, shown, "errors that the host showed")
 	}
 	if h.failed = h.t.Failed(); h.failed {
 		var page struct {
 			History []struct{ State, Event string }
 		}
-		if err := h.api.call(http.StatusOK, "GET", "/unironic/history?node=default~"+h.Name(), &page); err != nil {
+		if err := h.api.Call(http.StatusOK, "GET", "/unironic/history?node=default~"+h.Name(), &page); err != nil {
 			h.t.Log(err)
 		}
 		for _, entry := range page.History[max(0, len(page.History)-12):] {
@@ -101,35 +102,35 @@ func (h *host) register() {
 		},
 	}
 	maps.Copy(spec, h.spec)
-	h.create(h.t, secret(h.Name(), object{"username": bmcUser, "password": bmcPassword}),
-		resource(hostKind, h.Name(), spec))
+	h.Create(h.t, bmo.Secret(h.Name(), object{"username": bmcUser, "password": bmcPassword}),
+		bmo.Resource(hostKind, h.Name(), spec))
 }
 
 // patch merges into the spec of the host, or of another resource with its name.
 func (h *host) patch(kind string, spec object) {
 	h.t.Helper()
-	require.NoError(h.t, h.merge(kind, h.Name(), encode(h.t, object{"spec": spec})))
+	require.NoError(h.t, h.Merge(kind, h.Name(), bmo.Encode(h.t, object{"spec": spec})))
 }
 
 // annotate takes a string, or nil to remove the annotation.
 func (h *host) annotate(key string, value any) {
 	h.t.Helper()
 	require.NoError(h.t,
-		h.merge(hostKind, h.Name(), encode(h.t, object{"metadata": object{"annotations": object{key: value}}})))
+		h.Merge(hostKind, h.Name(), bmo.Encode(h.t, object{"metadata": object{"annotations": object{key: value}}})))
 }
 
-func (h *host) current() bareMetalHost {
-	current, _ := h.watch.seen(h.Name())
+func (h *host) current() bmo.Host {
+	current, _ := h.watch.Seen(h.Name())
 	return current
 }
 
 // eventually keeps the operator looking at the host until check has no complaint.
 func (h *host) eventually(check func() error) {
 	h.t.Helper()
-	defer h.watch.hurry(h.Name())()
+	defer h.watch.Hurry(h.Name())()
 	await.Until(h.t, func() error {
 		h.t.Helper()
-		current, shown := h.watch.seen(h.Name())
+		current, shown := h.watch.Seen(h.Name())
 		if !h.errorsExpected && len(shown) > 0 {
 			h.t.FailNow() // endPhase says why
 		}
@@ -140,7 +141,7 @@ func (h *host) eventually(check func() error) {
 	})
 }
 
-func (h *host) await(what string, wanted func(bareMetalHost) bool) (current bareMetalHost) {
+func (h *host) await(what string, wanted func(bmo.Host) bool) (current bmo.Host) {
 	h.t.Helper()
 	h.eventually(func() error {
 		current = h.current()
@@ -150,9 +151,9 @@ func (h *host) await(what string, wanted func(bareMetalHost) bool) (current bare
 }
 
 // awaitState waits for the host to be at rest in a state, and switched on as its spec says.
-func (h *host) awaitState(state string) bareMetalHost {
+func (h *host) awaitState(state string) bmo.Host {
 	h.t.Helper()
-	return h.await("rest in state "+state, func(current bareMetalHost) bool {
+	return h.await("rest in state "+state, func(current bmo.Host) bool {
 		return current.Status.Provisioning.State == state && current.Status.OperationalStatus == "OK" &&
 			current.Status.PoweredOn
 	})
@@ -176,9 +177,9 @@ func (h *host) awaitRunning(software sim.Software) sim.Snapshot {
 func (h *host) awaitLooks() {
 	h.t.Helper()
 	for range 4 {
-		before := h.current().Metadata.Annotations[prodAnnotation]
-		h.await("prod", func(current bareMetalHost) bool {
-			return current.Metadata.Annotations[prodAnnotation] != before
+		before := h.current().Metadata.Annotations[bmo.ProdAnnotation]
+		h.await("prod", func(current bmo.Host) bool {
+			return current.Metadata.Annotations[bmo.ProdAnnotation] != before
 		})
 	}
 }
@@ -199,7 +200,7 @@ func (h *host) awaitNode(wanted func(node) bool) (n node) {
 	h.t.Helper()
 	h.eventually(func() error {
 		n = node{}
-		if err := h.api.call(http.StatusOK, "GET", h.nodePath(), &n); err != nil {
+		if err := h.api.Call(http.StatusOK, "GET", h.nodePath(), &n); err != nil {
 			return err
 		}
 		return await.Check(wanted(n), "the node is %+v", n)
@@ -216,17 +217,17 @@ func (h *host) awaitNodeIn(state string) node {
 func (h *host) detach() {
 	h.t.Helper()
 	h.annotate(detachedAnnotation, "")
-	h.await("detaching", func(current bareMetalHost) bool { return current.Status.OperationalStatus == "detached" })
-	require.NoError(h.t, h.api.call(http.StatusNotFound, "GET", h.nodePath(), nil))
+	h.await("detaching", func(current bmo.Host) bool { return current.Status.OperationalStatus == "detached" })
+	require.NoError(h.t, h.api.Call(http.StatusNotFound, "GET", h.nodePath(), nil))
 }
 
 func (h *host) askToDelete() {
 	h.t.Helper()
-	h.remove(h.t, hostKind, h.Name())
+	h.Remove(h.t, hostKind, h.Name())
 }
 
 func (h *host) awaitGone() {
 	h.t.Helper()
-	h.await("deletion", func(current bareMetalHost) bool { return current.Gone })
-	assert.NoError(h.t, h.api.call(http.StatusNotFound, "GET", h.nodePath(), nil))
+	h.await("deletion", func(current bmo.Host) bool { return current.Gone })
+	assert.NoError(h.t, h.api.Call(http.StatusNotFound, "GET", h.nodePath(), nil))
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"unironic/integration/bmo"
 )
 
 func registerAndInspect(h *host) {
@@ -22,7 +24,7 @@ func registerAndInspect(h *host) {
 }
 
 func inspectOutOfBand(h *host) {
-	needCRD(h.t, "baremetalhosts", "inspectionMode")
+	bmo.NeedCRD(h.t, "baremetalhosts", "inspectionMode")
 	h.register()
 	awaitHardware(h)
 	assert.Zero(h.t, h.Snapshot().InspectionPosts)
@@ -30,7 +32,7 @@ func inspectOutOfBand(h *host) {
 }
 
 // awaitHardware checks the details that both kinds of inspection find.
-func awaitHardware(h *host) *hardware {
+func awaitHardware(h *host) *bmo.Hardware {
 	found := h.awaitState("available").Status.Hardware
 	require.NotNil(h.t, found)
 	assert.Equal(h.t, h.Serial(), found.SystemVendor.SerialNumber)

@@ -11,11 +11,10 @@ import (
 
 	"unironic/db/dbtest"
 	"unironic/integration/await"
+	"unironic/integration/bmo"
 )
 
 const binary = "../../bin/unironic"
-
-var operatorBinary, crdFolder = os.Getenv("BMO_BIN"), os.Getenv("BMO_CRDS")
 
 type object = map[string]any
 
@@ -29,16 +28,8 @@ func TestMain(m *testing.M) {
 }
 
 func checkPrerequisites() error {
-	if _, err := exec.LookPath(operatorBinary); err != nil {
-		return fmt.Errorf("BMO_BIN must be the absolute path of a baremetal-operator binary: %w", err)
+	if _, err := exec.LookPath(binary); err != nil {
+		return err
 	}
-	if _, err := os.Stat(crdFile("baremetalhosts")); err != nil {
-		return fmt.Errorf("BMO_CRDS must be the absolute path of that operator's CRD folder: %w", err)
-	}
-	for _, program := range []string{binary, "etcd", "kube-apiserver"} {
-		if _, err := exec.LookPath(program); err != nil {
-			return err
-		}
-	}
-	return nil
+	return bmo.CheckPrerequisites()
 }

@@ -4,7 +4,6 @@ package metal3
 
 import (
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -14,6 +13,7 @@ import (
 
 	"unironic/db/dbtest"
 	"unironic/drivers/sim"
+	"unironic/integration/bmo"
 )
 
 // TestOperator follows a host of each address scheme through its life. The phases build on one another.
@@ -46,18 +46,18 @@ func TestOperator(t *testing.T) {
 
 	phase(t, "RAID", hosts, configureRAID)
 	phase(t, "BIOS settings", redfishHosts, changeBIOS)
-	s.restartOperator(t)
+	s.operator.Restart(t)
 	phase(t, "BIOS settings are reported", redfishHosts, reportBIOS)
 	phase(t, "firmware update until it is under way", redfishHosts, beginFirmwareUpdate)
-	s.restartOperator(t)
+	s.operator.Restart(t)
 	phase(t, "firmware update", redfishHosts, finishFirmwareUpdate)
-	s.restartOperator(t)
+	s.operator.Restart(t)
 	phase(t, "firmware is reported", redfishHosts, reportFirmware)
 
 	phase(t, "live ISO", all, func(h *host) {
 		if h == live {
 			// An ISO served from the cache is removed with its node, so this host could not boot after an adoption.
-			require.NoError(h.t, h.api.send(http.StatusOK, "PATCH", h.nodePath(), "application/json",
+			require.NoError(h.t, h.api.Send(http.StatusOK, "PATCH", h.nodePath(), "application/json",
 				`[{"op": "add", "path": "/driver_info/ramdisk_image_download_source", "value": "http"}]`, nil))
 		}
 		provisionLiveISO(h)
@@ -70,7 +70,7 @@ func TestOperator(t *testing.T) {
 
 	phase(t, "reboot annotations", all, rebootByAnnotations)
 	phase(t, "servicing", redfishHosts, service)
-	s.restartOperator(t)
+	s.operator.Restart(t)
 	phase(t, "servicing is reported", redfishHosts, reportServicing)
 	phase(t, "DataImage", redfishHosts, attachDataImage)
 	phase(t, "detaching", all, detachAndAttach)
@@ -82,7 +82,7 @@ func TestOperator(t *testing.T) {
 	s.databaseURL = dbtest.URL(t)
 	s.restartUnironic(t)
 	phase(t, "adoption after a lost database", all, func(h *host) {
-		h.annotate(prodAnnotation, "once")
+		h.annotate(bmo.ProdAnnotation, "once")
 		awaitAdoption(h, before[h])
 	})
 	phase(t, "reboot after adoption", all, func(h *host) { reboot(h, "", before[h].Running) })
@@ -94,17 +94,9 @@ func TestOperator(t *testing.T) {
 }
 
 func (s *site) checkLogs(t *testing.T) {
-	// An answer that the operator cannot use shows nowhere but in its log.
-	unusable := regexp.MustCompile(`Expected HTTP response code|cannot unmarshal|panic`)
-	lostNode := regexp.MustCompile(`(Node [-0-9a-f]{36}|The node) could not be found`)
-	for line := range strings.Lines(s.operator.output(t)) {
-		if unusable.MatchString(line) && !lostNode.MatchString(line) {
-			t.Errorf("the operator logged %.700s", line)
-			break
-		}
-	}
+	s.operator.CheckLog(t)
 	for _, secret := range []string{apiPassword, bmcPassword, registryPassword, userData} {
-		if strings.Contains(s.unironic.output(t), secret) {
+		if strings.Contains(s.unironic.Output(t), secret) {
 			t.Errorf("unironic logged %s", secret)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"unironic/drivers/sim"
 	"unironic/integration/await"
+	"unironic/integration/bmo"
 	"unironic/pxe/oci/ocitest"
 )
 
@@ -59,7 +60,7 @@ func (h *host) provisionWith(spec object) sim.Snapshot {
 }
 
 func bootByHTTP(h *host) {
-	needCRD(h.t, "hostupdatepolicies") // the scheme came in the same release
+	bmo.NeedCRD(h.t, "hostupdatepolicies") // the scheme came in the same release
 	h.provisionWith(nil)
 	deleteHost(h)
 }
@@ -77,7 +78,7 @@ func useSecureBoot(h *host) {
 }
 
 func disablePowerOff(h *host) {
-	needCRD(h.t, "baremetalhosts", "disablePowerOff")
+	bmo.NeedCRD(h.t, "baremetalhosts", "disablePowerOff")
 	t := h.t
 	h.Intercept(func(sim.Call) sim.Verdict {
 		assert.True(t, h.Snapshot().PoweredOn)
@@ -96,12 +97,12 @@ func disablePowerOff(h *host) {
 }
 
 func pullFromRegistry(h *host) {
-	needCRD(h.t, "baremetalhosts", "ociAuthSecretName")
+	bmo.NeedCRD(h.t, "baremetalhosts", "ociAuthSecretName")
 	disk := []byte("a disk from a registry")
 	login := object{"auths": object{h.registry.Host: object{"username": registryUser, "password": registryPassword}}}
-	pullSecret := secret("pull-secret", object{".dockerconfigjson": encode(h.t, login)})
+	pullSecret := bmo.Secret("pull-secret", object{".dockerconfigjson": bmo.Encode(h.t, login)})
 	pullSecret["type"] = "kubernetes.io/dockerconfigjson"
-	h.create(h.t, pullSecret)
+	h.Create(h.t, pullSecret)
 	pushed := h.registry.Push("os:1", ocitest.Image{Data: disk, DiskType: "raw", Arch: "x86_64"})
 	image := object{"url": pushed, "ociAuthSecretName": "pull-secret"}
 	assert.Equal(h.t, fmt.Sprintf("%x", sha256.Sum256(disk)),
@@ -109,8 +110,8 @@ func pullFromRegistry(h *host) {
 }
 
 func giveNetworkData(h *host) {
-	needCRD(h.t, "dataimages") // release 0.4 gives it only to an image builder
-	h.create(h.t, secret("network",
+	bmo.NeedCRD(h.t, "dataimages") // release 0.4 gives it only to an image builder
+	h.Create(h.t, bmo.Secret("network",
 		object{"networkData": `{"links": [], "networks": [], "services": [{"type": "dns", "address": "192.0.2.53"}]}`}))
 	machine := h.provisionWith(object{"preprovisioningNetworkDataName": "network"})
 	assert.Contains(h.t, machine.NetworkData, "192.0.2.53")
@@ -121,10 +122,10 @@ func subscribe(h *host) {
 	const kind, destination = "BMCEventSubscription", "https://127.0.0.1/events"
 	h.register()
 	h.awaitState("available")
-	headers := secret("headers", object{"X-Token": "t"})
+	headers := bmo.Secret("headers", object{"X-Token": "t"})
 	// The operator does not find this secret without the label.
 	headers["metadata"] = object{"name": "headers", "labels": object{"environment.metal3.io": "baremetal"}}
-	h.create(h.t, headers, resource(kind, h.Name(), object{
+	h.Create(h.t, headers, bmo.Resource(kind, h.Name(), object{
 		"hostName": h.Name(), "destination": destination, "context": "mine",
 		"httpHeadersRef": object{"name": "headers", "namespace": "default"},
 	}))
@@ -132,7 +133,7 @@ func subscribe(h *host) {
 		Status struct{ SubscriptionID string }
 	}
 	h.eventually(func() error {
-		if err := h.get(kind, h.Name(), &subscription); err != nil {
+		if err := h.Get(kind, h.Name(), &subscription); err != nil {
 			return err
 		}
 		return await.Check(subscription.Status.SubscriptionID != "", "the subscription has no id")
@@ -143,22 +144,22 @@ func subscribe(h *host) {
 	i := slices.IndexFunc(made, known)
 	require.NotEqual(h.t, -1, i, "the BMC has %+v", made)
 	assert.Equal(h.t, []string{destination, "t"}, []string{made[i].Destination, made[i].Headers["X-Token"]})
-	h.remove(h.t, kind, h.Name())
+	h.Remove(h.t, kind, h.Name())
 	h.awaitMachine(func(machine sim.Snapshot) bool { return !slices.ContainsFunc(machine.Subscriptions, known) })
 }
 
 func reportHealth(h *host) {
-	needCRD(h.t, "baremetalhosts", "ociAuthSecretName") // of the release that added health
+	bmo.NeedCRD(h.t, "baremetalhosts", "ociAuthSecretName") // of the release that added health
 	h.register()
-	awaitCondition := func(wanted condition) {
-		h.await(fmt.Sprint(wanted), func(current bareMetalHost) bool {
+	awaitCondition := func(wanted bmo.Condition) {
+		h.await(fmt.Sprint(wanted), func(current bmo.Host) bool {
 			return slices.Contains(current.Status.Conditions, wanted)
 		})
 	}
 	h.awaitState("available")
-	awaitCondition(condition{"Healthy", "True", "Healthy"})
+	awaitCondition(bmo.Condition{Type: "Healthy", Status: "True", Reason: "Healthy"})
 	h.SetHealth(sim.HealthCritical)
-	awaitCondition(condition{"Healthy", "False", "CriticalError"})
+	awaitCondition(bmo.Condition{Type: "Healthy", Status: "False", Reason: "CriticalError"})
 }
 
 func inspectAgain(h *host) {

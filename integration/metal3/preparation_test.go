@@ -11,6 +11,7 @@ import (
 
 	"unironic/drivers/sim"
 	"unironic/integration/await"
+	"unironic/integration/bmo"
 )
 
 const settingsKind, componentsKind = "HostFirmwareSettings", "HostFirmwareComponents"
@@ -18,7 +19,7 @@ const settingsKind, componentsKind = "HostFirmwareSettings", "HostFirmwareCompon
 // configureRAID uses the controller where the operator can, and otherwise software. Release 0.4
 // supports only an iDRAC's controller. We recognise that release by its lack of firmware updates.
 func configureRAID(h *host) {
-	if strings.HasPrefix(h.address.Scheme, "idrac") || h.hasRedfish() && hasCRD("hostfirmwarecomponents") {
+	if strings.HasPrefix(h.address.Scheme, "idrac") || h.hasRedfish() && bmo.HasCRD("hostfirmwarecomponents") {
 		h.patch(hostKind, object{
 			"raid": object{"hardwareRAIDVolumes": []object{{"name": "data", "level": "1", "sizeGibibytes": 100}}},
 		})
@@ -59,7 +60,7 @@ func reportBIOS(h *host) {
 // beginFirmwareUpdate leaves the BMC's task running. The operator takes up to a minute to notice that
 // it has asked, and release 0.8 asks again for an update that ends sooner than that.
 func beginFirmwareUpdate(h *host) {
-	needCRD(h.t, "hostfirmwarecomponents")
+	bmo.NeedCRD(h.t, "hostfirmwarecomponents")
 	awaitReportedVersion(h, sim.BIOSFirmware, h.Snapshot().Firmware[sim.BIOSFirmware])
 	h.fault(sim.Faults{TaskHangs: true})
 	askForFirmware(h, "2.0.0", sim.BIOSFirmware, sim.BMCFirmware)
@@ -67,7 +68,7 @@ func beginFirmwareUpdate(h *host) {
 }
 
 func finishFirmwareUpdate(h *host) {
-	needCRD(h.t, "hostfirmwarecomponents")
+	bmo.NeedCRD(h.t, "hostfirmwarecomponents")
 	awaitChangeDetected(h, componentsKind, "False")
 	h.fault(sim.Faults{})
 	awaitVersion(h, sim.BIOSFirmware, "2.0.0")
@@ -75,7 +76,7 @@ func finishFirmwareUpdate(h *host) {
 }
 
 func reportFirmware(h *host) {
-	needCRD(h.t, "hostfirmwarecomponents")
+	bmo.NeedCRD(h.t, "hostfirmwarecomponents")
 	awaitReportedVersion(h, sim.BIOSFirmware, "2.0.0")
 	awaitReportedVersion(h, sim.BMCFirmware, "2.0.0")
 	h.awaitState("available")
@@ -83,9 +84,9 @@ func reportFirmware(h *host) {
 }
 
 func service(h *host) {
-	needCRD(h.t, "hostupdatepolicies")
-	h.create(h.t,
-		resource("HostUpdatePolicy", h.Name(), object{"firmwareSettings": "onReboot", "firmwareUpdates": "onReboot"}))
+	bmo.NeedCRD(h.t, "hostupdatepolicies")
+	h.Create(h.t, bmo.Resource("HostUpdatePolicy", h.Name(),
+		object{"firmwareSettings": "onReboot", "firmwareUpdates": "onReboot"}))
 	h.patch(settingsKind, object{"settings": object{"AssetTag": "serviced"}})
 	askForFirmware(h, "3.0.0", sim.BIOSFirmware)
 	awaitChangeDetected(h, settingsKind, "True")
@@ -96,7 +97,7 @@ func service(h *host) {
 }
 
 func reportServicing(h *host) {
-	needCRD(h.t, "hostupdatepolicies")
+	bmo.NeedCRD(h.t, "hostupdatepolicies")
 	awaitReportedSetting(h, "AssetTag", "serviced")
 	awaitReportedVersion(h, sim.BIOSFirmware, "3.0.0")
 	h.awaitState("provisioned")
@@ -120,7 +121,7 @@ func awaitSetting(h *host, name, value string) {
 	h.t.Helper()
 	h.eventually(func() error {
 		var answer map[string]struct{ Value string }
-		if err := h.api.call(http.StatusOK, "GET", h.nodePath()+"/bios/"+name, &answer); err != nil {
+		if err := h.api.Call(http.StatusOK, "GET", h.nodePath()+"/bios/"+name, &answer); err != nil {
 			return err
 		}
 		return await.Check(answer[name].Value == value, "unironic has %v", answer)
@@ -131,7 +132,7 @@ func awaitVersion(h *host, component sim.Component, version string) {
 	h.t.Helper()
 	h.eventually(func() error {
 		var answer struct{ Firmware []object }
-		if err := h.api.call(http.StatusOK, "GET", h.nodePath()+"/firmware", &answer); err != nil {
+		if err := h.api.Call(http.StatusOK, "GET", h.nodePath()+"/firmware", &answer); err != nil {
 			return err
 		}
 		for _, listed := range answer.Firmware {
@@ -149,14 +150,14 @@ type firmwareStatus struct {
 	Settings   map[string]string
 	Components []struct{ Component, CurrentVersion string }
 	Updates    []struct{ URL string }
-	Conditions []condition
+	Conditions []bmo.Condition
 }
 
 func awaitStatus(h *host, kind string, wanted func(firmwareStatus) bool) {
 	h.t.Helper()
 	h.eventually(func() error {
 		var current struct{ Status firmwareStatus }
-		if err := h.get(kind, h.Name(), &current); err != nil {
+		if err := h.Get(kind, h.Name(), &current); err != nil {
 			return err
 		}
 		return await.Check(wanted(current.Status), "the %s are %+v", kind, current.Status)

@@ -10,6 +10,7 @@ import (
 
 	"unironic/drivers/sim"
 	"unironic/integration/await"
+	"unironic/integration/bmo"
 )
 
 const userData = "s3cret-of-the-tenant"
@@ -27,7 +28,7 @@ func provisionLiveISO(h *host) {
 // beginDiskImage leaves the agent in the middle of its write.
 func beginDiskImage(h *host) {
 	h.fault(sim.Faults{HangingStep: "write_image"})
-	h.create(h.t, secret(h.Name()+"-user-data", object{"userData": userData}))
+	h.Create(h.t, bmo.Secret(h.Name()+"-user-data", object{"userData": userData}))
 	h.patch(hostKind, object{"image": h.diskImage(), "userData": object{"name": h.Name() + "-user-data"}})
 	h.awaitMachine(func(machine sim.Snapshot) bool { return slices.Contains(machine.Steps, "deploy.write_image") })
 }
@@ -49,7 +50,7 @@ func rebootByAnnotations(h *host) {
 	reboot(h, `{"mode": "hard"}`, instance)
 
 	h.annotate(rebootAnnotation+"/held", "")
-	h.await("power-off", func(current bareMetalHost) bool { return !current.Status.PoweredOn })
+	h.await("power-off", func(current bmo.Host) bool { return !current.Status.PoweredOn })
 	h.awaitLooks()
 	assert.False(h.t, h.Snapshot().PoweredOn)
 	h.annotate(rebootAnnotation+"/held", nil)
@@ -71,9 +72,9 @@ func reboot(h *host, arguments string, into sim.Software) sim.Snapshot {
 
 // attachDataImage reboots twice, as the operator changes media only while the host is off.
 func attachDataImage(h *host) {
-	needCRD(h.t, "dataimages")
+	bmo.NeedCRD(h.t, "dataimages")
 	image := h.rack.Publish(h.Name()+"-data.iso", []byte("data for the tenant"))
-	h.create(h.t, resource("DataImage", h.Name(), object{"url": image.URL}))
+	h.Create(h.t, bmo.Resource("DataImage", h.Name(), object{"url": image.URL}))
 	assert.Equal(h.t, image.URL, reboot(h, "", sim.RunningDisk).CD)
 
 	var attached struct {
@@ -82,11 +83,11 @@ func attachDataImage(h *host) {
 			Error         struct{ Message string }
 		}
 	}
-	assert.NoError(h.t, h.get("DataImage", h.Name(), &attached))
+	assert.NoError(h.t, h.Get("DataImage", h.Name(), &attached))
 	assert.Equal(h.t, image.URL, attached.Status.AttachedImage.URL)
 	assert.Empty(h.t, attached.Status.Error.Message)
 
-	h.remove(h.t, "DataImage", h.Name())
+	h.Remove(h.t, "DataImage", h.Name())
 	assert.Empty(h.t, reboot(h, "", sim.RunningDisk).CD)
 }
 
@@ -102,7 +103,7 @@ func awaitAdoption(h *host, before sim.Snapshot) {
 	// No prodding yet: release 0.14 never learns the new node's UUID if a conflict spoils its first tries to save it.
 	await.Until(h.t, func() error {
 		var n node
-		if err := h.api.call(http.StatusOK, "GET", h.nodePath(), &n); err != nil {
+		if err := h.api.Call(http.StatusOK, "GET", h.nodePath(), &n); err != nil {
 			return err
 		}
 		return await.Check(n.UUID == h.current().Status.Provisioning.ID, "the host does not know its new node, %+v", n)

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -16,7 +15,7 @@ import (
 
 	"unironic/db/dbtest"
 	"unironic/drivers/sim"
-	"unironic/integration/await"
+	"unironic/integration/bmo"
 	"unironic/pxe/oci/ocitest"
 )
 
@@ -28,30 +27,30 @@ const (
 
 // site is a cluster, the operator, unironic with authentication and TLS, and a simulated rack.
 type site struct {
-	*cluster
-	watch    *watch
+	*bmo.Cluster
+	watch    *bmo.Watch
 	rack     *sim.Rack
 	images   sim.Images
 	registry *ocitest.Registry
 
-	unironic, operator  *process
-	flags               []string
-	databaseURL         string
-	operatorEnvironment []string
+	operator *bmo.Operator
 
-	api *client
+	unironic    *bmo.Process
+	flags       []string
+	databaseURL string
+	api         *bmo.Client
 }
 
 func startSite(t *testing.T) *site {
-	certificate := newCertificate(t)
+	certificate := bmo.NewCertificate(t)
 	registry := ocitest.New(t, registryUser+":"+registryPassword)
 	registryCA, err := os.ReadFile(registry.CAFile)
 	require.NoError(t, err)
-	certificate.pool.AppendCertsFromPEM(registryCA)
-	rack, err := sim.Start(sim.Config{Username: bmcUser, Password: bmcPassword, TLS: true, RootCAs: certificate.pool})
+	certificate.Pool.AppendCertsFromPEM(registryCA)
+	rack, err := sim.Start(sim.Config{Username: bmcUser, Password: bmcPassword, TLS: true, RootCAs: certificate.Pool})
 	require.NoError(t, err)
 	t.Cleanup(rack.Close)
-	api, inspector, boot, tftp := freeAddress(t), freeAddress(t), freeAddress(t), freeAddress(t)
+	api, inspector, boot, tftp := bmo.FreeAddress(t), bmo.FreeAddress(t), bmo.FreeAddress(t), bmo.FreeAddress(t)
 	rack.SetDHCP(sim.DHCP{
 		IPXEScript: "http://" + boot + "/boot.ipxe", TFTP: tftp, BIOSLoader: "undionly.kpxe", UEFILoader: "snponly.efi",
 	})
@@ -60,63 +59,50 @@ func startSite(t *testing.T) *site {
 	require.NoError(t, err)
 	auth, loaders := t.TempDir(), t.TempDir()
 	for _, service := range []string{"ironic", "ironic-inspector"} {
-		writeFile(t, filepath.Join(auth, service, "username"), apiUser)
-		writeFile(t, filepath.Join(auth, service, "password"), apiPassword)
+		bmo.WriteFile(t, filepath.Join(auth, service, "username"), apiUser)
+		bmo.WriteFile(t, filepath.Join(auth, service, "password"), apiPassword)
 	}
 	for _, loader := range []string{"undionly.kpxe", "snponly.efi"} {
-		writeFile(t, filepath.Join(loaders, loader), "the simulator does not run its loaders")
+		bmo.WriteFile(t, filepath.Join(loaders, loader), "the simulator does not run its loaders")
 	}
 
+	login := base64.StdEncoding.EncodeToString([]byte(apiUser + ":" + apiPassword))
 	s := &site{
-		cluster: startCluster(t, certificate), rack: rack, images: rack.Images(), databaseURL: dbtest.URL(t),
+		Cluster: bmo.StartCluster(t, certificate), rack: rack, images: rack.Images(), databaseURL: dbtest.URL(t),
 		registry: registry,
-		api: newClient("https://"+api, certificate, http.Header{
-			"Authorization":                  {"Basic " + base64.StdEncoding.EncodeToString([]byte(apiUser+":"+apiPassword))},
+		api: bmo.NewClient("https://"+api, certificate, http.Header{
+			"Authorization":                  {"Basic " + login},
 			"X-Openstack-Ironic-Api-Version": {"latest"},
 		}),
 	}
 	s.flags = []string{
 		"serve", "--listen", api, "--inspector-listen", inspector, "--boot-listen", boot, "--tftp-listen", tftp,
-		"--tls-cert", certificate.file, "--tls-key", certificate.keyFile,
-		"--htpasswd-file", writeFile(t, filepath.Join(auth, "htpasswd"), apiUser+":"+string(hash)+"\n"),
-		"--secret-key-file", writeFile(t, filepath.Join(auth, "key"), rand.Text()+rand.Text()),
+		"--tls-cert", certificate.File, "--tls-key", certificate.KeyFile,
+		"--htpasswd-file", bmo.WriteFile(t, filepath.Join(auth, "htpasswd"), apiUser+":"+string(hash)+"\n"),
+		"--secret-key-file", bmo.WriteFile(t, filepath.Join(auth, "key"), rand.Text()+rand.Text()),
 		"--data-dir", t.TempDir(), "--loader-dir", loaders, "--bootloader", s.images.Bootloader.URL,
 		"--image-ca-file", registry.CAFile, "--fast-track", "--power-sync-interval", "3s", "--bmc-retry-time", "5s",
 	}
-	s.operatorEnvironment = []string{
-		"KUBECONFIG=" + s.kubeconfig, "PROVISIONER_PLUGIN_DIR=" + filepath.Dir(operatorBinary), "BMO_CONCURRENCY=8",
-		"IRONIC_ENDPOINT=" + s.api.url + "/v1/", "IRONIC_INSPECTOR_ENDPOINT=https://" + inspector + "/v1/",
-		"IRONIC_CACERT_FILE=" + certificate.file, "METAL3_AUTH_ROOT_DIR=" + auth,
-		"DEPLOY_KERNEL_URL=" + s.images.Kernel.URL, "DEPLOY_RAMDISK_URL=" + s.images.Ramdisk.URL,
-	}
-	s.unironic, s.operator = newProcess(t, "unironic"), newProcess(t, "operator")
+	s.operator = bmo.NewOperator(t, s.Cluster,
+		"IRONIC_ENDPOINT="+s.api.URL+"/v1/", "IRONIC_INSPECTOR_ENDPOINT=https://"+inspector+"/v1/",
+		"IRONIC_CACERT_FILE="+certificate.File, "METAL3_AUTH_ROOT_DIR="+auth,
+		"DEPLOY_KERNEL_URL="+s.images.Kernel.URL, "DEPLOY_RAMDISK_URL="+s.images.Ramdisk.URL,
+	)
+	s.unironic = bmo.NewProcess(t, "unironic")
 	s.restartUnironic(t)
 	for address, path := range map[string]string{api: "/v1/nodes", inspector: "/v1/introspection/any"} {
-		require.NoError(t,
-			newClient("https://"+address, certificate, http.Header{}).call(http.StatusUnauthorized, "GET", path, nil))
+		anonymous := bmo.NewClient("https://"+address, certificate, http.Header{})
+		require.NoError(t, anonymous.Call(http.StatusUnauthorized, "GET", path, nil))
 	}
-	s.restartOperator(t)
-	s.watch = startWatch(t, s.cluster)
+	s.operator.Restart(t)
+	s.watch = bmo.StartWatch(t, s.Cluster)
 	return s
 }
 
 // restartUnironic ends any earlier run with SIGKILL.
 func (s *site) restartUnironic(t *testing.T) {
-	s.unironic.kill()
-	s.api.http.CloseIdleConnections()
-	s.unironic.start(t, []string{"UNIRONIC_DATABASE_URL=" + s.databaseURL}, binary, s.flags...)
-	s.unironic.await(t, func() error { return s.api.call(http.StatusOK, "GET", "/unironic/ready", nil) })
-}
-
-// restartOperator also makes it read the BIOS and firmware lists, which no annotation does.
-func (s *site) restartOperator(t *testing.T) {
-	s.operator.kill()
-	before := len(s.operator.output(t))
-	// Without the first three flags it listens on every interface.
-	s.operator.start(t, s.operatorEnvironment, operatorBinary,
-		"-webhook-port=0", "-metrics-addr=0", "-health-addr=0", "-kube-api-qps=200", "-kube-api-burst=200")
-	s.operator.await(t, func() error {
-		return await.Check(strings.Contains(s.operator.output(t)[before:], "Starting workers"),
-			"the operator has not started")
-	})
+	s.unironic.Kill()
+	s.api.Disconnect()
+	s.unironic.Start(t, []string{"UNIRONIC_DATABASE_URL=" + s.databaseURL}, binary, s.flags...)
+	s.unironic.Await(t, func() error { return s.api.Call(http.StatusOK, "GET", "/unironic/ready", nil) })
 }

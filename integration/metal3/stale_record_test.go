@@ -37,7 +37,7 @@ func TestStaleRecords(t *testing.T) {
 		})
 	})
 
-	s.unironic.kill()
+	s.unironic.Kill()
 	before := map[*host]sim.Snapshot{writing: writing.Snapshot(), erasing: erasing.Snapshot()}
 	key := s.flags[slices.Index(s.flags, "--secret-key-file")+1]
 	output, err := exec.CommandContext(t.Context(), binary,
@@ -49,7 +49,7 @@ func TestStaleRecords(t *testing.T) {
 		h.awaitError("provisioning error", "restored from a backup")
 		if h == erasing {
 			h.eventually(func() error {
-				return await.Check(strings.Contains(s.unironic.output(h.t), "a person must unset"),
+				return await.Check(strings.Contains(s.unironic.Output(h.t), "a person must unset"),
 					"the operator has not tried to unset maintenance")
 			})
 		}
@@ -60,7 +60,7 @@ func TestStaleRecords(t *testing.T) {
 	})
 	phase(t, "released", hosts, func(h *host) {
 		h.fault(sim.Faults{})
-		require.NoError(h.t, h.api.call(http.StatusAccepted, "DELETE", h.nodePath()+"/maintenance", nil))
+		require.NoError(h.t, h.api.Call(http.StatusAccepted, "DELETE", h.nodePath()+"/maintenance", nil))
 		h.awaitState(map[*host]string{writing: "provisioned", erasing: "available"}[h])
 	})
 }

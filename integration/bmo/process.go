@@ -1,8 +1,7 @@
-//go:build metal3
-
-package metal3
+package bmo
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"os"
@@ -17,29 +16,29 @@ import (
 	"unironic/integration/await"
 )
 
-// process is a server that runs until it is killed, or the test ends. Its runs share one log.
-type process struct {
+// Process is a server that runs until it is killed, or the test ends. Its runs share one log.
+type Process struct {
 	log     *os.File
 	command *exec.Cmd
 	ended   chan struct{}
 }
 
-func newProcess(t *testing.T, name string) *process {
+func NewProcess(t *testing.T, name string) *Process {
 	log, err := os.Create(filepath.Join(t.ArtifactDir(), name+".log"))
 	require.NoError(t, err)
-	p := &process{log: log}
+	p := &Process{log: log}
 	t.Cleanup(func() {
-		p.kill()
+		p.Kill()
 		log.Close()
 	})
 	return p
 }
 
-// start gives the program no environment but the one named, so that no setting of the user's
+// Start gives the program no environment but the one named, so that no setting of the user's
 // points it at a real cluster or Ironic.
-func (p *process) start(t *testing.T, environment []string, program string, args ...string) {
+func (p *Process) Start(t *testing.T, environment []string, program string, args ...string) {
 	t.Helper()
-	command := exec.Command(program, args...)
+	command := exec.CommandContext(context.Background(), program, args...)
 	command.Env = append([]string{"PATH=" + os.Getenv("PATH")}, environment...)
 	command.Stdout, command.Stderr = p.log, p.log
 	require.NoError(t, command.Start())
@@ -50,7 +49,7 @@ func (p *process) start(t *testing.T, environment []string, program string, args
 	}(p.ended)
 }
 
-func (p *process) kill() {
+func (p *Process) Kill() {
 	if p.command != nil {
 		_ = p.command.Process.Signal(syscall.SIGKILL)
 		<-p.ended
@@ -58,21 +57,21 @@ func (p *process) kill() {
 	}
 }
 
-func (p *process) output(t *testing.T) string {
+func (p *Process) Output(t *testing.T) string {
 	content, err := os.ReadFile(p.log.Name())
 	require.NoError(t, err)
 	return string(content)
 }
 
-// await waits for a server to answer, and shows the end of its log if it does not.
-func (p *process) await(t *testing.T, answers func() error) {
+// Await waits for a server to answer, and shows the end of its log if it does not.
+func (p *Process) Await(t *testing.T, answers func() error) {
 	t.Helper()
 	await.Until(t, func() error {
 		err := answers()
 		if err == nil {
 			return nil
 		}
-		log := p.output(t)
+		log := p.Output(t)
 		err = fmt.Errorf("%w\n%s", err, log[max(0, len(log)-2000):])
 		select {
 		case <-p.ended:
@@ -89,7 +88,7 @@ var portsGiven atomic.Int32
 func freePort(t *testing.T) string {
 	for range 1000 {
 		port := fmt.Sprint(7000 + (os.Getpid()%200*20+int(portsGiven.Add(1)))%4000)
-		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
+		if listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:"+port); err == nil {
 			require.NoError(t, listener.Close())
 			return port
 		}
@@ -98,9 +97,9 @@ func freePort(t *testing.T) string {
 	return ""
 }
 
-func freeAddress(t *testing.T) string { return "127.0.0.1:" + freePort(t) }
+func FreeAddress(t *testing.T) string { return "127.0.0.1:" + freePort(t) }
 
-func writeFile(t *testing.T, path, content string) string {
+func WriteFile(t *testing.T, path, content string) string {
 	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
 	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 	return path

@@ -1,6 +1,4 @@
-//go:build metal3
-
-package metal3
+package bmo
 
 import (
 	"encoding/json"
@@ -17,12 +15,12 @@ import (
 
 const (
 	// The operator rests for up to minutes, but looks at once when any annotation changes.
-	prodAnnotation = "unironic.test/prod"
+	ProdAnnotation = "unironic.test/prod"
 	prodInterval   = 1500 * time.Millisecond
 )
 
-// bareMetalHost has the fields of a BareMetalHost that the tests read.
-type bareMetalHost struct {
+// Host has the fields of a BareMetalHost that the tests read.
+type Host struct {
 	Gone     bool `json:"-"`
 	Metadata struct {
 		Name        string
@@ -32,14 +30,25 @@ type bareMetalHost struct {
 		OperationalStatus, ErrorType, ErrorMessage string
 		PoweredOn                                  bool
 		Provisioning                               struct{ ID, State string }
-		Hardware                                   *hardware
-		Conditions                                 []condition
+		Hardware                                   *Hardware
+		Conditions                                 []Condition
 	}
 }
 
-type condition struct{ Type, Status, Reason string }
+func (h Host) summary() string {
+	switch state := h.Status.Provisioning.State; {
+	case h.Gone:
+		return "gone"
+	case state != "" && h.Status.PoweredOn:
+		return state + ", powered on"
+	default:
+		return state
+	}
+}
 
-type hardware struct {
+type Condition struct{ Type, Status, Reason string }
+
+type Hardware struct {
 	RAMMebibytes int
 	SystemVendor struct{ Manufacturer, SerialNumber string }
 	CPU          struct {
@@ -53,21 +62,28 @@ type hardware struct {
 	Storage []struct{ SizeBytes int64 }
 }
 
-// watch follows every change of every host, so that it also sees an error that clears at once.
-type watch struct {
-	mu     sync.Mutex
-	hosts  map[string]bareMetalHost
-	errors map[string][]string
+// Change is a moment at which a host's state or power changed.
+type Change struct {
+	Time  time.Time
+	State string
+}
+
+// Watch follows every change of every host, so that it also sees an error that clears at once.
+type Watch struct {
+	mu      sync.Mutex
+	hosts   map[string]Host
+	errors  map[string][]string
+	changes map[string][]Change
 
 	// prodding is locked during each round of prods, so that no host is prodded after its wait has ended.
 	prodding sync.Mutex
 	waiting  []string
 }
 
-func startWatch(t *testing.T, c *cluster) *watch {
-	w := &watch{hosts: map[string]bareMetalHost{}, errors: map[string][]string{}}
+func StartWatch(t *testing.T, c *Cluster) *Watch {
+	w := &Watch{hosts: map[string]Host{}, errors: map[string][]string{}, changes: map[string][]Change{}}
 	output, err := c.kube.open(http.StatusOK, "GET",
-		collection(hostKind)+"?watch=true&resourceVersion=0&timeoutSeconds=7200", "", "")
+		collection(HostKind)+"?watch=true&resourceVersion=0&timeoutSeconds=7200", "", "")
 	require.NoError(t, err)
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -91,11 +107,11 @@ func startWatch(t *testing.T, c *cluster) *watch {
 	return w
 }
 
-func (w *watch) follow(events *json.Decoder) error {
+func (w *Watch) follow(events *json.Decoder) error {
 	for {
 		var event struct {
 			Type   string
-			Object bareMetalHost
+			Object Host
 		}
 		if err := events.Decode(&event); err != nil {
 			return err
@@ -103,6 +119,9 @@ func (w *watch) follow(events *json.Decoder) error {
 		host, name := event.Object, event.Object.Metadata.Name
 		host.Gone = event.Type == "DELETED"
 		w.mu.Lock()
+		if state := host.summary(); state != w.hosts[name].summary() {
+			w.changes[name] = append(w.changes[name], Change{time.Now(), state})
+		}
 		w.hosts[name] = host
 		text := host.Status.ErrorType + ": " + host.Status.ErrorMessage
 		if text != ": " && !slices.Contains(w.errors[name], text) {
@@ -112,17 +131,17 @@ func (w *watch) follow(events *json.Decoder) error {
 	}
 }
 
-func (w *watch) prod(c *cluster, round int) {
+func (w *Watch) prod(c *Cluster, round int) {
 	w.prodding.Lock()
 	defer w.prodding.Unlock()
 	for _, name := range w.waiting {
 		// This fails for a host that has just been deleted.
-		_ = c.merge(hostKind, name, fmt.Sprintf(`{"metadata": {"annotations": {%q: "%d"}}}`, prodAnnotation, round))
+		_ = c.Merge(HostKind, name, fmt.Sprintf(`{"metadata": {"annotations": {%q: "%d"}}}`, ProdAnnotation, round))
 	}
 }
 
-// hurry has a host prodded until the function returned is called.
-func (w *watch) hurry(name string) (stop func()) {
+// Hurry has a host prodded until the function returned is called.
+func (w *Watch) Hurry(name string) (stop func()) {
 	w.prodding.Lock()
 	defer w.prodding.Unlock()
 	w.waiting = append(w.waiting, name)
@@ -133,9 +152,16 @@ func (w *watch) hurry(name string) (stop func()) {
 	}
 }
 
-// seen returns a host as it is now, and every error that it has ever shown.
-func (w *watch) seen(name string) (bareMetalHost, []string) {
+// Seen returns a host as it is now, and every error that it has ever shown.
+func (w *Watch) Seen(name string) (Host, []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.hosts[name], slices.Clone(w.errors[name])
+}
+
+// Changes returns a host's changes, oldest first.
+func (w *Watch) Changes(name string) []Change {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clone(w.changes[name])
 }

@@ -1,6 +1,4 @@
-//go:build metal3
-
-package metal3
+package bmo
 
 import (
 	"crypto/ecdsa"
@@ -17,13 +15,13 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// certificate is self-signed, for 127.0.0.1.
-type certificate struct {
-	file, keyFile string
-	pool          *x509.CertPool
+// Certificate is self-signed, for 127.0.0.1.
+type Certificate struct {
+	File, KeyFile string
+	Pool          *x509.CertPool
 }
 
-func newCertificate(t *testing.T) certificate {
+func NewCertificate(t *testing.T) Certificate {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	require.NoError(t, err)
 	template := &x509.Certificate{
@@ -35,12 +33,12 @@ func newCertificate(t *testing.T) certificate {
 	keyDER, err := x509.MarshalECPrivateKey(key)
 	require.NoError(t, err)
 	encoded, folder := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), t.TempDir()
-	c := certificate{
-		file: writeFile(t, filepath.Join(folder, "tls.crt"), string(encoded)),
-		keyFile: writeFile(t, filepath.Join(folder, "tls.key"),
+	c := Certificate{
+		File: WriteFile(t, filepath.Join(folder, "tls.crt"), string(encoded)),
+		KeyFile: WriteFile(t, filepath.Join(folder, "tls.key"),
 			string(pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: keyDER}))),
-		pool: x509.NewCertPool(),
+		Pool: x509.NewCertPool(),
 	}
-	c.pool.AppendCertsFromPEM(encoded)
+	c.Pool.AppendCertsFromPEM(encoded)
 	return c
 }
