@@ -190,7 +190,7 @@ func TestAHeldPlanWaitsForUnholdHoweverLong(t *testing.T) {
 }
 
 func TestMaintenanceKeepsAnAgentsStepFromStartingButNotFromEnding(t *testing.T) {
-	s := newSite(t, model.Manageable, func(c *Config) { c.Tools.AgentStepTimeout = time.Minute })
+	s := newSite(t, model.Manageable, func(c *Config) { c.Tools.AgentTimeout = time.Minute })
 	ramdisk := s.bootAgent()
 	work := planOf(model.OpClean)
 	work.Steps = []model.Step{agentStep("deploy", "first", true), agentStep("deploy", "second", true)}

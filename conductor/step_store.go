@@ -49,6 +49,12 @@ func (r *runner) Ports(ctx context.Context) ([]*model.Port, error) {
 	return r.store().PortsOfNode(ctx, r.lease.NodeID)
 }
 
+func (r *runner) References(ctx context.Context) (model.References, error) {
+	references, err := r.store().References(ctx, r.lease.NodeID)
+	references.Conductor = r.holder.Name
+	return references, err
+}
+
 func (r *runner) ConfigDrive(ctx context.Context) (string, error) {
 	return r.store().ConfigDrive(ctx, r.lease.NodeID)
 }

@@ -1,17 +1,19 @@
 package plan
 
 import (
+	"time"
+
 	"unironic/db/model"
 )
 
-// heartbeatSeconds is the timeout that the agent is told. It sends a heartbeat every 18 to 36 s.
-const heartbeatSeconds = 60
+// HeartbeatTimeout is what the agent is told. It sends a heartbeat every 18 to 36 s.
+const HeartbeatTimeout = time.Minute
 
 // AgentConfig is the "config" object in the answer to an agent's lookup. The token may be "".
 func (s Settings) AgentConfig(node *model.Node, token string) model.Object {
 	management := ProtocolOf(node, "management")
 	config := model.Object{
-		"heartbeat_timeout":              heartbeatSeconds,
+		"heartbeat_timeout":              int(HeartbeatTimeout.Seconds()),
 		"agent_token":                    nil,
 		"agent_token_required":           true,
 		"agent_md5_checksum_enable":      true,

@@ -33,9 +33,9 @@ type Settings struct {
 	EraseDisks          bool
 	MaxConcurrentCleans int
 
-	// AgentTimeout is how long a machine may take to boot into its agent.
+	// AgentTimeout is how long a machine may take to boot into its agent, and that agent be silent in a custom step.
 	AgentTimeout time.Duration
-	// AgentStepTimeout is how long one of the agent's steps may take.
+	// AgentStepTimeout is how long one of the agent's stock steps, or a BMC's task, may take.
 	AgentStepTimeout time.Duration
 	// PowerTimeout is how long a BMC may take to report the power state that it was asked for.
 	PowerTimeout time.Duration

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -137,35 +136,4 @@ func (r *Run) askAgentToStop(ctx context.Context, onlySync bool) error {
 	}
 	// The agent runs on until the machine is restarted, and must take no more commands.
 	return client.Lockdown(ctx)
-}
-
-// subject is the node and its ports as the agent's steps read them.
-func (r *Run) subject(ctx context.Context) (agent.Subject, error) {
-	node := r.Node
-	internal := node.InternalInfo()
-	maps.Copy(internal, model.Object{
-		"is_whole_disk_image":                   !plan.IsPartitionImage(node),
-		"agent_erase_devices_iterations":        1,
-		"agent_erase_devices_zeroize":           true,
-		"agent_enable_ata_secure_erase":         true,
-		"agent_enable_nvme_secure_erase":        true,
-		"agent_continue_if_secure_erase_failed": false,
-		"agent_erase_skip_read_only":            false,
-		"disk_erasure_concurrency":              4,
-	})
-	subject := agent.Subject{Node: model.Object{
-		"uuid": node.UUID, "name": node.Name, "driver": node.Driver, "instance_uuid": node.InstanceUUID,
-		"provision_state": node.State, "target_provision_state": node.TargetState,
-		"properties": node.Properties, "extra": node.Extra, "traits": node.Traits,
-		"driver_info": redact.AsIronic(node.DriverInfo), "instance_info": redact.AsIronic(node.InstanceInfo),
-		"driver_internal_info": internal, "raid_config": node.RAIDConfig, "target_raid_config": node.TargetRAIDConfig,
-	}, Ports: []model.Object{}}
-	ports, err := r.Store.Ports(ctx)
-	for _, port := range ports {
-		subject.Ports = append(subject.Ports, model.Object{
-			"uuid": port.UUID, "address": port.Address, "pxe_enabled": port.PXEEnabled, "extra": port.Extra,
-			"physical_network": port.PhysicalNetwork, "local_link_connection": port.LocalLinkConnection,
-		})
-	}
-	return subject, err
 }

@@ -14,11 +14,7 @@ import (
 	"unironic/db/model"
 	"unironic/drivers"
 	"unironic/drivers/agent"
-	"unironic/internal/redact"
 )
-
-// longStepTimeout is for the steps whose time grows with the size of the disks.
-const longStepTimeout = 7 * 24 * time.Hour
 
 // runOnce has the agent run a command exactly once, however often the step runs. Before it sends the
 // command, it stores where the agent's list of commands ends. Each later attempt looks for ours after that place.
@@ -79,7 +75,13 @@ func (r *Run) runAgentStep(ctx context.Context) (Result, error) {
 	command, err := r.runOnce(ctx, client, kind.ExecuteCommand(), func() (agent.Command, error) {
 		return r.sendAgentStep(ctx, client, requested)
 	})
+	limit, isStock := r.stockStepTimeout(requested)
+	intent := r.Plan.Progress.Intent
+	underWay := command.Status == agent.Running ||
+		(errors.Is(err, drivers.ErrUnreachable) && intent != nil && intent.Receipt != "")
 	switch {
+	case underWay && !isStock:
+		return r.followCustomStep(ctx, requested, err)
 	case err != nil:
 		return done, err
 	case command.Status == agent.VersionMismatch:
@@ -89,10 +91,6 @@ func (r *Run) runAgentStep(ctx context.Context) (Result, error) {
 		if requested.RebootRequested {
 			return expand(plan.RebootAgentSequence(r.Node, false)...), nil
 		}
-	}
-	limit := r.AgentStepTimeout
-	if plan.ErasesWholeDisks(requested) || strings.HasPrefix(requested.Name, "burnin_") {
-		limit = longStepTimeout
 	}
 	return commandResult(command, requested.String(), limit)
 }
@@ -110,9 +108,13 @@ func (r *Run) sendAgentStep(
 		}
 	} else if r.Plan.Operation == model.OpDeploy {
 		// A custom step, such as CoreOS's installer, reads the config drive from the node.
-		instance := redact.AsIronic(r.Node.InstanceInfo)
-		if instance["configdrive"], err = r.givenConfigDrive(ctx); err != nil {
+		drive, err := r.givenConfigDrive(ctx)
+		if err != nil {
 			return agent.Command{}, err
+		}
+		instance := instanceInfoForAgent(r.Node)
+		if delete(instance, "configdrive"); drive != nil {
+			instance["configdrive"] = drive
 		}
 		subject.Node["instance_info"] = instance
 	}

@@ -45,6 +45,17 @@ func agentFails(step, words string) func(*rig) {
 
 func agentTakes(length time.Duration) func(*rig) { return func(r *rig) { r.agent.stepTime = length } }
 
+// heartbeatsFor has the agent heard from before each attempt, until the test is that old.
+func heartbeatsFor(length time.Duration) func(*rig) {
+	return func(r *rig) {
+		r.beforeAttempt = func() {
+			if boot := r.store.boot; boot != nil && boot.Agent.URL != "" && r.elapsed() <= length {
+				boot.Agent.LastHeartbeat = new(r.now)
+			}
+		}
+	}
+}
+
 func agentNeverStarts(r *rig) { r.agent.neverStarts = true }
 
 func TestWaitForAgent(t *testing.T) {
@@ -134,10 +145,36 @@ func TestRunAgentStep(t *testing.T) {
 			given: all(ready, func(r *rig) { r.agent.up = false }),
 			fails: "list commands", problem: model.ProblemNoAnswer, takes: 5 * time.Minute,
 		},
-		"one that never ends times out": {
-			given:  all(func(r *rig) { r.tools.AgentStepTimeout = time.Minute }, ready, agentTakes(time.Hour)),
-			writes: once,
-			fails:  "the agent to finish deploy.polish", problem: model.ProblemTimeout, takes: time.Minute,
+		"a stock step that never ends times out": {
+			given: all(func(r *rig) { r.tools.AgentStepTimeout = time.Minute }, heartbeatsFor(time.Hour),
+				before(plan.StepRunAgentStep, verb("clean", "deploy.erase_devices_metadata")), agentTakes(time.Hour)),
+			writes: "agent erase_devices_metadata", fails: "the agent to finish deploy.erase_devices_metadata",
+			problem: model.ProblemTimeout, takes: time.Minute,
+		},
+		"a custom step lasts while its agent heartbeats": {
+			given:  all(ready, heartbeatsFor(3*time.Hour), agentTakes(2*time.Hour)),
+			writes: once, takes: 2 * time.Hour,
+		},
+		"and times out once they stop": {
+			given:  all(ready, heartbeatsFor(time.Hour), agentTakes(2*time.Hour)),
+			writes: once, fails: "the last one came at", problem: model.ProblemTimeout,
+			then: func(t *testing.T, r *rig) { assert.InDelta(t, 90, r.elapsed().Minutes(), 1) },
+		},
+		"it may take its agent off the network for longer than the retry budget": {
+			given: all(ready, agentTakes(20*time.Minute), func(r *rig) {
+				r.after(time.Minute, func() { r.agent.up = false })
+				r.after(19*time.Minute, func() { r.agent.up = true })
+			}),
+			writes: once, takes: 20 * time.Minute,
+		},
+		"but not for good": {
+			given:  all(ready, agentTakes(time.Hour), func(r *rig) { r.after(time.Minute, func() { r.agent.up = false }) }),
+			writes: once, fails: "does not answer either", problem: model.ProblemTimeout,
+		},
+		"an agent that is heard and cannot be reached fails it": {
+			given: all(ready, heartbeatsFor(time.Hour), agentTakes(time.Hour),
+				func(r *rig) { r.after(time.Minute, func() { r.agent.up = false }) }),
+			writes: once, fails: "list commands", problem: model.ProblemNoAnswer,
 		},
 		"erasing whole disks may take longer": {
 			given: all(func(r *rig) { r.tools.AgentStepTimeout = time.Minute }, agentTakes(2*time.Minute),

@@ -92,6 +92,10 @@ func (s *memoryStore) reach(milestone string) {
 
 func (s *memoryStore) Ports(context.Context) ([]*model.Port, error) { return s.ports, nil }
 
+func (*memoryStore) References(context.Context) (model.References, error) {
+	return model.References{}, nil
+}
+
 func (s *memoryStore) ConfigDrive(context.Context) (string, error) { return s.configDrive, nil }
 
 func (s *memoryStore) ClaimMachine(_ context.Context, seen *model.Sighting) error {

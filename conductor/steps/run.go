@@ -39,6 +39,7 @@ type Store interface {
 	Boot(ctx context.Context) (*model.Boot, error)
 	ReachMilestone(ctx context.Context, boot *model.Boot, milestone string) error
 	Ports(ctx context.Context) ([]*model.Port, error)
+	References(ctx context.Context) (model.References, error)
 	ConfigDrive(ctx context.Context) (string, error)
 	// ClaimMachine stores the sighting, if any, and fails if another node has the machine in use and had it first.
 	ClaimMachine(ctx context.Context, seen *model.Sighting) error

@@ -145,10 +145,13 @@ func (n *Node) InternalInfo() Object {
 		}
 	}
 	if n.Agent.LastHeartbeat != nil {
-		info["agent_last_heartbeat"] = n.Agent.LastHeartbeat.UTC().Format("2006-01-02T15:04:05.000000")
+		info["agent_last_heartbeat"] = PlainTime(*n.Agent.LastHeartbeat)
 	}
 	return info
 }
+
+// PlainTime is a moment as Ironic writes it outside its API's own fields: in UTC, without a zone.
+func PlainTime(moment time.Time) string { return moment.UTC().Format("2006-01-02T15:04:05.000000") }
 
 // Clone copies the node with its maps and lists. Pointers are shared: replace them, never write
 // through them.

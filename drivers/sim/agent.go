@@ -50,6 +50,7 @@ type agent struct {
 	mu         sync.Mutex
 	apiVersion int // zero until the API has reported it
 	node       object
+	ports      []any
 	commands   []*command
 	unlistable bool // a result cannot be serialised, which breaks every listing
 	partitions object
@@ -235,6 +236,9 @@ func (m *Machine) listenOnNewPort() (net.Listener, error) {
 func (a *agent) keepBeating() {
 	m := a.machine
 	for {
+		if !m.hangWhile(a.ctx, func(f Faults) bool { return f.NoHeartbeats }) {
+			return
+		}
 		next, err := m.rack.config.Heartbeat, a.heartbeat()
 		if a.report(err); err != nil {
 			next = m.rack.config.RetryPause

@@ -70,7 +70,7 @@ func executeStep(kind StepKind) commandSpec {
 	versionParam := string(kind) + "_version"
 	run := func(a *agent, params object) (object, error) {
 		a.mu.Lock()
-		a.node = field[object](params, "node")
+		a.node, a.ports = field[object](params, "node"), field[[]any](params, "ports")
 		a.mu.Unlock()
 		config := a.machine.currentAgentConfig()
 		if given := params[versionParam]; given != nil && !reflect.DeepEqual(given, config.managerVersions()) {
@@ -117,6 +117,7 @@ func (a *agent) runStep(step Step, args object) (result object, err error) {
 	m.during(a.ctx, func() {
 		m.steps = append(m.steps, string(step.Kind)+"."+step.Name)
 		m.nodeConfigDrive = field[object](a.node, "instance_info")["configdrive"]
+		m.stepNode, m.stepPorts = a.node, a.ports
 	})
 	switch {
 	case !m.hangWhile(a.ctx, func(f Faults) bool { return f.HangingStep == step.Name }):
@@ -129,6 +130,10 @@ func (a *agent) runStep(step Step, args object) (result object, err error) {
 		result, err = a.writeImage(args)
 	case step.Name == createRAID || step.Name == deleteRAID || step.Name == applyRAID:
 		result, err = a.runRAIDStep(step.Name, args)
+	case step.Name == InstallCoreOS:
+		err = a.installCoreOS(args)
+	case step.Name == StartAssistedInstall:
+		err = a.startAssistedInstall(args)
 	case strings.HasPrefix(step.Name, "erase_devices"):
 		err = a.eraseDisks(step.Name, args)
 	}

@@ -18,6 +18,7 @@ type Faults struct {
 	OverrideIgnored       bool   // a boot override is shown, but the machine boots as if it had none
 	MediaNeverRead        bool   // virtual media is shown as inserted, but never fetched
 	AgentNeverStarts      bool   // the ramdisk is loaded, and then nothing happens
+	NoHeartbeats          bool   // the agent answers commands, and sends no heartbeat
 	FailingStep           string // the in-band step of this name fails
 	HangingStep           string // the in-band step of this name does not end
 	IgnoresSoftOff        bool   // the running system does not shut down when asked to

@@ -62,6 +62,8 @@ type Machine struct {
 	arrays          []SoftwareRAID
 	networkData     string
 	nodeConfigDrive any
+	stepNode        object
+	stepPorts       []any
 
 	// The host.
 	endBoot      context.CancelFunc // nil while the power is off

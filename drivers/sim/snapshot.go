@@ -39,6 +39,10 @@ type Snapshot struct {
 
 	NodeConfigDrive any // instance_info.configdrive as the latest in-band step was shown it
 
+	// StepNode and StepPorts are all that the latest in-band step was sent. They are not copies.
+	StepNode  map[string]any
+	StepPorts []any
+
 	NetworkData string // network_data.json of the latest boot other than from disk, if its ISO had one
 	Health      Health
 	Indicator   string // Off, Lit or Blinking
@@ -135,6 +139,7 @@ type DiskContents struct {
 	ConfigDrive map[string]string // contents by path, such as openstack/latest/user_data
 	Bootloader  bool              // install_bootloader has run since the image was written
 	Partitions  Partitions
+	Ignition    any // the user data that install_coreos found in the config drive
 }
 
 // Snapshot copies the machine's state.
@@ -170,7 +175,7 @@ func (m *Machine) Snapshot() Snapshot {
 }
 
 func (m *Machine) snapshotMaintenance(s *Snapshot) {
-	s.NodeConfigDrive = m.nodeConfigDrive
+	s.NodeConfigDrive, s.StepNode, s.StepPorts = m.nodeConfigDrive, m.stepNode, m.stepPorts
 	s.NetworkData, s.Health, s.Indicator = m.networkData, m.health, m.indicator
 	s.BIOS, s.StagedBIOS, s.BIOSResetStaged = m.bios.current(), maps.Clone(m.bios.staged), m.bios.resetStaged
 	s.SecureBootEnabled, s.SecureBootActive = m.secureBoot.enabled, m.secureBoot.active

@@ -144,9 +144,9 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 	flags.IntVar(&s.MaxConcurrentCleans, "max-concurrent-cleans", defaults.MaxConcurrentCleans,
 		"most nodes cleaned at once; the others queue")
 	flags.DurationVar(&s.AgentTimeout, "agent-timeout", defaults.AgentTimeout,
-		"how long a machine may take to boot into its agent")
+		"how long a machine may take to boot into its agent, and the agent may send no heartbeat in a custom step")
 	flags.DurationVar(&s.AgentStepTimeout, "agent-step-timeout", defaults.AgentStepTimeout,
-		"how long one of the agent's steps may take")
+		"how long one of the agent's stock steps, or a BMC's task, may take")
 	flags.DurationVar(&s.PowerTimeout, "power-timeout", defaults.PowerTimeout,
 		"how long a BMC may take to switch power or eject media")
 	flags.DurationVar(&s.SoftPowerTimeout, "soft-power-timeout", defaults.SoftPowerTimeout,

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,7 +18,7 @@ import (
 // Command returns the sim command.
 func Command() *cobra.Command {
 	var config sim.Config
-	var quirks []string
+	var quirks, agentSteps []string
 	var faults sim.Faults
 	var enrolAt string
 	command := &cobra.Command{
@@ -32,6 +33,14 @@ func Command() *cobra.Command {
 					return fmt.Errorf("--quirks: %q is not one of %s", quirk, known)
 				}
 				config.Quirks = append(config.Quirks, sim.Quirk(quirk))
+			}
+			for _, named := range agentSteps {
+				kind, name, _ := strings.Cut(named, ".")
+				step := sim.Step{Kind: sim.StepKind(kind), Name: name, Abortable: true}
+				if name == "" || !slices.Contains([]sim.StepKind{sim.CleanStep, sim.DeployStep, sim.ServiceStep}, step.Kind) {
+					return fmt.Errorf("--agent-steps: %q is not clean.NAME, deploy.NAME or service.NAME", named)
+				}
+				config.Agent.Steps = append(config.Agent.Steps, step)
 			}
 			rack, err := sim.Start(config)
 			if err != nil {
@@ -78,11 +87,15 @@ func Command() *cobra.Command {
 	flags.DurationVar(&config.Lag, "lag", 200*time.Millisecond,
 		"how long the quirks that lag do so, and a BMC restarts")
 	flags.DurationVar(&config.StepTime, "step-time", time.Second, "time added to each of the agent's steps")
+	flags.StringSliceVar(&agentSteps, "agent-steps",
+		[]string{"deploy." + sim.InstallCoreOS, "deploy." + sim.StartAssistedInstall},
+		"custom steps that the agents offer, each as `KIND.NAME`")
 	flags.StringSliceVar(&quirks, "quirks", nil, "habits of real BMCs to play")
 	flags.StringVar(&faults.BMCError, "bmc-error", "", "fault: every BMC answers 500 with this `TEXT`")
 	flags.BoolVar(&faults.BMCHangs, "bmc-hangs", false, "fault: BMCs never answer")
 	flags.BoolVar(&faults.OverrideIgnored, "override-ignored", false, "fault: machines ignore their boot override")
 	flags.BoolVar(&faults.AgentNeverStarts, "agent-never-starts", false, "fault: the ramdisk loads, and no agent calls")
 	flags.StringVar(&faults.FailingStep, "failing-step", "", "fault: the agent's step of this `NAME` fails")
+	flags.StringVar(&faults.HangingStep, "hanging-step", "", "fault: the agent's step of this `NAME` never ends")
 	return command
 }
