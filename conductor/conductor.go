@@ -41,6 +41,8 @@ type Config struct {
 	RestorePower bool
 	// HistoryRetention is how long the history of a deleted node is kept.
 	HistoryRetention time.Duration
+	// MediaRetention is how long the boot files of a deleted node are served.
+	MediaRetention time.Duration
 	// Budget, Observer and Clock may be nil.
 	Budget   *budget.Budget
 	Observer Observer
@@ -80,6 +82,7 @@ func Start(ctx context.Context, cfg Config) (*Conductor, error) {
 	c.running.Go(func() { c.Store.Listen(ctx, c.hear) })
 	c.running.Go(func() { c.pauses.Run(ctx) })
 	c.running.Go(func() { c.pruneRegularly(ctx) })
+	c.running.Go(func() { c.pruneRetainedBoots(ctx) })
 	c.running.Go(func() { c.complainOfOldConductors(ctx) })
 	c.running.Go(func() { c.serve(ctx, first) })
 	return c, nil
@@ -89,6 +92,7 @@ func newConductor(cfg Config) *Conductor {
 	cfg.LeaseTTL = cmp.Or(cfg.LeaseTTL, 15*time.Second)
 	cfg.PowerSyncInterval = cmp.Or(cfg.PowerSyncInterval, time.Minute)
 	cfg.HistoryRetention = cmp.Or(cfg.HistoryRetention, 90*24*time.Hour)
+	cfg.MediaRetention = cmp.Or(cfg.MediaRetention, 90*24*time.Hour)
 	if cfg.Budget == nil {
 		cfg.Budget = budget.New(budget.DefaultWait)
 	}
@@ -141,6 +145,18 @@ func (c *Conductor) pruneRegularly(ctx context.Context) {
 			c.Log.Warn().Err(err).Msg("could not prune old history")
 		}
 		if !c.sleep(ctx, pruneInterval) {
+			return
+		}
+	}
+}
+
+// pruneRetainedBoots looks often enough to overrun a short retention by a tenth at most.
+func (c *Conductor) pruneRetainedBoots(ctx context.Context) {
+	for {
+		if err := c.Store.PruneRetainedBoots(ctx, c.MediaRetention); err != nil && ctx.Err() == nil {
+			c.Log.Warn().Err(err).Msg("could not end the boots of deleted nodes")
+		}
+		if !c.sleep(ctx, min(max(c.MediaRetention/10, databasePause), pruneInterval)) {
 			return
 		}
 	}

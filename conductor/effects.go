@@ -52,7 +52,14 @@ func (r *runner) applyEffects(
 			return err
 		}
 	}
+	if effects.StartBoot != nil || effects.EndBoot {
+		if err := transition.EndRetainedBoots(ctx, tx, node, r.actor()); err != nil {
+			return err
+		}
+	}
 	switch {
+	case effects.AdoptBoot:
+		return transition.AdoptRetainedBoot(ctx, tx, node, r.actor())
 	case effects.BootRecord != nil:
 		return tx.SetBootRecord(ctx, node.ID, effects.BootRecord)
 	case effects.StartBoot != nil:

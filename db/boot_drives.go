@@ -30,7 +30,9 @@ func (tx *Tx) storeBootDrive(ctx context.Context, boot *model.Boot) error {
 // boot has ended. It is not safe for concurrent use.
 func (s *Store) BootDrive(ctx context.Context, secret string) io.ReaderAt {
 	return &bootDrive{number: -1, readPart: func(number int64) (content []byte, err error) {
-		const query = `SELECT content FROM boot_drive_parts JOIN boots USING (node_id) WHERE secret_hash = $1 AND part = $2`
+		const query = `
+			SELECT content FROM boot_drive_parts JOIN boots USING (node_id) WHERE secret_hash = $1 AND part = $2
+			UNION ALL SELECT content FROM retained_drive_parts WHERE secret_hash = $1 AND part = $2 LIMIT 1`
 		err = s.pool.QueryRow(ctx, query, secretHash(secret), number).Scan(sealedText(s.key, &content))
 		if errors.Is(err, pgx.ErrNoRows) {
 			return nil, ErrNoBoot

@@ -122,15 +122,27 @@ func (s *Store) ReachMilestone(ctx context.Context, secret, name string) error {
 
 // BootVersion names a node's boot as it is now. It differs once the boot is replaced, or its record gains a file.
 type BootVersion struct {
+	// NodeID is zero for a retained boot.
 	NodeID     int64
 	SecretHash string
 	RecordSize int
 }
 
-// BootVersions lists every boot under way, without reading the records.
+// BootVersions lists every boot under way or retained, without reading the records.
 func (s *Store) BootVersions(ctx context.Context) ([]BootVersion, error) {
-	const list = `SELECT node_id, encode(secret_hash, 'hex'), octet_length(record) FROM boots`
+	const list = `
+		SELECT node_id, encode(secret_hash, 'hex'), octet_length(record) FROM boots
+		UNION ALL SELECT 0, encode(secret_hash, 'hex'), octet_length(record) FROM retained_boots`
 	return collect(ctx, s.pool, pgx.RowToStructByPos[BootVersion], list)
+}
+
+// BootOfVersion returns a listed boot, or ErrNoBoot. Of a retained one it has only Record and RunsAgent.
+func (s *Store) BootOfVersion(ctx context.Context, version BootVersion) (*model.Boot, error) {
+	if version.NodeID != 0 {
+		return s.Boot(ctx, version.NodeID)
+	}
+	retained, err := s.newestRetainedBoot(ctx, `secret_hash = decode($1, 'hex')`, version.SecretHash)
+	return &model.Boot{Record: retained.Record, RunsAgent: retained.RunsAgent}, err
 }
 
 // WarnOfBoot adds the boot service's warning to a node's history, unless that is its newest event already.

@@ -12,18 +12,20 @@ import (
 
 // sealedColumns lists, by table, every column that holds a value of package seal.
 var sealedColumns = map[string][]string{
-	"agent_logs":       {"content"},
-	"boot_drive_parts": {"content"},
-	"boots":            {"secret", "record", "token"},
-	"calls":            {"request", "reply"},
-	"config_drives":    {"content"},
-	"deploy_templates": {"steps"},
-	"inspection_rules": {"conditions", "actions"},
-	"key_check":        {"sealed"},
-	"node_work":        {"plan"},
-	"nodes":            {"driver_info", "instance_info"},
-	"runbooks":         {"steps"},
-	"volume_targets":   {"properties"},
+	"agent_logs":           {"content"},
+	"boot_drive_parts":     {"content"},
+	"boots":                {"secret", "record", "token"},
+	"calls":                {"request", "reply"},
+	"config_drives":        {"content"},
+	"deploy_templates":     {"steps"},
+	"inspection_rules":     {"conditions", "actions"},
+	"key_check":            {"sealed"},
+	"node_work":            {"plan"},
+	"nodes":                {"driver_info", "instance_info"},
+	"retained_boots":       {"secret", "record"},
+	"retained_drive_parts": {"content"},
+	"runbooks":             {"steps"},
+	"volume_targets":       {"properties"},
 }
 
 // Rekey seals every secret with the new key, all or none, and returns how many there are. A value

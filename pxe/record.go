@@ -97,13 +97,24 @@ func (r Record) Pins() (pins []cache.Pin) {
 	return pins
 }
 
-// WithImage adds a disk image to a stored record, and keeps the fields that only a newer release knows.
+// WithImage adds a disk image to a stored record.
 func WithImage(stored []byte, image cache.Pin) ([]byte, error) {
+	return withField(stored, "image", image)
+}
+
+// WithoutImage takes the disk image out of a stored record.
+func WithoutImage(stored []byte) ([]byte, error) { return withField[*cache.Pin](stored, "image", nil) }
+
+// WithNode gives a stored record to another node.
+func WithNode(stored []byte, uuid string) ([]byte, error) { return withField(stored, "node", uuid) }
+
+// withField keeps the fields that only a newer release knows.
+func withField[T cache.Pin | *cache.Pin | string](stored []byte, name string, value T) ([]byte, error) {
 	var fields map[string]json.RawMessage
 	if json.Unmarshal(stored, &fields) != nil || fields == nil {
 		return nil, errUndecodable
 	}
-	fields["image"], _ = json.Marshal(image) // Strings and a number always encode.
+	fields[name], _ = json.Marshal(value) // Strings and a number always encode.
 	return json.Marshal(fields)
 }
 

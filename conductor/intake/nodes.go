@@ -103,6 +103,11 @@ func (in *Intake) DeleteNode(ctx context.Context, nodeID int64, actor model.Acto
 			}
 		}
 		text := fmt.Sprintf("The node was deleted in state %s. Its machine was left as it was.", node.State)
+		if retained, err := transition.RetainBoot(ctx, tx, node); err != nil {
+			return err
+		} else if retained {
+			text += " Its boot files are served until the machine boots something else, or --media-retention ends."
+		}
 		return tx.DeleteNode(ctx, node, actor.Because("deleted", text))
 	})
 }

@@ -52,7 +52,9 @@ func (r *Run) checkMachine(ctx context.Context) (Result, error) {
 // checkAdoption needs no answer from the BMC, and leaves power, boot order and media alone.
 func (r *Run) checkAdoption(context.Context) (Result, error) {
 	r.warnOfIgnoredSettings()
-	return done, r.Validate("power", r.Node, nil)
+	err := r.Validate("power", r.Node, nil)
+	r.Effects.AdoptBoot = err == nil
+	return done, err
 }
 
 func (r *Run) hasRealPower() bool { return plan.ProtocolOf(r.Node, "power") != nil }

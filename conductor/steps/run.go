@@ -83,6 +83,8 @@ type Effects struct {
 	BootRecord  []byte
 	ForgetAgent bool
 	EndBoot     bool
+	// AdoptBoot takes over the boot that a deleted node has left on the machine, if there is one.
+	AdoptBoot bool
 }
 
 // Warning is something that went wrong without failing the step.

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -33,6 +34,8 @@ type disk struct {
 
 	// mu lets one goroutine at a time claim or make room.
 	mu sync.Mutex
+	// priorities has the files that are not to be evicted first, by name.
+	priorities atomic.Pointer[map[string]Priority]
 }
 
 func openDisk(dir string, limit int64) (*disk, error) {

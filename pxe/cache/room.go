@@ -62,7 +62,7 @@ func (c crowded) wait(ctx context.Context) bool {
 // survey is the folder and its disk at one moment.
 type survey struct {
 	usage diskspace.Usage
-	// whole has the stored files, the least recently used first.
+	// whole has the stored files, the first to be evicted first.
 	whole, partials []fs.FileInfo
 }
 
@@ -85,7 +85,7 @@ func (d *disk) survey() (s survey, err error) {
 			_ = os.Remove(d.pathOf(info)) // The next survey tries again.
 		}
 	}
-	slices.SortFunc(s.whole, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
+	d.sortForEviction(s.whole)
 	s.usage, err = diskspace.Of(d.dir)
 	return s, err
 }

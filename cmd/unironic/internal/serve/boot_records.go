@@ -24,6 +24,9 @@ type bootRecords struct {
 // BySecret implements pxe.Records.
 func (b bootRecords) BySecret(ctx context.Context, secret string) (pxe.Record, error) {
 	boot, err := b.Store.BootBySecret(ctx, secret)
+	if errors.Is(err, db.ErrNoBoot) {
+		return retainedRecord(b.Store.RetainedBootBySecret(ctx, secret))
+	}
 	return b.recordOf(ctx, boot, err)
 }
 
@@ -38,10 +41,14 @@ func (b bootRecords) ByMAC(ctx context.Context, mac net.HardwareAddr) (pxe.Recor
 	if err != nil {
 		return pxe.Record{}, err
 	}
-	if len(nodes) == 0 {
+	if len(nodes) > 0 {
+		return pxe.Record{Node: nodes[0].UUID, Method: pxe.MethodDisk}, nil
+	}
+	record, err = retainedRecord(b.Store.RetainedBootByMAC(ctx, mac.String()))
+	if errors.Is(err, pxe.ErrNoBoot) || (err == nil && !record.Method.Network()) {
 		return b.discoveryRecord(ctx)
 	}
-	return pxe.Record{Node: nodes[0].UUID, Method: pxe.MethodDisk}, nil
+	return record, err
 }
 
 // ByNode implements pxe.Records.
@@ -49,12 +56,30 @@ func (b bootRecords) ByNode(ctx context.Context, nodeUUID string) (pxe.Record, e
 	if nodeUUID == uuid.Nil.String() {
 		return b.discoveryRecord(ctx)
 	}
+	var boot *model.Boot
 	node, err := b.Store.BareNodeByUUID(ctx, nodeUUID)
-	if err != nil {
-		return b.recordOf(ctx, nil, err)
+	if err == nil {
+		boot, err = b.Store.Boot(ctx, node.ID)
 	}
-	boot, err := b.Store.Boot(ctx, node.ID)
-	return b.recordOf(ctx, boot, err)
+	record, err := b.recordOf(ctx, boot, err)
+	if errors.Is(err, pxe.ErrNoBoot) {
+		return retainedRecord(b.Store.RetainedBootOfNode(ctx, nodeUUID))
+	}
+	return record, err
+}
+
+// retainedRecord is recordOf for the boot of a deleted node, where only the log can tell of a refusal.
+func retainedRecord(boot model.RetainedBoot, err error) (pxe.Record, error) {
+	if errors.Is(err, db.ErrNoBoot) {
+		return pxe.Record{}, pxe.ErrNoBoot
+	} else if err != nil {
+		return pxe.Record{}, err
+	}
+	record, err := pxe.DecodeRecord(boot.Record)
+	if err != nil {
+		return record, fmt.Errorf("deleted node %s: %w: %w", boot.NodeUUID, pxe.ErrBadRecord, err)
+	}
+	return record, nil
 }
 
 func (b bootRecords) discoveryRecord(ctx context.Context) (pxe.Record, error) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+	"golang.org/x/sync/errgroup"
 
 	"unironic/db"
 	"unironic/internal/diskspace"
@@ -16,18 +17,33 @@ import (
 
 const cacheWatchInterval = 5 * time.Second
 
-// cacheWatch warns when the files of the boots under way do not fit in this process's cache together. An evicted file
-// is fetched again when a machine asks for it, and that fails if its origin has changed.
+// cacheWatch tells this process's cache which files the boots need, and warns when they do not fit together. An evicted
+// file is fetched again when a machine asks for it, and that fails if its origin has changed.
 type cacheWatch struct {
 	store *db.Store
 	cache *cache.Cache
 	log   zerolog.Logger
+	// serves is false without the boot role. Such a process warns of nothing, but may share the folder of one that has.
+	serves bool
 	// observe is told both sizes at each look.
 	observe func(needed, capacity int64)
 
 	// pins saves reading each record again, which may hold a config drive. It is nil before the first look.
 	pins     map[db.BootVersion][]cache.Pin
 	tooSmall bool
+}
+
+func (s *Service) watchCache(ctx context.Context, parts *errgroup.Group) {
+	if s.cache == nil {
+		return
+	}
+	watch := &cacheWatch{
+		store: s.Database.Store, cache: s.cache, log: s.log, serves: s.has(roleBoot), observe: s.metrics.CacheMeasured,
+	}
+	parts.Go(func() error {
+		watch.run(ctx)
+		return nil
+	})
 }
 
 func (w *cacheWatch) run(ctx context.Context) {
@@ -45,6 +61,9 @@ func (w *cacheWatch) look(ctx context.Context) error {
 	newcomers, err := w.readBoots(ctx)
 	if err != nil {
 		return err
+	}
+	if w.cache.Keep(w.priorities()); !w.serves {
+		return nil
 	}
 	needed, capacity := w.needed(), w.cache.Capacity()
 	w.observe(needed, capacity)
@@ -74,14 +93,14 @@ func (w *cacheWatch) readBoots(ctx context.Context) (newcomers []int64, err erro
 	for _, version := range versions {
 		pins, known := w.pins[version]
 		if !known {
-			boot, err := w.store.Boot(ctx, version.NodeID)
+			boot, err := w.store.BootOfVersion(ctx, version)
 			if errors.Is(err, db.ErrNoBoot) {
 				continue
 			} else if err != nil {
 				return nil, err
 			}
 			record, _ := pxe.DecodeRecord(boot.Record) // One that cannot be decoded needs no file.
-			if pins = record.Pins(); len(pins) > 0 && w.pins != nil {
+			if pins = record.Pins(); len(pins) > 0 && w.pins != nil && version.NodeID != 0 {
 				newcomers = append(newcomers, version.NodeID)
 			}
 		}
@@ -89,6 +108,20 @@ func (w *cacheWatch) readBoots(ctx context.Context) (newcomers []int64, err erro
 	}
 	w.pins = current
 	return newcomers, nil
+}
+
+func (w *cacheWatch) priorities() map[string]cache.Priority {
+	priorities := map[string]cache.Priority{}
+	for version, pins := range w.pins {
+		priority := cache.InUse
+		if version.NodeID == 0 {
+			priority = cache.Retained
+		}
+		for _, pin := range pins {
+			priorities[pin.SHA256] = max(priorities[pin.SHA256], priority)
+		}
+	}
+	return priorities
 }
 
 // needed counts a file once, however many boots share it.

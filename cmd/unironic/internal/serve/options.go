@@ -57,6 +57,7 @@ type Options struct {
 
 	conductorName, ConductorGroup                 string
 	leaseTTL, powerSyncInterval, historyRetention time.Duration
+	mediaRetention                                time.Duration
 	restorePower, automatedClean                  bool
 
 	imageDownloadSource, loaderDir, imageCAFile string
@@ -158,6 +159,8 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 		"how long a step keeps trying a BMC that gives no usable answer")
 	flags.DurationVar(&o.historyRetention, "history-retention", 90*24*time.Hour,
 		"how long a deleted node's history is kept")
+	flags.DurationVar(&o.mediaRetention, "media-retention", 90*24*time.Hour,
+		"how long a deleted node's ISO is still served, unless its machine boots something else")
 	o.registerAccess(flags)
 	o.Logging.Register(flags)
 }

@@ -227,6 +227,7 @@ func (s *Service) start(ctx context.Context, parts *errgroup.Group) error {
 		serveAPIs = append(serveAPIs, func() error { return open.serve(ctx, server, s.log) })
 	}
 	s.recordUptime(ctx, parts)
+	s.watchCache(ctx, parts)
 	if s.has(roleBoot) {
 		if err := s.startBoot(ctx, parts); err != nil {
 			return err
@@ -258,7 +259,7 @@ func (s *Service) startConductor(ctx context.Context, parts *errgroup.Group) err
 		Store: s.Database.Store, Log: s.log, Name: s.conductorName, Group: s.ConductorGroup,
 		Tools: tools, Budget: s.budget, Observer: s.metrics,
 		LeaseTTL: s.leaseTTL, PowerSyncInterval: s.powerSyncInterval, RestorePower: s.restorePower,
-		HistoryRetention: s.historyRetention,
+		HistoryRetention: s.historyRetention, MediaRetention: s.mediaRetention,
 	})
 	if err != nil {
 		return err
@@ -295,10 +296,6 @@ func (s *Service) startBoot(ctx context.Context, parts *errgroup.Group) error {
 		}}
 		server := &http.Server{Handler: static.behind(pxe.NewHandler(config)), ReadTimeout: headerTimeout}
 		return s.boot.serve(ctx, server, s.log)
-	})
-	parts.Go(func() error {
-		(&cacheWatch{store: s.Database.Store, cache: s.cache, log: s.log, observe: s.metrics.CacheMeasured}).run(ctx)
-		return nil
 	})
 	if s.media.listener != nil {
 		media := config
