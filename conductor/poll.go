@@ -134,7 +134,8 @@ func (r *runner) pollFailed(ctx context.Context, cause error, failures int) erro
 		return nil
 	}
 	text := fmt.Sprintf("%s %d times in a row: %s. This maintenance lifts by itself once the BMC answers. "+
-		"If the machine is gone for good, delete the node; under metal3, detach the host and then delete it.",
+		"If the machine is gone for good, delete the node. Under metal3, detach the host and then delete it; "+
+		"with an operator that cannot detach, as in OpenShift 4.6, delete the host and then delete the node.",
 		transition.PowerFaultPrefix, failures, strings.TrimRight(cause.Error(), ". "))
 	return r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, node *model.Node) error {
 		if node.Maintenance {

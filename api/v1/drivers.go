@@ -73,13 +73,18 @@ func (h *Handlers) liveDrivers(r *rest.Request) ([]*driver, error) {
 	if err != nil || len(alive) == 0 {
 		return nil, err
 	}
-	var hosts []string
+	var hosts, groups []string
 	for _, conductor := range alive {
-		hosts = append(hosts, conductor.Name)
+		hosts, groups = append(hosts, conductor.Name), append(groups, conductor.Group)
+	}
+	// The first in order is the default group, if that has a conductor.
+	defaults, err := h.intake.DefaultInterfaces(r.Ctx, slices.Min(groups))
+	if err != nil {
+		return nil, err
 	}
 	var drivers []*driver
 	for _, hardware := range registry.HardwareTypes() {
-		drivers = append(drivers, &driver{hardware, hosts})
+		drivers = append(drivers, &driver{hardware.Preferring(defaults), hosts})
 	}
 	return drivers, nil
 }

@@ -14,7 +14,7 @@ var metal3Name = regexp.MustCompile(`^([a-z0-9][a-z0-9-]*)~([a-z0-9][a-z0-9.-]*)
 func (g guide) underMetal3() []Way {
 	match := metal3Name.FindStringSubmatch(g.Status.Name)
 	if match == nil {
-		return nil
+		return g.underEarlyMetal3()
 	}
 	kubectl := func(action, rest string) string {
 		return "kubectl -n " + match[1] + " " + action + " baremetalhost " + match[2] + rest
@@ -35,7 +35,7 @@ func (g guide) underMetal3() []Way {
 				kubectl("wait", " --for=jsonpath='{.status.operationalStatus}'=detached --timeout=5m") + " && " +
 					kubectl("delete", ""),
 			},
-		}}
+		}, {Text: "If the host's deletion has already begun, detaching does nothing: delete the node, as below."}}
 	case g.Node.Fault == model.StaleRecord:
 		return []Way{{Text: "Under metal3, the operator waits until a person unsets the maintenance. If the host is " +
 			"provisioned, delete the node instead: the operator registers and adopts it again."}}
@@ -56,4 +56,14 @@ func (g guide) underMetal3() []Way {
 	default:
 		return nil
 	}
+}
+
+// underEarlyMetal3 is for the operators that name a node after its host alone, and cannot detach a host. Only the
+// inspect interface that they ask for hints at them.
+func (g guide) underEarlyMetal3() []Way {
+	if g.Node.Interface("inspect") != "inspector" || !g.unreachable() || g.Node.Protected {
+		return nil
+	}
+	return []Way{{Text: "Under a metal3 operator that cannot detach a host, as in OpenShift 4.6, to be rid of the " +
+		"host, delete it. If it stays in deprovisioning, delete the node too, as below."}}
 }

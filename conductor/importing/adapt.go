@@ -23,7 +23,7 @@ func (im *Import) adapt() error {
 		return err
 	}
 	im.dropSecrets()
-	if err := transition.CompleteInterfaces(node); err != nil {
+	if err := transition.CompleteInterfaces(node, nil); err != nil {
 		return err
 	}
 	node.MachineIdentities = plan.ConfiguredIdentities(node)

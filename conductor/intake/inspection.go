@@ -115,7 +115,7 @@ func (in *Intake) discover(ctx context.Context, report inspection.Report, actor 
 	if addresses := report.BMCAddresses(); len(addresses) > 0 {
 		node.DriverInfo[addressKey] = addresses[0]
 	}
-	if err := transition.CompleteInterfaces(node); err != nil {
+	if err := in.completeInterfaces(ctx, node); err != nil {
 		return nil, err
 	}
 	text := fmt.Sprintf("A machine with the MAC addresses %s sent its inventory and matched no node, "+

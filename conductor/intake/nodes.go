@@ -12,6 +12,7 @@ import (
 	"unironic/db"
 	"unironic/db/catalog"
 	"unironic/db/model"
+	"unironic/drivers/registry"
 )
 
 // CreateNode enrols a node in the state that it has, with defaults for the interfaces that it lacks.
@@ -26,7 +27,7 @@ func (in *Intake) CreateNode(ctx context.Context, node *model.Node, actor model.
 	if err := resolveParent(ctx, scope, node); err != nil {
 		return err
 	}
-	if err := transition.CompleteInterfaces(node); err != nil {
+	if err := in.completeInterfaces(ctx, node); err != nil {
 		return err
 	}
 	if node.Maintenance {
@@ -50,6 +51,23 @@ func (in *Intake) CreateNode(ctx context.Context, node *model.Node, actor model.
 		}
 		return tx.CreateNode(ctx, node, actor.Because("created", text))
 	})
+}
+
+func (in *Intake) completeInterfaces(ctx context.Context, node *model.Node) error {
+	policy, err := in.store.ConductorPolicy(ctx, node.ConductorGroup)
+	if err != nil {
+		return err
+	}
+	return transition.CompleteInterfaces(node, policy)
+}
+
+// DefaultInterfaces are those that the conductors of a group prefer.
+func (in *Intake) DefaultInterfaces(ctx context.Context, group string) (registry.DefaultInterfaces, error) {
+	policy, err := in.store.ConductorPolicy(ctx, group)
+	if policy == nil {
+		return nil, err
+	}
+	return policy.DefaultInterfaces, nil
 }
 
 // editNode lets edit change a node that is not busy, or its parts. Interfaces that edit blanks get their defaults.

@@ -61,7 +61,7 @@ func runTable[Case any](s site, cases map[string]Case, run func(site, Case)) {
 func (s site) node(tweaks ...tweak) *model.Node {
 	node := (&model.Node{State: model.Manageable, Driver: "fake-hardware", Interfaces: map[string]string{}}).Clone()
 	all(tweaks...)(node)
-	require.NoError(s.t, transition.CompleteInterfaces(node))
+	require.NoError(s.t, transition.CompleteInterfaces(node, nil))
 	node.MachineIdentities = plan.ConfiguredIdentities(node)
 	s.inTx(func(tx *db.Tx) error { return tx.CreateNode(s.ctx, node, client.Because("created", "For a test.")) })
 	return s.reread(node)

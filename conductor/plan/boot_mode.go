@@ -3,11 +3,13 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"unironic/db/model"
 	"unironic/drivers"
 	"unironic/internal/boolean"
+	"unironic/pxe"
 )
 
 // capability reads one of Ironic's capabilities, which may be an object, JSON text or "key:value,…".
@@ -48,7 +50,23 @@ func RequestedBootMode(node *model.Node) drivers.BootMode {
 		strings.ToLower(model.Text(node.InstanceInfo, "deploy_boot_mode"))))
 }
 
-// BootModeOf is the mode to boot in: the requested one, else the one last seen, else UEFI.
-func BootModeOf(node *model.Node) drivers.BootMode {
-	return cmp.Or(RequestedBootMode(node), drivers.BootMode(node.BootMode), drivers.BootModeUEFI)
+// BootModeOf is the mode to boot in: the requested one, else the one last seen, else the default.
+func (s Settings) BootModeOf(node *model.Node) drivers.BootMode {
+	return cmp.Or(RequestedBootMode(node), drivers.BootMode(node.BootMode), s.defaultBootMode(node))
+}
+
+// instanceStates are those in which a machine must stay in the mode that its instance was installed for.
+var instanceStates = []model.State{
+	model.Active, model.Rescuing, model.RescueWait, model.RescueFailed, model.Rescue, model.Unrescuing,
+	model.UnrescueFailed, model.Servicing, model.ServiceWait, model.ServiceHold, model.ServiceFailed,
+}
+
+func (s Settings) defaultBootMode(node *model.Node) drivers.BootMode {
+	if deployed := node.Learned.DeployedBootMode; deployed != "" && slices.Contains(instanceStates, node.State) {
+		return drivers.BootMode(deployed)
+	}
+	if pxe.NormalArch(model.Text(node.Properties, "cpu_arch")) == pxe.ArchARM { // It has no BIOS.
+		return drivers.BootModeUEFI
+	}
+	return cmp.Or(drivers.BootMode(s.DefaultBootMode), drivers.BootModeUEFI)
 }

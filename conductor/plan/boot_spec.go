@@ -41,7 +41,7 @@ func (s BootStyle) IsFake() bool { return s.Method == "" }
 func (s BootStyle) IsVirtualMedia() bool { return s.Device == drivers.BootCD }
 
 func (s Settings) baseSpec(node *model.Node) (pxe.Spec, error) {
-	style, mode := BootStyleOf(node), BootModeOf(node)
+	style, mode := BootStyleOf(node), s.BootModeOf(node)
 	arch := model.Text(node.Properties, "cpu_arch")
 	if arch != "" {
 		arch = pxe.NormalArch(arch)

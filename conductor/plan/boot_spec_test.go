@@ -61,16 +61,23 @@ func TestBootModeComesFromCapabilitiesInAnySpelling(t *testing.T) {
 		"boot_mode:bios", " cpu_vt:true , boot_mode : BIOS,", `{"boot_mode": "bios"}`, model.Object{"boot_mode": "bios"},
 	} {
 		assert.Equal(t, drivers.BootModeBIOS,
-			BootModeOf(&model.Node{Properties: model.Object{"capabilities": capabilities}, BootMode: "uefi"}),
+			Settings{}.BootModeOf(&model.Node{Properties: model.Object{"capabilities": capabilities}, BootMode: "uefi"}),
 			capabilities)
 	}
 	able := model.Object{"capabilities": "boot_mode:bios,secure_boot:true"}
-	assert.Equal(t, drivers.BootModeBIOS, BootModeOf(&model.Node{Properties: able}),
+	assert.Equal(t, drivers.BootModeBIOS, Settings{}.BootModeOf(&model.Node{Properties: able}),
 		"being able to boot securely is not asking to")
-	assert.Equal(t, drivers.BootModeUEFI, BootModeOf(&model.Node{Properties: able,
+	assert.Equal(t, drivers.BootModeUEFI, Settings{}.BootModeOf(&model.Node{Properties: able,
 		InstanceInfo: model.Object{"capabilities": model.Object{"secure_boot": true}}}))
-	assert.Equal(t, drivers.BootModeBIOS, BootModeOf(&model.Node{BootMode: "bios"}))
-	assert.Equal(t, drivers.BootModeUEFI, BootModeOf(&model.Node{}))
+	assert.Equal(t, drivers.BootModeBIOS, Settings{}.BootModeOf(&model.Node{BootMode: "bios"}))
+	assert.Equal(t, drivers.BootModeUEFI, Settings{}.BootModeOf(&model.Node{}))
+
+	bios := Settings{}.Under(new(Settings{DefaultBootMode: "bios"}.Policy()))
+	assert.Equal(t, drivers.BootModeBIOS, bios.BootModeOf(&model.Node{}))
+	assert.Equal(t, drivers.BootModeUEFI, bios.BootModeOf(&model.Node{BootMode: "uefi"}))
+	assert.Equal(t, drivers.BootModeUEFI, bios.BootModeOf(&model.Node{Properties: model.Object{"cpu_arch": "arm64"}}))
+	tried := &model.Node{State: model.Deploying, Learned: model.Learned{DeployedBootMode: "uefi"}}
+	assert.Equal(t, drivers.BootModeBIOS, bios.BootModeOf(tried), "a new deploy follows the corrected flag")
 }
 
 func FuzzCapability(f *testing.F) {

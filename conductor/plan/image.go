@@ -49,6 +49,6 @@ func (s Settings) ImageRequest(node *model.Node) (ImageRequest, error) {
 	if _, err := ImageProxiesOf(node); err != nil {
 		return image, err
 	}
-	_, err := PartitionLayout(node)
+	_, err := s.PartitionLayout(node)
 	return image, err
 }

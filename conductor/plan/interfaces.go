@@ -59,6 +59,9 @@ func configuredIdentity(node *model.Node, kind string) (string, error) {
 	if protocol == nil {
 		return "", nil
 	}
+	if err := protocol.CheckAddress(node.DriverInfo); err != nil {
+		return "", err
+	}
 	identity, err := protocol.MachineIdentity(node.DriverInfo)
 	if err != nil {
 		return "", err

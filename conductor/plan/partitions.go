@@ -21,7 +21,7 @@ func IsPartitionImage(node *model.Node) bool {
 }
 
 // PartitionLayout is what the agent is to make around a partition image. It is nil for a whole disk.
-func PartitionLayout(node *model.Node) (*agent.Layout, error) {
+func (s Settings) PartitionLayout(node *model.Node) (*agent.Layout, error) {
 	if !IsPartitionImage(node) {
 		return nil, nil
 	}
@@ -36,7 +36,7 @@ func PartitionLayout(node *model.Node) (*agent.Layout, error) {
 	}
 	layout := &agent.Layout{
 		RootGB: size("root_gb"), SwapMB: size("swap_mb"), EphemeralMB: size("ephemeral_gb") * 1024,
-		BootMode: string(BootModeOf(node)), BootOption: "local", DiskLabel: capability(node, "disk_label"),
+		BootMode: string(s.BootModeOf(node)), BootOption: "local", DiskLabel: capability(node, "disk_label"),
 	}
 	layout.RootMB = layout.RootGB * 1024
 	if layout.EphemeralMB > 0 {

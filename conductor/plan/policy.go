@@ -11,6 +11,7 @@ import (
 func (s Settings) Policy() model.ConductorPolicy {
 	architectures := func(urls ByArch) []string { return slices.Sorted(maps.Keys(urls)) }
 	return model.ConductorPolicy{
+		DefaultBootMode: s.DefaultBootMode, DefaultInterfaces: s.DefaultInterfaces,
 		SkipAutomatedClean: s.SkipAutomatedClean, FastTrack: s.FastTrack, VerifyBMCClock: s.VerifyBMCClock,
 		BIOSBootloader: s.BIOSBootloader, DeployKernels: architectures(s.DeployKernel),
 		DeployRamdisks: architectures(s.DeployRamdisk), Bootloaders: architectures(s.Bootloader),
@@ -31,6 +32,7 @@ func (s Settings) Under(policy *model.ConductorPolicy) Settings {
 		return urls
 	}
 	return Settings{
+		DefaultBootMode: policy.DefaultBootMode, DefaultInterfaces: policy.DefaultInterfaces,
 		SkipAutomatedClean: policy.SkipAutomatedClean, FastTrack: policy.FastTrack,
 		VerifyBMCClock: policy.VerifyBMCClock, BIOSBootloader: policy.BIOSBootloader,
 		DeployKernel: images(policy.DeployKernels), DeployRamdisk: images(policy.DeployRamdisks),

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"unironic/db/model"
+	"unironic/drivers/registry"
 	"unironic/internal/boolean"
 	"unironic/pxe"
 )
@@ -26,6 +27,10 @@ type Settings struct {
 
 	// BIOSBootloader lets the agent run an image's own grub-install, which is the tenant's code.
 	BIOSBootloader bool
+
+	// DefaultBootMode serves the nodes that ask for no mode, and whose BMC reports none. Empty is UEFI.
+	DefaultBootMode   string
+	DefaultInterfaces registry.DefaultInterfaces
 
 	FastTrack          bool
 	SkipAutomatedClean bool

@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"unironic/db/model"
+	"unironic/drivers"
 	"unironic/drivers/agent"
+	"unironic/drivers/registry"
 )
 
 // Validate says what keeps a node from using its interface of a kind. It asks no machine. Only boot
@@ -65,9 +67,31 @@ func ValidateBootRoute(node *model.Node, ports []*model.Port) error {
 		return cmp.Or(err, validateExternalURL(node))
 	}
 	if !slices.ContainsFunc(ports, func(port *model.Port) bool { return port.PXEEnabled }) {
-		return errors.New("a network boot needs a port with pxe_enabled: create one with the machine's MAC address")
+		return noBootPort(node, ports)
 	}
 	return nil
+}
+
+// noBootPort names the UUIDs, which are safe in any shell.
+func noBootPort(node *model.Node, ports []*model.Port) error {
+	advice := "the node has no port. Create one with the machine's MAC address: baremetal port create --node " +
+		node.UUID + " MAC"
+	if len(ports) > 0 {
+		advice = "the node's ports all have it off. With the node manageable, switch it on for the port on the " +
+			"provisioning network: baremetal port set --pxe-enabled "
+		if len(ports) == 1 {
+			advice += ports[0].UUID
+		} else {
+			advice += "PORT, with a UUID from baremetal port list --node " + node.UUID
+		}
+	}
+	hardware, _ := registry.HardwareTypeNamed(node.Driver)
+	isMedia := func(name string) bool { return registry.ISOBootDevice(name) == drivers.BootCD }
+	if i := slices.IndexFunc(hardware.Interfaces["boot"], isMedia); i >= 0 && ProtocolOf(node, "power") != nil {
+		advice += fmt.Sprintf("; or boot the manageable node by virtual media, which needs no PXE: "+
+			"baremetal node set %s --boot-interface %s", node.UUID, hardware.Interfaces["boot"][i])
+	}
+	return errors.New("a network boot needs a port with pxe_enabled, and " + advice)
 }
 
 func (s Settings) validateDeploy(node *model.Node, ports []*model.Port) error {

@@ -98,7 +98,7 @@ func TestWhichImagesGoThroughTheCache(t *testing.T) {
 }
 
 func TestAPartitionImagesLayout(t *testing.T) {
-	layout, err := PartitionLayout(newNode(instanceInfo(`'kernel': 'k', 'root_gb': '10', 'swap_mb': 512,
+	layout, err := Settings{}.PartitionLayout(newNode(instanceInfo(`'kernel': 'k', 'root_gb': '10', 'swap_mb': 512,
 		'ephemeral_gb': 2, 'preserve_ephemeral': 'yes', 'capabilities': {'disk_label': 'GPT'}`)))
 	require.NoError(t, err)
 	assert.Equal(t, &agent.Layout{

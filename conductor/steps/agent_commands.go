@@ -182,7 +182,7 @@ func (r *Run) offeredSteps(ctx context.Context, client *agent.Client) ([]model.R
 // partitioned. A whole-disk BIOS image brings its own.
 func (r *Run) installBootloader(ctx context.Context) (Result, error) {
 	softwareRAID := hasSoftwareRAID(r.Node)
-	if plan.BootModeOf(r.Node) != drivers.BootModeUEFI && !softwareRAID && !plan.IsPartitionImage(r.Node) {
+	if r.BootModeOf(r.Node) != drivers.BootModeUEFI && !softwareRAID && !plan.IsPartitionImage(r.Node) {
 		return done, nil
 	}
 	client, err := r.agent(ctx)
@@ -199,13 +199,13 @@ func (r *Run) installBootloader(ctx context.Context) (Result, error) {
 		if softwareRAID {
 			partitions.Root = cmp.Or(model.Text(r.Node.InstanceInfo, "image_rootfs_uuid"), partitions.Root)
 		}
-		return client.InstallBootloader(ctx, partitions, plan.BootModeOf(r.Node))
+		return client.InstallBootloader(ctx, partitions, r.BootModeOf(r.Node))
 	})
 	if err != nil {
 		return done, err
 	}
 	result, err := commandResult(command, "installing the boot loader", r.AgentStepTimeout)
-	if err != nil && plan.BootModeOf(r.Node) == drivers.BootModeBIOS && !r.BIOSBootloader {
+	if err != nil && r.BootModeOf(r.Node) == drivers.BootModeBIOS && !r.BIOSBootloader {
 		err = fmt.Errorf("%w. Newer agents install a BIOS boot loader only with --bios-bootloader", err)
 	}
 	return result, err

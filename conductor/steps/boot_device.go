@@ -47,7 +47,7 @@ func (r *Run) bootOverride(ctx context.Context) (drivers.BootOverride, error) {
 	}
 	if r.Node.BootMode == "" {
 		// Some protocols set the mode with every override, and would fall back to BIOS.
-		want.Mode = plan.BootModeOf(r.Node)
+		want.Mode = r.BootModeOf(r.Node)
 	}
 	if style.Method == pxe.MethodISO && !style.IsVirtualMedia() {
 		want.URL = record.ISOURL(r.mediaURL())
@@ -57,12 +57,12 @@ func (r *Run) bootOverride(ctx context.Context) (drivers.BootOverride, error) {
 
 func (r *Run) bootFromDisk(ctx context.Context) (Result, error) {
 	// Lenovo's firmware stops at a restoration screen if the override follows the agent's new boot entry.
-	if plan.MadeBy(r.Node, "lenovo") && plan.BootModeOf(r.Node) == drivers.BootModeUEFI {
+	if plan.MadeBy(r.Node, "lenovo") && r.BootModeOf(r.Node) == drivers.BootModeUEFI {
 		r.edit(func(node *model.Node) { node.Learned.BootDevice = "" })
 		return expand(plan.Named(plan.StepClearOverride)...), nil
 	}
 	return r.overrideForPlan(ctx, drivers.BootOverride{
-		Device: drivers.BootDisk, Persistent: plan.OverridePersists(r.Node, true), Mode: plan.BootModeOf(r.Node),
+		Device: drivers.BootDisk, Persistent: plan.OverridePersists(r.Node, true), Mode: r.BootModeOf(r.Node),
 	})
 }
 
@@ -129,6 +129,9 @@ func (r *Run) noteOverride(want, held drivers.BootOverride, shown bool) {
 		if want.Persistent && (forgetful || !held.Persistent) {
 			node.Learned.BootDevice = string(want.Device)
 		}
+		if r.Plan != nil && r.Plan.Operation == model.OpDeploy && node.BootMode == "" {
+			node.Learned.DeployedBootMode = string(want.Mode)
+		}
 		if node.Learned.Override != string(want.Device) {
 			node.Learned.Override = ""
 		}
@@ -170,7 +173,7 @@ func (r *Run) takeBackOverride(
 		return held, err
 	}
 	return machine.SetBootOverride(ctx, drivers.BootOverride{
-		Device: drivers.BootDisk, Persistent: held.Persistent, Mode: plan.BootModeOf(r.Node),
+		Device: drivers.BootDisk, Persistent: held.Persistent, Mode: r.BootModeOf(r.Node),
 	})
 }
 
@@ -219,7 +222,7 @@ func (r *Run) rearmOverride(ctx context.Context) (Result, error) {
 		return r.setBootDevice(ctx)
 	case remembered != drivers.BootNone:
 		return r.overrideForPlan(ctx, drivers.BootOverride{
-			Device: remembered, Persistent: true, Mode: plan.BootModeOf(r.Node),
+			Device: remembered, Persistent: true, Mode: r.BootModeOf(r.Node),
 		})
 	default:
 		return done, nil

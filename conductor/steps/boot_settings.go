@@ -106,7 +106,7 @@ func (r *Run) matchBootMode(ctx context.Context) (Result, error) {
 		keep := model.Step{Name: plan.StepSetBootMode, BootMode: r.Node.BootMode, AfterPOST: r.step().AfterPOST}
 		return expand(keep), nil
 	}
-	result, err := r.changeSetting(ctx, bootModeSetting, cmp.Or(want, string(plan.BootModeOf(r.Node))))
+	result, err := r.changeSetting(ctx, bootModeSetting, cmp.Or(want, string(r.BootModeOf(r.Node))))
 	// As in Ironic, a boot goes on where the mode can be neither read nor set. Most such machines have only UEFI.
 	if errors.Is(err, drivers.ErrUnsupported) && r.Node.BootMode == "" {
 		if want == string(drivers.BootModeBIOS) {

@@ -168,7 +168,7 @@ func (r *Run) writeImageArguments(ctx context.Context) (model.Object, error) {
 		info.ID, info.URLs = blob.Digest, []string{blob.URL}
 		info.Authorization = base64.StdEncoding.EncodeToString([]byte(blob.Authorization))
 	}
-	if info.Layout, err = plan.PartitionLayout(r.Node); err != nil {
+	if info.Layout, err = r.PartitionLayout(r.Node); err != nil {
 		return nil, err
 	}
 	if info.Layout != nil {

@@ -104,7 +104,7 @@ func (r *Run) answerSetBootDevice(ctx context.Context, request model.BMCRequest)
 	}
 	want := drivers.BootOverride{Device: drivers.BootDevice(request.Device), Persistent: request.Persistent}
 	if protocol := plan.ProtocolOf(r.Node, "management"); protocol != nil && protocol.SetsModeWithDevice {
-		want.Mode = plan.BootModeOf(r.Node)
+		want.Mode = r.BootModeOf(r.Node)
 	}
 	return model.BMCReply{}, r.override(ctx, want)
 }

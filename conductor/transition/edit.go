@@ -12,12 +12,20 @@ import (
 	"unironic/conductor/plan"
 	"unironic/db"
 	"unironic/db/model"
+	"unironic/drivers/registry"
 )
 
 // CheckEdit refuses an edit that leaves the node unusable, and fills in default interfaces. If the node now points at
 // another machine, what was known of the old one is dropped. The caller saves the node.
 func CheckEdit(ctx context.Context, tx *db.Tx, before, node *model.Node, actor model.Actor) error {
-	if err := CompleteInterfaces(node); err != nil {
+	var policy *model.ConductorPolicy
+	if slices.ContainsFunc(registry.InterfaceKinds(), func(kind string) bool { return node.Interfaces[kind] == "" }) {
+		var err error
+		if policy, err = tx.ConductorPolicy(ctx, node.ConductorGroup); err != nil {
+			return err
+		}
+	}
+	if err := CompleteInterfaces(node, policy); err != nil {
 		return err
 	}
 	if node.ConductorGroup != before.ConductorGroup {

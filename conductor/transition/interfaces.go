@@ -8,11 +8,15 @@ import (
 	"unironic/drivers/registry"
 )
 
-// CompleteInterfaces fills in the hardware type's default interfaces, and refuses those that it does not have.
-func CompleteInterfaces(node *model.Node) error {
+// CompleteInterfaces fills in the default interfaces, and refuses those that the hardware type does not have. The
+// policy is that of the node's conductors, or nil.
+func CompleteInterfaces(node *model.Node, policy *model.ConductorPolicy) error {
 	hardware, ok := registry.HardwareTypeNamed(node.Driver)
 	if !ok {
 		return UnknownDriver(model.Invalid, node.Driver)
+	}
+	if policy != nil {
+		hardware = hardware.Preferring(policy.DefaultInterfaces)
 	}
 	if node.Interfaces == nil {
 		node.Interfaces = map[string]string{}
@@ -25,8 +29,8 @@ func CompleteInterfaces(node *model.Node) error {
 		for _, name := range []string{node.Interfaces[kind], node.Interface(kind)} {
 			if !slices.Contains(choices, name) {
 				return model.Refuse(model.Invalid,
-					"The %s interface %q is not enabled for the hardware type %s. The choices are: %s.",
-					kind, name, hardware.Name, strings.Join(choices, ", "))
+					"The %s interface %q is not enabled for the hardware type %s. The choices are: %s.%s",
+					kind, name, hardware.Name, strings.Join(choices, ", "), insteadOf(name))
 			}
 		}
 	}
@@ -39,6 +43,13 @@ func UnknownDriver(kind model.RefusalKind, name string) error {
 	for _, hardware := range registry.HardwareTypes() {
 		names = append(names, hardware.Name)
 	}
-	return model.Refuse(kind, "No conductor supports the driver %q. The enabled drivers are: %s.", name,
-		strings.Join(names, ", "))
+	return model.Refuse(kind, "No conductor supports the driver %q. The enabled drivers are: %s.%s", name,
+		strings.Join(names, ", "), insteadOf(name))
+}
+
+func insteadOf(name string) string {
+	if advice := registry.AdviceForUnbuilt(name); advice != "" {
+		return " " + advice + "."
+	}
+	return ""
 }

@@ -6,6 +6,10 @@ type ConductorPolicy struct {
 	FastTrack          bool `json:"fast_track"`
 	VerifyBMCClock     bool `json:"verify_bmc_clock"`
 	BIOSBootloader     bool `json:"bios_bootloader"`
+
+	DefaultBootMode   string            `json:"default_boot_mode,omitempty"`
+	DefaultInterfaces map[string]string `json:"default_interfaces,omitempty"`
+
 	// These list the architectures for which the conductor has a default image. "" stands for all.
 	DeployKernels  []string `json:"deploy_kernels"`
 	DeployRamdisks []string `json:"deploy_ramdisks"`

@@ -110,6 +110,8 @@ type Learned struct {
 	// PendingBootMode and PendingSecureBoot ("on" or "off") are asked of the BMC, and not seen yet.
 	PendingBootMode   string `json:"pending_boot_mode,omitempty"`
 	PendingSecureBoot string `json:"pending_secure_boot,omitempty"`
+	// DeployedBootMode is the mode of the last deploy, which a later change of the default must not alter.
+	DeployedBootMode string `json:"deployed_boot_mode,omitempty"`
 	// PendingBIOSReset means that the BMC has accepted a factory reset, and no POST has been seen since.
 	PendingBIOSReset bool `json:"pending_bios_reset,omitempty"`
 	// PowerBeforeOutage is the power state that a power failure made unknown. It is kept until the BMC answers again.

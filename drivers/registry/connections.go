@@ -49,6 +49,9 @@ func Open(options Options) *Connections {
 
 // Connect returns the machine that a protocol reaches by driver_info. It does no I/O.
 func (c *Connections) Connect(protocol *Protocol, driverInfo map[string]any) (drivers.Power, error) {
+	if err := protocol.CheckAddress(driverInfo); err != nil {
+		return nil, err
+	}
 	machine, err := protocol.Connect(c, driverInfo)
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -75,9 +76,9 @@ func runIronic(container *Container, command *cobra.Command, options *serve.Opti
 	}
 	flags := command.Flags()
 	for name, value := range service.Flags {
-		// Our own variable wins, except for these two flags, into which Container.Service has already merged it.
-		overridden := strings.TrimSpace(os.Getenv(cliflag.Variable(name))) != "" && name != "file-root" &&
-			name != "kernel-params"
+		// Our own variable wins, except for these flags, into which Container.Service has already merged it.
+		overridden := strings.TrimSpace(os.Getenv(cliflag.Variable(name))) != "" &&
+			!slices.Contains([]string{"file-root", "kernel-params", "default-interface"}, name)
 		if value != "" && !overridden && !flags.Changed(name) {
 			if err := flags.Set(name, value); err != nil {
 				return fmt.Errorf("from ironic-image's variables: %w", err)

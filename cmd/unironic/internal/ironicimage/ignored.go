@@ -30,7 +30,8 @@ var honouredOptions = []string{
 }
 
 func honoured(name string) bool {
-	return slices.Contains(honouredOptions, name) || accessOptions[name] != ""
+	return slices.Contains(honouredOptions, name) || accessOptions[name] != "" || name == bootModeOption ||
+		interfaceOption.MatchString(name)
 }
 
 var ignoredFiles = map[string]string{

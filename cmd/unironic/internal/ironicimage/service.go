@@ -37,6 +37,7 @@ func (c *Container) Service(ctx context.Context) (*Service, error) {
 	c.checkDatabase()
 	c.addBehaviour(s.Flags)
 	c.addAccess(s.Flags)
+	c.addNodeDefaults(s.Flags)
 	c.addRamdisk(s.Flags)
 	if err := c.refusal(); err != nil {
 		return nil, err

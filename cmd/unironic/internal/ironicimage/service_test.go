@@ -42,6 +42,15 @@ func TestVariablesAndFilesBecomeFlags(t *testing.T) {
 			"fast-track": "true", "automated-clean": "true", "agent-timeout": "1h20m0s",
 			"data-dir": "/var/lib/unironic", "allow-unauthenticated": "true",
 		}},
+		"defaults for nodes": {
+			variables: []string{
+				"OS_DEPLOY__DEFAULT_BOOT_MODE=bios", "OS_DEFAULT__DEFAULT_BOOT_INTERFACE=pxe",
+				"OS_DEFAULT__DEFAULT_NETWORK_INTERFACE=neutron", "UNIRONIC_DEFAULT_INTERFACE=raid=agent",
+			},
+			want: map[string]string{
+				"default-boot-mode": "bios", "default-interface": "inspect=agent,boot=pxe,raid=agent",
+			},
+		},
 		"IPv6 on one address": {
 			variables: []string{
 				"IRONIC_IP=2001:db8::1/64", "LISTEN_ALL_INTERFACES=False", "IRONIC_LISTEN_PORT=1",

@@ -119,6 +119,11 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 	flags.Var(cliflag.URLsByArch(&s.DeployRamdisk), "deploy-ramdisk", "the agent's ramdisk, for nodes that name none")
 	flags.Var(cliflag.URLsByArch(&s.Bootloader), "bootloader",
 		"the EFI system partition image of UEFI ISOs, for nodes that name none")
+	flags.Var(cliflag.OneOf(&s.DefaultBootMode, "uefi", "bios"), "default-boot-mode",
+		"for nodes that name none, and whose BMC reports none, as over IPMI")
+	flags.Var(cliflag.InterfacesByKind(&s.DefaultInterfaces), "default-interface",
+		"an interface for new nodes that name none, such as boot=redfish-virtual-media; may be repeated "+
+			"(default: the hardware type's)")
 	flags.StringVar(&s.KernelParams, "kernel-params", "nofb vga=normal",
 		"kernel `PARAMETERS` of the agent, for nodes that name none")
 	flags.Var(cliflag.OneOf(&o.imageDownloadSource, "http", "local"), "image-download-source",
