@@ -16,7 +16,9 @@ func TestRecordedAnswersOfIronic(t *testing.T) {
 	const folder = "../../shared/conformance"
 	files, err := filepath.Glob(folder + "/*.jsonl")
 	require.NoError(t, err)
-	if len(files) == 0 {
+	more, err := filepath.Glob(folder + "/more/*.jsonl")
+	require.NoError(t, err)
+	if files = append(files, more...); len(files) == 0 {
 		require.Empty(t, os.Getenv("CI"), "the recordings are not in %s", folder)
 		t.Skipf("the recordings are not in %s", folder)
 	}

@@ -1252,6 +1252,17 @@ paths:
       responses:
         "204": {description: Accepted}
         default: {$ref: "#/components/responses/Error"}
+  /v1/nodes/{node}/vmedia/{device_types}:
+    parameters:
+      - {name: node, in: path, required: true, schema: {type: string}}
+      - {name: device_types, in: path, required: true, description: "cdrom, disk or floppy, separated by commas", schema: {type: string}}
+    delete:
+      summary: Empty the virtual drives of some kinds. A failure shows in last_error
+      x-since: "1.89"
+      parameters: [{$ref: "#/components/parameters/version"}]
+      responses:
+        "204": {description: Accepted}
+        default: {$ref: "#/components/responses/Error"}
   /v1/nodes/{node}/volume:
     parameters: [{name: node, in: path, required: true, schema: {type: string}}]
     get:

@@ -7,7 +7,6 @@ import (
 	"net/netip"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/rs/zerolog"
@@ -20,6 +19,7 @@ const (
 	kernelName  = "deploy_kernel"
 	ramdiskName = "deploy_ramdisk"
 	bootISOName = "boot_iso"
+	scriptName  = "config"
 
 	// EntryScript is the boot file for a machine that already runs iPXE.
 	EntryScript = "boot.ipxe"
@@ -49,9 +49,9 @@ var (
 		dialect dialect
 	}{
 		{regexp.MustCompile(`^pxelinux\.cfg/` + macForm + `$`), dialectIPXE},
-		{regexp.MustCompile(`^pxelinux\.cfg/01-` + macForm + `$`), dialectSyslinux},
+		{regexp.MustCompile(`^pxelinux\.cfg/(?:01|20)-` + macForm + `$`), dialectSyslinux}, // 20 is InfiniBand.
 		{regexp.MustCompile(`^` + grubFolder + `grub\.cfg-01-` + macForm + `$`), dialectGRUB},
-		{regexp.MustCompile(`^((?:[0-9a-f]{2}:){5}[0-9a-f]{2})\.conf$`), dialectGRUB},
+		{regexp.MustCompile(`^` + grubFolder + `((?:[0-9a-f]{2}:){5}[0-9a-f]{2})\.conf$`), dialectGRUB},
 	}
 )
 
@@ -83,6 +83,8 @@ func newNetboot(cfg HandlerConfig) netboot {
 func (n netboot) open(ctx context.Context, name string, client netip.Addr) (*download, error) {
 	// Firmware and DHCP configurations differ in case, in leading slashes and in the kind of slash.
 	name = strings.TrimLeft(strings.ToLower(strings.ReplaceAll(name, `\`, "/")), "/")
+	// Ironic's TFTP server also takes paths from the root of its host, and GRUB set-ups made for it use them.
+	name = strings.TrimPrefix(name, "tftpboot/")
 	var asker net.HardwareAddr
 	if match := macFolder.FindStringSubmatch(name); match != nil {
 		asker, _ = net.ParseMAC(match[1]) // The pattern has checked it.
@@ -104,7 +106,7 @@ func (n netboot) open(ctx context.Context, name string, client netip.Addr) (*dow
 		return n.nodeFile(ctx, match[1], match[2])
 	}
 	switch {
-	case name == EntryScript:
+	case name == EntryScript, name == "inspector.ipxe": // The second is ironic-image's, for unknown machines.
 		return inMemory(ipxeEntry(n.baseURL), textType), nil
 	case name == "pxelinux.cfg/default":
 		return inMemory(diskScripts[dialectSyslinux], textType), nil
@@ -144,9 +146,15 @@ func (n netboot) loader(
 
 func (n netboot) script(ctx context.Context, in dialect, mac net.HardwareAddr) (*download, error) {
 	record, err := n.records.ByMAC(ctx, mac)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
+	}
+	return n.scriptOf(record, in, mac)
+}
+
+// scriptOf takes a nil mac if the request did not show which card boots.
+func (n netboot) scriptOf(record Record, in dialect, mac net.HardwareAddr) (*download, error) {
+	switch {
 	case record.Method == MethodDisk:
 		return inMemory(diskScripts[in], textType), nil
 	case !record.Method.Network(): // A virtual-media record holds the agent's token.
@@ -178,8 +186,8 @@ func (n netboot) render(record Record, in dialect, mac net.HardwareAddr) ([]byte
 	if err := checkNetworkParams(params, in == dialectIPXE); err != nil {
 		return nil, err
 	}
-	if _, given := paramValue(params, "BOOTIF"); !given {
-		params = slices.Insert(params, 0, "BOOTIF=01-"+dashed(mac))
+	if _, given := paramValue(params, "BOOTIF"); !given && !record.Instance {
+		params = append(bootInterface(in, mac), params...)
 	}
 	switch in {
 	case dialectIPXE:
@@ -188,6 +196,32 @@ func (n netboot) render(record Record, in dialect, mac net.HardwareAddr) ([]byte
 		return grubConfig(n.root+folder+kernelName, n.root+folder+ramdiskName, grubWords(params)), nil
 	default: // pxelinux looks for files beside itself.
 		return syslinuxConfig(record.Node+"/"+kernelName, record.Node+"/"+ramdiskName, params), nil
+	}
+}
+
+// bootInterface tells the agent which card has booted, in the form that it has under Ironic.
+func bootInterface(in dialect, mac net.HardwareAddr) []string {
+	switch {
+	case in == dialectIPXE && mac == nil:
+		return []string{"BOOTIF=${mac}"}
+	case in == dialectIPXE:
+		return []string{"BOOTIF=" + mac.String()}
+	case mac == nil:
+		return nil
+	default:
+		return []string{"BOOTIF=01-" + dashed(mac)}
+	}
+}
+
+// usualDialect is that of the loader which the node's boot interface stands for.
+func usualDialect(record Record) dialect {
+	switch {
+	case record.Method == MethodIPXE:
+		return dialectIPXE
+	case record.UEFI:
+		return dialectGRUB
+	default:
+		return dialectSyslinux
 	}
 }
 
@@ -205,9 +239,11 @@ func (n netboot) nodeFile(ctx context.Context, node, name string) (*download, er
 	switch name {
 	case bootISOName:
 		return readyMadeISO(ctx, n.cache, record)
-	case kernelName:
+	case scriptName:
+		return n.scriptOf(record, usualDialect(record), nil)
+	case kernelName, "rescue_kernel", "kernel":
 		pin, file, milestone = record.Kernel, fileKernel, MilestoneKernel
-	case ramdiskName:
+	case ramdiskName, "rescue_ramdisk", "ramdisk":
 		pin, file, milestone = record.Ramdisk, fileRamdisk, MilestoneRamdisk
 	}
 	d, err := fromCache(ctx, n.cache, record, file, pin)

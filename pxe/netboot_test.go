@@ -56,11 +56,11 @@ func TestIPXEBoot(t *testing.T) {
 	record := r.boot(r.spec(MethodIPXE, "nofb\nipa-api-url=http://[fd00::1]:6385"))
 	assert.Equal(t, loaderContent("snponly.efi"), r.get(r.url+"/"+testMAC+"/snponly.efi"))
 	assert.Contains(t, r.get(r.url+"/boot.ipxe"),
-		"#!ipxe\nchain http://[fd00::1]:6180/pxelinux.cfg/${netX/mac:hexhyp} || ")
+		"#!ipxe\nchain http://[fd00::1]:6180/pxelinux.cfg/${netX/mac:hexhyp} ||\n")
 	folder := "http://[fd00::1]:6180/" + record.Node
-	assert.Equal(t, "#!ipxe\nimgfree\n"+
-		"kernel "+folder+"/deploy_kernel initrd=deploy_ramdisk BOOTIF=01-"+testMAC+" nofb ipa-api-url=http://[fd00::1]:6385\n"+
-		"initrd "+folder+"/deploy_ramdisk\nboot\n", r.get(r.url+"/pxelinux.cfg/"+strings.ToUpper(testMAC)))
+	assert.Contains(t, r.get(r.url+"/pxelinux.cfg/"+strings.ToUpper(testMAC)), "\nimgfree\n"+
+		"kernel "+folder+"/deploy_kernel initrd=deploy_ramdisk BOOTIF=52:54:00:aa:bb:0c nofb "+
+		"ipa-api-url=http://[fd00::1]:6385 || goto retry\ninitrd "+folder+"/deploy_ramdisk || goto retry\nboot\n")
 	r.request(http.MethodHead, r.url+"/"+record.Node+"/deploy_ramdisk", "")
 	assert.Equal(t, originFiles["/kernel"], r.get(r.url+"/"+record.Node+"/deploy_kernel"))
 	assert.Equal(t, originFiles["/ramdisk"], r.get(r.url+"/"+record.Node+"/deploy_ramdisk"))
@@ -72,7 +72,7 @@ func TestIPXEBootsAReadyMadeISO(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	record := r.boot(Spec{Node: r.spec("").Node, Method: MethodIPXE, ISO: r.origin + "/live.iso"})
-	assert.Equal(t, "#!ipxe\nsanboot http://[fd00::1]:6180/"+record.Node+"/boot_iso\n",
+	assert.Equal(t, "#!ipxe\nset found 1\nsanboot http://[fd00::1]:6180/"+record.Node+"/boot_iso\n",
 		r.get(r.url+"/pxelinux.cfg/"+testMAC))
 	assert.Equal(t, originFiles["/live.iso"], r.get(r.url+"/"+record.Node+"/boot_iso"))
 }
@@ -93,6 +93,14 @@ func TestPlainPXEOverBothProtocols(t *testing.T) {
 		testMAC + "/pxelinux.cfg/01-" + testMAC: "  append initrd=" + record.Node +
 			"/deploy_ramdisk BOOTIF=01-" + testMAC + " a=${b};c\n",
 		testMAC + "/" + record.Node + "/deploy_kernel": originFiles["/kernel"],
+
+		"/tftpboot/52:54:00:aa:bb:0c.conf": grubLine,
+		"grub/52:54:00:aa:bb:0c.conf":      grubLine,
+		"pxelinux.cfg/20-" + testMAC:       "  append initrd=",
+		"inspector.ipxe":                   "#!ipxe\nchain ",
+		record.Node + "/config":            "/deploy_kernel 'a=${b};c'\n",
+		record.Node + "/rescue_kernel":     originFiles["/kernel"],
+		record.Node + "/ramdisk":           originFiles["/ramdisk"],
 	} {
 		content, err := tftpGet(address, name)
 		require.NoError(t, err, name)
@@ -120,7 +128,7 @@ func TestDeployedAndUnknownMachinesGoOnToTheirDisk(t *testing.T) {
 	for _, path := range scriptPaths {
 		assert.Equal(t, http.StatusNotFound, r.status(r.url+"/"+path))
 	}
-	assert.Contains(t, r.get(r.url+"/boot.ipxe"), "|| sanboot --no-describe --drive 0x80 || exit 1\n")
+	assert.Contains(t, r.get(r.url+"/boot.ipxe"), ":disk\nsanboot --no-describe --drive 0x80 || exit 1\n")
 	assert.Contains(t, r.get(r.url+"/pxelinux.cfg/default"), "localboot 0")
 
 	record := r.boot(r.spec(MethodDisk))

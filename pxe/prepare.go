@@ -100,7 +100,7 @@ func newRecord(spec Spec) (Record, error) {
 	}
 	record := Record{
 		Secret: NewSecret(), Node: node.String(), Method: spec.Method, UEFI: spec.UEFI,
-		Arch: NormalArch(spec.Arch),
+		Arch: NormalArch(spec.Arch), Instance: spec.Instance,
 	}
 	if spec.Method == MethodFile || spec.Method == MethodDisk {
 		return record, nil // They bring their own loader and kernel line.

@@ -73,7 +73,9 @@ type Record struct {
 	// Image is a disk image that the agent downloads from us instead of from its origin.
 	Image *cache.Pin `json:"image,omitempty"`
 
-	Params []string `json:"params,omitempty"`
+	// Instance marks the boot of a ramdisk deploy's own kernel.
+	Instance bool     `json:"instance,omitempty"`
+	Params   []string `json:"params,omitempty"`
 	// ConfigDrive is served as a USB image beside a live ISO.
 	ConfigDrive []byte `json:"config_drive,omitempty"`
 	// LargeConfigDriveSize is set instead for one that LargeConfigDrives has.

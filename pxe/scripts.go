@@ -37,26 +37,50 @@ func syslinuxConfig(kernel, ramdisk string, params []string) []byte {
 // ipxeToDisk ends in failure because UEFI tries its next boot entry only after one.
 const ipxeToDisk = "sanboot --no-describe --drive 0x80 || exit 1"
 
-// ipxeEntry asks for the script of the card that booted (netX), then for that of the first card.
+// A machine's own script begins with ipxeFound. If it then fails, ipxeEntry must not go on to a card that has no port:
+// discovery would boot the agent on a deployed machine.
+const (
+	ipxeFound       = "set found 1"
+	ipxeExitIfFound = "isset ${found} && exit 1 ||"
+)
+
+// ipxeEntry asks for the script of the card that booted (netX), then for those of all cards in turn.
 func ipxeEntry(base string) []byte {
 	return script(
 		"#!ipxe",
-		"chain "+base+"/pxelinux.cfg/${netX/mac:hexhyp} || chain "+base+"/pxelinux.cfg/${mac:hexhyp} || "+ipxeToDisk,
+		"chain "+base+"/pxelinux.cfg/${netX/mac:hexhyp} ||",
+		"set card:int32 0",
+		":next",
+		ipxeExitIfFound,
+		"isset ${net${card}/mac} || goto disk",
+		"chain "+base+"/pxelinux.cfg/${net${card}/mac:hexhyp} ||",
+		"inc card && goto next ||", // Old ROMs have no inc.
+		":disk",
+		ipxeToDisk,
 	)
 }
 
+// ipxeKernel retries a failed download ten times, as Ironic's script does.
 func ipxeKernel(kernel, ramdisk string, params []string) []byte {
 	return script(
 		"#!ipxe",
+		ipxeFound,
+		"set retries:int32 0",
+		":load",
 		"imgfree",
 		// Under UEFI the kernel fetches its ramdisk from iPXE by name.
-		command("kernel "+kernel+" initrd="+ramdiskName, params...),
-		"initrd "+ramdisk,
+		command("kernel "+kernel+" initrd="+ramdiskName, params...)+" || goto retry",
+		"initrd "+ramdisk+" || goto retry",
 		"boot",
+		":retry",
+		"iseq ${retries} 10 && exit 1 ||",
+		"inc retries",
+		"sleep ${retries}",
+		"goto load",
 	)
 }
 
-func ipxeISO(url string) []byte { return script("#!ipxe", "sanboot "+url) }
+func ipxeISO(url string) []byte { return script("#!ipxe", ipxeFound, "sanboot "+url) }
 
 // grubEntry serves builds of GRUB that do not look for grub.cfg-01-MAC by themselves.
 func grubEntry(root string) []byte {
@@ -75,7 +99,7 @@ func grubToDisk() []byte {
 
 // diskScripts send a machine on to its disk.
 var diskScripts = map[dialect][]byte{
-	dialectIPXE:     script("#!ipxe", ipxeToDisk),
+	dialectIPXE:     script("#!ipxe", ipxeFound, ipxeToDisk),
 	dialectSyslinux: script("default disk", "prompt 0", "label disk", "  localboot 0"),
 	dialectGRUB:     grubToDisk(),
 }

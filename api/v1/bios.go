@@ -25,8 +25,8 @@ func (h *Handlers) biosRoutes() []rest.Route {
 		})
 }
 
-// biosSettings returns what was last read from the BMC, whole.
-func (h *Handlers) biosSettings(r *rest.Request, n *node) ([]model.Object, error) {
+// biosSettings returns what was last read from the BMC, whole. The links name the node by ident.
+func (h *Handlers) biosSettings(r *rest.Request, n *node, ident string) ([]model.Object, error) {
 	var settings []model.Object
 	facts, err := readFacts(h, r, n, model.FactBIOS, &settings)
 	for i := range settings {
@@ -35,7 +35,7 @@ func (h *Handlers) biosSettings(r *rest.Request, n *node) ([]model.Object, error
 		setting := settings[i]
 		setting["created_at"], setting["updated_at"] = facts.CreatedAt, timeOrNull(facts.UpdatedAt)
 		setting["node_uuid"] = n.UUID
-		setting["links"] = r.Links("nodes/" + n.UUID + "/bios/" + url.PathEscape(model.Text(setting, "name")))
+		setting["links"] = r.Links("nodes/" + ident + "/bios/" + url.PathEscape(model.Text(setting, "name")))
 		if setting["allowable_values"] == nil {
 			setting["allowable_values"] = []any{}
 		}
@@ -62,7 +62,7 @@ func (h *Handlers) listBIOSSettings(r *rest.Request, n *node) (any, error) {
 	if err := rest.CheckDetailOrFields(r); err != nil {
 		return nil, err
 	}
-	settings, err := h.biosSettings(r, n)
+	settings, err := h.biosSettings(r, n, url.PathEscape(r.Param("node")))
 	shown := make([]any, len(settings))
 	for i, setting := range settings {
 		shown[i] = biosSetting(r, setting, r.Args.Flag("detail"))
@@ -72,7 +72,7 @@ func (h *Handlers) listBIOSSettings(r *rest.Request, n *node) (any, error) {
 
 func (h *Handlers) showBIOSSetting(r *rest.Request, n *node) (any, error) {
 	name := r.Param("setting")
-	settings, err := h.biosSettings(r, n)
+	settings, err := h.biosSettings(r, n, n.UUID)
 	if err != nil {
 		return nil, err
 	}

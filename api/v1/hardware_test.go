@@ -103,6 +103,10 @@ func TestOnlyTheNamedMediaAreDetached(t *testing.T) {
 	assert.Empty(t, cdAfter(http.StatusAccepted, "POST", eject, obj{"boot_device": "cd"}))
 	attach()
 	assert.Empty(t, cdAfter(http.StatusNoContent, "DELETE", media, nil))
+	attach()
+	assert.Equal(t, iso, cdAfter(http.StatusNoContent, "DELETE", media+"/floppy", nil))
+	assert.Equal(t, iso, cdAfter(http.StatusBadRequest, "DELETE", media+"/tape", nil))
+	assert.Empty(t, cdAfter(http.StatusNoContent, "DELETE", media+"/floppy,cdrom", nil))
 }
 
 func TestSubscriptions(t *testing.T) {

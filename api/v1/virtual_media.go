@@ -21,6 +21,14 @@ func (h *Handlers) virtualMediaRoutes() []rest.Route {
 	detach := h.onNode(func(r *rest.Request, n *node) (any, error) {
 		return nil, h.intake.DetachMedia(r.Ctx, n.ID, r.Args.Texts("device_types"), r.Caller())
 	})
+	deviceTypes := rest.CommaListOf(deviceType)
+	detachNamed := h.onNode(func(r *rest.Request, n *node) (any, error) {
+		kinds, err := deviceTypes("device_types", r.Param("device_types"))
+		if err != nil {
+			return nil, err
+		}
+		return nil, h.intake.DetachMedia(r.Ctx, n.ID, rest.ListOfType[string](kinds), r.Caller())
+	})
 	return []rest.Route{
 		{
 			Method: http.MethodGet, Pattern: path, Rule: auth.Read,
@@ -38,7 +46,11 @@ func (h *Handlers) virtualMediaRoutes() []rest.Route {
 		{
 			Method: http.MethodDelete, Pattern: path, Rule: auth.Write,
 			Status: http.StatusNoContent, Since: 89,
-			Args: rest.Members{"device_types": rest.CommaListOf(deviceType)}, Handle: detach,
+			Args: rest.Members{"device_types": deviceTypes}, Handle: detach,
+		},
+		{
+			Method: http.MethodDelete, Pattern: path + "/{device_types}", Rule: auth.Write,
+			Status: http.StatusNoContent, Since: 89, Handle: detachNamed,
 		},
 	}
 }

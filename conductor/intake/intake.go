@@ -59,7 +59,8 @@ func (in *Intake) Validate(ctx context.Context, node *model.Node) (map[string]er
 	results := map[string]error{}
 	for _, kind := range registry.InterfaceKinds() {
 		if kind != "vendor" {
-			results[kind] = cmp.Or(requireReadable(node), in.settings.Under(policy).Validate(kind, node, ports))
+			results[kind] = cmp.Or(requireReadable(node), in.settings.Under(policy).Validate(kind, node, ports),
+				plan.IronicObjects(kind, node))
 		}
 	}
 	if results["deploy"] == nil {

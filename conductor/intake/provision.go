@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"unironic/conductor/lifecycle"
@@ -40,6 +41,7 @@ func (in *Intake) Provision(ctx context.Context, nodeID int64, request Provision
 	}
 	// A large config drive takes time, so it is built before the node is locked. Its error comes after the verb's.
 	configDrive, configDriveErr := in.storableConfigDrive(ctx, nodeID, request.ConfigDrive)
+	rescueInfo, rescueErr := plan.RescueInfo(request.RescuePassword) // So does hashing a password.
 	ports, err := in.portsFor(ctx, nodeID, verb)
 	if err != nil {
 		return err
@@ -56,8 +58,8 @@ func (in *Intake) Provision(ctx context.Context, nodeID int64, request Provision
 		if err := checkVerb(ctx, tx, node, request); err != nil {
 			return err
 		}
-		if configDriveErr != nil {
-			return configDriveErr
+		if err := cmp.Or(configDriveErr, rescueErr); err != nil {
+			return err
 		}
 		if verb == lifecycle.Abort || verb == lifecycle.Undeploy || verb == lifecycle.Unhold {
 			return in.redirect(ctx, tx, node, verb, actor)
@@ -88,6 +90,10 @@ func (in *Intake) Provision(ctx context.Context, nodeID int64, request Provision
 			if err := transition.KeepConfigDrive(ctx, tx, node, request.ConfigDrive != nil, configDrive); err != nil {
 				return err
 			}
+		}
+		if rescueInfo != nil {
+			node.InstanceInfo = model.CloneObject(node.InstanceInfo)
+			maps.Copy(node.InstanceInfo, rescueInfo)
 		}
 		if err := transition.Begin(ctx, tx, node, verb, work, actor); err != nil || work == nil {
 			return err
@@ -132,9 +138,10 @@ func checkVerb(ctx context.Context, tx *db.Tx, node *model.Node, request Provisi
 	case node.Busy:
 		return refuseBusy(ctx, tx, node, model.Busy)
 	case node.Maintenance && slices.Contains(barredInMaintenance, verb),
-		node.Fault == model.StaleRecord && verb != lifecycle.Manage && verb != lifecycle.Adopt,
-		node.Maintenance && verb == lifecycle.Abort && node.State == model.ServiceFailed:
+		node.Fault == model.StaleRecord && verb != lifecycle.Manage && verb != lifecycle.Adopt:
 		return refuseInMaintenance(node, verb)
+	case node.Maintenance && verb == lifecycle.Abort && node.State == model.ServiceFailed:
+		return conflict("%v", refuseInMaintenance(node, verb))
 	case node.Protected && (verb == lifecycle.Undeploy || verb == lifecycle.Rebuild):
 		return refuseProtected(node)
 	case node.Retired && verb == lifecycle.Provide:

@@ -206,8 +206,9 @@ func TestReconfiguring(t *testing.T) {
 		"busy":                  {busy, secureBoot, isBusy},
 		"no conductor":          {unserved, bootMode, isNotFound("No conductor serves")},
 		"media":                 {withBMC("https://192.0.2.1"), attach("http://192.0.2.2/a.iso"), isAccepted},
-		"media by another URL":  {nil, attach("ftp://192.0.2.2/a.iso"), isInvalid("http or https")},
-		"media without a drive": {nil, detach, refusal{model.Unsupported, "does not support virtual media"}},
+		"media by another URL":  {nil, attach("ftp://192.0.2.2/a.iso"), isInvalid("http, https, nfs")},
+		"media without a drive": {nil, detach, isAccepted},
+		"media on a share":      {nil, attach("nfs://192.0.2.2/a.iso"), isAccepted},
 	}, func(s site, test test) {
 		node := s.node(test.node)
 		if s.expectOn(node, test.want, test.ask(s, node.ID)) {

@@ -8,7 +8,6 @@ import (
 	"unironic/conductor/transition"
 	"unironic/db"
 	"unironic/db/model"
-	"unironic/drivers"
 )
 
 // SetBootMode accepts a boot mode. A BMC that cannot set it shows in last_error.
@@ -21,22 +20,27 @@ func (in *Intake) SetSecureBoot(ctx context.Context, nodeID int64, on bool, acto
 	return in.reconfigure(ctx, nodeID, plan.SetSecureBoot(on), nil, actor)
 }
 
-// AttachMedia accepts an image for one of the machine's virtual drives.
+// AttachMedia accepts an image for one of the machine's virtual drives. As in Ironic, a BMC without any shows in
+// last_error.
 func (in *Intake) AttachMedia(ctx context.Context, nodeID int64, kind, url string, actor model.Actor) error {
 	work, err := plan.AttachMedia(kind, url)
 	if err != nil {
 		return err
 	}
-	return in.reconfigure(ctx, nodeID, work, requireVirtualMedia, actor)
+	return in.reconfigure(ctx, nodeID, work, refusePowerFailure, actor)
 }
 
 // DetachMedia accepts the emptying of the virtual drives of some kinds, or of all.
 func (in *Intake) DetachMedia(ctx context.Context, nodeID int64, kinds []string, actor model.Actor) error {
-	return in.reconfigure(ctx, nodeID, plan.DetachMedia(kinds), requireVirtualMedia, actor)
+	return in.reconfigure(ctx, nodeID, plan.DetachMedia(kinds), refusePowerFailure, actor)
 }
 
-func requireVirtualMedia(node *model.Node) error {
-	return plan.Require[drivers.VirtualMedia](node, "management", "virtual media")
+func refusePowerFailure(node *model.Node) error {
+	if node.Maintenance && node.Fault == model.PowerFailure {
+		return model.Refuse(model.Unavailable, "The virtual media of node %s cannot be changed until its BMC answers "+
+			"again: %s", node.Label(), node.MaintenanceCause.Text)
+	}
+	return nil
 }
 
 // reconfigure starts a plan that changes a setting of the BMC, and leaves the provision state alone.

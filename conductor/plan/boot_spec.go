@@ -82,7 +82,7 @@ func (s Settings) AgentSpec(node *model.Node, purpose string) (pxe.Spec, error) 
 			"set both deploy_kernel and deploy_ramdisk in driver_info, " +
 			"or start the service with --deploy-kernel and --deploy-ramdisk")
 	}
-	return s.completeSpec(spec, node, s.kernelLine(node))
+	return s.completeSpec(spec, node, s.agentKernelLine(node, spec))
 }
 
 // agentISO returns a ready-made ISO of the agent, if the node has one and its BMC boots ISOs. The key's older name
@@ -117,15 +117,19 @@ func (s Settings) InstanceSpec(node *model.Node) (pxe.Spec, error) {
 	if spec.Kernel == "" || spec.Ramdisk == "" {
 		return spec, errors.New("a ramdisk deploy needs boot_iso, or kernel and ramdisk, in instance_info")
 	}
-	arguments := cmp.Or(model.Text(info, "ramdisk_kernel_arguments"), s.kernelLine(node))
-	return s.completeSpec(spec, node, "root=/dev/ram0 text "+arguments)
+	if spec.Method == pxe.MethodISO && spec.UEFI {
+		spec.Bootloader = model.Text(info, "bootloader")
+	}
+	return s.completeSpec(spec, node, s.instanceKernelLine(node, spec))
 }
 
 func (s Settings) completeSpec(spec pxe.Spec, node *model.Node, kernelLine string) (_ pxe.Spec, err error) {
 	if spec.Method == pxe.MethodISO && spec.UEFI {
-		spec.Bootloader = cmp.Or(model.Text(node.DriverInfo, "bootloader"), s.Bootloader.pick(spec.Arch))
+		spec.Bootloader = cmp.Or(spec.Bootloader, model.Text(node.DriverInfo, "bootloader"),
+			s.Bootloader.pick(spec.Arch))
 	}
-	if spec.Method == pxe.MethodISO && len(node.NetworkData) > 0 {
+	// It labels the ISO config-2, and an instance would take that for its config drive.
+	if spec.Method == pxe.MethodISO && !spec.Instance && len(node.NetworkData) > 0 {
 		if spec.NetworkData, err = json.Marshal(node.NetworkData); err != nil {
 			return spec, fmt.Errorf("network_data: %w", err)
 		}
@@ -136,15 +140,13 @@ func (s Settings) completeSpec(spec pxe.Spec, node *model.Node, kernelLine strin
 	return spec, nil
 }
 
-func (s Settings) kernelLine(node *model.Node) string {
-	const key = "kernel_append_params"
-	line := cmp.Or(model.Text(node.InstanceInfo, key), model.Text(node.DriverInfo, key), "%default%")
-	return strings.ReplaceAll(line, "%default%", s.KernelParams)
-}
-
 // downloadSource reads a choice between "http" and "local". instance_info wins over driver_info.
 func downloadSource(node *model.Node, key string) string {
-	return strings.ToLower(cmp.Or(model.Text(node.InstanceInfo, key), model.Text(node.DriverInfo, key)))
+	source := strings.ToLower(cmp.Or(model.Text(node.InstanceInfo, key), model.Text(node.DriverInfo, key)))
+	if source == "swift" { // It differs from http only for an image in Glance.
+		return "http"
+	}
+	return source
 }
 
 // OriginISO returns the URL of a ready-made ISO that the BMC is to fetch from its origin, or "".

@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"net/url"
+	"regexp"
 	"strings"
 
 	"unironic/db/model"
@@ -64,6 +65,25 @@ func ImageProxiesOf(node *model.Node) (ImageProxies, error) {
 		proxies.Except = info.Text(NoProxyKey)
 	}
 	return proxies, info.Err()
+}
+
+var hostName = regexp.MustCompile(`^\.?` + hostLabel + `(?:\.` + hostLabel + `)*$`)
+
+const hostLabel = `[0-9A-Za-z](?:[-0-9A-Za-z]{0,61}[0-9A-Za-z])?`
+
+// checkNoProxy takes what Ironic does: hosts, addresses and .domains, each perhaps with a port.
+func checkNoProxy(node *model.Node) error {
+	const maxHostName = 253
+	list, valid := node.DriverInfo[NoProxyKey].(string)
+	for entry := range strings.SplitSeq(list, ",") {
+		host, _, _ := strings.Cut(strings.TrimSpace(entry), ":")
+		valid = valid && (host == "" || (len(host) <= maxHostName && hostName.MatchString(host)))
+	}
+	if valid || node.DriverInfo[NoProxyKey] == nil {
+		return nil
+	}
+	return fmt.Errorf("driver_info %s must be host names, addresses and domains, separated by commas; "+
+		"write a domain as .example.com, without *, and name no subnet", NoProxyKey)
 }
 
 // OverridePersists applies driver_info's force_persistent_boot_device to the usual choice.

@@ -39,16 +39,14 @@ func (s Settings) ImageRequest(node *model.Node) (ImageRequest, error) {
 	case !IsHTTP(image.URL) && !localFile && !IsOCI(image.URL):
 		return image, errors.New("instance_info's image_source must be an http, https, file or oci URL")
 	case source != "" && source != "http" && source != "local":
-		return image, fmt.Errorf("image_download_source is %q; the choices are http and local", source)
+		return image, fmt.Errorf("image_download_source is %q; the choices are http, local and swift", source)
 	case imageType != "" && imageType != "whole-disk" && imageType != "partition":
 		return image, fmt.Errorf("image_type is %q; the choices are whole-disk and partition", imageType)
 	case image.Checksum == "" && !localFile && !IsOCI(image.URL):
 		return image, model.ProblemChecksum.Wrap(
 			errors.New("instance_info needs image_checksum, or image_os_hash_algo and image_os_hash_value"))
 	}
-	if _, err := ImageProxiesOf(node); err != nil {
-		return image, err
-	}
-	_, err := s.PartitionLayout(node)
-	return image, err
+	_, proxyErr := ImageProxiesOf(node)
+	_, layoutErr := s.PartitionLayout(node)
+	return image, cmp.Or(proxyErr, checkNoProxy(node), layoutErr)
 }

@@ -6,12 +6,14 @@ import (
 
 	"unironic/db/model"
 	"unironic/drivers/registry"
+	"unironic/internal/boolean"
 )
 
 // The implementation names that steps branch on.
 const (
 	FakeInterface        = "fake"
 	agentInterface       = "agent"
+	directInterface      = "direct"
 	RamdiskInterface     = "ramdisk"
 	customAgentInterface = "custom-agent"
 )
@@ -23,10 +25,11 @@ func Implementation(node *model.Node, kind string) string {
 		return agentInterface
 	case "autodetect":
 		has := func(key string) bool { return model.Text(node.InstanceInfo, key) != "" }
-		if has("boot_iso") || (has("kernel") && has("ramdisk") && !has("image_source")) {
+		marked, _ := boolean.Parse(node.InstanceInfo["ironic_ramdisk_deploy"])
+		if has("boot_iso") || (has("kernel") && has("ramdisk") && (marked || !has("image_source"))) {
 			return RamdiskInterface
 		}
-		return "direct"
+		return directInterface
 	default:
 		return name
 	}

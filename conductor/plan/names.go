@@ -58,6 +58,7 @@ const (
 	StepStageBIOS           = "stage_bios"
 	StepConfirmBIOS         = "confirm_bios"
 	StepResetBIOS           = "reset_bios"
+	StepFakeBIOS            = "set_fake_bios"
 	StepUpdateFirmware      = "update_firmware"
 	StepCreateVolumes       = "create_volumes"
 	StepDeleteVolumes       = "delete_volumes"

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"slices"
 
 	"unironic/db/model"
@@ -11,11 +12,12 @@ const (
 	MaxPauseSeconds     = 24 * 60 * 60
 
 	NameApplyBIOS            = "bios.apply_configuration"
+	nameResetBIOS            = "bios.factory_reset"
 	nameUpdateFirmware       = "firmware.update"
 	NameUpdateFirmwareImages = "management.update_firmware"
 )
 
-// fakeSteps are the steps that Ironic's fake interfaces offer. They do nothing.
+// fakeSteps are the steps that Ironic's fake interfaces offer. They touch no machine.
 var fakeSteps = []string{
 	"bios.apply_configuration", "bios.factory_reset", "bios.cache_bios_settings", "firmware.update",
 	"vendor.log_passthrough",
@@ -38,7 +40,8 @@ func ownSteps(
 		steps, err = reservedSteps(node, plan, requested)
 		return steps, true, err
 	case Implementation(node, requested.Interface) == FakeInterface && slices.Contains(fakeSteps, requested.String()):
-		return nil, true, nil
+		steps, err = fakeStepsOf(requested)
+		return steps, true, err
 	case isBMCStep && definition.servedBy(ProtocolOf(node, requested.Interface)):
 		if err := refuseUnknownKeys(requested.Args, definition.arguments); err != nil {
 			return nil, true, err
@@ -71,6 +74,21 @@ func ownSteps(
 	default:
 		return nil, false, nil
 	}
+}
+
+func fakeStepsOf(requested model.RequestedStep) ([]model.Step, error) {
+	switch requested.String() {
+	case NameApplyBIOS:
+		_, err := FakeBIOS(requested)
+		return Named(StepFakeBIOS), err
+	case nameResetBIOS:
+		return Named(StepFakeBIOS), nil
+	case nameUpdateFirmware:
+		if _, given := requested.Args["settings"]; !given {
+			return nil, errors.New("the argument settings is missing")
+		}
+	}
+	return nil, nil
 }
 
 func reservedSteps(node *model.Node, plan *model.Plan, requested model.RequestedStep) ([]model.Step, error) {

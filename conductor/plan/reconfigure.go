@@ -1,6 +1,9 @@
 package plan
 
 import (
+	"slices"
+	"strings"
+
 	"unironic/db/model"
 	"unironic/drivers"
 )
@@ -25,8 +28,10 @@ func SetSecureBoot(on bool) *model.Plan {
 // AttachMedia replaces what is in a virtual drive. The BMC fetches the image from its origin.
 // baremetal-operator looks for "attach" and "detach" in a failure.
 func AttachMedia(kind, url string) (*model.Plan, error) {
-	if !IsHTTP(url) {
-		return nil, model.Refuse(model.Invalid, "image_url must be an http or https URL that the BMC can reach.")
+	scheme, _, _ := strings.Cut(strings.ToLower(url), "://")
+	if !IsHTTP(url) && !slices.Contains([]string{"nfs", "cifs", "smb"}, scheme) {
+		return nil, model.Refuse(model.Invalid,
+			"image_url must be an http, https, nfs, cifs or smb URL that the BMC can reach.")
 	}
 	return reconfigurePlan("the request to attach virtual media",
 		model.Step{Name: StepEjectMedia, Media: kind}, model.Step{Name: StepAttachMedia, Media: kind, URL: url}), nil

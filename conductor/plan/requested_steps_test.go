@@ -40,7 +40,7 @@ func TestTheStepsOfEachRequestedStep(t *testing.T) {
 	}{
 		{"bios.apply_configuration", biosChange, nil, "stage_bios read_bios_and_firmware"},
 		{"bios.factory_reset", "", nil, "reset_bios read_bios_and_firmware"},
-		{"bios.factory_reset", "", using("bios", "fake"), ""},
+		{"bios.factory_reset", "", using("bios", "fake"), "set_fake_bios"},
 		{"firmware.update", `'settings': [` + images + `]`, nil, "fetch_firmware update_firmware update_firmware"},
 		{"management.update_firmware", `'firmware_images': [{'url': 'http://f', 'checksum': 'c'}]`, nil, "fetch_firmware update_firmware"},
 		{"raid.create_configuration", raidConfig, nil, "prepare_raid create_volumes"},

@@ -43,7 +43,7 @@ func TestValidate(t *testing.T) {
 		"a custom agent has none": {"deploy", all(using("deploy", "custom-agent"), instanceInfo(`'image_source': ''`)), ""},
 		"an image by FTP":         {"deploy", instanceInfo(`'image_source': 'ftp://i'`), "an http, https, file or oci URL"},
 		"no checksum":             {"deploy", instanceInfo(`'image_checksum': ''`), "needs image_checksum"},
-		"an unknown source":       {"deploy", driverInfo(`'image_download_source': 'swift'`), `source is "swift"`},
+		"an unknown source":       {"deploy", driverInfo(`'image_download_source': 'nfs'`), `source is "nfs"`},
 		"an unknown type":         {"deploy", instanceInfo(`'image_type': 'tar'`), `image_type is "tar"`},
 		"a bad proxy":             {"deploy", driverInfo(`'image_http_proxy': 'socks5://p'`), "image_http_proxy"},
 		"a partition of no size":  {"deploy", instanceInfo(`'kernel': 'k'`), "needs root_gb"},

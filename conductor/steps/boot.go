@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"unironic/conductor/plan"
@@ -109,19 +110,30 @@ func (r *Run) prepareAgentBoot(ctx context.Context) (Result, error) {
 		return done, err
 	}
 	if spec.Method != pxe.MethodFile {
-		spec.Params = append(spec.Params, "ipa-api-url="+r.APIURL)
+		spec.Params = r.withAPIParams(spec)
 		if r.Plan.Operation == model.OpInspect {
 			spec.Params = append(r.InspectionParams(inspectionQuery(r.Node, ports)), spec.Params...)
 		}
 	}
 	if spec.Method == pxe.MethodISO {
 		boot.Token, boot.TokenInISO = NewToken(), true
-		spec.Params = append(spec.Params, "ipa-agent-token="+boot.Token)
-		if plan.BootStyleOf(r.Node).IsVirtualMedia() {
-			spec.Params = append(spec.Params, "boot_method=vmedia")
-		}
+		spec.Params = append(spec.Params, "ipa-agent-token="+boot.Token, "boot_method=vmedia")
 	}
 	return done, r.startBoot(ctx, boot, &spec)
+}
+
+// withAPIParams tells the agent how to call the API. The agent takes a parameter's last value. As in Ironic, that lets
+// a node name another API on an ISO, but not in a network boot.
+func (r *Run) withAPIParams(spec pxe.Spec) []string {
+	apiURL := "ipa-api-url=" + r.APIURL
+	if spec.Method == pxe.MethodISO {
+		return append([]string{apiURL}, spec.Params...)
+	}
+	params := append(slices.Clone(spec.Params), apiURL)
+	if request := r.Plan.AskedBy.RequestID; request != "" {
+		params = append(params, "ipa-global-request-id="+request)
+	}
+	return params
 }
 
 func (r *Run) prepareInstanceBoot(ctx context.Context) (Result, error) {

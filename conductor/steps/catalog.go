@@ -75,6 +75,7 @@ var catalog = map[string]row{
 	plan.StepConfirmBIOS:         {(*Run).confirmBIOS, inChange, plain},
 	plan.StepResetBIOS:           {(*Run).resetBIOS, onMachine, rebootsIfPending},
 	plan.StepConfirmReset:        {(*Run).confirmBIOSReset, inChange, plain},
+	plan.StepFakeBIOS:            {(*Run).setFakeBIOS, onMachine, plain},
 	plan.StepFetchFirmware:       {(*Run).fetchUncheckedFirmware, onMachine, plain},
 	plan.StepUpdateFirmware:      {(*Run).updateFirmware, onMachine, plain},
 	plan.StepPrepareRAID:         {(*Run).prepareRAID, onMachine, plain},

@@ -45,8 +45,9 @@ var scenarios = map[string]scenario{
 	"boot mode":    {stagesSettings, setLegacyMode},
 	"attach media": {inserted(drivers.MediaCD), attachCD},
 
-	"BIOS":     {learned(model.Learned{PendingBIOSReset: true}), outOfBand(turboOn, factoryReset)},
-	"firmware": {with(habits{stagesChanges: true}), outOfBand(updateBIOS, "deploy.wait")},
+	"BIOS":      {learned(model.Learned{PendingBIOSReset: true}), outOfBand(turboOn, factoryReset)},
+	"fake BIOS": {func(r *rig) { r.node.Interfaces["bios"] = "fake" }, outOfBand(turboOn, factoryReset, "deploy.reboot")},
+	"firmware":  {with(habits{stagesChanges: true}), outOfBand(updateBIOS, "deploy.wait")},
 	"RAID": {
 		all(withOldVolume, madeByDell, func(r *rig) { r.bmc.controller.HBAMode = true }),
 		applyRAID(rootDisk+","+dataDisk, `, "delete_existing": true`),

@@ -30,6 +30,15 @@ func (r *Run) readFacts(ctx context.Context) (Result, error) {
 	return done, errors.Join(firmwareErr, err)
 }
 
+// setFakeBIOS keeps the settings of the fake interface, which has no machine to read them from.
+func (r *Run) setFakeBIOS(context.Context) (Result, error) {
+	settings, err := plan.FakeBIOS(*r.step().Requested)
+	if err != nil {
+		return done, err
+	}
+	return done, noteFacts(r, model.FactBIOS, settings)
+}
+
 func noteFacts[T any](r *Run, kind model.FactKind, list []T) error {
 	encoded, err := json.Marshal(list)
 	if err != nil {

@@ -43,7 +43,8 @@ func (r *Run) checkRequested(ctx context.Context) (Result, error) {
 		return done, err
 	}
 	// Values are checked only if no earlier step may change which BIOS attributes there are.
-	if i := slices.IndexFunc(own, changesBIOS); i >= 0 && own[i].String() == plan.NameApplyBIOS {
+	if i := slices.IndexFunc(own, changesBIOS); i >= 0 && own[i].String() == plan.NameApplyBIOS &&
+		plan.Offers[drivers.BIOS](r.Node, "bios") {
 		if err := r.checkBIOS(ctx, own[i]); err != nil {
 			return done, fmt.Errorf("step %s: %w", own[i], err)
 		}

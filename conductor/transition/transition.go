@@ -14,11 +14,22 @@ import (
 func Move(
 	ctx context.Context, tx *db.Tx, node *model.Node, event lifecycle.Event, plan *model.Plan, reason model.Reason,
 ) error {
-	if err := lifecycle.Apply(node, event); err != nil {
+	if err := apply(node, event); err != nil {
 		return err
 	}
 	NoteUse(node, reason, tx.Now())
 	return Save(ctx, tx, node, plan, reason)
+}
+
+// apply changes the node's state, and drops what only the old state needed.
+func apply(node *model.Node, event lifecycle.Event) error {
+	isRescuing := func() bool { return node.State == model.Rescuing || node.State == model.RescueWait }
+	wasRescuing := isRescuing()
+	err := lifecycle.Apply(node, event)
+	if wasRescuing && !isRescuing() {
+		plan.DropRescueInfo(node)
+	}
+	return err
 }
 
 // Save stores a node with the fields that follow from its plan, which may be nil. It also starts timing the plan's
