@@ -41,7 +41,8 @@ type outcome struct {
 func (r *runner) attempt(ctx context.Context) (outcome, error) {
 	step, progress := r.plan.Current(), &r.plan.Progress
 	definition, _ := r.holder.Tools.Definition(step.Name) // A plan with an unknown step is never run.
-	if definition.Waits && r.node.Maintenance && progress.Intent == nil && r.plan.Change == nil {
+	begun := progress.Intent != nil || progress.Errand != nil || r.plan.Change != nil
+	if definition.Waits && r.node.Maintenance && !begun {
 		*progress = model.Progress{StartedAt: progress.StartedAt, WaitingFor: "maintenance to be lifted"}
 		return outcome{pause: idleRecheck, waits: true}, nil
 	}

@@ -85,6 +85,9 @@ func (r *runner) finishWithoutTransition(
 	ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan, reason model.Reason,
 ) error {
 	r.plan, node.TargetPower = plan.Suspended, model.PowerUnknown
+	if err := transition.EndErrand(ctx, tx, plan); err != nil {
+		return err
+	}
 	if plan.Failure != nil {
 		node.LastError = reason.Text
 		if err := tx.Record(ctx, node, transition.EventTypeOf(plan), reason); err != nil {

@@ -69,9 +69,9 @@ func (r *runner) poll(ctx context.Context) error {
 		err = r.pollFailed(ctx, pollErr, failures)
 	} else if r.changesNode(run.Effects) {
 		var surprise bool
-		err = r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, node *model.Node) error {
-			surprise = isSurprise(node, run.Effects.Power)
-			return r.recordPoll(ctx, tx, node, run.Effects)
+		err = r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, node *model.Node) (err error) {
+			surprise, err = r.recordPoll(ctx, tx, node, run.Effects)
+			return err
 		})
 		if surprise && err == nil {
 			r.holder.Observer.PowerSurprise(run.Effects.Power)
@@ -98,7 +98,9 @@ func isSurprise(node *model.Node, found model.Power) bool {
 	return known != model.PowerUnknown && found != model.PowerUnknown && found != known
 }
 
-func (r *runner) recordPoll(ctx context.Context, tx *db.Tx, node *model.Node, effects steps.Effects) error {
+func (r *runner) recordPoll(
+	ctx context.Context, tx *db.Tx, node *model.Node, effects steps.Effects,
+) (surprise bool, err error) {
 	recorded, surprise := lastKnownPower(node), isSurprise(node, effects.Power)
 	reason := r.actor().Because("power_observed", "A poll of the BMC found it so.")
 	if surprise {
@@ -111,18 +113,24 @@ func (r *runner) recordPoll(ctx context.Context, tx *db.Tx, node *model.Node, ef
 			"look to the operating system, the BMC's own log or the power supply.").As(model.Warning)
 		// An idle agent went down with its machine.
 		effects.EndBoot = node.Agent.URL != ""
+		cause, err := transition.FollowsParent(ctx, tx, node, effects.Power)
+		if err != nil {
+			return false, err
+		} else if cause != "" {
+			surprise, reason = false, r.actor().Because("power_followed_parent", found+" "+cause)
+		}
 	}
 	if err := r.applyEffects(ctx, tx, node, effects, reason); err != nil {
-		return err
+		return false, err
 	}
 	if !surprise || !r.holder.RestorePower || node.Maintenance || (node.DisablePowerOff && recorded == model.PowerOff) {
-		return nil
+		return surprise, nil
 	}
 	work, _, _ := plan.Power(node, recorded, 0)
 	work.AskedBy = r.actor()
 	reason = r.actor().Because("power_restored",
 		fmt.Sprintf("--restore-power is set, so the machine is put back to %s.", recorded))
-	return transition.StartWithoutMove(ctx, tx, node, work, recorded, reason)
+	return true, transition.StartWithoutMove(ctx, tx, node, work, recorded, reason)
 }
 
 func (r *runner) pollFailed(ctx context.Context, cause error, failures int) error {

@@ -103,3 +103,48 @@ func (r *runner) ApplyReport(ctx context.Context, report model.Report, outOfBand
 		return tx.SavePlan(ctx, r.lease, r.plan)
 	})
 }
+
+func (r *runner) Children(ctx context.Context) ([]*model.Node, error) {
+	return db.Children(ctx, r.store(), r.node.UUID)
+}
+
+func (r *runner) Relative(ctx context.Context, nodeUUID string) (*model.Node, error) {
+	return db.Relative(ctx, r.store(), nodeUUID)
+}
+
+func (r *runner) errand(asker *model.Node, step model.RequestedStep) transition.ErrandRequest {
+	return transition.ErrandRequest{Settings: r.holder.Tools.Settings, Asker: asker, Work: r.plan, Step: step}
+}
+
+func (r *runner) CheckErrand(ctx context.Context, relative *model.Node, step model.RequestedStep) error {
+	return r.store().InTx(ctx, func(tx *db.Tx) error { return r.errand(r.node, step).Check(ctx, tx, relative) })
+}
+
+func (r *runner) SendErrand(ctx context.Context, relative *model.Node, step model.RequestedStep) error {
+	err := r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, node *model.Node) (err error) {
+		if r.plan.Progress.Errand, err = r.errand(node, step).Send(ctx, tx, relative.ID); err != nil {
+			return err
+		}
+		return tx.SavePlan(ctx, r.lease, r.plan)
+	})
+	if err != nil { // If the commit is in doubt the runner stops, and the stored plan tells.
+		r.plan.Progress.Errand = nil
+	}
+	return err
+}
+
+func (r *runner) FollowErrand(ctx context.Context, sent model.SentErrand) (status model.ErrandStatus, err error) {
+	err = r.store().InTx(ctx, func(tx *db.Tx) (err error) {
+		status, err = transition.FollowErrand(ctx, tx, sent)
+		return err
+	})
+	return status, err
+}
+
+func (r *runner) ErrandIsAwaited(ctx context.Context) (awaited bool, err error) {
+	err = r.store().InTx(ctx, func(tx *db.Tx) (err error) {
+		awaited, err = transition.ErrandIsAwaited(ctx, tx, *r.plan.Errand)
+		return err
+	})
+	return awaited, err
+}

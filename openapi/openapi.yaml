@@ -993,13 +993,13 @@ paths:
               type: object
               required: [target]
               properties:
-                clean_steps: {type: array, items: {$ref: "#/components/schemas/Step"}}
+                clean_steps: {type: array, items: {$ref: "#/components/schemas/ManualStep"}}
                 configdrive: {oneOf: [{type: string}, {type: object}]}
                 deploy_steps: {type: array, items: {$ref: "#/components/schemas/DeployStep"}}
                 disable_ramdisk: {type: boolean}
                 rescue_password: {type: string}
                 runbook: {type: string}
-                service_steps: {type: array, items: {$ref: "#/components/schemas/Step"}}
+                service_steps: {type: array, items: {$ref: "#/components/schemas/ManualStep"}}
                 target: {type: string}
       responses:
         "202": {description: Accepted}
@@ -2637,6 +2637,17 @@ components:
         step: {type: string}
         args: {type: object}
         order: {type: integer}
+    ManualStep:
+      type: object
+      additionalProperties: false
+      required: [interface, step]
+      properties:
+        interface: {type: string, enum: [bios, deploy, firmware, management, power, raid, vendor]}
+        step: {type: string}
+        args: {type: object}
+        order: {type: integer}
+        execute_on_child_nodes: {type: boolean}
+        limit_child_node_execution: {type: array, items: {type: string, format: uuid}}
     DeployStep:
       type: object
       additionalProperties: false

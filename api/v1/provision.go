@@ -196,6 +196,10 @@ func (v *verbRequest) readSteps(name string, step rest.Shape) error {
 		return rest.Refuse(http.StatusRequestEntityTooLarge, "%s is larger than 1 MiB.", name)
 	}
 	steps, err := rest.ListOf(1, step)(name, v.Args[name])
-	v.RequestedSteps = model.RequestedStepsOf(rest.ListOfType[model.Object](steps))
-	return err
+	if err != nil {
+		return err
+	}
+	objects := rest.ListOfType[model.Object](steps)
+	v.RequestedSteps = model.RequestedStepsOf(objects)
+	return v.readChildren(objects)
 }

@@ -124,7 +124,8 @@ func TestARunbookBecomesTheStepsOfACleaning(t *testing.T) {
 	s.Expect(http.StatusNotAcceptable, "PUT", provision, request, rest.VersionHeader, "1.91")
 	s.Expect(http.StatusNotFound, "PUT", provision, obj{"target": "clean", "runbook": "none"})
 	onChildren := obj{"interface": "raid", "step": "delete_configuration", "execute_on_child_nodes": true}
-	s.Expect(http.StatusBadRequest, "PUT", provision, obj{"target": "clean", "clean_steps": []any{onChildren}})
+	onChildren["order"] = 1 // As in Ironic, only a request's own steps can be for children.
+	s.Expect(http.StatusBadRequest, "POST", "/v1/runbooks", obj{"name": "cards", "steps": []any{onChildren}})
 	s.Expect(http.StatusAccepted, "PUT", provision, request)
 
 	n, err := db.Nodes.Find(t.Context(), s.Store, "name", "n")

@@ -13,7 +13,7 @@ var (
 	// manualStep is a clean or service step.
 	manualStep = rest.ObjectOf(rest.Members{
 		"interface": stepInterface, "step": stepName, "args": rest.AnyObject, "order": rest.NaturalNumber,
-		"execute_on_child_nodes":     rest.Shape(rest.StrictBool).And(onThisNodeOnly),
+		"execute_on_child_nodes":     rest.StrictBool,
 		"limit_child_node_execution": rest.ListOf(0, rest.Anything),
 	}, "interface", "step")
 	deployStep = rest.ObjectOf(rest.Members{
@@ -24,10 +24,28 @@ var (
 	}, "interface", "step", "order")
 )
 
-// onThisNodeOnly refuses what would otherwise run on the wrong machine.
-func onThisNodeOnly(name string, onChildren any) error {
-	if onChildren == true {
-		return model.Refuse(model.Unsupported, "%s is not supported. Ask for the step on each child node.", name)
+// readChildren notes which steps are for the node's children. As in Ironic, each node that one names must exist.
+func (v *verbRequest) readChildren(steps []model.Object) error {
+	found := map[string]bool{}
+	for i, step := range steps {
+		requested := &v.RequestedSteps[i]
+		if requested.OnChildren = step["execute_on_child_nodes"] == true; !requested.OnChildren {
+			continue
+		}
+		entries, _ := step["limit_child_node_execution"].([]any)
+		for _, entry := range entries {
+			text, _ := entry.(string)
+			id, isUUID := rest.ParseUUID(text)
+			if !isUUID {
+				return rest.Invalid("limit_child_node_execution of the step %s must be a list of node UUIDs.", requested)
+			}
+			if !found[id] {
+				if _, err := v.handlers.findNode(v.Request, id); err != nil {
+					return err
+				}
+			}
+			found[id], requested.Children = true, append(requested.Children, id)
+		}
 	}
 	return nil
 }

@@ -116,7 +116,7 @@ func CheckRequestedSteps(node *model.Node, plan *model.Plan) ([]model.RequestedS
 			if err := checkAgentStep(node, plan, requested); err != nil {
 				return nil, err
 			}
-		} else if len(steps) > 0 {
+		} else if len(steps) > 0 && !RunsOnChildren(requested) {
 			own = append(own, requested)
 		}
 	}

@@ -35,7 +35,8 @@ func Uninterruptible(plan *model.Plan) bool {
 	requested := *step.Requested
 	// The reboot that a step asks for may be where the firmware is written.
 	rebooting := requested.RebootRequested && step.Name != StepRunAgentStep
-	if plan.Progress.Intent == nil && !rebooting {
+	childRunsIt := requested.OnChildren && plan.Progress.Errand != nil
+	if plan.Progress.Intent == nil && !rebooting && !childRunsIt {
 		return plan.Change != nil
 	}
 	return mustFinish(requested, plan.Operation == model.OpDeploy)

@@ -50,6 +50,10 @@ const (
 	StepHold              = "hold"
 	StepPause             = "pause"
 
+	StepExpandForChildren = "plan_child_steps"
+	StepRunOnChild        = "run_on_child"
+	StepCheckErrand       = "check_errand"
+
 	StepWaitForInventory = "wait_for_inventory"
 	StepReadInventory    = "read_inventory"
 	StepWaitForIdleAgent = "wait_for_idle_agent"

@@ -36,6 +36,8 @@ func ownSteps(
 ) (steps []model.Step, own bool, err error) {
 	definition, isBMCStep := bmcSteps[requested.String()]
 	switch {
+	case RunsOnChildren(requested):
+		return Named(StepExpandForChildren), true, nil
 	case IsReserved(requested):
 		steps, err = reservedSteps(node, plan, requested)
 		return steps, true, err

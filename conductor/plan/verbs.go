@@ -29,7 +29,8 @@ func (s Settings) PlanFor(
 		plan = s.AutomatedCleanPlan(node)
 	case "clean":
 		plan = cleanPlan(node, &model.Plan{
-			RequestedSteps: arguments.RequestedSteps, Manual: true, DisableRamdisk: arguments.DisableRamdisk,
+			RequestedSteps: arguments.RequestedSteps, Manual: true,
+			DisableRamdisk: arguments.DisableRamdisk || onlyForChildren(arguments.RequestedSteps),
 		})
 		needs = []string{"power"}
 	case "inspect":

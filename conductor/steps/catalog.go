@@ -59,6 +59,11 @@ var catalog = map[string]row{
 	plan.StepHold:            {(*Run).hold, onMachine, plain},
 	plan.StepPause:           {(*Run).pause, waiting, plain},
 
+	// Parents and children
+	plan.StepExpandForChildren: {(*Run).expandForChildren, onMachine, plain},
+	plan.StepRunOnChild:        {(*Run).runOnChild, waiting, plain},
+	plan.StepCheckErrand:       {(*Run).checkErrand, onMachine, plain},
+
 	// The agent and the disk image
 	plan.StepWaitForAgent:      {(*Run).waitForAgent, onAgent, plain},
 	plan.StepWaitForIdleAgent:  {(*Run).waitForAgent, forIdleAgent, optional},

@@ -76,7 +76,11 @@ func TestEveryStepIsInAScenario(t *testing.T) {
 	t.Parallel()
 	left := maps.Clone(catalog)
 	// A hold never ends, a raw command fails after a crash, and logs are fetched only after a failure.
-	for _, name := range []string{plan.StepHold, plan.StepSendRaw, plan.StepCollectLogs} {
+	// The steps of errands write to no machine.
+	for _, name := range []string{
+		plan.StepHold, plan.StepSendRaw, plan.StepCollectLogs,
+		plan.StepExpandForChildren, plan.StepRunOnChild, plan.StepCheckErrand,
+	} {
 		delete(left, name)
 	}
 	for _, scenario := range scenarios {

@@ -105,8 +105,8 @@ func (r *Run) whyIgnored(key string) string {
 	case "config_via_removable", "config_via_floppy":
 		return when(on || !isBool, "no configuration disk is attached; the agent gets its parameters "+
 			"only in an ISO that unironic builds, so a deploy_iso must name the API itself")
-	case "has_dedicated_power_supply":
-		return when(!on && node.ParentNode != nil, "unironic never switches a parent node on for its child")
+	case model.DedicatedPowerKey:
+		return when(!isBool, "it must be true or false, and counts as true")
 	case "fast_track", model.IgnoreUUIDKey, "deploy_forces_oob_reboot":
 		return when(!isBool, "it must be true or false")
 	case "force_persistent_boot_device":

@@ -36,7 +36,7 @@ func TestIgnoredSettingsAreNamedWithoutTheirValue(t *testing.T) {
 		"config_via_removable": "no configuration disk", "config_via_floppy": "no configuration disk",
 		"vmedia_transport_protocol": "over HTTP;", "agent_verify_ca": "PEM certificate",
 		"firmware_update_unresponsive_bmc_wait": "whole number", "image_no_proxy": "image_http_proxy",
-		"fast_track": "true or false", "deploy_forces_oob_reboot": "true or false",
+		"has_dedicated_power_supply": "counts as true", "fast_track": "true or false", "deploy_forces_oob_reboot": "true or false",
 		"force_persistent_boot_device": "Always", "rescue_ramdisk": "set both rescue_kernel",
 		"redfish_pasword": "redfish_password may be", "Redfish-Username": "redfish_username may be",
 		"impi_address": "ipmi_address may be", "redfish_deploy_kernel": "deploy_kernel may be",
@@ -54,10 +54,6 @@ func TestIgnoredSettingsAreNamedWithoutTheirValue(t *testing.T) {
 
 	assert.Equal(t, []string{"redfish_password…"},
 		slices.Collect(maps.Keys(runWithInfo(model.Object{"redfish_password:" + value: true}).ignoredSettings())))
-
-	child := runWithInfo(model.Object{"has_dedicated_power_supply": false})
-	child.Node.ParentNode = new("parent")
-	assert.Len(t, child.ignoredSettings(), 1)
 }
 
 func TestHonouredSettingsGetNoWarning(t *testing.T) {

@@ -13,6 +13,8 @@ import (
 // memoryStore keeps the plan as JSON, so that a step loses whatever it has not had stored.
 type memoryStore struct {
 	*timeline
+	// Family is nil: errands need the database, so the conductor's tests have them.
+	Family
 	node *model.Node
 	// running is the plan of the attempt under way, and stored what a crash would leave.
 	running *model.Plan
@@ -126,3 +128,5 @@ func (s *memoryStore) ApplyReport(ctx context.Context, report model.Report, outO
 
 // loseLeaseAfterIntent has the lease pass on between a step's Checkpoint and its write.
 func loseLeaseAfterIntent(r *rig) { r.store.afterCommit = func() { r.leaseLost = true } }
+
+func (*memoryStore) Children(context.Context) ([]*model.Node, error) { return nil, nil }

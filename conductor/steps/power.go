@@ -42,6 +42,11 @@ func (r *Run) shutDownInstance(ctx context.Context) (Result, error) {
 	if err != nil || state == model.PowerOff {
 		return done, err
 	}
+	if r.Plan.Progress.AskedAt.IsZero() {
+		if result, err := r.switchRelatives(ctx, model.PowerOff); err != nil || result.Wait != nil {
+			return result, err
+		}
+	}
 	limit := r.SoftPowerTimeout
 	if r.Plan.Operation == model.OpRescue { // The instance may well hang: that is what a rescue is for.
 		limit = min(limit, r.PowerTimeout)
@@ -93,6 +98,9 @@ func (r *Run) switchPower(
 		}
 		if first := r.rearmBootDevice(); want == model.PowerOn && first != nil {
 			return expand(first...), nil
+		}
+		if result, err := r.switchRelatives(ctx, want); err != nil || result.Wait != nil {
+			return result, err
 		}
 		if err := r.askPower(ctx, action); err != nil {
 			return done, r.noteFailedWrite(err)

@@ -42,6 +42,9 @@ func (r *Run) checkRequested(ctx context.Context) (Result, error) {
 	if err != nil {
 		return done, err
 	}
+	if err := r.checkChildSteps(ctx); err != nil {
+		return done, err
+	}
 	// Values are checked only if no earlier step may change which BIOS attributes there are.
 	if i := slices.IndexFunc(own, changesBIOS); i >= 0 && own[i].String() == plan.NameApplyBIOS &&
 		plan.Offers[drivers.BIOS](r.Node, "bios") {

@@ -27,6 +27,7 @@ type Tools struct {
 
 // Store is all that steps know of the database. Its writes hold only under the node's lease.
 type Store interface {
+	Family
 	// Now is the database's time.
 	Now() time.Time
 	// CheckLease fails once the lease may have passed on. Steps ask through mayWrite.

@@ -14,13 +14,16 @@ func ShowRequestedStep(node *model.Node, plan *model.Plan) {
 		plan = plan.Suspended
 	}
 	node.CleanStep, node.DeployStep, node.ServiceStep = model.Object{}, model.Object{}, model.Object{}
-	if plan == nil || plan.Current() == nil || plan.Current().Requested == nil {
+	if plan == nil || plan.KeepsState() || plan.Current() == nil || plan.Current().Requested == nil {
 		return
 	}
 	requested := plan.Current().Requested
 	shown := model.Object{
 		"interface": requested.Interface, "step": requested.Name, "abortable": requested.Abortable,
 		"priority": json.Number(strconv.Itoa(requested.Priority)), "args": redact.Object(redact.AsIronic(requested.Args)),
+	}
+	if requested.OnChildren {
+		shown["execute_on_child_nodes"] = true
 	}
 	if plan.Interrupt != nil {
 		shown["abort_after"] = true

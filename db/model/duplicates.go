@@ -36,6 +36,8 @@ func OneMachine(nodes []*Node, macs map[int64][]string) bool {
 		for _, earlier := range nodes[:i] {
 			if node.SameAddress(earlier) || earlier.SameAddress(node) {
 				newAddress = false
+			} else if node.IsChildOf(earlier) || earlier.IsChildOf(node) { // A card may report its host's UUID.
+				return false
 			} else if !mayBeOne(node, earlier, macs[node.ID], macs[earlier.ID]) {
 				return false
 			}

@@ -47,6 +47,8 @@ type Plan struct {
 	Interrupt *Interrupt `json:"interrupt,omitempty"`
 	// Suspended is the waiting plan that goes on after this power action.
 	Suspended *Plan `json:"suspended,omitempty"`
+	// Errand is set if the node's parent or one of its children waits for this plan.
+	Errand *Errand `json:"errand,omitempty"`
 
 	// RequestedSteps are the clean, deploy or service steps that the client named.
 	RequestedSteps []RequestedStep `json:"tasks,omitempty"`

@@ -21,6 +21,9 @@ type Progress struct {
 	Intent *Intent `json:"intent,omitempty"`
 	// Write is the step's request to the BMC, unless that was refused.
 	Write *Write `json:"write,omitempty"`
+	// Errand is what the step waits for from a parent or a child. ErrandsDone has the UUIDs of those that are through.
+	Errand      *SentErrand `json:"errand,omitempty"`
+	ErrandsDone []string    `json:"errands_done,omitempty"`
 	// SawPOST means that the BMC has reported a POST under way.
 	SawPOST bool `json:"saw_post,omitempty"`
 	// Excused is the time that the service's own outages, up to OutagesCountedTo, have added to the step's timeouts.

@@ -24,6 +24,8 @@ type Step struct {
 	// Setting is the boot setting to confirm, and Controller the RAID controller to change.
 	Setting    string `json:"setting,omitempty"`
 	Controller string `json:"controller,omitempty"`
+	// Child is the UUID of the child node that is to run the requested step.
+	Child string `json:"child,omitempty"`
 
 	// A step has at most one of the following fields, which is stored under the key "choice".
 
@@ -94,6 +96,9 @@ type RequestedStep struct {
 	Args            Object `json:"args,omitempty"`
 	Abortable       bool   `json:"abortable,omitempty"`
 	RebootRequested bool   `json:"reboot_requested,omitempty"`
+	// OnChildren has the node's children run the step in its place: those whose UUIDs are in Children, or else all.
+	OnChildren bool     `json:"execute_on_child_nodes,omitempty"`
+	Children   []string `json:"limit_child_node_execution,omitempty"`
 }
 
 func (s RequestedStep) String() string { return s.Interface + "." + s.Name }
