@@ -41,9 +41,11 @@ func (r *Rack) Publish(name string, content []byte) File {
 
 // AgentISO publishes a ready-made agent ISO, for use as deploy_iso. It boots in both
 // modes and holds the API's URL but no token, so its agent gets one from lookup.
-func (r *Rack) AgentISO(apiURL string) File {
-	name := "agent-" + sha256Hex([]byte(apiURL))[:8] + ".iso"
-	return r.origin.publish(name, bootableISO("AGENT", "ipa-api-url="+apiURL))
+// The parameters are added to its kernel line.
+func (r *Rack) AgentISO(apiURL string, parameters ...string) File {
+	line := strings.Join(append([]string{"ipa-api-url=" + apiURL}, parameters...), " ")
+	name := "agent-" + sha256Hex([]byte(line))[:8] + ".iso"
+	return r.origin.publish(name, bootableISO("AGENT", line))
 }
 
 // Downloads counts the GET requests for a file that were answered with all of it.

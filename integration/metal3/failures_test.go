@@ -24,7 +24,8 @@ func TestFailures(t *testing.T) {
 		"password": correctThePassword, "inspection": failInspection, "checksum": correctTheChecksum,
 		"cleaning": failCleaning, "preparation": failPreparation, "servicing-retried": retryServicing,
 		"servicing-withdrawn": withdrawServicing, "deleted-while-inspecting": deleteWhileInspecting,
-		"deleted-while-writing": deleteWhileWriting,
+		"deleted-while-writing": deleteWhileWriting, "image-with-login": failImageWithLogin,
+		"live-iso-with-login": failLiveISOWithLogin,
 	}
 	var hosts []*host
 	for name := range scenarios {
@@ -124,6 +125,10 @@ func withdrawServicing(h *host) {
 	h.awaitLooks()
 	// The operator sends no abort to a node with a fault, and does not clear this fault itself.
 	require.NoError(h.t, h.api.Call(http.StatusAccepted, "DELETE", h.nodePath()+"/maintenance", nil))
+	if !bmo.HasCRD("baremetalhosts", "ociAuthSecretName") { // releases before 0.13 leave the abort to a person too
+		require.NoError(h.t, h.api.Send(http.StatusAccepted, "PUT", h.nodePath()+"/states/provision",
+			"application/json", `{"target": "abort"}`, nil))
+	}
 	h.awaitNodeIn("active")
 	h.awaitState("provisioned")
 	h.awaitRunning(sim.RunningDisk)

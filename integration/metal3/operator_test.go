@@ -56,7 +56,7 @@ func TestOperator(t *testing.T) {
 
 	phase(t, "live ISO", all, func(h *host) {
 		if h == live {
-			// An ISO served from the cache is removed with its node, so this host could not boot after an adoption.
+			// The URL of an ISO in the cache is lost with the database, so this host could not boot after that.
 			require.NoError(h.t, h.api.Send(http.StatusOK, "PATCH", h.nodePath(), "application/json",
 				`[{"op": "add", "path": "/driver_info/ramdisk_image_download_source", "value": "http"}]`, nil))
 		}
@@ -95,7 +95,7 @@ func TestOperator(t *testing.T) {
 
 func (s *site) checkLogs(t *testing.T) {
 	s.operator.CheckLog(t)
-	for _, secret := range []string{apiPassword, bmcPassword, registryPassword, userData} {
+	for _, secret := range []string{apiPassword, bmcPassword, registryPassword, originPassword, userData} {
 		if strings.Contains(s.unironic.Output(t), secret) {
 			t.Errorf("unironic logged %s", secret)
 		}

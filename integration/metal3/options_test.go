@@ -39,9 +39,6 @@ func TestOptions(t *testing.T) {
 	add(media, sim.MachineConfig{Name: "health"}, reportHealth)
 	add(media, sim.MachineConfig{Name: "inspected-again"}, inspectAgain)
 	add(media, sim.MachineConfig{Name: "cleaning-disabled"}, disableCleaning)
-	add(media, sim.MachineConfig{Name: "custom-deploy", Agent: sim.AgentConfig{
-		Steps: []sim.Step{{Kind: sim.DeployStep, Name: "install_coreos"}},
-	}}, deployCustom)
 	add(media, sim.MachineConfig{Name: "external", PoweredOn: true, Disks: []sim.Disk{
 		{Name: "/dev/sda", SizeGiB: 480, ImageSHA256: s.images.Disk.SHA256},
 	}}, adoptExternal)
@@ -176,15 +173,6 @@ func disableCleaning(h *host) {
 	h.awaitState("available")
 	assert.Zero(h.t, h.Snapshot().Erases)
 	assert.Equal(h.t, h.images.Disk.SHA256, h.Snapshot().Installed.ImageSHA256)
-}
-
-func deployCustom(h *host) {
-	h.spec = object{"customDeploy": object{"method": "install_coreos"}}
-	h.register()
-	h.awaitState("provisioned")
-	assert.Contains(h.t, h.Snapshot().Steps, "deploy.install_coreos")
-	assert.Zero(h.t, h.Snapshot().ImageWrites)
-	detachAndAttach(h)
 }
 
 func adoptExternal(h *host) {

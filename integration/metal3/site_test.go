@@ -23,6 +23,7 @@ const (
 	apiUser, apiPassword           = "metal3", "s3cret-of-the-operator"
 	bmcUser, bmcPassword           = "admin", "s3cret-of-the-bmc"
 	registryUser, registryPassword = "puller", "s3cret-of-the-registry"
+	originPassword                 = "s3cret-of-the-origin"
 )
 
 // site is a cluster, the operator, unironic with authentication and TLS, and a simulated rack.
