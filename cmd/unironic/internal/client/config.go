@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"net/url"
 	"os"
 	"slices"
@@ -20,14 +21,17 @@ type Config struct {
 	// Token is a Keystone token.
 	Token string
 	// CACert is a PEM file of authorities to trust beside the system's.
-	CACert    string
-	Insecure  bool
-	UserAgent string
+	CACert   string
+	Insecure bool
+	// ClientCert is a PEM file, which holds the key too if ClientKey is empty.
+	ClientCert, ClientKey string
+	UserAgent             string
 }
+
+func variable(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 
 // FromEnvironment reads the variables of OpenStack's clients. An address that is not empty replaces OS_ENDPOINT.
 func FromEnvironment(address string) (Config, error) {
-	variable := func(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 	cfg := Config{
 		URL:      cmp.Or(strings.TrimSpace(address), variable("OS_ENDPOINT")),
 		CACert:   variable("OS_CACERT"),
@@ -91,6 +95,13 @@ func unescape(text string) string {
 
 func (cfg Config) tls() (*tls.Config, error) {
 	settings := &tls.Config{InsecureSkipVerify: cfg.Insecure, MinVersion: tls.VersionTLS12}
+	if cfg.ClientCert != "" {
+		pair, err := tls.LoadX509KeyPair(cfg.ClientCert, cmp.Or(cfg.ClientKey, cfg.ClientCert))
+		if err != nil {
+			return nil, fmt.Errorf("read the client certificate %s: %w", cfg.ClientCert, err)
+		}
+		settings.Certificates = []tls.Certificate{pair}
+	}
 	if cfg.CACert == "" {
 		return settings, nil
 	}

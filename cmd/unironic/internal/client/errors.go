@@ -50,7 +50,8 @@ func (c *Client) refusal(response *http.Response) *Error {
 		message = fmt.Sprintf("It redirects to %s://%s, which is not followed. If that is the API, give its URL.",
 			location.Scheme, location.Host)
 	case response.StatusCode == http.StatusUnauthorized && c.cfg.Username == "" && c.cfg.Token == "":
-		message += " Set OS_USERNAME and OS_PASSWORD, or put USER:PASSWORD@ in the URL."
+		message += " Set OS_USERNAME and OS_PASSWORD, or put USER:PASSWORD@ in the URL. " +
+			"A cloud in clouds.yaml needs auth_type: http_basic."
 	}
 	secrets := []string{c.cfg.Token}
 	if c.cfg.Password != "" {
@@ -100,7 +101,7 @@ func faultText(body []byte) string {
 func (c *Client) unreachable(err error) error {
 	hint := ""
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		hint = "; name its authority's certificate in OS_CACERT"
+		hint = "; name its authority's certificate in OS_CACERT, or as the cloud's cacert"
 	} else if errors.Is(err, http.ErrSchemeMismatch) {
 		hint = "; try http://"
 	}

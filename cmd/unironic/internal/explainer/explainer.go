@@ -3,6 +3,7 @@
 package explainer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,7 +34,7 @@ const (
 
 type options struct {
 	version      string
-	url          string
+	url, cloud   string
 	json, follow bool
 	agentLog     string
 }
@@ -47,7 +48,8 @@ func Command(version string) *cobra.Command {
 		Long: "Say why a node is where it is, and how to get it out. NODE is a name or a UUID, " +
 			"of a deleted node too.\n" +
 			"Without one, list what needs attention, by cause.\n\n" +
-			"It changes nothing. It logs in with OS_USERNAME and OS_PASSWORD, and trusts OS_CACERT.",
+			"It changes nothing. It logs in with OS_USERNAME and OS_PASSWORD, and trusts OS_CACERT;\n" +
+			"or it takes all that from a cloud in clouds.yaml.",
 		Example: "  unironic explain --url http://127.0.0.1:6385\n" +
 			"  unironic explain --follow worker-3\n" +
 			"  unironic explain --json worker-3 | jq .ways_out\n" +
@@ -59,7 +61,7 @@ func Command(version string) *cobra.Command {
 			if node == "" && (len(args) > 0 || o.agentLog != "") {
 				return errors.New("give a node's name or UUID")
 			}
-			api, err := o.connect()
+			api, err := o.connect(command.ErrOrStderr())
 			if err != nil {
 				return err
 			}
@@ -71,7 +73,8 @@ func Command(version string) *cobra.Command {
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&o.url, "url", "", "the API's `URL` (default: OS_ENDPOINT, or "+localAPI+")")
+	flags.StringVar(&o.url, "url", "", "the API's `URL` (default: OS_ENDPOINT, the cloud's, or "+localAPI+")")
+	flags.StringVar(&o.cloud, "os-cloud", "", client.CloudUsage)
 	flags.BoolVar(&o.json, "json", false, "print JSON, with the timeline and the history too")
 	flags.BoolVarP(&o.follow, "follow", "f", false, "show each change until interrupted")
 	flags.StringVar(&o.agentLog, "agent-log", "",
@@ -81,12 +84,19 @@ func Command(version string) *cobra.Command {
 	return command
 }
 
-func (o *options) connect() (*client.Client, error) {
-	config, err := client.FromEnvironment(o.url)
+func (o *options) connect(stderr io.Writer) (*client.Client, error) {
+	cloud, err := client.ChooseCloud(o.cloud)
+	if err != nil {
+		return nil, err
+	}
+	config, err := cloud.Locate(o.url)
 	if err != nil {
 		return nil, err
 	}
 	if config.URL == "" {
+		if cloud.PassedOver != nil {
+			fmt.Fprintf(stderr, "unironic: asking %s, since %v\n", localAPI, cloud.PassedOver)
+		}
 		config.URL = localAPI
 	}
 	config.UserAgent = "unironic-explain/" + o.version
@@ -186,10 +196,9 @@ func (o *options) completeNode(
 	command *cobra.Command, args []string, typed string,
 ) (names []string, _ cobra.ShellCompDirective) {
 	// Cobra skips PersistentPreRunE for a completion, so the environment has not been read.
-	if o.url == "" {
-		o.url = os.Getenv(cliflag.Variable("url"))
-	}
-	api, err := o.connect()
+	o.url = cmp.Or(o.url, os.Getenv(cliflag.Variable("url")))
+	o.cloud = cmp.Or(o.cloud, os.Getenv(cliflag.Variable("os-cloud")))
+	api, err := o.connect(io.Discard)
 	if err != nil || len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}

@@ -49,7 +49,7 @@ type Options struct {
 	staticDir, staticImages                       string
 	HtpasswdFile                                  string
 	readOnlyUsers                                 []string
-	allowUnauthenticated                          bool
+	allowUnauthenticated, makeAdmin               bool
 	inspectorListen, metricsListen                string
 	discovery                                     bool
 	publicURL                                     string
@@ -74,7 +74,7 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&o.roles, "roles", Roles, "what this process does")
 	o.Storage.Register(flags)
 
-	flags.StringVar(&o.listen, "listen", "127.0.0.1:6385", "`HOST:PORT` of the API")
+	flags.StringVar(&o.listen, "listen", "127.0.0.1:6385", "`HOST:PORT` of the API; an IP address alone gets port 6385")
 	flags.StringVar(&s.APIURL, "api-url", "", "`URL` at which agents reach the API (default: from --listen)")
 	flags.StringVar(&o.publicURL, "public-url", "",
 		"`URL` that links in answers start with (default: the request's host)")
@@ -82,6 +82,8 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 	flags.StringVar(&o.tlsKey, "tls-key", "", "its private key `FILE`")
 	flags.StringVar(&o.HtpasswdFile, "htpasswd-file", "",
 		"bcrypt htpasswd `FILE`; without one there is no authentication")
+	flags.BoolVar(&o.makeAdmin, "make-admin", false,
+		"in place of --htpasswd-file, make the user admin, and write its login to clouds.yaml in --data-dir")
 	flags.StringSliceVar(&o.readOnlyUsers, "read-only-users", nil, "users who may only read")
 	flags.BoolVar(&o.allowUnauthenticated, "allow-unauthenticated", false,
 		"listen beyond loopback without authentication")
@@ -94,7 +96,9 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 		"`HOST:PORT` of ironic-inspector's API, for old operators (default: off)")
 	flags.BoolVar(&o.discovery, "discovery", false, "network-boot unknown machines into the agent, and enrol them")
 
-	flags.StringVar(&o.bootListen, "boot-listen", "127.0.0.1:6180", "`HOST:PORT` of HTTP for booting machines")
+	flags.StringVar(&o.bootListen, "boot-listen", "127.0.0.1:6180",
+		"`HOST:PORT` of HTTP for booting machines; unless given, it moves to the host of --listen, "+
+			"except with --boot-url or --static-dir")
 	flags.StringVar(&s.BootURL, "boot-url", "",
 		"`URL` at which BMCs and machines reach it (default: from --boot-listen)")
 	flags.StringVar(&o.bootTLSCert, "boot-tls-cert", "",
@@ -241,20 +245,23 @@ func (o *Options) Check(flags *pflag.FlagSet) error {
 		}
 	})
 	for message, broken := range map[string]bool{
-		"--roles names no role":                                  len(o.roles) == 0,
-		"--conductor-name is empty":                              o.has(roleConductor) && o.conductorName == "",
-		"--max-concurrent-cleans must be at least 1":             o.settings.MaxConcurrentCleans < 1,
-		"--tls-cert and --tls-key go together":                   (o.TLSCert == "") != (o.tlsKey == ""),
-		"--boot-tls-cert and --boot-tls-key go together":         (o.bootTLSCert == "") != (o.bootTLSKey == ""),
-		"--media-tls-cert and --media-tls-key go together":       (o.mediaTLSCert == "") != (o.mediaTLSKey == ""),
-		"--media-tls-cert needs --media-listen":                  o.mediaTLSCert != "" && o.mediaListen == "",
-		"--discovery needs --deploy-kernel and --deploy-ramdisk": o.discovery && o.has(roleBoot) && len(o.settings.DeployKernel) == 0,
-		"--read-only-users needs --htpasswd-file":                len(o.readOnlyUsers) > 0 && o.HtpasswdFile == "",
+		"--roles names no role":                                                               len(o.roles) == 0,
+		"--conductor-name is empty":                                                           o.has(roleConductor) && o.conductorName == "",
+		"--max-concurrent-cleans must be at least 1":                                          o.settings.MaxConcurrentCleans < 1,
+		"--tls-cert and --tls-key go together":                                                (o.TLSCert == "") != (o.tlsKey == ""),
+		"--boot-tls-cert and --boot-tls-key go together":                                      (o.bootTLSCert == "") != (o.bootTLSKey == ""),
+		"--media-tls-cert and --media-tls-key go together":                                    (o.mediaTLSCert == "") != (o.mediaTLSKey == ""),
+		"--media-tls-cert needs --media-listen":                                               o.mediaTLSCert != "" && o.mediaListen == "",
+		"--discovery needs --deploy-kernel and --deploy-ramdisk":                              o.discovery && o.has(roleBoot) && len(o.settings.DeployKernel) == 0,
+		"--read-only-users needs --htpasswd-file":                                             len(o.readOnlyUsers) > 0 && o.HtpasswdFile == "" && !o.makeAdmin,
+		"--make-admin and --htpasswd-file exclude each other":                                 o.makeAdmin && o.HtpasswdFile != "",
+		"--make-admin is for the private database: with --database-url, give --htpasswd-file": o.makeAdmin && o.Storage.DatabaseURL != "",
 	} {
 		if broken {
 			failures = append(failures, errors.New(message))
 		}
 	}
+	o.completeAddresses(flags)
 	o.ConductorGroup = strings.ToLower(o.ConductorGroup)
 	o.settings.SkipAutomatedClean = !o.automatedClean
 	o.settings.CacheImages = o.imageDownloadSource == "local"

@@ -66,6 +66,11 @@ func Open(ctx context.Context, o *Options) (_ *Service, err error) {
 	if err := o.Storage.GuardAgainstRollback(ctx, s.Database, s.log); err != nil {
 		return nil, err
 	}
+	if s.makeAdmin { // The database's lock keeps a second process from writing these files.
+		if err := s.provideAdmin(); err != nil {
+			return nil, err
+		}
+	}
 	if err := s.fitOpenFiles(); err != nil {
 		return nil, err
 	}
@@ -110,9 +115,9 @@ func (s *Service) openEndpoints(ctx context.Context) (err error) {
 		}
 	}
 	for _, open := range []endpoint{s.api, s.inspector, s.metricsEndpoint} {
-		if open.listener != nil && !open.isLoopback() && s.HtpasswdFile == "" && !s.allowUnauthenticated {
+		if open.listener != nil && !open.isLoopback() && s.HtpasswdFile == "" && !s.makeAdmin && !s.allowUnauthenticated {
 			return fmt.Errorf("listening on %s would let anyone on the network in: give --htpasswd-file, "+
-				"or --allow-unauthenticated", open.listener.Addr())
+				"or --allow-unauthenticated; or have --make-admin make a first user", open.listener.Addr())
 		}
 	}
 	s.boot, err = openEndpoint(ctx, endpointOptions{
@@ -191,6 +196,7 @@ func (s *Service) Run(ctx context.Context, background func(context.Context) erro
 	}
 	s.log.Info().Str("version", s.Version).Strs("roles", s.roles).
 		Str("api", s.api.url).Str("boot", s.boot.url).Msg("ready")
+	s.tellSystemd(ctx)
 	if background != nil {
 		parts.Go(func() error { return background(ctx) })
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"unironic/cmd/unironic/internal/client"
 	"unironic/drivers/sim"
 )
 
@@ -20,7 +21,7 @@ func Command() *cobra.Command {
 	var config sim.Config
 	var quirks, agentSteps []string
 	var faults sim.Faults
-	var enrolAt string
+	var enrolAt, cloudName string
 	command := &cobra.Command{
 		Use:     "sim",
 		Short:   "Run a rack of simulated Redfish machines, and print how to enrol them as JSON",
@@ -42,6 +43,13 @@ func Command() *cobra.Command {
 				}
 				config.Agent.Steps = append(config.Agent.Steps, step)
 			}
+			cloud, err := client.ChooseCloud(cloudName)
+			if err == nil {
+				enrolAt, err = cloud.Server(enrolAt)
+			}
+			if err != nil {
+				return err
+			}
 			rack, err := sim.Start(config)
 			if err != nil {
 				return err
@@ -54,7 +62,7 @@ func Command() *cobra.Command {
 			}
 			listing := List(rack)
 			if enrolAt != "" {
-				enroller, err := newEnroller(enrolAt)
+				enroller, err := newEnroller(enrolAt, cloud)
 				if err != nil {
 					return err
 				}
@@ -80,6 +88,8 @@ func Command() *cobra.Command {
 	flags.IntVar(&config.OriginPort, "image-port", 0, "`PORT` of the images (default: a free one)")
 	flags.StringVar(&enrolAt, "enrol-at", "",
 		"`URL` of an API at which to make the machines available before printing; safe to repeat with --first-port")
+	flags.StringVar(&cloudName, "os-cloud", "",
+		"`NAME` of a cloud in clouds.yaml to enrol at; OS_CLOUD only gives the login for --enrol-at")
 	flags.DurationVar(&config.Latency, "latency", 0, "time added to each BMC call")
 	flags.DurationVar(&config.BootTime, "boot-time", time.Second, "time from power-on to boot")
 	flags.DurationVar(&config.ShutdownTime, "shutdown-time", 0, "time that a graceful shutdown takes")

@@ -33,8 +33,13 @@ type enrolledNode struct {
 	} `json:"driver_info"`
 }
 
-func newEnroller(apiURL string) (*enroller, error) {
-	client, err := client.New(client.Config{URL: apiURL, UserAgent: "unironic-sim"})
+func newEnroller(apiURL string, cloud client.Cloud) (*enroller, error) {
+	config, err := cloud.Complete(client.Config{URL: apiURL}, nil)
+	if err != nil {
+		return nil, err
+	}
+	config.UserAgent = "unironic-sim"
+	client, err := client.New(config)
 	if err != nil {
 		return nil, fmt.Errorf("--enrol-at: %w", err)
 	}

@@ -56,7 +56,7 @@ func TestEnrolmentIsSafeToRepeatAndLeavesOtherNodesAlone(t *testing.T) {
 		return List(rack)
 	}
 	listing := newRack()
-	api, err := newEnroller(" http://admin:letmein@" + address + "/v1/ ")
+	api, err := newEnroller(" http://admin:letmein@"+address+"/v1/ ", client.Cloud{})
 	require.NoError(t, err)
 	show := func(name string) (node enrolledNode) {
 		require.NoError(t, api.Do(t.Context(), http.MethodGet, "/v1/nodes/"+name, nil, &node))
@@ -81,7 +81,7 @@ func TestEnrolmentIsSafeToRepeatAndLeavesOtherNodesAlone(t *testing.T) {
 	assert.Equal(t, "active", show("sim-01").State)
 	assert.Equal(t, "manageable", show("sim-02").State)
 
-	stranger, err := newEnroller("http://admin:wrong-guess@" + address)
+	stranger, err := newEnroller("http://admin:wrong-guess@"+address, client.Cloud{})
 	require.NoError(t, err)
 	err = stranger.enrolRack(t.Context(), listing)
 	require.Equal(t, http.StatusUnauthorized, client.Status(err))
@@ -91,7 +91,7 @@ func TestEnrolmentIsSafeToRepeatAndLeavesOtherNodesAlone(t *testing.T) {
 func TestEnrolmentNamesABadURLWithoutRepeatingIt(t *testing.T) {
 	t.Parallel()
 	for _, given := range []string{"ftp://127.0.0.1", "http://admin:hunter2@", "http://admin:hunter2@127.0.0.1/?a=b"} {
-		_, err := newEnroller(given)
+		_, err := newEnroller(given, client.Cloud{})
 		require.ErrorContains(t, err, "--enrol-at: ")
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
