@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,6 +24,8 @@ type leaseHolder struct {
 	mutex   sync.Mutex
 	runners map[*runner]struct{}
 	polls   int
+	// bootFiles is what the database has of this registration. Only ReportBootFiles uses it.
+	bootFiles model.BootFiles
 }
 
 func (c *Conductor) register(ctx context.Context) (*leaseHolder, error) {
@@ -38,6 +41,19 @@ func (c *Conductor) register(ctx context.Context) (*leaseHolder, error) {
 	h.renewedAt(asked)
 	c.holder.Store(h)
 	return h, nil
+}
+
+// ReportBootFiles tells the API what this conductor can boot, unless it knows. Calls must not overlap.
+func (c *Conductor) ReportBootFiles(ctx context.Context, files model.BootFiles) error {
+	h := c.holder.Load()
+	if h == nil || maps.Equal(h.bootFiles, files) {
+		return nil
+	}
+	err := c.Store.SetConductorBootFiles(ctx, h.id, files)
+	if err == nil {
+		h.bootFiles = files
+	}
+	return err
 }
 
 // Ready returns an error while the conductor can take no work.

@@ -16,6 +16,11 @@ func (s *Store) SetConductorPolicy(ctx context.Context, group string, policy mod
 	return exec(ctx, s.pool, upsert, group, policy)
 }
 
+// SetConductorBootFiles replaces what a registered conductor has found out about its default files.
+func (s *Store) SetConductorBootFiles(ctx context.Context, id string, files model.BootFiles) error {
+	return exec(ctx, s.pool, `UPDATE conductors SET boot_files = $2 WHERE id = $1`, id, files)
+}
+
 // ConductorPolicy is nil if no conductor of the group has told its policy.
 func (s *Store) ConductorPolicy(ctx context.Context, group string) (*model.ConductorPolicy, error) {
 	return conductorPolicy(ctx, s.pool, group)
@@ -27,8 +32,11 @@ func (tx *Tx) ConductorPolicy(ctx context.Context, group string) (*model.Conduct
 }
 
 func conductorPolicy(ctx context.Context, q querier, group string) (*model.ConductorPolicy, error) {
-	found, err := collect(ctx, q, pgx.RowTo[model.ConductorPolicy],
-		`SELECT policy FROM conductor_policies WHERE conductor_group = $1`, group)
+	const query = `
+		SELECT policy::jsonb || jsonb_build_object('boot_files', (
+			SELECT jsonb_agg(boot_files ORDER BY name) FROM conductors WHERE conductor_group = $1 AND expires_at > now()))
+		FROM conductor_policies WHERE conductor_group = $1`
+	found, err := collect(ctx, q, pgx.RowTo[model.ConductorPolicy], query, group)
 	if len(found) == 0 {
 		return nil, err
 	}

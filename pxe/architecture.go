@@ -1,6 +1,7 @@
 package pxe
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -31,43 +32,46 @@ func statedArch(cpuArch string) string {
 	return NormalArch(cpuArch)
 }
 
-// matchArch refuses a kernel or a UEFI boot image that the machine cannot run. Where the node does not say what the
-// machine is, the kernel does.
-func (p *Preparer) matchArch(ctx context.Context, spec Spec, record *Record) error {
-	if record.Kernel == nil {
-		return nil
-	}
-	kernel, err := p.identify(ctx, *record.Kernel)
-	if err != nil {
-		return err
-	}
-	record.KernelArch = kernel.Arch
+// MatchArch refuses a kernel or a UEFI boot image that the machine cannot run, given what their bytes say, if anything.
+// It returns the machine's architecture, or "" if that is unknown. Where the node does not name it, the kernel does.
+func MatchArch(spec Spec, kernelArch, imageArch string) (string, error) {
 	arch, because := statedArch(spec.Arch), "the node's cpu_arch is"
-	if arch == "" && kernel.Arch != "" {
-		arch, because, record.Arch = kernel.Arch, "the kernel is for", kernel.Arch
+	if arch == "" {
+		arch, because = kernelArch, "the kernel is for"
 	}
-	if kernel.Arch != "" && kernel.Arch != arch {
+	if kernelArch != "" && kernelArch != arch {
 		remedy := fmt.Sprintf("set deploy_kernel and deploy_ramdisk in driver_info, "+
 			"or start with --deploy-kernel %[1]s=URL and --deploy-ramdisk %[1]s=URL", arch)
 		if spec.Instance {
 			remedy = "set kernel and ramdisk in instance_info"
 		}
-		return fmt.Errorf("the kernel at %s is for %s, and %s %s: %s; or correct cpu_arch",
-			redact.URL(spec.Kernel), kernel.Arch, because, arch, remedy)
+		return "", fmt.Errorf("the kernel from %s is for %s, and %s %s: %s; or correct cpu_arch",
+			redact.URL(spec.Kernel), kernelArch, because, arch, remedy)
 	}
-	if record.Bootloader == nil || arch == "" {
+	if imageArch != "" && arch != "" && imageArch != arch {
+		return "", fmt.Errorf("the UEFI boot image from %s is for %s, and %s %s: set bootloader in driver_info, or start "+
+			"with --bootloader %s=URL; with neither, an image is built from the installed loaders",
+			redact.URL(spec.Bootloader), imageArch, because, arch, arch)
+	}
+	return arch, nil
+}
+
+// matchArch applies MatchArch to the files that a record pins.
+func (p *Preparer) matchArch(ctx context.Context, spec Spec, record *Record) error {
+	if record.Kernel == nil {
 		return nil
 	}
-	programs, err := p.programsIn(ctx, *record.Bootloader)
+	kernel, err := p.identify(ctx, *record.Kernel)
+	var programs []efi.Program
+	if err == nil && record.Bootloader != nil {
+		programs, err = p.programsIn(ctx, *record.Bootloader)
+	}
 	if err != nil {
 		return err
 	}
-	if made := soleArch(programs); made != "" && made != arch {
-		return fmt.Errorf("the UEFI boot image at %s is for %s, and %s %s: set bootloader in driver_info, or start "+
-			"with --bootloader %s=URL; with neither, an image is built from the installed loaders",
-			redact.URL(spec.Bootloader), made, because, arch, arch)
-	}
-	return nil
+	arch, err := MatchArch(spec, kernel.Arch, soleArch(programs))
+	record.Arch, record.KernelArch = cmp.Or(arch, record.Arch), kernel.Arch
+	return err
 }
 
 // soleArch is "" unless there are programs, and all are for one architecture.

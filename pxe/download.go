@@ -51,6 +51,7 @@ type mark struct {
 const (
 	binaryType = "application/octet-stream"
 	efiType    = "application/efi"
+	efiISOType = "application/vnd.efi-iso"
 	textType   = "text/plain; charset=utf-8"
 )
 

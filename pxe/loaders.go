@@ -64,21 +64,6 @@ var (
 	}
 )
 
-// ProxyLoader is the file that proxy DHCP has firmware fetch first. That is never GRUB, which would look
-// for its configuration on the server that gave the machine its address.
-func ProxyLoader(method Method, uefi bool, arch string) string {
-	switch {
-	case arch == ArchARM:
-		return ipxeARMLoader.names[0]
-	case uefi:
-		return ipxeX86Loader.names[0]
-	case method == MethodPXE:
-		return pxelinuxLoader.names[0]
-	default:
-		return ipxeBIOSLoader.names[0]
-	}
-}
-
 // MissingLoaders describes each loader that is neither in dir nor installed, with its use and where to get it.
 func MissingLoaders(dir string) []string {
 	var missing []string

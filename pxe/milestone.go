@@ -22,6 +22,8 @@ const (
 	MilestoneScript  Milestone = "the machine fetched its boot script"
 	MilestoneKernel  Milestone = "the machine fetched the kernel"
 	MilestoneRamdisk Milestone = "the machine fetched the ramdisk"
+	// MilestoneUnsignedLoader comes with MilestoneLoader, on a machine with secure boot.
+	MilestoneUnsignedLoader Milestone = "the machine fetched an unsigned boot loader"
 )
 
 const (

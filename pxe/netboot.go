@@ -12,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"unironic/pxe/cache"
+	"unironic/pxe/efi"
 )
 
 // The names under a node's folder are Ironic's.
@@ -90,11 +91,15 @@ func (n netboot) open(ctx context.Context, name string, client netip.Addr) (*dow
 		asker, _ = net.ParseMAC(match[1]) // The pattern has checked it.
 		name = name[len(match[0]):]
 	}
-	if find := n.loaders.named(name); find != nil {
-		if asker == nil {
-			asker = neighbour(client)
-		}
+	find := n.loaders.named(name)
+	if asker == nil && (find != nil || name == httpBootISO) {
+		asker = neighbour(client)
+	}
+	if find != nil {
 		return n.loader(ctx, find, name, asker)
+	}
+	if name == httpBootISO {
+		return n.bootISO(ctx, asker)
 	}
 	for _, known := range scriptNames {
 		if match := known.form.FindStringSubmatch(name); match != nil {
@@ -141,6 +146,9 @@ func (n netboot) loader(
 	if record.Method.Network() {
 		d.markEnd(MilestoneLoader)
 	}
+	if record.SecureBoot && efi.Identify(file).Unsigned {
+		d.markEnd(MilestoneUnsignedLoader)
+	}
 	return d, nil
 }
 
@@ -179,6 +187,21 @@ func (n netboot) render(record Record, in dialect, mac net.HardwareAddr) ([]byte
 		}
 		return ipxeISO(n.baseURL + folder + bootISOName), nil
 	}
+	params, err := networkParams(record, in, mac)
+	if err != nil {
+		return nil, err
+	}
+	switch in {
+	case dialectIPXE:
+		return ipxeKernel(n.baseURL+folder+kernelName, n.baseURL+folder+ramdiskName, params), nil
+	case dialectGRUB:
+		return grubConfig(n.root+folder+kernelName, n.root+folder+ramdiskName, grubWords(params)), nil
+	default: // pxelinux looks for files beside itself.
+		return syslinuxConfig(record.Node+"/"+kernelName, record.Node+"/"+ramdiskName, params), nil
+	}
+}
+
+func networkParams(record Record, in dialect, mac net.HardwareAddr) ([]string, error) {
 	params, err := cleanParams(record.Params)
 	if err != nil {
 		return nil, err
@@ -189,14 +212,7 @@ func (n netboot) render(record Record, in dialect, mac net.HardwareAddr) ([]byte
 	if _, given := paramValue(params, "BOOTIF"); !given && !record.Instance {
 		params = append(bootInterface(in, mac), params...)
 	}
-	switch in {
-	case dialectIPXE:
-		return ipxeKernel(n.baseURL+folder+kernelName, n.baseURL+folder+ramdiskName, params), nil
-	case dialectGRUB:
-		return grubConfig(n.root+folder+kernelName, n.root+folder+ramdiskName, grubWords(params)), nil
-	default: // pxelinux looks for files beside itself.
-		return syslinuxConfig(record.Node+"/"+kernelName, record.Node+"/"+ramdiskName, params), nil
-	}
+	return params, nil
 }
 
 // bootInterface tells the agent which card has booted, in the form that it has under Ironic.

@@ -23,7 +23,8 @@ type Spec struct {
 	// Arch is the node's cpu_arch, and may be empty.
 	Arch string
 	// Instance is true of a ramdisk deploy's boot, and false of the agent's.
-	Instance bool
+	Instance   bool
+	SecureBoot bool
 
 	// Without a Bootloader, a UEFI boot image is built from the installed loaders.
 	Kernel, Ramdisk, Bootloader, ISO, Image string
@@ -100,7 +101,7 @@ func newRecord(spec Spec) (Record, error) {
 	}
 	record := Record{
 		Secret: NewSecret(), Node: node.String(), Method: spec.Method, UEFI: spec.UEFI,
-		Arch: NormalArch(spec.Arch), Instance: spec.Instance,
+		Arch: NormalArch(spec.Arch), Instance: spec.Instance, SecureBoot: spec.SecureBoot && spec.UEFI,
 	}
 	if spec.Method == MethodFile || spec.Method == MethodDisk {
 		return record, nil // They bring their own loader and kernel line.

@@ -60,6 +60,8 @@ type Record struct {
 	Arch   string `json:"arch"`
 	// KernelArch is what the kernel's own bytes say, if anything.
 	KernelArch string `json:"kernel_arch,omitempty"`
+	// SecureBoot is true if the machine is thought to start only signed programs.
+	SecureBoot bool `json:"secure_boot,omitempty"`
 
 	Kernel  *cache.Pin `json:"kernel,omitempty"`
 	Ramdisk *cache.Pin `json:"ramdisk,omitempty"`

@@ -3,7 +3,10 @@ package pxe
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
+
+	"github.com/google/uuid"
 )
 
 // The names under which a boot's files are reported as refused. They are stored.
@@ -51,6 +54,21 @@ func (p *Progress) refused(ctx context.Context, err error) {
 	p.store(ctx, r.record, func(ctx context.Context) error {
 		return p.records.Refused(ctx, r.record, r.file, r.cause.Error())
 	})
+}
+
+// WrongArch reports whether firmware cannot run the record's kernel, and records that as a refusal. A node without a
+// cpu_arch shows what it is only when it asks for a network boot.
+func (p *Progress) WrongArch(ctx context.Context, record Record, firmware Firmware) bool {
+	if record.KernelArch == "" || record.KernelArch == firmware.Arch {
+		return false
+	}
+	cause := fmt.Errorf("the machine's firmware is for %[1]s, and the kernel is for %[2]s: "+
+		"set the node's cpu_arch to %[1]s, and give it a kernel for that", firmware.Arch, record.KernelArch)
+	p.log.Warn().Err(cause).Str("node", record.Node).Msg("offered a machine no boot file")
+	if record.Node != uuid.Nil.String() { // Discovery's record has no node.
+		p.refused(ctx, refusal{record: record, file: fileKernel, cause: cause})
+	}
+	return true
 }
 
 // served takes back the refusal of a file, if there is one.

@@ -1,7 +1,6 @@
 package pxe
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -40,6 +39,8 @@ func (c grubChain) first() string {
 	}
 	return c.shim
 }
+
+func (c grubChain) paths() []string { return slices.Compact([]string{c.first(), c.grub}) }
 
 // installedFolders pairs the folder of a shim with that of the GRUB that it trusts. They are patterns.
 func (a uefiArch) installedFolders() [][2]string {
@@ -128,6 +129,14 @@ func (ls loaders) chainForCD(arch string) (grubChain, error) {
 		return chain, fmt.Errorf("a UEFI ISO needs a boot loader image, and there is no GRUB for %s to build one from: "+
 			"%s; or %s", arch, a.remedy(), instead)
 	}
+	for _, path := range chain.paths() {
+		if info, err := os.Stat(path); err == nil && info.Size() == 0 {
+			return chain, fmt.Errorf("the boot loader %s is empty", path)
+		}
+		if made := identifyFile(path).Arch; made != "" && made != arch {
+			return chain, fmt.Errorf("the boot loader %s is for %s, not for %s: %s", path, made, arch, a.remedy())
+		}
+	}
 	return chain, nil
 }
 
@@ -147,12 +156,6 @@ func (ls loaders) storeBootImage(c *cache.Cache, arch string) (*cache.Pin, error
 		content, err := os.ReadFile(path)
 		if err != nil {
 			return nil, fmt.Errorf("read a boot loader: %w", err)
-		}
-		if len(content) == 0 {
-			return nil, fmt.Errorf("the boot loader %s is empty", path)
-		}
-		if made := efi.Identify(bytes.NewReader(content)).Arch; made != "" && made != arch {
-			return nil, fmt.Errorf("the boot loader %s is for %s, not for %s: %s", path, made, arch, a.remedy())
 		}
 		files[strings.ToUpper(name)] = content
 	}

@@ -25,6 +25,8 @@ type Config struct {
 	RequireMaintenanceReason bool
 	// Discovery enrols a machine that posts an inventory and matches no node.
 	Discovery bool
+	// ProbeFile, which may be nil, fails if a group's conductor is known to be unable to read a file:// URL.
+	ProbeFile func(ctx context.Context, group, url string) error
 }
 
 // Intake accepts requests. It is safe for concurrent use.
@@ -35,6 +37,7 @@ type Intake struct {
 	requireMaintenanceReason bool
 	discovery                bool
 	busyTimeout              time.Duration
+	probeFile                func(ctx context.Context, group, url string) error
 }
 
 // New returns an Intake. It needs no conductor in the same process.
@@ -42,6 +45,7 @@ func New(cfg Config) *Intake {
 	return &Intake{
 		store: cfg.Store, catalog: catalog.New(cfg.Store), settings: cfg.Settings.WithDefaults(),
 		requireMaintenanceReason: cfg.RequireMaintenanceReason, discovery: cfg.Discovery, busyTimeout: busyTimeout,
+		probeFile: cfg.ProbeFile,
 	}
 }
 
@@ -60,13 +64,26 @@ func (in *Intake) Validate(ctx context.Context, node *model.Node) (map[string]er
 	for _, kind := range registry.InterfaceKinds() {
 		if kind != "vendor" {
 			results[kind] = cmp.Or(requireReadable(node), in.settings.Under(policy).Validate(kind, node, ports),
-				plan.IronicObjects(kind, node))
+				plan.IronicObjects(kind, node),
+				in.probeFiles(ctx, node, in.settings.Under(policy).OwnFileURLs(kind, node)))
 		}
 	}
 	if results["deploy"] == nil {
 		_, results["deploy"] = instanceTraits(node)
 	}
 	return results, nil
+}
+
+func (in *Intake) probeFiles(ctx context.Context, node *model.Node, urls []string) error {
+	if in.probeFile == nil {
+		return nil
+	}
+	for _, url := range urls {
+		if err := in.probeFile(ctx, node.ConductorGroup, url); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // withNode runs a transaction on the locked node. It retries a Busy refusal until busyTimeout has passed.

@@ -20,6 +20,10 @@ func capability(node *model.Node, name string) string {
 		// In properties, it says only that the machine supports secure boot.
 		holders = holders[:1]
 	}
+	return capabilityIn(name, holders...)
+}
+
+func capabilityIn(name string, holders ...model.Object) string {
 	for _, holder := range holders {
 		capabilities, _ := holder["capabilities"].(model.Object)
 		if text := model.Text(holder, "capabilities"); text != "" && model.Decode([]byte(text), &capabilities) != nil {

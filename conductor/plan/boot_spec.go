@@ -57,7 +57,8 @@ func (s Settings) baseSpec(node *model.Node) (pxe.Spec, error) {
 }
 
 // AgentSpec describes the agent's boot, without the parameters that are new for each boot, such as its token. It takes
-// driver_info's images for the purpose ("deploy" or "rescue"), else its deploy images, else the service's.
+// driver_info's images for the purpose ("deploy" or "rescue"), else the service's rescue images, else the same two
+// for deploy.
 func (s Settings) AgentSpec(node *model.Node, purpose string) (pxe.Spec, error) {
 	spec, err := s.baseSpec(node)
 	if err != nil {
@@ -72,10 +73,18 @@ func (s Settings) AgentSpec(node *model.Node, purpose string) (pxe.Spec, error) 
 		}
 		// A kernel goes with its own ramdisk, so half a pair counts for nothing.
 		kernel, ramdisk := model.Text(info, purpose+"_kernel"), model.Text(info, purpose+"_ramdisk")
+		if purpose == "rescue" && (kernel == "" || ramdisk == "") {
+			kernel, ramdisk = s.RescueKernel.pick(spec.Arch), s.RescueRamdisk.pick(spec.Arch)
+		}
 		if kernel != "" && ramdisk != "" {
 			spec.Kernel, spec.Ramdisk = kernel, ramdisk
 			break
 		}
+	}
+	if (spec.Kernel == "" || spec.Ramdisk == "") && len(s.DeployKernel) > 0 && len(s.DeployRamdisk) > 0 {
+		return spec, fmt.Errorf("the agent's images are missing for %[1]s: "+
+			"set both deploy_kernel and deploy_ramdisk in driver_info, or start the service with "+
+			"--deploy-kernel %[1]s=URL and --deploy-ramdisk %[1]s=URL; or correct cpu_arch", pxe.NormalArch(spec.Arch))
 	}
 	if spec.Kernel == "" || spec.Ramdisk == "" {
 		return spec, errors.New("the agent's images are missing: " +
@@ -124,6 +133,7 @@ func (s Settings) InstanceSpec(node *model.Node) (pxe.Spec, error) {
 }
 
 func (s Settings) completeSpec(spec pxe.Spec, node *model.Node, kernelLine string) (_ pxe.Spec, err error) {
+	spec.SecureBoot = bootsSecurely(node, spec.Instance)
 	if spec.Method == pxe.MethodISO && spec.UEFI {
 		spec.Bootloader = cmp.Or(spec.Bootloader, model.Text(node.DriverInfo, "bootloader"),
 			s.Bootloader.pick(spec.Arch))

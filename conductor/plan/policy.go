@@ -15,6 +15,7 @@ func (s Settings) Policy() model.ConductorPolicy {
 		SkipAutomatedClean: s.SkipAutomatedClean, FastTrack: s.FastTrack, VerifyBMCClock: s.VerifyBMCClock,
 		BIOSBootloader: s.BIOSBootloader, DeployKernels: architectures(s.DeployKernel),
 		DeployRamdisks: architectures(s.DeployRamdisk), Bootloaders: architectures(s.Bootloader),
+		RescueKernels: architectures(s.RescueKernel), RescueRamdisks: architectures(s.RescueRamdisk),
 	}
 }
 
@@ -24,19 +25,16 @@ func (s Settings) Under(policy *model.ConductorPolicy) Settings {
 	if policy == nil {
 		return s
 	}
-	images := func(architectures []string) ByArch {
-		urls := ByArch{}
-		for _, architecture := range architectures {
-			urls[architecture] = "the conductor's"
-		}
-		return urls
-	}
 	return Settings{
 		DefaultBootMode: policy.DefaultBootMode, DefaultInterfaces: policy.DefaultInterfaces,
 		SkipAutomatedClean: policy.SkipAutomatedClean, FastTrack: policy.FastTrack,
 		VerifyBMCClock: policy.VerifyBMCClock, BIOSBootloader: policy.BIOSBootloader,
-		DeployKernel: images(policy.DeployKernels), DeployRamdisk: images(policy.DeployRamdisks),
-		Bootloader: images(policy.Bootloaders),
+		DeployKernel:   standIns(flagDeployKernel, policy.DeployKernels),
+		DeployRamdisk:  standIns(flagDeployRamdisk, policy.DeployRamdisks),
+		Bootloader:     standIns(flagBootloader, policy.Bootloaders),
+		RescueKernel:   standIns(flagRescueKernel, policy.RescueKernels),
+		RescueRamdisk:  standIns(flagRescueRamdisk, policy.RescueRamdisks),
+		conductorFiles: policy.BootFiles,
 	}
 }
 

@@ -20,6 +20,8 @@ type Settings struct {
 	DeployRamdisk ByArch
 	Bootloader    ByArch
 	KernelParams  string
+	// RescueKernel and RescueRamdisk, if both are there, come before the agent's in a rescue.
+	RescueKernel, RescueRamdisk ByArch
 	// CacheImages has agents fetch disk images from the boot service and not from their origin.
 	CacheImages bool
 	// ISODownloadSource is the default for ramdisk_image_download_source, which baremetal-operator cannot set.
@@ -56,6 +58,9 @@ type Settings struct {
 
 	// VerifyBMCClock has verification set a BMC's clock, if it is wrong.
 	VerifyBMCClock bool
+
+	// conductorFiles is set by Under.
+	conductorFiles []model.BootFiles
 }
 
 // ByArch maps a CPU architecture to a URL. The key "" serves all others.

@@ -26,7 +26,7 @@ func (s Settings) Validate(kind string, node *model.Node, ports []*model.Port) e
 	case kind == "deploy":
 		return s.validateDeploy(node, ports)
 	case name == agentInterface && kind != "raid":
-		return s.validateAgentBoot(node, ports)
+		return s.validateAgentBoot(node, ports, kind)
 	default:
 		if identity, err := configuredIdentity(node, kind); err != nil || identity == "" {
 			return err
@@ -40,24 +40,24 @@ func (s Settings) Validate(kind string, node *model.Node, ports []*model.Port) e
 
 func (s Settings) validateBoot(node *model.Node, ports []*model.Port) error {
 	if Implementation(node, "deploy") != RamdiskInterface {
-		return s.validateAgentBoot(node, ports)
+		return s.validateAgentBoot(node, ports, "deploy")
 	}
 	if err := ValidateBootRoute(node, ports); err != nil {
 		return err
 	}
-	_, err := s.InstanceSpec(node)
-	return err
+	spec, err := s.InstanceSpec(node)
+	return cmp.Or(err, s.validateFiles(spec))
 }
 
-func (s Settings) validateAgentBoot(node *model.Node, ports []*model.Port) error {
+func (s Settings) validateAgentBoot(node *model.Node, ports []*model.Port, purpose string) error {
 	if BootStyleOf(node).IsFake() {
 		return nil
 	}
 	if err := ValidateBootRoute(node, ports); err != nil {
 		return err
 	}
-	_, err := s.AgentSpec(node, "deploy")
-	return err
+	spec, err := s.AgentSpec(node, purpose)
+	return cmp.Or(err, s.validateFiles(spec))
 }
 
 // ValidateBootRoute checks that the machine has a way to get our files.

@@ -54,7 +54,7 @@ func (s Settings) PlanFor(
 		return nil, model.Refuse(model.Invalid, "Node %s was not touched: %v", node.Label(), err)
 	}
 	for _, kind := range needs {
-		if err := s.Validate(kind, node, ports); err != nil {
+		if err := s.ignoringOutages().Validate(kind, node, ports); err != nil {
 			return nil, model.Refuse(model.Invalid, "Failed to validate the %s interface of node %s: %v", kind,
 				node.Label(), err)
 		}

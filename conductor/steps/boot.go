@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"unironic/conductor/plan"
@@ -170,6 +171,10 @@ func (r *Run) startBoot(ctx context.Context, boot *model.Boot, spec *pxe.Spec) e
 	// The download may have taken hours. A refusal here leaves nothing to clean up.
 	if err := r.claimMachine(ctx); err != nil {
 		return err
+	}
+	if obstacles := r.Preparer.SecureBootObstacles(ctx, record); len(obstacles) > 0 {
+		r.warn("secure_boot_may_refuse", "The node has secure boot, so the machine will not boot unless its firmware "+
+			"was told to trust these files. "+strings.Join(obstacles, " "))
 	}
 	encoded, err := json.Marshal(record)
 	if err != nil {

@@ -31,9 +31,13 @@ var bootStages = []struct{ milestone, advice string }{
 	{string(pxe.MilestoneDHCP), "It never asked for the boot loader: " +
 		"check that it gets an address and can reach TFTP."},
 	{string(pxe.MilestoneLoader), "It never asked for the script: " +
-		"check that DHCP gives iPXE the URL of /boot.ipxe, and the port's MAC address."},
+		"check that DHCP gives iPXE the URL of /boot.ipxe, or names unironic as GRUB's next-server, " +
+		"and the port's MAC address. Secure boot refuses an unsigned loader, such as Debian's iPXE."},
+	{string(pxe.MilestoneUnsignedLoader), "The node has secure boot, which refuses that: use shim and a signed GRUB, " +
+		"with the pxe or http boot interface or virtual media, or switch secure boot off."},
 	{string(pxe.MilestoneScript), "It never asked for the kernel: check that the machine can reach the boot URL."},
-	{string(pxe.MilestoneKernel), "It never asked for the ramdisk: check that the kernel suits the machine."},
+	{string(pxe.MilestoneKernel), "It never asked for the ramdisk: " +
+		"check that the kernel suits the machine, and under secure boot that shim trusts it."},
 	{string(pxe.MilestoneRamdisk), adviceNoLookup},
 	{string(pxe.MilestoneISORead), adviceNoLookup},
 	{model.MilestoneLookup, "It never sent a valid heartbeat: look at the machine's console for the agent's log."},

@@ -14,4 +14,8 @@ type ConductorPolicy struct {
 	DeployKernels  []string `json:"deploy_kernels"`
 	DeployRamdisks []string `json:"deploy_ramdisks"`
 	Bootloaders    []string `json:"bootloaders"`
+	RescueKernels  []string `json:"rescue_kernels,omitempty"`
+	RescueRamdisks []string `json:"rescue_ramdisks,omitempty"`
+	// BootFiles has an entry for each live conductor of the group. It is stored with that conductor.
+	BootFiles []BootFiles `json:"boot_files,omitempty"`
 }

@@ -163,11 +163,17 @@ func (c *Cache) Store(content []byte) (Pin, error) {
 
 // Probe says whether url can be fetched. It starts a GET and hangs up, since origins need not offer HEAD.
 func (c *Cache) Probe(ctx context.Context, url string) error {
+	_, err := c.Version(ctx, url)
+	return err
+}
+
+// Version is Probe, and returns a text that changes when the file does, or "" if the origin offers none.
+func (c *Cache) Version(ctx context.Context, url string) (string, error) {
 	answer, err := c.origins.get(ctx, url, request{firstByteOnly: true})
 	if err != nil {
-		return err
+		return "", err
 	}
-	return answer.body.Close()
+	return answer.version.tag + answer.version.modified, answer.body.Close()
 }
 
 // Read returns a small file, such as a checksum list, without caching it.

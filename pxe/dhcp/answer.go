@@ -28,11 +28,9 @@ var skipDiscovery = []byte{6, 1, 8, 255}
 
 // client is what a request says about the firmware that sent it.
 type client struct {
+	pxe.Firmware
+
 	class string
-	uefi  bool
-	arch  string
-	// runsIPXE is true of an iPXE that can fetch our script, whether we loaded it or it is the card's ROM.
-	runsIPXE bool
 }
 
 // identify returns false for every packet that is not boot firmware asking for a boot file. On port 67
@@ -49,7 +47,7 @@ func identify(request *dhcpv4.DHCPv4, port int) (client, bool) {
 		return client{}, false
 	}
 
-	c := client{class: class, arch: pxe.ArchX86, runsIPXE: runsIPXE(request)}
+	c := client{pxe.Firmware{Arch: pxe.ArchX86, HTTP: class == classHTTP, RunsIPXE: runsIPXE(request)}, class}
 	arch := iana.INTEL_X86PC // Old BIOS ROMs send none.
 	if offered := request.ClientArch(); len(offered) > 0 {
 		arch = offered[0]
@@ -57,9 +55,9 @@ func identify(request *dhcpv4.DHCPv4, port int) (client, bool) {
 	switch arch {
 	case iana.INTEL_X86PC:
 	case iana.EFI_X86_64, iana.EFI_BC, iana.EFI_X86_64_HTTP, iana.EFI_BC_HTTP:
-		c.uefi = true
+		c.UEFI = true
 	case iana.EFI_ARM64, iana.EFI_ARM64_HTTP:
-		c.uefi, c.arch = true, pxe.ArchARM
+		c.UEFI, c.Arch = true, pxe.ArchARM
 	default:
 		return client{}, false
 	}
@@ -77,18 +75,20 @@ func runsIPXE(request *dhcpv4.DHCPv4) bool {
 
 // site is how machines reach us.
 type site struct {
-	address net.IP // of the interface that we listen on
-	tftp    net.IP // nil when TFTP is off
-	baseURL string
+	address   net.IP // of the interface that we listen on
+	tftp      net.IP // nil when TFTP is off
+	baseURL   string
+	loaderDir string
 }
 
 // bootFile returns what the client should fetch next, or "" if that would take TFTP and it is off.
-func (s site) bootFile(c client, mac net.HardwareAddr, method pxe.Method) string {
-	loader := pxe.LoaderPath(mac, pxe.ProxyLoader(method, c.uefi, c.arch))
+func (s site) bootFile(c client, mac net.HardwareAddr, record pxe.Record) string {
+	name := pxe.ProxyLoader(s.loaderDir, record, c.Firmware)
+	loader := pxe.LoaderPath(mac, name)
 	switch {
-	case c.runsIPXE && (c.uefi || method != pxe.MethodPXE):
+	case name == "":
 		return s.baseURL + "/" + pxe.EntryScript
-	case c.class == classHTTP:
+	case c.HTTP:
 		return s.baseURL + "/" + loader
 	case s.tftp != nil:
 		return loader
@@ -124,11 +124,11 @@ func (s site) answer(request *dhcpv4.DHCPv4, c client, file string) (*dhcpv4.DHC
 	if len(file) <= maxHeaderFile {
 		reply.BootFileName = file
 	}
-	if len(file) > maxHeaderFile || c.class == classHTTP {
+	if len(file) > maxHeaderFile || c.HTTP {
 		reply.UpdateOption(dhcpv4.OptBootFileName(file))
 	}
 	// Some UEFI firmware ignores an offer with this option. Without it, all ask again on port 4011.
-	if !c.uefi {
+	if !c.UEFI {
 		reply.UpdateOption(dhcpv4.OptGeneric(dhcpv4.OptionVendorSpecificInformation, skipDiscovery))
 	}
 	return reply, nil

@@ -49,9 +49,11 @@ func (p proxy) respond(ctx context.Context, request *dhcpv4.DHCPv4, port int) *d
 		return nil
 	case !record.Method.Network() && record.Method != pxe.MethodDisk:
 		return nil
+	case p.progress.WrongArch(ctx, record, c.Firmware):
+		return nil
 	}
 
-	file := p.site.bootFile(c, request.ClientHWAddr, record.Method)
+	file := p.site.bootFile(c, request.ClientHWAddr, record)
 	if file == "" {
 		log.Warn().Str("node", record.Node).
 			Msg("this machine's firmware needs TFTP, which is off: start with --tftp-listen")

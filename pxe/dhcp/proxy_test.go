@@ -4,6 +4,8 @@ import (
 	"context"
 	"io"
 	"net"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -34,13 +36,14 @@ var (
 type oneRecord struct {
 	pxe.Records
 
-	method  pxe.Method
-	err     error
-	reached []pxe.Milestone
+	method     pxe.Method
+	kernelArch string
+	err        error
+	reached    []pxe.Milestone
 }
 
 func (o *oneRecord) ByMAC(context.Context, net.HardwareAddr) (pxe.Record, error) {
-	return pxe.Record{Method: o.method}, o.err
+	return pxe.Record{Method: o.method, KernelArch: o.kernelArch}, o.err
 }
 
 func (o *oneRecord) Reached(_ context.Context, _ pxe.Record, milestone pxe.Milestone) error {
@@ -83,6 +86,10 @@ func exchange(t *testing.T, p proxy, request *dhcpv4.DHCPv4, port int) *dhcpv4.D
 
 func TestEachFirmwareGetsItsFile(t *testing.T) {
 	t.Parallel()
+	withIPXE := t.TempDir()
+	for _, name := range []string{"snponly.efi", "snponly-arm64.efi"} {
+		require.NoError(t, os.WriteFile(filepath.Join(withIPXE, name), nil, 0o600))
+	}
 	features := func(codes ...byte) dhcpv4.Modifier { return dhcpv4.WithGeneric(dhcpv4.OptionEtherboot, codes) }
 	for name, test := range map[string]struct {
 		method  pxe.Method
@@ -103,7 +110,9 @@ func TestEachFirmwareGetsItsFile(t *testing.T) {
 		"plain PXE, iPXE ROM": {pxe.MethodPXE, discover(t, iana.INTEL_X86PC, asIPXE), folder + "pxelinux.0"},
 	} {
 		records := &oneRecord{method: test.method}
-		reply := exchange(t, newProxy(records), test.request, dhcpv4.ServerPort)
+		p := newProxy(records)
+		p.site.loaderDir = withIPXE
+		reply := exchange(t, p, test.request, dhcpv4.ServerPort)
 		require.NotNil(t, reply, name)
 		assert.Equal(t, test.file, reply.BootFileName, name)
 		assert.Equal(t, dhcpv4.MessageTypeOffer, reply.MessageType(), name)
@@ -126,6 +135,7 @@ func TestEverythingElseIsLeftAlone(t *testing.T) {
 		"a virtual-media boot":     {oneRecord{method: pxe.MethodISO}, discover(t, iana.EFI_X86_64)},
 		"an operating system":      {prepared, discover(t, iana.EFI_X86_64, dhcpv4.WithOption(dhcpv4.OptClassIdentifier("udhcp 1.37")))},
 		"a request for an address": {prepared, discover(t, iana.EFI_X86_64, asRequest)},
+		"a kernel for others":      {oneRecord{method: pxe.MethodIPXE, kernelArch: pxe.ArchX86}, discover(t, iana.EFI_ARM64)},
 		"another architecture":     {prepared, discover(t, iana.EFI_RISCV64)},
 	} {
 		assert.Nil(t, exchange(t, newProxy(&test.records), test.request, dhcpv4.ServerPort), name)

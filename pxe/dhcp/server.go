@@ -32,6 +32,8 @@ type Config struct {
 	BaseURL string
 	// TFTPListen is the TFTP server's HOST:PORT. With none, only iPXE and UEFI HTTP boot get offers.
 	TFTPListen string
+	// LoaderDir is searched for loaders before the installed packages are.
+	LoaderDir string
 	// Discovery also offers iPXE to machines that have no boot prepared.
 	Discovery bool
 	Log       zerolog.Logger
@@ -53,6 +55,7 @@ func Listen(ctx context.Context, cfg Config) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("proxy DHCP: %w", err)
 	}
+	where.loaderDir = cfg.LoaderDir
 	s := &Server{
 		proxy: proxy{
 			site: where, records: cfg.Records, progress: pxe.NewProgress(cfg.Records, cfg.Log),

@@ -121,8 +121,10 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 	flags.StringVar(&o.loaderDir, "loader-dir", "", "`DIR` searched for boot loaders before the installed packages")
 	flags.Var(cliflag.URLsByArch(&s.DeployKernel), "deploy-kernel", "the agent's kernel, for nodes that name none")
 	flags.Var(cliflag.URLsByArch(&s.DeployRamdisk), "deploy-ramdisk", "the agent's ramdisk, for nodes that name none")
+	flags.Var(cliflag.URLsByArch(&s.RescueKernel), "rescue-kernel", "the kernel for rescue (default: the agent's)")
+	flags.Var(cliflag.URLsByArch(&s.RescueRamdisk), "rescue-ramdisk", "the ramdisk for rescue (default: the agent's)")
 	flags.Var(cliflag.URLsByArch(&s.Bootloader), "bootloader",
-		"the EFI system partition image of UEFI ISOs, for nodes that name none")
+		"the UEFI boot image of ISOs, for nodes that name none (default: built from shim and GRUB)")
 	flags.Var(cliflag.OneOf(&s.DefaultBootMode, "uefi", "bios"), "default-boot-mode",
 		"for nodes that name none, and whose BMC reports none, as over IPMI")
 	flags.Var(cliflag.InterfacesByKind(&s.DefaultInterfaces), "default-interface",

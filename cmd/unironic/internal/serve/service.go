@@ -18,7 +18,6 @@ import (
 	"unironic/cmd/unironic/internal/storage"
 	"unironic/conductor"
 	"unironic/conductor/intake"
-	"unironic/conductor/plan"
 	"unironic/conductor/steps"
 	"unironic/drivers/registry"
 	"unironic/internal/budget"
@@ -82,7 +81,7 @@ func Open(ctx context.Context, o *Options) (_ *Service, err error) {
 	s.metrics = metrics.New(s.Database.Store, s.Version, s.log)
 	s.Intake = intake.New(intake.Config{
 		Store: s.Database.Store, Settings: o.settings, RequireMaintenanceReason: o.requireMaintenanceReason,
-		Discovery: o.discovery,
+		Discovery: o.discovery, ProbeFile: s.probeFile,
 	})
 	return s, nil
 }
@@ -154,11 +153,9 @@ func (s *Service) openCache() error {
 	if err != nil {
 		return fmt.Errorf("%w; choose a folder that can be written with --data-dir", err)
 	}
-	for _, urls := range []plan.ByArch{s.settings.DeployKernel, s.settings.DeployRamdisk, s.settings.Bootloader} {
-		for _, url := range urls {
-			if err := s.cache.CheckURL(url); err != nil {
-				return err
-			}
+	for _, file := range s.settings.DefaultFiles() {
+		if err := s.cache.CheckURL(file.URL); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -244,6 +241,9 @@ func (s *Service) start(ctx context.Context, parts *errgroup.Group) error {
 			return err
 		}
 	}
+	if s.has(roleConductor) || s.has(roleBoot) {
+		s.watchBootFiles(ctx, parts)
+	}
 	for _, serve := range serveAPIs {
 		parts.Go(serve)
 	}
@@ -277,6 +277,14 @@ func (s *Service) startConductor(ctx context.Context, parts *errgroup.Group) err
 		return nil
 	})
 	return nil
+}
+
+// probeFile knows only the files of its own conductor's nodes: other hosts may have other folders.
+func (s *Service) probeFile(ctx context.Context, group, url string) error {
+	if !s.has(roleConductor) || !strings.EqualFold(group, s.ConductorGroup) {
+		return nil
+	}
+	return s.cache.Probe(ctx, url)
 }
 
 func (s *Service) rolesReady() error {
@@ -324,7 +332,7 @@ func (s *Service) startBoot(ctx context.Context, parts *errgroup.Group) error {
 	if s.dhcpInterface != "" {
 		proxy, err := dhcp.Listen(ctx, dhcp.Config{
 			Interface: s.dhcpInterface, Records: config.Records, BaseURL: s.boot.url, TFTPListen: s.tftpListen,
-			Discovery: s.discovery, Log: s.log,
+			LoaderDir: s.loaderDir, Discovery: s.discovery, Log: s.log,
 		})
 		if err != nil {
 			return fmt.Errorf("--dhcp-interface: %w", err)
