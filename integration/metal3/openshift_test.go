@@ -40,6 +40,7 @@ func TestOpenShift(t *testing.T) {
 	}
 	add("redfish-virtualmedia", "coreos-by-iso", beginCoreOS, finishCoreOS)
 	add("ipmi", "coreos-by-network", beginCoreOSFromURL, finishCoreOSFromURL)
+	add("redfish-virtualmedia", "coreos-failing", failCoreOS, repairCoreOS)
 	add("redfish-virtualmedia", "assisted", beginAssistedInstall, finishAssistedInstall)
 	add("redfish-virtualmedia", "detached-live-iso", detachLiveISO, attachLiveISO)
 
@@ -82,11 +83,11 @@ func (h *host) registerWithImage(spec object) {
 	h.SetStatus(h.t, kind, h.Name(), status)
 }
 
-// awaitStep waits until the agent has begun a deploy step so many times.
+// awaitStep waits until the agent has begun a deploy step at least so many times.
 func (h *host) awaitStep(name string, times int) sim.Snapshot {
 	h.t.Helper()
 	return h.awaitMachine(func(machine sim.Snapshot) bool {
-		return len(slices.DeleteFunc(machine.Steps, func(step string) bool { return step != "deploy."+name })) == times
+		return len(slices.DeleteFunc(machine.Steps, func(step string) bool { return step != "deploy."+name })) >= times
 	})
 }
 
@@ -128,6 +129,22 @@ func finishCoreOSFromURL(h *host) {
 	assert.Equal(h.t, h.images.Disk.SHA256, h.finishCustomStep().Installed.ImageSHA256)
 	deleteHost(h)
 }
+
+// failCoreOS shows a habit of the operator: a host with no image never has "the same image" as its node, so a failed
+// step is repeated, and the host shows no error. The history has the reason.
+func failCoreOS(h *host) {
+	h.fault(sim.Faults{FailingStep: sim.InstallCoreOS})
+	h.registerWithImage(object{"customDeploy": object{"method": sim.InstallCoreOS}})
+	h.awaitStep(sim.InstallCoreOS, 2)
+	h.fault(sim.Faults{HangingStep: sim.InstallCoreOS})
+	var page struct {
+		History []struct{ Event string }
+	}
+	require.NoError(h.t, h.api.Call(http.StatusOK, "GET", "/unironic/history?node=default~"+h.Name(), &page))
+	assert.Contains(h.t, fmt.Sprint(page.History), "failed at step deploy."+sim.InstallCoreOS)
+}
+
+func repairCoreOS(h *host) { h.finishCustomStep() }
 
 func (h *host) finishCustomStep() sim.Snapshot {
 	h.t.Helper()
@@ -176,8 +193,11 @@ func detachLiveISO(h *host) {
 }
 
 func attachLiveISO(h *host) {
-	before := h.Snapshot()
-	require.NoError(h.t, h.readsLiveISO(before.CD))
+	require.NoError(h.t, h.readsLiveISO(h.Snapshot().CD))
+	h.PressPowerButton()
+	h.PressPowerButton()
+	before := h.awaitRunning(sim.RunningLiveISO)
+	assert.Equal(h.t, h.images.LiveISO.SHA256, before.LiveISOSHA256)
 
 	h.annotate(detachedAnnotation, nil)
 	awaitAdoption(h, before)
