@@ -104,7 +104,7 @@ func (c *Cluster) Merge(kind, name, patch string) error {
 }
 
 // SetStatus merges into the status of a resource, as its controller would.
-func (c *Cluster) SetStatus(t *testing.T, kind, name string, status object) {
+func (c *Cluster) SetStatus(t *testing.T, kind, name string, status map[string]any) {
 	t.Helper()
 	require.NoError(t, c.Merge(kind, name+"/status", Encode(t, object{"status": status})))
 }
@@ -115,11 +115,11 @@ func (c *Cluster) Remove(t *testing.T, kind, name string) {
 	require.NoError(t, c.kube.Call(http.StatusOK, "DELETE", collection(kind)+"/"+name, nil))
 }
 
-func Resource(kind, name string, spec object) object {
+func Resource(kind, name string, spec map[string]any) map[string]any {
 	return object{"apiVersion": "metal3.io/v1alpha1", "kind": kind, "metadata": object{"name": name}, "spec": spec}
 }
 
-func Secret(name string, data object) object {
+func Secret(name string, data map[string]any) map[string]any {
 	return object{"apiVersion": "v1", "kind": "Secret", "metadata": object{"name": name}, "stringData": data}
 }
 

@@ -105,7 +105,7 @@ func beginCoreOS(h *host) {
 }
 
 func finishCoreOS(h *host) {
-	assert.Equal(h.t, ignition, h.finishCustomStep().Installed.Ignition)
+	assert.JSONEq(h.t, ignition, fmt.Sprint(h.finishCustomStep().Installed.Ignition))
 	detachAndAttach(h)
 	h.patch(hostKind, object{"customDeploy": nil})
 	deprovision(h)
