@@ -95,6 +95,14 @@ func (r *runner) Report(ctx context.Context) (*model.Report, error) {
 	return r.store().Report(ctx, r.lease.NodeID)
 }
 
+func (r *runner) RuleCalls(ctx context.Context, report model.Report, outOfBand bool) (calls []model.APICall, _ error) {
+	err := r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, node *model.Node) (err error) {
+		calls, err = transition.RuleCalls(ctx, tx, node, inspection.Report(report), outOfBand)
+		return err
+	})
+	return calls, err
+}
+
 func (r *runner) ApplyReport(ctx context.Context, report model.Report, outOfBand bool) error {
 	return r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, node *model.Node) error {
 		if err := transition.ApplyReport(ctx, tx, node, inspection.Report(report), outOfBand, r.actor()); err != nil {

@@ -57,8 +57,12 @@ func TestNetworkBootCleansAndDeploys(t *testing.T) {
 			"ramdisk_kernel_arguments": "mine=1",
 		}})
 		h.run("rebuild", "active", object{"configdrive": object{}})
-		assert.Contains(t,
-			h.awaitMachine(func(machine sim.Snapshot) bool { return machine.KernelLine != "" }).KernelLine, "mine=1")
+		line := h.awaitMachine(func(machine sim.Snapshot) bool { return machine.KernelLine != "" }).KernelLine
+		want := "root=/dev/ram0 text nofb vga=normal mine=1"
+		if w.boot == "redfish-https" {
+			want = "root=/dev/ram0 text mine=1"
+		}
+		assert.Regexp(t, `^(initrd=\S+ )?`+want+`$`, line)
 	})
 }
 

@@ -187,15 +187,6 @@ func TestAnAgentsRequests(t *testing.T) {
 	}
 }
 
-func TestARuleCannotCallAnAPI(t *testing.T) {
-	t.Parallel()
-	s := apitest.New(t)
-	refused := s.Expect(http.StatusBadRequest, "POST", "/v1/inspection_rules", obj{
-		"actions": []any{obj{"op": "api-call", "args": []any{s.URL}}},
-	})
-	assert.Contains(t, refused.Fault(), "api-call is not supported")
-}
-
 func TestADriverTakesTheInterfacesThatItListsAndNoOthers(t *testing.T) {
 	t.Parallel()
 	s := apitest.New(t)

@@ -56,7 +56,11 @@ func withoutSecretOperands(operations []model.Object) []model.Object {
 		operands := maps.Clone(operation)
 		maps.DeleteFunc(operands, func(key string, _ any) bool { return key != "args" && key != "loop" })
 		shown[i] = maps.Clone(operation)
-		maps.Copy(shown[i], redact.Operands(operands))
+		if operation["op"] == "api-call" { // Its secret may be in any header, or in the URL's path.
+			maps.Copy(shown[i], redact.Whole(operands))
+		} else {
+			maps.Copy(shown[i], redact.Operands(operands))
+		}
 	}
 	return shown
 }
@@ -87,7 +91,7 @@ var (
 		"extend-attribute": "path value unique?", "del-attribute": "path", "set-plugin-data": "path value",
 		"extend-plugin-data": "path value unique?", "unset-plugin-data": "path",
 		"set-port-attribute": "port_id path value", "extend-port-attribute": "port_id path value unique?",
-		"del-port-attribute": "port_id path",
+		"del-port-attribute": "port_id path", "api-call": "url headers? proxies? timeout? retries? backoff_factor?",
 	})
 )
 
@@ -104,9 +108,6 @@ func ruleOperation(condition bool, signatures map[string]string) rest.Shape {
 	}
 	known["op"] = rest.OneOf(operators...)
 	return func(name string, value any) (any, error) {
-		if given, _ := value.(model.Object); !condition && given["op"] == "api-call" {
-			return nil, model.Refuse(model.Unsupported, "The action api-call is not supported.")
-		}
 		if _, err := rest.ObjectWith(known, "op", "args")(name, value); err != nil {
 			return nil, err
 		}

@@ -12,8 +12,6 @@ import (
 	"unironic/internal/boolean"
 )
 
-var errAPICall = errors.New("the action api-call is not supported")
-
 type effect struct {
 	signature string
 	run       func(i *inspection, args model.Object) error
@@ -35,6 +33,7 @@ var effects = map[string]effect{
 	"unset-capability":      {"name", unsetCapability},
 	"add-trait":             {"name", addTrait},
 	"remove-trait":          {"name", removeTrait},
+	apiCallAction:           {"url headers? proxies? timeout? retries? backoff_factor?", noteAPICall},
 }
 
 type action struct {
@@ -45,9 +44,6 @@ type action struct {
 func parseAction(source model.Object) (action, error) {
 	name := model.Text(source, "op")
 	a := action{effect: effects[name]}
-	if name == "api-call" {
-		return a, errAPICall
-	}
 	if a.run == nil {
 		return a, fmt.Errorf("there is no action %q", name)
 	}

@@ -28,6 +28,8 @@ type Outcome struct {
 	Warnings     []string
 	// Logs are the messages of the rules' log actions.
 	Logs []Log
+	// Calls are the requests of their api-call actions, in order. Nothing here sends them.
+	Calls []model.APICall
 }
 
 // Log is a message at the level debug, info, warning, error or critical.
@@ -38,11 +40,13 @@ type inspection struct {
 	Outcome
 	node  *model.Node
 	ports []*model.Port
+	// rule is the one that is running.
+	rule *model.InspectionRule
 }
 
 // Process runs the hooks and then the rules, and changes in.Node. An
 // error means that the inspection has failed: the node is then unchanged, and the Outcome holds only
-// warnings and logs.
+// warnings, logs and calls.
 //
 // Rules may change the node's name, driver and interfaces. The caller checks that the name is free
 // and that the driver and interfaces go together.
@@ -79,7 +83,9 @@ func Process(in Input) (Outcome, error) {
 	return i.Outcome, nil
 }
 
-func (i *inspection) messages() Outcome { return Outcome{Warnings: i.Warnings, Logs: i.Logs} }
+func (i *inspection) messages() Outcome {
+	return Outcome{Warnings: i.Warnings, Logs: i.Logs, Calls: i.Calls}
+}
 
 // warn keeps the first warnings only, since a report could cause any number.
 func (i *inspection) warn(format string, args ...any) {

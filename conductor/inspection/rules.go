@@ -35,6 +35,7 @@ func (i *inspection) runRules(rules []*model.InspectionRule) error {
 }
 
 func (i *inspection) runRule(rule *model.InspectionRule) error {
+	i.rule = rule
 	for _, source := range rule.Conditions {
 		condition, err := parseCondition(source)
 		if err != nil {

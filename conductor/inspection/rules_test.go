@@ -187,8 +187,6 @@ func TestValidateRule(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 		assert.True(t, model.Refused(err, model.Invalid), want)
 	}
-	err := inspection.ValidateRule(rule(t, ``, `{"op": "api-call", "args": ["http://127.0.0.1/"]}`))
-	assert.True(t, model.Refused(err, model.Unsupported))
 }
 
 func FuzzReferences(f *testing.F) {

@@ -11,15 +11,10 @@ import (
 // ValidateRule returns a model.Refusal for a rule that could never run. Arguments that hold
 // references are checked when the rule runs.
 func ValidateRule(rule *model.InspectionRule) error {
-	err := validateRule(rule)
-	if err == nil {
-		return nil
+	if err := validateRule(rule); err != nil {
+		return model.Refuse(model.Invalid, "Invalid inspection rule: %v.", err)
 	}
-	kind := model.Invalid
-	if errors.Is(err, errAPICall) {
-		kind = model.Unsupported
-	}
-	return model.Refuse(kind, "Invalid inspection rule: %v.", err)
+	return nil
 }
 
 func validateRule(rule *model.InspectionRule) error {

@@ -126,7 +126,7 @@ func (in *Intake) discover(ctx context.Context, report inspection.Report, actor 
 			return err
 		}
 		node.InspectionFinishedAt = new(tx.Now())
-		return transition.ApplyReport(ctx, tx, node, report, false, actor)
+		return transition.ApplyDiscovery(ctx, tx, node, report, actor)
 	})
 }
 

@@ -16,6 +16,7 @@ const (
 	directInterface      = "direct"
 	RamdiskInterface     = "ramdisk"
 	customAgentInterface = "custom-agent"
+	BootcInterface       = "bootc"
 )
 
 // Implementation names the node's interface of a kind, with aliases and autodetect resolved.

@@ -55,6 +55,7 @@ const (
 	StepCheckErrand       = "check_errand"
 
 	StepWaitForInventory = "wait_for_inventory"
+	StepCallAPI          = "call_api"
 	StepReadInventory    = "read_inventory"
 	StepWaitForIdleAgent = "wait_for_idle_agent"
 	StepReadFacts        = "read_bios_and_firmware"

@@ -67,6 +67,8 @@ func ownSteps(
 			return nil, true, nil
 		}
 		return Named(StepInstallBootloader), true, nil
+	case nameSetBootToDisk: // boot_instance does that, once the machine is off
+		return nil, plan.ContainerImage != "", nil
 	case nameTearDownAgent:
 		return Named(StepShutDownAgent, StepPowerOff), true, nil
 	case nameSwitchNetwork: // the noop network interface has none to switch to

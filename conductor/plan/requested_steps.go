@@ -27,15 +27,19 @@ func coreStep(name string, priority int) model.RequestedStep {
 	return model.RequestedStep{Interface: "deploy", Name: strings.TrimPrefix(name, "deploy."), Priority: priority}
 }
 
-func coreDeploySteps(node *model.Node) []model.RequestedStep {
+func coreDeploySteps(node *model.Node, plan *model.Plan) []model.RequestedStep {
 	requestedSteps := []model.RequestedStep{
 		coreStep(namePrepareBoot, 60), coreStep(nameTearDownAgent, tearDownPriority), coreStep(nameSwitchNetwork, 30),
 		coreStep(nameBootInstance, 20),
 	}
-	if Implementation(node, "deploy") == customAgentInterface {
+	switch {
+	case plan.ContainerImage != "":
+		return append(requestedSteps, coreStep(NameInstallContainer, 80), coreStep(nameSetBootToDisk, 60))
+	case Implementation(node, "deploy") == customAgentInterface:
 		return requestedSteps
+	default:
+		return append(requestedSteps, coreStep(NameWriteImage, 80))
 	}
-	return append(requestedSteps, coreStep(NameWriteImage, 80))
 }
 
 // UsesAgent reports whether a clean, deploy or service plan needs the agent.
@@ -77,7 +81,7 @@ func (s Settings) Expand(node *model.Node, plan *model.Plan, offered []model.Req
 func deploySteps(node *model.Node, plan *model.Plan, offered []model.RequestedStep) []model.RequestedStep {
 	var requestedSteps []model.RequestedStep
 	if UsesAgent(node, plan) {
-		requestedSteps = coreDeploySteps(node)
+		requestedSteps = coreDeploySteps(node, plan)
 	}
 	for _, requested := range offered {
 		if requested.Priority > tearDownPriority && requested.Priority < deployPriority &&

@@ -97,6 +97,15 @@ func BootsInstance(node *model.Node, plan *model.Plan) bool {
 	return (plan.Operation == model.OpService || plan.Operation == model.OpRescue) && !node.Learned.InstanceDown
 }
 
+// CallSteps has a step for each request of the inspection rules, so that a restart sends none again that has succeeded.
+func CallSteps(calls []model.APICall) []model.Step {
+	steps := make([]model.Step, len(calls))
+	for i := range calls {
+		steps[i] = model.Step{Name: StepCallAPI, Call: &calls[i]}
+	}
+	return steps
+}
+
 // Named makes steps that have no arguments.
 func Named(names ...string) []model.Step {
 	steps := make([]model.Step, len(names))

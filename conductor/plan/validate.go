@@ -98,7 +98,7 @@ func (s Settings) validateDeploy(node *model.Node, ports []*model.Port) error {
 	if err := s.Validate("boot", node, ports); err != nil || Implementation(node, "deploy") == RamdiskInterface {
 		return err
 	}
-	if _, err := s.ImageRequest(node); err != nil && Implementation(node, "deploy") != customAgentInterface {
+	if err := s.validateImage(node); err != nil {
 		return err
 	}
 	// The agent takes the instance's hints over the node's.

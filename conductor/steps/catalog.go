@@ -10,6 +10,7 @@ var catalog = map[string]row{
 	plan.StepCheckAdoption:    {(*Run).checkAdoption, onMachine, plain},
 	plan.StepReadFacts:        {(*Run).readFacts, probing, optional},
 	plan.StepReadInventory:    {(*Run).readInventory, onMachine, plain},
+	plan.StepCallAPI:          {(*Run).callAPI, onMachine, plain},
 	plan.StepWaitForInventory: {(*Run).waitForInventory, onAgent, plain},
 
 	// Power and POST

@@ -27,9 +27,11 @@ var scenarios = map[string]scenario{
 	},
 	"adopt": {all(), verb("adopt")},
 
-	"inspect by the agent": {func(r *rig) { r.tools.FastTrack = true }, verb("inspect")},
-	"inspect by the BMC":   {inspectsByBMC, verb("inspect")},
-	"clean":                {with(habits{keepsOverride: true}), verb("provide")},
+	"inspect by the agent":     {func(r *rig) { r.tools.FastTrack = true }, verb("inspect")},
+	"inspect by the BMC":       {inspectsByBMC, verb("inspect")},
+	"inspect with an api-call": {all(inspectsByBMC, callsOrigin), verb("inspect")},
+	"deploy a container":       {withContainer("bootc"), verb("active")},
+	"clean":                    {with(habits{keepsOverride: true}), verb("provide")},
 	"deploy": {
 		all(stagesSettings, wantsSecureBoot, instanceInfo("image_download_source", "local")), verb("active"),
 	},

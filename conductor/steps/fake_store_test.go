@@ -29,6 +29,7 @@ type memoryStore struct {
 
 	// claimErr answers ClaimMachine, and reportErr ApplyReport.
 	claimErr, reportErr error
+	calls               []model.APICall
 	cleansRunning       int
 	outages             model.Outages
 	// afterCommit, if set, runs once, after the next commit that a step makes itself.
@@ -117,6 +118,10 @@ func (s *memoryStore) Facts(_ context.Context, kind model.FactKind) (model.Facts
 }
 
 func (s *memoryStore) Report(context.Context) (*model.Report, error) { return s.report, nil }
+
+func (s *memoryStore) RuleCalls(ctx context.Context, _ model.Report, _ bool) ([]model.APICall, error) {
+	return s.calls, s.CheckLease(ctx)
+}
 
 func (s *memoryStore) ApplyReport(ctx context.Context, report model.Report, outOfBand bool) error {
 	if err := cmp.Or(s.CheckLease(ctx), s.reportErr); err != nil {

@@ -23,6 +23,9 @@ const maxChecksumFile = 4 << 20
 
 // checkImage finds what would fail the deploy after a reboot, while the machine is still untouched.
 func (r *Run) checkImage(ctx context.Context) (Result, error) {
+	if plan.Implementation(r.Node, "deploy") == plan.BootcInterface {
+		return done, r.checkContainerImage(ctx)
+	}
 	request, err := r.ImageRequest(r.Node)
 	if err != nil {
 		return done, err
@@ -72,7 +75,10 @@ func (r *Run) resolveChecksum(ctx context.Context, request plan.ImageRequest) (s
 // pinOCIImage reads the URL's tag, once for the whole deploy.
 func (r *Run) pinOCIImage(ctx context.Context, request plan.ImageRequest, format string) error {
 	blob, err := oci.Resolve(ctx, r.ociRequest(request.URL))
-	if err != nil {
+	if errors.Is(err, oci.ErrContainer) && plan.DetectsContainers(r.Node) {
+		r.useContainerImage(request.URL)
+		return nil
+	} else if err != nil {
 		return fmt.Errorf("the disk image: %w", err)
 	}
 	sum, err := r.resolveChecksum(ctx, request)

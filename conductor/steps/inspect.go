@@ -41,7 +41,7 @@ func (r *Run) waitForInventory(ctx context.Context) (Result, error) {
 		return done, err
 	}
 	if report != nil {
-		return done, r.applyReport(ctx, *report, false)
+		return r.applyReport(ctx, *report, false)
 	}
 	boot, record, err := r.currentBoot(ctx)
 	if err != nil {
@@ -67,16 +67,24 @@ func (r *Run) readInventory(ctx context.Context) (Result, error) {
 	if err != nil {
 		return done, fmt.Errorf("encode the inventory: %w", err)
 	}
-	return done, r.applyReport(ctx, model.Report{Inventory: inventory, PluginData: model.Object{}}, true)
+	return r.applyReport(ctx, model.Report{Inventory: inventory, PluginData: model.Object{}}, true)
 }
 
 // applyReport stores an intent in the same commit, so that a crash cannot apply the report twice: an inspection
-// rule may append to a list.
-func (r *Run) applyReport(ctx context.Context, report model.Report, outOfBand bool) error {
+// rule may append to a list. The rules' requests come first, so that one that fails leaves the node unchanged.
+func (r *Run) applyReport(ctx context.Context, report model.Report, outOfBand bool) (Result, error) {
+	if again := *r.step(); !again.AfterCalls {
+		again.AfterCalls = true
+		if calls, err := r.Store.RuleCalls(ctx, report, outOfBand); err != nil {
+			return done, err
+		} else if len(calls) > 0 {
+			return expand(append(plan.CallSteps(calls), again)...), nil
+		}
+	}
 	r.Plan.Progress.Intent = &model.Intent{}
 	err := r.Store.ApplyReport(ctx, report, outOfBand)
 	if err != nil {
 		r.Plan.Progress.Intent = nil
 	}
-	return err
+	return done, err
 }

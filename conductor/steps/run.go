@@ -48,6 +48,8 @@ type Store interface {
 	Facts(ctx context.Context, kind model.FactKind) (model.Facts, error)
 	// Report returns what the agent of the boot under way has posted, or nil.
 	Report(ctx context.Context) (*model.Report, error)
+	// RuleCalls returns the requests that the inspection rules would make for a report.
+	RuleCalls(ctx context.Context, report model.Report, outOfBand bool) ([]model.APICall, error)
 	// ApplyReport changes the node and its ports by a report, and commits the plan with that.
 	ApplyReport(ctx context.Context, report model.Report, outOfBand bool) error
 }

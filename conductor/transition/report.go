@@ -7,6 +7,7 @@ import (
 	"maps"
 
 	"unironic/conductor/inspection"
+	"unironic/conductor/plan"
 	"unironic/db"
 	"unironic/db/model"
 )
@@ -15,11 +16,8 @@ import (
 func ApplyReport(
 	ctx context.Context, tx *db.Tx, node *model.Node, report inspection.Report, outOfBand bool, actor model.Actor,
 ) (err error) {
-	input := inspection.Input{Node: node, Report: report, OutOfBand: outOfBand}
-	if input.Ports, err = db.Ports.List(ctx, tx, db.Page{}, db.Equal("node_id", node.ID)); err != nil {
-		return err
-	}
-	if input.Rules, err = db.InspectionRules.List(ctx, tx, db.Page{}); err != nil {
+	input, err := inspectionInput(ctx, tx, node, report, outOfBand)
+	if err != nil {
 		return err
 	}
 	before := node.Clone()
@@ -47,6 +45,48 @@ func ApplyReport(
 		return fmt.Errorf("encode the inventory: %w", err)
 	}
 	return tx.SetFacts(ctx, node.ID, model.FactInventory, stored)
+}
+
+// RuleCalls returns the requests that the rules would make for a report. It stores nothing.
+func RuleCalls(
+	ctx context.Context, tx *db.Tx, node *model.Node, report inspection.Report, outOfBand bool,
+) ([]model.APICall, error) {
+	input, err := inspectionInput(ctx, tx, node, report, outOfBand)
+	if err != nil {
+		return nil, err
+	}
+	return inspection.Calls(input), nil
+}
+
+// ApplyDiscovery is ApplyReport for a node that the report has just enrolled. It leaves the rules' requests to a
+// conductor.
+func ApplyDiscovery(
+	ctx context.Context, tx *db.Tx, node *model.Node, report inspection.Report, actor model.Actor,
+) error {
+	calls, err := RuleCalls(ctx, tx, node, report, false)
+	if err != nil {
+		return err
+	}
+	if err := ApplyReport(ctx, tx, node, report, false, actor); err != nil || len(calls) == 0 {
+		return err
+	}
+	work := &model.Plan{
+		Operation: model.OpReconfigure, Purpose: "the discovery", AskedBy: actor, Steps: plan.CallSteps(calls),
+	}
+	if err := Save(ctx, tx, node, work, actor.Because("calls_due", "The inspection rules call an API.")); err != nil {
+		return err
+	}
+	return tx.TakeOver(ctx, node.ID, work)
+}
+
+func inspectionInput(
+	ctx context.Context, tx *db.Tx, node *model.Node, report inspection.Report, outOfBand bool,
+) (input inspection.Input, err error) {
+	input = inspection.Input{Node: node, Report: report, OutOfBand: outOfBand}
+	if input.Ports, err = db.Ports.List(ctx, tx, db.Page{}, db.Equal("node_id", node.ID)); err == nil {
+		input.Rules, err = db.InspectionRules.List(ctx, tx, db.Page{})
+	}
+	return input, err
 }
 
 func storePorts(ctx context.Context, tx *db.Tx, node *model.Node, outcome *inspection.Outcome) error {

@@ -57,6 +57,8 @@ type Plan struct {
 	DisableRamdisk bool `json:"disable_ramdisk,omitempty"`
 	// Image is fixed before the machine boots, so that a later change of the node cannot alter it.
 	Image *Image `json:"image,omitempty"`
+	// ContainerImage is the oci URL of a bootc deploy, which has no Image.
+	ContainerImage string `json:"container_image,omitempty"`
 	// AgentVersions are the hardware managers that offered the agent's steps.
 	AgentVersions map[string]string `json:"agent_versions,omitempty"`
 	// Change is a change that the BMC is making, over several steps and perhaps a reboot.

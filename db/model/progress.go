@@ -17,6 +17,9 @@ type Progress struct {
 	Failures     int       `json:"failures,omitempty"`
 	// AskedAt is when the hardware last accepted the step's request.
 	AskedAt time.Time `json:"asked_at,omitzero"`
+	// Retries counts the failed attempts of a step that has its own rule for retries, and Pause follows the last one.
+	Retries int           `json:"retries,omitempty"`
+	Pause   time.Duration `json:"pause,omitempty"`
 	// Intent is stored before an action that must not happen twice.
 	Intent *Intent `json:"intent,omitempty"`
 	// Write is the step's request to the BMC, unless that was refused.

@@ -26,6 +26,9 @@ type Step struct {
 	Controller string `json:"controller,omitempty"`
 	// Child is the UUID of the child node that is to run the requested step.
 	Child string `json:"child,omitempty"`
+	// Call is the request to send. AfterCalls means that the inspection rules' requests have been sent.
+	Call       *APICall `json:"call,omitempty"`
+	AfterCalls bool     `json:"after_calls,omitempty"`
 
 	// A step has at most one of the following fields, which is stored under the key "choice".
 

@@ -41,7 +41,7 @@ var common = map[string][]string{
 	"bios":       {"no-bios"},
 	"boot":       networkBoot,
 	"console":    {"no-console"},
-	"deploy":     {"autodetect", "direct", "ramdisk", "custom-agent"},
+	"deploy":     {"autodetect", "direct", "ramdisk", "bootc", "custom-agent"},
 	"firmware":   {"no-firmware"},
 	"inspect":    agentInspection,
 	"management": {"noop"},

@@ -23,6 +23,7 @@ type imageInfo struct {
 	algorithm string
 	hashValue string
 	header    http.Header
+	proxies   object
 }
 
 func invalidParams(details string) error {
@@ -40,6 +41,7 @@ func (a *agent) parseImageInfo(raw object) (imageInfo, error) {
 		algorithm: field[string](raw, "os_hash_algo"),
 		hashValue: field[string](raw, "os_hash_value"),
 		header:    http.Header{},
+		proxies:   field[object](raw, "proxies"),
 	}
 	for _, url := range field[[]any](raw, "urls") {
 		info.urls = append(info.urls, fmt.Sprint(url))
@@ -140,8 +142,10 @@ func (a *agent) downloadImage(info imageInfo, device string) (sum string, err er
 	if err != nil {
 		return "", err
 	}
+	web := a.web.through(info.proxies)
+	defer web.close()
 	for _, url := range info.urls {
-		err = a.web.get(a.ctx, url, info.header, func(response *http.Response) error {
+		err = web.get(a.ctx, url, info.header, func(response *http.Response) error {
 			hash := newHash()
 			if sum, err = sha256Of(io.TeeReader(response.Body, hash)); err != nil {
 				return err

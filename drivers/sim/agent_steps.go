@@ -18,6 +18,7 @@ var stockSteps = []Step{
 	{Kind: CleanStep, Name: "erase_devices_express", Abortable: true},
 	{Kind: DeployStep, Name: "erase_devices_metadata"},
 	{Kind: DeployStep, Name: writeImageStep},
+	{Kind: DeployStep, Name: bootcStep},
 	{Kind: ServiceStep, Name: writeImageStep},
 	{Kind: ServiceStep, Name: "burnin_cpu", Abortable: true},
 	{Kind: ServiceStep, Name: "burnin_memory", Abortable: true},
@@ -128,6 +129,8 @@ func (a *agent) runStep(step Step, args object) (result object, err error) {
 		err = errors.New("simulated input/output error")
 	case step.Name == writeImageStep:
 		result, err = a.writeImage(args)
+	case step.Name == bootcStep:
+		err = a.installContainer(args)
 	case step.Name == createRAID || step.Name == deleteRAID || step.Name == applyRAID:
 		result, err = a.runRAIDStep(step.Name, args)
 	case step.Name == InstallCoreOS:

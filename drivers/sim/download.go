@@ -41,6 +41,19 @@ func (m *Machine) newDownloader(config *tls.Config) *downloader {
 	return &downloader{client: &http.Client{Transport: transport}, retryPause: m.rack.config.RetryPause}
 }
 
+// through returns a downloader that uses the proxy for each URL's scheme. The real agent's library uses a proxy that it
+// is handed whatever no_proxy says.
+func (d *downloader) through(proxies object) *downloader {
+	transport := d.client.Transport.(*http.Transport).Clone()
+	transport.Proxy = func(request *http.Request) (*url.URL, error) {
+		if proxy := field[string](proxies, request.URL.Scheme); proxy != "" {
+			return url.Parse(proxy)
+		}
+		return nil, nil
+	}
+	return &downloader{client: &http.Client{Transport: transport}, retryPause: d.retryPause}
+}
+
 func (d *downloader) close() { d.client.CloseIdleConnections() }
 
 // send makes one request, and returns the answer whatever its status.

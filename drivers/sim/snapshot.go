@@ -139,6 +139,7 @@ type DiskContents struct {
 	ConfigDrive map[string]string // contents by path, such as openstack/latest/user_data
 	Bootloader  bool              // install_bootloader has run since the image was written
 	Partitions  Partitions
+	Container   ContainerInstall
 	Ignition    any // the user data that install_coreos found in the config drive
 }
 

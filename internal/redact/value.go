@@ -91,6 +91,9 @@ func Operands(operands map[string]any) map[string]any {
 	return shown.(map[string]any)
 }
 
+// Whole hides every text and number in an object, for one whose secrets have no shape or name to go by.
+func Whole(object map[string]any) map[string]any { return hideAll(object).(map[string]any) }
+
 var secretPath = regexp.MustCompile(`^(?:[/{]|driver_info|instance_info|properties|extra)[-\w/.\[\]]*}?$`)
 
 func hideAll(value any) any { return hideAllBut(value, func(string) bool { return false }) }

@@ -42,7 +42,7 @@ func chooseLayer(
 	if len(top.Manifests) == 0 {
 		return diskLayer(top, "")
 	}
-	entries, err := candidates(top.Manifests, arch)
+	entries, ambiguous, err := candidates(top.Manifests, arch)
 	if err != nil {
 		return layer, "", err
 	}
@@ -55,7 +55,13 @@ func chooseLayer(
 		if err != nil {
 			return layer, "", err
 		}
-		if layer, format, err = diskLayer(manifest, entry.Annotations["disktype"]); err == nil {
+		layer, format, err = diskLayer(manifest, entry.Annotations["disktype"])
+		switch {
+		case ambiguous && errors.Is(err, ErrContainer): // The agent pulls the one for its machine.
+			return layer, "", err
+		case ambiguous:
+			return layer, "", errors.New("it is built for several architectures: set the node's cpu_arch property")
+		case err == nil:
 			return layer, format, nil
 		}
 		firstProblem = cmp.Or(firstProblem, err)
@@ -63,8 +69,9 @@ func chooseLayer(
 	return layer, "", firstProblem
 }
 
-// candidates returns one or more entries of an index that suit the machine, best first.
-func candidates(entries []spec.Descriptor, arch string) ([]spec.Descriptor, error) {
+// candidates returns one or more entries of an index that suit the machine, best first. They are ambiguous if
+// they are for several architectures.
+func candidates(entries []spec.Descriptor, arch string) (_ []spec.Descriptor, ambiguous bool, _ error) {
 	rank := func(entry spec.Descriptor) int { return slices.Index(diskTypes, entry.Annotations["disktype"]) }
 	var suitable []spec.Descriptor
 	offered := map[string]bool{}
@@ -85,15 +92,13 @@ func candidates(entries []spec.Descriptor, arch string) ([]spec.Descriptor, erro
 		}
 	}
 	switch {
-	case arch == "" && len(offered) > 1:
-		return nil, errors.New("it is built for several architectures: set the node's cpu_arch property")
 	case len(suitable) == 0 && len(offered) > 0:
-		return nil, fmt.Errorf("it has no disk image for the architecture %q", arch)
+		return nil, false, fmt.Errorf("it has no image for the architecture %q", arch)
 	case len(suitable) == 0:
-		return nil, errors.New("it has no raw or qcow2 disk image")
+		return nil, false, errors.New("it has no raw or qcow2 disk image")
 	}
 	slices.SortStableFunc(suitable, func(a, b spec.Descriptor) int { return rank(a) - rank(b) })
-	return suitable[:min(len(suitable), maxCandidates)], nil
+	return suitable[:min(len(suitable), maxCandidates)], arch == "" && len(offered) > 1, nil
 }
 
 func kernelName(arch string) string {
@@ -108,7 +113,7 @@ func diskLayer(manifest document, diskType string) (layer spec.Descriptor, forma
 	case len(manifest.Layers) == 0:
 		return layer, "", errors.New("its manifest lists no layer")
 	case diskType == "" && manifest.ArtifactType == "" && manifest.Config.MediaType != spec.MediaTypeEmptyJSON:
-		return layer, "", errors.New("it is a container image, not a disk image, and bootc deployment is not supported")
+		return layer, "", ErrContainer
 	case len(manifest.Layers) > 1:
 		return layer, "", fmt.Errorf("it has %d layers, and a disk image has one", len(manifest.Layers))
 	}

@@ -17,7 +17,16 @@ import (
 	"unironic/pxe/cache"
 )
 
-var errPlainRedirect = errors.New("the registry redirects to a URL without TLS")
+var (
+	// ErrContainer means that the image is there, and is a container's.
+	ErrContainer = errors.New("it is a container image, not a disk image: set deploy_interface to bootc or autodetect")
+	// ErrMalformedURL means that no registry was asked.
+	ErrMalformedURL = errors.New("the image URL must be oci://host/repository:tag or " +
+		"oci://host/repository@sha256:digest, " +
+		"with the repository in lower case and any credentials in image_pull_secret")
+
+	errPlainRedirect = errors.New("the registry redirects to a URL without TLS")
+)
 
 // explain rewrites a failure, because the library's errors quote signed URLs and the registry's text, which may repeat
 // the credentials.
@@ -26,6 +35,8 @@ func explain(err error, password string) error {
 		return explainStatus(answer.StatusCode, password != "")
 	}
 	switch {
+	case errors.Is(err, ErrContainer):
+		return ErrContainer
 	case errors.Is(err, errdef.ErrNotFound):
 		return explainStatus(http.StatusNotFound, password != "")
 	case errors.Is(err, auth.ErrBasicCredentialNotFound):

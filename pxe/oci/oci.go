@@ -10,7 +10,6 @@ package oci
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"net/http"
 	"path"
@@ -38,7 +37,7 @@ const (
 type Request struct {
 	// URL is oci://host/repository, then :tag or @digest. The tag defaults to latest.
 	URL string
-	// PullSecret is user:password, or a password alone.
+	// PullSecret is user:password, that in base64, or a password alone.
 	PullSecret string
 	// Arch is the node's cpu_arch. It may be empty if the image is not built for several.
 	Arch string
@@ -175,17 +174,7 @@ func parseReference(url string) (registry.Reference, error) {
 			return reference, nil
 		}
 	}
-	return registry.Reference{}, errors.New("the image URL must be oci://host/repository:tag or " +
-		"oci://host/repository@sha256:digest, " +
-		"with the repository in lower case and any credentials in image_pull_secret")
-}
-
-func parseSecret(secret string) auth.Credential {
-	secret = strings.TrimSpace(secret)
-	if user, password, found := strings.Cut(secret, ":"); found {
-		return auth.Credential{Username: user, Password: password}
-	}
-	return auth.Credential{Password: secret}
+	return registry.Reference{}, ErrMalformedURL
 }
 
 func newTransport(caFile string) (*http.Transport, error) {

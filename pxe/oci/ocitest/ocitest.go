@@ -48,6 +48,8 @@ type file struct {
 type Image struct {
 	Data                      []byte
 	Arch, DiskType, MediaType string
+	// Container makes it a container's image.
+	Container bool
 }
 
 // New starts a registry that gives tokens for pullSecret, user:password, or to anyone if that is "".
@@ -75,9 +77,13 @@ func (r *Registry) Push(name string, images ...Image) string {
 		if image.MediaType != "" {
 			layer.MediaType = image.MediaType
 		}
+		config := spec.DescriptorEmptyJSON
+		if image.Container {
+			config = r.store(repository+"/blobs/", file{spec.MediaTypeImageConfig, []byte("{}")})
+		}
 		entry := r.store(repository+"/manifests/", r.encode(spec.MediaTypeImageManifest, spec.Manifest{
 			Versioned: index.Versioned, MediaType: spec.MediaTypeImageManifest,
-			Config: spec.DescriptorEmptyJSON, Layers: []spec.Descriptor{layer},
+			Config: config, Layers: []spec.Descriptor{layer},
 		}))
 		if image.Arch != "" {
 			entry.Platform = &spec.Platform{OS: "linux", Architecture: image.Arch}
