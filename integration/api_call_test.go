@@ -47,7 +47,7 @@ func TestAnInspectionRuleCallsAnAPI(t *testing.T) {
 
 	statuses <- http.StatusOK
 	var answer struct{ Node struct{ UUID string } }
-	s.expect(200, "POST", "/v1/continue_inspection", object{
+	s.expect(202, "POST", "/v1/continue_inspection", object{
 		"inventory": object{"interfaces": []object{{"name": "eth0", "mac_address": "0a:00:00:00:00:01"}}},
 	}).into(&answer)
 	discovered := &host{site: s, uuid: answer.Node.UUID}

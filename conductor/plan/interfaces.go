@@ -24,6 +24,11 @@ func Implementation(node *model.Node, kind string) string {
 	switch name := node.Interface(kind); name {
 	case "inspector":
 		return agentInterface
+	case "noop":
+		if kind == "deploy" { // It does as little as the fake one.
+			return FakeInterface
+		}
+		return name
 	case "autodetect":
 		has := func(key string) bool { return model.Text(node.InstanceInfo, key) != "" }
 		marked, _ := boolean.Parse(node.InstanceInfo["ironic_ramdisk_deploy"])

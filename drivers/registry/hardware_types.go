@@ -54,7 +54,9 @@ var common = map[string][]string{
 }
 
 var hardwareTypes = func() []HardwareType {
-	types := []HardwareType{hardware("manual-management", map[string][]string{"management": {"noop", "fake"}})}
+	types := []HardwareType{hardware("manual-management", map[string][]string{
+		"deploy": slices.Concat(common["deploy"], []string{"noop"}), "management": {"noop", "fake"},
+	})}
 	for _, protocol := range protocols {
 		types = append(types, protocol.HardwareTypes...)
 	}

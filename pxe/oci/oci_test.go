@@ -96,6 +96,17 @@ func TestChoice(t *testing.T) {
 	}
 }
 
+func TestAPullSecretAsDockerStoresIt(t *testing.T) {
+	t.Parallel()
+	const encoded = "bWU6YTpi" // me:a:b
+	for given, want := range map[string]string{
+		"me:a:b": encoded, encoded: encoded, ":" + encoded: encoded, "me:" + encoded: encoded,
+		"you:" + encoded: "eW91OmJXVTZZVHBp", "token": "token", "": "",
+	} {
+		assert.Equal(t, want, oci.EncodedLogin(given), given)
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	t.Parallel()
 	registry := ocitest.New(t, secret)
