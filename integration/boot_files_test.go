@@ -43,18 +43,19 @@ func TestADefaultKernelThatIsLateIsReportedUntilItIsThere(t *testing.T) {
 	kernel := filepath.Join(folder, "ipa.kernel")
 	s := newSite(t, dbtest.URL(t), sim.Config{})
 	s.front().start()
-	conductor := s.conductor("c", "--file-root", folder, "--deploy-kernel", "file://"+kernel).start()
+	conductor := s.conductor("c", "--file-root", folder, "--deploy-kernel", "file://"+kernel,
+		"--deploy-ramdisk", s.images.Ramdisk.URL+".late").start()
 	conductor.awaitOutput("a default boot file is missing")
 	h := s.availableHost(sim.MachineConfig{})
 	h.useDisk()
 	h.awaitBootValidation("--deploy-kernel: fetch file://" + kernel + ": no such file")
 	assert.Contains(t, h.refused("active"), "ipa.kernel")
-	await.Until(t, func() error {
-		return await.Check(s.rack.Downloads(s.images.Ramdisk) > 0, "the ramdisk was not fetched ahead")
-	})
 
 	require.NoError(t, os.WriteFile(kernel, pxetest.Program("x86_64", ""), 0o600))
+	h.awaitBootValidation("404 Not Found")
+	ramdisk := s.rack.Publish(s.images.Ramdisk.Name+".late", []byte("a ramdisk"))
 	h.awaitBootValidation("")
+	await.Until(t, func() error { return await.Check(s.rack.Downloads(ramdisk) > 0, "it was not fetched ahead") })
 	h.set(object{"/properties/cpu_arch": "arm64"})
 	h.awaitBootValidation("--deploy-kernel aarch64=URL")
 	assert.Contains(t, h.refused("active"), "is for x86_64")
@@ -71,6 +72,8 @@ func TestAUEFIBootImageIsBuiltForEachArchitecture(t *testing.T) {
 	s := newSite(t, dbtest.URL(t), sim.Config{}, "--loader-dir", folder, "--file-root", folder).withoutBootImage()
 	s.serve().start()
 	s.availableHost(sim.MachineConfig{}).deployDisk()
+	s.rack.SetDHCP(sim.DHCP{HTTPLoader: "http://" + s.bootAddress + "/{mac}/netboot.iso"})
+	s.networkHost("http", sim.MachineConfig{}).run("provide", "available")
 
 	arm := s.availableHost(sim.MachineConfig{SecureBoot: true, BootMode: sim.UEFI})
 	arm.useDisk()

@@ -107,7 +107,9 @@ func (s Settings) OwnFileURLs(kind string, node *model.Node) (urls []string) {
 	case Implementation(node, kind) == FakeInterface || BootStyleOf(node).IsFake():
 	case (kind == "boot" || kind == "deploy") && deploy == RamdiskInterface:
 		spec, _ = s.InstanceSpec(node)
-	case kind == "boot" || kind == "deploy" || kind != "raid" && Implementation(node, kind) == agentInterface:
+	case kind == "boot" || kind == "deploy":
+		spec, _ = s.AgentSpec(node, "deploy")
+	case kind != "raid" && Implementation(node, kind) == agentInterface:
 		spec, _ = s.AgentSpec(node, kind)
 	}
 	for _, url := range []string{spec.Kernel, spec.Ramdisk, spec.Bootloader, spec.ISO} {
