@@ -49,8 +49,8 @@ func MatchArch(spec Spec, kernelArch, imageArch string) (string, error) {
 			redact.URL(spec.Kernel), kernelArch, because, arch, remedy)
 	}
 	if imageArch != "" && arch != "" && imageArch != arch {
-		return "", fmt.Errorf("the UEFI boot image from %s is for %s, and %s %s: set bootloader in driver_info, or start "+
-			"with --bootloader %s=URL; with neither, an image is built from the installed loaders",
+		return "", fmt.Errorf("the UEFI boot image from %s is for %s, and %s %s: set bootloader in driver_info, "+
+			"or start with --bootloader %s=URL; with neither, an image is built from the installed loaders",
 			redact.URL(spec.Bootloader), imageArch, because, arch, arch)
 	}
 	return arch, nil
@@ -76,7 +76,8 @@ func (p *Preparer) matchArch(ctx context.Context, spec Spec, record *Record) err
 
 // soleArch is "" unless there are programs, and all are for one architecture.
 func soleArch(programs []efi.Program) string {
-	if len(programs) == 0 || slices.ContainsFunc(programs, func(p efi.Program) bool { return p.Arch != programs[0].Arch }) {
+	isOther := func(program efi.Program) bool { return program.Arch != programs[0].Arch }
+	if len(programs) == 0 || slices.ContainsFunc(programs, isOther) {
 		return ""
 	}
 	return programs[0].Arch

@@ -140,9 +140,11 @@ func (m media) layOut(ctx context.Context, record Record, d *download) (*iso.Ima
 		volume.Files = append(volume.Files,
 			iso.Bytes("isolinux/isolinux.cfg", syslinuxConfig("/"+isoKernel, "/"+isoRamdisk, params)))
 		volume.Boot = &iso.Boot{Path: isoIsolinux}
+		copyOf := func(l loader) func() (*cache.Pin, error) {
+			return func() (*cache.Pin, error) { return m.loaders.store(m.cache, l) }
+		}
 		wanted = []pinned{
-			{isoIsolinux, record.Isolinux, func() (*cache.Pin, error) { return m.loaders.store(m.cache, isolinuxLoader) }},
-			{isoLdlinux, record.Ldlinux, func() (*cache.Pin, error) { return m.loaders.store(m.cache, ldlinuxLoader) }},
+			{isoIsolinux, record.Isolinux, copyOf(isolinuxLoader)}, {isoLdlinux, record.Ldlinux, copyOf(ldlinuxLoader)},
 		}
 	}
 	wanted = append(wanted, pinned{isoKernel, record.Kernel, nil}, pinned{isoRamdisk, record.Ramdisk, nil})
