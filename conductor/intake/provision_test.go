@@ -208,7 +208,11 @@ func TestReconfiguring(t *testing.T) {
 		"media":                 {withBMC("https://192.0.2.1"), attach("http://192.0.2.2/a.iso"), isAccepted},
 		"media by another URL":  {nil, attach("ftp://192.0.2.2/a.iso"), isInvalid("http, https, nfs")},
 		"media without a drive": {nil, detach, isAccepted},
-		"media on a share":      {nil, attach("nfs://192.0.2.2/a.iso"), isAccepted},
+		"media in a power failure": {
+			func(node *model.Node) { node.Maintenance, node.Fault = true, model.PowerFailure }, detach,
+			refusal{model.Unavailable, "until its BMC answers"},
+		},
+		"media on a share": {nil, attach("nfs://192.0.2.2/a.iso"), isAccepted},
 	}, func(s site, test test) {
 		node := s.node(test.node)
 		if s.expectOn(node, test.want, test.ask(s, node.ID)) {

@@ -151,8 +151,10 @@ func TestAgentCleansAndDeploys(t *testing.T) {
 
 	r.accepts(r.sendReset(resetOn))
 	got := r.awaitRunning(RunningDisk)
-	assert.Equal(t, DiskContents{"/dev/sda", images.Disk.SHA256,
-		map[string]string{"openstack/latest/user_data": "hello"}, true, Partitions{}, ContainerInstall{}}, got.Installed)
+	assert.Equal(t, DiskContents{
+		Name: "/dev/sda", ImageSHA256: images.Disk.SHA256, Bootloader: true,
+		ConfigDrive: map[string]string{"openstack/latest/user_data": "hello"},
+	}, got.Installed)
 	assert.Equal(t, []string{"clean.erase_devices_metadata", "deploy.write_image"}, got.Steps)
 	assert.Equal(t, []int{1, 1}, []int{got.Erases, got.ImageWrites})
 }
