@@ -47,6 +47,11 @@ func (r *runner) applyEffects(
 			return err
 		}
 	}
+	if len(effects.PortAddresses) > 0 {
+		if err := transition.AddPorts(ctx, tx, node, effects.PortAddresses, r.actor()); err != nil {
+			return err
+		}
+	}
 	if effects.AgentLog != nil {
 		if err := tx.KeepAgentLog(ctx, node.ID, r.plan.Operation, effects.AgentLog); err != nil {
 			return err

@@ -104,5 +104,6 @@ func (r *runner) finishWithoutTransition(
 func forgetInstance(ctx context.Context, tx *db.Tx, node *model.Node) error {
 	node.InstanceInfo, node.InstanceUUID, node.InstanceName = model.Object{}, nil, nil
 	node.Learned.BootDevice, node.Learned.RootUUID, node.Learned.InstanceDown = "", "", false
+	node.Learned.Image = model.ImageNotes{}
 	return tx.SetConfigDrive(ctx, node.ID, "")
 }

@@ -41,13 +41,14 @@ func (tx *Tx) LockBoot(ctx context.Context, nodeID int64) (*model.Boot, error) {
 
 func (s *Store) bootWhere(ctx context.Context, q querier, condition string, args ...any) (*model.Boot, error) {
 	const fields = `node_id, secret, record, runs_agent, token, token_in_iso, agent_url, agent_version, agent_ca,
-		last_heartbeat, milestones, nullif(refused_files, '{}')`
+		last_heartbeat, milestones, turned_away, nullif(refused_files, '{}')`
 	boot := &model.Boot{}
 	var secret, record, token []byte
 	err := q.QueryRow(ctx, `SELECT `+fields+` FROM boots WHERE `+condition, args...).Scan(
 		&boot.NodeID, &secret, &record, &boot.RunsAgent, &token, &boot.TokenInISO, &boot.Agent.URL,
 		&boot.Agent.Version, &boot.AgentCA, &boot.Agent.LastHeartbeat,
-		bestEffort[[]model.Milestone]{&boot.Milestones}, refusedFiles{&boot.RefusedFiles})
+		bestEffort[[]model.Milestone]{&boot.Milestones}, bestEffort[[]model.TurnedAway]{&boot.TurnedAway},
+		refusedFiles{&boot.RefusedFiles})
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, ErrNoBoot
 	} else if err != nil {
@@ -86,17 +87,33 @@ func (tx *Tx) SetBootRecord(ctx context.Context, nodeID int64, record []byte) er
 
 // EndBoot voids a node's boot URLs and token.
 func (tx *Tx) EndBoot(ctx context.Context, nodeID int64) error {
+	if err := tx.rememberAgent(ctx, nodeID); err != nil {
+		return err
+	}
 	return exec(ctx, tx.conn, `DELETE FROM boots WHERE node_id = $1`, nodeID)
 }
 
 // ForgetAgent readies a boot for the machine to start it again: the agent that comes up has another
 // certificate, and gets another token unless the ISO holds one.
 func (tx *Tx) ForgetAgent(ctx context.Context, nodeID int64) error {
+	if err := tx.rememberAgent(ctx, nodeID); err != nil {
+		return err
+	}
 	const forget = `
 		UPDATE boots SET agent_url = '', agent_version = '', agent_ca = '', last_heartbeat = NULL, milestones = '[]',
-			report = NULL, token = CASE WHEN token_in_iso THEN token ELSE $2 END
+			report = NULL, turned_away = '[]', token = CASE WHEN token_in_iso THEN token ELSE $2 END
 		WHERE node_id = $1`
 	return exec(ctx, tx.conn, forget, nodeID, tx.store.key.Seal(nil))
+}
+
+// rememberAgent keeps what was last heard of a locked node's agent, whose boot is about to forget it. As in Ironic, an
+// inventory counts as a heartbeat.
+func (tx *Tx) rememberAgent(ctx context.Context, nodeID int64) error {
+	const remember = `
+		UPDATE nodes n SET former_heartbeat = coalesce(b.last_heartbeat, now()),
+			former_agent_version = coalesce(nullif(b.agent_version, ''), n.former_agent_version)
+		FROM boots b WHERE n.id = $1 AND b.node_id = $1 AND (b.last_heartbeat IS NOT NULL OR b.report IS NOT NULL)`
+	return exec(ctx, tx.conn, remember, nodeID)
 }
 
 // SetToken stores the token that lookup hands out.

@@ -76,6 +76,7 @@ var nodeFields = func() string {
 	names := []string{
 		"n.id", "n.created_at", "n.updated_at",
 		"coalesce(b.agent_url, '')", "coalesce(b.agent_version, '')", "b.last_heartbeat",
+		"n.former_agent_version", "n.former_heartbeat",
 	}
 	for _, column := range nodeColumns {
 		names = append(names, "n."+column.name)
@@ -88,9 +89,10 @@ const nodeSource = `nodes n LEFT JOIN boots b ON b.node_id = n.id`
 // scanNode reads nodeFields, and then any further columns into extra.
 func (s *Store) scanNode(row pgx.Row, extra ...any) (*model.Node, error) {
 	node := &model.Node{}
-	targets := make([]any, 0, 6+len(nodeColumns)+len(extra))
+	targets := make([]any, 0, 8+len(nodeColumns)+len(extra))
 	targets = append(targets, &node.ID, &node.CreatedAt, &node.UpdatedAt,
-		&node.Agent.URL, &node.Agent.Version, &node.Agent.LastHeartbeat)
+		&node.Agent.URL, &node.Agent.Version, &node.Agent.LastHeartbeat,
+		&node.FormerAgent.Version, &node.FormerAgent.LastHeartbeat)
 	for _, column := range nodeColumns {
 		targets = append(targets, s.bind(column, node))
 	}

@@ -61,6 +61,8 @@ func nodeOrders() map[SortKey]string {
 	for _, column := range nodeColumns {
 		addOrder(orders, column.name, column.field(&model.Node{}))
 	}
+	orders["inspection_started_at"] = `(CASE WHEN n.provision_state IN ('inspecting', 'inspect wait')
+		THEN n.inspection_started_at END)`
 	for _, kind := range []string{
 		"bios", "boot", "console", "deploy", "firmware", "inspect", "management", "network", "power", "raid",
 		"rescue", "storage", "vendor",

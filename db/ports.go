@@ -1,7 +1,10 @@
 package db
 
 import (
+	"cmp"
 	"context"
+
+	"github.com/jackc/pgx/v5"
 
 	"unironic/db/model"
 )
@@ -51,4 +54,30 @@ func (s *Store) PortsOfNode(ctx context.Context, nodeID int64) ([]*model.Port, e
 // CreatePort stores a new port of the node with port.NodeID. An address in use is a Conflict.
 func (tx *Tx) CreatePort(ctx context.Context, port *model.Port) error {
 	return Ports.Insert(ctx, tx, port)
+}
+
+// CreatePortIfFree is CreatePort for an address that a machine reports, as other machines may at the same moment. If the
+// address is in use, it returns the UUID of the node that has it.
+func (tx *Tx) CreatePortIfFree(ctx context.Context, port *model.Port) (owner string, err error) {
+	const find = `SELECT n.uuid::text FROM ports p JOIN nodes n ON n.id = p.node_id WHERE p.address = $1`
+	if err := exec(ctx, tx.conn, `SELECT pg_advisory_xact_lock(hashtextextended($1, 0))`, port.Address); err != nil {
+		return "", err
+	}
+	owners, err := collect(ctx, tx.conn, pgx.RowTo[string], find, port.Address)
+	if err != nil || len(owners) > 0 {
+		return cmp.Or(owners...), err
+	}
+	return "", tx.CreatePort(ctx, port)
+}
+
+// PortAddress is as much of a port as tells which machine it is on.
+type PortAddress struct {
+	Address    string
+	PXEEnabled bool
+}
+
+// PortAddresses lists a node's ports.
+func (s *Store) PortAddresses(ctx context.Context, nodeID int64) ([]PortAddress, error) {
+	const list = `SELECT address, pxe_enabled FROM ports WHERE node_id = $1`
+	return collect(ctx, s.pool, pgx.RowToStructByPos[PortAddress], list, nodeID)
 }

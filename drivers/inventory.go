@@ -105,3 +105,9 @@ type Inspector interface {
 	// Inventory leaves out what the BMC does not have. It takes a request for each part, so allow minutes.
 	Inventory(ctx context.Context) (Inventory, error)
 }
+
+// NICLister tells a machine's MAC addresses without booting it.
+type NICLister interface {
+	// MACAddresses lists those of the host's enabled Ethernet ports, in lower case with colons. It may be empty.
+	MACAddresses(ctx context.Context) ([]string, error)
+}

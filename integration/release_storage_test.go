@@ -202,6 +202,9 @@ func (s *site) values(paths []string) map[string]any {
 				if key == "agent_last_heartbeat" {
 					field = "some time" // Agents go on sending heartbeats.
 				}
+				if key == "inspection_started_at" && value["inspection_finished_at"] != nil {
+					continue // Release 00c43e1 showed it after the inspection too, unlike Ironic.
+				}
 				collect(place+"."+key, field)
 			}
 		case []any:

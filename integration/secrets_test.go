@@ -258,7 +258,7 @@ func TestPlantedSecretsReachNoReaderAndNoLog(t *testing.T) {
 	}
 	s.as("", s.url).expect(200, "GET", "/v1/lookup?node_uuid="+h.uuid, nil).into(&lookup)
 	assert.Equal(t, instance["root_device"], lookup.Node.Instance["root_device"])
-	assert.Len(t, lookup.Node.Instance, len(instance)+1, "all the keys, and the config drive")
+	assert.Len(t, lookup.Node.Instance, len(instance)+3, "all the keys, the config drive, image_type and image_url")
 
 	require.NoError(t, h.Heal())
 	assert.Contains(t, h.settle("deploy failed").LastError, "Echo")

@@ -128,6 +128,14 @@ func readShownNode(r *rest.Request, shown model.Object) (*model.Node, error) {
 	}
 	internal, _ := shown["driver_internal_info"].(model.Object)
 	n.Learned.RootUUID = model.Text(internal, "root_uuid_or_disk_id")
+	if at, err := time.Parse("2006-01-02T15:04:05", model.Text(internal, "last_power_state_change")); err == nil {
+		n.Learned.PowerChangedAt = model.PlainTime(at)
+	}
+	if isWhole, known := internal["is_whole_disk_image"].(bool); isWhole {
+		n.Learned.Image.Type = model.WholeDiskImage
+	} else if known {
+		n.Learned.Image.Type = model.PartitionImage
+	}
 	if registry.ForcesBootDevice(n.DriverInfo) && internal["persistent_boot_device"] == "disk" {
 		n.Learned.BootDevice = "disk"
 	}

@@ -54,7 +54,7 @@ func namesAMachine(inventory model.Object) bool {
 
 func (h *Handlers) continueInspection(r *rest.Request) (any, error) {
 	if _, err := inspectionData("data", r.Body); err != nil {
-		return nil, err
+		return nil, h.intake.RefuseInventory(r.Ctx, r.Args.Text("node_uuid"), err)
 	}
 	// Agents send no version header here, which reads as the first version.
 	if r.Version < 84 && r.Version != rest.MinVersion {
@@ -62,8 +62,8 @@ func (h *Handlers) continueInspection(r *rest.Request) (any, error) {
 	}
 	body, _ := r.Body.(model.Object)
 	if !r.Args.Has("node_uuid") && !namesAMachine(body["inventory"].(model.Object)) {
-		return nil, rest.Invalid("The inventory has no valid MAC and no BMC address to find its node by, " +
-			"and there is no node_uuid.")
+		return nil, h.intake.RefuseInventory(r.Ctx, "", rest.Invalid(
+			"The inventory has no valid MAC and no BMC address to find its node by, and there is no node_uuid."))
 	}
 	n, err := h.intake.ContinueInspection(r.Ctx, r.Args.Text("node_uuid"), body, r.Caller())
 	if model.Refused(err, model.NotFound) {

@@ -61,7 +61,10 @@ func (h *Handlers) patchNode(r *rest.Request) (any, error) {
 			Apply:               apply,
 			OnlyRemovesInstance: reflect.DeepEqual(operations, removeInstance),
 			ResetInterfaces:     r.Args.Flag("reset_interfaces"),
-			AllowInspecting:     r.Version < inspectWaitSince,
+			SetsImageType: slices.ContainsFunc(operations, func(operation rest.PatchOperation) bool {
+				return slices.Equal(operation.Path, []string{"instance_info", "image_type"})
+			}),
+			AllowInspecting: r.Version < inspectWaitSince,
 		}, r.Caller())
 	}
 	if err != nil {

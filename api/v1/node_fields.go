@@ -82,7 +82,7 @@ var NodeForm = rest.Form[node]{
 		{Name: "service_step", Since: 87, Secret: true, Value: rest.Object(nil, func(n *node) *model.Object { return &n.ServiceStep })},
 		{Name: "raid_config", Since: 12, Value: rest.Object(nil, func(n *node) *model.Object { return &n.RAIDConfig })},
 		{Name: "target_raid_config", Since: 12, Value: rest.Object(nil, func(n *node) *model.Object { return &n.TargetRAIDConfig })},
-		{Name: "inspection_started_at", Since: 6, Value: rest.Timestamp(func(n *node) *time.Time { return n.InspectionStartedAt })},
+		{Name: "inspection_started_at", Since: 6, Value: rest.Timestamp(func(n *node) *time.Time { return n.InspectingSince() })},
 		{Name: "inspection_finished_at", Since: 6, Value: rest.Timestamp(func(n *node) *time.Time { return n.InspectionFinishedAt })},
 		{Name: "boot_mode", Since: 75, Set: rest.OnCreate, Value: rest.Blankable(rest.ShortText, func(n *node) *string { return &n.BootMode })},
 		{Name: "secure_boot", Since: 75, Set: rest.OnCreate, Value: rest.Optional(rest.BoolOrText, func(n *node) **bool { return &n.SecureBoot })},

@@ -30,6 +30,7 @@ const (
 	noAnswer                  = model.ProblemNoAnswer
 	deviceBusy                = model.ProblemDeviceBusy
 	agentSilent               = model.ProblemAgentSilent
+	agentTurnedAway           = model.ProblemAgentTurnedAway
 	overrideIgnored           = model.ProblemOverrideIgnored
 	noRootDevice              = model.ProblemNoRootDevice
 	checksum                  = model.ProblemChecksum
@@ -82,6 +83,7 @@ var problems = []description{
 	{noAnswer, "The BMC or the agent gave no usable answer", "Check that it is up, that the conductor can reach it, and what its own log says."},
 	{deviceBusy, "The BMC or the agent stayed busy", "Let it finish, or reset the BMC."},
 	{agentSilent, "The agent never called back", "The fault lies just after the last thing seen. The machine's console shows the rest."},
+	{agentTurnedAway, "An agent called and was turned away", "The text says why. Most often a port is missing, or has the address of another machine."},
 	{overrideIgnored, "The BMC does not keep the boot override", "Put the device first in the machine's own boot order, or reset the BMC, or update its firmware."},
 	{noRootDevice, "No disk matches the root device hints", "No other disk stood in. Correct root_device, in instance_info or properties."},
 	{checksum, "The image's checksum is missing or wrong", "Correct the checksum, in instance_info or in the step's arguments, or the file that it names."},

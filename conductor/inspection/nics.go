@@ -76,6 +76,14 @@ func (n nic) ownedByHost() bool {
 	return n.name != "lo" && !address.IsLoopback() && !n.leadsToBMC()
 }
 
+const supermicroFixedMAC = "be:3a:f2:b6:05:9f"
+
+// HostAddresses returns those of a BMC's list that get a port.
+func HostAddresses(listed []string) []string {
+	addresses := slices.DeleteFunc(slices.Clone(listed), func(mac string) bool { return mac == supermicroFixedMAC })
+	return addresses[:min(len(addresses), maxPorts)]
+}
+
 var (
 	usbName    = regexp.MustCompile(`^(usb\d+$|en\w*\du\d+)`)
 	usbDrivers = []string{"cdc_ether", "cdc_eem", "cdc_ncm", "rndis_host"}
@@ -84,7 +92,6 @@ var (
 // leadsToBMC recognises the USB interface that a BMC shows its host. Its address may be the same in
 // every machine of a model. A real USB adapter has an address that its maker registered.
 func (n nic) leadsToBMC() bool {
-	const supermicroFixedMAC = "be:3a:f2:b6:05:9f"
 	if n.pxe {
 		return false
 	}

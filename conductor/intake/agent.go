@@ -54,7 +54,9 @@ func (in *Intake) Lookup(ctx context.Context, request LookupRequest) (LookupResu
 		}
 		return nil
 	})
-	if errors.Is(err, db.ErrNoBoot) {
+	if errors.Is(err, db.ErrNoBoot) && request.NodeUUID == "" {
+		return LookupResult{}, in.refuseUnexpected(ctx, model.AgentLookup, request.Addresses, node)
+	} else if errors.Is(err, db.ErrNoBoot) {
 		return LookupResult{}, notFound("No node is waiting for this agent.")
 	} else if err != nil {
 		return LookupResult{}, err
@@ -73,14 +75,12 @@ func (in *Intake) nodeOfAgent(ctx context.Context, request LookupRequest) (*mode
 	if request.NodeUUID != "" {
 		return in.store.NodeByUUID(ctx, request.NodeUUID)
 	}
-	nodes, err := in.store.NodesByMAC(ctx, request.Addresses)
-	switch {
-	case err != nil:
+	nodes, err := in.nodesOfAgent(ctx, request.Addresses)
+	if err != nil {
 		return nil, err
-	case len(nodes) == 0:
-		return nil, notFound("No node has a port with any of the addresses %s.", strings.Join(request.Addresses, ", "))
-	case len(nodes) > 1:
-		return nil, notFound("The addresses belong to more than one node: %s and %s.", nodes[0].UUID, nodes[1].UUID)
+	}
+	if len(nodes) != 1 {
+		return nil, in.refuseUnmatched(ctx, model.AgentLookup, request.Addresses, nodes)
 	}
 	return in.store.NodeByID(ctx, nodes[0].ID) // All its fields, since any may name a secret that the answer must hide.
 }
@@ -101,12 +101,22 @@ func (in *Intake) Heartbeat(ctx context.Context, nodeUUID string, beat Heartbeat
 	if err != nil {
 		return err
 	}
+	if err = in.acceptHeartbeat(ctx, node, beat); model.Refused(err, model.Invalid) {
+		return in.turnAway(ctx, model.AgentHeartbeat, err, node)
+	} else if err != nil {
+		return err
+	}
+	// In a transaction of its own: a conductor locks the lease before the boot, and the reverse could deadlock.
+	return in.store.InTx(ctx, func(tx *db.Tx) error { return tx.Wake(ctx, node.ID) })
+}
+
+func (in *Intake) acceptHeartbeat(ctx context.Context, node *model.Node, beat Heartbeat) error {
 	if callback, err := url.Parse(beat.CallbackURL); err != nil || callback.Hostname() == "" || callback.User != nil ||
 		(callback.Scheme != "http" && callback.Scheme != "https") {
 		return invalid("callback_url must be an http or https URL.")
 	}
 	badToken := invalid("The agent token is missing, or is not that of node %s's current boot.", node.UUID)
-	err = in.store.InTx(ctx, func(tx *db.Tx) error {
+	err := in.store.InTx(ctx, func(tx *db.Tx) error {
 		boot, err := transition.AgentBoot(ctx, tx, node)
 		switch {
 		case err != nil:
@@ -125,9 +135,6 @@ func (in *Intake) Heartbeat(ctx context.Context, nodeUUID string, beat Heartbeat
 	})
 	if errors.Is(err, db.ErrNoBoot) {
 		return badToken
-	} else if err != nil {
-		return err
 	}
-	// In a transaction of its own: a conductor locks the lease before the boot, and the reverse could deadlock.
-	return in.store.InTx(ctx, func(tx *db.Tx) error { return tx.Wake(ctx, node.ID) })
+	return err
 }

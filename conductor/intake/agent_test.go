@@ -49,6 +49,7 @@ func TestLookupRevealsTheTokenOnce(t *testing.T) {
 		"No node has a port": {Addresses: []string{newMAC()}},
 		"more than one node": {Addresses: []string{mac, otherMAC}},
 		"No node is waiting": {NodeUUID: s.node().UUID},
+		"expects no lookup":  {Addresses: []string{s.port(s.node()).Address}},
 	} {
 		_, err := s.Lookup(s.ctx, request)
 		s.expect(isNotFound(cause), err)
@@ -115,7 +116,7 @@ func TestAnInventoryFindsItsNode(t *testing.T) {
 		"by its serial number":    {"", inventory("192.0.2.2", "A", newMAC()), bySerial, isAccepted},
 		"two nodes on one BMC":    {"", inventory("192.0.2.2", "", newMAC()), nil, isNotFound("more than one node")},
 		"the MACs of two nodes":   {"", inventory("", "", mac, otherMAC), nil, isNotFound("more than one node")},
-		"no node":                 {"", inventory("192.0.2.9", "", newMAC()), nil, isNotFound("No node matches")},
+		"no node":                 {"", inventory("192.0.2.9", "", newMAC()), nil, isNotFound("No node has a port")},
 		"a node in another state": {s.node().UUID, inventory("", "", mac), nil, isNotFound("expects no inventory")},
 		"a node with no boot":     {s.node(in(model.Inspecting)).UUID, inventory("", "", mac), nil, isNotFound("expects no inventory")},
 		"no interfaces":           {byUUID.UUID, inventory("", ""), nil, isInvalid("one or more interfaces")},

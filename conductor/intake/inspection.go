@@ -1,12 +1,9 @@
 package intake
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"slices"
 	"strings"
 
 	"unironic/conductor/inspection"
@@ -18,8 +15,6 @@ import (
 	"unironic/drivers/registry"
 )
 
-var errUnknownMachine = notFound("No node matches this inventory.")
-
 // ContinueInspection takes what a ramdisk posts, and returns the node that it is for. The UUID may
 // be empty. A conductor does the rest.
 func (in *Intake) ContinueInspection(
@@ -27,16 +22,44 @@ func (in *Intake) ContinueInspection(
 ) (*model.Node, error) {
 	report, err := inspection.Parse(body)
 	if err != nil {
+		return nil, in.RefuseInventory(ctx, nodeUUID, err)
+	}
+	if nodeUUID != "" {
+		node, err := in.store.BareNodeByUUID(ctx, nodeUUID)
+		if err != nil {
+			return nil, err
+		}
+		return in.leaveReport(ctx, node.ID, report, body, actor)
+	}
+	match, err := in.matchPorts(ctx, report.MACs())
+	if err != nil {
 		return nil, err
 	}
-	node, err := in.nodeOfReport(ctx, nodeUUID, report)
-	if errors.Is(err, errUnknownMachine) && in.discovery {
+	nodes, err := in.nodesOfReport(ctx, report, match)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(nodes) == 0 && in.discovery:
 		return in.discover(ctx, report, actor)
-	} else if err != nil {
-		return nil, err
+	case len(nodes) != 1:
+		return nil, in.refuseUnmatched(ctx, model.AgentInventory, report.MACs(), nodes)
 	}
+	node, err := in.leaveReport(ctx, nodes[0].ID, report, body, actor)
+	if model.Refused(err, model.NotFound) {
+		// A ready-made ISO that inspects does so at every boot, and its node may be waiting for a lookup.
+		if _, noBoot := in.store.Boot(ctx, nodes[0].ID); match.best == nil || errors.Is(noBoot, db.ErrNoBoot) {
+			return nil, in.refuseUnexpected(ctx, model.AgentInventory, report.MACs(), nodes[0])
+		}
+	}
+	return node, err
+}
+
+func (in *Intake) leaveReport(
+	ctx context.Context, nodeID int64, report inspection.Report, body model.Object, actor model.Actor,
+) (*model.Node, error) {
 	// Locking reads the whole node, which must have its room in the memory budget first.
-	if node, err = in.store.NodeByID(ctx, node.ID); err != nil {
+	node, err := in.store.NodeByID(ctx, nodeID)
+	if err != nil {
 		return nil, err
 	}
 	return node, in.withNode(ctx, node.ID, func(tx *db.Tx, node *model.Node) error {
@@ -55,53 +78,6 @@ func (in *Intake) ContinueInspection(
 			}
 		}
 		return tx.Wake(ctx, node.ID)
-	})
-}
-
-// nodeOfReport goes by the UUID, then by MAC addresses, then by the BMC. It never guesses.
-func (in *Intake) nodeOfReport(ctx context.Context, nodeUUID string, report inspection.Report) (*model.Node, error) {
-	if nodeUUID != "" {
-		return in.store.BareNodeByUUID(ctx, nodeUUID)
-	}
-	candidates, err := in.store.NodesByMAC(ctx, report.MACs())
-	if err != nil || len(candidates) == 1 {
-		return cmp.Or(candidates...), err
-	}
-	known := candidates
-	if len(candidates) == 0 {
-		if candidates, err = in.store.NodesInspecting(ctx); err != nil {
-			return nil, err
-		}
-	}
-	matching := slices.DeleteFunc(slices.Clone(candidates), func(node *model.Node) bool {
-		return !hasBMCAt(node, report.BMCAddresses())
-	})
-	if len(matching) > 1 {
-		// One BMC may manage several machines.
-		vendor, _ := report.Inventory["system_vendor"].(model.Object)
-		serial := model.Text(vendor, "serial_number")
-		known = slices.Clone(matching)
-		matching = slices.DeleteFunc(matching, func(node *model.Node) bool {
-			return serial == "" || node.Learned.Serial != serial
-		})
-	}
-	switch {
-	case len(matching) == 1:
-		return matching[0], nil
-	case len(known) == 0:
-		return nil, errUnknownMachine
-	}
-	return nil, notFound("The inventory matches more than one node: %s and %s.", known[0].UUID, known[1].UUID)
-}
-
-func hasBMCAt(node *model.Node, addresses []string) bool {
-	// The address of a bridge is that of all the machines behind it.
-	if registry.IsBridged(node.DriverInfo) {
-		return false
-	}
-	return slices.ContainsFunc(node.MachineIdentities, func(identity string) bool {
-		host, _, _ := net.SplitHostPort(identity[:strings.IndexAny(identity+"/", "/#")])
-		return slices.Contains(addresses, host)
 	})
 }
 

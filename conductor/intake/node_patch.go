@@ -34,6 +34,8 @@ type NodePatch struct {
 	OnlyRemovesInstance bool
 	// ResetInterfaces gives the interfaces that the patch leaves alone their defaults, if the driver changes.
 	ResetInterfaces bool
+	// SetsImageType means that the patch names instance_info's image_type, if only to give it the value that it has.
+	SetsImageType bool
 	// AllowInspecting takes the patch in state inspecting, as old API versions do.
 	AllowInspecting bool
 }
@@ -58,6 +60,11 @@ func (p NodePatch) applyTo(ctx context.Context, scope catalog.Scope, node *model
 	if err != nil {
 		return err
 	}
+	kept := func(key string) bool {
+		return model.Text(node.InstanceInfo, key) == model.Text(before.InstanceInfo, key)
+	}
+	image := &node.Learned.Image
+	image.OwnType, image.OwnURL = image.OwnType && kept("image_type") && !p.SetsImageType, image.OwnURL && kept("image_url")
 	if changed["chassis_uuid"] {
 		if err := checkChassis(ctx, scope, node); err != nil {
 			return err

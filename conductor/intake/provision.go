@@ -95,6 +95,9 @@ func (in *Intake) Provision(ctx context.Context, nodeID int64, request Provision
 			node.InstanceInfo = model.CloneObject(node.InstanceInfo)
 			maps.Copy(node.InstanceInfo, rescueInfo)
 		}
+		if work != nil && (work.Operation == model.OpDeploy || work.Operation == model.OpAdopt) {
+			transition.NoteImage(node, work.Operation)
+		}
 		if err := transition.Begin(ctx, tx, node, verb, work, actor); err != nil || work == nil {
 			return err
 		}

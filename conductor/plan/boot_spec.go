@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"unironic/db/model"
@@ -169,9 +170,17 @@ func (s Settings) OriginISO(node *model.Node, spec pxe.Spec) string {
 }
 
 // InspectionParams are the kernel parameters that make the agent post its inventory. The query may be "".
-func (s Settings) InspectionParams(query string) []string {
-	return []string{
+func (s Settings) InspectionParams(query string) ([]string, error) {
+	given, err := pxe.SplitParams(s.InspectionKernelParams)
+	if err != nil {
+		return nil, fmt.Errorf("--inspection-kernel-params: %w", err)
+	}
+	defaults := slices.DeleteFunc([]string{
 		"ipa-inspection-collectors=default,logs", "ipa-collect-lldp=1",
 		"ipa-inspection-callback-url=" + s.APIURL + "/v1/continue_inspection" + query,
-	}
+	}, func(param string) bool {
+		name, _, _ := strings.Cut(param, "=")
+		return slices.ContainsFunc(given, func(other string) bool { return strings.HasPrefix(other, name+"=") })
+	})
+	return append(defaults, given...), nil
 }

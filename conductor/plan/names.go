@@ -54,6 +54,7 @@ const (
 	StepRunOnChild        = "run_on_child"
 	StepCheckErrand       = "check_errand"
 
+	StepCreatePorts      = "create_ports"
 	StepWaitForInventory = "wait_for_inventory"
 	StepCallAPI          = "call_api"
 	StepReadInventory    = "read_inventory"

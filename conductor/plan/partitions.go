@@ -11,11 +11,12 @@ import (
 	"unironic/internal/boolean"
 )
 
-// IsPartitionImage goes by image_type. Without one, an image that comes with a kernel or ramdisk is a partition image.
+// IsPartitionImage goes by a client's image_type. Without one, an image that comes with a kernel or ramdisk is a
+// partition image.
 func IsPartitionImage(node *model.Node) bool {
 	info := node.InstanceInfo
-	if kind := model.Text(info, "image_type"); kind != "" {
-		return kind == "partition"
+	if kind := model.Text(info, "image_type"); kind != "" && !node.Learned.Image.OwnType {
+		return kind == model.PartitionImage
 	}
 	return model.Text(info, "image_source") != "" && model.Text(info, "kernel")+model.Text(info, "ramdisk") != ""
 }

@@ -11,6 +11,7 @@ import (
 func (s Settings) Policy() model.ConductorPolicy {
 	architectures := func(urls ByArch) []string { return slices.Sorted(maps.Keys(urls)) }
 	return model.ConductorPolicy{
+		SkipImageInspection: s.SkipImageInspection, ImageFormats: s.ImageFormats,
 		DefaultBootMode: s.DefaultBootMode, DefaultInterfaces: s.DefaultInterfaces,
 		SkipAutomatedClean: s.SkipAutomatedClean, FastTrack: s.FastTrack, VerifyBMCClock: s.VerifyBMCClock,
 		BIOSBootloader: s.BIOSBootloader, DeployKernels: architectures(s.DeployKernel),
@@ -26,6 +27,7 @@ func (s Settings) Under(policy *model.ConductorPolicy) Settings {
 		return s
 	}
 	return Settings{
+		SkipImageInspection: policy.SkipImageInspection, ImageFormats: policy.ImageFormats,
 		DefaultBootMode: policy.DefaultBootMode, DefaultInterfaces: policy.DefaultInterfaces,
 		SkipAutomatedClean: policy.SkipAutomatedClean, FastTrack: policy.FastTrack,
 		VerifyBMCClock: policy.VerifyBMCClock, BIOSBootloader: policy.BIOSBootloader,

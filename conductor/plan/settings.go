@@ -22,6 +22,8 @@ type Settings struct {
 	KernelParams  string
 	// RescueKernel and RescueRamdisk, if both are there, come before the agent's in a rescue.
 	RescueKernel, RescueRamdisk ByArch
+	// InspectionKernelParams are only for the boots that inspect.
+	InspectionKernelParams string
 	// CacheImages has agents fetch disk images from the boot service and not from their origin.
 	CacheImages bool
 	// ISODownloadSource is the default for ramdisk_image_download_source, which baremetal-operator cannot set.
@@ -29,6 +31,9 @@ type Settings struct {
 
 	// BIOSBootloader lets the agent run an image's own grub-install, which is the tenant's code.
 	BIOSBootloader bool
+	// SkipImageInspection and ImageFormats say which disk images the agent writes.
+	SkipImageInspection bool
+	ImageFormats        []string
 
 	// DefaultBootMode serves the nodes that ask for no mode, and whose BMC reports none. Empty is UEFI.
 	DefaultBootMode   string
@@ -71,6 +76,9 @@ func (urls ByArch) pick(arch string) string { return cmp.Or(urls[pxe.NormalArch(
 // WithDefaults fills in the limits that are zero.
 func (s Settings) WithDefaults() Settings {
 	s.MaxConcurrentCleans = cmp.Or(s.MaxConcurrentCleans, 50)
+	if len(s.ImageFormats) == 0 {
+		s.ImageFormats = []string{"raw", "gpt", "qcow2", "iso"}
+	}
 	s.AgentTimeout = cmp.Or(s.AgentTimeout, 30*time.Minute)
 	s.AgentStepTimeout = cmp.Or(s.AgentStepTimeout, 4*time.Hour)
 	s.PowerTimeout = cmp.Or(s.PowerTimeout, 3*time.Minute)

@@ -25,6 +25,9 @@ func (s Settings) Validate(kind string, node *model.Node, ports []*model.Port) e
 		return s.validateBoot(node, ports)
 	case kind == "deploy":
 		return s.validateDeploy(node, ports)
+	case name == agentInterface && kind == "inspect" && len(ports) == 0 && listsNICs(node):
+		// The inspection makes its ports before it boots.
+		return s.validateAgentBoot(node, []*model.Port{{PXEEnabled: true}}, kind)
 	case name == agentInterface && kind != "raid":
 		return s.validateAgentBoot(node, ports, kind)
 	default:

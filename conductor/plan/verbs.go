@@ -175,6 +175,9 @@ func (s Settings) inspectPlan(node *model.Node) *model.Plan {
 		plan.Steps = withFacts(node, Named(StepReadInventory))
 	case Implementation(node, "inspect") == agentInterface:
 		plan.Steps = append(BootSequence(node, StepPrepareAgent, false), Named(StepWaitForInventory)...)
+		if listsNICs(node) {
+			plan.Steps = append(Named(StepCreatePorts), plan.Steps...)
+		}
 		if s.UsesFastTrack(node) {
 			// Else the next operation could come before the heartbeat, and boot again.
 			plan.Steps = append(plan.Steps, model.Step{Name: StepWaitForIdleAgent, Seconds: idleAgentSeconds})
@@ -185,6 +188,8 @@ func (s Settings) inspectPlan(node *model.Node) *model.Plan {
 	}
 	return plan
 }
+
+func listsNICs(node *model.Node) bool { return Offers[drivers.NICLister](node, "management") }
 
 func rescuePlan(node *model.Node, password string) *model.Plan {
 	plan := &model.Plan{Operation: model.OpRescue, Purpose: "the rescue"}

@@ -52,7 +52,7 @@ func TestTheStepsOfEachVerb(t *testing.T) {
 		"inspect fake hardware":   {verb: "inspect", node: fakeHardware, operation: model.OpInspect},
 		"inspect by the agent": {
 			verb: "inspect", node: using("inspect", "inspector"), operation: model.OpInspect,
-			want: "check_system " + agentBoot + " wait_for_inventory read_bios_and_firmware release_agent",
+			want: "check_system create_ports " + agentBoot + " wait_for_inventory read_bios_and_firmware release_agent",
 		},
 		"inspect over the network, with fast track": {
 			verb: "inspect", node: all(simpleBMC, driverInfo(`'fast_track': 'True'`)), operation: model.OpInspect,

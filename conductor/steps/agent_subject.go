@@ -60,7 +60,7 @@ func (r *Run) nodeForAgent(references model.References) model.Object {
 		"raid_config": n.RAIDConfig, "target_raid_config": n.TargetRAIDConfig,
 		"boot_mode": orNull(n.BootMode), "secure_boot": n.SecureBoot, "health": orNull(n.Health),
 
-		"inspection_started_at":  timestamp(n.InspectionStartedAt),
+		"inspection_started_at":  timestamp(n.InspectingSince()),
 		"inspection_finished_at": timestamp(n.InspectionFinishedAt),
 	}
 	if n.Busy {

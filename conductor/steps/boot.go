@@ -113,7 +113,12 @@ func (r *Run) prepareAgentBoot(ctx context.Context) (Result, error) {
 	if spec.Method != pxe.MethodFile {
 		spec.Params = r.withAPIParams(spec)
 		if r.Plan.Operation == model.OpInspect {
-			spec.Params = append(r.InspectionParams(inspectionQuery(r.Node, ports)), spec.Params...)
+			// The node is named, since it may have no port, and another node a port with one of its addresses.
+			params, err := r.InspectionParams("?node_uuid=" + r.Node.UUID)
+			if err != nil {
+				return done, err
+			}
+			spec.Params = append(params, spec.Params...)
 		}
 	}
 	if spec.Method == pxe.MethodISO {

@@ -9,6 +9,7 @@ var catalog = map[string]row{
 	plan.StepCheckMachine:     {(*Run).checkMachine, onMachine, plain},
 	plan.StepCheckAdoption:    {(*Run).checkAdoption, onMachine, plain},
 	plan.StepReadFacts:        {(*Run).readFacts, probing, optional},
+	plan.StepCreatePorts:      {(*Run).createPorts, probing, optional},
 	plan.StepReadInventory:    {(*Run).readInventory, onMachine, plain},
 	plan.StepCallAPI:          {(*Run).callAPI, onMachine, plain},
 	plan.StepWaitForInventory: {(*Run).waitForInventory, onAgent, plain},

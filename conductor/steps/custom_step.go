@@ -52,6 +52,9 @@ func (r *Run) followCustomStep(ctx context.Context, requested model.RequestedSte
 		}
 		advice += fmt.Sprintf(" The agent does not answer either: %v.", unanswered)
 	}
+	if refusals := boot.AgentsTurnedAway(r.Plan.Operation); len(refusals) > 0 {
+		advice += " " + model.DescribeTurnedAway(refusals)
+	}
 	progress := &r.Plan.Progress
 	deadline := r.Store.Now().Add(r.AgentTimeout - silence)
 	if !progress.Deadline.IsZero() && deadline.After(progress.Deadline) { // The first wait sets a full one.

@@ -253,6 +253,10 @@ func (m *fakeMachine) Identify(context.Context) (drivers.Identity, error) {
 	}, m.read("identity")
 }
 
+func (m *fakeMachine) MACAddresses(context.Context) ([]string, error) {
+	return []string{"52:54:00:00:00:01"}, m.read("addresses")
+}
+
 func (m *fakeMachine) Inventory(context.Context) (drivers.Inventory, error) {
 	return drivers.Inventory{Hostname: "seen-by-the-bmc"}, m.read("inventory")
 }

@@ -13,12 +13,13 @@ import (
 	"unironic/pxe"
 )
 
-// inspectionQuery names the node, if no port is there to tell which it is.
-func inspectionQuery(node *model.Node, ports []*model.Port) string {
-	if len(ports) > 0 {
-		return ""
+// createPorts comes before the boot: an agent on a ready-made ISO cannot be told its node, and finds it by a port.
+func (r *Run) createPorts(ctx context.Context) (_ Result, err error) {
+	machine, offered, err := through[drivers.NICLister](r, "management")
+	if offered && err == nil {
+		r.Effects.PortAddresses, err = machine.MACAddresses(ctx)
 	}
-	return "?node_uuid=" + node.UUID
+	return done, err
 }
 
 // DiscoveryRecord is what a machine that no node knows boots, to report itself.
@@ -28,7 +29,11 @@ func (t *Tools) DiscoveryRecord(ctx context.Context) (pxe.Record, error) {
 	if err != nil {
 		return pxe.Record{}, err
 	}
-	spec.Params = append(t.InspectionParams(""), spec.Params...)
+	params, err := t.InspectionParams("")
+	if err != nil {
+		return pxe.Record{}, err
+	}
+	spec.Params = append(params, spec.Params...)
 	return t.Preparer.Freeze(ctx, spec)
 }
 
@@ -48,6 +53,10 @@ func (r *Run) waitForInventory(ctx context.Context) (Result, error) {
 		return done, err
 	}
 	problem, advice := r.explainSilence(boot, record)
+	if boot.Agent.URL != "" && problem != model.ProblemAgentTurnedAway {
+		advice = "The agent runs and sends heartbeats. A ready-made ISO must be built to inspect, with " +
+			"ipa-inspection-callback-url=" + r.APIURL + "/v1/continue_inspection."
+	}
 	// The report wakes the plan.
 	result := wait("the agent to send its inventory", r.AgentTimeout, time.Minute, advice)
 	result.Wait.Problem = problem

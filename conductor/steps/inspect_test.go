@@ -44,6 +44,9 @@ func TestInspect(t *testing.T) {
 				assert.Contains(t, kernelLine(r), "/v1/continue_inspection?node_uuid="+r.node.UUID)
 			},
 		},
+		"a BMC that does not list its interfaces is only a warning": {
+			given: next("read addresses", refused), writes: wholeBoot, warns: "step_failed", then: byAgent,
+		},
 		"an agent that sends nothing": {
 			given: agentNeverStarts, writes: bootAgent,
 			fails: "to send its inventory", problem: model.ProblemAgentSilent,

@@ -82,13 +82,22 @@ func (r *Run) explainSilence(boot *model.Boot, record pxe.Record) (model.Problem
 	} else if record.Method == pxe.MethodISO || record.Method == pxe.MethodFile {
 		given = "the ISO " + record.ISOURL(r.mediaURL())
 	}
-	problem := model.ProblemAgentSilent
-	if advice == "" {
+	problem, refusals := model.ProblemAgentSilent, boot.AgentsTurnedAway(r.Plan.Operation)
+	isNamed := func(refusal model.TurnedAway) bool { return refusal.Named }
+	// One that names no node is blamed only if this machine got far enough to run an agent, or may have.
+	mayRunAgent := advice == adviceNoLookup || milestone == model.MilestoneLookup || record.OriginISO != "" ||
+		plan.BootStyleOf(r.Node).IsFake()
+	if slices.ContainsFunc(refusals, isNamed) || (len(refusals) > 0 && mayRunAgent) {
+		problem, advice = model.ProblemAgentTurnedAway, model.DescribeTurnedAway(refusals)
+	} else if advice == "" {
 		advice = r.explainNothingFetched(boot, record)
 		// Only a fetch from our own boot service would have been seen.
 		if r.Node.Learned.OverrideWarning != "" && !plan.BootStyleOf(r.Node).IsFake() && record.OriginISO == "" {
 			problem = model.ProblemOverrideIgnored
 		}
+	}
+	if len(refusals) > 0 && problem != model.ProblemAgentTurnedAway {
+		advice += " " + model.DescribeTurnedAway(refusals)
 	}
 	return problem, fmt.Sprintf("The last thing seen was that %s. The machine was given %s and the API URL %s. %s",
 		milestone, given, r.APIURL, advice) + r.repeatWarnings()

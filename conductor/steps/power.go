@@ -209,5 +209,7 @@ func (r *Run) askPower(ctx context.Context, action drivers.PowerAction) error {
 	if err := check(ctx); err != nil {
 		return fmt.Errorf("power %s: %w", action, err)
 	}
+	at := model.PlainTime(r.Store.Now())
+	r.edit(func(node *model.Node) { node.Learned.PowerChangedAt = at })
 	return machine.SetPower(ctx, action)
 }

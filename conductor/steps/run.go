@@ -78,6 +78,8 @@ type Effects struct {
 	// Warnings go to the history.
 	Warnings []Warning
 	Facts    map[model.FactKind]json.RawMessage
+	// PortAddresses are the machine's MAC addresses, each of which is to have a port.
+	PortAddresses []string
 	// AgentLog is an archive to keep.
 	AgentLog []byte
 

@@ -96,17 +96,14 @@ func storePorts(ctx context.Context, tx *db.Tx, node *model.Node, outcome *inspe
 		}
 	}
 	for _, port := range outcome.NewPorts {
-		owned, err := db.Ports.Find(ctx, tx, "address", port.Address)
-		if err == nil {
-			outcome.Warnings = append(outcome.Warnings,
-				fmt.Sprintf("No port was made for %s, which node %s has.", port.Address, owned.NodeUUID))
-			continue
-		} else if !model.Refused(err, model.NotFound) {
+		port.NodeID, port.NodeUUID = node.ID, node.UUID
+		owner, err := tx.CreatePortIfFree(ctx, port)
+		if err != nil {
 			return err
 		}
-		port.NodeID, port.NodeUUID = node.ID, node.UUID
-		if err := tx.CreatePort(ctx, port); err != nil {
-			return err
+		if owner != "" {
+			outcome.Warnings = append(outcome.Warnings,
+				fmt.Sprintf("No port was made for %s, which node %s has.", port.Address, owner))
 		}
 	}
 	return nil

@@ -25,6 +25,7 @@ type Boot struct {
 	// AgentCA is the certificate pinned at the first heartbeat.
 	AgentCA    string
 	Milestones []Milestone
+	TurnedAway []TurnedAway
 	// RefusedFiles are those that the boot service could not serve, and has not served since.
 	RefusedFiles []RefusedFile
 }

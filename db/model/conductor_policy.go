@@ -10,6 +10,9 @@ type ConductorPolicy struct {
 	DefaultBootMode   string            `json:"default_boot_mode,omitempty"`
 	DefaultInterfaces map[string]string `json:"default_interfaces,omitempty"`
 
+	// These are for the agent, which gets them from its lookup.
+	SkipImageInspection bool     `json:"skip_image_inspection,omitempty"`
+	ImageFormats        []string `json:"image_formats,omitempty"`
 	// These list the architectures for which the conductor has a default image. "" stands for all.
 	DeployKernels  []string `json:"deploy_kernels"`
 	DeployRamdisks []string `json:"deploy_ramdisks"`

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -81,6 +82,8 @@ type Node struct {
 
 	// Agent is read with the node, and changed only through its Boot.
 	Agent AgentSighting `json:"Agent"`
+	// FormerAgent is the last that was heard of an agent whose boot has ended. It has no URL.
+	FormerAgent AgentSighting `json:"-"`
 }
 
 // Learned is what a conductor remembers about a machine from one operation to the next.
@@ -90,6 +93,9 @@ type Learned struct {
 	Vendor     string `json:"vendor,omitempty"`
 	Serial     string `json:"serial,omitempty"`
 	RootUUID   string `json:"root_uuid,omitempty"`
+	// PowerChangedAt is when the BMC was last asked to change the power, as a PlainTime.
+	PowerChangedAt string     `json:"power_changed_at,omitempty"`
+	Image          ImageNotes `json:"image,omitzero"`
 	// Identified means that the BMC at the node's present address has said which machine it is.
 	Identified bool `json:"identified,omitempty"`
 	// Newcomer means that the node uses the machine, but is not known to have had an instance on it: it is on its way
@@ -120,6 +126,29 @@ type Learned struct {
 	OffBeforeRollback Rollback `json:"off_before_rollback,omitempty"`
 }
 
+// The values of image_type.
+const (
+	WholeDiskImage = "whole-disk"
+	PartitionImage = "partition"
+)
+
+// ImageNotes are about the image of the node's latest deploy or adoption.
+type ImageNotes struct {
+	Type string `json:"type,omitempty"`
+	// OwnType and OwnURL mean that instance_info's image_type and image_url are ours, and not a client's.
+	OwnType bool `json:"own_type,omitempty"`
+	OwnURL  bool `json:"own_url,omitempty"`
+}
+
+// InspectingSince is the node's inspection_started_at, which Ironic shows only until the inspection ends.
+// ironic-inspector's API shows it afterwards too, so it stays stored.
+func (n *Node) InspectingSince() *time.Time {
+	if n.State != Inspecting && n.State != InspectWait {
+		return nil
+	}
+	return n.InspectionStartedAt
+}
+
 // Label is how messages name the node.
 func (n *Node) Label() string {
 	if n.Name != nil {
@@ -140,14 +169,18 @@ func (n *Node) Interface(kind string) string {
 func (n *Node) InternalInfo() Object {
 	info := Object{}
 	for _, member := range []struct{ key, value string }{
-		{"agent_url", n.Agent.URL}, {"agent_version", n.Agent.Version}, {"root_uuid_or_disk_id", n.Learned.RootUUID},
+		{"agent_url", n.Agent.URL}, {"agent_version", cmp.Or(n.Agent.Version, n.FormerAgent.Version)},
+		{"root_uuid_or_disk_id", n.Learned.RootUUID}, {"last_power_state_change", n.Learned.PowerChangedAt},
 	} {
 		if member.value != "" {
 			info[member.key] = member.value
 		}
 	}
-	if n.Agent.LastHeartbeat != nil {
-		info["agent_last_heartbeat"] = PlainTime(*n.Agent.LastHeartbeat)
+	if heard := cmp.Or(n.Agent.LastHeartbeat, n.FormerAgent.LastHeartbeat); heard != nil {
+		info["agent_last_heartbeat"] = PlainTime(*heard)
+	}
+	if kind := n.Learned.Image.Type; kind != "" {
+		info["is_whole_disk_image"] = kind == WholeDiskImage
 	}
 	return info
 }

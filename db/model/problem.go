@@ -26,7 +26,7 @@ const (
 // ReasonCode is the code of a failure with this problem. It is coarser, and programs depend on it as it is.
 func (p Problem) ReasonCode() string {
 	switch p {
-	case ProblemAgentSilent, ProblemOverrideIgnored:
+	case ProblemAgentSilent, ProblemAgentTurnedAway, ProblemOverrideIgnored:
 		return string(ProblemTimeout)
 	case ProblemSameMachine, ProblemNoRootDevice, ProblemChecksum, ProblemAgentFailed, ProblemOwnHost:
 		return string(ProblemStepFailed)

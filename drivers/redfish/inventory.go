@@ -29,6 +29,7 @@ type ethernetInterface struct {
 	ID                              string `json:"Id"`
 	MACAddress, PermanentMACAddress string
 	SpeedMbps                       number
+	Status                          status
 	Links                           struct{ HostInterface link }
 }
 
@@ -60,7 +61,7 @@ func (m *Machine) Inventory(ctx context.Context) (drivers.Inventory, error) {
 				Serial: system.serial(maker), UUID: strings.ToLower(cleanName(system.UUID)),
 			},
 		}
-		if inventory.Interfaces, err = op.interfaces(ctx, hardware.EthernetInterfaces); err != nil {
+		if inventory.Interfaces, err = op.interfaces(ctx, hardware.EthernetInterfaces, nil); err != nil {
 			return drivers.Inventory{}, err
 		}
 		if inventory.CPU, err = op.cpu(ctx, hardware); err != nil {
@@ -79,7 +80,27 @@ func (m *Machine) Inventory(ctx context.Context) (drivers.Inventory, error) {
 	})
 }
 
-func (op *operation) interfaces(ctx context.Context, from link) ([]drivers.NetworkInterface, error) {
+// MACAddresses reads only the system and its interfaces.
+func (m *Machine) MACAddresses(ctx context.Context) ([]string, error) {
+	return run(ctx, m, "list the network interfaces", func(op *operation) ([]string, error) {
+		system, err := op.system(ctx)
+		if err != nil {
+			return nil, err
+		}
+		var hardware systemHardware
+		_ = decode(system.source, &hardware) // It decoded without error before.
+		interfaces, err := op.interfaces(ctx, hardware.EthernetInterfaces, []string{"Absent", "Disabled"})
+		var addresses []string
+		for _, nic := range interfaces {
+			addresses = append(addresses, nic.MAC)
+		}
+		return addresses, err
+	})
+}
+
+func (op *operation) interfaces(
+	ctx context.Context, from link, skippedStates []string,
+) ([]drivers.NetworkInterface, error) {
 	parts, err := readMembers[ethernetInterface](ctx, op, from, skipGaps)
 	interfaces := []drivers.NetworkInterface{}
 	for _, p := range parts {
@@ -88,7 +109,7 @@ func (op *operation) interfaces(ctx context.Context, from link) ([]drivers.Netwo
 		mac := cmp.Or(hostMAC(nic.MACAddress), hostMAC(nic.PermanentMACAddress))
 		// The USB link to the BMC has the same address on every Supermicro.
 		toBMC := strings.EqualFold(name, "ToManager") || nic.Links.HostInterface != ""
-		if mac != "" && !toBMC &&
+		if mac != "" && !toBMC && !slices.Contains(skippedStates, nic.Status.State) &&
 			!slices.ContainsFunc(interfaces, func(old drivers.NetworkInterface) bool { return old.MAC == mac }) {
 			interfaces = append(interfaces, drivers.NetworkInterface{
 				Name: name, MAC: mac, SpeedMbps: max(0, nic.SpeedMbps.value),

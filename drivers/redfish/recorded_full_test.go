@@ -3,6 +3,7 @@ package redfish
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -98,6 +99,24 @@ func TestRecordedStorageControllers(t *testing.T) {
 		"storage_controllers": [{"member_id": "0",
 		"name": "C620 Series Chipset Family SSATA Controller [AHCI mode]", "raid_types": [],
 		"controller_protocols": ["PCIe"], "device_protocols": [], "status": {"state": "Enabled"}}]}]`, string(got))
+}
+
+func TestRecordedDellListsOnlyEnabledAddresses(t *testing.T) {
+	t.Parallel()
+	b := startRecorded(t, fullDell)
+	machine := b.machine(t, newTestPool(t), nil)
+	inventory, err := machine.Inventory(t.Context())
+	require.NoError(t, err)
+	first := inventory.Interfaces[0]
+	addresses, err := machine.MACAddresses(t.Context())
+	require.NoError(t, err)
+	require.Contains(t, addresses, first.MAC)
+
+	b.edit("/redfish/v1/systems/system.embedded.1/ethernetinterfaces/"+strings.ToLower(first.Name),
+		object{"Status": object{"State": "Disabled"}})
+	enabled, err := machine.MACAddresses(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, addresses[1:], enabled)
 }
 
 func TestRecordedDellNamesItsOnePXEPort(t *testing.T) {

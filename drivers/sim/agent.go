@@ -188,6 +188,7 @@ func (a *agent) lookUp() (object, error) {
 // adopt takes the node and the token from the first lookup's answer.
 func (a *agent) adopt(answer object) error {
 	a.node, a.nodeUUID = field[object](answer, "node"), field[string](answer, "node", "uuid")
+	a.machine.during(a.ctx, func() { a.machine.lookupConfig = field[object](answer, "config") })
 	a.md5Allowed = field[object](answer, "config")["agent_md5_checksum_enable"] != false
 	token := field[string](answer, "config", "agent_token")
 	if len(token) >= shortestToken {

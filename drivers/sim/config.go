@@ -61,6 +61,7 @@ type MachineConfig struct {
 	UUID string
 
 	// ReportedBMCAddress is the BMC's IP address in the agent's inventory; default the rack's advertised host.
+	// With any other text, such as "none", the inventory has no address.
 	ReportedBMCAddress string
 }
 

@@ -63,6 +63,7 @@ type Machine struct {
 	networkData     string
 	nodeConfigDrive any
 	stepNode        object
+	lookupConfig    object
 	stepPorts       []any
 
 	// The host.

@@ -42,6 +42,8 @@ type Snapshot struct {
 	// StepNode and StepPorts are all that the latest in-band step was sent. They are not copies.
 	StepNode  map[string]any
 	StepPorts []any
+	// LookupConfig is the config in the answer to the latest agent's first lookup.
+	LookupConfig map[string]any
 
 	NetworkData string // network_data.json of the latest boot other than from disk, if its ISO had one
 	Health      Health
@@ -176,6 +178,7 @@ func (m *Machine) Snapshot() Snapshot {
 }
 
 func (m *Machine) snapshotMaintenance(s *Snapshot) {
+	s.LookupConfig = m.lookupConfig
 	s.NodeConfigDrive, s.StepNode, s.StepPorts = m.nodeConfigDrive, m.stepNode, m.stepPorts
 	s.NetworkData, s.Health, s.Indicator = m.networkData, m.health, m.indicator
 	s.BIOS, s.StagedBIOS, s.BIOSResetStaged = m.bios.current(), maps.Clone(m.bios.staged), m.bios.resetStaged

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -29,6 +30,10 @@ func (c *Container) addRamdisk(flags map[string]string) {
 	flags["deploy-kernel"] = c.agentFiles("DEPLOY_KERNEL", ".kernel").flag()
 	flags["deploy-ramdisk"] = c.agentFiles("DEPLOY_RAMDISK", ".initramfs").flag()
 	flags["kernel-params"] = c.kernelLine()
+	flags["inspection-kernel-params"] = cmp.Or(c.text("OS_INSPECTOR__EXTRA_KERNEL_PARAMS"), c.inspectionLine())
+	flags["disable-deep-image-inspection"] = strconv.FormatBool(
+		c.enabled(false, "OS_CONDUCTOR__DISABLE_DEEP_IMAGE_INSPECTION", "DISABLE_DEEP_IMAGE_INSPECTION"))
+	flags["permitted-image-formats"] = c.text("OS_CONDUCTOR__PERMITTED_IMAGE_FORMATS")
 	if custom := c.loaderFolder(); exists(custom) {
 		flags["loader-dir"] = custom
 	}
@@ -86,14 +91,6 @@ func (c *Container) kernelLine() string {
 	hostFIPS, _ := os.ReadFile(c.path("/proc/sys/crypto/fips_enabled")) // most kernels have none
 	for _, parameter := range [][2]string{
 		{"fips", cmp.Or(strings.TrimSpace(string(hostFIPS)), c.text("ENABLE_FIPS_IPA"))},
-		// These come after an inspection's own parameters, and so win: the agent uses the last value.
-		{"ipa-inspection-collectors", c.text("IRONIC_IPA_COLLECTORS")},
-		{"ipa-collect-lldp", c.text("IRONIC_IPA_COLLECT_LLDP")},
-		{
-			"ipa-enable-vlan-interfaces",
-			cmp.Or(c.text("IRONIC_ENABLE_VLAN_INTERFACES", "IRONIC_INSPECTOR_VLAN_INTERFACES"), "all"),
-		},
-		{"ipa-inspection-dhcp-all-interfaces", cmp.Or(c.text("IRONIC_IPA_INSPECTION_DHCP_ALL_INTERFACES"), "1")},
 		{"systemd.journald.forward_to_console", cmp.Or(c.text("IPA_FORWARD_CONSOLE"), "yes")},
 	} {
 		if parameter[1] != "" {
@@ -104,4 +101,15 @@ func (c *Container) kernelLine() string {
 		line = append(line, `sshkey="`+key+`"`)
 	}
 	return strings.TrimSpace(strings.Join(append(line, c.text("IRONIC_KERNEL_PARAMS", "UNIRONIC_KERNEL_PARAMS")), " "))
+}
+
+// inspectionLine is for the boots that inspect. An agent that is given collectors inspects, whatever it was booted for.
+func (c *Container) inspectionLine() string {
+	return strings.Join([]string{
+		"ipa-inspection-collectors=" + cmp.Or(c.text("IRONIC_IPA_COLLECTORS"), "default,logs"),
+		"ipa-enable-vlan-interfaces=" +
+			cmp.Or(c.text("IRONIC_ENABLE_VLAN_INTERFACES", "IRONIC_INSPECTOR_VLAN_INTERFACES"), "all"),
+		"ipa-inspection-dhcp-all-interfaces=" + cmp.Or(c.text("IRONIC_IPA_INSPECTION_DHCP_ALL_INTERFACES"), "1"),
+		"ipa-collect-lldp=" + cmp.Or(c.text("IRONIC_IPA_COLLECT_LLDP"), "1"),
+	}, " ")
 }

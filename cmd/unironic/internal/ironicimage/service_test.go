@@ -51,6 +51,17 @@ func TestVariablesAndFilesBecomeFlags(t *testing.T) {
 				"default-boot-mode": "bios", "default-interface": "inspect=agent,boot=pxe,raid=agent",
 			},
 		},
+		"what only an inspection and the agent's lookup get": {
+			variables: []string{
+				"IRONIC_IPA_COLLECTORS=default,lldp", "DISABLE_DEEP_IMAGE_INSPECTION=True",
+				"OS_CONDUCTOR__PERMITTED_IMAGE_FORMATS=raw,vmdk",
+			},
+			want: map[string]string{
+				"inspection-kernel-params": "ipa-inspection-collectors=default,lldp ipa-enable-vlan-interfaces=all " +
+					"ipa-inspection-dhcp-all-interfaces=1 ipa-collect-lldp=1",
+				"disable-deep-image-inspection": "true", "permitted-image-formats": "raw,vmdk",
+			},
+		},
 		"IPv6 on one address": {
 			variables: []string{
 				"IRONIC_IP=2001:db8::1/64", "LISTEN_ALL_INTERFACES=False", "IRONIC_LISTEN_PORT=1",

@@ -132,6 +132,12 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 			"(default: the hardware type's)")
 	flags.StringVar(&s.KernelParams, "kernel-params", "nofb vga=normal",
 		"kernel `PARAMETERS` of the agent, for nodes that name none")
+	flags.StringVar(&s.InspectionKernelParams, "inspection-kernel-params", "",
+		"further kernel `PARAMETERS` of the boots that inspect, such as ipa-inspection-collectors")
+	flags.BoolVar(&s.SkipImageInspection, "disable-deep-image-inspection", false,
+		"have the agent write disk images without checking them for unsafe content")
+	flags.StringSliceVar(&s.ImageFormats, "permitted-image-formats", defaults.ImageFormats,
+		"`FORMATS` of the disk images that the agent may write")
 	flags.Var(cliflag.OneOf(&o.imageDownloadSource, "http", "local"), "image-download-source",
 		"where agents fetch disk images: their origin, or our cache")
 	flags.Var(cliflag.OneOf(&s.ISODownloadSource, "local", "http"), "ramdisk-image-download-source",
