@@ -23,10 +23,10 @@ var errNoFiles = fmt.Errorf("%w: socket: %w", drivers.ErrUnreachable, syscall.EM
 func (s *site) serveFor(length time.Duration, roles ...model.Role) {
 	s.Helper()
 	process := uuid.NewString()
-	require.NoError(s, s.store.NoteUptime(s.Context(), process, roles))
+	require.NoError(s, s.store.NoteUptime(s.Context(), model.Process{ID: process, Roles: roles}))
 	for range length / (2 * db.UptimeInterval) {
 		s.clock.Advance(2 * db.UptimeInterval)
-		require.NoError(s, s.store.NoteUptime(s.Context(), process, roles))
+		require.NoError(s, s.store.NoteUptime(s.Context(), model.Process{ID: process, Roles: roles}))
 		s.runDue()
 	}
 }

@@ -27,6 +27,10 @@ func (r *runner) CheckLease(ctx context.Context) error {
 	return ctx.Err()
 }
 
+func (r *runner) Processes(ctx context.Context, since time.Time) ([]model.ProcessStatus, error) {
+	return r.store().Processes(ctx, since, r.Now())
+}
+
 func (r *runner) Checkpoint(ctx context.Context) error {
 	return r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, _ *model.Node) error {
 		return tx.SavePlan(ctx, r.lease, r.plan)

@@ -92,6 +92,7 @@ func (s *Store) changeRefusals(
 		Refused bool
 		Events  int
 	}
+	var isNews bool
 	found, err := s.BareNodeByUUID(ctx, owner.NodeUUID)
 	if err == nil {
 		err = s.InTx(ctx, func(tx *Tx) error {
@@ -101,11 +102,15 @@ func (s *Store) changeRefusals(
 			}
 			rows, err := collect(ctx, tx.conn, pgx.RowToStructByPos[before], update,
 				append([]any{node.ID, hash, name}, more...)...)
-			if len(rows) == 0 || rows[0].Refused != newsIfRefused || rows[0].Events >= maxRefusalEvents {
+			if isNews = len(rows) > 0 && rows[0].Refused == newsIfRefused; !isNews || rows[0].Events >= maxRefusalEvents {
 				return err
 			}
 			return tx.Record(ctx, node, EventProvisioning, reason)
 		})
+	}
+	// The plan may prepare its boot again. In a transaction of its own, since a conductor locks the lease first.
+	if err == nil && isNews && !newsIfRefused {
+		err = s.InTx(ctx, func(tx *Tx) error { return tx.Wake(ctx, found.ID) })
 	}
 	if model.Refused(err, model.NotFound) {
 		return nil

@@ -25,6 +25,7 @@ var sealedColumns = map[string][]string{
 	"retained_boots":       {"secret", "record"},
 	"retained_drive_parts": {"content"},
 	"runbooks":             {"steps"},
+	"uptime":               {"peer_key"},
 	"volume_targets":       {"properties"},
 }
 

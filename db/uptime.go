@@ -22,15 +22,17 @@ const (
 
 // NoteUptime records that a process serves its roles now. After a silence it begins a new span, so an outage of the
 // database shows as one of every role. It uses no connection that clients could take.
-func (s *Store) NoteUptime(ctx context.Context, process string, roles []model.Role) error {
+func (s *Store) NoteUptime(ctx context.Context, process model.Process) error {
 	const note = `
 		WITH extended AS (
 			UPDATE uptime SET seen_at = now() WHERE process = $1 AND seen_at >= now() - $3::interval RETURNING 1)
-		INSERT INTO uptime (process, role) SELECT $1, unnest($2::text[]) WHERE NOT EXISTS (SELECT FROM extended)`
+		INSERT INTO uptime (process, role, urls, peer_url, peer_key)
+		SELECT $1, unnest($2::text[]), coalesce($4::text[], '{}'), $5, $6 WHERE NOT EXISTS (SELECT FROM extended)`
 	if err := s.health.refusal(); err != nil { // The process serves nothing meanwhile.
 		return err
 	}
-	return exec(ctx, s.health.pool, note, process, roles, uptimeGrace)
+	return exec(ctx, s.health.pool, note, process.ID, process.Roles, uptimeGrace, process.URLs, process.Peer.URL,
+		sealedText(s.key, &process.Peer.Key))
 }
 
 // EndUptime records that a process has stopped, which others would otherwise learn only from its silence.

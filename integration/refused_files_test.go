@@ -86,7 +86,7 @@ func TestAFailureNamesTheFileThatWeRefused(t *testing.T) {
 		}
 	}
 	each([]refusal{
-		{s.rack.Publish("a", []byte("one kernel")), 200, deployWith("redfish-virtual-media", "deploy_kernel"),
+		{s.rack.Publish("a", []byte("one kernel")), 410, deployWith("redfish-virtual-media", "deploy_kernel"),
 			"deploy failed", "serve the ISO"},
 		{s.rack.Publish("b", []byte("one ramdisk")), 404, deployWith("ipxe", "deploy_ramdisk"),
 			"deploy failed", "serve the ramdisk"},

@@ -12,7 +12,7 @@ import (
 	"unironic/pxe/cache"
 )
 
-// A firmware image's path is /firmware/NODE/SECRET/NAME.
+// A firmware image's path is /redfish/firmware/NODE/SECRET/NAME.
 const (
 	firmwareFolder  = "firmware"
 	maxFirmwareName = 128
@@ -41,7 +41,7 @@ func FirmwareFileName(origin string) string {
 
 // FirmwareURL is where a BMC finds our copy of the image at origin.
 func FirmwareURL(base, nodeUUID, secret, origin string) string {
-	return strings.Join([]string{strings.TrimRight(base, "/"), firmwareFolder, nodeUUID, secret,
+	return strings.Join([]string{strings.TrimRight(base, "/"), publicFolder, firmwareFolder, nodeUUID, secret,
 		FirmwareFileName(origin)}, "/")
 }
 

@@ -83,10 +83,11 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (h *handler) open(ctx context.Context, r *http.Request) (*download, error) {
 	// A proxy in front may or may not have removed the advertised URL's path.
 	path := strings.TrimLeft(strings.TrimPrefix(r.URL.Path, h.netboot.root+"/"), "/")
-	if secret, name, ok := splitMediaPath(path); ok {
+	secretPath := strings.TrimPrefix(path, publicFolder+"/")
+	if secret, name, ok := splitMediaPath(secretPath); ok {
 		return h.media.open(ctx, secret, name)
 	}
-	if rest, ok := strings.CutPrefix(path, firmwareFolder+"/"); ok {
+	if rest, ok := strings.CutPrefix(secretPath, firmwareFolder+"/"); ok {
 		return h.firmware.open(ctx, rest)
 	}
 	client, _ := netip.ParseAddrPort(r.RemoteAddr) // Only a milestone depends on it.

@@ -17,7 +17,9 @@ import (
 	"encoding/json"
 	"errors"
 	"net"
+	"path"
 	"strings"
+	"time"
 
 	"unironic/pxe/cache"
 	"unironic/pxe/efi"
@@ -87,6 +89,12 @@ type Record struct {
 	// OriginISO is the URL of a ready-made ISO that the BMC fetches from its origin, and not from us.
 	OriginISO string `json:"origin_iso,omitempty"`
 
+	// PreparedAt is by the database's clock. MediaURL is the boot service that the BMC is to fetch from, and APIURL the
+	// one in the agent's parameters. Each may lead to just one process.
+	PreparedAt time.Time `json:"prepared_at,omitzero"`
+	MediaURL   string    `json:"media_url,omitempty"`
+	APIURL     string    `json:"api_url,omitempty"`
+
 	// Refused maps each file that was refused, and not served since, to the cause. It is stored beside the record.
 	Refused map[string]string `json:"-"`
 }
@@ -136,8 +144,11 @@ func DecodeRecord(stored []byte) (Record, error) {
 	return record, nil
 }
 
-// The secret paths are /media/SECRET/NAME. BMCs go by the extension, and many refuse a query.
+// The secret paths are /redfish/media/SECRET/NAME. BMCs go by the extension, and many refuse a query.
 const (
+	// publicFolder is where Ironic publishes media, and so what proxies that were set up for it let through. Paths are
+	// also served without it, as earlier releases handed them out.
+	publicFolder    = "redfish"
 	mediaFolder     = "media"
 	isoName         = "boot.iso"
 	imageName       = "image"
@@ -161,7 +172,14 @@ func (r Record) ImageURL(base string) string { return r.mediaURL(base, imageName
 func (r Record) ConfigDriveURL(base string) string { return r.mediaURL(base, configDriveName) }
 
 func (r Record) mediaURL(base, name string) string {
-	return strings.Join([]string{strings.TrimRight(base, "/"), mediaFolder, r.Secret, name}, "/")
+	return strings.Join([]string{strings.TrimRight(base, "/"), publicFolder, mediaFolder, r.Secret, name}, "/")
+}
+
+// IsConfigDriveURL reports whether any process, at whatever address, may have handed the URL out as a config drive.
+func IsConfigDriveURL(url string) bool {
+	folder := path.Dir(url)
+	return path.Base(url) == configDriveName && secretForm.MatchString(path.Base(folder)) &&
+		path.Base(path.Dir(folder)) == mediaFolder
 }
 
 // ErrNoBoot means that no boot is prepared for what was looked up.

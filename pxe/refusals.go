@@ -23,6 +23,11 @@ const (
 // IsFirmware reports whether the name of a refused file is that of a firmware image.
 func IsFirmware(file string) bool { return strings.HasPrefix(file, fileFirmware) }
 
+// IsBootable reports whether the name of a refused file is that of one that the machine boots.
+func IsBootable(file string) bool {
+	return file == fileISO || file == fileKernel || file == fileRamdisk
+}
+
 // ErrBadRecord means that a boot's record was found, and cannot be used. Asking again will not help.
 var ErrBadRecord = errors.New("the boot record cannot be used")
 

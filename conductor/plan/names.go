@@ -33,6 +33,7 @@ const (
 	StepInsertDrive     = "insert_config_drive"
 	StepSetBootDevice   = "set_boot_device"
 	StepBootFromDisk    = "boot_from_disk"
+	StepRetryBoot       = "retry_boot"
 	StepEndBoot         = "end_boot"
 	StepReleaseAgent    = "release_agent"
 	StepDropIdleAgent   = "drop_idle_agent"

@@ -36,6 +36,20 @@ func BootSequence(node *model.Node, prepare string, instanceRuns bool) []model.S
 	return steps
 }
 
+// PrepareAgainSequence replaces a boot that BootSequence has set up, and starts it on a machine that is off.
+func PrepareAgainSequence(node *model.Node, runsAgent bool) []model.Step {
+	steps := []model.Step{{Name: StepPrepareInstance, Retry: &model.BootRetry{Lost: true}}}
+	if runsAgent {
+		steps[0].Name = StepPrepareAgent
+	}
+	if BootStyleOf(node).IsVirtualMedia() {
+		if steps = append(steps, Named(StepEjectMedia, StepInsertMedia)...); !runsAgent {
+			steps = append(steps, Named(StepInsertDrive)...)
+		}
+	}
+	return append(steps, Named(StepSetBootDevice, StepStartMachine)...)
+}
+
 // DiskSequence boots a machine that is off from its disk.
 func DiskSequence(node *model.Node) []model.Step {
 	steps := EndBootSequence(node)

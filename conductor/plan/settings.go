@@ -15,6 +15,10 @@ type Settings struct {
 	// APIURL and BootURL are where machines reach the API and the boot service.
 	APIURL  string
 	BootURL string
+	// MediaAPIURL replaces APIURL for agents that boot from an ISO, which may be outside the provisioning network.
+	MediaAPIURL string
+	// NetworkBootURL is where machines that boot from the network reach the boot service, if that is not BootURL.
+	NetworkBootURL string
 	// DeployKernel, DeployRamdisk and Bootloader serve the nodes that name none.
 	DeployKernel  ByArch
 	DeployRamdisk ByArch
@@ -47,6 +51,8 @@ type Settings struct {
 
 	// AgentTimeout is how long a machine may take to boot into its agent, and that agent be silent in a custom step.
 	AgentTimeout time.Duration
+	// BootRetryTime, unless zero, is how long a network boot may take before the machine is restarted.
+	BootRetryTime time.Duration
 	// AgentStepTimeout is how long one of the agent's stock steps, or a BMC's task, may take.
 	AgentStepTimeout time.Duration
 	// PowerTimeout is how long a BMC may take to report the power state that it was asked for.
@@ -101,3 +107,16 @@ const POSTFactor = 10
 
 // POSTTimeout is how long a machine may take over a POST.
 func (s Settings) POSTTimeout() time.Duration { return POSTFactor*s.PowerTimeout + s.POSTTime }
+
+// ForAgentOf returns the settings with the URLs that a node's agent reaches. Where those who boot from an ISO have an
+// API URL of their own, the others are taken to reach nothing but the provisioning network.
+func (s Settings) ForAgentOf(node *model.Node) Settings {
+	switch {
+	case s.MediaAPIURL == "":
+	case BootStyleOf(node).Method.Network():
+		s.BootURL = cmp.Or(s.NetworkBootURL, s.BootURL)
+	default:
+		s.APIURL = s.MediaAPIURL
+	}
+	return s
+}

@@ -83,8 +83,10 @@ func (r *Run) waitForAgent(ctx context.Context) (Result, error) {
 	}
 	// The heartbeat wakes the plan.
 	result := wait("the agent to call back", r.limit(r.AgentTimeout), time.Minute, redact.Text(advice))
-	result.Wait.Problem = problem
-	return result, err
+	if result.Wait.Problem = problem; err != nil {
+		return done, err
+	}
+	return r.orRetryBoot(ctx, boot, record, result)
 }
 
 // shutDownAgent lets the agent flush its disks and switch the machine off. The next step cuts the

@@ -114,7 +114,7 @@ func (r *Run) prepareAgentBoot(ctx context.Context) (Result, error) {
 		spec.Params = r.withAPIParams(spec)
 		if r.Plan.Operation == model.OpInspect {
 			// The node is named, since it may have no port, and another node a port with one of its addresses.
-			params, err := r.InspectionParams("?node_uuid=" + r.Node.UUID)
+			params, err := r.ForAgentOf(r.Node).InspectionParams("?node_uuid=" + r.Node.UUID)
 			if err != nil {
 				return done, err
 			}
@@ -131,7 +131,7 @@ func (r *Run) prepareAgentBoot(ctx context.Context) (Result, error) {
 // withAPIParams tells the agent how to call the API. The agent takes a parameter's last value. As in Ironic, that lets
 // a node name another API on an ISO, but not in a network boot.
 func (r *Run) withAPIParams(spec pxe.Spec) []string {
-	apiURL := "ipa-api-url=" + r.APIURL
+	apiURL := "ipa-api-url=" + r.agentAPIURL()
 	if spec.Method == pxe.MethodISO {
 		return append([]string{apiURL}, spec.Params...)
 	}
@@ -172,6 +172,7 @@ func (r *Run) startBoot(ctx context.Context, boot *model.Boot, spec *pxe.Spec) e
 		if err != nil {
 			return err
 		}
+		r.noteAddresses(boot, *spec, &record)
 	}
 	// The download may have taken hours. A refusal here leaves nothing to clean up.
 	if err := r.claimMachine(ctx); err != nil {
@@ -196,6 +197,19 @@ func (r *Run) startBoot(ctx context.Context, boot *model.Boot, spec *pxe.Spec) e
 	}
 	return nil
 }
+
+// noteAddresses keeps the rest of the plan to this process's URLs, whichever conductor runs it: this one has the files.
+func (r *Run) noteAddresses(boot *model.Boot, spec pxe.Spec, record *pxe.Record) {
+	record.PreparedAt = r.Store.Now()
+	if !spec.Method.Network() && record.OriginISO == "" {
+		record.MediaURL = r.mediaURL()
+	}
+	if boot.RunsAgent && spec.Method != pxe.MethodFile {
+		record.APIURL = r.agentAPIURL()
+	}
+}
+
+func (r *Run) agentAPIURL() string { return r.ForAgentOf(r.Node).APIURL }
 
 // currentBoot is for steps that come after one that prepared a boot.
 func (r *Run) currentBoot(ctx context.Context) (*model.Boot, pxe.Record, error) {

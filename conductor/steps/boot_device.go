@@ -50,7 +50,7 @@ func (r *Run) bootOverride(ctx context.Context) (drivers.BootOverride, error) {
 		want.Mode = r.BootModeOf(r.Node)
 	}
 	if style.Method == pxe.MethodISO && !style.IsVirtualMedia() {
-		want.URL = record.ISOURL(r.mediaURL())
+		want.URL = record.ISOURL(r.mediaURLOf(record))
 	}
 	return want, nil
 }

@@ -30,6 +30,7 @@ var catalog = map[string]row{
 	plan.StepCheckBoot:       {(*Run).checkBoot, onMachine, partOfReboot},
 	plan.StepPrepareAgent:    {(*Run).prepareAgentBoot, downloads, plain},
 	plan.StepPrepareInstance: {(*Run).prepareInstanceBoot, downloads, plain},
+	plan.StepRetryBoot:       {(*Run).retryBoot, onMachine, plain},
 	plan.StepEndBoot:         {(*Run).endBoot, onMachine, plain},
 	plan.StepReleaseAgent:    {(*Run).releaseAgent, onMachine, plain},
 	plan.StepDropIdleAgent:   {(*Run).dropIdleAgent, onMachine, plain},

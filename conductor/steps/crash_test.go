@@ -36,6 +36,8 @@ var scenarios = map[string]scenario{
 		all(stagesSettings, wantsSecureBoot, instanceInfo("image_download_source", "local")), verb("active"),
 	},
 	"deploy from the network": {withBasicBMC, verb("active")},
+	"retry a network boot":    {all(withBootRetry, firstBootFails), verb("provide")},
+	"replace a lost boot":     {all(firstBootFails, refusedAndChanged), verb("provide")},
 	"deploy a live ISO":       {all(withLiveISO, withConfigDrive(`{"user_data": "x"}`)), verb("active")},
 	"undeploy":                {all(withInstance, wantsSecureBoot, func(r *rig) { r.bmc.secureBoot = true }), undeploy},
 	"rescue":                  {withInstance, verb("rescue")},

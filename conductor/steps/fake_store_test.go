@@ -32,6 +32,7 @@ type memoryStore struct {
 	calls               []model.APICall
 	cleansRunning       int
 	outages             model.Outages
+	processes           []model.ProcessStatus
 	// afterCommit, if set, runs once, after the next commit that a step makes itself.
 	afterCommit func()
 }
@@ -61,6 +62,11 @@ func (s *memoryStore) Now() time.Time { return s.now }
 func (s *memoryStore) Outages(_ context.Context, _ time.Time, roles ...model.Role) (model.Outages, error) {
 	ofOthers := func(outage model.Outage) bool { return !slices.Contains(roles, outage.Role) }
 	return slices.DeleteFunc(slices.Clone(s.outages), ofOthers), nil
+}
+
+func (s *memoryStore) Processes(_ context.Context, since time.Time) ([]model.ProcessStatus, error) {
+	wasGone := func(process model.ProcessStatus) bool { return process.Gone && process.SeenAt.Before(since) }
+	return slices.DeleteFunc(slices.Clone(s.processes), wasGone), nil
 }
 
 func (s *memoryStore) CheckLease(context.Context) error {

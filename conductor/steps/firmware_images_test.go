@@ -25,7 +25,7 @@ func TestFirmwareImages(t *testing.T) {
 		work := r.store.load()
 		require.Len(t, work.Firmware, 1)
 		secret := work.Firmware[0].Secret
-		assert.Equal(t, bootURL+"/firmware/"+r.node.UUID+"/"+secret+"/new.bin", r.bmc.image)
+		assert.Equal(t, bootURL+"/redfish/firmware/"+r.node.UUID+"/"+secret+"/new.bin", r.bmc.image)
 		pin, err := ServedFirmware(&model.Plan{Suspended: work}, secret)
 		require.NoError(t, err)
 		assert.Equal(t, r.digest("/new.bin"), pin.SHA256)

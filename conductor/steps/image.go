@@ -163,7 +163,7 @@ func (r *Run) writeImageArguments(ctx context.Context) (model.Object, error) {
 		if err != nil {
 			return nil, err
 		}
-		info.URLs = []string{record.ImageURL(r.BootURL)}
+		info.URLs = []string{record.ImageURL(r.ForAgentOf(r.Node).BootURL)}
 	}
 	if plan.IsOCI(image.URL) {
 		// The registry's token lasts only minutes. In the first release's plans, the checksum is the layer's digest.

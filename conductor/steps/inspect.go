@@ -60,7 +60,7 @@ func (r *Run) waitForInventory(ctx context.Context) (Result, error) {
 	// The report wakes the plan.
 	result := wait("the agent to send its inventory", r.AgentTimeout, time.Minute, advice)
 	result.Wait.Problem = problem
-	return result, nil
+	return r.orRetryBoot(ctx, boot, record, result)
 }
 
 func (r *Run) readInventory(ctx context.Context) (Result, error) {

@@ -12,6 +12,7 @@ import (
 	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers"
+	"unironic/pxe"
 )
 
 const mediaRecheck = 3 * time.Second
@@ -24,9 +25,17 @@ func (r *Run) externalURL() string {
 // mediaURL is where the node's boot is fetched from: by its BMC, or in a network boot by the machine.
 func (r *Run) mediaURL() string {
 	if plan.BootStyleOf(r.Node).Method.Network() {
-		return r.BootURL
+		return cmp.Or(r.NetworkBootURL, r.BootURL)
 	}
 	return r.externalURL()
+}
+
+// mediaURLOf is the boot's own for the plan that prepared it. By a later one, that process may be long gone.
+func (r *Run) mediaURLOf(record pxe.Record) string {
+	if record.MediaURL != "" && len(r.Plan.Cleanup) > 0 {
+		return record.MediaURL
+	}
+	return r.mediaURL()
 }
 
 // ejectMedia empties the slots of the step's kind. Without one it empties every CD slot, and takes
@@ -81,7 +90,8 @@ func (r *Run) filledKinds(
 			}
 		case slices.Contains(slot.Kinds, drivers.MediaCD):
 			kinds = append(kinds, drivers.MediaCD)
-		case slices.Contains(slot.Kinds, drivers.MediaDisk) && strings.HasPrefix(slot.Image, r.mediaURL()+"/"):
+		case slices.Contains(slot.Kinds, drivers.MediaDisk) &&
+			(strings.HasPrefix(slot.Image, r.mediaURL()+"/") || pxe.IsConfigDriveURL(slot.Image)):
 			kinds = append(kinds, drivers.MediaDisk)
 		}
 	}
@@ -90,11 +100,20 @@ func (r *Run) filledKinds(
 }
 
 func (r *Run) insertMedia(ctx context.Context) (Result, error) {
+	if again, err := r.replaceLostBootAtInsertion(ctx, beforeStart); err != nil || again != nil {
+		return expand(again...), err
+	}
 	boot, record, err := r.currentBoot(ctx)
 	if err != nil {
 		return done, err
 	}
-	if result, err := r.insert(ctx, drivers.MediaCD, record.ISOURL(r.mediaURL())); err != nil || result.Wait != nil {
+	result, err := r.insert(ctx, drivers.MediaCD, record.ISOURL(r.mediaURLOf(record)))
+	if err != nil && !Retryable(err) && r.barred == nil {
+		if again, _ := r.replaceLostBootAtInsertion(ctx, insertionFailed); again != nil {
+			return expand(again...), nil
+		}
+	}
+	if err != nil || result.Wait != nil {
 		return result, err
 	}
 	return done, r.Store.ReachMilestone(ctx, boot, milestoneMediaInserted)
@@ -106,7 +125,7 @@ func (r *Run) insertConfigDrive(ctx context.Context) (Result, error) {
 	if err != nil || !record.HasConfigDrive() {
 		return done, err
 	}
-	result, err := r.insert(ctx, drivers.MediaDisk, record.ConfigDriveURL(r.mediaURL()))
+	result, err := r.insert(ctx, drivers.MediaDisk, record.ConfigDriveURL(r.mediaURLOf(record)))
 	if errors.Is(err, drivers.ErrUnsupported) {
 		r.warn("config_drive_not_attached", fmt.Sprintf("The machine boots without its config drive: %v.", err))
 		return done, nil

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -80,7 +81,7 @@ func (r *Run) explainSilence(boot *model.Boot, record pxe.Record) (model.Problem
 	if record.OriginISO != "" {
 		given = "the ISO " + redact.URL(record.OriginISO)
 	} else if record.Method == pxe.MethodISO || record.Method == pxe.MethodFile {
-		given = "the ISO " + record.ISOURL(r.mediaURL())
+		given = "the ISO " + record.ISOURL(r.mediaURLOf(record))
 	}
 	problem, refusals := model.ProblemAgentSilent, boot.AgentsTurnedAway(r.Plan.Operation)
 	isNamed := func(refusal model.TurnedAway) bool { return refusal.Named }
@@ -100,7 +101,7 @@ func (r *Run) explainSilence(boot *model.Boot, record pxe.Record) (model.Problem
 		advice += " " + model.DescribeTurnedAway(refusals)
 	}
 	return problem, fmt.Sprintf("The last thing seen was that %s. The machine was given %s and the API URL %s. %s",
-		milestone, given, r.APIURL, advice) + r.repeatWarnings()
+		milestone, given, cmp.Or(record.APIURL, r.agentAPIURL()), advice) + r.repeatWarnings()
 }
 
 // repeatWarnings returns the warnings of this boot that may be why it failed, each after a space.

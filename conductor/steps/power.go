@@ -163,6 +163,9 @@ func (r *Run) reset(ctx context.Context, action drivers.PowerAction) (Result, er
 
 // startMachine boots what the steps before it have set up.
 func (r *Run) startMachine(ctx context.Context) (Result, error) {
+	if again, err := r.replaceLostBootAtStart(ctx); err != nil || again != nil {
+		return expand(again...), err
+	}
 	start := r.powerOn
 	if r.Node.DisablePowerOff {
 		start = r.restart

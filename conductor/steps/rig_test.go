@@ -278,7 +278,7 @@ func (r *rig) apply(effects Effects) {
 	case effects.EndBoot:
 		r.store.boot = nil
 	case effects.ForgetAgent && r.store.boot != nil:
-		r.store.boot.Agent = model.AgentSighting{}
+		r.store.boot.Agent, r.store.boot.Milestones = model.AgentSighting{}, nil
 	}
 }
 

@@ -61,8 +61,8 @@ func (r *Run) startsDownload(ctx context.Context) (bool, error) {
 	}
 }
 
-// uptimeSince is the time since a moment, less the outages of a role.
-func (r *Run) uptimeSince(ctx context.Context, moment time.Time, role model.Role) (time.Duration, error) {
-	outages, err := r.Store.Outages(ctx, moment, role)
+// uptimeSince is the time since a moment, less the outages of the roles.
+func (r *Run) uptimeSince(ctx context.Context, moment time.Time, roles ...model.Role) (time.Duration, error) {
+	outages, err := r.Store.Outages(ctx, moment, roles...)
 	return r.since(moment) - outages.Since(moment), err
 }

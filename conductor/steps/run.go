@@ -34,6 +34,8 @@ type Store interface {
 	CheckLease(ctx context.Context) error
 	// Outages lists the times, from since until now, in which one of the roles was down.
 	Outages(ctx context.Context, since time.Time, roles ...model.Role) (model.Outages, error)
+	// Processes lists those that have run since then.
+	Processes(ctx context.Context, since time.Time) ([]model.ProcessStatus, error)
 	// Checkpoint commits the plan as it is now.
 	Checkpoint(ctx context.Context) error
 	// Boot returns nil if the node has no boot under way.

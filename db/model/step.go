@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
+	"time"
 )
 
 // Step is one unit of a plan. Name selects its code; the other fields are its arguments.
@@ -24,6 +25,8 @@ type Step struct {
 	// Setting is the boot setting to confirm, and Controller the RAID controller to change.
 	Setting    string `json:"setting,omitempty"`
 	Controller string `json:"controller,omitempty"`
+	// Retry is set on the steps that boot a machine again.
+	Retry *BootRetry `json:"retry,omitempty"`
 	// Child is the UUID of the child node that is to run the requested step.
 	Child string `json:"child,omitempty"`
 	// Call is the request to send. AfterCalls means that the inspection rules' requests have been sent.
@@ -46,6 +49,20 @@ type Step struct {
 
 	// unknown is as Plan.Unknown.
 	unknown string
+}
+
+// BootRetry is another try at a boot.
+type BootRetry struct {
+	// Count is 1 for the second try.
+	Count int `json:"count,omitempty"`
+	// Cause is a sentence for the history.
+	Cause string `json:"cause,omitempty"`
+	// Lost means that the boot has to be prepared again.
+	Lost bool `json:"lost,omitempty"`
+	// AfterLookup means that the agent had looked its node up, and cannot get further.
+	AfterLookup bool `json:"after_lookup,omitempty"`
+	// Waited is how much of the timeout for the agent the earlier tries have used.
+	Waited time.Duration `json:"waited,omitempty"`
 }
 
 // stepFields is a Step without its JSON methods.

@@ -57,7 +57,9 @@ type Config struct {
 	StallTimeout time.Duration
 	// Sockets, which may be nil, has each request to an origin wait for a socket.
 	Sockets *openfiles.Gate
-	Log     zerolog.Logger
+	// Peers, which may be nil, lists the other processes' caches.
+	Peers func(context.Context) ([]Peer, error)
+	Log   zerolog.Logger
 }
 
 // Pin names exact bytes, and where to get them again. The URL may hold credentials.
@@ -73,6 +75,9 @@ type Cache struct {
 	disk    *disk
 	sources *sources
 	log     zerolog.Logger
+
+	peers     *origins
+	listPeers func(context.Context) ([]Peer, error)
 
 	flights   singleflight.Group
 	lifetime  context.Context
@@ -100,6 +105,7 @@ func Open(cfg Config) (*Cache, error) {
 	lifetime, stop := context.WithCancel(context.Background())
 	c := &Cache{
 		origins: origins, disk: disk, sources: newSources(), log: cfg.Log, lifetime: lifetime, stop: stop,
+		peers: newPeerOrigins(cfg), listPeers: cfg.Peers,
 	}
 	c.downloads.Go(c.watchFreeSpace)
 	return c, nil
@@ -126,9 +132,27 @@ func (c *Cache) Pin(ctx context.Context, url string) (Pin, error) {
 	return c.share(ctx, url, "")
 }
 
-// Open returns the pinned bytes, fetching them if this cache lacks them. The caller closes the file,
-// which stays readable even if it is evicted meanwhile.
+// Open returns the pinned bytes. If this cache lacks them, it fetches them from their origin or else from a peer. The
+// caller closes the file, which stays readable even if it is evicted meanwhile.
 func (c *Cache) Open(ctx context.Context, pin Pin) (*os.File, error) {
+	file, err := c.openWithoutPeers(ctx, pin)
+	if err == nil || ctx.Err() != nil || errors.Is(err, ErrNoRoom) {
+		return file, err
+	}
+	_, peersErr := c.once(ctx, "peers "+pin.SHA256, pin.URL, func() (Pin, error) { return pin, c.copyFromPeers(pin) })
+	switch {
+	case peersErr == nil:
+		return c.disk.open(pin)
+	case errors.Is(peersErr, errNoPeers):
+		return nil, err
+	case errors.Is(peersErr, ErrUnavailable) || errors.Is(peersErr, ErrNoRoom):
+		return nil, peersErr
+	default:
+		return nil, fmt.Errorf("%w, and %w", err, peersErr)
+	}
+}
+
+func (c *Cache) openWithoutPeers(ctx context.Context, pin Pin) (*os.File, error) {
 	file, err := c.disk.open(pin)
 	if !errors.Is(err, fs.ErrNotExist) || pin.URL == "" {
 		return file, err
@@ -201,12 +225,17 @@ func (c *Cache) Read(ctx context.Context, url string, limit int64) ([]byte, erro
 
 // share joins or starts the one refresh of url. wanted is a SHA-256 that the caller hopes for, if any.
 func (c *Cache) share(ctx context.Context, url, wanted string) (Pin, error) {
-	flight := c.flights.DoChan(wanted+" "+url, func() (any, error) {
+	return c.once(ctx, wanted+" "+url, url, func() (Pin, error) { return c.refreshInTurn(url, wanted) })
+}
+
+// once joins or starts the download of url that has the key.
+func (c *Cache) once(ctx context.Context, key, url string, download func() (Pin, error)) (Pin, error) {
+	flight := c.flights.DoChan(key, func() (any, error) {
 		if !c.beginDownload() {
 			return Pin{}, retryable{errors.New("the download cache is closed")}
 		}
 		defer c.downloads.Done()
-		return c.refreshInTurn(url, wanted)
+		return download()
 	})
 	select {
 	case result := <-flight:

@@ -95,5 +95,8 @@ func runIronic(container *Container, command *cobra.Command, options *serve.Opti
 			return err
 		}
 	}
+	if err := os.Setenv("NO_PROXY", service.NoProxy); err != nil {
+		return err
+	}
 	return options.Serve(command, service.Follow)
 }

@@ -220,7 +220,7 @@ func (s *Service) Follow(ctx context.Context) error {
 			return errors.New("the pod has a password file that was not there at the start; stopping, " +
 				"to start again with it")
 		}
-		if err := pod.store(s.credentialFolder); err != nil {
+		if err := errors.Join(pod.store(s.credentialFolder), s.storeBMCBundle()); err != nil {
 			s.container.log.Warn().Err(err).Msg("could not store renewed credentials")
 		}
 	}

@@ -28,7 +28,7 @@ var honouredOptions = []string{
 	"OS_DEPLOY__FAST_TRACK",
 	"OS_CONDUCTOR__DISABLE_DEEP_IMAGE_INSPECTION", "OS_CONDUCTOR__PERMITTED_IMAGE_FORMATS",
 	"OS_INSPECTOR__EXTRA_KERNEL_PARAMS",
-	connectTimeoutOption, readTimeoutOption, verifyClockOption, cipherSuitesOption,
+	connectTimeoutOption, readTimeoutOption, verifyClockOption, cipherSuitesOption, bootRetryOption,
 }
 
 func honoured(name string) bool {

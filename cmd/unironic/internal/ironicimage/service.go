@@ -12,12 +12,16 @@ import (
 	"strings"
 )
 
+const bootRetryOption = "OS_PXE__BOOT_RETRY_TIMEOUT"
+
 // Service is the configuration that runironic starts serve with.
 type Service struct {
 	// Flags are values for flags of serve, by name.
 	Flags map[string]string
 	// BMCAuthorities is a folder of certificate authorities to trust, or "".
 	BMCAuthorities string
+	// NoProxy is the value for NO_PROXY. It has the pod's own address, from which the agent's images often come.
+	NoProxy string
 
 	container        *Container
 	authenticated    bool
@@ -54,7 +58,7 @@ func (c *Container) Service(ctx context.Context) (*Service, error) {
 	if err := errors.Join(os.MkdirAll(s.credentialFolder, 0o700), os.MkdirAll(images, 0o755)); err != nil {
 		return nil, fmt.Errorf("%w; /shared and /data must be volumes that can be written", err)
 	}
-	if err := pod.store(s.credentialFolder); err != nil {
+	if err := errors.Join(pod.store(s.credentialFolder), s.trustBMCAuthorities()); err != nil {
 		return nil, err
 	}
 	s.authenticated = len(pod.Htpasswd) > 0
@@ -74,6 +78,7 @@ func (c *Container) Service(ctx context.Context) (*Service, error) {
 		s.Flags["tls-key"] = filepath.Join(s.credentialFolder, "tls.key")
 	}
 	c.addAddresses(s.Flags, own, scheme)
+	s.NoProxy = strings.TrimPrefix(c.text("NO_PROXY", "no_proxy")+","+own.ip.String(), ",")
 	return s, c.refusal()
 }
 
@@ -100,6 +105,7 @@ func (c *Container) addBehaviour(flags map[string]string) {
 	flags["image-download-source"] = c.text("OS_AGENT__IMAGE_DOWNLOAD_SOURCE")
 	flags["ramdisk-image-download-source"] = c.text("IRONIC_BOOT_ISO_SOURCE")
 	flags["agent-timeout"] = c.seconds(4800, "OS_CONDUCTOR__DEPLOY_CALLBACK_TIMEOUT").String()
+	flags["boot-retry-time"] = c.seconds(1200, bootRetryOption).String()
 	flags["conductor-name"] = c.text("IRONIC_CONDUCTOR_HOST")
 	if c.number(0, 1<<30, "OS_DEPLOY__ERASE_DEVICES_PRIORITY") > 0 {
 		flags["erase-disks"] = "true"
@@ -114,6 +120,7 @@ func (c *Container) addAddresses(flags map[string]string, own address, scheme st
 	accessPort, httpPort := c.port(6385, "IRONIC_ACCESS_PORT"), c.port(80, "HTTP_PORT")
 	flags["listen"], flags["boot-listen"] = net.JoinHostPort(host, c.apiPort()), net.JoinHostPort(host, httpPort)
 	flags["api-url"], flags["boot-url"] = cmp.Or(c.text("IRONIC_BASE_URL"), own.url(scheme, accessPort)), c.bootURL(own)
+	flags["boot-peer-url"] = own.url("http", httpPort)
 
 	mediaScheme, mediaPort := "http", httpPort
 	if certificate, key, given := c.keyPair("vmedia"); given {
@@ -122,13 +129,12 @@ func (c *Container) addAddresses(flags map[string]string, own address, scheme st
 		flags["media-tls-cert"], flags["media-tls-key"] = certificate, key
 	}
 	if external := strings.Trim(c.text("IRONIC_EXTERNAL_IP"), "[]"); external != "" {
-		flags["api-url"] = scheme + "://" + net.JoinHostPort(external, accessPort)
+		flags["media-api-url"] = scheme + "://" + net.JoinHostPort(external, accessPort)
 		flags["media-url"] = mediaScheme + "://" + net.JoinHostPort(external, mediaPort)
 	}
-	flags["api-url"] = cmp.Or(c.text("IRONIC_EXTERNAL_CALLBACK_URL"), flags["api-url"])
+	flags["media-api-url"] = cmp.Or(c.text("IRONIC_EXTERNAL_CALLBACK_URL"), flags["media-api-url"])
 	flags["media-url"] = cmp.Or(c.text("IRONIC_EXTERNAL_HTTP_URL"), flags["media-url"])
-	if c.text("IRONIC_EXTERNAL_IP", "IRONIC_EXTERNAL_CALLBACK_URL") != "" {
-		c.log.Warn().Msg("agents that boot from the network are given the external callback URL too, " +
-			"and must be able to reach it")
+	if c.text("UNIRONIC_API_URL") != "" { // It is for all agents.
+		delete(flags, "media-api-url")
 	}
 }

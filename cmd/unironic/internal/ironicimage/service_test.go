@@ -37,7 +37,7 @@ func TestVariablesAndFilesBecomeFlags(t *testing.T) {
 		want             map[string]string
 	}{
 		"defaults": {want: map[string]string{
-			"listen": ":6385", "boot-listen": ":80", "api-url": "http://192.0.2.1:6385",
+			"listen": ":6385", "boot-listen": ":80", "boot-retry-time": "20m0s", "api-url": "http://192.0.2.1:6385",
 			"boot-url": "http://192.0.2.1:80", "media-url": "",
 			"fast-track": "true", "automated-clean": "true", "agent-timeout": "1h20m0s",
 			"data-dir": "/var/lib/unironic", "allow-unauthenticated": "true",
@@ -76,7 +76,8 @@ func TestVariablesAndFilesBecomeFlags(t *testing.T) {
 				"/data/x",
 			},
 			want: map[string]string{
-				"api-url": "https://198.51.100.1:6385", "media-url": "https://198.51.100.1:8083",
+				"api-url": "https://192.0.2.1:6385", "boot-peer-url": "http://192.0.2.1:6180",
+				"media-api-url": "https://198.51.100.1:6385", "media-url": "https://198.51.100.1:8083",
 				"boot-url":              "http://192.0.2.1:6180",
 				"allow-unauthenticated": "false", "htpasswd-file": "/data/unironic/credentials/htpasswd",
 			},
@@ -214,4 +215,11 @@ func TestDnsmasqAcceptsItsConfiguration(t *testing.T) {
 		output, err := exec.Command("/usr/sbin/dnsmasq", "--test", "--conf-file="+root+"/conf").CombinedOutput()
 		assert.NoError(t, err, "%s\n%s", output, config)
 	}
+}
+
+func TestThePodsOwnAddressIsNotProxied(t *testing.T) {
+	t.Parallel()
+	service, err := newContainer(newRoot(t), "no_proxy=.example").Service(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, ".example,192.0.2.1", service.NoProxy)
 }

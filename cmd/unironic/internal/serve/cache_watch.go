@@ -31,6 +31,8 @@ type cacheWatch struct {
 	// pins saves reading each record again, which may hold a config drive. It is nil before the first look.
 	pins     map[db.BootVersion][]cache.Pin
 	tooSmall bool
+	// toCopy has the file:// files of instances, by SHA-256, until this cache has them or nobody does.
+	toCopy map[string]cache.Pin
 }
 
 func (s *Service) watchCache(ctx context.Context, parts *errgroup.Group) {
@@ -39,6 +41,7 @@ func (s *Service) watchCache(ctx context.Context, parts *errgroup.Group) {
 	}
 	watch := &cacheWatch{
 		store: s.Database.Store, cache: s.cache, log: s.log, serves: s.has(roleBoot), observe: s.metrics.CacheMeasured,
+		toCopy: map[string]cache.Pin{},
 	}
 	parts.Go(func() error {
 		watch.run(ctx)
@@ -69,6 +72,7 @@ func (w *cacheWatch) look(ctx context.Context) error {
 	w.observe(needed, capacity)
 	wasTooSmall := w.tooSmall
 	if w.tooSmall = needed > capacity; !w.tooSmall {
+		w.copyLocalFiles(ctx)
 		return nil
 	}
 	text := fmt.Sprintf("The cache is too small for the boots in use: their files take %s, and it can hold %s. "+
@@ -103,11 +107,32 @@ func (w *cacheWatch) readBoots(ctx context.Context) (newcomers []int64, err erro
 			if pins = record.Pins(); len(pins) > 0 && w.pins != nil && version.NodeID != 0 {
 				newcomers = append(newcomers, version.NodeID)
 			}
+			for _, pin := range pins {
+				if w.serves && !boot.RunsAgent && pin.IsLocalFile() {
+					w.toCopy[pin.SHA256] = pin
+				}
+			}
 		}
 		current[version] = pins
 	}
 	w.pins = current
 	return newcomers, nil
+}
+
+// copyLocalFiles lets an instance outlive the process that prepared its boot, whose host alone may have these bytes.
+// Unlike an agent's, that boot cannot be prepared again.
+func (w *cacheWatch) copyLocalFiles(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, cacheWatchInterval) // A download goes on, and the next look finds it.
+	defer cancel()
+	for sum, pin := range w.toCopy {
+		file, err := w.cache.Open(ctx, pin)
+		if err == nil {
+			_ = file.Close() // Nothing was written.
+		}
+		if !errors.Is(err, cache.ErrUnavailable) {
+			delete(w.toCopy, sum)
+		}
+	}
 }
 
 func (w *cacheWatch) priorities() map[string]cache.Priority {

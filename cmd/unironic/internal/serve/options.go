@@ -27,6 +27,9 @@ const (
 	roleBoot      = "boot"
 )
 
+// bootRetryFlag is the one duration that may be zero.
+const bootRetryFlag = "boot-retry-time"
+
 // Roles are the values of --roles.
 var Roles = []string{roleAPI, roleConductor, roleBoot}
 
@@ -44,7 +47,7 @@ type Options struct {
 
 	listen, bootListen, tftpListen, dhcpInterface string
 	TLSCert, tlsKey, bootTLSCert, bootTLSKey      string
-	mediaListen, mediaURL                         string
+	mediaListen, mediaURL, bootPeerURL            string
 	mediaTLSCert, mediaTLSKey                     string
 	staticDir, staticImages                       string
 	HtpasswdFile                                  string
@@ -101,6 +104,8 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 			"except with --boot-url or --static-dir")
 	flags.StringVar(&s.BootURL, "boot-url", "",
 		"`URL` at which BMCs and machines reach it (default: from --boot-listen)")
+	flags.StringVar(&o.bootPeerURL, "boot-peer-url", "",
+		"`URL` at which other unironic processes reach this one's boot service (default: from --boot-listen)")
 	flags.StringVar(&o.bootTLSCert, "boot-tls-cert", "",
 		"certificate `FILE` of the boot service; read again when it changes")
 	flags.StringVar(&o.bootTLSKey, "boot-tls-key", "", "its private key `FILE`")
@@ -109,6 +114,8 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 	flags.StringVar(&o.mediaURL, "media-url", "",
 		"`URL` that virtual media and cached disk images are fetched from (default: from --media-listen, "+
 			"else --boot-url)")
+	flags.StringVar(&s.MediaAPIURL, "media-api-url", "",
+		"`URL` at which agents that boot from an ISO reach the API (default: --api-url)")
 	flags.StringVar(&o.mediaTLSCert, "media-tls-cert", "",
 		"certificate `FILE` of --media-listen; read again when it changes")
 	flags.StringVar(&o.mediaTLSKey, "media-tls-key", "", "its private key `FILE`")
@@ -163,6 +170,8 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 		"most nodes cleaned at once; the others queue")
 	flags.DurationVar(&s.AgentTimeout, "agent-timeout", defaults.AgentTimeout,
 		"how long a machine may take to boot into its agent, and the agent may send no heartbeat in a custom step")
+	flags.DurationVar(&s.BootRetryTime, bootRetryFlag, 0,
+		"how long a network boot may go without an agent calling before the machine is restarted (default: never)")
 	flags.DurationVar(&s.AgentStepTimeout, "agent-step-timeout", defaults.AgentStepTimeout,
 		"how long one of the agent's stock steps, or a BMC's task, may take")
 	flags.DurationVar(&s.PowerTimeout, "power-timeout", defaults.PowerTimeout,
@@ -248,7 +257,8 @@ func (o *Options) Check(flags *pflag.FlagSet) error {
 	}
 	failures := o.checkAccess()
 	flags.VisitAll(func(flag *pflag.Flag) {
-		if length, err := flags.GetDuration(flag.Name); err == nil && length < 10*time.Millisecond {
+		length, err := flags.GetDuration(flag.Name)
+		if isOff := flag.Name == bootRetryFlag && length == 0; err == nil && !isOff && length < 10*time.Millisecond {
 			failures = append(failures, fmt.Errorf("--%s must be at least 10ms", flag.Name))
 		}
 	})

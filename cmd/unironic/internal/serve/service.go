@@ -19,6 +19,7 @@ import (
 	"unironic/conductor"
 	"unironic/conductor/intake"
 	"unironic/conductor/steps"
+	"unironic/db/model"
 	"unironic/drivers/registry"
 	"unironic/internal/budget"
 	"unironic/internal/openfiles"
@@ -35,6 +36,7 @@ type Service struct {
 	Intake   *intake.Intake
 
 	log     zerolog.Logger
+	process model.Process
 	budget  *budget.Budget
 	cache   *cache.Cache
 	metrics *metrics.Metrics
@@ -57,6 +59,9 @@ func Open(ctx context.Context, o *Options) (_ *Service, err error) {
 	}()
 	closeCancelledLookups()
 	if err := s.openEndpoints(ctx); err != nil {
+		return nil, err
+	}
+	if s.process, err = s.describeProcess(); err != nil {
 		return nil, err
 	}
 	if s.Database, err = o.Storage.Open(ctx, s.log); err != nil {
@@ -88,6 +93,9 @@ func Open(ctx context.Context, o *Options) (_ *Service, err error) {
 
 func (s *Service) openEndpoints(ctx context.Context) (err error) {
 	if s.publicURL, err = cleanURL("--public-url", s.publicURL); err != nil {
+		return err
+	}
+	if s.settings.MediaAPIURL, err = cleanURL("--media-api-url", s.settings.MediaAPIURL); err != nil {
 		return err
 	}
 	s.api, err = openEndpoint(ctx, endpointOptions{
@@ -137,7 +145,7 @@ func (s *Service) openEndpoints(ctx context.Context) (err error) {
 		}, s.log)
 	}
 	// A plan holds URLs only for virtual media and images. The boot service writes the URLs of a network boot itself.
-	s.settings.APIURL, s.settings.BootURL = s.api.url, s.media.url
+	s.settings.APIURL, s.settings.BootURL, s.settings.NetworkBootURL = s.api.url, s.media.url, s.boot.url
 	return err
 }
 
@@ -148,7 +156,7 @@ func (s *Service) openCache() error {
 	}
 	s.cache, err = cache.Open(cache.Config{
 		Dir: storage.CacheIn(folder), MaxBytes: int64(s.cacheSize), FileRoots: s.fileRoots,
-		CAFile: s.imageCAFile, Sockets: s.sockets, Log: s.log,
+		CAFile: s.imageCAFile, Sockets: s.sockets, Peers: s.peers, Log: s.log,
 	})
 	if err != nil {
 		return fmt.Errorf("%w; choose a folder that can be written with --data-dir", err)
@@ -308,14 +316,18 @@ func (s *Service) startBoot(ctx context.Context, parts *errgroup.Group) error {
 		static := staticFolder{s.staticDir, func(name string) bool {
 			return s.staticImages == roleBoot || !isImage(name) || isAgentImage(name)
 		}}
-		server := &http.Server{Handler: static.behind(pxe.NewHandler(config)), ReadTimeout: headerTimeout}
-		return s.boot.serve(ctx, server, s.log)
+		handler := s.cache.ServePeers(s.process.Peer.Key, static.behind(pxe.NewHandler(config)))
+		return s.boot.serve(ctx, &http.Server{Handler: handler, ReadTimeout: headerTimeout}, s.log)
 	})
 	if s.media.listener != nil {
 		media := config
 		media.BaseURL = s.media.url
 		parts.Go(func() error {
-			return s.media.serve(ctx, &http.Server{Handler: pxe.NewHandler(media), ReadTimeout: headerTimeout}, s.log)
+			static := staticFolder{s.staticDir, func(name string) bool {
+				return isMedia(name) || (isImage(name) && (s.staticImages != "none" || isAgentImage(name)))
+			}}
+			server := &http.Server{Handler: static.behind(pxe.NewHandler(media)), ReadTimeout: headerTimeout}
+			return s.media.serve(ctx, server, s.log)
 		})
 	}
 	if missing := pxe.MissingLoaders(s.loaderDir); len(missing) > 0 && (s.tftpListen != "" || s.dhcpInterface != "") {

@@ -25,6 +25,11 @@ type staticFolder struct {
 func isImage(name string) bool      { return strings.HasPrefix(name, "/images/") }
 func isAgentImage(name string) bool { return strings.HasPrefix(path.Base(name), "ironic") }
 
+// isMedia is true of the folders in which Ironic leaves the ISOs that BMCs have mounted.
+func isMedia(name string) bool {
+	return strings.HasPrefix(name, "/redfish/") || strings.HasPrefix(name, "/ilo/")
+}
+
 // before tries the folder first, and passes to next the requests for which it has no file.
 func (f staticFolder) before(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

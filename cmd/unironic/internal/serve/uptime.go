@@ -2,14 +2,11 @@ package serve
 
 import (
 	"context"
-	"slices"
 	"time"
 
-	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
 	"unironic/db"
-	"unironic/db/model"
 	"unironic/internal/openfiles"
 )
 
@@ -18,18 +15,13 @@ const uptimeTimeout = 2 * time.Second
 // recordUptime tells the database that this process serves its roles, now and until ctx ends. Conductors leave the
 // gaps out of every deadline. A failure needs no handling: it is such a gap.
 func (s *Service) recordUptime(ctx context.Context, parts *errgroup.Group) {
-	process := uuid.NewString()
-	var roles []model.Role
-	for _, role := range slices.Compact(slices.Sorted(slices.Values(s.roles))) {
-		roles = append(roles, model.Role(role))
-	}
 	note := func() {
 		if openfiles.Exhausted() { // Nobody can connect.
 			return
 		}
 		ctx, cancel := context.WithTimeout(ctx, uptimeTimeout)
 		defer cancel()
-		_ = s.Database.NoteUptime(ctx, process, roles)
+		_ = s.Database.NoteUptime(ctx, s.process)
 	}
 	note()
 	parts.Go(func() error {
@@ -42,7 +34,7 @@ func (s *Service) recordUptime(ctx context.Context, parts *errgroup.Group) {
 			case <-ctx.Done():
 				ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), uptimeTimeout)
 				defer cancel()
-				_ = s.Database.EndUptime(ctx, process)
+				_ = s.Database.EndUptime(ctx, s.process.ID)
 				return nil
 			}
 		}
