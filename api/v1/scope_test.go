@@ -28,7 +28,7 @@ func TestWhatIsOutOfScopeIsRefused(t *testing.T) {
 	s.CreateNode("n")
 	for kind, names := range map[string][]string{
 		"console":    {"ipmitool-socat", "redfish-graphical", "fake-graphical"},
-		"deploy":     {"ansible", "anaconda", "bootc", "noop"},
+		"deploy":     {"ansible", "anaconda"},
 		"management": {"idrac-wsman"},
 		"network":    {"flat", "neutron", "ironic-networking"},
 		"power":      {"agent", "idrac-wsman"},

@@ -102,15 +102,16 @@ func (r *Run) sendAgentStep(
 	if err != nil {
 		return agent.Command{}, err
 	}
-	if requested.String() == plan.NameWriteImage && r.Plan.Image != nil {
+	switch {
+	case requested.String() == plan.NameWriteImage && r.Plan.Image != nil:
 		if requested.Args, err = r.writeImageArguments(ctx); err != nil {
 			return agent.Command{}, err
 		}
-	} else if requested.String() == plan.NameInstallContainer && r.Plan.ContainerImage != "" {
+	case requested.String() == plan.NameInstallContainer && r.Plan.ContainerImage != "":
 		if requested.Args, err = r.bootcArguments(ctx); err != nil {
 			return agent.Command{}, err
 		}
-	} else if r.Plan.Operation == model.OpDeploy {
+	case r.Plan.Operation == model.OpDeploy:
 		// A custom step, such as CoreOS's installer, reads the config drive from the node.
 		drive, err := r.givenConfigDrive(ctx)
 		if err != nil {

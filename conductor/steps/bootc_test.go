@@ -33,7 +33,7 @@ func TestBootc(t *testing.T) {
 	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 	sent := func(t *testing.T, r *rig) {
 		params := decoded[struct{ Step agent.Step }](t, r.agent.params["execute_bootc_install"])
-		assert.EqualValues(t, model.Object{
+		assert.Equal(t, model.Object{
 			"image_source": r.node.InstanceInfo["image_source"], "configdrive": nil,
 			"oci_pull_secret": encode(encode("me:secret")),
 		}, params.Step.Args)
