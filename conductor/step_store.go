@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/google/uuid"
+
 	"unironic/conductor/inspection"
 	"unironic/conductor/plan"
 	"unironic/conductor/transition"
@@ -81,6 +83,13 @@ func (r *runner) ClaimMachine(ctx context.Context, seen *model.Sighting) error {
 		return err
 	})
 	return cmp.Or(err, refusal)
+}
+
+func (r *runner) Runbook(ctx context.Context, ident string) (*model.Runbook, error) {
+	if id, err := uuid.Parse(ident); err == nil {
+		return db.Runbooks.Find(ctx, r.store(), "uuid", id.String())
+	}
+	return db.Runbooks.Find(ctx, r.store(), "name", ident)
 }
 
 func (r *runner) TakeCleanSlot(ctx context.Context, slots int) (taken bool, err error) {

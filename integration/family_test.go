@@ -147,7 +147,6 @@ func TestStepsRunOnChildren(t *testing.T) {
 		t.Helper()
 		return parent.run("clean", endsIn, object{"clean_steps": steps})
 	}
-	bios := object{"interface": "bios", "step": "factory_reset"}
 
 	for entry, status := range map[any]int{first.Name(): 400, 7: 400, uuid.NewString(): 404} {
 		step := onChildren(powerStep("power_on"))
@@ -164,10 +163,11 @@ func TestStepsRunOnChildren(t *testing.T) {
 
 	clean("manageable", powerStep("power_on"), onChildren(powerStep("power_on")),
 		onChildren(object{"interface": "power", "step": "wait", "args": object{"seconds": 0}}),
-		onChildren(bios, strings.ToUpper(first.uuid), parent.uuid), onChildren(powerStep("power_off"), second.uuid))
+		onChildren(biosTask(), strings.ToUpper(first.uuid), parent.uuid), onChildren(powerStep("power_off"), second.uuid))
 	assert.Equal(t, 1, parent.Snapshot().Boots)
 	assert.Equal(t, 2, first.Snapshot().Boots)
-	assert.Contains(t, first.lastEvent("errand_received"), "bios.factory_reset")
+	assert.Contains(t, first.lastEvent("errand_received"), "bios.apply_configuration")
+	assert.Equal(t, "Disabled", first.biosValue("LogicalProc"))
 	assert.Contains(t, parent.lastEvent("child_skipped"), parent.uuid)
 	assert.Equal(t, "power on", first.node().Power)
 	assert.Equal(t, "power off", second.node().Power)

@@ -204,9 +204,8 @@ func TestImport(t *testing.T) {
 			assert.Subset(t, s.Get(pathOf(n)).Body, test.want)
 		}
 		for cause, fields := range map[string]obj{
-			"snmp is not supported":  {"driver": "snmp", "power_interface": "snmp", "driver_info": obj{"snmp_address": "127.0.0.1"}},
-			"agent is not supported": {"driver": "manual-management", "power_interface": "agent", "driver_info": obj{}},
-			"as an administrator":    {"driver_info": obj{"content": "** Redacted - requires baremetal:node:get:driver_info permission. **"}},
+			"snmp is not supported": {"driver": "snmp", "power_interface": "snmp", "driver_info": obj{"snmp_address": "127.0.0.1"}},
+			"as an administrator":   {"driver_info": obj{"content": "** Redacted - requires baremetal:node:get:driver_info permission. **"}},
 		} {
 			assert.Contains(t, s.Expect(http.StatusBadRequest, "POST", "/unironic/import/nodes",
 				importBody(shownNode(fields))).Fault(), cause)

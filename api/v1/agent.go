@@ -31,7 +31,7 @@ func (h *Handlers) agentRoutes() []rest.Route {
 }
 
 func (h *Handlers) lookup(r *rest.Request) (any, error) {
-	request := intake.LookupRequest{NodeUUID: r.Args.Text("node_uuid"), WantsToken: r.Version >= 62}
+	request := intake.LookupRequest{NodeUUID: r.Args.Text("node_uuid"), WantsToken: r.Version >= 62, Caller: r.Caller()}
 	for _, text := range r.Args.Texts("addresses") {
 		// An agent also reports addresses that are not Ethernet's, such as InfiniBand's.
 		if address, ok := rest.ParseMAC(text); ok {

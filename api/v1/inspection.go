@@ -76,7 +76,7 @@ func (h *Handlers) continueInspection(r *rest.Request) (any, error) {
 	if r.Version < 84 {
 		return model.Object{"uuid": n.UUID}, nil
 	}
-	found, err := h.intake.Lookup(r.Ctx, intake.LookupRequest{NodeUUID: n.UUID, WantsToken: true})
+	found, err := h.intake.Lookup(r.Ctx, intake.LookupRequest{NodeUUID: n.UUID, WantsToken: true, Caller: r.Caller()})
 	if model.Refused(err, model.NotFound) {
 		// There is no boot to give a token for: the node is just discovered, or its inspection is already over.
 		found, err = h.intake.LookupWithoutBoot(n), nil

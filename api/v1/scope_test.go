@@ -31,7 +31,7 @@ func TestWhatIsOutOfScopeIsRefused(t *testing.T) {
 		"deploy":     {"ansible", "anaconda"},
 		"management": {"idrac-wsman"},
 		"network":    {"flat", "neutron", "ironic-networking"},
-		"power":      {"agent", "idrac-wsman"},
+		"power":      {"idrac-wsman"},
 		"storage":    {"cinder", "external"},
 	} {
 		field := kind + "_interface"

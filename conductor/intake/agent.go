@@ -20,6 +20,7 @@ type LookupRequest struct {
 	Addresses []string
 	// WantsToken is false for agents from before API 1.62.
 	WantsToken bool
+	Caller     model.Actor
 }
 
 // LookupResult is an agent's node and the config object of the answer, which holds the token.
@@ -38,6 +39,11 @@ func (in *Intake) Lookup(ctx context.Context, request LookupRequest) (LookupResu
 	policy, err := in.store.ConductorPolicy(ctx, node.ConductorGroup)
 	if err != nil {
 		return LookupResult{}, err
+	}
+	if request.WantsToken {
+		if err := in.admitAgent(ctx, in.settings.Under(policy), node, request.Caller); err != nil {
+			return LookupResult{}, err
+		}
 	}
 	var token, secret string
 	err = in.store.InTx(ctx, func(tx *db.Tx) error {

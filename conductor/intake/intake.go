@@ -116,7 +116,11 @@ func (in *Intake) requireInterface(ctx context.Context, tx *db.Tx, node *model.N
 	if err := requireReadable(node); err != nil {
 		return err
 	}
-	if err := in.settings.Validate(kind, node, nil); err != nil {
+	policy, err := tx.ConductorPolicy(ctx, node.ConductorGroup)
+	if err != nil {
+		return err
+	}
+	if err := in.settings.Under(policy).Validate(kind, node, nil); err != nil {
 		return invalid("%s", transition.Capitalised(err.Error()))
 	}
 	return nil

@@ -31,6 +31,9 @@ func (in *Intake) SetPower(
 		if err := in.requireInterface(ctx, tx, node, "power"); err != nil {
 			return err
 		}
+		if err := plan.CheckPowerTarget(node, target); err != nil {
+			return invalid("%s.", transition.Capitalised(err.Error()))
+		}
 		waiting, err := planToChange(ctx, tx, node)
 		if err != nil {
 			return err

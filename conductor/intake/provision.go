@@ -37,7 +37,8 @@ type ProvisionRequest struct {
 func (in *Intake) Provision(ctx context.Context, nodeID int64, request ProvisionRequest, actor model.Actor) error {
 	verb := lifecycle.Event(request.Verb)
 	if request.Runbook != nil {
-		request.RequestedSteps, request.DisableRamdisk = runbookSteps(request.Runbook), request.Runbook.DisableRamdisk
+		request.RequestedSteps = plan.RunbookSteps(request.Runbook)
+		request.DisableRamdisk = request.Runbook.DisableRamdisk
 	}
 	// A large config drive takes time, so it is built before the node is locked. Its error comes after the verb's.
 	configDrive, configDriveErr := in.storableConfigDrive(ctx, nodeID, request.ConfigDrive)
@@ -132,7 +133,7 @@ func checkVerb(ctx context.Context, tx *db.Tx, node *model.Node, request Provisi
 		return err
 	}
 	if request.Runbook != nil {
-		if err := checkApproved(request.Runbook, node); err != nil {
+		if err := plan.CheckRunbook(request.Runbook, node, false); err != nil {
 			return err
 		}
 	}
@@ -178,7 +179,11 @@ func (in *Intake) redirect(
 	ctx context.Context, tx *db.Tx, node *model.Node, verb lifecycle.Event, actor model.Actor,
 ) error {
 	if verb == lifecycle.Undeploy {
-		if err := in.settings.Validate("power", node, nil); err != nil {
+		policy, err := tx.ConductorPolicy(ctx, node.ConductorGroup)
+		if err != nil {
+			return err
+		}
+		if err := in.settings.Under(policy).Validate("power", node, nil); err != nil {
 			return invalid("Node %s cannot be undeployed: %v", node.Label(), err)
 		}
 	}

@@ -67,7 +67,7 @@ func (s Settings) ErrandPlan(
 	requested.OnChildren, requested.Children = false, nil
 	noun := "step " + requested.String()
 	if power, switches := powerSteps[requested.Name]; switches {
-		noun = power.noun
+		noun, err = power.noun, CheckPowerTarget(node, power.target)
 		if work, ends, _ = Power(node, power.target, 0); node.DisablePowerOff && ends == model.PowerOff {
 			err = errors.New("it has disable_power_off set")
 		}

@@ -39,6 +39,7 @@ const (
 	StepDropIdleAgent   = "drop_idle_agent"
 
 	StepCheckRequested    = "check_requested_steps"
+	StepLoadRunbook       = "load_runbook"
 	StepCheckImage        = "check_image"
 	StepServeImage        = "serve_image"
 	StepTakeCleanSlot     = "take_clean_slot"

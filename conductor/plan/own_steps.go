@@ -103,7 +103,7 @@ func reservedSteps(node *model.Node, plan *model.Plan, requested model.Requested
 		seconds, err := secondsIn(requested.Args, "seconds", defaultPauseSeconds)
 		return []model.Step{{Name: StepPause, Seconds: seconds}}, err
 	case "power_off":
-		return SwitchOffSequence(BootsInstance(node, plan)), nil
+		return SwitchOffSequence(BootsInstance(node, plan)), CheckPowerTarget(node, model.PowerOff)
 	case "power_on":
 		if AgentIsUp(node, plan, requested) {
 			return Named(StepSetBootDevice, StepPowerOn, StepWaitForAgent), nil

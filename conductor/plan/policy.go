@@ -53,7 +53,10 @@ func (s Settings) Replan(node *model.Node, plan *model.Plan) {
 		VerifyBMCClock: !s.VerifyBMCClock, FastTrack: !s.FastTrack, SkipAutomatedClean: !s.SkipAutomatedClean,
 	}
 	sameName := func(a, b model.Step) bool { return a.Name == b.Name }
-	if build != nil && slices.EqualFunc(plan.Steps, build(opposite, node).Steps, sameName) {
+	madeUnder := func(other Settings) bool { return slices.EqualFunc(plan.Steps, build(other, node).Steps, sameName) }
+	// The API never plans by runbook: which one applies is read when the cleaning begins.
+	withoutRunbooks := Settings{SkipAutomatedClean: s.SkipAutomatedClean}
+	if build != nil && (madeUnder(opposite) || (plan.Operation == model.OpClean && madeUnder(withoutRunbooks))) {
 		own := build(s, node)
 		plan.Purpose, plan.Steps = own.Purpose, own.Steps
 	}

@@ -17,9 +17,10 @@ func Power(node *model.Node, target model.Power, timeoutSeconds int) (plan *mode
 		model.Reboot:       {StepPowerOff, StepDropIdleAgent, StepPowerOn},
 		model.SoftReboot:   {StepShutDown, StepDropIdleAgent, StepPowerOn},
 	}[target]
-	if node.DisablePowerOff && target == model.Reboot {
+	staysOn := node.DisablePowerOff || UsesAgentPower(node)
+	if staysOn && target == model.Reboot {
 		names = []string{StepDropIdleAgent, StepRestart}
-	} else if node.DisablePowerOff && target == model.SoftReboot {
+	} else if staysOn && target == model.SoftReboot {
 		names = []string{StepDropIdleAgent, StepSoftRestart}
 	}
 	plan = &model.Plan{

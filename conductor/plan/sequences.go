@@ -67,6 +67,9 @@ func DiskSequence(node *model.Node) []model.Step {
 
 // PowerOffSequence switches a machine off, ends its boot and clears its boot override.
 func PowerOffSequence(node *model.Node) []model.Step {
+	if UsesAgentPower(node) { // The machine stays on, and so its agent must keep its token.
+		return Named(StepPowerOff)
+	}
 	return slices.Concat(Named(StepPowerOff), EndBootSequence(node), Named(StepClearOverride))
 }
 

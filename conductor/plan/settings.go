@@ -48,6 +48,7 @@ type Settings struct {
 	// EraseDisks makes automated cleaning erase whole disks and not just their metadata.
 	EraseDisks          bool
 	MaxConcurrentCleans int
+	CleaningRunbooks    CleaningRunbooks
 
 	// AgentTimeout is how long a machine may take to boot into its agent, and that agent be silent in a custom step.
 	AgentTimeout time.Duration

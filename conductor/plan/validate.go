@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"unironic/db/model"
 	"unironic/drivers"
@@ -28,6 +29,8 @@ func (s Settings) Validate(kind string, node *model.Node, ports []*model.Port) e
 	case name == agentInterface && kind == "inspect" && len(ports) == 0 && listsNICs(node):
 		// The inspection makes its ports before it boots.
 		return s.validateAgentBoot(node, []*model.Port{{PXEEnabled: true}}, kind)
+	case name == agentInterface && kind == "power":
+		return s.CheckAgentPower(node, time.Now()) // Minutes count here, so the host's clock will do.
 	case name == agentInterface && kind != "raid":
 		return s.validateAgentBoot(node, ports, kind)
 	default:

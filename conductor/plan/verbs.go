@@ -84,6 +84,9 @@ func (s Settings) AutomatedCleanPlan(node *model.Node) *model.Plan {
 	if node.AutomatedClean != nil {
 		wanted = *node.AutomatedClean
 	}
+	if wanted && s.CleaningRunbooks.applyTo(node) {
+		return &model.Plan{Operation: model.OpClean, Purpose: "the cleaning", Steps: Named(StepLoadRunbook)}
+	}
 	if !wanted || Implementation(node, "deploy") == FakeInterface {
 		return &model.Plan{Operation: model.OpClean, Purpose: "the automated cleaning"}
 	}

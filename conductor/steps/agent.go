@@ -94,7 +94,7 @@ func (r *Run) waitForAgent(ctx context.Context) (Result, error) {
 func (r *Run) shutDownAgent(ctx context.Context) (Result, error) {
 	progress := &r.Plan.Progress
 	onlySync, _ := boolean.Parse(r.Node.DriverInfo["deploy_forces_oob_reboot"])
-	onlySync = onlySync || r.Node.DisablePowerOff || plan.Implementation(r.Node, "power") == plan.FakeInterface
+	onlySync = onlySync || r.staysOn() || plan.Implementation(r.Node, "power") == plan.FakeInterface
 	state, err := r.ReadPower(ctx)
 	if err != nil || state == model.PowerOff {
 		return done, err
@@ -133,7 +133,7 @@ func (r *Run) askAgentToStop(ctx context.Context, onlySync bool) error {
 	if !onlySync {
 		return client.PowerOff(ctx)
 	}
-	if err := client.Sync(ctx); err != nil || !r.Node.DisablePowerOff {
+	if err := client.Sync(ctx); err != nil || !r.Node.DisablePowerOff || plan.UsesAgentPower(r.Node) {
 		return err
 	}
 	// The agent runs on until the machine is restarted, and must take no more commands.

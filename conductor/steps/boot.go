@@ -7,15 +7,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/pxe"
 )
-
-// fastTrackWindow is how recently an idle agent must have been heard from to be used again.
-const fastTrackWindow = 5 * time.Minute
 
 // restoreInstance boots the instance again, if the agent was booted in its place.
 func (r *Run) restoreInstance(context.Context) (Result, error) {
@@ -58,7 +54,7 @@ func (r *Run) agentIsReusable(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	silence, err := r.uptimeSince(ctx, *lastHeard, model.RoleAPI)
-	if err != nil || silence >= fastTrackWindow {
+	if err != nil || silence >= plan.FastTrackWindow {
 		return false, err
 	}
 	return r.agentIsIdle(ctx), nil
@@ -89,7 +85,10 @@ func (r *Run) dropIdleAgent(ctx context.Context) (Result, error) {
 	return expand(append(plan.EndBootSequence(r.Node), plan.Named(plan.StepClearOverride)...)...), nil
 }
 
-func (r *Run) endBoot(context.Context) (Result, error) {
+func (r *Run) endBoot(ctx context.Context) (Result, error) {
+	if err := r.keepAgentForReboot(ctx); err != nil {
+		return done, err
+	}
 	r.Effects.EndBoot = true
 	return done, nil
 }
@@ -181,6 +180,9 @@ func (r *Run) startBoot(ctx context.Context, boot *model.Boot, spec *pxe.Spec) e
 	if obstacles := r.Preparer.SecureBootObstacles(ctx, record); len(obstacles) > 0 {
 		r.warn("secure_boot_may_refuse", "The node has secure boot, so the machine will not boot unless its firmware "+
 			"was told to trust these files. "+strings.Join(obstacles, " "))
+	}
+	if err := r.keepAgentForReboot(ctx); err != nil {
+		return err
 	}
 	encoded, err := json.Marshal(record)
 	if err != nil {

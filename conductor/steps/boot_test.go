@@ -71,7 +71,7 @@ func TestBootAgent(t *testing.T) {
 			given: withIdleAgent, plan: verb("provide"), writes: eraseMetadata,
 		},
 		"but not one that was last heard from long ago": {
-			given: all(withIdleAgent, func(r *rig) { r.advance(fastTrackWindow) }), writes: rebootAgent,
+			given: all(withIdleAgent, func(r *rig) { r.advance(plan.FastTrackWindow) }), writes: rebootAgent,
 		},
 		"nor one that does not answer": {
 			given: all(withIdleAgent, func(r *rig) { r.agent.up = false }), writes: rebootAgent,

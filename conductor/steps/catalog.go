@@ -57,6 +57,7 @@ var catalog = map[string]row{
 
 	// Requested steps
 	plan.StepCheckRequested:  {(*Run).checkRequested, onMachine, plain},
+	plan.StepLoadRunbook:     {(*Run).loadRunbook, onMachine, plain},
 	plan.StepTakeCleanSlot:   {(*Run).takeCleanSlot, waiting, plain},
 	plan.StepExpandRequested: {(*Run).expandRequested, waiting, plain},
 	plan.StepHold:            {(*Run).hold, onMachine, plain},

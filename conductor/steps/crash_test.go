@@ -32,6 +32,9 @@ var scenarios = map[string]scenario{
 	"inspect with an api-call": {all(inspectsByBMC, callsOrigin), verb("inspect")},
 	"deploy a container":       {withContainer("bootc"), verb("active")},
 	"clean":                    {with(habits{keepsOverride: true}), verb("provide")},
+	"clean by runbook": {func(r *rig) {
+		r.tools.CleaningRunbooks = plan.CleaningRunbooks{ByClass: map[string]string{"": "wipe"}, IgnoreTraits: true}
+	}, verb("provide")},
 	"deploy": {
 		all(stagesSettings, wantsSecureBoot, instanceInfo("image_download_source", "local")), verb("active"),
 	},
@@ -44,6 +47,7 @@ var scenarios = map[string]scenario{
 	"service":                 {withInstance, verb("service", "deploy.polish")},
 
 	"soft reboot":  {all(withInstance, learned(model.Learned{BootDevice: "disk"})), powerTo(model.SoftReboot)},
+	"agent reboot": {withAgentPower, guardedReboot},
 	"restart":      {neverOff, powerTo(model.Reboot)},
 	"soft restart": {neverOff, powerTo(model.SoftReboot)},
 	"boot mode":    {stagesSettings, setLegacyMode},

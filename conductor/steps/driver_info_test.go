@@ -32,7 +32,7 @@ func TestIgnoredSettingsAreNamedWithoutTheirValue(t *testing.T) {
 	for key, says := range map[string]string{
 		"cleaning_network": "no port", "inspection_network": "no port", "provisioning_network": "no port",
 		"rescuing_network": "no port", "servicing_network": "no port", "fail_on_binding_failure": "no port",
-		"cleaning_runbook": "usual steps", "ipmi_terminal_port": "no console", "pxe_template": "own boot scripts",
+		"cleaning_runbook": "--cleaning-runbook-from-node", "ipmi_terminal_port": "no console", "pxe_template": "own boot scripts",
 		"config_via_removable": "no configuration disk", "config_via_floppy": "no configuration disk",
 		"vmedia_transport_protocol": "over HTTP;", "agent_verify_ca": "PEM certificate",
 		"firmware_update_unresponsive_bmc_wait": "whole number", "image_no_proxy": "image_http_proxy",

@@ -23,6 +23,7 @@ type fakeAgent struct {
 	url     string
 
 	up       bool
+	token    string
 	commands []*agentCommand
 	// params has the parameters that each write was last sent with, in JSON.
 	params map[string]string
@@ -78,6 +79,7 @@ func (a *fakeAgent) boot(device drivers.BootDevice) {
 	}
 	a.up, a.commands = true, nil
 	boot.Token = cmp.Or(boot.Token, "token-from-the-lookup")
+	a.token = boot.Token
 	boot.Agent = model.AgentSighting{URL: a.url, LastHeartbeat: new(a.store.now)}
 	a.store.report = &model.Report{Inventory: model.Object{"hostname": "seen-by-the-agent"}}
 }
@@ -100,7 +102,7 @@ func (a *fakeAgent) answer(request *http.Request) (any, error) {
 	if !a.up {
 		return nil, errSilent
 	}
-	if boot := a.store.boot; boot != nil && request.URL.Query().Get("agent_token") != boot.Token {
+	if request.URL.Query().Get("agent_token") != a.token {
 		return nil, drivers.ErrCredentials
 	}
 	if request.Method == http.MethodGet {
@@ -147,6 +149,8 @@ func (a *fakeAgent) run(fullName string, params json.RawMessage) (*agentCommand,
 		effect = func() { a.work(command, kind, name) }
 	case "power_off":
 		effect = func() { a.machine.after(shutdownTime, a.machine.stop) }
+	case "run_image":
+		effect = func() { a.machine.after(shutdownTime, a.machine.start) }
 	case "lockdown", "finalize_rescue":
 		effect = func() { a.up = false }
 	}

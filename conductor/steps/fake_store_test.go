@@ -141,3 +141,7 @@ func (s *memoryStore) ApplyReport(ctx context.Context, report model.Report, outO
 func loseLeaseAfterIntent(r *rig) { r.store.afterCommit = func() { r.leaseLost = true } }
 
 func (*memoryStore) Children(context.Context) ([]*model.Node, error) { return nil, nil }
+
+func (*memoryStore) Runbook(_ context.Context, name string) (*model.Runbook, error) {
+	return &model.Runbook{Name: name, Steps: []model.Object{{"interface": "deploy", "step": "polish"}}}, nil
+}

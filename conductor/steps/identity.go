@@ -21,6 +21,9 @@ func (r *Run) verify(ctx context.Context) (Result, error) {
 	if r.Plan.Progress.FailingSince.IsZero() {
 		r.tellIgnoredSettings("")
 	}
+	if plan.UsesAgentPower(r.Node) {
+		return done, r.checkAgentPower(ctx)
+	}
 	if _, err := r.ReadPower(ctx); err != nil {
 		return done, err
 	}
@@ -45,6 +48,11 @@ func (r *Run) checkMachine(ctx context.Context) (Result, error) {
 	if inDoubt { // The conductor compares the record with the machine before the next attempt.
 		return wait("the BMC to show that the machine is still off", r.PowerTimeout, writeRecheck,
 			"The database has gone back in time, so the machine may be in use."), nil
+	}
+	if plan.UsesAgentPower(r.Node) {
+		if err := r.checkAgentPower(ctx); err != nil || !r.hasBMC() {
+			return done, err
+		}
 	}
 	return done, r.identifyAndClaim(ctx)
 }

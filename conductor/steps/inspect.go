@@ -22,8 +22,9 @@ func (r *Run) createPorts(ctx context.Context) (_ Result, err error) {
 	return done, err
 }
 
-// DiscoveryRecord is what a machine that no node knows boots, to report itself.
-func (t *Tools) DiscoveryRecord(ctx context.Context) (pxe.Record, error) {
+// DiscoveryRecord is what a machine that no node knows boots, to report itself. An agent that stays goes on to look its
+// node up, and is let in once that has the agent power interface.
+func (t *Tools) DiscoveryRecord(ctx context.Context, stays bool) (pxe.Record, error) {
 	unknown := &model.Node{UUID: uuid.Nil.String(), Interfaces: map[string]string{"boot": "ipxe"}}
 	spec, err := t.AgentSpec(unknown, "deploy")
 	if err != nil {
@@ -34,6 +35,9 @@ func (t *Tools) DiscoveryRecord(ctx context.Context) (pxe.Record, error) {
 		return pxe.Record{}, err
 	}
 	spec.Params = append(params, spec.Params...)
+	if stays {
+		spec.Params = append(spec.Params, "ipa-api-url="+t.APIURL)
+	}
 	return t.Preparer.Freeze(ctx, spec)
 }
 

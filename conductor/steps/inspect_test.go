@@ -57,7 +57,7 @@ func TestInspect(t *testing.T) {
 func TestAnUnknownMachineBootsAnAgentThatReports(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	record, err := r.tools.DiscoveryRecord(t.Context())
+	record, err := r.tools.DiscoveryRecord(t.Context(), false)
 	require.NoError(t, err)
 	assert.Equal(t, r.digest("/ramdisk"), record.Ramdisk.SHA256)
 	assert.Contains(t, record.Params, "ipa-inspection-callback-url="+apiURL+"/v1/continue_inspection")

@@ -20,11 +20,13 @@ func (r *Run) powerOn(ctx context.Context) (Result, error) {
 
 // powerOff skips a machine that must never be off. startMachine restarts such a machine instead.
 func (r *Run) powerOff(ctx context.Context) (Result, error) {
-	if r.Node.DisablePowerOff {
+	if r.staysOn() {
 		return done, nil
 	}
 	return r.switchPower(ctx, model.PowerOff, drivers.SwitchOff, r.PowerTimeout)
 }
+
+func (r *Run) staysOn() bool { return r.Node.DisablePowerOff || plan.UsesAgentPower(r.Node) }
 
 func (r *Run) shutDown(ctx context.Context) (Result, error) {
 	return r.switchPower(ctx, model.PowerOff, drivers.ShutDown, r.SoftPowerTimeout)
@@ -35,7 +37,7 @@ func (r *Run) shutDownInstance(ctx context.Context) (Result, error) {
 	justStarted := slices.ContainsFunc(r.Plan.Steps[:r.Plan.Next], func(step model.Step) bool {
 		return step.Name == plan.StepStartMachine || step.Name == plan.StepPowerOn
 	})
-	if agentRuns := r.Node.Agent.URL != ""; agentRuns || r.Node.DisablePowerOff {
+	if agentRuns := r.Node.Agent.URL != ""; agentRuns || r.staysOn() {
 		return done, nil
 	}
 	state, err := r.ReadPower(ctx)
@@ -137,6 +139,9 @@ func (r *Run) softRestart(ctx context.Context) (Result, error) {
 
 // reset leaves no trace to look for, so a crash right after it repeats it.
 func (r *Run) reset(ctx context.Context, action drivers.PowerAction) (Result, error) {
+	if plan.UsesAgentPower(r.Node) {
+		return r.rebootThroughAgent(ctx)
+	}
 	state, err := r.ReadPower(ctx)
 	if err != nil {
 		return done, err
@@ -167,7 +172,7 @@ func (r *Run) startMachine(ctx context.Context) (Result, error) {
 		return expand(again...), err
 	}
 	start := r.powerOn
-	if r.Node.DisablePowerOff {
+	if r.staysOn() {
 		start = r.restart
 	}
 	result, err := start(ctx)
@@ -212,7 +217,11 @@ func (r *Run) askPower(ctx context.Context, action drivers.PowerAction) error {
 	if err := check(ctx); err != nil {
 		return fmt.Errorf("power %s: %w", action, err)
 	}
+	r.notePowerChange()
+	return machine.SetPower(ctx, action)
+}
+
+func (r *Run) notePowerChange() {
 	at := model.PlainTime(r.Store.Now())
 	r.edit(func(node *model.Node) { node.Learned.PowerChangedAt = at })
-	return machine.SetPower(ctx, action)
 }

@@ -27,8 +27,8 @@ func TestAnIdleAgentStaysFreshWhileTheAPIIsDown(t *testing.T) {
 		before(plan.StepExpandRequested, verb("provide"))(r)
 		require.NotNil(t, r.node.Agent.LastHeartbeat)
 		heard := *r.node.Agent.LastHeartbeat
-		wasDown(role, fastTrackWindow)(r)
-		r.advance(fastTrackWindow + 2*time.Minute)
+		wasDown(role, plan.FastTrackWindow)(r)
+		r.advance(plan.FastTrackWindow + 2*time.Minute)
 		r.node.Agent.LastHeartbeat = &heard
 		got, err := r.newRun(r.store.load()).agentIsReusable(t.Context())
 		require.NoError(t, err)

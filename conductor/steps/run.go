@@ -46,6 +46,8 @@ type Store interface {
 	ConfigDrive(ctx context.Context) (string, error)
 	// ClaimMachine stores the sighting, if any, and fails if another node has the machine in use and had it first.
 	ClaimMachine(ctx context.Context, seen *model.Sighting) error
+	// Runbook finds one by its name or UUID, or returns a NotFound refusal.
+	Runbook(ctx context.Context, ident string) (*model.Runbook, error)
 	TakeCleanSlot(ctx context.Context, slots int) (bool, error)
 	Facts(ctx context.Context, kind model.FactKind) (model.Facts, error)
 	// Report returns what the agent of the boot under way has posted, or nil.

@@ -3,6 +3,7 @@ package transition
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"unironic/conductor/lifecycle"
 	"unironic/conductor/plan"
@@ -69,7 +70,7 @@ func abortService(ctx context.Context, tx *db.Tx, node *model.Node, actor model.
 
 // Abandon frees what a plan that will not finish holds: its boot, with the agent's token, and its cleaning slot.
 func Abandon(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan) error {
-	if len(plan.Cleanup) > 0 {
+	if len(plan.Cleanup) > 0 && !keepsAgent(node, tx.Now()) {
 		if err := tx.EndBoot(ctx, node.ID); err != nil {
 			return err
 		}
@@ -78,4 +79,9 @@ func Abandon(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan)
 		return nil
 	}
 	return tx.FreeCleanSlot(ctx, node.ID)
+}
+
+// keepsAgent is for a running agent that is the only way to reach its machine.
+func keepsAgent(node *model.Node, now time.Time) bool {
+	return plan.UsesAgentPower(node) && plan.AgentIsAlive(node, now)
 }

@@ -25,8 +25,8 @@ func ApplyReport(
 	if err != nil {
 		return err
 	}
-	if node.Driver != before.Driver && maps.Equal(node.Interfaces, before.Interfaces) {
-		node.Interfaces = nil // the old type's would not fit the new one
+	if node.Driver != before.Driver { // The old type's interfaces would not fit, so only those that a rule has set stay.
+		maps.DeleteFunc(node.Interfaces, func(kind, name string) bool { return name == before.Interfaces[kind] })
 	}
 	if err := CheckEdit(ctx, tx, before, node, actor); err != nil {
 		return fmt.Errorf("the inspection rules: %w", err)

@@ -52,7 +52,7 @@ type Plan struct {
 
 	// RequestedSteps are the clean, deploy or service steps that the client named.
 	RequestedSteps []RequestedStep `json:"tasks,omitempty"`
-	// Manual tells a clean of the client's own steps from an automated one.
+	// Manual tells a clean of the client's or a runbook's steps from one of those that the agent chooses.
 	Manual         bool `json:"manual,omitempty"`
 	DisableRamdisk bool `json:"disable_ramdisk,omitempty"`
 	// Image is fixed before the machine boots, so that a later change of the node cannot alter it.
@@ -64,6 +64,8 @@ type Plan struct {
 	// Change is a change that the BMC is making, over several steps and perhaps a reboot.
 	Change         *BMCChange `json:"job,omitempty"`
 	RescuePassword string     `json:"rescue_password,omitempty"`
+	// AgentToReboot is the agent of a boot that has ended, on a machine that nothing else can restart.
+	AgentToReboot *AgentAccess `json:"agent_to_reboot,omitempty"`
 	// BeforePOST is how the machine looked right before the last power-on whose POST is waited for.
 	BeforePOST BeforePOST `json:"before_post,omitzero"`
 	// Firmware lists the images of the plan's updates. Their URLs at the boot service end with the plan.

@@ -56,6 +56,18 @@ func (c *Client) PowerOff(ctx context.Context) error {
 	return nil
 }
 
+// RebootCommand is the name under which the agent lists a Reboot.
+const RebootCommand = "run_image"
+
+// Reboot has the ramdisk flush its disks and restart the machine. Only the agent's silence tells when it has.
+func (c *Client) Reboot(ctx context.Context) (Command, error) {
+	command, err := c.send(ctx, "standby."+RebootCommand, nil, false)
+	if err != nil {
+		return Command{}, c.failed("reboot", err)
+	}
+	return command, nil
+}
+
 // Sync flushes the ramdisk's buffers to disk.
 func (c *Client) Sync(ctx context.Context) error {
 	if err := c.call(ctx, "standby.sync", nil, nil); err != nil {

@@ -56,6 +56,7 @@ var common = map[string][]string{
 var hardwareTypes = func() []HardwareType {
 	types := []HardwareType{hardware("manual-management", map[string][]string{
 		"deploy": slices.Concat(common["deploy"], []string{"noop"}), "management": {"noop", "fake"},
+		"power": {"fake", "agent"},
 	})}
 	for _, protocol := range protocols {
 		types = append(types, protocol.HardwareTypes...)

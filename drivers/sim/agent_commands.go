@@ -33,6 +33,7 @@ func commandSpecs() map[string]commandSpec {
 		"standby.get_partition_uuids":  {run: (*agent).partitionUUIDs},
 		"standby.sync":                 {run: (*agent).flushDisks},
 		"standby.power_off":            {background: true, run: (*agent).shutDown},
+		"standby.run_image":            {background: true, run: (*agent).reboot},
 		"log.collect_system_logs":      {run: (*agent).collectLogs},
 		"system.lockdown":              {run: (*agent).lockDown},
 		"rescue.finalize_rescue":       {optional: []string{"rescue_password", "hashed"}, run: (*agent).finalizeRescue},
@@ -81,12 +82,16 @@ func (a *agent) flushDisks(object) (object, error) {
 	return nil, nil
 }
 
-func (a *agent) shutDown(object) (object, error) {
+func (a *agent) shutDown(object) (object, error) { return a.halt(resetShutdown) }
+
+func (a *agent) reboot(object) (object, error) { return a.halt(resetGracefulRestart) }
+
+func (a *agent) halt(resetType string) (object, error) {
 	m := a.machine
 	// The real system takes a while to halt, so the caller gets its answer first.
 	m.rack.spawn(func() {
 		pause(a.ctx, haltTime)
-		m.during(a.ctx, func() { m.reset(resetShutdown) })
+		m.during(a.ctx, func() { m.reset(resetType) })
 	})
 	return nil, nil
 }

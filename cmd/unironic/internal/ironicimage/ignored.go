@@ -32,7 +32,7 @@ var honouredOptions = []string{
 }
 
 func honoured(name string) bool {
-	return slices.Contains(honouredOptions, name) || accessOptions[name] != "" || name == bootModeOption ||
+	return slices.Contains(honouredOptions, name) || slices.Contains(runbookOptions, name) || accessOptions[name] != "" || name == bootModeOption ||
 		interfaceOption.MatchString(name)
 }
 

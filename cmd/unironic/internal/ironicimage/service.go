@@ -106,6 +106,7 @@ func (c *Container) addBehaviour(flags map[string]string) {
 	flags["ramdisk-image-download-source"] = c.text("IRONIC_BOOT_ISO_SOURCE")
 	flags["agent-timeout"] = c.seconds(4800, "OS_CONDUCTOR__DEPLOY_CALLBACK_TIMEOUT").String()
 	flags["boot-retry-time"] = c.seconds(1200, bootRetryOption).String()
+	c.addCleaningRunbooks(flags)
 	flags["conductor-name"] = c.text("IRONIC_CONDUCTOR_HOST")
 	if c.number(0, 1<<30, "OS_DEPLOY__ERASE_DEVICES_PRIORITY") > 0 {
 		flags["erase-disks"] = "true"

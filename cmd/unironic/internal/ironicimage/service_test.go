@@ -62,6 +62,16 @@ func TestVariablesAndFilesBecomeFlags(t *testing.T) {
 				"disable-deep-image-inspection": "true", "permitted-image-formats": "raw,vmdk",
 			},
 		},
+		"cleaning by runbook": {
+			variables: []string{
+				stepSourceOption + "=hybrid", runbookOption + "=usual", runbookByClassOption + "=large:full",
+				runbookTraitsOption + "=False",
+			},
+			want: map[string]string{
+				"cleaning-step-source": "hybrid", "cleaning-runbook": "usual,large:full",
+				"cleaning-runbook-from-node": "false", "cleaning-runbook-ignore-traits": "true",
+			},
+		},
 		"IPv6 on one address": {
 			variables: []string{
 				"IRONIC_IP=2001:db8::1/64", "LISTEN_ALL_INTERFACES=False", "IRONIC_LISTEN_PORT=1",

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"unironic/conductor/plan"
 	"unironic/conductor/steps"
 	"unironic/db"
 	"unironic/db/model"
@@ -17,8 +18,9 @@ import (
 // bootRecords gives the boot service the boot records that conductors have stored.
 type bootRecords struct {
 	Store *db.Store
-	// discovery, if set, boots unknown machines into the agent.
-	discovery *steps.Tools
+	// defaultAgent, if set, boots a machine that waits for an agent of its own. With discovery, so do unknown ones.
+	defaultAgent *steps.Tools
+	discovery    bool
 }
 
 // BySecret implements pxe.Records.
@@ -34,27 +36,35 @@ func (b bootRecords) BySecret(ctx context.Context, secret string) (pxe.Record, e
 func (b bootRecords) ByMAC(ctx context.Context, mac net.HardwareAddr) (pxe.Record, error) {
 	boot, err := b.Store.BootByMAC(ctx, mac.String())
 	record, err := b.recordOf(ctx, boot, err)
-	if !errors.Is(err, pxe.ErrNoBoot) {
+	if err == nil && boot.RunsAgent && record.Method == pxe.MethodDisk { // An agent that we did not boot has no files.
+		return b.agentAfterReboot(ctx, record)
+	} else if !errors.Is(err, pxe.ErrNoBoot) {
 		return record, err
 	}
 	nodes, err := b.Store.NodesByMAC(ctx, []string{mac.String()})
 	if err != nil {
 		return pxe.Record{}, err
 	}
-	if len(nodes) > 0 {
+	if len(nodes) > 0 && b.defaultAgent != nil && plan.AwaitsAgent(nodes[0]) {
+		return b.defaultAgentRecord(ctx, true)
+	} else if len(nodes) > 0 {
 		return pxe.Record{Node: nodes[0].UUID, Method: pxe.MethodDisk}, nil
 	}
 	record, err = retainedRecord(b.Store.RetainedBootByMAC(ctx, mac.String()))
-	if errors.Is(err, pxe.ErrNoBoot) || (err == nil && !record.Method.Network()) {
-		return b.discoveryRecord(ctx)
+	switch unknown := errors.Is(err, pxe.ErrNoBoot) || (err == nil && !record.Method.Network()); {
+	case unknown && b.discovery:
+		return b.defaultAgentRecord(ctx, false)
+	case unknown:
+		return pxe.Record{}, pxe.ErrNoBoot
+	default:
+		return record, err
 	}
-	return record, err
 }
 
 // ByNode implements pxe.Records.
 func (b bootRecords) ByNode(ctx context.Context, nodeUUID string) (pxe.Record, error) {
 	if nodeUUID == uuid.Nil.String() {
-		return b.discoveryRecord(ctx)
+		return b.defaultAgentRecord(ctx, false)
 	}
 	var boot *model.Boot
 	node, err := b.Store.BareNodeByUUID(ctx, nodeUUID)
@@ -82,26 +92,38 @@ func retainedRecord(boot model.RetainedBoot, err error) (pxe.Record, error) {
 	return record, nil
 }
 
-func (b bootRecords) discoveryRecord(ctx context.Context) (pxe.Record, error) {
-	if b.discovery == nil {
+// agentAfterReboot brings the agent back on a machine that has no other way to get one.
+func (b bootRecords) agentAfterReboot(ctx context.Context, record pxe.Record) (pxe.Record, error) {
+	node, err := b.Store.NodeByUUID(ctx, record.Node)
+	if err != nil {
+		return b.recordOf(ctx, nil, err)
+	}
+	if b.defaultAgent == nil || !plan.UsesAgentPower(node) {
+		return record, nil
+	}
+	return b.defaultAgentRecord(ctx, true)
+}
+
+func (b bootRecords) defaultAgentRecord(ctx context.Context, awaited bool) (pxe.Record, error) {
+	if b.defaultAgent == nil {
 		return pxe.Record{}, pxe.ErrNoBoot
 	}
-	return b.discovery.DiscoveryRecord(ctx)
+	return b.defaultAgent.DiscoveryRecord(ctx, awaited || b.defaultAgent.FastTrack)
 }
 
 // FirmwareImage implements pxe.FirmwareImages.
 func (b bootRecords) FirmwareImage(ctx context.Context, nodeUUID, secret string) (pxe.Record, error) {
 	node, err := b.Store.BareNodeByUUID(ctx, nodeUUID)
-	var plan *model.Plan
+	var work *model.Plan
 	if err == nil {
-		plan, err = b.Store.Plan(ctx, node.ID)
+		work, err = b.Store.Plan(ctx, node.ID)
 	}
 	if errors.Is(err, model.ErrUnreadable) {
 		return pxe.Record{}, fmt.Errorf("node %s: %w: %w", nodeUUID, pxe.ErrBadRecord, err)
 	} else if err != nil && !model.Refused(err, model.NotFound) {
 		return pxe.Record{}, err
 	}
-	pin, err := steps.ServedFirmware(plan, secret)
+	pin, err := steps.ServedFirmware(work, secret)
 	if err != nil {
 		return pxe.Record{}, err
 	}

@@ -166,6 +166,7 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 		"let the agent run a partition image's own grub-install on BIOS machines")
 	flags.BoolVar(&s.EraseDisks, "erase-disks", false,
 		"have automated cleaning erase whole disks, not just their metadata")
+	registerCleaningRunbooks(flags, &s.CleaningRunbooks)
 	flags.IntVar(&s.MaxConcurrentCleans, "max-concurrent-cleans", defaults.MaxConcurrentCleans,
 		"most nodes cleaned at once; the others queue")
 	flags.DurationVar(&s.AgentTimeout, "agent-timeout", defaults.AgentTimeout,

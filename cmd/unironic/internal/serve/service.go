@@ -303,9 +303,9 @@ func (s *Service) rolesReady() error {
 }
 
 func (s *Service) startBoot(ctx context.Context, parts *errgroup.Group) error {
-	records := bootRecords{Store: s.Database.Store}
-	if s.discovery {
-		records.discovery = new(s.tools())
+	records := bootRecords{Store: s.Database.Store, discovery: s.discovery}
+	if len(s.settings.DeployKernel) > 0 {
+		records.defaultAgent = new(s.tools())
 	}
 	config := pxe.HandlerConfig{
 		Records: records, Drives: s.Database.Store, Firmware: records,
