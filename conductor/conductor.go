@@ -82,7 +82,6 @@ func Start(ctx context.Context, cfg Config) (*Conductor, error) {
 	c.running.Go(func() { c.Store.Listen(ctx, c.hear) })
 	c.running.Go(func() { c.pauses.Run(ctx) })
 	c.running.Go(func() { c.pruneRegularly(ctx) })
-	c.running.Go(func() { c.pruneRetainedBoots(ctx) })
 	c.running.Go(func() { c.complainOfOldConductors(ctx) })
 	c.running.Go(func() { c.serve(ctx, first) })
 	return c, nil
@@ -138,25 +137,20 @@ func (c *Conductor) hear(signal db.Signal) {
 }
 
 func (c *Conductor) pruneRegularly(ctx context.Context) {
-	for {
-		err := errors.Join(c.Store.PruneHistory(ctx, historyPerNode, c.HistoryRetention), c.Store.PruneRuns(ctx),
-			c.Store.PruneConductors(ctx), c.Store.PruneWriters(ctx), c.Store.PruneUptime(ctx))
+	// A short retention of media is overrun by a tenth at most.
+	pause := min(max(c.MediaRetention/10, databasePause), pruneInterval)
+	for rest := time.Duration(0); ; rest -= pause {
+		err := c.Store.PruneRetainedBoots(ctx, c.MediaRetention)
+		if rest <= 0 {
+			rest = pruneInterval
+			err = errors.Join(err, c.Store.PruneHistory(ctx, historyPerNode, c.HistoryRetention),
+				c.Store.PruneRuns(ctx), c.Store.PruneConductors(ctx), c.Store.PruneWriters(ctx),
+				c.Store.PruneUptime(ctx))
+		}
 		if err != nil && ctx.Err() == nil {
-			c.Log.Warn().Err(err).Msg("could not prune old history")
+			c.Log.Warn().Err(err).Msg("could not prune old records")
 		}
-		if !c.sleep(ctx, pruneInterval) {
-			return
-		}
-	}
-}
-
-// pruneRetainedBoots looks often enough to overrun a short retention by a tenth at most.
-func (c *Conductor) pruneRetainedBoots(ctx context.Context) {
-	for {
-		if err := c.Store.PruneRetainedBoots(ctx, c.MediaRetention); err != nil && ctx.Err() == nil {
-			c.Log.Warn().Err(err).Msg("could not end the boots of deleted nodes")
-		}
-		if !c.sleep(ctx, min(max(c.MediaRetention/10, databasePause), pruneInterval)) {
+		if !c.sleep(ctx, pause) {
 			return
 		}
 	}

@@ -102,7 +102,8 @@ func (s *Store) changeRefusals(
 			}
 			rows, err := collect(ctx, tx.conn, pgx.RowToStructByPos[before], update,
 				append([]any{node.ID, hash, name}, more...)...)
-			if isNews = len(rows) > 0 && rows[0].Refused == newsIfRefused; !isNews || rows[0].Events >= maxRefusalEvents {
+			isNews = len(rows) > 0 && rows[0].Refused == newsIfRefused
+			if !isNews || rows[0].Events >= maxRefusalEvents {
 				return err
 			}
 			return tx.Record(ctx, node, EventProvisioning, reason)

@@ -163,7 +163,8 @@ func (r *Run) replaceLostBootAtInsertion(ctx context.Context, moment bootMoment)
 		return nil, err
 	}
 	steps := r.prepareAgain(boot.RunsAgent, cause)
-	return steps[:1+slices.IndexFunc(steps, func(step model.Step) bool { return step.Name == plan.StepInsertMedia })], nil
+	insertion := slices.IndexFunc(steps, func(step model.Step) bool { return step.Name == plan.StepInsertMedia })
+	return steps[:insertion+1], nil
 }
 
 // replaceLostBootAtStart is the same for a start_machine that ends a boot sequence, and has sent nothing yet.
@@ -180,7 +181,7 @@ func (r *Run) replaceLostBootAtStart(ctx context.Context) ([]model.Step, error) 
 	if cause == "" {
 		return nil, err
 	}
-	// After a crash the machine may be on already. The wait for its agent then decides, but nothing waits for an instance.
+	// After a crash the machine may be on already. The wait for an agent then decides, but an instance has none.
 	if !boot.RunsAgent {
 		return append(plan.Named(plan.StepPowerOff), r.prepareAgain(boot.RunsAgent, cause)...), nil
 	}

@@ -101,7 +101,8 @@ func TestALostBootIsPreparedAgain(t *testing.T) {
 		"an inspection": {
 			given: all(firstBootFails, refusedAndChanged), writes: bootAgent + rebootISO, warns: again,
 			plan: func(r *rig) *model.Plan {
-				steps := append(plan.BootSequence(r.node, plan.StepPrepareAgent, false), plan.Named(plan.StepWaitForInventory)...)
+				steps := plan.BootSequence(r.node, plan.StepPrepareAgent, false)
+				steps = append(steps, plan.Named(plan.StepWaitForInventory)...)
 				return &model.Plan{Operation: model.OpInspect, Steps: steps}
 			},
 		},
@@ -119,7 +120,8 @@ func TestALostBootIsPreparedAgain(t *testing.T) {
 				}
 			}),
 			writes: bootAgent + strings.Repeat(rebootISO, maxLostBoots),
-			warns:  again + strings.Repeat(", "+again, maxLostBoots-1), fails: "timeout", problem: model.ProblemAgentSilent,
+			warns:  again + strings.Repeat(", "+again, maxLostBoots-1),
+			fails:  "timeout", problem: model.ProblemAgentSilent,
 		},
 
 		"a restart during what may be a long POST": leftAlone(bootAgent, inWait(processIsGone(bootURL, apiURL))),

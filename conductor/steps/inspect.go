@@ -59,7 +59,7 @@ func (r *Run) waitForInventory(ctx context.Context) (Result, error) {
 	problem, advice := r.explainSilence(boot, record)
 	if boot.Agent.URL != "" && problem != model.ProblemAgentTurnedAway {
 		advice = "The agent runs and sends heartbeats. A ready-made ISO must be built to inspect, with " +
-			"ipa-inspection-callback-url=" + r.APIURL + "/v1/continue_inspection."
+			"ipa-inspection-callback-url=" + r.agentAPIURL() + "/v1/continue_inspection."
 	}
 	// The report wakes the plan.
 	result := wait("the agent to send its inventory", r.AgentTimeout, time.Minute, advice)

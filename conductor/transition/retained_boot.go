@@ -11,8 +11,8 @@ import (
 	"unironic/pxe"
 )
 
-// RetainBoot keeps serving what the machine of a node that is about to be deleted may still read: a mounted ISO with its
-// config drive, or the files of an instance that boots from the network.
+// RetainBoot keeps serving what the machine of a node that is about to be deleted may still read: a mounted ISO
+// with its config drive, or the files of an instance that boots from the network.
 func RetainBoot(ctx context.Context, tx *db.Tx, node *model.Node) (retained bool, err error) {
 	boot, err := tx.LockBoot(ctx, node.ID)
 	if errors.Is(err, db.ErrNoBoot) {

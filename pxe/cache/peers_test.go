@@ -33,7 +33,8 @@ func TestPinnedBytesComeFromAPeerWhenTheOriginHasOthers(t *testing.T) {
 
 	require.NoError(t, os.WriteFile(path, []byte("second"), 0o600))
 	roots := []string{folder}
-	assert.Equal(t, "first", asking(roots, Peer{URL: gone.URL}, Peer{URL: liar}, Peer{server.URL, "key"}).content(t, pin))
+	asker := asking(roots, Peer{URL: gone.URL}, Peer{URL: liar}, Peer{server.URL, "key"})
+	assert.Equal(t, "first", asker.content(t, pin))
 
 	_, err := asking(roots, Peer{URL: gone.URL}, Peer{server.URL, "another key"}).Open(t.Context(), pin)
 	require.ErrorIs(t, err, ErrChanged)
