@@ -56,8 +56,8 @@ func (tx *Tx) CreatePort(ctx context.Context, port *model.Port) error {
 	return Ports.Insert(ctx, tx, port)
 }
 
-// CreatePortIfFree is CreatePort for an address that a machine reports, as other machines may at the same moment. If the
-// address is in use, it returns the UUID of the node that has it.
+// CreatePortIfFree is CreatePort for an address that a machine reports, as other machines may at the same moment. If
+// the address is in use, it returns the UUID of the node that has it.
 func (tx *Tx) CreatePortIfFree(ctx context.Context, port *model.Port) (owner string, err error) {
 	const find = `SELECT n.uuid::text FROM ports p JOIN nodes n ON n.id = p.node_id WHERE p.address = $1`
 	if err := exec(ctx, tx.conn, `SELECT pg_advisory_xact_lock(hashtextextended($1, 0))`, port.Address); err != nil {

@@ -37,7 +37,8 @@ func (s *Store) TurnAway(ctx context.Context, refusal model.TurnedAway, nodeIDs 
 		return err
 	}
 	update := `
-		UPDATE boots b SET turned_away = turned_away || (` + kind + ` || jsonb_build_object('cause', $4::text, 'at', now()))
+		UPDATE boots b
+		SET turned_away = turned_away || (` + kind + ` || jsonb_build_object('cause', $4::text, 'at', now()))
 		FROM nodes n WHERE n.id = $3 AND ` + untold
 	reason := apiService.Because(string(model.ProblemAgentTurnedAway), refusal.String()).As(model.Warning)
 	for _, id := range waiting {

@@ -40,6 +40,14 @@ func TestReadyMadeAgentsFindTheirNodesThoughTheyShareAMAC(t *testing.T) {
 	})
 }
 
+func TestANetworkBootInspectsANodeThatHasNoPort(t *testing.T) {
+	t.Parallel()
+	h := startNetworkSite(t, "", "").portlessHost()
+	h.set(object{"/boot_interface": "ipxe"})
+	h.run("inspect", "manageable")
+	assert.Equal(t, []string{h.MAC()}, h.portAddresses())
+}
+
 func TestATimeoutSaysThatTheAgentWasTurnedAway(t *testing.T) {
 	t.Parallel()
 	s := startSite(t, "--agent-timeout", "1s")

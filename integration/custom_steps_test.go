@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -73,6 +74,16 @@ func TestInstallCoreOSGetsTheNodeAsIronicSendsIt(t *testing.T) {
 	assert.Subset(t, port, object{"node_id": sent["id"], "node_uuid": h.uuid, "pxe_enabled": true})
 }
 
+// rowVersion changes with each write of the node's row.
+func (h *host) rowVersion() (version string) {
+	conn, err := pgx.Connect(h.t.Context(), h.databaseURL)
+	require.NoError(h.t, err)
+	defer conn.Close(h.t.Context())
+	const query = `SELECT xmin::text FROM nodes WHERE uuid = $1`
+	require.NoError(h.t, conn.QueryRow(h.t.Context(), query, h.uuid).Scan(&version))
+	return version
+}
+
 func TestACustomStepLastsWhileItsAgentHeartbeats(t *testing.T) {
 	t.Parallel()
 	const silenceAllowed = 10 * time.Second
@@ -84,10 +95,12 @@ func TestACustomStepLastsWhileItsAgentHeartbeats(t *testing.T) {
 		h.fault(sim.Faults{HangingStep: sim.StartAssistedInstall})
 		h.ask("active", customDeploy(sim.StartAssistedInstall))
 		begun := h.awaitMachine(func(machine sim.Snapshot) bool { return len(machine.Steps) > 0 })
+		version := h.rowVersion()
 		h.awaitMachine(func(machine sim.Snapshot) bool {
 			return !machine.PoweredOn || machine.Heartbeats > begun.Heartbeats+int(silenceAllowed.Seconds())+1
 		})
 		require.Equal(t, "wait call-back", h.node().State, h.node().LastError)
+		assert.Equal(t, version, h.rowVersion(), "heartbeats leave the node's wide row alone")
 		return h
 	}
 	t.Run("until it is undeployed", func(t *testing.T) {

@@ -60,8 +60,8 @@ func (in *Intake) nodesOfAgent(ctx context.Context, addresses []string) ([]*mode
 	return match.owners, err
 }
 
-// nodesOfReport returns the nodes that an inventory may be for. Where the ports do not decide, the serial number and the
-// BMC's address do.
+// nodesOfReport returns the nodes that an inventory may be for. Where the ports do not decide, the serial number and
+// the BMC's address do.
 func (in *Intake) nodesOfReport(ctx context.Context, report inspection.Report, match portMatch) ([]*model.Node, error) {
 	if match.best != nil {
 		return []*model.Node{match.best}, nil
@@ -77,7 +77,7 @@ func (in *Intake) nodesOfReport(ctx context.Context, report inspection.Report, m
 	hasPort := func(node *model.Node) bool {
 		return slices.ContainsFunc(match.owners, func(owner *model.Node) bool { return owner.ID == node.ID })
 	}
-	// With discovery, machines report that no node knows, and many boards have the same placeholder for a serial number.
+	// With discovery, unknown machines report too, and many boards have the same placeholder for a serial number.
 	serialSuffices := !in.discovery || len(match.owners) > 0
 	nodes := slices.Concat(match.owners, slices.DeleteFunc(inspecting, func(node *model.Node) bool {
 		return hasPort(node) || !hasBMC(node) && (!serialSuffices || !hasSerial(node))

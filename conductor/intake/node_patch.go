@@ -64,7 +64,8 @@ func (p NodePatch) applyTo(ctx context.Context, scope catalog.Scope, node *model
 		return model.Text(node.InstanceInfo, key) == model.Text(before.InstanceInfo, key)
 	}
 	image := &node.Learned.Image
-	image.OwnType, image.OwnURL = image.OwnType && kept("image_type") && !p.SetsImageType, image.OwnURL && kept("image_url")
+	image.OwnType = image.OwnType && kept("image_type") && !p.SetsImageType
+	image.OwnURL = image.OwnURL && kept("image_url")
 	if changed["chassis_uuid"] {
 		if err := checkChassis(ctx, scope, node); err != nil {
 			return err

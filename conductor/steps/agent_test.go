@@ -168,7 +168,8 @@ func TestRunAgentStep(t *testing.T) {
 			writes: once, takes: 20 * time.Minute,
 		},
 		"but not for good": {
-			given:  all(ready, agentTakes(time.Hour), func(r *rig) { r.after(time.Minute, func() { r.agent.up = false }) }),
+			given: all(ready, agentTakes(time.Hour),
+				func(r *rig) { r.after(time.Minute, func() { r.agent.up = false }) }),
 			writes: once, fails: "does not answer either", problem: model.ProblemTimeout,
 		},
 		"an agent that is heard and cannot be reached fails it": {

@@ -52,7 +52,8 @@ func (a *agent) installCoreOS(args object) error {
 	return a.installSystem(written, field[string](instance, "image_source"))
 }
 
-// startAssistedInstall reads nothing of the node itself. Faults.HangingStep has it wait for a person, as the real one does.
+// startAssistedInstall reads nothing of the node itself. Faults.HangingStep has it wait for a person, as the real
+// one does.
 func (a *agent) startAssistedInstall(args object) error {
 	if err := (commandSpec{}).checkParams(StartAssistedInstall, args); err != nil {
 		return err

@@ -38,7 +38,8 @@ func Command() *cobra.Command {
 			for _, named := range agentSteps {
 				kind, name, _ := strings.Cut(named, ".")
 				step := sim.Step{Kind: sim.StepKind(kind), Name: name, Abortable: true}
-				if name == "" || !slices.Contains([]sim.StepKind{sim.CleanStep, sim.DeployStep, sim.ServiceStep}, step.Kind) {
+				kinds := []sim.StepKind{sim.CleanStep, sim.DeployStep, sim.ServiceStep}
+				if name == "" || !slices.Contains(kinds, step.Kind) {
 					return fmt.Errorf("--agent-steps: %q is not clean.NAME, deploy.NAME or service.NAME", named)
 				}
 				config.Agent.Steps = append(config.Agent.Steps, step)
