@@ -20,9 +20,9 @@ func TestBootReachesAKernelWithOurParameters(t *testing.T) {
 		{bootInterface: "pxe"},
 		{bootInterface: "pxe", bios: true},
 		{bootInterface: "pxe", secureBoot: true},
+		{bootInterface: "http", secureBoot: true},
 		{bootInterface: virtualMedia, aarch64: true, secureBoot: true},
 		{bootInterface: "pxe", aarch64: true, secureBoot: true},
-		{bootInterface: "pxe", aarch64: true},
 		{bootInterface: "ipxe", ipv6: true},
 		{bootInterface: "pxe", ipv6: true},
 	} {

@@ -89,10 +89,10 @@ func buildNetwork() error {
 	return nil
 }
 
-// startSiteDHCP hands out IPv4 addresses, and knows nothing of booting.
-func startSiteDHCP(t *testing.T) {
+// startSiteDHCP hands out IPv4 addresses, and names no boot file.
+func startSiteDHCP(t *testing.T, more ...string) {
 	t.Helper()
-	startDnsmasq(t, "--dhcp-range=192.0.2.100,192.0.2.199", "--dhcp-option=option:router")
+	startDnsmasq(t, append(more, "--dhcp-range=192.0.2.100,192.0.2.199", "--dhcp-option=option:router")...)
 }
 
 // startDnsmasq runs it as another host on the bridge.

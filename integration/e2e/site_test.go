@@ -110,7 +110,11 @@ func newSite(t *testing.T, ramdisk string, how setup) site {
 // startNetwork starts the site's DHCP server, and returns the flags that put unironic on its network.
 func startNetwork(t *testing.T, how setup) []string {
 	t.Helper()
-	if !how.ipv6 {
+	if how.bootInterface == "pxe" && (how.secureBoot || how.aarch64) {
+		// These machines get GRUB, which reads the next-server from the lease and not from proxy DHCP.
+		startSiteDHCP(t, "--dhcp-boot=,,"+serverIP)
+		return overIPv4()
+	} else if !how.ipv6 {
 		startSiteDHCP(t)
 		return overIPv4()
 	}
