@@ -60,11 +60,12 @@ func (in *Intake) Lookup(ctx context.Context, request LookupRequest) (LookupResu
 		}
 		return nil
 	})
-	if errors.Is(err, db.ErrNoBoot) && request.NodeUUID == "" {
+	switch {
+	case errors.Is(err, db.ErrNoBoot) && request.NodeUUID == "":
 		return LookupResult{}, in.refuseUnexpected(ctx, model.AgentLookup, request.Addresses, node)
-	} else if errors.Is(err, db.ErrNoBoot) {
+	case errors.Is(err, db.ErrNoBoot):
 		return LookupResult{}, notFound("No node is waiting for this agent.")
-	} else if err != nil {
+	case err != nil:
 		return LookupResult{}, err
 	}
 	// The token is handed out only once, so the answer must go out even if the milestone cannot be stored.
