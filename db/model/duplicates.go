@@ -34,11 +34,10 @@ func OneMachine(nodes []*Node, macs map[int64][]string) bool {
 	for i, node := range nodes {
 		newAddress := true
 		for _, earlier := range nodes[:i] {
+			related := node.IsChildOf(earlier) || earlier.IsChildOf(node) // A card may report its host's UUID.
 			if node.SameAddress(earlier) || earlier.SameAddress(node) {
 				newAddress = false
-			} else if node.IsChildOf(earlier) || earlier.IsChildOf(node) { // A card may report its host's UUID.
-				return false
-			} else if !mayBeOne(node, earlier, macs[node.ID], macs[earlier.ID]) {
+			} else if related || !mayBeOne(node, earlier, macs[node.ID], macs[earlier.ID]) {
 				return false
 			}
 		}
