@@ -58,7 +58,7 @@ func TestNetworkBootCleansAndDeploys(t *testing.T) {
 		}})
 		h.run("rebuild", "active", object{"configdrive": object{}})
 		line := h.awaitMachine(func(machine sim.Snapshot) bool { return machine.KernelLine != "" }).KernelLine
-		want := "root=/dev/ram0 text nofb vga=normal mine=1"
+		want := `BOOTIF=01-\S+ root=/dev/ram0 text nofb vga=normal mine=1`
 		if w.boot == "redfish-https" {
 			want = "root=/dev/ram0 text mine=1"
 		}

@@ -209,18 +209,20 @@ func networkParams(record Record, in dialect, mac net.HardwareAddr) ([]string, e
 	if err := checkNetworkParams(params, in == dialectIPXE); err != nil {
 		return nil, err
 	}
-	if _, given := paramValue(params, "BOOTIF"); !given && !record.Instance {
-		params = append(bootInterface(in, mac), params...)
+	if _, given := paramValue(params, "BOOTIF"); !given {
+		params = append(bootInterface(record, in, mac), params...)
 	}
 	return params, nil
 }
 
-// bootInterface tells the agent which card has booted, in the form that it has under Ironic.
-func bootInterface(in dialect, mac net.HardwareAddr) []string {
+// bootInterface tells the ramdisk which card has booted. The agent gets the form that it has under Ironic. An instance
+// gets that of pxelinux, by which an initramfs picks the card to configure.
+func bootInterface(record Record, in dialect, mac net.HardwareAddr) []string {
+	withColons := in == dialectIPXE && !record.Instance
 	switch {
-	case in == dialectIPXE && mac == nil:
+	case withColons && mac == nil:
 		return []string{"BOOTIF=${mac}"}
-	case in == dialectIPXE:
+	case withColons:
 		return []string{"BOOTIF=" + mac.String()}
 	case mac == nil:
 		return nil

@@ -139,8 +139,7 @@ func (s Settings) completeSpec(spec pxe.Spec, node *model.Node, kernelLine strin
 		spec.Bootloader = cmp.Or(spec.Bootloader, model.Text(node.DriverInfo, "bootloader"),
 			s.Bootloader.pick(spec.Arch))
 	}
-	// It labels the ISO config-2, and an instance would take that for its config drive.
-	if spec.Method == pxe.MethodISO && !spec.Instance && len(node.NetworkData) > 0 {
+	if spec.Method == pxe.MethodISO && len(node.NetworkData) > 0 {
 		if spec.NetworkData, err = json.Marshal(node.NetworkData); err != nil {
 			return spec, fmt.Errorf("network_data: %w", err)
 		}

@@ -48,5 +48,5 @@ func (s Settings) ImageRequest(node *model.Node) (ImageRequest, error) {
 	}
 	_, proxyErr := ImageProxiesOf(node)
 	_, layoutErr := s.PartitionLayout(node)
-	return image, cmp.Or(proxyErr, checkNoProxy(node), layoutErr)
+	return image, cmp.Or(proxyErr, layoutErr)
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"strings"
 
 	"unironic/db/model"
@@ -20,22 +21,33 @@ func (s Settings) agentKernelLine(node *model.Node, spec pxe.Spec) string {
 	}
 }
 
-// instanceKernelLine is the kernel line of a ramdisk deploy. As in Ironic, an ISO has no kernel_append_params.
+// instanceKernelLine is the kernel line of a ramdisk deploy. Ironic's ISO has only ramdisk_kernel_arguments. Ours falls
+// back on the node's own kernel_append_params, which may be all that gives the machine an address.
 func (s Settings) instanceKernelLine(node *model.Node, spec pxe.Spec) string {
-	line := "root=/dev/ram0 text "
+	const fixed = "root=/dev/ram0 text "
+	arguments := model.Text(node.InstanceInfo, "ramdisk_kernel_arguments")
 	if spec.Method.Network() {
-		line += s.appendParams(node) + " "
+		return fixed + s.appendParams(node) + " " + arguments
 	}
-	return line + model.Text(node.InstanceInfo, "ramdisk_kernel_arguments")
+	own, _ := s.nodeParams(node)
+	return fixed + cmp.Or(arguments, own)
 }
 
-// appendParams is kernel_append_params. An empty value counts: it drops the service's parameters.
+// appendParams is the node's kernel_append_params, or else the service's.
 func (s Settings) appendParams(node *model.Node) string {
+	if own, given := s.nodeParams(node); given {
+		return own
+	}
+	return s.KernelParams
+}
+
+// nodeParams reads kernel_append_params. An empty value counts as given.
+func (s Settings) nodeParams(node *model.Node) (params string, given bool) {
 	const key = "kernel_append_params"
 	for _, holder := range []model.Object{node.InstanceInfo, node.DriverInfo} {
 		if _, isText := holder[key].(string); isText {
-			return strings.ReplaceAll(model.Text(holder, key), "%default%", s.KernelParams)
+			return strings.ReplaceAll(model.Text(holder, key), "%default%", s.KernelParams), true
 		}
 	}
-	return s.KernelParams
+	return "", false
 }

@@ -10,7 +10,7 @@ import (
 	"unironic/db/model"
 )
 
-func TestKernelLinesAreIronics(t *testing.T) {
+func TestKernelLines(t *testing.T) {
 	t.Parallel()
 	const iso, fixed, ram = "redfish-virtual-media", "selinux=0 troubleshoot=0 text", "root=/dev/ram0 text"
 	const key, own = "kernel_append_params", "ramdisk_kernel_arguments"
@@ -28,7 +28,8 @@ func TestKernelLinesAreIronics(t *testing.T) {
 		"both, in order":    {"pxe", "bios", model.Object{key: "a %default%"}, model.Object{own: "own"}, fixed + " a site", ram + " a site own"},
 		"the instance wins": {"ipxe", "uefi", model.Object{key: "a"}, model.Object{key: "b"}, fixed + " b", ram + " b"},
 		"empty counts":      {"ipxe", "uefi", model.Object{key: "a"}, model.Object{key: ""}, fixed, ram},
-		"null does not":     {iso, "uefi", model.Object{key: "a"}, model.Object{key: nil}, "a", ram},
+		"null does not":     {iso, "uefi", model.Object{key: "a"}, model.Object{key: nil}, "a", ram + " a"},
+		"an ISO has one":    {iso, "uefi", model.Object{key: "a"}, model.Object{own: "own"}, "a", ram + " own"},
 	} {
 		node := &model.Node{
 			Interfaces: map[string]string{"boot": test.boot}, BootMode: test.mode, DriverInfo: test.driver,
@@ -41,7 +42,7 @@ func TestKernelLinesAreIronics(t *testing.T) {
 		instance, err := settings.InstanceSpec(node)
 		require.NoError(t, err, name)
 		assert.Equal(t, test.ownGets, strings.Join(instance.Params, " "), name)
-		assert.Empty(t, instance.NetworkData, name)
+		assert.Equal(t, test.boot == iso, len(instance.NetworkData) > 0, name)
 	}
 }
 

@@ -28,6 +28,8 @@ func IronicObjects(kind string, node *model.Node) error {
 	case name == directInterface && IsHTTP(model.Text(node.InstanceInfo, "image_source")) &&
 		has("image_os_hash_algo") != has("image_os_hash_value"):
 		return errors.New("instance_info needs both image_os_hash_algo and image_os_hash_value, or neither")
+	case name == directInterface && checkNoProxy(node) != nil:
+		return checkNoProxy(node)
 	case name == RamdiskInterface || BootStyleOf(node).Method.Network():
 		return cmp.Or(checkCapabilities(node), checkOneImage(node))
 	default:

@@ -36,8 +36,11 @@ func TestTheHostsThatNeedNoProxy(t *testing.T) {
 		`''`: true, `null`: true, `'a.example, .b.example:8080,192.0.2.1,'`: true, `'::1'`: true,
 		`'*.example'`: false, `'192.0.2.0/24'`: false, `'a..b'`: false, `'-a'`: false, `['a']`: false,
 	} {
-		_, err := service.ImageRequest(newNode(driverInfo(`'image_no_proxy': ` + list)))
+		node := newNode(driverInfo(`'image_no_proxy': ` + list))
+		err := IronicObjects("deploy", node)
 		assert.Equal(t, valid, err == nil, "%s: %v", list, err)
+		_, err = service.ImageRequest(node)
+		assert.NoError(t, err, "%s keeps no deploy from going on", list)
 	}
 }
 

@@ -97,6 +97,10 @@ func TestBootALiveISO(t *testing.T) {
 		withDrive = "insert cdrom, insert disk, boot cdrom always, power on"
 		asObject  = `{"user_data": "hello"}`
 	)
+	withNetworkData := func(r *rig) {
+		r.node.Interfaces["deploy"], r.node.NetworkData = "ramdisk", model.Object{"links": []any{}}
+		r.node.InstanceInfo = model.Object{"kernel": r.origin + "/kernel", "ramdisk": r.origin + "/ramdisk"}
+	}
 	driveIsAttached := func(t *testing.T, r *rig) {
 		assert.Contains(t, string(r.bootRecord().ConfigDrive), "hello")
 		assert.Equal(t, r.bootRecord().ConfigDriveURL(bootURL), r.bmc.media[drivers.MediaDisk])
@@ -111,6 +115,15 @@ func TestBootALiveISO(t *testing.T) {
 		},
 		"with a config drive": {
 			given: all(withLiveISO, withConfigDrive(asObject)), writes: withDrive, then: driveIsAttached,
+		},
+		"network_data goes on a generated ISO": {
+			given: withNetworkData, writes: plain,
+			then: func(t *testing.T, r *rig) { assert.JSONEq(t, `{"links": []}`, string(r.bootRecord().NetworkData)) },
+		},
+		"but does not hide a config drive": {
+			given: all(withNetworkData, withConfigDrive(asObject)), writes: withDrive,
+			warns: "network_data_not_attached",
+			then:  func(t *testing.T, r *rig) { assert.Empty(t, r.bootRecord().NetworkData) },
 		},
 		"with one from a URL": {
 			given: all(withLiveISO, withConfigDrive("ORIGIN/drive"), func(r *rig) {

@@ -45,6 +45,12 @@ func TestBootc(t *testing.T) {
 			given:  all(withContainer("autodetect"), instanceInfo("image_pull_secret", encode("me:secret"))),
 			writes: writes, then: sent,
 		},
+		"the agent's failure does not repeat the pull secret": {
+			given: all(withContainer("bootc"), agentFails("execute_bootc_install",
+				"bad step {'oci_pull_secret': '"+encode(encode("me:secret"))+"'}, bad auth "+encode("me:secret"))),
+			writes: bootAgent + ", agent execute_bootc_install", problem: model.ProblemAgentFailed,
+			fails: "{'oci_pull_secret': '******'}, bad auth ******",
+		},
 		"direct does not install a container": {given: withContainer("direct"), fails: "set deploy_interface to bootc"},
 		"bootc does not write a disk image": {
 			given: withOCIImage("bootc", ocitest.Image{Data: []byte("x")}), fails: "is a disk image",

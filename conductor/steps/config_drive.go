@@ -54,6 +54,12 @@ func (r *Run) configDrive(ctx context.Context) (string, error) {
 func (r *Run) attachConfigDrive(ctx context.Context, boot *model.Boot, record *pxe.Record) error {
 	image, err := r.instanceConfigDrive(ctx)
 	budget.From(ctx).ShrinkTo(int64(cap(image)))
+	// With network_data the ISO is labelled config-2 too, and the instance might read it in place of the drive.
+	if len(image) > 0 && len(record.NetworkData) > 0 {
+		record.NetworkData = nil
+		r.warn("network_data_not_attached", "The node's network_data is left off the ISO, where it could hide the "+
+			"config drive. If the machine needs it, put it in the config drive.")
+	}
 	if len(image) > maxDriveInRecord {
 		boot.LargeConfigDrive, record.LargeConfigDriveSize = image, int64(len(image))
 	} else {
