@@ -33,6 +33,10 @@ func (r *runner) Processes(ctx context.Context, since time.Time) ([]model.Proces
 	return r.store().Processes(ctx, since, r.Now())
 }
 
+func (r *runner) OldBootServiceMayRun(ctx context.Context) (bool, error) {
+	return r.store().OldBootServiceMayRun(ctx)
+}
+
 func (r *runner) Checkpoint(ctx context.Context) error {
 	return r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, _ *model.Node) error {
 		return tx.SavePlan(ctx, r.lease, r.plan)

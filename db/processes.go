@@ -39,3 +39,12 @@ func (s *Store) Peers(ctx context.Context, except string) ([]model.Peer, error) 
 	peers, err := collect(ctx, s.pool, scan, list, except, goneAfter)
 	return slices.DeleteFunc(peers, func(peer model.Peer) bool { return peer.Key == "" }), err
 }
+
+// OldBootServiceMayRun reports whether a boot service of release 00c43e1 may answer. Such a one announces nothing.
+func (s *Store) OldBootServiceMayRun(ctx context.Context) (may bool, err error) {
+	const query = `
+		SELECT NOT EXISTS (SELECT FROM uptime WHERE peer_url <> '')
+			OR EXISTS (SELECT FROM conductors WHERE expires_at > now() AND NOT leaves_newer_plans)`
+	err = s.pool.QueryRow(ctx, query).Scan(&may)
+	return may, translate(err)
+}

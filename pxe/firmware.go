@@ -39,9 +39,9 @@ func FirmwareFileName(origin string) string {
 	return name[max(len(name)-maxFirmwareName, 0):]
 }
 
-// FirmwareURL is where a BMC finds our copy of the image at origin.
+// FirmwareURL is where a BMC finds our copy of the image at origin. base is from SecretBase.
 func FirmwareURL(base, nodeUUID, secret, origin string) string {
-	return strings.Join([]string{strings.TrimRight(base, "/"), publicFolder, firmwareFolder, nodeUUID, secret,
+	return strings.Join([]string{strings.TrimRight(base, "/"), firmwareFolder, nodeUUID, secret,
 		FirmwareFileName(origin)}, "/")
 }
 

@@ -111,7 +111,7 @@ func TestReadyMadeFilesAreUntouchedAndEndWithTheBoot(t *testing.T) {
 	})
 	record.ConfigDrive = []byte("drive")
 	r.records.change(func() { r.records.byMAC[testMAC] = record })
-	assert.Regexp(t, `^http://host/redfish/media/[0-9a-f]{32}/boot\.iso$`, record.ISOURL("http://host"))
+	assert.Regexp(t, `^http://host/media/[0-9a-f]{32}/boot\.iso$`, record.ISOURL("http://host"))
 	assert.Equal(t, originFiles["/live.iso"], r.get(record.ISOURL(r.url)))
 	assert.Equal(t, "a disk image", r.get(record.ImageURL(r.url)))
 	assert.Equal(t, "drive", r.get(record.ConfigDriveURL(r.url)))

@@ -94,6 +94,8 @@ type Record struct {
 	PreparedAt time.Time `json:"prepared_at,omitzero"`
 	MediaURL   string    `json:"media_url,omitempty"`
 	APIURL     string    `json:"api_url,omitempty"`
+	// UnderRedfish is false of a boot whose URLs have the form of release 00c43e1.
+	UnderRedfish bool `json:"under_redfish,omitempty"`
 
 	// Refused maps each file that was refused, and not served since, to the cause. It is stored beside the record.
 	Refused map[string]string `json:"-"`
@@ -172,7 +174,15 @@ func (r Record) ImageURL(base string) string { return r.mediaURL(base, imageName
 func (r Record) ConfigDriveURL(base string) string { return r.mediaURL(base, configDriveName) }
 
 func (r Record) mediaURL(base, name string) string {
-	return strings.Join([]string{strings.TrimRight(base, "/"), publicFolder, mediaFolder, r.Secret, name}, "/")
+	return strings.Join([]string{SecretBase(base, r.UnderRedfish), mediaFolder, r.Secret, name}, "/")
+}
+
+// SecretBase is what the secret paths follow, given the boot server's advertised URL.
+func SecretBase(base string, underRedfish bool) string {
+	if base = strings.TrimRight(base, "/"); underRedfish {
+		return base + "/" + publicFolder
+	}
+	return base
 }
 
 // IsConfigDriveURL reports whether any process, at whatever address, may have handed the URL out as a config drive.

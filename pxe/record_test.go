@@ -41,6 +41,8 @@ func TestAddingAnImageKeepsTheFieldsOfANewerRelease(t *testing.T) {
 func TestTheISOIsOursUnlessItHasAnOrigin(t *testing.T) {
 	t.Parallel()
 	record := Record{Secret: "s"}
+	assert.Equal(t, "http://boot.example/media/s/boot.iso", record.ISOURL("http://boot.example/"))
+	record.UnderRedfish = true
 	assert.Equal(t, "http://boot.example/redfish/media/s/boot.iso", record.ISOURL("http://boot.example/"))
 	record.OriginISO = "http://images.example/live.iso"
 	assert.Equal(t, record.OriginISO, record.ISOURL("http://boot.example/"))

@@ -69,6 +69,8 @@ func (s *memoryStore) Processes(_ context.Context, since time.Time) ([]model.Pro
 	return slices.DeleteFunc(slices.Clone(s.processes), wasGone), nil
 }
 
+func (*memoryStore) OldBootServiceMayRun(context.Context) (bool, error) { return false, nil }
+
 func (s *memoryStore) CheckLease(context.Context) error {
 	if s.leaseLost {
 		return errLeaseLost

@@ -22,8 +22,12 @@ func (r *Run) updateFirmware(ctx context.Context) (Result, error) {
 		component = ""
 	}
 	image := r.firmwareImage(step.URL)
+	url, err := r.firmwareURL(ctx, image)
+	if err != nil {
+		return done, err
+	}
 	ask := func(machine drivers.Firmware) (drivers.Receipt, error) {
-		return machine.UpdateFirmware(ctx, component, r.firmwareURL(image))
+		return machine.UpdateFirmware(ctx, component, url)
 	}
 	if image.Push {
 		file, err := r.Cache.Open(ctx, FirmwarePin(image))

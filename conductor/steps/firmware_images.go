@@ -47,11 +47,12 @@ func (r *Run) firmwareImage(url string) model.FirmwareImage {
 }
 
 // firmwareURL is what the BMC is to fetch.
-func (r *Run) firmwareURL(image model.FirmwareImage) string {
+func (r *Run) firmwareURL(ctx context.Context, image model.FirmwareImage) (string, error) {
 	if image.Secret == "" {
-		return image.URL
+		return image.URL, nil
 	}
-	return pxe.FirmwareURL(r.externalURL(), r.Node.UUID, image.Secret, image.URL)
+	old, err := r.Store.OldBootServiceMayRun(ctx)
+	return pxe.FirmwareURL(pxe.SecretBase(r.externalURL(), !old), r.Node.UUID, image.Secret, image.URL), err
 }
 
 // fetchUncheckedFirmware is for a plan that an earlier release made, which has checked nothing yet.

@@ -36,6 +36,8 @@ type Store interface {
 	Outages(ctx context.Context, since time.Time, roles ...model.Role) (model.Outages, error)
 	// Processes lists those that have run since then.
 	Processes(ctx context.Context, since time.Time) ([]model.ProcessStatus, error)
+	// OldBootServiceMayRun is true during an upgrade from a release that does not serve the paths under /redfish.
+	OldBootServiceMayRun(ctx context.Context) (bool, error)
 	// Checkpoint commits the plan as it is now.
 	Checkpoint(ctx context.Context) error
 	// Boot returns nil if the node has no boot under way.
