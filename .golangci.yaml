@@ -148,7 +148,7 @@ linters:
         integration:
           list-mode: lax
           files: ["${base-path}/integration/**"]
-          allow: [unironic/db/dbtest, unironic/drivers/sim, unironic/integration, unironic/pxe/oci/ocitest]
+          allow: [unironic/db/dbtest, unironic/drivers/sim, unironic/integration, unironic/pxe/oci/ocitest, unironic/pxe/pxetest]
           deny: *our-other-packages
         product:
           list-mode: lax

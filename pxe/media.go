@@ -154,7 +154,7 @@ func (m media) layOut(ctx context.Context, record Record, d *download) (*iso.Ima
 		}
 		file, err := m.cache.Open(ctx, *want.pin)
 		if errors.Is(err, fs.ErrNotExist) && want.local != nil && want.pin.URL == "" {
-			file, err = m.openInstalled(ctx, want.path, want.local, *want.pin)
+			file, err = m.openInstalled(ctx, record, want.path, want.local, *want.pin)
 		}
 		if err != nil {
 			return nil, err
@@ -165,19 +165,22 @@ func (m media) layOut(ctx context.Context, record Record, d *download) (*iso.Ima
 	return iso.New(volume)
 }
 
-// openInstalled opens this host's own copy of a loader that another host pinned.
+// openInstalled opens this host's own copy of a pinned loader that no cache has.
 func (m media) openInstalled(
-	ctx context.Context, path string, store func() (*cache.Pin, error), pin cache.Pin,
+	ctx context.Context, record Record, path string, store func() (*cache.Pin, error), pin cache.Pin,
 ) (*os.File, error) {
 	local, err := store()
 	if err != nil {
 		return nil, err
 	}
-	if local.SHA256 != pin.SHA256 {
+	// An instance's boot cannot be prepared again, and outlives upgrades of shim and GRUB. An image of the same size
+	// moves nothing on the ISO.
+	mayDiffer := record.Instance && path == isoESP && local.Size == pin.Size
+	if local.SHA256 != pin.SHA256 && !mayDiffer {
 		return nil, fmt.Errorf("%s: %w: install the same version of the boot loaders on every host",
 			path, cache.ErrChanged)
 	}
-	return m.cache.Open(ctx, pin)
+	return m.cache.Open(ctx, *local)
 }
 
 // splitMediaPath takes /media/SECRET/NAME apart.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/singleflight"
+
 	"unironic/pxe/cache"
 	"unironic/pxe/efi"
 )
@@ -126,22 +128,56 @@ func (ls loaders) chainForCD(arch string) (grubChain, error) {
 	}
 	chain, found := ls.chain(a, grubsForCD)
 	if !found {
-		return chain, fmt.Errorf("a UEFI ISO needs a boot loader image, and there is no GRUB for %s to build one from: "+
-			"%s; or %s", arch, a.remedy(), instead)
+		return chain, fmt.Errorf("a UEFI ISO needs a boot loader image, and there is no GRUB for %s "+
+			"to build one from: %s; or %s", arch, a.remedy(), instead)
 	}
 	for _, path := range chain.paths() {
-		if info, err := os.Stat(path); err == nil && info.Size() == 0 {
+		file, size, err := openLoader(func() (string, error) { return path, nil })
+		if err != nil { // Red Hat's are only for root, and copies keep that mode.
+			return chain, fmt.Errorf("read a boot loader: %w", err)
+		}
+		made := efi.Identify(file).Arch
+		_ = file.Close() // Nothing was written.
+		if size == 0 {
 			return chain, fmt.Errorf("the boot loader %s is empty", path)
 		}
-		if made := identifyFile(path).Arch; made != "" && made != arch {
+		if made != "" && made != arch {
 			return chain, fmt.Errorf("the boot loader %s is for %s, not for %s: %s", path, made, arch, a.remedy())
 		}
 	}
 	return chain, nil
 }
 
+// BootImageDiffers reports whether a record pins a built UEFI boot image, and this host's loaders give another.
+func (p *Preparer) BootImageDiffers(record Record) bool {
+	if record.Bootloader == nil || record.Bootloader.URL != "" {
+		return false
+	}
+	current, err := p.loaders.storeBootImage(p.cache, record.Arch)
+	return err == nil && current.SHA256 != record.Bootloader.SHA256
+}
+
+// imageBuilds has boots that start together share one build, which holds the loaders in memory twice.
+var imageBuilds singleflight.Group
+
 // storeBootImage builds an architecture's UEFI boot image into the cache.
 func (ls loaders) storeBootImage(c *cache.Cache, arch string) (*cache.Pin, error) {
+	pin, err, _ := imageBuilds.Do(fmt.Sprintf("%p %v %s", c, ls, arch), func() (any, error) {
+		image, err := ls.buildBootImage(arch)
+		if err != nil {
+			return nil, err
+		}
+		pin, err := c.Store(image)
+		if err != nil {
+			return nil, fmt.Errorf("cache the UEFI boot image: %w", err)
+		}
+		return &pin, nil
+	})
+	stored, _ := pin.(*cache.Pin)
+	return stored, err
+}
+
+func (ls loaders) buildBootImage(arch string) ([]byte, error) {
 	chain, err := ls.chainForCD(arch)
 	if err != nil {
 		return nil, err
@@ -159,13 +195,5 @@ func (ls loaders) storeBootImage(c *cache.Cache, arch string) (*cache.Pin, error
 		}
 		files[strings.ToUpper(name)] = content
 	}
-	image, err := efi.BuildImage(files)
-	if err != nil {
-		return nil, err
-	}
-	pin, err := c.Store(image)
-	if err != nil {
-		return nil, fmt.Errorf("cache the UEFI boot image: %w", err)
-	}
-	return &pin, nil
+	return efi.BuildImage(files)
 }

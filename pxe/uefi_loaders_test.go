@@ -89,11 +89,34 @@ func TestAnotherHostBuildsTheSameBootImage(t *testing.T) {
 	assert.Equal(t, string(shim), r.get(r.url+"/bootaa64.efi"))
 	assert.Equal(t, string(grub), r.get(r.url+"/"+testMAC+"//grubaa64.efi"))
 
+	assert.False(t, r.preparer.BootImageDiffers(record))
 	writeFile(t, r.config.LoaderDir+"/grubaa64.efi", pxetest.Program(ArchARM, "a newer GRUB"))
+	assert.True(t, r.preparer.BootImageDiffers(record))
 	assert.Equal(t, http.StatusOK, r.status(record.ISOURL(r.url)), "the cache has the image")
 	r.config.Cache = r.newCache()
 	assert.Equal(t, http.StatusBadGateway, r.status(record.ISOURL(r.serve(r.config))))
 	assert.Contains(t, r.logged(), "the same version of the boot loaders")
+}
+
+func TestAnInstanceOutlivesItsCachedBootImageAndAnUpgradeOfGRUB(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	spec := r.spec(MethodISO)
+	spec.Bootloader, spec.Instance = "", true
+	record := r.boot(spec)
+	before := r.get(record.ISOURL(r.url))
+
+	newer := pxetest.Program(ArchX86, "a newer GRUB")
+	writeFile(t, r.config.LoaderDir+"/grubx64.efi", newer)
+	r.config.Cache = r.newCache()
+	address := record.ISOURL(r.serve(r.config))
+	after := r.get(address)
+	assert.Len(t, after, len(before))
+	files, _ := pxetest.ReadISO(t, []byte(after))
+	assert.Equal(t, string(newer), pxetest.ReadBootImage(t, []byte(files[isoESP]))["GRUBX64.EFI"])
+
+	writeFile(t, r.config.LoaderDir+"/grubx64.efi", make([]byte, 1<<20))
+	assert.Equal(t, http.StatusBadGateway, r.status(address), "a larger image would move the kernel")
 }
 
 // localFiles has a kernel and a UEFI boot image for each architecture, and a Preparer that may read them.

@@ -109,7 +109,7 @@ func (s Settings) OwnFileURLs(kind string, node *model.Node) (urls []string) {
 		spec, _ = s.InstanceSpec(node)
 	case kind == "boot" || kind == "deploy":
 		spec, _ = s.AgentSpec(node, "deploy")
-	case kind != "raid" && Implementation(node, kind) == agentInterface:
+	case (kind == "inspect" || kind == "rescue") && Implementation(node, kind) == agentInterface:
 		spec, _ = s.AgentSpec(node, kind)
 	}
 	for _, url := range []string{spec.Kernel, spec.Ramdisk, spec.Bootloader, spec.ISO} {

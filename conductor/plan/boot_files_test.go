@@ -21,6 +21,7 @@ func TestValidationKnowsWhatTheConductorsCanBoot(t *testing.T) {
 	gone, arm := model.BootFile{Problem: "gone"}, properties(`'cpu_arch': 'aarch64'`)
 	own := driverInfo(`'deploy_kernel': 'http://a/k', 'deploy_ramdisk': 'http://a/r'`)
 	bios := properties(`'capabilities': 'boot_mode:bios'`)
+	noLoaders := model.BootFiles{UEFILoaders("x86_64"): gone, UEFILoaders("aarch64"): gone}
 	for name, test := range map[string]struct {
 		conductor Settings
 		files     model.BootFiles
@@ -35,7 +36,7 @@ func TestValidationKnowsWhatTheConductorsCanBoot(t *testing.T) {
 		"no loaders for it":      {building, model.BootFiles{UEFILoaders("aarch64"): gone}, arm, "gone"},
 		"none for others":        {building, model.BootFiles{UEFILoaders("aarch64"): gone}, nil, ""},
 		"an unknown machine":     {building, model.BootFiles{UEFILoaders("x86_64"): gone}, nil, ""},
-		"no loaders at all":      {building, model.BootFiles{UEFILoaders("x86_64"): gone, UEFILoaders("aarch64"): gone}, nil, "gone"},
+		"no loaders at all":      {building, noLoaders, nil, "gone"},
 		"an image needs none":    {service, model.BootFiles{UEFILoaders("aarch64"): gone}, arm, ""},
 		"no isolinux":            {service, model.BootFiles{BIOSLoaders: gone}, bios, "gone"},
 		"UEFI needs no isolinux": {service, model.BootFiles{BIOSLoaders: gone}, nil, ""},
@@ -57,6 +58,29 @@ func TestAnOriginThatIsDownRefusesNoRequest(t *testing.T) {
 	_, err = servedBy(service, model.BootFiles{"--deploy-kernel": {Problem: "404"}}).
 		PlanFor("inspect", node, nil, Arguments{})
 	assert.ErrorContains(t, err, "404")
+}
+
+// These are the defaults under ironic-image's variables on an arm64 host.
+func TestANodeWithoutAnArchitectureGetsTheBootImageThatGoesWithItsKernel(t *testing.T) {
+	settings := service
+	settings.Bootloader = ByArch{"": "arm", "aarch64": "arm", "x86_64": "x86"}
+	imageFor := func(node change) string {
+		spec, err := settings.AgentSpec(newNode(node), "deploy")
+		require.NoError(t, err)
+		return spec.Bootloader
+	}
+	assert.Equal(t, "arm", imageFor(nil))
+	assert.Equal(t, "x86", imageFor(properties(`'cpu_arch': 'x86_64'`)))
+	settings.DeployKernel = ByArch{"": "kernel", "x86_64": "x86 kernel"}
+	assert.Equal(t, "x86", imageFor(nil))
+}
+
+func TestOnlyInterfacesThatBootNeedTheNodesOwnFiles(t *testing.T) {
+	node := newNode(using("power", "agent"), using("inspect", "agent"),
+		driverInfo(`'deploy_kernel': 'file:///k', 'deploy_ramdisk': 'http://a/r'`))
+	assert.Equal(t, []string{"file:///k"}, service.OwnFileURLs("boot", node))
+	assert.Equal(t, []string{"file:///k"}, service.OwnFileURLs("inspect", node))
+	assert.Empty(t, service.OwnFileURLs("power", node))
 }
 
 func TestARescueTakesTheServicesRescueImagesForItsArchitecture(t *testing.T) {

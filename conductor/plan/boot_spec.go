@@ -137,7 +137,7 @@ func (s Settings) completeSpec(spec pxe.Spec, node *model.Node, kernelLine strin
 	spec.SecureBoot = bootsSecurely(node, spec.Instance)
 	if spec.Method == pxe.MethodISO && spec.UEFI {
 		spec.Bootloader = cmp.Or(spec.Bootloader, model.Text(node.DriverInfo, "bootloader"),
-			s.Bootloader.pick(spec.Arch))
+			s.defaultBootloader(spec.Arch))
 	}
 	if spec.Method == pxe.MethodISO && len(node.NetworkData) > 0 {
 		if spec.NetworkData, err = json.Marshal(node.NetworkData); err != nil {
@@ -148,6 +148,15 @@ func (s Settings) completeSpec(spec pxe.Spec, node *model.Node, kernelLine strin
 		return spec, fmt.Errorf("kernel parameters: %w", err)
 	}
 	return spec, nil
+}
+
+// defaultBootloader goes with the default kernel. Where a node without a cpu_arch gets the kernel that names no
+// architecture, that may be an arm64 one, so it gets the image that names none too.
+func (s Settings) defaultBootloader(arch string) string {
+	if arch == "" && s.DeployKernel[pxe.ArchX86] == "" && s.Bootloader[""] != "" {
+		return s.Bootloader[""]
+	}
+	return s.Bootloader.pick(arch)
 }
 
 // downloadSource reads a choice between "http" and "local". instance_info wins over driver_info.

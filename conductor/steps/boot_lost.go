@@ -102,7 +102,7 @@ func isAbandoned(url string, processes []model.ProcessStatus) (abandoned bool) {
 // originsDiffer reports whether this process would pin other bytes than the record has.
 func (r *Run) originsDiffer(ctx context.Context, record pxe.Record) bool {
 	record.Image = nil
-	return slices.ContainsFunc(record.Pins(), func(pin cache.Pin) bool {
+	return r.Preparer.BootImageDiffers(record) || slices.ContainsFunc(record.Pins(), func(pin cache.Pin) bool {
 		current, err := r.Cache.Pin(ctx, pin.URL)
 		return (err == nil && current.SHA256 != pin.SHA256) || isOnAnotherHost(pin, err)
 	})
