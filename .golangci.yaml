@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [bench, compose, e2e, ironic, kubernetes, metal3, sushy, tempest]
+  build-tags: [bench, compose, deb, e2e, ironic, kubernetes, metal3, sushy, tempest]
 
 linters:
   default: standard

@@ -6,7 +6,7 @@ SUSHY_TAGS = sushy
 BENCHMARK = go test -tags bench ./integration -run '^$$' -benchtime 1x -timeout 2h -v -bench
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test test-quick lint tempest crash chaos slow-bmc memory fuzz e2e e2e-sushy e2e-metal3 test-metal3 test-kubernetes test-ironic bench scale soak image test-compose dist clean
+.PHONY: help build demo test test-quick lint tempest crash chaos slow-bmc memory fuzz e2e e2e-sushy e2e-metal3 test-metal3 test-kubernetes test-ironic bench scale soak image test-compose test-deb dist clean
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -31,7 +31,7 @@ test-quick: ## Run the unit tests, without the race detector or the conformance 
 	CI= go test -vet off -p 8 -parallel 8 -skip TestRecordedAnswersOfIronic $$(go list ./... | grep -vx unironic/integration)
 
 lint: ## Vet and lint all code, tests included
-	GOGC=400 go vet -tags bench,compose,e2e,ironic,kubernetes,metal3,sushy,tempest ./...
+	GOGC=400 go vet -tags bench,compose,deb,e2e,ironic,kubernetes,metal3,sushy,tempest ./...
 	GOGC=200 scripts/golangci-lint run --allow-parallel-runners ./...
 
 tempest: ## Run Ironic's own API tests
@@ -103,7 +103,12 @@ image: ## Build the container image IMAGE (unironic:dev); GO_IMAGE and BASE_IMAG
 test-compose: image ## Test the image and the compose stack; needs Docker Compose and the baremetal client
 	UNIRONIC_IMAGE=$(IMAGE) go test -tags compose ./integration/compose -v -count 1 -timeout 30m
 
-dist: ## Build the amd64 and arm64 release archives into dist/
+test-deb: ## Install the .deb into a bare Debian root (SUITE, bookworm), and follow Getting started; needs root
+	@scripts/install-packages deb
+	scripts/dist $(VERSION) $$(dpkg --print-architecture)
+	go test -tags deb ./integration/debian -v -count 1 -timeout 60m
+
+dist: ## Build the amd64 and arm64 release archives and Debian packages into dist/
 	scripts/dist $(VERSION)
 
 clean: ## Remove what was built, and the cached test images
