@@ -64,6 +64,19 @@ func TestTheConductorsDefaultInterfacesServeNewNodes(t *testing.T) {
 	}
 }
 
+func TestAVirtualMediaNodeNeedsNoPortToBeTyped(t *testing.T) {
+	t.Parallel()
+	s := startSite(t)
+	machine, err := s.rack.Add(sim.MachineConfig{})
+	require.NoError(t, err)
+	h := s.enrol(machine, object{})
+	h.run("manage", "manageable")
+	h.run("provide", "available")
+	h.deployDisk()
+	require.Len(t, h.events("ports_created"), 1)
+	assert.Contains(t, h.lastEvent("ports_created"), machine.MAC())
+}
+
 func TestTheAdviceForPortsWithoutPXELeadsOn(t *testing.T) {
 	t.Parallel()
 	s := startSite(t)

@@ -5,11 +5,22 @@ import (
 
 	"unironic/db/model"
 	"unironic/drivers"
+	"unironic/pxe"
 )
 
 // RebootAgentSequence boots a new agent and waits for it. With instanceRuns, the instance is shut down first.
 func RebootAgentSequence(node *model.Node, instanceRuns bool) []model.Step {
 	return append(BootSequence(node, StepPrepareAgent, instanceRuns), Named(StepWaitForAgent)...)
+}
+
+// AgentBootSequence boots an agent for a cleaning or a deploy. The agent finds its node only by a port, and nothing
+// else about an ISO's boot needs one, so a node that has none gets those that its BMC lists.
+func AgentBootSequence(node *model.Node, ports []*model.Port) []model.Step {
+	steps := BootSequence(node, StepPrepareAgent, false)
+	if len(ports) == 0 && BootStyleOf(node).Method == pxe.MethodISO && listsNICs(node) {
+		return append(Named(StepCreatePorts), steps...)
+	}
+	return steps
 }
 
 // BootSequence boots a machine from any state. prepare names the step that makes the files to boot. Media and boot

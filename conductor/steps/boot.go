@@ -45,7 +45,11 @@ func (r *Run) bootAgent(ctx context.Context) (Result, error) {
 		r.Plan.Cleanup = plan.PowerOffSequence(r.Node)
 		return done, nil
 	}
-	return expand(plan.BootSequence(r.Node, plan.StepPrepareAgent, false)...), ctx.Err()
+	ports, err := r.Store.Ports(ctx)
+	if err != nil {
+		return done, err
+	}
+	return expand(plan.AgentBootSequence(r.Node, ports)...), ctx.Err()
 }
 
 func (r *Run) agentIsReusable(ctx context.Context) (bool, error) {
