@@ -37,7 +37,7 @@ clouds:
 `
 
 // newHome makes an empty folder the working folder and the home, with no OS_ variable.
-func newHome(t *testing.T, files map[string]string) string {
+func newHome(t *testing.T, files map[string]string) {
 	home := t.TempDir()
 	t.Chdir(home)
 	for _, entry := range os.Environ() {
@@ -50,7 +50,6 @@ func newHome(t *testing.T, files map[string]string) string {
 		require.NoError(t, os.MkdirAll(filepath.Dir(name), 0o700))
 		require.NoError(t, os.WriteFile(name, []byte(text), 0o600))
 	}
-	return home
 }
 
 func locate(url, flag string) (Config, error) {
@@ -96,7 +95,7 @@ func TestWhichServerGetsWhichLogin(t *testing.T) {
 				"clouds-public.yaml": "public-clouds: " +
 					"{site: {auth_type: http_basic, endpoint: 'http://site', username: site}}",
 			})
-			for _, entry := range strings.Fields(test.variables) {
+			for entry := range strings.FieldsSeq(test.variables) {
 				name, value, _ := strings.Cut(entry, "=")
 				t.Setenv(name, value)
 			}
