@@ -101,8 +101,8 @@ func TestAnInventoryFindsItsNode(t *testing.T) {
 	byUUID, otherMAC := s.booting("")
 	byMAC, mac := s.booting("")
 	byBMC, _ := s.booting("", withBMC("https://192.0.2.1:8443"))
-	bySerial, _ := s.booting("", blade("A"))
-	s.booting("", blade("B"))
+	bySerial, _ := s.booting("", blade("SN-A"))
+	s.booting("", blade("SN-B"))
 	type test struct {
 		uuid string
 		body obj
@@ -113,7 +113,7 @@ func TestAnInventoryFindsItsNode(t *testing.T) {
 		"by UUID, before its MAC": {byUUID.UUID, inventory("", "", mac), byUUID, isAccepted},
 		"by MAC, before its BMC":  {"", inventory("192.0.2.1", "", mac), byMAC, isAccepted},
 		"by its BMC":              {"", inventory("192.0.2.1", "", newMAC()), byBMC, isAccepted},
-		"by its serial number":    {"", inventory("192.0.2.2", "A", newMAC()), bySerial, isAccepted},
+		"by its serial number":    {"", inventory("192.0.2.2", "SN-A", newMAC()), bySerial, isAccepted},
 		"two nodes on one BMC":    {"", inventory("192.0.2.2", "", newMAC()), nil, isNotFound("more than one node")},
 		"the MACs of two nodes":   {"", inventory("", "", mac, otherMAC), nil, isNotFound("more than one node")},
 		"no node":                 {"", inventory("192.0.2.9", "", newMAC()), nil, isNotFound("No node has a port")},

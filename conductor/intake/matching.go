@@ -18,6 +18,8 @@ type portMatch struct {
 	owners []*model.Node
 	// best is the only owner whose ports fit the machine, or nil.
 	best *model.Node
+	// bestPorts is how many ports it has.
+	bestPorts int
 }
 
 // matchPorts copes with an address that many machines report, such as that of a USB interface, and that is some node's
@@ -27,26 +29,25 @@ func (in *Intake) matchPorts(ctx context.Context, addresses []string) (match por
 	if match.owners, err = in.store.NodesByMAC(ctx, addresses); err != nil {
 		return match, err
 	}
-	var withAllPorts, withBootPorts []*model.Node
+	var fitting []*model.Node
+	portCounts := map[int64]int{}
 	for _, node := range match.owners {
 		ports, err := in.store.PortAddresses(ctx, node.ID)
 		if err != nil {
 			return match, err
 		}
+		portCounts[node.ID] = len(ports)
 		isMissing := func(port db.PortAddress) bool { return !slices.Contains(addresses, port.Address) }
-		if !slices.ContainsFunc(ports, isMissing) {
-			withAllPorts = append(withAllPorts, node)
-		}
+		hasAll := !slices.ContainsFunc(ports, isMissing)
 		// A node keeps the ports of a card that was taken out, or that the ramdisk has no driver for.
 		boot := slices.DeleteFunc(ports, func(port db.PortAddress) bool { return !port.PXEEnabled })
-		if len(boot) > 0 && !slices.ContainsFunc(boot, isMissing) {
-			withBootPorts = append(withBootPorts, node)
+		if hasAll || len(boot) > 0 && !slices.ContainsFunc(boot, isMissing) {
+			fitting = append(fitting, node)
 		}
 	}
-	if len(withAllPorts) == 1 {
-		match.best = withAllPorts[0]
-	} else if len(withAllPorts) == 0 && len(withBootPorts) == 1 {
-		match.best = withBootPorts[0]
+	// Neither way to fit outranks the other: a node whose one port has the shared address fits every machine in full.
+	if len(fitting) == 1 {
+		match.best, match.bestPorts = fitting[0], portCounts[fitting[0].ID]
 	}
 	return match, nil
 }
@@ -63,16 +64,21 @@ func (in *Intake) nodesOfAgent(ctx context.Context, addresses []string) ([]*mode
 // nodesOfReport returns the nodes that an inventory may be for. Where the ports do not decide, the serial number and
 // the BMC's address do.
 func (in *Intake) nodesOfReport(ctx context.Context, report inspection.Report, match portMatch) ([]*model.Node, error) {
-	if match.best != nil {
-		return []*model.Node{match.best}, nil
+	vendor, _ := report.Inventory["system_vendor"].(model.Object)
+	serial, bmcAddresses := model.Text(vendor, "serial_number"), report.BMCAddresses()
+	hasSerial := func(node *model.Node) bool { return node.HasSerial(serial) }
+	// One port proves little, since its address may be a shared one that the BMC listed.
+	if best := match.best; best != nil && (match.bestPorts > 1 || best.Learned.Serial == "" || hasSerial(best)) {
+		return []*model.Node{best}, nil
 	}
 	inspecting, err := in.store.NodesInspecting(ctx)
 	if err != nil {
 		return nil, err
 	}
-	vendor, _ := report.Inventory["system_vendor"].(model.Object)
-	serial, bmcAddresses := model.Text(vendor, "serial_number"), report.BMCAddresses()
-	hasSerial := func(node *model.Node) bool { return serial != "" && node.Learned.Serial == serial }
+	// A BMC may tell another serial number than the agent does, so the port yields only to a node that has this one.
+	if match.best != nil && !slices.ContainsFunc(inspecting, hasSerial) {
+		return []*model.Node{match.best}, nil
+	}
 	hasBMC := func(node *model.Node) bool { return hasBMCAt(node, bmcAddresses) }
 	hasPort := func(node *model.Node) bool {
 		return slices.ContainsFunc(match.owners, func(owner *model.Node) bool { return owner.ID == node.ID })

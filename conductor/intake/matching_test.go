@@ -22,7 +22,7 @@ func TestMachinesThatShareAnAddressFindTheirOwnNodes(t *testing.T) {
 	repaired, _ := s.booting("") // That port's card was replaced.
 	repairedMAC := s.bootPort(repaired)
 	idleMAC := s.port(s.node()).Address
-	unclear, unclearMAC := s.booting("", func(n *model.Node) { n.Learned.Serial = "S1" })
+	unclear, unclearMAC := s.booting("", withSerial("SN-1"))
 	s.port(unclear)
 
 	for mac, want := range map[string]*model.Node{ownerMAC: owner, plainMAC: plain, repairedMAC: repaired} {
@@ -37,9 +37,37 @@ func TestMachinesThatShareAnAddressFindTheirOwnNodes(t *testing.T) {
 	s.expect(isNotFound("expects no lookup"), err) // It is not taken for the one node that waits.
 	_, err = s.Lookup(s.ctx, LookupRequest{Addresses: []string{shared, unclearMAC}})
 	s.expect(isNotFound("more than one node"), err)
-	node, err := s.ContinueInspection(s.ctx, "", inventory("", "S1", shared, newMAC()), client)
+	node, err := s.ContinueInspection(s.ctx, "", inventory("", "SN-1", shared, newMAC()), client)
 	require.NoError(t, err)
 	assert.Equal(t, unclear.UUID, node.UUID, "the serial number outweighs a node that only some addresses fit")
+}
+
+func withSerial(serial string) tweak { return func(n *model.Node) { n.Learned.Serial = serial } }
+
+func TestANodeWhoseOnlyPortIsSharedGetsNoOtherMachine(t *testing.T) {
+	s := newSite(t)
+	first, shared := s.booting("", withSerial("SN-1"))
+	second, _ := s.booting("") // The ramdisk has no driver for that port's card.
+	_, err := s.Lookup(s.ctx, LookupRequest{Addresses: []string{shared, s.bootPort(second)}})
+	s.expect(isNotFound("more than one node"), err)
+
+	third, _ := s.booting("", withSerial("SN-3"))
+	for serial, want := range map[string]*model.Node{"SN-3": third, "SN-1": first, "the board's own": first} {
+		node, err := s.ContinueInspection(s.ctx, "", inventory("", serial, shared, newMAC()), client)
+		require.NoError(t, err)
+		assert.Equal(t, want.UUID, node.UUID, serial)
+	}
+	node, err := s.ContinueInspection(s.ctx, "", inventory("", "SN-3", shared, s.port(first).Address), client)
+	require.NoError(t, err)
+	assert.Equal(t, first.UUID, node.UUID, "two ports outweigh a serial number, which may be a whole chassis's")
+}
+
+func TestAPlaceholderSerialNumberFindsNoNode(t *testing.T) {
+	s := newSite(t)
+	const placeholder = "To Be Filled By O.E.M."
+	s.booting("", withSerial(placeholder))
+	_, err := s.ContinueInspection(s.ctx, "", inventory("", placeholder, newMAC()), client)
+	s.expect(isNotFound("No node has a port"), err)
 }
 
 func TestAnAgentThatIsTurnedAwayIsRecordedOnce(t *testing.T) {

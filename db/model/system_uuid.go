@@ -72,3 +72,8 @@ func (n *Node) realSerial() string {
 	}
 	return serial
 }
+
+// HasSerial reports whether a serial number is the machine's, and no placeholder that other machines have too.
+func (n *Node) HasSerial(serial string) bool {
+	return n.realSerial() != "" && strings.EqualFold(n.realSerial(), strings.TrimSpace(serial))
+}
