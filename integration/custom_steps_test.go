@@ -90,23 +90,38 @@ func TestACustomStepLastsWhileItsAgentHeartbeats(t *testing.T) {
 	s := newSite(t, dbtest.URL(t), sim.Config{Heartbeat: time.Second},
 		"--agent-timeout", silenceAllowed.String(), "--agent-step-timeout", "1s", "--automated-clean=false")
 	s.serve().start()
-	outlast := func(t *testing.T) *host {
-		h := openShiftHost(s.as(t))
-		h.fault(sim.Faults{HangingStep: sim.StartAssistedInstall})
-		h.ask("active", customDeploy(sim.StartAssistedInstall))
-		begun := h.awaitMachine(func(machine sim.Snapshot) bool { return len(machine.Steps) > 0 })
+	outlastTimeouts := func(h *host, step, state string) {
+		begun := h.awaitMachine(func(machine sim.Snapshot) bool { return slices.Contains(machine.Steps, step) })
 		version := h.rowVersion()
 		h.awaitMachine(func(machine sim.Snapshot) bool {
 			return !machine.PoweredOn || machine.Heartbeats > begun.Heartbeats+int(silenceAllowed.Seconds())+1
 		})
-		require.Equal(t, "wait call-back", h.node().State, h.node().LastError)
-		assert.Equal(t, version, h.rowVersion(), "heartbeats leave the node's wide row alone")
+		require.Equal(h.t, state, h.node().State, h.node().LastError)
+		assert.Equal(h.t, version, h.rowVersion(), "heartbeats leave the node's wide row alone")
+	}
+	outlast := func(t *testing.T) *host {
+		h := openShiftHost(s.as(t))
+		h.fault(sim.Faults{HangingStep: sim.StartAssistedInstall})
+		h.ask("active", customDeploy(sim.StartAssistedInstall))
+		outlastTimeouts(h, "deploy."+sim.StartAssistedInstall, "wait call-back")
 		return h
 	}
 	t.Run("until it is undeployed", func(t *testing.T) {
 		h := outlast(t)
 		h.run("deleted", "available")
 		assert.False(t, h.Snapshot().PoweredOn)
+	})
+	t.Run("in servicing too", func(t *testing.T) {
+		const name = "soak"
+		steps := []sim.Step{{Kind: sim.ServiceStep, Name: name}}
+		h := s.as(t).availableHost(sim.MachineConfig{Agent: sim.AgentConfig{Steps: steps}})
+		h.fault(sim.Faults{HangingStep: name})
+		h.run("manage", "manageable")
+		h.run("adopt", "active")
+		h.ask("service", object{"service_steps": []object{{"interface": "deploy", "step": name}}})
+		outlastTimeouts(h, "service."+name, "service wait")
+		h.fault(sim.Faults{})
+		h.settle("active")
 	})
 	t.Run("and no longer", func(t *testing.T) {
 		h := outlast(t)

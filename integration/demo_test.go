@@ -49,9 +49,11 @@ func TestDemoRefusesADatabaseWithOtherNodes(t *testing.T) {
 	assert.Contains(t, demo.refusal(), "precious")
 }
 
-func TestSimPrintsNodesThatDeploy(t *testing.T) {
-	t.Parallel()
-	rack := newProcess(t, "sim", "--machines", "2", "--boot-time", "0", "--step-time", "0", "--quirks", "four-sessions")
+// hostOfSimCommand starts `unironic sim`, and enrols the first node that it prints.
+func (s *site) hostOfSimCommand(flags ...string) *host {
+	t := s.t
+	command := []string{"sim", "--machines", "2", "--boot-time", "0", "--step-time", "0"}
+	rack := newProcess(t, append(command, flags...)...)
 	rack.launch()
 	rack.awaitOutput("\n}\n")
 	var listing struct {
@@ -61,7 +63,6 @@ func TestSimPrintsNodesThatDeploy(t *testing.T) {
 	require.NoError(t, json.NewDecoder(strings.NewReader(rack.output.String())).Decode(&listing))
 	require.Len(t, listing.Nodes, 2)
 
-	s := startSite(t)
 	port := listing.Nodes[0]["ports"].([]any)[0].(object)
 	delete(listing.Nodes[0], "ports")
 	listing.Nodes[0]["instance_info"] = object{
@@ -71,7 +72,24 @@ func TestSimPrintsNodesThatDeploy(t *testing.T) {
 	s.expect(201, "POST", "/v1/nodes", listing.Nodes[0]).into(&created)
 	port["node_uuid"] = created.UUID
 	s.expect(201, "POST", "/v1/ports", port)
-	h := &host{site: s, uuid: created.UUID}
+	return &host{site: s, uuid: created.UUID}
+}
+
+func TestSimPrintsNodesThatDeploy(t *testing.T) {
+	t.Parallel()
+	h := startSite(t).hostOfSimCommand("--quirks", "four-sessions")
 	provided(h)
 	h.run("active", "active")
+}
+
+func TestSimOffersAndHangsTheStepsThatItIsGiven(t *testing.T) {
+	t.Parallel()
+	assert.Contains(t, newProcess(t, "sim", "--agent-steps", "soak").refusal(), `"soak" is not clean.NAME`)
+
+	s := startSite(t, "--agent-step-timeout", "1s", "--automated-clean=false")
+	h := s.hostOfSimCommand("--agent-steps", "clean.soak", "--hanging-step", "write_image")
+	h.run("manage", "manageable")
+	h.run("clean", "manageable", object{"clean_steps": []object{{"interface": "deploy", "step": "soak"}}})
+	h.run("provide", "available")
+	assert.Regexp(t, "timeout .*write_image", h.run("active", "deploy failed").LastError)
 }
