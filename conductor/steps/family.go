@@ -59,7 +59,15 @@ func (r *Run) switchRelatives(ctx context.Context, want model.Power) (Result, er
 		}
 	}
 	if len(pending) == 0 {
+		if r.Plan.Progress.AwaitsRelative { // It has got there by itself.
+			r.restartWait()
+		}
 		return done, nil
+	}
+	if r.hasRealPower() { // No relative is switched for a machine that then may not be.
+		if err := r.mayWrite(ctx); err != nil {
+			return done, err
+		}
 	}
 	result, err := r.sendErrand(ctx, pending[0], step)
 	return result, withUnlinkAdvice(err)
@@ -110,6 +118,7 @@ func (r *Run) refusedBy(relative *model.Node, step model.RequestedStep, err erro
 	case relative.TargetPower != model.PowerUnknown:
 		limit = r.PowerTimeout
 	}
+	r.Plan.Progress.AwaitsRelative = true
 	return wait(fmt.Sprintf("%s to be free for %s: %v", name, step, err), limit, errandRecheck,
 		"Try again when that node is free."), nil
 }
@@ -156,7 +165,8 @@ func (r *Run) waitForErrand(step model.RequestedStep, detail string) Result {
 
 // restartWait gives the step's next wait its own deadline.
 func (r *Run) restartWait() {
-	r.Plan.Progress.Since, r.Plan.Progress.Deadline = time.Time{}, time.Time{}
+	progress := &r.Plan.Progress
+	progress.Since, progress.Deadline, progress.AwaitsRelative = time.Time{}, time.Time{}, false
 }
 
 // checkErrand keeps a machine from being changed for a relative that has failed or been aborted meanwhile.

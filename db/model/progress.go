@@ -27,6 +27,8 @@ type Progress struct {
 	// Errand is what the step waits for from a parent or a child. ErrandsDone has the UUIDs of those that are through.
 	Errand      *SentErrand `json:"errand,omitempty"`
 	ErrandsDone []string    `json:"errands_done,omitempty"`
+	// AwaitsRelative means that Since and Deadline are those of a wait for a busy parent or child.
+	AwaitsRelative bool `json:"awaits_relative,omitempty"`
 	// SawPOST means that the BMC has reported a POST under way.
 	SawPOST bool `json:"saw_post,omitempty"`
 	// Excused is the time that the service's own outages, up to OutagesCountedTo, have added to the step's timeouts.
