@@ -156,6 +156,13 @@ func TestTheRetentionEndsABootThatNoNodeHasAdopted(t *testing.T) {
 	adopted.reenrol(object{"deploy_interface": "ramdisk", "instance_info": ramdisk}).run("adopt", "active")
 	_, dropped := deployAndDetach("ipxe")
 
+	// An installer is not booted again on a machine that has since been adopted with what it installed.
+	installed, installer := deployAndDetach("ipxe")
+	onDisk := installed.reenrol(object{"deploy_interface": "direct"})
+	onDisk.run("adopt", "active")
+	onDisk.detach()
+	assertGone(t, installer)
+
 	serve.stop()
 	s.serve("--media-retention", "10ms").start()
 	for url := range dropped {
@@ -165,4 +172,23 @@ func TestTheRetentionEndsABootThatNoNodeHasAdopted(t *testing.T) {
 		})
 	}
 	assertStillServed(t, kept)
+}
+
+func TestAConfigDriveIsRetainedBesideAnISOFromItsOrigin(t *testing.T) {
+	t.Parallel()
+	s := startSite(t, "--ramdisk-image-download-source", "http")
+	h := s.availableHost(sim.MachineConfig{})
+	h.useLiveISO()
+	h.run("active", "active", object{"configdrive": object{"user_data": "x"}})
+	machine := h.awaitRunning(sim.RunningLiveISO)
+	require.Equal(t, s.images.LiveISO.URL, machine.CD)
+	drive := served(t, machine.USB)
+	h.detach()
+	assertStillServed(t, drive)
+
+	adopter := h.reenrol(object{"deploy_interface": "ramdisk", "instance_info": object{"boot_iso": machine.CD}})
+	adopter.run("adopt", "active")
+	assert.Contains(t, adopter.lastEvent("retained_boot_adopted"), h.uuid)
+	adopter.run("deleted", "available")
+	assertGone(t, drive)
 }

@@ -22,9 +22,10 @@ func RetainBoot(ctx context.Context, tx *db.Tx, node *model.Node) (retained bool
 	}
 	// A record that cannot be decoded serves nothing, and must not prevent the deletion.
 	record, undecodable := pxe.DecodeRecord(boot.Record)
+	// An ISO that the BMC reads from its origin leaves only the config drive to us.
+	hasFiles := undecodable == nil && (record.Method != pxe.MethodDisk || record.HasConfigDrive())
 	// An agent that came over the network is in memory, and would find no node at its next boot.
-	if needed := undecodable == nil && record.Method != pxe.MethodDisk &&
-		(!boot.RunsAgent || !record.Method.Network()); !needed {
+	if !hasFiles || (boot.RunsAgent && record.Method.Network()) {
 		return false, nil
 	}
 	stored, err := pxe.WithoutImage(boot.Record)
@@ -41,28 +42,33 @@ func EndRetainedBoots(ctx context.Context, tx *db.Tx, node *model.Node, actor mo
 		return err
 	}
 	for _, boot := range boots {
-		if err := tx.EndRetainedBoot(ctx, boot); err != nil {
-			return err
-		}
-		reason := actor.Because("retained_boot_ended", fmt.Sprintf(
-			"The machine is done with the boot files of the deleted node %s, so they are no longer served.",
-			boot.NodeUUID))
-		if err := tx.Record(ctx, node, db.EventProvisioning, reason); err != nil {
+		if err := endRetainedBoot(ctx, tx, node, boot, actor); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+func endRetainedBoot(
+	ctx context.Context, tx *db.Tx, node *model.Node, boot model.RetainedBoot, actor model.Actor,
+) error {
+	if err := tx.EndRetainedBoot(ctx, boot); err != nil {
+		return err
+	}
+	return tx.Record(ctx, node, db.EventProvisioning, actor.Because("retained_boot_ended", fmt.Sprintf(
+		"The machine is done with the boot files of the deleted node %s, so they are no longer served.",
+		boot.NodeUUID)))
+}
+
 // AdoptRetainedBoot gives a locked node the ramdisk deploy that a deleted node left on its machine, if the node names
 // the same files. The boot then lasts as long as the instance does.
 func AdoptRetainedBoot(ctx context.Context, tx *db.Tx, node *model.Node, actor model.Actor) error {
-	if plan.Implementation(node, "deploy") != plan.RamdiskInterface {
-		return nil
-	}
 	boots, err := tx.RetainedBootsOn(ctx, node)
 	if err != nil {
 		return err
+	}
+	if plan.Implementation(node, "deploy") != plan.RamdiskInterface {
+		return endNetworkKernels(ctx, tx, node, boots, actor)
 	}
 	for _, boot := range boots {
 		record, undecodable := pxe.DecodeRecord(boot.Record)
@@ -78,6 +84,23 @@ func AdoptRetainedBoot(ctx context.Context, tx *db.Tx, node *model.Node, actor m
 		}
 		return tx.Record(ctx, node, db.EventProvisioning, actor.Because("retained_boot_adopted", fmt.Sprintf(
 			"The machine runs the boot files of the deleted node %s, which now belong to this one.", boot.NodeUUID)))
+	}
+	return nil
+}
+
+// endNetworkKernels is for a machine whose instance is on its disk. Once this node is deleted too, it must not be given
+// an earlier kernel, which may be an installer's. An ISO stays, since it may be mounted.
+func endNetworkKernels(
+	ctx context.Context, tx *db.Tx, node *model.Node, boots []model.RetainedBoot, actor model.Actor,
+) error {
+	for _, boot := range boots {
+		record, _ := pxe.DecodeRecord(boot.Record) // One that cannot be decoded boots nothing.
+		if !record.Method.Network() || record.ISO != nil {
+			continue
+		}
+		if err := endRetainedBoot(ctx, tx, node, boot, actor); err != nil {
+			return err
+		}
 	}
 	return nil
 }
