@@ -19,6 +19,10 @@ func (in *Intake) admitAgent(ctx context.Context, settings plan.Settings, found 
 	if !welcome(found) {
 		return nil
 	}
+	old, err := in.store.OldBootServiceMayRun(ctx)
+	if err != nil {
+		return err
+	}
 	return in.withNode(ctx, found.ID, func(tx *db.Tx, node *model.Node) error {
 		if !welcome(node) {
 			return nil
@@ -26,7 +30,7 @@ func (in *Intake) admitAgent(ctx context.Context, settings plan.Settings, found 
 		if _, err := tx.LockBoot(ctx, node.ID); !errors.Is(err, db.ErrNoBoot) {
 			return err
 		}
-		record := pxe.Record{Secret: pxe.NewSecret(), Node: node.UUID, Method: pxe.MethodDisk}
+		record := pxe.Record{Secret: pxe.NewSecret(), Node: node.UUID, Method: pxe.MethodDisk, UnderRedfish: !old}
 		encoded, err := json.Marshal(record)
 		if err != nil {
 			return fmt.Errorf("encode the boot record: %w", err)

@@ -175,10 +175,13 @@ func (r *Run) startBoot(ctx context.Context, boot *model.Boot, spec *pxe.Spec) e
 		if err != nil {
 			return err
 		}
-		if err := r.noteAddresses(ctx, boot, *spec, &record); err != nil {
-			return err
-		}
+		r.noteAddresses(boot, *spec, &record)
 	}
+	old, err := r.Store.OldBootServiceMayRun(ctx)
+	if err != nil {
+		return err
+	}
+	record.UnderRedfish = !old // Even a boot without files may get a disk image.
 	// The download may have taken hours. A refusal here leaves nothing to clean up.
 	if err := r.claimMachine(ctx); err != nil {
 		return err
@@ -207,7 +210,7 @@ func (r *Run) startBoot(ctx context.Context, boot *model.Boot, spec *pxe.Spec) e
 }
 
 // noteAddresses keeps the rest of the plan to this process's URLs, whichever conductor runs it: this one has the files.
-func (r *Run) noteAddresses(ctx context.Context, boot *model.Boot, spec pxe.Spec, record *pxe.Record) error {
+func (r *Run) noteAddresses(boot *model.Boot, spec pxe.Spec, record *pxe.Record) {
 	record.PreparedAt = r.Store.Now()
 	if !spec.Method.Network() && record.OriginISO == "" {
 		record.MediaURL = r.mediaURL()
@@ -215,9 +218,6 @@ func (r *Run) noteAddresses(ctx context.Context, boot *model.Boot, spec pxe.Spec
 	if boot.RunsAgent && spec.Method != pxe.MethodFile {
 		record.APIURL = r.agentAPIURL()
 	}
-	old, err := r.Store.OldBootServiceMayRun(ctx)
-	record.UnderRedfish = !old
-	return err
 }
 
 func (r *Run) agentAPIURL() string { return r.ForAgentOf(r.Node).APIURL }

@@ -153,3 +153,27 @@ func TestAFileThatOnlyAnotherHostHadLosesTheBoot(t *testing.T) {
 	require.Nil(t, r.run(resumed(r)))
 	assert.Equal(t, r.digest("/kernel"), r.bootRecord().Kernel.SHA256)
 }
+
+func TestALostBootIsLeftAloneIfARestartCannotHelp(t *testing.T) {
+	t.Parallel()
+	for name, given := range map[string]func(*rig){
+		"agent power":        func(r *rig) { r.node.Interfaces["power"] = "agent" },
+		"fake power":         func(r *rig) { r.node.Interfaces["power"] = plan.FakeInterface },
+		"an agent that runs": func(r *rig) { r.store.boot.Agent.URL = "https://agent.example" },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t)
+			agentNeverStarts(r)
+			r.prepare(untilTheAgentCalls(model.OpClean), plan.StepWaitForAgent)
+			all(refuseISO, processIsGone(), given)(r)
+			run := r.newRun(r.store.load())
+			cause, err := run.whyLost(t.Context(), r.store.boot, r.bootRecord(), awaitingAgent)
+			require.NoError(t, err)
+			require.NotEmpty(t, cause)
+			result, err := run.orRetryBoot(t.Context(), r.store.boot, r.bootRecord(), wait("", time.Hour, 0, ""))
+			require.NoError(t, err)
+			assert.Empty(t, result.Expand)
+		})
+	}
+}

@@ -33,6 +33,10 @@ func (r *Run) orRetryBoot(ctx context.Context, boot *model.Boot, record pxe.Reco
 	if step.Name == plan.StepWaitForIdleAgent || r.Plan.Change != nil || plan.Uninterruptible(r.Plan) {
 		return waiting, nil
 	}
+	// Only a BMC can restart a machine that has no agent. An inspection may be waiting for one that runs.
+	if !r.hasRealPower() || boot.Agent.URL != "" {
+		return waiting, nil
+	}
 
 	cause, err := r.whyLost(ctx, boot, record, awaitingAgent)
 	retry = model.BootRetry{Count: retry.Count + 1, Cause: cause, Lost: true, AfterLookup: hasLookedUp(boot)}
@@ -60,7 +64,7 @@ func (r *Run) orRetryBoot(ctx context.Context, boot *model.Boot, record pxe.Reco
 }
 
 func (r *Run) retriesOnTime(boot *model.Boot, record pxe.Record) bool {
-	return r.BootRetryTime > 0 && record.Method.Network() && boot.RunsAgent && !hasLookedUp(boot) && r.hasRealPower() &&
+	return r.BootRetryTime > 0 && record.Method.Network() && boot.RunsAgent && !hasLookedUp(boot) &&
 		slices.Contains(retriedOperations, r.Plan.Operation)
 }
 

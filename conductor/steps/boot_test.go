@@ -214,3 +214,11 @@ func TestWatchInstanceBoot(t *testing.T) {
 		})
 	}
 }
+
+func TestABootWithoutFilesHasItsImageUnderRedfishToo(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.node.Interfaces["boot"] = plan.FakeInterface
+	r.prepare(untilTheAgentCalls(model.OpDeploy), plan.StepWaitForAgent)
+	assert.Contains(t, r.bootRecord().ImageURL(bootURL), bootURL+"/redfish/media/")
+}
