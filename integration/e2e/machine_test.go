@@ -119,7 +119,8 @@ func (m *machine) arguments(boot bootChoice) []string {
 	}
 	nic := "virtio-net-pci,netdev=net,mac=" + guestMAC + first(fromPXE) + first(fromHTTP)
 	// Software emulation: where KVM is nested, it can hang a guest without a word.
-	args := append(m.board().options,
+	args := m.board().options
+	args = append(args,
 		"-accel", "tcg", "-smp", "1", "-m", "1536", "-nodefaults", "-no-reboot",
 		"-display", "none", "-serial", "stdio", "-device", "virtio-rng-pci",
 		"-drive", "if=none,id=disk,format=raw,file="+m.disk,
