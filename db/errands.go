@@ -35,12 +35,17 @@ func (tx *Tx) LockRelative(ctx context.Context, id int64) (*model.Node, error) {
 	return tx.LockNode(ctx, id)
 }
 
-// StartErrand notes the errand that a locked node waits for, in place of its last one.
-func (tx *Tx) StartErrand(ctx context.Context, nodeID int64, errandID string) error {
+// StartErrand notes the errand that a locked node's plan waits for, in place of its last one. The errand of a plan that
+// it has suspended is kept.
+func (tx *Tx) StartErrand(ctx context.Context, nodeID int64, asker *model.Plan, errandID string) error {
+	depth := 0
+	for below := asker.Suspended; below != nil; below = below.Suspended {
+		depth++
+	}
 	const upsert = `
-		INSERT INTO errands (node_id, id) VALUES ($1, $2)
-		ON CONFLICT (node_id) DO UPDATE SET id = excluded.id, ended = false, failure = ''`
-	return exec(ctx, tx.conn, upsert, nodeID, errandID)
+		INSERT INTO errands (node_id, depth, id) VALUES ($1, $2, $3)
+		ON CONFLICT (node_id, depth) DO UPDATE SET id = excluded.id, ended = false, failure = ''`
+	return exec(ctx, tx.conn, upsert, nodeID, depth, errandID)
 }
 
 // EndErrand leaves the result for the node that asked. The failure is empty if all went well.

@@ -61,7 +61,7 @@ func (s Settings) ignoringOutages() Settings {
 	var lasting []model.BootFiles
 	for _, files := range s.conductorFiles {
 		files = maps.Clone(files)
-		maps.DeleteFunc(files, func(_ string, file model.BootFile) bool { return file.Passing })
+		maps.DeleteFunc(files, func(_ string, file model.BootFile) bool { return file.Retryable })
 		lasting = append(lasting, files)
 	}
 	s.conductorFiles = lasting

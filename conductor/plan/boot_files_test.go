@@ -50,7 +50,7 @@ func TestValidationKnowsWhatTheConductorsCanBoot(t *testing.T) {
 
 func TestAnOriginThatIsDownRefusesNoRequest(t *testing.T) {
 	node := newNode(using("inspect", "agent"))
-	down := servedBy(service, model.BootFiles{"--deploy-kernel": {Problem: "503", Passing: true}})
+	down := servedBy(service, model.BootFiles{"--deploy-kernel": {Problem: "503", Retryable: true}})
 	_, err := down.PlanFor("inspect", node, nil, Arguments{})
 	require.NoError(t, err)
 	require.ErrorContains(t, down.Validate("inspect", node, nil), "503")

@@ -86,7 +86,7 @@ func (e ErrandRequest) Send(ctx context.Context, tx *db.Tx, relativeID int64) (*
 	}
 	work.AskedBy, work.Errand = e.Work.AskedBy, &model.Errand{ID: uuid.NewString(), For: e.waiters()}
 	sent := &model.SentErrand{ID: work.Errand.ID, NodeUUID: relative.UUID, Relative: plan.Kinship(e.Asker, relative)}
-	if err := tx.StartErrand(ctx, e.Asker.ID, sent.ID); err != nil {
+	if err := tx.StartErrand(ctx, e.Asker.ID, e.Work, sent.ID); err != nil {
 		return nil, err
 	}
 	if err := KeepInterruptedTimings(ctx, tx, relative, work.Suspended); err != nil {

@@ -7,7 +7,7 @@ type BootFiles map[string]BootFile
 type BootFile struct {
 	// Arch is the architecture that the file's own bytes name.
 	Arch string `json:"arch,omitempty"`
-	// Problem says why the file cannot be had. Passing is true if it may go away by itself, as an outage does.
-	Problem string `json:"problem,omitempty"`
-	Passing bool   `json:"passing,omitempty"`
+	// Problem says why the file cannot be had. Retryable is true if it may go away by itself, as an outage does.
+	Problem   string `json:"problem,omitempty"`
+	Retryable bool   `json:"retryable,omitempty"`
 }

@@ -133,11 +133,11 @@ func (b *bootFiles) note(ctx context.Context, file plan.DefaultFile, arch string
 	now := model.BootFile{Arch: arch}
 	if err != nil {
 		now.Problem = err.Error()
-		now.Passing = errors.Is(err, cache.ErrUnavailable) || errors.Is(err, cache.ErrNoRoom)
+		now.Retryable = errors.Is(err, cache.ErrUnavailable) || errors.Is(err, cache.ErrNoRoom)
 	}
 	// The words of an outage may differ each time, as in a port number.
 	switch was, _ := b.replace(file.Name, now); {
-	case err != nil && (was.Problem == "" || was.Passing != now.Passing):
+	case err != nil && (was.Problem == "" || was.Retryable != now.Retryable):
 		b.log.Error().Err(err).Str("flag", file.Name).
 			Msg("a default boot file is missing: nodes that need it cannot boot until it is there")
 	case err == nil && was.Problem != "":
