@@ -84,7 +84,7 @@ func readCloud(name string) (cloudSettings, error) {
 		return nil, err
 	}
 	entries := []cloudEntry{plain.Clouds[name], secure.Clouds[name]}
-	if entries[0] == nil && entries[1] == nil {
+	if _, listed := plain.Clouds[name]; !listed && entries[1] == nil {
 		return nil, plain.lacks(denied)
 	}
 	own := flatten(entries...)

@@ -3,6 +3,7 @@ package serve
 import (
 	"net"
 	"net/netip"
+	"net/url"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -10,21 +11,31 @@ import (
 
 const apiPort, bootPort = "6385", "6180"
 
-// completeAddresses lets one IP address in --listen stand for both the API and the boot service.
+// completeAddresses lets an IP address alone in --listen stand for both the API and the boot service. HOST:PORT is
+// only the API's: a proxy or another process may have that host's boot port, or count on ours being on loopback.
 func (o *Options) completeAddresses(flags *pflag.FlagSet) {
-	o.listen, o.bootListen = withPort(o.listen, apiPort), withPort(o.bootListen, bootPort)
-	// With --boot-url a proxy may stand before loopback, and --static-dir has files that were never public.
-	if flags.Changed("boot-listen") || o.settings.BootURL != "" || o.staticDir != "" {
-		return
+	if ip, alone := ipAlone(o.bootListen); alone {
+		o.bootListen = net.JoinHostPort(ip, bootPort)
 	}
-	if host, _, err := net.SplitHostPort(o.listen); err == nil {
-		o.bootListen = net.JoinHostPort(host, bootPort)
+	if ip, alone := ipAlone(o.listen); alone {
+		o.listen = net.JoinHostPort(ip, apiPort)
+		if !flags.Changed("boot-listen") {
+			o.bootListen = net.JoinHostPort(ip, bootPort)
+		}
 	}
 }
 
-func withPort(address, port string) string {
-	if ip, err := netip.ParseAddr(strings.Trim(address, "[] ")); err == nil {
-		return net.JoinHostPort(ip.String(), port)
-	}
-	return address
+func ipAlone(address string) (string, bool) {
+	ip, err := netip.ParseAddr(strings.Trim(address, "[] "))
+	return ip.String(), err == nil
+}
+
+// bootIsOutOfReach reports whether machines are sent to the network for the API, and to loopback for what they boot.
+func (s *Service) bootIsOutOfReach() bool {
+	return !leadsToLoopback(s.api.url) && leadsToLoopback(s.media.url)
+}
+
+func leadsToLoopback(address string) bool {
+	parsed, err := url.Parse(address)
+	return err == nil && (parsed.Hostname() == "localhost" || net.ParseIP(parsed.Hostname()).IsLoopback())
 }

@@ -77,7 +77,8 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&o.roles, "roles", Roles, "what this process does")
 	o.Storage.Register(flags)
 
-	flags.StringVar(&o.listen, "listen", "127.0.0.1:6385", "`HOST:PORT` of the API; an IP address alone gets port 6385")
+	flags.StringVar(&o.listen, "listen", "127.0.0.1:6385",
+		"`HOST:PORT` of the API; an IP address alone serves the API on port 6385 and the boot service on 6180")
 	flags.StringVar(&s.APIURL, "api-url", "", "`URL` at which agents reach the API (default: from --listen)")
 	flags.StringVar(&o.publicURL, "public-url", "",
 		"`URL` that links in answers start with (default: the request's host)")
@@ -100,8 +101,7 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.discovery, "discovery", false, "network-boot unknown machines into the agent, and enrol them")
 
 	flags.StringVar(&o.bootListen, "boot-listen", "127.0.0.1:6180",
-		"`HOST:PORT` of HTTP for booting machines; unless given, it moves to the host of --listen, "+
-			"except with --boot-url or --static-dir")
+		"`HOST:PORT` of HTTP for booting machines; unless given, it follows a --listen that has no port")
 	flags.StringVar(&s.BootURL, "boot-url", "",
 		"`URL` at which BMCs and machines reach it (default: from --boot-listen)")
 	flags.StringVar(&o.bootPeerURL, "boot-peer-url", "",

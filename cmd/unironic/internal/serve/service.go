@@ -245,6 +245,10 @@ func (s *Service) start(ctx context.Context, parts *errgroup.Group) error {
 		}
 	}
 	if s.has(roleConductor) {
+		if s.bootIsOutOfReach() {
+			s.log.Warn().Msgf("BMCs and machines are told to boot from %s, which only this host can reach: "+
+				"give --listen an IP address without a port, or set --boot-listen or --boot-url", s.media.url)
+		}
 		if err := s.startConductor(ctx, parts); err != nil {
 			return err
 		}
