@@ -120,7 +120,7 @@ func newDomain(t *testing.T, ownBootOrder bool) domain {
 // namespace where it seems to be nobody, and keeps everything in dir.
 func startLibvirtDaemon(t *testing.T, dir, program, socketName string) string {
 	t.Helper()
-	daemon := exec.Command("nice", program)
+	daemon := exec.Command(program)
 	daemon.Env = []string{"PATH=" + os.Getenv("PATH")}
 	for _, folder := range []string{"HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_RUNTIME_DIR"} {
 		daemon.Env = append(daemon.Env, folder+"="+dir)

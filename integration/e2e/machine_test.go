@@ -62,7 +62,7 @@ func (m *machine) powerOn(boot bootChoice) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	ctx, cancel := context.WithTimeout(context.Background(), deployPatience)
-	qemu := exec.CommandContext(ctx, "nice", append([]string{"qemu-system-" + m.arch()}, m.arguments(boot)...)...)
+	qemu := exec.CommandContext(ctx, "qemu-system-"+m.arch(), m.arguments(boot)...)
 	qemu.Stdout, qemu.Stderr = m.serial.File, m.serial.File
 	fmt.Fprintf(m.serial, "\n=== power on: %s, from %s, CD inserted: %t\n", boot.mode, boot.target, boot.cd != "")
 	if err := qemu.Start(); err != nil {
