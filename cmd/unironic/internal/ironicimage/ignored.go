@@ -32,8 +32,8 @@ var honouredOptions = []string{
 }
 
 func honoured(name string) bool {
-	return slices.Contains(honouredOptions, name) || slices.Contains(runbookOptions, name) || accessOptions[name] != "" || name == bootModeOption ||
-		interfaceOption.MatchString(name)
+	return slices.Contains(honouredOptions, name) || slices.Contains(runbookOptions, name) || accessOptions[name] != "" ||
+		name == bootModeOption || interfaceOption.MatchString(name)
 }
 
 var ignoredFiles = map[string]string{

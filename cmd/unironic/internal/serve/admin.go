@@ -104,3 +104,13 @@ func replaceText(path, text string) error {
 		return err
 	})
 }
+
+func (o *Options) checkMakeAdmin() error {
+	switch {
+	case o.makeAdmin && o.HtpasswdFile != "":
+		return errors.New("--make-admin and --htpasswd-file exclude each other")
+	case o.makeAdmin && o.Storage.DatabaseURL != "":
+		return errors.New("--make-admin is for the private database: with --database-url, give --htpasswd-file")
+	}
+	return nil
+}

@@ -264,22 +264,21 @@ func (o *Options) Check(flags *pflag.FlagSet) error {
 		}
 	})
 	for message, broken := range map[string]bool{
-		"--roles names no role":                                                               len(o.roles) == 0,
-		"--conductor-name is empty":                                                           o.has(roleConductor) && o.conductorName == "",
-		"--max-concurrent-cleans must be at least 1":                                          o.settings.MaxConcurrentCleans < 1,
-		"--tls-cert and --tls-key go together":                                                (o.TLSCert == "") != (o.tlsKey == ""),
-		"--boot-tls-cert and --boot-tls-key go together":                                      (o.bootTLSCert == "") != (o.bootTLSKey == ""),
-		"--media-tls-cert and --media-tls-key go together":                                    (o.mediaTLSCert == "") != (o.mediaTLSKey == ""),
-		"--media-tls-cert needs --media-listen":                                               o.mediaTLSCert != "" && o.mediaListen == "",
-		"--discovery needs --deploy-kernel and --deploy-ramdisk":                              o.discovery && o.has(roleBoot) && len(o.settings.DeployKernel) == 0,
-		"--read-only-users needs --htpasswd-file":                                             len(o.readOnlyUsers) > 0 && o.HtpasswdFile == "" && !o.makeAdmin,
-		"--make-admin and --htpasswd-file exclude each other":                                 o.makeAdmin && o.HtpasswdFile != "",
-		"--make-admin is for the private database: with --database-url, give --htpasswd-file": o.makeAdmin && o.Storage.DatabaseURL != "",
+		"--roles names no role":                                  len(o.roles) == 0,
+		"--conductor-name is empty":                              o.has(roleConductor) && o.conductorName == "",
+		"--max-concurrent-cleans must be at least 1":             o.settings.MaxConcurrentCleans < 1,
+		"--tls-cert and --tls-key go together":                   (o.TLSCert == "") != (o.tlsKey == ""),
+		"--boot-tls-cert and --boot-tls-key go together":         (o.bootTLSCert == "") != (o.bootTLSKey == ""),
+		"--media-tls-cert and --media-tls-key go together":       (o.mediaTLSCert == "") != (o.mediaTLSKey == ""),
+		"--media-tls-cert needs --media-listen":                  o.mediaTLSCert != "" && o.mediaListen == "",
+		"--discovery needs --deploy-kernel and --deploy-ramdisk": o.discovery && o.has(roleBoot) && len(o.settings.DeployKernel) == 0,
+		"--read-only-users needs --htpasswd-file":                len(o.readOnlyUsers) > 0 && o.HtpasswdFile == "" && !o.makeAdmin,
 	} {
 		if broken {
 			failures = append(failures, errors.New(message))
 		}
 	}
+	failures = append(failures, o.checkMakeAdmin())
 	o.completeAddresses(flags)
 	o.ConductorGroup = strings.ToLower(o.ConductorGroup)
 	o.settings.SkipAutomatedClean = !o.automatedClean
