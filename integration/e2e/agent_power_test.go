@@ -25,7 +25,7 @@ func TestRealAgentRebootsAMachineWithoutABMC(t *testing.T) {
 	}, &node)
 	call(t, http.MethodPost, "/v1/ports", object{"node_uuid": node.UUID, "address": guestMAC}, nil)
 
-	networkFirst := bootChoice{mode: uefi, target: fromPXE}
+	networkFirst := bootChoice{mode: uefi, target: fromPXE, thenDisk: true}
 	require.NoError(t, guest.powerOn(networkFirst))
 	for began := time.Now(); node.Internal["agent_url"] == nil; <-time.After(tick) {
 		require.Less(t, time.Since(began), deployPatience, "the agent never called")

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os/exec"
@@ -28,6 +29,7 @@ type machine struct {
 type bootChoice struct {
 	mode, target string
 	cd           string // a file, or empty
+	thenDisk     bool   // the disk is second in the boot order
 }
 
 func newMachine(t *testing.T, how setup) *machine {
@@ -117,6 +119,11 @@ func (m *machine) arguments(boot bootChoice) []string {
 		}
 		return ""
 	}
+	// OVMF leaves out of its boot order each device that has no index.
+	diskNext := ""
+	if boot.thenDisk {
+		diskNext = ",bootindex=2"
+	}
 	nic := "virtio-net-pci,netdev=net,mac=" + guestMAC + first(fromPXE) + first(fromHTTP)
 	// Software emulation: where KVM is nested, it can hang a guest without a word.
 	args := m.board().options
@@ -124,7 +131,7 @@ func (m *machine) arguments(boot bootChoice) []string {
 		"-accel", "tcg", "-smp", "1", "-m", "1536", "-nodefaults", "-no-reboot",
 		"-display", "none", "-serial", "stdio", "-device", "virtio-rng-pci",
 		"-drive", "if=none,id=disk,format=raw,file="+m.disk,
-		"-device", "virtio-blk-pci,drive=disk"+first(fromDisk),
+		"-device", "virtio-blk-pci,drive=disk"+cmp.Or(first(fromDisk), diskNext),
 		"-netdev", "tap,id=net,script=no,downscript=no,vnet_hdr=off,ifname="+tap,
 	)
 	if boot.mode == uefi {
