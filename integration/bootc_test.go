@@ -77,7 +77,7 @@ func TestTheAgentFetchesTheImageThroughTheNodesProxy(t *testing.T) {
 	h.useDisk()
 	address := strings.TrimPrefix(proxy.URL, "http://")
 	h.set(object{"/driver_info/image_http_proxy": "me:right@" + address, "/driver_info/image_no_proxy": "*.example"})
-	assert.Contains(t, h.refused("active"), "image_no_proxy")
+	assert.Contains(t, string(h.expect(200, "GET", h.path("/validate"), nil).body), "image_no_proxy")
 	h.set(object{"/driver_info/image_no_proxy": ".example"})
 	h.deployDisk()
 	assert.EqualValues(t, 1, fetched.Load())

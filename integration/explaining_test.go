@@ -60,6 +60,8 @@ var varying = []struct {
 	{regexp.MustCompile(`(\(in\s+|, for )\d+[dhms][\dms]*`), "${1}AGE"},
 	{regexp.MustCompile(`(127\.0\.0\.1|localhost):\d+`), "$1:PORT"},
 	{regexp.MustCompile(`(conductor\s+)[^\s,]+(,\s+(step|AGE))`), "${1}NAME$2"},
+	// A conductor holds a waiting plan for a moment at each look.
+	{regexp.MustCompile(`(?s), on conductor \S+(.*[wW]aiting\s+for)`), "$1"},
 	{regexp.MustCompile(`\b(sim-)\d+`), "${1}N"},
 }
 

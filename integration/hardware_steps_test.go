@@ -170,7 +170,7 @@ func TestServicingComesBackToTheInstance(t *testing.T) {
 
 	h.fault(sim.Faults{FailingStep: "tune"})
 	assert.Equal(t, "service failure", h.run("service", "service failed", service(task("deploy", "tune", nil))).Fault)
-	assert.Contains(t, h.refused("abort"), "maintenance")
+	assert.Contains(t, h.expect(409, "PUT", h.path("/states/provision"), object{"target": "abort"}).fault(), "maintenance")
 	h.request(202, "DELETE", "/maintenance", nil)
 	h.run("abort", "active")
 	machine = h.awaitRunning(sim.RunningDisk)
