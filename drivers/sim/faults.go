@@ -26,6 +26,10 @@ type Faults struct {
 	TaskError             string // the BMC's tasks end in Exception with these words, and have no effect
 	TaskHangs             bool   // the BMC's tasks stay Running
 
+	KernelPanics bool   // any kernel that is loaded prints a panic on the serial port, and nothing runs
+	ConsoleText  string // each kernel prints this line, before its panic if it has one
+	ConsoleNoise int64  // each kernel prints this many bytes, before ConsoleText
+
 	BMCLatency time.Duration // added to each Redfish call, beside Config.Latency
 }
 

@@ -67,21 +67,26 @@ func (m *Machine) runFirmware(ctx context.Context, override bootOverride) {
 		order = slices.Insert(order, 0, targetDellCD)
 	}
 	for _, target := range order {
+		m.during(ctx, func() { m.serial.printf("Booting from %s\r\n", target) })
 		loaded, err := f.load(ctx, target)
 		f.web.close()
 		if err != nil {
 			failures = append(failures, target+": "+err.Error())
-			m.during(ctx, func() { m.boot.BootError = strings.Join(failures, "; ") })
+			m.during(ctx, func() {
+				m.boot.BootError = strings.Join(failures, "; ")
+				m.serial.printf("Boot failed: %v\r\n", err)
+			})
 			continue
 		}
 		loaded.BootError = strings.Join(failures, "; ")
 		parameters := kernelParameters(loaded.KernelLine)
 		isAgent := loaded.Running == RunningAgent
-		if isAgent && m.currentFaults().AgentNeverStarts {
+		if faults := m.currentFaults(); faults.KernelPanics || isAgent && faults.AgentNeverStarts {
 			loaded.Running, isAgent = RunningNothing, false
 		}
 		m.during(ctx, func() {
 			m.boot = loaded.BootState
+			m.printKernel(m.boot)
 			if loaded.Running != RunningNothing {
 				m.progress = progressTimes{changed: time.Now(), osStarted: time.Now()}
 			}
@@ -94,6 +99,7 @@ func (m *Machine) runFirmware(ctx context.Context, override bootOverride) {
 		}
 		return
 	}
+	m.during(ctx, func() { m.serial.printf("No boot device available.\r\n") })
 }
 
 func bootOrder(first string) []string {

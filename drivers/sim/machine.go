@@ -22,6 +22,7 @@ type Machine struct {
 	nics   []NIC
 	drives []Disk
 	ipmi   *ipmiBMC // nil unless asked for
+	serial serialPort
 
 	plainDisks  int // how many of disks, from the first, are no RAID devices
 	reportedBMC string

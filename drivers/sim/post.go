@@ -28,6 +28,7 @@ func (m *Machine) selfTest(boot context.Context, mode BootMode) bool {
 	}
 	m.during(boot, func() {
 		m.pastPOST, m.progress.changed = true, time.Now()
+		m.printEndOfPOST()
 		m.resumeTasks(startsAfterPOST)
 	})
 	return boot.Err() == nil

@@ -107,6 +107,7 @@ func (m *Machine) powerOn() {
 	ctx, cancel := context.WithCancel(m.rack.ctx)
 	m.endBoot = cancel
 	m.poweredOnAt, m.progress.changed = time.Now(), time.Now()
+	m.printPOST()
 	m.rack.spawn(func() { m.runFirmware(ctx, override) })
 }
 

@@ -102,10 +102,14 @@ func Command() *cobra.Command {
 		[]string{"deploy." + sim.InstallCoreOS, "deploy." + sim.StartAssistedInstall},
 		"custom steps that the agents offer, each as `KIND.NAME`")
 	flags.StringSliceVar(&quirks, "quirks", nil, "habits of real BMCs to play")
+	flags.BoolVar(&config.IPMI, "ipmi", false, "BMCs also speak IPMI, with Serial-over-LAN")
 	flags.StringVar(&faults.BMCError, "bmc-error", "", "fault: every BMC answers 500 with this `TEXT`")
 	flags.BoolVar(&faults.BMCHangs, "bmc-hangs", false, "fault: BMCs never answer")
 	flags.BoolVar(&faults.OverrideIgnored, "override-ignored", false, "fault: machines ignore their boot override")
 	flags.BoolVar(&faults.AgentNeverStarts, "agent-never-starts", false, "fault: the ramdisk loads, and no agent calls")
+	flags.BoolVar(&faults.KernelPanics, "kernel-panics", false, "fault: kernels print a panic on the serial port, and stop")
+	flags.StringVar(&faults.ConsoleText, "console-text", "", "fault: kernels print this `TEXT` on the serial port")
+	flags.Int64Var(&faults.ConsoleNoise, "console-noise", 0, "fault: kernels print this many `BYTES` on the serial port")
 	flags.StringVar(&faults.FailingStep, "failing-step", "", "fault: the agent's step of this `NAME` fails")
 	flags.StringVar(&faults.HangingStep, "hanging-step", "", "fault: the agent's step of this `NAME` never ends")
 	return command

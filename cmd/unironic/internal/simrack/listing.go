@@ -1,6 +1,10 @@
 package simrack
 
-import "unironic/drivers/sim"
+import (
+	"maps"
+
+	"unironic/drivers/sim"
+)
 
 // Listing is what sim prints. With "nodes" alone it is a file for `baremetal create`.
 type Listing struct {
@@ -34,6 +38,7 @@ func List(rack *sim.Rack) Listing {
 	}}
 	for _, machine := range rack.Machines() {
 		info := machine.DriverInfo()
+		maps.Copy(info, machine.IPMIDriverInfo())
 		info["deploy_kernel"], info["deploy_ramdisk"] = images.Kernel.URL, images.Ramdisk.URL
 		info["bootloader"] = images.Bootloader.URL
 		listing.Nodes = append(listing.Nodes, Node{
