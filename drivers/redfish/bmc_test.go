@@ -1,6 +1,7 @@
 package redfish
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -15,6 +16,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
+
+	"unironic/drivers/sim"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -57,15 +60,14 @@ func (e *exchange) reply(status int, body string) bool {
 	return true
 }
 
-// treeBMC serves a tree of resources and applies writes to it. It plays what package sim does not:
-// recorded servers, and habits that are a single odd answer.
+// treeBMC is the simulator's replay of a tree of resources, with what only these tests need: it applies writes to the
+// tree, and plays habits that are a single odd answer.
 type treeBMC struct {
 	*httptest.Server
 
 	mu       sync.Mutex
-	tree     map[string]object
-	sessions map[string]bool
-	logins   int
+	tree     sim.Recording
+	replay   *sim.Replay
 	requests []string
 	// habit runs under the lock before anything else, and reports whether it has answered.
 	habit func(*exchange) bool
@@ -73,9 +75,10 @@ type treeBMC struct {
 
 func newTreeBMC(t *testing.T, tree string) *treeBMC {
 	t.Helper()
-	var recorded map[string]object
+	var recorded sim.Recording
 	require.NoError(t, json.Unmarshal([]byte(tree), &recorded))
-	b := &treeBMC{tree: map[string]object{}, sessions: map[string]bool{}}
+	b := &treeBMC{tree: sim.Recording{}}
+	b.replay = &sim.Replay{Recording: b.tree, Username: "admin", Password: testPassword, Write: b.write}
 	for path, resource := range recorded {
 		b.tree[strings.ToLower(path)] = resource
 	}
@@ -121,11 +124,7 @@ func (b *treeBMC) seen() []string {
 	return requests
 }
 
-func (b *treeBMC) openSessions() int {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return len(b.sessions)
-}
+func (b *treeBMC) openSessions() int { return b.replay.OpenSessions() }
 
 func (b *treeBMC) edit(path string, fields object) {
 	b.mu.Lock()
@@ -147,39 +146,42 @@ func merge(into, fields object) object {
 	return into
 }
 
-func (b *treeBMC) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func newExchange(w http.ResponseWriter, r *http.Request) *exchange {
 	e := &exchange{ResponseWriter: w, Request: r, path: strings.ToLower(strings.TrimSuffix(r.URL.Path, "/"))}
 	raw, _ := io.ReadAll(r.Body)
 	_ = json.Unmarshal(raw, &e.body)
+	r.Body = io.NopCloser(bytes.NewReader(raw))
+	return e
+}
+
+func (b *treeBMC) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	e := newExchange(w, r)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.requests = append(b.requests, r.Method+" "+e.path)
-	if b.habit != nil && b.habit(e) {
-		return
+	if b.habit == nil || !b.habit(e) {
+		b.replay.ServeHTTP(behindNAT{w}, r)
 	}
-	token := r.Header.Get("X-Auth-Token")
-	_, password, _ := r.BasicAuth()
-	login := r.Method == http.MethodPost && strings.HasSuffix(e.path, "/sessions")
-	switch {
-	case login && e.body["Password"] == testPassword:
-		b.logins++
-		token = fmt.Sprint("token-", b.logins)
-		b.sessions[token] = true
-		w.Header().Set("X-Auth-Token", token)
-		w.Header().Set("Location", fmt.Sprint("https://bmc.invalid", testSessions, "/", b.logins))
-		w.WriteHeader(http.StatusCreated)
-	case e.path != defaultRoot && !b.sessions[token] && password != testPassword:
-		w.WriteHeader(http.StatusUnauthorized)
-	case r.Method == http.MethodDelete:
-		delete(b.sessions, "token-"+strings.TrimPrefix(e.path, testSessions+"/"))
+}
+
+// behindNAT makes a BMC name its sessions by an address that the client cannot reach.
+type behindNAT struct{ http.ResponseWriter }
+
+func (w behindNAT) WriteHeader(status int) {
+	if location := w.Header().Get("Location"); location != "" {
+		w.Header().Set("Location", "https://bmc.invalid"+location)
+	}
+	w.ResponseWriter.WriteHeader(status)
+}
+
+func (b *treeBMC) write(w http.ResponseWriter, r *http.Request) {
+	switch e := newExchange(w, r); {
 	case r.Method == http.MethodPost:
 		b.act(e)
 	case b.tree[e.path] == nil:
 		w.WriteHeader(http.StatusNotFound)
 	case r.Method == http.MethodPatch:
 		merge(b.tree[e.path], e.body)
-	default:
-		_ = json.NewEncoder(w).Encode(b.tree[e.path])
 	}
 }
 

@@ -23,7 +23,7 @@ func TestSessionIsReusedRenewedAndDeleted(t *testing.T) {
 	require.Equal(t, []string{"GET " + defaultRoot, "POST " + testSessions, "GET " + testSystem, "GET " + testSystem},
 		b.seen())
 
-	clear(b.sessions)
+	b.replay.ForgetSessions()
 	requirePower(t, machine, drivers.PowerOff)
 	require.Equal(t, []string{"GET " + testSystem, "POST " + testSessions, "GET " + testSystem}, b.seen())
 

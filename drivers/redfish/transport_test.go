@@ -132,13 +132,14 @@ func TestBadAnswers(t *testing.T) {
 		"info object": {500, `{"error":{"@Message.ExtendedInfo":{"MessageId":"X.1.Broken","Message":"It broke."}}}`, drivers.ErrUnreachable, "X.1.Broken It broke."},
 		"old message": {500, `{"error":{"message":{"lang":"en","value":"It broke."}}}`, drivers.ErrUnreachable, ": It broke."},
 		"busy iLO":    {400, `{"error":{"message":"See @Message.ExtendedInfo","@Message.ExtendedInfo":[{"MessageId":"iLO.InvalidOperationForSystemState"}]}}`, drivers.ErrBusy, ": iLO.InvalidOp"},
-		"secrets":     {500, `{"error":{"message":"hunter2 \u0026 more, token-1, http:\/\/h\/SECRET.iso"}}`, drivers.ErrUnreachable, "******, ******, http://h/******"},
+		"secrets":     {500, `{"error":{"message":"hunter2 \u0026 more, TOKEN, http:\/\/h\/SECRET.iso"}}`, drivers.ErrUnreachable, "******, ******, http://h/******"},
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			b, machine := startPlain(t, nil, func(_ *treeBMC, e *exchange) bool {
-				return e.path == testSystem && e.reply(test.status, test.body)
+				body := strings.ReplaceAll(test.body, "TOKEN", e.Request.Header.Get("X-Auth-Token"))
+				return e.path == testSystem && e.reply(test.status, body)
 			})
 			_, err := machine.PowerState(t.Context())
 			require.ErrorIs(t, err, test.kind)

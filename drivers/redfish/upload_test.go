@@ -112,7 +112,7 @@ func TestPushSurvivesAnEarlyRefusalAndARedirect(t *testing.T) {
 		case 2:
 			http.Redirect(e.ResponseWriter, e.Request, testPush+"/", http.StatusPermanentRedirect)
 		default:
-			assert.Equal(t, "token-2", e.Request.Header.Get("X-Auth-Token"))
+			assert.Regexp(t, "^2-", e.Request.Header.Get("X-Auth-Token"), "the second session's")
 			got <- readPush(t, e)
 			acceptPush(e)
 		}

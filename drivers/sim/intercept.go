@@ -72,16 +72,20 @@ func (m *Machine) exchange(w http.ResponseWriter, r *http.Request, call Call, an
 	if result.status == 0 || m.drops(call) {
 		panic(http.ErrAbortHandler)
 	}
-	for name, value := range result.header {
+	result.send(w)
+}
+
+func (r reply) send(w http.ResponseWriter) {
+	for name, value := range r.header {
 		w.Header().Set(name, value)
 	}
-	if result.body == nil {
-		w.WriteHeader(result.status)
+	if r.body == nil {
+		w.WriteHeader(r.status)
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(result.status)
-	_ = json.NewEncoder(w).Encode(result.body) // fails only if the caller has gone
+	w.WriteHeader(r.status)
+	_ = json.NewEncoder(w).Encode(r.body) // fails only if the caller has gone
 }
 
 // readObject returns the request's JSON object, or nil if it holds anything else.

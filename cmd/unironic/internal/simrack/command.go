@@ -21,13 +21,16 @@ func Command() *cobra.Command {
 	var config sim.Config
 	var quirks, agentSteps []string
 	var faults sim.Faults
-	var enrolAt, cloudName string
+	var enrolAt, cloudName, recording string
 	command := &cobra.Command{
 		Use:     "sim",
 		Short:   "Run a rack of simulated Redfish machines, and print how to enrol them as JSON",
 		Example: "  unironic sim --machines 100 --latency 200ms --quirks four-sessions,slow-power > rack.json",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
+			if command.Flags().Changed("replay") {
+				return replay(command, recording, config)
+			}
 			known := slices.Concat(sim.Quirks(), sim.MaintenanceQuirks(), sim.SlowQuirks())
 			for _, quirk := range quirks {
 				if !slices.Contains(known, sim.Quirk(quirk)) {
@@ -71,13 +74,7 @@ func Command() *cobra.Command {
 					return err
 				}
 			}
-			encoder := json.NewEncoder(command.OutOrStdout())
-			encoder.SetIndent("", "  ")
-			if err := encoder.Encode(listing); err != nil {
-				return err
-			}
-			<-command.Context().Done()
-			return nil
+			return printAndWait(command, listing)
 		},
 	}
 	flags := command.Flags()
@@ -103,6 +100,7 @@ func Command() *cobra.Command {
 		"custom steps that the agents offer, each as `KIND.NAME`")
 	flags.StringSliceVar(&quirks, "quirks", nil, "habits of real BMCs to play")
 	flags.BoolVar(&config.IPMI, "ipmi", false, "BMCs also speak IPMI, with Serial-over-LAN")
+	flags.StringVar(&recording, "replay", "", "serve one BMC from this `FILE`, made by check --record, instead of a rack")
 	flags.StringVar(&faults.BMCError, "bmc-error", "", "fault: every BMC answers 500 with this `TEXT`")
 	flags.BoolVar(&faults.BMCHangs, "bmc-hangs", false, "fault: BMCs never answer")
 	flags.BoolVar(&faults.OverrideIgnored, "override-ignored", false, "fault: machines ignore their boot override")
@@ -113,4 +111,14 @@ func Command() *cobra.Command {
 	flags.StringVar(&faults.FailingStep, "failing-step", "", "fault: the agent's step of this `NAME` fails")
 	flags.StringVar(&faults.HangingStep, "hanging-step", "", "fault: the agent's step of this `NAME` never ends")
 	return command
+}
+
+func printAndWait(command *cobra.Command, listing Listing) error {
+	encoder := json.NewEncoder(command.OutOrStdout())
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(listing); err != nil {
+		return err
+	}
+	<-command.Context().Done()
+	return nil
 }
