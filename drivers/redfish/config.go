@@ -50,6 +50,10 @@ func Properties() map[string]string {
 		keyAuthType:   "session, basic, or auto (the default), which uses Basic authentication when it gets no session. Optional.",
 		keyTLSMinimum: "The oldest TLS version to accept: 1.1, 1.2 (the default) or 1.3. Optional.",
 		keyTLSCiphers: "Cipher suites for TLS 1.2 and older, as an OpenSSL list. The default is HIGH, which is all of them. Optional.",
+
+		keyConsole:            "The serial console: auto (the default), dell, hpe, lenovo, openbmc, ipmi for Serial-over-LAN, or none. Optional.",
+		keyConsolePort:        "The console's port on the BMC's host, if it is not the one that the BMC names. Optional.",
+		KeyConsoleFingerprint: "The SHA256 fingerprint of the BMC's SSH host key. By default the first key seen is pinned. Optional.",
 	}
 }
 
@@ -59,7 +63,8 @@ type Config struct {
 	// systemPath is escaped, and empty if the system has to be found.
 	systemPath string
 	// bareID means that systemPath is a guess made from its last part.
-	bareID bool
+	bareID  bool
+	console ConsoleConfig
 }
 
 // access is all that decides whether two nodes can share a session.
@@ -106,6 +111,7 @@ func (d Defaults) ParseConfig(driverInfo map[string]any) (Config, error) {
 		config.access.authType = cmp.Or(d.AuthType, authAuto)
 	}
 	config.access.trust = d.parseTrust(info)
+	config.console = parseConsole(info)
 	if err := info.Err(); err != nil {
 		return Config{}, err
 	}
