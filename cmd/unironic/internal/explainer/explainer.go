@@ -3,45 +3,38 @@
 package explainer
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"unironic/cmd/unironic/internal/apiflags"
 	"unironic/cmd/unironic/internal/atomicfile"
 	"unironic/cmd/unironic/internal/client"
-	"unironic/cmd/unironic/internal/cliflag"
 	"unironic/cmd/unironic/internal/screen"
 	"unironic/conductor/explain"
 )
 
 const (
-	// localAPI is where serve and demo listen unless told otherwise.
-	localAPI = "http://127.0.0.1:6385"
-
-	followNodeEvery   = time.Second
-	followFleetEvery  = 5 * time.Second
-	completionTimeout = 3 * time.Second
+	followNodeEvery  = time.Second
+	followFleetEvery = 5 * time.Second
 )
 
 type options struct {
-	version      string
-	url, cloud   string
+	server       apiflags.Flags
 	json, follow bool
 	agentLog     string
 }
 
 // Command returns the explain command.
 func Command(version string) *cobra.Command {
-	o := options{version: version}
+	o := options{server: apiflags.Flags{UserAgent: "unironic-explain/" + version}}
 	command := &cobra.Command{
 		Use:   "explain [NODE]",
 		Short: "Say why a node is where it is, and how to get it out",
@@ -55,13 +48,13 @@ func Command(version string) *cobra.Command {
 			"  unironic explain --json worker-3 | jq .ways_out\n" +
 			"  unironic explain --agent-log logs.tar.gz worker-3",
 		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: o.completeNode,
+		ValidArgsFunction: o.server.CompleteNode,
 		RunE: func(command *cobra.Command, args []string) error {
 			node := strings.TrimSpace(strings.Join(args, ""))
 			if node == "" && (len(args) > 0 || o.agentLog != "") {
 				return errors.New("give a node's name or UUID")
 			}
-			api, err := o.connect(command.ErrOrStderr())
+			api, err := o.server.Connect(command.ErrOrStderr())
 			if err != nil {
 				return err
 			}
@@ -73,8 +66,7 @@ func Command(version string) *cobra.Command {
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&o.url, "url", "", "the API's `URL` (default: OS_ENDPOINT, the cloud's, or "+localAPI+")")
-	flags.StringVar(&o.cloud, "os-cloud", "", client.CloudUsage)
+	o.server.Add(flags)
 	flags.BoolVar(&o.json, "json", false, "print JSON, with the timeline and the history too")
 	flags.BoolVarP(&o.follow, "follow", "f", false, "show each change until interrupted")
 	flags.StringVar(&o.agentLog, "agent-log", "",
@@ -82,25 +74,6 @@ func Command(version string) *cobra.Command {
 	command.MarkFlagsMutuallyExclusive("agent-log", "json")
 	command.MarkFlagsMutuallyExclusive("agent-log", "follow")
 	return command
-}
-
-func (o *options) connect(stderr io.Writer) (*client.Client, error) {
-	cloud, err := client.ChooseCloud(o.cloud)
-	if err != nil {
-		return nil, err
-	}
-	config, err := cloud.Locate(o.url)
-	if err != nil {
-		return nil, err
-	}
-	if config.URL == "" {
-		if cloud.PassedOver != nil {
-			fmt.Fprintf(stderr, "unironic: asking %s, since %v\n", localAPI, cloud.PassedOver)
-		}
-		config.URL = localAPI
-	}
-	config.UserAgent = "unironic-explain/" + o.version
-	return client.New(config)
 }
 
 func (o *options) show(
@@ -190,27 +163,4 @@ func saveAgentLog(ctx context.Context, api *client.Client, node, path string, ou
 	}
 	fmt.Fprintf(out, "Saved %s. It may hold secrets.\n", path)
 	return nil
-}
-
-func (o *options) completeNode(
-	command *cobra.Command, args []string, typed string,
-) (names []string, _ cobra.ShellCompDirective) {
-	// Cobra skips PersistentPreRunE for a completion, so the environment has not been read.
-	o.url = cmp.Or(o.url, os.Getenv(cliflag.Variable("url")))
-	o.cloud = cmp.Or(o.cloud, os.Getenv(cliflag.Variable("os-cloud")))
-	api, err := o.connect(io.Discard)
-	if err != nil || len(args) > 0 {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	defer api.Close()
-	ctx, cancel := context.WithTimeout(command.Context(), completionTimeout)
-	defer cancel()
-	var fleet explain.Fleet
-	_ = api.Get(ctx, "/unironic/nodes", &fleet) // a completion cannot show an error
-	for _, node := range fleet.Nodes {
-		if word := explain.WordFor(node.NodeName); strings.HasPrefix(word, typed) {
-			names = append(names, screen.Printable(word)+"\t"+screen.Printable(string(node.State)))
-		}
-	}
-	return names, cobra.ShellCompDirectiveNoFileComp
 }
