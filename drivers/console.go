@@ -23,3 +23,20 @@ type SerialConsole interface {
 	// others, ends a blocked Read or Write, and may be called twice.
 	OpenConsole(ctx context.Context) (io.ReadWriteCloser, error)
 }
+
+// ConsoleReclaimer is a SerialConsole whose BMC keeps a session for a while after its client has died, and refuses others
+// meanwhile.
+type ConsoleReclaimer interface {
+	SerialConsole
+	// ReclaimConsole is OpenConsole, but first ends the session with the given id, if that one has the console. Pass the
+	// id of an earlier session of ours that nobody uses any more, or "". A BMC may reuse ids, so forget one that has not
+	// been alive for some minutes.
+	ReclaimConsole(ctx context.Context, abandoned string) (ConsoleSession, error)
+}
+
+// ConsoleSession is the stream of a ConsoleReclaimer.
+type ConsoleSession interface {
+	io.ReadWriteCloser
+	// SessionID is a few printable characters, and no secret.
+	SessionID() string
+}

@@ -8,7 +8,8 @@
 // as a blade's; each controller on the way is a hop.
 //
 // The session code is this package's own, on go-ipmi's ciphers. That library's client has no Kg key and no bridging,
-// and repeats a write whose answer is lost.
+// and repeats a write whose answer is lost. Its Serial-over-LAN (SOL) stream needs that client and ends at the first lost
+// packet, so the console uses only its packet formats. A console keeps its session until it is closed.
 package ipmi
 
 import (

@@ -79,7 +79,8 @@ func (l *lanplus) openPayload(kind types.PayloadType, datagram []byte) []byte {
 		return nil
 	}
 	flags, id, size := packet[1], binary.LittleEndian.Uint32(packet[2:]), int(binary.LittleEndian.Uint16(packet[10:]))
-	if types.PayloadType(flags&payloadMask) != kind || (kind == types.PayloadTypeIPMI && id != l.consoleID) {
+	inSession := kind == types.PayloadTypeIPMI || kind == types.PayloadTypeSOL
+	if types.PayloadType(flags&payloadMask) != kind || (inSession && id != l.consoleID) {
 		return nil
 	}
 	// Like ipmitool, this takes an answer that the BMC did not sign.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -26,6 +27,7 @@ startlan 1
   %s
   guid 0123456789abcdef0123456789abcdef
 endlan
+%s
 chassis_control "/bin/sh chassis bmc-"
 user 2 true "admin" %q admin 10 none md5
 set_working_mc 0x72
@@ -46,7 +48,7 @@ mc_enable 0x72
 
 // startOpenIPMI runs a BMC that shares no code with the driver, with a blade at 0x72 behind it. It returns the
 // BMC's address, and a way to read a chassis's setting.
-func startOpenIPMI(t *testing.T, lanOption string) (net.Addr, func(name string) string) {
+func startOpenIPMI(t *testing.T, lanOption string, bmcOptions ...string) (net.Addr, func(name string) string) {
 	t.Helper()
 	program, err := exec.LookPath("ipmi_sim")
 	if err != nil && os.Getenv("CI") == "" {
@@ -59,8 +61,8 @@ func startOpenIPMI(t *testing.T, lanOption string) (net.Addr, func(name string) 
 
 	dir := t.TempDir()
 	for name, text := range map[string]string{
-		"lan.conf": fmt.Sprintf(lanConfig, address.Port, lanOption, testPassword), "sim.emu": emulation,
-		"chassis": chassisScript, "bmc-power": "0", "bmc-boot": "none", "blade-power": "0", "blade-boot": "none",
+		"lan.conf": fmt.Sprintf(lanConfig, address.Port, lanOption, strings.Join(bmcOptions, "\n"), testPassword),
+		"sim.emu":  emulation, "chassis": chassisScript, "bmc-power": "0", "bmc-boot": "none", "blade-power": "0", "blade-boot": "none",
 	} {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}

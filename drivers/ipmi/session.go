@@ -41,13 +41,13 @@ type Machine struct {
 	// Sockets, which may be nil, has each call wait for a socket.
 	Sockets *openfiles.Gate
 
-	config         Config
-	resendInterval time.Duration
+	config                            Config
+	resendInterval, keepaliveInterval time.Duration
 }
 
 // New returns the machine that config names, without calling it.
 func New(config Config) *Machine {
-	return &Machine{config: config, resendInterval: resendInterval}
+	return &Machine{config: config, resendInterval: resendInterval, keepaliveInterval: keepaliveInterval}
 }
 
 // framing puts a message into a datagram of one IPMI version, and takes it out.
@@ -86,18 +86,25 @@ func run[T any](ctx context.Context, m *Machine, doing string, work func(*sessio
 func inSession[T any](
 	ctx context.Context, m *Machine, turn *openfiles.Turn, work func(*session) (T, error),
 ) (result T, err error) {
-	conn, err := (&net.Dialer{Timeout: lookupTimeout}).DialContext(ctx, "udp", m.config.address())
+	s, err := m.dial(ctx, turn)
 	if err != nil {
-		return result, fmt.Errorf("%w: %w", drivers.ErrUnreachable, err)
+		return result, err
 	}
-	defer conn.Close()
-	socket := &link{Conn: conn, timeout: cmp.Or(m.Timeout, defaultTimeout), interval: m.resendInterval}
-	s := &session{config: m.config, link: socket, turn: turn, frames: &lan{}}
 	defer s.close(ctx)
 	if err := s.logIn(ctx); err != nil {
 		return result, fmt.Errorf("log in: %w", err)
 	}
 	return work(s)
+}
+
+// dial returns a session that is not logged in yet. The caller closes it.
+func (m *Machine) dial(ctx context.Context, turn *openfiles.Turn) (*session, error) {
+	conn, err := (&net.Dialer{Timeout: lookupTimeout}).DialContext(ctx, "udp", m.config.address())
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", drivers.ErrUnreachable, err)
+	}
+	socket := &link{Conn: conn, timeout: cmp.Or(m.Timeout, defaultTimeout), interval: m.resendInterval}
+	return &session{config: m.config, link: socket, turn: turn, frames: &lan{}}, nil
 }
 
 // capabilities are the logins that a BMC offers.
@@ -139,6 +146,7 @@ func (s *session) logIn(ctx context.Context) error {
 }
 
 func (s *session) close(ctx context.Context) {
+	defer s.link.Close()
 	if s.id != nil {
 		logout := request{command: types.CommandCloseSession, data: s.id}
 		// If this is lost, the BMC drops the idle session after a minute.

@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 
 	"github.com/bougou/go-ipmi/pkg/bmc"
-	"github.com/bougou/go-ipmi/pkg/hal/mock"
 	"github.com/bougou/go-ipmi/pkg/handlers"
 	"github.com/bougou/go-ipmi/pkg/server"
 	"github.com/bougou/go-ipmi/pkg/types"
@@ -70,7 +69,8 @@ func startIPMI(m *Machine, port int) (*ipmiBMC, error) {
 	}
 	b := &ipmiBMC{machine: m}
 	b.state = bmc.New(bmc.DeviceInfo{DeviceID: 0x20, FirmwareMajor: 1, IPMIVersion: 0x20}, uuid.MustParse(m.uuid),
-		mock.New())
+		m.solHardware())
+	b.tuneSOL()
 	user, err := b.state.Users.Add(ipmiUserID, rack.config.Username)
 	if err != nil {
 		return nil, err

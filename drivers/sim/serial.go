@@ -34,7 +34,9 @@ type serialClient struct {
 // AttachSerial connects to the machine's serial port, as a BMC's console does. Read gives what the machine prints from
 // now on, and io.EOF after Close. Write types at the machine, and never blocks. Any number of clients may attach, so a
 // front end enforces its own limit. It does not need m.mu, and may be called with it held.
-func (m *Machine) AttachSerial() io.ReadWriteCloser {
+func (m *Machine) AttachSerial() io.ReadWriteCloser { return m.attachSerial() }
+
+func (m *Machine) attachSerial() *serialClient {
 	m.serial.mu.Lock()
 	defer m.serial.mu.Unlock()
 	client := &serialClient{machine: m, changed: sync.NewCond(&m.serial.mu)}
@@ -84,11 +86,13 @@ func (p *serialPort) printf(format string, arguments ...any) {
 	}
 }
 
-func (c *serialClient) Read(buffer []byte) (int, error) {
+func (c *serialClient) Read(buffer []byte) (int, error) { return c.read(buffer, true) }
+
+func (c *serialClient) read(buffer []byte, wait bool) (int, error) {
 	c.machine.serial.mu.Lock()
 	defer c.machine.serial.mu.Unlock()
 	filled := 0
-	for filled < len(buffer) && (filled == 0 || len(c.unread) > 0) {
+	for filled < len(buffer) && (wait && filled == 0 || len(c.unread) > 0) {
 		switch {
 		case c.closed:
 			return 0, io.EOF
