@@ -41,6 +41,7 @@ linters:
             - unironic/api/auth
             - unironic/api/rest$
             - unironic/api/v1
+            - unironic/conductor/console$
             - unironic/conductor/explain
             - unironic/conductor/importing
             - unironic/conductor/inspection

@@ -48,9 +48,9 @@ func (s *Store) StepRuns(ctx context.Context, nodeID int64) ([]model.StepRun, er
 	return slices.Concat(plans...), err
 }
 
-// PruneRuns forgets the timings and agent logs of deleted nodes whose history is gone.
+// PruneRuns forgets the timings, agent logs and recordings of deleted nodes whose history is gone.
 func (s *Store) PruneRuns(ctx context.Context) error {
-	for _, table := range []string{"plan_runs", "agent_logs"} {
+	for _, table := range []string{"plan_runs", "agent_logs", "console_recordings"} {
 		err := exec(connection.AsLongWork(ctx), s.pool, `
 			DELETE FROM `+table+` r
 			WHERE NOT EXISTS (SELECT FROM nodes WHERE id = r.node_id)

@@ -41,20 +41,29 @@ func (s *Store) announce(ctx context.Context, signals ...Signal) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, announceTimeout)
 	defer cancel()
-	_, _ = s.pool.Exec(ctx, `SELECT pg_notify($1, signal) FROM unnest($2::text[]) AS signal`, signalChannel, signals)
+	channels := make([]string, len(signals))
+	for i, signal := range signals {
+		channels[i] = signal.channel()
+	}
+	const notify = `SELECT pg_notify(channel, signal) FROM unnest($1::text[], $2::text[]) AS s (channel, signal)`
+	_, _ = s.pool.Exec(ctx, notify, channels, signals)
 }
 
 // Listen passes on every process's signals until ctx ends, and reconnects when it must.
 func (s *Store) Listen(ctx context.Context, heard func(Signal)) {
+	s.listen(ctx, `LISTEN `+signalChannel+`; LISTEN `+consoleChannel, heard)
+}
+
+func (s *Store) listen(ctx context.Context, subscription string, heard func(Signal)) {
 	for {
-		s.listenUntilCut(ctx, heard)
+		s.listenUntilCut(ctx, subscription, heard)
 		if !sleep.For(ctx, reconnectPause) {
 			return
 		}
 	}
 }
 
-func (s *Store) listenUntilCut(ctx context.Context, heard func(Signal)) {
+func (s *Store) listenUntilCut(ctx context.Context, subscription string, heard func(Signal)) {
 	ctx, cut := context.WithCancel(ctx)
 	defer cut()
 	conn, err := s.connector.Connect(ctx, s.pool.Limits)
@@ -62,7 +71,7 @@ func (s *Store) listenUntilCut(ctx context.Context, heard func(Signal)) {
 		return
 	}
 	defer connection.HangUp(ctx, conn)
-	if s.subscribe(ctx, conn) != nil {
+	if s.subscribe(ctx, conn, subscription) != nil {
 		return
 	}
 	heard(SignalRevoked)
@@ -73,18 +82,18 @@ func (s *Store) listenUntilCut(ctx context.Context, heard func(Signal)) {
 		cancel()
 		if err == nil {
 			heard(Signal(notice.Payload))
-		} else if !pgconn.Timeout(err) || s.subscribe(ctx, conn) != nil {
+		} else if !pgconn.Timeout(err) || s.subscribe(ctx, conn, subscription) != nil {
 			return
 		}
 	}
 }
 
 // subscribe may be repeated, and so tells a quiet connection from a dead one, or from one whose server was demoted.
-func (s *Store) subscribe(ctx context.Context, conn *pgx.Conn) error {
+func (s *Store) subscribe(ctx context.Context, conn *pgx.Conn, subscription string) error {
 	ctx, cancel := context.WithTimeout(ctx, s.pool.Silence)
 	defer cancel()
 	var readOnly bool
-	if _, err := conn.Exec(ctx, `LISTEN `+signalChannel); err != nil {
+	if _, err := conn.Exec(ctx, subscription); err != nil {
 		return err
 	}
 	if err := conn.QueryRow(ctx, `SELECT `+isReadOnly).Scan(&readOnly); err != nil || !readOnly {

@@ -32,6 +32,8 @@ type Store struct {
 	key      *seal.Key
 	serving  servingCache
 	pollEnds pollEnds
+	// consoleTurns has a place for each connection that consoles may use.
+	consoleTurns chan struct{}
 	// stopGuard is set by GuardAgainstRollback.
 	stopGuard func()
 }
@@ -80,7 +82,7 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 		s.health.pool.Close()
 		return nil, err
 	}
-	s.renewals = s.pool
+	s.renewals, s.consoleTurns = s.pool, newConsoleTurns(size)
 	return s, nil
 }
 
@@ -104,7 +106,10 @@ func (s *Store) ForConductor(leaseTTL time.Duration) (*Store, error) {
 		work.Close()
 		return nil, err
 	}
-	return &Store{connector: s.connector, pool: work, renewals: renewals, health: s.health, key: s.key}, nil
+	return &Store{
+		connector: s.connector, pool: work, renewals: renewals, health: s.health, key: s.key,
+		consoleTurns: newConsoleTurns(work.Size),
+	}, nil
 }
 
 // Close gives running statements a moment, and disconnects.

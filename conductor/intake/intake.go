@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"unironic/conductor/console"
 	"unironic/conductor/plan"
 	"unironic/conductor/transition"
 	"unironic/db"
@@ -33,6 +34,7 @@ type Config struct {
 type Intake struct {
 	store                    *db.Store
 	catalog                  *catalog.Catalog
+	viewers                  *console.Viewers
 	settings                 plan.Settings
 	requireMaintenanceReason bool
 	discovery                bool
@@ -45,7 +47,7 @@ func New(cfg Config) *Intake {
 	return &Intake{
 		store: cfg.Store, catalog: catalog.New(cfg.Store), settings: cfg.Settings.WithDefaults(),
 		requireMaintenanceReason: cfg.RequireMaintenanceReason, discovery: cfg.Discovery, busyTimeout: busyTimeout,
-		probeFile: cfg.ProbeFile,
+		probeFile: cfg.ProbeFile, viewers: console.NewViewers(cfg.Store),
 	}
 }
 

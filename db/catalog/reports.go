@@ -39,6 +39,16 @@ func (s Scope) AgentLog(ctx context.Context, node NodeEver, id int64) ([]byte, e
 	return s.store.AgentLog(ctx, node.id, id)
 }
 
+// Recordings lists the recordings of a node's console, oldest first.
+func (s Scope) Recordings(ctx context.Context, node NodeEver) ([]model.Recording, error) {
+	return s.store.Recordings(ctx, node.id)
+}
+
+// RecordedOutput returns what one of them holds, as the machine printed it.
+func (s Scope) RecordedOutput(ctx context.Context, node NodeEver, id int64) ([]byte, error) {
+	return s.store.RecordedOutput(ctx, node.id, id)
+}
+
 // Shards counts the nodes of each shard, the largest first.
 func (s Scope) Shards(ctx context.Context) ([]db.Shard, error) { return s.store.Shards(ctx) }
 

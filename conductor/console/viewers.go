@@ -1,0 +1,110 @@
+package console
+
+import (
+	"context"
+	"sync"
+
+	"github.com/google/uuid"
+
+	"unironic/conductor/transition"
+	"unironic/db"
+	"unironic/db/model"
+)
+
+const maxViewersPerNode = 32
+
+// Viewers attaches a process's clients to consoles. It listens to the database only while it has some.
+type Viewers struct {
+	store *db.Store
+
+	mutex         sync.Mutex
+	attached      map[*Viewer]struct{}
+	stopListening func()
+}
+
+func NewViewers(store *db.Store) *Viewers {
+	return &Viewers{store: store, attached: map[*Viewer]struct{}{}}
+}
+
+// Attach has a conductor open a node's console, unless one has, and puts that in the history. It does not wait for the
+// BMC. It refuses a node that has no console or no conductor, or whose machine another node has in use. ctx bounds only
+// the call; the caller closes the viewer.
+func (all *Viewers) Attach(ctx context.Context, nodeID int64, actor model.Actor) (*Viewer, error) {
+	v := &Viewer{all: all, nodeID: nodeID, id: uuid.NewString(), news: make(chan struct{}, 1)}
+	err := all.store.InTx(ctx, func(tx *db.Tx) error {
+		node, err := tx.LockNode(ctx, nodeID)
+		if err != nil {
+			return err
+		}
+		if err := Require(node); err != nil {
+			return err
+		}
+		if err := transition.RequireConductor(ctx, tx, node.ConductorGroup, model.Unavailable); err != nil {
+			return err
+		}
+		if err := requireOwnMachine(ctx, tx, node); err != nil {
+			return err
+		}
+		if viewers, err := tx.AddConsoleViewer(ctx, nodeID, v.id, viewerTTL); err != nil {
+			return err
+		} else if viewers > maxViewersPerNode {
+			return model.Refuse(model.Conflict, "The console of node %s has %d viewers already, which is the limit.",
+				node.Label(), maxViewersPerNode)
+		}
+		return tx.Record(ctx, node, db.EventManagement, actor.Because("console_opened", "A client opened the console."))
+	})
+	if err != nil {
+		return nil, err
+	}
+	all.add(v)
+	v.stopRenewing = start(v.keepRenewing)
+	return v, nil
+}
+
+func (all *Viewers) add(v *Viewer) {
+	all.mutex.Lock()
+	defer all.mutex.Unlock()
+	if len(all.attached) == 0 {
+		all.stopListening = start(func(ctx context.Context) { all.store.ListenAsViewer(ctx, all.hear) })
+	}
+	all.attached[v] = struct{}{}
+}
+
+func (all *Viewers) remove(v *Viewer) {
+	all.mutex.Lock()
+	delete(all.attached, v)
+	last, stop := len(all.attached) == 0, all.stopListening
+	all.mutex.Unlock()
+	if last {
+		stop()
+	}
+}
+
+func (all *Viewers) hear(nodeID int64) {
+	all.mutex.Lock()
+	defer all.mutex.Unlock()
+	for v := range all.attached {
+		if nodeID == 0 || nodeID == v.nodeID {
+			nudge(v.news)
+		}
+	}
+}
+
+// start runs work until stop is called, which waits for it.
+func start(work func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { work(ctx) })
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+// nudge never blocks, since one pending signal is as good as many.
+func nudge(channel chan<- struct{}) {
+	select {
+	case channel <- struct{}{}:
+	default:
+	}
+}
