@@ -2,6 +2,7 @@ package drivers
 
 import (
 	"context"
+	"slices"
 )
 
 // PowerState is what a BMC reported, in Ironic's words.
@@ -45,7 +46,20 @@ const (
 	HealthCritical Health = "Critical"
 )
 
+// Rank rises with the gravity. It is zero for OK, and for no verdict.
+func (h Health) Rank() int { return max(0, slices.Index([]Health{HealthOK, HealthWarning, HealthCritical}, h)) }
+
+// HealthReport is what a BMC says of its machine's condition.
+type HealthReport struct {
+	// System is the verdict on the system itself, which is Ironic's health.
+	System Health
+	// Overall is the worse of that and the verdict on the system's parts.
+	Overall Health
+	// Evidence is what the BMC shows, such as "HealthRollup is Critical", if Overall is worse than OK.
+	Evidence string
+}
+
 // HealthReader is a Power that learns the health from the same request.
 type HealthReader interface {
-	PowerAndHealth(ctx context.Context) (PowerState, Health, error)
+	PowerAndHealth(ctx context.Context) (PowerState, HealthReport, error)
 }

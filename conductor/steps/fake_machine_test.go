@@ -115,8 +115,8 @@ func (m *fakeMachine) PowerState(context.Context) (drivers.PowerState, error) {
 	return m.power, m.read("power")
 }
 
-func (m *fakeMachine) PowerAndHealth(context.Context) (drivers.PowerState, drivers.Health, error) {
-	return m.power, drivers.HealthOK, m.read("power")
+func (m *fakeMachine) PowerAndHealth(context.Context) (drivers.PowerState, drivers.HealthReport, error) {
+	return m.power, drivers.HealthReport{System: drivers.HealthOK, Overall: drivers.HealthOK}, m.read("power")
 }
 
 func (m *fakeMachine) SetPower(_ context.Context, action drivers.PowerAction) error {

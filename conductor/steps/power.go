@@ -189,7 +189,7 @@ func (r *Run) ReadPower(ctx context.Context) (model.Power, error) {
 		return model.PowerUnknown, err
 	}
 	var state drivers.PowerState
-	health := drivers.Health(r.Node.Health)
+	health := drivers.HealthReport{System: drivers.Health(r.Node.Health)}
 	if reader, ok := machine.(drivers.HealthReader); ok {
 		state, health, err = reader.PowerAndHealth(ctx)
 	} else {
@@ -198,8 +198,8 @@ func (r *Run) ReadPower(ctx context.Context) (model.Power, error) {
 	if err != nil {
 		return model.PowerUnknown, err
 	}
-	if string(health) != r.Node.Health {
-		r.edit(func(node *model.Node) { node.Health = string(health) })
+	if string(health.System) != r.Node.Health {
+		r.edit(func(node *model.Node) { node.Health = string(health.System) })
 	}
 	r.Effects.Power = model.Power(state)
 	return r.Effects.Power, nil

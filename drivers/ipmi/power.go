@@ -32,14 +32,17 @@ func (m *Machine) PowerState(ctx context.Context) (drivers.PowerState, error) {
 
 func (s *session) powerState(ctx context.Context) (drivers.PowerState, error) {
 	status, err := s.ask(ctx, types.CommandGetChassisStatus, 1)
-	switch {
-	case err != nil:
+	if err != nil {
 		return drivers.PowerUnknown, err
-	case status[0]&1 != 0:
-		return drivers.PowerOn, nil
-	default:
-		return drivers.PowerOff, nil
 	}
+	return powerIn(status), nil
+}
+
+func powerIn(chassisStatus []byte) drivers.PowerState {
+	if chassisStatus[0]&1 != 0 {
+		return drivers.PowerOn
+	}
+	return drivers.PowerOff
 }
 
 // SetPower sends a chassis control, once. IPMI has none for SoftRestart.

@@ -28,8 +28,10 @@ const (
 )
 
 var (
-	_ drivers.Power      = (*Machine)(nil)
-	_ drivers.Management = (*Machine)(nil)
+	_ drivers.Power        = (*Machine)(nil)
+	_ drivers.Management   = (*Machine)(nil)
+	_ drivers.HealthReader = (*Machine)(nil)
+	_ drivers.LogReader    = (*Machine)(nil)
 )
 
 // Machine is the machine behind one BMC. It holds nothing between calls.

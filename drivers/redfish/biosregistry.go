@@ -48,6 +48,7 @@ type registryFile struct {
 type registryDocument struct {
 	ID              string `json:"Id"`
 	RegistryEntries struct{ Attributes []registryEntry }
+	Messages        map[string]registryMessage
 }
 
 type registryLocation struct {

@@ -18,6 +18,7 @@ var (
 	_ drivers.Management   = (*Machine)(nil)
 	_ drivers.VirtualMedia = (*Machine)(nil)
 	_ drivers.HealthReader = (*Machine)(nil)
+	_ drivers.LogReader    = (*Machine)(nil)
 	_ drivers.BootSecurity = (*Machine)(nil)
 	_ drivers.TaskService  = (*Machine)(nil)
 	_ drivers.BIOS         = (*Machine)(nil)

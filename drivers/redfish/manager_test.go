@@ -214,11 +214,13 @@ func TestBootProgress(t *testing.T) {
 		{object{"BootProgress": nil}, drivers.BootProgress{}},
 		{standard(nil), drivers.BootProgress{}},
 		{standard("None"), drivers.BootProgress{Mark: "None"}},
-		{standard("OEM"), drivers.BootProgress{Mark: "OEM"}},
-		{standard("PCIResourceConfigStarted"), drivers.BootProgress{State: drivers.POSTRunning, Mark: "PCIResourceConfigStarted"}},
-		{standard("SetupEntered"), drivers.BootProgress{State: drivers.POSTOver, Mark: "SetupEntered"}},
-		{hpe("InPost"), drivers.BootProgress{State: drivers.POSTRunning, Mark: "InPost"}},
-		{hpe("FinishedPost"), drivers.BootProgress{State: drivers.POSTOver, Mark: "FinishedPost"}},
+		{standard("OEM"), drivers.BootProgress{Mark: "OEM", Stage: "the vendor's stage OEM"}},
+		{object{"BootProgress": object{"OemLastState": "Link\x1b\ntraining"}},
+			drivers.BootProgress{Mark: "Link training", Stage: "the vendor's stage Link training"}},
+		{standard("PCIResourceConfigStarted"), drivers.BootProgress{State: drivers.POSTRunning, Mark: "PCIResourceConfigStarted", Stage: "PCI resource configuration"}},
+		{standard("SetupEntered"), drivers.BootProgress{State: drivers.POSTOver, Mark: "SetupEntered", Stage: drivers.StageSetup}},
+		{hpe("InPost"), drivers.BootProgress{State: drivers.POSTRunning, Mark: "InPost", Stage: "POST"}},
+		{hpe("FinishedPost"), drivers.BootProgress{State: drivers.POSTOver, Mark: "FinishedPost", Stage: drivers.StageAfterPOST}},
 		{hpe("PowerOff"), drivers.BootProgress{Mark: "PowerOff"}},
 	} {
 		b, machine := startPlain(t, nil, nil)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	schema "github.com/stmcginnis/gofish/redfish"
 
@@ -49,19 +48,15 @@ func (m *Machine) PowerState(ctx context.Context) (drivers.PowerState, error) {
 	return state, err
 }
 
-// PowerAndHealth is PowerState with the system's own health, from the same request.
-func (m *Machine) PowerAndHealth(ctx context.Context) (drivers.PowerState, drivers.Health, error) {
-	var health drivers.Health
+// PowerAndHealth is PowerState with the system's health, from the same request.
+func (m *Machine) PowerAndHealth(ctx context.Context) (drivers.PowerState, drivers.HealthReport, error) {
+	var health drivers.HealthReport
 	state, err := run(ctx, m, "read the power state", func(op *operation) (drivers.PowerState, error) {
 		system, err := op.system(ctx)
 		if err != nil {
 			return drivers.PowerUnknown, err
 		}
-		for _, known := range []drivers.Health{drivers.HealthOK, drivers.HealthWarning, drivers.HealthCritical} {
-			if strings.EqualFold(system.Status.Health, string(known)) {
-				health = known
-			}
-		}
+		health = system.Status.report()
 		state, known := powerStates[system.PowerState]
 		if !known {
 			return drivers.PowerUnknown, fmt.Errorf("%w: %s shows the PowerState %.40q",

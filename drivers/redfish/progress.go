@@ -3,29 +3,33 @@ package redfish
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"unironic/drivers"
+	"unironic/internal/redact"
 )
 
-var postStates = map[string]drivers.POSTState{
-	"PrimaryProcessorInitializationStarted":   drivers.POSTRunning,
-	"BusInitializationStarted":                drivers.POSTRunning,
-	"MemoryInitializationStarted":             drivers.POSTRunning,
-	"SecondaryProcessorInitializationStarted": drivers.POSTRunning,
-	"PCIResourceConfigStarted":                drivers.POSTRunning,
-	"SystemHardwareInitializationComplete":    drivers.POSTOver,
-	"SetupEntered":                            drivers.POSTOver,
-	"OSBootStarted":                           drivers.POSTOver,
-	"OSRunning":                               drivers.POSTOver,
+var bootStages = map[string]drivers.BootProgress{
+	"PrimaryProcessorInitializationStarted":   {State: drivers.POSTRunning, Stage: "processor initialisation"},
+	"BusInitializationStarted":                {State: drivers.POSTRunning, Stage: "bus initialisation"},
+	"MemoryInitializationStarted":             {State: drivers.POSTRunning, Stage: "memory initialisation"},
+	"SecondaryProcessorInitializationStarted": {State: drivers.POSTRunning, Stage: "secondary processor initialisation"},
+	"PCIResourceConfigStarted":                {State: drivers.POSTRunning, Stage: "PCI resource configuration"},
+	"SystemHardwareInitializationComplete":    {State: drivers.POSTOver, Stage: drivers.StageAfterPOST},
+	"SetupEntered":                            {State: drivers.POSTOver, Stage: drivers.StageSetup},
+	"OSBootStarted":                           {State: drivers.POSTOver, Stage: "the start of an operating system"},
+	"OSRunning":                               {State: drivers.POSTOver, Stage: "a running operating system"},
 
 	// HPE's. A machine with nothing to boot gets no further than InPostDiscoveryComplete.
-	"Reset":                   drivers.POSTRunning,
-	"InPost":                  drivers.POSTRunning,
-	"InPostDiscoveryStart":    drivers.POSTRunning,
-	"InPostDiscoveryComplete": drivers.POSTOver,
-	"FinishedPost":            drivers.POSTOver,
+	"Reset":                   {State: drivers.POSTRunning, Stage: "the reset before POST"},
+	"InPost":                  {State: drivers.POSTRunning, Stage: "POST"},
+	"InPostDiscoveryStart":    {State: drivers.POSTRunning, Stage: "device discovery"},
+	"InPostDiscoveryComplete": {State: drivers.POSTOver, Stage: drivers.StageAfterPOST},
+	"FinishedPost":            {State: drivers.POSTOver, Stage: drivers.StageAfterPOST},
 }
+
+const maxStageName = 60
 
 // BootProgress reads the system's BootProgress, or HPE's PostState where that tells more.
 func (m *Machine) BootProgress(ctx context.Context) (drivers.BootProgress, error) {
@@ -35,15 +39,24 @@ func (m *Machine) BootProgress(ctx context.Context) (drivers.BootProgress, error
 			return drivers.BootProgress{}, err
 		}
 		var shown struct {
-			BootProgress struct{ LastState, LastStateTime string }
+			BootProgress struct{ LastState, LastStateTime, OemLastState string }
 			Oem          struct{ Hpe, Hp struct{ PostState string } }
 		}
 		_ = decode(system.source, &shown) // It decoded without error before.
 		state, since := shown.BootProgress.LastState, shown.BootProgress.LastStateTime
 		hpe := cmp.Or(shown.Oem.Hpe.PostState, shown.Oem.Hp.PostState)
-		if hpe != "" && postStates[state] == drivers.POSTUnknown {
+		if hpe != "" && bootStages[state].State == drivers.POSTUnknown {
 			state, since = hpe, ""
 		}
-		return drivers.BootProgress{State: postStates[state], Mark: quote(strings.TrimSpace(state+" "+since), nil)}, nil
+		progress, known := bootStages[state]
+		if state == "OEM" {
+			state = cmp.Or(shown.BootProgress.OemLastState, state)
+		}
+		if !known && !slices.Contains([]string{"", "None", "Null", "Unknown", "PowerOff"}, state) {
+			name := redact.Line(quote(state, op.service.secrets()), maxStageName)
+			progress.Stage = "the vendor's stage " + name
+		}
+		progress.Mark = quote(strings.TrimSpace(state+" "+since), op.service.secrets())
+		return progress, nil
 	})
 }

@@ -247,10 +247,10 @@ func TestRecordedManagers(t *testing.T) {
 		fullDell:   {clock: "2024-08-08T18:48:10-05:00"},
 		fullLenovo: {clock: "2023-02-13T17:33:52Z"},
 		fullBlueField: {"2023-11-21T10:33:25Z", drivers.BootProgress{
-			State: drivers.POSTOver, Mark: "OSRunning 1970-01-20T16:22:42.592374+00:00",
+			State: drivers.POSTOver, Mark: "OSRunning 1970-01-20T16:22:42.592374+00:00", Stage: "a running operating system",
 		}},
-		"hpe-dl385-gen10plus":  {"2024-08-15T21:43:28Z", drivers.BootProgress{State: drivers.POSTOver, Mark: "FinishedPost"}},
-		"supermicro-sys-821ge": {"2023-11-30T21:01:15Z", drivers.BootProgress{State: drivers.POSTOver, Mark: "SystemHardwareInitializationComplete"}},
+		"hpe-dl385-gen10plus":  {"2024-08-15T21:43:28Z", drivers.BootProgress{State: drivers.POSTOver, Mark: "FinishedPost", Stage: drivers.StageAfterPOST}},
+		"supermicro-sys-821ge": {"2023-11-30T21:01:15Z", drivers.BootProgress{State: drivers.POSTOver, Mark: "SystemHardwareInitializationComplete", Stage: drivers.StageAfterPOST}},
 		"ami-nvidia-dgx-h100":  {clock: "2024-07-10T22:11:16Z"},
 	}
 	for name, test := range tests {

@@ -95,7 +95,7 @@ func TestRecordedHardware(t *testing.T) {
 			b.seen()
 			_, health, err := machine.PowerAndHealth(ctx)
 			require.NoError(t, err)
-			require.Equal(t, test.health, health)
+			require.Equal(t, test.health, health.System)
 			require.Len(t, b.seen(), 1)
 		})
 	}

@@ -107,6 +107,7 @@ type computerSystem struct {
 	Storage      link
 	SecureBoot   link
 	VirtualMedia link
+	LogServices  link
 	Settings     struct{ SettingsObject link } `json:"@Redfish.Settings"`
 	Links        struct {
 		ManagedBy, Managers, Chassis []link

@@ -59,6 +59,8 @@ type request struct {
 	file *upload
 	// loginOrLogout selects the shorter timeout of a read.
 	loginOrLogout bool
+	// maxAnswer, if set, replaces the usual limit.
+	maxAnswer int
 }
 
 // credential is what one request carries: a token, the password, or nothing.
@@ -268,15 +270,21 @@ func (t *transport) roundTrip(
 		return nil, t.noAnswer(ctx, err)
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer+1))
+	largest := cmp.Or(r.maxAnswer, maxAnswer)
+	body, err := io.ReadAll(io.LimitReader(response.Body, int64(largest)+1))
 	if err != nil {
 		return nil, t.noAnswer(ctx, err)
 	}
-	if len(body) > maxAnswer {
-		return nil, fmt.Errorf("%w: HTTP %d with more than %d MiB",
-			drivers.ErrUnreachable, response.StatusCode, maxAnswer>>20)
+	if len(body) > largest {
+		return nil, fmt.Errorf("%w: %w", drivers.ErrUnreachable, oversizeError{response.StatusCode, largest})
 	}
 	return &answer{status: response.StatusCode, header: response.Header, body: body, path: target.EscapedPath()}, nil
+}
+
+type oversizeError struct{ status, limit int }
+
+func (e oversizeError) Error() string {
+	return fmt.Sprintf("HTTP %d with more than %d MiB", e.status, e.limit>>20)
 }
 
 func (t *transport) noAnswer(ctx context.Context, err error) error {
