@@ -215,7 +215,7 @@ func TestBootProgress(t *testing.T) {
 		{standard(nil), drivers.BootProgress{}},
 		{standard("None"), drivers.BootProgress{Mark: "None"}},
 		{standard("OEM"), drivers.BootProgress{Mark: "OEM", Stage: "the vendor's stage OEM"}},
-		{object{"BootProgress": object{"OemLastState": "Link\x1b\ntraining"}},
+		{object{"BootProgress": object{"LastState": "OEM", "OemLastState": "Link\x1b\ntraining"}},
 			drivers.BootProgress{Mark: "Link training", Stage: "the vendor's stage Link training"}},
 		{standard("PCIResourceConfigStarted"), drivers.BootProgress{State: drivers.POSTRunning, Mark: "PCIResourceConfigStarted", Stage: "PCI resource configuration"}},
 		{standard("SetupEntered"), drivers.BootProgress{State: drivers.POSTOver, Mark: "SetupEntered", Stage: drivers.StageSetup}},
