@@ -15,7 +15,7 @@ import (
 // Console returns a node's serial console. It checks driver_info and does no I/O: each OpenConsole finds the way anew.
 // Either fails with drivers.ErrUnsupported if there is none. protocol is nil for a node without a BMC.
 func (c *Connections) Console(protocol *Protocol, driverInfo map[string]any, pins drivers.HostKeyPins,
-) (drivers.SerialConsole, error) {
+) (drivers.ConsoleReclaimer, error) {
 	find, err := c.consoleFinder(protocol, driverInfo, pins)
 	if err != nil {
 		return nil, err
@@ -39,6 +39,10 @@ func (c *Connections) ConsoleRoute(ctx context.Context, protocol *Protocol, driv
 type consoleFinder func(ctx context.Context) (drivers.ConsoleRoute, drivers.SerialConsole, error)
 
 func (find consoleFinder) OpenConsole(ctx context.Context) (io.ReadWriteCloser, error) {
+	return find.ReclaimConsole(ctx, "")
+}
+
+func (find consoleFinder) ReclaimConsole(ctx context.Context, abandoned string) (drivers.ConsoleSession, error) {
 	route, console, err := find(ctx)
 	if err != nil {
 		return nil, err
@@ -46,8 +50,20 @@ func (find consoleFinder) OpenConsole(ctx context.Context) (io.ReadWriteCloser, 
 	if route.Doubt != "" {
 		return nil, fmt.Errorf("%w: %s", drivers.ErrUnsupported, route.Doubt)
 	}
-	return console.OpenConsole(ctx)
+	if reclaimer, ok := console.(drivers.ConsoleReclaimer); ok {
+		return reclaimer.ReclaimConsole(ctx, abandoned)
+	}
+	stream, err := console.OpenConsole(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return unnamedSession{stream}, nil
 }
+
+// unnamedSession ends with its client's connection, and so is never left behind.
+type unnamedSession struct{ io.ReadWriteCloser }
+
+func (unnamedSession) SessionID() string { return "" }
 
 func (c *Connections) consoleFinder(protocol *Protocol, info map[string]any, pins drivers.HostKeyPins,
 ) (consoleFinder, error) {
