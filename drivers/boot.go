@@ -75,3 +75,20 @@ type OverrideClearer interface {
 	// the BMC shows that ours is gone, unless the BMC has hidden it before.
 	ClearBootOverride(ctx context.Context, ours BootOverride, hidden bool) (BootOverride, error)
 }
+
+// SavedOverride is a boot override as the BMC has it, also one that BootOverride has no words for. Two are equal if the
+// machine would boot the same way.
+type SavedOverride struct {
+	// Target names the device for a person. It is empty if there is no override.
+	Target     string
+	Persistent bool
+	// Data is the protocol's own.
+	Data string
+}
+
+// OverrideSaver is a Management that can put an override back exactly.
+type OverrideSaver interface {
+	SaveBootOverride(ctx context.Context) (SavedOverride, error)
+	// RestoreBootOverride writes once, and the BMC may show it late. An OverrideClearer takes only one with a Target.
+	RestoreBootOverride(ctx context.Context, saved SavedOverride) error
+}

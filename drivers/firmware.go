@@ -34,7 +34,8 @@ const (
 type Firmware interface {
 	// FirmwareComponents lists those that show a version. HPE shows adapters only while the machine is on.
 	FirmwareComponents(ctx context.Context) ([]FirmwareComponent, error)
-	// FirmwareTransport prefers FirmwareByURL. It gives ErrUnsupported if the BMC has neither.
+	// FirmwareTransport prefers FirmwareByURL, unless the BMC says that it fetches no HTTP. It gives ErrUnsupported if
+	// the BMC has neither.
 	FirmwareTransport(ctx context.Context) (FirmwareTransport, error)
 	// UpdateFirmware has the BMC fetch and install an image. The image decides what is updated;
 	// component, which may be empty, chooses the target only on a BMC with several systems. While a

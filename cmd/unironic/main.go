@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"unironic/cmd/unironic/internal/backup"
+	"unironic/cmd/unironic/internal/checker"
 	"unironic/cmd/unironic/internal/cliflag"
 	"unironic/cmd/unironic/internal/demo"
 	"unironic/cmd/unironic/internal/explainer"
@@ -83,7 +84,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		serve.Command(release), demo.Command(release), explainer.Command(release), importer.Command(release),
 		simrack.Command(), migrate.Command(), backup.Command(), backup.RestoreCommand(), rekey.Command(),
-		versionCommand(),
+		checker.Command(), versionCommand(),
 	)
 	addCompletion(root)
 	return root

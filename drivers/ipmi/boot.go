@@ -42,8 +42,11 @@ var selectors = map[drivers.BootDevice]byte{
 	drivers.BootSetup: 0x18,
 }
 
-// bootFlags is the first two bytes of the boot flags parameter.
-type bootFlags struct{ flags, selector byte }
+// bootFlags is the first two bytes of the boot flags parameter. Only a saved override has the rest.
+type bootFlags struct {
+	flags, selector byte
+	rest            [3]byte
+}
 
 func (b bootFlags) override() drivers.BootOverride {
 	var override drivers.BootOverride
@@ -134,7 +137,8 @@ func (s *session) writeBootFlags(ctx context.Context, flags bootFlags) error {
 			return err
 		}
 	}
-	_, err := s.write(ctx, types.CommandSetSystemBootOptions, paramBootFlags, flags.flags, flags.selector, 0, 0, 0)
+	_, err := s.write(ctx, types.CommandSetSystemBootOptions, paramBootFlags, flags.flags, flags.selector,
+		flags.rest[0], flags.rest[1], flags.rest[2])
 	if err == nil && locked {
 		_ = option(paramProgress, commitWrite) // Only a BMC that can roll back supports a commit.
 	}

@@ -19,13 +19,14 @@ const (
 
 	fruProductOffset = 4
 	// The product area has three bytes, and then the maker, name, part number, version and serial number.
-	fruFirstField, fruSerialField = 3, 4
-	fruEndOfFields                = 0xc1
-	fruLengthMask, fruTextType    = 0x3f, 0xc0
+	fruFirstField                               = 3
+	fruMakerField, fruNameField, fruSerialField = 0, 1, 4
+	fruEndOfFields                              = 0xc1
+	fruLengthMask, fruTextType                  = 0x3f, 0xc0
 )
 
-// productSerial reads the machine's serial number from the BMC's FRU 0. It is empty if the BMC does not tell.
-func (s *session) productSerial(ctx context.Context) string {
+// productText reads a field of the product area in the BMC's FRU 0. It is empty if the BMC does not tell.
+func (s *session) productText(ctx context.Context, field int) string {
 	header := s.readFRU(ctx, 0, fruBlock)
 	if len(header) < fruBlock || header[0] != 1 || header[fruProductOffset] == 0 {
 		return ""
@@ -38,8 +39,8 @@ func (s *session) productSerial(ctx context.Context) string {
 		}
 		chunk := s.readFRU(ctx, offset, size)
 		area = append(area, chunk...)
-		if serial, complete := serialIn(area); complete || len(chunk) == 0 {
-			return serial
+		if text, complete := textIn(area, field); complete || len(chunk) == 0 {
+			return text
 		}
 	}
 	return ""
@@ -52,16 +53,16 @@ func (s *session) readFRU(ctx context.Context, offset, size int) []byte {
 	return s.askIfKnown(ctx, types.CommandReadFRUData, 1, 0, byte(offset), byte(offset>>8), byte(size))[1:]
 }
 
-// serialIn looks in the start of a product area. Only a serial number in plain text counts.
-func serialIn(area []byte) (serial string, complete bool) {
+// textIn looks in the start of a product area. Only a field in plain text counts.
+func textIn(area []byte, wanted int) (text string, complete bool) {
 	at := fruFirstField
 	for field := 0; at < len(area); field++ {
 		kind := area[at]
 		start, end := at+1, at+1+int(kind&fruLengthMask)
 		switch {
-		case kind == fruEndOfFields, field == fruSerialField && kind&fruTextType != fruTextType:
+		case kind == fruEndOfFields, field == wanted && kind&fruTextType != fruTextType:
 			return "", true
-		case field == fruSerialField && end <= len(area):
+		case field == wanted && end <= len(area):
 			return redact.Line(strings.Trim(string(area[start:end]), " \x00"), fruLengthMask), true
 		}
 		at = end

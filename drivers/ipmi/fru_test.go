@@ -18,16 +18,16 @@ func TestASerialNumberIsFoundOnceAllOfItIsRead(t *testing.T) {
 			want = strings.Repeat("x", 2+random.IntN(30))
 			area = append(append(area, fruTextType|byte(len(want))), want...)
 		}
-		_, complete := serialIn(area[:random.IntN(len(area))])
+		_, complete := textIn(area[:random.IntN(len(area))], fruSerialField)
 		require.False(t, complete)
-		serial, complete := serialIn(area)
+		serial, complete := textIn(area, fruSerialField)
 		require.True(t, complete)
 		require.Equal(t, want, serial)
 
 		for i := range area {
 			area[i] = byte(random.Uint32())
 		}
-		require.NotPanics(t, func() { serialIn(area) })
+		require.NotPanics(t, func() { textIn(area, fruSerialField) })
 	}
 }
 
@@ -37,7 +37,7 @@ func TestAProductAreaWithoutASerialNumberInText(t *testing.T) {
 		"it ends early": {0xc0, fruEndOfFields},
 		"it is binary":  {0xc0, 0xc0, 0xc0, 0xc0, 0x02, 1, 2},
 	} {
-		serial, complete := serialIn(append([]byte{1, 0, 0}, fields...))
+		serial, complete := textIn(append([]byte{1, 0, 0}, fields...), fruSerialField)
 		assert.True(t, complete, name)
 		assert.Empty(t, serial, name)
 	}

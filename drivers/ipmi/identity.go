@@ -28,7 +28,7 @@ func (m *Machine) Identify(ctx context.Context) (drivers.Identity, error) {
 		identity := drivers.Identity{Machine: m.config.MachineIdentity(), Vendor: vendor}
 		var id uuid.UUID
 		if copy(id[:], s.askIfKnown(ctx, types.CommandGetSystemGUID, len(id))); id != uuid.Nil {
-			identity.UUID, identity.Serial = id.String(), s.productSerial(ctx)
+			identity.UUID, identity.Serial = id.String(), s.productText(ctx, fruSerialField)
 		}
 		return identity, ctx.Err()
 	})

@@ -173,6 +173,10 @@ func (w *bootWrite) write(ctx context.Context) (drivers.BootOverride, error) {
 	if err := w.chooseTarget(); err != nil {
 		return drivers.BootOverride{}, err
 	}
+	return w.writeTarget(ctx)
+}
+
+func (w *bootWrite) writeTarget(ctx context.Context) (drivers.BootOverride, error) {
 	modeBefore := w.view.value(fieldMode)
 	err := w.tryDurations(ctx)
 	if rejected(err) && w.view.settings.Boot != nil {

@@ -76,6 +76,7 @@ type access struct {
 	username string
 	password string
 	authType string
+	oneLogin bool
 	trust    trust
 }
 
@@ -86,6 +87,8 @@ type Defaults struct {
 	VerifyCA   string
 	TLSMinimum string
 	TLSCiphers string
+	// OneLogin keeps a refused password from being tried again with Basic authentication.
+	OneLogin bool
 }
 
 // ParseConfig checks driver_info without calling the BMC.
@@ -110,8 +113,8 @@ func (d Defaults) ParseConfig(driverInfo map[string]any) (Config, error) {
 	if info.Text(keyAuthType) == "" {
 		config.access.authType = cmp.Or(d.AuthType, authAuto)
 	}
-	config.access.trust = d.parseTrust(info)
 	config.console = parseConsole(info)
+	config.access.trust, config.access.oneLogin = d.parseTrust(info), d.OneLogin
 	if err := info.Err(); err != nil {
 		return Config{}, err
 	}

@@ -3,6 +3,7 @@ package redfish
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -81,8 +82,18 @@ func (op *operation) networkAdapters(ctx context.Context, system *computerSystem
 type updateService struct {
 	MultipartPush link `json:"MultipartHttpPushUri"`
 	Actions       struct {
-		SimpleUpdate action `json:"#UpdateService.SimpleUpdate"`
+		SimpleUpdate struct {
+			action
+			// Protocols is JSON, since BlueField nests its list in another.
+			Protocols json.RawMessage `json:"TransferProtocol@Redfish.AllowableValues"`
+		} `json:"#UpdateService.SimpleUpdate"`
 	}
+}
+
+// refusesHTTP reports whether SimpleUpdate lists only other protocols, as on BlueField and Lenovo's XCC 1.40.
+func (s updateService) refusesHTTP() bool {
+	listed := strings.ToUpper(string(s.Actions.SimpleUpdate.Protocols))
+	return strings.Contains(listed, `"`) && !strings.Contains(listed, `"HTTP`)
 }
 
 func (op *operation) updateService(ctx context.Context) (updateService, error) {
@@ -100,7 +111,7 @@ func (m *Machine) FirmwareTransport(ctx context.Context) (drivers.FirmwareTransp
 		switch service, err := op.updateService(ctx); {
 		case err != nil:
 			return "", err
-		case service.Actions.SimpleUpdate.Target != "":
+		case service.Actions.SimpleUpdate.Target != "" && (service.MultipartPush == "" || !service.refusesHTTP()):
 			return drivers.FirmwareByURL, nil
 		case service.MultipartPush != "":
 			return drivers.FirmwareByPush, nil

@@ -54,11 +54,10 @@ func (m *Machine) InsertMedia(ctx context.Context, kind drivers.MediaKind, image
 			return drivers.Insertion{}, errors.New("the image's URL is empty")
 		}
 		op.hide(image)
-		slots, err := op.usableSlots(ctx, kind)
+		slots, err := op.rankedSlots(ctx, kind)
 		if err != nil {
 			return drivers.Insertion{}, err
 		}
-		slices.SortStableFunc(slots, func(a, b *slot) int { return cmp.Compare(a.rank(kind), b.rank(kind)) })
 		if err := op.clearStale(ctx, slots, image); err != nil {
 			return drivers.Insertion{}, err
 		}
@@ -82,6 +81,13 @@ func (op *operation) usableSlots(ctx context.Context, kind drivers.MediaKind) ([
 		err = fmt.Errorf("%w: the BMC has no virtual drive of the kind %s; it may need a licence or a setting",
 			drivers.ErrUnsupported, kind)
 	}
+	return slots, err
+}
+
+// rankedSlots lists the usable slots in the order to try them.
+func (op *operation) rankedSlots(ctx context.Context, kind drivers.MediaKind) ([]*slot, error) {
+	slots, err := op.usableSlots(ctx, kind)
+	slices.SortStableFunc(slots, func(a, b *slot) int { return cmp.Compare(a.rank(kind), b.rank(kind)) })
 	return slots, err
 }
 

@@ -145,7 +145,8 @@ func (s *service) fallBack(why error) bool {
 	}
 	// A BMC that knows only Basic also answers a login with 401, just as for a wrong password. Telling the two apart
 	// can cost a second failed login, which counts towards locking the account, so it is done rarely.
-	if errors.Is(why, drivers.ErrCredentials) && (s.hadSession || time.Since(s.basicRefusedAt) < basicPeriod) {
+	if errors.Is(why, drivers.ErrCredentials) &&
+		(s.access.oneLogin || s.hadSession || time.Since(s.basicRefusedAt) < basicPeriod) {
 		return false
 	}
 	s.basicUntil, s.noSession = time.Now().Add(basicPeriod), why

@@ -75,6 +75,8 @@ type answer struct {
 	body   []byte
 	// path is where the answer came from, after redirects.
 	path string
+	// tls is nil for plain HTTP.
+	tls *tls.ConnectionState
 }
 
 func (a *answer) ok() bool { return a.status/100 == 2 }
@@ -278,7 +280,9 @@ func (t *transport) roundTrip(
 	if len(body) > largest {
 		return nil, fmt.Errorf("%w: %w", drivers.ErrUnreachable, oversizeError{response.StatusCode, largest})
 	}
-	return &answer{status: response.StatusCode, header: response.Header, body: body, path: target.EscapedPath()}, nil
+	return &answer{
+		status: response.StatusCode, header: response.Header, body: body, path: target.EscapedPath(), tls: response.TLS,
+	}, nil
 }
 
 type oversizeError struct{ status, limit int }

@@ -1,4 +1,4 @@
-// Package screen prints explanations. Whatever a BMC, an agent or a user wrote stays text: no control
+// Package screen prints explanations and checks. Whatever a BMC, an agent or a user wrote stays text: no control
 // character reaches the terminal but those written here.
 package screen
 

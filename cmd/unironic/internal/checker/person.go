@@ -1,0 +1,88 @@
+package checker
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+
+	"golang.org/x/term"
+
+	"unironic/cmd/unironic/internal/screen"
+)
+
+// person is whoever runs the command. All that is said to them goes to standard error, apart from the report.
+type person struct {
+	// keyboard is nil if the input is no terminal. One reader serves all questions, so that nothing typed ahead is lost.
+	keyboard *term.Terminal
+	input    int
+
+	mu          sync.Mutex
+	out         io.Writer
+	watching    bool
+	statusShown bool
+}
+
+func personAt(in io.Reader, out io.Writer) *person {
+	p := &person{out: out}
+	if file, ok := out.(*os.File); ok {
+		p.watching = term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+	}
+	if file, ok := in.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		p.input, p.keyboard = int(file.Fd()), term.NewTerminal(struct {
+			io.Reader
+			io.Writer
+		}{in, out}, "")
+	}
+	return p
+}
+
+func (p *person) canAnswer() bool { return p.keyboard != nil }
+
+func (p *person) ask(question string) (string, error) {
+	p.keyboard.SetPrompt(question)
+	answer, err := p.read(p.keyboard.ReadLine)
+	return strings.TrimSpace(answer), err
+}
+
+func (p *person) askSecret(question string) (string, error) {
+	return p.read(func() (string, error) { return p.keyboard.ReadPassword(question) })
+}
+
+// read has the terminal in raw mode, where Ctrl-C ends the question and leaves the echo as it was.
+func (p *person) read(line func() (string, error)) (string, error) {
+	before, err := term.MakeRaw(p.input)
+	if err != nil {
+		return "", fmt.Errorf("ask at the terminal: %w", err)
+	}
+	answer, err := line()
+	_ = term.Restore(p.input, before) // It fails only if the terminal is gone.
+	if err != nil {
+		p.tell("")
+		return "", errors.New("the question was not answered")
+	}
+	return answer, nil
+}
+
+func (p *person) tell(lines ...string) {
+	p.status("")
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, line := range lines {
+		fmt.Fprintln(p.out, screen.Printable(line))
+	}
+}
+
+// status shows what is being done in one line of a terminal, until the next. An empty text clears it.
+func (p *person) status(doing string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.statusShown {
+		fmt.Fprint(p.out, "\r\x1b[K")
+	}
+	if p.statusShown = p.watching && doing != ""; p.statusShown {
+		fmt.Fprintf(p.out, "%.70s ...", screen.Printable(doing))
+	}
+}
