@@ -113,15 +113,22 @@ func (b *BMC) connect(ctx context.Context) error {
 	return err
 }
 
-// open returns the target's machine. It does no I/O.
-func (b *BMC) open() (drivers.Power, error) {
-	protocols := registry.Protocols()
-	i := slices.IndexFunc(protocols, func(p *registry.Protocol) bool { return p.Name == b.Target.Protocol })
+func (b *BMC) protocol() *registry.Protocol {
+	all := registry.Protocols()
+	return all[slices.IndexFunc(all, func(p *registry.Protocol) bool { return p.Name == b.Target.Protocol })]
+}
+
+func (b *BMC) driverInfo() map[string]any {
 	info := b.Target.DriverInfo()
 	if b.Target.Protocol == IPMI {
 		info["ipmi_disable_boot_timeout"] = false // An exercise could not put this setting back.
 	}
-	machine, err := b.connections.Connect(protocols[i], info)
+	return info
+}
+
+// open returns the target's machine. It does no I/O.
+func (b *BMC) open() (drivers.Power, error) {
+	machine, err := b.connections.Connect(b.protocol(), b.driverInfo())
 	if err != nil {
 		return nil, errors.New(b.reason(err))
 	}

@@ -90,16 +90,17 @@ func (b *BMC) findByRedfish(
 	return b.find(ctx, what, func(ctx context.Context) (Finding, error) { return read(ctx, machine) })
 }
 
-func (b *BMC) readPower(ctx context.Context) (_ Finding, err error) {
-	shown := b.report.Machine
+func (b *BMC) readPower(ctx context.Context) (Finding, error) {
+	state, health, err := b.Machine.(drivers.HealthReader).PowerAndHealth(ctx)
+	b.report.Machine.Power, b.report.Machine.Health = state, health.Overall
 	if machine, isIPMI := b.Machine.(*ipmi.Machine); isIPMI {
-		if shown.Power, err = machine.PowerState(ctx); !machine.MayControl() {
+		if !machine.MayControl() {
 			return needsOperator, nil
 		}
 		return Finding{Verdict: Yes, Detail: "the state can be read, and the account may change it"}, err
 	}
 	machine := b.Machine.(*redfish.Machine)
-	if shown.Power, shown.Health, err = machine.PowerAndHealth(ctx); err != nil {
+	if err != nil {
 		return Finding{}, err
 	}
 	for _, action := range []drivers.PowerAction{drivers.SwitchOn, drivers.SwitchOff, drivers.ShutDown} {

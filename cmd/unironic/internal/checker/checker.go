@@ -29,8 +29,9 @@ type options struct {
 }
 
 // Command returns the check command.
-func Command() *cobra.Command {
-	var o options
+func Command() *cobra.Command { return new(options).command() }
+
+func (o *options) command() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "check ADDRESS",
 		Short: "Say whether a server will work, and how to enrol it",
