@@ -46,6 +46,11 @@ require (
 )
 
 require (
+	github.com/coder/websocket v1.8.17
+	github.com/creack/pty v1.1.24
+)
+
+require (
 	dario.cat/mergo v1.0.2 // indirect
 	github.com/Azure/go-ansiterm v0.0.0-20261006220739-8c912ac31dd4 // indirect
 	github.com/Microsoft/go-winio v0.6.2 // indirect

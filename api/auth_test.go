@@ -29,7 +29,8 @@ func TestOnlyTheOpenRoutesNeedNoPassword(t *testing.T) {
 		assert.Equal(t, !slices.Contains(open, route.Pattern),
 			s.Send(route.Method, path, nil).Status == http.StatusUnauthorized, "%s %s", route.Method, path)
 		changes := route.Method != http.MethodGet && route.Method != http.MethodHead ||
-			strings.Contains(path, "vendor_passthru") && filepath.Base(path) != "methods"
+			strings.Contains(path, "vendor_passthru") && filepath.Base(path) != "methods" ||
+			route.Status == http.StatusSwitchingProtocols
 		assert.Equal(t, changes && route.Rule != auth.Open,
 			s.Send(route.Method, path, nil, apitest.As("viewer", "look")...).Status == http.StatusForbidden,
 			"%s %s by a read-only user", route.Method, path)

@@ -32,7 +32,7 @@ func (b *browser) finds(expression, want string) {
 	})
 }
 
-// All subtests share one browser, and none reloads the page.
+// All subtests share one browser, and only the last reloads the page, to log in as another user.
 func TestDashboard(t *testing.T) {
 	t.Parallel()
 	b := startBrowser(t)
@@ -73,6 +73,7 @@ func TestDashboard(t *testing.T) {
 	b.shows("dl", "user admin")
 
 	assert.Equal(t, "true", b.eval(`window.neverReloaded`))
+	useTheConsole(b, s)
 	assert.Empty(t, b.eval(`performance.getEntriesByType('resource').map((e) => new URL(e.name).host)
 		.filter((host) => host !== location.host)`))
 }

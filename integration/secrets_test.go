@@ -289,6 +289,7 @@ func TestPlantedSecretsReachNoReaderAndNoLog(t *testing.T) {
 		"/v1/nodes/{node}/vendor_passthru", "/v1/nodes/{node}/vendor_passthru/{method}",
 		"/v1/drivers/{driver}/vendor_passthru", "/v1/drivers/{driver}/vendor_passthru/{method}",
 		"/unironic/nodes/{node}/agent-logs/{id}", "/v1/nodes/{node}/allocation", "boot server",
+		"/unironic/nodes/{node}/console",
 	}, silent)
 }
 

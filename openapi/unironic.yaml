@@ -56,6 +56,21 @@ paths:
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /unironic/nodes/{node}/console:
+    parameters: [{name: node, in: path, required: true, schema: {type: string}}]
+    get:
+      summary: Attach to a node's serial console by WebSocket. Read-only users may not.
+      description: >-
+        Each of the client's messages, of 64 KiB at most, is typed at the machine. The server's binary messages are the
+        machine's output, starting with the recent past. Each of its text messages is a ConsoleMessage.
+      parameters:
+        - name: screen
+          in: query
+          description: Send a screen's changes in place of the output, and a refusal as the last message.
+          schema: {type: boolean}
+      responses:
+        "101": {description: Switching Protocols}
+        default: {$ref: "#/components/responses/Error"}
   /unironic/nodes/{node}/agent-logs/{id}:
     parameters:
       - {name: node, in: path, required: true, schema: {type: string}}
@@ -125,6 +140,40 @@ components:
         text: {type: string}
         by: {type: string}
         request_id: {type: string}
+    ConsoleMessage:
+      type: object
+      additionalProperties: false
+      properties:
+        node: {type: string, description: "The node's UUID."}
+        state: {type: string, enum: [connecting, live, in_use, login_refused, host_key_changed, unsupported, unavailable, closed]}
+        reason: {type: string}
+        dropped: {type: string, description: Why input did not reach the machine.}
+        screen:
+          type: object
+          additionalProperties: false
+          required: [columns, rows, changed]
+          properties:
+            columns: {type: integer}
+            rows: {type: integer}
+            scrolled: {type: array, items: {type: string}, description: The rows that were scrolled off or cleared.}
+            application_keys: {type: boolean, description: "The arrows are to send ESC O, and not ESC [."}
+            changed:
+              type: object
+              description: The new content of rows, by their number from 0.
+              additionalProperties:
+                type: array
+                items:
+                  type: object
+                  additionalProperties: false
+                  required: [text]
+                  properties:
+                    text: {type: string}
+                    color: {type: string, example: bright-red}
+                    background: {type: string}
+                    bold: {type: boolean}
+                    underline: {type: boolean}
+                    reverse: {type: boolean}
+                    cursor: {type: boolean}
     Explanation:
       type: object
       additionalProperties: false
@@ -133,6 +182,7 @@ components:
         <<: *summary
         now: *time
         deleted: {type: boolean}
+        live_console: {type: string, description: "The path of the console's WebSocket, if the caller may open it."}
         target_provision_state: {type: string}
         cause: {$ref: "#/components/schemas/Cause"}
         request: {$ref: "#/components/schemas/Cause"}

@@ -34,7 +34,8 @@ func Description(t testing.TB) *openapi3.T {
 func checkedAgainstDescription(t testing.TB, handler http.Handler) http.Handler {
 	described := Description(t)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/unironic/events" { // It has no end to record. Its tests check each event.
+		// These have no end to record. Their tests check each message.
+		if r.URL.Path == "/unironic/events" || r.Header.Get("Upgrade") != "" {
 			handler.ServeHTTP(w, r)
 			return
 		}

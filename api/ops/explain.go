@@ -90,7 +90,9 @@ func (h *Handlers) explainNode(r *rest.Request) (any, error) {
 	if r.HidesSecrets = true; details.Node != nil {
 		r.KnowSecrets(details.Node.Secrets)
 	}
-	return explain.Node(details), nil
+	explanation := explain.Node(details)
+	explanation.LiveConsole = h.consolePath(r, details.Node)
+	return explanation, nil
 }
 
 func (h *Handlers) downloadAgentLog(r *rest.Request) (any, error) {

@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"testing"
+	"time"
 )
 
 const (
@@ -22,4 +23,9 @@ func (h *Handlers) FillFeed(t testing.TB) {
 	for h.feed.join() {
 		t.Cleanup(h.feed.leave)
 	}
+}
+
+// LimitConsoles leaves room for two consoles, one of them a screen, and gives up on silent clients soon.
+func (h *Handlers) LimitConsoles() {
+	h.viewers, h.screens, h.consoleTick = make(chan struct{}, 2), make(chan struct{}, 1), 30*time.Millisecond
 }

@@ -1,5 +1,5 @@
-// Package ops serves the routes that Ironic does not have: explanations, the full history and its stream, import,
-// health and metrics.
+// Package ops serves the routes that Ironic does not have: explanations, the full history and its stream, consoles,
+// import, health and metrics.
 //
 // As in v1, handlers read through a catalog scope and write through intake, both in the caller's name.
 //
@@ -11,6 +11,7 @@ package ops
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"unironic/api/auth"
 	"unironic/api/rest"
@@ -26,16 +27,22 @@ type Handlers struct {
 	feed    feed
 	// shutdowns holds, for each *http.Server that has had a stream, a context that ends when it shuts down.
 	shutdowns sync.Map
+	// viewers and screens have a place for each console's socket.
+	viewers, screens chan struct{}
+	consoleTick      time.Duration
 }
 
 func New(stored *catalog.Catalog, in *intake.Intake, guard *auth.Guard) *Handlers {
-	return &Handlers{catalog: stored, intake: in, guard: guard, feed: feed{scope: stored.For(feedReader)}}
+	return &Handlers{
+		catalog: stored, intake: in, guard: guard, feed: feed{scope: stored.For(feedReader)},
+		viewers: make(chan struct{}, maxViewers), screens: make(chan struct{}, maxScreens), consoleTick: consoleTick,
+	}
 }
 
 // Routes lists those under /unironic, except for the dashboard's and the probes.
 func (h *Handlers) Routes() []rest.Route {
 	return slices.Concat(h.explainRoutes(), h.importRoutes(),
-		[]rest.Route{descriptionRoute(), h.historyRoute(), h.streamRoute()})
+		[]rest.Route{descriptionRoute(), h.historyRoute(), h.streamRoute(), h.consoleRoute()})
 }
 
 // scope is what the request's caller may read.

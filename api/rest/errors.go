@@ -40,8 +40,16 @@ var refusalStatus = map[model.RefusalKind]int{
 	model.Unavailable: http.StatusServiceUnavailable,
 }
 
-// errorAnswer returns the status and body for an error, in Ironic's form: JSON inside a JSON string.
-func errorAnswer(r *Request, err error) (int, model.Object) {
+// Sentence is what a client is told of an error, for a handler that cannot answer with it.
+func (r *Request) Sentence(err error) string {
+	status, text := describe(r, err)
+	if status == http.StatusInternalServerError {
+		r.Log.Error().Err(err).Str("request_id", r.ID).Msg("request")
+	}
+	return text
+}
+
+func describe(r *Request, err error) (int, string) {
 	status := http.StatusInternalServerError
 	text := "The server failed. Its log has the cause, under " + r.ID + "."
 	if errors.Is(err, budget.ErrExhausted) {
@@ -55,7 +63,12 @@ func errorAnswer(r *Request, err error) (int, model.Object) {
 	} else if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		status, text = http.StatusServiceUnavailable, "The request was cut short. Try again."
 	}
-	text = redact.Text(text, append(r.knownSecrets(), redact.Find(r.Body)...)...)
+	return status, redact.Text(text, append(r.knownSecrets(), redact.Find(r.Body)...)...)
+}
+
+// errorAnswer returns the status and body for an error, in Ironic's form: JSON inside a JSON string.
+func errorAnswer(r *Request, err error) (int, model.Object) {
+	status, text := describe(r, err)
 	side := "Client"
 	if status >= http.StatusInternalServerError {
 		side = "Server"

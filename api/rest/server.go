@@ -100,7 +100,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, incoming *http.Request) {
 		incoming.Pattern = r.Route.Pattern
 	}
 	// How long a stream lasts says nothing about speed.
-	if s.cfg.Observe != nil && w.Header().Get("Content-Type") != EventStreamType {
+	if s.cfg.Observe != nil && w.Header().Get("Content-Type") != EventStreamType && r.Status != http.StatusSwitchingProtocols {
 		method := "other"
 		if slices.Contains(methods, incoming.Method) {
 			method = incoming.Method

@@ -1,9 +1,11 @@
 // One node: what `unironic explain` says, its timeline and its history.
 
 import { address, get, repeat } from './api.js';
+import { openConsole } from './console.js';
 import { el, patch } from './dom.js';
 import { label } from './fleet.js';
 import { count, lookOf, maintenanceWords, mark, panel, severityMark } from './parts.js';
+import { lastLines, recordingList } from './recordings.js';
 import { age, now, stamp } from './time.js';
 import { stepName, timeline } from './timeline.js';
 
@@ -13,8 +15,12 @@ const historyShown = 40;
 
 /** @type {import('./types.js').View} */
 export function nodeView(root, signal, { node }) {
-  const [notice, body] = [el('div'), el('div')];
-  root.append(notice, body);
+  const [notice, top, liveConsole, body] = [el('div'), el('div'), el('div.live-console'), el('div')];
+  root.append(notice, top, liveConsole, body);
+  top.addEventListener('click', (event) => {
+    const path = /** @type {HTMLElement} */ (event.target).dataset.console;
+    if (path) openConsole(liveConsole, path, signal, () => top.querySelector('button')?.focus());
+  });
   root.addEventListener('click', copyCommands);
   // Steps, milestones and heartbeats make no event, so the stream is not enough here.
   repeat(signal, async () => {
@@ -22,7 +28,8 @@ export function nodeView(root, signal, { node }) {
       /** @type {Explanation} */
       const explanation = await get(`/unironic/nodes/${encodeURIComponent(node)}`);
       if (!signal.aborted) document.title = `${label(explanation)} · unironic`;
-      patch(body, ...page(explanation));
+      patch(top, ...heading(explanation));
+      patch(body, page(explanation));
       patch(notice);
       return explanation.work ? 500 : 1500;
     } catch (error) {
@@ -44,18 +51,23 @@ function copyCommands(event) {
 }
 
 /** @param {Explanation} e */
-function page(e) {
+function heading(e) {
   const facts = [e.uuid, e.driver, e.resource_class && `class ${e.resource_class}`, e.conductor_group && `group ${e.conductor_group}`];
   return [
     el('div.title', {}, el('h1', {}, label(e)),
       el('span.pill', { id: 'state' }, mark(lookOf(e)), e.deleted ? 'deleted' : e.provision_state),
       el('span.faint', {}, 'for ', age(e.since), e.target_provision_state && ` · target: ${e.target_provision_state}`,
-        !e.deleted && ` · ${e.power_state ?? 'power unknown'}`, maintenanceWords(e))),
+        !e.deleted && ` · ${e.power_state ?? 'power unknown'}`, maintenanceWords(e)),
+      e.live_console && el('button.button.open-console', { type: 'button', 'data-console': e.live_console }, 'Open console')),
     el('p.lead', {}, facts.filter(Boolean).join(' · ')),
-    el('div.halves', {},
-      el('div.stack', {}, why(e), e.work && work(e.work, e.boot), waysOut(e), history(e.history ?? [])),
-      el('div.stack', {}, timeline(e.timeline ?? []))),
   ];
+}
+
+/** @param {Explanation} e */
+function page(e) {
+  return el('div.halves', {},
+    el('div.stack', {}, why(e), e.work && work(e.work, e.boot), lastLines(e.console), waysOut(e), history(e.history ?? [])),
+    el('div.stack', {}, timeline(e.timeline ?? []), recordingList(e.recordings)));
 }
 
 /**

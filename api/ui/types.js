@@ -15,12 +15,15 @@
  * @typedef {{purpose: string, steps: Step[], done: number, step_since?: string, conductor?: string,
  *   waiting_for?: string, deadline?: string, failure?: string}} Work
  */
+/** @typedef {{lines?: string[], note?: string, operation?: string, path?: string}} ConsoleQuote */
+/** @typedef {{operation: string, started_at: string, outcome: string, size: number, path: string}} Recording */
 /** @typedef {{milestones?: {name: string, at: string}[], agent_version?: string, last_heartbeat?: string}} Boot */
 /**
  * @typedef {Summary & {now: string, deleted: boolean, target_provision_state?: string, cause: Reason, request?: Reason,
  *   maintenance_cause?: Reason, last_error?: string, warnings?: Reason[], notes?: string[], work?: Work, boot?: Boot,
  *   agent_logs?: {at: string, operation: string, size: number, path: string}[], problem_title?: string, advice?: string,
- *   ways_out?: {text: string, commands?: string[]}[], timeline?: StepRun[], history?: Reason[]}} Explanation
+ *   ways_out?: {text: string, commands?: string[]}[], timeline?: StepRun[], history?: Reason[],
+ *   live_console?: string, console?: ConsoleQuote, recordings?: Recording[]}} Explanation
  */
 /**
  * @typedef {{name: string, conductor_group: string, alive: boolean, started_at: string, renewed_at: string,
@@ -32,6 +35,15 @@
  * @typedef {{node_uuid: string, node_name: ?string, created_at: string, severity: string, event: string, reason: string,
  *   event_type: string}} StreamEvent
  */
+/**
+ * @typedef {{text: string, color?: string, background?: string, bold?: boolean, underline?: boolean, reverse?: boolean,
+ *   cursor?: boolean}} Span
+ */
+/**
+ * @typedef {{columns: number, rows: number, changed: Record<string, Span[]>, scrolled?: string[],
+ *   application_keys?: boolean}} ScreenUpdate
+ */
+/** @typedef {{state?: string, reason?: string, dropped?: string, screen?: ScreenUpdate}} ConsoleMessage */
 /**
  * A view fills its element, and is told of each change of the fleet until the signal aborts.
  * @typedef {(root: HTMLElement, signal: AbortSignal, address: {node: string, query: URLSearchParams}) => () => void} View

@@ -16,6 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"unironic/cmd/unironic/internal/attach"
 	"unironic/cmd/unironic/internal/backup"
 	"unironic/cmd/unironic/internal/checker"
 	"unironic/cmd/unironic/internal/cliflag"
@@ -84,7 +85,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		serve.Command(release), demo.Command(release), explainer.Command(release), importer.Command(release),
 		simrack.Command(), migrate.Command(), backup.Command(), backup.RestoreCommand(), rekey.Command(),
-		checker.Command(), versionCommand(),
+		checker.Command(), attach.Command(release), versionCommand(),
 	)
 	addCompletion(root)
 	return root

@@ -27,6 +27,8 @@ type Explanation struct {
 	Title     string     `json:"problem_title,omitempty"`
 	Advice    string     `json:"advice,omitempty"`
 	WaysOut   []Way      `json:"ways_out,omitempty"`
+	// LiveConsole is the path of the console's WebSocket, for a caller who may open it.
+	LiveConsole string `json:"live_console,omitempty"`
 	// Timeline and History are oldest first.
 	Timeline []StepRun `json:"timeline,omitempty"`
 	History  []Event   `json:"history,omitempty"`

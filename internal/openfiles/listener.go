@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"unironic/internal/sleep"
 )
 
 const (
@@ -29,22 +31,29 @@ type Listener struct {
 	mu sync.Mutex
 	// quietSince has every connection. The time is zero while it has a request.
 	quietSince map[net.Conn]time.Time
-	crowded    bool
+	// upgraded has the connections that a running handler has taken over, such as WebSockets.
+	upgraded map[net.Conn]struct{}
+	crowded  bool
 }
 
-// Limit returns the listener that server must serve. It takes the server's ConnState and BaseContext, and wraps its
-// Handler.
+// Limit returns the listener that server must serve. It takes the server's ConnState, BaseContext and
+// ConnContext, and wraps its Handler.
 func Limit(server *http.Server, listener net.Listener, connections int) *Listener {
 	l := &Listener{
 		Listener: listener, limit: connections, closed: make(chan struct{}), freed: make(chan struct{}, 1),
 		quietSince: map[net.Conn]time.Time{}, lingering: make(chan struct{}, max(connections*3/4, 1)),
+		upgraded: map[net.Conn]struct{}{},
 	}
 	handler := server.Handler
 	server.ConnState = l.track
 	server.BaseContext = func(net.Listener) context.Context {
 		return context.WithValue(context.Background(), listenerKey{}, l)
 	}
+	server.ConnContext = func(ctx context.Context, conn net.Conn) context.Context {
+		return context.WithValue(ctx, connKey{}, conn)
+	}
 	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		defer l.releaseIfUpgraded(r.Context().Value(connKey{}).(net.Conn))
 		if l.isCrowded() { // A busy client is never quiet, and takes turns this way.
 			w.Header().Set("Connection", "close")
 		}
@@ -53,7 +62,10 @@ func Limit(server *http.Server, listener net.Listener, connections int) *Listene
 	return l
 }
 
-type listenerKey struct{}
+type (
+	listenerKey struct{}
+	connKey     struct{}
+)
 
 // MayLinger reports whether a request, by its context, may hold its connection for long. A quarter of the connections
 // is kept for the others. The request counts until its context ends.
@@ -118,6 +130,28 @@ func (l *Listener) isCrowded() bool {
 	return l.crowded
 }
 
+// releaseIfUpgraded stands in for the server, which no longer reports on such a connection.
+func (l *Listener) releaseIfUpgraded(conn net.Conn) {
+	l.mu.Lock()
+	_, upgraded := l.upgraded[conn]
+	l.mu.Unlock()
+	if upgraded {
+		l.track(conn, http.StateClosed)
+	}
+}
+
+// AwaitUpgraded waits for the handlers that have taken over their connections, which a server's Shutdown does not.
+func (l *Listener) AwaitUpgraded(ctx context.Context) {
+	for {
+		l.mu.Lock()
+		running := len(l.upgraded)
+		l.mu.Unlock()
+		if running == 0 || !sleep.For(ctx, roomRecheck) {
+			return
+		}
+	}
+}
+
 func (l *Listener) track(conn net.Conn, state http.ConnState) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -126,8 +160,11 @@ func (l *Listener) track(conn net.Conn, state http.ConnState) {
 		l.quietSince[conn] = time.Now()
 	case http.StateActive:
 		l.quietSince[conn] = time.Time{}
-	case http.StateClosed, http.StateHijacked:
+	case http.StateHijacked:
+		l.upgraded[conn] = struct{}{}
+	case http.StateClosed:
 		delete(l.quietSince, conn)
+		delete(l.upgraded, conn)
 		select {
 		case l.freed <- struct{}{}:
 		default:

@@ -83,3 +83,25 @@ func TestLingeringRequestsLeaveRoomForOthers(t *testing.T) {
 		assert.Equal(t, want, answer.StatusCode)
 	}
 }
+
+func TestAnUpgradedConnectionCountsUntilItsHandlerEnds(t *testing.T) {
+	t.Parallel()
+	upgraded, release := make(chan struct{}), make(chan struct{})
+	server := limitedServer(t, 1, func(w http.ResponseWriter, _ *http.Request) {
+		conn, _, _ := w.(http.Hijacker).Hijack()
+		defer conn.Close()
+		close(upgraded)
+		<-release
+	})
+	conn, err := net.Dial("tcp", server.Listener.Addr().String())
+	require.NoError(t, err)
+	defer conn.Close()
+	_, err = io.WriteString(conn, "GET / HTTP/1.0\r\n\r\n")
+	require.NoError(t, err)
+	<-upgraded
+	listener := server.Listener.(*Listener)
+	assert.False(t, listener.makeRoom())
+	close(release)
+	listener.AwaitUpgraded(t.Context())
+	assert.True(t, listener.makeRoom())
+}

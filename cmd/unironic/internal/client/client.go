@@ -130,15 +130,9 @@ func (c *Client) send(ctx context.Context, method, path string, header http.Head
 		return nil, err
 	}
 	maps.Copy(request.Header, header)
-	request.Header.Set("User-Agent", cmp.Or(c.cfg.UserAgent, "unironic"))
-	request.Header.Set(versionHeader, c.version)
+	c.identify(request)
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
-	}
-	if c.cfg.Token != "" {
-		request.Header.Set("X-Auth-Token", c.cfg.Token)
-	} else if c.cfg.Username != "" {
-		request.SetBasicAuth(c.cfg.Username, c.cfg.Password)
 	}
 	response, err := c.http.Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
@@ -151,4 +145,14 @@ func (c *Client) send(ctx context.Context, method, path string, header http.Head
 		return nil, c.refusal(response)
 	}
 	return response, nil
+}
+
+func (c *Client) identify(request *http.Request) {
+	request.Header.Set("User-Agent", cmp.Or(c.cfg.UserAgent, "unironic"))
+	request.Header.Set(versionHeader, c.version)
+	if c.cfg.Token != "" {
+		request.Header.Set("X-Auth-Token", c.cfg.Token)
+	} else if c.cfg.Username != "" {
+		request.SetBasicAuth(c.cfg.Username, c.cfg.Password)
+	}
 }

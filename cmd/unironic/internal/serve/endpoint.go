@@ -146,6 +146,7 @@ func (e endpoint) serve(ctx context.Context, server *http.Server, log zerolog.Lo
 	if server.Shutdown(draining) != nil {
 		_ = server.Close()
 	}
+	listener.AwaitUpgraded(draining)
 	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
