@@ -32,7 +32,7 @@ func (s *site) hostWithConsole() *host {
 func (h *host) awaitTyped(keys string) {
 	h.t.Helper()
 	await.Until(h.t, func() error {
-		typed := string(h.SerialInput())
+		typed := h.SerialInput()
 		return await.Check(strings.HasSuffix(typed, keys), "the machine got %q, which does not end in %q", typed, keys)
 	})
 }

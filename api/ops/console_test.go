@@ -146,31 +146,37 @@ func TestAConsoleSaysWhyItIsRefusedOrEnds(t *testing.T) {
 	ends(orphaned, websocket.StatusNormalClosure, "deleted")
 }
 
-func TestSilentViewersGiveUpTheirPlaces(t *testing.T) {
+func TestViewersAreLimitedAndSilentOnesGiveWay(t *testing.T) {
 	t.Parallel()
 	s := apitest.New(t)
 	addConsoleNode(s)
-	guard, err := auth.New(auth.Config{})
-	require.NoError(t, err)
-	handlers := ops.New(catalog.New(s.Store), intake.New(intake.Config{Store: s.Store}), guard)
-	handlers.LimitConsoles()
-	routes, err := rest.NewServer(rest.Config{Log: zerolog.Nop(), Authorize: guard.Authorize}, handlers.Routes())
-	require.NoError(t, err)
-	server := httptest.NewServer(routes)
-	t.Cleanup(server.Close)
+	serve := func(viewers int, tick time.Duration) string {
+		guard, err := auth.New(auth.Config{})
+		require.NoError(t, err)
+		handlers := ops.New(catalog.New(s.Store), intake.New(intake.Config{Store: s.Store}), guard)
+		handlers.LimitConsoles(viewers, tick)
+		routes, err := rest.NewServer(rest.Config{Log: zerolog.Nop(), Authorize: guard.Authorize}, handlers.Routes())
+		require.NoError(t, err)
+		server := httptest.NewServer(routes)
+		t.Cleanup(server.Close)
+		return server.URL + consolePath
+	}
 
-	// A client answers pings only while it reads.
-	handshake(t, server.URL+consolePath+"?screen=true")
-	second, _ := handshake(t, server.URL+consolePath+"?screen=true")
+	url := serve(2, time.Hour)
+	handshake(t, url+"?screen=true")
+	second, _ := handshake(t, url+"?screen=true")
 	last, _ := readToEnd(t, second)
 	assert.Contains(t, last["reason"], "consoles to browsers")
-	handshake(t, server.URL+consolePath)
-	_, status := handshake(t, server.URL+consolePath)
+	_, status := handshake(t, url)
+	assert.Equal(t, http.StatusSwitchingProtocols, status)
+	_, status = handshake(t, url)
 	assert.Equal(t, http.StatusServiceUnavailable, status)
 
+	// A client answers pings only while it reads.
+	url = serve(1, time.Millisecond)
 	for range 2 {
 		require.Eventually(t, func() bool {
-			_, status := handshake(t, server.URL+consolePath)
+			_, status := handshake(t, url)
 			return status == http.StatusSwitchingProtocols
 		}, 2*time.Minute, 50*time.Millisecond)
 	}

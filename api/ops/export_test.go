@@ -25,7 +25,7 @@ func (h *Handlers) FillFeed(t testing.TB) {
 	}
 }
 
-// LimitConsoles leaves room for two consoles, one of them a screen, and gives up on silent clients soon.
-func (h *Handlers) LimitConsoles() {
-	h.viewers, h.screens, h.consoleTick = make(chan struct{}, 2), make(chan struct{}, 1), 30*time.Millisecond
+// LimitConsoles leaves room for that many consoles, one of them a screen.
+func (h *Handlers) LimitConsoles(viewers int, tick time.Duration) {
+	h.viewers, h.screens, h.consoleTick = make(chan struct{}, viewers), make(chan struct{}, 1), tick
 }

@@ -19,6 +19,8 @@ type machine struct {
 
 	disk, variables string
 	serial          console
+	// serialOverLAN is a TCP port on which the serial line waits for a BMC at each power-on, or 0.
+	serialOverLAN int
 
 	mu      sync.Mutex
 	cutOff  context.CancelFunc
@@ -112,6 +114,14 @@ func (m *machine) board() board {
 	}
 }
 
+func (m *machine) serialLine() string {
+	if m.serialOverLAN == 0 {
+		return "stdio,id=serial"
+	}
+	return fmt.Sprintf("socket,id=serial,host=127.0.0.1,port=%d,server=on,wait=on,logappend=on,logfile=%s",
+		m.serialOverLAN, m.serial.Name())
+}
+
 func (m *machine) arguments(boot bootChoice) []string {
 	first := func(target string) string {
 		if boot.target == target {
@@ -129,7 +139,7 @@ func (m *machine) arguments(boot bootChoice) []string {
 	args := m.board().options
 	args = append(args,
 		"-accel", "tcg", "-smp", "1", "-m", "1536", "-nodefaults", "-no-reboot",
-		"-display", "none", "-serial", "stdio", "-device", "virtio-rng-pci",
+		"-display", "none", "-chardev", m.serialLine(), "-serial", "chardev:serial", "-device", "virtio-rng-pci",
 		"-drive", "if=none,id=disk,format=raw,file="+m.disk,
 		"-device", "virtio-blk-pci,drive=disk"+cmp.Or(first(fromDisk), diskNext),
 		"-netdev", "tap,id=net,script=no,downscript=no,vnet_hdr=off,ifname="+tap,

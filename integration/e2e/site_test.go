@@ -69,7 +69,7 @@ func (s setup) String() string {
 }
 
 // newSite enrols the machine and makes it available, without cleaning it.
-func newSite(t *testing.T, ramdisk string, how setup) site {
+func newSite(t *testing.T, ramdisk string, how setup, moreFlags ...string) site {
 	t.Helper()
 	serveImages(t)
 	s := site{machine: newMachine(t, how)}
@@ -86,7 +86,7 @@ func newSite(t *testing.T, ramdisk string, how setup) site {
 	if how.esp != "" {
 		flags = append(flags, "--bootloader", imagesURL+"/"+how.esp)
 	}
-	serve(t, flags...)
+	serve(t, append(flags, moreFlags...)...)
 
 	var node struct{ UUID string }
 	call(t, http.MethodPost, "/v1/nodes", object{
