@@ -128,7 +128,7 @@ func orNull(text string) any {
 }
 
 func (m *Machine) inventory(disks []Disk, parameters map[string]string) object {
-	is, _ := identityOf(m.quirks...)
+	is := m.identity()
 	state, mode := m.Snapshot(), "uefi"
 	if state.BootMode == Legacy {
 		mode = "bios"

@@ -13,12 +13,14 @@ import (
 
 // Config describes a rack. The zero value is an empty rack on loopback with no delays.
 type Config struct {
-	// Machines is how many machines Start makes, each with Quirks, Agent, IPMI and NICs.
+	// Machines is how many machines Start makes, each with Quirks, Agent, IPMI, SSHConsole and NICs.
 	Machines int
 	Quirks   []Quirk
 	Agent    AgentConfig
 	IPMI     bool
 	NICs     []NIC
+
+	SSHConsole SSHConsole
 
 	Host           string // where everything listens; default 127.0.0.1
 	AdvertisedHost string // the host in the URLs that the rack hands out; default Host
@@ -42,7 +44,7 @@ type Config struct {
 }
 
 // MachineConfig describes one machine. It takes addresses, credentials and timing
-// from its rack, but not the rack's Quirks, Agent, IPMI or NICs.
+// from its rack, but not the rack's Quirks, Agent, IPMI, SSHConsole or NICs.
 type MachineConfig struct {
 	Name      string // default sim-01, sim-02 and so on
 	Quirks    []Quirk
@@ -53,6 +55,9 @@ type MachineConfig struct {
 	Drives    []Disk   // behind the RAID controller, seen by the host only as volumes; default four of 960 GiB
 	NICs      []NIC    // beside the one that boots
 	PoweredOn bool
+
+	// SSHConsole, if not empty, gives the BMC an SSH server on a free port.
+	SSHConsole SSHConsole
 
 	// SecureBoot has secure boot enabled from the start. It needs UEFI.
 	SecureBoot bool
@@ -168,6 +173,9 @@ func (c MachineConfig) withDefaults(number int) MachineConfig {
 func (c MachineConfig) validate() error {
 	if c.BootMode != UEFI && c.BootMode != Legacy {
 		return fmt.Errorf("boot mode %q is neither %s nor %s", c.BootMode, UEFI, Legacy)
+	}
+	if err := c.SSHConsole.check(c.Quirks); err != nil {
+		return err
 	}
 	if c.SecureBoot && c.BootMode != UEFI {
 		return errors.New("secure boot needs UEFI")

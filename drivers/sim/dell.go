@@ -40,7 +40,7 @@ func (m *Machine) newDellState() dellState {
 }
 
 func (m *Machine) isDell() bool {
-	is, _ := identityOf(m.quirks...)
+	is := m.identity()
 	return is.vendor == dell
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"sync"
 	"time"
@@ -22,6 +23,7 @@ type Machine struct {
 	nics   []NIC
 	drives []Disk
 	ipmi   *ipmiBMC // nil unless asked for
+	ssh    *sshBMC  // likewise
 	serial serialPort
 
 	plainDisks  int // how many of disks, from the first, are no RAID devices
@@ -110,6 +112,13 @@ func startMachine(rack *Rack, config MachineConfig, port int) (*Machine, error) 
 		clock:          bmcClock{zone: time.UTC},
 		flashed:        map[Component]string{},
 		stagedFirmware: map[Component]string{},
+	}
+	if config.SSHConsole != "" {
+		var sshListener net.Listener
+		if m.ssh, sshListener, err = listenSSH(m, config.SSHConsole); err != nil {
+			return nil, errors.Join(fmt.Errorf("start SSH: %w", err), listener.Close())
+		}
+		defer m.ssh.serve(sshListener)
 	}
 	m.uuid = cmp.Or(config.UUID, uuid.NewSHA1(uuid.NameSpaceURL, []byte(m.Address())).String())
 	if m.has(OverrideAlwaysContinuous) {

@@ -58,6 +58,7 @@ func (r *Rack) populate() (err error) {
 	for range r.config.Machines {
 		config := MachineConfig{
 			Quirks: r.config.Quirks, Agent: r.config.Agent, IPMI: r.config.IPMI, NICs: r.config.NICs,
+			SSHConsole: r.config.SSHConsole,
 		}
 		if _, err := r.Add(config); err != nil {
 			return err

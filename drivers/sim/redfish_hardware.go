@@ -86,7 +86,7 @@ func (m *Machine) hardwareResource(path string) object {
 }
 
 func (m *Machine) chassis() object {
-	is, _ := identityOf(m.quirks...)
+	is := m.identity()
 	chassis := object{
 		"@odata.type": "#Chassis.v1_14_0.Chassis", "Id": "1", "Name": "Chassis", "ChassisType": "RackMount",
 		"Manufacturer": is.manufacturer(), "Model": is.model, "SerialNumber": m.Serial(),

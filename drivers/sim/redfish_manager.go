@@ -32,7 +32,7 @@ func (m *Machine) SetClockSkew(skew time.Duration) {
 // The methods below need m.mu held.
 
 func (m *Machine) manager() object {
-	is, _ := identityOf(m.quirks...)
+	is := m.identity()
 	now := m.clock.at(time.Now())
 	links := object{"ManagerForServers": []object{link(systemPath)}}
 	actions := object{"#Manager.Reset": object{
@@ -54,6 +54,7 @@ func (m *Machine) manager() object {
 		timeField:          now.Format(timeLayout),
 		offsetField:        now.Format(offsetLayout),
 	})
+	m.addManagerConsole(manager)
 	if media := m.managerMediaPath(); media != "" {
 		manager["VirtualMedia"] = link(media)
 	}

@@ -46,6 +46,8 @@ func (m *Machine) resource(path string) object {
 		return collection("Manager", path, "1")
 	case managerPath:
 		return m.manager()
+	case networkProtocolPath:
+		return m.networkProtocol()
 	case sessionService:
 		return object{
 			"@odata.type": "#SessionService.v1_1_8.SessionService", "Id": "SessionService", "Name": "Session Service",
@@ -74,7 +76,7 @@ func (m *Machine) resource(path string) object {
 }
 
 func (m *Machine) serviceRoot() object {
-	is, _ := identityOf(m.quirks...)
+	is := m.identity()
 	return object{
 		"@odata.type":    "#ServiceRoot.v1_11_0.ServiceRoot",
 		"Id":             "RootService",
@@ -94,7 +96,7 @@ func (m *Machine) serviceRoot() object {
 }
 
 func (m *Machine) system() object {
-	is, _ := identityOf(m.quirks...)
+	is := m.identity()
 	power := "Off"
 	if m.isOn() {
 		power = "On"
@@ -132,6 +134,7 @@ func (m *Machine) system() object {
 		indicatorField:       m.indicator,
 		locatorField:         m.indicator != indicatorOff,
 	})
+	m.addSystemConsole(system)
 	if m.has(NoBootProgress) {
 		delete(system, "BootProgress")
 	}

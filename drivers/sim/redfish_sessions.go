@@ -22,7 +22,7 @@ func (m *Machine) expireSessions() {
 }
 
 func (m *Machine) checkCredentials(username, password string) bool {
-	valid := username == m.rack.config.Username && password == m.password
+	valid := username == m.rack.config.Username && password == m.password && !m.ssh.locked()
 	if !valid {
 		m.counts.FailedLogins++
 	}

@@ -103,7 +103,7 @@ func componentOf(line string, target Component, fileName string) (Component, err
 // The methods below need m.mu held.
 
 func (m *Machine) firmwareVersion(component Component) string {
-	if is, _ := identityOf(m.quirks...); component == BMCFirmware {
+	if is := m.identity(); component == BMCFirmware {
 		return cmp.Or(m.flashed[component], is.firmware)
 	}
 	return cmp.Or(m.flashed[component], factoryVersion)

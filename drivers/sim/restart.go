@@ -29,6 +29,7 @@ func (m *Machine) RebootBMC() {
 
 func (m *Machine) beginRestart() {
 	m.restart.away++
+	m.ssh.hangUp()
 	m.after(m.rack.config.Lag, m.endRestart)
 }
 

@@ -76,7 +76,7 @@ func run(ctx context.Context, options *serve.Options, out io.Writer) (err error)
 	}
 	config := sim.Config{
 		Machines: demoMachines, Latency: 20 * time.Millisecond, BootTime: 700 * time.Millisecond,
-		StepTime: 500 * time.Millisecond,
+		StepTime: 500 * time.Millisecond, SSHConsole: sim.OpenBMCSSH,
 	}
 	if certificates, err := authorities.Read(options.TLSCert); err == nil {
 		config.RootCAs = authorities.Pool(certificates)

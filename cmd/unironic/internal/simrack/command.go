@@ -21,7 +21,7 @@ func Command() *cobra.Command {
 	var config sim.Config
 	var quirks, agentSteps []string
 	var faults sim.Faults
-	var enrolAt, cloudName, recording string
+	var enrolAt, cloudName, sshConsole, recording string
 	command := &cobra.Command{
 		Use:     "sim",
 		Short:   "Run a rack of simulated Redfish machines, and print how to enrol them as JSON",
@@ -31,6 +31,7 @@ func Command() *cobra.Command {
 			if command.Flags().Changed("replay") {
 				return replay(command, recording, config)
 			}
+			config.SSHConsole = sim.SSHConsole(strings.ToLower(strings.TrimSpace(sshConsole)))
 			known := slices.Concat(sim.Quirks(), sim.MaintenanceQuirks(), sim.SlowQuirks())
 			for _, quirk := range quirks {
 				if !slices.Contains(known, sim.Quirk(quirk)) {
@@ -100,6 +101,7 @@ func Command() *cobra.Command {
 		"custom steps that the agents offer, each as `KIND.NAME`")
 	flags.StringSliceVar(&quirks, "quirks", nil, "habits of real BMCs to play")
 	flags.BoolVar(&config.IPMI, "ipmi", false, "BMCs also speak IPMI, with Serial-over-LAN")
+	flags.StringVar(&sshConsole, "ssh-console", "", "BMCs have the SSH console of this `VENDOR`: dell, hpe, lenovo or openbmc")
 	flags.StringVar(&recording, "replay", "", "serve one BMC from this `FILE`, made by check --record, instead of a rack")
 	flags.StringVar(&faults.BMCError, "bmc-error", "", "fault: every BMC answers 500 with this `TEXT`")
 	flags.BoolVar(&faults.BMCHangs, "bmc-hangs", false, "fault: BMCs never answer")
