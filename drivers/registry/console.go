@@ -10,6 +10,7 @@ import (
 	"unironic/drivers/driverinfo"
 	"unironic/drivers/ipmi"
 	"unironic/drivers/redfish"
+	"unironic/drivers/sshconsole"
 )
 
 // Console returns a node's serial console. It checks driver_info and does no I/O: each OpenConsole finds the way anew.
@@ -98,17 +99,15 @@ func (c *Connections) sol(info map[string]any) (drivers.ConsoleRoute, drivers.Se
 	if err != nil {
 		return drivers.ConsoleRoute{}, nil, err
 	}
-	console, offered := machine.(drivers.SerialConsole)
-	if !offered {
-		return drivers.ConsoleRoute{}, nil, fmt.Errorf("%w: Serial-over-LAN", drivers.ErrUnsupported)
-	}
-	return machine.(*ipmi.Machine).ConsoleRoute(), console, nil
+	console := machine.(*ipmi.Machine)
+	route, err := console.ConsoleRoute()
+	return route, console, err
 }
 
 func (c *Connections) redfishFinder(machine *redfish.Machine, info map[string]any, pins drivers.HostKeyPins,
 ) (consoleFinder, error) {
 	given := machine.ConsoleConfig()
-	// Ironic's console for a Redfish node goes by ipmi_address and its fellows.
+	// Ironic's console for a Redfish node goes by the ipmi_ keys. Another host never gets the Redfish login.
 	if hasKey(info, "ipmi_address") && !given.Off && (given.Kind == "" || given.Kind == drivers.ConsoleSOL) {
 		route, _, err := c.sol(info)
 		if err == nil && route.Host == given.Host {
@@ -127,7 +126,10 @@ func (c *Connections) redfishFinder(machine *redfish.Machine, info map[string]an
 		if route.Kind == drivers.ConsoleSOL {
 			return c.solOfRedfish(route, info, given)
 		}
-		return route, nil, fmt.Errorf("%w: %s", drivers.ErrUnsupported, route)
+		return route, sshconsole.New(sshconsole.Config{
+			Route: route, Username: given.Username, Password: given.Password, Pins: pins,
+			Fingerprint: given.Fingerprint, FingerprintKey: redfish.KeyConsoleFingerprint,
+		}), nil
 	}, nil
 }
 
