@@ -23,6 +23,8 @@ type request struct {
 	data     []byte
 	sequence byte
 	route    route
+	// lun is the logical unit of the last controller. Only sensors are on another than 0.
+	lun byte
 }
 
 // answer is an IPMI response. Its checksums are not checked: ipmitool does not, and OpenIPMI gets some wrong.
@@ -36,17 +38,17 @@ type answer struct {
 
 // encode wraps the command in one Send Message for each hop.
 func (r request) encode() []byte {
-	command, data := r.command, r.data
+	command, data, lun := r.command, r.data, r.lun
 	for _, hop := range slices.Backward(r.route) {
-		inner := encodeMessage(hop.address, hop.from, r.sequence, command, data)
-		command, data = types.CommandSendMessage, append([]byte{trackRequest | hop.channel}, inner...)
+		inner := encodeMessage(hop.address, lun, hop.from, r.sequence, command, data)
+		command, data, lun = types.CommandSendMessage, append([]byte{trackRequest | hop.channel}, inner...), 0
 	}
-	return encodeMessage(bmcAddress, consoleAddress, r.sequence, command, data)
+	return encodeMessage(bmcAddress, lun, consoleAddress, r.sequence, command, data)
 }
 
-func encodeMessage(to, from, sequence byte, command types.Command, data []byte) []byte {
+func encodeMessage(to, lun, from, sequence byte, command types.Command, data []byte) []byte {
 	return slices.Concat(
-		withChecksum([]byte{to, byte(command.NetFn) << 2}),
+		withChecksum([]byte{to, byte(command.NetFn)<<2 | lun}),
 		withChecksum(append([]byte{from, sequence << 2, command.ID}, data...)),
 	)
 }

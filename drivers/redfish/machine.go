@@ -68,9 +68,29 @@ func run[T any](ctx context.Context, m *Machine, doing string, work func(*operat
 		}
 		err = redact.Error(err, op.service.secrets()...)
 	}
+	return result, m.failure(doing, err, op.secrets)
+}
+
+// runAside is run for a long series of reads. It shares the session but takes no turn, so that no other operation waits
+// for it. It therefore knows nothing that other operations have found out.
+func runAside[T any](ctx context.Context, m *Machine, doing string, work func(*operation) (T, error)) (T, error) {
+	m.pool.mu.Lock()
+	shared := m.pool.use(m.config.access)
+	m.pool.mu.Unlock()
+	defer m.pool.releaseLate(ctx, shared)
+	defer shared.forgetPartialRoot()
+	op := &operation{knownSystem: &knownSystem{config: m.config, service: shared}, endTurn: func() {}}
+	result, err := work(op)
+	if err != nil {
+		err = m.failure(doing, redact.Error(err, shared.secrets()...), op.secrets)
+	}
+	return result, err
+}
+
+func (m *Machine) failure(doing string, err error, secrets []string) error {
 	// The BMC's messages are redacted already; this pass covers the links and values that came from it.
-	text := redact.Line(err.Error(), maxError, op.secrets...)
-	return result, &failure{text: fmt.Sprintf("%s at BMC %s: %s", doing, m.config.access.address(), text), cause: err}
+	text := redact.Line(err.Error(), maxError, secrets...)
+	return &failure{text: fmt.Sprintf("%s at BMC %s: %s", doing, m.config.access.address(), text), cause: err}
 }
 
 // act is like run, for work that has no result.

@@ -126,13 +126,7 @@ func (p *Pool) checkOut(ctx context.Context, name string, config Config) *knownS
 		if known != nil {
 			old = known.service
 		}
-		shared := p.services[config.access]
-		if shared == nil {
-			shared = &service{pool: p, access: config.access}
-			p.services[config.access] = shared
-		}
-		shared.users++
-		known = &knownSystem{config: config, service: shared}
+		known = &knownSystem{config: config, service: p.use(config.access)}
 		p.systems[name] = known
 	}
 	known.inUse = true
@@ -154,10 +148,26 @@ func (p *Pool) checkIn(ctx context.Context, name string, known *knownSystem) {
 	p.mu.Unlock()
 
 	if closed {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lateLogoutTime)
-		defer cancel()
-		p.release(ctx, known.service)
+		p.releaseLate(ctx, known.service)
 	}
+}
+
+// use begins one use of a service. It needs the pool's lock held.
+func (p *Pool) use(login access) *service {
+	shared := p.services[login]
+	if shared == nil {
+		shared = &service{pool: p, access: login}
+		p.services[login] = shared
+	}
+	shared.users++
+	return shared
+}
+
+// releaseLate is release for a caller whose context may have ended.
+func (p *Pool) releaseLate(ctx context.Context, s *service) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lateLogoutTime)
+	defer cancel()
+	p.release(ctx, s)
 }
 
 // release ends one use of a service. The last one logs out.

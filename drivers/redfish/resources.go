@@ -77,6 +77,9 @@ type serviceRoot struct {
 	Links                                          struct{ Sessions link }
 	// SessionService is the fallback for a BMC that has sessions but no link to them.
 	SessionService link
+
+	Chassis                   link
+	ProtocolFeaturesSupported struct{ ExpandQuery struct{ NoLinks flag } }
 }
 
 type collection struct {
