@@ -48,6 +48,7 @@ linters:
             - unironic/conductor/intake
             - unironic/conductor/lifecycle
             - unironic/conductor/plan
+            - unironic/conductor/sensors/series
             - unironic/conductor/steps
             - unironic/db/catalog
             - unironic/db/model

@@ -54,16 +54,23 @@ func NewInspector(cfg Config) (http.Handler, error) {
 	})
 }
 
-// NewMetricsServer returns a handler for /metrics, behind the API's authentication, and for the probes.
+// NewMetricsServer returns a handler for /metrics and the sensors, behind the API's authentication, and for the probes.
 func NewMetricsServer(cfg Config) (http.Handler, error) {
 	return assemble(cfg, func(cfg Config, _ *auth.Guard) []rest.Route {
 		return monitoringRoutes(cfg)
 	})
 }
 
+// NewExporter returns ironic-prometheus-exporter's /metrics, which has no authentication.
+func NewExporter(cfg Config) (http.Handler, error) {
+	return assemble(cfg, func(cfg Config, _ *auth.Guard) []rest.Route {
+		return []rest.Route{ops.NewSensors(catalog.New(cfg.Store)).ExporterRoute()}
+	})
+}
+
 func monitoringRoutes(cfg Config) []rest.Route {
 	probes := ops.Probes{Catalog: catalog.New(cfg.Store), RolesReady: cfg.RolesReady}
-	return append(probes.Routes(), ops.MetricsRoute(cfg.Metrics))
+	return append(probes.Routes(), ops.MetricsRoute(cfg.Metrics), ops.NewSensors(probes.Catalog).Route())
 }
 
 func apiRoutes(cfg Config, guard *auth.Guard) []rest.Route {

@@ -145,7 +145,7 @@ func (c *Conductor) pruneRegularly(ctx context.Context) {
 			rest = pruneInterval
 			err = errors.Join(err, c.Store.PruneHistory(ctx, historyPerNode, c.HistoryRetention),
 				c.Store.PruneRuns(ctx), c.Store.PruneConductors(ctx), c.Store.PruneWriters(ctx),
-				c.Store.PruneUptime(ctx))
+				c.Store.PruneUptime(ctx), c.Store.PruneSensorSeries(ctx))
 		}
 		if err != nil && ctx.Err() == nil {
 			c.Log.Warn().Err(err).Msg("could not prune old records")

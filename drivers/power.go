@@ -47,7 +47,9 @@ const (
 )
 
 // Rank rises with the gravity. It is zero for OK, and for no verdict.
-func (h Health) Rank() int { return max(0, slices.Index([]Health{HealthOK, HealthWarning, HealthCritical}, h)) }
+func (h Health) Rank() int {
+	return max(0, slices.Index([]Health{HealthOK, HealthWarning, HealthCritical}, h))
+}
 
 // HealthReport is what a BMC says of its machine's condition.
 type HealthReport struct {

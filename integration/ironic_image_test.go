@@ -108,7 +108,7 @@ func TestIronicImagePodDeploysWithAuthenticationAndTLS(t *testing.T) {
 	s.trust(trusted)
 
 	ironic := p.container("runironic", behindHTTPD, "IRONIC_PRIVATE_PORT=unix", "IRONIC_KERNEL_PARAMS=console=ttyS0",
-		"IRONIC_RAMDISK_SSH_KEY=ssh-ed25519 AAAA me", "SEND_SENSOR_DATA=true", "OS_IPMI__PASSWORD=s3cret-option",
+		"IRONIC_RAMDISK_SSH_KEY=ssh-ed25519 AAAA me", "IRONIC_IPA_DEBUG=1", "OS_IPMI__PASSWORD=s3cret-option",
 		"WEBSERVER_CACERT_FILE="+p.path("/certs/ironic/tls.crt"), "IRONIC_IPA_COLLECTORS=default,lldp",
 		"OS_UNIRONIC__CONDUCTOR_NAME=by-option")
 	ironic.launch()
@@ -118,7 +118,7 @@ func TestIronicImagePodDeploysWithAuthenticationAndTLS(t *testing.T) {
 	assert.Equal(t, 1, p.container("ironic-liveness", behindHTTPD).exitCode())
 	httpd := p.container("runhttpd", behindHTTPD, htpasswdVariable(t)).start()
 	ironic.awaitOutput(`"message":"ready"`)
-	assert.Contains(t, ironic.output.String(), `"variable":"SEND_SENSOR_DATA"`)
+	assert.Contains(t, ironic.output.String(), `"variable":"IRONIC_IPA_DEBUG"`)
 	assert.Contains(t, ironic.output.String(), `"variable":"OS_IPMI__PASSWORD"`)
 	assert.NotContains(t, ironic.output.String(), "s3cret-option")
 

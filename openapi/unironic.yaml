@@ -6,6 +6,17 @@ paths:
       responses:
         "200": {description: OK, content: {text/plain: {}, "*/*": {}}}
         default: {$ref: "#/components/responses/Error"}
+  /unironic/sensors:
+    get:
+      summary: Show the last readings of all nodes' sensors, for Prometheus
+      parameters:
+        - name: names
+          in: query
+          description: "`unironic`, the default, or `ironic` for the names of ironic-prometheus-exporter."
+          schema: {type: string}
+      responses:
+        "200": {description: OK, content: {text/plain: {}, "*/*": {}}}
+        default: {$ref: "#/components/responses/Error"}
   /unironic:
     get:
       summary: Show the dashboard

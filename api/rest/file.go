@@ -22,7 +22,7 @@ type Compressed []byte
 // encodedFor sets the headers that go with the bytes it returns.
 func (content Compressed) encodedFor(r *Request) []byte {
 	r.SetHeader("Vary", "Accept-Encoding")
-	if len(content) < compressFrom || !takesGzip(r.HTTP) {
+	if len(content) < compressFrom || !TakesGzip(r.HTTP) {
 		return content
 	}
 	var buffer bytes.Buffer
@@ -33,7 +33,8 @@ func (content Compressed) encodedFor(r *Request) []byte {
 	return buffer.Bytes()
 }
 
-func takesGzip(r *http.Request) bool {
+// TakesGzip reports whether the client accepts a compressed answer.
+func TakesGzip(r *http.Request) bool {
 	for coding := range strings.SplitSeq(r.Header.Get("Accept-Encoding"), ",") {
 		// A coding with a weight may be a refusal (q=0). Not compressing is always allowed, so it is not parsed.
 		if strings.TrimSpace(coding) == "gzip" {

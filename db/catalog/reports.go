@@ -81,3 +81,10 @@ func (s Scope) EventIsUnknown(ctx context.Context, id int64) (bool, error) {
 func (s Scope) EventsBetween(ctx context.Context, after, upTo int64, limit int) ([]*model.Event, error) {
 	return s.store.EventsBetween(ctx, after, upTo, limit)
 }
+
+// SensorSeriesAfter returns the next batch of sensor readings of the metrics with a prefix. An empty one is the end.
+func (s Scope) SensorSeriesAfter(
+	ctx context.Context, prefix string, last model.SensorSeries,
+) ([]model.SensorSeries, error) {
+	return s.store.SensorSeriesAfter(ctx, prefix, last)
+}

@@ -85,6 +85,7 @@ func startIPMI(m *Machine, port int) (*ipmiBMC, error) {
 	handlers.RegisterAllHandlers(commands)
 	b.register(commands, types.CommandGetSystemGUID, false, m.systemGUID)
 	b.register(commands, types.CommandReadFRUData, false, m.readFRU)
+	b.registerSensors(commands)
 	b.register(commands, types.CommandGetChassisStatus, false, m.chassisStatus)
 	b.register(commands, types.CommandChassisControl, true, m.chassisControl)
 	b.register(commands, types.CommandGetSystemBootOptions, false, m.getBootFlags)

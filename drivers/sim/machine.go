@@ -36,6 +36,7 @@ type Machine struct {
 	agentConfig AgentConfig
 	counts      Counts
 	steps       []string
+	sensors     []Sensor // nil for the default ones
 
 	// The BMC.
 	releasePort   func() // stops the listener, or whatever holds its port in its place

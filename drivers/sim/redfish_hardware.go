@@ -94,6 +94,7 @@ func (m *Machine) chassis() object {
 	}
 	m.addOptional(chassis, object{
 		"Status": m.systemStatus(), "NetworkAdapters": link(adaptersPath),
+		"Thermal": link(thermalPath), "Power": link(powerPath),
 		indicatorField: m.indicator, locatorField: m.indicator != indicatorOff,
 	})
 	return chassis

@@ -65,7 +65,7 @@ func (m *Machine) resource(path string) object {
 	}
 	for _, render := range []func(string) object{
 		m.mediaResource, m.hardwareResource, m.biosResource, m.storageResource, m.updateResource, m.taskResource,
-		m.eventResource,
+		m.eventResource, m.sensorResource,
 		m.dellResource, m.dellRAIDResource,
 	} {
 		if found := render(path); found != nil {

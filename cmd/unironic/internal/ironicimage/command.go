@@ -98,5 +98,6 @@ func runIronic(container *Container, command *cobra.Command, options *serve.Opti
 	if err := os.Setenv("NO_PROXY", service.NoProxy); err != nil {
 		return err
 	}
+	options.ExporterSocket = container.path(exporterSocket)
 	return options.Serve(command, service.Follow)
 }

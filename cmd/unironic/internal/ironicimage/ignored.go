@@ -12,7 +12,6 @@ var ignoredVariables = []struct {
 	name              *regexp.Regexp
 	harmless, instead string
 }{
-	{whole(`SEND_SENSOR_DATA`), "false", "no sensor data is collected"},
 	{whole(`IRONIC_NETWORKING_\w+|IRONIC_FORCE_DHCP|IRONIC_DEFAULT_NETWORK_INTERFACE`), "false", "no switch is configured"},
 	{whole(`IRONIC_INSECURE`), "false", "the certificates of image servers are checked; name their authority with WEBSERVER_CACERT_FILE"},
 	{whole(`IRONIC_OCI_AUTH_CONFIG`), "", "a registry's credentials come from each node's image_pull_secret"},
@@ -29,6 +28,7 @@ var honouredOptions = []string{
 	"OS_CONDUCTOR__DISABLE_DEEP_IMAGE_INSPECTION", "OS_CONDUCTOR__PERMITTED_IMAGE_FORMATS",
 	"OS_INSPECTOR__EXTRA_KERNEL_PARAMS",
 	connectTimeoutOption, readTimeoutOption, verifyClockOption, cipherSuitesOption, bootRetryOption,
+	sendSensorsOption, sensorIntervalOption, undeployedOption, nodeSensorsOption,
 }
 
 func honoured(name string) bool {

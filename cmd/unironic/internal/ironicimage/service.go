@@ -43,6 +43,7 @@ func (c *Container) Service(ctx context.Context) (*Service, error) {
 	c.addAccess(s.Flags)
 	c.addNodeDefaults(s.Flags)
 	c.addRamdisk(s.Flags)
+	c.addSensors(s.Flags)
 	if err := c.refusal(); err != nil {
 		return nil, err
 	}

@@ -42,6 +42,18 @@ func TestVariablesAndFilesBecomeFlags(t *testing.T) {
 			"fast-track": "true", "automated-clean": "true", "agent-timeout": "1h20m0s",
 			"data-dir": "/var/lib/unironic", "allow-unauthenticated": "true",
 		}},
+		"sensors": {
+			variables: []string{"SEND_SENSOR_DATA=True"},
+			want:      map[string]string{"sensor-interval": "2m40s", "sensor-nodes": ""},
+		},
+		"sensors by Ironic's options": {
+			variables: []string{sendSensorsOption + "=true", sensorIntervalOption + "=60", undeployedOption + "=true"},
+			want:      map[string]string{"sensor-interval": "1m0s", "sensor-nodes": "all"},
+		},
+		"sensors switched off by the option": {
+			variables: []string{"SEND_SENSOR_DATA=true", sendSensorsOption + "=false", sensorIntervalOption + "=60"},
+			want:      map[string]string{"sensor-interval": ""},
+		},
 		"defaults for nodes": {
 			variables: []string{
 				"OS_DEPLOY__DEFAULT_BOOT_MODE=bios", "OS_DEFAULT__DEFAULT_BOOT_INTERFACE=pxe",
@@ -159,7 +171,7 @@ func TestOnlyWhatWouldMatterIsWarnedOf(t *testing.T) {
 	t.Parallel()
 	var log bytes.Buffer
 	New([]string{
-		"SEND_SENSOR_DATA=False", "OS_DEPLOY__FAST_TRACK=true", "IRONIC_TLS_12_CIPHERS=x", "OS_CLOUD=x",
+		"IRONIC_INSECURE=False", "OS_SENSOR_DATA__INTERVAL=60", "OS_DEPLOY__FAST_TRACK=true", "IRONIC_TLS_12_CIPHERS=x", "OS_CLOUD=x",
 		"OS_REDFISH__AUTH_TYPE=basic",
 	}, zerolog.New(&log)).warnAboutIgnored()
 	assert.Contains(t, log.String(), "IRONIC_TLS_12_CIPHERS")

@@ -1,7 +1,6 @@
 package ironicimage
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -44,25 +43,6 @@ func (c *Container) Probe(ctx context.Context, path string) error {
 		return fmt.Errorf("%s answers %s", request.URL, response.Status)
 	}
 	return nil
-}
-
-// RunExporter answers /metrics with no samples, since the pod is not ready until that answers.
-func (c *Container) RunExporter(ctx context.Context) error {
-	const absent = "unironic collects no sensor data"
-	routes := http.NewServeMux()
-	routes.HandleFunc("GET /metrics", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "text/plain; version=0.0.4")
-		fmt.Fprintln(w, "#", absent)
-	})
-	address := net.JoinHostPort(cmp.Or(c.text("FLASK_RUN_HOST"), "0.0.0.0"), c.port(9608, "FLASK_RUN_PORT"))
-	if err := c.refusal(); err != nil {
-		return err
-	}
-	server := &http.Server{Addr: address, Handler: routes, ReadTimeout: probeTimeout, WriteTimeout: probeTimeout}
-	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	c.log.Warn().Msg(absent + ", so /metrics is empty")
-	err := server.ListenAndServe()
-	return cmp.Or(ctx.Err(), err)
 }
 
 // Idle stays up until ctx ends, for a container that the pod expects and that has nothing to do.

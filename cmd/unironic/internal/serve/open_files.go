@@ -63,6 +63,7 @@ func (s *Service) fitOpenFiles() error {
 	s.files = shares
 	s.api.connections, s.boot.connections, s.media.connections = shares.api, shares.boot, shares.boot
 	s.inspector.connections, s.metricsEndpoint.connections = shares.side, shares.side
+	s.exporter.connections = minClients
 	if shares.limit >= ampleFiles {
 		return nil
 	}

@@ -27,7 +27,7 @@ const (
 	roleBoot      = "boot"
 )
 
-// bootRetryFlag is the one duration that may be zero.
+// bootRetryFlag is a duration that may be zero.
 const bootRetryFlag = "boot-retry-time"
 
 // Roles are the values of --roles.
@@ -39,9 +39,12 @@ type Options struct {
 	Version string
 	Storage storage.Options
 	Logging logging.Options
+	// ExporterSocket, if set, is a Unix socket at which the sensors are served without a password.
+	ExporterSocket string
 
 	settings   plan.Settings
 	bmcOptions registry.Options
+	sensors    sensorOptions
 
 	roles []string
 
@@ -158,6 +161,7 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 	flags.StringVar(&o.ConductorGroup, "conductor-group", "", "`GROUP` whose nodes this conductor works on")
 	flags.DurationVar(&o.leaseTTL, "lease-ttl", 15*time.Second, "how long a silent conductor keeps its nodes")
 	flags.DurationVar(&o.powerSyncInterval, "power-sync-interval", time.Minute, "time between power polls of a node")
+	o.sensors.register(flags)
 	flags.BoolVar(&o.restorePower, "restore-power", false, "switch a machine back when a poll finds its power changed")
 	flags.BoolVar(&s.FastTrack, "fast-track", false, "keep the agent running from one operation to the next")
 	flags.BoolVar(&o.automatedClean, "automated-clean", true,
@@ -259,7 +263,8 @@ func (o *Options) Check(flags *pflag.FlagSet) error {
 	failures := o.checkAccess()
 	flags.VisitAll(func(flag *pflag.Flag) {
 		length, err := flags.GetDuration(flag.Name)
-		if isOff := flag.Name == bootRetryFlag && length == 0; err == nil && !isOff && length < 10*time.Millisecond {
+		isOff := length == 0 && (flag.Name == bootRetryFlag || flag.Name == sensorIntervalFlag)
+		if err == nil && !isOff && length < 10*time.Millisecond {
 			failures = append(failures, fmt.Errorf("--%s must be at least 10ms", flag.Name))
 		}
 	})

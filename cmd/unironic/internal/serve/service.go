@@ -46,7 +46,7 @@ type Service struct {
 	// sockets is nil if the limit on open files is ample.
 	sockets *openfiles.Gate
 
-	api, boot, media, inspector, metricsEndpoint endpoint
+	api, boot, media, inspector, metricsEndpoint, exporter endpoint
 }
 
 // Open takes the ports and opens the storage. Nothing is served or touched until Run.
@@ -74,6 +74,9 @@ func Open(ctx context.Context, o *Options) (_ *Service, err error) {
 		if err := s.provideAdmin(); err != nil {
 			return nil, err
 		}
+	}
+	if err := s.openExporterSocket(ctx); err != nil {
+		return nil, err
 	}
 	if err := s.fitOpenFiles(); err != nil {
 		return nil, err
@@ -179,6 +182,7 @@ func (s *Service) Close() error {
 	s.media.close()
 	s.inspector.close()
 	s.metricsEndpoint.close()
+	s.exporter.close()
 	if s.cache != nil {
 		s.cache.Close()
 	}
@@ -223,6 +227,7 @@ func (s *Service) start(ctx context.Context, parts *errgroup.Group) error {
 	var serveAPIs []func() error
 	for open, build := range map[*endpoint]func(api.Config) (http.Handler, error){
 		&s.api: api.New, &s.inspector: api.NewInspector, &s.metricsEndpoint: api.NewMetricsServer,
+		&s.exporter: api.NewExporter,
 	} {
 		if open.listener == nil {
 			continue
@@ -286,6 +291,10 @@ func (s *Service) startConductor(ctx context.Context, parts *errgroup.Group) err
 	parts.Go(func() error {
 		<-ctx.Done()
 		running.Stop()
+		return nil
+	})
+	parts.Go(func() error {
+		s.collectSensors(ctx, tools.BMCs)
 		return nil
 	})
 	return nil
