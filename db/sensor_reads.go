@@ -33,7 +33,7 @@ type SensorClaim struct {
 	NodeID, Epoch int64
 	// Failing means that the last reading failed.
 	Failing bool
-	Cache   []byte
+	Cache   string
 	// Late is how long the reading had been due.
 	Late time.Duration
 	Node *model.Node `db:"-"`
@@ -85,11 +85,11 @@ func (s *Store) ClaimSensors(
 			SELECT r.node_id FROM sensor_reads r
 			WHERE r.due_at <= now() AND (r.claimed_until IS NULL OR r.claimed_until < now()) AND (
 				SELECT ` + onSensorSchedule + ` AND w.plan IS NULL AND w.poll_failures = 0
-					AND (r.refused_until IS NULL OR w.poll_at > r.refused_until OR r.login <> sha256(n.driver_info))
+					AND (r.refused_until IS NULL OR w.poll_at > r.refused_until OR r.login <> sha256(n.driver_info)::text)
 				FROM nodes n JOIN node_work w ON w.node_id = n.id WHERE n.id = r.node_id)
 			ORDER BY r.due_at LIMIT $4 FOR UPDATE SKIP LOCKED)
 		UPDATE sensor_reads r SET epoch = epoch + 1, claimed_until = now() + $5::interval, refused_until = NULL,
-			login = (SELECT sha256(driver_info) FROM nodes WHERE id = r.node_id)
+			login = (SELECT sha256(driver_info)::text FROM nodes WHERE id = r.node_id)
 		WHERE r.node_id = ANY (ARRAY(SELECT node_id FROM due))
 		RETURNING node_id, epoch, failing, driver_cache, now() - due_at`
 	claims, err := collect(ctx, s.pool, pgx.RowToAddrOfStructByPos[SensorClaim], claim,
@@ -128,8 +128,8 @@ type SensorResult struct {
 	Samples map[string]string
 	// KeepFor is the time until they are stale.
 	KeepFor time.Duration
-	// Cache is nil to keep the one that is stored.
-	Cache           []byte
+	// Cache is empty to keep the one that is stored.
+	Cache           string
 	Failed, Refused bool
 	// PollsUseLogin means that a good power poll proves a refused login good again.
 	PollsUseLogin bool
@@ -149,7 +149,7 @@ func (s *Store) EndSensorRead(ctx context.Context, claim *SensorClaim, result Se
 	const end = `
 		WITH ended AS (
 			UPDATE sensor_reads SET due_at = $3, claimed_until = NULL, failing = $4,
-				driver_cache = coalesce($5, driver_cache),
+				driver_cache = coalesce(nullif($5, ''), driver_cache),
 				refused_until = CASE WHEN $6 THEN
 					coalesce((SELECT poll_at FROM node_work WHERE node_id = $1 AND $7), 'infinity') END
 			WHERE node_id = $1 AND epoch = $2 RETURNING node_id),

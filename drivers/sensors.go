@@ -11,8 +11,8 @@ const MaxSensors = 1024
 // SensorReader reads a machine's temperatures, fans, power and supplies.
 type SensorReader interface {
 	// ReadSensors may send hundreds of requests, and keeps no other call waiting. It takes the Cache of an earlier
-	// report, or nil. It fails with ErrUnsupported if the BMC shows no sensor.
-	ReadSensors(ctx context.Context, cache []byte) (SensorReport, error)
+	// report, or "". It fails with ErrUnsupported if the BMC shows no sensor.
+	ReadSensors(ctx context.Context, cache string) (SensorReport, error)
 }
 
 // SensorReport is what the sensors showed. Its texts are the BMC's: of any length, with any bytes, and not unique.
@@ -20,8 +20,8 @@ type SensorReport struct {
 	Sensors []Sensor
 	// Gap says why some sensors are missing, if they are.
 	Gap string
-	// Cache saves the next call some requests, and holds no secret. It is nil if the one that was passed is still good.
-	Cache []byte
+	// Cache saves the next call some requests, as text without secrets. It is empty if the one passed is still good.
+	Cache string
 	// Manufacturer, Model and UUID are the system's, over Redfish.
 	Manufacturer, Model, UUID string
 }

@@ -7,11 +7,11 @@ CREATE TABLE sensor_reads (
     claimed_until timestamptz,
     failing       boolean NOT NULL DEFAULT false,
     -- A digest of driver_info as it was stored at the last claim.
-    login         bytea,
+    login         text,
     -- Set when the BMC refuses that login, to the time of the node's next power poll.
     refused_until timestamptz,
     -- The driver's own: an IPMI BMC's sensor records.
-    driver_cache  bytea
+    driver_cache  text NOT NULL DEFAULT ''
 );
 CREATE INDEX sensor_reads_due ON sensor_reads (due_at);
 

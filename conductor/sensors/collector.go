@@ -229,7 +229,7 @@ func (c *collector) read(ctx context.Context, claim *db.SensorClaim) db.SensorRe
 }
 
 // ask turns a panic into an error, so that one BMC's odd answer cannot end the process.
-func (c *collector) ask(ctx context.Context, node *model.Node, cache []byte) (report drivers.SensorReport, err error) {
+func (c *collector) ask(ctx context.Context, node *model.Node, cache string) (report drivers.SensorReport, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			c.Log.Error().Str("node", node.UUID).Bytes("stack", debug.Stack()).Msg("reading the sensors panicked")

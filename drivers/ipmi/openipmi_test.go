@@ -50,6 +50,11 @@ mc_enable 0x72
 // BMC's address, and a way to read a chassis's setting.
 func startOpenIPMI(t *testing.T, lanOption string, bmcOptions ...string) (net.Addr, func(name string) string) {
 	t.Helper()
+	return startEmulation(t, emulation, lanOption, bmcOptions...)
+}
+
+func startEmulation(t *testing.T, emulation, lanOption string, bmcOptions ...string) (net.Addr, func(string) string) {
+	t.Helper()
 	program, err := exec.LookPath("ipmi_sim")
 	if err != nil && os.Getenv("CI") == "" {
 		t.Skip("needs the Debian package openipmi")

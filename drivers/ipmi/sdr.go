@@ -60,13 +60,13 @@ type sdrCache struct {
 }
 
 // sensorRecords returns the records of the sensors that can be read, and a new cache unless the one given was good.
-func (s *session) sensorRecords(ctx context.Context, cached []byte) (records []sensorRecord, fresh []byte, err error) {
+func (s *session) sensorRecords(ctx context.Context, cached string) (records []sensorRecord, fresh string, err error) {
 	source, version, err := s.findSDRs(ctx)
 	if err != nil || version == nil {
-		return nil, nil, err
+		return nil, "", err
 	}
 	var cache sdrCache
-	if json.Unmarshal(cached, &cache) != nil || cache.Machine != s.config.MachineIdentity() ||
+	if json.Unmarshal([]byte(cached), &cache) != nil || cache.Machine != s.config.MachineIdentity() ||
 		!bytes.Equal(cache.Version, version) || time.Since(cache.ReadAt).Abs() > sdrCacheTime {
 		cache = sdrCache{Machine: s.config.MachineIdentity(), Version: version, ReadAt: time.Now()}
 		reader := sdrReader{session: s, source: source, chunk: longestSDR}
@@ -74,11 +74,12 @@ func (s *session) sensorRecords(ctx context.Context, cached []byte) (records []s
 			reader.chunk = bridgedSDRChunk
 		}
 		if cache.Records, err = reader.all(ctx); err != nil {
-			return nil, nil, err
+			return nil, "", err
 		}
 		// A BMC that is starting may have no records yet.
 		if len(cache.Records) > 0 {
-			fresh, _ = json.Marshal(cache) // Its types always encode.
+			encoded, _ := json.Marshal(cache) // Its types always encode.
+			fresh = string(encoded)
 		}
 	}
 	for _, raw := range cache.Records {

@@ -28,7 +28,7 @@ const (
 var _ drivers.SensorReader = (*Machine)(nil)
 
 // ReadSensors reads each sensor that has a record, and DCMI's power reading.
-func (m *Machine) ReadSensors(ctx context.Context, cache []byte) (drivers.SensorReport, error) {
+func (m *Machine) ReadSensors(ctx context.Context, cache string) (drivers.SensorReport, error) {
 	return run(ctx, m, "read the sensors", func(s *session) (report drivers.SensorReport, err error) {
 		vendor, err := s.vendor(ctx)
 		if err != nil {

@@ -39,7 +39,7 @@ type sensorWalk struct {
 }
 
 // ReadSensors prefers Thermal and Power, which give all of a chassis's readings in two requests.
-func (m *Machine) ReadSensors(ctx context.Context, _ []byte) (drivers.SensorReport, error) {
+func (m *Machine) ReadSensors(ctx context.Context, _ string) (drivers.SensorReport, error) {
 	return runAside(ctx, m, "read the sensors", func(op *operation) (none drivers.SensorReport, err error) {
 		system, err := op.system(ctx)
 		if err != nil {
