@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"unironic/conductor/console"
 	"unironic/conductor/steps"
 	"unironic/conductor/transition"
 	"unironic/db/model"
@@ -129,6 +130,9 @@ func (r *runner) failure(problem model.Problem, cause, advice string) *model.Rea
 		if definition, _ := r.holder.Tools.Definition(step.Name); definition.Optional {
 			what = transition.Capitalised(r.plan.Purpose) + " goes on, though it had trouble"
 		}
+	}
+	if r.holder.consoles.Records(r.node) {
+		advice = console.PointToRecording(advice)
 	}
 	text := fmt.Sprintf("%s at step %s: %s. %s",
 		what, transition.StepLabel(r.plan), strings.TrimRight(cause, ". "), advice)

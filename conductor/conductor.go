@@ -10,6 +10,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"unironic/conductor/console"
 	"unironic/conductor/steps"
 	"unironic/db"
 	"unironic/internal/budget"
@@ -34,6 +35,8 @@ type Config struct {
 	Group string
 	// Tools needs its Settings, Cache, Preparer and BMCs. Stop closes the BMCs.
 	Tools steps.Tools
+	// Without Consoles.BMCs, the conductor opens no consoles.
+	Consoles console.Config
 
 	LeaseTTL          time.Duration
 	PowerSyncInterval time.Duration
@@ -61,6 +64,8 @@ type Conductor struct {
 	running sync.WaitGroup
 	// holder is the latest registration, until it stops working.
 	holder atomic.Pointer[leaseHolder]
+	// consoles may be nil.
+	consoles *console.Keeper
 }
 
 // Start registers a conductor and sets it to work until Stop.
@@ -72,6 +77,9 @@ func Start(ctx context.Context, cfg Config) (*Conductor, error) {
 	var err error
 	if c.Store, err = c.Store.ForConductor(c.LeaseTTL); err != nil {
 		return nil, err
+	}
+	if cfg.Consoles.BMCs != nil {
+		c.consoles = console.NewKeeper(cfg.Consoles, c.Store, c.Name, c.Log)
 	}
 	first, err := c.register(ctx)
 	if err != nil {
@@ -129,7 +137,9 @@ func (c *Conductor) serve(ctx context.Context, current *leaseHolder) {
 }
 
 func (c *Conductor) hear(signal db.Signal) {
-	if signal == db.SignalRevoked {
+	if news, nodeID, ok := signal.Console(); ok {
+		c.consoles.Hear(news, nodeID)
+	} else if signal == db.SignalRevoked {
 		nudge(c.revoked)
 	} else {
 		nudge(c.due)
@@ -145,7 +155,7 @@ func (c *Conductor) pruneRegularly(ctx context.Context) {
 			rest = pruneInterval
 			err = errors.Join(err, c.Store.PruneHistory(ctx, historyPerNode, c.HistoryRetention),
 				c.Store.PruneRuns(ctx), c.Store.PruneConductors(ctx), c.Store.PruneWriters(ctx),
-				c.Store.PruneUptime(ctx), c.Store.PruneSensorSeries(ctx))
+				c.Store.PruneUptime(ctx), c.Store.PruneSensorSeries(ctx), c.Store.PruneConsoles(ctx))
 		}
 		if err != nil && ctx.Err() == nil {
 			c.Log.Warn().Err(err).Msg("could not prune old records")

@@ -21,13 +21,19 @@ func (r *runner) finish(ctx context.Context, tx *db.Tx, node *model.Node) error 
 		reason = r.actor().Because("clean_skipped",
 			"Nothing was erased: automated cleaning is off for this node, or has no steps.")
 	}
+	outcome := model.StepDone
 	if work.Failure != nil {
-		event, reason = lifecycle.Fail, work.Failure.Reason
+		event, reason, outcome = lifecycle.Fail, work.Failure.Reason, model.StepFailed
 	}
 	defer func(line *zerolog.Event) { line.Str("state", string(node.State)).Msg(reason.Text) }(r.log(zerolog.InfoLevel))
 	r.plan = nil
 	if err := tx.KeepTimings(ctx, node.ID, work); err != nil {
 		return err
+	}
+	if work.Suspended == nil { // Otherwise the recording is that plan's.
+		if err := tx.EndRecording(ctx, node.ID, outcome); err != nil {
+			return err
+		}
 	}
 
 	switch work.Operation {

@@ -76,6 +76,9 @@ func (h *leaseHolder) run(ctx context.Context) {
 	working, stop := context.WithCancel(ctx)
 	var workers sync.WaitGroup
 	workers.Go(func() { h.dispatch(working, &workers) })
+	if h.consoles != nil {
+		workers.Go(func() { h.consoles.Run(working, h.id) })
+	}
 	if err := h.keepRenewing(ctx); ctx.Err() == nil {
 		h.Log.Error().Err(err).
 			Msg("could not renew the leases in time; their work stops here and resumes under new ones")

@@ -61,9 +61,9 @@ func (r *runner) poll(ctx context.Context) error {
 	}
 	var err error
 	failures := 0
-	if pollErr != nil {
+	if r.lease.PollRefused = errors.Is(pollErr, drivers.ErrCredentials); pollErr != nil {
 		failures = r.lease.PollFailures + 1
-		if errors.Is(pollErr, drivers.ErrCredentials) {
+		if r.lease.PollRefused {
 			interval <<= min(failures, maxRefusedDoublings)
 		}
 		err = r.pollFailed(ctx, pollErr, failures)

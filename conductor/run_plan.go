@@ -8,6 +8,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"unironic/conductor/console"
 	"unironic/conductor/lifecycle"
 	"unironic/conductor/plan"
 	"unironic/conductor/steps"
@@ -112,6 +113,12 @@ func (r *runner) commit(ctx context.Context, tx *db.Tx, node *model.Node, out *o
 	}
 	if r.plan == nil {
 		return true, tx.EndWork(ctx, r.lease, r.holder.PowerSyncInterval, r.readPower)
+	}
+	if r.recorded != r.plan && r.holder.consoles.Records(node) && console.AboutToBoot(r.plan) {
+		if err := tx.StartRecording(ctx, node.ID, r.plan); err != nil {
+			return false, err
+		}
+		r.recorded = r.plan
 	}
 	return false, tx.SavePlan(ctx, r.lease, r.plan)
 }

@@ -30,6 +30,8 @@ type runner struct {
 	// readPower is set once the BMC has told this runner its power state.
 	readPower bool
 	ended     *endedStep
+	// recorded is the plan whose console this runner has asked to have recorded.
+	recorded *model.Plan
 }
 
 // run reports whether the runner released its lease. If not, what it was doing stays due.

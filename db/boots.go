@@ -107,9 +107,12 @@ func (tx *Tx) ForgetAgent(ctx context.Context, nodeID int64) error {
 }
 
 // rememberAgent keeps what was last heard of a locked node's agent, whose boot is about to forget it. As in Ironic, an
-// inventory counts as a heartbeat.
+// inventory counts as a heartbeat. A console in use keeps the boot's secrets, to mask them.
 func (tx *Tx) rememberAgent(ctx context.Context, nodeID int64) error {
 	const remember = `
+		WITH masked AS (
+			INSERT INTO console_tokens (node_id, secret, token)
+			SELECT node_id, secret, token FROM boots JOIN consoles USING (node_id) WHERE node_id = $1 AND wanted)
 		UPDATE nodes n SET former_heartbeat = coalesce(b.last_heartbeat, now()),
 			former_agent_version = coalesce(nullif(b.agent_version, ''), n.former_agent_version)
 		FROM boots b WHERE n.id = $1 AND b.node_id = $1 AND (b.last_heartbeat IS NOT NULL OR b.report IS NOT NULL)`

@@ -18,8 +18,10 @@ type Lease struct {
 	Holder string
 	Epoch  int64
 	// Polling marks a lease for a power poll.
-	Polling        bool
-	PollFailures   int
+	Polling      bool
+	PollFailures int
+	// PollRefused means that the last poll failed for its credentials. EndPoll stores it.
+	PollRefused    bool
 	HasBMCRequests bool
 	// ClaimedAt is by the database's clock.
 	ClaimedAt time.Time
@@ -58,13 +60,13 @@ func (s *Store) claim(
 			ORDER BY ` + order + ` LIMIT $2 FOR UPDATE SKIP LOCKED)
 		UPDATE node_work w SET holder = $1, epoch = epoch + 1, polling = $3
 		WHERE w.node_id = ANY (ARRAY(SELECT node_id FROM due))
-		RETURNING w.node_id, w.epoch, w.wakes, w.poll_failures, w.plan, clock_timestamp(),
+		RETURNING w.node_id, w.epoch, w.wakes, w.poll_failures, w.poll_refused, w.plan, clock_timestamp(),
 			EXISTS (SELECT FROM calls WHERE node_id = w.node_id AND reply IS NULL),
 			coalesce(w.excused_until, 'epoch'), w.left_problem`
 	return collect(ctx, s.pool, func(row pgx.CollectableRow) (*Lease, error) {
 		lease := &Lease{Holder: holder, Polling: polling}
-		return lease, row.Scan(&lease.NodeID, &lease.Epoch, &lease.wakes, &lease.PollFailures, &lease.sealedPlan,
-			&lease.ClaimedAt, &lease.HasBMCRequests, &lease.ExcusedUntil, &lease.leftProblem)
+		return lease, row.Scan(&lease.NodeID, &lease.Epoch, &lease.wakes, &lease.PollFailures, &lease.PollRefused,
+			&lease.sealedPlan, &lease.ClaimedAt, &lease.HasBMCRequests, &lease.ExcusedUntil, &lease.leftProblem)
 	}, claim, holder, limit, polling)
 }
 

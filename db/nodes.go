@@ -150,6 +150,9 @@ func (tx *Tx) SaveNode(ctx context.Context, node *model.Node, reason model.Reaso
 	if err := tx.reschedulePoll(ctx, before, node); err != nil {
 		return err
 	}
+	if err := tx.noteConsoleEdit(ctx, before, node); err != nil {
+		return err
+	}
 	tx.noteDecisive(before, node)
 	tx.locked[node.ID] = node.Clone()
 	return tx.recordEvents(ctx, node, events)
@@ -190,6 +193,9 @@ func (tx *Tx) DeleteNode(ctx context.Context, node *model.Node, reason model.Rea
 		return err
 	}
 	if err := tx.releaseChildren(ctx, node, reason.Actor); err != nil {
+		return err
+	}
+	if err := tx.dropConsole(ctx, node.ID); err != nil {
 		return err
 	}
 	tx.signal(SignalRevoked)

@@ -69,21 +69,23 @@ func (s *Store) endPolls(ctx context.Context, batch []*pollEnd) {
 	var holders []string
 	var failures []int
 	var nextPolls []time.Time
+	var refused []bool
 	for _, end := range batch {
 		nodes, holders = append(nodes, end.lease.NodeID), append(holders, end.lease.Holder)
 		epochs = append(epochs, end.lease.Epoch)
 		failures, nextPolls = append(failures, end.failures), append(nextPolls, end.next)
+		refused = append(refused, end.lease.PollRefused)
 	}
 	const update = `
-		UPDATE node_work w SET holder = NULL, poll_failures = e.failures,
+		UPDATE node_work w SET holder = NULL, poll_failures = e.failures, poll_refused = e.refused,
 			poll_at = CASE WHEN w.poll_at IS NOT NULL THEN e.next END
-		FROM unnest($1::bigint[], $2::uuid[], $3::bigint[], $4::int[], $5::timestamptz[])
-			WITH ORDINALITY AS e (node_id, holder, epoch, failures, next, place)
+		FROM unnest($1::bigint[], $2::uuid[], $3::bigint[], $4::int[], $5::timestamptz[], $6::bool[])
+			WITH ORDINALITY AS e (node_id, holder, epoch, failures, next, refused, place)
 		WHERE w.node_id = ANY (ARRAY(SELECT node_id FROM node_work WHERE node_id = ANY ($1) FOR UPDATE SKIP LOCKED))
 			AND (w.node_id, w.holder, w.epoch) = (e.node_id, e.holder, e.epoch)
 			AND EXISTS (SELECT FROM conductors WHERE id = e.holder AND expires_at > clock_timestamp())
 		RETURNING e.place - 1`
-	ended, err := collect(ctx, s.pool, pgx.RowTo[int], update, nodes, holders, epochs, failures, nextPolls)
+	ended, err := collect(ctx, s.pool, pgx.RowTo[int], update, nodes, holders, epochs, failures, nextPolls, refused)
 	for i, end := range batch {
 		if end.err = err; err == nil && !slices.Contains(ended, i) {
 			end.err = ErrLeaseLost

@@ -18,7 +18,7 @@ var Statuses = &View[model.Status]{
 		n.maintenance, coalesce(n.maintenance_reason, ''), coalesce(n.maintenance_cause->>'code', ''), n.fault,
 		CASE WHEN n.state_cause->>'severity' = 'ERROR' THEN n.state_cause END,
 		(SELECT CASE WHEN reason->>'severity' <> 'INFO' THEN reason END FROM node_history
-			WHERE node_id = n.id ORDER BY id DESC LIMIT 1),
+			WHERE node_id = n.id AND ` + notOfConsole + ` ORDER BY id DESC LIMIT 1),
 		n.conductor_group IN (SELECT conductor_group FROM conductors WHERE expires_at > now()),
 		w.plan IS NOT NULL, ` + unlessLarge("w.plan") + `,
 		w.left_problem, w.left_text, w.clean_slot IS NOT DISTINCT FROM 'queued', w.poll_failures,
@@ -34,6 +34,10 @@ var Statuses = &View[model.Status]{
 		least(octet_length(n.instance_info), ` + largestChecked + `)`}.withText("last_error", "maintenance_reason"),
 	dropsJSON: true, scan: scanStatus,
 }
+
+// notOfConsole keeps a look at a node's console from hiding the warning that led to it.
+const notOfConsole = `reason->>'code' NOT IN
+	('console_opened', 'console_host_key_pinned', 'console_host_key_changed', 'console_login_refused')`
 
 // largestChecked is the size in bytes above which a sealed value is left unread. The dashboard asks for every status
 // every two seconds, and one MiB can take 50 ms to decode.

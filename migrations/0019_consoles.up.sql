@@ -11,8 +11,9 @@ CREATE TABLE consoles (
     epoch        bigint NOT NULL DEFAULT 0,
     state        text NOT NULL DEFAULT 'connecting',
     reason       text NOT NULL DEFAULT '',
-    -- Rises with each change of state, so that input is tied to one session with the BMC.
+    -- Our number for the session with the BMC, which ties input to it, and the BMC's own name for it.
     connection   bigint NOT NULL DEFAULT 0,
+    bmc_session  text NOT NULL DEFAULT '',
     -- Rises when the node's BMC or its credentials change, which also clears the refusal.
     edits        bigint NOT NULL DEFAULT 0,
     refusal      text NOT NULL DEFAULT '',

@@ -25,9 +25,8 @@ func Require(node *model.Node) error {
 }
 
 // requireOwnMachine keeps a duplicate node from typing at a machine in use, and from taking its only console.
-func requireOwnMachine(ctx context.Context, tx *db.Tx, node *model.Node) error {
-	work, _ := tx.Plan(ctx, node.ID) // Without it, the other node is only more likely to keep the machine.
-	err := transition.CheckNoDuplicateInUse(ctx, tx, node, work)
+func requireOwnMachine(ctx context.Context, tx *db.Tx, node *model.Node, work *model.Plan) error {
+	err := transition.CheckKnownDuplicates(ctx, tx, node, work)
 	if model.Refused(err, model.Conflict) {
 		return model.Refuse(model.Conflict, "The console is left to another node: %v.", err)
 	}

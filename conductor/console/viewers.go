@@ -42,7 +42,8 @@ func (all *Viewers) Attach(ctx context.Context, nodeID int64, actor model.Actor)
 		if err := transition.RequireConductor(ctx, tx, node.ConductorGroup, model.Unavailable); err != nil {
 			return err
 		}
-		if err := requireOwnMachine(ctx, tx, node); err != nil {
+		work, _ := tx.Plan(ctx, nodeID) // One that cannot be decoded does not run.
+		if err := requireOwnMachine(ctx, tx, node, work); err != nil {
 			return err
 		}
 		if viewers, err := tx.AddConsoleViewer(ctx, nodeID, v.id, viewerTTL); err != nil {

@@ -79,6 +79,18 @@ func CheckNoDuplicateInUse(ctx context.Context, tx *db.Tx, node *model.Node, wor
 	return refuseIfOutranked(node, work, duplicates)
 }
 
+// CheckKnownDuplicates is CheckNoDuplicateInUse without its locks, for a caller that starts no work.
+func CheckKnownDuplicates(ctx context.Context, tx *db.Tx, node *model.Node, work *model.Plan) error {
+	if len(node.MachineIdentities) == 0 {
+		return nil
+	}
+	duplicates, err := tx.KnownDuplicates(ctx, node)
+	if err != nil {
+		return err
+	}
+	return refuseIfOutranked(node, work, duplicates)
+}
+
 func refuseIfOutranked(node *model.Node, work *model.Plan, duplicates []*model.Node) error {
 	for _, other := range duplicates {
 		if outranks(other, node, work) {

@@ -27,6 +27,9 @@ func Interrupt(
 	if err := KeepInterruptedTimings(ctx, tx, node, cutOff); err != nil {
 		return nil, err
 	}
+	if err := tx.EndRecording(ctx, node.ID, model.StepInterrupted); err != nil {
+		return nil, err
+	}
 	if cutOff != nil {
 		if err := Abandon(ctx, tx, node, cutOff); err != nil {
 			return nil, err

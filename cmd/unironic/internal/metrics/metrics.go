@@ -41,7 +41,8 @@ var bmcErrorKinds = []struct {
 // Metrics are those of one process. They are the conductor's Observer.
 type Metrics struct {
 	// Handler answers a scrape.
-	Handler http.Handler
+	Handler  http.Handler
+	Consoles Consoles
 
 	stepDuration, bmcDuration, requestDuration *prometheus.HistogramVec
 	stepErrors, bmcErrors, requests, surprises *prometheus.CounterVec
@@ -61,7 +62,8 @@ func New(store *db.Store, version string, log zerolog.Logger) *Metrics {
 	}).Set(1)
 
 	m := &Metrics{
-		Handler: promhttp.HandlerFor(collected, promhttp.HandlerOpts{MaxRequestsInFlight: scrapesAtOnce}),
+		Handler:  promhttp.HandlerFor(collected, promhttp.HandlerOpts{MaxRequestsInFlight: scrapesAtOnce}),
+		Consoles: newConsoles(add),
 		stepDuration: add.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "unironic_step_duration_seconds", Help: "Time that steps took, with their waits and retries.",
 			Buckets: []float64{.1, 1, 5, 15, 60, 180, 600, 1800, 3600, 4 * 3600},

@@ -64,7 +64,7 @@ type Options struct {
 	conductorName, ConductorGroup                 string
 	leaseTTL, powerSyncInterval, historyRetention time.Duration
 	mediaRetention                                time.Duration
-	restorePower, automatedClean                  bool
+	restorePower, automatedClean, recordConsoles  bool
 
 	imageDownloadSource, loaderDir, imageCAFile string
 	fileRoots                                   []string
@@ -163,6 +163,8 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.powerSyncInterval, "power-sync-interval", time.Minute, "time between power polls of a node")
 	o.sensors.register(flags)
 	flags.BoolVar(&o.restorePower, "restore-power", false, "switch a machine back when a poll finds its power changed")
+	flags.BoolVar(&o.recordConsoles, "record-consoles", false,
+		"record the serial console of every boot, also of nodes without a console interface")
 	flags.BoolVar(&s.FastTrack, "fast-track", false, "keep the agent running from one operation to the next")
 	flags.BoolVar(&o.automatedClean, "automated-clean", true,
 		"clean on provide and undeploy, for nodes that do not say")

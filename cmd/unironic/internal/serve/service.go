@@ -277,10 +277,11 @@ func (s *Service) tools() steps.Tools {
 func (s *Service) startConductor(ctx context.Context, parts *errgroup.Group) error {
 	tools, bmcOptions := s.tools(), s.bmcOptions
 	bmcOptions.Observe, bmcOptions.Sockets = s.metrics.BMCCalled, s.sockets
-	tools.BMCs = registry.Open(bmcOptions)
+	bmcs := registry.Open(bmcOptions)
+	tools.BMCs = bmcs
 	running, err := conductor.Start(ctx, conductor.Config{
 		Store: s.Database.Store, Log: s.log, Name: s.conductorName, Group: s.ConductorGroup,
-		Tools: tools, Budget: s.budget, Observer: s.metrics,
+		Tools: tools, Budget: s.budget, Observer: s.metrics, Consoles: s.consoleConfig(bmcs),
 		LeaseTTL: s.leaseTTL, PowerSyncInterval: s.powerSyncInterval, RestorePower: s.restorePower,
 		HistoryRetention: s.historyRetention, MediaRetention: s.mediaRetention,
 	})
