@@ -24,6 +24,7 @@ const (
 const (
 	ipmiPort    = 623
 	verifyCAKey = "redfish_verify_ca"
+	authTypeKey = "redfish_auth_type"
 	systemKey   = "redfish_system_id"
 )
 

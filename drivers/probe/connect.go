@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -46,8 +47,8 @@ type BMC struct {
 	options     Options
 	connections *registry.Connections
 	report      Report
-	// silence is the error of a request that timed out, after which Read asks nothing more.
-	silence error
+	// silent means that the BMC has stopped answering, after which Read asks nothing more.
+	silent bool
 
 	mu    sync.Mutex
 	calls []time.Duration
@@ -213,6 +214,11 @@ func (b *BMC) problem(err error) *Problem {
 		problem.Code = Unreachable
 	case errors.Is(err, drivers.ErrCredentials):
 		problem.Code = LoginRefused
+		// A node would try that too, at the cost of a second failed login.
+		if strings.Contains(err.Error(), "log in: credentials refused: HTTP") && b.Target.Settings[authTypeKey] == "" {
+			problem.Text += ". If they are right, the BMC may know only Basic authentication: " +
+				"add --driver-info " + authTypeKey + "=basic"
+		}
 	}
 	return problem
 }

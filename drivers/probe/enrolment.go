@@ -182,10 +182,11 @@ func (t Target) metal3(scheme string) *Metal3 {
 		return &Metal3{Obstacle: "its addresses cannot have a path before /redfish"}
 	}
 	// The service has a flag for each of these, where metal3 has no field.
-	byFlag := []string{verifyCAKey, "redfish_auth_type", "redfish_tls_minimum_version", "redfish_tls_ciphers",
+	byFlag := []string{verifyCAKey, authTypeKey, "redfish_tls_minimum_version", "redfish_tls_ciphers",
 		"ipmi_cipher_suite"}
 	for _, key := range slices.Sorted(maps.Keys(t.Settings)) {
-		if key != "ipmi_priv_level" && !slices.Contains(byFlag, key) {
+		neededToDeploy := key != "ipmi_priv_level" && !strings.HasPrefix(key, "redfish_console")
+		if neededToDeploy && !slices.Contains(byFlag, key) {
 			return &Metal3{Obstacle: "a BareMetalHost has no place for " + key}
 		}
 	}

@@ -84,7 +84,10 @@ func (e *Exercise) Warnings() []string {
 	if e.power == drivers.PowerOn {
 		warnings[0] = "The machine is ON. Its power will be cut without a shutdown, and what runs on it will be lost."
 	}
-	if e.override.Target != "" && !e.override.Persistent {
+	if e.override.Persistent {
+		warnings = append(warnings, fmt.Sprintf("It has a persistent boot override (%s), which its boots will follow.",
+			e.quote(e.override.Target)))
+	} else if e.override.Target != "" {
 		warnings = append(warnings, fmt.Sprintf("It has a one-time boot override (%s), which will be set again after "+
 			"the last boot. That boot may still use it.", e.quote(e.override.Target)))
 	}
@@ -317,10 +320,11 @@ func (e *Exercise) write(
 		}
 	}
 	var unread error
-	if poll(ctx, limit, func() bool {
+	poll(ctx, limit, func() bool {
 		shown, unread = shows()
-		return shown && unread == nil
-	}) {
+		return shown && unread == nil || errors.Is(unread, drivers.ErrCredentials) // More logins could lock the account.
+	})
+	if shown && unread == nil {
 		return true, nil
 	}
 	return refusal == nil, cmp.Or(refusal, unread, errNotShown)

@@ -1,7 +1,6 @@
 package probe
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,7 +42,7 @@ func (b *BMC) Read(ctx context.Context) (Report, error) {
 
 // find makes a finding of a reading's error too.
 func (b *BMC) find(ctx context.Context, what string, read func(context.Context) (Finding, error)) Finding {
-	if b.silence != nil {
+	if b.silent {
 		return Finding{Verdict: Unknown, Detail: "not asked, since the BMC has stopped answering"}
 	}
 	b.progress("reading " + what)
@@ -75,9 +74,8 @@ func (b *BMC) find(ctx context.Context, what string, read func(context.Context) 
 func (b *BMC) checkSilence(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, b.options.Timeout)
 	defer cancel()
-	if _, err := b.Machine.PowerState(ctx); errors.Is(err, drivers.ErrUnreachable) {
-		b.silence = err
-	}
+	_, err := b.Machine.PowerState(ctx)
+	b.silent = errors.Is(err, drivers.ErrUnreachable)
 }
 
 func (b *BMC) findByRedfish(
@@ -150,7 +148,7 @@ func (b *BMC) readOverride(ctx context.Context) (_ Finding, err error) {
 		found.Detail += "; not the disk, so only ramdisk deploys can finish"
 	}
 	if offer.OnceOnly {
-		found.Detail += "; one boot at a time, so it is set before each"
+		found.Detail += "; one-time only, so set before each boot"
 	}
 	return found, nil
 }
@@ -182,7 +180,7 @@ func (b *BMC) readHTTPBoot(ctx context.Context, machine *redfish.Machine) (Findi
 	case err != nil:
 		return Finding{}, err
 	case !offer.TakesURL:
-		return Finding{Verdict: No, Detail: "the system has no HttpBootUri to take the ISO's URL"}, nil
+		return Finding{Verdict: No, Detail: "the system has no HttpBootUri, so UefiHttp cannot be given a URL"}, nil
 	case !offer.Listed:
 		return Finding{Verdict: Maybe, Detail: "the system has HttpBootUri, and does not list its boot targets"}, nil
 	case b.report.Machine.BootMode == drivers.BootModeBIOS:
@@ -241,5 +239,5 @@ func firstOf(names []string) string {
 	if more := len(names) - maxNamed; more > 0 {
 		text += fmt.Sprintf(" and %d more", more)
 	}
-	return cmp.Or(text, "none")
+	return text
 }

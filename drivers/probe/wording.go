@@ -17,7 +17,8 @@ import (
 
 var (
 	// preamble is how a driver's error starts: what was done, where, and the kind of failure.
-	preamble = regexp.MustCompile(`^.*? at BMC \S+: (?:log in: )?(?:not supported: |credentials refused: |no usable answer: )?`)
+	preamble = regexp.MustCompile(
+		`^(?:.*? at BMC \S+: )?(?:log in: )?(?:not supported: |credentials refused: |no usable answer: )?`)
 	// There is no node yet, so a driver's advice about driver_info is put in terms of the command line.
 	asFlags = strings.NewReplacer(
 		"driver_info redfish_username and redfish_password", "--username and --password",

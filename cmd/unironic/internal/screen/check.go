@@ -43,16 +43,8 @@ func (p *page) check(r probe.Report) {
 	if r.Login != nil {
 		p.finding("Login", *r.Login)
 	}
-	if f := r.Features; f != nil {
-		p.finding("Power", f.Power)
-		p.finding("Boot override", f.BootOverride)
-		p.finding("Virtual media", f.VirtualMedia)
-		p.finding("HTTP boot", f.HTTPBoot)
-		p.finding("BIOS", f.BIOS)
-		p.finding("Firmware", f.Firmware)
-		p.finding("RAID", f.RAID)
-		p.finding("Console", f.Console)
-		p.finding("Logs", f.Logs)
+	for _, row := range featureRows(r.Features) {
+		p.finding(row.label, row.Finding)
 	}
 	switch {
 	case r.Problem == nil:
@@ -60,7 +52,11 @@ func (p *page) check(r probe.Report) {
 		for i, way := range r.Ways {
 			ways[i] = string(way)
 		}
-		p.finding("Deploy", probe.Finding{Verdict: probe.Yes, Detail: "by " + strings.Join(ways, ", or ")})
+		deploy := probe.Finding{Verdict: probe.Yes, Detail: "by " + strings.Join(ways, ", or ")}
+		if r.Node.DeployInterface != "" {
+			deploy = probe.Finding{Verdict: probe.Partly, Detail: "only a " + r.Node.DeployInterface + ", " + deploy.Detail}
+		}
+		p.finding("Deploy", deploy)
 	case r.Problem.Code == probe.NoWay:
 		p.finding("Deploy", probe.Finding{Verdict: probe.No, Detail: r.Problem.Text})
 	default:
@@ -75,6 +71,30 @@ func (p *page) check(r probe.Report) {
 	}
 }
 
+type featureRow struct {
+	label string
+	probe.Finding
+}
+
+func featureRows(f *probe.Features) []featureRow {
+	if f == nil {
+		return nil
+	}
+	return []featureRow{
+		{"Power", f.Power}, {"Boot override", f.BootOverride}, {"Virtual media", f.VirtualMedia},
+		{"HTTP boot", f.HTTPBoot}, {"BIOS", f.BIOS}, {"Firmware", f.Firmware}, {"RAID", f.RAID},
+		{"Console", f.Console}, {"Logs", f.Logs},
+	}
+}
+
+// named leaves out the maker if the model has it.
+func named(maker, model string) string {
+	if strings.HasPrefix(model, maker) {
+		return model
+	}
+	return joined(" ", maker, model)
+}
+
 func (p *page) checkHeading(r probe.Report) {
 	bmc := r.Address
 	if r.RedfishVersion != "" {
@@ -85,16 +105,12 @@ func (p *page) checkHeading(r probe.Report) {
 		if m.Health != "" {
 			health = "health " + string(m.Health)
 		}
-		model := joined(" ", m.Manufacturer, m.Model)
-		if strings.HasPrefix(m.Model, m.Manufacturer) {
-			model = m.Model
-		}
-		p.fact("Machine", bold, joined("; ", cmp.Or(model, "the BMC names no model"),
+		p.fact("Machine", bold, joined("; ", cmp.Or(named(m.Manufacturer, m.Model), "the BMC names no model"),
 			joined(", ", string(m.Power), health, string(m.BootMode))))
 		versions := []string{
 			"BIOS " + cmp.Or(m.BIOSVersion, "not shown"), "BMC " + cmp.Or(m.BMCVersion, "not shown"),
 		}
-		if name := joined(" ", m.BMCVendor, m.BMCModel); name != "" {
+		if name := named(m.BMCVendor, m.BMCModel); name != "" {
 			versions[1] += " (" + name + ")"
 		}
 		p.fact("Versions", plain, strings.Join(versions, "; "))
@@ -112,8 +128,10 @@ func (p *page) checkHeading(r probe.Report) {
 func (p *page) exercise(r probe.Report) {
 	switch e := r.Exercise; {
 	case e == nil && r.Features != nil:
-		p.fact("Not tried", faint, "yes means offered: --exercise tries power, the override and virtual media")
+		p.fact("Not tried", faint, "all this is what the BMC offers; rights and licences show only with --exercise")
+		return
 	case e == nil:
+		return
 	case len(e.NotRestored) > 0:
 		for _, what := range e.NotRestored {
 			p.fact("NOT PUT BACK", alarm, what)
@@ -123,6 +141,13 @@ func (p *page) exercise(r probe.Report) {
 	default:
 		p.fact("Exercise", plain, "done; everything is as it was")
 	}
+	var offered []string
+	for _, row := range featureRows(r.Features) {
+		if !row.Tried && row.Verdict != probe.No && row.Verdict != probe.Unknown {
+			offered = append(offered, row.label)
+		}
+	}
+	p.fact("Not tried", faint, strings.Join(offered, ", "))
 }
 
 func (p *page) enrolment(node *probe.Node, metal3 *probe.Metal3) {
