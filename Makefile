@@ -67,7 +67,7 @@ e2e-sushy: build ## The same through sushy-tools and libvirt; SUSHY_TOOLS names 
 		{ echo 'Set SUSHY_TOOLS to a checkout of https://opendev.org/openstack/sushy-tools; see docs/testing.md' >&2; exit 1; }
 	@scripts/install-packages sushy
 	integration/e2e/images/build .cache/e2e
-	SUSHY_TOOLS='$(abspath $(SUSHY_TOOLS))' go test -tags $(SUSHY_TAGS) ./integration/e2e -run '$(RUN)' -v -count 1 -timeout 120m
+	SUSHY_TOOLS='$(abspath $(SUSHY_TOOLS))' go test -tags $(SUSHY_TAGS) ./integration/e2e ./cmd/unironic/internal/checker -p 1 -run '$(RUN)' -v -count 1 -timeout 120m
 
 e2e-metal3: ## Have the real operator provision such a guest; needs what e2e-sushy and test-metal3 need
 	@$(MAKE) --no-print-directory e2e-sushy SUSHY_TAGS=sushy,metal3 RUN=TestOperator

@@ -137,7 +137,7 @@ func (e *Exercise) restoreOverride(ctx context.Context) error {
 	})
 	if errors.Is(err, errNotShown) && now.Target != "" {
 		return fmt.Errorf("the BMC now shows one to %s", e.quote(now.Target))
-	} else if err == nil && e.ours == drivers.BootPXE {
+	} else if err == nil && e.override.Target != "" { // It has replaced ours.
 		e.ours = drivers.BootNone
 	}
 	return err
@@ -156,8 +156,8 @@ func (e *Exercise) restorePower(ctx context.Context) {
 	switch {
 	case err == nil && state == e.power:
 		return
-	case e.power == drivers.PowerOn && e.ours == drivers.BootPXE:
-		err = errors.New("it is not switched on, since our override could boot an installer from the network")
+	case e.power == drivers.PowerOn && (e.ours == drivers.BootPXE || e.ours == drivers.BootCD && len(e.media) > 0):
+		err = errors.New("it is not switched on, since our override could boot an installer")
 	case e.tryPower(ctx, e.power):
 		return
 	default:

@@ -96,6 +96,13 @@ func TestFirmwareTransport(t *testing.T) {
 	_, err = machine.UpdateFirmware(t.Context(), "", testImage)
 	require.NoError(t, err, "the component may be unknown")
 
+	b.edit(testUpdates, object{"Actions": object{"#UpdateService.SimpleUpdate": object{
+		"target": testUpdates + "/simple", "TransferProtocol@Redfish.AllowableValues": []any{[]any{"SCP"}},
+	}}})
+	transport, err = machine.FirmwareTransport(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, drivers.FirmwareByPush, transport, "our URLs are HTTP")
+
 	b.edit(testUpdates, object{"Actions": nil, "MultipartHttpPushUri": nil})
 	_, err = machine.FirmwareTransport(t.Context())
 	require.ErrorIs(t, err, drivers.ErrUnsupported)
