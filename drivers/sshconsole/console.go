@@ -41,7 +41,7 @@ type timing struct {
 	// nudge is how long a shell may be silent before it is sent an empty line.
 	nudge time.Duration
 	// A console that does not announce itself counts as open if the prompt stays away: for reading after silentOpen, or
-	// after bannerWait where a banner was due, and for typing after confirm.
+	// after bannerWait where a banner was due, and for typing once confirm has passed too.
 	silentOpen, bannerWait, confirm time.Duration
 	// quiet is how long nothing must follow a prompt for it to be the shell's.
 	quiet time.Duration
@@ -55,7 +55,7 @@ type timing struct {
 
 var usualTiming = timing{
 	open: 45 * time.Second, nudge: 3 * time.Second,
-	silentOpen: 500 * time.Millisecond, bannerWait: 3 * time.Second, confirm: 3 * time.Second,
+	silentOpen: 500 * time.Millisecond, bannerWait: 10 * time.Second, confirm: 3 * time.Second,
 	quiet: 500 * time.Millisecond, echo: 200 * time.Millisecond,
 	keepalive: 15 * time.Second, silence: 50 * time.Second, goodbye: time.Second,
 }

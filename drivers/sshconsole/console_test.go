@@ -102,7 +102,6 @@ func TestAPromptOnALineOfItsOwnCostsOnlyTheTyping(t *testing.T) {
 
 func TestAConsoleInUseIsLeftToItsClients(t *testing.T) {
 	forVendors(t, func(t *testing.T, machine *sim.Machine, console *Console) {
-		console.timing.silentOpen = 2 * time.Second
 		places := map[drivers.ConsoleKind]int{drivers.ConsoleDell: 4, drivers.ConsoleHPE: 1, drivers.ConsoleLenovo: 1}
 		var holder *viewer
 		for range places[console.config.Route.Kind] {
@@ -154,10 +153,15 @@ func TestOtherGenerationsOfShells(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			v := open(t, consoleAt(t, test.kind, scripted(t, nil, func(channel ssh.Channel) {
+			console := consoleAt(t, test.kind, scripted(t, nil, func(channel ssh.Channel) {
 				assert.Equal(t, test.lines, converse(channel, test.texts...))
 				echo(channel)
-			})))
+			}))
+			console.timing.nudge, console.timing.silentOpen = patience, 2*time.Second
+			if test.texts[0] == "" {
+				console.timing.nudge = time.Millisecond
+			}
+			v := open(t, console)
 			v.send("a\x1c\x1d\x1b(z")
 			v.await("z")
 			assert.Equal(t, test.sent, v.seen())

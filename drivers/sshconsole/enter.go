@@ -121,15 +121,19 @@ func (a answer) afterEcho() ([]byte, bool) {
 }
 
 func (c *Console) awaitConsole(ctx context.Context, t *terminal, v vendor, got answer) (entry, error) {
-	grace := c.timing.silentOpen
-	if v.banner != nil {
-		grace = c.timing.bannerWait
-	}
 	var silence <-chan time.Time
+	var announced bool
 	for {
 		text, begun := got.afterEcho()
 		if begun && silence == nil {
+			grace := c.timing.silentOpen
+			if v.banner != nil {
+				grace = c.timing.bannerWait
+			}
 			silence = time.After(grace)
+		}
+		if !announced && endOf(v.banner, text) > 0 { // Not every generation has the banner's last line.
+			announced, silence = true, time.After(c.timing.silentOpen)
 		}
 		if end := endOf(v.bannerEnd, text); end > 0 {
 			return entry{prompt: got.prompt, output: text[end:], confirmed: true, quitKey: quitKeyIn(text[:end])}, nil
@@ -147,7 +151,7 @@ func (c *Console) awaitConsole(ctx context.Context, t *terminal, v vendor, got a
 			}
 			got.text = append(got.text, chunk...)
 		case <-silence:
-			return entry{prompt: got.prompt, output: text[endOf(v.banner, text):]}, nil
+			return entry{prompt: got.prompt, output: text[endOf(v.banner, text):], confirmed: announced}, nil
 		}
 	}
 }

@@ -46,10 +46,12 @@ func (p *pins) Pin(_ context.Context, address, previous, key string) (string, er
 func consoleAt(t *testing.T, kind drivers.ConsoleKind, address string) *Console {
 	at, err := net.ResolveTCPAddr("tcp", address)
 	require.NoError(t, err)
-	return New(Config{
+	console := New(Config{
 		Route:    drivers.ConsoleRoute{Kind: kind, Host: at.IP.String(), Port: at.Port},
 		Username: "admin", Password: "password", Pins: &pins{keys: map[string]string{}}, FingerprintKey: "the_key",
 	})
+	console.timing.confirm = time.Millisecond
+	return console
 }
 
 // simulated returns a machine that has booted, and its console.
