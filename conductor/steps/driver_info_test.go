@@ -75,7 +75,7 @@ func TestHonouredSettingsGetNoWarning(t *testing.T) {
 		"ipmi_target_channel", "ipmi_target_address", "ipmi_verify_ca", "deploy_kernel", "deploy_ramdisk",
 		"deploy_iso", "rescue_kernel", "rescue_ramdisk", "rescue_iso", "bootloader", "kernel_append_params",
 		"image_download_source", "image_pull_secret", "image_http_proxy", "image_https_proxy", "image_no_proxy",
-		plan.AwaitedKey,
+		"redfish_console", "redfish_console_port", "redfish_console_fingerprint", plan.AwaitedKey,
 	} {
 		info[key] = "x"
 	}

@@ -73,7 +73,7 @@ func (m *Machine) ConsoleRoute(ctx context.Context) (drivers.ConsoleRoute, error
 		return route, fmt.Errorf("%w: driver_info %s is %s", drivers.ErrUnsupported, keyConsole, consoleNone)
 	}
 	if route.Kind == "" || route.Port == 0 {
-		facts, err := run(ctx, m, "find the serial console", func(op *operation) (*consoleFacts, error) {
+		facts, err := runAside(ctx, m, "find the serial console", func(op *operation) (*consoleFacts, error) {
 			return op.consoleFacts(ctx)
 		})
 		if err == nil && route.Kind == "" {
