@@ -109,10 +109,15 @@ linters:
           files: ["${base-path}/conductor/explain/**"]
           allow: [unironic/conductor/explain, unironic/conductor/lifecycle, unironic/conductor/plan, unironic/db/model, unironic/internal]
           deny: *our-other-packages
+        health:
+          list-mode: lax
+          files: ["${base-path}/conductor/health/**"]
+          allow: [unironic/db/model, unironic/drivers$]
+          deny: *our-other-packages
         steps:
           list-mode: lax
           files: ["${base-path}/conductor/steps/**", "!$test"]
-          allow: [unironic/conductor/plan, unironic/conductor/steps, unironic/db/model, unironic/drivers, unironic/pxe, unironic/internal]
+          allow: [unironic/conductor/health, unironic/conductor/plan, unironic/conductor/steps, unironic/db/model, unironic/drivers, unironic/pxe, unironic/internal]
           deny: *our-other-packages
         drivers:
           list-mode: lax

@@ -5,6 +5,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"unironic/conductor/health"
 	"unironic/conductor/steps"
 	"unironic/conductor/transition"
 	"unironic/db"
@@ -31,8 +32,19 @@ func (r *runner) applyEffects(
 		node.Power, r.readPower = effects.Power, true
 		node.Learned.PowerBeforeOutage = model.PowerUnknown
 	}
+	var change *health.Event
+	if effects.Health != nil {
+		change = health.Note(&node.Learned, *effects.Health, tx.Now())
+	}
 	if err := tx.SaveNode(ctx, node, powerReason); err != nil {
 		return err
+	}
+	if change != nil {
+		r.log(zerolog.InfoLevel).Str("code", change.Code).Msg(change.Text)
+		reason := r.actor().Because(change.Code, change.Text).As(change.Severity)
+		if err := tx.Record(ctx, node, model.EventMonitoring, reason); err != nil {
+			return err
+		}
 	}
 	for _, warning := range effects.Warnings {
 		warning.Text = redact.Text(warning.Text, r.secrets()...)

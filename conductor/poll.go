@@ -32,7 +32,18 @@ func (r *runner) poll(ctx context.Context) error {
 	interval := r.holder.PowerSyncInterval
 	// Whoever looks into a stale record needs the machine's power.
 	polled := !r.node.Maintenance || r.node.Fault == model.PowerFailure || r.node.Fault == model.StaleRecord
-	if !polled || plan.AwaitedPassword(r.node) != nil || len(r.node.UnreadableFields()) > 0 {
+	usable := plan.AwaitedPassword(r.node) == nil && len(r.node.UnreadableFields()) == 0
+	// A plan's end brings the poll forward for the log alone, since a BMC's power state may still lag then.
+	request := r.node.Learned.LogRequest
+	early := polled && request.Untried() && r.lease.PollFailures == 0 && r.node.Fault != model.PowerFailure
+	// A failed cleaning or servicing sets maintenance, and its log is wanted all the same.
+	if faulted := !polled && r.node.Fault != model.NoFault; usable && (early || faulted && request.Due()) {
+		if err := r.readHardwareLog(ctx); err != nil {
+			return err
+		}
+		return r.store().PutOffPoll(ctx, r.lease, interval)
+	}
+	if !polled || !usable {
 		r.newRun().ResolveOnce(ctx)
 		return r.store().EndPoll(ctx, r.lease, 0, interval)
 	}
@@ -46,7 +57,7 @@ func (r *runner) poll(ctx context.Context) error {
 			return err
 		}
 		run.IdentifyOnce(ctx)
-		if err := run.WatchInstanceBoot(ctx); err != nil { // It does not involve the BMC.
+		if err := run.WatchInstanceBoot(ctx); err != nil {
 			r.log(zerolog.WarnLevel).Err(err).Msg("could not check whether the instance has booted")
 		}
 		return nil
@@ -70,6 +81,7 @@ func (r *runner) poll(ctx context.Context) error {
 	} else if r.changesNode(run.Effects) {
 		var surprise bool
 		err = r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, node *model.Node) (err error) {
+			r.node = node
 			surprise, err = r.recordPoll(ctx, tx, node, run.Effects)
 			return err
 		})
@@ -77,16 +89,36 @@ func (r *runner) poll(ctx context.Context) error {
 			r.holder.Observer.PowerSurprise(run.Effects.Power)
 		}
 	}
+	if err == nil && pollErr == nil && r.node.Learned.LogRequest.Due() && !r.node.Busy {
+		err = r.readHardwareLog(ctx)
+	}
 	if err != nil {
 		return err
 	}
 	return r.store().EndPoll(ctx, r.lease, failures, interval)
 }
 
+// readHardwareLog runs under a poll's lease, so any request cuts it off. The node's request for the log then stays.
+func (r *runner) readHardwareLog(ctx context.Context) error {
+	run := r.newRun()
+	err := r.withTimeoutAndRecover(ctx, pollTimeout, run.ReadHardwareLog)
+	if stop := r.reasonToStop(ctx, err); stop != nil {
+		return stop
+	}
+	return r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, node *model.Node) error {
+		if err != nil {
+			r.log(zerolog.WarnLevel).Err(err).Msg("gave up reading the hardware log")
+			node.Learned.LogRequest = model.LogRequest{}
+		}
+		return r.applyEffects(ctx, tx, node, run.Effects, model.Reason{})
+	})
+}
+
 // changesNode is false for most good polls, which then need no transaction of their own.
 func (r *runner) changesNode(effects steps.Effects) bool {
 	powerChanged := effects.Power != model.PowerUnknown && effects.Power != r.node.Power
-	return powerChanged || r.node.Fault == model.PowerFailure || len(effects.Warnings)+len(effects.Edits) > 0
+	return powerChanged || r.node.Fault == model.PowerFailure || effects.Health != nil ||
+		len(effects.Warnings)+len(effects.Edits) > 0
 }
 
 func lastKnownPower(node *model.Node) model.Power {

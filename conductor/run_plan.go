@@ -9,6 +9,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"unironic/conductor/console"
+	"unironic/conductor/health"
 	"unironic/conductor/lifecycle"
 	"unironic/conductor/plan"
 	"unironic/conductor/steps"
@@ -112,7 +113,11 @@ func (r *runner) commit(ctx context.Context, tx *db.Tx, node *model.Node, out *o
 		return false, err
 	}
 	if r.plan == nil {
-		return true, tx.EndWork(ctx, r.lease, r.holder.PowerSyncInterval, r.readPower)
+		err := tx.EndWork(ctx, r.lease, r.holder.PowerSyncInterval, r.readPower)
+		if err == nil && node.Learned.LogRequest.Untried() {
+			err = tx.PollNow(ctx, node.ID)
+		}
+		return true, err
 	}
 	if r.recorded != r.plan && r.holder.consoles.Records(node) && console.AboutToBoot(r.plan) {
 		if err := tx.StartRecording(ctx, node.ID, r.plan); err != nil {
@@ -143,7 +148,11 @@ func (r *runner) park(ctx context.Context, tx *db.Tx, node *model.Node, out *out
 func (r *runner) fail(ctx context.Context, tx *db.Tx, node *model.Node, out *outcome) error {
 	work := r.plan
 	r.log(zerolog.WarnLevel).Str("code", out.failure.Code).Msg(out.failure.Text)
-	if r.cleaningUp() || out.optional {
+	endsPlan := !r.cleaningUp() && !out.optional
+	if steps.HasHardwareLog(node) && (endsPlan || out.failure.Problem == model.ProblemCredentials) {
+		health.NoteFailure(&node.Learned, work.Operation, out.failure.Problem)
+	}
+	if !endsPlan {
 		// The rest of a clean-up is dropped if the device is unreachable. So is the rest of a return to the instance,
 		// whose last step would record the instance as running.
 		moveCursor(work, outcome{replace: !out.optional && (out.unreachable || work.Operation == model.OpService)})
@@ -159,6 +168,10 @@ func (r *runner) fail(ctx context.Context, tx *db.Tx, node *model.Node, out *out
 	failed, _ := r.holder.Tools.Definition(work.Current().Name)
 	cleanup, fault := plan.FailureCleanup(work)
 	work.Failure = &model.PlanFailure{Reason: *out.failure, Fault: fault}
+	if setting := r.holder.Tools.KeepsOn(node, work); setting != "" {
+		cleanup = plan.WithoutPowerOff(cleanup)
+		work.Failure.Reason.Text += " " + plan.LeftOn + ", as " + setting + " asks."
+	}
 	work.Steps, work.Next, work.Progress, work.Interrupt, work.Change = cleanup, 0, model.Progress{}, nil, nil
 	if agentIsSilent := failed.OnAgent && out.unreachable; !agentIsSilent {
 		if err := addLogCollection(ctx, tx, node, work); err != nil {

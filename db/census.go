@@ -11,8 +11,10 @@ import (
 type Census struct {
 	Nodes map[model.State]int
 	// InMaintenance counts nodes by their fault. Those that a client put in maintenance are under NoFault.
-	InMaintenance  map[model.Fault]int
-	LiveConductors int
+	InMaintenance map[model.Fault]int
+	// Unhealthy and UnhealthyInMaintenance count nodes by their level of bad health.
+	Unhealthy, UnhealthyInMaintenance map[string]int
+	LiveConductors                    int
 	// WorkOverdue and PollOverdue say how long the oldest of each has been due with no conductor on it.
 	WorkOverdue, PollOverdue time.Duration
 }
@@ -20,18 +22,24 @@ type Census struct {
 // Census is one statement: a pass over the nodes, and the first entry of two indexes.
 func (s *Store) Census(ctx context.Context) (Census, error) {
 	const count = `
-		WITH kinds AS (SELECT provision_state, maintenance, fault, count(*) AS nodes FROM nodes GROUP BY 1, 2, 3)
+		WITH kinds AS (
+			SELECT provision_state, maintenance, fault, learned->'health'->>'level' AS level, count(*) AS nodes
+			FROM nodes GROUP BY 1, 2, 3, 4),
+		levels AS (SELECT level, maintenance, sum(nodes) AS nodes FROM kinds WHERE level IS NOT NULL GROUP BY 1, 2)
 		SELECT
 			(SELECT jsonb_object_agg(provision_state, nodes) FROM (
 				SELECT provision_state, sum(nodes) AS nodes FROM kinds GROUP BY 1) AS states),
 			(SELECT jsonb_object_agg(fault, nodes) FROM (
 				SELECT fault, sum(nodes) AS nodes FROM kinds WHERE maintenance GROUP BY 1) AS faults),
+			(SELECT jsonb_object_agg(level, nodes) FROM levels WHERE NOT maintenance),
+			(SELECT jsonb_object_agg(level, nodes) FROM levels WHERE maintenance),
 			(SELECT count(*) FROM conductors WHERE expires_at > now()),
 			greatest(now() - (SELECT min(due_at) FROM node_work WHERE holder IS NULL), interval '0'),
 			greatest(now() - (SELECT min(poll_at) FROM node_work WHERE holder IS NULL AND due_at IS NULL),
 				interval '0')`
 	var census Census
 	err := s.pool.QueryRow(ctx, count).
-		Scan(&census.Nodes, &census.InMaintenance, &census.LiveConductors, &census.WorkOverdue, &census.PollOverdue)
+		Scan(&census.Nodes, &census.InMaintenance, &census.Unhealthy, &census.UnhealthyInMaintenance,
+			&census.LiveConductors, &census.WorkOverdue, &census.PollOverdue)
 	return census, translate(err)
 }

@@ -83,6 +83,13 @@ func (s snapshot) fillLiving(ctx context.Context, d *model.NodeDetails) error {
 	d.Status = *status
 	d.Status.UnreadableFields = d.Node.UnreadableFields() // A status leaves large values unread.
 
+	const log = `SELECT (SELECT content FROM node_facts WHERE node_id = $1 AND kind = $2)`
+	var content []byte
+	if err := s.conn.QueryRow(ctx, log, d.NodeID, model.FactHardwareLog).Scan(&content); err != nil {
+		return err
+	}
+	d.HardwareLog = model.DecodeHardwareLog(content)
+
 	const work = `
 		SELECT w.plan, coalesce(c.name, '') FROM node_work w
 		LEFT JOIN conductors c ON c.id = w.holder AND NOT w.polling WHERE w.node_id = $1`

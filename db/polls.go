@@ -31,6 +31,21 @@ func (s *Store) EndPoll(ctx context.Context, lease *Lease, failures int, interva
 	if failures == 0 {
 		end.next = pollSlot(lease.NodeID, end.next, interval)
 	}
+	return s.endPoll(ctx, end)
+}
+
+// PutOffPoll lets a node go whose power was not read, and sets its poll a whole interval after the lease began.
+func (s *Store) PutOffPoll(ctx context.Context, lease *Lease, interval time.Duration) error {
+	return s.endPoll(ctx, &pollEnd{lease: lease, failures: lease.PollFailures, next: lease.ClaimedAt.Add(interval)})
+}
+
+// PollNow makes a locked node's poll due, unless it is not polled at all, or its polls are failing.
+func (tx *Tx) PollNow(ctx context.Context, nodeID int64) error {
+	const update = `UPDATE node_work SET poll_at = now() WHERE node_id = $1 AND poll_at > now() AND poll_failures = 0`
+	return exec(ctx, tx.conn, update, nodeID)
+}
+
+func (s *Store) endPoll(ctx context.Context, end *pollEnd) error {
 	ends := &s.pollEnds
 	ends.mutex.Lock()
 	ends.queue = append(ends.queue, end)

@@ -18,11 +18,12 @@ var Statuses = &View[model.Status]{
 		n.maintenance, coalesce(n.maintenance_reason, ''), coalesce(n.maintenance_cause->>'code', ''), n.fault,
 		CASE WHEN n.state_cause->>'severity' = 'ERROR' THEN n.state_cause END,
 		(SELECT CASE WHEN reason->>'severity' <> 'INFO' THEN reason END FROM node_history
-			WHERE node_id = n.id AND ` + notOfConsole + ` ORDER BY id DESC LIMIT 1),
+			WHERE node_id = n.id AND ` + notOfConsole + ` AND event_type <> '` + model.EventMonitoring + `'
+			ORDER BY id DESC LIMIT 1),
 		n.conductor_group IN (SELECT conductor_group FROM conductors WHERE expires_at > now()),
 		w.plan IS NOT NULL, ` + unlessLarge("w.plan") + `,
 		w.left_problem, w.left_text, w.clean_slot IS NOT DISTINCT FROM 'queued', w.poll_failures,
-		` + refusedFilesOf + `, ` + lastingPowerSurprise + `,
+		` + refusedFilesOf + `, ` + lastingPowerSurprise + `, n.learned->'health',
 		CASE WHEN f.node_id IS NOT NULL THEN n.interfaces END,
 		CASE WHEN f.node_id IS NOT NULL THEN n.driver_info ELSE ` + unlessLarge("n.driver_info") + ` END,
 		` + unlessLarge("n.instance_info") + `,
@@ -63,7 +64,7 @@ func scanStatus(store *Store, row pgx.Row) (*model.Status, error) {
 	err := row.Scan(&s.UUID, &s.Name, &s.Driver, &s.ConductorGroup, &s.ResourceClass, &s.State, &s.Since, &s.Power,
 		&s.LastError, &s.Maintenance, &s.MaintenanceReason, &s.MaintenanceCode, &s.Fault, reason(&s.Failure),
 		reason(&s.LastWarning), &s.Served, &s.HasPlan, &plan, &s.Obstacle.Problem, &s.Obstacle.Text, &s.Queued,
-		&s.PollFailures, refusedFiles{&s.RefusedFiles}, reason(&s.PowerSurprise),
+		&s.PollFailures, refusedFiles{&s.RefusedFiles}, reason(&s.PowerSurprise), bestEffort[model.HealthNotes]{&s.Health},
 		bestEffort[map[string]string]{&node.Interfaces},
 		store.sealedOrStandIn(&node.DriverInfo), store.sealedOrStandIn(&node.InstanceInfo),
 		&badProperties, &badNetworkData)

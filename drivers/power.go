@@ -59,6 +59,8 @@ type HealthReport struct {
 	Overall Health
 	// Evidence is what the BMC shows, such as "HealthRollup is Critical", if Overall is worse than OK.
 	Evidence string
+	// Progress is the boot progress, if the same answer has it.
+	Progress BootProgress
 }
 
 // HealthReader is a Power that learns the health from the same request.

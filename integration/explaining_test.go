@@ -47,6 +47,7 @@ func (h *host) explains(phrases ...string) {
 
 func (h *host) explainsAs(golden string) {
 	h.t.Helper()
+	h.awaitLog()
 	h.printsAs(golden, h.uuid)
 }
 

@@ -108,6 +108,7 @@ components:
         power_state: {type: string}
         maintenance: {type: boolean}
         fault: {type: string}
+        health: {type: string, enum: [Warning, Critical]}
         category: {type: string, enum: [active, available, working, enrolled, maintenance, failed, deleted]}
         problem: {type: string, description: "Set if the node needs attention. More codes may come."}
     Fleet:
@@ -201,6 +202,37 @@ components:
         last_error: {type: string}
         warnings: {type: array, items: {$ref: "#/components/schemas/Cause"}}
         notes: {type: array, items: {type: string}}
+        health_report:
+          type: object
+          additionalProperties: false
+          required: [level, since, text]
+          properties:
+            level: {type: string, enum: [Warning, Critical]}
+            since: *time
+            text: {type: string}
+            entry: &logEntry
+              type: object
+              additionalProperties: false
+              required: [log, found_at, message]
+              properties:
+                log: {type: string}
+                id: {type: string}
+                bmc_time: *time
+                found_at: *time
+                severity: {type: string, enum: [OK, Warning, Critical]}
+                message: {type: string}
+                may_be_old: {type: boolean}
+        hardware_log:
+          type: object
+          additionalProperties: false
+          required: [note]
+          properties:
+            note: {type: string}
+            pending: {type: boolean}
+            error: {type: string}
+            read_at: *time
+            entries: {type: array, items: *logEntry}
+            earlier: {type: array, items: *logEntry}
         work:
           type: object
           additionalProperties: false

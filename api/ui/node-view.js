@@ -4,6 +4,7 @@ import { address, get, repeat } from './api.js';
 import { openConsole } from './console.js';
 import { el, patch } from './dom.js';
 import { label } from './fleet.js';
+import { hardware } from './health.js';
 import { count, lookOf, maintenanceWords, mark, panel, severityMark } from './parts.js';
 import { lastLines, recordingList } from './recordings.js';
 import { age, now, stamp } from './time.js';
@@ -66,7 +67,7 @@ function heading(e) {
 /** @param {Explanation} e */
 function page(e) {
   return el('div.halves', {},
-    el('div.stack', {}, why(e), e.work && work(e.work, e.boot), lastLines(e.console), waysOut(e), history(e.history ?? [])),
+    el('div.stack', {}, why(e), hardware(e), e.work && work(e.work, e.boot), lastLines(e.console), waysOut(e), history(e.history ?? [])),
     el('div.stack', {}, timeline(e.timeline ?? []), recordingList(e.recordings)));
 }
 

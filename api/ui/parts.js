@@ -11,6 +11,7 @@ export const count = (number) => number.toLocaleString('en');
 
 /** @param {Summary} node Each look has a shape as well as a colour. */
 export function lookOf(node) {
+  if (node.health === 'Critical' && node.category !== 'maintenance') return 'failed';
   return node.problem && node.category !== 'failed' && node.category !== 'maintenance' ? 'warning' : node.category;
 }
 
@@ -24,7 +25,8 @@ export const pathOf = (node) => `#/nodes/${encodeURIComponent(node.uuid)}`;
 export const nodeLink = (node) => el('a.name', { href: pathOf(node) }, label(node));
 
 /** @param {Summary} node It ends a phrase about the state. */
-export const maintenanceWords = (node) => (node.maintenance ? `, ${node.fault ?? 'in maintenance'}` : '');
+export const maintenanceWords = (node) => (node.maintenance ? `, ${node.fault ?? 'in maintenance'}` : '')
+  + (node.health ? `, health ${node.health}` : '');
 
 /** @param {Summary} node */
 export const stateSince = (node) => el('span', {}, node.provision_state, el('span.faint', {}, ' for ', age(node.since)), maintenanceWords(node));

@@ -3,7 +3,8 @@
 /** @typedef {{uuid: string, name?: string}} NodeName */
 /**
  * @typedef {NodeName & {provision_state: string, since: string, category: string, problem?: string, power_state?: string,
- *   driver?: string, conductor_group?: string, resource_class?: string, maintenance?: boolean, fault?: string}} Summary
+ *   driver?: string, conductor_group?: string, resource_class?: string, maintenance?: boolean, fault?: string,
+ *   health?: string}} Summary
  */
 /** @typedef {{now: string, nodes: Summary[]}} Fleet */
 /** @typedef {{problem: string, title: string, advice: string, count: number, nodes: (Summary & {text?: string})[]}} Group */
@@ -18,8 +19,13 @@
 /** @typedef {{lines?: string[], note?: string, operation?: string, path?: string}} ConsoleQuote */
 /** @typedef {{operation: string, started_at: string, outcome: string, size: number, path: string}} Recording */
 /** @typedef {{milestones?: {name: string, at: string}[], agent_version?: string, last_heartbeat?: string}} Boot */
+/** @typedef {{log: string, id?: string, bmc_time?: string, severity?: string, message: string, may_be_old?: boolean}} LogEntry */
 /**
- * @typedef {Summary & {now: string, deleted: boolean, target_provision_state?: string, cause: Reason, request?: Reason,
+ * @typedef {{health_report?: {level: string, since: string, text: string},
+ *   hardware_log?: {note: string, entries?: LogEntry[], earlier?: LogEntry[]}}} Hardware
+ */
+/**
+ * @typedef {Summary & Hardware & {now: string, deleted: boolean, target_provision_state?: string, cause: Reason, request?: Reason,
  *   maintenance_cause?: Reason, last_error?: string, warnings?: Reason[], notes?: string[], work?: Work, boot?: Boot,
  *   agent_logs?: {at: string, operation: string, size: number, path: string}[], problem_title?: string, advice?: string,
  *   ways_out?: {text: string, commands?: string[]}[], timeline?: StepRun[], history?: Reason[],

@@ -29,6 +29,9 @@ type Explanation struct {
 	WaysOut   []Way      `json:"ways_out,omitempty"`
 	// LiveConsole is the path of the console's WebSocket, for a caller who may open it.
 	LiveConsole string `json:"live_console,omitempty"`
+	// HealthReport is set while the BMC reports bad health.
+	HealthReport *Health      `json:"health_report,omitempty"`
+	HardwareLog  *HardwareLog `json:"hardware_log,omitempty"`
 	// Timeline and History are oldest first.
 	Timeline []StepRun `json:"timeline,omitempty"`
 	History  []Event   `json:"history,omitempty"`
@@ -45,7 +48,9 @@ type Summary struct {
 	Power          model.Power `json:"power_state,omitempty"`
 	Maintenance    bool        `json:"maintenance,omitempty"`
 	Fault          model.Fault `json:"fault,omitempty"`
-	Category       Category    `json:"category"`
+	// Health is Warning or Critical, by the system's own verdict or by that on its parts.
+	Health   string   `json:"health,omitempty"`
+	Category Category `json:"category"`
 	// Problem is set if the node needs attention.
 	Problem Problem `json:"problem,omitempty"`
 }

@@ -21,6 +21,7 @@ func Summarise(s *model.Status) Summary {
 		NodeName: model.NodeName{UUID: s.UUID, Name: s.Name}, Driver: s.Driver, ConductorGroup: s.ConductorGroup,
 		ResourceClass: s.ResourceClass, State: s.State, Since: s.Since.UTC().Truncate(time.Second), Power: s.Power,
 		Maintenance: s.Maintenance, Fault: s.Fault, Category: categorise(s), Problem: problem,
+		Health: s.Health.Level,
 	}
 }
 

@@ -58,6 +58,7 @@ func (e *Explanation) ofLiving(d *model.NodeDetails) {
 			e.MaintenanceCause.At = d.History[i].CreatedAt
 		}
 	}
+	e.HealthReport, e.HardwareLog = healthOf(node.Learned.Health), hardwareLogOf(d)
 	described := describe(e.Problem)
 	e.Title, e.Advice = described.title, described.advice
 	e.Work, e.Boot, e.Notes, e.WaysOut = workOf(d), bootOf(d.Boot), notes(d), waysOut(d, e.Problem)
@@ -65,6 +66,9 @@ func (e *Explanation) ofLiving(d *model.NodeDetails) {
 
 // findRequest sets Request and Warnings from the history since the last provision verb.
 func (e *Explanation) findRequest(history []*model.Event) {
+	history = slices.DeleteFunc(slices.Clone(history), func(event *model.Event) bool {
+		return event.Type == model.EventMonitoring
+	})
 	for i, event := range history {
 		code := event.Reason.Code
 		if event.Reason.Severity == model.Warning && !slices.Contains(shownWhileTrue, Problem(code)) &&

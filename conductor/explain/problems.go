@@ -43,6 +43,8 @@ const (
 	aborted           Problem = "aborted"
 	instanceNotBooted Problem = "instance_not_booted"
 	powerSurprise     Problem = "power_surprise"
+	healthCritical    Problem = "health_critical"
+	healthWarning     Problem = "health_warning"
 	warning           Problem = "warning"
 	held              Problem = "held"
 	cleanQueue        Problem = "clean_queue"
@@ -54,6 +56,8 @@ type description struct {
 	problem       Problem
 	title, advice string
 }
+
+const healthAdvice = "Mend what its log names. The node stays in service, and this ends when the BMC reports OK again."
 
 // problems are in order of gravity.
 var problems = []description{
@@ -93,11 +97,13 @@ var problems = []description{
 	{timeout, "A step ran out of time", "Look at what it waited for: the machine's console, or the BMC's own log."},
 	{overdue, "Work was given up for being late", "The machine was not touched. Check its state before asking again."},
 	{stepFailed, "A step failed", "Mend what the error names."},
+	{healthCritical, "The BMC reports a critical hardware fault", healthAdvice},
 	{aborted, "A client aborted the work", ""},
 	{instanceNotBooted, "The machine never booted its instance",
 		"It is active only because it was powered on. Look at its console, and check that the BMC honours the boot override."},
 	{powerSurprise, "The power changed, and not through this service",
 		"Look to the operating system, the BMC's own log or the power supply. The machine was left as it was found."},
+	{healthWarning, "The BMC warns of a hardware fault", healthAdvice},
 	{warning, "The last event was a warning", ""},
 	{held, "A hold step waits for a person", "Nothing happens until a client sends unhold or abort."},
 	{cleanQueue, "Cleaning waits for its turn",
@@ -115,7 +121,21 @@ func describe(p Problem) description {
 }
 
 // diagnose returns the node's gravest problem, if it has one, and the words that show it.
+// Bad health is added to the words of any other problem.
 func diagnose(s *model.Status) (Problem, string) {
+	problem, text := diagnoseService(s)
+	switch health := describeHealth(s.Health); {
+	case health == "":
+		return problem, text
+	case problem == "", problem == warning:
+		return healthProblem(s.Health), strings.TrimSpace(health + " " + text)
+	default:
+		return problem, strings.TrimSpace(text + " " + health)
+	}
+}
+
+// diagnoseService looks at all but the health.
+func diagnoseService(s *model.Status) (Problem, string) {
 	kind := lifecycle.KindOf(s.State)
 	switch obstacle := obstacleOf(s); {
 	case obstacle.Problem != "":

@@ -75,11 +75,26 @@ func (g guide) command(action string, flags ...string) string {
 }
 
 func waysOut(d *model.NodeDetails, problem Problem) []Way {
+	var forHealth []Way
 	g := guide{d, problem, WordFor(model.NodeName{UUID: d.Status.UUID, Name: d.Status.Name})}
 	if obstacleOf(&d.Status).Problem != "" {
 		return g.unsticking()
 	}
-	return slices.Concat(g.underMetal3(), g.remedies(), g.exits(), g.removal())
+	if problem == healthCritical || problem == healthWarning {
+		g.problem = "" // It stands in the way of nothing.
+		forHealth = []Way{{
+			"To keep new work off it meanwhile:", []string{g.command("maintenance set", "--reason 'hardware fault'")},
+		}}
+	}
+	return slices.Concat(forHealth, g.underMetal3(), g.remedies(), g.switchingOff(), g.exits(), g.removal())
+}
+
+func (g guide) switchingOff() []Way {
+	if g.Node.State != model.DeployFailed || g.Node.Power != model.PowerOn || g.Node.Busy ||
+		!strings.Contains(g.Node.StateCause.Text, plan.LeftOn) {
+		return nil
+	}
+	return []Way{{"The machine is still on. When you have looked at it, switch it off:", []string{g.command("power off")}}}
 }
 
 // remedies mend the cause. A value that only the operator knows appears as a shell variable that must be set.

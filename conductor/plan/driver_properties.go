@@ -22,6 +22,7 @@ var GeneralProperties = map[string]string{
 	NoProxyKey:                     "Hosts and .domains, separated by commas, that the agent reaches without those proxies. Optional.",
 	"force_persistent_boot_device": "Always, Never or Default: whether boot overrides outlast one boot. Optional.",
 	"deploy_forces_oob_reboot":     "Whether the BMC, not the agent, switches the machine off after a deploy. Optional.",
+	KeepOnKey:                      "Whether the machine stays on after a failed deploy. Optional: the service has a default.",
 	CleaningRunbookKey:             "The runbook for automated cleaning, if the conductor has --cleaning-runbook-from-node. Optional.",
 	model.DedicatedPowerKey:        "For a child node: true if it is not switched on and off with its parent. Optional.",
 	AgentVerifyCAKey:               "For an agent that sends no certificate: true, false, or a PEM file or folder on the conductor. Optional.",

@@ -1,10 +1,12 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"unironic/db/model"
+	"unironic/internal/boolean"
 )
 
 // faults has the operations in which a failed requested step puts the node in maintenance.
@@ -20,9 +22,43 @@ func FailureCleanup(plan *model.Plan) ([]model.Step, model.Fault) {
 		return plan.Cleanup, fault
 	}
 	// The step may still be writing firmware, so the machine stays on.
-	return slices.DeleteFunc(slices.Clone(plan.Cleanup), func(step model.Step) bool {
+	return WithoutPowerOff(plan.Cleanup), fault
+}
+
+// WithoutPowerOff returns the steps of a clean-up that leave the machine on.
+func WithoutPowerOff(cleanup []model.Step) []model.Step {
+	return slices.DeleteFunc(slices.Clone(cleanup), func(step model.Step) bool {
 		return step.Name == StepPowerOff || step.Name == StepRestoreInstance
-	}), fault
+	})
+}
+
+// KeepOnKey in driver_info wins over Settings.KeepOnAfterFailedDeploy.
+const KeepOnKey = "keep_on_after_failed_deploy"
+
+// LeftOn begins the sentence that a failure's reason gets if the machine is kept on.
+const LeftOn = "The machine was left on"
+
+// KeepsOn names the setting that keeps the machine of a failed plan on, or is empty. A machine that is off, or only
+// about to come on, has nothing to show, and gets the usual clean-up.
+func (s Settings) KeepsOn(node *model.Node, plan *model.Plan) (setting string) {
+	if plan.Operation != model.OpDeploy || len(plan.Cleanup) == 0 || node.Power != model.PowerOn {
+		return ""
+	}
+	switch wanted, given := boolean.Parse(node.DriverInfo[KeepOnKey]); {
+	case wanted:
+		return "driver_info " + KeepOnKey
+	case !given && s.KeepOnAfterFailedDeploy:
+		return "--keep-on-after-failed-deploy"
+	default:
+		return ""
+	}
+}
+
+func checkKeepOn(node *model.Node) error {
+	if _, valid := boolean.Parse(node.DriverInfo[KeepOnKey]); !valid && DriverInfoText(node, KeepOnKey) != "" {
+		return fmt.Errorf("driver_info %s must be true or false", KeepOnKey)
+	}
+	return nil
 }
 
 // Uninterruptible reports whether the plan has begun a requested step that must not be cut off: BIOS, firmware, RAID,

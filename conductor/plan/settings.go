@@ -68,6 +68,9 @@ type Settings struct {
 	// AgentVerifyCA serves the nodes whose driver_info does not say.
 	AgentVerifyCA string
 
+	// KeepOnAfterFailedDeploy serves the nodes whose driver_info does not say.
+	KeepOnAfterFailedDeploy bool
+
 	// VerifyBMCClock has verification set a BMC's clock, if it is wrong.
 	VerifyBMCClock bool
 

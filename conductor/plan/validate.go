@@ -25,7 +25,7 @@ func (s Settings) Validate(kind string, node *model.Node, ports []*model.Port) e
 	case kind == "boot":
 		return s.validateBoot(node, ports)
 	case kind == "deploy":
-		return s.validateDeploy(node, ports)
+		return cmp.Or(s.validateDeploy(node, ports), checkKeepOn(node))
 	case name == agentInterface && kind == "inspect" && len(ports) == 0 && listsNICs(node):
 		// The inspection makes its ports before it boots.
 		return s.validateAgentBoot(node, []*model.Port{{PXEEnabled: true}}, kind)

@@ -72,11 +72,15 @@ func answersIdle(ctx context.Context, client *agent.Client, within time.Duration
 }
 
 func (r *Run) waitForAgent(ctx context.Context) (Result, error) {
+	seen, err := r.watchBoot(ctx)
+	if err != nil {
+		return done, err
+	}
 	boot, record, err := r.currentBoot(ctx)
 	if err != nil || boot.Agent.URL != "" {
 		return done, err
 	}
-	problem, advice := r.explainSilence(boot, record)
+	problem, advice := r.explainSilence(boot, record, seen)
 	ports, err := r.Store.Ports(ctx)
 	if len(ports) == 0 && r.Plan.Operation != model.OpInspect {
 		advice += " The node has no port, and an agent finds its node by a port's MAC address: create one."

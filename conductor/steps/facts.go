@@ -21,7 +21,7 @@ func (r *Run) readFacts(ctx context.Context) (Result, error) {
 	}
 	settings, err := read(ctx, r, drivers.BIOS.BIOSSettings)
 	if err == nil {
-		err = noteFacts(r, model.FactBIOS, settings)
+		err = r.noteFacts(model.FactBIOS, settings)
 	}
 	// A change of the BIOS may have changed the boot mode or secure boot too.
 	if err == nil && r.step().Requested != nil {
@@ -36,13 +36,13 @@ func (r *Run) setFakeBIOS(context.Context) (Result, error) {
 	if err != nil {
 		return done, err
 	}
-	return done, noteFacts(r, model.FactBIOS, settings)
+	return done, r.noteFacts(model.FactBIOS, settings)
 }
 
-func noteFacts[T any](r *Run, kind model.FactKind, list []T) error {
-	encoded, err := json.Marshal(list)
+func (r *Run) noteFacts(kind model.FactKind, content any) error {
+	encoded, err := json.Marshal(content)
 	if err != nil {
-		return fmt.Errorf("encode the %s list: %w", kind, err)
+		return fmt.Errorf("encode the %s facts: %w", kind, err)
 	}
 	if r.Effects.Facts == nil {
 		r.Effects.Facts = map[model.FactKind]json.RawMessage{}

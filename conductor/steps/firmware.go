@@ -132,5 +132,5 @@ func (r *Run) noteFirmware(ctx context.Context, flashed string) error {
 		}
 		entry.Vendor, entry.Model, entry.Serial = component.Vendor, component.Model, component.Serial
 	}
-	return noteFacts(r, model.FactFirmware, list)
+	return r.noteFacts(model.FactFirmware, list)
 }

@@ -30,10 +30,10 @@ func (r *Run) verify(ctx context.Context) (Result, error) {
 	if !r.hasRealPower() {
 		return done, nil
 	}
-	if err := r.identifyAndClaim(ctx); !isAnothersMachine(err) {
+	if err := r.identifyAndClaim(ctx); err != nil && !isAnothersMachine(err) {
 		return done, err
 	}
-	return done, nil
+	return done, r.noteLogBaseline(ctx)
 }
 
 func (r *Run) checkMachine(ctx context.Context) (Result, error) {

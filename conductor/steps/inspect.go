@@ -45,6 +45,10 @@ func (r *Run) waitForInventory(ctx context.Context) (Result, error) {
 	if r.Plan.Progress.Intent != nil {
 		return done, nil
 	}
+	seen, err := r.watchBoot(ctx)
+	if err != nil {
+		return done, err
+	}
 	report, err := r.Store.Report(ctx)
 	if err != nil {
 		return done, err
@@ -56,7 +60,7 @@ func (r *Run) waitForInventory(ctx context.Context) (Result, error) {
 	if err != nil {
 		return done, err
 	}
-	problem, advice := r.explainSilence(boot, record)
+	problem, advice := r.explainSilence(boot, record, seen)
 	if boot.Agent.URL != "" && problem != model.ProblemAgentTurnedAway {
 		advice = "The agent runs and sends heartbeats. A ready-made ISO must be built to inspect, with " +
 			"ipa-inspection-callback-url=" + r.agentAPIURL() + "/v1/continue_inspection."

@@ -75,8 +75,12 @@ func furthest(boot *model.Boot) (milestone, advice string) {
 
 // explainSilence says how far a boot got whose agent never called. It shows the ISO's secret URL, since the
 // failure ends the boot and so voids that URL.
-func (r *Run) explainSilence(boot *model.Boot, record pxe.Record) (model.Problem, string) {
+func (r *Run) explainSilence(boot *model.Boot, record pxe.Record, seen sighting) (model.Problem, string) {
 	milestone, advice := furthest(boot)
+	stage, stuck := seen.describe(boot)
+	if stuck {
+		return model.ProblemAgentSilent, stage
+	}
 	given := "the boot URL " + r.mediaURL()
 	if record.OriginISO != "" {
 		given = "the ISO " + redact.URL(record.OriginISO)
@@ -99,6 +103,9 @@ func (r *Run) explainSilence(boot *model.Boot, record pxe.Record) (model.Problem
 	}
 	if len(refusals) > 0 && problem != model.ProblemAgentTurnedAway {
 		advice += " " + model.DescribeTurnedAway(refusals)
+	}
+	if stage != "" {
+		advice += " " + stage
 	}
 	return problem, fmt.Sprintf("The last thing seen was that %s. The machine was given %s and the API URL %s. %s",
 		milestone, given, cmp.Or(record.APIURL, r.agentAPIURL()), advice) + r.repeatWarnings()
@@ -157,8 +164,9 @@ func (r *Run) WatchInstanceBoot(ctx context.Context) error {
 	if served, err := r.uptimeSince(ctx, poweredAt, model.RoleBoot); err != nil || served < limit {
 		return err
 	}
+	progress, _ := r.glanceAtProgress(ctx) // The warning holds without it.
 	r.warn("instance_not_booted", fmt.Sprintf(
 		"The machine has not booted its instance from %s within %s of power-on. %s",
-		r.mediaURL(), limit, r.explainNothingFetched(boot, record))+r.repeatWarnings())
+		r.mediaURL(), limit, r.explainNothingFetched(boot, record))+stuckInPOST(progress)+r.repeatWarnings())
 	return r.Store.ReachMilestone(ctx, boot, milestoneUnread)
 }

@@ -106,7 +106,8 @@ func (r *Run) waitForPOST(ctx context.Context) (Result, error) {
 	}
 	if waited > r.POSTTimeout() {
 		r.warn("post_not_ended",
-			fmt.Sprintf("The BMC shows no end of the POST after %s. Look at the machine's console.", r.POSTTimeout()))
+			fmt.Sprintf("The BMC shows no end of the POST after %s. Look at the machine's console.", r.POSTTimeout())+
+				stuckInPOST(progress))
 		return done, nil
 	}
 	return waiting, nil

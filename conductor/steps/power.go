@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"unironic/conductor/health"
 	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers"
@@ -189,17 +190,24 @@ func (r *Run) ReadPower(ctx context.Context) (model.Power, error) {
 		return model.PowerUnknown, err
 	}
 	var state drivers.PowerState
-	health := drivers.HealthReport{System: drivers.Health(r.Node.Health)}
-	if reader, ok := machine.(drivers.HealthReader); ok {
-		state, health, err = reader.PowerAndHealth(ctx)
+	report := drivers.HealthReport{System: drivers.Health(r.Node.Health)}
+	reader, readsHealth := machine.(drivers.HealthReader)
+	if readsHealth {
+		state, report, err = reader.PowerAndHealth(ctx)
 	} else {
 		state, err = machine.PowerState(ctx)
 	}
 	if err != nil {
 		return model.PowerUnknown, err
 	}
-	if string(health.System) != r.Node.Health {
-		r.edit(func(node *model.Node) { node.Health = string(health.System) })
+	if string(report.System) != r.Node.Health {
+		r.edit(func(node *model.Node) { node.Health = string(report.System) })
+	}
+	r.progress, r.Effects.Health = report.Progress, nil
+	// Some BMCs give no verdict while the machine is off, which mends nothing.
+	withheld := readsHealth && report.Overall == "" && state == drivers.PowerOff
+	if !withheld && health.IsNews(r.Node.Learned.Health, report, r.Store.Now()) {
+		r.Effects.Health = &report
 	}
 	r.Effects.Power = model.Power(state)
 	return r.Effects.Power, nil
@@ -218,6 +226,7 @@ func (r *Run) askPower(ctx context.Context, action drivers.PowerAction) error {
 		return fmt.Errorf("power %s: %w", action, err)
 	}
 	r.notePowerChange()
+	r.noteProgressBeforeBoot()
 	return machine.SetPower(ctx, action)
 }
 

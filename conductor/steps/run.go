@@ -70,6 +70,8 @@ type Run struct {
 	Effects Effects
 
 	fakePower drivers.Power
+	// progress is what the BMC showed of the boot when it was last asked for the power.
+	progress drivers.BootProgress
 	// identified is set once this attempt has stored which machine it has, and barred if mayWrite has refused.
 	identified bool
 	barred     error
@@ -80,7 +82,9 @@ type Run struct {
 type Effects struct {
 	// Power is what the BMC last reported, if it was asked.
 	Power model.Power
-	Edits []func(*model.Node)
+	// Health is set if the BMC has news of it.
+	Health *drivers.HealthReport
+	Edits  []func(*model.Node)
 	// Warnings go to the history.
 	Warnings []Warning
 	Facts    map[model.FactKind]json.RawMessage

@@ -14,12 +14,14 @@ const (
 	FactBIOS      FactKind = "bios"
 	FactFirmware  FactKind = "firmware"
 	FactInventory FactKind = "inventory"
+	// FactHardwareLog holds a HardwareLog.
+	FactHardwareLog FactKind = "hardware_log"
 	// FactFormerMachines keeps the others while the node points elsewhere. Package transition owns its content.
 	FactFormerMachines FactKind = "former_machines"
 )
 
 // MachineFacts are the kinds that describe the machine which the node points at.
-var MachineFacts = []FactKind{FactBIOS, FactFirmware, FactInventory}
+var MachineFacts = []FactKind{FactBIOS, FactFirmware, FactInventory, FactHardwareLog}
 
 // Facts are stored apart from the node, since they are large and seldom read.
 type Facts struct {

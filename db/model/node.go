@@ -123,7 +123,9 @@ type Learned struct {
 	// PowerBeforeOutage is the power state that a power failure made unknown. It is kept until the BMC answers again.
 	PowerBeforeOutage Power `json:"power_before_outage,omitempty"`
 	// OffBeforeRollback is set for an idle node whose record showed its machine off, until the BMC has been asked.
-	OffBeforeRollback Rollback `json:"off_before_rollback,omitempty"`
+	OffBeforeRollback Rollback    `json:"off_before_rollback,omitempty"`
+	Health            HealthNotes `json:"health,omitzero"`
+	LogRequest        LogRequest  `json:"log_request,omitzero"`
 }
 
 // The values of image_type.

@@ -24,7 +24,7 @@ type Status struct {
 
 	// Failure is the reason for the state, if that is a failure.
 	Failure *Reason
-	// LastWarning is the reason of the newest event, if that is a warning or a failure.
+	// LastWarning is the reason of the newest event, if that is a warning or a failure. Health events do not count.
 	LastWarning *Reason
 
 	// Served means that a conductor of the node's group is alive.
@@ -39,6 +39,7 @@ type Status struct {
 	RefusedFiles     []RefusedFile
 	// PowerSurprise is set for a deployed machine that is off by no request, whatever has happened since.
 	PowerSurprise *Reason
+	Health        HealthNotes
 	// Imported is set only for an imported node whose BMC has not been reached yet. It has just the interfaces and
 	// driver_info.
 	Imported *Node
@@ -63,8 +64,9 @@ type NodeDetails struct {
 	// Duplicates are the other nodes that stand for the same machine.
 	Duplicates []Status
 
-	Steps     []StepRun
-	AgentLogs []AgentLog
+	Steps       []StepRun
+	AgentLogs   []AgentLog
+	HardwareLog HardwareLog
 }
 
 // NodeName is how a list points to a node.

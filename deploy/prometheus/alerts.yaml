@@ -57,6 +57,22 @@ groups:
           summary: "Nodes in {{ $labels.state }}: {{ $value }}."
           description: unironic explain lists them, with the way out.
 
+      - alert: UnironicHealthCritical
+        expr: max by (job) (unironic_nodes_unhealthy{health="Critical", maintenance="false"}) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "Machines whose BMC reports Critical: {{ $value }}."
+          description: unironic explain lists them, with the entry of the hardware log that says why.
+
+      - alert: UnironicHealthWarning
+        expr: max by (job) (unironic_nodes_unhealthy{health="Warning", maintenance="false"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Machines whose BMC reports Warning: {{ $value }}."
+          description: unironic explain lists them, with the entry of the hardware log that says why.
+
       - alert: UnironicPowerSurprise
         expr: sum by (job) (increase(unironic_power_surprises_total{state="power off"}[15m])) > 0
         labels: {severity: warning}

@@ -21,6 +21,9 @@ tests:
       - {values: 0+1x40, series: 'unironic_power_surprises_total{job="u", instance="a", state="power on"}'}
       - {values: 5x40, series: 'unironic_cache_needed_bytes{job="u", instance="a"}'}
       - {values: 5x40, series: 'unironic_cache_capacity_bytes{job="u", instance="a"}'}
+      - {values: 3x40, series: 'unironic_nodes_unhealthy{job="u", instance="a", health="Critical", maintenance="true"}'}
+      - {values: 0x40, series: 'unironic_nodes_unhealthy{job="u", instance="a", health="Critical", maintenance="false"}'}
+      - {values: 0x30 1x10, series: 'unironic_nodes_unhealthy{job="u", instance="a", health="Warning", maintenance="false"}'}
     promql_expr_test:
       - {eval_time: 40m, expr: 'ALERTS{alertstate="firing"}', exp_samples: []}
 
@@ -42,7 +45,24 @@ tests:
       - {values: 0x30 1x10, series: 'unironic_power_surprises_total{job="u", instance="a", state="power off"}'}
       - {values: 6x40, series: 'unironic_cache_needed_bytes{job="u", instance="a"}'}
       - {values: 5x40, series: 'unironic_cache_capacity_bytes{job="u", instance="a"}'}
+      - {values: 2x40, series: 'unironic_nodes_unhealthy{job="u", instance="a", health="Critical", maintenance="false"}'}
+      - {values: 2x40, series: 'unironic_nodes_unhealthy{job="u", instance="b", health="Critical", maintenance="false"}'}
+      - {values: 5x40, series: 'unironic_nodes_unhealthy{job="u", instance="a", health="Warning", maintenance="false"}'}
     alert_rule_test:
+      - alertname: UnironicHealthCritical
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {job: u, severity: critical}
+            exp_annotations:
+              summary: "Machines whose BMC reports Critical: 2."
+              description: unironic explain lists them, with the entry of the hardware log that says why.
+      - alertname: UnironicHealthWarning
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {job: u, severity: warning}
+            exp_annotations:
+              summary: "Machines whose BMC reports Warning: 5."
+              description: unironic explain lists them, with the entry of the hardware log that says why.
       - alertname: UnironicPowerSurprise
         eval_time: 40m
         exp_alerts:

@@ -34,6 +34,8 @@ type testBMC struct {
 	answer func(command types.Command, data []byte) (types.CompletionCode, bool)
 	// bridge answers Send Message.
 	bridge func(data []byte) ([]byte, types.CompletionCode)
+	// register adds commands that the server lacks.
+	register func(*handlers.Registry)
 	// alter turns each datagram that the server sends into any number of them.
 	alter func(datagram []byte) [][]byte
 }
@@ -72,6 +74,9 @@ func startBMC(t *testing.T, listen string, setUp func(*testBMC)) *testBMC {
 		})
 	})
 	handlers.RegisterAllHandlers(registry)
+	if b.register != nil {
+		b.register(registry)
+	}
 	if b.bridge != nil {
 		registry.RegisterFunc(types.CommandSendMessage,
 			func(_ context.Context, _ *handlers.HandlerContext, data []byte) ([]byte, types.CompletionCode, error) {

@@ -147,13 +147,13 @@ func (r *logRead) registryMessage(ctx context.Context, id string) registryMessag
 func (r *logRead) messageRegistry(ctx context.Context, prefix string) map[string]registryMessage {
 	root, err := r.service.serviceRoot(ctx)
 	var list collection
-	if err != nil || root.Registries == "" || r.read(ctx, root.Registries, maxAnswer, &list) != nil {
+	if err != nil || root.Registries == "" || r.read(ctx, root.Registries, &list) != nil {
 		return nil
 	}
 	for _, member := range list.Members {
 		var file registryFile
 		if strings.HasPrefix(strings.ToLower(member.id()), strings.ToLower(prefix)) &&
-			r.read(ctx, member, maxAnswer, &file) == nil {
+			r.read(ctx, member, &file) == nil {
 			return r.readRegistry(ctx, file.location()).Messages
 		}
 	}

@@ -85,7 +85,7 @@ func (r *logRead) log(ctx context.Context, from link) (drivers.Log, error) {
 	log := drivers.Log{Truncated: total > len(entries)}
 	for _, entry := range entries {
 		if entry.isLink() {
-			if err := r.read(ctx, entry.Link, maxAnswer, &entry); absent(err) {
+			if err := r.read(ctx, entry.Link, &entry); absent(err) {
 				continue // It has gone since it was listed.
 			} else if err != nil {
 				return drivers.Log{}, err
@@ -143,14 +143,27 @@ func (r *logRead) newestMembers(ctx context.Context, from link) ([]logEntry, int
 	return oldestFirst(read.ends), max(total, read.count), nil
 }
 
+// page holds one of the pool's places for as long as it has a large answer in memory.
 func (r *logRead) page(ctx context.Context, from link) (page logPage, err error) {
-	select {
-	case r.service.pool.logPages <- struct{}{}:
-		defer func() { <-r.service.pool.logPages }()
-	case <-ctx.Done():
-		return page, contextError(ctx)
+	places, held := r.service.pool.largeLogPages, false
+	awaitRoom := func(ctx context.Context) error {
+		if held {
+			return nil
+		}
+		select {
+		case places <- struct{}{}:
+			held = true
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
-	err = r.read(ctx, from, maxLogAnswer, &page)
+	defer func() {
+		if held {
+			<-places
+		}
+	}()
+	err = r.send(ctx, request{link: string(from), maxAnswer: maxLogAnswer, awaitRoom: awaitRoom}, &page)
 	return page, err
 }
 

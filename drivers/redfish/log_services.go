@@ -21,8 +21,8 @@ const (
 	// maxLogOwners is for managers and for chassis, each. maxLogServices is for each of those.
 	maxLogOwners, maxLogServices = 2, 8
 	maxLogName                   = 40
-	// logPagesAtOnce bounds the memory that a pool needs when many machines fail together.
-	logPagesAtOnce = 16
+	// largeLogPagesAtOnce bounds the memory that a pool needs when many machines fail together.
+	largeLogPagesAtOnce = 8
 )
 
 var (
@@ -174,17 +174,22 @@ func (r *logRead) readIfThere(ctx context.Context, from link, out any) error {
 		return nil
 	}
 	r.visited[key] = true
-	if err := r.read(ctx, from, maxAnswer, out); !absent(err) {
+	if err := r.read(ctx, from, out); !absent(err) {
 		return err
 	}
 	return nil
 }
 
-func (r *logRead) read(ctx context.Context, from link, largest int, out any) error {
+func (r *logRead) read(ctx context.Context, from link, out any) error {
+	return r.send(ctx, request{link: string(from)}, out)
+}
+
+func (r *logRead) send(ctx context.Context, get request, out any) error {
 	if r.requests++; r.requests > maxLogRequests || r.bytes > maxLogBytes {
 		return fmt.Errorf("%w within %d requests and %d MiB", errLogTooLong, maxLogRequests, maxLogBytes>>20)
 	}
-	got, err := r.service.send(ctx, request{method: http.MethodGet, link: string(from), maxAnswer: largest}, nil)
+	get.method = http.MethodGet
+	got, err := r.service.send(ctx, get, nil)
 	if err != nil {
 		return err
 	}

@@ -27,8 +27,8 @@ const (
 type Pool struct {
 	transport *transport
 	turns     turns
-	// logPages has a place for each page of a log that is being read.
-	logPages chan struct{}
+	// largeLogPages has a place for each that is being read.
+	largeLogPages chan struct{}
 
 	// background outlives callers and ends with Close.
 	background context.Context //nolint:containedctx // It is the pool's lifetime.
@@ -56,7 +56,7 @@ type knownSystem struct {
 // NewPool returns a pool, which must be closed.
 func NewPool() *Pool {
 	p := &Pool{transport: newTransport(), systems: map[string]*knownSystem{}, services: map[access]*service{}}
-	p.logPages = make(chan struct{}, logPagesAtOnce)
+	p.largeLogPages = make(chan struct{}, largeLogPagesAtOnce)
 	p.background, p.stop = context.WithCancel(context.Background())
 	p.workers.Go(func() {
 		ticker := time.NewTicker(sweepInterval)

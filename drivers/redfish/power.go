@@ -57,6 +57,7 @@ func (m *Machine) PowerAndHealth(ctx context.Context) (drivers.PowerState, drive
 			return drivers.PowerUnknown, err
 		}
 		health = system.Status.report()
+		health.Progress = op.bootProgress(system)
 		state, known := powerStates[system.PowerState]
 		if !known {
 			return drivers.PowerUnknown, fmt.Errorf("%w: %s shows the PowerState %.40q",

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"unironic/drivers"
 	"unironic/internal/redact"
@@ -31,6 +32,11 @@ var bootStages = map[string]drivers.BootProgress{
 
 const maxStageName = 60
 
+type progressFields struct {
+	BootProgress struct{ LastState, LastStateTime, OemLastState string }
+	Oem          struct{ Hpe, Hp struct{ PostState string } }
+}
+
 // BootProgress reads the system's BootProgress, or HPE's PostState where that tells more.
 func (m *Machine) BootProgress(ctx context.Context) (drivers.BootProgress, error) {
 	return run(ctx, m, "read the boot progress", func(op *operation) (drivers.BootProgress, error) {
@@ -38,25 +44,29 @@ func (m *Machine) BootProgress(ctx context.Context) (drivers.BootProgress, error
 		if err != nil {
 			return drivers.BootProgress{}, err
 		}
-		var shown struct {
-			BootProgress struct{ LastState, LastStateTime, OemLastState string }
-			Oem          struct{ Hpe, Hp struct{ PostState string } }
-		}
-		_ = decode(system.source, &shown) // It decoded without error before.
-		state, since := shown.BootProgress.LastState, shown.BootProgress.LastStateTime
-		hpe := cmp.Or(shown.Oem.Hpe.PostState, shown.Oem.Hp.PostState)
-		if hpe != "" && bootStages[state].State == drivers.POSTUnknown {
-			state, since = hpe, ""
-		}
-		progress, known := bootStages[state]
-		if state == "OEM" {
-			state = cmp.Or(shown.BootProgress.OemLastState, state)
-		}
-		if !known && !slices.Contains([]string{"", "None", "Null", "Unknown", "PowerOff"}, state) {
-			name := redact.Line(quote(state, op.service.secrets()), maxStageName)
-			progress.Stage = "the vendor's stage " + name
-		}
-		progress.Mark = quote(strings.TrimSpace(state+" "+since), op.service.secrets())
-		return progress, nil
+		return op.bootProgress(system), nil
 	})
+}
+
+func (op *operation) bootProgress(system *computerSystem) drivers.BootProgress {
+	shown := system.progressFields
+	state, since := shown.BootProgress.LastState, shown.BootProgress.LastStateTime
+	hpe := cmp.Or(shown.Oem.Hpe.PostState, shown.Oem.Hp.PostState)
+	if hpe != "" && bootStages[state].State == drivers.POSTUnknown {
+		state, since = hpe, ""
+	}
+	progress, known := bootStages[state]
+	if state == "OEM" {
+		state = cmp.Or(shown.BootProgress.OemLastState, state)
+	}
+	isIdle := slices.Contains([]string{"", "None", "Null", "Unknown", "PowerOff"}, state)
+	if !known && !isIdle {
+		name := redact.Line(quote(state, op.service.secrets()), maxStageName)
+		progress.Stage = "the vendor's stage " + name
+	}
+	progress.Mark = strings.TrimSpace(state + " " + since)
+	if _, err := time.Parse(time.RFC3339, since); !known && !isIdle || since != "" && err != nil {
+		progress.Mark = quote(progress.Mark, op.service.secrets()) // That is too slow for every poll.
+	}
+	return progress
 }

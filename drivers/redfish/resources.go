@@ -94,6 +94,8 @@ type action struct {
 }
 
 type computerSystem struct {
+	progressFields
+
 	Type         string `json:"@odata.type"`
 	ManagerType  string
 	ChassisType  string

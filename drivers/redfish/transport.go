@@ -1,6 +1,7 @@
 package redfish
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -19,6 +20,7 @@ import (
 
 const (
 	maxAnswer    = 4 << 20
+	smallAnswer  = 256 << 10
 	maxHeaders   = 64 << 10
 	maxRedirects = 3
 )
@@ -61,6 +63,8 @@ type request struct {
 	loginOrLogout bool
 	// maxAnswer, if set, replaces the usual limit.
 	maxAnswer int
+	// awaitRoom, if set, is called before more than smallAnswer bytes are read.
+	awaitRoom func(context.Context) error
 }
 
 // credential is what one request carries: a token, the password, or nothing.
@@ -273,7 +277,7 @@ func (t *transport) roundTrip(
 	}
 	defer response.Body.Close()
 	largest := cmp.Or(r.maxAnswer, maxAnswer)
-	body, err := io.ReadAll(io.LimitReader(response.Body, int64(largest)+1))
+	body, err := readAnswer(ctx, io.LimitReader(response.Body, int64(largest)+1), r.awaitRoom)
 	if err != nil {
 		return nil, t.noAnswer(ctx, err)
 	}
@@ -283,6 +287,20 @@ func (t *transport) roundTrip(
 	return &answer{
 		status: response.StatusCode, header: response.Header, body: body, path: target.EscapedPath(), tls: response.TLS,
 	}, nil
+}
+
+func readAnswer(ctx context.Context, body io.Reader, awaitRoom func(context.Context) error) ([]byte, error) {
+	if awaitRoom == nil {
+		return io.ReadAll(body)
+	}
+	start, err := io.ReadAll(io.LimitReader(body, smallAnswer))
+	if err != nil || len(start) < smallAnswer {
+		return start, err
+	}
+	if err := awaitRoom(ctx); err != nil {
+		return nil, err
+	}
+	return io.ReadAll(io.MultiReader(bytes.NewReader(start), body))
 }
 
 type oversizeError struct{ status, limit int }

@@ -30,6 +30,9 @@ type Faults struct {
 	ConsoleText  string // each kernel prints this line, before its panic if it has one
 	ConsoleNoise int64  // each kernel prints this many bytes, before ConsoleText
 
+	StuckAt   string // POST never ends, and BootProgress shows this LastState, or this OemLastState if it has a space
+	POSTError string // each POST logs these words as a critical entry
+
 	BMCLatency time.Duration // added to each Redfish call, beside Config.Latency
 }
 

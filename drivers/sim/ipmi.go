@@ -90,6 +90,8 @@ func startIPMI(m *Machine, port int) (*ipmiBMC, error) {
 	b.register(commands, types.CommandChassisControl, true, m.chassisControl)
 	b.register(commands, types.CommandGetSystemBootOptions, false, m.getBootFlags)
 	b.register(commands, types.CommandSetSystemBootOptions, true, m.setBootFlags)
+	b.register(commands, types.CommandGetSELInfo, false, m.selInfo)
+	b.register(commands, types.CommandGetSELEntry, false, m.selEntry)
 	b.register(commands, types.CommandColdReset, true, m.resetOverIPMI)
 	b.register(commands, types.CommandWarmReset, true, m.resetOverIPMI)
 
@@ -191,6 +193,7 @@ func (m *Machine) chassisStatus([]byte) ([]byte, types.CompletionCode) {
 	if m.isOn() {
 		status[0] = 1
 	}
+	m.markFaults(status)
 	return status, types.CodeOK
 }
 

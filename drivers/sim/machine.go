@@ -47,6 +47,8 @@ type Machine struct {
 	slots         []*slot
 	override      bootOverride
 	health        Health
+	partsHealth   Health
+	log           []LogEntry
 	indicator     string
 	tasks         []*task
 	subscriptions []Subscription

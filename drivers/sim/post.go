@@ -1,7 +1,9 @@
 package sim
 
 import (
+	"cmp"
 	"context"
+	"strings"
 	"time"
 )
 
@@ -10,6 +12,14 @@ type progressTimes struct{ changed, osStarted time.Time }
 
 // selfTest is the end of POST, in which everything staged takes effect. It reports false if the power was cut.
 func (m *Machine) selfTest(boot context.Context, mode BootMode) bool {
+	m.during(boot, func() {
+		if m.faults.POSTError != "" {
+			m.logEvent(LogEntry{Severity: HealthCritical, Message: m.faults.POSTError})
+		}
+	})
+	if !m.hangWhile(boot, func(f Faults) bool { return f.StuckAt != "" }) {
+		return false
+	}
 	var started []*task
 	m.during(boot, func() {
 		m.modeAtPOST = mode
@@ -48,10 +58,14 @@ func (m *Machine) bootProgress() object {
 	case m.pastPOST:
 		state = "SystemHardwareInitializationComplete"
 	case m.isOn():
-		state = "MemoryInitializationStarted"
+		state = cmp.Or(m.faults.StuckAt, "MemoryInitializationStarted")
 	}
 	// Milliseconds tell apart the boots of a test, which may all fall in one second.
-	return object{"LastState": state, "LastStateTime": m.clock.at(since).Format("2006-01-02T15:04:05.000-07:00")}
+	shown := object{"LastState": state, "LastStateTime": m.clock.at(since).Format("2006-01-02T15:04:05.000-07:00")}
+	if strings.Contains(state, " ") {
+		shown["LastState"], shown["OemLastState"] = "OEM", state
+	}
+	return shown
 }
 
 func (m *Machine) shownBootMode() BootMode {

@@ -59,7 +59,7 @@ func numbered(path, kind, home string, count int, member func(i int) object) obj
 // The methods below need m.mu held.
 
 func (m *Machine) systemStatus() object {
-	return object{"State": "Enabled", "Health": m.health, "HealthRollup": m.health}
+	return object{"State": "Enabled", "Health": m.health, "HealthRollup": m.healthRollup()}
 }
 
 func (m *Machine) hardwareResource(path string) object {

@@ -55,6 +55,7 @@ func (m *Machine) manager() object {
 		offsetField:        now.Format(offsetLayout),
 	})
 	m.addManagerConsole(manager)
+	m.linkLogs(managerPath, manager)
 	if media := m.managerMediaPath(); media != "" {
 		manager["VirtualMedia"] = link(media)
 	}

@@ -65,7 +65,7 @@ func (m *Machine) resource(path string) object {
 	}
 	for _, render := range []func(string) object{
 		m.mediaResource, m.hardwareResource, m.biosResource, m.storageResource, m.updateResource, m.taskResource,
-		m.eventResource, m.sensorResource,
+		m.eventResource, m.sensorResource, m.logResource,
 		m.dellResource, m.dellRAIDResource,
 	} {
 		if found := render(path); found != nil {
@@ -135,6 +135,7 @@ func (m *Machine) system() object {
 		locatorField:         m.indicator != indicatorOff,
 	})
 	m.addSystemConsole(system)
+	m.linkLogs(systemPath, system)
 	if m.has(NoBootProgress) {
 		delete(system, "BootProgress")
 	}

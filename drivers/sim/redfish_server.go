@@ -113,6 +113,9 @@ func (m *Machine) answerRedfish(r redfishRequest) reply {
 	if t := m.taskAt(r.path, monitorsPath); t != nil && r.reads() {
 		return t.monitor()
 	}
+	if r.reads() && r.path == m.logEntriesPath() {
+		return m.logPage(r)
+	}
 	if r.reads() {
 		m.noteRead(r.path)
 		return m.get(r.path)

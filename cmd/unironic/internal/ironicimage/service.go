@@ -12,7 +12,10 @@ import (
 	"strings"
 )
 
-const bootRetryOption = "OS_PXE__BOOT_RETRY_TIMEOUT"
+const (
+	bootRetryOption = "OS_PXE__BOOT_RETRY_TIMEOUT"
+	powerOffOption  = "OS_DEPLOY__POWER_OFF_AFTER_DEPLOY_FAILURE"
+)
 
 // Service is the configuration that runironic starts serve with.
 type Service struct {
@@ -107,6 +110,9 @@ func (c *Container) addBehaviour(flags map[string]string) {
 	flags["ramdisk-image-download-source"] = c.text("IRONIC_BOOT_ISO_SOURCE")
 	flags["agent-timeout"] = c.seconds(4800, "OS_CONDUCTOR__DEPLOY_CALLBACK_TIMEOUT").String()
 	flags["boot-retry-time"] = c.seconds(1200, bootRetryOption).String()
+	if !c.enabled(true, powerOffOption) {
+		flags["keep-on-after-failed-deploy"] = "true"
+	}
 	c.addCleaningRunbooks(flags)
 	flags["conductor-name"] = c.text("IRONIC_CONDUCTOR_HOST")
 	if c.number(0, 1<<30, "OS_DEPLOY__ERASE_DEVICES_PRIORITY") > 0 {

@@ -23,6 +23,9 @@ var (
 		"Nodes by provision state.", []string{"state"}, nil)
 	inMaintenance = prometheus.NewDesc("unironic_nodes_in_maintenance",
 		"Nodes in maintenance, by their fault, or requested if a client put them there.", []string{"cause"}, nil)
+	unhealthy = prometheus.NewDesc("unironic_nodes_unhealthy",
+		"Nodes whose BMC reports Warning or Critical, for the system or for its parts.",
+		[]string{"health", "maintenance"}, nil)
 	liveConductors = prometheus.NewDesc("unironic_live_conductors",
 		"Conductors whose leases have not expired.", nil, nil)
 	workAge = prometheus.NewDesc("unironic_oldest_due_work_age_seconds",
@@ -42,7 +45,9 @@ type fleet struct {
 }
 
 func (fleet) Describe(out chan<- *prometheus.Desc) {
-	for _, description := range []*prometheus.Desc{databaseUp, nodes, inMaintenance, liveConductors, workAge, pollAge} {
+	for _, description := range []*prometheus.Desc{
+		databaseUp, nodes, inMaintenance, unhealthy, liveConductors, workAge, pollAge,
+	} {
 		out <- description
 	}
 }
@@ -65,6 +70,10 @@ func (f fleet) Collect(out chan<- prometheus.Metric) {
 	}
 	for _, fault := range faults {
 		gauge(inMaintenance, float64(census.InMaintenance[fault]), cmp.Or(string(fault), "requested"))
+	}
+	for _, level := range []string{model.HealthWarning, model.HealthCritical} {
+		gauge(unhealthy, float64(census.Unhealthy[level]), level, "false")
+		gauge(unhealthy, float64(census.UnhealthyInMaintenance[level]), level, "true")
 	}
 	gauge(liveConductors, float64(census.LiveConductors))
 	gauge(workAge, census.WorkOverdue.Seconds())

@@ -26,6 +26,7 @@ func (p *page) explanation(e explain.Explanation) {
 	if e.Boot != nil {
 		p.boot(e.Boot)
 	}
+	p.hardware(e)
 	for _, note := range e.Notes {
 		p.row("Note", plain, note)
 	}

@@ -165,6 +165,8 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.restorePower, "restore-power", false, "switch a machine back when a poll finds its power changed")
 	flags.BoolVar(&o.recordConsoles, "record-consoles", false,
 		"record the serial console of every boot, also of nodes without a console interface")
+	flags.BoolVar(&s.KeepOnAfterFailedDeploy, "keep-on-after-failed-deploy", false,
+		"leave a machine on when its deploy fails, for nodes that do not say")
 	flags.BoolVar(&s.FastTrack, "fast-track", false, "keep the agent running from one operation to the next")
 	flags.BoolVar(&o.automatedClean, "automated-clean", true,
 		"clean on provide and undeploy, for nodes that do not say")

@@ -16,12 +16,16 @@ import (
 	"unironic/drivers/sim"
 )
 
+var levels = map[string]sim.Health{
+	"": sim.HealthOK, "ok": sim.HealthOK, "warning": sim.HealthWarning, "critical": sim.HealthCritical,
+}
+
 // Command returns the sim command.
 func Command() *cobra.Command {
 	var config sim.Config
 	var quirks, agentSteps []string
 	var faults sim.Faults
-	var enrolAt, cloudName, sshConsole, recording string
+	var enrolAt, cloudName, sshConsole, recording, health string
 	command := &cobra.Command{
 		Use:     "sim",
 		Short:   "Run a rack of simulated Redfish machines, and print how to enrol them as JSON",
@@ -48,6 +52,10 @@ func Command() *cobra.Command {
 				}
 				config.Agent.Steps = append(config.Agent.Steps, step)
 			}
+			level, isLevel := levels[strings.ToLower(strings.TrimSpace(health))]
+			if !isLevel {
+				return fmt.Errorf("--health: %q is not OK, Warning or Critical", health)
+			}
 			cloud, err := client.ChooseCloud(cloudName)
 			if err == nil {
 				enrolAt, err = cloud.Server(enrolAt)
@@ -61,6 +69,10 @@ func Command() *cobra.Command {
 			}
 			defer rack.Close()
 			for _, machine := range rack.Machines() {
+				if level != sim.HealthOK {
+					machine.SetHealthRollup(level)
+					machine.LogEvent(sim.LogEntry{Severity: level, Message: "Memory errors were detected on DIMM 1."})
+				}
 				if err := machine.SetFaults(faults); err != nil {
 					return err
 				}
@@ -110,6 +122,10 @@ func Command() *cobra.Command {
 	flags.BoolVar(&faults.KernelPanics, "kernel-panics", false, "fault: kernels print a panic on the serial port, and stop")
 	flags.StringVar(&faults.ConsoleText, "console-text", "", "fault: kernels print this `TEXT` on the serial port")
 	flags.Int64Var(&faults.ConsoleNoise, "console-noise", 0, "fault: kernels print this many `BYTES` on the serial port")
+	flags.StringVar(&faults.StuckAt, "stuck-at", "",
+		"fault: POST never ends, and BootProgress shows this `STATE`, such as MemoryInitializationStarted")
+	flags.StringVar(&faults.POSTError, "post-error", "", "fault: each POST logs this `TEXT` as a critical entry")
+	flags.StringVar(&health, "health", "", "fault: HealthRollup is this `LEVEL`, Warning or Critical, and the log says why")
 	flags.StringVar(&faults.FailingStep, "failing-step", "", "fault: the agent's step of this `NAME` fails")
 	flags.StringVar(&faults.HangingStep, "hanging-step", "", "fault: the agent's step of this `NAME` never ends")
 	return command

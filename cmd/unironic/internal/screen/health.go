@@ -1,0 +1,47 @@
+package screen
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"unironic/conductor/explain"
+	"unironic/db/model"
+)
+
+const logEntriesShown = 6
+
+// hardware shows the log only while something is wrong, and not if it has nothing to add.
+func (p *page) hardware(e explain.Explanation) {
+	if e.HealthReport != nil {
+		p.row("Health", alarm, e.HealthReport.Text)
+		p.row("", faint, "since "+p.moment(e.HealthReport.Since))
+	}
+	log := e.HardwareLog
+	if log == nil || e.HealthReport == nil && e.LastError == "" ||
+		len(log.Entries)+len(log.Earlier) == 0 && log.Error == "" && !log.Pending {
+		return
+	}
+	p.row("BMC's log", plain, log.Note)
+	shown := model.MostTelling(log.Entries, logEntriesShown)
+	for _, entry := range shown {
+		p.wrapped(strings.Repeat(" ", labelWidth)+"- ", plain, describeEntry(entry))
+	}
+	if more := len(log.Entries) - len(shown) + len(log.Earlier); more > 0 {
+		p.row("", faint, fmt.Sprintf("--json has %d more, from this read or earlier ones", more))
+	}
+}
+
+func describeEntry(entry model.LogEntry) string {
+	text, source := entry.Message, strings.TrimSpace(entry.Log+" "+entry.ID)
+	if model.HealthRank(entry.Severity) > 0 {
+		text = entry.Severity + ": " + text
+	}
+	if !entry.Time.IsZero() {
+		source += ", " + entry.Time.UTC().Format(time.DateTime) + " by the BMC's clock"
+	}
+	if entry.MayBeOld {
+		source += ", may be old"
+	}
+	return text + " (" + source + ")"
+}
