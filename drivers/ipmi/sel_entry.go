@@ -74,7 +74,11 @@ func describeEvent(event *types.SELStandard) (string, drivers.Health) {
 		// The library grades the end of a fault like its beginning.
 		severity = drivers.HealthOK
 	}
-	return fmt.Sprintf("%s #0x%02x: %s", event.SensorType, uint8(event.SensorNumber), what), severity
+	sensor := event.SensorType.String()
+	if sensor == "unknown" {
+		sensor = fmt.Sprintf("Sensor of type 0x%02x", uint8(event.SensorType))
+	}
+	return fmt.Sprintf("%s #0x%02x: %s", sensor, uint8(event.SensorNumber), what), severity
 }
 
 func printable(text []byte) string {

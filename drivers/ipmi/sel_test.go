@@ -68,8 +68,8 @@ func TestSELAgainstOpenIPMI(t *testing.T) {
 		"c9 Critical Memory #0x53: Uncorrectable ECC / other uncorrectable memory error",
 		"ca Critical Temperature #0x30: Upper Critical - going high",
 		"cb OK Power Supply #0x62: Power Supply Failure detected (deasserted)",
-		"cc Critical System Firmware Progress #0x01: System Firmware Error (POST Error): no usable memory",
-		"cd  OEM #0x07: event type 0x71, data 01 02 03",
+		"cc Critical System Firmwares #0x01: System Firmware Error (POST Error): no usable memory",
+		"cd  Sensor of type 0xc1 #0x07: event type 0x71, data 01 02 03",
 		"ce Critical Linux kernel panic: VFS: Unable",
 	}, said)
 
