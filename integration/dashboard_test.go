@@ -54,6 +54,7 @@ func TestDashboard(t *testing.T) {
 
 	h := s.availableHost(sim.MachineConfig{})
 	watchADeploy(b, h)
+	seeBadHealth(b, h)
 	markupStaysText(b, s)
 	useTheKeyboard(b, h)
 
@@ -105,6 +106,25 @@ func watchADeploy(b *browser, h *host) {
 	b.shows(".bars li:has(.bar.done)", "deploy.write_image")
 	b.eval(`location.hash = '#/'`)
 	b.shows(card, "active")
+}
+
+func seeBadHealth(b *browser, h *host) {
+	const words = "<img src=x> Power supply 2 has failed."
+	card := `.card[data-uuid="` + h.uuid + `"]`
+	h.LogEvent(sim.LogEntry{Severity: sim.HealthCritical, Message: words})
+	h.SetHealthRollup(sim.HealthCritical)
+	h.power("power on") // It reads the health, long before the next poll.
+	b.shows(card+".is-failed", "health Critical")
+	b.eval(`location.hash = '#/attention'`)
+	b.shows(".cases", words)
+	b.eval(`location.hash = '#/nodes/` + h.uuid + `'`)
+	b.shows("#health", "HealthRollup is Critical")
+	b.shows(".hardware-log", words)
+
+	h.SetHealthRollup(sim.HealthOK)
+	h.power("power on")
+	b.eval(`location.hash = '#/'`)
+	b.shows(card+".is-active", "active")
 }
 
 func markupStaysText(b *browser, s *site) {

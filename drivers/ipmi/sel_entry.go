@@ -27,11 +27,20 @@ var severities = map[types.EventSeverity]drivers.Health{
 	types.EventSeverityNonFatal: drivers.HealthWarning, types.EventSeverityCritical: drivers.HealthCritical,
 }
 
-// firmwareErrors are the codes of a System Firmware Error, in the IPMI specification's table 42-3.
-var firmwareErrors = []string{
+// firmwareDetails word the second data byte of a System Firmware event, by its offset: an error, a hang or progress. They
+// follow the IPMI specification's table 42-3.
+var firmwareDetails = [][]string{{
 	1: "no memory is installed", "no usable memory", "disk failure", "system board failure", "diskette failure",
 	"disk controller failure", "keyboard failure", "removable boot media not found", "video controller failure",
 	"no video device", "corrupt firmware ROM", "CPU voltage mismatch", "CPU speed mismatch",
+}, firmwareStages, firmwareStages}
+
+var firmwareStages = []string{
+	1: "memory initialisation", "disk initialisation", "secondary processor initialisation", "user authentication",
+	"system setup", "USB resource configuration", "PCI resource configuration", "option ROM initialisation",
+	"video initialisation", "cache initialisation", "SMBus initialisation", "keyboard controller initialisation",
+	"management controller initialisation", 0x13: "starting the operating system", "motherboard initialisation",
+	0x19: "primary processor initialisation",
 }
 
 func (r selRecord) entry() drivers.LogEntry {
@@ -58,16 +67,11 @@ func (r selRecord) entry() drivers.LogEntry {
 func describeEvent(event *types.SELStandard) (string, drivers.Health) {
 	data, what := event.EventData, event.EventString()
 	severity := severities[event.EventSeverity()]
-	const firmwareError, codeInData2 = 0, 0xc0
-	isFirmwareError := event.SensorType == types.SensorTypeSystemFirmwareProgress &&
-		event.EventReadingType == types.EventReadingTypeSensorSpecific && data.EventReadingOffset() == firmwareError
-	hasCode := data.EventData1&codeInData2 == codeInData2 && data.EventData2 > 0
-	switch {
-	case what == "":
+	if what == "" {
 		what, severity = fmt.Sprintf("event type 0x%02x, data %02x %02x %02x", uint8(event.EventReadingType),
 			data.EventData1, data.EventData2, data.EventData3), ""
-	case isFirmwareError && hasCode && int(data.EventData2) < len(firmwareErrors):
-		what += ": " + firmwareErrors[data.EventData2]
+	} else if detail := firmwareDetail(event); detail != "" {
+		what += ": " + detail
 	}
 	if event.EventDir == types.EventDirDeassertion {
 		what += " (deasserted)"
@@ -79,6 +83,18 @@ func describeEvent(event *types.SELStandard) (string, drivers.Health) {
 		sensor = fmt.Sprintf("Sensor of type 0x%02x", uint8(event.SensorType))
 	}
 	return fmt.Sprintf("%s #0x%02x: %s", sensor, uint8(event.SensorNumber), what), severity
+}
+
+func firmwareDetail(event *types.SELStandard) string {
+	const codeInData2 = 0xc0
+	offset, code := int(event.EventData.EventReadingOffset()), int(event.EventData.EventData2)
+	if event.SensorType != types.SensorTypeSystemFirmwareProgress ||
+		event.EventReadingType != types.EventReadingTypeSensorSpecific ||
+		event.EventData.EventData1&codeInData2 != codeInData2 ||
+		offset >= len(firmwareDetails) || code >= len(firmwareDetails[offset]) {
+		return ""
+	}
+	return firmwareDetails[offset][code]
 }
 
 func printable(text []byte) string {

@@ -53,6 +53,7 @@ func TestSELAgainstOpenIPMI(t *testing.T) {
 		eventRecord(0, types.SensorTypeTemperature, 0x30, 0x01, 9),
 		eventRecord(0, types.SensorTypePowerSupply, 0x62, 0xef, 1),
 		eventRecord(0, types.SensorTypeSystemFirmwareProgress, 1, 0x6f, 0xc0, 2),
+		eventRecord(0, types.SensorTypeSystemFirmwareProgress, 1, 0x6f, 0xc1, 1),
 		eventRecord(0, 0xc1, 7, 0x71, 1, 2, 3),
 		selRecord(append([]byte{0, 0, selKernelPanic, 0x20, 0}, "VFS:\x1bUnable"...)))...)
 	logs, err = machine.HardwareLogs(t.Context())
@@ -60,7 +61,7 @@ func TestSELAgainstOpenIPMI(t *testing.T) {
 	require.Len(t, logs[0].Entries, drivers.MaxLogEntries)
 	assert.True(t, logs[0].Truncated)
 	var said []string
-	for _, entry := range logs[0].Entries[drivers.MaxLogEntries-7:] {
+	for _, entry := range logs[0].Entries[drivers.MaxLogEntries-8:] {
 		said = append(said, fmt.Sprintf("%s %s %s", entry.ID, entry.Severity, entry.Message))
 	}
 	assert.Equal(t, []string{
@@ -69,8 +70,9 @@ func TestSELAgainstOpenIPMI(t *testing.T) {
 		"ca Critical Temperature #0x30: Upper Critical - going high",
 		"cb OK Power Supply #0x62: Power Supply Failure detected (deasserted)",
 		"cc Critical System Firmwares #0x01: System Firmware Error (POST Error): no usable memory",
-		"cd  Sensor of type 0xc1 #0x07: event type 0x71, data 01 02 03",
-		"ce Critical Linux kernel panic: VFS: Unable",
+		"cd Critical System Firmwares #0x01: System Firmware Hang: memory initialisation",
+		"ce  Sensor of type 0xc1 #0x07: event type 0x71, data 01 02 03",
+		"cf Critical Linux kernel panic: VFS: Unable",
 	}, said)
 
 	_, health, err := machine.PowerAndHealth(t.Context())
