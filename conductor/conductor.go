@@ -11,6 +11,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"unironic/conductor/console"
+	"unironic/conductor/socat"
 	"unironic/conductor/steps"
 	"unironic/db"
 	"unironic/internal/budget"
@@ -46,6 +47,8 @@ type Config struct {
 	HistoryRetention time.Duration
 	// MediaRetention is how long the boot files of a deleted node are served.
 	MediaRetention time.Duration
+	// ConsolePorts is off without an address.
+	ConsolePorts socat.Config
 	// Budget, Observer and Clock may be nil.
 	Budget   *budget.Budget
 	Observer Observer
@@ -64,8 +67,9 @@ type Conductor struct {
 	running sync.WaitGroup
 	// holder is the latest registration, until it stops working.
 	holder atomic.Pointer[leaseHolder]
-	// consoles may be nil.
+	// consoles and ports may be nil.
 	consoles *console.Keeper
+	ports    *socat.Ports
 }
 
 // Start registers a conductor and sets it to work until Stop.
@@ -80,6 +84,9 @@ func Start(ctx context.Context, cfg Config) (*Conductor, error) {
 	}
 	if cfg.Consoles.BMCs != nil {
 		c.consoles = console.NewKeeper(cfg.Consoles, c.Store, c.Name, c.Log)
+	}
+	if cfg.ConsolePorts.Address.Host != "" {
+		c.ports = socat.New(c.ConsolePorts, c.Store, c.Log, c.Name)
 	}
 	first, err := c.register(ctx)
 	if err != nil {
@@ -137,6 +144,9 @@ func (c *Conductor) serve(ctx context.Context, current *leaseHolder) {
 }
 
 func (c *Conductor) hear(signal db.Signal) {
+	if c.ports != nil {
+		c.ports.Hear(signal)
+	}
 	if news, nodeID, ok := signal.Console(); ok {
 		c.consoles.Hear(news, nodeID)
 	} else if signal == db.SignalRevoked {

@@ -34,6 +34,9 @@ func (c *Conductor) register(ctx context.Context) (*leaseHolder, error) {
 	}
 	asked := c.Clock.Now()
 	holder, err := c.Store.RegisterConductor(ctx, c.Name, c.Group, c.LeaseTTL)
+	if err == nil && c.ports != nil {
+		err = c.Store.OfferConsolePorts(ctx, holder)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("register conductor %s: %w", c.Name, err)
 	}
@@ -78,6 +81,9 @@ func (h *leaseHolder) run(ctx context.Context) {
 	workers.Go(func() { h.dispatch(working, &workers) })
 	if h.consoles != nil {
 		workers.Go(func() { h.consoles.Run(working, h.id) })
+	}
+	if h.ports != nil {
+		workers.Go(func() { h.ports.Run(working, h.id) })
 	}
 	if err := h.keepRenewing(ctx); ctx.Err() == nil {
 		h.Log.Error().Err(err).

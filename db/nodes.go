@@ -100,6 +100,9 @@ func (tx *Tx) CreateNode(ctx context.Context, node *model.Node, reason model.Rea
 	}
 	tx.now = node.CreatedAt
 	tx.locked[node.ID] = node.Clone()
+	if err := tx.keepConsolePortInStep(ctx, nil, node); err != nil {
+		return err
+	}
 	return tx.recordEvents(ctx, node, creationEvents(node, reason))
 }
 
@@ -151,6 +154,9 @@ func (tx *Tx) SaveNode(ctx context.Context, node *model.Node, reason model.Reaso
 		return err
 	}
 	if err := tx.noteConsoleEdit(ctx, before, node); err != nil {
+		return err
+	}
+	if err := tx.keepConsolePortInStep(ctx, before, node); err != nil {
 		return err
 	}
 	tx.noteDecisive(before, node)

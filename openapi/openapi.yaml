@@ -951,7 +951,7 @@ paths:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Console"}}}}
         default: {$ref: "#/components/responses/Error"}
     put:
-      summary: Switch the fake console on or off
+      summary: Switch a node's console on or off
       parameters: [{$ref: "#/components/parameters/version"}]
       requestBody:
         content:

@@ -190,8 +190,15 @@ func TestImport(t *testing.T) {
 			},
 			{
 				obj{
+					"driver": "intel-ipmi", "driver_info": obj{"ipmi_address": "127.0.0.1:2"}, "power_interface": "ipmitool",
+					"console_interface": "ipmitool-socat", "console_enabled": true,
+				},
+				obj{"driver": "ipmi", "console_interface": "ipmitool-socat", "console_enabled": true},
+			},
+			{
+				obj{
 					"driver": "intel-ipmi", "driver_info": obj{"ipmi_address": "127.0.0.1:1"}, "power_interface": "ipmitool", "boot_interface": "irmc-pxe",
-					"console_interface": "ipmitool-socat", "console_enabled": true, "network_interface": "neutron", "instance_info": obj{"deploy_interface": "ansible"},
+					"console_interface": "ipmitool-shellinabox", "console_enabled": true, "network_interface": "neutron", "instance_info": obj{"deploy_interface": "ansible"},
 				},
 				obj{
 					"driver": "ipmi", "boot_interface": "pxe", "console_interface": "no-console", "console_enabled": false, "network_interface": "noop",

@@ -5,22 +5,20 @@ import (
 
 	"unironic/api/auth"
 	"unironic/api/rest"
-	"unironic/conductor/intake"
 	"unironic/db/model"
 )
 
-// consoleRoutes serve only the fake console interface, which connects to nothing.
 func (h *Handlers) consoleRoutes() []rest.Route {
 	const path = "/v1/nodes/{node}/states/console"
 	return []rest.Route{
 		{
 			Method: http.MethodGet, Pattern: path, Rule: auth.Read,
-			Status: http.StatusOK, Handle: h.onNode(showConsole),
+			Status: http.StatusOK, Handle: h.onNode(h.showConsole),
 		},
 		// Ironic's router happens to take the node here too, and its test suite relies on that.
 		{
 			Method: http.MethodGet, Pattern: "/v1/nodes/states/console/{node}", Rule: auth.Read,
-			Status: http.StatusOK, Handle: h.onNode(showConsole),
+			Status: http.StatusOK, Handle: h.onNode(h.showConsole),
 		},
 		{
 			Method: http.MethodPut, Pattern: path, Rule: auth.Write,
@@ -30,15 +28,24 @@ func (h *Handlers) consoleRoutes() []rest.Route {
 	}
 }
 
-func showConsole(_ *rest.Request, n *node) (any, error) {
+func (h *Handlers) showConsole(r *rest.Request, n *node) (any, error) {
 	if !n.ConsoleEnabled {
 		return model.Object{"console_enabled": false, "console_info": nil}, nil
 	}
-	return model.Object{"console_enabled": true, "console_info": model.Object{}}, intake.RequireConsole(n)
+	// Whoever has the URL can type at the machine.
+	if r.HidesSecrets && n.UsesSocat() {
+		return nil, model.Refuse(model.Forbidden, "User %s may only read, and gets no console.", r.User)
+	}
+	info := model.Object{}
+	url, err := h.intake.ConsoleURL(r.Ctx, n)
+	if url != "" {
+		info = model.Object{"type": "socat", "url": url}
+	}
+	return model.Object{"console_enabled": true, "console_info": info}, err
 }
 
 func (h *Handlers) switchConsole(r *rest.Request, n *node) (any, error) {
-	err := h.intake.SetConsole(r.Ctx, n.ID, r.Args.Flag("enabled"), r.Caller())
+	err := h.intake.SetConsole(r.Ctx, n, r.Args.Flag("enabled"), r.Caller())
 	if err == nil {
 		r.Locate("nodes/" + r.Param("node") + "/states/console")
 	}

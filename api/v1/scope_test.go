@@ -27,7 +27,7 @@ func TestWhatIsOutOfScopeIsRefused(t *testing.T) {
 	// fake-hardware takes every interface that is enabled for any type.
 	s.CreateNode("n")
 	for kind, names := range map[string][]string{
-		"console":    {"ipmitool-socat", "redfish-graphical", "fake-graphical"},
+		"console":    {"ipmitool-shellinabox", "redfish-graphical", "fake-graphical"},
 		"deploy":     {"ansible", "anaconda"},
 		"management": {"idrac-wsman"},
 		"network":    {"flat", "neutron", "ironic-networking"},

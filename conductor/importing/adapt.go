@@ -28,6 +28,9 @@ func (im *Import) adapt() error {
 	}
 	node.MachineIdentities = plan.ConfiguredIdentities(node)
 	node.ConsoleEnabled = node.ConsoleEnabled && node.Interface("console") != "no-console"
+	if node.ConsoleEnabled && node.UsesSocat() {
+		im.note("Its console is enabled, and gets a new URL from a conductor that has --socat-listen.")
+	}
 	if lifecycle.KindOf(node.State) == lifecycle.Stable {
 		node.TargetState = model.NoState
 	}

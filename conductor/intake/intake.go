@@ -70,6 +70,11 @@ func (in *Intake) Validate(ctx context.Context, node *model.Node) (map[string]er
 				in.probeFiles(ctx, node, in.settings.Under(policy).OwnFileURLs(kind, node)))
 		}
 	}
+	if node.UsesSocat() && results["console"] == nil {
+		if results["console"], err = in.validateSocat(ctx, node); err != nil {
+			return nil, err
+		}
+	}
 	if results["deploy"] == nil {
 		_, results["deploy"] = instanceTraits(node)
 	}

@@ -239,7 +239,7 @@ func TestConsole(t *testing.T) {
 		"off, if it was left on": {all(none, func(n *model.Node) { n.ConsoleEnabled = true }), false, isAccepted},
 	}, func(s site, test test) {
 		node := s.node(test.node)
-		if s.expectOn(node, test.want, s.SetConsole(s.ctx, node.ID, test.enable, client)) {
+		if s.expectOn(node, test.want, s.SetConsole(s.ctx, node, test.enable, client)) {
 			assert.Equal(s.t, test.enable, s.reread(node).ConsoleEnabled)
 		}
 	})

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"maps"
+	"slices"
 
 	"unironic/db/model"
 	"unironic/drivers"
@@ -46,6 +47,9 @@ func Properties(hardware registry.HardwareType) map[string]string {
 		return properties
 	}
 	maps.Copy(properties, protocol.Properties)
+	if slices.Contains(hardware.Interfaces["console"], model.SocatInterface) {
+		properties[registry.TerminalPortKey] = registry.ProtocolOf("ipmitool").Properties[registry.TerminalPortKey]
+	}
 	if len(protocol.ISOBoot) > 0 {
 		maps.Copy(properties, MediaProperties)
 	}

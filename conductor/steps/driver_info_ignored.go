@@ -1,7 +1,6 @@
 package steps
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -138,12 +137,10 @@ func (r *Run) whyIgnored(key string) string {
 		return when(plan.BootStyleOf(node).IsVirtualMedia() && !strings.EqualFold(value, scheme), fmt.Sprintf(
 			"virtual media is served to this BMC over %s; --media-url or driver_info %s chooses between "+
 				"HTTP and HTTPS, and there is nothing else", strings.ToUpper(scheme), plan.ExternalURLKey))
+	case registry.TerminalPortKey:
+		return when(!node.UsesSocat(), "the node has no console port unless its console interface is "+model.SocatInterface)
 	default:
-		why := neverHonoured[key]
-		for _, protocol := range registry.Protocols() {
-			why = cmp.Or(why, protocol.IgnoredKeys[key])
-		}
-		return why
+		return neverHonoured[key]
 	}
 }
 

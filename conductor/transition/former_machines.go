@@ -61,6 +61,7 @@ func forgetMachine(ctx context.Context, tx *db.Tx, node *model.Node) error {
 			InstanceDown: was.InstanceDown, Override: was.Override, Newcomer: true,
 		}
 	}
+	node.Learned.TerminalPort = was.TerminalPort
 	node.Learned.Image = was.Image                         // It is about instance_info, which stays.
 	node.Learned.OffBeforeRollback = was.OffBeforeRollback // A doubt about the record, which a new address does not lift.
 	return nil

@@ -101,6 +101,8 @@ type Learned struct {
 	// Newcomer means that the node uses the machine, but is not known to have had an instance on it: it is on its way
 	// to its first, or was pointed at this machine later.
 	Newcomer bool `json:"newcomer,omitempty"`
+	// TerminalPort is the console's TCP port, if a conductor chose it.
+	TerminalPort int `json:"terminal_port,omitempty"`
 	// IgnoredSettings is a digest of the driver_info keys that the history says are ignored.
 	IgnoredSettings string `json:"ignored_settings,omitempty"`
 	// SecureBootIsOurs means that a deploy switched secure boot on, so an undeploy must switch it off.
@@ -180,6 +182,9 @@ func (n *Node) InternalInfo() Object {
 	}
 	if heard := cmp.Or(n.Agent.LastHeartbeat, n.FormerAgent.LastHeartbeat); heard != nil {
 		info["agent_last_heartbeat"] = PlainTime(*heard)
+	}
+	if n.Learned.TerminalPort != 0 && n.ConsoleEnabled && n.UsesSocat() {
+		info["allocated_ipmi_terminal_port"] = n.Learned.TerminalPort
 	}
 	if kind := n.Learned.Image.Type; kind != "" {
 		info["is_whole_disk_image"] = kind == WholeDiskImage

@@ -66,6 +66,8 @@ func Properties() map[string]string {
 		keyForceBoot:   "true for a BMC that forgets a persistent boot device, which is then written as a one-time one. Optional.",
 		keyBootTimeout: "false to leave on the BMC's timer that drops the boot device after 60 seconds. Optional.",
 
+		"ipmi_terminal_port": "The TCP port of the console interface ipmitool-socat; by default a free one. Optional.",
+
 		keyBridging:       "no (the default), single or dual: the hops from the BMC to the machine. Optional.",
 		keyTargetChannel:  "The channel of the machine's controller. Required for bridging.",
 		keyTargetAddress:  "The address of the machine's controller, such as 0x72. Required for bridging.",

@@ -31,10 +31,8 @@ type Protocol struct {
 
 	// ISOBoot names the boot interfaces by which the BMC boots an ISO, each with its boot device.
 	ISOBoot map[string]drivers.BootDevice
-	// UnlistedKeys are valid driver_info keys that Properties leaves out. IgnoredKeys maps keys of Ironic's to why they
-	// do nothing here.
+	// UnlistedKeys are valid driver_info keys that Properties leaves out.
 	UnlistedKeys []string
-	IgnoredKeys  map[string]string
 	// DescribeRaw checks the text of a raw command, and describes it without its data, which may be secret.
 	DescribeRaw func(text string) (string, error)
 	// FoundByAgent means that the agent can read the BMC's address from inside the machine.

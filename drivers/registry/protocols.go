@@ -30,6 +30,7 @@ var protocols = []*Protocol{
 			hardware("redfish", map[string][]string{
 				"boot":       slices.Concat(networkBoot, []string{"redfish-virtual-media", "redfish-https"}),
 				"bios":       {"redfish", "no-bios"},
+				"console":    socatConsole,
 				"firmware":   {"redfish", "no-firmware"},
 				"inspect":    slices.Concat([]string{"redfish"}, agentInspection),
 				"management": {"redfish", "noop"},
@@ -40,6 +41,7 @@ var protocols = []*Protocol{
 			hardware("idrac", map[string][]string{
 				"bios":       {"idrac-redfish", "redfish", "no-bios"},
 				"boot":       slices.Concat(networkBoot, []string{"idrac-redfish-virtual-media", "redfish-https"}),
+				"console":    socatConsole,
 				"firmware":   {"redfish", "no-firmware"},
 				"inspect":    slices.Concat([]string{"idrac-redfish"}, agentInspection),
 				"management": {"idrac-redfish"},
@@ -66,12 +68,12 @@ var protocols = []*Protocol{
 		},
 		// baremetal-operator sets it, and it means nothing to Ironic either.
 		UnlistedKeys: []string{"ipmi_verify_ca"},
-		IgnoredKeys:  map[string]string{"ipmi_terminal_port": "unironic serves no console"},
 		DescribeRaw:  ipmi.DescribeRaw,
 		FoundByAgent: true, ShowsSpentOverride: true, SetsModeWithDevice: true,
 		ForceBootDeviceKey: "ipmi_force_boot_device", BridgingKey: "ipmi_bridging",
 		HardwareTypes: []HardwareType{
 			hardware("ipmi", map[string][]string{
+				"console":    socatConsole,
 				"management": {"ipmitool", "noop"},
 				"power":      {"ipmitool"},
 				"vendor":     {"ipmitool", "no-vendor"},

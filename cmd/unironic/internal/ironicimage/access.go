@@ -1,6 +1,7 @@
 package ironicimage
 
 import (
+	"net"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +14,8 @@ const (
 	readTimeoutOption    = "OS_REDFISH__READ_TIMEOUT"
 	verifyClockOption    = "OS_REDFISH__ENABLE_VERIFY_BMC_CLOCK"
 	cipherSuitesOption   = "OS_IPMI__CIPHER_SUITE_VERSIONS"
+	socatAddressOption   = "OS_CONSOLE__SOCAT_ADDRESS"
+	socatPortsOption     = "OS_CONSOLE__PORT_RANGE"
 )
 
 // accessOptions maps options of Ironic's to the flags that take the same value.
@@ -40,6 +43,12 @@ func (c *Container) addAccess(flags map[string]string) {
 	if read := c.seconds(0, readTimeoutOption); read > 0 {
 		flags["bmc-read-timeout"] = read.String()
 		flags["bmc-write-timeout"] = max(read, redfish.Timeouts{}.WithDefaults().Write).String()
+	}
+
+	if host, ports := c.text(socatAddressOption), c.text(socatPortsOption); host != "" && ports != "" {
+		flags["socat-listen"] = net.JoinHostPort(strings.Trim(host, "[]"), ports)
+	} else if host+ports != "" {
+		c.log.Warn().Msgf("consoles get no TCP port unless both %s and %s are set", socatAddressOption, socatPortsOption)
 	}
 
 	suites := strings.Fields(strings.ReplaceAll(c.text(cipherSuitesOption), ",", " "))

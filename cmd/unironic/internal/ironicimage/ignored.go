@@ -29,6 +29,7 @@ var honouredOptions = []string{
 	"OS_INSPECTOR__EXTRA_KERNEL_PARAMS",
 	connectTimeoutOption, readTimeoutOption, verifyClockOption, cipherSuitesOption, bootRetryOption,
 	sendSensorsOption, sensorIntervalOption, undeployedOption, nodeSensorsOption,
+	socatAddressOption, socatPortsOption,
 }
 
 func honoured(name string) bool {

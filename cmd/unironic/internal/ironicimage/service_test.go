@@ -132,6 +132,10 @@ func TestVariablesAndFilesBecomeFlags(t *testing.T) {
 				"ipmi-cipher-suite": "3", "agent-verify-ca": "False",
 			},
 		},
+		"the consoles' ports": {
+			variables: []string{"OS_CONSOLE__SOCAT_ADDRESS=fd00::1", "OS_CONSOLE__PORT_RANGE=10000:20000"},
+			want:      map[string]string{"socat-listen": "[fd00::1]:10000:20000"},
+		},
 		"no shorter write, and both suites": {
 			variables: []string{"OS_REDFISH__READ_TIMEOUT=90", "OS_IPMI__CIPHER_SUITE_VERSIONS=3,17"},
 			want: map[string]string{

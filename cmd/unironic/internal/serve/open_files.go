@@ -19,14 +19,16 @@ const (
 	// filesPerBootClient is a connection, and on average two cached files: an idle one has none, and an ISO three to five.
 	filesPerBootClient = 3
 	filesPerTransfer   = 2
-	minClients         = 4
+	// filesPerConsolePort is the listener and its one client.
+	filesPerConsolePort = 2
+	minClients          = 4
 )
 
 // fileShares divides the limit on open files among a process's parts, so that none can starve another.
 type fileShares struct {
 	limit int
 	// outgoing is the files for calls to BMCs, agents and origins. The others count connections or transfers.
-	outgoing, api, side, boot, tftp int
+	outgoing, api, side, boot, tftp, consolePorts int
 }
 
 // shareFiles weighs the parts that the options switch on.
@@ -41,15 +43,17 @@ func (o *Options) shareFiles(limit, databaseConnections int) fileShares {
 	outgoing := max(weigh(o.has(roleConductor), 14), weigh(hasBoot, 2))
 	api, boot, tftp := weigh(hasAPI, 8), weigh(hasBoot, 10), weigh(hasBoot && o.tftpListen != "", 6)
 	sides := weigh(hasAPI && o.inspectorListen != "", 1) + weigh(o.metricsListen != "", 1)
+	ports := weigh(o.has(roleConductor) && o.socatListen.Host != "", 8)
 	bootListeners := 1 + weigh(o.mediaListen != "", 1)
 	share := func(weight, filesEach int) int {
-		files := (limit - fixedFiles - databaseConnections) * weight / (outgoing + api + boot + tftp + sides)
+		files := (limit - fixedFiles - databaseConnections) * weight / (outgoing + api + boot + tftp + sides + ports)
 		return max(files/filesEach, minClients)
 	}
 	// TFTP cannot make a client wait, so it may borrow from HTTP, which a machine uses only after it.
 	return fileShares{
 		limit: limit, outgoing: max(share(outgoing, 1), openfiles.MinGateFiles), api: share(api, 1), side: share(1, 1),
 		boot: share(boot, filesPerBootClient*bootListeners), tftp: share(tftp+boot, filesPerTransfer),
+		consolePorts: weigh(ports > 0, share(ports, filesPerConsolePort)),
 	}
 }
 

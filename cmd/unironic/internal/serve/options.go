@@ -14,6 +14,7 @@ import (
 	"unironic/cmd/unironic/internal/logging"
 	"unironic/cmd/unironic/internal/storage"
 	"unironic/conductor/plan"
+	"unironic/conductor/socat"
 	"unironic/drivers/driverinfo"
 	"unironic/drivers/ipmi"
 	"unironic/drivers/redfish"
@@ -45,6 +46,8 @@ type Options struct {
 	settings   plan.Settings
 	bmcOptions registry.Options
 	sensors    sensorOptions
+
+	socatListen socat.Address
 
 	roles []string
 
@@ -167,6 +170,8 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 		"record the serial console of every boot, also of nodes without a console interface")
 	flags.BoolVar(&s.KeepOnAfterFailedDeploy, "keep-on-after-failed-deploy", false,
 		"leave a machine on when its deploy fails, for nodes that do not say")
+	flags.Var(&o.socatListen, "socat-listen",
+		"`HOST:FIRST-LAST` for the TCP ports of ipmitool-socat consoles, which have no authentication (default: off)")
 	flags.BoolVar(&s.FastTrack, "fast-track", false, "keep the agent running from one operation to the next")
 	flags.BoolVar(&o.automatedClean, "automated-clean", true,
 		"clean on provide and undeploy, for nodes that do not say")

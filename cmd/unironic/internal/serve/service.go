@@ -18,6 +18,7 @@ import (
 	"unironic/cmd/unironic/internal/storage"
 	"unironic/conductor"
 	"unironic/conductor/intake"
+	"unironic/conductor/socat"
 	"unironic/conductor/steps"
 	"unironic/db/model"
 	"unironic/drivers/registry"
@@ -95,6 +96,11 @@ func Open(ctx context.Context, o *Options) (_ *Service, err error) {
 }
 
 func (s *Service) openEndpoints(ctx context.Context) (err error) {
+	if s.has(roleConductor) {
+		if err := s.socatListen.Check(ctx); err != nil {
+			return err
+		}
+	}
 	if s.publicURL, err = cleanURL("--public-url", s.publicURL); err != nil {
 		return err
 	}
@@ -284,6 +290,7 @@ func (s *Service) startConductor(ctx context.Context, parts *errgroup.Group) err
 		Tools: tools, Budget: s.budget, Observer: s.metrics, Consoles: s.consoleConfig(bmcs),
 		LeaseTTL: s.leaseTTL, PowerSyncInterval: s.powerSyncInterval, RestorePower: s.restorePower,
 		HistoryRetention: s.historyRetention, MediaRetention: s.mediaRetention,
+		ConsolePorts: socat.Config{Address: s.socatListen, MaxPorts: s.files.consolePorts},
 	})
 	if err != nil {
 		return err
