@@ -47,6 +47,7 @@ type BMC struct {
 	options     Options
 	connections *registry.Connections
 	report      Report
+	offer       *redfish.BootOffer
 	// silent means that the BMC has stopped answering, after which Read asks nothing more.
 	silent bool
 

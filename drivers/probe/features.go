@@ -36,7 +36,9 @@ func (b *BMC) Read(ctx context.Context) (Report, error) {
 			Logs:         b.find(ctx, "the logs", b.readLogs),
 		}
 	}
-	b.report.Latency = b.latency()
+	if b.report.Login != nil || b.report.TLS != nil { // Otherwise no BMC has answered.
+		b.report.Latency = b.latency()
+	}
 	return b.conclude(), ctx.Err()
 }
 
@@ -134,7 +136,7 @@ func (b *BMC) readOverride(ctx context.Context) (_ Finding, err error) {
 	}
 	shown.BootMode = override.Mode
 	machine := b.Machine.(*redfish.Machine)
-	offer, err := machine.BootOffer(ctx)
+	offer, err := b.bootOffer(ctx, machine)
 	found := Finding{Verdict: Yes, Detail: listed(shown.BootDevices)}
 	switch {
 	case err != nil:
@@ -153,6 +155,18 @@ func (b *BMC) readOverride(ctx context.Context) (_ Finding, err error) {
 	return found, nil
 }
 
+// bootOffer is read once for three findings, since each request may take seconds.
+func (b *BMC) bootOffer(ctx context.Context, machine *redfish.Machine) (redfish.BootOffer, error) {
+	if b.offer == nil {
+		offer, err := machine.BootOffer(ctx)
+		if err != nil {
+			return offer, err
+		}
+		b.offer = &offer
+	}
+	return *b.offer, nil
+}
+
 func (b *BMC) readMedia(ctx context.Context, machine *redfish.Machine) (Finding, error) {
 	slots, err := machine.CDSlots(ctx)
 	if err != nil {
@@ -161,7 +175,7 @@ func (b *BMC) readMedia(ctx context.Context, machine *redfish.Machine) (Finding,
 	if err := machine.CheckBoot(ctx, drivers.BootOverride{Device: drivers.BootCD}); err != nil {
 		return Finding{}, err
 	}
-	offer, err := machine.BootOffer(ctx)
+	offer, err := b.bootOffer(ctx, machine)
 	detail := counted(len(slots), "CD slot") + ": " + b.quote(firstOf(slots))
 	if offer.CDByImport {
 		detail += "; booted by Dell's configuration import"
@@ -170,7 +184,7 @@ func (b *BMC) readMedia(ctx context.Context, machine *redfish.Machine) (Finding,
 }
 
 func (b *BMC) readHTTPBoot(ctx context.Context, machine *redfish.Machine) (Finding, error) {
-	offer, err := machine.BootOffer(ctx)
+	offer, err := b.bootOffer(ctx, machine)
 	if err != nil {
 		return Finding{}, err
 	}

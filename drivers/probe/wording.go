@@ -32,6 +32,7 @@ var (
 		"Get Channel Authentication Capabilities: no usable answer: ", "",
 		" or --redfish-tls-minimum-version", "",
 		" or --redfish-tls-ciphers", "",
+		".; ", "; ",
 		"start the service with", "run unironic with",
 		"driver_info ", "--driver-info ",
 	)
