@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	sensorcommand "github.com/bougou/go-ipmi/pkg/command/sensor"
 	"github.com/bougou/go-ipmi/pkg/types"
 
 	"unironic/drivers"
@@ -137,13 +138,14 @@ func (s *session) convert(ctx context.Context, record sensorRecord, raw byte) (f
 	factors, curve := record.full.ReadingFactors, record.full.LinearizationFunc&0x7f
 	if curve.IsNonLinear() {
 		got, err := s.askSensor(ctx, record, types.CommandGetSensorReadingFactors, raw)
-		if len(got) < 7 {
+		if err != nil {
 			return math.NaN(), err
 		}
-		factors = types.ReadingFactors{
-			M: int16(got[2]>>6)<<14>>6 | int16(got[1]), B: int16(got[4]>>6)<<14>>6 | int16(got[3]),
-			R_Exp: int8(got[6]) >> 4, B_Exp: int8(got[6]<<4) >> 4,
+		var answer sensorcommand.GetSensorReadingFactorsResponse
+		if err := answer.Unpack(got); err != nil {
+			return math.NaN(), nil //nolint:nilerr // The answer is too short.
 		}
+		factors = answer.ReadingFactors
 	}
 	value := types.ConvertReading(raw, record.full.SensorUnit.AnalogDataFormat, factors, types.LinearizationFunc_Linear)
 	if curve == types.LinearizationFunc_EXP10 { // The library drops the exponent's fraction.
