@@ -28,11 +28,19 @@ const onSensorSchedule = `n.conductor_group = $1 AND n.interfaces->>'management'
 // loginNodes have driver_info, and no other free-form object.
 var loginNodes = nodesWithout(slices.Concat(jsonNodeColumns, []string{"instance_info"})...)
 
+// SensorTrouble is empty for a good reading.
+type SensorTrouble string
+
+const (
+	SensorsIncomplete SensorTrouble = "incomplete"
+	SensorsFailed     SensorTrouble = "failed"
+)
+
 // SensorClaim is the sole right to read a node's sensors. It is no lease, and keeps nobody from the node.
 type SensorClaim struct {
 	NodeID, Epoch int64
-	// Failing means that the last reading failed.
-	Failing bool
+	// Trouble is that of the last reading.
+	Trouble SensorTrouble
 	Cache   string
 	// Late is how long the reading had been due.
 	Late time.Duration
@@ -91,7 +99,7 @@ func (s *Store) ClaimSensors(
 		UPDATE sensor_reads r SET epoch = epoch + 1, claimed_until = now() + $5::interval, refused_until = NULL,
 			login = (SELECT sha256(driver_info)::text FROM nodes WHERE id = r.node_id)
 		WHERE r.node_id = ANY (ARRAY(SELECT node_id FROM due))
-		RETURNING node_id, epoch, failing, driver_cache, now() - due_at`
+		RETURNING node_id, epoch, trouble, driver_cache, now() - due_at`
 	claims, err := collect(ctx, s.pool, pgx.RowToAddrOfStructByPos[SensorClaim], claim,
 		of.Group, of.Interfaces, of.Undeployed, limit, ttl)
 	if err != nil || len(claims) == 0 {
@@ -129,8 +137,10 @@ type SensorResult struct {
 	// KeepFor is the time until they are stale.
 	KeepFor time.Duration
 	// Cache is empty to keep the one that is stored.
-	Cache           string
-	Failed, Refused bool
+	Cache   string
+	Trouble SensorTrouble
+	// Refused means that it failed for its login.
+	Refused bool
 	// PollsUseLogin means that a good power poll proves a refused login good again.
 	PollsUseLogin bool
 }
@@ -148,19 +158,19 @@ func (s *Store) EndSensorRead(ctx context.Context, claim *SensorClaim, result Se
 	}
 	const end = `
 		WITH ended AS (
-			UPDATE sensor_reads SET due_at = $3, claimed_until = NULL, failing = $4,
+			UPDATE sensor_reads SET due_at = $3, claimed_until = NULL, trouble = $4,
 				driver_cache = coalesce(nullif($5, ''), driver_cache),
 				refused_until = CASE WHEN $6 THEN
 					coalesce((SELECT poll_at FROM node_work WHERE node_id = $1 AND $7), 'infinity') END
 			WHERE node_id = $1 AND epoch = $2 RETURNING node_id),
 		gone AS (
 			DELETE FROM sensor_series WHERE node_id = (SELECT node_id FROM ended)
-				AND metric <> ALL (coalesce($8::text[], '{}')) AND (NOT $4 OR expires_at < now()))
+				AND metric <> ALL (coalesce($8::text[], '{}')) AND ($4 <> 'failed' OR expires_at < now()))
 		INSERT INTO sensor_series (metric, node_id, samples, expires_at)
 		SELECT metric, node_id, samples, now() + $10::interval
 		FROM ended, unnest($8::text[], $9::text[]) AS fresh (metric, samples)
 		ON CONFLICT (metric, node_id) DO UPDATE SET samples = excluded.samples, expires_at = excluded.expires_at`
 	due := pollSlot(claim.NodeID, now.Add(interval), interval).Add(interval / 2)
-	return exec(ctx, s.pool, end, claim.NodeID, claim.Epoch, due, result.Failed, result.Cache, result.Refused,
+	return exec(ctx, s.pool, end, claim.NodeID, claim.Epoch, due, result.Trouble, result.Cache, result.Refused,
 		result.PollsUseLogin, metrics, samples, result.KeepFor)
 }

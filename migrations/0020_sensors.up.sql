@@ -5,7 +5,8 @@ CREATE TABLE sensor_reads (
     -- Each claim raises the epoch.
     epoch         bigint NOT NULL DEFAULT 0,
     claimed_until timestamptz,
-    failing       boolean NOT NULL DEFAULT false,
+    -- What was wrong with the last reading, so that only a change is logged.
+    trouble       text NOT NULL DEFAULT '',
     -- A digest of driver_info as it was stored at the last claim.
     login         text,
     -- Set when the BMC refuses that login, to the time of the node's next power poll.

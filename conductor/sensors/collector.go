@@ -206,24 +206,28 @@ func (c *collector) handOver(ctx context.Context) {
 	}
 }
 
-// read logs a failure only if the reading before it was good, since a BMC without sensors fails for good.
+// read logs trouble only when it begins, since a BMC without sensors fails for good.
 func (c *collector) read(ctx context.Context, claim *db.SensorClaim) db.SensorResult {
 	node, started := claim.Node, time.Now()
 	report, err := c.ask(ctx, node, claim.Cache)
 	// A slow BMC's rounds are longer than the interval.
 	result := db.SensorResult{KeepFor: staleRounds * max(c.Interval+time.Since(started), time.Second)}
 	if err == nil {
-		if report.Gap != "" && (claim.Failing || claim.Epoch == 1) {
+		if report.Gap != "" {
+			result.Trouble = db.SensorsIncomplete
+		}
+		if report.Gap != "" && claim.Trouble != db.SensorsIncomplete {
 			c.Log.Warn().Str("node", node.UUID).Str("reason", redact.Line(report.Gap, 500, node.Secrets()...)).
 				Msg("some sensors could not be read")
 		}
 		result.Samples, result.Cache = series.Samples(report, time.Now(), node.Secrets()), report.Cache
 		return result
 	}
-	if !claim.Failing && !errors.Is(ctx.Err(), context.Canceled) {
+	if claim.Trouble != db.SensorsFailed && !errors.Is(ctx.Err(), context.Canceled) {
 		c.Log.Warn().Str("node", node.UUID).Err(redact.Error(err, node.Secrets()...)).Msg("could not read the sensors")
 	}
-	result.Samples, result.Failed, result.Refused = series.Failure(), true, errors.Is(err, drivers.ErrCredentials)
+	result.Samples, result.Trouble = series.Failure(), db.SensorsFailed
+	result.Refused = errors.Is(err, drivers.ErrCredentials)
 	result.PollsUseLogin = plan.ProtocolOf(node, "power") == plan.ProtocolOf(node, "management")
 	return result
 }

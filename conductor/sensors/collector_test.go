@@ -85,7 +85,7 @@ func (f *fleet) add(name string, changes ...func(*model.Node)) *model.Node {
 }
 
 func (f *fleet) collect(cfg Config) (stop func()) {
-	cfg.Store, cfg.BMCs, cfg.Log, cfg.ClaimTTL = f.store, f, zerolog.New(f.t.Output()), time.Hour
+	cfg.Store, cfg.BMCs, cfg.Log, cfg.ClaimTTL = f.store, f, zerolog.Nop(), time.Hour
 	ctx, cancel := context.WithCancel(f.t.Context())
 	var running sync.WaitGroup
 	running.Go(func() { Collect(ctx, cfg) })
