@@ -161,7 +161,7 @@ func (w *sensorWalk) list(ctx context.Context, from link, expand bool) (members 
 			Members []listed
 			Next    link `json:"Members@odata.nextLink"`
 		}
-		if !(expand && w.getExpanded(ctx, from, &page)) && !w.get(ctx, from, &page) {
+		if expanded := expand && w.getExpanded(ctx, from, &page); !expanded && !w.get(ctx, from, &page) {
 			break
 		}
 		for _, member := range page.Members {

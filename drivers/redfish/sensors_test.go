@@ -66,11 +66,11 @@ func TestRecordedSensors(t *testing.T) {
 			}
 			lines, gap := readSensors(t, b.machine(t, newTestPool(t), nil))
 			assert.Subset(t, lines, test.some)
-			assert.Equal(t, test.count, len(lines), lines)
+			assert.Len(t, lines, test.count)
 			assert.Empty(t, gap)
-			assert.Equal(t, test.requests, len(slices.DeleteFunc(b.seen(), func(request string) bool {
+			assert.Len(t, slices.DeleteFunc(b.seen(), func(request string) bool {
 				return !strings.HasPrefix(request, http.MethodGet)
-			})))
+			}), test.requests)
 			assert.Zero(t, b.openSessions())
 		})
 	}
