@@ -173,18 +173,18 @@ func TestPlantedSecretsReachNoReaderAndNoLog(t *testing.T) {
 	inspector, metrics := freeAddress(t), freeAddress(t)
 	s := &sweep{
 		site: newGuardedSite(t, "--log-level", "debug", "--inspector-listen", inspector, "--metrics-listen", metrics,
-			"--bmc-retry-time", "1s", "--kernel-params", kernelLine("Flag")),
+			"--bmc-retry-time", "1s", "--kernel-params", kernelLine("Flag"), "--record-consoles"),
 		inspectorURL: "http://" + inspector, metricsURL: "http://" + metrics, answered: map[string]bool{},
 		parameters: map[string][]string{
 			"driver": {"redfish"}, "method": {"get_all_subscriptions"}, "setting": {"SetupPassword"},
-			"file": {"main.js"}, "agent-logs": {"1"}, "conductors": {"c"},
+			"file": {"main.js"}, "agent-logs": {"1"}, "recordings": {"1", "2", "3"}, "conductors": {"c"},
 		},
 	}
 	service := s.serve("--conductor-name", "c", "--deploy-kernel", signed(s.images.Kernel.URL, "FlagKernel")).start()
 
 	password, image := awkward("BMC"), signed(s.images.Disk.URL, "Image")
 	const step = "install"
-	machine, err := s.rack.Add(sim.MachineConfig{Agent: sim.AgentConfig{Steps: []sim.Step{{
+	machine, err := s.rack.Add(sim.MachineConfig{SSHConsole: sim.OpenBMCSSH, Agent: sim.AgentConfig{Steps: []sim.Step{{
 		Kind: sim.DeployStep, Name: step, Priority: 70,
 		Failure: "Echo " + echoes(planted("ImageSignature")) + " " + planted("PullSecret") + " " + planted("NodeRoot") +
 			" " + planted("StepKey") + " {'user_data': '" + planted("UserData") + "'} " + image,
@@ -249,6 +249,12 @@ func TestPlantedSecretsReachNoReaderAndNoLog(t *testing.T) {
 		regexp.MustCompile(`/media/(\w+)/`).FindStringSubmatch(booted.CD)[1],
 	}
 	assert.Contains(t, booted.KernelLine, planted("FlagRoot"), "the machine itself gets the real values")
+	h.awaitConsoleOpen()
+	h.PrintSerial(booted.KernelLine + "\r\n" + booted.CD + " " + password + " " + planted("PullSecret") + "\r\nEcho.\r\n")
+	h.awaitRecorded("Echo.")
+	s.search("a writer's recording", string(s.expect(200, "GET", h.recorded().Console.Path+"?raw=true", nil).body))
+	h.PrintSerial(planted("OnlyTheMachineKnows") + "\r\n") // No reader may see any of a console.
+	h.awaitRecorded(planted("OnlyTheMachineKnows"))
 	s.readEverything()
 	s.readBootServer(h)
 	var lookup struct {
@@ -289,7 +295,7 @@ func TestPlantedSecretsReachNoReaderAndNoLog(t *testing.T) {
 		"/v1/nodes/{node}/vendor_passthru", "/v1/nodes/{node}/vendor_passthru/{method}",
 		"/v1/drivers/{driver}/vendor_passthru", "/v1/drivers/{driver}/vendor_passthru/{method}",
 		"/unironic/nodes/{node}/agent-logs/{id}", "/v1/nodes/{node}/allocation", "boot server",
-		"/unironic/nodes/{node}/console",
+		"/unironic/nodes/{node}/console", "/unironic/nodes/{node}/recordings/{id}",
 	}, silent)
 }
 
@@ -300,6 +306,7 @@ func (s *sweep) storedMessages() (text string) {
 	defer conn.Close(s.t.Context())
 	require.NoError(s.t, conn.QueryRow(s.t.Context(), `SELECT concat(
 		(SELECT string_agg(h::text, ' ') FROM node_history h), (SELECT string_agg(r::text, ' ') FROM plan_runs r),
+		(SELECT string_agg(concat(c, trouble, encode(r.content, 'escape')), ' ') FROM consoles c, console_recordings r),
 		(SELECT string_agg(concat(last_error, state_cause, maintenance_cause, deploy_step), ' ') FROM nodes))`).Scan(&text))
 	return text
 }

@@ -82,6 +82,17 @@ paths:
       responses:
         "101": {description: Switching Protocols}
         default: {$ref: "#/components/responses/Error"}
+  /unironic/nodes/{node}/recordings/{id}:
+    parameters:
+      - {name: node, in: path, required: true, schema: {type: string}}
+      - {name: id, in: path, required: true, schema: {type: integer}}
+    get:
+      summary: Download what the serial console printed during a run, as readable lines. Read-only users may not.
+      parameters:
+        - {name: raw, in: query, description: "The bytes as they came, with their escape sequences.", schema: {type: boolean}}
+      responses:
+        "200": {description: OK, content: {text/plain: {}, application/octet-stream: {}}}
+        default: {$ref: "#/components/responses/Error"}
   /unironic/nodes/{node}/agent-logs/{id}:
     parameters:
       - {name: node, in: path, required: true, schema: {type: string}}
@@ -259,6 +270,30 @@ components:
             milestones: {type: array, items: {type: object, additionalProperties: false, properties: {name: {type: string}, at: *time}}}
             agent_version: {type: string}
             last_heartbeat: *time
+        console:
+          description: The serial console of the boot that has failed or is under way. Not for read-only users.
+          type: object
+          additionalProperties: false
+          properties:
+            operation: {type: string}
+            lines: {type: array, items: {type: string}}
+            note: {type: string, description: "Why nothing, or not all, was recorded."}
+            path: {type: string}
+        recordings:
+          description: Oldest first. Not for read-only users.
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              id: {type: integer}
+              operation: {type: string}
+              request_id: {type: string}
+              started_at: *time
+              ended_at: *time
+              outcome: {type: string, enum: [running, done, failed, interrupted]}
+              size: {type: integer}
+              path: {type: string}
         agent_logs:
           type: array
           items:

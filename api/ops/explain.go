@@ -92,7 +92,8 @@ func (h *Handlers) explainNode(r *rest.Request) (any, error) {
 	}
 	explanation := explain.Node(details)
 	explanation.LiveConsole = h.consolePath(r, details.Node)
-	return explanation, nil
+	err = h.addRecordings(r, node, details, &explanation)
+	return explanation, err
 }
 
 func (h *Handlers) downloadAgentLog(r *rest.Request) (any, error) {

@@ -91,6 +91,7 @@ func (s *session) readNode(ctx context.Context) (node *model.Node, err error) {
 		}
 		work, _ := tx.Plan(ctx, node.ID) // One that cannot be decoded does not run.
 		s.secrets, s.checkedAt = append(node.Secrets(), work.Secrets()...), time.Now()
+		s.nodeUUID = node.UUID
 		s.output.hide(s.secrets)
 		if err := Require(node); err != nil {
 			return err
@@ -176,6 +177,7 @@ func (s *session) statusOf(err error) model.ConsoleStatus {
 			"credentials change."
 	case errors.Is(err, drivers.ErrHostKeyChanged):
 		status.State = model.ConsoleHostKeyChanged
+		status.Reason = strings.Replace(status.Reason, " NODE ", " "+s.nodeUUID+" ", 1)
 	case errors.Is(err, drivers.ErrConsoleInUse), model.Refused(err, model.Conflict):
 		status.State = model.ConsoleInUse
 	case errors.Is(err, drivers.ErrUnsupported), model.Refused(err, model.Unsupported):

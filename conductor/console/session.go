@@ -37,6 +37,7 @@ type session struct {
 	// checkedAt is when the node was last read, and secrets are what it had.
 	checkedAt time.Time
 	secrets   []string
+	nodeUUID  string
 	// former is a session of ours that the BMC may still have, since it was not closed.
 	former   string
 	formerAt time.Time
@@ -115,7 +116,7 @@ func (s *session) run(ctx context.Context) {
 			s.stop()
 		} else if err != nil && ctx.Err() == nil && !errors.Is(err, db.ErrConsoleChanged) && !model.Refused(err, model.Unavailable) &&
 			!model.Refused(err, model.NotFound) {
-			s.keeper.log.Warn().Err(err).Int64("node_id", s.lease.NodeID).Msg("could not keep a console; trying again")
+			s.keeper.log.Warn().Err(err).Str("node", s.nodeUUID).Msg("could not keep a console; trying again")
 		}
 	}
 }

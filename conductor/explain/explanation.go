@@ -27,6 +27,9 @@ type Explanation struct {
 	Title     string     `json:"problem_title,omitempty"`
 	Advice    string     `json:"advice,omitempty"`
 	WaysOut   []Way      `json:"ways_out,omitempty"`
+	// Console and Recordings are only for a caller who may write. The oldest recording is first.
+	Console    *Console    `json:"console,omitempty"`
+	Recordings []Recording `json:"recordings,omitempty"`
 	// LiveConsole is the path of the console's WebSocket, for a caller who may open it.
 	LiveConsole string `json:"live_console,omitempty"`
 	// HealthReport is set while the BMC reports bad health.

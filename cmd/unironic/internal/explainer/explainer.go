@@ -27,9 +27,9 @@ const (
 )
 
 type options struct {
-	server       apiflags.Flags
-	json, follow bool
-	agentLog     string
+	server              apiflags.Flags
+	json, follow        bool
+	agentLog, recording string
 }
 
 // Command returns the explain command.
@@ -51,7 +51,7 @@ func Command(version string) *cobra.Command {
 		ValidArgsFunction: o.server.CompleteNode,
 		RunE: func(command *cobra.Command, args []string) error {
 			node := strings.TrimSpace(strings.Join(args, ""))
-			if node == "" && (len(args) > 0 || o.agentLog != "") {
+			if node == "" && (len(args) > 0 || o.agentLog != "" || o.recording != "") {
 				return errors.New("give a node's name or UUID")
 			}
 			api, err := o.server.Connect(command.ErrOrStderr())
@@ -62,6 +62,9 @@ func Command(version string) *cobra.Command {
 			if o.agentLog != "" {
 				return saveAgentLog(command.Context(), api, node, o.agentLog, command.OutOrStdout())
 			}
+			if o.recording != "" {
+				return saveRecording(command.Context(), api, node, o.recording, command.OutOrStdout())
+			}
 			return o.show(command.Context(), api, node, screen.On(command.OutOrStdout()), command.ErrOrStderr())
 		},
 	}
@@ -71,8 +74,10 @@ func Command(version string) *cobra.Command {
 	flags.BoolVarP(&o.follow, "follow", "f", false, "show each change until interrupted")
 	flags.StringVar(&o.agentLog, "agent-log", "",
 		"save the agent's logs of the last failed run as this `FILE` (tar.gz)")
-	command.MarkFlagsMutuallyExclusive("agent-log", "json")
-	command.MarkFlagsMutuallyExclusive("agent-log", "follow")
+	flags.StringVar(&o.recording, "recording", "",
+		"save the newest recording of the serial console as this `FILE` (text; - for standard output)")
+	command.MarkFlagsMutuallyExclusive("agent-log", "recording", "json")
+	command.MarkFlagsMutuallyExclusive("agent-log", "recording", "follow")
 	return command
 }
 
@@ -146,6 +151,27 @@ func saveAgentLog(ctx context.Context, api *client.Client, node, path string, ou
 	}
 	newest := explanation.AgentLogs[len(explanation.AgentLogs)-1]
 	route := fmt.Sprintf("/unironic/nodes/%s/agent-logs/%d", url.PathEscape(node), newest.ID)
+	return save(ctx, api, route, path, out)
+}
+
+func saveRecording(ctx context.Context, api *client.Client, node, path string, out io.Writer) error {
+	explanation, err := fetchExplanation(ctx, api, node)
+	if err != nil {
+		return err
+	}
+	// An older recording would pass for that of the failure.
+	if console := explanation.Console; console != nil && console.Path == "" {
+		return fmt.Errorf("the console of node %s: %s", node, screen.Printable(console.Note))
+	}
+	if len(explanation.Recordings) == 0 {
+		return fmt.Errorf("there is no recording of the console of node %s: boots are recorded with --record-consoles "+
+			"or a console interface, and read-only users are shown none", node)
+	}
+	newest := explanation.Recordings[len(explanation.Recordings)-1]
+	return save(ctx, api, fmt.Sprintf("/unironic/nodes/%s/recordings/%d", url.PathEscape(node), newest.ID), path, out)
+}
+
+func save(ctx context.Context, api *client.Client, route, path string, out io.Writer) error {
 	response, err := api.Open(ctx, route, nil)
 	if err != nil {
 		return err

@@ -37,6 +37,7 @@ func (p *page) explanation(e explain.Explanation) {
 		p.line(strings.Repeat(" ", labelWidth), typed,
 			"unironic explain --agent-log agent-log.tar.gz "+explain.WordFor(e.NodeName))
 	}
+	p.console(e)
 	p.waysOut(e)
 }
 
