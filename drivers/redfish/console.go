@@ -51,6 +51,8 @@ func (n number) port() int {
 // consoleFacts is all that a BMC says about the way to the serial console.
 type consoleFacts struct {
 	vendor string
+	// shared means that the service has other bootable systems, as an enclosure's has.
+	shared bool
 	system struct {
 		Manufacturer  string
 		SerialConsole struct{ SSH, IPMI consoleAccess }
@@ -105,6 +107,13 @@ func (op *operation) consoleFacts(ctx context.Context) (*consoleFacts, error) {
 	}
 	facts := &consoleFacts{vendor: root.Vendor}
 	_ = decode(system.source, &facts.system) // It decoded without error before.
+	if op.config.systemPath != "" {
+		_, err := op.onlySystem(ctx)
+		if drivers.Retryable(err) || errors.Is(err, drivers.ErrCredentials) {
+			return nil, err
+		}
+		facts.shared = err != nil
+	}
 	bmc, err := op.bmcOf(ctx, system)
 	if absent(err) || (errors.Is(err, drivers.ErrUnsupported) && refused(err) == nil) {
 		return facts, nil
@@ -120,6 +129,10 @@ func (op *operation) consoleFacts(ctx context.Context) (*consoleFacts, error) {
 func (f *consoleFacts) kind() (drivers.ConsoleKind, error) {
 	var reasons []string
 	kind := f.sshKind()
+	if f.shared && (kind != drivers.ConsoleOpenBMC || f.system.SerialConsole.SSH.Port.port() == 0) {
+		return "", fmt.Errorf("%w: the BMC has several systems, so its console may be another's; if it is this one's, "+
+			"set driver_info %s", drivers.ErrUnsupported, keyConsole)
+	}
 	switch {
 	case kind == "":
 		reasons = append(reasons, "the BMC has no SSH console of a known kind")

@@ -117,6 +117,15 @@ func TestTheConsolesOfRecordedBMCs(t *testing.T) {
 			"lenovo-sr670-v2", network("1", object{"SSH": off, "IPMI": off}), nil,
 			"SSH is disabled on the BMC, and IPMI over LAN is disabled",
 		},
+		"one of several systems": {
+			"lenovo-sr670-v2", func(r sim.Recording) {
+				const systems = "/redfish/v1/Systems"
+				r[systems+"/2"], r[systems] = r[systems+"/1"], object{"Members": []string{systems + "/1", systems + "/2"}}
+			}, object{"redfish_system_id": "2"}, "its console may be another's",
+		},
+		"beside a GPU board": {
+			"ami-nvidia-dgx-h100", nil, object{"redfish_system_id": "DGX"}, "IPMI Serial-over-LAN on port 623",
+		},
 		"a kind as typed": {"dell-r750", nil, object{"redfish_console": " IPMI\r\n"}, "Serial-over-LAN on port 623"},
 		"a port as typed": {"dell-r750", nil, object{"redfish_console_port": "8022 "}, "Dell's SSH console on port 8022"},
 		"switched off":    {"dell-r750", nil, object{"redfish_console": "None"}, "redfish_console is none"},
