@@ -83,6 +83,9 @@ func (b *Replay) authenticate(r *http.Request) bool {
 }
 
 func (b *Replay) logIn(body object, sessions string) reply {
+	if recorded := b.get(sessions); b.Recording.find(sessions)[statusAnnotation] != nil {
+		return recorded // The real BMC gave no session.
+	}
 	if field[string](body, "UserName") != b.Username || field[string](body, "Password") != b.Password {
 		return unauthorized()
 	}

@@ -25,7 +25,7 @@ type options struct {
 	username, password  string
 	driverInfo          []string
 	json, exercise, yes bool
-	isoAddress          string
+	isoAddress, record  string
 }
 
 // Command returns the check command.
@@ -55,6 +55,9 @@ func (o *options) command() *cobra.Command {
 			if err == nil {
 				err = o.validate(person)
 			}
+			if err == nil && command.Flags().Changed("record") {
+				err = validateRecord(o.record, target)
+			}
 			if err == nil {
 				err = o.addLogin(&target, person, command.Flags().Changed("password"))
 			}
@@ -76,6 +79,8 @@ func (o *options) command() *cobra.Command {
 	flags.StringVar(&o.isoAddress, "iso-address", "",
 		"`HOST[:PORT]` at which the BMC reaches this host, for the exercise's ISO "+
 			"(default: the address that faces the BMC, and a free port)")
+	flags.StringVar(&o.record, "record", "",
+		"save the BMC's Redfish tree in this `FILE`, without credentials, addresses or serial numbers, for sim --replay")
 	flags.StringVar(&o.probe.VerifyCA, "redfish-verify-ca", "",
 		"`BOOL|PATH`: send no password unless the certificate passes against the system's roots, or a PEM file or folder "+
 			"(default: report on the certificate, and go on)")
@@ -160,8 +165,11 @@ func (o *options) run(ctx context.Context, target probe.Target, person *person, 
 	display := screen.On(out)
 	display.JSON = o.json
 	shown := display.Check(report)
-	// after the report
-	return errors.Join(notExercised, failure(report), shown)
+	var notRecorded error
+	if o.record != "" {
+		notRecorded = record(ctx, bmc, o.record, person)
+	}
+	return errors.Join(notExercised, failure(report), shown, notRecorded)
 }
 
 // runExercise returns the report of reading if nothing is tried.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"testing"
 	"time"
@@ -45,5 +46,12 @@ func TestSushyTools(t *testing.T) {
 	read := check(t, address).screen()
 	exercised := check(t, address, "--exercise", "--yes").screen()
 	assertGolden(t, "sushy-tools", read+"-- with --exercise\n"+changes(exercised, read))
-	require.Equal(t, read, check(t, address).screen())
+
+	file := filepath.Join(dir, "recording.json")
+	require.Equal(t, read, check(t, address, "--record", file).screen())
+	// Its system's id is a UUID, which a recording replaces.
+	uuid := regexp.MustCompile(`[0-9a-f]{8}-[-0-9a-f]{27}`)
+	replayed := check(t, replayFile(t, file).Address()).screen()
+	require.Equal(t, uuid.ReplaceAllString(read, "UUID"), uuid.ReplaceAllString(replayed, "UUID"))
+	require.NotContains(t, replayed, uuid.FindString(read))
 }
