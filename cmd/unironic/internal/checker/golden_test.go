@@ -12,7 +12,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sync/errgroup"
 
 	"unironic/drivers/sim"
 )
@@ -43,52 +42,70 @@ func TestRecordedServers(t *testing.T) {
 	}
 }
 
-// Each quirk's section has the lines that differ from the plain machine's screens. The exercise shows that the verdicts
-// of reading are true, and the simulator that the exercise's are.
-func TestEachQuirk(t *testing.T) {
+func allQuirks() []sim.Quirk {
+	return slices.Concat(sim.Quirks(), sim.MaintenanceQuirks(), sim.SlowQuirks())
+}
+
+// Each quirk's section has the lines that differ from the plain machine's screen.
+func TestReadingEachQuirk(t *testing.T) {
 	t.Parallel()
-	screens := func(t *testing.T, quirks ...sim.Quirk) (read, exercised string) {
+	read := func(quirks ...sim.Quirk) string {
+		machine := plainMachine(t, sim.MachineConfig{Quirks: quirks})
+		before := state(machine)
+		screen := check(t, machine.Address()).screen()
+		counts := machine.Snapshot().Counts
+		assert.Zero(t, counts.BMCWrites+counts.FailedLogins, "reading writes nothing: %s", quirks)
+		assert.Equal(t, before, state(machine), quirks)
+		return screen
+	}
+	plain := read()
+	var sections strings.Builder
+	assertGolden(t, "simulator", plain)
+	for _, quirk := range allQuirks() {
+		fmt.Fprintf(&sections, "== %s\n%s", quirk, changes(read(quirk), plain))
+	}
+	assertGolden(t, "quirks", sections.String())
+}
+
+// The exercise shows that reading has told the truth. To save time, each machine has as many quirks as go together.
+func TestExercisingEachQuirk(t *testing.T) {
+	t.Parallel()
+	exercise := func(t *testing.T, run invocation, quirks ...sim.Quirk) result {
 		_, machine := startMachine(t, sim.Config{Lag: 100 * time.Millisecond}, sim.MachineConfig{Quirks: quirks})
 		before := state(machine)
-		read = check(t, machine.Address()).screen()
-		counts := machine.Snapshot().Counts
-		assert.Zero(t, counts.BMCWrites, "reading writes nothing")
-		assert.Zero(t, counts.FailedLogins)
-		assert.Equal(t, before, state(machine))
-
-		var run invocation
-		if slices.Contains(quirks, sim.OverrideReadsHdd) {
-			run.patience = 4 * time.Second
-		}
-		exercised = run.check(t, machine.Address(), "--exercise", "--yes").screen()
+		got := run.check(t, machine.Address(), "--exercise", "--yes")
+		assert.NoError(t, got.err)
 		assert.Equal(t, before, state(machine), "everything is put back")
-		counts = machine.Snapshot().Counts
+		counts := machine.Snapshot().Counts
 		assert.Equal(t, []int{1, 1}, []int{counts.Boots, counts.ForcedOffs})
-		return read, exercised
+		return got
 	}
-	plainRead, plainExercised := screens(t)
-	assertGolden(t, "simulator", plainRead)
-	assertGolden(t, "simulator-exercise", plainExercised)
+	plain := exercise(t, invocation{}).screen()
+	assertGolden(t, "simulator-exercise", plain)
 
-	quirks := slices.Concat(sim.Quirks(), sim.MaintenanceQuirks(), sim.SlowQuirks())
-	sections := make([]string, len(quirks))
-	var group errgroup.Group
-	group.SetLimit(8) // They mostly wait.
-	for i, quirk := range quirks {
-		group.Go(func() error {
-			t.Run(string(quirk), func(t *testing.T) {
-				read, exercised := screens(t, quirk)
-				sections[i] = fmt.Sprintf("== %s\n%s", quirk, changes(read, plainRead))
-				if differs := changes(exercised, plainExercised+changes(read, plainRead)); differs != "" {
-					sections[i] += "-- with --exercise\n" + differs
-				}
-			})
-			return nil
+	// The first hides the override, and the second would fail the tasks of other quirks.
+	apart := []sim.Quirk{sim.OverrideReadsHdd, sim.TaskCompletesWithErrors}
+	t.Run("apart", func(t *testing.T) {
+		t.Parallel()
+		hidden := exercise(t, invocation{patience: 4 * time.Second}, apart...)
+		assert.Contains(t, hidden.words(), "Boot override maybe the BMC accepted cdrom, and shows disk")
+	})
+	var machines [][]sim.Quirk
+	for _, quirk := range slices.DeleteFunc(allQuirks(), func(q sim.Quirk) bool { return slices.Contains(apart, q) }) {
+		i := slices.IndexFunc(machines, func(has []sim.Quirk) bool {
+			return len(has) < 8 && !slices.ContainsFunc(has, quirk.Excludes)
 		})
+		if i < 0 {
+			i, machines = len(machines), append(machines, nil)
+		}
+		machines[i] = append(machines[i], quirk)
 	}
-	require.NoError(t, group.Wait())
-	if !slices.Contains(sections, "") { // -run has not left any out.
-		assertGolden(t, "quirks", strings.Join(sections, ""))
+	for _, quirks := range machines {
+		t.Run(fmt.Sprint(quirks), func(t *testing.T) {
+			t.Parallel()
+			assert.Contains(t, exercise(t, invocation{}, quirks...).words(), "Power yes the machine went on and off "+
+				"Boot override yes the BMC took an override to cdrom Virtual media yes the BMC took the ISO, and fetched it")
+		})
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/json"
 	"fmt"
 	"io"
 	"log"
@@ -199,7 +200,7 @@ func TestWhatReadingCannotTellIsNoYes(t *testing.T) {
 		system := tree[systemPath]
 		system["Boot"] = object{"BootSourceOverrideTarget": "None"}
 		system["Actions"] = object{"#ComputerSystem.Reset": object{"target": systemPath + "/Reset"}}
-		system["Bios"], tree[systemPath+"/Bios"] = link(systemPath+"/Bios"), object{"@Unironic.Status": 500.0}
+		system["Bios"], tree[systemPath+"/Bios"] = link(systemPath+"/Bios"), object{"@Unironic.Status": json.Number("500")}
 		tree["/redfish/v1"]["UpdateService"] = link("/redfish/v1/Update")
 		tree["/redfish/v1/Update"] = object{"Actions": object{"#UpdateService.SimpleUpdate": object{
 			"target": "/update", "TransferProtocol@Redfish.AllowableValues": []any{"TFTP"},
