@@ -88,9 +88,10 @@ func ways(features Features, devices []drivers.BootDevice) ([]Way, *Problem) {
 		name string
 		Finding
 	}{{"power", features.Power}, {"the boot override", features.BootOverride}} {
-		if needed.Verdict == Unknown {
+		switch needed.Verdict {
+		case Unknown:
 			return nil, &Problem{Unreachable, "every deploy needs " + needed.name + ", which could not be checked"}
-		} else if needed.Verdict == No {
+		case No:
 			return nil, &Problem{NoWay, "every deploy needs " + needed.name}
 		}
 	}
