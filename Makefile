@@ -89,9 +89,9 @@ bench: ## Measure beside Ironic; BENCH_UNIRONIC and BENCH_IRONIC give the URLs o
 	@$(if $(BENCH_IRONIC),,scripts/install-ironic)
 	$(BENCHMARK) BesideIronic
 
-scale: ## Measure 10,000 simulated machines, 1,000 deploys at once and a takeover; RUN=regexp picks some
+scale: ## Measure 10,000 simulated machines, 1,000 deploys at once, a takeover and 500 consoles; RUN=regexp picks some
 	@scripts/install-packages demo
-	$(BENCHMARK) '$(or $(RUN),Fleet|DeploysAtOnce|OneDeploy|Takeover)'
+	$(BENCHMARK) '$(or $(RUN),Fleet|DeploysAtOnce|OneDeploy|Takeover|RecordedConsoles)'
 
 soak: ## Watch tables and memory through an hour of polls and heartbeats
 	@$(MAKE) --no-print-directory scale RUN=Soak

@@ -24,10 +24,10 @@ type plant struct {
 	dataDir string
 }
 
-func startPlant(b *testing.B, config sim.Config) *plant {
+func startPlant(b *testing.B, config sim.Config, flags ...string) *plant {
 	// A large rack needs many ports. On a loopback address of its own, it leaves the ephemeral ones free.
 	config.Host, config.FirstPort = fmt.Sprintf("127.0.0.%d", 2+os.Getpid()%250), 20000
-	s := newSite(b, "", config)
+	s := newSite(b, "", config, flags...)
 	process := s.serve().start()
 	return &plant{site: s, pid: process.command.Process.Pid, dataDir: s.flags[slices.Index(s.flags, "--data-dir")+1]}
 }

@@ -149,11 +149,11 @@ func TestExplainQuotesAPanicFromEachVendorsConsole(t *testing.T) {
 	})
 	assert.Contains(t, note, "SSH host key has changed")
 	assert.Equal(t, logins, h.SSHState().Logins)
-	h.awaitState("wait call-back")
-	accept := regexp.MustCompile(`node set ` + h.uuid + ` --driver-info (\w+)=(\S+?)\.?$`).FindStringSubmatch(note)
+	h.timeOut()
+	accept := regexp.MustCompile(`node set ` + h.uuid + ` --driver-info (\w+)=(\S+)$`).FindStringSubmatch(note)
 	require.NotNil(t, accept, note)
 	h.set(object{"/driver_info/" + accept[1]: accept[2]})
-	h.awaitConsoleOpen()
+	h.deployWhenReady(h.awaitConsoleOpen)
 	s.assertSamples(map[string]float64{"console_sessions": 1})
 }
 

@@ -177,7 +177,8 @@ func (s *session) statusOf(err error) model.ConsoleStatus {
 			"credentials change."
 	case errors.Is(err, drivers.ErrHostKeyChanged):
 		status.State = model.ConsoleHostKeyChanged
-		status.Reason = strings.Replace(status.Reason, " NODE ", " "+s.nodeUUID+" ", 1)
+		// It ends in a command to copy.
+		status.Reason = strings.Replace(strings.TrimSuffix(status.Reason, "."), " NODE ", " "+s.nodeUUID+" ", 1)
 	case errors.Is(err, drivers.ErrConsoleInUse), model.Refused(err, model.Conflict):
 		status.State = model.ConsoleInUse
 	case errors.Is(err, drivers.ErrUnsupported), model.Refused(err, model.Unsupported):

@@ -76,6 +76,8 @@ type Keeper struct {
 	changed  map[int64]bool
 	open     int
 	unstored map[int64]refusal
+	// stranded is the output of sessions that ended while the database was away.
+	stranded map[int64]*output
 }
 
 // NewKeeper starts nothing. name is the conductor's.
@@ -88,6 +90,7 @@ func NewKeeper(cfg Config, store *db.Store, name string, log zerolog.Logger) *Ke
 		Config: cfg, store: store, log: log, name: name, firstPause: firstPause, lookInterval: lookInterval,
 		signalled: make(chan struct{}, 1), printed: make(chan struct{}, 1),
 		sessions: map[int64]*session{}, changed: map[int64]bool{}, unstored: map[int64]refusal{},
+		stranded: map[int64]*output{},
 	}
 }
 
@@ -128,6 +131,8 @@ func (k *Keeper) Run(ctx context.Context, holder string) {
 		unsure = err != nil || unsure && only != nil
 		if only == nil && claimed == claimsAtOnce {
 			continue
+		} else if only == nil && err == nil {
+			k.dropStranded()
 		}
 		select {
 		case <-ctx.Done():
@@ -176,7 +181,15 @@ func (k *Keeper) assign(ctx context.Context, running *sync.WaitGroup, held []db.
 }
 
 func (k *Keeper) startSession(ctx context.Context, running *sync.WaitGroup, held db.HeldConsole) *session {
-	s := newSession(k, held)
+	// Stranded output goes on if it is from our last registration, and nobody has had the console since.
+	o := k.stranded[held.NodeID]
+	if delete(k.stranded, held.NodeID); o == nil || o.lease.Holder == held.Holder || o.lease.Epoch != held.Epoch-1 {
+		o = &output{position: held.Position, recording: held.Recording}
+	}
+	if o.lease = held.ConsoleLease; o.unconfirmed != nil {
+		o.unconfirmed.Epoch = held.Epoch
+	}
+	s := newSession(k, held, o)
 	ctx, s.stop = context.WithCancel(ctx)
 	k.sessions[held.NodeID] = s
 	running.Go(func() {
@@ -188,6 +201,19 @@ func (k *Keeper) startSession(ctx context.Context, running *sync.WaitGroup, held
 		k.Hear(db.ConsoleChanged, held.NodeID) // It may be wanted again already.
 	})
 	return s
+}
+
+func (k *Keeper) strand(o *output) {
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	k.stranded[o.lease.NodeID] = o
+}
+
+// dropStranded follows a claim of all that could be had, so the rest has gone to other conductors.
+func (k *Keeper) dropStranded() {
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	clear(k.stranded)
 }
 
 // takePlace counts an open console, unless there are too many. Recordings leave some room for people.

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -81,7 +82,7 @@ func TestARecordingGoesOnAfterEachKindOfBreak(t *testing.T) {
 func TestOutputWaitsOutADatabaseOutage(t *testing.T) {
 	s := newSite(t)
 	proxy := dbtest.NewProxy(t, s.url)
-	s.startConductorOn(dbtest.Store(t, proxy.URL()), "one", "")
+	one := s.startConductorOn(dbtest.Store(t, proxy.URL()), "one", "")
 	s.startPlan()
 	machine := s.nextSession()
 	machine.print("before, ")
@@ -91,9 +92,21 @@ func TestOutputWaitsOutADatabaseOutage(t *testing.T) {
 	time.Sleep(200 * time.Millisecond) // A few rounds fail. On a busy machine, none may.
 	proxy.Mend()
 	machine.print("after.")
-	_, output := s.endPlan()
-	assert.Equal(t, "before, during, after.", output)
+	s.awaitRecorded("before, during, after.")
 	assert.Equal(t, 1, s.bmc.loginCount())
+
+	// In a longer outage the conductor gives its leases up, and registers anew.
+	proxy.Cut()
+	machine.print(" Kernel panic.")
+	one.stop()
+	machine.expectClosed()
+	proxy.Mend()
+	require.NoError(t, s.store.RetireConductor(t.Context(), one.id))
+	again, err := s.store.RegisterConductor(t.Context(), "one", "", time.Hour)
+	require.NoError(t, err)
+	t.Cleanup(start(func(ctx context.Context) { one.keeper.Run(ctx, again) }))
+	s.nextSession()
+	s.awaitRecorded("before, during, after. Kernel panic.\r\n[unironic: output may be missing")
 }
 
 func TestOnlyTheNewestRecordingsAreKept(t *testing.T) {

@@ -48,12 +48,12 @@ type session struct {
 	trouble                  string
 }
 
-func newSession(k *Keeper, held db.HeldConsole) *session {
+func newSession(k *Keeper, held db.HeldConsole, o *output) *session {
 	s := &session{
-		keeper: k, lease: held.ConsoleLease, held: held, recording: held.Recording, status: connecting,
+		keeper: k, lease: held.ConsoleLease, held: held, recording: o.recording, status: connecting,
 		published: connecting, noted: connecting, former: held.BMCSession, formerAt: time.Now(),
 		retries: retries{edits: held.Edits},
-		output:  &output{lease: held.ConsoleLease, position: held.Position, recording: held.Recording},
+		output:  o,
 		news:    make(chan db.HeldConsole, 1), typed: make(chan struct{}, 1),
 	}
 	s.output.hide(k.Secrets)
@@ -237,6 +237,8 @@ func (s *session) handOver(ctx context.Context) {
 	defer cancel()
 	// If these fail, the database is away or the node is gone. The lease ends with the conductor's registration.
 	_, _ = s.keeper.refusalOf(ctx, s.held)
-	_ = s.keeper.flush(ctx, s.output, s.recording)
+	if s.keeper.flush(ctx, s.output, s.recording) != nil {
+		s.keeper.strand(s.output)
+	}
 	_ = s.keeper.store.HandConsoleOver(ctx, s.lease)
 }

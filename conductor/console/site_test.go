@@ -144,8 +144,9 @@ func (s *site) withNode(nodeID int64) *site {
 }
 
 type conductor struct {
-	id   string
-	stop func()
+	id     string
+	stop   func()
+	keeper *Keeper
 }
 
 func (s *site) startConductor(name, group string) conductor {
@@ -167,7 +168,7 @@ func (s *site) startConductorOn(store *db.Store, name, group string) conductor {
 	stop := start(func(ctx context.Context) { keeper.Run(ctx, id) })
 	s.Cleanup(stopListening)
 	s.Cleanup(stop)
-	return conductor{id, stop}
+	return conductor{id, stop, keeper}
 }
 
 // failingLog fails the test for an error that the keeper did not expect.
