@@ -8,6 +8,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -111,8 +112,13 @@ func (b *browser) call(method string, params object, result any) {
 	require.NoError(b.t, err)
 	_, err = b.commands.Write(append(encoded, 0))
 	require.NoError(b.t, err)
-	reply := await.Receive(b.t, b.replies)
-	require.Equal(b.t, b.calls, reply.ID, "the browser has ended")
+	// A reply is not progress, or a wait for something on the page would never fail.
+	var reply devToolsMessage
+	select {
+	case reply = <-b.replies:
+	case <-time.After(await.StallLimit):
+	}
+	require.Equal(b.t, b.calls, reply.ID, "the browser has ended, or hangs")
 	require.Empty(b.t, string(reply.Error), method)
 	if result != nil {
 		require.NoError(b.t, json.Unmarshal(reply.Result, result))

@@ -1,7 +1,11 @@
 package integration
 
 import (
+	"os"
+	"strings"
+
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"unironic/integration/await"
 )
@@ -14,14 +18,20 @@ func (b *browser) pressWith(modifiers int, key string, code int) {
 }
 
 // useTheConsole begins as a read-only user, and ends as one who may write.
-func useTheConsole(b *browser, s *site) {
+func useTheConsole(b *browser, s *site, htpasswd string) {
 	const markup = `<img src=x onerror="window.ran=1"><b class=forged>`
 	h := s.hostWithConsole()
 	b.eval(`location.hash = '#/nodes/` + h.uuid + `'`)
 	b.shows("h1", h.Name())
 	assert.Equal(b.t, "null", b.eval(`document.querySelector('.open-console')`))
 
-	b.open("http://admin:sesame@" + s.apiAddress + "/unironic/?again#/nodes/" + h.uuid)
+	// A browser keeps a login until the server refuses it.
+	b.open("about:blank")
+	accounts, err := os.ReadFile(htpasswd)
+	require.NoError(b.t, err)
+	admin, _, _ := strings.Cut(string(accounts), "\n")
+	require.NoError(b.t, os.WriteFile(htpasswd, []byte(admin), 0o600))
+	b.open("http://admin:sesame@" + s.apiAddress + "/unironic/#/nodes/" + h.uuid)
 	b.shows(".open-console", "Open console")
 	assert.Zero(b.t, h.SerialClients(), "looking at the page opens no console")
 	b.eval(`document.querySelector('.open-console').click()`)

@@ -42,7 +42,8 @@ func TestDashboard(t *testing.T) {
 		require.NoError(t, err)
 		accounts += user + ":" + string(hash) + "\n"
 	}
-	s := newSite(t, dbtest.URL(t), sim.Config{}, "--htpasswd-file", writeFile(t, accounts),
+	htpasswd := writeFile(t, accounts)
+	s := newSite(t, dbtest.URL(t), sim.Config{}, "--htpasswd-file", htpasswd,
 		"--read-only-users", "viewer", "--bmc-retry-time", "100ms")
 	s.user, s.password = "admin", "sesame"
 	front := s.front().start()
@@ -74,7 +75,7 @@ func TestDashboard(t *testing.T) {
 	b.shows("dl", "user admin")
 
 	assert.Equal(t, "true", b.eval(`window.neverReloaded`))
-	useTheConsole(b, s)
+	useTheConsole(b, s, htpasswd)
 	assert.Empty(t, b.eval(`performance.getEntriesByType('resource').map((e) => new URL(e.name).host)
 		.filter((host) => host !== location.host)`))
 }

@@ -89,7 +89,7 @@ export function openConsole(place, path, signal, closed) {
       /** @type {ConsoleMessage} */
       const message = JSON.parse(event.data);
       if (message.screen) draw(message.screen);
-      if (message.state) say(message.state, message.reason);
+      if (message.state) say(message.state, message.state === 'live' ? '' : message.reason);
       if (message.dropped) say(state, message.dropped);
     };
     opened.onclose = () => {
