@@ -32,7 +32,7 @@ func (b *browser) finds(expression, want string) {
 	})
 }
 
-// All subtests share one browser, and only the last reloads the page, to log in as another user.
+// All subtests share one browser, and only useTheConsole reloads the page, to log in as another user.
 func TestDashboard(t *testing.T) {
 	t.Parallel()
 	b := startBrowser(t)
@@ -47,7 +47,7 @@ func TestDashboard(t *testing.T) {
 		"--read-only-users", "viewer", "--bmc-retry-time", "100ms")
 	s.user, s.password = "admin", "sesame"
 	front := s.front().start()
-	s.conductor("one").start()
+	conductor := s.conductor("one").start()
 	b.open("http://viewer:sesame@" + s.apiAddress + "/unironic/")
 	b.shows("#connection", "Live")
 	b.shows("main", "There are no nodes yet")
@@ -76,6 +76,9 @@ func TestDashboard(t *testing.T) {
 
 	assert.Equal(t, "true", b.eval(`window.neverReloaded`))
 	useTheConsole(b, s, htpasswd)
+	conductor.stop()
+	s.conductor("one", "--record-consoles").start()
+	readARecording(b, s)
 	assert.Empty(t, b.eval(`performance.getEntriesByType('resource').map((e) => new URL(e.name).host)
 		.filter((host) => host !== location.host)`))
 }

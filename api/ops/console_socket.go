@@ -69,7 +69,8 @@ type consoleSocket struct {
 	nodeUUID string
 	places   []chan struct{}
 
-	conn *websocket.Conn
+	conn  *websocket.Conn
+	parts sync.WaitGroup
 	// typing is set while input waits for the console. The client's pongs are not read meanwhile.
 	typing, heard atomic.Bool
 }
@@ -90,16 +91,15 @@ func (s *consoleSocket) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	// The library closes the connection when a read's or write's context ends, so theirs outlasts the session.
 	link, cut := context.WithCancel(context.WithoutCancel(r.Context()))
-	var parts sync.WaitGroup
-	defer parts.Wait()
+	defer s.parts.Wait()
 	defer cut()
 	session, end := context.WithCancelCause(running)
 	defer end(nil)
-	parts.Go(func() { end(s.readInput(session, link)) })
+	s.parts.Go(func() { end(s.readInput(session, link)) })
 	if s.refusal != nil {
 		end(&farewell{websocket.StatusPolicyViolation, s.request.Sentence(s.refusal)})
 	}
-	parts.Go(func() {
+	s.parts.Go(func() {
 		end(s.watch(session, link))
 		sleep.For(link, farewellTime)
 		cut()
@@ -191,15 +191,15 @@ func (s *consoleSocket) watch(session, link context.Context) error {
 			return &farewell{websocket.StatusTryAgainLater, "The client answers no ping."}
 		}
 		if tick%pingTicks == 0 {
-			s.ping(link)
+			s.parts.Go(func() { s.ping(link) })
 		}
 	}
 	return session.Err()
 }
 
-// ping waits only briefly: a late pong still sets heard.
+// ping leaves the verdict to watch, since any pong sets heard, however late.
 func (s *consoleSocket) ping(link context.Context) {
-	ctx, cancel := context.WithTimeout(link, s.handlers.consoleTick)
+	ctx, cancel := context.WithTimeout(link, pingTicks*s.handlers.consoleTick)
 	defer cancel()
 	_ = s.conn.Ping(ctx)
 }

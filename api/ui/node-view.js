@@ -67,7 +67,7 @@ function heading(e) {
 /** @param {Explanation} e */
 function page(e) {
   return el('div.halves', {},
-    el('div.stack', {}, why(e), hardware(e), e.work && work(e.work, e.boot), lastLines(e.console), waysOut(e), history(e.history ?? [])),
+    el('div.stack', {}, why(e), e.work && work(e.work, e.boot), lastLines(e.console), hardware(e), waysOut(e), history(e.history ?? [])),
     el('div.stack', {}, timeline(e.timeline ?? []), recordingList(e.recordings)));
 }
 
