@@ -46,7 +46,7 @@ func (p *Ports) serveClient(ctx context.Context, conn client, nodeID int64) {
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
 	conn.stayOpen()
 
-	viewer, err := p.viewers.Attach(ctx, nodeID, model.Actor{Client: "TCP client " + conn.RemoteAddr().String()})
+	viewer, err := p.viewers.Attach(ctx, nodeID, model.Actor{Client: "TCP at " + conn.RemoteAddr().String()})
 	if refusal, isRefusal := errors.AsType[*model.Refusal](err); isRefusal {
 		conn.sayGoodbye(refusal.Text)
 		return

@@ -45,6 +45,6 @@ func TestSerialOverLANWithIpmitool(t *testing.T) {
 
 	refusal, _ := sol("activate").CombinedOutput()
 	assert.Contains(t, string(refusal), "already active")
-	require.NoError(t, sol("deactivate").Run())
-	assert.Zero(t, b.SerialClients())
+	b.RebootBMC()
+	require.Eventually(t, func() bool { return b.SerialClients() == 0 }, waitTimeout, poll)
 }

@@ -34,6 +34,9 @@ func (m *Machine) beginRestart() {
 }
 
 func (m *Machine) endRestart() {
+	if m.ipmi != nil {
+		m.rack.spawn(m.ipmi.state.SOL.CloseAll) // It waits for the library, which may be waiting for m.mu.
+	}
 	m.restart = restartState{away: m.restart.away - 1, backAt: time.Now(), willFail: m.has(ReturnsByFits)}
 	clear(m.sessions)
 }
