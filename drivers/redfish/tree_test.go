@@ -22,8 +22,6 @@ import (
 	"unironic/drivers"
 )
 
-func linkTo(path string) object { return object{"@odata.id": path} }
-
 func readTree(t *testing.T, machine *Machine, options TreeOptions) (Tree, string) {
 	t.Helper()
 	options.Pause = time.Millisecond

@@ -92,8 +92,9 @@ func TestRecordingOfARealServer(t *testing.T) {
 			}
 			require.NotEmpty(t, private)
 			for value := range private {
-				if value != "" && !meaningless.MatchString(value) {
-					assert.False(t, strings.Contains(recorded, bare.Replace(strings.ToLower(value))), "%s is recorded", value)
+				if !meaningless.MatchString(value) && value != "" &&
+					strings.Contains(recorded, bare.Replace(strings.ToLower(value))) {
+					t.Errorf("%s is recorded", value)
 				}
 			}
 		})
@@ -124,7 +125,7 @@ func TestRecordingOfEachQuirk(t *testing.T) {
 			machine := plainMachine(t, sim.MachineConfig{Quirks: quirks})
 			recorded := recordAndReplay(t, machine.Address())
 			for _, private := range []string{machine.Serial(), machine.UUID(), machine.MAC(), "127.0.0.1", testPassword} {
-				assert.False(t, strings.Contains(recorded, private), "%s is recorded", private)
+				assert.Zero(t, strings.Count(recorded, private), "%s is recorded", private)
 			}
 			after := machine.Snapshot()
 			assert.Zero(t, after.BMCWrites+after.OpenSessions+after.FailedLogins)
