@@ -10,6 +10,7 @@ const eventsKept = 8;
 // Some changes make no event: a new name, a conductor's death.
 const reloadEvery = 60_000;
 const attentionEvery = 2000;
+const logReadAfter = [3000, 10_000, 30_000];
 
 export const fleet = {
   loaded: false,
@@ -113,6 +114,8 @@ function listen(changed) {
       /** @type {StreamEvent} */
       const event = JSON.parse(message.data);
       stale.add(event.node_uuid);
+      // The log entry that explains a change of health is read after its event, and makes none.
+      if (event.event_type === 'monitoring') for (const wait of logReadAfter) setTimeout(() => stale.add(event.node_uuid), wait);
       fleet.events = [event, ...fleet.events.slice(0, eventsKept - 1)];
     });
     opened.addEventListener('error', () => {
