@@ -63,6 +63,9 @@ var varying = []struct {
 	{regexp.MustCompile(`(conductor\s+)[^\s,]+(,\s+(step|AGE))`), "${1}NAME$2"},
 	// A conductor holds a waiting plan for a moment at each look.
 	{regexp.MustCompile(`(?s), on conductor \S+(.*[wW]aiting\s+for)`), "$1"},
+	// A short wait may end without a look at the boot's progress.
+	{regexp.MustCompile(`\s+The\s+BMC\s+(last\s+showed|shows\s+that\s+POST)[^.]+\.`), ""},
+	{regexp.MustCompile(`;\s+the\s+BMC\s+showed[^(]+\(AGE\s+ago\)`), ""},
 	{regexp.MustCompile(`\b(sim-)\d+`), "${1}N"},
 }
 

@@ -108,6 +108,8 @@ func (s sighting) describe(boot *model.Boot) (text string, stuck bool) {
 	case s.unchanged:
 		return fmt.Sprintf("The machine may be stuck in %s, but its BMC showed that before the power-on too.", s.Stage),
 			false
+	case s.Stage == drivers.StageAfterPOST:
+		return "The BMC shows that POST is over: hardware initialisation is complete.", false
 	case !inFirmware || contradicted:
 		return fmt.Sprintf("The BMC shows the machine in %s.", s.Stage), false
 	case s.Stage == drivers.StageSetup:

@@ -44,6 +44,7 @@ func TestATimeoutSaysWhereTheBMCHasTheMachine(t *testing.T) {
 	t.Parallel()
 	memory := drivers.BootProgress{State: drivers.POSTRunning, Mark: "memory", Stage: "memory initialisation"}
 	running := drivers.BootProgress{State: drivers.POSTOver, Mark: "os", Stage: "a running operating system"}
+	idle := drivers.BootProgress{State: drivers.POSTOver, Mark: "idle", Stage: drivers.StageAfterPOST}
 	setup := drivers.BootProgress{State: drivers.POSTOver, Mark: "setup", Stage: drivers.StageSetup}
 	for name, test := range map[string]struct {
 		machine       stagedMachine
@@ -54,6 +55,7 @@ func TestATimeoutSaysWhereTheBMCHasTheMachine(t *testing.T) {
 		"stuck":                 {stagedMachine{off: running, on: memory}, "", "is stuck in memory initialisation", "ISO", 1},
 		"in setup":              {stagedMachine{on: setup}, "", "stuck in the firmware's setup utility", "hardware", 1},
 		"past POST":             {stagedMachine{on: running}, "", "shows the machine in a running operating", "stuck", 1},
+		"with nothing to boot":  {stagedMachine{on: idle}, "", "POST is over", "stuck", 1},
 		"the last boot's end":   {stagedMachine{off: running, on: running}, "", "The last thing seen", "running", 0},
 		"the last boot's hang":  {stagedMachine{off: memory, on: memory}, "", "before the power-on too", "is stuck", 0},
 		"a BMC that lags":       {stagedMachine{on: memory}, pxe.MilestoneKernel, "never asked for the ramdisk", "stuck", 1},
