@@ -6,8 +6,6 @@ import (
 	"net/http"
 	"sync"
 	"time"
-
-	"unironic/internal/sleep"
 )
 
 const (
@@ -146,8 +144,13 @@ func (l *Listener) AwaitUpgraded(ctx context.Context) {
 		l.mu.Lock()
 		running := len(l.upgraded)
 		l.mu.Unlock()
-		if running == 0 || !sleep.For(ctx, roomRecheck) {
+		if running == 0 {
 			return
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(roomRecheck):
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package terminal_test
+package terminal
 
 import (
 	"bytes"
@@ -11,8 +11,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
-
-	"unironic/internal/terminal"
 )
 
 const panicLine = "[    1.204711] Kernel panic - not syncing: VFS: Unable to mount root fs on unknown-block(0,0), and more words"
@@ -44,13 +42,13 @@ func TestLines(t *testing.T) {
 		"markup is text":                 {"<script>&amp;</script>", "<script>&amp;</script>"},
 	}
 	for name, test := range tests {
-		require.Equal(t, test.want, strings.Join(terminal.Lines([]byte(test.output)), "\n"), name)
+		require.Equal(t, test.want, strings.Join(Lines([]byte(test.output)), "\n"), name)
 	}
 }
 
 func TestAFloodOfClearsLosesNoLastLine(t *testing.T) {
 	t.Parallel()
-	lines := terminal.Lines([]byte(strings.Repeat("x\x1b[2J", 2000) + "\r\n" + panicLine))
+	lines := Lines([]byte(strings.Repeat("x\x1b[2J", 2000) + "\r\n" + panicLine))
 	require.Equal(t, panicLine, lines[len(lines)-1])
 }
 
@@ -64,24 +62,24 @@ func TestFilter(t *testing.T) {
 		"8-bit controls":       {"\x9d52;c;eA==\x9c\u009b6n", "�52;c;eA==�6n"},
 	}
 	for name, test := range tests {
-		require.Equal(t, test.want, string(terminal.NewFilter().Pass([]byte(test.output))), name)
+		require.Equal(t, test.want, string(NewFilter().Pass([]byte(test.output))), name)
 	}
 }
 
 func TestScreenGivesWhatChanged(t *testing.T) {
 	t.Parallel()
-	screen := terminal.NewScreen()
+	screen := NewScreen()
 	screen.Draw([]byte("\x1b[1;37;44mSetup\x1b[m ok\r\n"))
 	first := screen.Update()
 	require.Len(t, first.Changed, 25)
-	require.Equal(t, []terminal.Span{
-		{Text: "Setup", Style: terminal.Style{Color: "white", Background: "blue", Bold: true}}, {Text: " ok"},
+	require.Equal(t, []Span{
+		{Text: "Setup", Style: Style{Color: "white", Background: "blue", Bold: true}}, {Text: " ok"},
 	}, first.Changed[0])
 	require.Empty(t, screen.Update().Changed)
 
 	screen.Draw([]byte("$\x1b[?1h"))
-	require.Equal(t, terminal.Update{Columns: 80, Rows: 25, ApplicationKeys: true, Changed: map[int][]terminal.Span{
-		1: {{Text: "$"}, {Text: " ", Style: terminal.Style{Cursor: true}}},
+	require.Equal(t, Update{Columns: 80, Rows: 25, ApplicationKeys: true, Changed: map[int][]Span{
+		1: {{Text: "$"}, {Text: " ", Style: Style{Cursor: true}}},
 	}}, screen.Update())
 
 	screen.Draw([]byte("\x1b[999;999H\x1b[2J\x1b[31;1H"))
@@ -120,11 +118,11 @@ func requirePrintable(t *testing.T, text string) {
 
 func checkAnyOutput(t *testing.T, output []byte) {
 	t.Helper()
-	requirePrintable(t, strings.Join(terminal.Lines(output), ""))
+	requirePrintable(t, strings.Join(Lines(output), ""))
 
-	whole := string(terminal.NewFilter().Pass(output))
+	whole := string(NewFilter().Pass(output))
 	requirePrintable(t, drawing.ReplaceAllString(whole, ""))
-	filter, screen, inPieces := terminal.NewFilter(), terminal.NewScreen(), []byte{}
+	filter, screen, inPieces := NewFilter(), NewScreen(), []byte{}
 	for index := range output {
 		inPieces = append(inPieces, filter.Pass(output[index:index+1])...)
 		screen.Draw(output[index : index+1])
@@ -142,7 +140,7 @@ func TestNoiseStaysTextAndHidesNoPanic(t *testing.T) {
 	for seed := range uint64(12) {
 		output := noise(rand.New(rand.NewPCG(seed, 0)), 1500)
 		checkAnyOutput(t, output)
-		require.Contains(t, terminal.Lines(append(output, "\r\n"+panicLine+"\r\n"...)), panicLine, "seed %d", seed)
+		require.Contains(t, Lines(append(output, "\r\n"+panicLine+"\r\n"...)), panicLine, "seed %d", seed)
 	}
 }
 
@@ -164,7 +162,7 @@ func BenchmarkLines(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				terminal.Lines(output)
+				Lines(output)
 			}
 		})
 	}
