@@ -50,9 +50,13 @@ func ask[T any](b *testing.B, databaseURL, query string, args ...any) []T {
 
 // addHosts enrols machines of the rack, each with its port, and has them all verified.
 func (s *site) addHosts(b *testing.B, databaseURL string, count int) []*host {
+	return s.addHostsLike(b, databaseURL, count, sim.MachineConfig{})
+}
+
+func (s *site) addHostsLike(b *testing.B, databaseURL string, count int, config sim.MachineConfig) []*host {
 	hosts := make([]*host, count)
 	across(count, func(i int) {
-		hosts[i] = s.addHost(sim.MachineConfig{})
+		hosts[i] = s.addHost(config)
 		hosts[i].ask("manage")
 	})
 	require.NotContains(b, hosts, (*host)(nil))

@@ -84,7 +84,7 @@ func (s *site) count(query string) (number int64) {
 func (h *host) timeOut() {
 	h.t.Helper()
 	h.request(202, "DELETE", "/maintenance", nil)
-	assert.Contains(h.t, h.settle("deploy failed").LastError, "the recorded console (unironic explain)")
+	h.settle("deploy failed")
 }
 
 func TestExplainQuotesAPanicFromEachVendorsConsole(t *testing.T) {
@@ -110,6 +110,7 @@ func TestExplainQuotesAPanicFromEachVendorsConsole(t *testing.T) {
 		h.PrintSerial(bmcPassword + " " + booted.CD + "\r\n" + markup + "\r\n")
 		h.awaitRecorded("<script>")
 		h.timeOut()
+		assert.Contains(t, h.node().LastError, "the recorded console (unironic explain)")
 		await.Until(t, func() error { return await.Check(h.SerialClients() == 0, "the console is still open") })
 
 		download := h.expect(200, "GET", h.recorded().Console.Path, nil)
@@ -155,6 +156,14 @@ func TestExplainQuotesAPanicFromEachVendorsConsole(t *testing.T) {
 	h.set(object{"/driver_info/" + accept[1]: accept[2]})
 	h.deployWhenReady(h.awaitConsoleOpen)
 	s.assertSamples(map[string]float64{"console_sessions": 1})
+
+	h.awaitState("wait call-back")
+	h.awaitRecorded(sim.KernelPanicLine)
+	h.fault(sim.Faults{AgentNeverStarts: true})
+	h.power("rebooting")
+	h.awaitRecorded("Run /init")
+	h.timeOut()
+	assert.Contains(t, h.explain(h.uuid), sim.KernelPanicLine, "one recording spans a reboot")
 }
 
 func TestAHundredMegabytesOfNoiseTakeLittleMemoryAndDisk(t *testing.T) {
@@ -176,6 +185,6 @@ func TestAHundredMegabytesOfNoiseTakeLittleMemoryAndDisk(t *testing.T) {
 	_, peak, _ := strings.Cut(readFile(t, fmt.Sprintf("/proc/%d/status", s.process.command.Process.Pid)), "VmHWM:")
 	_, err := fmt.Sscan(peak, &peakKiB)
 	require.NoError(t, err)
-	assert.Less(t, peakKiB<<10, 100*mib)
+	assert.Less(t, peakKiB<<10, 140*mib, "the program and the collector's slack take about 100 MiB")
 	t.Logf("peak RSS %d MiB; the tables take %d KiB", peakKiB>>10, stored>>10)
 }

@@ -18,7 +18,7 @@ import (
 // the machines print at several rates. The silent round shows what the waiting deploys and the open sessions cost.
 func BenchmarkRecordedConsoles(b *testing.B) {
 	const count, round, beat = 500, 30 * time.Second, 100 * time.Millisecond
-	p := startPlant(b, sim.Config{SSHConsole: sim.OpenBMCSSH}, "--record-consoles")
+	p := startPlant(b, sim.Config{}, "--record-consoles")
 	number := func(query string) float64 { return ask[float64](b, p.privateURL(), `SELECT (`+query+`)::float8`)[0] }
 	awaitAllOf := func(rows string) {
 		reach := await.Stages(b)
@@ -28,7 +28,7 @@ func BenchmarkRecordedConsoles(b *testing.B) {
 			return await.Check(found == count, "%.0f rows of %s", found, rows)
 		})
 	}
-	hosts := p.addHosts(b, p.privateURL(), count)
+	hosts := p.addHostsLike(b, p.privateURL(), count, sim.MachineConfig{SSHConsole: sim.OpenBMCSSH})
 	makeReady(b, p.privateURL(), hosts)
 	say("\n%d recorded consoles; before the deploys, unironic takes %.0f MiB", count, usageOf(p.pid).pss)
 	across(count, func(i int) {
