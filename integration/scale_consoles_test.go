@@ -64,11 +64,8 @@ func BenchmarkRecordedConsoles(b *testing.B) {
 			number(`pg_total_relation_size('console_output')`)/mib)
 	}
 
-	across(count, func(i int) {
-		hosts[i].PrintSerial("The last words.\r\n")
-		hosts[i].awaitRecorded("The last words.")
-		hosts[i].ask("deleted")
-	})
+	across(count, func(i int) { hosts[i].ask("deleted") })
+	awaitAllOf(`console_recordings WHERE size > 0`)
 	awaitAllOf(`consoles WHERE NOT wanted`)
 	require.InDelta(b, count, p.scrape()[`console_attempts_total{outcome="live"}`], 0, "no session was lost")
 	say("  kept: %.0f MiB; unironic at most %.0f MiB RSS",

@@ -57,3 +57,13 @@ func TestStreamHoldsLittleBack(t *testing.T) {
 	assert.Equal(t, Mask, strings.TrimSpace(string(s.Next([]byte(strings.Repeat(" ", maxHeld))))))
 	assert.Empty(t, s.held)
 }
+
+func BenchmarkStream(b *testing.B) {
+	s := &Stream{}
+	s.Hide([]string{"open sesame 9"}, []string{streamToken, "9f86d081884c7d659a2feaa0c55ad015"})
+	output := []byte(strings.Repeat("[   12.345678] pcieport 0000:00:1c.0: AER: Corrected error received\r\n", 170))
+	b.SetBytes(int64(len(output)))
+	for b.Loop() {
+		s.Next(output)
+	}
+}
