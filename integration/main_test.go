@@ -33,7 +33,7 @@ func run(m *testing.M) int {
 		return 1
 	}
 	binary = filepath.Join(folder, "unironic")
-	args := []string{"build", "-o", binary}
+	args := []string{"build", "-ldflags=-w", "-o", binary}
 	info, _ := debug.ReadBuildInfo()
 	if slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")

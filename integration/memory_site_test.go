@@ -37,11 +37,7 @@ const (
 // plainBinary is built without the race detector, which multiplies memory.
 var plainBinary = sync.OnceValues(func() (string, error) {
 	path := filepath.Join(filepath.Dir(binary), "unironic-plain")
-	output, err := exec.Command("go", "build", "-race=false", "-o", path, "../cmd/unironic").CombinedOutput()
-	if err != nil {
-		return "", fmt.Errorf("build the binary: %w\n%s", err, output)
-	}
-	return path, nil
+	return path, buildPlain("..", path)
 })
 
 // measuredSite is a site whose one process must stay within podMiB.

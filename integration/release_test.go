@@ -38,7 +38,7 @@ func today() build { return build{binary: binary, source: ".."} }
 func eachRelease(t *testing.T, test func(*testing.T, build)) {
 	for _, r := range releases {
 		t.Run(r.commit, func(t *testing.T) {
-			t.Parallel()
+			// A parallel subtest would queue behind all other tests, and its build would prolong the run.
 			if _, err := runIn("..", "git", "cat-file", "-e", r.commit+"^{commit}"); err != nil {
 				why := fmt.Sprintf("the git history lacks release %s; try git fetch --unshallow: %v", r.commit, err)
 				if os.Getenv("CI") != "" {
@@ -66,8 +66,20 @@ func buildCommit(commit string) (build, error) {
 	if _, err := runIn(source, "tar", "-xf", archive); err != nil {
 		return build{}, err
 	}
-	_, err := runIn(source, "go", "build", "-race=false", "-buildvcs=false", "-o", built.binary, "./cmd/unironic")
-	return built, err
+	return built, buildPlain(source, built.binary)
+}
+
+// plainBuilds run in turn, so that one finds in the cache what another has compiled.
+var plainBuilds sync.Mutex
+
+// buildPlain builds the binary as a release does, without cgo or the race detector. Its other settings are those with
+// which scripts/golangci-lint builds the linter, so the standard library is compiled once for both.
+func buildPlain(source, binary string) error {
+	plainBuilds.Lock()
+	defer plainBuilds.Unlock()
+	_, err := runIn(source, "env", "CGO_ENABLED=0", "GOGC=400", "go", "build", "-race=false", "-buildvcs=false",
+		"-gcflags=all=-dwarf=false", "-ldflags=-s -w", "-o", binary, "./cmd/unironic")
+	return err
 }
 
 func runIn(folder, program string, args ...string) (string, error) {
