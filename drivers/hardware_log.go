@@ -11,7 +11,8 @@ const MaxLogEntries = 50
 // LogReader reads what a BMC has logged about its hardware.
 type LogReader interface {
 	// HardwareLogs makes a bounded number of requests, and changes nothing. It leaves out audit logs, dumps and the
-	// BMC's own journal, and fails with ErrUnsupported if there is no other log.
+	// BMC's own journal, and fails with ErrUnsupported if there is no other log. If one log fails, it returns the others
+	// with the error.
 	HardwareLogs(ctx context.Context) ([]Log, error)
 }
 

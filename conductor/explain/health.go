@@ -83,6 +83,8 @@ func hardwareLogOf(d *model.NodeDetails) *HardwareLog {
 		log.Note = "It will be read when the maintenance is lifted."
 	case d.Status.HasPlan:
 		log.Note = "It will be read when the present work has ended."
+	case d.Node.State == model.Enroll:
+		log.Note = "It will be read when the node has been made manageable."
 	case d.Status.PollFailures > 0:
 		log.Note = "It will be read when the BMC answers again."
 	default:
@@ -93,11 +95,15 @@ func hardwareLogOf(d *model.NodeDetails) *HardwareLog {
 
 func describeLog(kept model.HardwareLog, again bool) string {
 	since := "the read at " + kept.Since.UTC().Format(time.DateTime+" MST")
+	unread := "It could not be read"
+	if len(kept.Entries) > 0 {
+		unread += " in full"
+	}
 	switch {
 	case kept.Error != "" && again:
-		return "It could not be read, and will be tried again: " + strings.TrimRight(kept.Error, ". ") + "."
+		return unread + ", and will be tried again: " + strings.TrimRight(kept.Error, ". ") + "."
 	case kept.Error != "":
-		return "It could not be read: " + strings.TrimRight(kept.Error, ". ") + "."
+		return unread + ": " + strings.TrimRight(kept.Error, ". ") + "."
 	case kept.Since.IsZero() && len(kept.Entries) == 0:
 		return "It is empty."
 	case kept.Since.IsZero():

@@ -57,7 +57,8 @@ type description struct {
 	title, advice string
 }
 
-const healthAdvice = "Mend what its log names. The node stays in service, and this ends when the BMC reports OK again."
+const healthAdvice = "Mend the part that the BMC's log or its web page names. " +
+	"The node stays in service, and this ends when the BMC reports OK again."
 
 // problems are in order of gravity.
 var problems = []description{

@@ -114,7 +114,7 @@ func TestWhichEntriesAreNew(t *testing.T) {
 	} {
 		w := &watch{now: start}
 		for _, letters := range test.before {
-			Baseline(&w.kept, logOf(letters, test.truncated), w.now)
+			Read{Logs: logOf(letters, test.truncated), At: w.now}.Baseline(&w.kept, "")
 		}
 		NoteFailure(&w.node.Learned, model.OpDeploy, model.ProblemTimeout)
 		w.read(logOf(test.now, test.truncated), nil)
@@ -127,10 +127,10 @@ func TestWhichEntriesAreNew(t *testing.T) {
 func TestTheEntryThatExplainsTheHealth(t *testing.T) {
 	t.Parallel()
 	w := &watch{now: start}
-	Baseline(&w.kept, logOf("Ab", false), w.now)
+	assert.Zero(t, Read{Logs: logOf("Ab", false), At: w.now}.Baseline(&w.kept, "OK"))
 	w.poll("Critical")
 	w.read(logOf("Abc", false), nil)
-	assert.Equal(t, "A?", spell(w.node.Learned.Health.Entry))
+	assert.Zero(t, w.node.Learned.Health.Entry, "A was there while the machine was healthy")
 	require.True(t, w.node.Learned.LogRequest.Due(), "the BMC may log it later")
 	w.read(logOf("AbcDe", false), nil)
 	assert.Equal(t, "D", spell(w.node.Learned.Health.Entry))
@@ -146,6 +146,39 @@ func TestTheEntryThatExplainsTheHealth(t *testing.T) {
 	assert.Zero(t, w.node.Learned.LogRequest)
 	assert.Equal(t, "F", spell(w.kept.Entries...), "the failure's entries stay in view")
 	assert.Equal(t, "cDe", spell(w.kept.Earlier...))
+}
+
+func TestAnOlderEntryExplainsOnlyTheSameSpellOfBadHealth(t *testing.T) {
+	t.Parallel()
+	w := &watch{now: start}
+	explains := func(level drivers.Health, letters string) string {
+		w.poll(level)
+		for w.node.Learned.LogRequest.Due() {
+			w.read(logOf(letters, false), nil)
+		}
+		return spell(w.node.Learned.Health.Entry)
+	}
+	assert.Equal(t, "A?", explains("Warning", "Abcdefgh"), "unhealthy at the first read")
+	assert.Equal(t, "I", explains("Critical", "AbcdefghI"))
+	assert.Equal(t, "I?", explains("Warning", "AbcdefghI"))
+	assert.Empty(t, explains("OK", "AbcdefghI"))
+	assert.Empty(t, explains("Critical", "AbcdefghIj"))
+
+	w = &watch{now: start}
+	w.node.Learned.Health.Entry = Read{Logs: logOf("Ab", false), At: w.now}.Baseline(&w.kept, "Critical")
+	assert.Equal(t, "A?", explains("Critical", "Ab"), "unhealthy at enrolment")
+}
+
+func TestWhatAPartialReadFindsStaysInView(t *testing.T) {
+	t.Parallel()
+	w := &watch{now: start}
+	Read{Logs: logOf("a", false), At: w.now}.Baseline(&w.kept, "")
+	NoteFailure(&w.node.Learned, model.OpDeploy, model.ProblemTimeout)
+	w.read(logOf("aB", false), drivers.ErrUnreachable)
+	require.True(t, w.node.Learned.LogRequest.Due())
+	w.read(logOf("aBc", false), nil)
+	assert.Equal(t, "Bc", spell(w.kept.Entries...))
+	assert.Empty(t, w.kept.Error)
 }
 
 func TestAReadThatFails(t *testing.T) {

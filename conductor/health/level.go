@@ -49,7 +49,7 @@ func Note(learned *model.Learned, report drivers.HealthReport, now time.Time) *E
 		if !settled {
 			return nil
 		}
-		askForLog(learned)
+		reconsider(learned)
 		return describe("has settled at "+cmp.Or(level, "OK"), *notes)
 	}
 	notes.Level, notes.Since, notes.Changes = level, now.UTC().Truncate(time.Microsecond), notes.Changes+1
@@ -60,10 +60,7 @@ func Note(learned *model.Learned, report drivers.HealthReport, now time.Time) *E
 	if notes.Changes > changesTold+1 && !isWorst {
 		return nil
 	}
-	if level != "" {
-		notes.Entry = model.LogEntry{}
-	}
-	askForLog(learned)
+	reconsider(learned)
 	change := fmt.Sprintf("changed from %s to %s", cmp.Or(was, "OK"), cmp.Or(string(report.Overall), "unknown"))
 	if was == "" {
 		change = "changed to " + level
@@ -76,9 +73,14 @@ func Note(learned *model.Learned, report drivers.HealthReport, now time.Time) *E
 	return event
 }
 
-func askForLog(learned *model.Learned) {
-	if learned.Health.Level != "" {
+// reconsider asks which entry explains a new level. A level that flaps keeps its entry, since the log is left alone then.
+func reconsider(learned *model.Learned) {
+	switch notes := &learned.Health; {
+	case notes.Level != "":
 		learned.LogRequest.ForHealth, learned.LogRequest.Tries = true, 0
+		notes.Entry.MayBeOld = notes.Entry.Message != ""
+	case notes.Changes <= changesTold:
+		notes.Entry = model.LogEntry{}
 	}
 }
 

@@ -37,15 +37,22 @@ func NoteFailure(learned *model.Learned, operation model.Operation, problem mode
 	}
 }
 
-// Baseline takes all entries for old.
-func Baseline(kept *model.HardwareLog, logs []drivers.Log, now time.Time) {
-	for _, log := range logs {
+// Baseline takes all entries for old. If the machine is unhealthy already, it returns the last one that may be why.
+func (r Read) Baseline(kept *model.HardwareLog, level string) model.LogEntry {
+	var all []model.LogEntry
+	for _, log := range r.Logs {
+		undated, found, _ := r.split(kept, log)
+		all = slices.Concat(all, undated, found)
 		remember(kept, log)
 	}
-	kept.ReadAt = now
+	kept.ReadAt = r.At
+	if model.HealthRank(level) == 0 {
+		return model.LogEntry{}
+	}
+	return explanation(all, level, false)
 }
 
-// Read is the outcome of a node's request for its log.
+// Read is what the BMC gave. It may have some logs and an error too.
 type Read struct {
 	Logs []drivers.Log
 	Err  error
@@ -55,47 +62,52 @@ type Read struct {
 // Keep adds a read's new entries to what is kept. It returns the request that is left, and the entry that explains the
 // node's health, if any.
 func (r Read) Keep(kept *model.HardwareLog, node *model.Node) (left model.LogRequest, explaining model.LogEntry) {
-	request := node.Learned.LogRequest
-	request.Tries++
+	request, notes := node.Learned.LogRequest, node.Learned.Health
+	// Suspects may explain the health though they are not new. An entry from a time of good health is none.
+	var suspects, found []model.LogEntry
+	if node.LastError != "" || notes.Entry.Message != "" {
+		suspects = slices.Clone(kept.Entries)
+	}
 	// A standing failure's entries stay in view when the log is read again for the health.
-	if request.AfterFailure || !kept.Examined || node.LastError == "" && request.Tries == 1 {
+	if !kept.Examined || request.Tries == 0 && (request.AfterFailure || node.LastError == "") {
 		kept.Earlier = lastOf(append(kept.Earlier, kept.Entries...), keptEarlier)
 		kept.Entries, kept.Since, kept.Incomplete = nil, kept.ReadAt, false
 	}
-	kept.Examined = true
-	if r.Err != nil {
-		kept.Error = r.Err.Error()
-		if drivers.Retryable(r.Err) && request.Tries < maxTries {
-			return request, node.Learned.Health.Entry
-		}
-		return model.LogRequest{}, node.Learned.Health.Entry
-	}
-
-	var old, found []model.LogEntry
 	for _, log := range r.Logs {
-		seen, unseen, gap := r.split(kept, log)
-		old, found, kept.Incomplete = append(old, seen...), append(found, unseen...), kept.Incomplete || gap
+		undated, unseen, gap := r.split(kept, log)
+		suspects, found, kept.Incomplete = append(suspects, undated...), append(found, unseen...), kept.Incomplete || gap
 		remember(kept, log)
 	}
 	all := append(kept.Entries, found...)
 	kept.Entries, kept.Incomplete = model.MostTelling(all, keptNew), kept.Incomplete || len(all) > keptNew
-	kept.ReadAt, kept.Error = r.At, ""
+	kept.Examined = true
 
-	notes := node.Learned.Health
+	explaining = notes.Entry
 	if !request.ForHealth || notes.Level == "" {
-		return model.LogRequest{}, notes.Entry
+		request.ForHealth = false
+	} else if entry := explanation(found, notes.Level, true); entry.Message != "" {
+		explaining, request.ForHealth = entry, false
+	} else if entry := explanation(append(suspects, notes.Entry), notes.Level, false); entry.Message != "" {
+		explaining = entry
+		explaining.MayBeOld = true
 	}
-	if explaining = explanation(found, notes.Level, true); explaining.Message != "" {
-		return model.LogRequest{}, explaining
+
+	request.Tries++
+	again := request.Tries < healthTries
+	if r.Err == nil {
+		kept.ReadAt, kept.Error, request.AfterFailure = r.At, "", false
+	} else {
+		kept.Error, again = r.Err.Error(), drivers.Retryable(r.Err) && request.Tries < maxTries
 	}
-	if request.Tries < healthTries {
-		left = model.LogRequest{ForHealth: true, Tries: request.Tries}
+	if again && request.Due() {
+		left = request
 	}
-	return left, explanation(old, notes.Level, false)
+	return left, explaining
 }
 
-// split sorts a log's entries into old and new. With gap, more new ones lie before those that were read.
-func (r Read) split(kept *model.HardwareLog, log drivers.Log) (old, found []model.LogEntry, gap bool) {
+// split returns a log's new entries. At its first read those are the last few, and the rest are undated. With gap, more
+// new ones lie before those that were read.
+func (r Read) split(kept *model.HardwareLog, log drivers.Log) (undated, found []model.LogEntry, gap bool) {
 	var seen model.SeenLog
 	i := slices.IndexFunc(kept.Seen, func(seen model.SeenLog) bool { return seen.Name == log.Name })
 	if i >= 0 {
@@ -105,18 +117,20 @@ func (r Read) split(kept *model.HardwareLog, log drivers.Log) (old, found []mode
 	firstRead, firstSeen := i < 0, slices.IndexFunc(log.Entries, isSeen)
 	for place, entry := range log.Entries {
 		// When entries are deleted, older ones come into view.
-		isOld := isSeen(entry) || seen.Truncated && place < firstSeen
+		if isSeen(entry) || seen.Truncated && place < firstSeen {
+			continue
+		}
 		stored := model.LogEntry{
 			Log: log.Name, ID: entry.ID, Time: entry.Time, FoundAt: r.At, Severity: string(entry.Severity),
-			Message: entry.Message, MayBeOld: isOld || firstRead,
+			Message: entry.Message, MayBeOld: firstRead,
 		}
-		if isOld || firstRead && place < len(log.Entries)-keptOfFirstRead {
-			old = append(old, stored)
+		if firstRead && place < len(log.Entries)-keptOfFirstRead {
+			undated = append(undated, stored)
 		} else {
 			found = append(found, stored)
 		}
 	}
-	return old, found, !firstRead && log.Truncated && firstSeen < 0
+	return undated, found, !firstRead && log.Truncated && firstSeen < 0
 }
 
 // remember keeps what it knew of a log that is empty now, as it may be for a while after the BMC has restarted.

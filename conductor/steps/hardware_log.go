@@ -37,14 +37,9 @@ func (r *Run) ReadHardwareLog(ctx context.Context) error {
 	timeout := health.ReadTimeout(r.Node.Learned.LogRequest)
 	reading, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it took more than %s", timeout))
 	defer cancel()
-	read := health.Read{At: r.Store.Now().UTC()}
-	if read.Logs, read.Err = r.hardwareLogs(reading); read.Err != nil && reading.Err() != nil {
+	read := r.hardwareLogs(reading, secrets)
+	if read.Err != nil && reading.Err() != nil {
 		read.Err = fmt.Errorf("%w: %w", drivers.ErrUnreachable, context.Cause(reading))
-	}
-	for _, log := range read.Logs {
-		for i, entry := range log.Entries {
-			log.Entries[i].Message = redact.Quote(entry.Message, secrets...)
-		}
 	}
 	kept := model.DecodeHardwareLog(facts.Content)
 	left, explaining := read.Keep(&kept, r.Node)
@@ -61,19 +56,30 @@ func (r *Run) noteLogBaseline(ctx context.Context) error {
 	}
 	reading, cancel := context.WithTimeout(ctx, health.BaselineTimeout)
 	defer cancel()
-	logs, _ := r.hardwareLogs(reading)
-	if len(logs) == 0 {
+	read := r.hardwareLogs(reading, r.Node.Secrets())
+	if len(read.Logs) == 0 {
 		return nil
 	}
+	level := r.Node.Learned.Health.Level
+	if r.Effects.Health != nil {
+		level = string(r.Effects.Health.Overall)
+	}
 	var kept model.HardwareLog
-	health.Baseline(&kept, logs, r.Store.Now().UTC())
+	explaining := read.Baseline(&kept, level)
+	r.edit(func(node *model.Node) { node.Learned.Health.Entry = explaining })
 	return r.noteFacts(model.FactHardwareLog, kept)
 }
 
-func (r *Run) hardwareLogs(ctx context.Context) ([]drivers.Log, error) {
+func (r *Run) hardwareLogs(ctx context.Context, secrets []string) health.Read {
 	machine, offered, err := through[drivers.LogReader](r, "power")
-	if !offered || err != nil {
-		return nil, err
+	read := health.Read{At: r.Store.Now().UTC(), Err: err}
+	if offered && err == nil {
+		read.Logs, read.Err = machine.HardwareLogs(ctx)
 	}
-	return machine.HardwareLogs(ctx)
+	for _, log := range read.Logs {
+		for i, entry := range log.Entries {
+			log.Entries[i].Message = redact.Quote(entry.Message, secrets...)
+		}
+	}
+	return read
 }

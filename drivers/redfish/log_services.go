@@ -1,6 +1,7 @@
 package redfish
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,7 +69,7 @@ func (m *Machine) HardwareLogs(ctx context.Context) ([]drivers.Log, error) {
 			return nil, err
 		}
 		var logs []drivers.Log
-		var failed error
+		var missing, failed error
 		for _, service := range services[:min(len(services), maxLogs)] {
 			log, err := read.log(ctx, service.Entries)
 			switch {
@@ -78,16 +79,18 @@ func (m *Machine) HardwareLogs(ctx context.Context) ([]drivers.Log, error) {
 					log.Name += fmt.Sprint(" ", len(logs)+1)
 				}
 				logs = append(logs, log)
-			case !absent(err):
-				return nil, err
+			case absent(err):
+				missing = refused(err).as(drivers.ErrUnsupported)
+			case errors.Is(err, drivers.ErrCredentials): // A further try would count towards locking the account.
+				return logs, err
 			default:
-				failed = refused(err).as(drivers.ErrUnsupported)
+				failed = cmp.Or(failed, err)
 			}
 		}
 		if len(logs) == 0 {
-			return nil, failed
+			return nil, cmp.Or(failed, missing)
 		}
-		return logs, nil
+		return logs, failed
 	})
 }
 

@@ -188,11 +188,20 @@ func TestALogIsReadWithinLimits(t *testing.T) {
 		assert.Equal(t, "small", logs[0].Entries[0].Message)
 		assert.Empty(t, machine.pool.largeLogPages)
 	})
-	t.Run("a server error", func(t *testing.T) {
+	t.Run("a server error from one of two logs", func(t *testing.T) {
 		t.Parallel()
-		_, machine := startWithLog(t, func(*exchange) any { return http.StatusInternalServerError })
-		_, err := machine.HardwareLogs(t.Context())
+		b, machine := startWithLog(t, func(e *exchange) any {
+			if e.path == testEntries {
+				return http.StatusInternalServerError
+			}
+			return object{"Members": []object{{"Id": 1, "Message": "kept"}}}
+		})
+		b.edit("/redfish/v1/logs", object{"Members": []object{linkTo("/redfish/v1/logs/sel"), linkTo("/redfish/v1/logs/iml")}})
+		b.edit("/redfish/v1/logs/iml", object{"Entries": linkTo(testEntries + "2")})
+		logs, err := machine.HardwareLogs(t.Context())
 		require.ErrorIs(t, err, drivers.ErrUnreachable)
+		require.Len(t, logs, 1)
+		assert.Equal(t, "kept", logs[0].Entries[0].Message)
 	})
 }
 

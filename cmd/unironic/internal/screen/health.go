@@ -11,15 +11,19 @@ import (
 
 const logEntriesShown = 6
 
-// hardware shows the log only while something is wrong, and not if it has nothing to add.
+// hardware shows the log only while something is wrong. A failure without bad health does not point at the hardware,
+// so then a log with nothing to add is left out.
 func (p *page) hardware(e explain.Explanation) {
 	if e.HealthReport != nil {
 		p.row("Health", alarm, e.HealthReport.Text)
 		p.row("", faint, "since "+p.moment(e.HealthReport.Since))
 	}
 	log := e.HardwareLog
-	if log == nil || e.HealthReport == nil && e.LastError == "" ||
-		len(log.Entries)+len(log.Earlier) == 0 && log.Error == "" && !log.Pending {
+	if log == nil {
+		return
+	}
+	addsNothing := len(log.Entries)+len(log.Earlier) == 0 && log.Error == "" && !log.Pending
+	if e.HealthReport == nil && (e.LastError == "" || addsNothing) {
 		return
 	}
 	p.row("BMC's log", plain, log.Note)
