@@ -18,7 +18,8 @@ import (
 // sensorScrapesAtOnce keeps scrapers from using up the database connections.
 const sensorScrapesAtOnce = 4
 
-const noReadings = "# There are no readings. Conductors need --sensor-interval, and by default read only active nodes.\n"
+const noReadings = "# There are no readings. Conductors need --sensor-interval, and skip nodes in enroll or maintenance.\n" +
+	"# With --sensor-nodes active, which SEND_SENSOR_DATA implies, they read only deployed nodes.\n"
 
 var sensorNames = map[string]series.Names{"": series.Ours, "unironic": series.Ours, "ironic": series.Ironic}
 

@@ -40,8 +40,8 @@ func (c *Container) addSensors(flags map[string]string) {
 		c.refuse("%s must be at least 1", sensorIntervalOption)
 	}
 	flags["sensor-interval"] = interval.String()
-	if c.enabled(false, undeployedOption) {
-		flags["sensor-nodes"] = "all"
+	if !c.enabled(false, undeployedOption) {
+		flags["sensor-nodes"] = "active"
 	}
 }
 

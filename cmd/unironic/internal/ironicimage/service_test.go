@@ -44,11 +44,11 @@ func TestVariablesAndFilesBecomeFlags(t *testing.T) {
 		}},
 		"sensors": {
 			variables: []string{"SEND_SENSOR_DATA=True"},
-			want:      map[string]string{"sensor-interval": "2m40s", "sensor-nodes": ""},
+			want:      map[string]string{"sensor-interval": "2m40s", "sensor-nodes": "active"},
 		},
 		"sensors by Ironic's options": {
 			variables: []string{sendSensorsOption + "=true", sensorIntervalOption + "=60", undeployedOption + "=true"},
-			want:      map[string]string{"sensor-interval": "1m0s", "sensor-nodes": "all"},
+			want:      map[string]string{"sensor-interval": "1m0s", "sensor-nodes": ""},
 		},
 		"sensors switched off by the option": {
 			variables: []string{"SEND_SENSOR_DATA=true", sendSensorsOption + "=false", sensorIntervalOption + "=60"},

@@ -28,8 +28,8 @@ type sensorOptions struct {
 func (o *sensorOptions) register(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.interval, sensorIntervalFlag, 0,
 		"time between readings of a node's sensors, which /unironic/sensors serves (default: off)")
-	flags.Var(cliflag.OneOf(&o.nodes, "active", allSensorNodes), "sensor-nodes",
-		"whose sensors are read: those of active nodes, or of all that are past enroll")
+	flags.Var(cliflag.OneOf(&o.nodes, allSensorNodes, "active"), "sensor-nodes",
+		"whose sensors are read: those of all nodes that are past enroll, or only of active ones")
 }
 
 // collectSensors works until ctx ends, if sensors are on.
