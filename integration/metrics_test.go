@@ -124,7 +124,9 @@ func TestMetricsFollowTheFleet(t *testing.T) {
 	assert.Regexp(t, `(?s)\ngo_goroutines .*\nprocess_open_fds .*\nunironic_build_info\{`, string(scraped))
 	manual, rules := readFile(t, "../docs/metrics.md"), readFile(t, alertRules)
 	for _, name := range regexp.MustCompile(`unironic_\w+`).FindAllString(manual+rules, -1) {
-		assert.Regexp(t, `\n(# TYPE )?`+name+`[ {]`, string(scraped))
+		if !strings.HasPrefix(name, "unironic_sensor") { // Those have their own path.
+			assert.Regexp(t, `\n(# TYPE )?`+name+`[ {]`, string(scraped))
+		}
 	}
 	for _, declared := range regexp.MustCompile(`# TYPE (unironic_\w+)`).FindAllSubmatch(scraped, -1) {
 		assert.Contains(t, manual, "`"+string(declared[1])+"`")

@@ -20,7 +20,7 @@ import (
 
 const testEntries = "/redfish/v1/logs/sel/entries"
 
-func logLink(path string) object { return object{"@odata.id": path} }
+func linkTo(path string) object { return object{"@odata.id": path} }
 
 func TestRecordedLogs(t *testing.T) {
 	t.Parallel()
@@ -69,9 +69,9 @@ func startWithLog(t *testing.T, entries func(*exchange) any) (*treeBMC, *Machine
 		_ = json.NewEncoder(e.ResponseWriter).Encode(answer) // The client may hang up.
 		return true
 	})
-	b.edit(testSystem, object{"LogServices": logLink("/redfish/v1/logs")})
-	b.edit("/redfish/v1/logs", object{"Members": []object{logLink("/redfish/v1/logs/sel")}})
-	b.edit("/redfish/v1/logs/sel", object{"Entries": logLink(testEntries)})
+	b.edit(testSystem, object{"LogServices": linkTo("/redfish/v1/logs")})
+	b.edit("/redfish/v1/logs", object{"Members": []object{linkTo("/redfish/v1/logs/sel")}})
+	b.edit("/redfish/v1/logs/sel", object{"Entries": linkTo(testEntries)})
 	return b, machine
 }
 
@@ -115,7 +115,7 @@ func TestTheNewestEntriesAreFound(t *testing.T) {
 				}
 				byID[id] = object{"Id": id, "Created": at.Format(time.RFC3339), "Message": fmt.Sprint("event ", n)}
 				if list = append(list, byID[id]); test.links {
-					list[n-1] = logLink(testEntries + "/" + id)
+					list[n-1] = linkTo(testEntries + "/" + id)
 				}
 			}
 			if test.newestFirst {
@@ -216,8 +216,8 @@ func TestEntriesBecomeSentences(t *testing.T) {
 			object{"Id": 4, "Message": "Fan failure", "Severity": "Critical", "Oem": object{"Hpe": object{"Repaired": true}}},
 		}}
 	})
-	b.edit(defaultRoot, object{"Registries": logLink("/redfish/v1/registries")})
-	b.edit("/redfish/v1/registries", object{"Members": []object{logLink("/redfish/v1/registries/fans.1.0")}})
+	b.edit(defaultRoot, object{"Registries": linkTo("/redfish/v1/registries")})
+	b.edit("/redfish/v1/registries", object{"Members": []object{linkTo("/redfish/v1/registries/fans.1.0")}})
 	b.edit("/redfish/v1/registries/fans.1.0", object{"Location": []object{{"Uri": "/redfish/v1/fans.json"}}})
 	b.edit("/redfish/v1/fans.json", object{"Messages": object{
 		"Failed": object{"Message": "%1 runs at %2 RPM.", "MessageSeverity": "Critical"},
