@@ -251,7 +251,7 @@ func (r *treeRead) send(ctx context.Context, get request) (*answer, error) {
 	if as.token != "" {
 		if renewed, err := r.service.send(ctx, get, nil); !errors.Is(err, drivers.ErrCredentials) {
 			if refusal := refused(err); refusal != nil {
-				return &answer{status: refusal.status, body: []byte(refusal.text)}, nil
+				return &answer{status: refusal.status, body: []byte(refusal.text)}, nil //nolint:nilerr // It is recorded.
 			}
 			return renewed, err
 		}

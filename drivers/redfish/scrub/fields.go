@@ -54,7 +54,7 @@ var fieldRules = []struct {
 	{ending(`product(?:_name)?`, `manufacturer|vendor|model(?:_name)?`), field{kind: product}},
 	{ending(`http_header|payload|credential`), field{kind: secret, whole: true}},
 	{ending(`pwd|pass|pin|psk|key|salt|hash`, `password|passwd|pass_phrase|pass_code|secret|token|cookie|`+
-		`communit(?:y|ie)(?:_name)?|finger_print|thumb_print|authorization|`+
+		`(?:community|communities)(?:_name)?|finger_print|thumb_print|authorization|`+
 		`(?:private|public|api|ssh|licen[cs]e)key`), field{kind: secret}},
 	{ending(`sku(?:_number)?`), field{kind: sku}},
 	{ending(`sn|s_n|mac|eui|iqn|nqn|ppin|node_id`, `serial(?:_(?:number|num|no|id))?|(?:service|asset)_tag|ppid|`+
