@@ -273,7 +273,7 @@ func (c *solStream) keptAlive(got answer) error {
 	ping.since = time.Time{}
 	c.nextPing.Reset(ping.interval)
 	if got.code != types.CodeOK || len(got.data) < len(c.session.id) {
-		return nil // A refusal is a sign of life too.
+		return nil //nolint:nilerr // A refusal is a sign of life too.
 	}
 	switch holder := binary.LittleEndian.Uint32(got.data); {
 	case holder == c.frames.bmcID:

@@ -53,7 +53,7 @@ func startConsoleBMC(t *testing.T, port hal.ConsoleConn, setUp func(*testBMC)) *
 		hardware.SetConsole(&mock.Console{Conn: port})
 		b.SOL = bmc.NewSOLStore(hardware, b.Clock())
 		b.Sessions.SetOnRemove(b.SOL.DeactivateBySession)
-		b.SOL.Config().SetParam(4, []byte{7, 10}) // seven retries, 100 ms apart
+		_ = b.SOL.Config().SetParam(4, []byte{7, 10}) // seven retries, 100 ms apart
 		if setUp != nil {
 			setUp(b)
 		}
@@ -89,7 +89,7 @@ func TestOutputWaitsForASlowReader(t *testing.T) {
 	t.Parallel()
 	printed := everyByte(2 * unreadPackets * maxSOLCharacters)
 	b := startConsoleBMC(t, &loopedPort{unread: slices.Clone(printed)}, func(b *testBMC) {
-		b.SOL.Config().SetParam(4, []byte{7, 255})
+		_ = b.SOL.Config().SetParam(4, []byte{7, 255})
 	})
 	console := openConsole(t, machineAt(t, b.LocalAddr(), nil), "")
 	require.Eventually(t, func() bool { return len(console.printed) == unreadPackets }, 2*time.Minute, time.Millisecond)
@@ -150,7 +150,7 @@ func TestALostActivationIsNotMistakenForAnotherClient(t *testing.T) {
 
 func TestWhyAConsoleDoesNotOpen(t *testing.T) {
 	t.Parallel()
-	disabled := func(b *testBMC) { b.SOL.Config().SetParam(solEnabledParameter, []byte{0}) }
+	disabled := func(b *testBMC) { _ = b.SOL.Config().SetParam(solEnabledParameter, []byte{0}) }
 	for says, test := range map[string]struct {
 		info  map[string]any
 		setUp func(*testBMC)

@@ -25,8 +25,8 @@ func (m *Machine) solHardware() *mock.HAL {
 // tuneSOL sends output after 5 ms, and retries seven times at 500 ms, as BMCs commonly do.
 func (b *ipmiBMC) tuneSOL() {
 	config := b.state.SOL.Config()
-	config.SetParam(solAccumulateParameter, []byte{1, 1})
-	config.SetParam(solRetryParameter, []byte{7, 50})
+	_ = config.SetParam(solAccumulateParameter, []byte{1, 1})
+	_ = config.SetParam(solRetryParameter, []byte{7, 50})
 }
 
 type solPort struct{ *serialClient }
