@@ -11,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"unironic/integration/await"
 )
 
 var updateExplanations = flag.Bool("update-explanations", false, "rewrite testdata/explain")
@@ -47,7 +49,9 @@ func (h *host) explains(phrases ...string) {
 
 func (h *host) explainsAs(golden string) {
 	h.t.Helper()
-	h.awaitLog()
+	await.Until(h.t, func() error {
+		return await.Check(h.hardwareLog().Note != "It is being read.", "the hardware log is being read")
+	})
 	h.printsAs(golden, h.uuid)
 }
 

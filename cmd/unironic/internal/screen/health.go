@@ -26,6 +26,9 @@ func (p *page) hardware(e explain.Explanation) {
 	if e.HealthReport == nil && (e.LastError == "" || addsNothing) {
 		return
 	}
+	if silent := e.Problem == model.ProblemNoAnswer || e.Fault == model.PowerFailure; silent && len(log.Entries) == 0 {
+		return // That the log cannot be read either is no news.
+	}
 	p.row("BMC's log", plain, log.Note)
 	shown := model.MostTelling(log.Entries, logEntriesShown)
 	for _, entry := range shown {
