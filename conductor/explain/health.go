@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -76,7 +77,7 @@ func hardwareLogOf(d *model.NodeDetails) *HardwareLog {
 		return log
 	}
 	if request.AfterFailure { // What is kept is of an earlier failure.
-		log.Entries, log.Earlier = nil, append(kept.Earlier, kept.Entries...)
+		log.Entries, log.Earlier = nil, slices.Concat(kept.Earlier, kept.Entries)
 	}
 	switch {
 	case d.Node.Maintenance && d.Node.Fault == model.NoFault:

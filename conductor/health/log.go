@@ -78,7 +78,7 @@ func (r Read) Keep(kept *model.HardwareLog, node *model.Node) (left model.LogReq
 		suspects, found, kept.Incomplete = append(suspects, undated...), append(found, unseen...), kept.Incomplete || gap
 		remember(kept, log)
 	}
-	all := append(kept.Entries, found...)
+	all := slices.Concat(kept.Entries, found)
 	kept.Entries, kept.Incomplete = model.MostTelling(all, keptNew), kept.Incomplete || len(all) > keptNew
 	kept.Examined = true
 
