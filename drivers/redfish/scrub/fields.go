@@ -13,7 +13,8 @@ const (
 	ordinary kind = iota
 	product       // a maker or a model
 	version
-	choice // a value that a BIOS setting can have
+	choice  // a value that a BIOS setting can have
+	message // of a log entry or a task
 
 	secret
 	serial // also a MAC address, a WWN or a UUID
@@ -50,22 +51,24 @@ var fieldRules = []struct {
 }{
 	{ending(`slot_key|hot_key|(?:pci|port|bus|base|slave|io)_address|mask`, `netmask`), field{}},
 	{ending(`value_name`), field{kind: choice}},
+	{ending(`message`, `msg`), field{kind: message}},
 	{ending(`rev|ver|fw|build`, `version|revision|firmware|registry`), field{kind: version}},
 	{ending(`product(?:_name)?`, `manufacturer|vendor|model(?:_name)?`), field{kind: product}},
 	{ending(`http_header|payload|credential`), field{kind: secret, whole: true}},
-	{ending(`pwd|pass|pin|psk|key|salt|hash`, `password|passwd|pass_phrase|pass_code|secret|token|cookie|`+
-		`(?:community|communities)(?:_name)?|finger_print|thumb_print|authorization|`+
+	{ending(`pwd|pass|pin|psk|key|salt|hash|latitude|longitude`, `password|passwd|pass_phrase|pass_code|secret|token|`+
+		`cookie|(?:community|communities)(?:_name)?|finger_print|thumb_print|authorization|`+
 		`(?:private|public|api|ssh|licen[cs]e)key`), field{kind: secret}},
 	{ending(`sku(?:_number)?`), field{kind: sku}},
 	{ending(`sn|s_n|mac|eui|iqn|nqn|ppin|node_id`, `serial(?:_(?:number|num|no|id))?|(?:service|asset)_tag|ppid|`+
 		`service_code|[gud]uid|ww[np]?n|wwid|(?:mac|sas)_addr(?:ess)?|durable_name|identification_number|`+
-		`(?:unique|entitlement|engine|asset|machine|client)_id(?:entifier)?|(?:scsi|initiator|target)_name`),
+		`(?:unique|entitlement|engine|asset|machine|client|session)_id(?:entifier)?|(?:scsi|initiator|target)_name`),
 		field{kind: serial}},
 	{ending(`dn`, `host_name|fqdn|(?:dns|rac|server|common|domain|computer)_name`), field{kind: host}},
-	{ending(`login(?:_(?:name|id))?`, `user_(?:name|id)|account_name|created_by|originator|principal`),
-		field{kind: user}},
+	{ending(`login(?:_(?:name|id))?`, `user_(?:name|id)|account_name|originator|principal|creator|request[eo]r|`+
+		`(?:created|modified|changed|updated|requested|started|initiated)_by`), field{kind: user}},
 	{ending(`image(?:_name|_path)?|share(?:_name|_path)?|boot_file(?:_name)?`), field{kind: location}},
-	{ending(`postal_address|contact|issuer|subject|ldap|active_directory|account`),
+	{ending(`postal_address`, `mailing_address`), field{kind: personal, whole: true}},
+	{ending(`contact|issuer|subject|ldap|active_directory|account`),
 		field{kind: personal, doubtful: true, whole: true}},
 	{ending(`rack(?:_name)?|row|room(?:_name)?|aisle(?:_name)?|building|city|street|data_center(?:_name)?|owner|`+
 		`(?:sys|system|physical)_location|(?:admin|contact|owner|company|organi[sz]ation|full)_(?:name|info)`,
@@ -74,10 +77,10 @@ var fieldRules = []struct {
 	{ending(`ip|dns|ntp|host|proxy|relay|realm|search|(?:system|chassis|node)_name`,
 		`addr(?:ess)?|server|domain|gateway|destination`), field{kind: host, doubtful: true}},
 	{ending(`cert|auth`, `certificate|signature`), field{kind: secret, doubtful: true}},
-	{ending(`user`), field{kind: user, doubtful: true}},
+	{ending(`user`), field{kind: user, doubtful: true, whole: true}},
 	// These have the telling word anywhere, as in PasswordHashSHA256.
 	{regexp.MustCompile(`pass ?word|secret|token|community|private key`), field{kind: secret, doubtful: true}},
-	{regexp.MustCompile(`serial ?num|(service|asset) ?tag|uuid|ppid`), field{kind: serial, doubtful: true}},
+	{regexp.MustCompile(`serial ?num|(service|asset) ?tag|uuid|ppid`), field{kind: serial, doubtful: true, whole: true}},
 	{regexp.MustCompile(`host ?name|domain ?name`), field{kind: host, doubtful: true}},
 	{regexp.MustCompile(`user ?name`), field{kind: user, doubtful: true}},
 	{regexp.MustCompile(`version`), field{kind: version}},
@@ -92,7 +95,7 @@ var (
 
 // fieldOf tells what the value under a key holds, given the field that the object itself is in.
 func (s *scrubber) fieldOf(outer field, object map[string]any, key string) field {
-	if strings.Contains(key, "@odata.") || strings.Contains(key, "@Redfish.") {
+	if strings.Contains(key, "@odata.") || strings.Contains(key, "@Redfish.") || strings.HasPrefix(key, "#") {
 		return field{}
 	}
 	if slices.Contains(genericKeys, key) {
@@ -106,6 +109,10 @@ func (s *scrubber) fieldOf(outer field, object map[string]any, key string) field
 	own := s.named(key)
 	if outer.whole && (!own.kind.isPrivate() || own.doubtful) {
 		return outer
+	}
+	// An object such as Passwords holds them under any name, beside settings.
+	if own.kind == ordinary && !outer.doubtful && (outer.kind == secret || outer.kind == serial) {
+		return field{kind: outer.kind, doubtful: true}
 	}
 	return own
 }

@@ -98,7 +98,8 @@ func (s *scrubber) rewriteValue(in field, value any, visit visitor) any {
 		if in.doubtful || in.kind != serial && in.kind != secret {
 			in = field{}
 		}
-		if len(value) >= shortestMatched && isDigits(string(value)) && visit(in, string(value)) != string(value) {
+		text := string(value)
+		if len(text) >= shortestMatched && (isDigits(text) || in.kind == secret) && visit(in, text) != text {
 			return json.Number("0")
 		}
 	}
@@ -121,6 +122,9 @@ func (s *scrubber) notePublic(in field, text string) string {
 func (s *scrubber) collect(in field, text string) string {
 	if s.isPrivate(in, text) {
 		s.addValue(in.kind, text)
+	}
+	if in.kind == message {
+		s.collectActors(text)
 	}
 	if key := (textIn{text, in.kind == version}); !s.searched[key] {
 		s.searched[key] = true

@@ -29,13 +29,20 @@ var (
 	// labelled is a value in a sentence, such as Lenovo's "HstName=XCC-7Z23". The groups are the label, the sign and
 	// the value.
 	labelled = regexp.MustCompile(`(?i)\b(ho?st ?name|hstn|host|dn|domain(?: name)?|user(?: ?name| id)?|login id|account|` +
-		`serial(?: ?number| no\.?)?|s/?n|(?:service|asset) ?tag|ppid|mac|wwn)( ?[=:(] ?["']?| ["']| is | )([\w.@-]*\w)`)
+		`serial(?: ?number| no\.?)?|s/?n|(?:service|asset) ?tag|ppid|mac|wwn)("? ?[=:(] ?["']?| ["']| is | )([\w.@-]*\w)`)
 	labelHints = []string{"st", "dn", "domain", "user", "login", "account", "serial", "sn", "s/n", "tag", "ppid", "mac", "wwn"}
+
+	// actor is a user in a log's message. One from a directory is in no account.
+	actor = regexp.MustCompile(`(?i)\b(?:(?:by|for) user|logged in (?:using|as)|log(?:in|out):|by:) ([\w.@\\-]*\w)|` +
+		`\buser ([\w.@\\-]+) (?:has )?(?:logged|from)\b`)
 
 	// topLevelDomains are those beside the countries' two letters, of which notCountries are file types.
 	topLevelDomains = strings.Fields(`com org net edu gov mil int info biz cloud dev app tech xyz site online local lan
 		internal intra intranet corp home lab private localdomain arpa example test invalid`)
 	notCountries = strings.Fields(`id gz xz sh py so js fw rc md ko db en`)
+	// longName is a host's under any other top-level domain, unless it ends in one of fileTypes.
+	longName  = regexp.MustCompile(`^(?:[a-z][a-z0-9-]+\.){2,}[a-z]{3,}$`)
+	fileTypes = strings.Fields(`json xml html txt log cgi zip tar tgz iso img efi bin exe rom pem crt service`)
 )
 
 // collectShapes finds the private values that give themselves away. Each pattern is behind a cheap test, since a tree
@@ -116,6 +123,14 @@ func (s *scrubber) collectLabelled(text string) {
 	}
 }
 
+func (s *scrubber) collectActors(text string) {
+	for _, match := range actor.FindAllStringSubmatch(text, -1) {
+		if name := match[1] + match[2]; !isPlaceholder(name) {
+			s.addValue(user, name)
+		}
+	}
+}
+
 func isInHostName(c byte) bool { return isLetter(c) || isDigit(c) || c == '-' || c == '.' }
 
 // isHostName tells bmc1.lab.example.com from Enclosure.Internal and Base.1.8.Success.
@@ -124,7 +139,7 @@ func isHostName(name string) bool {
 	if name == strings.ToUpper(name) {
 		return slices.Contains(topLevelDomains, strings.ToLower(last))
 	}
-	return slices.Contains(topLevelDomains, last) ||
+	return slices.Contains(topLevelDomains, last) || longName.MatchString(name) && !slices.Contains(fileTypes, last) ||
 		len(last) == 2 && isLower(last[0]) && isLower(last[1]) && !slices.Contains(notCountries, last)
 }
 
