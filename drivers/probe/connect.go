@@ -220,6 +220,9 @@ func (b *BMC) problem(err error) *Problem {
 			problem.Text += ". If they are right, the BMC may know only Basic authentication: " +
 				"add --driver-info " + authTypeKey + "=basic"
 		}
+		if b.Target.Protocol == Redfish && b.report.RedfishVersion == "" {
+			problem.Text += ". It shows no Redfish version before a login, so it may be no BMC"
+		}
 	}
 	return problem
 }

@@ -102,7 +102,8 @@ func ways(features Features, devices []drivers.BootDevice) ([]Way, *Problem) {
 	if slices.Contains(devices, drivers.BootPXE) {
 		found = append(found, ByNetwork)
 	}
-	if features.HTTPBoot.Verdict.usable() {
+	// A doubtful HTTP boot is a last resort, since no exercise can settle it.
+	if features.HTTPBoot.Verdict == Yes || features.HTTPBoot.Verdict.usable() && found == nil {
 		found = append(found, ByHTTP)
 	}
 	if found == nil {

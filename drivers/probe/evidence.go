@@ -15,7 +15,8 @@ func (b *BMC) readConsole(ctx context.Context) (Finding, error) {
 		return Finding{}, err
 	}
 	if route.Doubt != "" {
-		b.report.Notes = append(b.report.Notes, "Console: "+b.reason(errors.New(route.Doubt)))
+		b.report.Notes = append(b.report.Notes,
+			"the console needs --driver-info redfish_console_port, as the address seems forwarded")
 	}
 	machine, isIPMI := b.Machine.(*ipmi.Machine)
 	if !isIPMI {

@@ -193,12 +193,14 @@ func (b *BMC) readHTTPBoot(ctx context.Context, machine *redfish.Machine) (Findi
 		return Finding{Verdict: No, Detail: "UefiHttp is not among the boot targets"}, nil
 	case err != nil:
 		return Finding{}, err
-	case !offer.TakesURL:
-		return Finding{Verdict: No, Detail: "the system has no HttpBootUri, so UefiHttp cannot be given a URL"}, nil
+	case !offer.TakesURL && !offer.Listed:
+		return Finding{Verdict: No, Detail: "the system shows neither UefiHttp nor HttpBootUri"}, nil
+	case !offer.TakesURL: // A deploy sends the URL all the same, as Ironic does.
+		return Finding{Verdict: Maybe, Detail: "UefiHttp is listed, but no HttpBootUri: the BMC is likely to refuse the URL"}, nil
 	case !offer.Listed:
 		return Finding{Verdict: Maybe, Detail: "the system has HttpBootUri, and does not list its boot targets"}, nil
 	case b.report.Machine.BootMode == drivers.BootModeBIOS:
-		return Finding{Verdict: No, Detail: "needs UEFI, and the machine is in legacy boot mode"}, nil
+		return Finding{Verdict: Partly, Detail: "the machine is in legacy mode: give the node the capability boot_mode:uefi"}, nil
 	}
 	return Finding{Verdict: Yes, Detail: "UefiHttp, with HttpBootUri"}, nil
 }
@@ -214,12 +216,11 @@ func readBIOS(ctx context.Context, machine *redfish.Machine) (Finding, error) {
 
 func readFirmware(ctx context.Context, machine *redfish.Machine) (Finding, error) {
 	transport, err := machine.FirmwareTransport(ctx)
-	if err != nil || transport == drivers.FirmwareByPush {
-		return Finding{Verdict: Yes, Detail: "images are uploaded to the BMC"}, err
+	if err == nil {
+		err = machine.CheckFirmware(ctx)
 	}
-	fetches, err := machine.FetchesFirmware(ctx)
-	if !fetches {
-		return Finding{Verdict: No, Detail: "the BMC takes no upload, and does not list HTTP for fetching images"}, err
+	if transport == drivers.FirmwareByPush {
+		return Finding{Verdict: Yes, Detail: "images are uploaded to the BMC"}, err
 	}
 	return Finding{Verdict: Yes, Detail: "the BMC fetches images by URL"}, err
 }

@@ -126,8 +126,7 @@ func (e *Exercise) restoreOverride(ctx context.Context) error {
 	}
 	err := insist(func() error {
 		_, err := e.write(ctx, e.shortWait(), func() (bool, string, error) {
-			// Having no override was restored by taking ours back.
-			if same, err := restored(); same || err != nil || e.override.Target == "" {
+			if same, err := restored(); same || err != nil {
 				return same, "", err
 			}
 			e.progress("putting back the boot override")

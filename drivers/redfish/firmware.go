@@ -80,8 +80,9 @@ func (op *operation) networkAdapters(ctx context.Context, system *computerSystem
 }
 
 type updateService struct {
-	MultipartPush link `json:"MultipartHttpPushUri"`
-	Actions       struct {
+	ServiceEnabled flag
+	MultipartPush  link `json:"MultipartHttpPushUri"`
+	Actions        struct {
 		SimpleUpdate struct {
 			action
 			// Protocols is JSON, since BlueField nests its list in another.

@@ -3,6 +3,7 @@ package redfish
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	schema "github.com/stmcginnis/gofish/redfish"
@@ -22,6 +23,9 @@ func (m *Machine) Overview(ctx context.Context) (drivers.Overview, error) {
 			BIOSVersion: cleanName(system.BiosVersion), Login: op.service.describeLogin(),
 		}
 		// The rest is a nicety, which a BMC that fails here goes without.
+		if root, err := op.service.serviceRoot(ctx); err == nil && overview.Model == "" { // As on NVIDIA's OpenBMC.
+			overview.Model = cleanName(root.Product)
+		}
 		maker, _ := op.maker(ctx, system)
 		var bmc manager
 		if managers := system.managers(); len(managers) > 0 {
@@ -104,10 +108,17 @@ func (m *Machine) CDSlots(ctx context.Context) ([]string, error) {
 	})
 }
 
-// FetchesFirmware reports whether the BMC may fetch an image over HTTP, as UpdateFirmware asks of it.
-func (m *Machine) FetchesFirmware(ctx context.Context) (bool, error) {
-	return run(ctx, m, "find how firmware is updated", func(op *operation) (bool, error) {
-		service, err := op.updateService(ctx)
-		return service.Actions.SimpleUpdate.Target != "" && !service.refusesHTTP(), err
+// CheckFirmware says why an update would fail although FirmwareTransport names a way. An update does not ask.
+func (m *Machine) CheckFirmware(ctx context.Context) error {
+	return act(ctx, m, "find how firmware is updated", func(op *operation) error {
+		switch service, err := op.updateService(ctx); {
+		case err != nil:
+			return err
+		case service.ServiceEnabled.off():
+			return fmt.Errorf("%w: the update service is disabled", drivers.ErrUnsupported)
+		case service.MultipartPush == "" && service.refusesHTTP():
+			return fmt.Errorf("%w: the BMC takes no upload, and does not list HTTP for fetching images", drivers.ErrUnsupported)
+		}
+		return nil
 	})
 }

@@ -71,7 +71,7 @@ type status struct{ State, Health, HealthRollup string }
 func (s status) absent() bool { return s.State == "Absent" }
 
 type serviceRoot struct {
-	Vendor                                         string
+	Vendor, Product                                string
 	Systems, Managers                              link
 	Registries, Tasks, UpdateService, EventService link
 	Links                                          struct{ Sessions link }

@@ -1,6 +1,7 @@
 package redfish
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -23,7 +24,8 @@ func (m *Machine) SaveBootOverride(ctx context.Context) (drivers.SavedOverride, 
 	})
 }
 
-// RestoreBootOverride writes the saved target, whether or not Ironic has a name for it.
+// RestoreBootOverride writes the saved target, whether or not Ironic has a name for it. Without one, it disables the
+// override and keeps its target, since not every BMC has the target None.
 func (m *Machine) RestoreBootOverride(ctx context.Context, saved drivers.SavedOverride) error {
 	return act(ctx, m, "put the boot override back", func(op *operation) error {
 		op.hide(saved.Data)
@@ -31,10 +33,12 @@ func (m *Machine) RestoreBootOverride(ctx context.Context, saved drivers.SavedOv
 		want := drivers.BootOverride{Device: drivers.BootDisk, Persistent: saved.Persistent, URL: saved.Data}
 		if want.URL != "" {
 			want.Device = drivers.BootUEFIHTTP
+		} else if saved.Target == "" {
+			want.Device = drivers.BootNone
 		}
 		w, err := op.newBootWrite(ctx, want)
 		if err == nil {
-			w.target = saved.Target
+			w.target = cmp.Or(saved.Target, w.view.value(fieldTarget))
 			_, err = w.writeTarget(ctx)
 		}
 		return err

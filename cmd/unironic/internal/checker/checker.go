@@ -53,7 +53,7 @@ func (o *options) command() *cobra.Command {
 			person := personAt(command.InOrStdin(), command.ErrOrStderr())
 			target, err := o.target(args[0])
 			if err == nil {
-				err = o.validate(person)
+				err = o.validate()
 			}
 			if err == nil && command.Flags().Changed("record") {
 				err = validateRecord(o.record, target)
@@ -108,16 +108,12 @@ func (o *options) target(address string) (probe.Target, error) {
 	return target, nil
 }
 
-func (o *options) validate(person *person) error {
+func (o *options) validate() error {
 	if _, _, err := parseISOAddress(o.isoAddress); err != nil {
 		return err
 	}
-	switch {
-	case o.probe.Timeout < leastTimeout || o.probe.Timeout > time.Hour:
+	if o.probe.Timeout < leastTimeout || o.probe.Timeout > time.Hour {
 		return fmt.Errorf("--timeout must be from %s to 1h", leastTimeout)
-	case o.exercise && !o.yes && !person.canAnswer():
-		return errors.New("--exercise cuts the machine's power, and there is no terminal to ask at: " +
-			"add --yes to go ahead, even if the machine is on")
 	}
 	return nil
 }
@@ -190,11 +186,8 @@ func (o *options) runExercise(
 	person.tell(fmt.Sprintf("--exercise tries power, the boot override and virtual media at %s, and puts them back.",
 		bmc.Target.Address()))
 	person.tell(exercise.Warnings()...)
-	if !o.yes {
-		answer, err := person.ask("Go ahead? [y/N] ")
-		if answer = strings.ToLower(answer); err != nil || answer != "y" && answer != "yes" {
-			return read, errors.New("nothing is tried, since the answer was not yes")
-		}
+	if !o.yes && !person.agrees(ctx, o.probe.Timeout) {
+		return read, errors.New("nothing is tried, since the answer was not yes; --yes goes ahead without asking")
 	}
 	// Neither a lost terminal nor a closed pipe may end the process before the machine is put back.
 	signal.Ignore(syscall.SIGPIPE)

@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"net/http"
@@ -48,6 +49,40 @@ func machineInUse(t *testing.T, enabled string, quirks ...sim.Quirk) (*sim.Machi
 	send(t, machine, http.MethodPatch, systemPath,
 		`{"Boot": {"BootSourceOverrideTarget": "Usb", "BootSourceOverrideEnabled": "`+enabled+`"}}`)
 	return machine, images
+}
+
+func TestExerciseAsksWithoutATerminalToo(t *testing.T) {
+	t.Parallel()
+	machine := plainMachine(t, sim.MachineConfig{PoweredOn: true})
+	silent, writer := io.Pipe()
+	defer writer.Close()
+	assert.False(t, personAt(silent, io.Discard).agrees(t.Context(), time.Millisecond))
+	for _, input := range []io.Reader{nil, strings.NewReader("no\ny\n")} {
+		got := invocation{input: input}.check(t, machine.Address(), "--exercise")
+		assert.Contains(t, got.notes, "The machine is ON")
+		require.ErrorContains(t, got.err, "--yes")
+	}
+	assert.Zero(t, machine.Snapshot().BMCWrites)
+	require.NoError(t, invocation{input: strings.NewReader("Yes\r\n")}.check(t, machine.Address(), "--exercise").err)
+	assert.NotZero(t, machine.Snapshot().ForcedOffs)
+}
+
+func TestExerciseDisablesItsOverrideWhereNoneIsNoTarget(t *testing.T) {
+	t.Parallel()
+	machine := plainMachine(t, sim.MachineConfig{PoweredOn: true})
+	before := state(machine)
+	proxy := behindProxy(t, machine, func(w http.ResponseWriter, r *http.Request) bool {
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		refuses := bytes.Contains(body, []byte(`"None"`)) || strings.HasSuffix(r.URL.Path, "InsertMedia")
+		if refuses {
+			w.WriteHeader(http.StatusBadRequest)
+		}
+		return refuses
+	})
+	proxy.Start()
+	require.NoError(t, check(t, proxy.URL, exercising...).err)
+	assert.Equal(t, before, state(machine))
 }
 
 func TestExercisePutsBackAMachineInUse(t *testing.T) {

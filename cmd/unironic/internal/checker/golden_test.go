@@ -29,14 +29,12 @@ func TestRecordedServers(t *testing.T) {
 			if _, err := os.Stat(sharedRecordings); err != nil && os.Getenv("CI") == "" {
 				t.Skipf("the recordings are not beside the repository: %v", err)
 			}
-			recording, err := sim.ReadRecording(sharedRecordings + name + ".json")
-			require.NoError(t, err)
-			replay, err := sim.StartReplay(recording, sim.Config{Password: testPassword})
-			require.NoError(t, err)
-			defer replay.Close()
-			screen := check(t, replay.Address()).screen()
+			file := sharedRecordings + name + ".json"
+			replay := replayFile(t, file)
+			screen, recorded := recordAndReplay(t, replay.Address())
+			assertScrubbed(t, file, recorded)
 			assertGolden(t, "shared/"+strings.ReplaceAll(name, "/", "-"), screen)
-			assert.LessOrEqual(t, strings.Count(screen, "\n"), 30, "one screen")
+			assert.LessOrEqual(t, strings.Count(screen, "\n"), 28, "one screen")
 			assert.Zero(t, replay.OpenSessions())
 		})
 	}
@@ -46,11 +44,27 @@ func allQuirks() []sim.Quirk {
 	return slices.Concat(sim.Quirks(), sim.MaintenanceQuirks(), sim.SlowQuirks())
 }
 
+// packed puts up to eight quirks in each machine, to save time.
+func packed(quirks []sim.Quirk) (machines [][]sim.Quirk) {
+	for _, quirk := range quirks {
+		i := slices.IndexFunc(machines, func(has []sim.Quirk) bool {
+			return len(has) < 8 && !slices.ContainsFunc(has, quirk.Excludes)
+		})
+		if i < 0 {
+			i, machines = len(machines), append(machines, nil)
+		}
+		machines[i] = append(machines[i], quirk)
+	}
+	return machines
+}
+
 // Each quirk's section has the lines that differ from the plain machine's screen.
 func TestReadingEachQuirk(t *testing.T) {
 	t.Parallel()
+	rack, _ := startMachine(t, sim.Config{}, sim.MachineConfig{})
 	read := func(quirks ...sim.Quirk) string {
-		machine := plainMachine(t, sim.MachineConfig{Quirks: quirks})
+		machine, err := rack.Add(sim.MachineConfig{Quirks: quirks})
+		require.NoError(t, err)
 		before := state(machine)
 		screen := check(t, machine.Address()).screen()
 		counts := machine.Snapshot().Counts
@@ -67,7 +81,7 @@ func TestReadingEachQuirk(t *testing.T) {
 	assertGolden(t, "quirks", sections.String())
 }
 
-// The exercise shows that reading has told the truth. To save time, each machine has as many quirks as go together.
+// The exercise shows that reading has told the truth.
 func TestExercisingEachQuirk(t *testing.T) {
 	t.Parallel()
 	exercise := func(t *testing.T, run invocation, quirks ...sim.Quirk) result {
@@ -90,17 +104,8 @@ func TestExercisingEachQuirk(t *testing.T) {
 		hidden := exercise(t, invocation{patience: 4 * time.Second}, apart...)
 		assert.Contains(t, hidden.words(), "Boot override maybe the BMC accepted cdrom, and shows disk")
 	})
-	var machines [][]sim.Quirk
-	for _, quirk := range slices.DeleteFunc(allQuirks(), func(q sim.Quirk) bool { return slices.Contains(apart, q) }) {
-		i := slices.IndexFunc(machines, func(has []sim.Quirk) bool {
-			return len(has) < 8 && !slices.ContainsFunc(has, quirk.Excludes)
-		})
-		if i < 0 {
-			i, machines = len(machines), append(machines, nil)
-		}
-		machines[i] = append(machines[i], quirk)
-	}
-	for _, quirks := range machines {
+	together := slices.DeleteFunc(allQuirks(), func(q sim.Quirk) bool { return slices.Contains(apart, q) })
+	for _, quirks := range packed(together) {
 		t.Run(fmt.Sprint(quirks), func(t *testing.T) {
 			t.Parallel()
 			assert.Contains(t, exercise(t, invocation{}, quirks...).words(), "Power yes the machine went on and off "+

@@ -1,10 +1,12 @@
 package checker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -29,6 +31,7 @@ type invocation struct {
 	ctx context.Context
 	// patience is short where a wait has to run out.
 	patience time.Duration
+	input    io.Reader
 }
 
 type result struct {
@@ -45,7 +48,7 @@ func (i invocation) run(t *testing.T, args ...string) result {
 	command := (&options{probe: probe.Options{Patience: i.patience}}).command()
 	command.SilenceUsage, command.SilenceErrors = true, true
 	command.SetArgs(args)
-	command.SetIn(strings.NewReader("y\n"))
+	command.SetIn(cmp.Or[io.Reader](i.input, strings.NewReader("")))
 	command.SetOut(&out)
 	command.SetErr(&notes)
 	err := command.ExecuteContext(i.ctx)

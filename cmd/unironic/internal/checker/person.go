@@ -1,12 +1,15 @@
 package checker
 
 import (
+	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/term"
 
@@ -18,6 +21,7 @@ type person struct {
 	// keyboard is nil if the input is no terminal. One reader serves all questions, so that nothing typed ahead is lost.
 	keyboard *term.Terminal
 	input    int
+	in       io.Reader
 
 	mu          sync.Mutex
 	out         io.Writer
@@ -26,7 +30,7 @@ type person struct {
 }
 
 func personAt(in io.Reader, out io.Writer) *person {
-	p := &person{out: out}
+	p := &person{in: in, out: out}
 	if file, ok := out.(*os.File); ok {
 		p.watching = term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 	}
@@ -45,6 +49,30 @@ func (p *person) ask(question string) (string, error) {
 	p.keyboard.SetPrompt(question)
 	answer, err := p.read(p.keyboard.ReadLine)
 	return strings.TrimSpace(answer), err
+}
+
+// agrees asks whether to go ahead. Input that is no terminal may never end, so it has only so long to answer.
+func (p *person) agrees(ctx context.Context, patience time.Duration) bool {
+	const question = "Go ahead? [y/N] "
+	var answer string
+	if p.canAnswer() {
+		answer, _ = p.ask(question) // No answer is a no.
+	} else {
+		p.tell(question)
+		lines := make(chan string, 1)
+		go func() { // A read cannot be cancelled, so this may last until the process ends.
+			input := bufio.NewScanner(p.in)
+			input.Scan()
+			lines <- input.Text()
+		}()
+		select {
+		case answer = <-lines:
+		case <-time.After(patience):
+		case <-ctx.Done():
+		}
+	}
+	answer = strings.ToLower(strings.Trim(answer, "\ufeff \t"))
+	return answer == "y" || answer == "yes"
 }
 
 func (p *person) askSecret(question string) (string, error) {

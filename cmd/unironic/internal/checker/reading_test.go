@@ -158,6 +158,10 @@ func TestProblemsHaveTheirCause(t *testing.T) {
 		web.Close()
 		assert.Zero(t, passwords.Load(), "what is no BMC gets no password")
 	})
+	guarded := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusUnauthorized)
+	}))
+	t.Cleanup(guarded.Close)
 	twoSystems := smallBMC(t, func(tree map[string]object) {
 		tree["/redfish/v1/Systems"]["Members"] = []any{link(systemPath), link("/redfish/v1/Systems/2")}
 		tree["/redfish/v1/Systems/2"] = tree[systemPath]
@@ -173,6 +177,7 @@ func TestProblemsHaveTheirCause(t *testing.T) {
 		"silent":      {faulty(sim.Faults{BMCHangs: true}), "200ms", probe.Unreachable, "raise --timeout"},
 		"failing":     {faulty(sim.Faults{BMCError: "out of memory"}), "1m", probe.Unreachable, "out of memory"},
 		"web server":  {web.URL, "1m", probe.NotABMC, "this is no BMC"},
+		"web login":   {guarded.URL, "1m", probe.LoginRefused, "may be no BMC"},
 		"plain HTTP":  {"https" + strings.TrimPrefix(web.URL, "http"), "1m", probe.Refused, "start the address with http://"},
 		"two systems": {twoSystems, "1m", probe.Refused, "--driver-info redfish_system_id to one of them: " + systemPath},
 		"no power": {smallBMC(t, func(tree map[string]object) { delete(tree[systemPath], "Actions") }),
@@ -211,6 +216,28 @@ func TestWhatReadingCannotTellIsNoYes(t *testing.T) {
 	})
 }
 
+func TestDeployIsNoSurerThanItsOnlyWay(t *testing.T) {
+	t.Parallel()
+	for verdict, boot := range map[string]object{
+		"maybe":  {},
+		"partly": {"HttpBootUri": nil, "BootSourceOverrideMode": "Legacy"},
+		"yes":    {"HttpBootUri": nil},
+	} {
+		boot["BootSourceOverrideTarget@Redfish.AllowableValues"] = []any{"UefiHttp", "Hdd"}
+		got := check(t, smallBMC(t, func(tree map[string]object) { tree[systemPath]["Boot"] = boot }))
+		require.NoError(t, got.err)
+		assert.Contains(t, got.words(), "Deploy "+verdict+" by HTTP boot")
+	}
+}
+
+func TestADisabledUpdateServiceUpdatesNothing(t *testing.T) {
+	t.Parallel()
+	assert.Contains(t, check(t, smallBMC(t, func(tree map[string]object) {
+		tree["/redfish/v1"]["UpdateService"] = link("/redfish/v1/Update")
+		tree["/redfish/v1/Update"] = object{"ServiceEnabled": false, "MultipartHttpPushUri": "/upload"}
+	})).words(), "Firmware no the update service is disabled")
+}
+
 func TestABMCsWordsStayText(t *testing.T) {
 	t.Parallel()
 	const odd = "/redfish/v1/Systems/a'$(b);\u009b"
@@ -230,7 +257,6 @@ func TestBadArgumentsAreRefusedBeforeAnyRequest(t *testing.T) {
 	t.Parallel()
 	machine := plainMachine(t, sim.MachineConfig{})
 	for says, args := range map[string][]string{
-		"no terminal to ask at":   {"--exercise"},
 		"give one address":        {testPassword},
 		"give KEY=VALUE":          {"--driver-info", testPassword},
 		"redfish_auth_type, ":     {"--driver-info", "ipmi_cipher_suite=3"},

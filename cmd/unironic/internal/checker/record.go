@@ -56,9 +56,7 @@ func record(ctx context.Context, bmc *probe.BMC, file string, person *person) er
 		return fmt.Errorf("nothing is recorded: %w", err)
 	}
 	person.tell(fmt.Sprintf("Recorded %d resources in %s.", len(tree.Bodies), file))
-	for _, sentence := range tree.LeftOut {
-		person.tell("  " + sentence)
-	}
+	person.tell(tree.LeftOut...)
 	person.tell("Credentials, addresses and serial numbers are replaced. Look for names of your own before you publish it.")
 	return nil
 }

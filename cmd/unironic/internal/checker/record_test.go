@@ -43,8 +43,8 @@ func TestReportedRecordings(t *testing.T) {
 	}
 }
 
-// recordAndReplay checks that the replay of a BMC gives the BMC's own screen, and returns the recording's text.
-func recordAndReplay(t *testing.T, address string) string {
+// recordAndReplay checks that the replay of a BMC gives the BMC's own screen, and returns it with the recording.
+func recordAndReplay(t *testing.T, address string) (screen, recorded string) {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "bmc.json")
 	original := check(t, address, "--record", file)
@@ -52,7 +52,7 @@ func recordAndReplay(t *testing.T, address string) string {
 	assert.Equal(t, original.screen(), check(t, replayFile(t, file).Address()).screen())
 	text, err := os.ReadFile(file)
 	require.NoError(t, err)
-	return string(text)
+	return original.screen(), string(text)
 }
 
 // These find what identifies a machine in the shared recordings, without the scrubber's help.
@@ -64,40 +64,28 @@ var (
 		`to be filled.*|default string)$`)
 )
 
-func TestRecordingOfARealServer(t *testing.T) {
-	t.Parallel()
-	files, _ := filepath.Glob(sharedRecordings + "*.json") // The patterns are well-formed.
-	full, _ := filepath.Glob(sharedRecordings + "full/*.json")
-	if files == nil && os.Getenv("CI") == "" {
-		t.Skip("the recordings are not beside the repository")
-	}
-	require.NotEmpty(t, full)
+func assertScrubbed(t *testing.T, file, recorded string) {
+	t.Helper()
 	bare := strings.NewReplacer(":", "", "-", "", " ", "")
-	for _, file := range append(files, full...) {
-		t.Run(strings.TrimPrefix(file, sharedRecordings), func(t *testing.T) {
-			t.Parallel()
-			recorded := bare.Replace(strings.ToLower(recordAndReplay(t, replayFile(t, file).Address())))
-			original, err := os.ReadFile(file)
-			require.NoError(t, err)
-			private := map[string]bool{}
-			for line := range strings.Lines(string(original)) {
-				// Nearly all lines are spared the patterns, which are slow under the race detector.
-				lower := strings.ToLower(line)
-				if slices.ContainsFunc(identifyingHints, func(hint string) bool { return strings.Contains(lower, hint) }) {
-					for _, match := range append(identifyingField.FindAllStringSubmatch(line, -1),
-						identifyingText.FindAllStringSubmatch(line, -1)...) {
-						private[strings.TrimSpace(match[1])] = true
-					}
-				}
+	recorded = bare.Replace(strings.ToLower(recorded))
+	original, err := os.ReadFile(file)
+	require.NoError(t, err)
+	private := map[string]bool{}
+	for line := range strings.Lines(string(original)) {
+		// Nearly all lines are spared the patterns, which are slow under the race detector.
+		lower := strings.ToLower(line)
+		if slices.ContainsFunc(identifyingHints, func(hint string) bool { return strings.Contains(lower, hint) }) {
+			for _, match := range append(identifyingField.FindAllStringSubmatch(line, -1),
+				identifyingText.FindAllStringSubmatch(line, -1)...) {
+				private[strings.TrimSpace(match[1])] = true
 			}
-			require.NotEmpty(t, private)
-			for value := range private {
-				if !meaningless.MatchString(value) && value != "" &&
-					strings.Contains(recorded, bare.Replace(strings.ToLower(value))) {
-					t.Errorf("%s is recorded", value)
-				}
-			}
-		})
+		}
+	}
+	require.NotEmpty(t, private)
+	for value := range private {
+		if value != "" && !meaningless.MatchString(value) {
+			assert.Zero(t, strings.Count(recorded, bare.Replace(strings.ToLower(value))), "%s is recorded", value)
+		}
 	}
 }
 
@@ -105,25 +93,13 @@ var identifyingHints = []string{
 	"serialnumber", "servicetag", "servicecode", "sku", "uid\"", "durablename", "hostname", "address\"", "192.0", "fe80", ".com",
 }
 
-// A machine has several quirks, since a recording for each would take long.
 func TestRecordingOfEachQuirk(t *testing.T) {
 	t.Parallel()
-	const quirksInAMachine = 8
-	machines := [][]sim.Quirk{nil}
-	for _, quirk := range slices.Concat(sim.Quirks(), sim.MaintenanceQuirks(), sim.SlowQuirks()) {
-		fits := slices.IndexFunc(machines, func(others []sim.Quirk) bool {
-			return others != nil && len(others) < quirksInAMachine && !slices.ContainsFunc(others, quirk.Excludes)
-		})
-		if fits < 0 {
-			fits, machines = len(machines), append(machines, nil)
-		}
-		machines[fits] = append(machines[fits], quirk)
-	}
-	for _, quirks := range machines {
+	for _, quirks := range append(packed(allQuirks()), nil) {
 		t.Run(strings.Trim(fmt.Sprint(quirks), "[]"), func(t *testing.T) {
 			t.Parallel()
 			machine := plainMachine(t, sim.MachineConfig{Quirks: quirks})
-			recorded := recordAndReplay(t, machine.Address())
+			_, recorded := recordAndReplay(t, machine.Address())
 			for _, private := range []string{machine.Serial(), machine.UUID(), machine.MAC(), "127.0.0.1", testPassword} {
 				assert.Zero(t, strings.Count(recorded, private), "%s is recorded", private)
 			}
@@ -153,7 +129,7 @@ func TestRecordingHoldsErrors(t *testing.T) {
 				working.ServeHTTP(w, r)
 			}))
 			t.Cleanup(failing.Close)
-			recorded := recordAndReplay(t, failing.URL)
+			_, recorded := recordAndReplay(t, failing.URL)
 			require.Equal(t, len(failures), strings.Count(recorded, "@Unironic.Status"))
 		})
 	}

@@ -48,15 +48,7 @@ func (p *page) check(r probe.Report) {
 	}
 	switch {
 	case r.Problem == nil:
-		ways := make([]string, len(r.Ways))
-		for i, way := range r.Ways {
-			ways[i] = string(way)
-		}
-		deploy := probe.Finding{Verdict: probe.Yes, Detail: "by " + strings.Join(ways, ", or ")}
-		if r.Node.DeployInterface != "" {
-			deploy = probe.Finding{Verdict: probe.Partly, Detail: "only a " + r.Node.DeployInterface + ", " + deploy.Detail}
-		}
-		p.finding("Deploy", deploy)
+		p.finding("Deploy", deployFinding(r))
 	case r.Problem.Code == probe.NoWay:
 		p.finding("Deploy", probe.Finding{Verdict: probe.No, Detail: r.Problem.Text})
 	default:
@@ -69,6 +61,26 @@ func (p *page) check(r probe.Report) {
 	if r.Node != nil {
 		p.enrolment(r.Node, r.Metal3)
 	}
+}
+
+// deployFinding is no surer than what the first way depends on.
+func deployFinding(r probe.Report) probe.Finding {
+	ways := make([]string, len(r.Ways))
+	for i, way := range r.Ways {
+		ways[i] = string(way)
+	}
+	deploy := probe.Finding{Verdict: probe.Yes, Detail: "by " + strings.Join(ways, ", or ")}
+	if r.Node.DeployInterface != "" {
+		deploy.Detail = "only a " + r.Node.DeployInterface + ", " + deploy.Detail
+	}
+	f := r.Features
+	boot := map[probe.Way]probe.Finding{probe.ByVirtualMedia: f.VirtualMedia, probe.ByHTTP: f.HTTPBoot}[r.Ways[0]]
+	for _, doubt := range []probe.Verdict{probe.Partly, probe.Maybe} {
+		if slices.Contains([]probe.Verdict{f.Power.Verdict, f.BootOverride.Verdict, boot.Verdict}, doubt) {
+			deploy.Verdict = doubt
+		}
+	}
+	return deploy
 }
 
 type featureRow struct {
