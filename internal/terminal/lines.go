@@ -34,9 +34,11 @@ func Lines(output []byte) []string {
 type transcript struct {
 	emulator
 
-	lines   []string
-	last    row
-	newLine bool // nothing has been printed or moved since a line feed
+	lines []string
+	last  row
+	// flowing means that no escape sequence has drawn since the last line feed. printed counts the characters since.
+	flowing bool
+	printed int
 }
 
 func (t *transcript) add(next row) {
@@ -53,26 +55,40 @@ func (t *transcript) add(next row) {
 func (t *transcript) print(character rune) {
 	// A kernel that starts in the middle of the firmware's page would mix its lines with the page's, and its last
 	// words would not come last.
-	if t.newLine {
-		if y := t.screen.CursorPosition().Y; len(t.rows(y, y+1)) > 0 {
-			t.emulator.perform(eraseBelow)
+	if t.flowing {
+		if width := t.screen.Width(); t.printed == 0 {
+			t.makeRoom(0)
+		} else if t.printed%width == width-1 {
+			t.makeRoom(1)
 		}
+		t.printed++
 	}
-	t.newLine = false
 	t.emulator.print(character)
+}
+
+// makeRoom keeps and erases the rest of the page, if the row that far below the cursor has text.
+func (t *transcript) makeRoom(below int) {
+	t.flush()
+	if y := t.screen.CursorPosition().Y + below; y < t.screen.Height() && len(t.rows(y, y+1)) > 0 {
+		t.emulator.perform(eraseBelow)
+	}
 }
 
 func (t *transcript) control(code byte) {
 	if code == ansi.LF {
 		t.emulator.control(ansi.CR) // early boot code sends bare line feeds
-		t.newLine = true
+		t.flowing, t.printed = true, 0
 	}
 	t.emulator.control(code)
 }
 
 func (t *transcript) perform(command sequence) {
-	if command.final != 'm' {
-		t.newLine = false
-		t.emulator.perform(command)
+	if command.final == 'm' {
+		return
 	}
+	if command.final == 'r' { // Below a margin nothing scrolls, so each line would overwrite the last.
+		command = home
+	}
+	t.flowing = false
+	t.emulator.perform(command)
 }

@@ -30,6 +30,8 @@ func TestLines(t *testing.T) {
 		"each way to clear keeps a page": {"a\x1b[2J\x1b[Hb\x1b[H\x1b[Jc\x1bcd\x1b[?1049he\x1b[?1049lf\x1b[1J\x1b[3J\rg", "a\nb\nc\nd\ne\nf\ng"},
 		"a page drawn again comes once":  {strings.Repeat("\x1b[2J\x1b[Hmenu", 5), "menu"},
 		"text over an old page is last":  {"\x1b[2;1Hold and long\x1b[9;1Hfooter\x1b[Hone\r\ntwo", "old and long\n\nfooter\none\ntwo"},
+		"also where it wraps":            {"\x1b[3;1H" + spaced[:70] + "\x1b[H\r\n" + panicLine, spaced[:70] + "\n\n" + panicLine},
+		"margins hide no line":           {"\x1b[1;5r\x1b[25;1Hone\r\ntwo\r\nthree", "one\ntwo\nthree"},
 		"a progress bar":                 {"get\r\n 10%\r 50%\r\x1b[J100%\r\nspin |\b/\b-\bok", "get\n100%\nspin ok"},
 		"colours, NUL and bells":         {"[\x1b[0;32m OK \x1b[0m]\x00\x00 up\a", "[ OK ] up"},
 		"bad UTF-8":                      {"a\xff\x9b2Jb\xe2\r\nc é", "a��2Jb�\nc é"},
