@@ -110,12 +110,13 @@ func (s *session) run(ctx context.Context) {
 			released, err = s.settle(ctx)
 			return err
 		})
-		if released {
+		switch {
+		case released:
 			return
-		} else if errors.Is(err, db.ErrLeaseLost) {
+		case errors.Is(err, db.ErrLeaseLost):
 			s.stop()
-		} else if err != nil && ctx.Err() == nil && !errors.Is(err, db.ErrConsoleChanged) && !model.Refused(err, model.Unavailable) &&
-			!model.Refused(err, model.NotFound) {
+		case err != nil && ctx.Err() == nil && !errors.Is(err, db.ErrConsoleChanged) &&
+			!model.Refused(err, model.Unavailable) && !model.Refused(err, model.NotFound):
 			s.keeper.log.Warn().Err(err).Str("node", s.nodeUUID).Msg("could not keep a console; trying again")
 		}
 	}
