@@ -119,13 +119,26 @@ func (r *runner) commit(ctx context.Context, tx *db.Tx, node *model.Node, out *o
 		}
 		return true, err
 	}
-	if r.recorded != r.plan && r.holder.consoles.Records(node) && console.AboutToBoot(r.plan) {
-		if err := tx.StartRecording(ctx, node.ID, r.plan); err != nil {
-			return false, err
-		}
-		r.recorded = r.plan
+	if err := r.askForRecording(ctx, tx, node); err != nil {
+		return false, err
 	}
 	return false, tx.SavePlan(ctx, r.lease, r.plan)
+}
+
+// askForRecording has the console recorded if a boot lies ahead. The plan does not wait for it.
+func (r *runner) askForRecording(ctx context.Context, tx *db.Tx, node *model.Node) error {
+	// A refused poll keeps the console shut, and no poll will follow while the plan runs.
+	if r.lease.PollRefused && r.readPower {
+		if err := tx.ForgetRefusedPoll(ctx, node.ID); err != nil {
+			return err
+		}
+		r.lease.PollRefused = false
+	}
+	if r.recorded == r.plan || !r.holder.consoles.Records(node) || !console.AboutToBoot(r.plan) {
+		return nil
+	}
+	r.recorded = r.plan
+	return tx.StartRecording(ctx, node.ID, r.plan)
 }
 
 func (r *runner) park(ctx context.Context, tx *db.Tx, node *model.Node, out *outcome) error {

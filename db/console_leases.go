@@ -3,6 +3,7 @@ package db
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -22,7 +23,7 @@ type HeldConsole struct {
 	Wakes int64
 	// Edits rises when the node's BMC or its credentials change.
 	Edits int64
-	// Refusal is the BMC's answer to a login with the present credentials, if it refused. PollRefused says the same of
+	// Refusal is the BMC's answer to a login, for as long as that bars the next. PollRefused says that the BMC refused
 	// the last power poll.
 	Refusal     string
 	PollRefused bool
@@ -40,6 +41,9 @@ type HeldConsole struct {
 	// Position is where the stored output ends.
 	Position int64
 }
+
+// barringRefusal is HeldConsole.Refusal of a row of consoles.
+const barringRefusal = `CASE WHEN retry_at > now() THEN refusal ELSE '' END`
 
 // among narrows a statement to the nodes in $2, unless there are none.
 func among(nodeIDs []int64) string {
@@ -74,7 +78,7 @@ func (s *Store) ClaimConsoles(ctx context.Context, holder string, nodeIDs []int6
 // HeldConsoles lists those that holder has. With nodeIDs it looks only at those.
 func (s *Store) HeldConsoles(ctx context.Context, holder string, nodeIDs []int64) (held []HeldConsole, err error) {
 	list := `
-		SELECT c.node_id, c.holder::text, c.epoch, c.wakes, c.edits, c.refusal,
+		SELECT c.node_id, c.holder::text, c.epoch, c.wakes, c.edits, ` + barringRefusal + `,
 			(SELECT poll_refused AND poll_failures > 0 FROM node_work WHERE node_id = c.node_id), c.bmc_session,
 			(SELECT conductor_group FROM nodes WHERE id = c.node_id) =
 				(SELECT conductor_group FROM conductors WHERE id = $1),
@@ -82,10 +86,10 @@ func (s *Store) HeldConsoles(ctx context.Context, holder string, nodeIDs []int64
 			EXISTS (SELECT FROM console_input WHERE node_id = c.node_id),
 			recordings.*, coalesce((SELECT max(ends_at) FROM console_output WHERE node_id = c.node_id), 0)
 		FROM consoles c, LATERAL (
-			SELECT coalesce(max(id) FILTER (WHERE runs), 0), coalesce(bool_or(runs AND connected), false),
+			SELECT coalesce(max(id) FILTER (WHERE runs), 0), coalesce(bool_or(runs AND live_at IS NOT NULL), false),
 				coalesce(bool_or(NOT runs), false)
 			FROM (
-				SELECT id, connected, ended_at IS NULL AND NOT ` + planIsGone + ` AS runs FROM console_recordings r
+				SELECT id, live_at, ended_at IS NULL AND NOT ` + planIsGone + ` AS runs FROM console_recordings r
 				WHERE node_id = c.node_id AND size IS NULL OFFSET 0) AS unkept) AS recordings
 		WHERE c.wanted AND c.holder = $1 AND ` + consoleIsHeld + ` AND ` + among(nodeIDs)
 	err = s.forConsole(ctx, func() error {
@@ -104,7 +108,7 @@ var ErrConsoleChanged = errors.New("the console's credentials or its holder have
 // CheckConsole comes before a login. It fails with ErrConsoleChanged if the lease, the credentials or their refusal are
 // not as held says.
 func (tx *Tx) CheckConsole(ctx context.Context, held HeldConsole) error {
-	const check = `SELECT FROM consoles c WHERE ` + consoleLeaseIsGood + ` AND edits = $4 AND refusal = $5`
+	const check = `SELECT FROM consoles c WHERE ` + consoleLeaseIsGood + ` AND edits = $4 AND $5 = ` + barringRefusal
 	err := tx.conn.QueryRow(ctx, check, held.NodeID, held.Holder, held.Epoch, held.Edits, held.Refusal).Scan()
 	if errors.Is(err, pgx.ErrNoRows) {
 		return ErrConsoleChanged
@@ -113,12 +117,13 @@ func (tx *Tx) CheckConsole(ctx context.Context, held HeldConsole) error {
 }
 
 // SetConsoleStatus tells the viewers, or fails with ErrLeaseLost. A new session with the BMC gets a new number, by
-// which it knows its own input.
+// which it knows its own input, and clears any refusal.
 func (s *Store) SetConsoleStatus(
 	ctx context.Context, lease ConsoleLease, status model.ConsoleStatus, newSession bool, bmcSession string,
 ) (connection int64, err error) {
 	const set = `
-		UPDATE consoles c SET state = $4, reason = $5, connection = connection + $6::bool::int, bmc_session = $8
+		UPDATE consoles c SET state = $4, reason = $5, connection = connection + $6::bool::int, bmc_session = $8,
+			refusal = CASE WHEN $6 THEN '' ELSE refusal END
 		WHERE ` + consoleLeaseIsGood + ` RETURNING connection, pg_notify($7, node_id::text)::text`
 	err = s.forConsole(ctx, func() error {
 		return s.pool.QueryRow(ctx, set, lease.NodeID, lease.Holder, lease.Epoch, status.State,
@@ -133,19 +138,25 @@ func (s *Store) SetConsoleStatus(
 // NoteRecordingStatus adds to a recording that its console is connected, or a trouble, or both.
 func (s *Store) NoteRecordingStatus(ctx context.Context, nodeID, id int64, connected bool, trouble string) error {
 	const note = `
-		UPDATE console_recordings SET connected = connected OR $3, trouble = coalesce(nullif($4, ''), trouble)
+		UPDATE console_recordings
+		SET live_at = coalesce(live_at, CASE WHEN $3 THEN now() END), trouble = coalesce(nullif($4, ''), trouble)
 		WHERE node_id = $1 AND id = $2`
 	return s.forConsole(ctx, func() error {
 		return exec(ctx, s.pool, note, nodeID, id, connected, storableText(trouble, maxReasonLength))
 	})
 }
 
-// RefuseConsoleLogins bars further logins, unless the credentials have changed since edits was read. It needs no lease,
-// since the refusal holds whoever has the console now.
-func (s *Store) RefuseConsoleLogins(ctx context.Context, nodeID, edits int64, refusal string) error {
-	const refuse = `UPDATE consoles SET refusal = $3 WHERE node_id = $1 AND edits = $2`
+// RefuseConsoleLogins bars logins for a pause, or for good if the last one was refused too. It does nothing if they are
+// barred already, or the credentials have changed since edits was read. It needs no lease, since the refusal holds
+// whoever has the console now.
+func (s *Store) RefuseConsoleLogins(
+	ctx context.Context, nodeID, edits int64, refusal string, pause time.Duration,
+) error {
+	const refuse = `
+		UPDATE consoles SET refusal = $3, retry_at = CASE WHEN refusal = '' THEN now() + $4 ELSE 'infinity' END
+		WHERE node_id = $1 AND edits = $2 AND '' = ` + barringRefusal
 	return s.forConsole(ctx, func() error {
-		return exec(ctx, s.pool, refuse, nodeID, edits, storableText(refusal, maxReasonLength))
+		return exec(ctx, s.pool, refuse, nodeID, edits, storableText(refusal, maxReasonLength), pause)
 	})
 }
 
@@ -186,7 +197,8 @@ func (s *Store) HandConsoleOver(ctx context.Context, lease ConsoleLease) error {
 	})
 }
 
-// dropConsole keeps the recordings of a locked node that is about to be deleted.
+// dropConsole keeps the recordings of a locked node that is about to be deleted. It leaves the output to PruneConsoles,
+// since the holder may be deleting the same rows.
 func (tx *Tx) dropConsole(ctx context.Context, nodeID int64) error {
 	tag, err := tx.conn.Exec(ctx, `DELETE FROM consoles WHERE node_id = $1 AND wanted`, nodeID)
 	if tag.RowsAffected() == 0 {
@@ -196,10 +208,7 @@ func (tx *Tx) dropConsole(ctx context.Context, nodeID int64) error {
 	if err := tx.EndRecording(ctx, nodeID, model.StepInterrupted); err != nil {
 		return err
 	}
-	if err := tx.store.keepRecordings(ctx, tx.conn, nodeID); err != nil {
-		return err
-	}
-	return exec(ctx, tx.conn, `DELETE FROM console_output WHERE node_id = $1`, nodeID)
+	return tx.store.keepRecordings(ctx, tx.conn, nodeID)
 }
 
 // InConsoleTx is InTx on one of the connections that consoles may use.

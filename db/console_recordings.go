@@ -85,7 +85,7 @@ func (s *Store) keepRecordings(ctx context.Context, q querier, nodeID int64) err
 // Recordings lists those of a node, which may have been deleted, oldest first.
 func (s *Store) Recordings(ctx context.Context, nodeID int64) ([]model.Recording, error) {
 	const list = `
-		SELECT id, operation, request_id, started_at, ended_at, outcome, connected, trouble,
+		SELECT id, operation, request_id, started_at, ended_at, outcome, live_at, trouble,
 			coalesce(size, least($2,
 				(SELECT coalesce(sum(size), 0) FROM console_output WHERE node_id = $1 AND recording_id = r.id)))
 		FROM console_recordings r WHERE node_id = $1 ORDER BY id`
@@ -105,7 +105,7 @@ func (s *Store) RecordedOutput(ctx context.Context, nodeID, id int64) ([]byte, e
 	return s.joinChunks(chunks, model.ConsoleBytesKept), translate(err)
 }
 
-// PruneConsoles bounds the recordings' total size, and deletes what killed processes have left.
+// PruneConsoles bounds the recordings' total size, and deletes what killed processes and deleted nodes have left.
 func (s *Store) PruneConsoles(ctx context.Context) error {
 	ctx = connection.AsLongWork(ctx)
 	const surplus = `

@@ -45,6 +45,11 @@ func (tx *Tx) PollNow(ctx context.Context, nodeID int64) error {
 	return exec(ctx, tx.conn, update, nodeID)
 }
 
+// ForgetRefusedPoll is for a locked node whose BMC has taken its credentials since.
+func (tx *Tx) ForgetRefusedPoll(ctx context.Context, nodeID int64) error {
+	return exec(ctx, tx.conn, `UPDATE node_work SET poll_refused = false WHERE node_id = $1`, nodeID)
+}
+
 func (s *Store) endPoll(ctx context.Context, end *pollEnd) error {
 	ends := &s.pollEnds
 	ends.mutex.Lock()

@@ -1,6 +1,3 @@
--- The last poll failed because the BMC refused the credentials. It counts only while poll_failures is above zero.
-ALTER TABLE node_work ADD COLUMN poll_refused boolean NOT NULL DEFAULT false;
-
 -- A node's serial console, from its first use. It has a lease of its own, since a waiting node holds none.
 CREATE TABLE consoles (
     node_id      bigint PRIMARY KEY REFERENCES nodes ON DELETE CASCADE,
@@ -16,7 +13,9 @@ CREATE TABLE consoles (
     bmc_session  text NOT NULL DEFAULT '',
     -- Rises when the node's BMC or its credentials change, which also clears the refusal.
     edits        bigint NOT NULL DEFAULT 0,
+    -- The BMC's answer to the last login, if it refused, and the time of the next: never, after two in a row.
     refusal      text NOT NULL DEFAULT '',
+    retry_at     timestamptz NOT NULL DEFAULT '-infinity',
     host_key     text NOT NULL DEFAULT '',
     host_key_for text NOT NULL DEFAULT ''
 );
@@ -69,7 +68,8 @@ CREATE TABLE console_recordings (
     started_at timestamptz NOT NULL DEFAULT now(),
     ended_at   timestamptz,
     outcome    text NOT NULL DEFAULT '',
-    connected  boolean NOT NULL DEFAULT false,
+    -- When the console was first live.
+    live_at    timestamptz,
     -- Why the console was last out of reach.
     trouble    text NOT NULL DEFAULT '',
     -- Both are NULL while the output is in console_output.

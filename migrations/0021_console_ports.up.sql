@@ -1,6 +1,3 @@
--- The conductor has --socat-listen.
-ALTER TABLE conductors ADD COLUMN opens_console_ports boolean NOT NULL DEFAULT false;
-
 -- The TCP port of a node's ipmitool-socat console. It is held for as long as its conductor's registration lasts.
 CREATE TABLE console_ports (
     node_id    bigint PRIMARY KEY REFERENCES nodes ON DELETE CASCADE,

@@ -40,13 +40,13 @@ type retries struct {
 }
 
 // connect starts an attempt if one is allowed now, and otherwise says why not.
-func (s *session) connect(ctx context.Context, refused string) error {
+func (s *session) connect(ctx context.Context) error {
 	wait := func(state model.ConsoleState, reason string) {
 		s.status, s.gap = model.ConsoleStatus{State: state, Reason: reason}, reason
 	}
 	switch {
-	case refused != "":
-		wait(model.ConsoleLoginRefused, refused)
+	case s.held.Refusal != "":
+		wait(model.ConsoleLoginRefused, s.held.Refusal)
 		return nil
 	case s.held.PollRefused:
 		wait(model.ConsoleLoginRefused, "The BMC refuses the node's credentials in power polls, so the console is not "+
@@ -131,25 +131,34 @@ func (s *session) attemptEnded(ctx context.Context, err error) {
 	}
 	edits, before := s.link.edits, s.status.State
 	s.closeLink()
+	s.readTokens(ctx)
 	s.fail(err)
 	s.keeper.Observer.ConsoleTried(s.status.State)
 	if s.status.State == model.ConsoleLoginRefused {
 		s.keeper.noteRefusal(s.lease.NodeID, edits, s.status.Reason)
 	}
 	// These two need a person, who may not be watching.
-	if state := s.status.State; state != before &&
-		(state == model.ConsoleLoginRefused || state == model.ConsoleHostKeyChanged) {
+	if state := s.status.State; state == model.ConsoleLoginRefused ||
+		state == model.ConsoleHostKeyChanged && state != before {
 		s.keeper.warn(ctx, s.lease.NodeID, "console_"+string(state), s.status.Reason)
 	}
 }
 
-func (s *session) linkLost(err error) {
+func (s *session) linkLost(ctx context.Context, err error) {
 	if time.Since(s.link.liveSince) > steadyTime {
 		s.failures = 0
 	}
 	s.former, s.formerAt = s.link.bmcSession, time.Now()
 	s.closeLink()
+	s.readTokens(ctx)
 	s.fail(fmt.Errorf("the session with the BMC was lost: %w", err))
+}
+
+// readTokens comes before a link's error is shown, since the BMC's last words may be mixed with the machine's.
+func (s *session) readTokens(ctx context.Context) {
+	if tokens, err := s.keeper.store.ConsoleTokens(ctx, []int64{s.lease.NodeID}); err == nil {
+		s.tokens = tokens[s.lease.NodeID]
+	}
 }
 
 // fail sets the status, and the time of the next attempt.
@@ -166,15 +175,17 @@ func (s *session) fail(err error) {
 
 func (s *session) statusOf(err error) model.ConsoleStatus {
 	const longestReason = 1000
+	var masker redact.Stream
+	masker.Hide(nil, s.tokens)
+	text := redact.Line(string(masker.Next([]byte(err.Error())))+string(masker.End()), longestReason, s.secrets...)
 	status := model.ConsoleStatus{
-		State:  model.ConsoleUnavailable,
-		Reason: transition.Capitalised(strings.TrimRight(redact.Line(err.Error(), longestReason, s.secrets...), ". ")) + ".",
+		State: model.ConsoleUnavailable, Reason: transition.Capitalised(strings.TrimRight(text, ". ")) + ".",
 	}
 	switch {
 	case errors.Is(err, drivers.ErrCredentials):
 		status.State = model.ConsoleLoginRefused
-		status.Reason += " To keep the account from being locked, the console is not tried again until the node's " +
-			"credentials change."
+		status.Reason += fmt.Sprintf(" To keep the account from being locked, a refused login is repeated only once, "+
+			"after %.0f minutes, and then not until the node's credentials change.", refusalPause.Minutes())
 	case errors.Is(err, drivers.ErrHostKeyChanged):
 		status.State = model.ConsoleHostKeyChanged
 		// It ends in a command to copy.

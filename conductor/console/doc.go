@@ -5,6 +5,6 @@
 // and the session's status all pass through the database, since a viewer's process may have no route to the BMC.
 //
 // These rules always hold. No plan waits for a console. Secrets are masked before output is stored. Input is delivered
-// at most once, and only to the session for which it was typed. A refused login is not tried again until the node's
-// credentials change. Another client's session is never ended.
+// at most once, and only to the session for which it was typed. The same credentials are never refused more than
+// twice in a row. Another client's session is never ended.
 package console

@@ -20,8 +20,7 @@ import (
 const (
 	// MaxSessions is the most consoles that one conductor has open, if its limit on open files allows.
 	MaxSessions = 4096
-	// lookInterval is for lost signals, expired viewers, dead conductors and retries. Output that nobody watches is
-	// stored as often, so a killed conductor loses about that much.
+	// lookInterval is for lost signals, expired viewers, dead conductors and retries.
 	lookInterval = time.Second
 	// claimsAtOnce leaves some of a dead conductor's consoles to each of the others.
 	claimsAtOnce = 128
@@ -68,8 +67,10 @@ type Keeper struct {
 	name  string
 	// These are shorter in tests.
 	firstPause, lookInterval time.Duration
-	// signalled says that changed has nodes, and printed that a watched console has printed.
-	signalled, printed chan struct{}
+	// signalled says that changed has nodes.
+	signalled chan struct{}
+	// printed says that output waits, by whether its console is watched.
+	printed map[bool]chan struct{}
 
 	mutex    sync.Mutex
 	sessions map[int64]*session
@@ -88,8 +89,9 @@ func NewKeeper(cfg Config, store *db.Store, name string, log zerolog.Logger) *Ke
 	}
 	return &Keeper{
 		Config: cfg, store: store, log: log, name: name, firstPause: firstPause, lookInterval: lookInterval,
-		signalled: make(chan struct{}, 1), printed: make(chan struct{}, 1),
-		sessions: map[int64]*session{}, changed: map[int64]bool{}, unstored: map[int64]refusal{},
+		signalled: make(chan struct{}, 1),
+		printed:   map[bool]chan struct{}{true: make(chan struct{}, 1), false: make(chan struct{}, 1)},
+		sessions:  map[int64]*session{}, changed: map[int64]bool{}, unstored: map[int64]refusal{},
 		stranded: map[int64]*output{},
 	}
 }
@@ -114,8 +116,8 @@ func (k *Keeper) Hear(news db.ConsoleNews, nodeID int64) {
 func (k *Keeper) Run(ctx context.Context, holder string) {
 	var running sync.WaitGroup
 	defer running.Wait()
-	running.Go(func() { k.relayWatched(ctx, holder) })
-	running.Go(func() { k.relayUnwatched(ctx, holder) })
+	running.Go(func() { k.keepRelaying(ctx, holder, true) })
+	running.Go(func() { k.keepRelaying(ctx, holder, false) })
 	regularly := time.NewTicker(k.lookInterval)
 	defer regularly.Stop()
 	// only is nil for a look at all consoles. After a failure, a claim may have happened unseen.
@@ -231,14 +233,4 @@ func (k *Keeper) freePlace() {
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
 	k.open--
-}
-
-// release gives up a console that nobody needs, unless somebody has asked for it meanwhile.
-func (k *Keeper) release(ctx context.Context, held db.HeldConsole) (released bool, err error) {
-	if released, err = k.store.ReleaseConsole(ctx, held); released {
-		k.mutex.Lock()
-		defer k.mutex.Unlock()
-		delete(k.unstored, held.NodeID)
-	}
-	return released, err
 }

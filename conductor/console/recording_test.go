@@ -26,7 +26,7 @@ func TestARecordingHasItsPlansOutputWithoutSecrets(t *testing.T) {
 	machine.print("before the plan.")
 	viewer.untilSeen("before the plan.")
 	s.startPlan()
-	s.awaitCount(1, `console_recordings WHERE connected`)
+	s.awaitCount(1, `console_recordings WHERE live_at IS NOT NULL`)
 
 	// The boot is over before any of its output is stored.
 	s.change(func(tx *db.Tx, node *model.Node) error {
@@ -42,6 +42,18 @@ func TestARecordingHasItsPlansOutputWithoutSecrets(t *testing.T) {
 	assert.Empty(t, recording.Trouble)
 	assert.Zero(t, s.number(`SELECT count(*) FROM console_recordings WHERE position('media' IN content) > 0`))
 	assert.Equal(t, 1, s.bmc.loginCount())
+}
+
+func TestAReasonRepeatsNoToken(t *testing.T) {
+	const secret = "9f86d081884c7d659a2feaa0c55ad015"
+	s := newSite(t)
+	s.change(func(tx *db.Tx, node *model.Node) error {
+		return tx.StartBoot(t.Context(), &model.Boot{NodeID: node.ID, Secret: secret})
+	})
+	s.bmc.answerWith(fmt.Errorf("%w after the words %s", drivers.ErrUnreachable, secret[:20]))
+	s.startConductor("one", "")
+	s.startPlan()
+	s.awaitTrouble("after the words ******.")
 }
 
 func TestARecordingGoesOnAfterEachKindOfBreak(t *testing.T) {
@@ -133,7 +145,7 @@ func TestATrickleIsMergedIntoFewRows(t *testing.T) {
 	for i, text := range []string{"1.", "2.", "3.", "4."} {
 		if i == 2 {
 			s.startPlan()
-			s.awaitCount(1, `console_recordings WHERE connected`)
+			s.awaitCount(1, `console_recordings WHERE live_at IS NOT NULL`)
 		}
 		machine.print(text)
 		viewer.untilSeen(text)

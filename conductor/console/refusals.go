@@ -2,10 +2,15 @@ package console
 
 import (
 	"context"
+	"time"
 
 	"unironic/db"
 	"unironic/db/model"
 )
+
+// refusalPause comes before the only repeat of a refused login, which a restarting BMC may have refused by mistake.
+// Accounts lock after three failures or more.
+const refusalPause = 15 * time.Minute
 
 // refusal is a BMC's answer to a login, with the credentials that the node had after so many edits.
 type refusal struct {
@@ -13,25 +18,28 @@ type refusal struct {
 	text  string
 }
 
-// noteRefusal keeps a refusal in memory until the database is seen to have it, which may take longer than a lease.
+// noteRefusal keeps a refusal in memory until the database has it, which may take longer than a lease.
 func (k *Keeper) noteRefusal(nodeID, edits int64, text string) {
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
 	k.unstored[nodeID] = refusal{edits, text}
 }
 
-// refusalOf returns the BMC's refusal of the node's present credentials, or "". Unless it fails, that is stored.
-func (k *Keeper) refusalOf(ctx context.Context, held db.HeldConsole) (string, error) {
+// storeRefusal comes before any login. CheckConsole then finds the refusal, even if the session's news is older.
+func (k *Keeper) storeRefusal(ctx context.Context, nodeID int64) error {
 	k.mutex.Lock()
-	refused, found := k.unstored[held.NodeID]
-	if found = found && refused.edits == held.Edits && held.Refusal == ""; !found {
-		delete(k.unstored, held.NodeID)
-	}
+	refused, found := k.unstored[nodeID]
 	k.mutex.Unlock()
 	if !found {
-		return held.Refusal, nil
+		return nil
 	}
-	return refused.text, k.store.RefuseConsoleLogins(ctx, held.NodeID, refused.edits, refused.text)
+	if err := k.store.RefuseConsoleLogins(ctx, nodeID, refused.edits, refused.text, refusalPause); err != nil {
+		return err
+	}
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	delete(k.unstored, nodeID)
+	return nil
 }
 
 // warn writes to the log and the history. The console's status says the same, so a failure is not made up for.

@@ -9,38 +9,39 @@ import (
 )
 
 const (
-	watchedInterval = 10 * time.Millisecond
+	// watchedPause is short enough for an echo to feel live.
+	watchedPause = 10 * time.Millisecond
+	// Output that nobody watches is stored less often the more consoles print. A killed conductor loses one pause of it.
+	leastPause, pausePerConsole, mostPause = 100 * time.Millisecond, 2 * time.Millisecond, time.Second
 	// batchBytes is how much one statement writes, give or take a chunk.
 	batchBytes = 512 << 10
 )
 
-// relayUnwatched stores the output of the consoles that are only recorded, many in one statement.
-func (k *Keeper) relayUnwatched(ctx context.Context, holder string) {
-	for sleep.For(ctx, k.lookInterval) {
-		_, _ = k.relay(ctx, holder, false) // What fails is still there in the next round.
-	}
-}
-
-// relayWatched stores output at once for the consoles that have viewers, so that an echo feels live.
-func (k *Keeper) relayWatched(ctx context.Context, holder string) {
+// keepRelaying stores the output of the consoles that are watched, or of the others, many in one statement.
+func (k *Keeper) keepRelaying(ctx context.Context, holder string, watched bool) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-k.printed:
+		case <-k.printed[watched]:
 		}
-		waiting, err := k.relay(ctx, holder, true)
-		if waiting || err != nil {
-			nudge(k.printed)
+		waiting, err := k.relay(ctx, holder, watched)
+		if waiting > 0 {
+			nudge(k.printed[watched])
 		}
-		if sleep.For(ctx, watchedInterval); err != nil {
-			sleep.For(ctx, lookInterval/4)
+		switch {
+		case err != nil: // What has failed is still there in the next round.
+			sleep.For(ctx, mostPause/2)
+		case watched:
+			sleep.For(ctx, watchedPause)
+		default:
+			sleep.For(ctx, min(max(time.Duration(waiting)*pausePerConsole, leastPause), mostPause))
 		}
 	}
 }
 
-// relay is one round. It reports whether any output was waiting, and so may have left some for the next.
-func (k *Keeper) relay(ctx context.Context, holder string, watched bool) (anyWaiting bool, err error) {
+// relay is one round. It counts the consoles that had output waiting, and so may have left some for the next.
+func (k *Keeper) relay(ctx context.Context, holder string, watched bool) (count int, err error) {
 	var batch []*output
 	size := 0
 	write := func() error {
@@ -54,21 +55,24 @@ func (k *Keeper) relay(ctx context.Context, holder string, watched bool) (anyWai
 	for _, s := range k.listSessions() {
 		o := s.output
 		if !o.storing.TryLock() {
-			anyWaiting = true
+			count++
 			continue
 		}
 		waiting, now := o.due(watched)
-		if anyWaiting = anyWaiting || waiting; !now {
+		if waiting {
+			count++
+		}
+		if !now {
 			o.storing.Unlock()
 			continue
 		}
 		if batch, size = append(batch, o), size+o.take(); size >= batchBytes {
 			if err := write(); err != nil {
-				return true, err
+				return count, err
 			}
 		}
 	}
-	return anyWaiting, write()
+	return count, write()
 }
 
 // write masks and stores what was taken from some outputs, whose storing is held.

@@ -34,10 +34,10 @@ type session struct {
 	wantedAt  time.Time
 	link      *link
 	retries
-	// checkedAt is when the node was last read, and secrets are what it had.
-	checkedAt time.Time
-	secrets   []string
-	nodeUUID  string
+	// checkedAt is when the node was last read, and secrets are what it had. tokens are as of the last failure.
+	checkedAt       time.Time
+	secrets, tokens []string
+	nodeUUID        string
 	// former is a session of ours that the BMC may still have, since it was not closed.
 	former   string
 	formerAt time.Time
@@ -70,19 +70,14 @@ func (s *session) tell(held db.HeldConsole) {
 	default:
 	}
 	s.news <- held
-	if s.output.setWatched(held.Watched); held.Watched {
-		nudge(s.keeper.printed)
-	}
+	s.output.setWatched(held.Watched)
+	nudge(s.keeper.printed[held.Watched])
 	if held.HasInput {
 		nudge(s.typed)
 	}
 }
 
-func (s *session) print(output []byte) {
-	if s.output.add(output) {
-		nudge(s.keeper.printed)
-	}
-}
+func (s *session) print(output []byte) { nudge(s.keeper.printed[s.output.add(output)]) }
 
 func (s *session) noteGap(why string) { s.gap, s.trouble = why, why }
 
@@ -103,7 +98,7 @@ func (s *session) run(ctx context.Context) {
 		case err := <-opened:
 			s.attemptEnded(ctx, err)
 		case err := <-lost:
-			s.linkLost(err)
+			s.linkLost(ctx, err)
 		}
 		var released bool
 		err := recovering(func() (err error) {
@@ -138,8 +133,7 @@ func (s *session) settle(ctx context.Context) (released bool, err error) {
 		s.retries, s.former, s.status = retries{edits: s.held.Edits}, "", connecting
 		s.noteGap("The node's BMC or its credentials were changed.")
 	}
-	refused, err := s.keeper.refusalOf(ctx, s.held)
-	if err != nil {
+	if err := s.keeper.storeRefusal(ctx, s.lease.NodeID); err != nil {
 		return false, err
 	}
 	if err := s.switchRecording(ctx); err != nil {
@@ -147,9 +141,9 @@ func (s *session) settle(ctx context.Context) (released bool, err error) {
 	}
 	switch {
 	case !wanted && s.link == nil:
-		return s.keeper.release(ctx, s.held)
+		return s.keeper.store.ReleaseConsole(ctx, s.held)
 	case s.link == nil:
-		err = s.connect(ctx, refused)
+		err = s.connect(ctx)
 	case s.held.Watched && !s.link.liveSince.IsZero() || s.checkedAt.IsZero():
 		err = s.recheck(ctx)
 	}
@@ -237,7 +231,7 @@ func (s *session) handOver(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, closeTimeout)
 	defer cancel()
 	// If these fail, the database is away or the node is gone. The lease ends with the conductor's registration.
-	_, _ = s.keeper.refusalOf(ctx, s.held)
+	_ = s.keeper.storeRefusal(ctx, s.lease.NodeID)
 	if s.keeper.flush(ctx, s.output, s.recording) != nil {
 		s.keeper.strand(s.output)
 	}

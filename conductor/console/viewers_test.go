@@ -113,7 +113,7 @@ func TestAConsoleFollowsItsNode(t *testing.T) {
 	machine = s.nextSession()
 
 	s.startPlan()
-	s.awaitCount(1, `console_recordings WHERE connected`)
+	s.awaitCount(1, `console_recordings WHERE live_at IS NOT NULL`)
 	machine.print("last words.")
 	viewer.untilSeen("last words.")
 	s.change(remove)
@@ -159,6 +159,32 @@ func TestARefusedLoginWaitsForOtherCredentials(t *testing.T) {
 	s.edit(func(node *model.Node) { node.DriverInfo["ipmi_password"] = "a better one" })
 	viewer.untilState(model.ConsoleLive)
 	assert.Equal(t, 2, s.bmc.loginCount())
+}
+
+func TestARefusedLoginIsRepeatedOnlyOnce(t *testing.T) {
+	s := newSite(t)
+	s.startConductor("one", "")
+	passPause := func() {
+		s.awaitCount(1, `consoles WHERE retry_at > now() AND isfinite(retry_at)`)
+		require.NoError(t, dbtest.Exec(t, s.url, `UPDATE consoles SET retry_at = now()`))
+	}
+	answers := make(chan error, 4)
+	for _, answer := range []error{drivers.ErrCredentials, nil, drivers.ErrCredentials, drivers.ErrCredentials} {
+		answers <- answer
+	}
+	close(answers)
+	s.bmc.answerBy(func(context.Context, drivers.HostKeyPins) error { return <-answers })
+	viewer := s.attach()
+	passPause()
+	viewer.untilState(model.ConsoleLive)
+
+	require.NoError(t, s.nextSession().Close())
+	passPause()
+	s.awaitCount(1, `consoles WHERE retry_at = 'infinity'`)
+	viewer.Close()
+	s.awaitCount(0, `consoles WHERE wanted`)
+	assert.Equal(t, 4, s.bmc.loginCount())
+	assert.Len(t, s.reasons("console_login_refused"), 3)
 }
 
 func TestNoLoginIsTriedWhilePollsAreRefused(t *testing.T) {

@@ -53,7 +53,7 @@ func (e *Explanation) RecordingToQuote(recordings []model.Recording) *model.Reco
 	newest := &recordings[len(recordings)-1]
 	var ownSteps []StepRun
 	for _, run := range e.Timeline {
-		if run.Operation == string(newest.Operation) && run.RequestID == newest.RequestID {
+		if run.belongsTo(newest) {
 			ownSteps = append(ownSteps, run)
 		} else if movesState(run) && run.StartedAt.After(newest.StartedAt) {
 			return nil
@@ -103,8 +103,9 @@ func (e *Explanation) AddRecordings(d *model.NodeDetails, recordings []model.Rec
 	}
 	lines := slices.DeleteFunc(terminal.Lines(output), func(line string) bool { return line == "" })
 	isMachines := func(line string) bool { return !strings.HasPrefix(line, model.ConsoleNotePrefix) }
+	late := e.connectedLate(quoted)
 	if !slices.ContainsFunc(lines, isMachines) {
-		e.Console = &Console{Operation: string(quoted.Operation), Note: whyNothing(quoted)}
+		e.Console = &Console{Operation: string(quoted.Operation), Note: whyNothing(quoted, late)}
 		return
 	}
 	e.Console = &Console{Operation: string(quoted.Operation), Path: e.recordingPath(quoted.ID)}
@@ -113,15 +114,33 @@ func (e *Explanation) AddRecordings(d *model.NodeDetails, recordings []model.Rec
 		secrets = d.Node.Secrets()
 	}
 	for _, line := range quote(lines) {
-		e.Console.Lines = append(e.Console.Lines, redact.Line(line, longestLine, secrets...))
+		if line = redact.Quote(line, secrets...); len(line) > longestLine {
+			line = redact.Line(line, longestLine)
+		}
+		e.Console.Lines = append(e.Console.Lines, line)
 	}
 	if quoted.Trouble != "" {
 		e.Console.Note = "Some output may be missing. " + quoted.Trouble
 	} else if e.Problem == agentSilent && !slices.ContainsFunc(lines, kernelLine.MatchString) {
-		e.Console.Note = "No kernel wrote to this port. If one was started, " + kernelConsoleAdvice
+		e.Console.Note = "No kernel wrote to this port. If one was started, " + kernelConsoleAdvice + late
 	}
 	e.Advice = strings.NewReplacer("The machine's console", "The recorded console",
 		"the machine's console", "the recorded console").Replace(e.Advice)
+}
+
+// connectedLate returns a sentence to add if the console may have missed the beginning of the boot.
+func (e *Explanation) connectedLate(r *model.Recording) string {
+	for _, run := range e.Timeline {
+		if run.belongsTo(r) && bootsMachine(run) && r.LiveAt != nil && r.LiveAt.After(run.StartedAt) {
+			return fmt.Sprintf(" Or the output came too early: the console was connected %.1f s after the machine "+
+				"was told to start.", r.LiveAt.Sub(run.StartedAt).Seconds())
+		}
+	}
+	return ""
+}
+
+func (run StepRun) belongsTo(r *model.Recording) bool {
+	return run.Operation == string(r.Operation) && run.RequestID == r.RequestID
 }
 
 func (e *Explanation) recordingPath(id int64) string {
@@ -147,17 +166,17 @@ func (e *Explanation) suggestRecording(node *model.Node) {
 const kernelConsoleAdvice = "add console=ttyS0,115200 (ttyS1 on many servers) to --kernel-params, " +
 	"or to the node's kernel_append_params."
 
-func whyNothing(r *model.Recording) string {
+func whyNothing(r *model.Recording, late string) string {
 	switch running := r.EndedAt == nil; {
 	case r.Trouble != "":
 		return "Nothing was recorded. " + r.Trouble
-	case running && r.Connected:
+	case running && r.LiveAt != nil:
 		return "Nothing has been printed so far."
 	case running:
 		return "Connecting to the BMC."
-	case r.Connected:
-		return "The console was connected, and the machine printed nothing. Switch on serial redirection in its " +
-			"firmware, and " + kernelConsoleAdvice
+	case r.LiveAt != nil:
+		return "The machine printed nothing while the console was connected. Switch on serial redirection in its " +
+			"firmware, and " + kernelConsoleAdvice + late
 	default:
 		return "Nothing was recorded: the work ended before the console was connected."
 	}

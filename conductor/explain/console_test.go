@@ -19,11 +19,13 @@ func failedBoot(output string, change func(*model.NodeDetails, *model.Recording)
 		d.Node.Interfaces = map[string]string{"power": "ipmitool"}
 		d.Node.StateCause = model.Reason{Code: "timeout", Problem: model.ProblemAgentSilent, Severity: model.Failure}
 		d.Status.Failure = &d.Node.StateCause
-		d.Steps = []model.StepRun{{Operation: "deploy", RequestID: "a", Step: plan.StepStartMachine, Outcome: model.StepDone}}
+		d.Steps = []model.StepRun{
+			{Operation: "deploy", RequestID: "a", Step: plan.StepStartMachine, StartedAt: started, Outcome: model.StepDone},
+		}
 	})
 	recording := model.Recording{
 		ID: 7, Operation: model.OpDeploy, RequestID: "a", StartedAt: started, EndedAt: &started,
-		Outcome: model.StepFailed, Connected: true, Size: int64(len(output)),
+		Outcome: model.StepFailed, LiveAt: &started, Size: int64(len(output)),
 	}
 	change(d, &recording)
 	e := Node(d)
@@ -44,8 +46,8 @@ func TestAPanicIsQuotedWhateverFollowsIt(t *testing.T) {
 	output += "---[ end Kernel panic - not syncing: no init ]---\r\n\x1b[2J\x1b[1;1H" + strings.Repeat("POST\r\n", 20)
 	e := failedBoot(output, func(*model.NodeDetails, *model.Recording) {})
 	assert.Equal(t, &Console{Operation: "deploy", Path: "/unironic/nodes/" + someUUID + "/recordings/7", Lines: []string{
-		"[ 0.9] Initramfs unpacking failed: junk", omitted, "rootpwd=****** <b>",
-		"[ 1.500000] Kernel panic - not syncing: no init", omitted,
+		"[    0.9] Initramfs unpacking failed: junk", omitted, "rootpwd=****** <b>",
+		"[    1.500000] Kernel panic - not syncing: no init", omitted,
 		"POST", "POST", "POST", "POST", "POST", "POST", "POST", "POST",
 	}}, e.Console)
 	assert.Contains(t, e.Advice, "The recorded console")
@@ -55,6 +57,7 @@ func TestExplainSaysWhyARecordingLacksSomething(t *testing.T) {
 	type change = func(*model.NodeDetails, *model.Recording)
 	const gap = "\r\n" + model.ConsoleNotePrefix + "output may be missing]\r\n"
 	troubled := func(_ *model.NodeDetails, r *model.Recording) { r.Trouble = "It is in use." }
+	late := func(_ *model.NodeDetails, r *model.Recording) { r.LiveAt = new(r.StartedAt.Add(2 * time.Second)) }
 	unchanged := func(*model.NodeDetails, *model.Recording) {}
 	for note, test := range map[string]struct {
 		output string
@@ -62,9 +65,11 @@ func TestExplainSaysWhyARecordingLacksSomething(t *testing.T) {
 	}{
 		"Nothing was recorded. It is in use.":       {gap, troubled},
 		"Some output may be missing. It is in use.": {gap + "POST", troubled},
-		"the machine printed nothing":               {"", unchanged},
+		"The machine printed nothing":               {"", unchanged},
+		"connected 2.0 s after the machine":         {"", late},
+		"Or the output came too early":              {"POST", late},
 		"No kernel wrote to this port":              {"POST", unchanged},
-		"before the console was connected":          {"", func(_ *model.NodeDetails, r *model.Recording) { r.Connected = false }},
+		"before the console was connected":          {"", func(_ *model.NodeDetails, r *model.Recording) { r.LiveAt = nil }},
 		"printed so far":                            {"", func(_ *model.NodeDetails, r *model.Recording) { r.EndedAt = nil }},
 		"--record-consoles":                         {"", func(_ *model.NodeDetails, r *model.Recording) { r.ID = 0 }},
 	} {

@@ -15,7 +15,7 @@ const ConsoleNotePrefix = "[unironic: "
 // ConsoleState says whether a node's console can be seen. The values are stored, and shown to clients.
 type ConsoleState string
 
-// A console that is not live is tried again by itself, except after a refused login.
+// A console that is not live is tried again by itself, except after two refused logins in a row.
 const (
 	ConsoleConnecting     ConsoleState = "connecting"
 	ConsoleLive           ConsoleState = "live"
@@ -42,10 +42,10 @@ type Recording struct {
 	// EndedAt is nil and Outcome empty while the plan runs. The outcomes are those of a step.
 	EndedAt *time.Time
 	Outcome string
-	// Connected means that the console was live at some time. Trouble is why it was last out of reach.
-	Connected bool
-	Trouble   string
-	Size      int64
+	// LiveAt is when the console was first live, if ever. Trouble is why it was last out of reach.
+	LiveAt  *time.Time
+	Trouble string
+	Size    int64
 }
 
 // loginKey matches the keys of driver_info that say where a console is, or how to log in to it.

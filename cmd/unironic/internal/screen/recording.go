@@ -18,7 +18,11 @@ func (p *page) console(e explain.Explanation) {
 	}
 	p.row("Console", plain, strings.TrimSpace("The last lines of the "+c.Operation+". "+c.Note))
 	for _, line := range c.Lines {
-		p.line("  | ", plain, line)
+		words := strings.Split(line, " ") // Printable would close up the columns.
+		for i := range words {
+			words[i] = Printable(words[i])
+		}
+		p.WriteString("  | " + strings.Join(words, " ") + "\n")
 	}
 	p.line("  All of it: ", typed, "unironic explain --recording console.txt "+explain.WordFor(e.NodeName))
 }
