@@ -3,6 +3,7 @@ package terminal
 import (
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	uv "github.com/charmbracelet/ultraviolet"
@@ -18,6 +19,9 @@ const (
 	// A write may hold this many sequences that cost a whole screen's work, and one more for each bytesPerRedraw.
 	freeRedraws    = 64
 	bytesPerRedraw = 128
+	// Likewise it may repeat characters this often, and repeatsPerByte more often for each of its bytes.
+	freeRepeats    = 16 << 10
+	repeatsPerByte = 4
 	// wrapMark is put in the first cell of a row that continues the row above. The library keeps no such flag, and
 	// no real link gets past the decoder.
 	wrapMark = "wrapped"
@@ -39,6 +43,7 @@ type emulator struct {
 	text            []byte // printed, and not yet on the screen
 	printing        bool
 	redrawsLeft     int
+	repeatsLeft     int
 	lastCleared     []row
 	applicationKeys bool
 }
@@ -55,14 +60,17 @@ func (e *emulator) start(display display, keep func(row)) {
 
 func (e *emulator) write(output []byte) {
 	e.redrawsLeft = freeRedraws + len(output)/bytesPerRedraw
+	e.repeatsLeft = freeRepeats + len(output)*repeatsPerByte
 	e.decoder.write(output)
 	e.flush()
 }
 
 func (e *emulator) print(character rune) {
-	if character >= utf8.RuneSelf && ansi.StringWidth(string(character)) > 1 {
-		// The library loses a wide character in the last two columns.
-		if e.flush(); e.screen.CursorPosition().X >= e.screen.Width()-2 {
+	if character >= utf8.RuneSelf && !unicode.IsMark(character) {
+		// Some letters join the one before, and the library would put any number of them in one cell.
+		e.flush()
+		// It also loses a wide character in the last two columns.
+		if e.screen.CursorPosition().X >= e.screen.Width()-2 && ansi.StringWidth(string(character)) > 1 {
 			e.send("\r\n" + string(character))
 			e.markWrapped()
 			return
@@ -87,6 +95,10 @@ func (e *emulator) perform(command sequence) {
 		}
 	}
 	switch {
+	case command.final == 'b':
+		if e.repeatsLeft -= command.first; e.repeatsLeft < 0 {
+			return
+		}
 	case command.final == 'H':
 		e.growTo(command.second, command.first)
 	case command.final == 'J':

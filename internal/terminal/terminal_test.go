@@ -41,6 +41,7 @@ func TestLines(t *testing.T) {
 		"titles and queries":             {"a\x1b]0;títle\a\x1b]52;c;eA==\x1b\\\x1b[6n\x1b[c\x1bP$qm\x1b\\b", "ab"},
 		"an endless string":              {"a\x1b]0;never ends\r\nb\x1b(0\r\npanic", "a\nb\npanic"},
 		"huge numbers":                   {"a\x1b[99999999999999999999I\x1b[2147483646Z\x1b[999999999Cb", "a" + strings.Repeat(" ", 78) + "b"},
+		"repeats and accents":            {"-\x1b[4b e\u0301 é\u0323", "----- e\u0301 é\u0323"},
 		"markup is text":                 {"<script>&amp;</script>", "<script>&amp;</script>"},
 	}
 	for name, test := range tests {
@@ -52,6 +53,19 @@ func TestAFloodOfClearsLosesNoLastLine(t *testing.T) {
 	t.Parallel()
 	lines := Lines([]byte(strings.Repeat("x\x1b[2J", 2000) + "\r\n" + panicLine))
 	require.Equal(t, panicLine, lines[len(lines)-1])
+}
+
+func TestTextStaysInProportionToTheOutput(t *testing.T) {
+	t.Parallel()
+	for _, joiner := range []string{"\u1161", "\uff9e", "\u0e33", "\u0d4e", "क्"} {
+		screen := NewScreen()
+		screen.Draw([]byte("a" + strings.Repeat(joiner, 1000)))
+		for _, span := range screen.Update().Changed[0] {
+			require.Less(t, len(span.Text), 1000, "a row of %q", joiner)
+		}
+	}
+	repeats := "x" + strings.Repeat("\x1b[255b", 1000)
+	require.Less(t, len(strings.Join(Lines([]byte(repeats)), "")), 10*len(repeats))
 }
 
 func TestFilter(t *testing.T) {
