@@ -114,6 +114,14 @@ func (s *Store) PruneHistory(ctx context.Context, perNode int, retention time.Du
 	return exec(ctx, s.pool, surplus, perNode)
 }
 
+// PruneEvents keeps the newest of a node's events that have one code, so that they cannot push out the others.
+func (tx *Tx) PruneEvents(ctx context.Context, nodeID int64, code string, kept int) error {
+	const surplus = `
+		DELETE FROM node_history WHERE id IN (
+			SELECT id FROM node_history WHERE node_id = $1 AND reason->>'code' = $2 ORDER BY id DESC OFFSET $3)`
+	return exec(ctx, tx.conn, surplus, nodeID, code, kept)
+}
+
 // storableReason keeps a client's or a BMC's text from failing the change that it explains, and hides its secrets.
 func storableReason(reason model.Reason, known []string) model.Reason {
 	reason.Redact(known...)

@@ -37,8 +37,8 @@ var Statuses = &View[model.Status]{
 }
 
 // notOfConsole keeps a look at a node's console from hiding the warning that led to it.
-const notOfConsole = `reason->>'code' NOT IN
-	('console_opened', 'console_host_key_pinned', 'console_host_key_changed', 'console_login_refused')`
+const notOfConsole = `reason->>'code' NOT IN ('console_opened', 'console_opened_by_port',
+	'console_host_key_pinned', 'console_host_key_changed', 'console_login_refused')`
 
 // largestChecked is the size in bytes above which a sealed value is left unread. The dashboard asks for every status
 // every two seconds, and one MiB can take 50 ms to decode.

@@ -11,7 +11,10 @@ import (
 	"unironic/db/model"
 )
 
-const maxViewersPerNode = 32
+const (
+	maxViewersPerNode = 32
+	portClientsKept   = 10
+)
 
 // Viewers attaches a process's clients to consoles. It listens to the database only while it has some.
 type Viewers struct {
@@ -30,6 +33,23 @@ func NewViewers(store *db.Store) *Viewers {
 // BMC. It refuses a node that has no console or no conductor, or whose machine another node has in use. ctx bounds only
 // the call; the caller closes the viewer.
 func (all *Viewers) Attach(ctx context.Context, nodeID int64, actor model.Actor) (*Viewer, error) {
+	return all.attach(ctx, nodeID, func(tx *db.Tx, node *model.Node) error {
+		return tx.Record(ctx, node, db.EventManagement, actor.Because("console_opened", "A client opened the console."))
+	})
+}
+
+// AttachByPort is Attach for a client of the node's TCP port. Anyone can be one, so the history keeps only the last few.
+func (all *Viewers) AttachByPort(ctx context.Context, nodeID int64, address string) (*Viewer, error) {
+	reason := model.Actor{Client: "TCP at " + address}.Because("console_opened_by_port", "A client opened the console.")
+	return all.attach(ctx, nodeID, func(tx *db.Tx, node *model.Node) error {
+		if err := tx.Record(ctx, node, db.EventManagement, reason); err != nil {
+			return err
+		}
+		return tx.PruneEvents(ctx, nodeID, reason.Code, portClientsKept)
+	})
+}
+
+func (all *Viewers) attach(ctx context.Context, nodeID int64, record func(*db.Tx, *model.Node) error) (*Viewer, error) {
 	v := &Viewer{all: all, nodeID: nodeID, id: uuid.NewString(), news: make(chan struct{}, 1)}
 	err := all.store.InTx(ctx, func(tx *db.Tx) error {
 		node, err := tx.LockNode(ctx, nodeID)
@@ -52,7 +72,7 @@ func (all *Viewers) Attach(ctx context.Context, nodeID int64, actor model.Actor)
 			return model.Refuse(model.Conflict, "The console of node %s has %d viewers already, which is the limit.",
 				node.Label(), maxViewersPerNode)
 		}
-		return tx.Record(ctx, node, db.EventManagement, actor.Because("console_opened", "A client opened the console."))
+		return record(tx, node)
 	})
 	if err != nil {
 		return nil, err

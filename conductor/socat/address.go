@@ -37,11 +37,11 @@ func (a *Address) Set(text string) error {
 		return nil
 	}
 	errForm := errors.New("give an address and a range of ports, such as 192.0.2.1:10000-10999 or [2001:db8::1]:10000-10999")
-	parts := addressPattern.FindStringSubmatch(strings.TrimSuffix(strings.TrimPrefix(text, "tcp://"), "/"))
+	parts := addressPattern.FindStringSubmatch(strings.TrimSuffix(strings.TrimPrefix(strings.ToLower(text), "tcp://"), "/"))
 	if parts == nil {
 		return errForm
 	}
-	parsed := Address{Host: strings.ToLower(parts[1] + parts[2]), text: text}
+	parsed := Address{Host: parts[1] + parts[2], text: text}
 	if _, err := strconv.Atoi(parsed.Host); err == nil {
 		return errForm
 	}

@@ -11,7 +11,7 @@ import (
 func TestAddressesAsPeopleWriteThem(t *testing.T) {
 	t.Parallel()
 	for text, host := range map[string]string{
-		"192.0.2.1:10-12": "192.0.2.1", " 192.0.2.1:10:12\r\n": "192.0.2.1", "tcp://Host.example:10 - 11, 12/": "host.example",
+		"192.0.2.1:10-12": "192.0.2.1", " 192.0.2.1:10:12\r\n": "192.0.2.1", "TCP://Host.example:10 - 11, 12/": "host.example",
 		"[2001:db8::1]:10:10,11:12": "2001:db8::1",
 	} {
 		var address Address

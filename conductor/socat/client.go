@@ -1,11 +1,14 @@
 package socat
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
+	"os"
+	"regexp"
 	"sync"
 	"time"
 
@@ -16,13 +19,19 @@ import (
 )
 
 const (
-	// acceptPause comes after each client. It bounds how fast a stranger can fill the history.
+	// acceptPause comes after each client. It bounds how often a stranger makes the database work.
 	acceptPause = 200 * time.Millisecond
+	// probeTime is how soon a health check or a port scanner hangs up, or sends its request.
+	probeTime = 100 * time.Millisecond
 	// lingerTime is how long output goes on after the client's input has ended, as for `echo | nc`.
 	lingerTime = time.Second
 	inputSize  = 1024
 	maxNote    = 1000
 )
+
+// otherProtocol matches the start of HTTP or TLS. Any web page can have a browser send those to a port, and a request's
+// body would be typed at the machine.
+var otherProtocol = regexp.MustCompile(`^((GET|HEAD|POST|OPTIONS) /|\x16\x03)`)
 
 // serve takes one client at a time, as Ironic's socat does. The next waits in the kernel's queue.
 func (p *Ports) serve(ctx context.Context, listener net.Listener, nodeID int64) {
@@ -30,7 +39,12 @@ func (p *Ports) serve(ctx context.Context, listener net.Listener, nodeID int64) 
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
 	for {
 		if conn, err := listener.Accept(); err == nil {
-			p.serveClient(ctx, client{conn, p.config.IdleTimeout}, nodeID)
+			next := client{conn, bufio.NewReaderSize(conn, inputSize), p.config.IdleTimeout}
+			if next.isProbe() {
+				_ = conn.Close()
+				continue
+			}
+			p.serveClient(ctx, next, nodeID)
 		}
 		if !sleep.For(ctx, acceptPause) {
 			return
@@ -46,7 +60,7 @@ func (p *Ports) serveClient(ctx context.Context, conn client, nodeID int64) {
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
 	conn.stayOpen()
 
-	viewer, err := p.viewers.Attach(ctx, nodeID, model.Actor{Client: "TCP at " + conn.RemoteAddr().String()})
+	viewer, err := p.viewers.AttachByPort(ctx, nodeID, conn.RemoteAddr().String())
 	if refusal, isRefusal := errors.AsType[*model.Refusal](err); isRefusal {
 		conn.sayGoodbye(refusal.Text)
 		return
@@ -67,8 +81,11 @@ func (p *Ports) serveClient(ctx context.Context, conn client, nodeID int64) {
 
 // typeAt holds the first input back until the console has connected, or has failed to.
 func typeAt(ctx context.Context, viewer *console.Viewer, conn client, settled <-chan struct{}) error {
+	if err := conn.awaitKeys(); err != nil {
+		return err
+	}
 	for keys := make([]byte, inputSize); ; {
-		n, err := conn.Read(keys)
+		n, err := conn.input.Read(keys)
 		if err != nil {
 			return err
 		}
@@ -112,7 +129,26 @@ func show(ctx context.Context, viewer *console.Viewer, conn client, settle func(
 type client struct {
 	net.Conn
 
+	input       *bufio.Reader
 	idleTimeout time.Duration
+}
+
+// isProbe spares the BMC a login, and the history an event, for a client that wants no console.
+func (c client) isProbe() bool {
+	_ = c.SetReadDeadline(time.Now().Add(probeTime))
+	err := c.awaitKeys()
+	return err != nil && !errors.Is(err, os.ErrDeadlineExceeded)
+}
+
+// awaitKeys waits for the first input, and leaves it unread.
+func (c client) awaitKeys() error {
+	if _, err := c.input.Peek(1); err != nil {
+		return err
+	}
+	if first, _ := c.input.Peek(c.input.Buffered()); otherProtocol.Match(first) {
+		return errors.New("the client speaks HTTP or TLS")
+	}
+	return nil
 }
 
 func (c client) stayOpen() { _ = c.SetDeadline(time.Now().Add(c.idleTimeout)) }

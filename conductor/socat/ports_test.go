@@ -2,12 +2,14 @@ package socat_test
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -240,6 +242,50 @@ func TestAClientTypesUntilTheConsoleIsDisabled(t *testing.T) {
 	s.put(http.StatusAccepted, "n", true)
 	second.rest()
 	s.dial(s.awaitAddress("n", host)).echo("third")
+}
+
+func TestStrangersNeitherTypeNorFillTheHistory(t *testing.T) {
+	t.Parallel()
+	host := newHost()
+	s := newSite(t)
+	s.addConductor(host+":21000-21009", socat.Config{})
+	machine := s.addNode("n", obj{"console_enabled": true})
+	address := s.awaitAddress("n", host)
+	history := func() (openings, others int) {
+		codes := s.Get("/unironic/history?node=n").Column("history", "code")
+		others = len(slices.DeleteFunc(slices.Clone(codes), func(code any) bool { return code == "console_opened_by_port" }))
+		return len(codes) - others, others
+	}
+	_, before := history()
+
+	// These wait behind the first client, so each has said all by its turn.
+	first := s.dial(address)
+	first.echo("first")
+	const request = "POST / HTTP/1.1\r\n\r\nreboot\r"
+	for _, sent := range []string{"", request, "\x16\x03\x01"} {
+		probe := s.dial(address)
+		_, err := io.WriteString(probe, sent)
+		require.NoError(t, errors.Join(err, probe.Close()))
+	}
+	require.NoError(t, first.Close())
+	late := s.dial(address)
+	_, err := late.output.ReadString(']')
+	require.NoError(t, err)
+	_, err = io.WriteString(late, request)
+	require.NoError(t, err)
+	late.rest()
+	openings, _ := history()
+	assert.Equal(t, 2, openings)
+
+	for range 9 {
+		next := s.dial(address)
+		next.echo("x")
+		require.NoError(t, next.Close())
+	}
+	openings, others := history()
+	assert.Equal(t, 10, openings)
+	assert.GreaterOrEqual(t, others, before)
+	assert.NotContains(t, machine.SerialInput(), "reboot")
 }
 
 func TestAPortOutlivesItsConductor(t *testing.T) {
