@@ -107,7 +107,7 @@ func TestConsoleCommand(t *testing.T) {
 	assert.Equal(t, 1, h.SerialClients(), "viewers share one session")
 
 	script := exec.Command(binary, "console", "--linger", "100ms", h.uuid)
-	script.Env, script.Stdin = s.clientEnvironment(), strings.NewReader("one\r\ntwo\n")
+	script.Env, script.Stdin = s.clientEnvironment(), strings.NewReader("\ufeffone\r\ntwo\n")
 	var printed, notices strings.Builder
 	script.Stdout, script.Stderr = &printed, &notices
 	require.NoError(t, script.Run(), "%s", &notices)

@@ -58,7 +58,7 @@ export function openConsole(place, path, signal, closed) {
     el('div.console-bar', {}, el('h2', {}, 'Serial console'), status, again, close),
     el('div.console-frame', {}, keyboard, view),
     el('div.console-keys', { role: 'group', 'aria-label': 'Keys to send' }, ...keys),
-    el('small', { id: 'console-hint' }, 'What you type goes to the machine, and others who have the console open see it. Shift+Tab or Ctrl+] moves the focus out.')));
+    el('small', { id: 'console-hint' }, 'What you type goes to the machine, and others who have the console open see it. If the screen is empty, try Enter. Shift+Tab or Ctrl+] moves the focus out.')));
 
   /** @type {WebSocket | undefined} */
   let socket;

@@ -28,6 +28,9 @@ func (s *session) forwardInput(ctx context.Context) {
 		count, err := s.in.Read(buffer)
 		keys, _, leaves := bytes.Cut(buffer[:count], []byte{leaveKey})
 		if !s.interactive {
+			if !typed {
+				keys = bytes.TrimPrefix(keys, []byte("\ufeff")) // a byte order mark
+			}
 			keys, afterReturn = withEnter(keys, afterReturn)
 		}
 		if len(keys) > 0 {

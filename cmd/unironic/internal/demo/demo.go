@@ -199,6 +199,7 @@ In another terminal, ask why, or try the stock client (python3-ironicclient):
 
   export %[1]s OS_ENDPOINT=%[2]s
   %[5]s explain %[3]s
+  %[5]s console %[3]s  # it echoes what you type, and shows the next boot
   baremetal node list
   baremetal node history list %[3]s
   baremetal node power off %[3]s
