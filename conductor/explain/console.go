@@ -119,9 +119,10 @@ func (e *Explanation) AddRecordings(d *model.NodeDetails, recordings []model.Rec
 		}
 		e.Console.Lines = append(e.Console.Lines, line)
 	}
+	hasItsBeginning := quoted.Size < model.ConsoleBytesKept/2
 	if quoted.Trouble != "" {
 		e.Console.Note = "Some output may be missing. " + quoted.Trouble
-	} else if e.Problem == agentSilent && !slices.ContainsFunc(lines, kernelLine.MatchString) {
+	} else if e.Problem == agentSilent && hasItsBeginning && !slices.ContainsFunc(lines, kernelLine.MatchString) {
 		e.Console.Note = "No kernel wrote to this port. If one was started, " + kernelConsoleAdvice + late
 	}
 	e.Advice = strings.NewReplacer("The machine's console", "The recorded console",

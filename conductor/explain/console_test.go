@@ -75,6 +75,8 @@ func TestExplainSaysWhyARecordingLacksSomething(t *testing.T) {
 	} {
 		assert.Contains(t, failedBoot(test.output, test.change).Console.Note, note)
 	}
+	flooded := func(_ *model.NodeDetails, r *model.Recording) { r.Size = model.ConsoleBytesKept }
+	assert.Empty(t, failedBoot("noise", flooded).Console.Note, "the kernel's lines may have been pushed out")
 }
 
 func TestOnlyTheBootThatTheNodeShowsIsQuoted(t *testing.T) {
