@@ -45,8 +45,9 @@ func (tx *Tx) PollNow(ctx context.Context, nodeID int64) error {
 	return exec(ctx, tx.conn, update, nodeID)
 }
 
-// ForgetRefusedPoll is for a locked node whose BMC has taken its credentials since.
+// ForgetRefusedPoll lets a locked node's console open, since its BMC now takes the credentials.
 func (tx *Tx) ForgetRefusedPoll(ctx context.Context, nodeID int64) error {
+	tx.signal(consoleSignal(ConsoleChanged, nodeID))
 	return exec(ctx, tx.conn, `UPDATE node_work SET poll_refused = false WHERE node_id = $1`, nodeID)
 }
 

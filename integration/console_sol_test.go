@@ -149,6 +149,8 @@ func TestAPanicOverSerialOverLANIsQuoted(t *testing.T) {
 	early, late := s.addOpenIPMIHost(), s.addOpenIPMIHost()
 	hosts := []openIPMIHost{early, late}
 	early.request(202, "PUT", "/states/console", object{"enabled": true})
+	// A refused poll is forgotten once the plan has logged in.
+	require.NoError(t, dbtest.Exec(t, s.databaseURL, `UPDATE node_work SET poll_refused = true, poll_failures = 1`))
 	for _, h := range hosts {
 		h.useDisk()
 		h.ask("active")
