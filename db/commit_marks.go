@@ -2,8 +2,12 @@ package db
 
 import (
 	"context"
+	"errors"
 	"reflect"
 
+	"github.com/jackc/pgx/v5"
+
+	"unironic/db/connection"
 	"unironic/db/model"
 )
 
@@ -17,13 +21,24 @@ func (tx *Tx) mark(ctx context.Context) (committed func(), err error) {
 	const mark = `
 		INSERT INTO commit_marks (writer, slot, mark)
 		SELECT $1, $2, $3 WHERE pg_current_xact_id_if_assigned() IS NOT NULL
-		ON CONFLICT (writer, slot) DO UPDATE SET mark = greatest(commit_marks.mark, excluded.mark)`
+		ON CONFLICT (writer, slot) DO UPDATE SET mark = greatest(commit_marks.mark, excluded.mark)
+		RETURNING 'nodes'::regclass::oid::bigint`
 	commit := g.journal.Next()
-	tag, err := tx.conn.Exec(ctx, mark, g.journal.Writer, commit.Slot, commit.Mark)
-	if tag.RowsAffected() == 0 {
-		return func() { g.journal.Unused(commit) }, err
+	var table int64
+	err = tx.conn.QueryRow(ctx, mark, g.journal.Writer, commit.Slot, commit.Mark).Scan(&table)
+	switch {
+	case errors.Is(err, pgx.ErrNoRows):
+		return func() { g.journal.Unused(commit) }, nil
+	case err != nil:
+		return nil, err
+	case table != g.journal.LastServer().Table:
+		// A dump was loaded while this connection was open. The new mark would hide that the older ones were lost.
+		g.journal.Unused(commit)
+		g.reviewNow()
+		return nil, connection.Unavailable(connection.ErrUnderReview)
+	default:
+		return func() { g.journal.Committed(commit, tx.decisive) }, nil
 	}
-	return func() { g.journal.Committed(commit, tx.decisive) }, err
 }
 
 // noteDecisive notes a change of a node without which a client or a plan could harm its machine.

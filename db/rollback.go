@@ -43,7 +43,7 @@ type rollbackGuard struct {
 	store    *Store
 	database string
 	journal  *journal.Journal
-	// doubt says that a new connection was refused.
+	// doubt says that a new connection or a commit was refused.
 	doubt chan struct{}
 	// failure is the error of the last review, if any.
 	failure atomic.Pointer[error]
@@ -118,6 +118,13 @@ func (g *rollbackGuard) watch(ctx context.Context) {
 	}
 }
 
+func (g *rollbackGuard) reviewNow() {
+	select {
+	case g.doubt <- struct{}{}:
+	default:
+	}
+}
+
 // lastCommit returns the error of the guard's last review. A review ends in a commit, so it fails on a server that
 // answers but cannot commit, as when its synchronous standby is gone.
 func (c *connector) lastCommit() error {
@@ -172,10 +179,7 @@ func (c *connector) awaitOrder(ctx context.Context, read func(writer string) (li
 			return err
 		}
 		if attempt == 0 {
-			select {
-			case g.doubt <- struct{}{}:
-			default:
-			}
+			g.reviewNow()
 		}
 		if !sleep.For(ctx, reviewInterval) {
 			break

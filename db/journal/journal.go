@@ -160,6 +160,13 @@ func (j *Journal) Saw(sighting Sighting) {
 	j.append(contents{Claims: Claims{Sighting: sighting}})
 }
 
+// LastServer is the server of the last sighting.
+func (j *Journal) LastServer() Server {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.Sighting.Server
+}
+
 // Forget drops all claims, once their loss has been dealt with.
 func (j *Journal) Forget() {
 	j.mu.Lock()
