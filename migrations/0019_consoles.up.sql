@@ -28,10 +28,13 @@ CREATE TABLE console_viewers (
     PRIMARY KEY (node_id, id)
 );
 
+-- Not an identity column: that sequence would be unlogged too, and pg_dump fails on such a one at a standby.
+CREATE SEQUENCE console_input_ids;
+
 -- Unlogged, so that a typed password reaches no WAL archive or standby, and no crash brings back delivered input.
 CREATE UNLOGGED TABLE console_input (
     node_id    bigint NOT NULL REFERENCES consoles ON DELETE CASCADE,
-    id         bigint GENERATED ALWAYS AS IDENTITY,
+    id         bigint NOT NULL DEFAULT nextval('console_input_ids'),
     connection bigint NOT NULL,
     content    bytea NOT NULL, -- sealed
     PRIMARY KEY (node_id, id)

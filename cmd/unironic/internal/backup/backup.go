@@ -67,10 +67,12 @@ func backup(ctx context.Context, o *storage.Options, out io.Writer, log zerolog.
 			return err
 		}
 		program := postgresClient{name: "pg_dump", url: url, folder: workingFolder, out: out}
-		if err := program.run(ctx, "--no-owner", "--no-privileges", "--no-tablespaces"); err != nil {
+		// The unlogged tables hold typed input, which must not be typed again after a restore, and sensor readings.
+		err := program.run(ctx, "--no-owner", "--no-privileges", "--no-tablespaces", "--no-unlogged-table-data")
+		if err != nil {
 			return err
 		}
-		_, err := io.WriteString(out, backupEnd)
+		_, err = io.WriteString(out, backupEnd)
 		return err
 	}
 	err := o.WithDatabase(ctx, log, func(url string) error { return dump(url, "") })
