@@ -16,7 +16,6 @@ import (
 	"unironic/db/dbtest"
 	"unironic/drivers/sim"
 	"unironic/integration/await"
-	"unironic/internal/terminal"
 )
 
 // hostWithConsole is switched on, and has Serial-over-LAN.
@@ -85,7 +84,7 @@ func (p *person) endsWith(exitCode int) {
 	await.Receive(p.t, p.exited)
 	assert.Equal(p.t, exitCode, p.command.ProcessState.ExitCode())
 	assert.Equal(p.t, p.before, p.settings(), "the terminal is left in raw mode")
-	p.sees(terminal.Reset, 1)
+	p.sees("\x1b[?25h", 1) // The cursor is shown again.
 }
 
 func TestConsoleCommand(t *testing.T) {

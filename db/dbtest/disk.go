@@ -75,10 +75,11 @@ func (d *Disk) Fill(leave int64) {
 	}
 }
 
-// Unfill gives back the space that Fill took.
+// Unfill gives back the space that Fill took. A removed file would keep it while a child that another test has just
+// forked still holds the descriptor.
 func (d *Disk) Unfill() {
 	d.t.Helper()
-	require.NoError(d.t, os.RemoveAll(d.filler()))
+	require.NoError(d.t, os.WriteFile(d.filler(), nil, 0o600))
 }
 
 func (d *Disk) filler() string { return filepath.Join(d.Dir, "filler") }
