@@ -37,6 +37,7 @@ func BenchmarkRecordedConsoles(b *testing.B) {
 	})
 	awaitAllOf(`nodes WHERE provision_state = 'wait call-back'`)
 	awaitAllOf(`consoles WHERE state = 'live'`)
+	time.Sleep(2 * round) // A wait is looked at often at first, which would count against the first round.
 
 	const (
 		wal     = `pg_current_wal_insert_lsn() - '0/0'`
