@@ -172,6 +172,19 @@ func (tx *Tx) noteConsoleEdit(ctx context.Context, before, after *model.Node) er
 	return translate(err)
 }
 
+// WithdrawConsole ends the state live before an unwanted session is closed, so that no new viewer types into it. It
+// does nothing if somebody has asked for the console since held was read.
+func (s *Store) WithdrawConsole(ctx context.Context, held HeldConsole) (withdrawn bool, err error) {
+	const withdraw = `
+		WITH withdrawn AS (
+			UPDATE consoles c SET state = 'connecting', reason = '' WHERE ` + consoleLeaseIsGood + ` AND wakes = $4 RETURNING 1)
+		SELECT EXISTS (TABLE withdrawn)`
+	err = s.forConsole(ctx, func() error {
+		return s.pool.QueryRow(ctx, withdraw, held.NodeID, held.Holder, held.Epoch, held.Wakes).Scan(&withdrawn)
+	})
+	return withdrawn, translate(err)
+}
+
 // ReleaseConsole gives up a console that nobody needs, and deletes its output. It does nothing if somebody has asked
 // for the console since held was read.
 func (s *Store) ReleaseConsole(ctx context.Context, held HeldConsole) (released bool, err error) {

@@ -125,7 +125,13 @@ func (s *session) settle(ctx context.Context) (released bool, err error) {
 	}
 	wanted := s.isWanted()
 	// A login under way is heard out. Otherwise clients that come and go could repeat a refused one.
-	if l := s.link; l != nil && (l.edits != s.held.Edits || !wanted && !l.liveSince.IsZero()) {
+	unused := !wanted && s.link != nil && !s.link.liveSince.IsZero()
+	if unused {
+		if withdrawn, err := s.keeper.store.WithdrawConsole(ctx, s.held); !withdrawn {
+			return false, err
+		}
+	}
+	if unused || s.link != nil && s.link.edits != s.held.Edits {
 		s.closeLink()
 		s.status = connecting
 	}

@@ -41,6 +41,7 @@ func TestViewersShareOneSession(t *testing.T) {
 	}()
 	machine.expectTyped(paste)
 	machine.expectClosed()
+	assert.Zero(t, s.number(`SELECT count(*) FROM consoles WHERE state = 'live'`), "a newcomer's keys would be lost")
 	s.awaitCount(0, `consoles WHERE wanted`)
 	assert.Zero(t, s.number(`SELECT count(*) FROM console_output`))
 	assert.Equal(t, 1, s.bmc.loginCount())
