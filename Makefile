@@ -19,8 +19,13 @@ demo: build ## Deploy a simulated rack; installs PostgreSQL if it is missing
 	@scripts/install-packages demo
 	bin/unironic demo
 
+# Debug information costs build time, and neither a stack trace nor a race report needs it.
+# The timeout is for a busy machine. A test that is stuck fails by itself, after two minutes without progress.
+test: export GOFLAGS := $(shell go env GOFLAGS) -gcflags=all=-dwarf=false
 test: ## Vet, lint and test with the race detector; installs missing packages
-	@scripts/test
+	@scripts/golangci-lint version & scripts/install-packages test && wait $$!
+	@GOFLAGS="$$GOFLAGS -race" $(MAKE) --no-print-directory lint # so that it shares the tests' build
+	go test -race -vet off -parallel $$(($$(getconf _NPROCESSORS_ONLN) * 2)) -timeout 90m ./...
 
 # Several packages mostly wait, so more of them run at once than there are cores.
 test-quick: ## Run the unit tests, without the race detector or the conformance replay; needs only PostgreSQL
