@@ -119,6 +119,11 @@ var runningMachine = sim.MachineConfig{
 
 var everyCrashPoint = os.Getenv("UNIRONIC_CRASH") == "full"
 
+// longCrashScenarios take over half of the time. conductor/steps has quicker crash tests of their steps.
+var longCrashScenarios = []string{
+	"BIOS and firmware", "Dell", "failing deploy", "RAID", "rescue and unrescue", "staged boot settings",
+}
+
 // crashPoint is the moment before or after the nth call of a kind.
 type crashPoint struct {
 	call  string
@@ -180,11 +185,14 @@ func (h *host) ending() ending {
 
 // TestCrashBeforeAndAfterEveryHardwareCall runs each plan once undisturbed, to learn its calls. Then it runs the plan
 // on one machine for each point before or after a call. That machine holds the call until the conductor has been
-// killed, and then drops the request or the answer. The short form leaves out the calls that only read; `make crash`
-// has them all.
+// killed, and then drops the request or the answer. The short form leaves out the calls that only read, and the
+// long scenarios; `make crash` has them all.
 func TestCrashBeforeAndAfterEveryHardwareCall(t *testing.T) {
 	t.Parallel()
 	for name, scenario := range crashScenarios {
+		if !everyCrashPoint && slices.Contains(longCrashScenarios, name) {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := newSite(t, dbtest.URL(t), timedRack,
