@@ -16,6 +16,7 @@ import (
 	"unironic/db"
 	"unironic/internal/budget"
 	"unironic/internal/pauses"
+	"unironic/internal/sleep"
 )
 
 const (
@@ -150,9 +151,9 @@ func (c *Conductor) hear(signal db.Signal) {
 	if news, nodeID, ok := signal.Console(); ok {
 		c.consoles.Hear(news, nodeID)
 	} else if signal == db.SignalRevoked {
-		nudge(c.revoked)
+		sleep.Nudge(c.revoked)
 	} else {
-		nudge(c.due)
+		sleep.Nudge(c.due)
 	}
 }
 
@@ -190,13 +191,5 @@ func (c *Conductor) complainOfOldConductors(ctx context.Context) {
 		if !c.sleep(ctx, c.LeaseTTL) {
 			return
 		}
-	}
-}
-
-// nudge never blocks, since one pending signal is as good as many.
-func nudge(channel chan<- struct{}) {
-	select {
-	case channel <- struct{}{}:
-	default:
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"sync"
 	"time"
+
+	"unironic/internal/sleep"
 )
 
 // A runner that waits for a BMC holds only a goroutine and a socket, so the limits are generous. Polls are counted
@@ -133,9 +135,9 @@ func (h *leaseHolder) start(ctx context.Context, workers *sync.WaitGroup, r *run
 		released := r.run(ctx)
 		h.track(r, false)
 		if !released {
-			nudge(h.revoked)
+			sleep.Nudge(h.revoked)
 		} else if !r.lease.Polling {
-			nudge(h.due)
+			sleep.Nudge(h.due)
 		}
 	})
 }

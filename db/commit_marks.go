@@ -9,6 +9,7 @@ import (
 
 	"unironic/db/connection"
 	"unironic/db/model"
+	"unironic/internal/sleep"
 )
 
 // mark is the last statement of a transaction that has written anything. The caller calls committed once the database
@@ -34,7 +35,7 @@ func (tx *Tx) mark(ctx context.Context) (committed func(), err error) {
 	case table != g.journal.LastServer().Table:
 		// A dump was loaded while this connection was open. The new mark would hide that the older ones were lost.
 		g.journal.Unused(commit)
-		g.reviewNow()
+		sleep.Nudge(g.doubt)
 		return nil, connection.Unavailable(connection.ErrUnderReview)
 	default:
 		return func() { g.journal.Committed(commit, tx.decisive) }, nil

@@ -118,13 +118,6 @@ func (g *rollbackGuard) watch(ctx context.Context) {
 	}
 }
 
-func (g *rollbackGuard) reviewNow() {
-	select {
-	case g.doubt <- struct{}{}:
-	default:
-	}
-}
-
 // lastCommit returns the error of the guard's last review. A review ends in a commit, so it fails on a server that
 // answers but cannot commit, as when its synchronous standby is gone.
 func (c *connector) lastCommit() error {
@@ -179,7 +172,7 @@ func (c *connector) awaitOrder(ctx context.Context, read func(writer string) (li
 			return err
 		}
 		if attempt == 0 {
-			g.reviewNow()
+			sleep.Nudge(g.doubt)
 		}
 		if !sleep.For(ctx, reviewInterval) {
 			break

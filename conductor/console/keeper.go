@@ -15,6 +15,7 @@ import (
 	"unironic/drivers"
 	"unironic/drivers/registry"
 	"unironic/internal/openfiles"
+	"unironic/internal/sleep"
 )
 
 const (
@@ -105,9 +106,9 @@ func (k *Keeper) Hear(news db.ConsoleNews, nodeID int64) {
 	defer k.mutex.Unlock()
 	if news != db.ConsoleInput {
 		k.changed[nodeID] = true
-		nudge(k.signalled)
+		sleep.Nudge(k.signalled)
 	} else if s := k.sessions[nodeID]; s != nil {
-		nudge(s.typed)
+		sleep.Nudge(s.typed)
 	}
 }
 

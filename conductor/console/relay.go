@@ -27,7 +27,7 @@ func (k *Keeper) keepRelaying(ctx context.Context, holder string, watched bool) 
 		}
 		waiting, err := k.relay(ctx, holder, watched)
 		if waiting > 0 {
-			nudge(k.printed[watched])
+			sleep.Nudge(k.printed[watched])
 		}
 		switch {
 		case err != nil: // What has failed is still there in the next round.

@@ -8,6 +8,7 @@ import (
 	"unironic/db"
 	"unironic/db/model"
 	"unironic/drivers"
+	"unironic/internal/sleep"
 )
 
 const (
@@ -71,13 +72,13 @@ func (s *session) tell(held db.HeldConsole) {
 	}
 	s.news <- held
 	s.output.setWatched(held.Watched)
-	nudge(s.keeper.printed[held.Watched])
+	sleep.Nudge(s.keeper.printed[held.Watched])
 	if held.HasInput {
-		nudge(s.typed)
+		sleep.Nudge(s.typed)
 	}
 }
 
-func (s *session) print(output []byte) { nudge(s.keeper.printed[s.output.add(output)]) }
+func (s *session) print(output []byte) { sleep.Nudge(s.keeper.printed[s.output.add(output)]) }
 
 func (s *session) noteGap(why string) { s.gap, s.trouble = why, why }
 
@@ -196,7 +197,7 @@ func (s *session) publish(ctx context.Context) error {
 		}
 		if s.published = s.status; fresh {
 			s.link.connection.Store(connection)
-			nudge(s.typed)
+			sleep.Nudge(s.typed)
 		}
 	}
 	if s.recording == 0 || s.status == s.noted && s.trouble == "" {

@@ -9,6 +9,7 @@ import (
 	"unironic/conductor/transition"
 	"unironic/db"
 	"unironic/db/model"
+	"unironic/internal/sleep"
 )
 
 const (
@@ -106,7 +107,7 @@ func (all *Viewers) hear(nodeID int64) {
 	defer all.mutex.Unlock()
 	for v := range all.attached {
 		if nodeID == 0 || nodeID == v.nodeID {
-			nudge(v.news)
+			sleep.Nudge(v.news)
 		}
 	}
 }
@@ -119,13 +120,5 @@ func start(work func(context.Context)) (stop func()) {
 	return func() {
 		cancel()
 		running.Wait()
-	}
-}
-
-// nudge never blocks, since one pending signal is as good as many.
-func nudge(channel chan<- struct{}) {
-	select {
-	case channel <- struct{}{}:
-	default:
 	}
 }

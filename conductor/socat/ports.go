@@ -16,6 +16,7 @@ import (
 	"unironic/db"
 	"unironic/db/model"
 	"unironic/drivers/registry"
+	"unironic/internal/sleep"
 )
 
 const (
@@ -56,10 +57,7 @@ func New(config Config, store *db.Store, log zerolog.Logger, conductor string) *
 // Hear takes any signal, and never blocks.
 func (p *Ports) Hear(signal db.Signal) {
 	if news, _, _ := signal.Console(); news == db.ConsolePortChanged || signal == db.SignalRevoked {
-		select {
-		case p.changed <- struct{}{}:
-		default:
-		}
+		sleep.Nudge(p.changed)
 	}
 }
 
