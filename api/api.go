@@ -29,11 +29,8 @@ type Config struct {
 	Log    zerolog.Logger
 	// PublicURL starts the links in answers. If empty, they use the request's host.
 	PublicURL string
-	// HtpasswdFile turns on basic authentication. It is read again when it changes.
-	HtpasswdFile string
-	// ReadOnlyUsers are refused every request that could change something.
-	ReadOnlyUsers []string
-	// Metrics, if set, is served at /metrics to every user.
+	Auth      auth.Config
+	// Metrics, if set, is served at /metrics.
 	Metrics http.Handler
 	// RolesReady may be nil. See ops.Probes.
 	RolesReady func() error
@@ -79,12 +76,13 @@ func apiRoutes(cfg Config, guard *auth.Guard) []rest.Route {
 		v1.New(stored, cfg.Intake).Routes(),
 		ops.New(stored, cfg.Intake, guard).Routes(),
 		monitoringRoutes(cfg),
-		ui.Routes(),
+		guard.Routes(),
+		ui.Routes(guard),
 	)
 }
 
 func assemble(cfg Config, routes func(Config, *auth.Guard) []rest.Route) (http.Handler, error) {
-	guard, err := auth.New(auth.Config{HtpasswdFile: cfg.HtpasswdFile, ReadOnlyUsers: cfg.ReadOnlyUsers, Log: cfg.Log})
+	guard, err := auth.New(cfg.Auth, cfg.Log)
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ import (
 	"unironic/api/apitest"
 	"unironic/api/auth"
 	"unironic/api/rest"
+	"unironic/internal/access"
 )
 
 func TestOnlyTheOpenRoutesNeedNoPassword(t *testing.T) {
@@ -22,7 +23,7 @@ func TestOnlyTheOpenRoutesNeedNoPassword(t *testing.T) {
 	s, _ := apitest.NewGuarded(t)
 	open := []string{
 		"/", "/v1", "/v1/lookup", "/v1/heartbeat/{node}", "/v1/continue_inspection", "/unironic/live",
-		"/unironic/ready",
+		"/unironic/ready", "/unironic/login", "/unironic/login/{file}",
 	}
 	for _, route := range answeringRoutes() {
 		path := pathParameter.ReplaceAllString(route.Pattern, "x")
@@ -31,7 +32,7 @@ func TestOnlyTheOpenRoutesNeedNoPassword(t *testing.T) {
 		changes := route.Method != http.MethodGet && route.Method != http.MethodHead ||
 			strings.Contains(path, "vendor_passthru") && filepath.Base(path) != "methods" ||
 			route.Status == http.StatusSwitchingProtocols
-		assert.Equal(t, changes && route.Rule != auth.Open,
+		assert.Equal(t, changes && route.Rule != access.Open,
 			s.Send(route.Method, path, nil, apitest.As("viewer", "look")...).Status == http.StatusForbidden,
 			"%s %s by a read-only user", route.Method, path)
 	}
@@ -76,10 +77,10 @@ func TestABadPasswordFileStopsTheStart(t *testing.T) {
 		"admin\n": "htpasswd -B"} {
 		file := filepath.Join(t.TempDir(), "htpasswd")
 		require.NoError(t, os.WriteFile(file, []byte(content), 0o600))
-		_, err := api.New(api.Config{HtpasswdFile: file})
+		_, err := api.New(api.Config{Auth: auth.Config{HtpasswdFile: file}})
 		assert.ErrorContains(t, err, cause)
 	}
-	_, err := api.New(api.Config{ReadOnlyUsers: []string{"viewer"}})
+	_, err := api.New(api.Config{Auth: auth.Config{ReadOnlyUsers: []string{"viewer"}}})
 	assert.ErrorContains(t, err, "htpasswd")
 }
 

@@ -14,10 +14,10 @@ import (
 
 	"unironic/api"
 	"unironic/api/apitest"
-	"unironic/api/auth"
 	"unironic/api/ops"
 	"unironic/api/rest"
 	v1 "unironic/api/v1"
+	"unironic/internal/access"
 )
 
 func TestDescriptionIsValidAndServed(t *testing.T) {
@@ -43,7 +43,7 @@ func TestDescriptionHasEveryRouteAndNoOther(t *testing.T) {
 		if !assert.NotNil(t, operation, "%s is not described, or is routed twice", name) {
 			continue
 		}
-		assert.Equal(t, route.Rule == auth.Open, operation.Security != nil, "whether %s is open", name)
+		assert.Equal(t, route.Rule == access.Open, operation.Security != nil, "whether %s is open", name)
 		assert.Equal(t, sinceText(route.Since), operation.Extensions["x-since"], "the version of %s", name)
 		statuses := []string{"default", strconv.Itoa(route.Status)}
 		switch {

@@ -122,7 +122,7 @@ func TestAConductorForgetsNodesDeletedLongAgo(t *testing.T) {
 	require.NotEmpty(t, s.details().History)
 	s.clock.Advance(pruneInterval)
 	s.awaitPause(pruneInterval)
-	_, err := s.store.NodeDetails(t.Context(), s.nodeID)
+	_, err := s.store.NodeDetails(t.Context(), s.nodeID, db.Visible{})
 	assert.True(t, model.Refused(err, model.NotFound), err)
 }
 

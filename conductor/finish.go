@@ -111,5 +111,8 @@ func forgetInstance(ctx context.Context, tx *db.Tx, node *model.Node) error {
 	node.InstanceInfo, node.InstanceUUID, node.InstanceName = model.Object{}, nil, nil
 	node.Learned.BootDevice, node.Learned.RootUUID, node.Learned.InstanceDown = "", "", false
 	node.Learned.Image = model.ImageNotes{}
+	if node.Tenancy.AutomaticLessee {
+		node.Lessee, node.Tenancy.AutomaticLessee = nil, false
+	}
 	return tx.SetConfigDrive(ctx, node.ID, "")
 }

@@ -24,7 +24,7 @@ var errRefused = errors.New("the BMC refuses")
 func TestEachStepIsCommittedBeforeTheNextBegins(t *testing.T) {
 	s := newSite(t, model.Available)
 	s.machine.on(callOn, func(ctx context.Context) error {
-		stored, err := s.store.NodeDetails(ctx, s.nodeID)
+		stored, err := s.store.NodeDetails(ctx, s.nodeID, db.Visible{})
 		if assert.NoError(t, err) {
 			assert.Equal(t, 1, stored.Plan.Next)
 			assert.Equal(t, model.PowerOff, stored.Node.Power)

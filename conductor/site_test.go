@@ -256,7 +256,7 @@ func (s *site) plan() *model.Plan {
 }
 
 func (s *site) details() *model.NodeDetails {
-	details, err := s.store.NodeDetails(s.Context(), s.nodeID)
+	details, err := s.store.NodeDetails(s.Context(), s.nodeID, db.Visible{})
 	require.NoError(s, err)
 	return details
 }

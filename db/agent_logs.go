@@ -3,6 +3,7 @@ package db
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -42,14 +43,14 @@ func (s *Store) AgentLogs(ctx context.Context, nodeID int64) ([]model.AgentLog, 
 	return collect(ctx, s.pool, pgx.RowToStructByPos[model.AgentLog], list, nodeID)
 }
 
-// AgentLog returns one archive as the agent made it, or a NotFound refusal.
-func (s *Store) AgentLog(ctx context.Context, nodeID, id int64) ([]byte, error) {
+// AgentLog returns one archive as the agent made it, if it is not older than since, or a NotFound refusal.
+func (s *Store) AgentLog(ctx context.Context, nodeID, id int64, since time.Time) ([]byte, error) {
 	if err := s.reserveCopies(ctx, textGrowth, `SELECT size FROM agent_logs WHERE id = $1`, id); err != nil {
 		return nil, err
 	}
 	var archive []byte
-	const query = `SELECT content FROM agent_logs WHERE node_id = $1 AND id = $2`
-	err := s.pool.QueryRow(ctx, query, nodeID, id).Scan(sealedText(s.key, &archive))
+	const query = `SELECT content FROM agent_logs WHERE node_id = $1 AND id = $2 AND created_at >= $3`
+	err := s.pool.QueryRow(ctx, query, nodeID, id, since).Scan(sealedText(s.key, &archive))
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, model.Refuse(model.NotFound, "The node has no agent log %d. Only the newest few are kept.", id)
 	}

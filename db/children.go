@@ -17,14 +17,14 @@ func (tx *Tx) releaseChildren(ctx context.Context, parent *model.Node, actor mod
 	if err != nil {
 		return err
 	}
-	reason := actor.Because("parent_deleted",
-		fmt.Sprintf("Its parent node %s was deleted, so it has no parent now.", parent.Label()))
 	for _, id := range children {
 		child, err := tx.LockNode(ctx, id)
 		if err != nil {
 			return err
 		}
 		child.ParentNode = nil
+		reason := actor.Because("parent_deleted",
+			fmt.Sprintf("Its parent %s was deleted, so it has no parent now.", parent.MentionIn(child)))
 		if err := tx.SaveNode(ctx, child, reason); err != nil {
 			return err
 		}

@@ -190,7 +190,8 @@ func (s *Store) WithdrawConsole(ctx context.Context, held HeldConsole) (withdraw
 func (s *Store) ReleaseConsole(ctx context.Context, held HeldConsole) (released bool, err error) {
 	const release = `
 		WITH released AS (
-			UPDATE consoles c SET wanted = false, holder = NULL WHERE ` + consoleLeaseIsGood + ` AND wakes = $4 RETURNING 1),
+			UPDATE consoles c SET wanted = false, holder = NULL, handed_over = false
+			WHERE ` + consoleLeaseIsGood + ` AND wakes = $4 RETURNING 1),
 		output AS (DELETE FROM console_output WHERE node_id = $1 AND EXISTS (TABLE released)),
 		input AS (DELETE FROM console_input WHERE node_id = $1 AND EXISTS (TABLE released)),
 		tokens AS (DELETE FROM console_tokens WHERE node_id = $1 AND EXISTS (TABLE released))

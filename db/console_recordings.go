@@ -3,6 +3,7 @@ package db
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -82,23 +83,23 @@ func (s *Store) keepRecordings(ctx context.Context, q querier, nodeID int64) err
 		nodeID, planRunsPerNode)
 }
 
-// Recordings lists those of a node, which may have been deleted, oldest first.
-func (s *Store) Recordings(ctx context.Context, nodeID int64) ([]model.Recording, error) {
+// Recordings lists those of a node, which may have been deleted, from a time on and oldest first.
+func (s *Store) Recordings(ctx context.Context, nodeID int64, since time.Time) ([]model.Recording, error) {
 	const list = `
 		SELECT id, operation, request_id, started_at, ended_at, outcome, live_at, trouble,
 			coalesce(size, least($2,
 				(SELECT coalesce(sum(size), 0) FROM console_output WHERE node_id = $1 AND recording_id = r.id)))
-		FROM console_recordings r WHERE node_id = $1 ORDER BY id`
-	return collect(ctx, s.pool, pgx.RowToStructByPos[model.Recording], list, nodeID, model.ConsoleBytesKept)
+		FROM console_recordings r WHERE node_id = $1 AND started_at >= $3 ORDER BY id`
+	return collect(ctx, s.pool, pgx.RowToStructByPos[model.Recording], list, nodeID, model.ConsoleBytesKept, since)
 }
 
-// RecordedOutput returns what a recording holds so far, or a NotFound refusal.
-func (s *Store) RecordedOutput(ctx context.Context, nodeID, id int64) ([]byte, error) {
+// RecordedOutput returns what a recording holds so far, if it is not older than since, or a NotFound refusal.
+func (s *Store) RecordedOutput(ctx context.Context, nodeID, id int64, since time.Time) ([]byte, error) {
 	const query = `
 		SELECT CASE WHEN content IS NULL THEN ` + recordedChunks + ` ELSE ARRAY[content] END
-		FROM console_recordings r WHERE node_id = $1 AND id = $2`
+		FROM console_recordings r WHERE node_id = $1 AND id = $2 AND started_at >= $3`
 	var chunks [][]byte
-	err := s.pool.QueryRow(ctx, query, nodeID, id).Scan(&chunks)
+	err := s.pool.QueryRow(ctx, query, nodeID, id, since).Scan(&chunks)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, model.Refuse(model.NotFound, "The node has no console recording %d. Only the newest are kept.", id)
 	}

@@ -55,6 +55,9 @@ type ConsoleView struct {
 	// Output ends at Position, which counts the bytes that the console has printed.
 	Output   []byte
 	Position int64
+	// Owner is the node's. HandedOver means that it has changed since the stored output began.
+	Owner      string
+	HandedOver bool
 }
 
 // ViewConsole returns the status, and the output after a position, or a NotFound refusal.
@@ -63,12 +66,14 @@ func (s *Store) ViewConsole(ctx context.Context, nodeID, after int64) (view Cons
 		SELECT c.state, c.reason, ` + consoleIsHeld + `,
 			EXISTS (SELECT FROM conductors JOIN nodes n USING (conductor_group) WHERE n.id = $1 AND expires_at > now()),
 			coalesce((SELECT max(ends_at) FROM console_output WHERE node_id = $1), 0),
-			ARRAY(SELECT content FROM console_output WHERE node_id = $1 AND ends_at > $2 ORDER BY ends_at)
+			ARRAY(SELECT content FROM console_output WHERE node_id = $1 AND ends_at > $2 ORDER BY ends_at),
+			(SELECT coalesce(owner, '') FROM nodes WHERE id = $1), c.handed_over
 		FROM consoles c WHERE node_id = $1`
 	var chunks [][]byte
 	err = s.forConsole(ctx, func() error {
 		return nodeGone(s.pool.QueryRow(ctx, query, nodeID, after).Scan(
-			&view.Status.State, &view.Status.Reason, &view.Held, &view.Served, &view.Position, &chunks))
+			&view.Status.State, &view.Status.Reason, &view.Held, &view.Served, &view.Position, &chunks,
+			&view.Owner, &view.HandedOver))
 	})
 	view.Output = s.joinChunks(chunks, min(view.Position-after, model.ConsoleBytesKept))
 	return view, err
@@ -88,13 +93,15 @@ const maxQueuedInput, maxQueuedInputs = 16 << 10, 256
 
 // QueueConsoleInput stores keys for the present session with the BMC, and for no later one. It stores nothing if the
 // console is not live, or too much is waiting. connection is 0, or the result of the last call for the same text.
+// owner is empty, or the project that must still own the node.
 func (s *Store) QueueConsoleInput(
-	ctx context.Context, nodeID, connection int64, keys []byte,
+	ctx context.Context, nodeID, connection int64, owner string, keys []byte,
 ) (liveConnection int64, queued bool, err error) {
 	const queue = `
 		WITH live AS (
 			SELECT connection FROM consoles c
-			WHERE node_id = $1 AND state = 'live' AND $2 IN (0::bigint, connection) AND ` + consoleIsHeld + `),
+			WHERE node_id = $1 AND state = 'live' AND $2 IN (0::bigint, connection) AND ` + consoleIsHeld + `
+				AND ($8 = '' OR EXISTS (SELECT FROM nodes WHERE id = $1 AND owner = $8))),
 		queued AS (
 			INSERT INTO console_input (node_id, connection, content) SELECT $1, connection, $3 FROM live
 			WHERE (SELECT coalesce(sum(length(content)), 0) < $4 AND count(*) < $5 FROM console_input WHERE node_id = $1)
@@ -106,7 +113,7 @@ func (s *Store) QueueConsoleInput(
 	}
 	err = s.forConsole(ctx, func() error {
 		rows, err := collect(ctx, s.pool, pgx.RowToStructByPos[result], queue, nodeID, connection, s.key.Seal(keys),
-			maxQueuedInput, maxQueuedInputs, consoleChannel, consoleSignal(ConsoleInput, nodeID))
+			maxQueuedInput, maxQueuedInputs, consoleChannel, consoleSignal(ConsoleInput, nodeID), owner)
 		if len(rows) > 0 {
 			liveConnection, queued = rows[0].Connection, rows[0].Queued
 		}

@@ -85,11 +85,11 @@ func powerWords(power model.Power) string {
 func (tx *Tx) recordEvents(ctx context.Context, node *model.Node, events []model.Event) error {
 	const insert = `
 		INSERT INTO node_history
-			(node_id, node_uuid, node_name, event_type, summary, reason, state, target_state, seconds)
-		VALUES ($1, $2, coalesce($3, ''), $4, $5, $6, $7, $8, $9)`
+			(node_id, node_uuid, node_name, event_type, summary, reason, state, target_state, seconds, owner, lessee)
+		VALUES ($1, $2, coalesce($3, ''), $4, $5, $6, $7, $8, $9, $10, $11)`
 	for _, event := range events {
 		err := exec(ctx, tx.conn, insert, node.ID, node.UUID, node.Name, event.Type, event.Summary, event.Reason,
-			node.State, node.TargetState, event.Seconds)
+			node.State, node.TargetState, event.Seconds, node.Owner, node.Lessee)
 		if err != nil {
 			return fmt.Errorf("record %q in the history of node %s: %w", event.Summary, node.UUID, err)
 		}
@@ -128,6 +128,8 @@ func storableReason(reason model.Reason, known []string) model.Reason {
 	reason.Text = storableText(reason.Text, maxReasonLength)
 	reason.Actor.Client = storableText(reason.Actor.Client, 300)
 	reason.Actor.User = storableText(reason.Actor.User, 300)
+	reason.Actor.UserID = storableText(reason.Actor.UserID, 300)
+	reason.Actor.Project = storableText(reason.Actor.Project, 300)
 	reason.Actor.Step = storableText(reason.Actor.Step, 300)
 	if reason.Severity == "" {
 		reason.Severity = model.Info

@@ -10,7 +10,7 @@ import (
 var History = &View[model.Event]{
 	kind: "History event", key: "uuid", localMarker: true, source: "node_history n",
 	fields: `n.id, n.uuid, n.created_at, n.node_id, n.node_uuid, n.node_name, n.event_type, n.summary, n.reason,
-		n.state, n.target_state, n.seconds`,
+		n.state, n.target_state, n.seconds, coalesce(n.owner, ''), coalesce(n.lessee, '')`,
 	size: rowSize{}.withText("summary", "reason"),
 	orders: map[SortKey]string{
 		// A node's events are written under its lock, so ids give their true order even if the clock steps.
@@ -20,7 +20,8 @@ var History = &View[model.Event]{
 		"event_type":             byBytes("n.event_type"),
 		"severity":               byBytes("n.reason->>'severity'"),
 		"conductor":              byBytes("n.reason->'actor'->>'conductor'"),
-		"user":                   byBytes("n.reason->'actor'->>'user'"),
+		"user":                   byBytes("coalesce(n.reason->'actor'->>'user_id', n.reason->'actor'->>'user')"),
+		"project":                byBytes("n.reason->'actor'->>'project'"),
 		"state":                  byBytes("n.state"),
 		"target_provision_state": byBytes("n.target_state"),
 		"duration_seconds":       "n.seconds",
@@ -28,7 +29,8 @@ var History = &View[model.Event]{
 	scan: func(_ *Store, row pgx.Row) (*model.Event, error) {
 		e := &model.Event{}
 		err := row.Scan(&e.ID, &e.UUID, &e.CreatedAt, &e.NodeID, &e.NodeUUID, &e.NodeName, &e.Type, &e.Summary,
-			bestEffort[model.Reason]{&e.Reason}, &e.State, &e.TargetState, &e.Seconds)
+			bestEffort[model.Reason]{&e.Reason}, &e.State, &e.TargetState, &e.Seconds,
+			&e.Holders.Owner, &e.Holders.Lessee)
 		e.Redact()
 		return e, err
 	},

@@ -69,6 +69,7 @@ var nodeColumns = []nodeColumn{
 	{name: "systems", field: func(n *model.Node) any { return &n.MachineIdentities }},
 	{name: "in_use_since", field: func(n *model.Node) any { return &n.InUseSince }},
 	{name: "learned", field: func(n *model.Node) any { return &n.Learned }},
+	{name: "tenancy", field: func(n *model.Node) any { return &n.Tenancy }},
 }
 
 // nodeFields and nodeSource make the query that scanNode reads. The nodes table is n.

@@ -133,6 +133,7 @@ func (tx *Tx) SaveNode(ctx context.Context, node *model.Node, reason model.Reaso
 			node.MaintenanceCause = &reason
 		}
 	}
+	node.NoteHandover(before)
 	for _, column := range nodeColumns {
 		if !reflect.DeepEqual(column.field(before), column.field(node)) {
 			if object, ok := column.field(node).(*model.Object); ok && model.IsUnreadable(*object) {
@@ -157,6 +158,9 @@ func (tx *Tx) SaveNode(ctx context.Context, node *model.Node, reason model.Reaso
 		return err
 	}
 	if err := tx.keepConsolePortInStep(ctx, before, node); err != nil {
+		return err
+	}
+	if err := tx.recordHandover(ctx, before, node, reason.Actor); err != nil {
 		return err
 	}
 	tx.noteDecisive(before, node)

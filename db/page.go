@@ -28,6 +28,8 @@ type Page struct {
 	Limit int
 	// Marker is the key of the row before the first one wanted.
 	Marker string
+	// MarkerAmong narrows the search for that row.
+	MarkerAmong []Condition
 	// SortKey is the order of creation if empty. Nulls are less than any value.
 	SortKey    SortKey
 	Descending bool
@@ -179,7 +181,7 @@ func orderClause(order string, descending bool) string {
 func (v *View[T]) afterMarker(
 	ctx context.Context, q querier, page Page, order string, list []Condition,
 ) (Condition, error) {
-	search := []Condition{Equal(v.key, page.Marker)}
+	search := append([]Condition{Equal(v.key, page.Marker)}, page.MarkerAmong...)
 	if v.localMarker {
 		search = append(search, list...)
 	}

@@ -60,7 +60,7 @@ func logsOf(t *testing.T, store *db.Store, node *model.Node) (contents []string)
 	logs, err := store.AgentLogs(t.Context(), node.ID)
 	require.NoError(t, err)
 	for _, log := range logs {
-		content, err := store.AgentLog(t.Context(), node.ID, log.ID)
+		content, err := store.AgentLog(t.Context(), node.ID, log.ID, time.Time{})
 		require.NoError(t, err)
 		contents = append(contents, string(content))
 	}
@@ -78,7 +78,7 @@ func TestAgentLogsAreBoundedForEachNodeAndInAll(t *testing.T) {
 	}
 	assert.Equal(t, []string{"2", "3", "4"}, logsOf(t, store, node))
 	assert.Equal(t, []string{"oldest"}, logsOf(t, store, other))
-	_, err := store.AgentLog(t.Context(), node.ID, 1)
+	_, err := store.AgentLog(t.Context(), node.ID, 1, time.Time{})
 	assert.True(t, model.Refused(err, model.NotFound), "the id is another node's")
 
 	require.NoError(t, dbtest.Exec(t, url, `UPDATE agent_logs SET size = 200 << 20`))

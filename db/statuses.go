@@ -15,6 +15,7 @@ var Statuses = &View[model.Status]{
 	fields: `n.uuid, coalesce(n.name, ''), n.driver, n.conductor_group, coalesce(n.resource_class, ''),
 		n.provision_state,
 		coalesce(n.provision_updated_at, n.created_at), n.power_state, n.last_error,
+		coalesce(n.owner, ''), coalesce(n.lessee, ''), n.tenancy,
 		n.maintenance, coalesce(n.maintenance_reason, ''), coalesce(n.maintenance_cause->>'code', ''), n.fault,
 		CASE WHEN n.state_cause->>'severity' = 'ERROR' THEN n.state_cause END,
 		(SELECT CASE WHEN reason->>'severity' <> 'INFO' THEN reason END FROM node_history
@@ -62,7 +63,8 @@ func scanStatus(store *Store, row pgx.Row) (*model.Status, error) {
 	var badProperties, badNetworkData bool
 	reason := func(into **model.Reason) any { return bestEffort[*model.Reason]{into} }
 	err := row.Scan(&s.UUID, &s.Name, &s.Driver, &s.ConductorGroup, &s.ResourceClass, &s.State, &s.Since, &s.Power,
-		&s.LastError, &s.Maintenance, &s.MaintenanceReason, &s.MaintenanceCode, &s.Fault, reason(&s.Failure),
+		&s.LastError, &s.Holders.Owner, &s.Holders.Lessee, &s.Tenancy,
+		&s.Maintenance, &s.MaintenanceReason, &s.MaintenanceCode, &s.Fault, reason(&s.Failure),
 		reason(&s.LastWarning), &s.Served, &s.HasPlan, &plan, &s.Obstacle.Problem, &s.Obstacle.Text, &s.Queued,
 		&s.PollFailures, refusedFiles{&s.RefusedFiles}, reason(&s.PowerSurprise), bestEffort[model.HealthNotes]{&s.Health},
 		bestEffort[map[string]string]{&node.Interfaces},

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -40,7 +41,7 @@ func runsOf(h *host) (steps, logs func() []string) {
 		kept, err := store.AgentLogs(t.Context(), node.ID)
 		require.NoError(t, err)
 		for _, log := range kept {
-			content, err := store.AgentLog(t.Context(), node.ID, log.ID)
+			content, err := store.AgentLog(t.Context(), node.ID, log.ID, time.Time{})
 			require.NoError(t, err)
 			assert.Len(t, content, int(log.Size))
 			journals = append(journals, log.Operation+": "+firstFile(t, content))

@@ -7,7 +7,7 @@ info:
     x-since is the microversion in which a route or field appeared. The arguments of an action may be
     given in the body or in the query.
   license: {name: Apache-2.0}
-security: [{}, {basic: []}]
+security: [{}, {basic: []}, {token: []}]
 paths:
   /:
     get:
@@ -1500,6 +1500,7 @@ paths:
         - {$ref: "#/components/parameters/fields"}
         - {$ref: "#/components/parameters/limit"}
         - {$ref: "#/components/parameters/marker"}
+        - {$ref: "#/components/parameters/project"}
         - {$ref: "#/components/parameters/sort_dir"}
         - {$ref: "#/components/parameters/sort_key"}
       responses:
@@ -1749,6 +1750,7 @@ paths:
 components:
   securitySchemes:
     basic: {type: http, scheme: basic}
+    token: {type: apiKey, in: header, name: X-Auth-Token, description: "A Keystone token, with --keystone-url."}
   responses:
     Error: {description: Refused or failed, content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
   parameters:
@@ -2625,6 +2627,8 @@ components:
       required: [user, client, conductor, step]
       properties:
         user: {type: string, nullable: true}
+        user_id: {type: string, nullable: true}
+        project: {type: string, nullable: true}
         client: {type: string, nullable: true}
         conductor: {type: string, nullable: true}
         step: {type: string, nullable: true}

@@ -20,6 +20,9 @@ paths:
   /unironic:
     get:
       summary: Show the dashboard
+      description: With Keystone, a browser that is not signed in is sent to /unironic/login.
+      parameters:
+        - {name: local, in: query, description: "Ask for a password of the htpasswd file instead.", schema: {type: string}}
       responses:
         "200": {description: OK, content: {text/html: {}}}
         default: {$ref: "#/components/responses/Error"}
@@ -29,6 +32,52 @@ paths:
       summary: Get a file of the dashboard. Their names may change.
       responses:
         "200": {description: OK, content: {"*/*": {}}}
+        default: {$ref: "#/components/responses/Error"}
+  /unironic/login:
+    get:
+      summary: Show the page for signing in through Keystone. Without Keystone it is not found.
+      security: []
+      responses:
+        "200": {description: OK, content: {text/html: {}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      summary: Sign a browser in through Keystone, with a password or an application credential
+      description: The answer sets a cookie with the token, which every route takes in place of X-Auth-Token.
+      security: []
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                username: {type: string}
+                password: {type: string}
+                domain: {type: string, description: "The name of the user's domain, if it is not the default one."}
+                project: {type: string, description: "A project's name or id, or * for the whole system."}
+                application_credential_id: {type: string}
+                application_credential_secret: {type: string}
+      responses:
+        "204": {description: Signed in}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      summary: Revoke the cookie's token, and remove the cookie
+      security: []
+      responses:
+        "204": {description: Signed out}
+        default: {$ref: "#/components/responses/Error"}
+  /unironic/login/{file}:
+    parameters: [{name: file, in: path, required: true, schema: {type: string}}]
+    get:
+      summary: Get a file of the page for signing in. Their names may change.
+      security: []
+      responses:
+        "200": {description: OK, content: {"*/*": {}}}
+        default: {$ref: "#/components/responses/Error"}
+  /unironic/caller:
+    get:
+      summary: Show who is calling, and their roles
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Caller"}}}}
         default: {$ref: "#/components/responses/Error"}
   /unironic/attention:
     get:
@@ -44,8 +93,11 @@ paths:
         default: {$ref: "#/components/responses/Error"}
   /unironic/events:
     get:
-      summary: Follow every node's history as server-sent events
-      description: The first event is ready or reset. Each after it is named history, and its data is a FullEvent.
+      summary: Follow the nodes' history as server-sent events
+      description: >-
+        The first event is ready or reset. Each after it is named history, and its data is a FullEvent. A project gets
+        those of the nodes that it owns, and an empty event named changed for those that it leases. Its stream ends
+        when it loses a node.
       parameters:
         - {name: after, in: query, description: "The id of the last event seen.", schema: {type: integer, minimum: 0}}
         - {name: Last-Event-ID, in: header, description: "The same; it wins over after.", schema: {type: integer, minimum: 0}}
@@ -70,7 +122,7 @@ paths:
   /unironic/nodes/{node}/console:
     parameters: [{name: node, in: path, required: true, schema: {type: string}}]
     get:
-      summary: Attach to a node's serial console by WebSocket. Read-only users may not.
+      summary: Attach to a node's serial console by WebSocket. Readers and lessees may not.
       description: >-
         Each of the client's messages, of 64 KiB at most, is typed at the machine. The server's binary messages are the
         machine's output, starting with the recent past. Each of its text messages is a ConsoleMessage.
@@ -87,7 +139,7 @@ paths:
       - {name: node, in: path, required: true, schema: {type: string}}
       - {name: id, in: path, required: true, schema: {type: integer}}
     get:
-      summary: Download what the serial console printed during a run, as readable lines. Read-only users may not.
+      summary: Download what the serial console printed during a run, as readable lines. Readers and lessees may not.
       parameters:
         - {name: raw, in: query, description: "The bytes as they came, with their escape sequences.", schema: {type: boolean}}
       responses:
@@ -98,12 +150,30 @@ paths:
       - {name: node, in: path, required: true, schema: {type: string}}
       - {name: id, in: path, required: true, schema: {type: integer}}
     get:
-      summary: Download an agent's logs of a failed run. Read-only users may not.
+      summary: Download an agent's logs of a failed run. Readers and lessees may not.
       responses:
         "200": {description: OK, content: {application/gzip: {}}}
         default: {$ref: "#/components/responses/Error"}
 components:
   schemas:
+    Caller:
+      type: object
+      additionalProperties: false
+      required: [user, system_roles, projects, read_only, signed_in]
+      properties:
+        user: {type: string, nullable: true}
+        system_roles: {type: array, items: {type: string}}
+        projects:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              project: {type: string, description: "What a node's owner or lessee must be."}
+              name: {type: string, description: "Keystone's name for the project, or empty."}
+              roles: {type: array, items: {type: string}}
+        read_only: {type: boolean, description: "Whether the user is among --read-only-users."}
+        signed_in: {type: boolean, description: "Whether the login is a browser's cookie."}
     NodeSummary:
       type: object
       additionalProperties: false
@@ -271,7 +341,7 @@ components:
             agent_version: {type: string}
             last_heartbeat: *time
         console:
-          description: The serial console of the boot that has failed or is under way. Not for read-only users.
+          description: The serial console of the boot that has failed or is under way. Not for readers and lessees.
           type: object
           additionalProperties: false
           properties:
@@ -280,7 +350,7 @@ components:
             note: {type: string, description: "Why nothing, or not all, was recorded."}
             path: {type: string}
         recordings:
-          description: Oldest first. Not for read-only users.
+          description: Oldest first. Not for readers and lessees.
           type: array
           items:
             type: object

@@ -28,5 +28,5 @@ func NewGuarded(t *testing.T) (s *Site, file string) {
 	file = filepath.Join(t.TempDir(), "htpasswd")
 	content := "\ufeff# operators\r\n\r\n" + HtpasswdLine(t, "admin", "open:sesame") + HtpasswdLine(t, "viewer", "look")
 	require.NoError(t, os.WriteFile(file, []byte(content), 0o600))
-	return New(t, func(cfg *api.Config) { cfg.HtpasswdFile, cfg.ReadOnlyUsers = file, []string{"viewer"} }), file
+	return New(t, func(cfg *api.Config) { cfg.Auth.HtpasswdFile, cfg.Auth.ReadOnlyUsers = file, []string{"viewer"} }), file
 }

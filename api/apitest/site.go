@@ -67,11 +67,12 @@ func NewOn(t testing.TB, databaseURL string, configure ...func(*api.Config)) *Si
 	t.Cleanup(running.Stop)
 
 	s := &Site{T: t, Store: store, Log: &Log{}, Conductor: running}
-	cfg := api.Config{
-		Store: store, Intake: intake.New(intake.Config{Store: store, Settings: settings}), Log: zerolog.New(s.Log),
-	}
+	cfg := api.Config{Store: store, Log: zerolog.New(s.Log)}
 	for _, change := range configure {
 		change(&cfg)
+	}
+	if cfg.Intake == nil {
+		cfg.Intake = intake.New(intake.Config{Store: store, Settings: settings, HasProjects: cfg.Auth.HasProjects()})
 	}
 	s.Handler, err = api.New(cfg)
 	require.NoError(t, err)

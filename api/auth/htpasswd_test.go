@@ -2,6 +2,8 @@ package auth
 
 import (
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -27,8 +29,9 @@ func TestFilesAsPeopleSaveThemGiveEveryUser(t *testing.T) {
 		"spaces":             "  " + ann + " \n" + strings.Replace(bob, ":", " : ", 1),
 		"a user twice":       ann + "\n" + bob + "\n" + htpasswdLine(t, "bob", "other"),
 	} {
-		accounts, err := parseHtpasswd([]byte(content), zerolog.Nop())
+		file, err := watch("htpasswd file", writeFile(t, content), zerolog.Nop(), parseHtpasswd)
 		require.NoError(t, err, name)
+		accounts := file.current()
 		require.Equal(t, []string{"ann", "bob"}, slices.Sorted(maps.Keys(accounts)), name)
 		assert.NoError(t, bcrypt.CompareHashAndPassword(accounts["bob"].hash, []byte("b")), name)
 	}
@@ -48,7 +51,7 @@ func TestABadLineIsNamedAndNeverQuoted(t *testing.T) {
 		strings.Replace(good, "$04$", "$99$", 1): "has a bcrypt hash whose cost",
 		strings.Repeat("SECRET", 20_000) + good:  "is longer than",
 	} {
-		_, err := parseHtpasswd([]byte(good+"\r\n"+line+"\r\n"+good), zerolog.Nop())
+		_, err := parseHtpasswd(good+"\r\n"+line+"\r\n"+good, zerolog.Nop())
 		require.ErrorContains(t, err, "line 2 "+cause)
 		assert.NotContains(t, err.Error(), "SECRET")
 	}
@@ -58,7 +61,7 @@ func FuzzHtpasswd(f *testing.F) {
 	f.Add("# c\r\n" + htpasswdLine(f, "a", "b") + ":\nx:$2y$\n")
 	f.Add(htpasswdLine(f, "a", "b"))
 	f.Fuzz(func(t *testing.T, content string) {
-		accounts, err := parseHtpasswd([]byte("\n"+content), zerolog.Nop())
+		accounts, err := parseHtpasswd("\n"+content, zerolog.Nop())
 		require.Equal(t, err == nil, len(accounts) > 0)
 		for user, account := range accounts {
 			require.Contains(t, content, user)
@@ -71,4 +74,10 @@ func htpasswdLine(t testing.TB, user, password string) string {
 	hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.MinCost)
 	require.NoError(t, err)
 	return user + ":$2y" + string(hash[3:]) + "\r\n"
+}
+
+func writeFile(t *testing.T, content string) string {
+	path := filepath.Join(t.TempDir(), "file")
+	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
 }

@@ -5,42 +5,30 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
-	"hash/maphash"
 	"runtime"
-	"time"
 
 	"golang.org/x/crypto/bcrypt"
-
-	"unironic/db/model"
 )
-
-// loginTimeout is how long a password waits for its turn to be checked.
-const loginTimeout = 10 * time.Second
 
 // passwords checks basic credentials. Wrong passwords cannot starve the server: bcrypt gets a quarter of the
 // processors, each client address has one check running at most, and a password that has matched once needs none.
 type passwords struct {
-	file *htpasswd
+	file *watchedFile[map[string]*account]
 	// key makes the digests of proven passwords useless outside this process.
 	key []byte
 
 	processors chan struct{}
-	byAddress  [256]chan struct{}
-	seed       maphash.Seed
+	byAddress  *lanes
 }
 
-func newPasswords(file *htpasswd) *passwords {
-	p := &passwords{
-		file: file, key: []byte(rand.Text()), seed: maphash.MakeSeed(),
+func newPasswords(file *watchedFile[map[string]*account]) *passwords {
+	return &passwords{
+		file: file, key: []byte(rand.Text()), byAddress: newLanes(1),
 		processors: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/4)),
 	}
-	for i := range p.byAddress {
-		p.byAddress[i] = make(chan struct{}, 1)
-	}
-	return p
 }
 
-func (p *passwords) verify(ctx context.Context, address, user, password string) (bool, error) {
+func (p *passwords) verify(ctx context.Context, address, user, password string) (matches bool, err error) {
 	accounts := p.file.current()
 	mac := hmac.New(sha256.New, p.key)
 	mac.Write([]byte(password))
@@ -49,35 +37,27 @@ func (p *passwords) verify(ctx context.Context, address, user, password string) 
 		return true, nil
 	}
 
-	giveUp := time.After(loginTimeout)
-	ofAddress := p.byAddress[maphash.String(p.seed, address)%uint64(len(p.byAddress))]
-	for _, turn := range []chan struct{}{ofAddress, p.processors} {
-		select {
-		case turn <- struct{}{}:
-			defer func() { <-turn }()
-		case <-ctx.Done():
-			return false, ctx.Err()
-		case <-giveUp:
-			return false, model.Refuse(model.Unavailable,
-				"Too many passwords are waiting to be checked. Try again in a moment.")
-		}
-	}
-	switch {
-	case claimed.provenBy(digest): // An earlier request proved it while this one waited.
-		return true, nil
-	case claimed == nil:
+	err = inTurn(ctx, func() error {
+		matches = claimed.provenBy(digest) || prove(accounts, claimed, password, digest) // Another may have proven it.
+		return nil
+	}, p.byAddress.of(address), p.processors)
+	return matches, err
+}
+
+func prove(accounts map[string]*account, claimed *account, password string, digest []byte) bool {
+	if claimed == nil {
 		// Spend the same time, so that the answer does not tell which users exist.
 		for _, decoy := range accounts {
 			_ = bcrypt.CompareHashAndPassword(decoy.hash, []byte(password))
 			break
 		}
-		return false, nil
+		return false
 	}
 	matches := bcrypt.CompareHashAndPassword(claimed.hash, []byte(password)) == nil
 	if matches {
 		claimed.proven.Store(&digest)
 	}
-	return matches, nil
+	return matches
 }
 
 func (a *account) provenBy(digest []byte) bool {

@@ -4,10 +4,9 @@ import (
 	"context"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"testing"
 
+	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -16,12 +15,11 @@ import (
 
 func TestAProvenPasswordNeedsNoBcrypt(t *testing.T) {
 	t.Parallel()
-	file := filepath.Join(t.TempDir(), "htpasswd")
-	require.NoError(t, os.WriteFile(file, []byte(htpasswdLine(t, "admin", "open:sesame")), 0o600))
-	guard, err := New(Config{HtpasswdFile: file})
+	file := writeFile(t, htpasswdLine(t, "admin", "open:sesame"))
+	guard, err := New(Config{HtpasswdFile: file}, zerolog.Nop())
 	require.NoError(t, err)
 	authorize := func(ctx context.Context, password string) error {
-		request := httptest.NewRequest(http.MethodGet, "/v1/nodes", nil)
+		request := httptest.NewRequestWithContext(ctx, http.MethodGet, "/v1/nodes", nil)
 		request.SetBasicAuth("admin", password)
 		return guard.Authorize(&rest.Request{Ctx: ctx, HTTP: request})
 	}

@@ -5,12 +5,12 @@ import (
 	"net/url"
 	"strings"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	v1 "unironic/api/v1"
 	"unironic/conductor/console"
 	"unironic/db/catalog"
 	"unironic/db/model"
+	"unironic/internal/access"
 	"unironic/internal/openfiles"
 )
 
@@ -19,14 +19,14 @@ const maxViewers, maxScreens = 128, 32
 
 func (h *Handlers) consoleRoute() rest.Route {
 	return rest.Route{
-		Method: http.MethodGet, Pattern: "/unironic/nodes/{node}/console", Rule: auth.Write, Acts: true,
+		Method: http.MethodGet, Pattern: "/unironic/nodes/{node}/console", Rule: access.UseConsole, Acts: true,
 		Status: http.StatusSwitchingProtocols, Args: rest.Members{"screen": rest.LooseBool}, Handle: h.openConsole,
 	}
 }
 
 // consolePath is where the caller can open a node's console, or empty.
 func (h *Handlers) consolePath(r *rest.Request, node *model.Node) string {
-	if node == nil || h.guard.IsReadOnly(r.User) || console.Require(node) != nil {
+	if node == nil || !r.Rights.May(access.UseConsole, node.Holders()) || console.Require(node) != nil {
 		return ""
 	}
 	return "/unironic/nodes/" + node.UUID + "/console"
@@ -37,17 +37,37 @@ func (h *Handlers) openConsole(r *rest.Request) (any, error) {
 		return nil, model.Refuse(model.Forbidden, "A web page of another site may not open a console. "+
 			"If the page is this service's, behind a proxy, give its address as --public-url.")
 	}
+	node, err := h.consoleNode(r)
+	// A project learns nothing of a console that it may not open.
+	if err != nil && !r.Rights.MayEverywhere(access.UseConsole) {
+		return nil, err
+	}
 	if !strings.EqualFold(r.HTTP.Header.Get("Upgrade"), "websocket") {
 		r.SetHeader("Upgrade", "websocket")
 		return nil, rest.Refuse(http.StatusUpgradeRequired, "A console is a WebSocket: use `unironic console` or the "+
 			"dashboard. A proxy must pass on the headers Upgrade and Connection.")
 	}
-	socket := &consoleSocket{handlers: h, request: r, wantsScreen: r.Args.Flag("screen")}
+	socket := &consoleSocket{handlers: h, request: r, wantsScreen: r.Args.Flag("screen"), refusal: err}
+	if err == nil {
+		socket.refusal = socket.attach(node)
+	}
 	// A screen is for a web page, and a browser does not tell a page why a handshake failed.
-	if socket.refusal = socket.attach(); socket.refusal != nil && !socket.wantsScreen {
+	if socket.refusal != nil && !socket.wantsScreen {
 		return nil, socket.refusal
 	}
 	return socket, nil
+}
+
+func (h *Handlers) consoleNode(r *rest.Request) (*model.Node, error) {
+	key, err := v1.KeyOf(r.Param("node"))
+	if err != nil {
+		return nil, err
+	}
+	node, err := catalog.Nodes.Find(r.Ctx, h.scope(r), key)
+	if err != nil {
+		return nil, err
+	}
+	return node, r.Permit(node.Holders())
 }
 
 // fromOwnPage keeps other sites from using a browser's saved password, which it also sends with a WebSocket's handshake.
@@ -76,21 +96,13 @@ func fromOwnPage(r *rest.Request) bool {
 }
 
 // attach takes the socket's places and its viewer, which detach gives back.
-func (s *consoleSocket) attach() (err error) {
+func (s *consoleSocket) attach(node *model.Node) (err error) {
 	defer func() {
 		if err != nil {
 			s.detach()
 		}
 	}()
 	h, r := s.handlers, s.request
-	key, err := v1.KeyOf(r.Param("node"))
-	if err != nil {
-		return err
-	}
-	node, err := catalog.Nodes.Find(r.Ctx, h.scope(r), key)
-	if err != nil {
-		return err
-	}
 	if !openfiles.MayLinger(r.HTTP.Context()) {
 		return model.Refuse(model.Unavailable,
 			"This process's limit on open files leaves no room for another console. Try again later.")

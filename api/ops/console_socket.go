@@ -14,6 +14,7 @@ import (
 	"unironic/api/rest"
 	"unironic/conductor/console"
 	"unironic/db/model"
+	"unironic/internal/access"
 	"unironic/internal/sleep"
 	"unironic/internal/terminal"
 )
@@ -151,6 +152,8 @@ func (s *consoleSocket) writeOutput(session, link context.Context) error {
 		update, err := s.viewer.Next(session)
 		if model.Refused(err, model.NotFound) {
 			return &farewell{websocket.StatusNormalClosure, "The node was deleted."}
+		} else if errors.Is(err, console.ErrHandedOver) {
+			return &farewell{websocket.StatusPolicyViolation, err.Error()}
 		} else if err != nil {
 			return err
 		}
@@ -179,11 +182,11 @@ func (s *consoleSocket) writeOutput(session, link context.Context) error {
 	return session.Err()
 }
 
-// watch ends the session of a user whose login is gone, and of a client that has gone silent.
+// watch ends the session of a user whose login or role is gone, and of a client that has gone silent.
 func (s *consoleSocket) watch(session, link context.Context) error {
 	for tick, heard := 1, 0; sleep.For(session, s.handlers.consoleTick); tick++ {
-		if err := s.handlers.guard.Authorize(s.request); err != nil && !model.Refused(err, model.Unavailable) {
-			return &farewell{websocket.StatusPolicyViolation, "The user's login is no longer valid."}
+		if err := s.checkLogin(); err != nil {
+			return err
 		}
 		if s.typing.Load() || s.heard.Swap(false) {
 			heard = tick
@@ -195,6 +198,22 @@ func (s *consoleSocket) watch(session, link context.Context) error {
 		}
 	}
 	return session.Err()
+}
+
+func (s *consoleSocket) checkLogin() error {
+	caller, err := s.handlers.guard.Identify(s.request)
+	switch {
+	case model.Refused(err, model.Unavailable):
+		return &farewell{websocket.StatusTryAgainLater, "The user's login cannot be checked just now."}
+	case err != nil && s.request.UserID != "": // The client may be able to get a new token.
+		return &farewell{websocket.StatusTryAgainLater, "The user's token is no longer valid."}
+	case err != nil:
+		return &farewell{websocket.StatusPolicyViolation, "The user's login is no longer valid."}
+	case s.viewer != nil && !caller.Rights.May(access.UseConsole, s.viewer.Through()):
+		return &farewell{websocket.StatusPolicyViolation, "The user no longer has a role that may use the console."}
+	default:
+		return nil
+	}
 }
 
 // ping leaves the verdict to watch, since any pong sets heard, however late.

@@ -151,7 +151,7 @@ func TestViewersAreLimitedAndSilentOnesGiveWay(t *testing.T) {
 	s := apitest.New(t)
 	addConsoleNode(s)
 	serve := func(viewers int, tick time.Duration) string {
-		guard, err := auth.New(auth.Config{})
+		guard, err := auth.New(auth.Config{}, zerolog.Nop())
 		require.NoError(t, err)
 		handlers := ops.New(catalog.New(s.Store), intake.New(intake.Config{Store: s.Store}), guard)
 		handlers.LimitConsoles(viewers, tick)

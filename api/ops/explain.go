@@ -7,29 +7,29 @@ import (
 	"strconv"
 	"time"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	v1 "unironic/api/v1"
 	"unironic/conductor/explain"
 	"unironic/db/catalog"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 const leasesShown = 24
 
 func (h *Handlers) explainRoutes() []rest.Route {
-	get := func(pattern string, args rest.Members, handle rest.Handler) rest.Route {
+	get := func(pattern string, rule *access.Rule, args rest.Members, handle rest.Handler) rest.Route {
 		return rest.Route{
-			Method: http.MethodGet, Pattern: pattern, Rule: auth.Read,
+			Method: http.MethodGet, Pattern: pattern, Rule: rule,
 			Status: http.StatusOK, Args: args, Handle: handle,
 		}
 	}
 	return []rest.Route{
-		get("/unironic/nodes", rest.Members{"uuids": rest.CommaListOf(rest.UUID)}, h.showFleet),
-		get("/unironic/nodes/{node}", nil, h.explainNode),
-		get("/unironic/nodes/{node}/agent-logs/{id}", nil, h.downloadAgentLog),
-		get("/unironic/attention", nil, h.showAttention),
-		get("/unironic/conductors", nil, h.showLoads),
+		get("/unironic/nodes", access.Browse, rest.Members{"uuids": rest.CommaListOf(rest.UUID)}, h.showFleet),
+		get("/unironic/nodes/{node}", access.ReadNode, nil, h.explainNode),
+		get("/unironic/nodes/{node}/agent-logs/{id}", access.UseConsole, nil, h.downloadAgentLog),
+		get("/unironic/attention", access.Browse, nil, h.showAttention),
+		get("/unironic/conductors", access.ReadSystem, nil, h.showLoads),
 	}
 }
 
@@ -66,16 +66,20 @@ func (h *Handlers) showFleet(r *rest.Request) (any, error) {
 
 func (h *Handlers) showAttention(r *rest.Request) (any, error) {
 	now, statuses, err := h.readStatuses(r)
-	return explain.Triage(now, statuses), err
+	return explain.Triage(now, statuses, r.Rights), err
 }
 
-// nodeEver finds the node in the path, among the deleted ones too.
+// nodeEver finds the node in the path, among the deleted ones too, if the caller meets the route's rule on it.
 func (h *Handlers) nodeEver(r *rest.Request) (catalog.NodeEver, error) {
 	key, err := v1.KeyOf(r.Param("node"))
 	if err != nil {
 		return catalog.NodeEver{}, err
 	}
-	return h.scope(r).FindNodeEver(r.Ctx, key)
+	node, err := h.scope(r).FindNodeEver(r.Ctx, key)
+	if err != nil {
+		return node, err
+	}
+	return node, r.Permit(node.Holders)
 }
 
 func (h *Handlers) explainNode(r *rest.Request) (any, error) {
@@ -90,7 +94,7 @@ func (h *Handlers) explainNode(r *rest.Request) (any, error) {
 	if r.HidesSecrets = true; details.Node != nil {
 		r.KnowSecrets(details.Node.Secrets)
 	}
-	explanation := explain.Node(details)
+	explanation := explain.Node(details, r.Rights)
 	explanation.LiveConsole = h.consolePath(r, details.Node)
 	err = h.addRecordings(r, node, details, &explanation)
 	return explanation, err
@@ -100,10 +104,6 @@ func (h *Handlers) downloadAgentLog(r *rest.Request) (any, error) {
 	node, err := h.nodeEver(r)
 	if err != nil {
 		return nil, err
-	}
-	if h.guard.IsReadOnly(r.User) {
-		return nil, model.Refuse(model.Forbidden,
-			"An agent's logs may hold secrets, and user %s may only read what holds none.", r.User)
 	}
 	id, err := strconv.ParseInt(r.Param("id"), 10, 64)
 	if err != nil {

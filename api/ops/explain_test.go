@@ -54,8 +54,12 @@ func TestTheDashboardAndLogsAreBehindThePassword(t *testing.T) {
 	t.Parallel()
 	s, _ := apitest.NewGuarded(t)
 	s.Expect(http.StatusUnauthorized, "GET", "/unironic/events", nil)
-	for _, route := range ui.Routes() {
-		s.Expect(http.StatusUnauthorized, route.Method, route.Pattern, nil)
+	for _, route := range ui.Routes(nil) {
+		status := http.StatusUnauthorized
+		if strings.HasPrefix(route.Pattern, "/unironic/login") { // There is no Keystone.
+			status = http.StatusNotFound
+		}
+		s.Expect(status, route.Method, route.Pattern, nil)
 	}
 	for path, mediaType := range map[string]string{"/unironic/": "text/html", "/unironic": "text/html",
 		"/unironic/ui/main.js": "text/javascript"} {

@@ -20,7 +20,7 @@ func (h *Handlers) RefreshFeed(ctx context.Context) {
 
 // FillFeed takes every free place for a stream, until the test ends.
 func (h *Handlers) FillFeed(t testing.TB) {
-	for h.feed.join() {
+	for h.feed.join() == nil {
 		t.Cleanup(h.feed.leave)
 	}
 }

@@ -22,7 +22,7 @@ const (
 )
 
 // feedReader is the caller in whose name the feed reads for all streams.
-var feedReader = model.Actor{Client: "the event feed"}
+var feedReader = model.Actor{Client: "the event feed"}.Unlimited()
 
 // feed shares one tail of the history between a process's streams. The stream that finds it stale refreshes it for
 // all, so it needs no goroutine, and a slow stream holds nothing but its own position.
@@ -39,17 +39,21 @@ type feed struct {
 	from   int64
 }
 
-// join adds a stream, and reports false if there are too many.
-func (f *feed) join() bool {
+// join adds a stream, unless there are too many.
+func (f *feed) join() (err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.streams == maxStreams {
-		return false
+		return model.Refuse(model.Unavailable, "This process already serves %d event streams. Try again later.", maxStreams)
 	}
-	if f.streams++; f.streams == 1 {
-		f.tail, f.readAt = f.scope.TailHistory(), time.Time{}
+	if f.streams == 0 {
+		if f.tail, err = f.scope.TailHistory(); err != nil {
+			return err
+		}
+		f.readAt = time.Time{}
 	}
-	return true
+	f.streams++
+	return nil
 }
 
 func (f *feed) leave() {

@@ -3,10 +3,10 @@ package ops
 import (
 	"net/http"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/db/catalog"
 	"unironic/db/model"
+	"unironic/internal/access"
 	"unironic/openapi"
 )
 
@@ -22,11 +22,11 @@ func (p Probes) Routes() (routes []rest.Route) {
 	for _, method := range []string{http.MethodGet, http.MethodHead} {
 		routes = append(routes,
 			rest.Route{
-				Method: method, Pattern: "/unironic/live", Rule: auth.Open,
+				Method: method, Pattern: "/unironic/live", Rule: access.Open,
 				Status: http.StatusOK, Handle: p.showLive,
 			},
 			rest.Route{
-				Method: method, Pattern: "/unironic/ready", Rule: auth.Open,
+				Method: method, Pattern: "/unironic/ready", Rule: access.Open,
 				Status: http.StatusOK, Handle: p.showReady,
 			})
 	}
@@ -35,7 +35,7 @@ func (p Probes) Routes() (routes []rest.Route) {
 
 func descriptionRoute() rest.Route {
 	return rest.Route{
-		Method: http.MethodGet, Pattern: "/unironic/openapi.json", Rule: auth.Read,
+		Method: http.MethodGet, Pattern: "/unironic/openapi.json", Rule: access.Browse,
 		Status: http.StatusOK,
 		Handle: func(*rest.Request) (any, error) {
 			document, err := openapi.JSON()
@@ -47,7 +47,7 @@ func descriptionRoute() rest.Route {
 // MetricsRoute serves the metrics, which may be nil.
 func MetricsRoute(metrics http.Handler) rest.Route {
 	return rest.Route{
-		Method: http.MethodGet, Pattern: rest.MetricsPath, Rule: auth.Read,
+		Method: http.MethodGet, Pattern: rest.MetricsPath, Rule: access.ReadSystem,
 		Status: http.StatusOK,
 		Handle: func(*rest.Request) (any, error) {
 			if metrics == nil {

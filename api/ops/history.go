@@ -4,15 +4,15 @@ import (
 	"net/http"
 	"slices"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	v1 "unironic/api/v1"
 	"unironic/db/catalog"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 // FullEventForm shows an event with its reason and its actor.
-var FullEventForm = rest.Form[model.Event]{Fields: slices.Concat(v1.EventFields, []rest.Field[model.Event]{
+var FullEventForm = rest.Form[model.Event]{Redact: v1.RedactEvent, Fields: slices.Concat(v1.EventFields, []rest.Field[model.Event]{
 	{Name: "event", Value: rest.Plain(nil, func(e *model.Event) *string { return &e.Summary })},
 	{Name: "node_uuid", Value: rest.Plain(nil, func(e *model.Event) *string { return &e.NodeUUID })},
 	{Name: "node_name", Value: rest.Blankable(nil, func(e *model.Event) *string { return &e.NodeName })},
@@ -22,7 +22,8 @@ var FullEventForm = rest.Form[model.Event]{Fields: slices.Concat(v1.EventFields,
 	{Name: "actor", Value: rest.Computed(func(_ *rest.Request, e *model.Event) any {
 		actor := e.Reason.Actor
 		return model.Object{
-			"user": rest.OrNull(actor.User), "client": rest.OrNull(actor.Client),
+			"user": rest.OrNull(actor.User), "user_id": rest.OrNull(actor.UserID), "project": rest.OrNull(actor.Project),
+			"client":    rest.OrNull(actor.Client),
 			"conductor": rest.OrNull(actor.Conductor), "step": rest.OrNull(actor.Step),
 		}
 	})},
@@ -48,13 +49,16 @@ func (h *Handlers) historyRoute() rest.Route {
 		key, _ := v1.KeyOf(r.Args.Text("node")) // The filter has checked it.
 		if node, err := catalog.Nodes.Find(r.Ctx, h.scope(r), key); err == nil {
 			r.KnowSecrets(node.Secrets)
+			if !r.Rights.May(access.ReadInternals, node.Holders()) {
+				return nil, r.Caller().Forbid(access.ReadInternals)
+			}
 		} else if !model.Refused(err, model.NotFound) {
 			return nil, err
 		}
 		return catalog.History.Open(r.Ctx, h.scope(r), v1.PageOf(page), filters...)
 	}
 	return rest.Route{
-		Method: http.MethodGet, Pattern: "/unironic/history", Rule: auth.Read,
+		Method: http.MethodGet, Pattern: "/unironic/history", Rule: access.Browse,
 		Status: http.StatusOK, Args: fullHistory.Args(), Required: []string{"node"},
 		Handle: func(r *rest.Request) (any, error) { return fullHistory.ServePage(r, source, "", nil) },
 	}

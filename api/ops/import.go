@@ -5,20 +5,20 @@ import (
 	"net/http"
 	"slices"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	v1 "unironic/api/v1"
 	"unironic/conductor/importing"
 	"unironic/conductor/intake"
 	"unironic/db/catalog"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 // importRoutes take items as another Ironic shows them. Each is one transaction, and can be repeated.
 func (h *Handlers) importRoutes() []rest.Route {
 	post := func(kind string, handle rest.Handler) rest.Route {
 		return rest.Route{
-			Method: http.MethodPost, Pattern: "/unironic/import/" + kind, Rule: auth.Write,
+			Method: http.MethodPost, Pattern: "/unironic/import/" + kind, Rule: access.WriteSystem,
 			Status: http.StatusOK, Document: true, Args: rest.Members{"dry_run": rest.LooseBool}, Handle: handle,
 		}
 	}

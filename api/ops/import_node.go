@@ -128,6 +128,7 @@ func readShownNode(r *rest.Request, shown model.Object) (*model.Node, error) {
 	}
 	internal, _ := shown["driver_internal_info"].(model.Object)
 	n.Learned.RootUUID = model.Text(internal, "root_uuid_or_disk_id")
+	n.Tenancy.AutomaticLessee = internal["automatic_lessee"] == true
 	if at, err := time.Parse("2006-01-02T15:04:05", model.Text(internal, "last_power_state_change")); err == nil {
 		n.Learned.PowerChangedAt = model.PlainTime(at)
 	}

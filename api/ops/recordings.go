@@ -6,26 +6,26 @@ import (
 	"strconv"
 	"strings"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/conductor/explain"
 	"unironic/db/catalog"
 	"unironic/db/model"
+	"unironic/internal/access"
 	"unironic/internal/terminal"
 )
 
 func (h *Handlers) recordingRoutes() []rest.Route {
 	return []rest.Route{{
-		Method: http.MethodGet, Pattern: "/unironic/nodes/{node}/recordings/{id}", Rule: auth.Read,
+		Method: http.MethodGet, Pattern: "/unironic/nodes/{node}/recordings/{id}", Rule: access.UseConsole,
 		Status: http.StatusOK, Args: rest.Members{"raw": rest.LooseBool}, Handle: h.downloadRecording,
 	}}
 }
 
-// addRecordings gives a read-only user nothing, since a console may show secrets that we do not know.
+// addRecordings gives a reader nothing, since a console may show secrets that we do not know.
 func (h *Handlers) addRecordings(
 	r *rest.Request, node catalog.NodeEver, details *model.NodeDetails, explanation *explain.Explanation,
 ) error {
-	if h.guard.IsReadOnly(r.User) {
+	if !r.Rights.May(access.UseConsole, node.Holders) {
 		return nil
 	}
 	recordings, err := h.scope(r).Recordings(r.Ctx, node)
@@ -47,10 +47,6 @@ func (h *Handlers) downloadRecording(r *rest.Request) (any, error) {
 	node, err := h.nodeEver(r)
 	if err != nil {
 		return nil, err
-	}
-	if h.guard.IsReadOnly(r.User) {
-		return nil, model.Refuse(model.Forbidden,
-			"A console's recording may hold secrets, and user %s may only read what holds none.", r.User)
 	}
 	id, err := strconv.ParseInt(r.Param("id"), 10, 64)
 	if err != nil {

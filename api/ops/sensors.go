@@ -7,11 +7,11 @@ import (
 	"net/http"
 	"strings"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/conductor/sensors/series"
 	"unironic/db/catalog"
 	"unironic/db/model"
+	"unironic/internal/access"
 	"unironic/internal/stall"
 )
 
@@ -36,7 +36,7 @@ func NewSensors(stored *catalog.Catalog) *Sensors {
 // Route is /unironic/sensors.
 func (s *Sensors) Route() rest.Route {
 	return rest.Route{
-		Method: http.MethodGet, Pattern: "/unironic/sensors", Rule: auth.Read, Status: http.StatusOK,
+		Method: http.MethodGet, Pattern: "/unironic/sensors", Rule: access.ReadSystem, Status: http.StatusOK,
 		Args: rest.Members{"names": rest.ShortText},
 		Handle: func(r *rest.Request) (any, error) {
 			names, known := sensorNames[strings.ToLower(strings.TrimSpace(r.Args.Text("names")))]
@@ -51,8 +51,11 @@ func (s *Sensors) Route() rest.Route {
 // ExporterRoute is ironic-prometheus-exporter's /metrics, which asks for no password.
 func (s *Sensors) ExporterRoute() rest.Route {
 	return rest.Route{
-		Method: http.MethodGet, Pattern: rest.MetricsPath, Rule: auth.Open, Status: http.StatusOK,
-		Handle: func(r *rest.Request) (any, error) { return s.scrape(r, series.Ironic) },
+		Method: http.MethodGet, Pattern: rest.MetricsPath, Rule: access.Open, Status: http.StatusOK,
+		Handle: func(r *rest.Request) (any, error) {
+			r.Rights = access.Unlimited // Only the exporter's container can reach this socket.
+			return s.scrape(r, series.Ironic)
+		},
 	}
 }
 

@@ -7,25 +7,27 @@ import (
 	"net/http"
 	"time"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/db/model"
+	"unironic/internal/access"
 	"unironic/internal/openfiles"
 	"unironic/internal/stall"
 )
 
 const (
-	// keepAlive is how often a stream sends a comment line, and has its client's password checked again.
+	// keepAlive is how often a stream sends a comment line. Its client's login is checked again before all that it sends.
 	keepAlive = 15 * time.Second
 	// streamWriteTimeout ends the stream of a client that does not read.
 	streamWriteTimeout = 30 * time.Second
+	// notOpened stands for the head of a feed that has not yet found it.
+	notOpened = math.MaxInt64
 )
 
 var eventID = rest.LooseInteger(0, math.MaxInt64)
 
 func (h *Handlers) streamRoute() rest.Route {
 	return rest.Route{
-		Method: http.MethodGet, Pattern: "/unironic/events", Rule: auth.Read,
+		Method: http.MethodGet, Pattern: "/unironic/events", Rule: access.Browse,
 		Status: http.StatusOK, Args: rest.Members{"after": eventID}, Handle: h.openStream,
 	}
 }
@@ -34,10 +36,13 @@ func (h *Handlers) streamRoute() rest.Route {
 type stream struct {
 	handlers *Handlers
 	request  *rest.Request
-	// position is valid once positioned is true. A client that names none starts at the feed's head.
+	// positioned means that the client named a position. Otherwise it starts at the feed's head.
 	position   int64
 	positioned bool
 	greeting   string
+	// opened is the feed's head when the stream began. A handover after that ends the stream of the former holder.
+	opened int64
+	ended  bool
 }
 
 func (h *Handlers) openStream(r *rest.Request) (any, error) {
@@ -49,6 +54,7 @@ func (h *Handlers) openStream(r *rest.Request) (any, error) {
 	}
 	s := &stream{
 		handlers: h, request: r, position: r.Args.Number("after"), positioned: r.Args.Has("after"), greeting: "ready",
+		opened: notOpened,
 	}
 	unknown, err := h.scope(r).EventIsUnknown(r.Ctx, s.position)
 	if err != nil {
@@ -61,9 +67,8 @@ func (h *Handlers) openStream(r *rest.Request) (any, error) {
 		return nil, model.Refuse(model.Unavailable,
 			"This process's limit on open files leaves no room for another event stream. Try again later.")
 	}
-	if !h.feed.join() {
-		return nil, model.Refuse(model.Unavailable, "This process already serves %d event streams. Try again later.",
-			maxStreams)
+	if err := h.feed.join(); err != nil {
+		return nil, err
 	}
 	return http.HandlerFunc(s.serve), nil
 }
@@ -78,7 +83,7 @@ func (s *stream) serve(w http.ResponseWriter, r *http.Request) {
 
 	// An error just ends the stream: the client reconnects with the last id that it got.
 	out, checked := []byte("retry: 2000\n\n"), time.Now()
-	for ctx.Err() == nil {
+	for ctx.Err() == nil && !s.ended {
 		var err error
 		if out, err = s.appendEvents(ctx, out); err != nil {
 			s.request.Log.Debug().Err(err).Str("request_id", s.request.ID).Msg("an event stream ends")
@@ -103,19 +108,37 @@ func (s *stream) serve(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *stream) appendEvents(ctx context.Context, out []byte) ([]byte, error) {
-	if !s.positioned {
+	if s.opened == notOpened {
 		seen, err := s.handlers.feed.snapshot(ctx)
-		if err != nil || !seen.started {
+		if err != nil || !seen.started && !s.positioned {
 			return out, err
 		}
-		s.position, s.positioned = seen.head, true
+		if seen.started {
+			s.opened = seen.head
+		}
+		if !s.positioned {
+			s.position = seen.head
+		}
 	}
 	if s.greeting != "" {
 		out, s.greeting = fmt.Appendf(out, "event: %s\nid: %d\ndata: {}\n\n", s.greeting, s.position), ""
 	}
 	events, position, err := s.handlers.feed.after(ctx, s.position)
+	if len(events) > 0 {
+		if err := s.handlers.guard.Authorize(s.request); err != nil {
+			return out, err
+		}
+	}
+	scope, rights := s.handlers.scope(s.request), s.request.Rights
 	for _, event := range events {
-		out = fmt.Appendf(out, "event: history\nid: %d\ndata: %s\n\n", event.ID, FullEventForm.Render(s.request, event))
+		if scope.SeesEvent(event) {
+			out = fmt.Appendf(out, "event: history\nid: %d\ndata: %s\n\n", event.ID, FullEventForm.Render(s.request, event))
+		} else if rights.May(access.ReadNode, event.Holders) { // A lessee is told only that it should look again.
+			out = fmt.Appendf(out, "event: changed\nid: %d\ndata: {}\n\n", event.ID)
+		}
+		if s.ended = event.ID > s.opened && rights.System == 0 && rights.In(event.FormerHolder()) != 0; s.ended {
+			break
+		}
 	}
 	s.position = position
 	return out, err

@@ -28,7 +28,7 @@ import (
 // newStreamSite serves only this package's routes, by handlers whose feed the test can reach.
 func newStreamSite(t *testing.T, databaseURL string) (*apitest.Site, *ops.Handlers) {
 	s := &apitest.Site{T: t, Store: dbtest.Store(t, databaseURL)}
-	guard, err := auth.New(auth.Config{})
+	guard, err := auth.New(auth.Config{}, zerolog.Nop())
 	require.NoError(t, err)
 	handlers := ops.New(catalog.New(s.Store), nil, guard)
 	s.Handler, err = rest.NewServer(rest.Config{Log: zerolog.Nop(), Authorize: guard.Authorize}, handlers.Routes())

@@ -26,6 +26,14 @@ func Refuse(status int, format string, args ...any) error {
 	return &statusError{status, fmt.Sprintf(format, args...)}
 }
 
+// StatusOf returns the status of an error that Refuse made, or 0.
+func StatusOf(err error) int {
+	if refusal, ok := errors.AsType[*statusError](err); ok {
+		return refusal.status
+	}
+	return 0
+}
+
 func Invalid(format string, args ...any) error { return model.Refuse(model.Invalid, format, args...) }
 
 func NotFound(format string, args ...any) error { return model.Refuse(model.NotFound, format, args...) }

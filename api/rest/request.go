@@ -9,7 +9,7 @@ import (
 	"github.com/go-chi/chi/v5"
 	"github.com/rs/zerolog"
 
-	"unironic/db/model"
+	"unironic/internal/access"
 	"unironic/internal/budget"
 )
 
@@ -22,8 +22,9 @@ type Request struct {
 	Log *zerolog.Logger
 	// Route is nil if none matches. Only Config.Authorize sees such a request.
 	Route *Route
-	// User is set by Config.Authorize, and is empty without authentication.
-	User string
+	// These are set by Config.Authorize. User is empty without authentication, and Rights on an open route.
+	User, UserID, Project string
+	Rights                access.Rights
 	// HidesSecrets means that the answer shows no secret, not even one that Ironic would. Config.Authorize sets it for
 	// a caller who may not write, and a handler may set it for everyone.
 	HidesSecrets bool
@@ -43,6 +44,8 @@ type Request struct {
 	// jsonSuffix means that ".json" was cut off the path.
 	jsonSuffix bool
 	params     *chi.Context
+	// permitted are the rules that the handler has found to be met.
+	permitted []*access.Rule
 	// escapedBase is BaseURL as JSON, kept for the thousands of links in a list.
 	escapedBase []byte
 	// secrets have yet to be added to known.
@@ -59,21 +62,12 @@ func (r *Request) CutJSONFrom(name string) bool {
 }
 
 // SetHeader keeps the letter case of the name, because scripts search Ironic's answers for it.
-func (r *Request) SetHeader(name, value string) { r.w.Header()[name] = []string{value} }
+func (r *Request) SetHeader(name string, values ...string) { r.w.Header()[name] = values }
 
 // Reads reports whether the request can change nothing.
 func (r *Request) Reads() bool {
 	safe := r.HTTP.Method == http.MethodGet || r.HTTP.Method == http.MethodHead
 	return safe && (r.Route == nil || !r.Route.Acts)
-}
-
-// Caller is who sent the request. Every read and every write is made in its name.
-func (r *Request) Caller() model.Actor {
-	client := r.ClientAddress()
-	if agent := strings.TrimSpace(r.HTTP.UserAgent()); agent != "" {
-		client = model.Brief(agent) + " at " + client
-	}
-	return model.Actor{User: r.User, Client: client, RequestID: r.ID}
 }
 
 func (r *Request) ClientAddress() string {

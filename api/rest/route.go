@@ -4,14 +4,13 @@ import (
 	"net/http"
 	"strings"
 
+	"unironic/internal/access"
+
 	"github.com/go-chi/chi/v5"
 )
 
 // MetricsPath is outside /unironic because Prometheus looks there by default.
 const MetricsPath = "/metrics"
-
-// Rule says who may use a route. Its meaning is up to Config.Authorize.
-type Rule string
 
 // Handler returns the answer's body: a JSON value, nil for none, or an http.Handler that writes the answer itself.
 type Handler = func(*Request) (any, error)
@@ -19,7 +18,7 @@ type Handler = func(*Request) (any, error)
 // Route is one method on one path.
 type Route struct {
 	Method, Pattern string
-	Rule            Rule
+	Rule            *access.Rule
 	// Status is that of a successful answer.
 	Status int
 	Handle Handler

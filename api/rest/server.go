@@ -58,7 +58,7 @@ func NewServer(cfg Config, routes []Route) (*Server, error) {
 	}
 	s := &Server{cfg: cfg, router: chi.NewMux(), routes: map[string]*Route{}}
 	for _, route := range routes {
-		if route.Rule == "" {
+		if route.Rule == nil {
 			return nil, fmt.Errorf("the route %s %s has no rule for who may use it", route.Method, route.Pattern)
 		}
 		s.routes[route.Method+" "+route.Pattern] = &route
@@ -141,6 +141,9 @@ func (s *Server) answer(r *Request) (body any, err error) {
 	if body, err = r.Route.Handle(r); err != nil {
 		return nil, err
 	}
+	if err := r.checkPermitted(); err != nil {
+		return nil, err
+	}
 	return r.redactBody(body)
 }
 
@@ -154,7 +157,7 @@ func logAccess(r *Request, err error, took time.Duration) {
 		level = zerolog.ErrorLevel
 	case r.Status == http.StatusServiceUnavailable:
 		level = zerolog.WarnLevel
-	case r.Status == http.StatusUnauthorized, r.Status == http.StatusConflict:
+	case r.Status == http.StatusUnauthorized, r.Status == http.StatusForbidden, r.Status == http.StatusConflict:
 	case r.Reads(), err == nil && r.Route.Frequent:
 		level = zerolog.DebugLevel
 	}
@@ -163,6 +166,9 @@ func logAccess(r *Request, err error, took time.Duration) {
 		Str("client", r.HTTP.RemoteAddr)
 	if r.User != "" {
 		entry = entry.Str("user", r.User)
+	}
+	if r.Project != "" {
+		entry = entry.Str("project", r.Project)
 	}
 	// Frequent routes are called by agents, so no person would otherwise see why a request was refused.
 	if r.Status == http.StatusConflict || r.Status >= http.StatusInternalServerError ||

@@ -16,12 +16,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"unironic/internal/access"
 	"unironic/internal/budget"
 )
 
 // serverOf serves one route at /, for GET unless it names a method.
 func serverOf(t *testing.T, admitted *budget.Budget, route Route) *Server {
-	route.Pattern, route.Rule, route.Status, route.Document = "/", "open", http.StatusOK, true
+	route.Pattern, route.Rule, route.Status, route.Document = "/", access.Open, http.StatusOK, true
 	if route.Method == "" {
 		route.Method = http.MethodGet
 	}

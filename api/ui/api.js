@@ -12,8 +12,11 @@ export function address(path) {
   return url.href;
 }
 
+/** Goes to the page for signing in through Keystone, which comes back to this view. */
+export const signInAgain = () => location.assign(address('/unironic/login') + location.hash);
+
 /**
- * @template {{now: string}} T
+ * @template {{now?: string}} T
  * @param {string} path
  * @returns {Promise<T>}
  */
@@ -21,12 +24,13 @@ export async function get(path) {
   const response = await fetch(address(path), { cache: 'no-store', signal: AbortSignal.timeout(requestTimeout) }).catch(() => {
     throw new Error('The server does not answer.');
   });
+  if (response.status === 401 && response.headers.get('WWW-Authenticate')?.includes('Keystone')) signInAgain();
   if (!response.ok) {
     const sentence = await response.json().then((body) => JSON.parse(body.error_message).faultstring).catch(() => '');
-    throw new Error(sentence || `The server answered ${response.status}.`);
+    throw new Error(sentence || `The server answered ${response.status}.`, { cause: response.status });
   }
   const answer = await response.json();
-  setClock(answer.now);
+  if (answer.now) setClock(answer.now);
   return answer;
 }
 

@@ -118,8 +118,10 @@ function listen(changed) {
       if (event.event_type === 'monitoring') for (const wait of logReadAfter) setTimeout(() => stale.add(event.node_uuid), wait);
       fleet.events = [event, ...fleet.events.slice(0, eventsKept - 1)];
     });
+    opened.addEventListener('changed', () => (reloadAt = 0)); // A lessee is not told which node.
     opened.addEventListener('error', () => {
       setLive(false);
+      if (opened.readyState === EventSource.CLOSED) reloadAt = 0; // The read tells why, or leads to signing in.
       // The browser tries again by itself, except after a refusal.
       if (opened.readyState === EventSource.CLOSED) setTimeout(() => source === opened && connect(), 3000);
     });

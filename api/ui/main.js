@@ -1,6 +1,7 @@
 // Chooses the view from the address, and keeps the page's frame up to date.
 
 import { attentionView } from './attention-view.js';
+import { showCaller } from './caller.js';
 import { conductorsView } from './conductors-view.js';
 import { el, fixture, patch } from './dom.js';
 import { fleetView } from './fleet-view.js';
@@ -65,4 +66,5 @@ addEventListener('keydown', (event) => {
   fixture('#search').focus();
 });
 route();
+showCaller();
 watchFleet(update);

@@ -34,6 +34,7 @@ export function nodeView(root, signal, { node }) {
       patch(notice);
       return explanation.work ? 500 : 1500;
     } catch (error) {
+      if (/** @type {Error} */ (error).cause === 404) for (const part of [top, body]) patch(part); // It has changed hands.
       patch(notice, el('p.notice', {}, /** @type {Error} */ (error).message));
       return 3000;
     }
@@ -67,7 +68,7 @@ function heading(e) {
 /** @param {Explanation} e */
 function page(e) {
   return el('div.halves', {},
-    el('div.stack', {}, why(e), e.work && work(e.work, e.boot), lastLines(e.console), hardware(e), waysOut(e), history(e.history ?? [])),
+    el('div.stack', {}, why(e), e.work && work(e.work, e.boot), lastLines(e.console), hardware(e), waysOut(e), e.history && history(e.history)),
     el('div.stack', {}, timeline(e.timeline ?? []), recordingList(e.recordings)));
 }
 

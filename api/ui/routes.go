@@ -2,24 +2,42 @@ package ui
 
 import (
 	"net/http"
+	"slices"
 
 	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
-// Routes serve the dashboard.
-func Routes() []rest.Route {
+// signInFiles are those that a browser needs before it has signed in.
+var signInFiles = []string{"login.js", "login.css", "page.css", "icon.svg"}
+
+// Routes serve the dashboard, and its page for signing in through Keystone.
+func Routes(guard *auth.Guard) []rest.Route {
+	get := func(pattern string, rule *access.Rule, args rest.Members, handle rest.Handler) rest.Route {
+		return rest.Route{
+			Method: http.MethodGet, Pattern: pattern, Rule: rule, Status: http.StatusOK, Args: args, Handle: handle,
+		}
+	}
 	return []rest.Route{
-		{
-			Method: http.MethodGet, Pattern: "/unironic", Rule: auth.Read,
-			Status: http.StatusOK, Handle: func(r *rest.Request) (any, error) { return serveFile(r, indexPage) },
-		},
-		{
-			Method: http.MethodGet, Pattern: "/unironic/ui/{file}", Rule: auth.Read,
-			Status: http.StatusOK,
-			Handle: func(r *rest.Request) (any, error) { return serveFile(r, r.Param("file")) },
-		},
+		get(auth.DashboardPath, access.Browse, rest.Members{auth.LocalArgument: rest.AnyText},
+			func(r *rest.Request) (any, error) { return serveFile(r, indexPage) }),
+		get("/unironic/ui/{file}", access.Browse, nil,
+			func(r *rest.Request) (any, error) { return serveFile(r, r.Param("file")) }),
+		get(auth.SignInPath, access.Open, nil,
+			func(r *rest.Request) (any, error) {
+				if err := guard.RequireKeystone(); err != nil {
+					return nil, err
+				}
+				return serveFile(r, "login.html")
+			}),
+		get(auth.SignInPath+"/{file}", access.Open, nil, func(r *rest.Request) (any, error) {
+			if name := r.Param("file"); slices.Contains(signInFiles, name) {
+				return serveFile(r, name)
+			}
+			return nil, rest.NotFound("The page for signing in has no such file.")
+		}),
 	}
 }
 

@@ -6,6 +6,7 @@
  *   driver?: string, conductor_group?: string, resource_class?: string, maintenance?: boolean, fault?: string,
  *   health?: string}} Summary
  */
+/** @typedef {{user: ?string, system_roles: string[], projects: {project: string, name: string}[], signed_in: boolean, now?: string}} Caller */
 /** @typedef {{now: string, nodes: Summary[]}} Fleet */
 /** @typedef {{problem: string, title: string, advice: string, count: number, nodes: (Summary & {text?: string})[]}} Group */
 /** @typedef {{now: string, nodes: number, groups: Group[]}} Attention */

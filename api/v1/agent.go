@@ -4,22 +4,22 @@ import (
 	"net/http"
 	"strings"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/conductor/intake"
 	"unironic/db/model"
+	"unironic/internal/access"
 	"unironic/internal/redact"
 )
 
 func (h *Handlers) agentRoutes() []rest.Route {
 	return rest.Since(22,
 		rest.Route{
-			Method: http.MethodGet, Pattern: "/v1/lookup", Rule: auth.Open,
+			Method: http.MethodGet, Pattern: "/v1/lookup", Rule: access.Open,
 			Status: http.StatusOK, Args: rest.Members{"addresses": rest.CommaList, "node_uuid": rest.UUID},
 			Handle: h.lookup,
 		},
 		rest.Route{
-			Method: http.MethodPost, Pattern: "/v1/heartbeat/{node}", Rule: auth.Open,
+			Method: http.MethodPost, Pattern: "/v1/heartbeat/{node}", Rule: access.Open,
 			Status: http.StatusAccepted, Frequent: true,
 			Args: rest.Members{
 				"callback_url": rest.TextOf(0, 2048), "agent_version": rest.ShortText, "agent_token": rest.AnyText,
@@ -31,7 +31,7 @@ func (h *Handlers) agentRoutes() []rest.Route {
 }
 
 func (h *Handlers) lookup(r *rest.Request) (any, error) {
-	request := intake.LookupRequest{NodeUUID: r.Args.Text("node_uuid"), WantsToken: r.Version >= 62, Caller: r.Caller()}
+	request := intake.LookupRequest{NodeUUID: r.Args.Text("node_uuid"), WantsToken: r.Version >= 62, Caller: r.Caller().Actor}
 	for _, text := range r.Args.Texts("addresses") {
 		// An agent also reports addresses that are not Ethernet's, such as InfiniBand's.
 		if address, ok := rest.ParseMAC(text); ok {
@@ -99,6 +99,7 @@ func (h *Handlers) heartbeat(r *rest.Request) (any, error) {
 	}
 	id, isUUID := rest.ParseUUID(r.Param("node"))
 	if !isUUID {
+		r.Rights = access.Unlimited // An agent has no role. Its token is checked next.
 		n, err := h.findNode(r, r.Param("node"))
 		if err != nil {
 			return nil, err

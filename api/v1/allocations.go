@@ -4,11 +4,11 @@ import (
 	"net/http"
 	"slices"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/conductor/intake"
 	"unironic/db/catalog"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 type allocation = model.Allocation
@@ -36,7 +36,12 @@ var allocations = resource[allocation]{
 		},
 	},
 	kind: catalog.Allocations, named: true, rules: intake.Allocations,
+	access: accessRules{access.Browse, access.CreateAllocation, access.WriteAllocation, access.WriteAllocation},
+	owner:  func(a *allocation) *string { return a.Owner },
 	narrow: func(h *Handlers, r *rest.Request) ([]catalog.Filter[allocation], error) {
+		if err := requireOwnProject(r, "owner"); err != nil {
+			return nil, err
+		}
 		filters, err := ofNode(catalog.AllocationNode, "node")(h, r)
 		return filters, namedInBody(err)
 	},
@@ -51,12 +56,12 @@ func (h *Handlers) allocationRoutes() []rest.Route {
 		rest.SinceOrNotAllowed(57, allocations.patchRoute(h)),
 		rest.Since(52,
 			rest.Route{
-				Method: http.MethodGet, Pattern: underNode, Rule: auth.Read,
+				Method: http.MethodGet, Pattern: underNode, Rule: access.Browse,
 				Status: http.StatusOK, Args: rest.FieldsArgument, Handle: h.showNodeAllocation,
 			},
 			rest.Route{
-				Method: http.MethodDelete, Pattern: underNode, Rule: auth.Write,
-				Status: http.StatusNoContent, Handle: h.onNode(h.deleteNodeAllocation),
+				Method: http.MethodDelete, Pattern: underNode, Rule: access.WriteAllocation,
+				Status: http.StatusNoContent, Handle: h.deleteNodeAllocation,
 			}))
 }
 
@@ -69,6 +74,9 @@ func (h *Handlers) createAllocation(r *rest.Request) (any, error) {
 	}
 	a, err := AllocationForm.ReadNew(r, r.Body)
 	if err != nil {
+		return nil, err
+	}
+	if a.Owner, err = r.OwnerOfNew(a.Owner, model.Forbidden); err != nil {
 		return nil, err
 	}
 	if backfill != nil {
@@ -111,8 +119,10 @@ func (h *Handlers) allocationOf(r *rest.Request, n *node) (*allocation, error) {
 
 func (h *Handlers) showNodeAllocation(r *rest.Request) (any, error) {
 	n, err := h.findNode(r, r.Param("node"))
-	if err != nil {
+	if err != nil && r.Rights.System != 0 {
 		return nil, namedInBody(err) // Ironic answers 400 here, though the path names the node.
+	} else if err != nil {
+		return nil, err
 	}
 	a, err := h.allocationOf(r, n)
 	if err != nil {
@@ -121,8 +131,15 @@ func (h *Handlers) showNodeAllocation(r *rest.Request) (any, error) {
 	return allocations.RenderRequested(r, a)
 }
 
-func (h *Handlers) deleteNodeAllocation(r *rest.Request, n *node) (any, error) {
+func (h *Handlers) deleteNodeAllocation(r *rest.Request) (any, error) {
+	n, err := h.findNode(r, r.Param("node"))
+	if err != nil {
+		return nil, err
+	}
 	a, err := h.allocationOf(r, n)
+	if err == nil {
+		err = r.Permit(access.HoldersOf(a.Owner, nil))
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +147,7 @@ func (h *Handlers) deleteNodeAllocation(r *rest.Request, n *node) (any, error) {
 }
 
 func (h *Handlers) deleteAllocation(r *rest.Request) (any, error) {
-	a, err := allocations.find(h, r, r.Param("id"))
+	a, err := allocations.permitted(h, r)
 	if err != nil {
 		return nil, err
 	}

@@ -4,9 +4,9 @@ import (
 	"net/http"
 	"net/url"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 func (h *Handlers) biosRoutes() []rest.Route {
@@ -15,12 +15,12 @@ func (h *Handlers) biosRoutes() []rest.Route {
 		"value")
 	return rest.Since(40,
 		rest.Route{
-			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/bios", Rule: auth.Read,
+			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/bios", Rule: access.ReadNode,
 			Status: http.StatusOK, Args: rest.Members{"detail": rest.LooseBool, "fields": rest.CommaListOf(fields)},
 			Handle: h.onNode(h.listBIOSSettings),
 		},
 		rest.Route{
-			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/bios/{setting}", Rule: auth.Read,
+			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/bios/{setting}", Rule: access.ReadNode,
 			Status: http.StatusOK, Handle: h.onNode(h.showBIOSSetting),
 		})
 }

@@ -3,26 +3,26 @@ package v1
 import (
 	"net/http"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 func (h *Handlers) bootDeviceRoutes() []rest.Route {
 	const path = "/v1/nodes/{node}/management/boot_device"
 	return []rest.Route{
 		{
-			Method: http.MethodGet, Pattern: path, Rule: auth.Read,
+			Method: http.MethodGet, Pattern: path, Rule: access.Manage,
 			Status: http.StatusOK, Handle: h.onNode(h.showBootDevice),
 		},
 		{
-			Method: http.MethodPut, Pattern: path, Rule: auth.Write,
+			Method: http.MethodPut, Pattern: path, Rule: access.Manage,
 			Status:   http.StatusNoContent,
 			Args:     rest.Members{"boot_device": rest.ShortText, "persistent": rest.LooseBool},
 			Required: []string{"boot_device"}, Handle: h.onNode(h.setBootDevice),
 		},
 		{
-			Method: http.MethodGet, Pattern: path + "/supported", Rule: auth.Read,
+			Method: http.MethodGet, Pattern: path + "/supported", Rule: access.Manage,
 			Status: http.StatusOK, Handle: h.onNode(h.listBootDevices),
 		},
 	}

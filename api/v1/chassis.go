@@ -5,6 +5,7 @@ import (
 	"unironic/conductor/intake"
 	"unironic/db/catalog"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 var ChassisForm = rest.Form[model.Chassis]{Fields: withRecord("chassis", []rest.Field[model.Chassis]{
@@ -19,6 +20,7 @@ var chassis = resource[model.Chassis]{
 		Form: &ChassisForm, Path: "chassis", Short: []string{"uuid", "description"}, DetailSince: 43,
 	},
 	kind: catalog.Chassis, rules: intake.Chassis,
+	access: accessRules{access.ReadSystem, access.WriteSystem, access.UpdateChassis, access.WriteSystem},
 }
 
 func (h *Handlers) chassisRoutes() []rest.Route {

@@ -6,11 +6,11 @@ import (
 	"net/url"
 	"time"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/db/catalog"
 	"unironic/db/model"
 	"unironic/drivers/registry"
+	"unironic/internal/access"
 )
 
 var ConductorForm = rest.Form[model.Conductor]{Fields: []rest.Field[model.Conductor]{
@@ -36,13 +36,13 @@ var conductors = resource[model.Conductor]{
 		Form: &ConductorForm, Path: "conductors", Marker: "hostname",
 		Short: []string{"hostname", "conductor_group", "alive"},
 	},
-	kind: catalog.Conductors,
+	kind: catalog.Conductors, access: ofSystem,
 }
 
 func (h *Handlers) conductorRoutes() []rest.Route {
 	return rest.Since(49, conductors.listRoute(h, ""),
 		rest.Route{
-			Method: http.MethodGet, Pattern: "/v1/conductors/{id}", Rule: auth.Read,
+			Method: http.MethodGet, Pattern: "/v1/conductors/{id}", Rule: access.ReadSystem,
 			Status: http.StatusOK, Args: rest.FieldsArgument, Handle: h.showConductor,
 		})
 }

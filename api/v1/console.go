@@ -3,25 +3,25 @@ package v1
 import (
 	"net/http"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 func (h *Handlers) consoleRoutes() []rest.Route {
 	const path = "/v1/nodes/{node}/states/console"
 	return []rest.Route{
 		{
-			Method: http.MethodGet, Pattern: path, Rule: auth.Read,
+			Method: http.MethodGet, Pattern: path, Rule: access.Configure,
 			Status: http.StatusOK, Handle: h.onNode(h.showConsole),
 		},
 		// Ironic's router happens to take the node here too, and its test suite relies on that.
 		{
-			Method: http.MethodGet, Pattern: "/v1/nodes/states/console/{node}", Rule: auth.Read,
+			Method: http.MethodGet, Pattern: "/v1/nodes/states/console/{node}", Rule: access.Configure,
 			Status: http.StatusOK, Handle: h.onNode(h.showConsole),
 		},
 		{
-			Method: http.MethodPut, Pattern: path, Rule: auth.Write,
+			Method: http.MethodPut, Pattern: path, Rule: access.Configure,
 			Status: http.StatusAccepted, Args: rest.Members{"enabled": rest.LooseBool},
 			Required: []string{"enabled"}, Handle: h.onNode(h.switchConsole),
 		},
@@ -33,7 +33,7 @@ func (h *Handlers) showConsole(r *rest.Request, n *node) (any, error) {
 		return model.Object{"console_enabled": false, "console_info": nil}, nil
 	}
 	// Whoever has the URL can type at the machine.
-	if r.HidesSecrets && n.UsesSocat() {
+	if r.Rights.ReadOnly && n.UsesSocat() {
 		return nil, model.Refuse(model.Forbidden, "User %s may only read, and gets no console.", r.User)
 	}
 	info := model.Object{}

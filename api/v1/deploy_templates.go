@@ -26,7 +26,7 @@ var DeployTemplateForm = rest.Form[template]{
 
 var deployTemplates = resource[template]{
 	list: list[template]{Form: &DeployTemplateForm, Path: "deploy_templates", Short: []string{"uuid", "name"}},
-	kind: catalog.DeployTemplates, named: true, rules: intake.DeployTemplates,
+	kind: catalog.DeployTemplates, named: true, access: ofSystem, rules: intake.DeployTemplates,
 }
 
 func (h *Handlers) deployTemplateRoutes() []rest.Route {

@@ -3,9 +3,9 @@ package v1
 import (
 	"net/http"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 // collectionsSince holds the links of /v1, each with the version that it came with.
@@ -20,11 +20,11 @@ func discoveryRoutes() []rest.Route {
 	for _, method := range []string{http.MethodGet, http.MethodHead} {
 		routes = append(routes,
 			rest.Route{
-				Method: method, Pattern: "/", Rule: auth.Open,
+				Method: method, Pattern: "/", Rule: access.Open,
 				Status: http.StatusOK, Handle: showRoot,
 			},
 			rest.Route{
-				Method: method, Pattern: "/v1", Rule: auth.Open,
+				Method: method, Pattern: "/v1", Rule: access.Open,
 				Status: http.StatusOK, Handle: showV1,
 			})
 	}

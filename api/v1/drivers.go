@@ -4,12 +4,12 @@ import (
 	"net/http"
 	"slices"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/conductor/plan"
 	"unironic/db/catalog"
 	"unironic/db/model"
 	"unironic/drivers/registry"
+	"unironic/internal/access"
 )
 
 // driver is a hardware type with the live conductors, all of which serve every type.
@@ -51,17 +51,17 @@ func driverInterfaceFields() []rest.Field[driver] {
 func (h *Handlers) driverRoutes() []rest.Route {
 	return []rest.Route{
 		{
-			Method: http.MethodGet, Pattern: "/v1/drivers", Rule: auth.Read,
+			Method: http.MethodGet, Pattern: "/v1/drivers", Rule: access.ReadSystem,
 			Status: http.StatusOK,
 			Args:   rest.Members{"type": rest.AnyText, "detail": rest.LooseBool, "fields": rest.CommaList},
 			Handle: h.listDrivers,
 		},
 		{
-			Method: http.MethodGet, Pattern: "/v1/drivers/{driver}", Rule: auth.Read,
+			Method: http.MethodGet, Pattern: "/v1/drivers/{driver}", Rule: access.ReadSystem,
 			Status: http.StatusOK, Args: rest.FieldsArgument, Handle: h.onDriver(showDriver),
 		},
 		{
-			Method: http.MethodGet, Pattern: "/v1/drivers/{driver}/properties", Rule: auth.Read,
+			Method: http.MethodGet, Pattern: "/v1/drivers/{driver}/properties", Rule: access.ReadSystem,
 			Status: http.StatusOK, Handle: h.onDriver(showDriverProperties),
 		},
 	}

@@ -3,8 +3,8 @@ package v1
 import (
 	"net/http"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
+	"unironic/internal/access"
 )
 
 // eventRoutes takes Neutron's port events. As in Ironic, they are checked and have no effect.
@@ -16,7 +16,7 @@ func eventRoutes() []rest.Route {
 		"binding:vnic_type": rest.Nullable(rest.AnyText),
 	}, "event", "port_id", "mac_address", "status")
 	return []rest.Route{{
-		Method: http.MethodPost, Pattern: "/v1/events", Rule: auth.Write,
+		Method: http.MethodPost, Pattern: "/v1/events", Rule: access.WriteSystem,
 		Status: http.StatusNoContent, Since: 54, Args: rest.Members{"events": rest.ListOf(1, portEvent)},
 		Required: []string{"events"}, Handle: func(*rest.Request) (any, error) { return nil, nil },
 	}}

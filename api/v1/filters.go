@@ -65,3 +65,11 @@ func PageOf(page rest.Page) catalog.Page {
 		Limit: page.Limit, Marker: page.Marker, SortKey: catalog.SortKey(page.SortKey), Descending: page.Descending,
 	}
 }
+
+// requireOwnProject refuses an argument that asks for another project's items.
+func requireOwnProject(r *rest.Request, argument string) error {
+	if project := r.Args.Text(argument); project != "" && r.Rights.System == 0 && r.Rights.In(project) == 0 {
+		return model.Refuse(model.Forbidden, "User %s has no role in the project %q.", r.User, model.Brief(project))
+	}
+	return nil
+}

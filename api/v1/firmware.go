@@ -4,9 +4,9 @@ import (
 	"net/http"
 	"slices"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 var firmwareIdentity = []string{"vendor", "model", "serial_number"}
@@ -17,7 +17,7 @@ func (h *Handlers) firmwareRoutes() []rest.Route {
 	}
 	fields := rest.OneOf(append(versions, firmwareIdentity...)...)
 	return []rest.Route{{
-		Method: http.MethodGet, Pattern: "/v1/nodes/{node}/firmware", Rule: auth.Read,
+		Method: http.MethodGet, Pattern: "/v1/nodes/{node}/firmware", Rule: access.ReadNode,
 		Status: http.StatusOK, Since: 86,
 		Args:   rest.Members{"detail": rest.LooseBool, "fields": rest.CommaListOf(fields)},
 		Handle: h.onNode(h.listFirmware),

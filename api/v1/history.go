@@ -1,14 +1,15 @@
 package v1
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"time"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/db/catalog"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 type event = model.Event
@@ -27,12 +28,16 @@ var EventFields = []rest.Field[event]{
 	{Name: "duration_seconds", Since: 115, Value: rest.Computed(func(_ *rest.Request, e *event) any { return e.Seconds }).Sortable()},
 }
 
-var EventForm = rest.Form[event]{Fields: slices.Concat(EventFields, []rest.Field[event]{
+// RedactEvent is the Redact of a form for events.
+func RedactEvent(r *rest.Request, e event) *event { return e.ShownTo(r.Rights) }
+
+var EventForm = rest.Form[event]{Redact: RedactEvent, Fields: slices.Concat(EventFields, []rest.Field[event]{
 	{Name: "event", Value: rest.Computed(eventText).Sortable()},
 	{Name: "conductor", Value: rest.Blankable(nil, func(e *event) *string { return &e.Reason.Actor.Conductor })},
-	{Name: "user", Value: rest.Blankable(nil, func(e *event) *string { return &e.Reason.Actor.User })},
-	// Projects are Keystone's.
-	{Name: "project", Since: 113, Value: rest.Computed(func(*rest.Request, *event) any { return nil })},
+	{Name: "user", Value: rest.Computed(func(_ *rest.Request, e *event) any {
+		return rest.OrNull(cmp.Or(e.Reason.Actor.UserID, e.Reason.Actor.User)) // Ironic has Keystone's id here.
+	}).Sortable()},
+	{Name: "project", Since: 113, Value: rest.Blankable(nil, func(e *event) *string { return &e.Reason.Actor.Project })},
 	{Name: "links", Value: rest.Computed(func(r *rest.Request, e *event) any {
 		return []any{
 			model.Object{"href": r.BaseURL() + "/v1/nodes/" + e.NodeUUID + "/history/" + e.UUID, "rel": "self"},
@@ -43,7 +48,14 @@ var EventForm = rest.Form[event]{Fields: slices.Concat(EventFields, []rest.Field
 // nodeHistory is Ironic's view of the history: the events of one node that still exists.
 var nodeHistory = resource[event]{
 	list: list[event]{Form: &EventForm, Path: "history"},
-	kind: catalog.History, narrow: ofNode(catalog.EventNode),
+	kind: catalog.History,
+	narrow: func(h *Handlers, r *rest.Request) ([]catalog.Filter[event], error) {
+		n, err := h.permittedNode(r, r.Param("node"))
+		if err != nil {
+			return nil, err
+		}
+		return []catalog.Filter[event]{catalog.EventNode.Is(n)}, nil
+	},
 }
 
 func (h *Handlers) historyRoutes() []rest.Route {
@@ -51,12 +63,12 @@ func (h *Handlers) historyRoutes() []rest.Route {
 	args["detail"] = rest.LooseBool
 	return []rest.Route{
 		{
-			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/history", Rule: auth.Read,
+			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/history", Rule: access.ReadInternals,
 			Status: http.StatusOK, Since: 78, Args: args, Handle: h.listHistory,
 		},
 		// Ironic has no such route, yet python-ironicclient 5.0 asks for it with --long.
 		{
-			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/history/detail", Rule: auth.Read,
+			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/history/detail", Rule: access.ReadInternals,
 			Status: http.StatusOK, Since: 78, Args: nodeHistory.Args(),
 			Handle: func(r *rest.Request) (any, error) {
 				r.Args["detail"] = true
@@ -64,7 +76,7 @@ func (h *Handlers) historyRoutes() []rest.Route {
 			},
 		},
 		{
-			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/history/{id}", Rule: auth.Read,
+			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/history/{id}", Rule: access.ReadInternals,
 			Status: http.StatusOK, Since: 78, Handle: h.onNode(h.showEvent),
 		},
 	}

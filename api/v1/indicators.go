@@ -5,25 +5,25 @@ import (
 	"net/url"
 	"strings"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/conductor/steps"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 func (h *Handlers) indicatorRoutes() []rest.Route {
 	const path = "/v1/nodes/{node}/management/indicators"
 	return []rest.Route{
 		{
-			Method: http.MethodGet, Pattern: path, Rule: auth.Read,
+			Method: http.MethodGet, Pattern: path, Rule: access.ReadNode,
 			Status: http.StatusOK, Handle: h.onNode(h.listIndicators),
 		},
 		{
-			Method: http.MethodGet, Pattern: path + "/{indicator}", Rule: auth.Read,
+			Method: http.MethodGet, Pattern: path + "/{indicator}", Rule: access.ReadNode,
 			Status: http.StatusOK, Handle: h.onIndicator(h.showIndicator),
 		},
 		{
-			Method: http.MethodPut, Pattern: path + "/{indicator}", Rule: auth.Write,
+			Method: http.MethodPut, Pattern: path + "/{indicator}", Rule: access.Configure,
 			Status: http.StatusNoContent, Args: rest.Members{"state": rest.ShortText}, Required: []string{"state"},
 			Handle: h.onIndicator(h.setIndicator),
 		},

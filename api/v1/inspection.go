@@ -4,20 +4,20 @@ import (
 	"net/http"
 	"slices"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/conductor/intake"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 func (h *Handlers) inspectionRoutes() []rest.Route {
 	return []rest.Route{
 		{
-			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/inventory", Rule: auth.Read,
+			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/inventory", Rule: access.ReadInternals,
 			Status: http.StatusOK, Since: 81, Handle: h.onNode(h.showInventory),
 		},
 		{
-			Method: http.MethodPost, Pattern: "/v1/continue_inspection", Rule: auth.Open,
+			Method: http.MethodPost, Pattern: "/v1/continue_inspection", Rule: access.Open,
 			Status: http.StatusAccepted, Document: true, MaxBody: 16 * rest.MiB,
 			Args: rest.Members{"node_uuid": rest.UUID}, Handle: h.continueInspection,
 		},
@@ -65,7 +65,7 @@ func (h *Handlers) continueInspection(r *rest.Request) (any, error) {
 		return nil, h.intake.RefuseInventory(r.Ctx, "", rest.Invalid(
 			"The inventory has no valid MAC and no BMC address to find its node by, and there is no node_uuid."))
 	}
-	n, err := h.intake.ContinueInspection(r.Ctx, r.Args.Text("node_uuid"), body, r.Caller())
+	n, err := h.intake.ContinueInspection(r.Ctx, r.Args.Text("node_uuid"), body, r.Caller().Actor)
 	if model.Refused(err, model.NotFound) {
 		// The route needs no password, so the answer must name no node. The log has the cause.
 		r.Log.Warn().Str("request_id", r.ID).Str("cause", err.Error()).Msg("an inventory found no node")
@@ -76,7 +76,7 @@ func (h *Handlers) continueInspection(r *rest.Request) (any, error) {
 	if r.Version < 84 {
 		return model.Object{"uuid": n.UUID}, nil
 	}
-	found, err := h.intake.Lookup(r.Ctx, intake.LookupRequest{NodeUUID: n.UUID, WantsToken: true, Caller: r.Caller()})
+	found, err := h.intake.Lookup(r.Ctx, intake.LookupRequest{NodeUUID: n.UUID, WantsToken: true, Caller: r.Caller().Actor})
 	if model.Refused(err, model.NotFound) {
 		// There is no boot to give a token for: the node is just discovered, or its inspection is already over.
 		found, err = h.intake.LookupWithoutBoot(n), nil

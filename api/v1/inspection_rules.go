@@ -42,7 +42,7 @@ var inspectionRules = resource[rule]{
 		Short:   []string{"uuid", "priority", "phase", "description"},
 		Filters: []filter[rule]{{Name: "phase", Shape: rest.AnyText, Where: by(catalog.InspectionRulePhase.Is)}},
 	},
-	kind: catalog.InspectionRules, rules: intake.InspectionRules,
+	kind: catalog.InspectionRules, access: ofSystem, rules: intake.InspectionRules,
 }
 
 func (h *Handlers) inspectionRuleRoutes() []rest.Route {

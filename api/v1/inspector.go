@@ -3,10 +3,10 @@ package v1
 import (
 	"net/http"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/conductor/inspection"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 // InspectorRoutes lists those of ironic-inspector's API that old clients call. They answer from what the main API
@@ -14,19 +14,19 @@ import (
 func (h *Handlers) InspectorRoutes() []rest.Route {
 	return []rest.Route{
 		{
-			Method: http.MethodGet, Pattern: "/v1", Rule: auth.Open,
+			Method: http.MethodGet, Pattern: "/v1", Rule: access.Open,
 			Status: http.StatusOK, Handle: listInspectorResources,
 		},
 		{
-			Method: http.MethodGet, Pattern: "/v1/introspection/{node}", Rule: auth.Read,
+			Method: http.MethodGet, Pattern: "/v1/introspection/{node}", Rule: access.ReadInternals,
 			Status: http.StatusOK, Handle: h.onNode(showIntrospection),
 		},
 		{
-			Method: http.MethodGet, Pattern: "/v1/introspection/{node}/data", Rule: auth.Read,
+			Method: http.MethodGet, Pattern: "/v1/introspection/{node}/data", Rule: access.ReadInternals,
 			Status: http.StatusOK, Handle: h.onNode(h.showIntrospectionData),
 		},
 		{
-			Method: http.MethodPost, Pattern: "/v1/continue", Rule: auth.Open,
+			Method: http.MethodPost, Pattern: "/v1/continue", Rule: access.Open,
 			Status: http.StatusOK, Document: true, MaxBody: 16 * rest.MiB,
 			Args: rest.Members{"node_uuid": rest.UUID}, Handle: h.continueInspection,
 		},
@@ -44,7 +44,7 @@ func showIntrospection(r *rest.Request, n *node) (any, error) {
 	case n.State == model.Inspecting || n.State == model.InspectWait:
 		state = "waiting"
 	case n.State == model.InspectFailed:
-		state, finishedAt, failure = "error", n.ProvisionUpdatedAt, n.LastError
+		state, finishedAt, failure = "error", n.ProvisionUpdatedAt, n.SeenBy(r.Rights).LastError(n.LastError)
 		if n.StateCause.Code == "aborted" {
 			failure = "Canceled by operator. " + failure
 		}

@@ -21,6 +21,9 @@ func (h *Handlers) createNode(r *rest.Request) (any, error) {
 	if err := checkNodeName(r, n.Name); err != nil {
 		return nil, err
 	}
+	if n.Owner, err = r.OwnerOfNew(n.Owner, model.Invalid); err != nil {
+		return nil, err
+	}
 	if err := h.intake.CreateNode(r.Ctx, n, r.Caller()); err != nil {
 		return nil, err
 	}
@@ -48,7 +51,7 @@ func (h *Handlers) patchNode(r *rest.Request) (any, error) {
 			return nil, rest.Invalid("%s cannot be set to nothing. Remove it instead.", name)
 		}
 	}
-	n, err := h.findNode(r, r.Param("node"))
+	n, err := h.permittedNode(r, r.Param("node"), nodePatchRules(operations)...)
 	if err != nil {
 		return nil, err
 	}

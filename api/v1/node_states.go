@@ -6,9 +6,9 @@ import (
 	"net/http"
 	"slices"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 const maxMaintenanceReason = 4096
@@ -16,30 +16,30 @@ const maxMaintenanceReason = 4096
 func (h *Handlers) stateRoutes() []rest.Route {
 	return []rest.Route{
 		{
-			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/states", Rule: auth.Read,
+			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/states", Rule: access.ReadNode,
 			Status: http.StatusOK, Handle: h.onNode(showStates),
 		},
 		{
-			Method: http.MethodPut, Pattern: "/v1/nodes/{node}/states/power", Rule: auth.Write,
+			Method: http.MethodPut, Pattern: "/v1/nodes/{node}/states/power", Rule: access.Operate,
 			Status:   http.StatusAccepted,
 			Args:     rest.Members{"target": rest.AnyText, "timeout": rest.LooseInteger(math.MinInt32, math.MaxInt32)},
 			Required: []string{"target"}, Handle: h.onNode(h.setPower),
 		},
 		{
-			Method: http.MethodPut, Pattern: "/v1/nodes/{node}/maintenance", Rule: auth.Write,
+			Method: http.MethodPut, Pattern: "/v1/nodes/{node}/maintenance", Rule: access.Provision,
 			Status: http.StatusAccepted, Args: rest.Members{"reason": rest.AnyText},
 			Handle: h.onNode(h.setMaintenance),
 		},
 		{
-			Method: http.MethodDelete, Pattern: "/v1/nodes/{node}/maintenance", Rule: auth.Write,
+			Method: http.MethodDelete, Pattern: "/v1/nodes/{node}/maintenance", Rule: access.Provision,
 			Status: http.StatusAccepted, Handle: h.onNode(h.liftMaintenance),
 		},
 		{
-			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/validate", Rule: auth.Read,
+			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/validate", Rule: access.Provision,
 			Status: http.StatusOK, Handle: h.onNode(h.validateNode),
 		},
 		{
-			Method: http.MethodGet, Pattern: "/v1/nodes/validate", Rule: auth.Read,
+			Method: http.MethodGet, Pattern: "/v1/nodes/validate", Rule: access.Provision,
 			Status: http.StatusOK, Args: rest.Members{"node": rest.UUIDOrName, "node_uuid": rest.UUID},
 			Handle: h.validateNamedNode,
 		},
@@ -97,7 +97,7 @@ func (h *Handlers) validateNamedNode(r *rest.Request) (any, error) {
 	if err := checkNodeArgument(r); err != nil {
 		return nil, err
 	}
-	n, err := h.findNode(r, cmp.Or(r.Args.Text("node_uuid"), r.Args.Text("node")))
+	n, err := h.permittedNode(r, cmp.Or(r.Args.Text("node_uuid"), r.Args.Text("node")))
 	if err != nil {
 		return nil, err
 	}

@@ -4,11 +4,11 @@ import (
 	"net/http"
 	"slices"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/conductor/lifecycle"
 	"unironic/db/catalog"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 var nodes = resource[node]{
@@ -41,7 +41,7 @@ var nodes = resource[node]{
 			{Name: "instance_name", Since: 104, Shape: rest.AnyText, Where: by(catalog.NodeInstanceName.Is)},
 		},
 	},
-	kind: catalog.Nodes, named: true, narrow: (*Handlers).narrowNodes,
+	kind: catalog.Nodes, named: true, narrow: (*Handlers).narrowNodes, access: accessRules{read: access.Browse},
 }
 
 func (h *Handlers) nodeRoutes() []rest.Route {
@@ -54,28 +54,29 @@ func (h *Handlers) nodeRoutes() []rest.Route {
 	}
 	return slices.Concat(lists, []rest.Route{
 		{
-			Method: http.MethodPost, Pattern: "/v1/nodes", Rule: auth.Write,
+			Method: http.MethodPost, Pattern: "/v1/nodes", Rule: access.CreateNode,
 			Status: http.StatusCreated, Document: true, Handle: h.createNode,
 		},
 		{
-			Method: http.MethodGet, Pattern: "/v1/nodes/{node}", Rule: auth.Read,
+			Method: http.MethodGet, Pattern: "/v1/nodes/{node}", Rule: access.ReadNode,
 			Status: http.StatusOK, Args: rest.FieldsArgument, Handle: h.onNode(h.showNode),
 		},
+		// Each field has a further rule.
 		{
-			Method: http.MethodPatch, Pattern: "/v1/nodes/{node}", Rule: auth.Write,
+			Method: http.MethodPatch, Pattern: "/v1/nodes/{node}", Rule: access.ReadNode,
 			Status: http.StatusOK, Document: true, Args: rest.Members{"reset_interfaces": rest.LooseBool},
 			Handle: h.patchNode,
 		},
 		{
-			Method: http.MethodDelete, Pattern: "/v1/nodes/{node}", Rule: auth.Write,
+			Method: http.MethodDelete, Pattern: "/v1/nodes/{node}", Rule: access.DeleteNode,
 			Status: http.StatusNoContent, Handle: h.onNode(h.deleteNode),
 		},
 		{
-			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/children", Rule: auth.Read,
+			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/children", Rule: access.ReadNode,
 			Status: http.StatusOK, Since: 83, Handle: h.onNode(h.listChildren),
 		},
 		{
-			Method: http.MethodGet, Pattern: "/v1/shards", Rule: auth.Read,
+			Method: http.MethodGet, Pattern: "/v1/shards", Rule: access.ReadSystem,
 			Status: http.StatusOK, Since: 82, Handle: h.listShards,
 		},
 	})
@@ -89,15 +90,24 @@ func checkNodeArgument(r *rest.Request) error {
 	return nil
 }
 
-// onNode makes a handler that is given the node in the path.
+// onNode makes a handler that is given the node in the path, if the caller meets the route's rule on it.
 func (h *Handlers) onNode(handle func(*rest.Request, *node) (any, error)) rest.Handler {
 	return func(r *rest.Request) (any, error) {
-		n, err := h.findNode(r, r.Param("node"))
+		n, err := h.permittedNode(r, r.Param("node"))
 		if err != nil {
 			return nil, err
 		}
 		return handle(r, n)
 	}
+}
+
+// permittedNode is findNode for a caller who meets the route's rule on it, and any others.
+func (h *Handlers) permittedNode(r *rest.Request, ident string, others ...*access.Rule) (*node, error) {
+	n, err := h.findNode(r, ident)
+	if err != nil {
+		return nil, err
+	}
+	return n, r.Permit(n.Holders(), others...)
 }
 
 func (h *Handlers) showNode(r *rest.Request, n *node) (any, error) {
@@ -110,6 +120,9 @@ func (h *Handlers) deleteNode(r *rest.Request, n *node) (any, error) {
 }
 
 func (h *Handlers) narrowNodes(r *rest.Request) ([]catalog.Filter[node], error) {
+	if err := requireOwnProject(r, "project"); err != nil {
+		return nil, err
+	}
 	var filters []catalog.Filter[node]
 	if r.Args.Has("conductor") {
 		serving, err := h.scope(r).ServingConductors(r.Ctx)

@@ -45,7 +45,7 @@ var portgroups = resource[portgroup]{
 		},
 	},
 	kind: catalog.Portgroups, named: true, narrow: (*Handlers).narrowPortgroups,
-	rules: intake.Portgroups, nodeUUID: func(g *portgroup) string { return g.NodeUUID },
+	access: ofPorts, rules: intake.Portgroups, nodeUUID: func(g *portgroup) string { return g.NodeUUID },
 }
 
 func (h *Handlers) portgroupRoutes() []rest.Route {

@@ -51,7 +51,7 @@ var ports = resource[port]{
 		},
 	},
 	kind: catalog.Ports, named: true, narrow: (*Handlers).narrowPorts,
-	rules: intake.Ports, nodeUUID: func(p *port) string { return p.NodeUUID },
+	access: ofPorts, rules: intake.Ports, nodeUUID: func(p *port) string { return p.NodeUUID },
 	checkNew: CheckLinkVersion, checkPatch: checkLinkPatchVersion,
 }
 
@@ -102,9 +102,9 @@ func (h *Handlers) createPort(r *rest.Request) (any, error) {
 		if err := r.RequireVersion(94, "The field node_ident"); err != nil {
 			return nil, err
 		}
-		n, err := h.findNode(r, ident.(string))
+		n, err := h.nodeOfNewPart(r, ident.(string))
 		if err != nil {
-			return nil, namedInBody(err)
+			return nil, err
 		}
 		delete(body, "node_ident")
 		body["node_uuid"] = n.UUID

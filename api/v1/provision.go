@@ -5,16 +5,16 @@ import (
 	"net/http"
 	"strings"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/conductor/intake"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 func (h *Handlers) provisionRoutes() []rest.Route {
 	steps := rest.ListOf(0, rest.Anything)
 	return []rest.Route{{
-		Method: http.MethodPut, Pattern: "/v1/nodes/{node}/states/provision", Rule: auth.Write,
+		Method: http.MethodPut, Pattern: "/v1/nodes/{node}/states/provision", Rule: access.Provision,
 		Status: http.StatusAccepted, MaxBody: 64 * rest.MiB,
 		Args: rest.Members{
 			"target":      rest.AnyText,
@@ -51,7 +51,9 @@ func (h *Handlers) provision(r *rest.Request, n *node) (any, error) {
 	}
 	request := &verbRequest{Request: r, handlers: h}
 	request.Verb = cmp.Or(verbAliases[target], target)
-	request.ArgumentErr = request.readArguments()
+	if request.ArgumentErr = request.readArguments(); model.Refused(request.ArgumentErr, model.Forbidden) {
+		return nil, request.ArgumentErr
+	}
 	if request.Verb == "abort" {
 		request.StateErrs = map[model.State]error{}
 		for state, since := range abortSince {
@@ -123,7 +125,9 @@ func (v *verbRequest) readRunbook() (err error) {
 	if v.Runbook, err = runbooks.find(v.handlers, v.Request, v.Args.Text("runbook")); err != nil {
 		return err
 	}
-	switch {
+	switch err := v.PermitAlso(access.HoldersOf(v.Runbook.Owner, nil), access.WriteRunbook); {
+	case err != nil:
+		return err
 	case v.Verb != "clean" && v.Verb != "service":
 		return rest.Invalid("runbook is only valid with the targets clean and service.")
 	case v.given(v.Verb + "_steps"):

@@ -4,10 +4,10 @@ import (
 	"math"
 	"net/http"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/conductor/intake"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 // logicalDiskProperties are the members of a logical disk, as checked and as described to clients.
@@ -49,12 +49,12 @@ var logicalDiskProperties = map[string]struct {
 func (h *Handlers) raidRoutes() []rest.Route {
 	return []rest.Route{
 		{
-			Method: http.MethodPut, Pattern: "/v1/nodes/{node}/states/raid", Rule: auth.Write,
+			Method: http.MethodPut, Pattern: "/v1/nodes/{node}/states/raid", Rule: access.Configure,
 			Status: http.StatusNoContent, Since: 12, EarlyStatus: http.StatusNotAcceptable, Document: true,
 			Handle: h.onNode(h.setTargetRAID),
 		},
 		{
-			Method: http.MethodGet, Pattern: "/v1/drivers/{driver}/raid/logical_disk_properties", Rule: auth.Read,
+			Method: http.MethodGet, Pattern: "/v1/drivers/{driver}/raid/logical_disk_properties", Rule: access.ReadSystem,
 			Status: http.StatusOK, Since: 12, EarlyStatus: http.StatusNotAcceptable,
 			Handle: h.onDriver(describeLogicalDisks),
 		},

@@ -1,20 +1,22 @@
 package v1
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/conductor/intake"
 	"unironic/db/catalog"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 // resource is a kind of item that clients can list and show, and perhaps create, patch and delete.
 type resource[T any] struct {
 	list[T]
-	kind catalog.Kind[T]
+	kind   catalog.Kind[T]
+	access accessRules
 	// named items may be asked for by name.
 	named bool
 	// narrow may be nil.
@@ -24,10 +26,23 @@ type resource[T any] struct {
 	rules *intake.Resource[T]
 	// nodeUUID is set if each item belongs to a node.
 	nodeUUID func(*T) string
-	// checkNew and checkPatch, if set, refuse what the request's version does not allow beyond its fields.
+	// owner is set if each item may belong to a project.
+	owner func(*T) *string
+	// checkNew and checkPatch, if set, refuse what the request's version or its caller does not allow beyond its fields.
 	checkNew   func(*rest.Request, *T) error
 	checkPatch func(*rest.Request, rest.Patch) error
 }
+
+// accessRules are those of a resource's routes. The catalog narrows what the rule for reading lets a caller ask for.
+type accessRules struct {
+	read, create, update, delete *access.Rule
+}
+
+var (
+	ofSystem  = accessRules{access.ReadSystem, access.WriteSystem, access.WriteSystem, access.WriteSystem}
+	ofPorts   = accessRules{access.Browse, access.AddPorts, access.Manage, access.AddPorts}
+	ofVolumes = accessRules{access.Browse, access.AddVolumes, access.Provision, access.AddVolumes}
+)
 
 // bind makes a route's handler of one that needs the Handlers.
 func (h *Handlers) bind(handle func(*Handlers, *rest.Request) (any, error)) rest.Handler {
@@ -42,7 +57,7 @@ func (res *resource[T]) listRoute(h *Handlers, parent string) rest.Route {
 		args["detail"] = rest.LooseBool
 	}
 	return rest.Route{
-		Method: http.MethodGet, Pattern: "/v1/" + parent + res.Path, Rule: auth.Read,
+		Method: http.MethodGet, Pattern: "/v1/" + parent + res.Path, Rule: res.access.read,
 		Status: http.StatusOK, Args: args,
 		Handle: func(r *rest.Request) (any, error) { return res.Serve(r, res.source(h)) },
 	}
@@ -52,7 +67,7 @@ func (res *resource[T]) listRoute(h *Handlers, parent string) rest.Route {
 func (res *resource[T]) listRoutes(h *Handlers, parent string) []rest.Route {
 	path := res.Path + "/detail"
 	return []rest.Route{res.listRoute(h, parent), {
-		Method: http.MethodGet, Pattern: "/v1/" + parent + path, Rule: auth.Read,
+		Method: http.MethodGet, Pattern: "/v1/" + parent + path, Rule: res.access.read,
 		Status: http.StatusOK, Args: res.Args(),
 		Handle: func(r *rest.Request) (any, error) { return res.ServePage(r, res.source(h), path, nil) },
 	}}
@@ -60,28 +75,28 @@ func (res *resource[T]) listRoutes(h *Handlers, parent string) []rest.Route {
 
 func (res *resource[T]) showRoute(h *Handlers) rest.Route {
 	return rest.Route{
-		Method: http.MethodGet, Pattern: "/v1/" + res.Path + "/{id}", Rule: auth.Read,
+		Method: http.MethodGet, Pattern: "/v1/" + res.Path + "/{id}", Rule: res.access.read,
 		Status: http.StatusOK, Args: rest.FieldsArgument, Handle: h.bind(res.show),
 	}
 }
 
 func (res *resource[T]) createRoute(h *Handlers) rest.Route {
 	return rest.Route{
-		Method: http.MethodPost, Pattern: "/v1/" + res.Path, Rule: auth.Write,
+		Method: http.MethodPost, Pattern: "/v1/" + res.Path, Rule: res.access.create,
 		Status: http.StatusCreated, Document: true, Handle: h.bind(res.create),
 	}
 }
 
 func (res *resource[T]) patchRoute(h *Handlers) rest.Route {
 	return rest.Route{
-		Method: http.MethodPatch, Pattern: "/v1/" + res.Path + "/{id}", Rule: auth.Write,
+		Method: http.MethodPatch, Pattern: "/v1/" + res.Path + "/{id}", Rule: res.access.update,
 		Status: http.StatusOK, Document: true, Handle: h.bind(res.patch),
 	}
 }
 
 func (res *resource[T]) deleteRoute(h *Handlers) rest.Route {
 	return rest.Route{
-		Method: http.MethodDelete, Pattern: "/v1/" + res.Path + "/{id}", Rule: auth.Write,
+		Method: http.MethodDelete, Pattern: "/v1/" + res.Path + "/{id}", Rule: res.access.delete,
 		Status: http.StatusNoContent, Handle: h.bind(res.delete),
 	}
 }
@@ -114,6 +129,29 @@ func (res *resource[T]) find(h *Handlers, r *rest.Request, ident string) (*T, er
 	return findIn(h, r, res.kind, ident)
 }
 
+// permitted is find for a caller who meets the route's rule on the item's node or owner.
+func (res *resource[T]) permitted(h *Handlers, r *rest.Request) (*T, error) {
+	item, err := res.find(h, r, r.Param("id"))
+	switch {
+	case err != nil:
+		return nil, err
+	case res.owner != nil:
+		return item, r.Permit(access.HoldersOf(res.owner(item), nil))
+	case res.nodeUUID != nil && !r.Rights.MayEverywhere(r.Route.Rule):
+		_, err = h.permittedNode(r, res.nodeUUID(item))
+	}
+	return item, err
+}
+
+// nodeOfNewPart answers a project as Ironic does: with 403, whether the node is another's or nobody's.
+func (h *Handlers) nodeOfNewPart(r *rest.Request, ident string) (*node, error) {
+	n, err := h.permittedNode(r, ident)
+	if model.Refused(err, model.NotFound) {
+		return nil, cmp.Or(r.Permit(access.Holders{}), namedInBody(err))
+	}
+	return n, err
+}
+
 func (res *resource[T]) show(h *Handlers, r *rest.Request) (any, error) {
 	item, err := res.find(h, r, r.Param("id"))
 	if err != nil {
@@ -132,8 +170,8 @@ func (res *resource[T]) create(h *Handlers, r *rest.Request) (any, error) {
 		creation.Given[name] = value != nil
 	}
 	if res.nodeUUID != nil {
-		if creation.Node, err = h.findNode(r, res.nodeUUID(item)); err != nil {
-			return nil, namedInBody(err)
+		if creation.Node, err = h.nodeOfNewPart(r, res.nodeUUID(item)); err != nil {
+			return nil, err
 		}
 	}
 	if res.checkNew != nil {
@@ -161,7 +199,7 @@ func (res *resource[T]) patch(h *Handlers, r *rest.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	item, err := res.find(h, r, r.Param("id"))
+	item, err := res.permitted(h, r)
 	if err != nil {
 		return nil, err
 	}
@@ -188,7 +226,7 @@ func (h *Handlers) resolveNewNode(r *rest.Request, operations rest.Patch) (n *no
 		if _, err := rest.UUIDOrName("node_uuid", operation.Value); err != nil {
 			return nil, err
 		}
-		if n, err = h.findNode(r, operation.Value.(string)); err != nil {
+		if n, err = h.permittedNode(r, operation.Value.(string)); err != nil {
 			return nil, namedInBody(err)
 		}
 		operation.Value = n.UUID
@@ -197,7 +235,7 @@ func (h *Handlers) resolveNewNode(r *rest.Request, operations rest.Patch) (n *no
 }
 
 func (res *resource[T]) delete(h *Handlers, r *rest.Request) (any, error) {
-	item, err := res.find(h, r, r.Param("id"))
+	item, err := res.permitted(h, r)
 	if err != nil {
 		return nil, err
 	}

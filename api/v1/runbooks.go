@@ -8,6 +8,7 @@ import (
 	"unironic/conductor/intake"
 	"unironic/db/catalog"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 type runbook = model.Runbook
@@ -36,19 +37,42 @@ var RunbookForm = rest.Form[runbook]{
 }
 
 var runbooks = resource[runbook]{
-	list: list[runbook]{Form: &RunbookForm, Path: "runbooks", Short: []string{"uuid", "name"}},
-	kind: catalog.Runbooks, named: true, rules: intake.Runbooks,
-	checkNew: func(r *rest.Request, b *runbook) (err error) {
-		if r.Version < runbookTraitsSince {
-			_, err = TraitName("name", b.Name)
-		}
-		return err
+	list: list[runbook]{
+		Form: &RunbookForm, Path: "runbooks", Short: []string{"uuid", "name"},
+		Filters: []filter[runbook]{{Name: "project", Shape: rest.AnyText, Where: by(catalog.RunbooksOfProject)}},
 	},
+	kind: catalog.Runbooks, named: true, rules: intake.Runbooks,
+	access: accessRules{access.Browse, access.CreateRunbook, access.WriteRunbook, access.WriteRunbook},
+	owner:  func(b *runbook) *string { return b.Owner },
+	narrow: func(_ *Handlers, r *rest.Request) ([]catalog.Filter[runbook], error) {
+		return nil, requireOwnProject(r, "project")
+	},
+	checkNew: completeRunbook,
+	checkPatch: func(r *rest.Request, operations rest.Patch) error {
+		if named := operations.Fields(); named["owner"] || named["public"] {
+			return r.PermitAlso(access.Holders{}, access.PublishRunbook)
+		}
+		return nil
+	},
+}
+
+// completeRunbook gives a project's new runbook its owner.
+func completeRunbook(r *rest.Request, b *runbook) (err error) {
+	if r.Version < runbookTraitsSince {
+		if _, err := TraitName("name", b.Name); err != nil {
+			return err
+		}
+	}
+	if b.Public && !r.Rights.MayEverywhere(access.CreateRunbook) {
+		return rest.Invalid("A project cannot create a public runbook. That takes %s.", access.PublishRunbook.Needs())
+	}
+	b.Owner, err = r.OwnerOfNew(b.Owner, model.Invalid)
+	return err
 }
 
 func (h *Handlers) runbookRoutes() []rest.Route {
 	traits := traitHolder{
-		parent: "runbooks", param: "id",
+		parent: "runbooks", param: "id", rule: access.WriteRunbook,
 		read: func(r *rest.Request) ([]string, error) {
 			found, err := runbooks.find(h, r, r.Param("id"))
 			if err != nil {
@@ -57,7 +81,7 @@ func (h *Handlers) runbookRoutes() []rest.Route {
 			return found.Traits, nil
 		},
 		edit: func(r *rest.Request, edit intake.TraitEdit) error {
-			found, err := runbooks.find(h, r, r.Param("id"))
+			found, err := runbooks.permitted(h, r)
 			if err != nil {
 				return err
 			}

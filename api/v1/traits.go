@@ -5,10 +5,10 @@ import (
 	"net/http"
 	"regexp"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/conductor/intake"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 // TraitName takes any name in the namespaces of OpenStack's standard traits, whose list grows with
@@ -25,33 +25,35 @@ var TraitName = rest.Matching(
 type traitHolder struct {
 	// parent is the holder's path under /v1, and param its parameter in that.
 	parent, param string
-	read          func(*rest.Request) ([]string, error)
-	edit          func(*rest.Request, intake.TraitEdit) error
+	// rule is for changing them.
+	rule *access.Rule
+	read func(*rest.Request) ([]string, error)
+	edit func(*rest.Request, intake.TraitEdit) error
 }
 
 func (t traitHolder) routes() []rest.Route {
 	path := "/v1/" + t.parent + "/{" + t.param + "}/traits"
 	return []rest.Route{
 		{
-			Method: http.MethodGet, Pattern: path, Rule: auth.Read,
+			Method: http.MethodGet, Pattern: path, Rule: access.Browse,
 			Status: http.StatusOK, Handle: t.list,
 		},
 		{
-			Method: http.MethodPut, Pattern: path, Rule: auth.Write,
+			Method: http.MethodPut, Pattern: path, Rule: t.rule,
 			Status: http.StatusNoContent, Args: rest.Members{"traits": rest.ListOf(0, TraitName)},
 			Required: []string{"traits"}, Handle: t.replace,
 		},
 		// With no traits given, replacing them removes them all.
 		{
-			Method: http.MethodDelete, Pattern: path, Rule: auth.Write,
+			Method: http.MethodDelete, Pattern: path, Rule: t.rule,
 			Status: http.StatusNoContent, Handle: t.replace,
 		},
 		{
-			Method: http.MethodPut, Pattern: path + "/{trait}", Rule: auth.Write,
+			Method: http.MethodPut, Pattern: path + "/{trait}", Rule: t.rule,
 			Status: http.StatusNoContent, Handle: t.add,
 		},
 		{
-			Method: http.MethodDelete, Pattern: path + "/{trait}", Rule: auth.Write,
+			Method: http.MethodDelete, Pattern: path + "/{trait}", Rule: t.rule,
 			Status: http.StatusNoContent, Handle: t.remove,
 		},
 	}
@@ -89,7 +91,7 @@ func (t traitHolder) remove(r *rest.Request) (any, error) {
 
 func (h *Handlers) traitRoutes() []rest.Route {
 	routes := rest.Since(37, traitHolder{
-		parent: "nodes", param: "node",
+		parent: "nodes", param: "node", rule: access.Manage,
 		read: func(r *rest.Request) ([]string, error) {
 			n, err := h.findNode(r, r.Param("node"))
 			if err != nil {
@@ -98,7 +100,7 @@ func (h *Handlers) traitRoutes() []rest.Route {
 			return n.Traits, nil
 		},
 		edit: func(r *rest.Request, edit intake.TraitEdit) error {
-			n, err := h.findNode(r, r.Param("node"))
+			n, err := h.permittedNode(r, r.Param("node"))
 			if err != nil {
 				return err
 			}

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"net/http"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/conductor/intake"
 	"unironic/conductor/plan"
 	"unironic/conductor/steps"
 	"unironic/db/model"
 	"unironic/drivers"
+	"unironic/internal/access"
 	"unironic/internal/boolean"
 )
 
@@ -84,27 +84,27 @@ func (h *Handlers) vendorRoutes() []rest.Route {
 	const ofNode, ofDriver = "/v1/nodes/{node}/vendor_passthru", "/v1/drivers/{driver}/vendor_passthru"
 	routes := []rest.Route{
 		{
-			Method: http.MethodGet, Pattern: ofNode + "/methods", Rule: auth.Read,
+			Method: http.MethodGet, Pattern: ofNode + "/methods", Rule: access.Administer,
 			Status: http.StatusOK, Handle: h.onNode(listNodeMethods),
 		},
 		{
-			Method: http.MethodGet, Pattern: ofDriver + "/methods", Rule: auth.Read,
+			Method: http.MethodGet, Pattern: ofDriver + "/methods", Rule: access.WriteSystem,
 			Status: http.StatusOK, Handle: h.onDriver(listDriverMethods),
 		},
 	}
 	methods := []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
 	for _, method := range methods {
-		add := func(pattern string, handle rest.Handler, args rest.Members, required ...string) {
+		add := func(pattern string, rule *access.Rule, handle rest.Handler, args rest.Members, required ...string) {
 			routes = append(routes, rest.Route{
-				Method: method, Pattern: pattern, Rule: auth.Write,
+				Method: method, Pattern: pattern, Rule: rule,
 				Status: http.StatusOK, Document: true, Acts: true, Args: args, Required: required, Handle: handle,
 			})
 		}
 		// gophercloud names the method in the query, and python-ironicclient in the path.
-		add(ofNode, h.onNode(h.callNodeMethod), rest.Members{"method": rest.ShortText, "id": rest.ShortText}, "method")
-		add(ofNode+"/{method}", h.onNode(h.callNodeMethod), rest.Members{"id": rest.ShortText})
-		add(ofDriver, h.onDriver(callDriverMethod), rest.Members{"method": rest.ShortText}, "method")
-		add(ofDriver+"/{method}", h.onDriver(callDriverMethod), nil)
+		add(ofNode, access.Administer, h.onNode(h.callNodeMethod), rest.Members{"method": rest.ShortText, "id": rest.ShortText}, "method")
+		add(ofNode+"/{method}", access.Administer, h.onNode(h.callNodeMethod), rest.Members{"id": rest.ShortText})
+		add(ofDriver, access.WriteSystem, h.onDriver(callDriverMethod), rest.Members{"method": rest.ShortText}, "method")
+		add(ofDriver+"/{method}", access.WriteSystem, h.onDriver(callDriverMethod), nil)
 	}
 	return routes
 }

@@ -3,9 +3,9 @@ package v1
 import (
 	"net/http"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 // vifRoutes answer as Ironic does for noop, the only network interface: it accepts a VIF and
@@ -14,16 +14,16 @@ func (h *Handlers) vifRoutes() []rest.Route {
 	const path = "/v1/nodes/{node}/vifs"
 	return rest.Since(28,
 		rest.Route{
-			Method: http.MethodGet, Pattern: path, Rule: auth.Read,
+			Method: http.MethodGet, Pattern: path, Rule: access.ReadNode,
 			Status: http.StatusOK,
 			Handle: h.onNode(func(*rest.Request, *node) (any, error) { return model.Object{"vifs": []any{}}, nil }),
 		},
 		rest.Route{
-			Method: http.MethodPost, Pattern: path, Rule: auth.Write,
+			Method: http.MethodPost, Pattern: path, Rule: access.Provision,
 			Status: http.StatusNoContent, Document: true, Handle: h.onNode(h.attachVIF),
 		},
 		rest.Route{
-			Method: http.MethodDelete, Pattern: path + "/{id}", Rule: auth.Write,
+			Method: http.MethodDelete, Pattern: path + "/{id}", Rule: access.Provision,
 			Status: http.StatusNoContent, Handle: h.onNode(h.detachVIF),
 		})
 }

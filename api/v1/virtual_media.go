@@ -4,16 +4,23 @@ import (
 	"net/http"
 	"regexp"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/conductor/steps"
+	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 func (h *Handlers) virtualMediaRoutes() []rest.Route {
 	const path = "/v1/nodes/{node}/vmedia"
 	deviceType := rest.OneOf("cdrom", "disk", "floppy")
 	list := h.onNode(func(r *rest.Request, n *node) (any, error) {
-		return h.intake.AskBMC(r.Ctx, n.ID, steps.RequestMedia, nil, r.Caller())
+		slots, err := h.intake.AskBMC(r.Ctx, n.ID, steps.RequestMedia, nil, r.Caller())
+		if err == nil && !n.SeenBy(r.Rights).Instance() {
+			for _, slot := range rest.ListOfType[model.Object](slots) {
+				slot["image"] = ""
+			}
+		}
+		return slots, err
 	})
 	attach := h.onNode(func(r *rest.Request, n *node) (any, error) {
 		return nil, h.intake.AttachMedia(r.Ctx, n.ID, r.Args.Text("device_type"), r.Args.Text("image_url"), r.Caller())
@@ -31,11 +38,11 @@ func (h *Handlers) virtualMediaRoutes() []rest.Route {
 	})
 	return []rest.Route{
 		{
-			Method: http.MethodGet, Pattern: path, Rule: auth.Read,
+			Method: http.MethodGet, Pattern: path, Rule: access.ReadNode,
 			Status: http.StatusOK, Since: 93, Handle: list,
 		},
 		{
-			Method: http.MethodPost, Pattern: path, Rule: auth.Write,
+			Method: http.MethodPost, Pattern: path, Rule: access.Operate,
 			Status: http.StatusNoContent, Since: 89,
 			Args: rest.Members{
 				"device_type": deviceType, "image_url": mediaURL,
@@ -44,12 +51,12 @@ func (h *Handlers) virtualMediaRoutes() []rest.Route {
 			Required: []string{"device_type", "image_url"}, Handle: attach,
 		},
 		{
-			Method: http.MethodDelete, Pattern: path, Rule: auth.Write,
+			Method: http.MethodDelete, Pattern: path, Rule: access.Operate,
 			Status: http.StatusNoContent, Since: 89,
 			Args: rest.Members{"device_types": deviceTypes}, Handle: detach,
 		},
 		{
-			Method: http.MethodDelete, Pattern: path + "/{device_types}", Rule: auth.Write,
+			Method: http.MethodDelete, Pattern: path + "/{device_types}", Rule: access.Operate,
 			Status: http.StatusNoContent, Since: 89, Handle: detachNamed,
 		},
 	}

@@ -5,11 +5,11 @@ import (
 	"net/http"
 	"slices"
 
-	"unironic/api/auth"
 	"unironic/api/rest"
 	"unironic/conductor/intake"
 	"unironic/db/catalog"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 type (
@@ -31,10 +31,10 @@ var connectors = resource[connector]{
 		Filters: []filter[connector]{{Name: "node", Shape: rest.UUIDOrName}},
 	},
 	kind: catalog.VolumeConnectors, narrow: ofNode(catalog.VolumeConnectorNode, "node"),
-	rules: intake.VolumeConnectors, nodeUUID: func(v *connector) string { return v.NodeUUID },
+	access: ofVolumes, rules: intake.VolumeConnectors, nodeUUID: func(v *connector) string { return v.NodeUUID },
 }
 
-var VolumeTargetForm = rest.Form[target]{Fields: withRecord("volume/targets", []rest.Field[target]{
+var VolumeTargetForm = rest.Form[target]{Redact: redactTarget, Fields: withRecord("volume/targets", []rest.Field[target]{
 	{Name: "node_uuid", Set: rest.OnWrite, Required: true, Value: rest.Plain(rest.UUID, func(v *target) *string { return &v.NodeUUID })},
 	{Name: "volume_type", Set: rest.OnWrite, Required: true, Value: rest.Plain(rest.ShortText, func(v *target) *string { return &v.VolumeType })},
 	{Name: "volume_id", Set: rest.OnWrite, Required: true, Value: rest.Plain(rest.ShortText, func(v *target) *string { return &v.VolumeID })},
@@ -46,6 +46,16 @@ var VolumeTargetForm = rest.Form[target]{Fields: withRecord("volume/targets", []
 	{Name: "extra", Set: rest.OnWrite, Value: rest.Object(rest.AnyObject, func(v *target) *model.Object { return &v.Extra })},
 })}
 
+// redactTarget has no node to go by, so a user with several projects needs the role in each.
+func redactTarget(r *rest.Request, v target) *target {
+	rule := access.ReadTargetProperties
+	if !r.Rights.MayEverywhere(rule) && len(r.Rights.Where(rule.Owner)) < len(r.Rights.Projects) {
+		v.Properties = model.Object{"redacted_contents": "** Value redacted: Requires permission " +
+			"baremetal:volume:view_target_properties access. Permission denied. **"}
+	}
+	return &v
+}
+
 var targets = resource[target]{
 	list: list[target]{
 		Form: &VolumeTargetForm, Path: "volume/targets",
@@ -53,7 +63,7 @@ var targets = resource[target]{
 		Filters: []filter[target]{{Name: "node", Shape: rest.UUIDOrName}},
 	},
 	kind: catalog.VolumeTargets, narrow: ofNode(catalog.VolumeTargetNode, "node"),
-	rules: intake.VolumeTargets, nodeUUID: func(v *target) string { return v.NodeUUID },
+	access: ofVolumes, rules: intake.VolumeTargets, nodeUUID: func(v *target) string { return v.NodeUUID },
 }
 
 func (h *Handlers) volumeRoutes() []rest.Route {
@@ -61,12 +71,12 @@ func (h *Handlers) volumeRoutes() []rest.Route {
 		connectors.listRoute(h, ""), connectors.listRoute(h, "nodes/{node}/"), targets.listRoute(h, ""),
 		targets.listRoute(h, "nodes/{node}/"),
 		{
-			Method: http.MethodGet, Pattern: "/v1/volume", Rule: auth.Read,
+			Method: http.MethodGet, Pattern: "/v1/volume", Rule: access.Browse,
 			Status: http.StatusOK,
 			Handle: func(r *rest.Request) (any, error) { return volumeLinks(r, "volume/"), nil },
 		},
 		{
-			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/volume", Rule: auth.Read,
+			Method: http.MethodGet, Pattern: "/v1/nodes/{node}/volume", Rule: access.ReadNode,
 			Status: http.StatusOK,
 			Handle: h.onNode(func(r *rest.Request, _ *node) (any, error) {
 				return volumeLinks(r, "nodes/"+r.Param("node")+"/volume/"), nil

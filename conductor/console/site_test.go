@@ -211,10 +211,10 @@ func (s *site) endPlan() (model.Recording, string) {
 }
 
 func (s *site) newestRecording() (model.Recording, string) {
-	recordings, err := s.store.Recordings(s.Context(), s.nodeID)
+	recordings, err := s.store.Recordings(s.Context(), s.nodeID, time.Time{})
 	require.NoError(s, err)
 	newest := recordings[len(recordings)-1]
-	output, err := s.store.RecordedOutput(s.Context(), s.nodeID, newest.ID)
+	output, err := s.store.RecordedOutput(s.Context(), s.nodeID, newest.ID, time.Time{})
 	require.NoError(s, err)
 	return newest, string(output)
 }
@@ -268,7 +268,7 @@ func (s *site) awaitCount(want int, rows string) {
 
 // reasons lists the texts of the history's events that have a code, newest first.
 func (s *site) reasons(code string) (texts []string) {
-	details, err := s.store.NodeDetails(s.Context(), s.nodeID)
+	details, err := s.store.NodeDetails(s.Context(), s.nodeID, db.Visible{})
 	require.NoError(s, err)
 	for _, event := range details.History {
 		if event.Reason.Code == code {
@@ -329,7 +329,7 @@ type watcher struct {
 
 func (s *site) attach() *watcher {
 	s.Helper()
-	viewer, err := s.viewers.Attach(s.Context(), s.nodeID, model.Actor{User: "ada", Client: "a test"})
+	viewer, err := s.viewers.Attach(s.Context(), s.nodeID, model.Actor{User: "ada", Client: "a test"}.Unlimited())
 	require.NoError(s, err)
 	s.Cleanup(viewer.Close)
 	return &watcher{Viewer: viewer, t: s.T}

@@ -8,6 +8,7 @@ import (
 
 	"unironic/db"
 	"unironic/db/model"
+	"unironic/internal/access"
 	"unironic/internal/sleep"
 )
 
@@ -24,15 +25,21 @@ const (
 // ErrNotLive is Send's refusal while the console is not connected. Such input is dropped, and never sent later.
 var ErrNotLive = model.Refuse(model.Conflict, "The console is not connected, so what was typed is dropped.")
 
+// ErrHandedOver ends the view of a project that no longer owns the node.
+var ErrHandedOver = model.Refuse(model.Forbidden, "The node has another owner now.")
+
 // Viewer is one client's view of a console. One goroutine may call Next while another calls Send.
 type Viewer struct {
-	all          *Viewers
-	nodeID       int64
-	id           string
+	all    *Viewers
+	nodeID int64
+	id     string
+	// owner is the project by whose ownership the client views the console, or empty for a system role.
+	owner        string
 	news         chan struct{}
 	stopRenewing func()
 	closing      sync.Once
 
+	hasRead  bool
 	position int64
 	status   model.ConsoleStatus
 }
@@ -46,8 +53,8 @@ type Update struct {
 	Status  model.ConsoleStatus
 }
 
-// Next waits for an update. The first comes at once. It fails only when ctx ends or the node is deleted; any other
-// trouble, the database's too, is a status.
+// Next waits for an update. The first comes at once. It fails only when ctx ends, the node is deleted or with
+// ErrHandedOver; any other trouble, the database's too, is a status.
 func (v *Viewer) Next(ctx context.Context) (Update, error) {
 	for {
 		view, err := v.all.store.ViewConsole(ctx, v.nodeID, v.position)
@@ -58,7 +65,12 @@ func (v *Viewer) Next(ctx context.Context) (Update, error) {
 		}
 		update := Update{Output: view.Output, Backlog: v.status.State == "", Status: statusOf(view, err)}
 		if err == nil {
-			v.position = view.Position
+			if v.owner != "" && v.owner != view.Owner {
+				return Update{}, ErrHandedOver
+			} else if v.owner != "" && view.HandedOver && !v.hasRead {
+				update.Output = nil // It may be the former owner's.
+			}
+			v.position, v.hasRead = view.Position, true
 		}
 		if len(update.Output) > 0 || update.Status != v.status {
 			v.status = update.Status
@@ -71,6 +83,9 @@ func (v *Viewer) Next(ctx context.Context) (Update, error) {
 		}
 	}
 }
+
+// Through returns the holder by whose role the client views the console. A system role needs none.
+func (v *Viewer) Through() access.Holders { return access.Holders{Owner: v.owner} }
 
 func statusOf(view db.ConsoleView, err error) model.ConsoleStatus {
 	switch {
@@ -93,7 +108,7 @@ func (v *Viewer) Send(ctx context.Context, keys []byte) (err error) {
 	var connection int64
 	for piece := range slices.Chunk(keys, inputPiece) {
 		for queued := false; !queued; {
-			connection, queued, err = v.all.store.QueueConsoleInput(ctx, v.nodeID, connection, piece)
+			connection, queued, err = v.all.store.QueueConsoleInput(ctx, v.nodeID, connection, v.owner, piece)
 			switch {
 			case err != nil:
 				return err

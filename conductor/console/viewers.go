@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -9,6 +10,7 @@ import (
 	"unironic/conductor/transition"
 	"unironic/db"
 	"unironic/db/model"
+	"unironic/internal/access"
 	"unironic/internal/sleep"
 )
 
@@ -33,16 +35,16 @@ func NewViewers(store *db.Store) *Viewers {
 // Attach has a conductor open a node's console, unless one has, and puts that in the history. It does not wait for the
 // BMC. It refuses a node that has no console or no conductor, or whose machine another node has in use. ctx bounds only
 // the call; the caller closes the viewer.
-func (all *Viewers) Attach(ctx context.Context, nodeID int64, actor model.Actor) (*Viewer, error) {
-	return all.attach(ctx, nodeID, func(tx *db.Tx, node *model.Node) error {
-		return tx.Record(ctx, node, db.EventManagement, actor.Because("console_opened", "A client opened the console."))
+func (all *Viewers) Attach(ctx context.Context, nodeID int64, caller model.Caller) (*Viewer, error) {
+	return all.attach(ctx, nodeID, caller, func(tx *db.Tx, node *model.Node) error {
+		return tx.Record(ctx, node, db.EventManagement, caller.Because("console_opened", "A client opened the console."))
 	})
 }
 
 // AttachByPort is Attach for a client of the node's TCP port. Anyone can be one, so the history keeps only the last few.
 func (all *Viewers) AttachByPort(ctx context.Context, nodeID int64, address string) (*Viewer, error) {
 	reason := model.Actor{Client: "TCP at " + address}.Because("console_opened_by_port", "A client opened the console.")
-	return all.attach(ctx, nodeID, func(tx *db.Tx, node *model.Node) error {
+	return all.attach(ctx, nodeID, reason.Actor.Unlimited(), func(tx *db.Tx, node *model.Node) error {
 		if err := tx.Record(ctx, node, db.EventManagement, reason); err != nil {
 			return err
 		}
@@ -50,22 +52,27 @@ func (all *Viewers) AttachByPort(ctx context.Context, nodeID int64, address stri
 	})
 }
 
-func (all *Viewers) attach(ctx context.Context, nodeID int64, record func(*db.Tx, *model.Node) error) (*Viewer, error) {
+func (all *Viewers) attach(
+	ctx context.Context, nodeID int64, caller model.Caller, record func(*db.Tx, *model.Node) error,
+) (*Viewer, error) {
 	v := &Viewer{all: all, nodeID: nodeID, id: uuid.NewString(), news: make(chan struct{}, 1)}
 	err := all.store.InTx(ctx, func(tx *db.Tx) error {
 		node, err := tx.LockNode(ctx, nodeID)
 		if err != nil {
 			return err
 		}
-		if err := Require(node); err != nil {
+		if err := cmp.Or(caller.Admit(node), Require(node)); err != nil {
 			return err
+		}
+		if !caller.Rights.MayEverywhere(access.UseConsole) {
+			v.owner = node.Holders().Owner
 		}
 		if err := transition.RequireConductor(ctx, tx, node.ConductorGroup, model.Unavailable); err != nil {
 			return err
 		}
 		work, _ := tx.Plan(ctx, nodeID) // One that cannot be decoded does not run.
 		if err := requireOwnMachine(ctx, tx, node, work); err != nil {
-			return err
+			return caller.WithoutOtherNodes(err, node.UUID)
 		}
 		if viewers, err := tx.AddConsoleViewer(ctx, nodeID, v.id, viewerTTL); err != nil {
 			return err

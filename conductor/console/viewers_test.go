@@ -71,7 +71,7 @@ func TestInputIsNeverTypedIntoALaterSession(t *testing.T) {
 func TestAttachingIsRefusedWithItsReason(t *testing.T) {
 	s := newSite(t)
 	refusal := func(nodeID int64) error {
-		_, err := s.viewers.Attach(t.Context(), nodeID, dbtest.Tester)
+		_, err := s.viewers.Attach(t.Context(), nodeID, dbtest.Admin)
 		return err
 	}
 	assert.ErrorContains(t, refusal(s.nodeID), "No conductor is running")
@@ -105,7 +105,7 @@ func TestAConsoleFollowsItsNode(t *testing.T) {
 	duplicate := s.withNode(s.addNode("machine-1", model.Active))
 	machine.expectClosed()
 	assert.Contains(t, viewer.untilState(model.ConsoleInUse).last.Status.Reason, "is the same machine")
-	_, err := s.viewers.Attach(t.Context(), s.nodeID, dbtest.Tester)
+	_, err := s.viewers.Attach(t.Context(), s.nodeID, dbtest.Admin)
 	assert.True(t, model.Refused(err, model.Conflict), err)
 	remove := func(tx *db.Tx, node *model.Node) error {
 		return tx.DeleteNode(t.Context(), node, dbtest.Tester.Because("deleted", "A test needs it."))

@@ -10,6 +10,7 @@ import (
 
 	"unironic/conductor/plan"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 // failedBoot explains a deploy whose agent never called. change may alter the details and the recording.
@@ -28,7 +29,7 @@ func failedBoot(output string, change func(*model.NodeDetails, *model.Recording)
 		Outcome: model.StepFailed, LiveAt: &started, Size: int64(len(output)),
 	}
 	change(d, &recording)
-	e := Node(d)
+	e := Node(d, access.Unlimited)
 	if recording.ID == 0 {
 		e.AddRecordings(d, nil, nil)
 	} else {

@@ -13,6 +13,7 @@ import (
 	"unironic/conductor/lifecycle"
 	"unironic/conductor/plan"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 const someUUID = "0b1c2d3e-0000-4000-8000-000000000001"
@@ -29,7 +30,7 @@ func details(state model.State, change ...func(*model.NodeDetails)) *model.NodeD
 }
 
 func commands(d *model.NodeDetails) (all []string) {
-	for _, way := range Node(d).WaysOut {
+	for _, way := range Node(d, access.Unlimited).WaysOut {
 		all = append(all, way.Commands...)
 	}
 	return all
@@ -38,7 +39,7 @@ func commands(d *model.NodeDetails) (all []string) {
 func TestEveryStateHasAWayOutThatTheStateMachineTakes(t *testing.T) {
 	for _, state := range lifecycle.States() {
 		if state != model.Active && state != model.Available {
-			assert.NotEmpty(t, Node(details(state)).WaysOut, state)
+			assert.NotEmpty(t, Node(details(state), access.Unlimited).WaysOut, state)
 		}
 		for _, exit := range exits[state] {
 			node := &model.Node{State: state}
@@ -90,7 +91,7 @@ func TestNoSecretOfAPlanOrABootIsShown(t *testing.T) {
 			Secret: "hidden-path", Token: "hidden-token", Record: []byte(`"hidden-record"`),
 			Milestones: []model.Milestone{{Name: "seen"}},
 		}
-	})))
+	}), access.Unlimited))
 	require.NoError(t, err)
 	assert.NotContains(t, string(shown), "hidden")
 	assert.Contains(t, string(shown), "insert http://boot/media/******/boot.iso")
@@ -104,7 +105,7 @@ func TestAnImportedNodeIsToldToGetItsPassword(t *testing.T) {
 	})
 	assert.Equal(t, []string{`baremetal node set n --driver-info "ipmi_password=${BMC_PASSWORD:?}"`}, commands(d))
 	d.Node.DriverInfo["ipmi_password"] = "given"
-	assert.Empty(t, Node(d).Problem)
+	assert.Empty(t, Node(d, access.Unlimited).Problem)
 }
 
 func TestTriageGroupsByProblemAndIsBounded(t *testing.T) {
@@ -120,7 +121,7 @@ func TestTriageGroupsByProblemAndIsBounded(t *testing.T) {
 		})
 	}
 	var groups []string
-	attention := Triage(now, fleet)
+	attention := Triage(now, fleet, access.Unlimited)
 	for _, group := range attention.Groups {
 		groups = append(groups, fmt.Sprint(group.Problem, " ", group.Count, " ", len(group.Nodes)))
 	}

@@ -27,7 +27,7 @@ type Explanation struct {
 	Title     string     `json:"problem_title,omitempty"`
 	Advice    string     `json:"advice,omitempty"`
 	WaysOut   []Way      `json:"ways_out,omitempty"`
-	// Console and Recordings are only for a caller who may write. The oldest recording is first.
+	// Console and Recordings are only for a caller who may open the console. The oldest recording is first.
 	Console    *Console    `json:"console,omitempty"`
 	Recordings []Recording `json:"recordings,omitempty"`
 	// LiveConsole is the path of the console's WebSocket, for a caller who may open it.

@@ -6,6 +6,7 @@ import (
 
 	"unironic/conductor/lifecycle"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 // casesShown bounds the nodes that a group names.
@@ -43,10 +44,13 @@ func categorise(s *model.Status) Category {
 }
 
 // Triage groups the nodes that need attention by their problem.
-func Triage(now time.Time, fleet []*model.Status) Attention {
+func Triage(now time.Time, fleet []*model.Status, rights access.Rights) Attention {
 	cases := map[Problem][]Case{}
 	for _, status := range fleet {
 		if problem, text := diagnose(status); problem != "" {
+			if sight := status.SeenBy(rights); !sight.Whole() {
+				text = caseText(status, sight)
+			}
 			cases[problem] = append(cases[problem], Case{Summarise(status), text})
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"unironic/conductor/plan"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 const warningsShown = 3
@@ -17,8 +18,29 @@ var shownWhileTrue = []Problem{
 	plan.PasswordAwaitedCode, unreadablePlan, unreadableNode, stalled, newerPlan, fileRefused,
 }
 
-// Node explains one node.
-func Node(d *model.NodeDetails) Explanation {
+// Node explains one node, as far as the caller may know. The catalog has narrowed the lists in its details.
+func Node(d *model.NodeDetails, rights access.Rights) Explanation {
+	if rights.MayEverywhere(access.ReadInternals) {
+		return explain(d)
+	}
+	limited := *d
+	limited.History = make([]*model.Event, len(d.History))
+	for i, event := range d.History {
+		limited.History[i] = event.ShownTo(rights)
+	}
+	if d.Node == nil {
+		return explain(&limited)
+	}
+	sight := d.Node.SeenBy(rights)
+	if !sight.Internals() {
+		return forLessee(explain(d), d.Node, sight)
+	}
+	e := explain(limitTo(sight, &limited))
+	e.Notes = append(e.Notes, instanceNote(sight)...)
+	return e
+}
+
+func explain(d *model.NodeDetails) Explanation {
 	e := Explanation{Now: d.Now, Timeline: timeline(d)}
 	for _, event := range slices.Backward(d.History) {
 		e.History = append(e.History, eventOf(event))

@@ -48,6 +48,9 @@ func notes(d *model.NodeDetails) []string {
 		note("Node %s (%s) is the same machine, and is %s.",
 			WordFor(model.NodeName{UUID: duplicate.UUID, Name: duplicate.Name}), duplicate.UUID, duplicate.State)
 	}
+	if d.HiddenDuplicates > 0 {
+		note("A node that is not your project's is the same machine. A system reader can see which.")
+	}
 	if node.InstanceUUID != nil {
 		note("It is associated with instance %s. Another instance_uuid is refused with 409 until that one is removed.",
 			*node.InstanceUUID)

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 const unknownStep = "The cleaning failed at step plan_steps: node n has no clean step firmware.verify_checksum."
@@ -13,8 +14,8 @@ const unknownStep = "The cleaning failed at step plan_steps: node n has no clean
 // problemOf diagnoses a failure both as the reason for a failed state and as a failed request's last event.
 func problemOf(t *testing.T, failure model.Reason) Problem {
 	failure.Severity = model.Failure
-	failedState := Node(details(model.CleanFailed, func(d *model.NodeDetails) { d.Status.Failure = &failure }))
-	failedRequest := Node(details(model.Active, func(d *model.NodeDetails) { d.Status.LastWarning = &failure }))
+	failedState := Node(details(model.CleanFailed, func(d *model.NodeDetails) { d.Status.Failure = &failure }), access.Unlimited)
+	failedRequest := Node(details(model.Active, func(d *model.NodeDetails) { d.Status.LastWarning = &failure }), access.Unlimited)
 	assert.Equal(t, failedState.Problem, failedRequest.Problem)
 	assert.NotEmpty(t, failedState.Title, failedState.Problem)
 	return failedState.Problem

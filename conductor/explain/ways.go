@@ -200,7 +200,8 @@ func (g guide) allows(exit exit) bool {
 	node := g.Node
 	if slices.Contains(exit.verbs, lifecycle.Provide) {
 		// A failed manual cleaning was never heading for available.
-		return !node.Retired && node.TargetState != model.Manageable && !slices.ContainsFunc(g.Duplicates, inUse)
+		return !node.Retired && node.TargetState != model.Manageable && g.HiddenDuplicates == 0 &&
+			!slices.ContainsFunc(g.Duplicates, inUse)
 	}
 	return !slices.Contains(exit.verbs, lifecycle.Undeploy) || !node.Protected
 }

@@ -268,6 +268,9 @@ func (im *Import) update(ctx context.Context, tx *db.Tx, ours *model.Node) error
 	im.Outcome = Updated
 	node := im.theirs.Node
 	node.ID, node.StateCause, node.MaintenanceCause = ours.ID, ours.StateCause, ours.MaintenanceCause
+	automatic := node.Tenancy.AutomaticLessee
+	node.Tenancy = ours.Tenancy
+	node.Tenancy.AutomaticLessee = automatic
 	// Keep the secrets that were given here. The source shows them masked, and the fingerprint leaves them out.
 	for key, shown := range withoutSecrets(ours.DriverInfo) {
 		if redact.HoldsMask(shown) {

@@ -122,7 +122,7 @@ func (in *Intake) acceptHeartbeat(ctx context.Context, node *model.Node, beat He
 		(callback.Scheme != "http" && callback.Scheme != "https") {
 		return invalid("callback_url must be an http or https URL.")
 	}
-	badToken := invalid("The agent token is missing, or is not that of node %s's current boot.", node.UUID)
+	badToken := invalid("The agent token is missing, or is not that of the node's current boot.")
 	err := in.store.InTx(ctx, func(tx *db.Tx) error {
 		boot, err := transition.AgentBoot(ctx, tx, node)
 		switch {

@@ -23,7 +23,7 @@ func (in *Intake) admitAgent(ctx context.Context, settings plan.Settings, found 
 	if err != nil {
 		return err
 	}
-	return in.withNode(ctx, found.ID, func(tx *db.Tx, node *model.Node) error {
+	return in.withNode(ctx, found.ID, actor.Unlimited(), func(tx *db.Tx, node *model.Node) error {
 		if !welcome(node) {
 			return nil
 		}

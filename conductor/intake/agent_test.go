@@ -121,7 +121,7 @@ func TestAnInventoryFindsItsNode(t *testing.T) {
 		"a node with no boot":     {s.node(in(model.Inspecting)).UUID, inventory("", "", mac), nil, isNotFound("expects no inventory")},
 		"no interfaces":           {byUUID.UUID, inventory("", ""), nil, isInvalid("one or more interfaces")},
 	}, func(s site, test test) {
-		node, err := s.ContinueInspection(s.ctx, test.uuid, test.body, client)
+		node, err := s.ContinueInspection(s.ctx, test.uuid, test.body, client.Actor)
 		if s.expect(test.want, err) {
 			assert.Equal(s.t, test.node.UUID, node.UUID)
 			report, err := s.store.Report(s.ctx, node.ID)
@@ -134,7 +134,7 @@ func TestAnInventoryFindsItsNode(t *testing.T) {
 func TestAFailedInspectionCountsEvenIfItsLogsAreBad(t *testing.T) {
 	s := newSite(t)
 	node, _ := s.booting("")
-	_, err := s.ContinueInspection(s.ctx, node.UUID, obj{"error": "no disks", "logs": "!"}, client)
+	_, err := s.ContinueInspection(s.ctx, node.UUID, obj{"error": "no disks", "logs": "!"}, client.Actor)
 	require.NoError(t, err)
 	report, err := s.store.Report(s.ctx, node.ID)
 	require.NoError(t, err)
@@ -146,15 +146,15 @@ func TestDiscoveryEnrolsAnUnknownMachine(t *testing.T) {
 	s := newSite(t)
 	s.discovery = true
 	mac := newMAC()
-	node, err := s.ContinueInspection(s.ctx, "", inventory("192.0.2.1", "", mac), client)
+	node, err := s.ContinueInspection(s.ctx, "", inventory("192.0.2.1", "", mac), client.Actor)
 	require.NoError(t, err)
 	node = s.reread(node)
 	driver, addressKey := registry.Discovered()
 	assert.Equal(t, []any{model.Enroll, "discovered", driver}, []any{node.State, node.StateCause.Code, node.Driver})
 	assert.Equal(t, obj{addressKey: "192.0.2.1"}, node.DriverInfo)
 
-	_, err = s.ContinueInspection(s.ctx, "", inventory("192.0.2.1", "", mac), client)
+	_, err = s.ContinueInspection(s.ctx, "", inventory("192.0.2.1", "", mac), client.Actor)
 	s.expect(isNotFound("Node "+node.UUID+" matches"), err)
-	_, err = s.ContinueInspection(s.ctx, "", inventory("192.0.2.2", "", "none"), client)
+	_, err = s.ContinueInspection(s.ctx, "", inventory("192.0.2.2", "", "none"), client.Actor)
 	s.expect(isInvalid("no MAC address"), err)
 }

@@ -11,11 +11,13 @@ import (
 	"unironic/db"
 	"unironic/db/catalog"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 // Allocations holds the rules for patching and importing an allocation. Allocate and Deallocate do the rest.
 var Allocations = &Resource[model.Allocation]{
 	table: db.Allocations,
+	owner: func(allocation *model.Allocation) *string { return allocation.Owner },
 	checkImport: func(allocation *model.Allocation) error {
 		if allocation.State != model.AllocationFailed {
 			return invalid("It is %s. An allocation comes with its node, unless it has failed.",
@@ -27,11 +29,11 @@ var Allocations = &Resource[model.Allocation]{
 
 // Allocate stores an allocation with a free node that suits it. Finding none is not an error: the allocation is
 // then stored as failed.
-func (in *Intake) Allocate(ctx context.Context, allocation *model.Allocation, actor model.Actor) error {
+func (in *Intake) Allocate(ctx context.Context, allocation *model.Allocation, caller model.Caller) error {
 	if allocation.ResourceClass == nil || *allocation.ResourceClass == "" {
 		return invalid("resource_class is required, unless node is given.")
 	}
-	if err := completeAllocation(ctx, in.catalog.For(actor), allocation); err != nil {
+	if err := completeAllocation(ctx, in.catalog.For(caller), allocation); err != nil {
 		return err
 	}
 	if err := in.store.ReserveFreeNode(ctx, allocation); err != nil {
@@ -45,13 +47,13 @@ func (in *Intake) Allocate(ctx context.Context, allocation *model.Allocation, ac
 		} else if err != nil {
 			return err
 		}
-		return assignNode(ctx, tx, allocation, node, actor)
+		return assignNode(ctx, tx, allocation, node, caller)
 	})
 }
 
 // Backfill stores an allocation for a node that is already deployed.
 func (in *Intake) Backfill(
-	ctx context.Context, allocation *model.Allocation, node *model.Node, actor model.Actor,
+	ctx context.Context, allocation *model.Allocation, node *model.Node, caller model.Caller,
 ) error {
 	if allocation.ResourceClass == nil || *allocation.ResourceClass == "" {
 		allocation.ResourceClass = node.ResourceClass
@@ -59,14 +61,18 @@ func (in *Intake) Backfill(
 	if allocation.UUID == "" && node.InstanceUUID != nil {
 		allocation.UUID = *node.InstanceUUID
 	}
-	if err := completeAllocation(ctx, in.catalog.For(actor), allocation); err != nil {
+	if err := completeAllocation(ctx, in.catalog.For(caller), allocation); err != nil {
 		return err
 	}
-	_, err := in.editNode(ctx, node.ID, actor, func(tx *db.Tx, node *model.Node) error {
+	_, err := in.editNode(ctx, node.ID, caller, func(tx *db.Tx, node *model.Node) error {
+		if holders := node.Holders(); !caller.Rights.MayEverywhere(access.CreateAllocation) &&
+			!slices.Contains(holders.Projects(), *allocation.Owner) {
+			return invalid("Project %s neither owns nor leases node %s.", *allocation.Owner, node.Label())
+		}
 		if err := checkBackfill(allocation, node); err != nil {
 			return err
 		}
-		return assignNode(ctx, tx, allocation, node, actor)
+		return assignNode(ctx, tx, allocation, node, caller)
 	})
 	return err
 }
@@ -127,7 +133,7 @@ func describeShortage(a *model.Allocation) string {
 
 // assignNode gives a locked node to a new allocation.
 func assignNode(
-	ctx context.Context, tx *db.Tx, allocation *model.Allocation, node *model.Node, actor model.Actor,
+	ctx context.Context, tx *db.Tx, allocation *model.Allocation, node *model.Node, caller model.Caller,
 ) error {
 	allocation.State, allocation.NodeID = model.AllocationActive, &node.ID
 	if err := db.Allocations.Insert(ctx, tx, allocation); err != nil {
@@ -139,15 +145,16 @@ func assignNode(
 		traits[i] = trait
 	}
 	node.InstanceInfo["traits"] = traits
-	return saveAllocated(ctx, tx, node, actor.Because("allocated", "Allocation "+allocation.UUID+" took the node."))
+	return saveAllocated(ctx, tx, node, caller.Because("allocated", "Allocation "+allocation.UUID+" took the node."))
 }
 
 // Deallocate deletes an allocation, and frees its node.
-func (in *Intake) Deallocate(ctx context.Context, allocation *model.Allocation, actor model.Actor) error {
+func (in *Intake) Deallocate(ctx context.Context, allocation *model.Allocation, caller model.Caller) error {
 	if allocation.NodeID == nil {
 		return in.store.InTx(ctx, func(tx *db.Tx) error { return db.Allocations.Delete(ctx, tx, allocation) })
 	}
-	_, err := in.editNode(ctx, *allocation.NodeID, actor, func(tx *db.Tx, node *model.Node) error {
+	// The rule is the allocation's, whose project may have lost the node since.
+	_, err := in.editNode(ctx, *allocation.NodeID, caller.Unlimited(), func(tx *db.Tx, node *model.Node) error {
 		if err := db.Allocations.Lock(ctx, tx, allocation); err != nil {
 			return err
 		}
@@ -157,7 +164,7 @@ func (in *Intake) Deallocate(ctx context.Context, allocation *model.Allocation, 
 				allocation.UUID, node.Label(), node.State)
 		}
 		node.AllocationUUID, node.InstanceUUID = nil, nil // The database then deletes the allocation.
-		return saveAllocated(ctx, tx, node, actor.Because("deallocated", "Allocation "+allocation.UUID+" was deleted."))
+		return saveAllocated(ctx, tx, node, caller.Because("deallocated", "Allocation "+allocation.UUID+" was deleted."))
 	})
 	return err
 }

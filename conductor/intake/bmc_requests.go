@@ -20,33 +20,33 @@ const maxReplyPause = 100 * time.Millisecond
 
 // BootDevice asks the BMC what the machine boots next. The device is empty if the BMC has no override.
 func (in *Intake) BootDevice(
-	ctx context.Context, nodeID int64, actor model.Actor,
+	ctx context.Context, nodeID int64, caller model.Caller,
 ) (device string, persistent bool, err error) {
-	reply, err := in.awaitReply(ctx, nodeID, model.BMCRequest{Name: steps.RequestBootDevice, AskedBy: actor})
+	reply, err := in.awaitReply(ctx, nodeID, caller, model.BMCRequest{Name: steps.RequestBootDevice})
 	return reply.Device, reply.Persistent, err
 }
 
 // SetBootDevice tells the BMC what the machine is to boot.
 func (in *Intake) SetBootDevice(
-	ctx context.Context, nodeID int64, device string, persistent bool, actor model.Actor,
+	ctx context.Context, nodeID int64, device string, persistent bool, caller model.Caller,
 ) error {
-	_, err := in.awaitReply(ctx, nodeID, model.BMCRequest{
-		Name: steps.RequestSetBootDevice, AskedBy: actor, Device: device, Persistent: persistent,
+	_, err := in.awaitReply(ctx, nodeID, caller, model.BMCRequest{
+		Name: steps.RequestSetBootDevice, Device: device, Persistent: persistent,
 	})
 	return err
 }
 
 // BootDevices asks the BMC what the machine can boot.
-func (in *Intake) BootDevices(ctx context.Context, nodeID int64, actor model.Actor) ([]string, error) {
-	reply, err := in.awaitReply(ctx, nodeID, model.BMCRequest{Name: steps.RequestBootDevices, AskedBy: actor})
+func (in *Intake) BootDevices(ctx context.Context, nodeID int64, caller model.Caller) ([]string, error) {
+	reply, err := in.awaitReply(ctx, nodeID, caller, model.BMCRequest{Name: steps.RequestBootDevices})
 	return reply.Devices, err
 }
 
 // AskBMC makes one of the other BMC requests of package steps, and returns the body of the API's answer.
 func (in *Intake) AskBMC(
-	ctx context.Context, nodeID int64, name string, args model.Object, actor model.Actor,
+	ctx context.Context, nodeID int64, name string, args model.Object, caller model.Caller,
 ) (any, error) {
-	reply, err := in.awaitReply(ctx, nodeID, model.BMCRequest{Name: name, AskedBy: actor, Args: args})
+	reply, err := in.awaitReply(ctx, nodeID, caller, model.BMCRequest{Name: name, Args: args})
 	return reply.Result, err
 }
 
@@ -54,15 +54,20 @@ func (in *Intake) AskBMC(
 var ErrNotQueued = errors.New("the BMC request was not queued")
 
 // awaitReply queues a BMC request for a conductor, and waits for its reply.
-func (in *Intake) awaitReply(ctx context.Context, nodeID int64, request model.BMCRequest) (model.BMCReply, error) {
+func (in *Intake) awaitReply(
+	ctx context.Context, nodeID int64, caller model.Caller, request model.BMCRequest,
+) (model.BMCReply, error) {
+	request.AskedBy = caller.Actor
 	if !openfiles.MayLinger(ctx) {
 		return model.BMCReply{}, model.Refuse(model.Unavailable, "This process's limit on open files leaves no room "+
 			"for another request that waits for a BMC. The BMC was not asked. Try again later.")
 	}
 	var id int64
-	err := in.withNode(ctx, nodeID, func(tx *db.Tx, node *model.Node) (err error) {
+	var nodeUUID string
+	err := in.withNode(ctx, nodeID, caller, func(tx *db.Tx, node *model.Node) (err error) {
+		nodeUUID = node.UUID
 		if node.Busy {
-			return refuseBusy(ctx, tx, node, model.Busy)
+			return refuseBusy(ctx, tx, caller, node, model.Busy)
 		}
 		if err := in.requireInterface(ctx, tx, node, steps.BMCRequests[request.Name].Interface); err != nil {
 			return err
@@ -96,7 +101,7 @@ func (in *Intake) awaitReply(ctx context.Context, nodeID int64, request model.BM
 		case err != nil:
 			return model.BMCReply{}, err
 		case reply != nil && reply.Refusal != nil:
-			return model.BMCReply{}, reply.Refusal
+			return model.BMCReply{}, caller.WithoutOtherNodes(reply.Refusal, nodeUUID)
 		case reply != nil:
 			return *reply, nil
 		}

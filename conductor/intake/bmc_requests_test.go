@@ -47,7 +47,7 @@ func TestABMCRequestWaitsForItsReply(t *testing.T) {
 		device, persistent, err := s.BootDevice(s.ctx, node.ID, client)
 		assert.Equal(t, []any{"pxe", true, nil}, []any{device, persistent, err})
 	})
-	assert.Equal(t, model.BMCRequest{Name: steps.RequestBootDevice, AskedBy: client}, asked)
+	assert.Equal(t, model.BMCRequest{Name: steps.RequestBootDevice, AskedBy: client.Actor}, asked)
 
 	s.answering(node, model.BMCReply{Devices: []string{"disk"}}, func() {
 		devices, err := s.BootDevices(s.ctx, node.ID, client)
@@ -58,7 +58,7 @@ func TestABMCRequestWaitsForItsReply(t *testing.T) {
 	asked = s.answering(node, model.BMCReply{Refusal: refused}, func() {
 		assert.Equal(t, refused, s.SetBootDevice(s.ctx, node.ID, "floppy", true, client))
 	})
-	want := model.BMCRequest{Name: steps.RequestSetBootDevice, AskedBy: client, Device: "floppy", Persistent: true}
+	want := model.BMCRequest{Name: steps.RequestSetBootDevice, AskedBy: client.Actor, Device: "floppy", Persistent: true}
 	assert.Equal(t, want, asked)
 
 	asked = s.answering(node, model.BMCReply{Result: obj{"state": "off"}}, func() {

@@ -62,7 +62,7 @@ func (in *Intake) validateSocat(ctx context.Context, node *model.Node) (problem,
 }
 
 // SetConsole switches the console of a node that is not busy. If its port cannot be opened, last_error says why.
-func (in *Intake) SetConsole(ctx context.Context, node *model.Node, enable bool, actor model.Actor) error {
+func (in *Intake) SetConsole(ctx context.Context, node *model.Node, enable bool, caller model.Caller) error {
 	// The flag can always be cleared, because it blocks a change of driver.
 	if enable || !node.ConsoleEnabled {
 		if err := in.requireConsole(ctx, node); err != nil {
@@ -76,12 +76,12 @@ func (in *Intake) SetConsole(ctx context.Context, node *model.Node, enable bool,
 	if node.UsesSocat() && node.ConsoleEnabled == enable && port.Listens() == enable {
 		return nil // Ironic takes no lock for this either.
 	}
-	_, err = in.editNode(ctx, node.ID, actor, func(tx *db.Tx, locked *model.Node) error {
+	_, err = in.editNode(ctx, node.ID, caller, func(tx *db.Tx, locked *model.Node) error {
 		switch {
 		case locked.Interface("console") != node.Interface("console"):
 			return conflict("The console interface of node %s has just been changed. Try again.", node.Label())
 		case locked.UsesSocat():
-			return switchConsolePort(ctx, tx, locked, enable, actor)
+			return switchConsolePort(ctx, tx, locked, enable, caller)
 		}
 		locked.ConsoleEnabled = enable
 		return nil
@@ -92,12 +92,12 @@ func (in *Intake) SetConsole(ctx context.Context, node *model.Node, enable bool,
 	return err
 }
 
-func switchConsolePort(ctx context.Context, tx *db.Tx, node *model.Node, enable bool, actor model.Actor) error {
+func switchConsolePort(ctx context.Context, tx *db.Tx, node *model.Node, enable bool, caller model.Caller) error {
 	node.LastError = "" // As in Ironic.
-	reason, change := actor.Because("console_enabled", "The console was enabled."), tx.OpenConsolePort
+	reason, change := caller.Because("console_enabled", "The console was enabled."), tx.OpenConsolePort
 	if !enable {
 		node.ConsoleEnabled, node.Learned.TerminalPort = false, 0
-		reason, change = actor.Because("console_disabled", "The console was disabled."), tx.CloseConsolePort
+		reason, change = caller.Because("console_disabled", "The console was disabled."), tx.CloseConsolePort
 	}
 	if err := change(ctx, node.ID); err != nil {
 		return err

@@ -2,9 +2,10 @@
 // knows nothing of HTTP or API versions, and never talks to a machine.
 //
 // A request is checked and stored in one transaction, under its node's lock, so a refusal leaves nothing behind.
+// The caller's rules are judged again under that lock.
 // Checks come in Ironic's order, because clients see only the first refusal. No transaction leaves this package.
 //
-// Terms: the actor is who sent the request. A node is busy while an operation that a client asked for excludes
+// Terms: the caller is who sent the request. A node is busy while an operation that a client asked for excludes
 // others; Ironic calls that its reservation. A patch applies a client's changes to an item once that is locked.
 // A part is a resource that belongs to a node, such as a port. A BMC request is a question or an order that a
 // conductor takes to the BMC while the client waits.

@@ -12,8 +12,8 @@ import (
 
 // ImportNode stores a node of another Ironic in the state that it has there, with its parts and without a plan.
 // A node that is already here follows its source only while nobody has changed it here.
-func (in *Intake) ImportNode(ctx context.Context, source importing.Node, actor model.Actor) (importing.Result, error) {
-	node, scope := source.Node, in.catalog.For(actor)
+func (in *Intake) ImportNode(ctx context.Context, source importing.Node, caller model.Caller) (importing.Result, error) {
+	node, scope := source.Node, in.catalog.For(caller)
 	for _, allocation := range source.Parts.Allocations {
 		isInstance := node.InstanceUUID != nil && *node.InstanceUUID == allocation.UUID
 		if allocation.State != model.AllocationActive || !isInstance {
@@ -27,7 +27,7 @@ func (in *Intake) ImportNode(ctx context.Context, source importing.Node, actor m
 	} else if err != nil {
 		return importing.Result{}, err
 	}
-	imported, err := importing.Prepare(source, actor)
+	imported, err := importing.Prepare(source, caller.Actor)
 	if err != nil {
 		return importing.Result{}, err
 	}
@@ -35,7 +35,7 @@ func (in *Intake) ImportNode(ctx context.Context, source importing.Node, actor m
 		if written, err := imported.Write(ctx, tx); err != nil || !written {
 			return err
 		}
-		if err := checkImported(ctx, tx, scope.In(tx), source); err != nil {
+		if err := checkImported(ctx, tx, scope.In(tx), caller, source); err != nil {
 			return err
 		}
 		return imported.Finish(ctx, tx)
@@ -44,7 +44,9 @@ func (in *Intake) ImportNode(ctx context.Context, source importing.Node, actor m
 }
 
 // checkImported holds a node and its ports, once they are written, to the rules for new ones.
-func checkImported(ctx context.Context, tx *db.Tx, scope catalog.Scope, source importing.Node) error {
+func checkImported(
+	ctx context.Context, tx *db.Tx, scope catalog.Scope, caller model.Caller, source importing.Node,
+) error {
 	if !source.DryRun { // A dry run has not stored the parent.
 		if err := resolveParent(ctx, scope, source.Node); err != nil {
 			return err
@@ -54,7 +56,8 @@ func checkImported(ctx context.Context, tx *db.Tx, scope catalog.Scope, source i
 		if err := source.PortErrs[port.UUID]; err != nil {
 			return err
 		}
-		if err := checkNewPort(ctx, &change[model.Port]{tx: tx, scope: scope, item: port}); err != nil {
+		created := &change[model.Port]{tx: tx, caller: caller, scope: scope, item: port, node: source.Node}
+		if err := checkNewPort(ctx, created); err != nil {
 			return err
 		}
 	}
@@ -63,15 +66,15 @@ func checkImported(ctx context.Context, tx *db.Tx, scope catalog.Scope, source i
 
 // HoldRefused keeps our copy of a node that could not be imported from looking free. It needs only the source's
 // name, and the node's UUID and state.
-func (in *Intake) HoldRefused(ctx context.Context, source importing.Node, actor model.Actor) error {
+func (in *Intake) HoldRefused(ctx context.Context, source importing.Node, caller model.Caller) error {
 	ours, err := in.store.NodeByUUID(ctx, source.Node.UUID)
 	if model.Refused(err, model.NotFound) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	return in.withNode(ctx, ours.ID, func(tx *db.Tx, ours *model.Node) error {
-		return importing.HoldRefused(ctx, tx, ours, source, actor)
+	return in.withNode(ctx, ours.ID, caller, func(tx *db.Tx, ours *model.Node) error {
+		return importing.HoldRefused(ctx, tx, ours, source, caller.Actor)
 	})
 }
 

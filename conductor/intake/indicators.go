@@ -10,9 +10,9 @@ import (
 )
 
 // Indicators lists a machine's lights as the API shows them. The fake's need no conductor.
-func (in *Intake) Indicators(ctx context.Context, node *model.Node, actor model.Actor) (any, error) {
+func (in *Intake) Indicators(ctx context.Context, node *model.Node, caller model.Caller) (any, error) {
 	if node.Interface("management") != plan.FakeInterface {
-		return in.AskBMC(ctx, node.ID, steps.RequestIndicators, nil, actor)
+		return in.AskBMC(ctx, node.ID, steps.RequestIndicators, nil, caller)
 	}
 	var listed []any
 	for _, light := range fake.Lights() {
@@ -26,10 +26,10 @@ func (in *Intake) Indicators(ctx context.Context, node *model.Node, actor model.
 
 // Indicator returns the state of one light as the API shows it.
 func (in *Intake) Indicator(
-	ctx context.Context, node *model.Node, id, component string, actor model.Actor,
+	ctx context.Context, node *model.Node, id, component string, caller model.Caller,
 ) (any, error) {
 	if node.Interface("management") != plan.FakeInterface {
-		return in.AskBMC(ctx, node.ID, steps.RequestIndicator, model.Object{"id": id, "component": component}, actor)
+		return in.AskBMC(ctx, node.ID, steps.RequestIndicator, model.Object{"id": id, "component": component}, caller)
 	}
 	for _, light := range fake.Lights() {
 		if light.ID == id && light.Component == component {

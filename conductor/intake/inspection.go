@@ -62,7 +62,7 @@ func (in *Intake) leaveReport(
 	if err != nil {
 		return nil, err
 	}
-	return node, in.withNode(ctx, node.ID, func(tx *db.Tx, node *model.Node) error {
+	return node, in.withNode(ctx, node.ID, actor.Unlimited(), func(tx *db.Tx, node *model.Node) error {
 		unexpected := notFound("Node %s matches, but is in state %s and expects no inventory.", node.UUID, node.State)
 		if node.State != model.Inspecting && node.State != model.InspectWait {
 			return unexpected

@@ -26,6 +26,8 @@ type Config struct {
 	RequireMaintenanceReason bool
 	// Discovery enrols a machine that posts an inventory and matches no node.
 	Discovery bool
+	// HasProjects means that callers can be limited to projects. Deploys then set a lessee, as Ironic's do.
+	HasProjects bool
 	// ProbeFile, which may be nil, fails if a group's conductor is known to be unable to read a file:// URL.
 	ProbeFile func(ctx context.Context, group, url string) error
 }
@@ -37,7 +39,7 @@ type Intake struct {
 	viewers                  *console.Viewers
 	settings                 plan.Settings
 	requireMaintenanceReason bool
-	discovery                bool
+	discovery, hasProjects   bool
 	busyTimeout              time.Duration
 	probeFile                func(ctx context.Context, group, url string) error
 }
@@ -47,7 +49,7 @@ func New(cfg Config) *Intake {
 	return &Intake{
 		store: cfg.Store, catalog: catalog.New(cfg.Store), settings: cfg.Settings.WithDefaults(),
 		requireMaintenanceReason: cfg.RequireMaintenanceReason, discovery: cfg.Discovery, busyTimeout: busyTimeout,
-		probeFile: cfg.ProbeFile, viewers: console.NewViewers(cfg.Store),
+		probeFile: cfg.ProbeFile, hasProjects: cfg.HasProjects, viewers: console.NewViewers(cfg.Store),
 	}
 }
 
@@ -93,8 +95,11 @@ func (in *Intake) probeFiles(ctx context.Context, node *model.Node, urls []strin
 	return nil
 }
 
-// withNode runs a transaction on the locked node. It retries a Busy refusal until busyTimeout has passed.
-func (in *Intake) withNode(ctx context.Context, nodeID int64, do func(*db.Tx, *model.Node) error) error {
+// withNode runs a transaction on the locked node, if the caller may. It retries a Busy refusal until busyTimeout has
+// passed.
+func (in *Intake) withNode(
+	ctx context.Context, nodeID int64, caller model.Caller, do func(*db.Tx, *model.Node) error,
+) error {
 	giveUp := time.Now().Add(in.busyTimeout)
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
 		err := in.store.InTx(ctx, func(tx *db.Tx) error {
@@ -102,7 +107,10 @@ func (in *Intake) withNode(ctx context.Context, nodeID int64, do func(*db.Tx, *m
 			if err != nil {
 				return err
 			}
-			return do(tx, node)
+			if err := caller.Admit(node); err != nil {
+				return err
+			}
+			return caller.WithoutOtherNodes(do(tx, node), node.UUID)
 		})
 		if !model.Refused(err, model.Busy) || time.Now().After(giveUp) {
 			return err

@@ -29,7 +29,7 @@ func TestMachinesThatShareAnAddressFindTheirOwnNodes(t *testing.T) {
 		found, err := s.Lookup(s.ctx, LookupRequest{Addresses: []string{shared, mac}})
 		require.NoError(t, err)
 		assert.Equal(t, want.UUID, found.Node.UUID)
-		node, err := s.ContinueInspection(s.ctx, "", inventory("", "", shared, mac), client)
+		node, err := s.ContinueInspection(s.ctx, "", inventory("", "", shared, mac), client.Actor)
 		require.NoError(t, err)
 		assert.Equal(t, want.UUID, node.UUID)
 	}
@@ -37,7 +37,7 @@ func TestMachinesThatShareAnAddressFindTheirOwnNodes(t *testing.T) {
 	s.expect(isNotFound("expects no lookup"), err) // It is not taken for the one node that waits.
 	_, err = s.Lookup(s.ctx, LookupRequest{Addresses: []string{shared, unclearMAC}})
 	s.expect(isNotFound("more than one node"), err)
-	node, err := s.ContinueInspection(s.ctx, "", inventory("", "SN-1", shared, newMAC()), client)
+	node, err := s.ContinueInspection(s.ctx, "", inventory("", "SN-1", shared, newMAC()), client.Actor)
 	require.NoError(t, err)
 	assert.Equal(t, unclear.UUID, node.UUID, "the serial number outweighs a node that only some addresses fit")
 }
@@ -53,11 +53,11 @@ func TestANodeWhoseOnlyPortIsSharedGetsNoOtherMachine(t *testing.T) {
 
 	third, _ := s.booting("", withSerial("SN-3"))
 	for serial, want := range map[string]*model.Node{"SN-3": third, "SN-1": first, "the board's own": first} {
-		node, err := s.ContinueInspection(s.ctx, "", inventory("", serial, shared, newMAC()), client)
+		node, err := s.ContinueInspection(s.ctx, "", inventory("", serial, shared, newMAC()), client.Actor)
 		require.NoError(t, err)
 		assert.Equal(t, want.UUID, node.UUID, serial)
 	}
-	node, err := s.ContinueInspection(s.ctx, "", inventory("", "SN-3", shared, s.port(first).Address), client)
+	node, err := s.ContinueInspection(s.ctx, "", inventory("", "SN-3", shared, s.port(first).Address), client.Actor)
 	require.NoError(t, err)
 	assert.Equal(t, first.UUID, node.UUID, "two ports outweigh a serial number, which may be a whole chassis's")
 }
@@ -66,7 +66,7 @@ func TestAPlaceholderSerialNumberFindsNoNode(t *testing.T) {
 	s := newSite(t)
 	const placeholder = "To Be Filled By O.E.M."
 	s.booting("", withSerial(placeholder))
-	_, err := s.ContinueInspection(s.ctx, "", inventory("", placeholder, newMAC()), client)
+	_, err := s.ContinueInspection(s.ctx, "", inventory("", placeholder, newMAC()), client.Actor)
 	s.expect(isNotFound("No node has a port"), err)
 }
 
@@ -77,7 +77,7 @@ func TestAnAgentThatIsTurnedAwayIsRecordedOnce(t *testing.T) {
 	served, servedMAC := s.booting("token", in(model.CleanWait))
 	_, err := s.Lookup(s.ctx, LookupRequest{Addresses: []string{servedMAC}})
 	require.NoError(t, err)
-	_, err = s.ContinueInspection(s.ctx, "", inventory("", "", servedMAC), client)
+	_, err = s.ContinueInspection(s.ctx, "", inventory("", "", servedMAC), client.Actor)
 	require.Error(t, err)
 	require.Empty(t, s.bootOf(waiting).TurnedAway, "an ISO that inspects at every boot is no stranger")
 
@@ -86,7 +86,7 @@ func TestAnAgentThatIsTurnedAwayIsRecordedOnce(t *testing.T) {
 		for _, addresses := range [][]string{{stranger}, {newMAC()}, {mac, twinMAC}} {
 			_, err = s.Lookup(s.ctx, LookupRequest{Addresses: addresses})
 			require.Error(t, err)
-			_, err = s.ContinueInspection(s.ctx, "", inventory("", "", addresses...), client)
+			_, err = s.ContinueInspection(s.ctx, "", inventory("", "", addresses...), client.Actor)
 			require.Error(t, err)
 		}
 		require.Error(t, s.Heartbeat(s.ctx, waiting.UUID, Heartbeat{CallbackURL: "http://192.0.2.1", Token: "guess"}))

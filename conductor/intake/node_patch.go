@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -42,14 +43,20 @@ type NodePatch struct {
 
 // PatchNode changes a node that is not busy, and returns it as stored.
 func (in *Intake) PatchNode(
-	ctx context.Context, nodeID int64, patch NodePatch, actor model.Actor,
+	ctx context.Context, nodeID int64, patch NodePatch, caller model.Caller,
 ) (*model.Node, error) {
-	return in.editNode(ctx, nodeID, actor, func(tx *db.Tx, node *model.Node) error {
-		return patch.applyTo(ctx, in.catalog.For(actor).In(tx), node)
+	return in.editNode(ctx, nodeID, caller, func(tx *db.Tx, node *model.Node) error {
+		before := *node
+		if err := patch.applyTo(ctx, tx, in.catalog.For(caller).In(tx), caller, node); err != nil {
+			return err
+		}
+		return in.closeFormerHoldersPort(ctx, tx, &before, node, caller.Actor)
 	})
 }
 
-func (p NodePatch) applyTo(ctx context.Context, scope catalog.Scope, node *model.Node) error {
+func (p NodePatch) applyTo(
+	ctx context.Context, tx *db.Tx, scope catalog.Scope, caller model.Caller, node *model.Node,
+) error {
 	freesInstance := node.Maintenance && p.OnlyRemovesInstance
 	if !freesInstance && (inTransition(node) || node.State == model.Inspecting && !p.AllowInspecting) {
 		return conflict("Node %s cannot be updated while it is in state %q, on its way to %q.",
@@ -58,6 +65,15 @@ func (p NodePatch) applyTo(ctx context.Context, scope catalog.Scope, node *model
 	before := *node
 	changed, err := p.Apply(node)
 	if err != nil {
+		return err
+	}
+	if (changed["instance_info"] || changed["instance_name"]) && !before.SeenBy(caller.Rights).Instance() {
+		if err := replaceFormerInstance(ctx, tx, node, changed); err != nil {
+			return err
+		}
+		before.InstanceInfo = nil // None of it may count as stored already.
+	}
+	if err := cmp.Or(checkOwnerChange(caller, node, changed), checkNodeReach(caller, &before, node)); err != nil {
 		return err
 	}
 	kept := func(key string) bool {

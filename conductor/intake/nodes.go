@@ -16,11 +16,14 @@ import (
 )
 
 // CreateNode enrols a node in the state that it has, with defaults for the interfaces that it lacks.
-func (in *Intake) CreateNode(ctx context.Context, node *model.Node, actor model.Actor) error {
+func (in *Intake) CreateNode(ctx context.Context, node *model.Node, caller model.Caller) error {
+	if err := checkNodeReach(caller, &model.Node{}, node); err != nil {
+		return err
+	}
 	if node.ResourceClass != nil && *node.ResourceClass == "" {
 		node.ResourceClass = nil
 	}
-	scope := in.catalog.For(actor)
+	scope := in.catalog.For(caller)
 	if err := checkChassis(ctx, scope, node); err != nil {
 		return err
 	}
@@ -49,7 +52,7 @@ func (in *Intake) CreateNode(ctx context.Context, node *model.Node, actor model.
 		if err := transition.RequireConductor(ctx, tx, node.ConductorGroup, model.Invalid); err != nil {
 			return err
 		}
-		return tx.CreateNode(ctx, node, actor.Because("created", text))
+		return tx.CreateNode(ctx, node, caller.Because("created", text))
 	})
 }
 
@@ -72,38 +75,38 @@ func (in *Intake) DefaultInterfaces(ctx context.Context, group string) (registry
 
 // editNode lets edit change a node that is not busy, or its parts. Interfaces that edit blanks get their defaults.
 func (in *Intake) editNode(
-	ctx context.Context, nodeID int64, actor model.Actor, edit func(*db.Tx, *model.Node) error,
+	ctx context.Context, nodeID int64, caller model.Caller, edit func(*db.Tx, *model.Node) error,
 ) (*model.Node, error) {
 	var edited *model.Node
-	err := in.withNode(ctx, nodeID, func(tx *db.Tx, node *model.Node) error {
+	err := in.withNode(ctx, nodeID, caller, func(tx *db.Tx, node *model.Node) error {
 		if node.Busy {
-			return refuseBusy(ctx, tx, node, model.Busy)
+			return refuseBusy(ctx, tx, caller, node, model.Busy)
 		}
 		before := node.Clone()
 		if err := edit(tx, node); err != nil {
 			return err
 		}
 		edited = node
-		if err := transition.CheckEdit(ctx, tx, before, node, actor); err != nil {
+		if err := transition.CheckEdit(ctx, tx, before, node, caller.Actor); err != nil {
 			return err
 		}
 		if node.Maintenance != before.Maintenance {
-			return in.saveMaintenance(ctx, tx, node, node.Maintenance, nil, actor)
+			return in.saveMaintenance(ctx, tx, node, node.Maintenance, nil, caller)
 		}
-		return tx.SaveNode(ctx, node, actor.Because("edited", "The node was edited."))
+		return tx.SaveNode(ctx, node, caller.Because("edited", "The node was edited."))
 	})
 	return edited, err
 }
 
 // DeleteNode removes a node at once and for good. It needs neither a conductor nor the BMC, and
 // leaves the machine as it is.
-func (in *Intake) DeleteNode(ctx context.Context, nodeID int64, actor model.Actor) error {
-	return in.withNode(ctx, nodeID, func(tx *db.Tx, node *model.Node) error {
+func (in *Intake) DeleteNode(ctx context.Context, nodeID int64, caller model.Caller) error {
+	return in.withNode(ctx, nodeID, caller, func(tx *db.Tx, node *model.Node) error {
 		const wayOut = "A node in maintenance can be deleted in any state."
 		switch {
 		case node.Maintenance:
 		case node.Busy:
-			return refuseBusy(ctx, tx, node, model.Busy)
+			return refuseBusy(ctx, tx, caller, node, model.Busy)
 		case node.InstanceUUID != nil:
 			return conflict("Node %s is associated with instance %s. %s", node.Label(), *node.InstanceUUID, wayOut)
 		case !slices.Contains(lifecycle.Deletable(), node.State):
@@ -126,7 +129,7 @@ func (in *Intake) DeleteNode(ctx context.Context, nodeID int64, actor model.Acto
 		} else if retained {
 			text += " Its boot files are served until the machine boots something else, or --media-retention ends."
 		}
-		return tx.DeleteNode(ctx, node, actor.Because("deleted", text))
+		return tx.DeleteNode(ctx, node, caller.Because("deleted", text))
 	})
 }
 
@@ -157,7 +160,7 @@ func resolveParent(ctx context.Context, scope catalog.Scope, node *model.Node) e
 }
 
 // RequireIdle refuses a busy node, as Ironic does for every request that needs the node's lock.
-func (in *Intake) RequireIdle(ctx context.Context, nodeID int64, actor model.Actor) error {
-	_, err := in.editNode(ctx, nodeID, actor, func(*db.Tx, *model.Node) error { return nil })
+func (in *Intake) RequireIdle(ctx context.Context, nodeID int64, caller model.Caller) error {
+	_, err := in.editNode(ctx, nodeID, caller, func(*db.Tx, *model.Node) error { return nil })
 	return err
 }

@@ -43,7 +43,7 @@ func TestCreateNode(t *testing.T) {
 			assert.Equal(s.t, &parent.UUID, node.ParentNode)
 			assert.Nil(s.t, node.ResourceClass)
 			assert.Equal(s.t, "fake", node.Interfaces["power"])
-			assert.Equal(s.t, client, node.StateCause.Actor)
+			assert.Equal(s.t, client.Actor, node.StateCause.Actor)
 		}
 	})
 }
@@ -140,7 +140,7 @@ func TestABusyNodeIsTriedAgain(t *testing.T) {
 	s := newSite(t)
 	s.busyTimeout = time.Hour
 	attempts := 0
-	require.NoError(t, s.withNode(s.ctx, s.node().ID, func(*db.Tx, *model.Node) error {
+	require.NoError(t, s.withNode(s.ctx, s.node().ID, client, func(*db.Tx, *model.Node) error {
 		if attempts++; attempts < 3 {
 			return model.Refuse(model.Busy, "Not yet.")
 		}
@@ -158,7 +158,7 @@ func TestABusyNodeSaysWhatItIsDoing(t *testing.T) {
 	work.Progress.WaitingFor = "the BMC"
 	s.givePlan(node, work)
 	doing := fmt.Sprintf("Node n is locked by %s that %s asked for, at step %s, waiting for the BMC.",
-		work.Purpose, client, work.Steps[0].Name)
+		work.Purpose, client.Actor, work.Steps[0].Name)
 	s.expect(refusal{model.Busy, doing}, s.RequireIdle(s.ctx, node.ID, client))
 }
 

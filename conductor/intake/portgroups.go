@@ -17,9 +17,12 @@ const DefaultBondMode = "active-backup"
 var Portgroups = &Resource[model.Portgroup]{
 	table:  db.Portgroups,
 	nodeID: func(group *model.Portgroup) *int64 { return &group.NodeID },
-	checkCreate: func(_ context.Context, c *change[model.Portgroup]) error {
+	checkCreate: func(ctx context.Context, c *change[model.Portgroup]) error {
 		c.item.Mode = cmp.Or(c.item.Mode, DefaultBondMode)
-		return nil
+		if c.item.Address == nil {
+			return nil
+		}
+		return checkAddressClaim(ctx, c, *c.item.Address)
 	},
 	checkPatch:  checkPortgroupPatch,
 	checkDelete: requireNoPorts,
@@ -27,6 +30,11 @@ var Portgroups = &Resource[model.Portgroup]{
 
 func checkPortgroupPatch(ctx context.Context, c *change[model.Portgroup]) error {
 	c.item.Mode = cmp.Or(c.item.Mode, DefaultBondMode)
+	if c.changed["address"] && c.item.Address != nil {
+		if err := checkAddressClaim(ctx, c, *c.item.Address); err != nil {
+			return err
+		}
+	}
 	switch node := c.node; {
 	case node.State == model.Inspecting && !c.patch.AllowInspecting:
 		return conflict("A portgroup cannot be updated while node %s is inspecting.", node.Label())

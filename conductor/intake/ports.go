@@ -26,11 +26,19 @@ func checkNewPort(ctx context.Context, c *change[model.Port]) error {
 	if c.item.IsSmartNIC && len(link) > 0 && (link["port_id"] == nil || link["hostname"] == nil) {
 		return invalid("A Smart NIC port must have port_id and hostname in local_link_connection.")
 	}
+	if err := checkAddressClaim(ctx, c, c.item.Address); err != nil {
+		return err
+	}
 	return checkMembership(ctx, c)
 }
 
 func checkPortPatch(ctx context.Context, c *change[model.Port]) error {
 	node, changed := c.node, c.changed
+	if changed["address"] {
+		if err := checkAddressClaim(ctx, c, c.item.Address); err != nil {
+			return err
+		}
+	}
 	rewired := changed["portgroup_uuid"] || changed["pxe_enabled"] || changed["local_link_connection"] ||
 		changed["physical_network"]
 	switch {

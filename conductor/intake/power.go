@@ -12,9 +12,9 @@ import (
 
 // SetPower accepts a power action. A timeout of 0 seconds means the default.
 func (in *Intake) SetPower(
-	ctx context.Context, nodeID int64, target model.Power, timeoutSeconds int, actor model.Actor,
+	ctx context.Context, nodeID int64, target model.Power, timeoutSeconds int, caller model.Caller,
 ) error {
-	return in.withNode(ctx, nodeID, func(tx *db.Tx, node *model.Node) error {
+	return in.withNode(ctx, nodeID, caller, func(tx *db.Tx, node *model.Node) error {
 		work, ends, ok := plan.Power(node, target, timeoutSeconds)
 		switch {
 		case !ok:
@@ -26,7 +26,7 @@ func (in *Intake) SetPower(
 		case node.DisablePowerOff && ends == model.PowerOff:
 			return conflict("Node %s has disable_power_off set, so it can only be rebooted.", node.Label())
 		case node.Busy:
-			return refuseBusy(ctx, tx, node, model.Busy)
+			return refuseBusy(ctx, tx, caller, node, model.Busy)
 		}
 		if err := in.requireInterface(ctx, tx, node, "power"); err != nil {
 			return err
@@ -45,8 +45,8 @@ func (in *Intake) SetPower(
 		if err := transition.KeepInterruptedTimings(ctx, tx, node, waiting); err != nil {
 			return err
 		}
-		work.AskedBy, work.Suspended = actor, waiting
+		work.AskedBy, work.Suspended = caller.Actor, waiting
 		return transition.StartWithoutMove(ctx, tx, node, work, ends,
-			actor.Because("power_requested", fmt.Sprintf("A client asked for %q.", target)))
+			caller.Because("power_requested", fmt.Sprintf("A client asked for %q.", target)))
 	})
 }

@@ -34,9 +34,12 @@ type ProvisionRequest struct {
 }
 
 // Provision accepts a verb. The node has left its state by the time it returns.
-func (in *Intake) Provision(ctx context.Context, nodeID int64, request ProvisionRequest, actor model.Actor) error {
+func (in *Intake) Provision(ctx context.Context, nodeID int64, request ProvisionRequest, caller model.Caller) error {
 	verb := lifecycle.Event(request.Verb)
-	if request.Runbook != nil {
+	if err := checkStepReach(caller, request.RequestedSteps); err != nil {
+		return err
+	}
+	if request.Runbook != nil { // Its steps were judged when it was written.
 		request.RequestedSteps = plan.RunbookSteps(request.Runbook)
 		request.DisableRamdisk = request.Runbook.DisableRamdisk
 	}
@@ -52,24 +55,30 @@ func (in *Intake) Provision(ctx context.Context, nodeID int64, request Provision
 			return err
 		}
 	}
-	return in.withNode(ctx, nodeID, func(tx *db.Tx, node *model.Node) error {
-		if gaveUp, err := giveUpIfStuck(ctx, tx, node, request, actor); err != nil || gaveUp && verb == lifecycle.Abort {
+	return in.withNode(ctx, nodeID, caller, func(tx *db.Tx, node *model.Node) error {
+		if gaveUp, err := giveUpIfStuck(ctx, tx, node, request, caller); err != nil || gaveUp && verb == lifecycle.Abort {
 			return err
 		}
-		if err := checkVerb(ctx, tx, node, request); err != nil {
+		if err := checkVerb(ctx, tx, caller, node, request); err != nil {
 			return err
 		}
 		if err := cmp.Or(configDriveErr, rescueErr); err != nil {
 			return err
 		}
 		if verb == lifecycle.Abort || verb == lifecycle.Undeploy || verb == lifecycle.Unhold {
-			return in.redirect(ctx, tx, node, verb, actor)
+			return in.redirect(ctx, tx, node, verb, caller)
+		}
+		if err := in.checkChildSteps(ctx, tx, caller, node, request.RequestedSteps); err != nil {
+			return err
 		}
 		arguments := plan.Arguments{
 			RequestedSteps: request.RequestedSteps, DisableRamdisk: request.DisableRamdisk,
 			RescuePassword: request.RescuePassword,
 		}
 		if verb == lifecycle.Deploy || verb == lifecycle.Rebuild {
+			if err := requireOwnInstance(caller, node); err != nil {
+				return err
+			}
 			templated, err := templateSteps(ctx, tx, node)
 			if err != nil {
 				return err
@@ -92,6 +101,9 @@ func (in *Intake) Provision(ctx context.Context, nodeID int64, request Provision
 				return err
 			}
 		}
+		if verb == lifecycle.Deploy {
+			in.leaseToInstance(node)
+		}
 		if rescueInfo != nil {
 			node.InstanceInfo = model.CloneObject(node.InstanceInfo)
 			maps.Copy(node.InstanceInfo, rescueInfo)
@@ -99,7 +111,7 @@ func (in *Intake) Provision(ctx context.Context, nodeID int64, request Provision
 		if work != nil && (work.Operation == model.OpDeploy || work.Operation == model.OpAdopt) {
 			transition.NoteImage(node, work.Operation)
 		}
-		if err := transition.Begin(ctx, tx, node, verb, work, actor); err != nil || work == nil {
+		if err := transition.Begin(ctx, tx, node, verb, work, caller.Actor); err != nil || work == nil {
 			return err
 		}
 		plan.NoteBMCSteps(work)
@@ -116,18 +128,18 @@ func (in *Intake) portsFor(ctx context.Context, nodeID int64, verb lifecycle.Eve
 }
 
 // checkVerb makes Ironic's checks, in Ironic's order.
-func checkVerb(ctx context.Context, tx *db.Tx, node *model.Node, request ProvisionRequest) error {
+func checkVerb(ctx context.Context, tx *db.Tx, caller model.Caller, node *model.Node, request ProvisionRequest) error {
 	verb := lifecycle.Event(request.Verb)
 	if node.Maintenance && (verb == lifecycle.Deploy || verb == lifecycle.Rebuild) {
-		return refuseInMaintenance(node, verb)
+		return refuseInMaintenance(caller, node, verb)
 	}
 	if !slices.Contains(lifecycle.Verbs(node.State), verb) {
 		if node.Busy {
-			return refuseBusy(ctx, tx, node, model.Conflict)
+			return refuseBusy(ctx, tx, caller, node, model.Conflict)
 		}
 		return invalid("The requested action %q cannot be performed on node %s while it is in state %q, "+
 			"which allows %q. Why it is in that state: %s",
-			verb, node.Label(), node.State, lifecycle.Verbs(node.State), node.StateCause.Text)
+			verb, node.Label(), node.State, lifecycle.Verbs(node.State), node.SeenBy(caller.Rights).StateCause(node.StateCause).Text)
 	}
 	if err := cmp.Or(request.ArgumentErr, request.StateErrs[node.State]); err != nil {
 		return err
@@ -140,12 +152,12 @@ func checkVerb(ctx context.Context, tx *db.Tx, node *model.Node, request Provisi
 	barredInMaintenance := []lifecycle.Event{lifecycle.Clean, lifecycle.Service, lifecycle.Rescue, lifecycle.Unrescue}
 	switch {
 	case node.Busy:
-		return refuseBusy(ctx, tx, node, model.Busy)
+		return refuseBusy(ctx, tx, caller, node, model.Busy)
 	case node.Maintenance && slices.Contains(barredInMaintenance, verb),
 		node.Fault == model.StaleRecord && verb != lifecycle.Manage && verb != lifecycle.Adopt:
-		return refuseInMaintenance(node, verb)
+		return refuseInMaintenance(caller, node, verb)
 	case node.Maintenance && verb == lifecycle.Abort && node.State == model.ServiceFailed:
-		return conflict("%v", refuseInMaintenance(node, verb))
+		return conflict("%v", refuseInMaintenance(caller, node, verb))
 	case node.Protected && (verb == lifecycle.Undeploy || verb == lifecycle.Rebuild):
 		return refuseProtected(node)
 	case node.Retired && verb == lifecycle.Provide:
@@ -155,9 +167,10 @@ func checkVerb(ctx context.Context, tx *db.Tx, node *model.Node, request Provisi
 	return cmp.Or(transition.RequireConductor(ctx, tx, node.ConductorGroup, model.NotFound), requireReadable(node))
 }
 
-func refuseInMaintenance(node *model.Node, verb lifecycle.Event) error {
+func refuseInMaintenance(caller model.Caller, node *model.Node, verb lifecycle.Event) error {
+	cause := node.SeenBy(caller.Rights).MaintenanceCause(*node.MaintenanceCause)
 	return invalid("The requested action %q cannot be performed on node %s because it is in maintenance: %s [%s]",
-		verb, node.Label(), node.MaintenanceCause.Text, node.MaintenanceCause.Actor)
+		verb, node.Label(), cause.Text, cause.Actor)
 }
 
 // refuseDuplicateInUse answers at once what the plan's first step would find out from the BMC.
@@ -176,7 +189,7 @@ func refuseDuplicateInUse(ctx context.Context, tx *db.Tx, node *model.Node, work
 
 // redirect handles abort, undeploy and unhold, which may find a plan under way.
 func (in *Intake) redirect(
-	ctx context.Context, tx *db.Tx, node *model.Node, verb lifecycle.Event, actor model.Actor,
+	ctx context.Context, tx *db.Tx, node *model.Node, verb lifecycle.Event, caller model.Caller,
 ) error {
 	if verb == lifecycle.Undeploy {
 		policy, err := tx.ConductorPolicy(ctx, node.ConductorGroup)
@@ -192,11 +205,11 @@ func (in *Intake) redirect(
 	case err != nil:
 		return err
 	case verb == lifecycle.Unhold:
-		err = transition.Unhold(ctx, tx, node, work, actor)
+		err = transition.Unhold(ctx, tx, node, work, caller.Actor)
 	case work != nil && plan.Uninterruptible(work):
-		err = interruptLater(ctx, tx, node, work, model.Interrupt{Verb: string(verb), AskedBy: actor})
+		err = interruptLater(ctx, tx, node, work, model.Interrupt{Verb: string(verb), AskedBy: caller.Actor})
 	default:
-		work, err = transition.Interrupt(ctx, tx, node, work, model.Interrupt{Verb: string(verb), AskedBy: actor})
+		work, err = transition.Interrupt(ctx, tx, node, work, model.Interrupt{Verb: string(verb), AskedBy: caller.Actor})
 	}
 	if err != nil {
 		return err

@@ -148,7 +148,7 @@ func TestADeferredAbortIsNotedOnce(t *testing.T) {
 	for range 2 {
 		require.NoError(t, s.Provision(s.ctx, node.ID, ProvisionRequest{Verb: "abort"}, client))
 	}
-	assert.Equal(t, &model.Interrupt{Verb: "abort", AskedBy: client}, s.planOf(node).Interrupt)
+	assert.Equal(t, &model.Interrupt{Verb: "abort", AskedBy: client.Actor}, s.planOf(node).Interrupt)
 	assert.Equal(t, []string{"created", "interrupt_deferred"}, s.codes(node))
 }
 
@@ -218,7 +218,7 @@ func TestReconfiguring(t *testing.T) {
 		if s.expectOn(node, test.want, test.ask(s, node.ID)) {
 			assert.Equal(s.t, node.State, s.reread(node).State)
 			assert.Equal(s.t, model.OpReconfigure, s.planOf(node).Operation)
-			assert.Equal(s.t, client, s.planOf(node).AskedBy)
+			assert.Equal(s.t, client.Actor, s.planOf(node).AskedBy)
 		}
 	})
 }

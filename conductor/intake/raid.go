@@ -19,8 +19,8 @@ type RAIDRequest struct {
 }
 
 // SetTargetRAID stores the RAID configuration that later steps are to build.
-func (in *Intake) SetTargetRAID(ctx context.Context, nodeID int64, request RAIDRequest, actor model.Actor) error {
-	_, err := in.editNode(ctx, nodeID, actor, func(_ *db.Tx, node *model.Node) error {
+func (in *Intake) SetTargetRAID(ctx context.Context, nodeID int64, request RAIDRequest, caller model.Caller) error {
+	_, err := in.editNode(ctx, nodeID, caller, func(_ *db.Tx, node *model.Node) error {
 		node.TargetRAIDConfig = request.Config
 		switch {
 		case len(request.Config) == 0:

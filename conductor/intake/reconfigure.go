@@ -11,45 +11,45 @@ import (
 )
 
 // SetBootMode accepts a boot mode. A BMC that cannot set it shows in last_error.
-func (in *Intake) SetBootMode(ctx context.Context, nodeID int64, mode string, actor model.Actor) error {
-	return in.reconfigure(ctx, nodeID, plan.SetBootMode(mode), nil, actor)
+func (in *Intake) SetBootMode(ctx context.Context, nodeID int64, mode string, caller model.Caller) error {
+	return in.reconfigure(ctx, nodeID, plan.SetBootMode(mode), nil, caller)
 }
 
 // SetSecureBoot is SetBootMode for secure boot.
-func (in *Intake) SetSecureBoot(ctx context.Context, nodeID int64, on bool, actor model.Actor) error {
-	return in.reconfigure(ctx, nodeID, plan.SetSecureBoot(on), nil, actor)
+func (in *Intake) SetSecureBoot(ctx context.Context, nodeID int64, on bool, caller model.Caller) error {
+	return in.reconfigure(ctx, nodeID, plan.SetSecureBoot(on), nil, caller)
 }
 
 // AttachMedia accepts an image for one of the machine's virtual drives. As in Ironic, a BMC without any shows in
 // last_error.
-func (in *Intake) AttachMedia(ctx context.Context, nodeID int64, kind, url string, actor model.Actor) error {
+func (in *Intake) AttachMedia(ctx context.Context, nodeID int64, kind, url string, caller model.Caller) error {
 	work, err := plan.AttachMedia(kind, url)
 	if err != nil {
 		return err
 	}
-	return in.reconfigure(ctx, nodeID, work, refusePowerFailure, actor)
+	return in.reconfigure(ctx, nodeID, work, refusePowerFailure, caller)
 }
 
 // DetachMedia accepts the emptying of the virtual drives of some kinds, or of all.
-func (in *Intake) DetachMedia(ctx context.Context, nodeID int64, kinds []string, actor model.Actor) error {
-	return in.reconfigure(ctx, nodeID, plan.DetachMedia(kinds), refusePowerFailure, actor)
+func (in *Intake) DetachMedia(ctx context.Context, nodeID int64, kinds []string, caller model.Caller) error {
+	return in.reconfigure(ctx, nodeID, plan.DetachMedia(kinds), refusePowerFailure, caller)
 }
 
-func refusePowerFailure(node *model.Node) error {
+func refusePowerFailure(node *model.Node, caller model.Caller) error {
 	if node.Maintenance && node.Fault == model.PowerFailure {
 		return model.Refuse(model.Unavailable, "The virtual media of node %s cannot be changed until its BMC answers "+
-			"again: %s", node.Label(), node.MaintenanceCause.Text)
+			"again: %s", node.Label(), node.SeenBy(caller.Rights).MaintenanceCause(*node.MaintenanceCause).Text)
 	}
 	return nil
 }
 
 // reconfigure starts a plan that changes a setting of the BMC, and leaves the provision state alone.
 func (in *Intake) reconfigure(
-	ctx context.Context, nodeID int64, work *model.Plan, check func(*model.Node) error, actor model.Actor,
+	ctx context.Context, nodeID int64, work *model.Plan, check func(*model.Node, model.Caller) error, caller model.Caller,
 ) error {
-	return in.withNode(ctx, nodeID, func(tx *db.Tx, node *model.Node) error {
+	return in.withNode(ctx, nodeID, caller, func(tx *db.Tx, node *model.Node) error {
 		if check != nil {
-			if err := check(node); err != nil {
+			if err := check(node, caller); err != nil {
 				return err
 			}
 		}
@@ -58,14 +58,14 @@ func (in *Intake) reconfigure(
 				node.State, work.Purpose)
 		}
 		if node.Busy {
-			return refuseBusy(ctx, tx, node, model.Busy)
+			return refuseBusy(ctx, tx, caller, node, model.Busy)
 		}
 		if err := in.requireInterface(ctx, tx, node, "management"); err != nil {
 			return err
 		}
 		accepted := *work
-		accepted.AskedBy = actor
+		accepted.AskedBy = caller.Actor
 		return transition.StartWithoutMove(ctx, tx, node, &accepted, model.PowerUnknown,
-			actor.Because("management_requested", "A client sent "+work.Purpose+"."))
+			caller.Because("management_requested", "A client sent "+work.Purpose+"."))
 	})
 }

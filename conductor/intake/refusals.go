@@ -29,7 +29,10 @@ func refuseUnsupported(node *model.Node, kind, what string) error {
 }
 
 // refuseBusy says what a busy node is busy with.
-func refuseBusy(ctx context.Context, tx *db.Tx, node *model.Node, kind model.RefusalKind) error {
+func refuseBusy(ctx context.Context, tx *db.Tx, caller model.Caller, node *model.Node, kind model.RefusalKind) error {
+	if !node.SeenBy(caller.Rights).Internals() {
+		return model.Refuse(kind, "Node %s is locked. Retry after the current operation is completed.", node.Label())
+	}
 	if obstacle, err := stuckOn(ctx, tx, node); err != nil {
 		return err
 	} else if obstacle.Problem != "" {

@@ -8,6 +8,7 @@ import (
 	"unironic/db"
 	"unironic/db/catalog"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 // Resource holds the rules for creating, patching and deleting the items of one table.
@@ -15,6 +16,8 @@ type Resource[T any] struct {
 	table *db.Table[T]
 	// nodeID is set for a node's parts. Every change of a part happens under its node's lock.
 	nodeID func(*T) *int64
+	// owner is set for the items that belong to a project.
+	owner func(*T) *string
 	// uniqueBy, if set, says in words what must be unique about an item, for the refusal of a duplicate.
 	uniqueBy func(*T) string
 	// checkCreate, checkPatch and checkDelete may be nil. The first two may also complete the item.
@@ -46,9 +49,10 @@ type Patch[T any] struct {
 
 // change is a locked item that is about to be stored or deleted.
 type change[T any] struct {
-	tx    *db.Tx
-	scope catalog.Scope
-	item  *T
+	tx     *db.Tx
+	caller model.Caller
+	scope  catalog.Scope
+	item   *T
 	// node is the locked node of a part.
 	node *model.Node
 	// given is set for a creation. Patch and changed are set for a patch.
@@ -68,11 +72,14 @@ func (r rule[T]) check(ctx context.Context, c *change[T]) error {
 }
 
 // Create stores a new item, and updates it to what was stored. As in Ironic, a busy node may gain a part.
-func (r *Resource[T]) Create(ctx context.Context, in *Intake, item *T, creation Creation, actor model.Actor) error {
+func (r *Resource[T]) Create(ctx context.Context, in *Intake, item *T, creation Creation, caller model.Caller) error {
 	return in.store.InTx(ctx, func(tx *db.Tx) (err error) {
-		c := &change[T]{tx: tx, scope: in.catalog.For(actor).In(tx), item: item, given: creation.Given}
+		c := &change[T]{tx: tx, caller: caller, scope: in.catalog.For(caller).In(tx), item: item, given: creation.Given}
 		if r.nodeID != nil {
 			if c.node, err = tx.LockNode(ctx, creation.Node.ID); err != nil {
+				return badReference(err)
+			}
+			if err := caller.Admit(c.node); err != nil {
 				return badReference(err)
 			}
 			*r.nodeID(item) = c.node.ID
@@ -82,14 +89,14 @@ func (r *Resource[T]) Create(ctx context.Context, in *Intake, item *T, creation 
 }
 
 // Import stores an item of another Ironic that belongs to no node. A dry run only checks it.
-func (r *Resource[T]) Import(ctx context.Context, in *Intake, item *T, dryRun bool, actor model.Actor) error {
+func (r *Resource[T]) Import(ctx context.Context, in *Intake, item *T, dryRun bool, caller model.Caller) error {
 	if r.checkImport != nil {
 		if err := r.checkImport(item); err != nil {
 			return err
 		}
 	}
 	return in.store.InTxOrDry(ctx, dryRun, func(tx *db.Tx) error {
-		return r.insert(ctx, &change[T]{tx: tx, scope: in.catalog.For(actor).In(tx), item: item})
+		return r.insert(ctx, &change[T]{tx: tx, caller: caller, scope: in.catalog.For(caller).In(tx), item: item})
 	})
 }
 
@@ -101,7 +108,7 @@ func (r *Resource[T]) insert(ctx context.Context, c *change[T]) error {
 }
 
 // Patch changes an item, and updates it to what was stored.
-func (r *Resource[T]) Patch(ctx context.Context, in *Intake, item *T, patch Patch[T], actor model.Actor) error {
+func (r *Resource[T]) Patch(ctx context.Context, in *Intake, item *T, patch Patch[T], caller model.Caller) error {
 	if patch.NewNode != nil {
 		current, err := in.store.NodeByID(ctx, *r.nodeID(item))
 		if err != nil {
@@ -112,7 +119,7 @@ func (r *Resource[T]) Patch(ctx context.Context, in *Intake, item *T, patch Patc
 				current.Label(), patch.NewNode.Label())
 		}
 	}
-	return r.withLocked(ctx, in, item, patch.NewNode, actor, func(c *change[T]) (err error) {
+	return r.withLocked(ctx, in, item, patch.NewNode, caller, func(c *change[T]) (err error) {
 		c.patch = patch
 		if c.changed, err = patch.Apply(item); err != nil {
 			return err
@@ -128,8 +135,8 @@ func (r *Resource[T]) Patch(ctx context.Context, in *Intake, item *T, patch Patc
 }
 
 // Delete removes an item.
-func (r *Resource[T]) Delete(ctx context.Context, in *Intake, item *T, actor model.Actor) error {
-	return r.withLocked(ctx, in, item, nil, actor, func(c *change[T]) error {
+func (r *Resource[T]) Delete(ctx context.Context, in *Intake, item *T, caller model.Caller) error {
+	return r.withLocked(ctx, in, item, nil, caller, func(c *change[T]) error {
 		if err := r.checkDelete.check(ctx, c); err != nil {
 			return err
 		}
@@ -140,15 +147,20 @@ func (r *Resource[T]) Delete(ctx context.Context, in *Intake, item *T, actor mod
 // withLocked reads an item afresh and runs do under its lock. For a part it first locks newNode, or if that is nil
 // the part's own node, and refuses a busy one.
 func (r *Resource[T]) withLocked(
-	ctx context.Context, in *Intake, item *T, newNode *model.Node, actor model.Actor, do func(*change[T]) error,
+	ctx context.Context, in *Intake, item *T, newNode *model.Node, caller model.Caller, do func(*change[T]) error,
 ) error {
-	scope := in.catalog.For(actor)
+	scope := in.catalog.For(caller)
 	if r.nodeID == nil {
 		return in.store.InTx(ctx, func(tx *db.Tx) error {
 			if err := r.table.Lock(ctx, tx, item); err != nil {
 				return err
 			}
-			return do(&change[T]{tx: tx, scope: scope.In(tx), item: item})
+			if r.owner != nil {
+				if err := caller.Meets(access.OnItem, access.HoldersOf(r.owner(item), nil)); err != nil {
+					return err
+				}
+			}
+			return do(&change[T]{tx: tx, caller: caller, scope: scope.In(tx), item: item})
 		})
 	}
 	foundOn := *r.nodeID(item)
@@ -156,7 +168,7 @@ func (r *Resource[T]) withLocked(
 	if newNode != nil {
 		toLock = newNode.ID
 	}
-	_, err := in.editNode(ctx, toLock, actor, func(tx *db.Tx, node *model.Node) error {
+	_, err := in.editNode(ctx, toLock, caller, func(tx *db.Tx, node *model.Node) error {
 		if err := r.table.Lock(ctx, tx, item); err != nil {
 			return err
 		}
@@ -164,7 +176,7 @@ func (r *Resource[T]) withLocked(
 			return conflict("%s %s has just moved to another node. Try again.",
 				r.table.Kind(), r.table.Record(item).UUID)
 		}
-		return do(&change[T]{tx: tx, scope: scope.In(tx), item: item, node: node})
+		return do(&change[T]{tx: tx, caller: caller, scope: scope.In(tx), item: item, node: node})
 	})
 	return err
 }

@@ -29,7 +29,7 @@ type (
 )
 
 var (
-	client = model.Actor{User: "alice", Client: "a test", RequestID: "req-1"}
+	client = model.Actor{User: "alice", Client: "a test", RequestID: "req-1"}.Unlimited()
 	serial atomic.Int64
 )
 

@@ -67,7 +67,7 @@ func (in *Intake) offerToConductors(ctx context.Context, nodeID int64) error {
 
 // giveUpIfStuck lets abort, in any state, end work that cannot go on. So does undeploy, in the states that take it.
 func giveUpIfStuck(
-	ctx context.Context, tx *db.Tx, node *model.Node, request ProvisionRequest, actor model.Actor,
+	ctx context.Context, tx *db.Tx, node *model.Node, request ProvisionRequest, caller model.Caller,
 ) (gaveUp bool, err error) {
 	verb := lifecycle.Event(request.Verb)
 	undeploys := verb == lifecycle.Undeploy && !node.Busy && slices.Contains(lifecycle.Verbs(node.State), verb)
@@ -85,8 +85,8 @@ func giveUpIfStuck(
 	}
 	// baremetal-operator looks for the word "aborted".
 	text := fmt.Sprintf("The work was aborted by %s, without a clean-up: the machine is as it was left. %s",
-		actor, obstacle.Text)
-	return true, transition.GiveUp(ctx, tx, node, actor.Because("aborted", text).As(model.Failure))
+		caller.Actor, obstacle.Text)
+	return true, transition.GiveUp(ctx, tx, node, caller.Because("aborted", text).As(model.Failure))
 }
 
 // requireReadable refuses work on a node whose settings are not all known.

@@ -40,8 +40,8 @@ func TraitSet(traits []string) ([]string, error) {
 }
 
 // EditNodeTraits changes the traits of a node that is not busy.
-func (in *Intake) EditNodeTraits(ctx context.Context, nodeID int64, edit TraitEdit, actor model.Actor) error {
-	_, err := in.editNode(ctx, nodeID, actor, func(_ *db.Tx, node *model.Node) (err error) {
+func (in *Intake) EditNodeTraits(ctx context.Context, nodeID int64, edit TraitEdit, caller model.Caller) error {
+	_, err := in.editNode(ctx, nodeID, caller, func(_ *db.Tx, node *model.Node) (err error) {
 		if !hasTraits(node, edit.Remove) {
 			return ErrNoSuchTrait
 		}
@@ -53,9 +53,9 @@ func (in *Intake) EditNodeTraits(ctx context.Context, nodeID int64, edit TraitEd
 
 // EditRunbookTraits changes a runbook's traits. As in Ironic, removing one that it does not have succeeds.
 func (in *Intake) EditRunbookTraits(
-	ctx context.Context, runbook *model.Runbook, edit TraitEdit, actor model.Actor,
+	ctx context.Context, runbook *model.Runbook, edit TraitEdit, caller model.Caller,
 ) error {
-	return Runbooks.withLocked(ctx, in, runbook, nil, actor, func(c *change[model.Runbook]) (err error) {
+	return Runbooks.withLocked(ctx, in, runbook, nil, caller, func(c *change[model.Runbook]) (err error) {
 		if runbook.Traits, err = edit.appliedTo(runbook.Traits); err != nil {
 			return err
 		}

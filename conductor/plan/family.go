@@ -54,9 +54,9 @@ func SwitchesRelatives(work *model.Plan, want model.Power) bool {
 // Kinship names a node as its parent or child sees it, such as "its child node dpu-1".
 func Kinship(seenFrom, node *model.Node) string {
 	if node.IsChildOf(seenFrom) {
-		return "its child node " + node.Label()
+		return "its child " + node.MentionIn(seenFrom)
 	}
-	return "its parent node " + node.Label()
+	return "its parent " + node.MentionIn(seenFrom)
 }
 
 // ErrandPlan returns the plan by which a node carries out one step for a relative, and the power state that it ends

@@ -239,7 +239,7 @@ func (r *Run) runOnChild(ctx context.Context) (Result, error) {
 	case child == nil:
 		return done, errandFailure("its child node "+r.step().Child, requested, "it was deleted before its turn")
 	case !child.IsChildOf(r.Node):
-		return done, errandFailure("node "+child.Label(), requested, "it is no longer this node's child")
+		return done, errandFailure(child.MentionIn(r.Node), requested, "it is no longer this node's child")
 	default:
 		return r.sendErrand(ctx, child, requested)
 	}

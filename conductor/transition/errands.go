@@ -197,5 +197,5 @@ func FollowsParent(ctx context.Context, tx *db.Tx, child *model.Node, found mode
 			return "", err
 		}
 	}
-	return fmt.Sprintf("It draws its power from its parent node %s, which went to %s.", parent.Label(), found), nil
+	return fmt.Sprintf("It draws its power from its parent %s, which went to %s.", parent.MentionIn(child), found), nil
 }

@@ -29,16 +29,16 @@ func (c *Catalog) Ready(ctx context.Context) error { return c.store.Ready(ctx) }
 // NeedsRestart returns what is wrong with the database, if starting the process again would mend it.
 func (c *Catalog) NeedsRestart() error { return c.store.NeedsRestart() }
 
-// Scope is the database as one caller sees it. Every caller sees all of it.
+// Scope is the database as one caller sees it. What their roles do not cover is left out by the SQL.
 type Scope struct {
-	caller model.Actor
+	caller model.Caller
 	store  *db.Store
 	// reader is the store, or a transaction.
 	reader db.Reader
 }
 
 // For returns a caller's scope.
-func (c *Catalog) For(caller model.Actor) Scope {
+func (c *Catalog) For(caller model.Caller) Scope {
 	return Scope{caller: caller, store: c.store, reader: c.store}
 }
 

@@ -17,7 +17,7 @@ func TestMain(m *testing.M) { os.Exit(dbtest.Main(m)) }
 func TestFilters(t *testing.T) {
 	t.Parallel()
 	store := dbtest.Store(t, dbtest.URL(t))
-	scope := New(store).For(dbtest.Tester)
+	scope := New(store).For(dbtest.Admin)
 	owned, leased := dbtest.Node(t, store, model.Enroll), dbtest.Node(t, store, model.Active)
 	for id, change := range map[int64]func(*model.Node){
 		owned.ID:  func(n *model.Node) { n.Owner, n.Description, n.Retired = new("us"), new("Rack Seven"), true },
@@ -58,7 +58,7 @@ func TestFilters(t *testing.T) {
 func TestAScopeInATransactionSeesItsWrites(t *testing.T) {
 	t.Parallel()
 	store := dbtest.Store(t, dbtest.URL(t))
-	scope := New(store).For(dbtest.Tester)
+	scope := New(store).For(dbtest.Admin)
 	require.NoError(t, store.InTx(t.Context(), func(tx *db.Tx) error {
 		runbook := &model.Runbook{Name: "new"}
 		require.NoError(t, db.Runbooks.Insert(t.Context(), tx, runbook))

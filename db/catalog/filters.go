@@ -86,6 +86,11 @@ func NodesOfProject(project string) Filter[model.Node] {
 	return Filter[model.Node]{db.Either(NodeOwner.Is(project).condition, NodeLessee.Is(project).condition)}
 }
 
+// RunbooksOfProject keeps a project's runbooks, and the public ones.
+func RunbooksOfProject(project string) Filter[model.Runbook] {
+	return Filter[model.Runbook]{asRunbooks.among([]string{project}, nil)}
+}
+
 // EventsOfNodesEver keeps the events of the node that has the key, and of the nodes that had it when they were
 // deleted.
 func EventsOfNodesEver(key Key) Filter[model.Event] {

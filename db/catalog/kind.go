@@ -11,23 +11,24 @@ import (
 
 // Kind reads one type of resource.
 type Kind[T any] struct {
-	view *db.View[T]
+	view    *db.View[T]
+	visible visibility
 }
 
 var (
-	Nodes            = Kind[model.Node]{db.Nodes}
-	Statuses         = Kind[model.Status]{db.Statuses}
-	History          = Kind[model.Event]{db.History}
-	Conductors       = Kind[model.Conductor]{db.ConductorNames}
-	Ports            = Kind[model.Port]{&db.Ports.View}
-	Portgroups       = Kind[model.Portgroup]{&db.Portgroups.View}
-	Chassis          = Kind[model.Chassis]{&db.Chassis.View}
-	VolumeConnectors = Kind[model.VolumeConnector]{&db.VolumeConnectors.View}
-	VolumeTargets    = Kind[model.VolumeTarget]{&db.VolumeTargets.View}
-	Allocations      = Kind[model.Allocation]{&db.Allocations.View}
-	DeployTemplates  = Kind[model.DeployTemplate]{&db.DeployTemplates.View}
-	Runbooks         = Kind[model.Runbook]{&db.Runbooks.View}
-	InspectionRules  = Kind[model.InspectionRule]{&db.InspectionRules.View}
+	Nodes            = Kind[model.Node]{db.Nodes, asNodes}
+	Statuses         = Kind[model.Status]{db.Statuses, asNodes}
+	History          = Kind[model.Event]{db.History, asEvents}
+	Conductors       = Kind[model.Conductor]{db.ConductorNames, asSystem}
+	Ports            = Kind[model.Port]{&db.Ports.View, asParts}
+	Portgroups       = Kind[model.Portgroup]{&db.Portgroups.View, asParts}
+	Chassis          = Kind[model.Chassis]{&db.Chassis.View, asChassis}
+	VolumeConnectors = Kind[model.VolumeConnector]{&db.VolumeConnectors.View, asParts}
+	VolumeTargets    = Kind[model.VolumeTarget]{&db.VolumeTargets.View, asParts}
+	Allocations      = Kind[model.Allocation]{&db.Allocations.View, asAllocations}
+	DeployTemplates  = Kind[model.DeployTemplate]{&db.DeployTemplates.View, asSystem}
+	Runbooks         = Kind[model.Runbook]{&db.Runbooks.View, asRunbooks}
+	InspectionRules  = Kind[model.InspectionRule]{&db.InspectionRules.View, asSystem}
 )
 
 // Key names one item.
@@ -59,24 +60,25 @@ func (k Kind[T]) Title() string { return k.view.Kind() }
 
 // Find returns the item that has the key and passes the filters, or a NotFound refusal.
 func (k Kind[T]) Find(ctx context.Context, scope Scope, key Key, filters ...Filter[T]) (*T, error) {
-	return k.view.Find(ctx, scope.reader, key.column, key.value, k.conditions(filters)...)
+	return k.view.Find(ctx, scope.reader, key.column, key.value, k.conditions(scope, filters)...)
 }
 
 // All returns every item that passes the filters, oldest first.
 func (k Kind[T]) All(ctx context.Context, scope Scope, filters ...Filter[T]) ([]*T, error) {
-	return k.view.List(ctx, scope.reader, Page{}, k.conditions(filters)...)
+	return k.view.List(ctx, scope.reader, Page{}, k.conditions(scope, filters)...)
 }
 
 // Open finds one page of the items that pass the filters.
 func (k Kind[T]) Open(ctx context.Context, scope Scope, page Page, filters ...Filter[T]) (*db.Cursor[T], error) {
-	return k.view.Open(ctx, scope.reader, page, k.conditions(filters))
+	page.MarkerAmong = k.visible.conditions(scope)
+	return k.view.Open(ctx, scope.reader, page, k.conditions(scope, filters))
 }
 
 // conditions builds the WHERE clause of every read of a kind.
-func (Kind[T]) conditions(filters []Filter[T]) []db.Condition {
-	conditions := make([]db.Condition, len(filters))
-	for i, filter := range filters {
-		conditions[i] = filter.condition
+func (k Kind[T]) conditions(scope Scope, filters []Filter[T]) []db.Condition {
+	conditions := k.visible.conditions(scope)
+	for _, filter := range filters {
+		conditions = append(conditions, filter.condition)
 	}
 	return conditions
 }

@@ -56,3 +56,6 @@ func Exec(t testing.TB, url, statement string) error {
 	_, err = conn.Exec(t.Context(), statement)
 	return err
 }
+
+// Admin is the caller of tests that are not about access.
+var Admin = Tester.Unlimited()

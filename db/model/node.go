@@ -80,6 +80,7 @@ type Node struct {
 	InUseSince *time.Time `json:"InUseSince,omitzero"`
 	Learned    Learned    `json:"Learned"`
 
+	Tenancy Tenancy `json:"-"`
 	// Agent is read with the node, and changed only through its Boot.
 	Agent AgentSighting `json:"Agent"`
 	// FormerAgent is the last that was heard of an agent whose boot has ended. It has no URL.
@@ -185,6 +186,9 @@ func (n *Node) InternalInfo() Object {
 	}
 	if n.Learned.TerminalPort != 0 && n.ConsoleEnabled && n.UsesSocat() {
 		info["allocated_ipmi_terminal_port"] = n.Learned.TerminalPort
+	}
+	if n.Tenancy.AutomaticLessee {
+		info["automatic_lessee"] = true
 	}
 	if kind := n.Learned.Image.Type; kind != "" {
 		info["is_whole_disk_image"] = kind == WholeDiskImage

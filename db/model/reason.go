@@ -3,12 +3,17 @@ package model
 import (
 	"fmt"
 	"time"
+
+	"unironic/internal/access"
 )
 
 // Actor is who caused a change: a client, or a conductor at work.
 type Actor struct {
 	// User is the authenticated name, if there is authentication.
 	User string `json:"user,omitempty"`
+	// UserID is Keystone's, and Project the one in which the user acted. A system role has none.
+	UserID  string `json:"user_id,omitempty"`
+	Project string `json:"project,omitempty"`
 	// Client is the caller's User-Agent and address.
 	Client    string `json:"client,omitempty"`
 	Conductor string `json:"conductor,omitempty"`
@@ -23,8 +28,12 @@ func (a Actor) String() string {
 		return fmt.Sprintf("conductor %s, step %s", a.Conductor, a.Step)
 	case a.Conductor != "":
 		return "conductor " + a.Conductor
+	case a.Project != "":
+		return fmt.Sprintf("user %s of project %s through %s", a.User, a.Project, a.Client)
 	case a.User != "":
 		return fmt.Sprintf("user %s through %s", a.User, a.Client)
+	case a.Client == "":
+		return "somebody"
 	default:
 		return "client " + a.Client
 	}
@@ -70,6 +79,8 @@ type Event struct {
 	NodeID    int64
 	NodeUUID  string
 	NodeName  string
+	// Holders are those that the node had at the time.
+	Holders access.Holders
 	// Type is Ironic's event_type: "provisioning", "power", "maintenance" and so on.
 	Type string
 	// Summary is Ironic's event: what changed, why, and who did it.

@@ -2,6 +2,8 @@ package model
 
 import (
 	"time"
+
+	"unironic/internal/access"
 )
 
 // Status is the little about a node that tells whether it is well.
@@ -15,6 +17,8 @@ type Status struct {
 	Since          time.Time
 	Power          Power
 	LastError      string
+	Holders        access.Holders
+	Tenancy        Tenancy
 
 	Maintenance       bool
 	MaintenanceReason string
@@ -63,6 +67,8 @@ type NodeDetails struct {
 	Predecessor *Event
 	// Duplicates are the other nodes that stand for the same machine.
 	Duplicates []Status
+	// HiddenDuplicates counts those that the caller may not see.
+	HiddenDuplicates int
 
 	Steps       []StepRun
 	AgentLogs   []AgentLog

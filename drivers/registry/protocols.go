@@ -2,6 +2,7 @@ package registry
 
 import (
 	"slices"
+	"strings"
 
 	"unironic/drivers"
 	"unironic/drivers/ipmi"
@@ -80,4 +81,11 @@ var protocols = []*Protocol{
 			}),
 		},
 	},
+}
+
+// SaysHowBMCIsReached reports whether a key of driver_info is a protocol's, other than its user name and password.
+func SaysHowBMCIsReached(key string) bool {
+	prefix, rest, _ := strings.Cut(key, "_")
+	return rest != "username" && rest != "password" &&
+		slices.ContainsFunc(protocols, func(protocol *Protocol) bool { return protocol.Name == prefix })
 }

@@ -22,6 +22,7 @@ const (
 	maxRedirects   = 5
 
 	versionHeader = "X-OpenStack-Ironic-API-Version"
+	tokenHeader   = "X-Auth-Token"
 )
 
 // Client is safe for concurrent use.
@@ -40,7 +41,7 @@ func New(cfg Config) (*Client, error) {
 	}
 	if login != nil {
 		password, _ := login.Password()
-		cfg.Username, cfg.Password, cfg.Token = login.Username(), cmp.Or(password, cfg.Password), ""
+		cfg.Username, cfg.Password, cfg.Token, cfg.Keystone = login.Username(), cmp.Or(password, cfg.Password), "", nil
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.ResponseHeaderTimeout = requestTimeout
@@ -76,7 +77,11 @@ func (c *Client) WithVersion(version string) *Client {
 }
 
 // Close ends the idle connections.
-func (c *Client) Close() { c.http.CloseIdleConnections() }
+func (c *Client) Close() {
+	if c.http.CloseIdleConnections(); c.cfg.Keystone != nil {
+		c.cfg.Keystone.Close()
+	}
+}
 
 // Get decodes the JSON at a path such as /v1/nodes?limit=1.
 func (c *Client) Get(ctx context.Context, path string, answer any) error {
@@ -130,7 +135,9 @@ func (c *Client) send(ctx context.Context, method, path string, header http.Head
 		return nil, err
 	}
 	maps.Copy(request.Header, header)
-	c.identify(request)
+	if err := c.identify(ctx, request); err != nil {
+		return nil, err
+	}
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}
@@ -147,12 +154,18 @@ func (c *Client) send(ctx context.Context, method, path string, header http.Head
 	return response, nil
 }
 
-func (c *Client) identify(request *http.Request) {
+func (c *Client) identify(ctx context.Context, request *http.Request) error {
 	request.Header.Set("User-Agent", cmp.Or(c.cfg.UserAgent, "unironic"))
 	request.Header.Set(versionHeader, c.version)
-	if c.cfg.Token != "" {
-		request.Header.Set("X-Auth-Token", c.cfg.Token)
-	} else if c.cfg.Username != "" {
+	switch {
+	case c.cfg.Keystone != nil:
+		token, err := c.cfg.Keystone.Token(ctx)
+		request.Header.Set(tokenHeader, token.ID)
+		return err
+	case c.cfg.Token != "":
+		request.Header.Set(tokenHeader, c.cfg.Token)
+	case c.cfg.Username != "":
 		request.SetBasicAuth(c.cfg.Username, c.cfg.Password)
 	}
+	return nil
 }

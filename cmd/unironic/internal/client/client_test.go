@@ -67,12 +67,12 @@ func TestEnvironment(t *testing.T) {
 		want      Config
 		refusal   string
 	}{
-		"basic":               {variables: "OS_AUTH_TYPE=http_basic OS_INSECURE=True", want: Config{Username: "ops", Password: "secret", Insecure: true}},
-		"basic by default":    {want: Config{Username: "ops", Password: "secret"}},
-		"none":                {variables: "OS_AUTH_TYPE=none"},
-		"token":               {variables: "OS_AUTH_TYPE=password OS_TOKEN=abc", want: Config{Token: "abc"}},
-		"keystone":            {variables: "OS_AUTH_TYPE=password", refusal: "OS_TOKEN"},
-		"keystone by default": {variables: "OS_AUTH_URL=http://keystone.test", refusal: "OS_TOKEN"},
+		"basic":            {variables: "OS_AUTH_TYPE=http_basic OS_INSECURE=True", want: Config{Username: "ops", Password: "secret", Insecure: true}},
+		"basic by default": {want: Config{Username: "ops", Password: "secret"}},
+		"none":             {variables: "OS_AUTH_TYPE=none"},
+		"token":            {variables: "OS_AUTH_TYPE=password OS_TOKEN=abc", want: Config{Token: "abc"}},
+		"no Keystone":      {variables: "OS_AUTH_TYPE=password", refusal: "no auth_url"},
+		"another plugin":   {variables: "OS_AUTH_TYPE=v3kerberos", refusal: "those supported are"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			const common = "OS_AUTH_TYPE= OS_AUTH_URL= OS_TOKEN= OS_CACERT= OS_INSECURE= OS_ENDPOINT=ironic.test " +

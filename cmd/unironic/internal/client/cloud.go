@@ -66,7 +66,7 @@ func (c Cloud) Server(given string) (string, error) {
 
 // Complete takes what the variables say about a server, and gives it the cloud's settings if it is the cloud's.
 func (c Cloud) Complete(cfg Config, err error) (Config, error) {
-	hasLogin := err == nil && (cfg.Username != "" && cfg.Password != "" || cfg.Token != "")
+	hasLogin := err == nil && (cfg.Username != "" && cfg.Password != "" || cfg.Token != "" || cfg.Keystone != nil)
 	if !c.Serves(cfg.URL) || hasLogin && !c.Named {
 		return cfg, err
 	}
@@ -88,23 +88,36 @@ func (c Cloud) Locate(given string) (Config, error) {
 	if cfg.URL == "" && c.URL() != "" {
 		// A login in the variables was not set for this server.
 		cfg, err = Config{URL: c.URL(), CACert: cfg.CACert}, nil
+	} else if cfg.URL == "" && cfg.Keystone != nil {
+		if cfg.URL = variable("OS_BAREMETAL_ENDPOINT_OVERRIDE"); cfg.URL == "" {
+			err = cfg.findInCatalog(variable("OS_INTERFACE"), variable("OS_REGION_NAME"))
+		}
 	}
 	return c.Complete(cfg, err)
 }
 
-func (s cloudSettings) config() (Config, error) {
-	cfg := Config{
-		URL: cmp.Or(s["baremetal_endpoint_override"], s["bare_metal_endpoint_override"], s["baremetal_endpoint"],
-			s.auth("endpoint")),
-		CACert: inHome(s["cacert"]), ClientCert: inHome(s["cert"]), ClientKey: inHome(s["key"]),
-	}
+func (s cloudSettings) authType() string {
+	return strings.ToLower(cmp.Or(s["auth_type"], s["auth_plugin"]))
+}
+
+// trust returns the settings for TLS.
+func (s cloudSettings) trust() Config {
+	cfg := Config{CACert: inHome(s["cacert"]), ClientCert: inHome(s["cert"]), ClientKey: inHome(s["key"])}
 	cfg.Insecure, _ = boolean.Parse(s["insecure"])
 	if verify, isBool := boolean.Parse(s["verify"]); isBool {
 		cfg.Insecure = cfg.Insecure || !verify
 	} else {
 		cfg.CACert = cmp.Or(cfg.CACert, inHome(s["verify"]))
 	}
-	switch kind := cmp.Or(s["auth_type"], s["auth_plugin"]); {
+	return cfg
+}
+
+// config logs in to Keystone if the API's address is to come from its catalog.
+func (s cloudSettings) config() (Config, error) {
+	cfg := s.trust()
+	cfg.URL = cmp.Or(s["baremetal_endpoint_override"], s["bare_metal_endpoint_override"], s["baremetal_endpoint"],
+		s.auth("endpoint"))
+	switch kind := s.authType(); {
 	case kind == "none" || kind == "noauth" || kind == "" && s.auth("auth_url") == "":
 	case kind == "http_basic":
 		cfg.Username, cfg.Password = s.auth("username"), s.auth("password")
@@ -112,9 +125,15 @@ func (s cloudSettings) config() (Config, error) {
 	case kind == "admin_token":
 		cfg.Token = s.auth("token")
 	default:
-		// A Keystone password gives access to a whole cloud, so it is never sent to the API.
-		return cfg, fmt.Errorf("its auth_type is %s, and there is no Keystone login: "+
-			"only none, http_basic and admin_token are supported", cmp.Or(kind, "password"))
+		cfg.CACert = cmp.Or(cfg.CACert, variable("OS_CACERT"))
+		err := cfg.useKeystone(kind, "", s.keystoneSetting)
+		if err == nil && cfg.URL == "" {
+			err = cfg.findInCatalog(cmp.Or(s["baremetal_interface"], s["interface"]),
+				cmp.Or(variable("OS_REGION_NAME"), s["region_name"]))
+		}
+		if err != nil {
+			return cfg, err
+		}
 	}
 	if cfg.URL == "" {
 		return cfg, errors.New("it has neither endpoint nor baremetal_endpoint_override")

@@ -33,6 +33,7 @@ clouds:
   token: {auth_type: admin_token, auth: {endpoint: "http://token", token: t0ken}}
   profiled: {profile: site, regions: [{name: east, values: {endpoint: "http://east"}}, west]}
   keystone: {baremetal_endpoint_override: "http://big", auth: {auth_url: "http://keystone", password: whole-cloud}}
+  kerberos: {baremetal_endpoint_override: "http://big", auth_type: v3kerberos}
   nowhere: {auth_type: none}
 `
 
@@ -81,10 +82,11 @@ func TestWhichServerGetsWhichLogin(t *testing.T) {
 		"nor over plain HTTP":      {variables: "OS_CLOUD=rack", url: "rack:6385", want: "rack:6385 :"},
 		"--url is the cloud's":     {variables: "OS_CLOUD=rack", url: rack + "/v1", want: rack + " admin:0123"},
 		"the variables' login":     {variables: login + "OS_CLOUD=rack", url: rack, want: rack + " me:mine"},
-		"OS_CLOUD for Keystone":    {variables: login + "OS_CLOUD=keystone", want: " me:mine"},
+		"OS_CLOUD for Keystone":    {variables: login + "OS_CLOUD=keystone", want: "http://big :"},
+		"OS_CLOUD for a plugin":    {variables: login + "OS_CLOUD=kerberos", want: " me:mine"},
 		"OS_CLOUD for another":     {variables: "OS_CLOUD=missing", want: " :"},
-		"the flag for Keystone":    {flag: "keystone", refusal: "no Keystone login"},
-		"the flag with a typo":     {flag: "rak", refusal: "which has: flat, keystone"},
+		"the flag for a plugin":    {flag: "kerberos", refusal: "its auth_type is v3kerberos"},
+		"the flag with a typo":     {flag: "rak", refusal: "which has: flat, kerberos, keystone"},
 		"the flag with no address": {flag: "nowhere", refusal: "neither endpoint nor"},
 		"the flag against --url":   {flag: "rack", url: "x", refusal: "different servers"},
 	} {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"unironic/internal/authorities"
+	"unironic/internal/keystone"
 )
 
 // Config says where an API is and how to log in.
@@ -20,6 +21,8 @@ type Config struct {
 	Username, Password string
 	// Token is a Keystone token.
 	Token string
+	// Keystone, if set, gives the tokens.
+	Keystone *keystone.Session
 	// CACert is a PEM file of authorities to trust beside the system's.
 	CACert   string
 	Insecure bool
@@ -32,11 +35,8 @@ func variable(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 
 // FromEnvironment reads the variables of OpenStack's clients. An address that is not empty replaces OS_ENDPOINT.
 func FromEnvironment(address string) (Config, error) {
-	cfg := Config{
-		URL:      cmp.Or(strings.TrimSpace(address), variable("OS_ENDPOINT")),
-		CACert:   variable("OS_CACERT"),
-		Insecure: slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(variable("OS_INSECURE"))),
-	}
+	cfg := trustFromEnvironment()
+	cfg.URL = cmp.Or(strings.TrimSpace(address), variable("OS_ENDPOINT"))
 	switch kind := strings.ToLower(variable("OS_AUTH_TYPE")); {
 	case kind == "none" || kind == "noauth":
 	case kind == "http_basic" || kind == "" && variable("OS_AUTH_URL") == "" && variable("OS_TOKEN") == "":
@@ -44,11 +44,18 @@ func FromEnvironment(address string) (Config, error) {
 	case variable("OS_TOKEN") != "":
 		cfg.Token = variable("OS_TOKEN")
 	case !strings.Contains(cfg.URL, "@"):
-		// A Keystone password gives access to a whole cloud, so it is never sent to the API.
-		return cfg, errors.New("the OS_ variables ask for a Keystone login, which is not supported: " +
-			"set OS_AUTH_TYPE to none or http_basic, or OS_TOKEN to the id from `openstack token issue`")
+		if err := cfg.useKeystone(kind, "", setting); err != nil {
+			return cfg, fmt.Errorf("the login in the OS_ variables cannot be used: %w", err)
+		}
 	}
 	return cfg, nil
+}
+
+func trustFromEnvironment() Config {
+	return Config{
+		CACert:   variable("OS_CACERT"),
+		Insecure: slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(variable("OS_INSECURE"))),
+	}
 }
 
 // errBadURL does not repeat the text, which may hold a password.

@@ -49,11 +49,16 @@ func (c *Client) refusal(response *http.Response) *Error {
 	case err == nil && response.StatusCode < http.StatusBadRequest:
 		message = fmt.Sprintf("It redirects to %s://%s, which is not followed. If that is the API, give its URL.",
 			location.Scheme, location.Host)
-	case response.StatusCode == http.StatusUnauthorized && c.cfg.Username == "" && c.cfg.Token == "":
+	case response.StatusCode != http.StatusUnauthorized || c.cfg.Username != "" || c.cfg.Token != "":
+	case c.cfg.Keystone != nil:
+		message += " The server may have no --keystone-url, or another Keystone."
+	case strings.Contains(strings.Join(response.Header.Values("WWW-Authenticate"), " "), "Keystone"):
+		message += " Set OS_CLOUD, or OS_AUTH_URL and the other variables of a Keystone login."
+	default:
 		message += " Set OS_USERNAME and OS_PASSWORD, or put USER:PASSWORD@ in the URL. " +
 			"A cloud in clouds.yaml needs auth_type: http_basic."
 	}
-	secrets := []string{c.cfg.Token}
+	secrets := []string{response.Request.Header.Get(tokenHeader)}
 	if c.cfg.Password != "" {
 		secrets = append(secrets, base64.StdEncoding.EncodeToString([]byte(c.cfg.Username+":"+c.cfg.Password)))
 		// A 401 gets a fixed message instead: if the password were "password", redacting it from the usual sentence

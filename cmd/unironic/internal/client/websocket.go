@@ -17,7 +17,9 @@ func (c *Client) Dial(ctx context.Context, path string, pinged func()) (*websock
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
 	handshake := &http.Request{Header: http.Header{}}
-	c.identify(handshake)
+	if err := c.identify(ctx, handshake); err != nil {
+		return nil, err
+	}
 	conn, response, err := websocket.Dial(ctx, c.root+path, &websocket.DialOptions{
 		HTTPClient: c.http, HTTPHeader: handshake.Header,
 		OnPingReceived: func(context.Context, []byte) bool { pinged(); return true },

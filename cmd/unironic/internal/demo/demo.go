@@ -28,7 +28,7 @@ const (
 	demoMark = "unironic_demo"
 )
 
-var demoActor = model.Actor{Client: "unironic demo"}
+var demoActor = model.Actor{Client: "unironic demo"}.Unlimited()
 
 // Command returns the demo command.
 func Command(version string) *cobra.Command {
@@ -190,7 +190,7 @@ func deployRack(ctx context.Context, s *serve.Service, nodes []*model.Node, prog
 
 func printNextSteps(out io.Writer, s *serve.Service, rack *sim.Rack) {
 	login := "OS_AUTH_TYPE=none"
-	if s.HtpasswdFile != "" {
+	if s.Authenticates() {
 		login = "OS_AUTH_TYPE=http_basic OS_USERNAME=... OS_PASSWORD=..."
 	}
 	fmt.Fprintf(out, `

@@ -42,10 +42,10 @@ func (s *Service) provideAdmin() error {
 		return err
 	}
 	cloudsPath := filepath.Join(folder, "clouds.yaml")
-	s.HtpasswdFile = filepath.Join(folder, "htpasswd")
+	s.Auth.HtpasswdFile = filepath.Join(folder, "htpasswd")
 	password, err := writeAdminClouds(cloudsPath, cmp.Or(s.publicURL, s.api.url))
 	if err == nil {
-		err = setAdminPassword(s.HtpasswdFile, password)
+		err = setAdminPassword(s.Auth.HtpasswdFile, password)
 	}
 	if err != nil {
 		return fmt.Errorf("--make-admin: %w", err)
@@ -107,7 +107,7 @@ func replaceText(path, text string) error {
 
 func (o *Options) checkMakeAdmin() error {
 	switch {
-	case o.makeAdmin && o.HtpasswdFile != "":
+	case o.makeAdmin && o.Auth.HtpasswdFile != "":
 		return errors.New("--make-admin and --htpasswd-file exclude each other")
 	case o.makeAdmin && o.Storage.DatabaseURL != "":
 		return errors.New("--make-admin is for the private database: with --database-url, give --htpasswd-file")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"unironic/api/auth"
 	"unironic/cmd/unironic/internal/cliflag"
 	"unironic/cmd/unironic/internal/logging"
 	"unironic/cmd/unironic/internal/storage"
@@ -40,6 +41,7 @@ type Options struct {
 	Version string
 	Storage storage.Options
 	Logging logging.Options
+	Auth    auth.Config
 	// ExporterSocket, if set, is a Unix socket at which the sensors are served without a password.
 	ExporterSocket string
 
@@ -56,8 +58,7 @@ type Options struct {
 	mediaListen, mediaURL, bootPeerURL            string
 	mediaTLSCert, mediaTLSKey                     string
 	staticDir, staticImages                       string
-	HtpasswdFile                                  string
-	readOnlyUsers                                 []string
+	keystoneURL, keystoneCloud                    string
 	allowUnauthenticated, makeAdmin               bool
 	inspectorListen, metricsListen                string
 	discovery                                     bool
@@ -90,13 +91,7 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 		"`URL` that links in answers start with (default: the request's host)")
 	flags.StringVar(&o.TLSCert, "tls-cert", "", "certificate `FILE` of the API; read again when it changes")
 	flags.StringVar(&o.tlsKey, "tls-key", "", "its private key `FILE`")
-	flags.StringVar(&o.HtpasswdFile, "htpasswd-file", "",
-		"bcrypt htpasswd `FILE`; without one there is no authentication")
-	flags.BoolVar(&o.makeAdmin, "make-admin", false,
-		"in place of --htpasswd-file, make the user admin, and write its login to clouds.yaml in --data-dir")
-	flags.StringSliceVar(&o.readOnlyUsers, "read-only-users", nil, "users who may only read")
-	flags.BoolVar(&o.allowUnauthenticated, "allow-unauthenticated", false,
-		"listen beyond loopback without authentication")
+	o.registerLogins(flags)
 	flags.BoolVar(&o.requireMaintenanceReason, "require-maintenance-reason", false,
 		"refuse maintenance that comes without a reason")
 
@@ -286,13 +281,12 @@ func (o *Options) Check(flags *pflag.FlagSet) error {
 		"--media-tls-cert and --media-tls-key go together":       (o.mediaTLSCert == "") != (o.mediaTLSKey == ""),
 		"--media-tls-cert needs --media-listen":                  o.mediaTLSCert != "" && o.mediaListen == "",
 		"--discovery needs --deploy-kernel and --deploy-ramdisk": o.discovery && o.has(roleBoot) && len(o.settings.DeployKernel) == 0,
-		"--read-only-users needs --htpasswd-file":                len(o.readOnlyUsers) > 0 && o.HtpasswdFile == "" && !o.makeAdmin,
 	} {
 		if broken {
 			failures = append(failures, errors.New(message))
 		}
 	}
-	failures = append(failures, o.checkMakeAdmin())
+	failures = append(failures, o.checkMakeAdmin(), o.checkLogins())
 	o.completeAddresses(flags)
 	o.ConductorGroup = strings.ToLower(o.ConductorGroup)
 	o.settings.SkipAutomatedClean = !o.automatedClean

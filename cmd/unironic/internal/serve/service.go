@@ -90,7 +90,7 @@ func Open(ctx context.Context, o *Options) (_ *Service, err error) {
 	s.metrics = metrics.New(s.Database.Store, s.Version, s.log)
 	s.Intake = intake.New(intake.Config{
 		Store: s.Database.Store, Settings: o.settings, RequireMaintenanceReason: o.requireMaintenanceReason,
-		Discovery: o.discovery, ProbeFile: s.probeFile,
+		Discovery: o.discovery, ProbeFile: s.probeFile, HasProjects: o.Auth.HasProjects(),
 	})
 	return s, nil
 }
@@ -131,7 +131,7 @@ func (s *Service) openEndpoints(ctx context.Context) (err error) {
 		}
 	}
 	for _, open := range []endpoint{s.api, s.inspector, s.metricsEndpoint} {
-		if open.listener != nil && !open.isLoopback() && s.HtpasswdFile == "" && !s.makeAdmin && !s.allowUnauthenticated {
+		if open.listener != nil && !open.isLoopback() && !s.Authenticates() && !s.allowUnauthenticated {
 			return fmt.Errorf("listening on %s would let anyone on the network in: give --htpasswd-file, "+
 				"or --allow-unauthenticated; or have --make-admin make a first user", open.listener.Addr())
 		}
@@ -227,7 +227,7 @@ func (s *Service) Run(ctx context.Context, background func(context.Context) erro
 func (s *Service) start(ctx context.Context, parts *errgroup.Group) error {
 	config := api.Config{
 		Store: s.Database.Store, Intake: s.Intake, Log: s.log, Budget: s.budget,
-		PublicURL: s.publicURL, HtpasswdFile: s.HtpasswdFile, ReadOnlyUsers: s.readOnlyUsers,
+		PublicURL: s.publicURL, Auth: s.Auth,
 		Metrics: s.metrics.Handler, Observe: s.metrics.RequestAnswered, RolesReady: s.rolesReady,
 	}
 	var serveAPIs []func() error
@@ -247,6 +247,12 @@ func (s *Service) start(ctx context.Context, parts *errgroup.Group) error {
 		}
 		server := &http.Server{Handler: handler, ReadTimeout: rest.ReadTimeout, WriteTimeout: rest.WriteTimeout}
 		serveAPIs = append(serveAPIs, func() error { return open.serve(ctx, server, s.log) })
+	}
+	if s.Auth.Keystone != nil {
+		parts.Go(func() error {
+			s.tryKeystone(ctx)
+			return nil
+		})
 	}
 	s.recordUptime(ctx, parts)
 	s.watchCache(ctx, parts)
