@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [bench, compose, deb, e2e, ironic, kubernetes, metal3, sushy, tempest]
+  build-tags: [bench, compose, deb, e2e, ironic, kubernetes, metal3, rbac, sushy, tempest]
 
 linters:
   default: standard
@@ -146,6 +146,7 @@ linters:
         internal:
           list-mode: lax
           files: ["${base-path}/internal/**"]
+          allow: [unironic/internal/keystone/keystonetest]
           deny: *our-other-packages
         embedded:
           list-mode: lax
@@ -155,7 +156,7 @@ linters:
         integration:
           list-mode: lax
           files: ["${base-path}/integration/**"]
-          allow: [unironic/db/dbtest, unironic/drivers/sim, unironic/integration, unironic/pxe/oci/ocitest, unironic/pxe/pxetest]
+          allow: [unironic/db/dbtest, unironic/drivers/sim, unironic/integration, unironic/internal/keystone/keystonetest, unironic/pxe/oci/ocitest, unironic/pxe/pxetest]
           deny: *our-other-packages
         product:
           list-mode: lax
@@ -166,6 +167,8 @@ linters:
             - pkg: unironic/api/rest/resttest
               desc: it is for tests
             - pkg: unironic/db/dbtest
+              desc: it is for tests
+            - pkg: unironic/internal/keystone/keystonetest
               desc: it is for tests
             - pkg: unironic/pxe/pxetest
               desc: it is for tests

@@ -6,7 +6,7 @@ SUSHY_TAGS = sushy
 BENCHMARK = go test -tags bench ./integration -run '^$$' -benchtime 1x -timeout 2h -v -bench
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test test-quick lint tempest crash chaos slow-bmc memory fuzz e2e e2e-sushy e2e-metal3 test-metal3 test-kubernetes test-ironic bench scale soak image test-compose test-deb dist clean
+.PHONY: help build demo test test-quick lint tempest crash chaos slow-bmc memory fuzz e2e e2e-sushy e2e-metal3 test-metal3 test-kubernetes test-ironic test-keystone test-rbac bench scale soak image test-compose test-deb dist clean
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -33,7 +33,7 @@ test-quick: ## Run the unit tests, without the race detector or the conformance 
 	CI= go test -vet off -p 8 -parallel 8 -skip TestRecordedAnswersOfIronic $$(go list ./... | grep -vx unironic/integration)
 
 lint: ## Vet and lint all code, tests included
-	GOGC=400 go vet -tags bench,compose,deb,e2e,ironic,kubernetes,metal3,sushy,tempest ./...
+	GOGC=400 go vet -tags bench,compose,deb,e2e,ironic,kubernetes,metal3,rbac,sushy,tempest ./...
 	GOGC=200 scripts/golangci-lint run --allow-parallel-runners ./...
 
 tempest: ## Run Ironic's own API tests
@@ -85,6 +85,14 @@ test-ironic: ## Import from Debian's Ironic, and count its BMC calls beside ours
 	@scripts/install-packages demo
 	@scripts/install-ironic
 	go test -tags ironic ./integration -run TestIronic -v -count 1 -timeout 30m
+
+test-keystone: ## Run the openstack client, tempest and the dashboard with tokens of Debian's Keystone; installs it
+	@scripts/install-packages keystone
+	UNIRONIC_KEYSTONE=debian CI=1 go test ./integration -run TestKeystone -v -count 1 -timeout 30m
+
+test-rbac: ## Replay Ironic's own access cases; IRONIC_RBAC_CASES names their folder; see docs/testing.md
+	@scripts/install-packages demo
+	IRONIC_RBAC_CASES='$(abspath $(IRONIC_RBAC_CASES))' go test -tags rbac ./integration -run TestIronicsAccessCases -v -count 1 -timeout 30m
 
 bench: ## Measure beside Ironic; BENCH_UNIRONIC and BENCH_IRONIC give the URLs of services that already run
 	@scripts/install-packages demo

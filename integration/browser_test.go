@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"sync"
 	"syscall"
 	"testing"
@@ -141,5 +142,14 @@ func (b *browser) eval(expression string) string {
 func (b *browser) press(key string, code int) {
 	for _, kind := range []string{"rawKeyDown", "keyUp"} {
 		b.call("Input.dispatchKeyEvent", object{"type": kind, "key": key, "windowsVirtualKeyCode": code}, nil)
+	}
+}
+
+// picture saves what the page looks like, if UNIRONIC_PICTURES names a folder.
+func (b *browser) picture(name string) {
+	if folder := os.Getenv("UNIRONIC_PICTURES"); folder != "" {
+		var shot struct{ Data []byte }
+		b.call("Page.captureScreenshot", object{}, &shot)
+		require.NoError(b.t, os.WriteFile(filepath.Join(folder, name+".png"), shot.Data, 0o600))
 	}
 }

@@ -23,6 +23,7 @@ type client struct {
 	url, version   string
 	http           *http.Client
 	user, password string
+	token          string
 }
 
 func newClient(t testing.TB, url string) *client {
@@ -50,6 +51,9 @@ func (c *client) send(method, path string, body []byte) (*http.Response, error) 
 	request.Header.Set("User-Agent", userAgent)
 	if c.user != "" {
 		request.SetBasicAuth(c.user, c.password)
+	}
+	if c.token != "" {
+		request.Header.Set("X-Auth-Token", c.token)
 	}
 	return c.http.Do(request)
 }
