@@ -94,10 +94,10 @@ test-rbac: ## Replay Ironic's own access cases; IRONIC_RBAC_CASES names their fo
 	@scripts/install-packages demo
 	IRONIC_RBAC_CASES='$(abspath $(IRONIC_RBAC_CASES))' go test -tags rbac ./integration -run TestIronicsAccessCases -v -count 1 -timeout 30m
 
-bench: ## Measure beside Ironic; BENCH_UNIRONIC and BENCH_IRONIC give the URLs of services that already run
+bench: ## Measure beside Ironic, and as a project; BENCH_UNIRONIC and BENCH_IRONIC name services that already run
 	@scripts/install-packages demo
 	@$(if $(BENCH_IRONIC),,scripts/install-ironic)
-	$(BENCHMARK) BesideIronic
+	$(BENCHMARK) '$(or $(RUN),BesideIronic|ProjectScoping)'
 
 scale: ## Measure 10,000 simulated machines, 1,000 deploys at once, a takeover and 500 consoles; RUN=regexp picks some
 	@scripts/install-packages demo

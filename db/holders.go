@@ -15,6 +15,11 @@ func HeldBy(owners, lessees []string) Condition {
 	return Either(OneOf("owner", owners), OneOf("lessee", lessees))
 }
 
+// WithInstanceShownTo keeps the nodes whose instance is not one that only other projects have held.
+func WithInstanceShownTo(projects []string) Condition {
+	return Condition{"coalesce(jsonb_exists_any(n.tenancy->'instance', ?), true)", []any{projects}}
+}
+
 // WithNodes keeps the chassis that have a node that meets the condition.
 func WithNodes(node Condition) Condition {
 	return Condition{"n.uuid IN (SELECT n.chassis_uuid FROM nodes n WHERE " + node.sql + ")", node.args}

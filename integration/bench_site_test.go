@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"os"
@@ -26,7 +27,7 @@ type plant struct {
 
 func startPlant(b *testing.B, config sim.Config, flags ...string) *plant {
 	// A large rack needs many ports. On a loopback address of its own, it leaves the ephemeral ones free.
-	config.Host, config.FirstPort = fmt.Sprintf("127.0.0.%d", 2+os.Getpid()%250), 20000
+	config.Host, config.FirstPort = fmt.Sprintf("127.0.0.%d", 2+os.Getpid()%250), cmp.Or(config.FirstPort, 20000)
 	s := newSite(b, "", config, flags...)
 	process := s.serve().start()
 	return &plant{site: s, pid: process.command.Process.Pid, dataDir: s.flags[slices.Index(s.flags, "--data-dir")+1]}

@@ -31,6 +31,8 @@ type subject struct {
 	pid int
 	// uuidPrefix and a node's number make its UUID.
 	uuidPrefix string
+	// owner may be nil.
+	owner *string
 	// enrolled is the number of the next node that has not been through a life cycle.
 	enrolled, updates atomic.Int64
 }
@@ -59,7 +61,7 @@ func (s *subject) populate(b *testing.B) {
 	across(benchNodes, func(i int) {
 		await.Until(b, func() error {
 			_, err := s.check(http.StatusCreated, "POST", "/v1/nodes", object{
-				"uuid": s.uuid(i), "name": "bench-" + s.uuid(i), "driver": "fake-hardware",
+				"uuid": s.uuid(i), "name": "bench-" + s.uuid(i), "driver": "fake-hardware", "owner": s.owner,
 				"boot_interface": "fake", "deploy_interface": "fake", "power_interface": "fake",
 				"management_interface": "fake",
 				"driver_info": object{

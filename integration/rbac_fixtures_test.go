@@ -82,11 +82,10 @@ func (f *fixture) addAllocation(node, owner, class string) string {
 	return uuid
 }
 
-// furnishNode gives it a trait, a VIF, an inventory, a BIOS setting and a single event, which it returns.
+// furnishNode gives it a trait, an inventory, a BIOS setting and a single event, which it returns.
 func (f *fixture) furnishNode(node string) (event string) {
 	path := "/v1/nodes/" + node
 	f.insist(204, "PUT", path+"/traits/"+f.idents["trait"], nil)
-	f.insist(204, "POST", path+"/vifs", object{"id": "0e21d58f-5de2-4956-85ff-33935ea1ca01"})
 	f.sql(fmt.Sprintf(`
 		INSERT INTO node_facts (node_id, kind, content) SELECT id, kind, content::json FROM nodes, (VALUES
 			('inventory', '{"inventory": {}, "plugin_data": {}}'), ('bios', '[{"name": "virtualization", "value": "on"}]')

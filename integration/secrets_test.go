@@ -20,7 +20,7 @@ import (
 	"unironic/drivers/sim"
 )
 
-func htpasswdLine(t *testing.T, user, password string) string {
+func htpasswdLine(t testing.TB, user, password string) string {
 	hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.MinCost)
 	require.NoError(t, err)
 	return user + ":" + string(hash)

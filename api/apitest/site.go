@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -41,6 +42,8 @@ type Site struct {
 	Handler   http.Handler
 	Log       *Log
 	Conductor *conductor.Conductor
+	// Headers go with every request, in pairs.
+	Headers []string
 }
 
 func New(t testing.TB, configure ...func(*api.Config)) *Site {
@@ -150,6 +153,7 @@ func (s *Site) Send(method, path string, body any, headers ...string) Answer {
 	request, err := http.NewRequestWithContext(s.T.Context(), method, url, content)
 	require.NoError(s.T, err)
 	request.Header.Set(rest.VersionHeader, "latest")
+	headers = slices.Concat(s.Headers, headers)
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}

@@ -199,7 +199,7 @@ func (f *Form[T]) Apply(r *Request, item *T, operations Patch) (Changes, error) 
 		field, value := f.Field(name), after[name]
 		switch {
 		case value != nil:
-			if value, err = withSecretsRestored(name, value, before[name], r.knownSecrets); err != nil {
+			if value, err = r.withSecretsRestored(name, value, before[name]); err != nil {
 				return nil, err
 			}
 			if value, err = field.Value.Shape(name, value); err != nil {

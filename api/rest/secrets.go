@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"unironic/db/model"
+	"unironic/internal/access"
 	"unironic/internal/redact"
 )
 
@@ -79,11 +80,15 @@ func (f *Field[T]) shown(r *Request, item *T, known []string) any {
 }
 
 // withSecretsRestored keeps a client that writes back what it read from replacing a secret with its mask.
-func withSecretsRestored(name string, given, stored any, known func() []string) (any, error) {
+func (r *Request) withSecretsRestored(name string, given, stored any) (any, error) {
 	if !redact.HoldsMask(given) {
 		return given, nil
 	}
-	restored, ok := redact.Restore(given, stored, known()...)
+	restore := redact.RestoreUnedited
+	if r.Rights.MayEverywhere(access.Reach) {
+		restore = redact.Restore
+	}
+	restored, ok := restore(given, stored, r.knownSecrets()...)
 	if !ok {
 		return nil, Invalid("%s holds %s in place of a secret, and it is not clear which stored secret that stands "+
 			"for. Give the secret itself, or patch only the part that changes.", name, redact.Mask)

@@ -124,6 +124,9 @@ func (h *Handlers) narrowNodes(r *rest.Request) ([]catalog.Filter[node], error) 
 		return nil, err
 	}
 	var filters []catalog.Filter[node]
+	if r.Args.Has("instance_name") && !r.Rights.MayEverywhere(access.ReadInternals) {
+		filters = append(filters, catalog.NodesWithInstanceShownTo(r.Rights.Where(access.Browse.Owner)))
+	}
 	if r.Args.Has("conductor") {
 		serving, err := h.scope(r).ServingConductors(r.Ctx)
 		if err != nil {

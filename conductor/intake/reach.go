@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"net/url"
 	"reflect"
 	"slices"
 	"strings"
@@ -82,12 +81,8 @@ func checkURLs(caller model.Caller, path string, before, after any) error {
 			}
 		}
 	case string:
-		switch was, _ := before.(string); {
-		case was == after:
-		case isFileURL(after):
+		if before != after && isFileURL(after) {
 			return refuseReach(caller, "put a file:// URL in %s, which would read the service's own files", model.Brief(path))
-		case movesPassword(was, after):
-			return refuseReach(caller, "have the password that is stored in %s sent to another host", model.Brief(path))
 		}
 	}
 	return nil
@@ -97,18 +92,6 @@ func isFileURL(text string) bool {
 	const scheme = "file:/"
 	text = strings.TrimSpace(text)
 	return strings.EqualFold(text[:min(len(text), len(scheme))], scheme)
-}
-
-// movesPassword finds a URL whose masked password was written back, and restored, with another host.
-func movesPassword(before, after string) bool {
-	from, fromErr := url.Parse(strings.TrimSpace(before))
-	if fromErr != nil || from.User == nil {
-		return false
-	}
-	to, toErr := url.Parse(strings.TrimSpace(after))
-	password, has := from.User.Password()
-	return has && toErr == nil && to.User != nil && strings.HasSuffix(to.User.String(), url.UserPassword("", password).String()) &&
-		(from.Scheme != to.Scheme || !strings.EqualFold(from.Host, to.Host))
 }
 
 // checkPullSecret keeps a stored pull secret with the registry that it was stored for.

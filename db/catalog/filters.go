@@ -86,6 +86,11 @@ func NodesOfProject(project string) Filter[model.Node] {
 	return Filter[model.Node]{db.Either(NodeOwner.Is(project).condition, NodeLessee.Is(project).condition)}
 }
 
+// NodesWithInstanceShownTo goes with a filter on the instance, which could otherwise confirm a guess about a former one.
+func NodesWithInstanceShownTo(projects []string) Filter[model.Node] {
+	return Filter[model.Node]{db.WithInstanceShownTo(projects)}
+}
+
 // RunbooksOfProject keeps a project's runbooks, and the public ones.
 func RunbooksOfProject(project string) Filter[model.Runbook] {
 	return Filter[model.Runbook]{asRunbooks.among([]string{project}, nil)}

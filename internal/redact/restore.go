@@ -9,15 +9,27 @@ import (
 // Restore puts the stored secrets back where a client has written the masks that it read. It reports false if a mask
 // would replace a secret, and does not tell which one it stands for. Any other mask is kept as the text that it is.
 func Restore(given, stored any, known ...string) (any, bool) {
+	return restorer{inEditedText: true}.from(given, stored, known)
+}
+
+// RestoreUnedited is Restore for a client who must not learn the secrets. A text that it has edited could show them, or
+// send them elsewhere.
+func RestoreUnedited(given, stored any, known ...string) (any, bool) {
+	return restorer{}.from(given, stored, known)
+}
+
+type restorer struct{ inEditedText bool }
+
+func (r restorer) from(given, stored any, known []string) (any, bool) {
 	if !HoldsMask(given) || reflect.DeepEqual(given, stored) {
 		return given, true
 	}
 	asIronic := valueAsIronic(stored)
-	return restore(given, stored, []any{asIronic, Value(stored, known...), Value(asIronic, known...)})
+	return r.restore(given, stored, []any{asIronic, Value(stored, known...), Value(asIronic, known...)})
 }
 
 // restore takes views, which are the forms in which the stored value may have been shown.
-func restore(given, stored any, views []any) (any, bool) {
+func (r restorer) restore(given, stored any, views []any) (any, bool) {
 	equals := func(value any) func(any) bool {
 		return func(view any) bool { return reflect.DeepEqual(view, value) }
 	}
@@ -29,16 +41,17 @@ func restore(given, stored any, views []any) (any, bool) {
 	}
 	switch given := given.(type) {
 	case map[string]any:
-		return restoreObject(given, stored, views)
+		return r.restoreObject(given, stored, views)
 	case []any:
-		return restoreList(given, stored, views)
+		return r.restoreList(given, stored, views)
 	default:
 		text, _ := stored.(string)
-		return restoreText(given.(string), text)
+		restored, ok := restoreText(given.(string), text)
+		return restored, ok && r.inEditedText
 	}
 }
 
-func restoreObject(given map[string]any, stored any, views []any) (any, bool) {
+func (r restorer) restoreObject(given map[string]any, stored any, views []any) (any, bool) {
 	restored, all := make(map[string]any, len(given)), true
 	for key, value := range given {
 		member := func(parent any) any {
@@ -48,14 +61,14 @@ func restoreObject(given map[string]any, stored any, views []any) (any, bool) {
 			return nil
 		}
 		var ok bool
-		restored[key], ok = restore(value, member(stored), each(views, member))
+		restored[key], ok = r.restore(value, member(stored), each(views, member))
 		all = all && ok
 	}
 	return restored, all
 }
 
 // restoreList matches items by what names them and not by their place, or a BIOS setting could get another's password.
-func restoreList(given []any, stored any, views []any) (any, bool) {
+func (r restorer) restoreList(given []any, stored any, views []any) (any, bool) {
 	const mostItems = 1000 // Matching takes quadratic time.
 	items, _ := stored.([]any)
 	if len(given) > mostItems || len(items) > mostItems {
@@ -77,7 +90,7 @@ func restoreList(given []any, stored any, views []any) (any, bool) {
 			if identityOf(value) != identityOf(item) {
 				continue
 			}
-			match, ok := restore(value, item, itemViews)
+			match, ok := r.restore(value, item, itemViews)
 			isNew := !slices.ContainsFunc(matches, func(other any) bool { return reflect.DeepEqual(other, match) })
 			if ok && isNew && (!HoldsMask(match) || reflect.DeepEqual(match, item)) {
 				matches = append(matches, match)

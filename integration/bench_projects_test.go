@@ -1,0 +1,55 @@
+//go:build bench
+
+package integration
+
+import (
+	"fmt"
+	"os"
+	"testing"
+	"text/tabwriter"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"unironic/drivers/sim"
+)
+
+// BenchmarkProjectScoping compares a project's member with a caller of a service that has no logins. Its rounds are
+// many and short, since the difference is smaller than a machine's swings.
+func BenchmarkProjectScoping(b *testing.B) {
+	const rounds, length = 15, time.Second
+	open := newSubject(b, os.Getenv("BENCH_UNIRONIC"), 0)
+	if open.url == "" {
+		p := startPlant(b, sim.Config{})
+		open = newSubject(b, p.url, p.pid)
+	}
+	p := startPlant(b, sim.Config{FirstPort: 30000},
+		"--htpasswd-file", writeFile(b, htpasswdLine(b, "root", "sesame")+"\n"+htpasswdLine(b, "rita", "sesame")),
+		"--access-file", writeFile(b, "root admin *\nrita member red\n"))
+	scoped := newSubject(b, p.url, p.pid)
+	scoped.user, scoped.password = "root", "sesame"
+	for _, s := range []*subject{open, scoped} {
+		s.owner = new("red")
+		s.populate(b)
+	}
+	scoped.user = "rita"
+
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
+	fmt.Fprintf(table, "\nFor each second: median (range) of %d rounds\tAs a member\tWithout logins\tPer cent\n", rounds)
+	fewerLifeCycles := lifeCycle
+	fewerLifeCycles.most = benchNodes / rounds
+	for _, work := range []workload{readNode, updateNode, listNodes, fewerLifeCycles} {
+		rates := map[*subject][]float64{}
+		var shares []float64
+		for round := range rounds {
+			for _, s := range [][]*subject{{scoped, open}, {open, scoped}}[round%2] {
+				rate, failures := s.rate(b, work, length)
+				require.Zero(b, failures, work.name)
+				rates[s] = append(rates[s], rate)
+			}
+			shares = append(shares, 100*rates[scoped][round]/rates[open][round])
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", work.name, spread(rates[scoped]), spread(rates[open]), spread(shares))
+	}
+	require.NoError(b, table.Flush())
+}
