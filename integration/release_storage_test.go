@@ -53,6 +53,7 @@ func TestWhatAReleaseStoredOpensWhole(t *testing.T) {
 			assert.Equal(t, problem, h.problem(), "after the upgrade")
 		}
 		serve.stop()
+		anOwnerKeepsItsEarlierHistory(t, s, active)
 
 		for _, f := range flights {
 			f.heal()
@@ -91,6 +92,15 @@ func TestWhatAReleaseStoredOpensWhole(t *testing.T) {
 	})
 }
 
+func anOwnerKeepsItsEarlierHistory(t *testing.T, s *site, owned *host) {
+	defer s.serve("--roles", "api", "--htpasswd-file", writeFile(t, htpasswdLine(t, "rita", "sesame")),
+		"--access-file", writeFile(t, "rita reader red")).start().stop()
+	s.user, s.password = "rita", "sesame"
+	assert.Equal(t, []string{owned.Name()}, s.nodeNames())
+	assert.NotEmpty(t, owned.events("requested_active"))
+	s.user = ""
+}
+
 // storeResources gives a site one of everything that is at rest, and returns the paths that show it.
 func storeResources(t *testing.T, s *site, old build) (active, imported *host, paths []string) {
 	source := newSite(t, dbtest.URL(t), sim.Config{})
@@ -102,6 +112,7 @@ func storeResources(t *testing.T, s *site, old build) (active, imported *host, p
 
 	active, inspected, failed := s.activeHost(sim.MachineConfig{}), s.manageableHost(sim.MachineConfig{}),
 		s.manageableHost(sim.MachineConfig{})
+	active.set(object{"/owner": "red"})
 	inspectedByAgent(inspected)
 	failed.fault(sim.Faults{FailingStep: "erase_devices"})
 	failed.run("clean", "clean failed", cleanSteps("erase_devices"))
