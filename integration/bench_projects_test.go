@@ -14,28 +14,23 @@ import (
 	"unironic/drivers/sim"
 )
 
-// BenchmarkProjectScoping compares a project's member with a caller of a service that has no logins. Its rounds are
+// BenchmarkProjectScoping compares a project's member with the same user of a service that has no roles. Its rounds are
 // many and short, since the difference is smaller than a machine's swings.
 func BenchmarkProjectScoping(b *testing.B) {
 	const rounds, length = 15, time.Second
-	open := newSubject(b, os.Getenv("BENCH_UNIRONIC"), 0)
-	if open.url == "" {
-		p := startPlant(b, sim.Config{})
-		open = newSubject(b, p.url, p.pid)
-	}
-	p := startPlant(b, sim.Config{FirstPort: 30000},
-		"--htpasswd-file", writeFile(b, htpasswdLine(b, "root", "sesame")+"\n"+htpasswdLine(b, "rita", "sesame")),
-		"--access-file", writeFile(b, "root admin *\nrita member red\n"))
-	scoped := newSubject(b, p.url, p.pid)
-	scoped.user, scoped.password = "root", "sesame"
-	for _, s := range []*subject{open, scoped} {
-		s.owner = new("red")
+	htpasswd := writeFile(b, htpasswdLine(b, "root", "sesame")+"\n"+htpasswdLine(b, "rita", "sesame"))
+	start := func(firstPort int, flags ...string) *subject {
+		p := startPlant(b, sim.Config{FirstPort: firstPort}, append(flags, "--htpasswd-file", htpasswd)...)
+		s := newSubject(b, p.url, p.pid)
+		s.user, s.password, s.owner = "root", "sesame", new("red")
 		s.populate(b)
+		s.user = "rita"
+		return s
 	}
-	scoped.user = "rita"
+	open, scoped := start(20000), start(30000, "--access-file", writeFile(b, "root admin *\nrita member red\n"))
 
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
-	fmt.Fprintf(table, "\nFor each second: median (range) of %d rounds\tAs a member\tWithout logins\tPer cent\n", rounds)
+	fmt.Fprintf(table, "\nFor each second: median (range) of %d rounds\tAs a member\tWithout roles\tPer cent\n", rounds)
 	fewerLifeCycles := lifeCycle
 	fewerLifeCycles.most = benchNodes / rounds
 	for _, work := range []workload{readNode, updateNode, listNodes, fewerLifeCycles} {
