@@ -31,6 +31,7 @@ var sealedColumns = map[string][]string{
 	"runbooks":             {"steps"},
 	"uptime":               {"peer_key"},
 	"volume_targets":       {"properties"},
+	"webhook_secret":       {"secret"},
 }
 
 // Rekey seals every secret with the new key, all or none, and returns how many there are. A value
