@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"unironic/cmd/unironic/internal/person"
 	"unironic/cmd/unironic/internal/screen"
 	"unironic/drivers/probe"
 )
@@ -50,7 +51,7 @@ func (o *options) command() *cobra.Command {
 		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, args []string) error {
-			person := personAt(command.InOrStdin(), command.ErrOrStderr())
+			user := person.At(command.InOrStdin(), command.ErrOrStderr())
 			target, err := o.target(args[0])
 			if err == nil {
 				err = o.validate()
@@ -59,12 +60,12 @@ func (o *options) command() *cobra.Command {
 				err = validateRecord(o.record, target)
 			}
 			if err == nil {
-				err = o.addLogin(&target, person, command.Flags().Changed("password"))
+				err = o.addLogin(&target, user, command.Flags().Changed("password"))
 			}
 			if err != nil {
 				return err
 			}
-			return o.run(command.Context(), target, person, command.OutOrStdout())
+			return o.run(command.Context(), target, user, command.OutOrStdout())
 		},
 	}
 	flags := command.Flags()
@@ -119,31 +120,31 @@ func (o *options) validate() error {
 }
 
 // addLogin prefers a login in the address. A user without a password is not tried, since that would count as a failure.
-func (o *options) addLogin(target *probe.Target, person *person, passwordGiven bool) (err error) {
+func (o *options) addLogin(target *probe.Target, user *person.Person, passwordGiven bool) (err error) {
 	if target.Username == "" {
 		target.Username = strings.TrimSpace(o.username)
 	}
 	if target.Password == "" {
 		target.Password = strings.TrimRight(o.password, "\r\n")
 	}
-	if target.Username == "" && person.canAnswer() {
-		if target.Username, err = person.ask("User name at the BMC: "); err != nil {
+	if target.Username == "" && user.CanAnswer() {
+		if target.Username, err = user.Ask("User name at the BMC: "); err != nil {
 			return err
 		}
 	}
 	switch {
 	case target.Username == "" || target.Password != "" || passwordGiven:
-	case person.canAnswer():
-		target.Password, err = person.askSecret("Password: ")
+	case user.CanAnswer():
+		target.Password, err = user.AskSecret("Password: ")
 	default:
 		err = errors.New("there is no password: set " + probe.PasswordVariable + " or --password")
 	}
 	return err
 }
 
-func (o *options) run(ctx context.Context, target probe.Target, person *person, out io.Writer) error {
-	o.probe.Progress = person.status
-	defer person.status("")
+func (o *options) run(ctx context.Context, target probe.Target, user *person.Person, out io.Writer) error {
+	o.probe.Progress = user.Status
+	defer user.Status("")
 	bmc, err := probe.Connect(ctx, target, o.probe)
 	if err != nil {
 		return err
@@ -155,22 +156,22 @@ func (o *options) run(ctx context.Context, target probe.Target, person *person, 
 	}
 	var notExercised error
 	if o.exercise && bmc.Machine != nil {
-		report, notExercised = o.runExercise(ctx, bmc, report, person)
+		report, notExercised = o.runExercise(ctx, bmc, report, user)
 	}
-	person.status("")
+	user.Status("")
 	display := screen.On(out)
 	display.JSON = o.json
 	shown := display.Check(report)
 	var notRecorded error
 	if o.record != "" {
-		notRecorded = record(ctx, bmc, o.record, person)
+		notRecorded = record(ctx, bmc, o.record, user)
 	}
 	return errors.Join(notExercised, failure(report), shown, notRecorded)
 }
 
 // runExercise returns the report of reading if nothing is tried.
 func (o *options) runExercise(
-	ctx context.Context, bmc *probe.BMC, read probe.Report, person *person,
+	ctx context.Context, bmc *probe.BMC, read probe.Report, user *person.Person,
 ) (probe.Report, error) {
 	exercise, err := bmc.Prepare(ctx)
 	if err != nil {
@@ -183,10 +184,10 @@ func (o *options) runExercise(
 		}
 		defer iso.close()
 	}
-	person.tell(fmt.Sprintf("--exercise tries power, the boot override and virtual media at %s, and puts them back.",
+	user.Tell(fmt.Sprintf("--exercise tries power, the boot override and virtual media at %s, and puts them back.",
 		bmc.Target.Address()))
-	person.tell(exercise.Warnings()...)
-	if !o.yes && !person.agrees(ctx, o.probe.Timeout) {
+	user.Tell(exercise.Warnings()...)
+	if !o.yes && !user.Agrees(ctx, o.probe.Timeout) {
 		return read, errors.New("nothing is tried, since the answer was not yes; --yes goes ahead without asking")
 	}
 	// Neither a lost terminal nor a closed pipe may end the process before the machine is put back.
@@ -194,7 +195,7 @@ func (o *options) runExercise(
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
 	defer stop()
 	defer context.AfterFunc(ctx, func() {
-		person.tell("Putting the machine back. Interrupt again to leave it as it is now.")
+		user.Tell("Putting the machine back. Interrupt again to leave it as it is now.")
 	})()
 	tried, err := exercise.Run(ctx, iso)
 	if err != nil {

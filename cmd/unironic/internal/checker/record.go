@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"unironic/cmd/unironic/internal/atomicfile"
+	"unironic/cmd/unironic/internal/person"
 	"unironic/drivers/probe"
 )
 
@@ -35,13 +36,13 @@ func validateRecord(file string, target probe.Target) error {
 }
 
 // record saves the BMC's tree. If that fails, the file stays as it was.
-func record(ctx context.Context, bmc *probe.BMC, file string, person *person) error {
+func record(ctx context.Context, bmc *probe.BMC, file string, user *person.Person) error {
 	told := 0
 	tree, err := bmc.Tree(ctx, func(read, waiting int) {
 		progress := fmt.Sprintf("recording: %d resources read, %d to go", read, waiting)
-		if person.status(progress); !person.watching && read >= told+progressEvery {
+		if user.Status(progress); !user.Watches() && read >= told+progressEvery {
 			told = read
-			person.tell(progress)
+			user.Tell(progress)
 		}
 	})
 	if err == nil {
@@ -55,8 +56,8 @@ func record(ctx context.Context, bmc *probe.BMC, file string, person *person) er
 	if err != nil {
 		return fmt.Errorf("nothing is recorded: %w", err)
 	}
-	person.tell(fmt.Sprintf("Recorded %d resources in %s.", len(tree.Bodies), file))
-	person.tell(tree.LeftOut...)
-	person.tell("Credentials, addresses and serial numbers are replaced. Look for names of your own before you publish it.")
+	user.Tell(fmt.Sprintf("Recorded %d resources in %s.", len(tree.Bodies), file))
+	user.Tell(tree.LeftOut...)
+	user.Tell("Credentials, addresses and serial numbers are replaced. Look for names of your own before you publish it.")
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"unironic/cmd/unironic/internal/client"
 	"unironic/cmd/unironic/internal/importer/passwords"
+	"unironic/cmd/unironic/internal/progress"
 )
 
 type options struct {
@@ -63,8 +64,8 @@ func (o options) run(command *cobra.Command) (err error) {
 		return errors.Join(errors.New("name the new service with --url, and the old Ironic with --from"),
 			toCloud.PassedOver)
 	}
-	bar := newProgressBar(command.ErrOrStderr())
-	cfg := Config{DryRun: o.dryRun, IncludeDeleted: o.includeDeleted, Progress: bar.show}
+	bar := progress.New(command.ErrOrStderr())
+	cfg := Config{DryRun: o.dryRun, IncludeDeleted: o.includeDeleted, Progress: bar.Show}
 	if cfg.Passwords, err = o.readPasswords(command.InOrStdin()); err != nil {
 		return err
 	}
@@ -80,7 +81,7 @@ func (o options) run(command *cobra.Command) (err error) {
 	}
 
 	report, err := Run(command.Context(), cfg)
-	bar.clear()
+	bar.Clear()
 	if err != nil && !report.Began() && command.Context().Err() == nil {
 		return err
 	}

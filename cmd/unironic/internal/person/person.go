@@ -1,4 +1,5 @@
-package checker
+// Package person talks to whoever runs a command: questions, remarks and a status line.
+package person
 
 import (
 	"bufio"
@@ -16,8 +17,8 @@ import (
 	"unironic/cmd/unironic/internal/screen"
 )
 
-// person is whoever runs the command. All that is said to them goes to standard error, apart from the report.
-type person struct {
+// Person is whoever runs the command. All that is said to them goes to standard error, apart from the report.
+type Person struct {
 	// keyboard is nil if the input is no terminal. One reader serves all questions, so that nothing typed ahead is lost.
 	keyboard *term.Terminal
 	input    int
@@ -29,8 +30,8 @@ type person struct {
 	statusShown bool
 }
 
-func personAt(in io.Reader, out io.Writer) *person {
-	p := &person{in: in, out: out}
+func At(in io.Reader, out io.Writer) *Person {
+	p := &Person{in: in, out: out}
 	if file, ok := out.(*os.File); ok {
 		p.watching = term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 	}
@@ -43,22 +44,26 @@ func personAt(in io.Reader, out io.Writer) *person {
 	return p
 }
 
-func (p *person) canAnswer() bool { return p.keyboard != nil }
+// CanAnswer reports whether the input is a terminal.
+func (p *Person) CanAnswer() bool { return p.keyboard != nil }
 
-func (p *person) ask(question string) (string, error) {
+// Watches reports whether the output is a terminal that can redraw a line.
+func (p *Person) Watches() bool { return p.watching }
+
+func (p *Person) Ask(question string) (string, error) {
 	p.keyboard.SetPrompt(question)
 	answer, err := p.read(p.keyboard.ReadLine)
 	return strings.TrimSpace(answer), err
 }
 
-// agrees asks whether to go ahead. Input that is no terminal may never end, so it has only so long to answer.
-func (p *person) agrees(ctx context.Context, patience time.Duration) bool {
+// Agrees asks whether to go ahead. Input that is no terminal may never end, so it has only so long to answer.
+func (p *Person) Agrees(ctx context.Context, patience time.Duration) bool {
 	const question = "Go ahead? [y/N] "
 	var answer string
-	if p.canAnswer() {
-		answer, _ = p.ask(question) // No answer is a no.
+	if p.CanAnswer() {
+		answer, _ = p.Ask(question) // No answer is a no.
 	} else {
-		p.tell(question)
+		p.Tell(question)
 		lines := make(chan string, 1)
 		go func() { // A read cannot be cancelled, so this may last until the process ends.
 			input := bufio.NewScanner(p.in)
@@ -75,12 +80,12 @@ func (p *person) agrees(ctx context.Context, patience time.Duration) bool {
 	return answer == "y" || answer == "yes"
 }
 
-func (p *person) askSecret(question string) (string, error) {
+func (p *Person) AskSecret(question string) (string, error) {
 	return p.read(func() (string, error) { return p.keyboard.ReadPassword(question) })
 }
 
 // read has the terminal in raw mode, where Ctrl-C ends the question and leaves the echo as it was.
-func (p *person) read(line func() (string, error)) (string, error) {
+func (p *Person) read(line func() (string, error)) (string, error) {
 	before, err := term.MakeRaw(p.input)
 	if err != nil {
 		return "", fmt.Errorf("ask at the terminal: %w", err)
@@ -88,14 +93,14 @@ func (p *person) read(line func() (string, error)) (string, error) {
 	answer, err := line()
 	_ = term.Restore(p.input, before) // It fails only if the terminal is gone.
 	if err != nil {
-		p.tell("")
+		p.Tell("")
 		return "", errors.New("the question was not answered")
 	}
 	return answer, nil
 }
 
-func (p *person) tell(lines ...string) {
-	p.status("")
+func (p *Person) Tell(lines ...string) {
+	p.Status("")
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, line := range lines {
@@ -103,8 +108,8 @@ func (p *person) tell(lines ...string) {
 	}
 }
 
-// status shows what is being done in one line of a terminal, until the next. An empty text clears it.
-func (p *person) status(doing string) {
+// Status shows what is being done in one line of a terminal, until the next. An empty text clears it.
+func (p *Person) Status(doing string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.statusShown {

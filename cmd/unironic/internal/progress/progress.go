@@ -1,4 +1,5 @@
-package importer
+// Package progress shows how far a command has come.
+package progress
 
 import (
 	"fmt"
@@ -9,18 +10,19 @@ import (
 	"golang.org/x/term"
 )
 
-// progressBar redraws one line on a terminal. Elsewhere it prints a line for each tenth of a long task.
-type progressBar struct {
+// Bar redraws one line on a terminal. Elsewhere it prints a line for each tenth of a long task.
+type Bar struct {
 	out      io.Writer
 	terminal bool
 }
 
-func newProgressBar(out io.Writer) progressBar {
+func New(out io.Writer) Bar {
 	file, isFile := out.(*os.File)
-	return progressBar{out, isFile && term.IsTerminal(int(file.Fd()))}
+	return Bar{out, isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"}
 }
 
-func (b progressBar) show(doing string, done, total int) {
+// Show draws the bar. A total of 0 means that it is not known.
+func (b Bar) Show(doing string, done, total int) {
 	const width, long = 30, 100
 	line := fmt.Sprintf("%s: %d", doing, done)
 	if total > 0 {
@@ -35,7 +37,8 @@ func (b progressBar) show(doing string, done, total int) {
 	}
 }
 
-func (b progressBar) clear() {
+// Clear removes the bar from a terminal, so that other output can take its line.
+func (b Bar) Clear() {
 	if b.terminal {
 		fmt.Fprint(b.out, "\r\x1b[K")
 	}
