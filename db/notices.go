@@ -16,5 +16,5 @@ func (tx *Tx) QueueRolloutNotice(ctx context.Context, rollout model.RolloutNotic
 		*text = storableText(redact.Text(*text), maxNoticeText)
 	}
 	const insert = `INSERT INTO notices (of_rollout, content) SELECT true, $1 FROM webhook`
-	return exec(ctx, tx.conn, insert, model.Notice{Rollout: &rollout})
+	return exec(ctx, tx.conn, insert, rollout)
 }

@@ -7,7 +7,7 @@ CREATE TABLE webhook (
     next_look_at timestamptz NOT NULL DEFAULT now(),
     -- The message that is being delivered. Each attempt sends the same id and bytes.
     message_id   text NOT NULL DEFAULT '',
-    body         bytea,
+    body         text NOT NULL DEFAULT '',
     notices      integer NOT NULL DEFAULT 0,
     oldest_at    timestamptz,
     attempts     integer NOT NULL DEFAULT 0,

@@ -4,10 +4,10 @@ import "time"
 
 // Notice is one thing that the webhook is to be told. Either Node or Rollout is set.
 type Notice struct {
-	ID      int64          `json:"-"`
-	At      time.Time      `json:"-"`
-	Node    *NodeNotice    `json:"node,omitempty"`
-	Rollout *RolloutNotice `json:"rollout,omitempty"`
+	ID      int64
+	At      time.Time
+	Node    *NodeNotice
+	Rollout *RolloutNotice
 }
 
 // NodeNotice says that a node has come to need attention, has another problem now, or has none any more.
