@@ -100,6 +100,7 @@ paths:
         when it loses a node.
       parameters:
         - {name: after, in: query, description: "The id of the last event seen.", schema: {type: integer, minimum: 0}}
+        - {name: alive, in: query, description: "Send an empty event named alive every 15 s, in place of a comment line.", schema: {type: boolean}}
         - {name: Last-Event-ID, in: header, description: "The same; it wins over after.", schema: {type: integer, minimum: 0}}
       responses:
         "200": {description: OK, content: {text/event-stream: {}}}
@@ -159,7 +160,7 @@ components:
     Caller:
       type: object
       additionalProperties: false
-      required: [user, system_roles, projects, read_only, signed_in]
+      required: [user, system_roles, projects, read_only, signed_in, may]
       properties:
         user: {type: string, nullable: true}
         system_roles: {type: array, items: {type: string}}
@@ -174,6 +175,19 @@ components:
               roles: {type: array, items: {type: string}}
         read_only: {type: boolean, description: "Whether the user is among --read-only-users."}
         signed_in: {type: boolean, description: "Whether the login is a browser's cookie."}
+        may:
+          type: object
+          description: >-
+            Where the caller may switch the power, provision or set maintenance, delete a node, and run a runbook.
+          required: [power, provision, delete, run_runbook]
+          additionalProperties:
+            type: object
+            additionalProperties: false
+            required: [everywhere, as_owner, as_lessee]
+            properties:
+              everywhere: {type: boolean}
+              as_owner: {type: array, items: {type: string}, description: "On what these projects own."}
+              as_lessee: {type: array, items: {type: string}, description: "On the nodes that these projects lease."}
     NodeSummary:
       type: object
       additionalProperties: false

@@ -194,5 +194,20 @@ func (g *Guard) showCaller(r *rest.Request) (any, error) {
 	return model.Object{
 		"user": rest.OrNull(r.User), "system_roles": rest.AnyList(r.Rights.System.Names()), "projects": projects,
 		"read_only": r.Rights.ReadOnly, "signed_in": g.tokens != nil && cookieToken(r) != "",
+		"may": model.Object{
+			"power": whereAllowed(r.Rights, access.Operate), "provision": whereAllowed(r.Rights, access.Provision),
+			"delete": whereAllowed(r.Rights, access.DeleteNode), "run_runbook": whereAllowed(r.Rights, access.WriteRunbook),
+		},
 	}, nil
+}
+
+// whereAllowed says on whose items the rights meet a rule for writing, so that a client need not know the policy.
+func whereAllowed(rights access.Rights, rule *access.Rule) model.Object {
+	if rights.ReadOnly {
+		rights = access.Rights{}
+	}
+	return model.Object{
+		"everywhere": rights.MayEverywhere(rule),
+		"as_owner":   rest.AnyList(rights.Where(rule.Owner)), "as_lessee": rest.AnyList(rights.Where(rule.Lessee)),
+	}
 }

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// keepAlive is how often a stream sends a comment line. Its client's login is checked again before all that it sends.
+	// keepAlive is how often a stream sends a sign of life. Its client's login is checked again before all that it sends.
 	keepAlive = 15 * time.Second
 	// streamWriteTimeout ends the stream of a client that does not read.
 	streamWriteTimeout = 30 * time.Second
@@ -28,7 +28,7 @@ var eventID = rest.LooseInteger(0, math.MaxInt64)
 func (h *Handlers) streamRoute() rest.Route {
 	return rest.Route{
 		Method: http.MethodGet, Pattern: "/unironic/events", Rule: access.Browse,
-		Status: http.StatusOK, Args: rest.Members{"after": eventID}, Handle: h.openStream,
+		Status: http.StatusOK, Args: rest.Members{"after": eventID, "alive": rest.LooseBool}, Handle: h.openStream,
 	}
 }
 
@@ -93,7 +93,7 @@ func (s *stream) serve(w http.ResponseWriter, r *http.Request) {
 			if s.handlers.guard.Authorize(s.request) != nil {
 				return
 			}
-			out, checked = append(out, ":\n\n"...), time.Now()
+			out, checked = append(out, s.signOfLife()...), time.Now()
 		}
 		if len(out) == 0 {
 			select {
@@ -105,6 +105,14 @@ func (s *stream) serve(w http.ResponseWriter, r *http.Request) {
 		}
 		out = nil
 	}
+}
+
+// signOfLife is a comment line, or an event for a client that asks: a browser hides comments from its page.
+func (s *stream) signOfLife() string {
+	if s.request.Args.Flag("alive") {
+		return "event: alive\ndata: {}\n\n"
+	}
+	return ":\n\n"
 }
 
 func (s *stream) appendEvents(ctx context.Context, out []byte) ([]byte, error) {

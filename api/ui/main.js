@@ -1,16 +1,17 @@
 // Chooses the view from the address, and keeps the page's frame up to date.
 
 import { attentionView } from './attention-view.js';
-import { showCaller } from './caller.js';
+import { watchCaller } from './caller.js';
 import { conductorsView } from './conductors-view.js';
 import { el, fixture, patch } from './dom.js';
 import { fleetView } from './fleet-view.js';
 import { fleet, watchFleet } from './fleet.js';
 import { nodeView } from './node-view.js';
 import { count } from './parts.js';
+import { rolloutsView } from './rollouts-view.js';
 
 /** @type {Record<string, import('./types.js').View>} */
-const views = { fleet: fleetView, attention: attentionView, conductors: conductorsView, nodes: nodeView };
+const views = { fleet: fleetView, attention: attentionView, rollouts: rolloutsView, conductors: conductorsView, nodes: nodeView };
 
 let leaving = new AbortController();
 let current = 'fleet';
@@ -66,5 +67,5 @@ addEventListener('keydown', (event) => {
   fixture('#search').focus();
 });
 route();
-showCaller();
+watchCaller(update);
 watchFleet(update);

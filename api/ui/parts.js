@@ -9,6 +9,9 @@ import { age } from './time.js';
 /** @param {number} number */
 export const count = (number) => number.toLocaleString('en');
 
+/** @param {number} number */
+export const nodeCount = (number) => `${count(number)} ${number === 1 ? 'node' : 'nodes'}`;
+
 /** @param {Summary} node Each look has a shape as well as a colour. */
 export function lookOf(node) {
   if (node.health === 'Critical' && node.category !== 'maintenance') return 'failed';
@@ -21,8 +24,11 @@ export const mark = (look) => el('span', { class: `mark ${look}`, 'aria-hidden':
 /** @param {NodeName} node */
 export const pathOf = (node) => `#/nodes/${encodeURIComponent(node.uuid)}`;
 
+/** @param {NodeName} node A long name wraps between its parts. It is never cut, since any part may be the one that differs. */
+export const wrappedName = (node) => label(node).split(/(?<=[~._])/).flatMap((part, i) => (i > 0 ? [el('wbr'), part] : [part]));
+
 /** @param {NodeName} node */
-export const nodeLink = (node) => el('a.name', { href: pathOf(node) }, label(node));
+export const nodeLink = (node) => el('a.name', { href: pathOf(node) }, ...wrappedName(node));
 
 /** @param {Summary} node It ends a phrase about the state. */
 export const maintenanceWords = (node) => (node.maintenance ? `, ${node.fault ?? 'in maintenance'}` : '')

@@ -4,9 +4,27 @@
 /**
  * @typedef {NodeName & {provision_state: string, since: string, category: string, problem?: string, power_state?: string,
  *   driver?: string, conductor_group?: string, resource_class?: string, maintenance?: boolean, fault?: string,
- *   health?: string}} Summary
+ *   health?: string, owner?: string, lessee?: string}} Summary
  */
-/** @typedef {{user: ?string, system_roles: string[], projects: {project: string, name: string}[], signed_in: boolean, now?: string}} Caller */
+/** @typedef {'power' | 'provision' | 'delete' | 'run_runbook'} Permission */
+/**
+ * @typedef {{user: ?string, system_roles: string[], projects: {project: string, name: string}[], signed_in: boolean,
+ *   may: Record<Permission, {everywhere: boolean, as_owner: string[], as_lessee: string[]}>}} Caller
+ */
+/** @typedef {{uuid: string, name: string, owner: ?string}} Runbook */
+/** @typedef {NodeName & {provision_state: string, action: string, reason: string, erases_disks: boolean, value: string}} PlannedNode */
+/** @typedef {{runbook: {steps: string[], digest: string}, erasing: number, warnings?: string[], nodes: PlannedNode[]}} RolloutPreview */
+/** @typedef {'pending' | 'working' | 'succeeded' | 'failed' | 'skipped'} RolloutNodeState */
+/**
+ * @typedef {NodeName & {state: RolloutNodeState, action: string, value: string, reason: string, provision_state?: string,
+ *   started_at: ?string, ended_at: ?string}} RolloutNode
+ */
+/**
+ * @typedef {{uuid: string, state: 'running' | 'paused' | 'cancelling' | 'cancelled' | 'finished', reason: string, select: string,
+ *   runbook: {name: string, steps: string[]}, batch: number, max_failures: number, one_per: string, started_by: string,
+ *   created_at: string, ended_at: ?string, counts: Record<RolloutNodeState | 'total', number>, may_control: boolean,
+ *   nodes?: RolloutNode[]}} Rollout
+ */
 /** @typedef {{now: string, nodes: Summary[]}} Fleet */
 /** @typedef {{problem: string, title: string, advice: string, count: number, nodes: (Summary & {text?: string})[]}} Group */
 /** @typedef {{now: string, nodes: number, groups: Group[]}} Attention */

@@ -1,6 +1,6 @@
 // Package ui embeds and serves the dashboard: plain ES modules with no build step, which load nothing from outside and
-// send nothing but a login and a console's keys. Text reaches the page only as text nodes, and the content security policy enforces
-// that.
+// act only through the routes that any client has. Text reaches the page only as text nodes, and the content security
+// policy enforces that.
 package ui
 
 import (
