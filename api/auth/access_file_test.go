@@ -68,6 +68,23 @@ func TestABadLineOfTheAccessFileIsNamedAndNotQuoted(t *testing.T) {
 	}
 }
 
+func TestAnEditThatKeepsTheFilesSizeAndTimeCounts(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "access")
+	var file *watchedFile[map[string]access.Rights]
+	// The time is ahead, so that a slow test stays within the grain for longer.
+	at := time.Now().Add(timeGrain - time.Millisecond)
+	for _, role := range []string{"member", "reader"} {
+		require.NoError(t, os.WriteFile(path, []byte("ann "+role+" *"), 0o600))
+		require.NoError(t, os.Chtimes(path, at, at))
+		if file == nil {
+			var err error
+			file, err = watch("access file", path, zerolog.Nop(), parseAccessFile)
+			require.NoError(t, err)
+		}
+		assert.Equal(t, access.ParseRole(role), file.current()["ann"].System)
+	}
+}
+
 func TestTheTokenCacheIsBounded(t *testing.T) {
 	cache := newTokens(nil, time.Hour, zerolog.Nop())
 	for i := range maxCachedTokens + 10 {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/rs/zerolog"
 	"golang.org/x/text/encoding"
@@ -17,6 +18,8 @@ import (
 const (
 	maxFileBytes = 16 << 20
 	maxLineBytes = 1024
+	// timeGrain is how coarse a file system's times may be. Two edits within it can leave the same time and size.
+	timeGrain = 2 * time.Second
 )
 
 // watchedFile is a file of lines that may change while we run.
@@ -28,9 +31,11 @@ type watchedFile[T any] struct {
 
 	mu      sync.Mutex
 	content T
-	// seen is the file as it was last read, and mistake what was wrong with it.
-	seen    os.FileInfo
+	// text is what was last parsed, and mistake what was wrong with it.
+	text    *string
 	mistake error
+	// seen is the file that held the text, once it was too old for an edit to go unnoticed.
+	seen os.FileInfo
 	// logged is the trouble that the log last told of.
 	logged string
 }
@@ -70,12 +75,18 @@ func (f *watchedFile[T]) refresh() error {
 		f.seen.Size() == info.Size() {
 		return f.mistake
 	}
+	if time.Since(info.ModTime()).Abs() < timeGrain {
+		info = nil
+	}
 	text, err := readText(f.path)
 	if err != nil {
 		return err
 	}
+	if f.seen = info; f.text != nil && *f.text == text {
+		return f.mistake
+	}
 	content, err := f.parse(text, f.log)
-	if f.seen, f.mistake = info, err; err == nil {
+	if f.text, f.mistake = &text, err; err == nil {
 		f.content = content
 	}
 	return err

@@ -150,11 +150,12 @@ func (s *consoleSocket) writeOutput(session, link context.Context) error {
 	var told model.ConsoleStatus
 	for pause := time.Duration(0); sleep.For(session, pause); {
 		update, err := s.viewer.Next(session)
-		if model.Refused(err, model.NotFound) {
+		switch {
+		case model.Refused(err, model.NotFound):
 			return &farewell{websocket.StatusNormalClosure, "The node was deleted."}
-		} else if errors.Is(err, console.ErrHandedOver) {
+		case errors.Is(err, console.ErrHandedOver):
 			return &farewell{websocket.StatusPolicyViolation, err.Error()}
-		} else if err != nil {
+		case err != nil:
 			return err
 		}
 		pause = outputPause

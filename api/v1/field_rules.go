@@ -12,7 +12,7 @@ import (
 
 // nodeFieldRules says who may patch a field. The interfaces go with the driver, and any other field takes Operate.
 var nodeFieldRules = map[string]*access.Rule{
-	"instance_info": access.Provision, "instance_name": access.Provision,
+	"instance_info": access.Provision, "instance_name": access.Provision, "maintenance": access.Provision,
 
 	"driver_info": access.Configure, "properties": access.Configure, "name": access.Configure,
 	"instance_uuid": access.Configure, "lessee": access.Configure, "network_data": access.Configure,

@@ -105,6 +105,9 @@ func (h *Handlers) validateNamedNode(r *rest.Request) (any, error) {
 }
 
 func (h *Handlers) validateNode(r *rest.Request, n *node) (any, error) {
+	if !n.SeenBy(r.Rights).Instance() {
+		n.InstanceInfo = model.Object{} // The reasons would quote it.
+	}
 	problems, err := h.intake.Validate(r.Ctx, n)
 	results := model.Object{}
 	for kind, problem := range problems {

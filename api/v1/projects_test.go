@@ -3,12 +3,14 @@ package v1_test
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"unironic/api/apitest"
+	"unironic/db/dbtest"
 	"unironic/db/model"
 )
 
@@ -52,7 +54,8 @@ func TestEachFieldOfANodeHasItsRule(t *testing.T) {
 		value       any
 	}{
 		{"member@lessee", "/extra/a", 1}, {"member@lessee", "/description", "d"}, {"member@lessee", "/automated_clean", true},
-		{"manager@lessee", "/instance_info/a", 1}, {"member@owner", "/driver_info/a", 1}, {"member@owner", "/name", "n"},
+		{"manager@lessee", "/instance_info/a", 1}, {"manager@lessee", "/maintenance", true},
+		{"member@owner", "/driver_info/a", 1}, {"member@owner", "/name", "n"},
 		{"member@owner", "/properties/a", 1}, {"member@owner", "/lessee", "lessee"},
 		{"admin@owner", "/deploy_interface", "fake"}, {"member@*", "/owner", "owner"}, {"member@*", "/conductor_group", ""},
 		{root, "/shard", "s"}, {root, "/automated_clean", false}, {root, "/automated_clean", "False"},
@@ -217,4 +220,102 @@ func TestAProjectCannotReachIntoTheService(t *testing.T) {
 		assert.NotContains(t, refusal.Raw, theirs)
 	}
 	require.NotEmpty(t, red.Create("ports", obj{"node_uuid": mine, "address": "52:54:00:00:00:0c"}))
+}
+
+func TestValidationQuotesNothingOfAFormerInstance(t *testing.T) {
+	t.Parallel()
+	s := newSharedSite(t, "member@new")
+	s.IdleConductor()
+	s.CreateNode("n", obj{
+		"driver": "redfish", "boot_interface": "redfish-virtual-media", "owner": "old",
+		"driver_info": obj{
+			"redfish_address": s.URL, "deploy_kernel": s.URL, "deploy_ramdisk": s.URL, "bootloader": s.URL,
+		},
+		"instance_info": obj{"image_source": s.URL, "image_type": "the-former-kind"},
+	})
+	s.Expect(http.StatusOK, "PATCH", "/v1/nodes/n", apitest.Add("/owner", "new"))
+	assert.Contains(t, s.Get("/v1/nodes/n/validate").Raw, "the-former-kind")
+	assert.NotContains(t, s.By("member@new").Get("/v1/nodes/n/validate").Raw, "the-former-kind")
+}
+
+func TestAConfigDriveGoesWithItsKey(t *testing.T) {
+	t.Parallel()
+	url := dbtest.URL(t)
+	s := apitest.NewOn(t, url)
+	s.CreateNode("n")
+	s.Run("n", "manage", "provide")
+	s.Expect(http.StatusAccepted, "PUT", "/v1/nodes/n/states/provision", obj{"target": "active", "configdrive": "H4sI"})
+	s.Settle("n")
+	isStored := func() bool { return dbtest.Exec(t, url, `SELECT 1 / count(*) FROM config_drives`) == nil }
+	s.Expect(http.StatusOK, "PATCH", "/v1/nodes/n", apitest.Add("/instance_info/a", 1))
+	assert.True(t, isStored())
+	s.Expect(http.StatusOK, "PATCH", "/v1/nodes/n", apitest.Add("/instance_info", obj{}))
+	assert.False(t, isStored())
+}
+
+func TestAFamilyWithTwoOwnersDoesNotActOnEachOther(t *testing.T) {
+	t.Parallel()
+	s := newSharedSite(t, "member@red", "member@blue")
+	red, blue := s.By("member@red"), s.By("member@blue")
+	s.CreateNode("child", obj{"owner": "red", "parent_node": s.CreateNode("parent", obj{"owner": "red"})})
+	s.Run("parent", "manage")
+	red.Expect(http.StatusAccepted, "PUT", "/v1/nodes/child/states/power", obj{"target": "power on"})
+	s.Settle("child")
+	s.Settle("parent")
+	s.Expect(http.StatusOK, "PATCH", "/v1/nodes/parent", apitest.Add("/owner", "blue"))
+
+	for path, target := range map[string]string{"power": "power on", "provision": "manage", "boot_mode": "uefi"} {
+		assert.Contains(t, red.Expect(http.StatusForbidden, "PUT", "/v1/nodes/child/states/"+path, obj{"target": target}).
+			Fault(), "another owner")
+	}
+	step := obj{"interface": "power", "step": "reboot", "execute_on_child_nodes": true}
+	assert.Contains(t, blue.Expect(http.StatusForbidden, "PUT", "/v1/nodes/parent/states/provision",
+		obj{"target": "clean", "clean_steps": []any{step}}).Fault(), "every child node")
+}
+
+func TestALesseeIsNotToldWhatItsAllocationsNodeIsBusyWith(t *testing.T) {
+	t.Parallel()
+	s := newSharedSite(t, "member@red")
+	s.IdleConductor()
+	s.StoreNodes(1, func(_ int, n *model.Node) {
+		n.Name, n.State, n.Power, n.ResourceClass, n.Lessee = new("n"), model.Available, model.PowerOff, new("gold"), new("red")
+	})
+	red := s.By("member@red")
+	path := "/v1/allocations/" + red.Create("allocations", obj{"resource_class": "gold"})
+	s.Expect(http.StatusAccepted, "PUT", "/v1/nodes/n/states/power", obj{"target": "power on"})
+	assert.Contains(t, red.Expect(http.StatusConflict, "DELETE", path, nil).Fault(), "The node of allocation")
+}
+
+func TestAMACInAnotherOwnersInventoryCannotBeClaimed(t *testing.T) {
+	t.Parallel()
+	url := dbtest.URL(t)
+	s := apitest.NewOn(t, url, apitest.Grant(t, root, "admin@red")).By(root)
+	s.CreateNode("theirs", obj{"owner": "blue"})
+	require.NoError(t, dbtest.Exec(t, url, `INSERT INTO node_facts (node_id, kind, content)
+		SELECT id, 'inventory', '{"inventory": {"interfaces": [{"mac_address": "52:54:00:00:00:0A"}]}}' FROM nodes`))
+	port := obj{"node_uuid": s.CreateNode("mine", obj{"owner": "red"}), "address": "52:54:00:00:00:0a"}
+	s.By("admin@red").Expect(http.StatusForbidden, "POST", "/v1/ports", port)
+	s.Expect(http.StatusOK, "PATCH", "/v1/nodes/theirs", apitest.Add("/owner", "red"))
+	s.By("admin@red").Create("ports", port)
+}
+
+func TestAHandoverDisablesASocatConsole(t *testing.T) {
+	t.Parallel()
+	s := newSharedSite(t)
+	s.StoreNodes(1, func(_ int, n *model.Node) {
+		n.Name, n.Owner, n.ConsoleEnabled, n.Interfaces["console"] = new("n"), new("red"), true, model.SocatInterface
+	})
+	assert.Equal(t, true, s.Expect(http.StatusOK, "PATCH", "/v1/nodes/n", apitest.Add("/lessee", "green")).Body["console_enabled"])
+	assert.Equal(t, false, s.Expect(http.StatusOK, "PATCH", "/v1/nodes/n", apitest.Add("/owner", "blue")).Body["console_enabled"])
+}
+
+func TestALesseeIsNotToldWhatTheBMCAnswered(t *testing.T) {
+	t.Parallel()
+	s := newSharedSite(t, "reader@owner", "reader@lessee")
+	bmc := httptest.NewServer(http.NotFoundHandler())
+	defer bmc.Close()
+	s.CreateNode("n", obj{"driver": "redfish", "owner": "owner", "lessee": "lessee", "driver_info": obj{"redfish_address": bmc.URL}})
+	address := bmc.Listener.Addr().String()
+	assert.Contains(t, s.By("reader@owner").Send("GET", "/v1/nodes/n/vmedia", nil).Fault(), address)
+	assert.NotContains(t, s.By("reader@lessee").Send("GET", "/v1/nodes/n/vmedia", nil).Fault(), address)
 }

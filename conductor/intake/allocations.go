@@ -166,6 +166,10 @@ func (in *Intake) Deallocate(ctx context.Context, allocation *model.Allocation, 
 		node.AllocationUUID, node.InstanceUUID = nil, nil // The database then deletes the allocation.
 		return saveAllocated(ctx, tx, node, caller.Because("deallocated", "Allocation "+allocation.UUID+" was deleted."))
 	})
+	if model.Refused(err, model.Busy) && !caller.Rights.MayEverywhere(access.ReadInternals) {
+		return model.Refuse(model.Busy, "The node of allocation %s is locked. Retry after the current operation is completed.",
+			allocation.UUID)
+	}
 	return err
 }
 

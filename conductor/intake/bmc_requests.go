@@ -63,9 +63,9 @@ func (in *Intake) awaitReply(
 			"for another request that waits for a BMC. The BMC was not asked. Try again later.")
 	}
 	var id int64
-	var nodeUUID string
+	var sight model.Sight
 	err := in.withNode(ctx, nodeID, caller, func(tx *db.Tx, node *model.Node) (err error) {
-		nodeUUID = node.UUID
+		sight = node.SeenBy(caller.Rights)
 		if node.Busy {
 			return refuseBusy(ctx, tx, caller, node, model.Busy)
 		}
@@ -101,7 +101,7 @@ func (in *Intake) awaitReply(
 		case err != nil:
 			return model.BMCReply{}, err
 		case reply != nil && reply.Refusal != nil:
-			return model.BMCReply{}, caller.WithoutOtherNodes(reply.Refusal, nodeUUID)
+			return model.BMCReply{}, model.Refuse(reply.Refusal.Kind, "%s", sight.Text(reply.Refusal.Text))
 		case reply != nil:
 			return *reply, nil
 		}

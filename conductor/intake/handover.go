@@ -5,7 +5,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"unironic/conductor/transition"
 	"unironic/db"
+	"unironic/db/catalog"
 	"unironic/db/model"
 	"unironic/internal/access"
 )
@@ -41,7 +43,7 @@ func requireOwnInstance(caller model.Caller, node *model.Node) error {
 
 // replaceFormerInstance is for a patch of instance_info by a caller who was shown it as empty. The patch has replaced
 // all of it, so what else belongs to that instance goes too.
-func replaceFormerInstance(ctx context.Context, tx *db.Tx, node *model.Node, changed Fields) error {
+func replaceFormerInstance(node *model.Node, changed Fields) {
 	if !changed["instance_info"] {
 		node.InstanceInfo = model.Object{}
 	}
@@ -49,7 +51,29 @@ func replaceFormerInstance(ctx context.Context, tx *db.Tx, node *model.Node, cha
 		node.InstanceName = nil
 	}
 	node.Tenancy.Instance, node.Learned.Image = nil, model.ImageNotes{}
+}
+
+// dropUnnamedConfigDrive removes a stored config drive once instance_info no longer stands for it. A later holder could
+// otherwise deploy it, by writing the mask.
+func dropUnnamedConfigDrive(ctx context.Context, tx *db.Tx, before, node *model.Node) error {
+	const key = transition.ConfigDriveKey
+	if before.InstanceInfo[key] == model.Masked && node.InstanceInfo[key] == model.Masked {
+		return nil
+	}
 	return tx.SetConfigDrive(ctx, node.ID, "")
+}
+
+// requireOwnParent is for a child that kept its owner when its parent changed hands. Switching it on switches the parent.
+func (in *Intake) requireOwnParent(ctx context.Context, tx *db.Tx, caller model.Caller, node *model.Node) error {
+	if !node.SharesParentsPower() || caller.Rights.MayEverywhere(access.Operate) {
+		return nil
+	}
+	parent, err := catalog.Nodes.Find(ctx, in.catalog.For(caller.Unlimited()).In(tx), catalog.ByUUID(*node.ParentNode))
+	if err != nil || parent.Holders().Owner == node.Holders().Owner || caller.Rights.May(access.Operate, parent.Holders()) {
+		return err
+	}
+	return model.Refuse(model.Forbidden, "Node %s draws its power from its parent node, which has another owner. "+
+		"A system member can give both one owner, or unset parent_node.", node.Label())
 }
 
 // closeFormerHoldersPort disables a console whose TCP port a project knows that has just lost the node.

@@ -68,10 +68,13 @@ func (p NodePatch) applyTo(
 		return err
 	}
 	if (changed["instance_info"] || changed["instance_name"]) && !before.SeenBy(caller.Rights).Instance() {
-		if err := replaceFormerInstance(ctx, tx, node, changed); err != nil {
+		replaceFormerInstance(node, changed)
+		before.InstanceInfo = nil // None of it may count as stored already.
+	}
+	if changed["instance_info"] || before.InstanceInfo == nil {
+		if err := dropUnnamedConfigDrive(ctx, tx, &before, node); err != nil {
 			return err
 		}
-		before.InstanceInfo = nil // None of it may count as stored already.
 	}
 	if err := cmp.Or(checkOwnerChange(caller, node, changed), checkNodeReach(caller, &before, node)); err != nil {
 		return err

@@ -28,6 +28,9 @@ func (in *Intake) SetPower(
 		case node.Busy:
 			return refuseBusy(ctx, tx, caller, node, model.Busy)
 		}
+		if err := in.requireOwnParent(ctx, tx, caller, node); err != nil {
+			return err
+		}
 		if err := in.requireInterface(ctx, tx, node, "power"); err != nil {
 			return err
 		}

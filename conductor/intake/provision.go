@@ -56,6 +56,9 @@ func (in *Intake) Provision(ctx context.Context, nodeID int64, request Provision
 		}
 	}
 	return in.withNode(ctx, nodeID, caller, func(tx *db.Tx, node *model.Node) error {
+		if err := in.requireOwnParent(ctx, tx, caller, node); err != nil {
+			return err
+		}
 		if gaveUp, err := giveUpIfStuck(ctx, tx, node, request, caller); err != nil || gaveUp && verb == lifecycle.Abort {
 			return err
 		}

@@ -60,6 +60,9 @@ func (in *Intake) reconfigure(
 		if node.Busy {
 			return refuseBusy(ctx, tx, caller, node, model.Busy)
 		}
+		if err := in.requireOwnParent(ctx, tx, caller, node); err != nil {
+			return err
+		}
 		if err := in.requireInterface(ctx, tx, node, "management"); err != nil {
 			return err
 		}

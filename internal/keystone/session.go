@@ -55,6 +55,8 @@ func (s *Session) Renew(ctx context.Context, refused string) (Token, error) {
 
 // Validate asks about somebody else's token. Only ErrInvalidToken is a verdict on that token.
 func (s *Session) Validate(ctx context.Context, subject string) (token Token, err error) {
+	ctx, cancel := context.WithTimeout(ctx, Timeout) // Callers wait in line for a login that hangs.
+	defer cancel()
 	var own Token
 	for range 2 { // Our own token may have been revoked.
 		if own, err = s.Renew(ctx, own.ID); err != nil {

@@ -41,7 +41,7 @@ func FromEnvironment(address string) (Config, error) {
 	case kind == "none" || kind == "noauth":
 	case kind == "http_basic" || kind == "" && variable("OS_AUTH_URL") == "" && variable("OS_TOKEN") == "":
 		cfg.Username, cfg.Password = variable("OS_USERNAME"), os.Getenv("OS_PASSWORD")
-	case variable("OS_TOKEN") != "":
+	case variable("OS_TOKEN") != "" && (cfg.URL != "" || variable("OS_AUTH_URL") == ""): // Else the catalog is needed.
 		cfg.Token = variable("OS_TOKEN")
 	case !strings.Contains(cfg.URL, "@"):
 		if err := cfg.useKeystone(kind, "", setting); err != nil {

@@ -171,7 +171,8 @@ func (c *Container) awaitCredentials(ctx context.Context) (pod credentials, err 
 	switch strategy := strings.ToLower(c.text("OS_DEFAULT__AUTH_STRATEGY")); {
 	case strategy != "" && strategy != "noauth" && strategy != "http_basic":
 		return pod, fmt.Errorf(
-			"OS_DEFAULT__AUTH_STRATEGY is %q, and only http_basic authentication is supported", strategy)
+			"OS_DEFAULT__AUTH_STRATEGY is %q, and only http_basic authentication is supported in place of ironic-image; "+
+				"for Keystone, run unironic serve --keystone-url", strategy)
 	case strategy == "http_basic" && len(pod.Htpasswd) == 0:
 		return pod, errors.New("OS_DEFAULT__AUTH_STRATEGY is http_basic, " +
 			"but there is no IRONIC_HTPASSWD or /auth/ironic/htpasswd")

@@ -62,7 +62,8 @@ func TestBadFlagsAreNamed(t *testing.T) {
 		{"--lease-ttl", "0s"}, {"--tls-cert", "x"}, {"--cache-size", "-1"}, {"--deploy-kernel", "/boot/vmlinuz"},
 		{"--log-level", "loud"}, {"--max-concurrent-cleans", "0"}, {"--read-only-users", "ann"},
 		{"--bmc-read-timeout", "0"}, {"--redfish-auth-type", "digest"}, {"--redfish-tls-minimum-version", "1.0"},
-		{"--redfish-tls-ciphers", "RC4"},
+		{"--redfish-tls-ciphers", "RC4"}, {"--access-file", "access"}, {"--keystone-cache-time", "2h"},
+		{"--keystone-cache-time", "0s"}, {"--keystone-url", "keystone:5000"},
 		{"--redfish-verify-ca", "flase"}, {"--agent-verify-ca", t.TempDir()}, {"--ipmi-cipher-suite", "99"},
 	} {
 		_, err := parse(args...)

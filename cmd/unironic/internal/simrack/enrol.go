@@ -34,7 +34,7 @@ type enrolledNode struct {
 }
 
 func newEnroller(apiURL string, cloud client.Cloud) (*enroller, error) {
-	config, err := cloud.Complete(client.Config{URL: apiURL}, nil)
+	config, err := cloud.Complete(client.FromEnvironment(apiURL))
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package simrack
 import (
 	"context"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -95,4 +96,20 @@ func TestEnrolmentNamesABadURLWithoutRepeatingIt(t *testing.T) {
 		require.ErrorContains(t, err, "--enrol-at: ")
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
+}
+
+func TestEnrolmentTakesTheLoginOfTheVariables(t *testing.T) {
+	t.Setenv("OS_AUTH_TYPE", "http_basic")
+	t.Setenv("OS_USERNAME", "ops")
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		user, _, _ := r.BasicAuth()
+		_, _ = w.Write([]byte(`"` + user + `"`))
+	}))
+	defer server.Close()
+	api, err := newEnroller(server.URL, client.Cloud{})
+	require.NoError(t, err)
+	defer api.Close()
+	var user string
+	require.NoError(t, api.Get(t.Context(), "/", &user))
+	assert.Equal(t, "ops", user)
 }
