@@ -35,6 +35,8 @@ type Config struct {
 	// Name is only for people to read: leases belong to a random id.
 	Name  string
 	Group string
+	// Process is the id under which this process notes its uptime, if it does.
+	Process string
 	// Tools needs its Settings, Cache, Preparer and BMCs. Stop closes the BMCs.
 	Tools steps.Tools
 	// Without Consoles.BMCs, the conductor opens no consoles.

@@ -25,6 +25,11 @@ func (r *runner) applyEffects(
 			return err
 		}
 	}
+	if effects.Power != model.PowerUnknown {
+		if err := transition.NoteBMCAnswer(ctx, tx, node, r.actor()); err != nil {
+			return err
+		}
+	}
 	for _, edit := range effects.Edits {
 		edit(node)
 	}

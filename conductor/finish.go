@@ -24,6 +24,7 @@ func (r *runner) finish(ctx context.Context, tx *db.Tx, node *model.Node) error 
 	outcome := model.StepDone
 	if work.Failure != nil {
 		event, reason, outcome = lifecycle.Fail, work.Failure.Reason, model.StepFailed
+		transition.NoteBMCFailure(node, work, r.readPower)
 	}
 	defer func(line *zerolog.Event) { line.Str("state", string(node.State)).Msg(reason.Text) }(r.log(zerolog.InfoLevel))
 	r.plan = nil
@@ -79,6 +80,11 @@ func (r *runner) closeOut(ctx context.Context, tx *db.Tx, node *model.Node, plan
 			node.MaintenanceReason = new(node.LastError)
 		}
 		node.Maintenance, node.Fault = true, plan.Failure.Fault
+	}
+	if plan.Operation == model.OpService || plan.Operation == model.OpClean && node.TargetState == model.Manageable {
+		if err := transition.KeepForRetry(ctx, tx, node, plan); err != nil {
+			return err
+		}
 	}
 	if plan.Failure.Reason.Code == model.ProblemOverdue.ReasonCode() {
 		return transition.Abandon(ctx, tx, node, plan) // other failures do this before their clean-up

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -34,6 +35,9 @@ func (c *Conductor) register(ctx context.Context) (*leaseHolder, error) {
 	}
 	asked := c.Clock.Now()
 	holder, err := c.Store.RegisterConductor(ctx, c.Name, c.Group, c.LeaseTTL)
+	if err == nil && c.Process != "" {
+		err = c.Store.SetConductorProcess(ctx, holder, c.Process, os.Getpid())
+	}
 	if err == nil && c.ports != nil {
 		err = c.Store.OfferConsolePorts(ctx, holder)
 	}

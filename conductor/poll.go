@@ -117,8 +117,8 @@ func (r *runner) readHardwareLog(ctx context.Context) error {
 // changesNode is false for most good polls, which then need no transaction of their own.
 func (r *runner) changesNode(effects steps.Effects) bool {
 	powerChanged := effects.Power != model.PowerUnknown && effects.Power != r.node.Power
-	return powerChanged || r.node.Fault == model.PowerFailure || effects.Health != nil ||
-		len(effects.Warnings)+len(effects.Edits) > 0
+	return powerChanged || r.node.Fault == model.PowerFailure || transition.AwaitsBMC(r.node) ||
+		effects.Health != nil || len(effects.Warnings)+len(effects.Edits) > 0
 }
 
 func lastKnownPower(node *model.Node) model.Power {

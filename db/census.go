@@ -15,11 +15,13 @@ type Census struct {
 	// Unhealthy and UnhealthyInMaintenance count nodes by their level of bad health.
 	Unhealthy, UnhealthyInMaintenance map[string]int
 	LiveConductors                    int
+	// Stalled counts the plans that no conductor is there to go on with.
+	Stalled int
 	// WorkOverdue and PollOverdue say how long the oldest of each has been due with no conductor on it.
 	WorkOverdue, PollOverdue time.Duration
 }
 
-// Census is one statement: a pass over the nodes, and the first entry of two indexes.
+// Census is one statement: a pass over the nodes, one over the plans, and the first entry of two indexes.
 func (s *Store) Census(ctx context.Context) (Census, error) {
 	const count = `
 		WITH kinds AS (
@@ -33,13 +35,16 @@ func (s *Store) Census(ctx context.Context) (Census, error) {
 				SELECT fault, sum(nodes) AS nodes FROM kinds WHERE maintenance GROUP BY 1) AS faults),
 			(SELECT jsonb_object_agg(level, nodes) FROM levels WHERE NOT maintenance),
 			(SELECT jsonb_object_agg(level, nodes) FROM levels WHERE maintenance),
-			(SELECT count(*) FROM conductors WHERE expires_at > now()),
-			greatest(now() - (SELECT min(due_at) FROM node_work WHERE holder IS NULL), interval '0'),
+			(SELECT count(*) FROM (` + servedGroups + `) AS live),
+			(SELECT count(*) FROM node_work w JOIN nodes n ON n.id = w.node_id WHERE ` + workIsStalled + `),
+			greatest(now() - (SELECT min(due_at) FROM node_work WHERE holder IS NULL), interval '0',
+				now() - (SELECT min(` + conductorHeardAt + `) FROM conductors c
+					WHERE EXISTS (SELECT FROM node_work WHERE holder = c.id AND NOT polling) AND NOT ` + conductorIsUp + `)),
 			greatest(now() - (SELECT min(poll_at) FROM node_work WHERE holder IS NULL AND due_at IS NULL),
 				interval '0')`
 	var census Census
 	err := s.pool.QueryRow(ctx, count).
 		Scan(&census.Nodes, &census.InMaintenance, &census.Unhealthy, &census.UnhealthyInMaintenance,
-			&census.LiveConductors, &census.WorkOverdue, &census.PollOverdue)
+			&census.LiveConductors, &census.Stalled, &census.WorkOverdue, &census.PollOverdue)
 	return census, translate(err)
 }

@@ -6,14 +6,15 @@ import (
 	"unironic/db/model"
 )
 
-// ConductorNames lists the conductors, each as the latest process of its name left it.
+// ConductorNames lists the conductors, one for each name as in Ironic: its latest live process, or else its last.
 var ConductorNames = &View[model.Conductor]{
 	kind: "Conductor", key: "name",
 	fields: `n.name, n.conductor_group, n.alive, n.created_at, n.updated_at`,
 	source: `(
 		SELECT DISTINCT ON (name) dense_rank() OVER (ORDER BY name) AS id, name, conductor_group,
-			expires_at > now() AS alive, min(created_at) OVER (PARTITION BY name) AS created_at, updated_at
-		FROM conductors ORDER BY name, expires_at DESC) n`,
+			` + conductorIsUp + ` AS alive,
+			 min(created_at) OVER (PARTITION BY name) AS created_at, updated_at
+		FROM conductors c ORDER BY name, alive DESC, c.created_at DESC) n`,
 	orders: map[SortKey]string{
 		"hostname": byBytes("n.name"), "conductor_group": byBytes("n.conductor_group"),
 		"created_at": "n.created_at", "updated_at": "n.updated_at",

@@ -17,6 +17,20 @@ const (
 	deadConductorTime = 24 * time.Hour
 )
 
+// conductorHeardAt is the last sign of life of the conductor c: a renewal, or its process's heartbeat.
+const conductorHeardAt = `greatest(c.updated_at, (SELECT max(seen_at) FROM uptime WHERE process = c.process))`
+
+// conductorIsUp is how the conductor c is shown. A killed one is down once another process has been heard for three
+// heartbeats without it, which an outage of the database cannot bring about. Its leases last until they expire, since it
+// may only be cut off, and still be talking to a BMC.
+const conductorIsUp = `(c.expires_at > now() AND (c.process IS NULL OR (
+	SELECT heard.at > now() - interval '3 s' OR NOT EXISTS (
+		SELECT FROM uptime WHERE seen_at >= greatest(started_at, heard.at) + interval '3 s')
+	FROM (SELECT ` + conductorHeardAt + ` AS at OFFSET 0) heard)))`
+
+// servedGroups selects the groups that have a conductor which is up.
+const servedGroups = `SELECT c.conductor_group FROM conductors c WHERE ` + conductorIsUp
+
 // RegisterConductor makes a new holder of leases, alive for ttl, and returns its id.
 func (s *Store) RegisterConductor(ctx context.Context, name, group string, ttl time.Duration) (string, error) {
 	if err := s.requireWhole(ctx); err != nil {
@@ -27,6 +41,11 @@ func (s *Store) RegisterConductor(ctx context.Context, name, group string, ttl t
 		INSERT INTO conductors (id, name, conductor_group, expires_at, leaves_newer_plans)
 		VALUES ($1, $2, $3, now() + $4::interval, true)`
 	return id, exec(ctx, s.renewals, insert, id, name, group, ttl)
+}
+
+// SetConductorProcess says which process a holder is, by its id in NoteUptime and by the host's.
+func (s *Store) SetConductorProcess(ctx context.Context, id, process string, pid int) error {
+	return exec(ctx, s.renewals, `UPDATE conductors SET process = $2, pid = $3 WHERE id = $1`, id, process, pid)
 }
 
 // RenewConductor extends all of a holder's leases, or fails with ErrLeaseLost if they have expired.

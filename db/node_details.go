@@ -107,10 +107,13 @@ func (s snapshot) fillLiving(ctx context.Context, d *model.NodeDetails) error {
 	d.HardwareLog = model.DecodeHardwareLog(content)
 
 	const work = `
-		SELECT w.plan, coalesce(c.name, '') FROM node_work w
+		SELECT w.plan, coalesce(c.name, ''), c.id IS NOT NULL AND NOT ` + conductorIsUp + ` FROM node_work w
 		LEFT JOIN conductors c ON c.id = w.holder AND NOT w.polling WHERE w.node_id = $1`
 	var sealedPlan []byte
-	if err := s.conn.QueryRow(ctx, work, d.NodeID).Scan(&sealedPlan, &d.Holder); err != nil {
+	if err := s.conn.QueryRow(ctx, work, d.NodeID).Scan(&sealedPlan, &d.Holder, &d.HolderGone); err != nil {
+		return err
+	}
+	if d.FailedRequest, err = s.store.failedRequest(ctx, s.conn, d.Node); err != nil {
 		return err
 	}
 	if d.Plan, err = s.store.openPlan(sealedPlan); err != nil {

@@ -10,6 +10,7 @@ import (
 	"unironic/db/model"
 )
 
+// planRunsPerNode holds apart for plans that keep the provision state, so that power actions cannot push out a deploy.
 const planRunsPerNode = 12
 
 // KeepTimings moves a plan's timings into the locked node's past runs, and deletes the oldest of those.
@@ -21,11 +22,12 @@ func (tx *Tx) KeepTimings(ctx context.Context, nodeID int64, plan *model.Plan) e
 	plan.Timings = model.Timings{}
 	const keep = `
 		WITH forgotten AS (
-			DELETE FROM plan_runs
-			WHERE node_id = $1
-				AND id <= (SELECT id FROM plan_runs WHERE node_id = $1 ORDER BY id DESC OFFSET $5 LIMIT 1))
+			DELETE FROM plan_runs WHERE node_id = $1 AND id IN (
+				SELECT id FROM plan_runs WHERE node_id = $1 AND (operation = ANY ($6)) = ($2 = ANY ($6))
+				ORDER BY id DESC OFFSET $5))
 		INSERT INTO plan_runs (node_id, operation, request_id, timings) VALUES ($1, $2, $3, $4)`
-	return exec(ctx, tx.conn, keep, nodeID, plan.Operation, plan.AskedBy.RequestID, timings, planRunsPerNode-1)
+	return exec(ctx, tx.conn, keep, nodeID, plan.Operation, plan.AskedBy.RequestID, timings, planRunsPerNode-1,
+		[]model.Operation{model.OpPower, model.OpReconfigure})
 }
 
 // StepRuns returns the steps that have ended in a node's last few plans and in its present one,

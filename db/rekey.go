@@ -22,6 +22,7 @@ var sealedColumns = map[string][]string{
 	"console_recordings":   {"content"},
 	"console_tokens":       {"secret", "token"},
 	"deploy_templates":     {"steps"},
+	"failed_requests":      {"request"},
 	"inspection_rules":     {"conditions", "actions"},
 	"key_check":            {"sealed"},
 	"node_work":            {"plan"},

@@ -34,17 +34,22 @@ func TestStepRunsAreThoseOfTheNewestPlansAndThePresentOne(t *testing.T) {
 		for i := range 20 {
 			require.NoError(t, tx.KeepTimings(t.Context(), node.ID, timedPlan(strconv.Itoa(i), start)))
 		}
+		for range 20 {
+			power := timedPlan("power", start)
+			power.Operation = model.OpPower
+			require.NoError(t, tx.KeepTimings(t.Context(), node.ID, power))
+		}
 		return tx.TakeOver(t.Context(), node.ID, timedPlan("present", start))
 	}))
 
 	runs, err := store.StepRuns(t.Context(), node.ID)
 	require.NoError(t, err)
-	require.Len(t, runs, 13)
+	require.Len(t, runs, 25, "power actions push out no deploy")
 	assert.Equal(t, model.StepRun{
 		Operation: "deploy", Step: "power_off", Requested: "deploy.deploy", RequestID: "8",
 		StartedAt: start, EndedAt: start.Add(1500 * time.Millisecond), Outcome: "failed",
 	}, runs[0])
-	assert.Equal(t, "present", runs[12].RequestID)
+	assert.Equal(t, "present", runs[24].RequestID)
 	runs, err = store.StepRuns(t.Context(), other.ID)
 	require.NoError(t, err)
 	assert.Len(t, runs, 1)

@@ -21,7 +21,7 @@ var Statuses = &View[model.Status]{
 		(SELECT CASE WHEN reason->>'severity' <> 'INFO' THEN reason END FROM node_history
 			WHERE node_id = n.id AND ` + notOfConsole + ` AND event_type <> '` + model.EventMonitoring + `'
 			ORDER BY id DESC LIMIT 1),
-		n.conductor_group IN (SELECT conductor_group FROM conductors WHERE expires_at > now()),
+		n.conductor_group IN (` + servedGroups + `), coalesce(n.learned->>'bmc_failure', ''),
 		w.plan IS NOT NULL, ` + unlessLarge("w.plan") + `,
 		w.left_problem, w.left_text, w.clean_slot IS NOT DISTINCT FROM 'queued', w.poll_failures,
 		` + refusedFilesOf + `, ` + lastingPowerSurprise + `, n.learned->'health',
@@ -65,7 +65,8 @@ func scanStatus(store *Store, row pgx.Row) (*model.Status, error) {
 	err := row.Scan(&s.UUID, &s.Name, &s.Driver, &s.ConductorGroup, &s.ResourceClass, &s.State, &s.Since, &s.Power,
 		&s.LastError, &s.Holders.Owner, &s.Holders.Lessee, &s.Tenancy,
 		&s.Maintenance, &s.MaintenanceReason, &s.MaintenanceCode, &s.Fault, reason(&s.Failure),
-		reason(&s.LastWarning), &s.Served, &s.HasPlan, &plan, &s.Obstacle.Problem, &s.Obstacle.Text, &s.Queued,
+		reason(&s.LastWarning), &s.Served, &s.BMCFailure,
+		&s.HasPlan, &plan, &s.Obstacle.Problem, &s.Obstacle.Text, &s.Queued,
 		&s.PollFailures, refusedFiles{&s.RefusedFiles}, reason(&s.PowerSurprise), bestEffort[model.HealthNotes]{&s.Health},
 		bestEffort[map[string]string]{&node.Interfaces},
 		store.sealedOrStandIn(&node.DriverInfo), store.sealedOrStandIn(&node.InstanceInfo),

@@ -28,8 +28,11 @@ func TestExplainTellsTheCauseAndAWayOut(t *testing.T) {
 			h.run("manage", "enroll")
 			h.explainsAs("wrong-password")
 			h.takeWayOut("Set the BMC's password", "BMC_PASSWORD="+bmcPassword)
+			h.awaitProblem("try_again")
 			h.run("manage", "manageable")
 		},
+		"a password that is mended at the BMC": mendARefusedPassword,
+		"steps that fail":                      repeatFailedSteps,
 		"hints that match no disk": func(_ *testing.T, s *site) {
 			h := s.availableHost(sim.MachineConfig{Disks: []sim.Disk{{Name: "/dev/sda", SizeGiB: 100}}})
 			h.useDisk()

@@ -105,7 +105,8 @@ func (h *host) takeWayOut(way string, variables ...string) {
 	for _, offered := range explanation.Ways {
 		if strings.HasPrefix(offered.Text, way) {
 			shell := exec.Command("sh", "-ec", strings.Join(offered.Commands, "\n"))
-			shell.Env = append(append(h.clientEnvironment(), "XDG_CACHE_HOME="+h.t.TempDir()), variables...)
+			shell.Env = append(append(h.clientEnvironment(), "XDG_CACHE_HOME="+h.t.TempDir(),
+				"PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH")), variables...)
 			printed, err := shell.CombinedOutput()
 			require.NoError(h.t, err, "%q (baremetal is in python3-ironicclient): %s", offered.Commands, printed)
 			return

@@ -120,6 +120,14 @@ paths:
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /unironic/nodes/{node}/retry:
+    parameters: [{name: node, in: path, required: true, schema: {type: string}}]
+    post:
+      summary: Repeat the failed servicing or manual cleaning of a node, with the same steps
+      description: Its maintenance must have been lifted. A project may repeat only a request of its own.
+      responses:
+        "202": {description: Accepted}
+        default: {$ref: "#/components/responses/Error"}
   /unironic/nodes/{node}/console:
     parameters: [{name: node, in: path, required: true, schema: {type: string}}]
     get:
@@ -204,7 +212,7 @@ components:
         maintenance: {type: boolean}
         fault: {type: string}
         health: {type: string, enum: [Warning, Critical]}
-        category: {type: string, enum: [active, available, working, enrolled, maintenance, failed, deleted]}
+        category: {type: string, enum: [active, available, working, stalled, enrolled, maintenance, failed, deleted]}
         problem: {type: string, description: "Set if the node needs attention. More codes may come."}
     Fleet:
       type: object
@@ -289,6 +297,9 @@ components:
         <<: *summary
         now: *time
         deleted: {type: boolean}
+        owner: {type: string}
+        lessee: {type: string}
+        protected: {type: boolean}
         live_console: {type: string, description: "The path of the console's WebSocket, if the caller may open it."}
         target_provision_state: {type: string}
         cause: {$ref: "#/components/schemas/Cause"}
@@ -346,6 +357,7 @@ components:
             conductor: {type: string}
             waiting_for: {type: string}
             deadline: *time
+            stalled: {type: boolean, description: "No conductor is there to go on with it."}
             failure: {type: string}
         boot:
           type: object
@@ -379,6 +391,7 @@ components:
               size: {type: integer}
               path: {type: string}
         agent_logs:
+          description: Each has a path only for a caller who may download it.
           type: array
           items:
             type: object
@@ -392,7 +405,10 @@ components:
             type: object
             additionalProperties: false
             required: [text]
-            properties: {text: {type: string}, commands: {type: array, items: {type: string}}}
+            properties:
+              text: {type: string}
+              commands: {type: array, items: {type: string}}
+              action: {$ref: "#/components/schemas/Action"}
         timeline:
           type: array
           items:
@@ -405,8 +421,31 @@ components:
               request_id: {type: string}
               started_at: *time
               ended_at: *time
-              outcome: {type: string, enum: [done, failed, interrupted, running]}
+              outcome: {type: string, enum: [done, failed, interrupted, running, stalled]}
         history: {type: array, maxItems: 200, items: {$ref: "#/components/schemas/Cause"}}
+    Action:
+      description: A way out as requests. It is left out if the caller may not make them all, or must supply a value.
+      type: object
+      additionalProperties: false
+      required: [id, label, requests, erases_disks, deletes_node]
+      properties:
+        id: {type: string, description: "The same for the same way on any node."}
+        label: {type: string}
+        erases_disks: {type: boolean}
+        deletes_node: {type: boolean}
+        lifts_maintenance: {type: string, description: "A sentence that says whose maintenance ends, and its reason."}
+        requests:
+          description: To be sent in order, until one is refused.
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [method, path, version]
+            properties:
+              method: {type: string}
+              path: {type: string}
+              version: {type: string, description: "For X-OpenStack-Ironic-API-Version."}
+              body: {type: object, additionalProperties: false, properties: {target: {type: string}, reason: {type: string}}}
     Loads:
       type: object
       additionalProperties: false
@@ -424,6 +463,8 @@ components:
               alive: {type: boolean}
               started_at: *time
               renewed_at: *time
+              heard_at: *time
+              pid: {type: integer}
               expires_at: *time
               plans: {type: integer}
               polls: {type: integer}
@@ -439,3 +480,4 @@ components:
               running: {type: integer}
               due: {type: integer}
               waiting: {type: integer}
+              stalled: {type: integer}

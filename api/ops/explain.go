@@ -95,6 +95,9 @@ func (h *Handlers) explainNode(r *rest.Request) (any, error) {
 		r.KnowSecrets(details.Node.Secrets)
 	}
 	explanation := explain.Node(details, r.Rights)
+	if !r.Rights.May(access.UseConsole, node.Holders) {
+		explanation.WithholdAgentLogs()
+	}
 	explanation.LiveConsole = h.consolePath(r, details.Node)
 	err = h.addRecordings(r, node, details, &explanation)
 	return explanation, err

@@ -75,7 +75,8 @@ func TestTheDashboardAndLogsAreBehindThePassword(t *testing.T) {
 	require.NoError(t, s.Store.InTx(t.Context(), func(tx *db.Tx) error {
 		return tx.KeepAgentLog(t.Context(), 1, model.OpDeploy, []byte("archive"))
 	}))
-	path := s.Get("/unironic/nodes/n0", apitest.As("viewer", "look")...).Column("agent_logs", "path")[0].(string)
+	assert.Equal(t, []any{nil}, s.Get("/unironic/nodes/n0", apitest.As("viewer", "look")...).Column("agent_logs", "path"))
+	path := s.Get("/unironic/nodes/n0", apitest.As("admin", "open:sesame")...).Column("agent_logs", "path")[0].(string)
 	s.Expect(http.StatusForbidden, "GET", path, nil, apitest.As("viewer", "look")...)
 	assert.Equal(t, "archive", s.Get(path, apitest.As("admin", "open:sesame")...).Raw)
 	s.Expect(http.StatusNotFound, "GET", "/unironic/nodes/n1/agent-logs/1", nil, apitest.As("admin", "open:sesame")...)

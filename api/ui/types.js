@@ -33,8 +33,13 @@
 /** @typedef {Step & {operation: string, request_id?: string, started_at: string, ended_at?: string, outcome: string}} StepRun */
 /**
  * @typedef {{purpose: string, steps: Step[], done: number, step_since?: string, conductor?: string,
- *   waiting_for?: string, deadline?: string, failure?: string}} Work
+ *   waiting_for?: string, deadline?: string, failure?: string, stalled?: boolean}} Work
  */
+/**
+ * @typedef {{id: string, label: string, requests: {method: string, path: string, version: string, body?: object}[],
+ *   erases_disks: boolean, deletes_node: boolean, lifts_maintenance?: string}} Action
+ */
+/** @typedef {{text: string, commands?: string[], action?: Action}} Way */
 /** @typedef {{lines?: string[], note?: string, operation?: string, path?: string}} ConsoleQuote */
 /** @typedef {{operation: string, started_at: string, outcome: string, size: number, path: string}} Recording */
 /** @typedef {{milestones?: {name: string, at: string}[], agent_version?: string, last_heartbeat?: string}} Boot */
@@ -46,15 +51,15 @@
 /**
  * @typedef {Summary & Hardware & {now: string, deleted: boolean, target_provision_state?: string, cause: Reason, request?: Reason,
  *   maintenance_cause?: Reason, last_error?: string, warnings?: Reason[], notes?: string[], work?: Work, boot?: Boot,
- *   agent_logs?: {at: string, operation: string, size: number, path: string}[], problem_title?: string, advice?: string,
- *   ways_out?: {text: string, commands?: string[]}[], timeline?: StepRun[], history?: Reason[],
+ *   agent_logs?: {at: string, operation: string, size: number, path?: string}[], problem_title?: string, advice?: string,
+ *   ways_out?: Way[], owner?: string, lessee?: string, protected?: boolean, timeline?: StepRun[], history?: Reason[],
  *   live_console?: string, console?: ConsoleQuote, recordings?: Recording[]}} Explanation
  */
 /**
- * @typedef {{name: string, conductor_group: string, alive: boolean, started_at: string, renewed_at: string,
+ * @typedef {{name: string, pid?: number, conductor_group: string, alive: boolean, started_at: string, heard_at: string,
  *   expires_at: string, plans: number, polls: number, nodes: NodeName[]}} Conductor
  */
-/** @typedef {{conductor_group: string, nodes: number, running: number, due: number, waiting: number}} GroupLoad */
+/** @typedef {{conductor_group: string, nodes: number, running: number, due: number, waiting: number, stalled: number}} GroupLoad */
 /** @typedef {{now: string, conductors: Conductor[], groups: GroupLoad[]}} Loads */
 /**
  * @typedef {{node_uuid: string, node_name: ?string, created_at: string, severity: string, event: string, reason: string,

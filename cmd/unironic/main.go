@@ -29,6 +29,7 @@ import (
 	"unironic/cmd/unironic/internal/rekey"
 	"unironic/cmd/unironic/internal/serve"
 	"unironic/cmd/unironic/internal/simrack"
+	"unironic/cmd/unironic/internal/verbs"
 	"unironic/internal/redact"
 )
 
@@ -85,7 +86,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		serve.Command(release), demo.Command(release), explainer.Command(release), importer.Command(release),
 		simrack.Command(), migrate.Command(), backup.Command(), backup.RestoreCommand(), rekey.Command(),
-		checker.Command(), attach.Command(release), versionCommand(),
+		checker.Command(), attach.Command(release), verbs.Command(release), versionCommand(),
 	)
 	addCompletion(root)
 	return root

@@ -7,6 +7,6 @@
 //   - A problem is a stable code for why a node needs attention. A failure has its problem from where it arose; only
 //     the failures that the first release stored are told apart by their words.
 //   - A way out is something that an operator can do, with its commands. It is a remedy if it mends the cause, and an
-//     exit if it leaves the provision state.
+//     exit if it leaves the provision state. Its action is the same for a program: a request for each command, or move.
 //   - Triage groups the fleet's nodes by their gravest problem.
 package explain

@@ -44,7 +44,7 @@ func TestEveryStateHasAWayOutThatTheStateMachineTakes(t *testing.T) {
 		for _, exit := range exits[state] {
 			node := &model.Node{State: state}
 			for _, verb := range exit.verbs {
-				assert.NoError(t, lifecycle.Apply(node, verb), exit.text)
+				assert.NoError(t, lifecycle.Apply(node, verb), exit.label)
 			}
 		}
 	}

@@ -12,6 +12,9 @@ type Explanation struct {
 	Summary
 	Deleted     bool        `json:"deleted"`
 	TargetState model.State `json:"target_provision_state,omitempty"`
+	Owner       string      `json:"owner,omitempty"`
+	Lessee      string      `json:"lessee,omitempty"`
+	Protected   bool        `json:"protected,omitempty"`
 	// Cause is the reason for the state, or for the deletion.
 	Cause Event `json:"cause"`
 	// Request is what a client last asked for. It is left out if it is the same event as Cause.
@@ -83,6 +86,8 @@ type Work struct {
 	Conductor  string    `json:"conductor,omitempty"`
 	WaitingFor string    `json:"waiting_for,omitempty"`
 	Deadline   time.Time `json:"deadline,omitzero"`
+	// Stalled means that no conductor is there to go on with it.
+	Stalled bool `json:"stalled,omitempty"`
 	// Failure is set while the steps are those of the clean-up after it.
 	Failure string `json:"failure,omitempty"`
 }
@@ -94,7 +99,7 @@ type Step struct {
 	Requested string `json:"task,omitempty"`
 }
 
-// StepRun is a step that has ended, or the current one, whose outcome is "running".
+// StepRun is a step that has ended, or the current one, whose outcome is "running" or "stalled".
 type StepRun struct {
 	Step
 	Operation string    `json:"operation"`
@@ -117,14 +122,16 @@ type AgentLog struct {
 	At        time.Time `json:"at"`
 	Operation string    `json:"operation"`
 	Size      int64     `json:"size"`
-	// Path is where the API serves it.
-	Path string `json:"path"`
+	// Path is where the API serves it, for a caller who may download it.
+	Path string `json:"path,omitempty"`
 }
 
 // Way is one thing that can be done, with commands for a POSIX shell that do it in order.
 type Way struct {
 	Text     string   `json:"text"`
 	Commands []string `json:"commands,omitempty"`
+	// Action is set if the caller may take the way, and it needs no value that only they know.
+	Action *Action `json:"action,omitempty"`
 }
 
 // Attention is the nodes that need it, the gravest problem first.

@@ -32,6 +32,8 @@ func categorise(s *model.Status) Category {
 		return "failed"
 	case s.Maintenance:
 		return "maintenance"
+	case lifecycle.KindOf(s.State) != lifecycle.Stable && !s.Served:
+		return "stalled"
 	case lifecycle.KindOf(s.State) != lifecycle.Stable:
 		return "working"
 	case s.State == model.Active, s.State == model.Rescue:

@@ -19,18 +19,18 @@ func (g guide) underMetal3() []Way {
 	kubectl := func(action, rest string) string {
 		return "kubectl -n " + match[1] + " " + action + " baremetalhost " + match[2] + rest
 	}
-	edit := func(text string) []Way { return []Way{{text, []string{kubectl("edit", "")}}} }
+	edit := func(text string) []Way { return []Way{typed(text, kubectl("edit", ""))} }
 	switch {
 	case g.problem == credentials:
 		return []Way{{
-			"Under metal3, correct the Secret that this names; the operator passes it on:",
-			[]string{kubectl("get", " -o jsonpath='{.spec.bmc.credentialsName}'")},
+			Text:     "Under metal3, correct the Secret that this names; the operator passes it on:",
+			Commands: []string{kubectl("get", " -o jsonpath='{.spec.bmc.credentialsName}'")},
 		}}
 	case g.unreachable() && !g.Node.Protected:
 		return []Way{{
-			"Under metal3, to be rid of the host, detach it and then delete it (one that is still registering needs " +
+			Text: "Under metal3, to be rid of the host, detach it and then delete it (one that is still registering needs " +
 				"only the delete):",
-			[]string{
+			Commands: []string{
 				kubectl("annotate", " baremetalhost.metal3.io/detached="),
 				kubectl("wait", " --for=jsonpath='{.status.operationalStatus}'=detached --timeout=5m") + " && " +
 					kubectl("delete", ""),

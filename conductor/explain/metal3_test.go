@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
 func TestEveryOperatorGetsAWayOutOfAPowerFailure(t *testing.T) {
@@ -20,7 +21,7 @@ func TestEveryOperatorGetsAWayOutOfAPowerFailure(t *testing.T) {
 				State: model.Active, Maintenance: true, Fault: model.PowerFailure,
 				Interfaces: map[string]string{"inspect": "inspector"},
 			},
-		}, powerFailure))
+		}, powerFailure, access.Unlimited))
 		assert.Contains(t, ways, want)
 		assert.Contains(t, ways, "baremetal node delete "+name)
 	}

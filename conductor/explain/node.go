@@ -20,6 +20,23 @@ var shownWhileTrue = []Problem{
 
 // Node explains one node, as far as the caller may know. The catalog has narrowed the lists in its details.
 func Node(d *model.NodeDetails, rights access.Rights) Explanation {
+	e := explainTo(d, rights)
+	if node := d.Node; node != nil {
+		holders := node.Holders()
+		e.Owner, e.Lessee, e.Protected = holders.Owner, holders.Lessee, node.Protected
+		e.WaysOut = waysOut(d, e.Problem, rights)
+	}
+	return e
+}
+
+// WithholdAgentLogs is for a caller who may know of the logs, and may not download them.
+func (e *Explanation) WithholdAgentLogs() {
+	for i := range e.AgentLogs {
+		e.AgentLogs[i].Path = ""
+	}
+}
+
+func explainTo(d *model.NodeDetails, rights access.Rights) Explanation {
 	if rights.MayEverywhere(access.ReadInternals) {
 		return explain(d)
 	}
@@ -83,7 +100,7 @@ func (e *Explanation) ofLiving(d *model.NodeDetails) {
 	e.HealthReport, e.HardwareLog = healthOf(node.Learned.Health), hardwareLogOf(d)
 	described := describe(e.Problem)
 	e.Title, e.Advice = described.title, described.advice
-	e.Work, e.Boot, e.Notes, e.WaysOut = workOf(d), bootOf(d.Boot), notes(d), waysOut(d, e.Problem)
+	e.Work, e.Boot, e.Notes = workOf(d), bootOf(d.Boot), notes(d)
 }
 
 // findRequest sets Request and Warnings from the history since the last provision verb.

@@ -26,6 +26,11 @@ func notes(d *model.NodeDetails) []string {
 	}
 	if !d.Status.Served {
 		note("No conductor of the group %q is alive, so nothing runs and the power is not polled.", node.ConductorGroup)
+	} else if d.HolderGone {
+		note("Conductor %s has stopped in the middle of this work. Another takes over once its lease has expired.", d.Holder)
+	}
+	if node.LastError != "" && d.Status.BMCFailure == model.BMCAnswered && d.Status.PollFailures == 0 {
+		note("The BMC has answered since the last error, and has taken the credentials.")
 	}
 	if node.Busy && obstacle.Problem == "" {
 		note("Until this work ends or waits, most changes are refused with 409. Maintenance can always be set.")

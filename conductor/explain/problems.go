@@ -40,6 +40,7 @@ const (
 	timeout                   = model.ProblemTimeout
 	overdue                   = model.ProblemOverdue
 	stepFailed                = model.ProblemStepFailed
+	tryAgain          Problem = "try_again"
 	aborted           Problem = "aborted"
 	instanceNotBooted Problem = "instance_not_booted"
 	powerSurprise     Problem = "power_surprise"
@@ -98,6 +99,8 @@ var problems = []description{
 	{timeout, "A step ran out of time", "Look at what it waited for: the machine's console, or the BMC's own log."},
 	{overdue, "Work was given up for being late", "The machine was not touched. Check its state before asking again."},
 	{stepFailed, "A step failed", "Mend what the error names."},
+	{tryAgain, "The work failed at the BMC, and can be tried again",
+		"The BMC has answered since, or its driver_info has been changed. Nothing is repeated by itself."},
 	{healthCritical, "The BMC reports a critical hardware fault", healthAdvice},
 	{aborted, "A client aborted the work", ""},
 	{instanceNotBooted, "The machine never booted its instance",
@@ -153,6 +156,8 @@ func diagnoseService(s *model.Status) (Problem, string) {
 		return noPassword, ""
 	case s.Fault == model.PowerFailure:
 		return powerFailure, s.MaintenanceReason
+	case s.Failure != nil && bmcIsMended(s):
+		return tryAgain, s.Failure.Text
 	case s.Failure != nil:
 		return classify(*s.Failure), s.Failure.Text
 	case len(s.RefusedFiles) > 0:
@@ -183,6 +188,13 @@ func diagnoseService(s *model.Status) (Problem, string) {
 	default:
 		return "", ""
 	}
+}
+
+// bmcIsMended reports whether what kept the failed work from the BMC is over, as far as is known.
+func bmcIsMended(s *model.Status) bool {
+	problem := classify(*s.Failure)
+	return (problem == credentials || problem == noAnswer) && s.PollFailures == 0 &&
+		(s.BMCFailure == model.BMCAnswered || s.BMCFailure == model.BMCEdited)
 }
 
 func failed(s *model.Status) bool {

@@ -31,8 +31,7 @@ func limitTo(sight model.Sight, d *model.NodeDetails) *model.NodeDetails {
 func forLessee(whole Explanation, node *model.Node, sight model.Sight) Explanation {
 	e := Explanation{
 		Now: whole.Now, Summary: whole.Summary, TargetState: whole.TargetState, Title: whole.Title, Advice: whole.Advice,
-		Cause: reasonAt(sight.StateCause(node.StateCause), whole.Cause.At), WaysOut: whole.WaysOut,
-		Notes: instanceNote(sight),
+		Cause: reasonAt(sight.StateCause(node.StateCause), whole.Cause.At), Notes: instanceNote(sight),
 	}
 	if node.MaintenanceReason != nil && node.Fault == model.NoFault {
 		e.Notes = append(e.Notes, "It is in maintenance."+given(node.MaintenanceReason))
@@ -40,7 +39,7 @@ func forLessee(whole Explanation, node *model.Node, sight model.Sight) Explanati
 	if work := whole.Work; work != nil {
 		e.Work = &Work{
 			Operation: work.Operation, Purpose: "the operation " + string(work.Operation), Steps: work.Steps,
-			Done: work.Done, StepSince: work.StepSince,
+			Done: work.Done, StepSince: work.StepSince, Stalled: work.Stalled,
 		}
 	}
 	return e

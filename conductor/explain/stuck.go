@@ -2,6 +2,7 @@ package explain
 
 import (
 	"cmp"
+	"slices"
 
 	"unironic/conductor/lifecycle"
 	"unironic/conductor/plan"
@@ -20,23 +21,22 @@ func obstacleOf(s *model.Status) model.Obstacle {
 func (g guide) unsticking() []Way {
 	var ways []Way
 	if g.Status.HasPlan || lifecycle.HasWork(g.Node.State) {
-		way := Way{Text: "Give the work up, which leaves the machine as it is:"}
+		text, moves := "Give the work up, which leaves the machine as it is", []move{g.verb(lifecycle.Abort)}
 		if g.problem == newerPlan {
-			way.Text = "Give the work up if no newer conductor will come, which leaves the machine as it is:"
+			text = "Give the work up if no newer conductor will come, which leaves the machine as it is"
 		}
 		if step := plan.ShownUninterruptible(g.Node); step != "" && !g.Node.Maintenance {
 			ways = []Way{{Text: "First make sure that " + step + " is over: it must not be cut off."}}
-			way.Commands = []string{g.command("maintenance set", "--reason 'its work is given up'")}
+			moves = slices.Insert(moves, 0, g.setMaintenance("its work is given up"))
 		}
-		way.Commands = append(way.Commands, g.command("abort"))
-		ways = append(ways, way)
+		ways = append(ways, g.way("give_up", "Give the work up", text, moves...))
 	}
 	for _, field := range g.Node.UnreadableFields() {
 		command := g.command("unset", "--network-data")
 		if flag, byKey := unsetFlags[field]; byKey {
 			command = g.command("unset", flag, model.UnreadableKey)
 		}
-		ways = append(ways, Way{"Empty " + field + ", and then set its values again:", []string{command}})
+		ways = append(ways, typed("Empty "+field+", and then set its values again:", command))
 	}
 	return ways
 }

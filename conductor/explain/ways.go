@@ -8,47 +8,51 @@ import (
 	"unironic/conductor/lifecycle"
 	"unironic/conductor/plan"
 	"unironic/db/model"
+	"unironic/internal/access"
 )
 
-// exit is verbs that lead out of a state, one after the other.
+// exit is verbs that lead out of a state, one after the other. Its text is the label with the rest.
 type exit struct {
-	text  string
-	verbs []lifecycle.Event
+	id, label, rest string
+	verbs           []lifecycle.Event
 }
 
-func by(text string, verbs ...lifecycle.Event) exit { return exit{text, verbs} }
+func by(id, label, rest string, verbs ...lifecycle.Event) exit { return exit{id, label, rest, verbs} }
+
+const ifCleaning = ", which erases the disks if cleaning is on"
 
 var (
-	giveUp     = by("Give the instance up, which erases the disks if cleaning is on:", lifecycle.Undeploy)
-	stop       = by("Stop it:", lifecycle.Abort)
-	goOn       = by("Go on:", lifecycle.Unhold)
-	toInstance = by("Boot the instance again:", lifecycle.Unrescue)
-	endService = by("Stop, and go back to the instance:", lifecycle.Abort)
-	cleanAgain = by("Clean again, which erases the disks, and make it available:", lifecycle.Manage, lifecycle.Provide)
-	backOut    = by("Go back to manageable:", lifecycle.Manage)
+	giveUp     = by("undeploy", "Give the instance up", ifCleaning, lifecycle.Undeploy)
+	stop       = by("abort", "Stop it", "", lifecycle.Abort)
+	goOn       = by("unhold", "Go on", "", lifecycle.Unhold)
+	toInstance = by("unrescue", "Boot the instance again", "", lifecycle.Unrescue)
+	endService = by("end_service", "Stop", ", and go back to the instance", lifecycle.Abort)
+	backOut    = by("manage", "Go back to manageable", "", lifecycle.Manage)
+	cleanAgain = by("clean_again", "Clean again", ", which erases the disks, and make it available",
+		lifecycle.Manage, lifecycle.Provide)
 )
 
 // exits leaves out the working states, which take no verb, and active and available, where a node is meant to stay.
 var exits = map[model.State][]exit{
-	model.Enroll:         {by("Verify the BMC:", lifecycle.Manage)},
-	model.Manageable:     {by("Make it available, which erases the disks if cleaning is on:", lifecycle.Provide)},
+	model.Enroll:         {by("verify", "Verify the BMC", "", lifecycle.Manage)},
+	model.Manageable:     {by("provide", "Make it available", ifCleaning, lifecycle.Provide)},
 	model.InspectWait:    {stop},
-	model.InspectFailed:  {by("Inspect again:", lifecycle.Inspect), backOut},
+	model.InspectFailed:  {by("inspect", "Inspect again", "", lifecycle.Inspect), backOut},
 	model.CleanWait:      {stop},
 	model.CleanHold:      {goOn, stop},
 	model.CleanFailed:    {cleanAgain, backOut},
 	model.DeployWait:     {giveUp}, // abort would need API version 1.110
 	model.DeployHold:     {goOn, stop},
-	model.DeployFailed:   {by("Deploy again:", lifecycle.Deploy), giveUp},
-	model.Error:          {by("Undeploy again, which erases the disks if cleaning is on:", lifecycle.Undeploy)},
-	model.AdoptFailed:    {by("Adopt again:", lifecycle.Adopt), backOut},
+	model.DeployFailed:   {by("deploy", "Deploy again", "", lifecycle.Deploy), giveUp},
+	model.Error:          {by("undeploy_again", "Undeploy again", ifCleaning, lifecycle.Undeploy)},
+	model.AdoptFailed:    {by("adopt", "Adopt again", "", lifecycle.Adopt), backOut},
 	model.RescueWait:     {stop},
 	model.Rescue:         {toInstance},
 	model.RescueFailed:   {toInstance, giveUp},
 	model.UnrescueFailed: {toInstance, giveUp},
 	model.ServiceWait:    {endService},
 	model.ServiceHold:    {goOn, endService},
-	model.ServiceFailed:  {by("Go back to the instance:", lifecycle.Abort), giveUp},
+	model.ServiceFailed:  {by("to_instance", "Go back to the instance", "", lifecycle.Abort), giveUp},
 }
 
 // plainWord matches a name that is one word to a shell, and that no command takes for a flag. The UUID stands in for
@@ -63,28 +67,25 @@ func WordFor(node model.NodeName) string {
 	return node.UUID
 }
 
-// guide writes the commands for one node.
+// guide writes the ways out of one node, for one caller.
 type guide struct {
 	*model.NodeDetails
+	rights  access.Rights
 	problem Problem
 	word    string
 }
 
-func (g guide) command(action string, flags ...string) string {
-	return strings.Join(append([]string{"baremetal node", action, g.word}, flags...), " ")
-}
-
-func waysOut(d *model.NodeDetails, problem Problem) []Way {
+// waysOut takes the whole details, and hides by itself what the caller may not read.
+func waysOut(d *model.NodeDetails, problem Problem, rights access.Rights) []Way {
 	var forHealth []Way
-	g := guide{d, problem, WordFor(model.NodeName{UUID: d.Status.UUID, Name: d.Status.Name})}
+	g := guide{d, rights, problem, WordFor(model.NodeName{UUID: d.Status.UUID, Name: d.Status.Name})}
 	if obstacleOf(&d.Status).Problem != "" {
 		return g.unsticking()
 	}
 	if problem == healthCritical || problem == healthWarning {
 		g.problem = "" // It stands in the way of nothing.
-		forHealth = []Way{{
-			"To keep new work off it meanwhile:", []string{g.command("maintenance set", "--reason 'hardware fault'")},
-		}}
+		forHealth = []Way{g.way("maintenance_set", "Set maintenance", "To keep new work off it meanwhile",
+			g.setMaintenance("hardware fault"))}
 	}
 	return slices.Concat(forHealth, g.underMetal3(), g.remedies(), g.switchingOff(), g.exits(), g.removal())
 }
@@ -94,12 +95,24 @@ func (g guide) switchingOff() []Way {
 		!strings.Contains(g.Node.StateCause.Text, plan.LeftOn) {
 		return nil
 	}
-	return []Way{{"The machine is still on. When you have looked at it, switch it off:", []string{g.command("power off")}}}
+	return []Way{g.powerOff("The machine is still on. When you have looked at it, switch it off")}
+}
+
+func (g guide) powerOff(text string) Way {
+	return g.way("power_off", "Power off", text, g.power("power off", model.PowerOff))
+}
+
+func (g guide) rebuild(text string) []Way {
+	return []Way{g.way("rebuild", "Rebuild", text, g.verb(lifecycle.Rebuild))}
+}
+
+func (g guide) lifting(text string) Way {
+	return g.way("maintenance_unset", "Lift the maintenance", text, g.liftMaintenance())
 }
 
 // remedies mend the cause. A value that only the operator knows appears as a shell variable that must be set.
 func (g guide) remedies() []Way {
-	way := func(text string, commands ...string) []Way { return []Way{{text, commands}} }
+	way := func(text string, commands ...string) []Way { return []Way{typed(text, commands...)} }
 	problem := g.problem
 	if problem == powerFailure && pollsWereRefused(g.Node) {
 		problem = credentials
@@ -126,24 +139,23 @@ func (g guide) remedies() []Way {
 		return way("Give the image's digest:", g.command("set", `--instance-info "image_checksum=${DIGEST:?}"`))
 	case instanceNotBooted:
 		if !g.Node.Protected {
-			return way("Insert the ISO and boot it again:", g.command("rebuild"))
+			return g.rebuild("Insert the ISO and boot it again")
 		}
 	case fileRefused:
 		if g.Node.State == model.Active && !g.Node.Protected {
-			return way("If the file has changed for good, boot the new one, which restarts the machine:",
-				g.command("rebuild"))
+			return g.rebuild("If the file has changed for good, restart the machine with the new one")
 		}
 	case powerSurprise:
 		return []Way{
-			{"Have it on:", []string{g.command("power on")}}, {"Have it off:", []string{g.command("power off")}},
+			g.way("power_on", "Power on", "Have it on", g.power("power on", model.PowerOn)), g.powerOff("Have it off"),
 		}
 	case unexplained, maintenance:
-		return way("Lift the maintenance:", g.command("maintenance unset"))
+		return []Way{g.lifting("Lift the maintenance")}
 	case "":
 		// Power actions are refused during cleaning.
 		if lookedUpOnly(g.Boot) && lifecycle.KindOf(g.Node.State) == lifecycle.Waiting &&
 			g.Node.State != model.CleanWait {
-			return way("If no heartbeat comes, boot a new agent:", g.command("reboot"))
+			return []Way{g.way("reboot", "Reboot", "If no heartbeat comes, boot a new agent", g.power("reboot", model.Reboot))}
 		}
 	}
 	return nil
@@ -154,16 +166,14 @@ func (g guide) forStaleRecord() (ways []Way) {
 	if !isFailed && !g.Node.Maintenance {
 		return nil
 	}
-	removal := []string{g.command("delete")}
+	removal := []move{g.deleteNode()}
 	if !g.Node.Maintenance {
-		removal = slices.Insert(removal, 0, g.command("maintenance set", "--reason 'older than its machine'"))
+		removal = slices.Insert(removal, 0, g.setMaintenance("older than its machine"))
 	}
-	ways = []Way{{
-		"If the machine is in use and the node does not say so, delete the node, which leaves it running; " +
-			"then enrol, manage and adopt it:", removal,
-	}}
+	ways = []Way{g.way("delete", "Delete the node", "If the machine is in use and the node does not say so, "+
+		"delete the node, which leaves it running; then enrol, manage and adopt it", removal...)}
 	if !isFailed {
-		ways = append(ways, Way{"If the node is right about the machine:", []string{g.command("maintenance unset")}})
+		ways = append(ways, g.lifting("If the node is right about the machine"))
 	}
 	return ways
 }
@@ -184,16 +194,46 @@ func (g guide) exits() []Way {
 		}
 		return nil
 	}
-	var ways []Way
+	ways := g.repeating()
 	for _, exit := range exits[node.State] {
 		if g.allows(exit) {
-			if g.problem == restored || g.problem == failover {
-				exit.text = "Only if it is not in use. " + exit.text
+			var moves []move
+			for _, verb := range exit.verbs {
+				moves = append(moves, g.verb(verb))
 			}
-			ways = append(ways, Way{exit.text, g.commandsFor(exit)})
+			ways = append(ways, g.leaving(exit.id, exit.label, exit.label+exit.rest, moves...))
 		}
 	}
 	return ways
+}
+
+// leaving is a way out of the provision state.
+func (g guide) leaving(id, label, text string, moves ...move) Way {
+	if g.problem == restored || g.problem == failover {
+		text = "Only if it is not in use. " + text
+	}
+	return g.way(id, label, text, g.outOfMaintenance(moves...)...)
+}
+
+// repeating asks again for failed work that had arguments.
+func (g guide) repeating() []Way {
+	byHand := func(text, command string) []Way {
+		return []Way{g.leaving("", "", text, move{command: command})}
+	}
+	kept := g.FailedRequest != nil &&
+		(g.FailedRequest.OpenTo(g.rights, g.Node.Holders()) || g.Node.SeenBy(g.rights).Whole())
+	switch state := g.Node.State; {
+	case state == model.ServiceFailed && kept:
+		return []Way{g.leaving("service_again", "Service again", "Service again with the same steps", g.retry())}
+	case state == model.CleanFailed && kept:
+		return []Way{g.leaving("manual_clean_again", "Clean again", "Clean again with the same steps", g.retry())}
+	case state == model.ServiceFailed:
+		return byHand("Service again, with the steps as JSON", g.ownCommand("service", `--service-steps "${STEPS:?}"`))
+	case state == model.RescueFailed:
+		return byHand("Rescue again", g.command("rescue", `--rescue-password "${RESCUE_PASSWORD:?}"`))
+	default:
+		return nil
+	}
 }
 
 func (g guide) allows(exit exit) bool {
@@ -208,24 +248,6 @@ func (g guide) allows(exit exit) bool {
 
 func inUse(duplicate model.Status) bool { return lifecycle.InUse(duplicate.State) }
 
-func (g guide) commandsFor(exit exit) []string {
-	var commands []string
-	if g.Node.Maintenance {
-		commands = append(commands, g.command("maintenance unset"))
-	}
-	for _, verb := range exit.verbs {
-		switch verb {
-		case lifecycle.Deploy:
-			commands = append(commands, g.command("deploy"))
-		case lifecycle.Undeploy:
-			commands = append(commands, g.command("undeploy"))
-		default:
-			commands = append(commands, g.command(string(verb)))
-		}
-	}
-	return commands
-}
-
 // unreachable reports whether the machine may be gone, or another node's.
 func (g guide) unreachable() bool {
 	return g.problem == powerFailure || g.problem == noAnswer || g.problem == sameMachine
@@ -235,15 +257,14 @@ func (g guide) removal() []Way {
 	if !g.unreachable() || g.Node.Protected {
 		return nil
 	}
-	way := Way{Text: "If the machine is gone for good, delete the node, which needs no BMC:"}
+	text := "If the machine is gone for good, delete the node, which needs no BMC"
 	if g.problem == sameMachine {
-		way.Text = "If this node is the wrong one, delete it, which leaves the machine alone:"
+		text = "If this node is the wrong one, delete it, which leaves the machine alone"
 	}
-	node := g.Node
+	node, moves := g.Node, []move{g.deleteNode()}
 	deletable := !node.Busy && node.InstanceUUID == nil && slices.Contains(lifecycle.Deletable(), node.State)
 	if !node.Maintenance && !deletable {
-		way.Commands = []string{g.command("maintenance set", "--reason 'to be deleted'")}
+		moves = slices.Insert(moves, 0, g.setMaintenance("to be deleted"))
 	}
-	way.Commands = append(way.Commands, g.command("delete"))
-	return []Way{way}
+	return []Way{g.way("delete", "Delete the node", text, moves...)}
 }

@@ -16,7 +16,10 @@ func workOf(d *model.NodeDetails) *Work {
 	work := &Work{
 		Operation: plan.Operation, Purpose: plan.Purpose, Steps: []Step{}, Done: min(plan.Next, len(plan.Steps)),
 		Conductor: d.Holder, StepSince: plan.Progress.StartedAt, Deadline: plan.Progress.Deadline,
-		WaitingFor: withoutSecrets(plan.Progress.WaitingFor, d.Boot),
+		WaitingFor: withoutSecrets(plan.Progress.WaitingFor, d.Boot), Stalled: isStalled(d),
+	}
+	if d.HolderGone {
+		work.Conductor = ""
 	}
 	for _, step := range plan.Steps {
 		work.Steps = append(work.Steps, stepOf(step))
@@ -26,6 +29,8 @@ func workOf(d *model.NodeDetails) *Work {
 	}
 	return work
 }
+
+func isStalled(d *model.NodeDetails) bool { return d.HolderGone || !d.Status.Served }
 
 // withoutSecrets is for a BMC's or an agent's words while the boot lasts: they may quote its URLs.
 func withoutSecrets(text string, boot *model.Boot) string {
@@ -69,8 +74,12 @@ func timeline(d *model.NodeDetails) []StepRun {
 	}
 	// The steps were read a moment after the plan, and the current one may have ended meanwhile.
 	runs = slices.DeleteFunc(runs, func(run StepRun) bool { return run.EndedAt.After(d.Now) })
+	outcome := "running"
+	if isStalled(d) {
+		outcome = "stalled"
+	}
 	return append(runs, StepRun{
 		Step: stepOf(*plan.Current()), Operation: string(plan.Operation), RequestID: plan.AskedBy.RequestID,
-		StartedAt: plan.Progress.StartedAt, Outcome: "running",
+		StartedAt: plan.Progress.StartedAt, Outcome: outcome,
 	})
 }

@@ -18,6 +18,7 @@ import (
 // CheckEdit refuses an edit that leaves the node unusable, and fills in default interfaces. If the node now points at
 // another machine, what was known of the old one is dropped. The caller saves the node.
 func CheckEdit(ctx context.Context, tx *db.Tx, before, node *model.Node, actor model.Actor) error {
+	noteBMCEdit(before, node)
 	var policy *model.ConductorPolicy
 	if slices.ContainsFunc(registry.InterfaceKinds(), func(kind string) bool { return node.Interfaces[kind] == "" }) {
 		var err error

@@ -14,6 +14,11 @@ import (
 func Move(
 	ctx context.Context, tx *db.Tx, node *model.Node, event lifecycle.Event, plan *model.Plan, reason model.Reason,
 ) error {
+	if model.KeepsFailedRequest(node.State) {
+		if err := tx.ForgetFailedRequest(ctx, node.ID); err != nil {
+			return err
+		}
+	}
 	if err := apply(node, event); err != nil {
 		return err
 	}
@@ -50,7 +55,7 @@ func Begin(
 ) error {
 	if plan != nil {
 		plan.AskedBy = actor
-		node.LastError = ""
+		node.LastError, node.Learned.BMCFailure = "", ""
 		node.Learned.PowerBeforeOutage = model.PowerUnknown // The plan may switch the machine.
 	}
 	if verb == lifecycle.Inspect {
@@ -61,6 +66,16 @@ func Begin(
 		text = `A client asked for "deleted", which undeploys the node.`
 	}
 	return Move(ctx, tx, node, verb, plan, actor.Because("requested_"+string(verb), text))
+}
+
+// KeepForRetry stores the steps of a failed plan until the node next moves.
+func KeepForRetry(ctx context.Context, tx *db.Tx, node *model.Node, failed *model.Plan) error {
+	if len(failed.RequestedSteps) == 0 {
+		return nil
+	}
+	return tx.KeepFailedRequest(ctx, node.ID, &model.FailedRequest{
+		AskedBy: failed.AskedBy, Steps: failed.RequestedSteps, DisableRamdisk: failed.DisableRamdisk,
+	})
 }
 
 // StartWithoutMove stores and starts a plan that leaves the provision state alone. ends becomes the target power state.
@@ -74,7 +89,7 @@ func StartWithoutMove(
 	}
 	// In a failed state the last error stays, since baremetal-operator cannot go on without it.
 	if lifecycle.KindOf(node.State) != lifecycle.Failed {
-		node.LastError = ""
+		node.LastError, node.Learned.BMCFailure = "", ""
 	}
 	if err := Save(ctx, tx, node, work, reason); err != nil {
 		return err

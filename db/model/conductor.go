@@ -11,13 +11,16 @@ type Conductor struct {
 	UpdatedAt time.Time
 }
 
-// ConductorLoad describes the latest process with a name. Its counts include the leases of earlier ones.
+// ConductorLoad describes one process.
 type ConductorLoad struct {
-	Name      string    `json:"name"`
+	Name string `json:"name"`
+	// PID tells apart processes of one name. It is unknown for an earlier release.
+	PID       int       `json:"pid,omitempty"`
 	Group     string    `json:"conductor_group"`
 	Alive     bool      `json:"alive"`
 	StartedAt time.Time `json:"started_at"`
 	RenewedAt time.Time `json:"renewed_at"`
+	HeardAt   time.Time `json:"heard_at"`
 	ExpiresAt time.Time `json:"expires_at"`
 	Plans     int       `json:"plans"`
 	Polls     int       `json:"polls"`
@@ -29,8 +32,9 @@ type ConductorLoad struct {
 type GroupLoad struct {
 	Name  string `json:"conductor_group"`
 	Nodes int    `json:"nodes"`
-	// Each plan is running under a lease, due and not yet claimed, or waiting.
+	// Each plan is running under a lease, due and not yet claimed, waiting, or stalled for want of a conductor.
 	Running int `json:"running"`
 	Due     int `json:"due"`
 	Waiting int `json:"waiting"`
+	Stalled int `json:"stalled"`
 }

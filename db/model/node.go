@@ -129,7 +129,18 @@ type Learned struct {
 	OffBeforeRollback Rollback    `json:"off_before_rollback,omitempty"`
 	Health            HealthNotes `json:"health,omitzero"`
 	LogRequest        LogRequest  `json:"log_request,omitzero"`
+	BMCFailure        BMCFailure  `json:"bmc_failure,omitempty"`
 }
+
+// BMCFailure says what has happened since a plan failed because the BMC refused the login, or did not answer.
+type BMCFailure string
+
+// Nothing has happened; driver_info has been changed; the BMC has answered.
+const (
+	BMCFailed   BMCFailure = "failed"
+	BMCEdited   BMCFailure = "edited"
+	BMCAnswered BMCFailure = "answered"
+)
 
 // The values of image_type.
 const (

@@ -37,6 +37,7 @@ type Status struct {
 	// Queued means that the node waits for its turn to be cleaned.
 	Queued       bool
 	PollFailures int
+	BMCFailure   BMCFailure
 	// Obstacle is why the plan cannot go on, and UnreadableFields are as those of a Node.
 	Obstacle         Obstacle
 	UnreadableFields []string
@@ -60,7 +61,11 @@ type NodeDetails struct {
 	Plan *Plan
 	// Holder names the conductor that holds the node's lease for its plan.
 	Holder string
-	Boot   *Boot
+	// HolderGone means that it has stopped, and its lease has not been freed yet.
+	HolderGone bool
+	// FailedRequest is set if the request that led to a failed state can be repeated.
+	FailedRequest *FailedRequest
+	Boot          *Boot
 	// History is the newest events, newest first.
 	History []*Event
 	// Predecessor is the deletion of the last earlier node with the same name or UUID.

@@ -27,7 +27,9 @@ var (
 		"Nodes whose BMC reports Warning or Critical, for the system or for its parts.",
 		[]string{"health", "maintenance"}, nil)
 	liveConductors = prometheus.NewDesc("unironic_live_conductors",
-		"Conductors whose leases have not expired.", nil, nil)
+		"Conductors that are heard from, and whose leases have not expired.", nil, nil)
+	stalled = prometheus.NewDesc("unironic_stalled_operations",
+		"Operations whose conductor has stopped, or whose group has none alive.", nil, nil)
 	workAge = prometheus.NewDesc("unironic_oldest_due_work_age_seconds",
 		"How long the oldest plan or call has been due with no conductor on it.", nil, nil)
 	pollAge = prometheus.NewDesc("unironic_oldest_due_poll_age_seconds",
@@ -46,7 +48,7 @@ type fleet struct {
 
 func (fleet) Describe(out chan<- *prometheus.Desc) {
 	for _, description := range []*prometheus.Desc{
-		databaseUp, nodes, inMaintenance, unhealthy, liveConductors, workAge, pollAge,
+		databaseUp, nodes, inMaintenance, unhealthy, liveConductors, stalled, workAge, pollAge,
 	} {
 		out <- description
 	}
@@ -76,6 +78,7 @@ func (f fleet) Collect(out chan<- prometheus.Metric) {
 		gauge(unhealthy, float64(census.UnhealthyInMaintenance[level]), level, "true")
 	}
 	gauge(liveConductors, float64(census.LiveConductors))
+	gauge(stalled, float64(census.Stalled))
 	gauge(workAge, census.WorkOverdue.Seconds())
 	gauge(pollAge, census.PollOverdue.Seconds())
 }

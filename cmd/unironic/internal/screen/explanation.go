@@ -30,15 +30,24 @@ func (p *page) explanation(e explain.Explanation) {
 	for _, note := range e.Notes {
 		p.row("Note", plain, note)
 	}
-	if logs := e.AgentLogs; len(logs) > 0 {
-		newest := logs[len(logs)-1]
-		p.row("Agent's log", plain,
-			fmt.Sprintf("kept from the failed %s at %s:", newest.Operation, p.moment(newest.At)))
-		p.line(strings.Repeat(" ", labelWidth), typed,
-			"unironic explain --agent-log agent-log.tar.gz "+explain.WordFor(e.NodeName))
-	}
+	p.agentLog(e)
 	p.console(e)
 	p.waysOut(e)
+}
+
+func (p *page) agentLog(e explain.Explanation) {
+	if len(e.AgentLogs) == 0 {
+		return
+	}
+	newest := e.AgentLogs[len(e.AgentLogs)-1]
+	kept := fmt.Sprintf("kept from the failed %s at %s", newest.Operation, p.moment(newest.At))
+	if newest.Path == "" {
+		p.row("Agent's log", plain, kept+"; it may hold secrets, so a reader cannot download it")
+		return
+	}
+	p.row("Agent's log", plain, kept+":")
+	p.line(strings.Repeat(" ", labelWidth), typed,
+		"unironic explain --agent-log agent-log.tar.gz "+explain.WordFor(e.NodeName))
 }
 
 func (p *page) state(e explain.Explanation) string {
@@ -109,6 +118,9 @@ func (p *page) work(w *explain.Work) {
 	heading += fmt.Sprintf(", step %d of %d so far", done+1, len(w.Steps))
 	if w.Conductor != "" {
 		heading += ", on conductor " + w.Conductor
+	}
+	if w.Stalled {
+		heading += ", stalled"
 	}
 	p.row("Plan", plain, heading)
 

@@ -292,7 +292,7 @@ func (s *Service) startConductor(ctx context.Context, parts *errgroup.Group) err
 	bmcs := registry.Open(bmcOptions)
 	tools.BMCs = bmcs
 	running, err := conductor.Start(ctx, conductor.Config{
-		Store: s.Database.Store, Log: s.log, Name: s.conductorName, Group: s.ConductorGroup,
+		Store: s.Database.Store, Log: s.log, Name: s.conductorName, Group: s.ConductorGroup, Process: s.process.ID,
 		Tools: tools, Budget: s.budget, Observer: s.metrics, Consoles: s.consoleConfig(bmcs),
 		LeaseTTL: s.leaseTTL, PowerSyncInterval: s.powerSyncInterval, RestorePower: s.restorePower,
 		HistoryRetention: s.historyRetention, MediaRetention: s.mediaRetention,
