@@ -43,6 +43,11 @@ func (r *runner) poll(ctx context.Context) error {
 		}
 		return r.store().PutOffPoll(ctx, r.lease, interval)
 	}
+	if len(r.node.UnreadableFields()) > 0 {
+		if err := r.store().Suspect(ctx, r.node.ID); err != nil {
+			return err
+		}
+	}
 	if !polled || !usable {
 		r.newRun().ResolveOnce(ctx)
 		return r.store().EndPoll(ctx, r.lease, 0, interval)

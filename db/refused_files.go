@@ -103,8 +103,10 @@ func (s *Store) changeRefusals(
 			rows, err := collect(ctx, tx.conn, pgx.RowToStructByPos[before], update,
 				append([]any{node.ID, hash, name}, more...)...)
 			isNews = len(rows) > 0 && rows[0].Refused == newsIfRefused
-			if !isNews || rows[0].Events >= maxRefusalEvents {
+			if !isNews {
 				return err
+			} else if rows[0].Events >= maxRefusalEvents {
+				return exec(ctx, tx.conn, suspectNode, node.ID) // As the event would have done.
 			}
 			return tx.Record(ctx, node, EventProvisioning, reason)
 		})

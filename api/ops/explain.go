@@ -65,8 +65,13 @@ func (h *Handlers) showFleet(r *rest.Request) (any, error) {
 }
 
 func (h *Handlers) showAttention(r *rest.Request) (any, error) {
-	now, statuses, err := h.readStatuses(r)
-	return explain.Triage(now, statuses, r.Rights), err
+	now, statuses, err := h.readStatuses(r, catalog.MayNeedAttention)
+	if err != nil {
+		return nil, err
+	}
+	attention := explain.Triage(now, statuses, r.Rights)
+	attention.Nodes, err = h.scope(r).CountNodes(r.Ctx)
+	return attention, err
 }
 
 // nodeEver finds the node in the path, among the deleted ones too, if the caller meets the route's rule on it.
