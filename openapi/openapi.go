@@ -18,12 +18,14 @@ var (
 	ownRoutes []byte
 	//go:embed import.yaml
 	importRoutes []byte
+	//go:embed webhook.yaml
+	webhookMessages []byte
 )
 
 // JSON returns the description, which must not be changed.
 var JSON = sync.OnceValues(func() ([]byte, error) {
 	document := map[string]any{}
-	for _, source := range [][]byte{ironicRoutes, ownRoutes, importRoutes} {
+	for _, source := range [][]byte{ironicRoutes, ownRoutes, importRoutes, webhookMessages} {
 		var part map[string]any
 		if err := yaml.Unmarshal(source, &part); err != nil {
 			return nil, fmt.Errorf("read the API description: %w", err)

@@ -88,6 +88,14 @@ groups:
           summary: "The cache of {{ $labels.instance }} is too small for the boots in use."
           description: Raise --cache-size, or free disk space. An evicted file is lost once its origin changes.
 
+      - alert: UnironicWebhookUndelivered
+        expr: max by (job) (unironic_webhook_oldest_undelivered_age_seconds) > 600
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "A notice has waited {{ $value | humanizeDuration }} for the webhook."
+          description: The log has the receiver's answer. Until it accepts, nobody is told of nodes or rollouts.
+
       - alert: UnironicBMCsSilent
         expr: |
           sum by (job, protocol) (rate(unironic_bmc_call_errors_total{kind="no_answer"}[5m]))

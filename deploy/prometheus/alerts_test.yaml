@@ -19,6 +19,7 @@ tests:
       - {values: 0+90x40, series: 'unironic_api_requests_total{job="u", instance="a", code="404"}'}
       - {values: 0+1x40, series: 'unironic_api_requests_total{job="u", instance="a", code="503"}'}
       - {values: 0+1x40, series: 'unironic_power_surprises_total{job="u", instance="a", state="power on"}'}
+      - {values: 30x40, series: 'unironic_webhook_oldest_undelivered_age_seconds{job="u", instance="a"}'}
       - {values: 5x40, series: 'unironic_cache_needed_bytes{job="u", instance="a"}'}
       - {values: 5x40, series: 'unironic_cache_capacity_bytes{job="u", instance="a"}'}
       - {values: 3x40, series: 'unironic_nodes_unhealthy{job="u", instance="a", health="Critical", maintenance="true"}'}
@@ -43,6 +44,8 @@ tests:
       - {values: 0+10x40, series: 'unironic_api_requests_total{job="u", instance="a", code="503"}'}
       - {values: 2x40, series: 'unironic_nodes{job="u", instance="b", state="deploy failed"}'}
       - {values: 0x30 1x10, series: 'unironic_power_surprises_total{job="u", instance="a", state="power off"}'}
+      - {values: 900x40, series: 'unironic_webhook_oldest_undelivered_age_seconds{job="u", instance="a"}'}
+      - {values: 0x40, series: 'unironic_webhook_oldest_undelivered_age_seconds{job="u", instance="b"}'}
       - {values: 6x40, series: 'unironic_cache_needed_bytes{job="u", instance="a"}'}
       - {values: 5x40, series: 'unironic_cache_capacity_bytes{job="u", instance="a"}'}
       - {values: 2x40, series: 'unironic_nodes_unhealthy{job="u", instance="a", health="Critical", maintenance="false"}'}
@@ -126,6 +129,13 @@ tests:
             exp_annotations:
               summary: "Nodes in deploy failed: 2."
               description: unironic explain lists them, with the way out.
+      - alertname: UnironicWebhookUndelivered
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {job: u, severity: warning}
+            exp_annotations:
+              summary: "A notice has waited 15m 0s for the webhook."
+              description: The log has the receiver's answer. Until it accepts, nobody is told of nodes or rollouts.
       - alertname: UnironicBMCsSilent
         eval_time: 40m
         exp_alerts:

@@ -43,6 +43,7 @@ type Metrics struct {
 	// Handler answers a scrape.
 	Handler  http.Handler
 	Consoles Consoles
+	Webhook  Webhook
 
 	stepDuration, bmcDuration, requestDuration *prometheus.HistogramVec
 	stepErrors, bmcErrors, requests, surprises *prometheus.CounterVec
@@ -64,6 +65,7 @@ func New(store *db.Store, version string, log zerolog.Logger) *Metrics {
 	m := &Metrics{
 		Handler:  promhttp.HandlerFor(collected, promhttp.HandlerOpts{MaxRequestsInFlight: scrapesAtOnce}),
 		Consoles: newConsoles(add),
+		Webhook:  newWebhook(add),
 		stepDuration: add.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "unironic_step_duration_seconds", Help: "Time that steps took, with their waits and retries.",
 			Buckets: []float64{.1, 1, 5, 15, 60, 180, 600, 1800, 3600, 4 * 3600},

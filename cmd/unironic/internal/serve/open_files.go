@@ -21,7 +21,9 @@ const (
 	filesPerTransfer   = 2
 	// filesPerConsolePort is the listener and its one client.
 	filesPerConsolePort = 2
-	minClients          = 4
+	// webhookFiles is for its one request, whose name lookup may take two sockets.
+	webhookFiles = 2
+	minClients   = 4
 )
 
 // fileShares divides the limit on open files among a process's parts, so that none can starve another.
@@ -45,8 +47,9 @@ func (o *Options) shareFiles(limit, databaseConnections int) fileShares {
 	sides := weigh(hasAPI && o.inspectorListen != "", 1) + weigh(o.metricsListen != "", 1)
 	ports := weigh(o.has(roleConductor) && o.socatListen.Host != "", 8)
 	bootListeners := 1 + weigh(o.mediaListen != "", 1)
+	fixed := fixedFiles + databaseConnections + weigh(o.webhook.url != "", webhookFiles)
 	share := func(weight, filesEach int) int {
-		files := (limit - fixedFiles - databaseConnections) * weight / (outgoing + api + boot + tftp + sides + ports)
+		files := (limit - fixed) * weight / (outgoing + api + boot + tftp + sides + ports)
 		return max(files/filesEach, minClients)
 	}
 	// TFTP cannot make a client wait, so it may borrow from HTTP, which a machine uses only after it.

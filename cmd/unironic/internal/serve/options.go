@@ -48,6 +48,7 @@ type Options struct {
 	settings   plan.Settings
 	bmcOptions registry.Options
 	sensors    sensorOptions
+	webhook    webhookOptions
 
 	socatListen socat.Address
 
@@ -97,6 +98,7 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 
 	flags.StringVar(&o.metricsListen, "metrics-listen", "",
 		"`HOST:PORT` of /metrics and the probes, in any role, with the API's TLS and users (default: off)")
+	o.webhook.register(flags)
 	flags.StringVar(&o.inspectorListen, "inspector-listen", "",
 		"`HOST:PORT` of ironic-inspector's API, for old operators (default: off)")
 	flags.BoolVar(&o.discovery, "discovery", false, "network-boot unknown machines into the agent, and enrol them")
@@ -286,7 +288,7 @@ func (o *Options) Check(flags *pflag.FlagSet) error {
 			failures = append(failures, errors.New(message))
 		}
 	}
-	failures = append(failures, o.checkMakeAdmin(), o.checkLogins())
+	failures = append(failures, o.checkMakeAdmin(), o.checkLogins(), o.webhook.check(o.Version))
 	o.completeAddresses(flags)
 	o.ConductorGroup = strings.ToLower(o.ConductorGroup)
 	o.settings.SkipAutomatedClean = !o.automatedClean

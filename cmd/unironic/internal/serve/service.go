@@ -20,6 +20,7 @@ import (
 	"unironic/conductor/intake"
 	"unironic/conductor/socat"
 	"unironic/conductor/steps"
+	"unironic/conductor/suspects"
 	"unironic/db/model"
 	"unironic/drivers/registry"
 	"unironic/internal/budget"
@@ -273,6 +274,9 @@ func (s *Service) start(ctx context.Context, parts *errgroup.Group) error {
 	if s.has(roleConductor) || s.has(roleBoot) {
 		s.watchBootFiles(ctx, parts)
 	}
+	if err := s.startWebhook(ctx, parts); err != nil {
+		return err
+	}
 	for _, serve := range serveAPIs {
 		parts.Go(serve)
 	}
@@ -309,6 +313,10 @@ func (s *Service) startConductor(ctx context.Context, parts *errgroup.Group) err
 	})
 	parts.Go(func() error {
 		s.collectSensors(ctx, tools.BMCs)
+		return nil
+	})
+	parts.Go(func() error {
+		suspects.ClearRegularly(ctx, s.Database.Store, s.log)
 		return nil
 	})
 	return nil
