@@ -18,7 +18,7 @@ var MayNeedAttention = Condition{sql: `n.id = ANY (ARRAY(
 		SELECT (SELECT min(conductor_group) FROM nodes WHERE conductor_group > g.name) FROM groups g WHERE g.name IS NOT NULL
 	), unserved AS MATERIALIZED (
 		SELECT name FROM groups
-		WHERE name IS NOT NULL AND name NOT IN (SELECT conductor_group FROM conductors WHERE expires_at > now()))
+		WHERE name IS NOT NULL AND name NOT IN (` + servedGroups + `))
 	SELECT node_id FROM suspects
 	UNION ALL SELECT node_id FROM node_work WHERE holder IS NULL AND due_at IS NOT NULL
 	UNION ALL SELECT node_id FROM node_work WHERE holder IS NOT NULL AND due_at IS NOT NULL
