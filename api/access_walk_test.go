@@ -112,6 +112,12 @@ func (s *markedSite) bodiesFor(method, route string) (bodies []string) {
 		values = []any{apitest.Add("/extra/written", "yes"), []any{}}
 	case collection == "nodes":
 		values = []any{with("owner", markedOwner), with("parent_node", node), with("chassis_uuid", s.idents["chassis"][0])}
+	case route == "/unironic/enroll":
+		values = []any{
+			obj{"node": obj{"driver": "fake-hardware", "name": "marked-node"}},
+			obj{"node": obj{"driver": "fake-hardware", "uuid": node}},
+			obj{"node": obj{"driver": "fake-hardware"}, "ports": []any{obj{"address": "52:54:00:00:00:01"}}},
+		}
 	case collection == "allocations":
 		values = []any{with("owner", markedOwner), with("node", node), with("candidate_nodes", []any{node})}
 	case collection == "runbooks":

@@ -1,4 +1,4 @@
-# The routes behind `unironic import`. They are served as part of openapi.yaml.
+# The routes behind `unironic import` and `unironic enroll`. They are served as part of openapi.yaml.
 paths:
   /unironic/import/nodes:
     post:
@@ -12,6 +12,19 @@ paths:
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NodeImport"}}}}
       responses: &answers
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/ImportResult"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /unironic/enroll:
+    post:
+      summary: Create a node with its ports and traits, unless it is here
+      description: >-
+        One transaction, which starts no work and can be repeated. The node is looked for by its UUID, else its name,
+        else its BMC or a MAC address. One that is here keeps its fields. It gains the ports and traits that it lacks only
+        while it is idle in `enroll` or `manageable`, and not in maintenance. A name, a BMC or a MAC address that is
+        another machine's gets 409.
+      parameters: [{$ref: "#/components/parameters/dry_run"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Enrollment"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/EnrollmentResult"}}}}
         default: {$ref: "#/components/responses/Error"}
   /unironic/import/chassis:
     post:
@@ -67,6 +80,30 @@ components:
         volume_targets: *parts
         allocation: {$ref: "#/components/schemas/Shown"}
         inventory: {type: object, description: The answer of Ironic's inventory route.}
+    Enrollment:
+      type: object
+      additionalProperties: false
+      required: [node]
+      properties:
+        node: {type: object, description: "As for `POST /v1/nodes`, and also `traits` and `maintenance_reason`."}
+        ports: {type: array, maxItems: 256, items: {type: object, description: "As for `POST /v1/ports`, without the node."}}
+    EnrollmentResult:
+      type: object
+      additionalProperties: false
+      required: [created, uuid, name, provision_state, maintenance, added, differences]
+      properties:
+        created: {type: boolean, description: The node was not here.}
+        uuid: {type: string, format: uuid}
+        name: {type: string, nullable: true}
+        provision_state: {type: string}
+        maintenance: {type: boolean}
+        added: {type: array, items: {type: string}, description: "What a node that was here has gained, such as `port 52:54:00:00:00:01`."}
+        differences:
+          type: array
+          items: {type: string}
+          description: >-
+            What a node that was here does not have as given, such as `extra.rack` or `trait CUSTOM_GPU`; never a field's value.
+            `driver_info` and `instance_info` are compared only for a system role.
     ImportResult:
       type: object
       additionalProperties: false

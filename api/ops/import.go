@@ -67,17 +67,22 @@ func readShown[T any](r *rest.Request, form *rest.Form[T], shown any, kept rest.
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range slices.Sorted(maps.Keys(kept)) {
+	return item, putFields(form, item, given, kept)
+}
+
+// putFields sets the read-only fields that have a shape, as far as they are given.
+func putFields[T any](form *rest.Form[T], item *T, given model.Object, shapes rest.Members) error {
+	for _, name := range slices.Sorted(maps.Keys(shapes)) {
 		if model.IsEmpty(given[name]) {
 			continue
 		}
-		value, err := kept[name](name, given[name])
+		value, err := shapes[name](name, given[name])
 		if err != nil {
-			return nil, err
+			return err
 		}
 		form.Field(name).Value.Put(item, value)
 	}
-	return item, nil
+	return nil
 }
 
 // importer imports the items of a resource that belongs to no node. An item that is already here stays as it is.

@@ -42,7 +42,7 @@ func New(stored *catalog.Catalog, in *intake.Intake, guard *auth.Guard) *Handler
 // Routes lists those under /unironic, except for the dashboard's and the probes.
 func (h *Handlers) Routes() []rest.Route {
 	return slices.Concat(h.explainRoutes(), h.recordingRoutes(), h.importRoutes(),
-		[]rest.Route{descriptionRoute(), h.historyRoute(), h.streamRoute(), h.consoleRoute(), h.retryRoute()})
+		[]rest.Route{descriptionRoute(), h.historyRoute(), h.streamRoute(), h.consoleRoute(), h.enrollRoute(), h.retryRoute()})
 }
 
 // scope is what the request's caller may read.

@@ -21,6 +21,7 @@ import (
 	"unironic/cmd/unironic/internal/checker"
 	"unironic/cmd/unironic/internal/cliflag"
 	"unironic/cmd/unironic/internal/demo"
+	"unironic/cmd/unironic/internal/enroll"
 	"unironic/cmd/unironic/internal/explainer"
 	"unironic/cmd/unironic/internal/importer"
 	"unironic/cmd/unironic/internal/ironicimage"
@@ -87,6 +88,7 @@ func rootCommand() *cobra.Command {
 		serve.Command(release), demo.Command(release), explainer.Command(release), importer.Command(release),
 		simrack.Command(), migrate.Command(), backup.Command(), backup.RestoreCommand(), rekey.Command(),
 		checker.Command(), attach.Command(release), verbs.Command(release), versionCommand(),
+		enroll.Command(release),
 	)
 	addCompletion(root)
 	return root

@@ -17,6 +17,14 @@ import (
 
 // CreateNode enrols a node in the state that it has, with defaults for the interfaces that it lacks.
 func (in *Intake) CreateNode(ctx context.Context, node *model.Node, caller model.Caller) error {
+	if err := in.prepareNode(ctx, node, caller); err != nil {
+		return err
+	}
+	return in.store.InTx(ctx, func(tx *db.Tx) error { return insertNode(ctx, tx, node, caller) })
+}
+
+// prepareNode checks and completes a new node, as far as that needs no transaction.
+func (in *Intake) prepareNode(ctx context.Context, node *model.Node, caller model.Caller) error {
 	if err := checkNodeReach(caller, &model.Node{}, node); err != nil {
 		return err
 	}
@@ -39,6 +47,10 @@ func (in *Intake) CreateNode(ctx context.Context, node *model.Node, caller model
 		}
 	}
 	node.MachineIdentities = plan.ConfiguredIdentities(node)
+	return nil
+}
+
+func insertNode(ctx context.Context, tx *db.Tx, node *model.Node, caller model.Caller) error {
 	text := "The node was created"
 	if node.State == model.Enroll {
 		text += " and its BMC has not been verified yet; manage does that"
@@ -48,12 +60,10 @@ func (in *Intake) CreateNode(ctx context.Context, node *model.Node, caller model
 	} else {
 		text += "."
 	}
-	return in.store.InTx(ctx, func(tx *db.Tx) error {
-		if err := transition.RequireConductor(ctx, tx, node.ConductorGroup, model.Invalid); err != nil {
-			return err
-		}
-		return tx.CreateNode(ctx, node, caller.Because("created", text))
-	})
+	if err := transition.RequireConductor(ctx, tx, node.ConductorGroup, model.Invalid); err != nil {
+		return err
+	}
+	return tx.CreateNode(ctx, node, caller.Because("created", text))
 }
 
 func (in *Intake) completeInterfaces(ctx context.Context, node *model.Node) error {

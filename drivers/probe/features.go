@@ -24,22 +24,35 @@ var (
 // Read asks the BMC what it offers, and writes nothing. The error is that of ctx.
 func (b *BMC) Read(ctx context.Context) (Report, error) {
 	if b.Machine != nil {
-		b.report.Features = &Features{
-			Power:        b.find(ctx, "power", b.readPower),
-			BootOverride: b.find(ctx, "the boot override", b.readOverride),
-			VirtualMedia: b.findByRedfish(ctx, "virtual media", b.readMedia),
-			HTTPBoot:     b.findByRedfish(ctx, "HTTP boot", b.readHTTPBoot),
-			BIOS:         b.findByRedfish(ctx, "the BIOS settings", readBIOS),
-			Firmware:     b.findByRedfish(ctx, "the update service", readFirmware),
-			RAID:         b.findByRedfish(ctx, "the RAID controllers", b.readRAID),
-			Console:      b.find(ctx, "the console", b.readConsole),
-			Logs:         b.find(ctx, "the logs", b.readLogs),
-		}
+		features := b.readBootFeatures(ctx)
+		features.BIOS = b.findByRedfish(ctx, "the BIOS settings", readBIOS)
+		features.Firmware = b.findByRedfish(ctx, "the update service", readFirmware)
+		features.RAID = b.findByRedfish(ctx, "the RAID controllers", b.readRAID)
+		features.Console = b.find(ctx, "the console", b.readConsole)
+		features.Logs = b.find(ctx, "the logs", b.readLogs)
+		b.report.Features = features
 	}
 	if b.report.Login != nil || b.report.TLS != nil { // Otherwise no BMC has answered.
 		b.report.Latency = b.latency()
 	}
 	return b.conclude(), ctx.Err()
+}
+
+// ReadBoot is Read for only the features that decide which node fits. The others' findings stay empty.
+func (b *BMC) ReadBoot(ctx context.Context) (Report, error) {
+	if b.Machine != nil {
+		b.report.Features = b.readBootFeatures(ctx)
+	}
+	return b.conclude(), ctx.Err()
+}
+
+func (b *BMC) readBootFeatures(ctx context.Context) *Features {
+	return &Features{
+		Power:        b.find(ctx, "power", b.readPower),
+		BootOverride: b.find(ctx, "the boot override", b.readOverride),
+		VirtualMedia: b.findByRedfish(ctx, "virtual media", b.readMedia),
+		HTTPBoot:     b.findByRedfish(ctx, "HTTP boot", b.readHTTPBoot),
+	}
 }
 
 // find makes a finding of a reading's error too.

@@ -51,6 +51,18 @@ const (
 	NoWay        ProblemCode = "no_way_to_deploy"
 )
 
+// At says in a few words what is wrong at an address.
+func (c ProblemCode) At(address string) string {
+	return map[ProblemCode]string{
+		Unreachable:  "no usable answer from ",
+		NotABMC:      "no BMC answers at ",
+		Untrusted:    "no trusted certificate at ",
+		LoginRefused: "the login is refused at ",
+		Refused:      "the check cannot go on at ",
+		NoWay:        "there is no way to deploy the machine at ",
+	}[c] + address
+}
+
 // Verdict says whether something will work.
 type Verdict string
 

@@ -89,3 +89,9 @@ func SaysHowBMCIsReached(key string) bool {
 	return rest != "username" && rest != "password" &&
 		slices.ContainsFunc(protocols, func(protocol *Protocol) bool { return protocol.Name == prefix })
 }
+
+// LocatesMachine reports whether a key of driver_info is part of the address of a BMC, or of a system in it.
+func LocatesMachine(key string) bool {
+	_, rest, _ := strings.Cut(key, "_")
+	return SaysHowBMCIsReached(key) && (rest == "address" || rest == "port" || rest == "system_id")
+}

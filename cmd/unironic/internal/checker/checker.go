@@ -214,12 +214,5 @@ func failure(report probe.Report) error {
 	case report.Problem == nil:
 		return nil
 	}
-	return errors.New(map[probe.ProblemCode]string{
-		probe.Unreachable:  "no usable answer from ",
-		probe.NotABMC:      "no BMC answers at ",
-		probe.Untrusted:    "no trusted certificate at ",
-		probe.LoginRefused: "the login is refused at ",
-		probe.Refused:      "the check cannot go on at ",
-		probe.NoWay:        "there is no way to deploy the machine at ",
-	}[report.Problem.Code] + screen.Printable(report.Address))
+	return errors.New(report.Problem.Code.At(screen.Printable(report.Address)))
 }

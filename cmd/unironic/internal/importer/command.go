@@ -11,6 +11,7 @@ import (
 
 	"unironic/cmd/unironic/internal/client"
 	"unironic/cmd/unironic/internal/importer/passwords"
+	"unironic/cmd/unironic/internal/nodefile"
 	"unironic/cmd/unironic/internal/progress"
 )
 
@@ -124,15 +125,11 @@ func (o options) readPasswords(input io.Reader) (*passwords.Table, error) {
 	if o.passwordsFile == "" {
 		return nil, nil
 	}
-	if o.passwordsFile != "-" {
-		file, err := os.Open(o.passwordsFile)
-		if err != nil {
-			return nil, fmt.Errorf("--passwords: %w", err)
-		}
-		defer file.Close()
-		input = file
+	var table *passwords.Table
+	file, err := nodefile.Open(o.passwordsFile, input)
+	if err == nil {
+		table, err = passwords.Read(file)
 	}
-	table, err := passwords.Read(o.passwordsFile, input)
 	if err != nil {
 		return nil, fmt.Errorf("--passwords %s: %w", o.passwordsFile, err)
 	}

@@ -10,28 +10,41 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
+
+	"unironic/cmd/unironic/internal/nodefile"
 )
+
+func read(name, text string) (*Table, error) {
+	file, err := nodefile.Read(name, strings.NewReader(text))
+	if err != nil {
+		return nil, err
+	}
+	return Read(file)
+}
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().
 		String("Node\tPassword\r\nn1\t0123\r\nn2\tä,b;c\r\n")
 	require.NoError(t, err)
 	for name, text := range map[string]string{
-		"plain.csv":       "node,password\nn1,0123\nn2,\"ä,b;c\"\n",
-		"no-header.csv":   "n1,0123\nn2,\"ä,b;c\"",
-		"excel.csv":       "\ufeffsep=;\r\nBMC passwords;;\r\n;;\r\nNode Name;BMC Password;\r\nn1;=\"0123\";\r\nn2;\"ä,b;c\";\r\n;;\r\n",
-		"unicode.txt":     utf16,
-		"old-mac.csv":     "name,pwd\rn1,0123\rn2,\"ä,b;c\"\r",
-		"typed":           "# node, password\n N1 , 0123 \n\n# spare\nn2, \"ä,b;c\"\nn3,\nn1,0123\n",
-		"wide.tsv":        "#\tRack\tdriver_info.ipmi_password\tUUID\tIPMI IP\n1\t\t0123\tU-1\t\n2\tb\tä,b;c\t\t192.0.2.2\n",
-		"map.yaml":        "n1: 0123 # octal to YAML\nn2: ä,b;c\nn3:\n",
-		"sniffed":         "# ours\r\nnodes:\r\n  - name: n1\r\n    password: 0123\r\n  - {bmc_address: 'https://192.0.2.2:8443/', Password: 'ä,b;c'}\r\n",
-		"bifrost.yml":     "n1:\n  driver_info:\n    ipmi_password: 0123\nother:\n  name: n2\n  <<: {password: 'ä,b;c'}\n",
-		"aliases.yaml":    "n9: &usual 0123\nn1: *usual\n---\nn2: |\n  ä,b;c\n",
-		"pasted.yaml":     "```yaml\nn1:\u00a00123\nn2: ä,b;c\n```\n",
+		"plain.csv":     "node,password\nn1,0123\nn2,\"ä,b;c\"\n",
+		"no-header.csv": "n1,0123\nn2,\"ä,b;c\"",
+		"excel.csv":     "\ufeffsep=;\r\nBMC passwords;;\r\n;;\r\nNode Name;BMC Password;\r\nn1;=\"0123\";\r\nn2;\"ä,b;c\";\r\n;;\r\n",
+		"unicode.txt":   utf16,
+		"old-mac.csv":   "name,pwd\rn1,0123\rn2,\"ä,b;c\"\r",
+		"typed":         "# node, password\n N1 , 0123 \n\n# spare\nn2, \"ä,b;c\"\nn3,\nn1,0123\n",
+		"wide.tsv":      "#\tRack\tdriver_info.ipmi_password\tUUID\tIPMI IP\n1\t\t0123\tU-1\t\n2\tb\tä,b;c\t\t192.0.2.2\n",
+		"map.yaml":      "n1: 0123 # octal to YAML\nn2: ä,b;c\nn3:\n",
+		"sniffed":       "# ours\r\nnodes:\r\n  - name: n1\r\n    password: 0123\r\n  - {bmc_address: 'https://192.0.2.2:8443/', Password: 'ä,b;c'}\r\n",
+		"bifrost.yml":   "n1:\n  driver_info:\n    ipmi_password: 0123\nother:\n  name: n2\n  <<: {password: 'ä,b;c'}\n",
+		"aliases.yaml":  "n9: &usual 0123\nn1: *usual\n---\nn2: |\n  ä,b;c\n",
+		"pasted.yaml":   "```yaml\nn1:\u00a00123\nn2: ä,b;c\n```\n",
+		"instackenv.json": `{"arch": "x86_64", "nodes": [{"name": "n1", "pm_password": "0123", "mac": ["52:54:00:00:00:01"]},
+			{"pm_type": "ipmi", "pm_addr": "192.0.2.2", "pm_user": "root", "pm_password": "ä,b;c"}]}`,
+		"old-bifrost.yml": "n1:\n  driver_info:\n    power: {ipmi_password: 0123}\n    management: {}\nn2: ä,b;c\n",
 		"from-tools.json": `{"n1": "0123", "n2": "\u00e4,b;c"}`,
 	} {
-		table, err := Read(name, strings.NewReader(text))
+		table, err := read(name, text)
 		if assert.NoError(t, err, name) {
 			assert.Equal(t, []string{"0123", "ä,b;c", ""},
 				[]string{
@@ -58,6 +71,7 @@ func TestMistakesAreNamedAndNeverQuoted(t *testing.T) {
 		{"a.csv", "n1,admin,SECRET\n", "needs a header"},
 		{"a.csv", "node,password\n", "no password"},
 		{"a.xlsx", "PK\x03\x04SECRET", "workbook"},
+		{"a.yaml", "- name: n1\n  password: a\n  name: n2\n  password: SECRET\n", "line 3 has two different values"},
 		{"a.yaml", "n1: *SECRET\n", "not valid YAML"},
 		{"a.yaml", "n1: a\nn2: @SECRET\n", "line 2"},
 		{"a.yaml", "n1: !SECRET\n", "line 1 has a value"},
@@ -66,7 +80,7 @@ func TestMistakesAreNamedAndNeverQuoted(t *testing.T) {
 		{"a.yaml", "n1:SECRET\n", "space after the colon"},
 		{"a.yaml", "- &a {<<: *a}\n", "must be a map"},
 	} {
-		_, err := Read(test[0], strings.NewReader(test[1]))
+		_, err := read(test[0], test[1])
 		if assert.ErrorContains(t, err, test[2], test[1]) {
 			assert.NotContains(t, err.Error(), "SECRET")
 		}
@@ -74,8 +88,7 @@ func TestMistakesAreNamedAndNeverQuoted(t *testing.T) {
 }
 
 func TestTheClosestNameWins(t *testing.T) {
-	table, err := Read("a.csv",
-		strings.NewReader("uuid,name,address,password\nu1,,,a\n,n1,,b\n,n2,bmc,c\n,n3,bmc,d\n,gone,,e\n"))
+	table, err := read("a.csv", "uuid,name,address,password\nu1,,,a\n,n1,,b\n,n2,bmc,c\n,n3,bmc,d\n,gone,,e\n")
 	require.NoError(t, err)
 	assert.Equal(t, []string{"a", "c", ""},
 		[]string{table.Find("u1", "n1"), table.Find("u2", "n2", "bmc"), table.Find("u4", "n4", "bmc")})
@@ -90,7 +103,7 @@ func FuzzAnyFile(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, name := range []string{"a.csv", "a.yaml"} {
-			table, err := Read(name, strings.NewReader(text))
+			table, err := read(name, text)
 			require.NotEqual(t, table == nil, err == nil)
 		}
 	})
@@ -102,13 +115,13 @@ func FuzzQuotedPassword(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, password string) {
-		if !utf8.ValidString(password) || textFormula.MatchString(password) {
+		if !utf8.ValidString(password) || strings.HasPrefix(password, `="`) {
 			return
 		}
 		var file strings.Builder
 		require.NoError(t, csv.NewWriter(&file).WriteAll([][]string{{"node", "password"}, {"n0", "other"}}))
 		fmt.Fprintf(&file, "n1,\"%s\"\n", strings.ReplaceAll(password, `"`, `""`))
-		if table, err := Read("a.csv", strings.NewReader(file.String())); err == nil {
+		if table, err := read("a.csv", file.String()); err == nil {
 			require.Equal(t, password, table.Find("", "n1"))
 		}
 	})
