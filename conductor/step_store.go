@@ -122,7 +122,9 @@ func (r *runner) RuleCalls(ctx context.Context, report model.Report, outOfBand b
 
 func (r *runner) ApplyReport(ctx context.Context, report model.Report, outOfBand bool) error {
 	return r.store().UnderLease(ctx, r.lease, func(tx *db.Tx, node *model.Node) error {
-		if err := transition.ApplyReport(ctx, tx, node, inspection.Report(report), outOfBand, r.actor()); err != nil {
+		actor := r.actor()
+		actor.Project = r.plan.AskedBy.Project
+		if err := transition.ApplyReport(ctx, tx, node, inspection.Report(report), outOfBand, actor); err != nil {
 			return err
 		}
 		return tx.SavePlan(ctx, r.lease, r.plan)

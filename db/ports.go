@@ -67,10 +67,6 @@ func (tx *Tx) CreatePortIfFree(ctx context.Context, port *model.Port) (owner str
 	if err != nil || len(owners) > 0 {
 		return cmp.Or(owners...), err
 	}
-	// A project that runs its own agent can report any address.
-	if owner, err = tx.ForeignUserOf(ctx, port.Address, port.NodeID); err != nil || owner != "" {
-		return owner, err
-	}
 	return "", tx.CreatePort(ctx, port)
 }
 

@@ -112,8 +112,12 @@ func (h *Handlers) validateNode(r *rest.Request, n *node) (any, error) {
 	results := model.Object{}
 	for kind, problem := range problems {
 		results[kind] = model.Object{"result": true}
-		if problem != nil {
+		switch {
+		case problem == nil:
+		case kind == "deploy" || kind == "boot": // These tell a lessee what its instance_info lacks.
 			results[kind] = model.Object{"result": false, "reason": problem.Error()}
+		default:
+			results[kind] = model.Object{"result": false, "reason": n.SeenBy(r.Rights).Text(problem.Error())}
 		}
 	}
 	return results, err

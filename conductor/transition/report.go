@@ -34,7 +34,7 @@ func ApplyReport(
 	if err := tx.SaveNode(ctx, node, actor.Because("inspected", "The inventory was applied.")); err != nil {
 		return err
 	}
-	if err := storePorts(ctx, tx, node, &outcome); err != nil {
+	if err := storePorts(ctx, tx, node, &outcome, actor); err != nil {
 		return err
 	}
 	if err := recordOutcome(ctx, tx, node, outcome, actor); err != nil {
@@ -89,7 +89,9 @@ func inspectionInput(
 	return input, err
 }
 
-func storePorts(ctx context.Context, tx *db.Tx, node *model.Node, outcome *inspection.Outcome) error {
+func storePorts(
+	ctx context.Context, tx *db.Tx, node *model.Node, outcome *inspection.Outcome, actor model.Actor,
+) (err error) {
 	for _, port := range outcome.ChangedPorts {
 		if err := db.Ports.Update(ctx, tx, port); err != nil {
 			return err
@@ -97,7 +99,13 @@ func storePorts(ctx context.Context, tx *db.Tx, node *model.Node, outcome *inspe
 	}
 	for _, port := range outcome.NewPorts {
 		port.NodeID, port.NodeUUID = node.ID, node.UUID
-		owner, err := tx.CreatePortIfFree(ctx, port)
+		var owner string
+		if actor.Project != "" { // A project that runs its own agent can report any address.
+			owner, err = tx.ForeignUserOf(ctx, port.Address, node.ID)
+		}
+		if err == nil && owner == "" {
+			owner, err = tx.CreatePortIfFree(ctx, port)
+		}
 		if err != nil {
 			return err
 		}
