@@ -109,6 +109,11 @@ linters:
           files: ["${base-path}/conductor/explain/**"]
           allow: [unironic/conductor/explain, unironic/conductor/lifecycle, unironic/conductor/plan, unironic/db/model, unironic/internal]
           deny: *our-other-packages
+        audit:
+          list-mode: lax
+          files: ["${base-path}/conductor/audit/**"]
+          allow: [unironic/db/model, unironic/drivers$, unironic/internal]
+          deny: *our-other-packages
         health:
           list-mode: lax
           files: ["${base-path}/conductor/health/**"]
@@ -117,7 +122,7 @@ linters:
         steps:
           list-mode: lax
           files: ["${base-path}/conductor/steps/**", "!$test"]
-          allow: [unironic/conductor/health, unironic/conductor/plan, unironic/conductor/steps, unironic/db/model, unironic/drivers, unironic/pxe, unironic/internal]
+          allow: [unironic/conductor/audit, unironic/conductor/health, unironic/conductor/plan, unironic/conductor/steps, unironic/db/model, unironic/drivers, unironic/pxe, unironic/internal]
           deny: *our-other-packages
         drivers:
           list-mode: lax

@@ -83,6 +83,7 @@ func (s *markedSite) filterValues(route, name string) []string {
 		"instance_uuid": s.idents["allocations"][:1], "instance_name": {"marked-instance"},
 		"owner": {markedOwner}, "lessee": {markedLessee}, "project": {markedOwner, markedLessee},
 		"address": {"52:54:00:00:00:01"}, "addresses": {"52:54:00:00:00:01"}, "conductor": {"conductor-a"},
+		"serial": {"marked-internal"}, "since": {"2020-01-01"}, "until": {"2999-01-01"},
 		"shard": {"marked"}, "resource_class": {"marked"}, "description_contains": {"marked"},
 		"detail": {"true"}, "include_children": {"true"}, "maintenance": {"true"}, "raw": {"true"},
 		"limit": {"1"}, "sort_dir": {"desc"}, "after": {"0"},
@@ -249,6 +250,7 @@ func TestAnotherProjectFindsNothingAndWritesNothing(t *testing.T) {
 		"GET /v1/allocations", "GET /v1/runbooks", "GET /v1/deploy_templates", "GET /v1/inspection_rules",
 		"GET /v1/shards", "GET /v1/nodes/{node}/bios", "GET /v1/nodes/{node}/firmware", "GET /unironic/nodes",
 		"GET /unironic/nodes/{node}", "GET /unironic/attention", "GET /unironic/history", "GET /unironic/events",
+		"GET /unironic/erasures", "GET /unironic/erasures.csv",
 		"GET /unironic/nodes/{node}/agent-logs/{id}", "GET /unironic/nodes/{node}/recordings/{id}",
 	})
 	insider.findings(slices.DeleteFunc(probes, func(p probe) bool { return p.route != "/v1/runbooks/{id}/traits" }), anyMark, nil)

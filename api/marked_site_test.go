@@ -97,6 +97,14 @@ func (s *markedSite) plantWhatRunsLeave() {
 		if err := tx.SaveNode(ctx, node, dbtest.Tester.Because("tested", node.LastError)); err != nil {
 			return err
 		}
+		s.idents["erasures"] = []string{markedUUID(99)}
+		if err := tx.AddErasure(ctx, node, model.Erasure{
+			UUID: markedUUID(99), Node: model.ErasedMachine{UUID: node.UUID, Name: *node.Name}, EndedAt: tx.Now(),
+			Outcome: model.EraseFailed, Scope: model.ScopeUnknown, Error: node.LastError,
+			Disks: []model.ErasedDisk{{Serial: "marked-internal", Scope: model.ScopeUnknown}},
+		}); err != nil {
+			return err
+		}
 		return tx.KeepAgentLog(ctx, node.ID, model.OpDeploy, []byte(node.LastError))
 	}))
 	require.NoError(s.T, dbtest.Exec(s.T, s.databaseURL, `

@@ -48,6 +48,8 @@ type Config struct {
 	RestorePower bool
 	// HistoryRetention is how long the history of a deleted node is kept.
 	HistoryRetention time.Duration
+	// EraseRetention is how long an erase record is kept. Zero is for ever.
+	EraseRetention time.Duration
 	// MediaRetention is how long the boot files of a deleted node are served.
 	MediaRetention time.Duration
 	// ConsolePorts is off without an address.
@@ -168,7 +170,8 @@ func (c *Conductor) pruneRegularly(ctx context.Context) {
 			rest = pruneInterval
 			err = errors.Join(err, c.Store.PruneHistory(ctx, historyPerNode, c.HistoryRetention),
 				c.Store.PruneRuns(ctx), c.Store.PruneConductors(ctx), c.Store.PruneWriters(ctx), c.Store.PruneWebhook(ctx),
-				c.Store.PruneUptime(ctx), c.Store.PruneSensorSeries(ctx), c.Store.PruneConsoles(ctx))
+				c.Store.PruneUptime(ctx), c.Store.PruneSensorSeries(ctx), c.Store.PruneConsoles(ctx),
+				c.Store.PruneErasures(ctx, c.EraseRetention))
 		}
 		if err != nil && ctx.Err() == nil {
 			c.Log.Warn().Err(err).Msg("could not prune old records")

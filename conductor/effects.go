@@ -59,6 +59,10 @@ func (r *runner) applyEffects(
 			return err
 		}
 	}
+	for _, entry := range effects.Audit {
+		entry.Text = redact.Text(entry.Text, r.secrets()...)
+		transition.Audit(tx, node, r.actor(), entry)
+	}
 	for kind, content := range effects.Facts {
 		if err := tx.SetFacts(ctx, node.ID, kind, content); err != nil {
 			return err

@@ -12,6 +12,7 @@ import (
 	"unironic/conductor/plan"
 	"unironic/conductor/transition"
 	"unironic/db"
+	"unironic/db/dbtest"
 	"unironic/db/model"
 	"unironic/drivers"
 	"unironic/drivers/agent"
@@ -158,6 +159,42 @@ func TestAPlanThatIsAnHourLateGoesOn(t *testing.T) {
 	s.runToTheEnd()
 	assert.Equal(t, model.Active, s.node().State)
 	assert.Equal(t, drivers.PowerOff, s.machine.power)
+}
+
+func TestAnEraseWhoseEndNobodySawIsNoSuccess(t *testing.T) {
+	t.Parallel()
+	giveUp := func(s *site) {
+		s.change(func(tx *db.Tx, node *model.Node) error {
+			return transition.GiveUp(s.Context(), tx, node, dbtest.Tester.Because("aborted", "It was given up."))
+		})
+	}
+	for name, lose := range map[string]func(*site){
+		"overdue":  func(s *site) { s.clock.Advance(2 * time.Hour) },
+		"given up": giveUp,
+		"restored": func(s *site) {
+			s.change(func(tx *db.Tx, node *model.Node) error {
+				_, err := transition.AfterRollback(s.Context(), tx, node, 1, true)
+				return err
+			})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t, model.Manageable)
+			ramdisk := s.bootAgent()
+			work := planOf(model.OpClean)
+			work.Steps = []model.Step{agentStep("deploy", "erase_devices", true)}
+			s.begin(lifecycle.Clean, work)
+			s.runDue()
+			ramdisk.finish(agent.Succeeded)
+			lose(s)
+			s.runToTheEnd()
+			records, err := db.Erasures.List(s.Context(), s.store, db.Page{})
+			require.NoError(t, err)
+			require.Len(t, records, 1)
+			assert.NotEqual(t, model.EraseSucceeded, records[0].Outcome)
+			assert.Equal(t, []model.ErasedDisk{{Name: "/dev/sda", Serial: "DISK-1", Scope: model.ScopeUnknown}}, records[0].Disks)
+		})
+	}
 }
 
 func TestAnOverduePlanFailsWithoutTouchingTheMachine(t *testing.T) {

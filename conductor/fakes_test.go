@@ -172,6 +172,12 @@ func (a *fakeAgent) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	command := agentCommand{ID: fmt.Sprint("command-", len(a.commands)), Name: request.Name, Status: agent.Running}
+	if request.Name == "poll.get_hardware_info" {
+		disk := model.Object{"name": "/dev/sda", "serial": "DISK-1"}
+		command.Status, command.Result = agent.Succeeded, model.Object{"disks": []any{disk}}
+		_ = answer.Encode(command)
+		return
+	}
 	if request.Name == "log.collect_system_logs" {
 		command.Status, command.Result = agent.Succeeded, model.Object{"system_logs": agentLogs}
 		_ = answer.Encode(command)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"unironic/conductor/audit"
 	"unironic/conductor/lifecycle"
 	"unironic/conductor/transition"
 	"unironic/db"
@@ -27,6 +28,10 @@ func (r *runner) finish(ctx context.Context, tx *db.Tx, node *model.Node) error 
 		transition.NoteBMCFailure(node, work, r.readPower)
 	}
 	defer func(line *zerolog.Event) { line.Str("state", string(node.State)).Msg(reason.Text) }(r.log(zerolog.InfoLevel))
+	actor := r.actor()
+	if err := transition.AuditEnd(ctx, tx, node, work, actor); err != nil {
+		return err
+	}
 	r.plan = nil
 	if err := tx.KeepTimings(ctx, node.ID, work); err != nil {
 		return err
@@ -58,7 +63,11 @@ func (r *runner) finish(ctx context.Context, tx *db.Tx, node *model.Node) error 
 	if err := r.closeOut(ctx, tx, node, work); err != nil {
 		return err
 	}
-	return transition.Move(ctx, tx, node, event, r.plan, reason)
+	if err := transition.Move(ctx, tx, node, event, r.plan, reason); err != nil || r.plan == nil {
+		return err
+	}
+	transition.Audit(tx, node, actor, audit.Started(node, r.plan)...)
+	return nil
 }
 
 // closeOut frees what the plan held, and sets the node's last error and fault by how it ended.

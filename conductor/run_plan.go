@@ -8,6 +8,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"unironic/conductor/audit"
 	"unironic/conductor/console"
 	"unironic/conductor/health"
 	"unironic/conductor/lifecycle"
@@ -98,14 +99,7 @@ func (r *runner) commit(ctx context.Context, tx *db.Tx, node *model.Node, out *o
 		if out.pause > 0 {
 			return true, r.park(ctx, tx, node, out)
 		}
-		r.stopClock(tx.Now(), out)
-		if out.failure != nil {
-			err = r.fail(ctx, tx, node, out)
-		} else {
-			r.log(zerolog.DebugLevel).Str("step", transition.StepLabel(r.plan)).Msg("step done")
-			moveCursor(r.plan, *out)
-		}
-		if err != nil {
+		if err := r.endStep(ctx, tx, node, out); err != nil {
 			return false, err
 		}
 	}
@@ -123,6 +117,30 @@ func (r *runner) commit(ctx context.Context, tx *db.Tx, node *model.Node, out *o
 		return false, err
 	}
 	return false, tx.SavePlan(ctx, r.lease, r.plan)
+}
+
+// endStep moves the plan past its current step, and records what that has done.
+func (r *runner) endStep(ctx context.Context, tx *db.Tx, node *model.Node, out *outcome) error {
+	actor, erased := r.actor(), out.effects.Erased
+	if out.failure != nil {
+		erased = &audit.EraseEnd{Outcome: model.EraseFailed, Error: out.failure.Text}
+	}
+	if erased != nil {
+		if err := transition.RecordErasure(ctx, tx, node, r.plan, *erased, actor); err != nil {
+			return err
+		}
+	}
+	r.stopClock(tx.Now(), out)
+	if out.failure == nil {
+		r.log(zerolog.DebugLevel).Str("step", transition.StepLabel(r.plan)).Msg("step done")
+		moveCursor(r.plan, *out)
+	} else if err := r.fail(ctx, tx, node, out); err != nil || !out.optional {
+		return err
+	}
+	if !out.replace { // Otherwise the step was dropped, and not done.
+		transition.AuditStep(tx, node, r.plan, actor)
+	}
+	return nil
 }
 
 // askForRecording has the console recorded if a boot lies ahead. The plan does not wait for it.

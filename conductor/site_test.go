@@ -265,7 +265,7 @@ func (s *site) details() *model.NodeDetails {
 func (s *site) states() []model.State {
 	var states []model.State
 	for _, event := range slices.Backward(s.details().History) {
-		if event.Seconds != nil {
+		if event.Seconds != nil && !event.IsAudit() {
 			states = append(states, event.State)
 		}
 	}

@@ -12,13 +12,21 @@ import (
 
 // Facts returns what a node's machine has told of one kind. Its content is nil if that is nothing.
 func (s *Store) Facts(ctx context.Context, nodeID int64, kind model.FactKind) (model.Facts, error) {
-	var facts model.Facts
 	if err := s.reserve(ctx, `SELECT `+rowSize{}.withJSON("content").footprint()+
 		` FROM node_facts n WHERE node_id = $1 AND kind = $2`, nodeID, kind); err != nil {
-		return facts, err
+		return model.Facts{}, err
 	}
+	return factsOf(ctx, s.pool, nodeID, kind)
+}
+
+// Facts is Store.Facts for a locked node.
+func (tx *Tx) Facts(ctx context.Context, nodeID int64, kind model.FactKind) (model.Facts, error) {
+	return factsOf(ctx, tx.conn, nodeID, kind)
+}
+
+func factsOf(ctx context.Context, q querier, nodeID int64, kind model.FactKind) (facts model.Facts, err error) {
 	const query = `SELECT content, created_at, updated_at FROM node_facts WHERE node_id = $1 AND kind = $2`
-	err := s.pool.QueryRow(ctx, query, nodeID, kind).
+	err = q.QueryRow(ctx, query, nodeID, kind).
 		Scan((*[]byte)(&facts.Content), &facts.CreatedAt, &facts.UpdatedAt)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return facts, nil

@@ -1,9 +1,11 @@
 package db
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
+	"strconv"
 	"strings"
 	"time"
 
@@ -50,12 +52,8 @@ func changeEvents(before, after *model.Node, reason model.Reason, now time.Time)
 			fmt.Sprintf("%s -> %s", powerWords(before.Power), powerWords(after.Power)), reason))
 	}
 	if before.State != after.State {
-		since := before.CreatedAt
-		if before.ProvisionUpdatedAt != nil {
-			since = *before.ProvisionUpdatedAt
-		}
 		event := newEvent(EventProvisioning, fmt.Sprintf("%s -> %s", before.State, after.State), reason)
-		event.Seconds = new(int64(now.Sub(since).Seconds()))
+		event.Seconds = new(secondsInState(before, now))
 		events = append(events, event)
 	}
 	if maintenanceChanged(before, after) {
@@ -70,6 +68,10 @@ func changeEvents(before, after *model.Node, reason model.Reason, now time.Time)
 	return events
 }
 
+func secondsInState(node *model.Node, now time.Time) int64 {
+	return int64(now.Sub(*cmp.Or(node.ProvisionUpdatedAt, &node.CreatedAt)).Seconds())
+}
+
 func maintenanceChanged(before, after *model.Node) bool {
 	return before.Maintenance != after.Maintenance || before.Fault != after.Fault ||
 		!reflect.DeepEqual(before.MaintenanceReason, after.MaintenanceReason)
@@ -82,17 +84,48 @@ func powerWords(power model.Power) string {
 	return string(power)
 }
 
+// recordEvents stores the events, after those that are queued.
 func (tx *Tx) recordEvents(ctx context.Context, node *model.Node, events []model.Event) error {
+	if len(events) == 0 {
+		return nil
+	}
+	for _, event := range events {
+		tx.queueEvent(node, event)
+	}
+	return tx.sendEvents(ctx)
+}
+
+// queueEvent takes the node's state and holders as they are now.
+func (tx *Tx) queueEvent(node *model.Node, event model.Event) {
+	var name string
+	if node.Name != nil {
+		name = *node.Name
+	}
+	tx.events = append(tx.events, []any{node.ID, node.UUID, name, event.Type, event.Summary, event.Reason,
+		node.State, node.TargetState, event.Seconds, node.Owner, node.Lessee})
+}
+
+// sendEvents inserts the queued events with one statement.
+func (tx *Tx) sendEvents(ctx context.Context) error {
+	if len(tx.events) == 0 {
+		return nil
+	}
+	var rows []string
+	var args []any
+	for _, values := range tx.events {
+		marks := make([]string, len(values))
+		for i := range marks {
+			marks[i] = "$" + strconv.Itoa(len(args)+i+1)
+		}
+		rows, args = append(rows, "("+strings.Join(marks, ", ")+")"), append(args, values...)
+	}
+	tx.events = nil
 	const insert = `
 		INSERT INTO node_history
 			(node_id, node_uuid, node_name, event_type, summary, reason, state, target_state, seconds, owner, lessee)
-		VALUES ($1, $2, coalesce($3, ''), $4, $5, $6, $7, $8, $9, $10, $11)`
-	for _, event := range events {
-		err := exec(ctx, tx.conn, insert, node.ID, node.UUID, node.Name, event.Type, event.Summary, event.Reason,
-			node.State, node.TargetState, event.Seconds, node.Owner, node.Lessee)
-		if err != nil {
-			return fmt.Errorf("record %q in the history of node %s: %w", event.Summary, node.UUID, err)
-		}
+		VALUES `
+	if err := exec(ctx, tx.conn, insert+strings.Join(rows, ", "), args...); err != nil {
+		return fmt.Errorf("write to the history: %w", err)
 	}
 	return nil
 }

@@ -38,8 +38,9 @@ func (tx *Tx) LeaveWork(
 
 // recordOnce adds a reason to the history, unless the node's newest event has the same code.
 func (tx *Tx) recordOnce(ctx context.Context, node *model.Node, reason model.Reason) (recorded bool, err error) {
-	const newest = `
-		SELECT (SELECT reason->>'code' FROM node_history WHERE node_id = $1 ORDER BY id DESC LIMIT 1) IS DISTINCT FROM $2`
+	newest := `
+		SELECT (SELECT reason->>'code' FROM node_history WHERE node_id = $1 AND ` + notAudit + ` ORDER BY id DESC LIMIT 1)
+			IS DISTINCT FROM $2`
 	if err := tx.conn.QueryRow(ctx, newest, node.ID, reason.Code).Scan(&recorded); err != nil || !recorded {
 		return false, translate(err)
 	}

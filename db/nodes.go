@@ -163,6 +163,7 @@ func (tx *Tx) SaveNode(ctx context.Context, node *model.Node, reason model.Reaso
 	if err := tx.recordHandover(ctx, before, node, reason.Actor); err != nil {
 		return err
 	}
+	tx.auditBMCEdits(before, node, reason.Actor)
 	tx.noteDecisive(before, node)
 	tx.locked[node.ID] = node.Clone()
 	return tx.recordEvents(ctx, node, events)

@@ -20,6 +20,7 @@ var Statuses = &View[model.Status]{
 		CASE WHEN n.state_cause->>'severity' = 'ERROR' THEN n.state_cause END,
 		(SELECT CASE WHEN reason->>'severity' <> 'INFO' THEN reason END FROM node_history
 			WHERE node_id = n.id AND ` + notOfConsole + ` AND event_type <> '` + model.EventMonitoring + `'
+				AND ` + notAudit + `
 			ORDER BY id DESC LIMIT 1),
 		n.conductor_group IN (` + servedGroups + `), coalesce(n.learned->>'bmc_failure', ''),
 		w.plan IS NOT NULL, ` + unlessLarge("w.plan") + `,

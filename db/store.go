@@ -133,6 +133,8 @@ type Tx struct {
 	// locked holds each locked node as stored, for SaveNode to tell what changed.
 	locked  map[int64]*model.Node
 	signals []Signal
+	// events are rows of the history that are yet to be sent.
+	events [][]any
 	// decisive lists the nodes whose records would mislead if this transaction were lost.
 	decisive []int64
 }
@@ -144,6 +146,9 @@ func (s *Store) InTx(ctx context.Context, do func(*Tx) error) error {
 	err := s.pool.InTransaction(ctx, func(conn *connection.Transaction) (err error) {
 		tx.conn = conn
 		if err = do(tx); err == nil {
+			err = tx.sendEvents(ctx)
+		}
+		if err == nil {
 			committed, err = tx.mark(ctx)
 		}
 		return err

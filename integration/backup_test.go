@@ -38,7 +38,7 @@ func TestABackupRestoredOnAnEmptyMachineMovesNoHardware(t *testing.T) {
 	serve := s.serve("--data-dir", lost).start()
 	active, writing, idle := s.activeHost(sim.MachineConfig{}), s.writingHost(), s.availableHost(sim.MachineConfig{})
 	held, switching := s.manageableHost(sim.MachineConfig{}), s.manageableHost(sim.MachineConfig{})
-	held.ask("clean", cleanSteps("hold", "erase_devices_metadata"))
+	held.ask("clean", cleanSteps("erase_devices", "hold", "erase_devices_metadata"))
 	held.awaitState("clean hold")
 	reached, release := switching.stall(anyBMCCall)
 	switching.request(202, "PUT", "/states/power", object{"target": "power on"})
@@ -98,6 +98,7 @@ func TestABackupRestoredOnAnEmptyMachineMovesNoHardware(t *testing.T) {
 	}
 	// The cleaning that the restore failed must have freed the only cleaning slot.
 	s.manageableHost(sim.MachineConfig{}).run("provide", "available")
+	assert.Equal(t, []string{"erase_devices succeeded full"}, held.erased(), "the one from before the backup")
 }
 
 func TestRestoringIntoAnOutsideDatabase(t *testing.T) {

@@ -133,4 +133,6 @@ func TestCleaningStartsOverWithAnotherHardwareManager(t *testing.T) {
 	release(sim.Proceed)
 	h.settle("available")
 	assert.Equal(t, []string{"clean.newer", "clean.erase_devices_metadata"}, h.Snapshot().Steps)
+	assert.Equal(t, []string{"erase_devices_metadata succeeded metadata"}, h.erased(), "the refused one never ran")
+	assert.Len(t, h.events("step_finished"), 2)
 }

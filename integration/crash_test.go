@@ -165,7 +165,7 @@ type ending struct {
 	Inserts                   int
 	Mode                      sim.BootMode
 	SecureBoot                bool
-	Steps                     []string
+	Steps, Audited, Erased    []string
 	Firmware                  map[sim.Component]string
 	BIOS                      map[string]any
 }
@@ -180,6 +180,7 @@ func (h *host) ending() ending {
 		Steps: machine.Steps, Inserts: machine.InsertRequests, Mode: machine.BootMode,
 		SecureBoot: machine.SecureBootActive, Updates: machine.UpdateRequests, Made: machine.VolumeCreations,
 		Destroyed: machine.VolumeDeletions, Firmware: machine.Firmware, BIOS: machine.BIOS,
+		Audited: h.audited(), Erased: h.erased(),
 	}
 }
 

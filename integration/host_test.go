@@ -45,6 +45,7 @@ func (n node) settled() bool {
 
 type event struct {
 	Event    string `json:"event"`
+	Type     string `json:"event_type"`
 	Code     string `json:"code"`
 	Severity string `json:"severity"`
 	State    string `json:"state"`

@@ -16,6 +16,8 @@ var (
 	ironicRoutes []byte
 	//go:embed unironic.yaml
 	ownRoutes []byte
+	//go:embed erasures.yaml
+	erasureRoutes []byte
 	//go:embed import.yaml
 	importRoutes []byte
 	//go:embed webhook.yaml
@@ -25,7 +27,7 @@ var (
 // JSON returns the description, which must not be changed.
 var JSON = sync.OnceValues(func() ([]byte, error) {
 	document := map[string]any{}
-	for _, source := range [][]byte{ironicRoutes, ownRoutes, importRoutes, webhookMessages} {
+	for _, source := range [][]byte{ironicRoutes, ownRoutes, erasureRoutes, importRoutes, webhookMessages} {
 		var part map[string]any
 		if err := yaml.Unmarshal(source, &part); err != nil {
 			return nil, fmt.Errorf("read the API description: %w", err)

@@ -22,6 +22,7 @@ import (
 	"unironic/cmd/unironic/internal/cliflag"
 	"unironic/cmd/unironic/internal/demo"
 	"unironic/cmd/unironic/internal/enroll"
+	"unironic/cmd/unironic/internal/erasures"
 	"unironic/cmd/unironic/internal/explainer"
 	"unironic/cmd/unironic/internal/importer"
 	"unironic/cmd/unironic/internal/ironicimage"
@@ -89,6 +90,7 @@ func rootCommand() *cobra.Command {
 		simrack.Command(), migrate.Command(), backup.Command(), backup.RestoreCommand(), rekey.Command(),
 		checker.Command(), attach.Command(release), verbs.Command(release), versionCommand(),
 		enroll.Command(release),
+		erasures.Command(release),
 	)
 	addCompletion(root)
 	return root

@@ -60,7 +60,9 @@ func explainTo(d *model.NodeDetails, rights access.Rights) Explanation {
 func explain(d *model.NodeDetails) Explanation {
 	e := Explanation{Now: d.Now, Timeline: timeline(d)}
 	for _, event := range slices.Backward(d.History) {
-		e.History = append(e.History, eventOf(event))
+		if event.Reason.Code != model.LastErrorCode { // The change of state has the same words.
+			e.History = append(e.History, eventOf(event))
+		}
 	}
 	if d.Node == nil {
 		e.ofDeleted(d.History[0])
@@ -106,7 +108,7 @@ func (e *Explanation) ofLiving(d *model.NodeDetails) {
 // findRequest sets Request and Warnings from the history since the last provision verb.
 func (e *Explanation) findRequest(history []*model.Event) {
 	history = slices.DeleteFunc(slices.Clone(history), func(event *model.Event) bool {
-		return event.Type == model.EventMonitoring
+		return event.Type == model.EventMonitoring || event.IsAudit()
 	})
 	for i, event := range history {
 		code := event.Reason.Code

@@ -128,7 +128,11 @@ func (in *Intake) DeleteNode(ctx context.Context, nodeID int64, caller model.Cal
 		}
 		// Only a node in maintenance can have a plan here. An unreadable plan must not prevent the deletion.
 		if node.Maintenance {
-			work, _ := tx.Plan(ctx, node.ID)
+			work := transition.PlanOrShown(ctx, tx, node)
+			reason := caller.Because("deleted", "The node was deleted meanwhile.")
+			if err := transition.AuditCutOff(ctx, tx, node, work, reason, false); err != nil {
+				return err
+			}
 			if err := transition.KeepInterruptedTimings(ctx, tx, node, work); err != nil {
 				return err
 			}

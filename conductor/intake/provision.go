@@ -96,6 +96,9 @@ func (in *Intake) Provision(ctx context.Context, nodeID int64, request Provision
 		if err != nil {
 			return err
 		}
+		if work != nil && request.Runbook != nil {
+			work.Runbook = request.Runbook.Name
+		}
 		if err := refuseDuplicateInUse(ctx, tx, node, work); err != nil {
 			return err
 		}

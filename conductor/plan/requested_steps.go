@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -65,6 +66,10 @@ func (s Settings) Expand(node *model.Node, plan *model.Plan, offered []model.Req
 		parts, err := stepsOf(node, plan, requested, offered)
 		if err != nil {
 			return nil, err
+		}
+		// The parts share their requested step.
+		if len(steps) > 0 && len(parts) > 0 && reflect.DeepEqual(steps[len(steps)-1].Requested, parts[0].Requested) {
+			parts[0].Requested.Repeat = true
 		}
 		steps = append(steps, parts...)
 	}

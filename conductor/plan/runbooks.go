@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -85,7 +84,7 @@ func RunbookSteps(runbook *model.Runbook) []model.RequestedStep {
 
 // UseRunbook gives an automated cleaning a copy of the runbook's steps, and returns the rest of its plan.
 func UseRunbook(node *model.Node, work *model.Plan, runbook *model.Runbook) []model.Step {
-	work.Purpose = fmt.Sprintf("the cleaning by runbook %s", runbook.Name)
+	work.Runbook, work.Purpose = runbook.Name, "the cleaning by runbook "+runbook.Name
 	work.RequestedSteps, work.Manual, work.DisableRamdisk = RunbookSteps(runbook), true, runbook.DisableRamdisk
 	NoteBMCSteps(work)
 	return cleanPlan(node, &model.Plan{

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"unironic/conductor/audit"
 	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers"
@@ -72,6 +73,7 @@ func (r *Run) runAgentStep(ctx context.Context) (Result, error) {
 	if err != nil {
 		return done, err
 	}
+	r.noteEraseStart(ctx, client, requested)
 	command, err := r.runOnce(ctx, client, kind.ExecuteCommand(), func() (agent.Command, error) {
 		return r.sendAgentStep(ctx, client, requested)
 	})
@@ -88,6 +90,9 @@ func (r *Run) runAgentStep(ctx context.Context) (Result, error) {
 		return r.renewAgentVersions(ctx, client)
 	case command.Status == agent.Succeeded:
 		r.noteAgentRAID(requested, command.Result)
+		if audit.Erases(requested) {
+			r.Effects.Erased = &audit.EraseEnd{Outcome: model.EraseSucceeded, Devices: agent.ErasedDevices(command.Result)}
+		}
 		if requested.RebootRequested {
 			return expand(plan.RebootAgentSequence(r.Node, false)...), nil
 		}

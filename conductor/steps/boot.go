@@ -199,6 +199,9 @@ func (r *Run) startBoot(ctx context.Context, boot *model.Boot, spec *pxe.Spec) e
 	}
 	boot.Secret, boot.Record = record.Secret, encoded
 	r.Effects.StartBoot = boot
+	if !boot.RunsAgent {
+		r.auditInstanceBoot(record)
+	}
 	r.Plan.Cleanup = plan.PowerOffSequence(r.Node)
 	if r.Plan.Operation == model.OpService {
 		r.Plan.Cleanup = plan.Named(plan.StepRestoreInstance)

@@ -21,7 +21,7 @@ func (r *Run) readFacts(ctx context.Context) (Result, error) {
 	}
 	settings, err := read(ctx, r, drivers.BIOS.BIOSSettings)
 	if err == nil {
-		err = r.noteFacts(model.FactBIOS, settings)
+		err = r.noteBIOS(ctx, settings)
 	}
 	// A change of the BIOS may have changed the boot mode or secure boot too.
 	if err == nil && r.step().Requested != nil {
@@ -31,12 +31,12 @@ func (r *Run) readFacts(ctx context.Context) (Result, error) {
 }
 
 // setFakeBIOS keeps the settings of the fake interface, which has no machine to read them from.
-func (r *Run) setFakeBIOS(context.Context) (Result, error) {
+func (r *Run) setFakeBIOS(ctx context.Context) (Result, error) {
 	settings, err := plan.FakeBIOS(*r.step().Requested)
 	if err != nil {
 		return done, err
 	}
-	return done, r.noteFacts(model.FactBIOS, settings)
+	return done, r.noteBIOS(ctx, settings)
 }
 
 func (r *Run) noteFacts(kind model.FactKind, content any) error {

@@ -130,6 +130,8 @@ func (a *fakeAgent) run(fullName string, params json.RawMessage) (*agentCommand,
 		command.Result = model.Object{
 			kind + "_steps": model.Object{"Generic": a.offers}, "hardware_manager_version": a.versions(),
 		}
+	case "get_hardware_info":
+		command.Result = model.Object{"disks": []any{}}
 	case "get_partition_uuids":
 		command.Result = model.Object{"root uuid": "root-from-the-agent"}
 	case "collect_system_logs":

@@ -113,6 +113,7 @@ func (r *Run) noteFirmware(ctx context.Context, flashed string) error {
 	if err != nil {
 		return err
 	}
+	r.auditFirmware(list, components, flashed)
 	for _, component := range components {
 		i := slices.IndexFunc(list, func(known model.Firmware) bool { return known.Component == component.Component })
 		if i < 0 {

@@ -23,20 +23,28 @@ const maxChecksumFile = 4 << 20
 
 // checkImage finds what would fail the deploy after a reboot, while the machine is still untouched.
 func (r *Run) checkImage(ctx context.Context) (Result, error) {
+	if err := r.pinImage(ctx); err != nil {
+		return done, err
+	}
+	r.auditImage()
+	return done, nil
+}
+
+func (r *Run) pinImage(ctx context.Context) error {
 	if plan.Implementation(r.Node, "deploy") == plan.BootcInterface {
-		return done, r.checkContainerImage(ctx)
+		return r.checkContainerImage(ctx)
 	}
 	request, err := r.ImageRequest(r.Node)
 	if err != nil {
-		return done, err
+		return err
 	}
 	format := strings.ToLower(model.Text(r.Node.InstanceInfo, "image_disk_format"))
 	if plan.IsOCI(request.URL) {
-		return done, r.pinOCIImage(ctx, request, format)
+		return r.pinOCIImage(ctx, request, format)
 	}
 	sum, err := r.resolveChecksum(ctx, request)
 	if err != nil {
-		return done, err
+		return err
 	}
 	if request.Cached {
 		sum, err = r.cacheImage(ctx, request.URL, sum)
@@ -44,12 +52,12 @@ func (r *Run) checkImage(ctx context.Context) (Result, error) {
 		err = r.Cache.Probe(ctx, request.URL)
 	}
 	if err != nil {
-		return done, fmt.Errorf("the disk image: %w", err)
+		return fmt.Errorf("the disk image: %w", err)
 	}
 	r.Plan.Image = &model.Image{
 		URL: request.URL, Format: format, Algorithm: sum.Algorithm, Checksum: sum.Hex, Cached: request.Cached,
 	}
-	return done, nil
+	return nil
 }
 
 func (r *Run) resolveChecksum(ctx context.Context, request plan.ImageRequest) (sum checksum.Sum, err error) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"unironic/conductor/audit"
 	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/drivers"
@@ -87,7 +88,10 @@ type Effects struct {
 	Edits  []func(*model.Node)
 	// Warnings go to the history.
 	Warnings []Warning
-	Facts    map[model.FactKind]json.RawMessage
+	// Audit says what was done, and Erased how an erase step has succeeded.
+	Audit  []audit.Entry
+	Erased *audit.EraseEnd
+	Facts  map[model.FactKind]json.RawMessage
 	// PortAddresses are the machine's MAC addresses, each of which is to have a port.
 	PortAddresses []string
 	// AgentLog is an archive to keep.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"unironic/conductor/audit"
 	"unironic/conductor/plan"
 	"unironic/db/model"
 )
@@ -30,5 +31,7 @@ func (r *Run) loadRunbook(ctx context.Context) (Result, error) {
 	if err := plan.CheckRunbook(runbook, r.Node, r.CleaningRunbooks.IgnoreTraits); err != nil {
 		return done, fmt.Errorf("%s names a runbook that cannot be used. %w", chosenBy, err)
 	}
-	return expand(plan.UseRunbook(r.Node, r.Plan, runbook)...), nil
+	steps := plan.UseRunbook(r.Node, r.Plan, runbook)
+	r.audit(new(audit.RunbookStarted(r.Plan)))
+	return expand(steps...), nil
 }

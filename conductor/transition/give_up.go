@@ -9,10 +9,13 @@ import (
 	"unironic/db/model"
 )
 
-// GiveUp drops a locked node's plan without reading it, and fails the operation that the node's state shows. No
+// GiveUp drops a locked node's plan, which may be unreadable, and fails the operation that the node's state shows. No
 // clean-up runs, so the machine is not touched. It needs no conductor.
 func GiveUp(ctx context.Context, tx *db.Tx, node *model.Node, reason model.Reason) error {
 	before := node.State
+	if err := AuditCutOff(ctx, tx, node, PlanOrShown(ctx, tx, node), reason, true); err != nil {
+		return err
+	}
 	if lifecycle.KindOf(node.State) == lifecycle.Held { // A plan can fail only from a wait state.
 		if err := lifecycle.Apply(node, lifecycle.Unhold); err != nil {
 			return err

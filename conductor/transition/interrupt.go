@@ -34,6 +34,10 @@ func Interrupt(
 		if err := Abandon(ctx, tx, node, cutOff); err != nil {
 			return nil, err
 		}
+		isError := lifecycle.Event(request.Verb) == lifecycle.Abort && cutOff.Operation != model.OpService
+		if err := AuditCutOff(ctx, tx, node, cutOff, abortReason(cutOff, request.AskedBy), isError); err != nil {
+			return nil, err
+		}
 	}
 	if lifecycle.Event(request.Verb) == lifecycle.Undeploy {
 		work := plan.Undeploy(node)
@@ -48,11 +52,15 @@ func Interrupt(
 			Operation: model.OpCleanUpAbort, Purpose: "the abort", AskedBy: request.AskedBy, Steps: cutOff.Cleanup,
 		}
 	}
-	// baremetal-operator looks for the word "aborted".
-	node.LastError = fmt.Sprintf("%s was aborted by %s, at step %s.", Capitalised(cutOff.Purpose), request.AskedBy,
-		StepLabel(cutOff))
-	return cleanup, Move(ctx, tx, node, lifecycle.Abort, cleanup,
-		request.AskedBy.Because("aborted", node.LastError).As(model.Failure))
+	reason := abortReason(cutOff, request.AskedBy)
+	node.LastError = reason.Text
+	return cleanup, Move(ctx, tx, node, lifecycle.Abort, cleanup, reason)
+}
+
+// abortReason has the word "aborted", for which baremetal-operator looks.
+func abortReason(cutOff *model.Plan, actor model.Actor) model.Reason {
+	text := fmt.Sprintf("%s was aborted by %s, at step %s.", Capitalised(cutOff.Purpose), actor, StepLabel(cutOff))
+	return actor.Because("aborted", text).As(model.Failure)
 }
 
 // abortService leads back to active, through service failed if the node is not there yet.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"unironic/conductor/audit"
 	"unironic/conductor/lifecycle"
 	"unironic/conductor/plan"
 	"unironic/db"
@@ -65,7 +66,11 @@ func Begin(
 	if verb == lifecycle.Undeploy {
 		text = `A client asked for "deleted", which undeploys the node.`
 	}
-	return Move(ctx, tx, node, verb, plan, actor.Because("requested_"+string(verb), text))
+	if err := Move(ctx, tx, node, verb, plan, actor.Because("requested_"+string(verb), text)); err != nil || plan == nil {
+		return err
+	}
+	Audit(tx, node, actor, audit.Started(node, plan)...)
+	return nil
 }
 
 // KeepForRetry stores the steps of a failed plan until the node next moves.
@@ -112,6 +117,7 @@ func EventTypeOf(plan *model.Plan) string {
 func Unhold(ctx context.Context, tx *db.Tx, node *model.Node, plan *model.Plan, actor model.Actor) error {
 	plan.StopClock(tx.Now(), model.StepDone)
 	plan.Next, plan.Progress = plan.Next+1, model.Progress{}
+	AuditStep(tx, node, plan, actor)
 	return Move(ctx, tx, node, lifecycle.Unhold, plan,
 		actor.Because("requested_unhold", `A client asked for "unhold".`))
 }

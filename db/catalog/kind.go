@@ -68,6 +68,12 @@ func (k Kind[T]) All(ctx context.Context, scope Scope, filters ...Filter[T]) ([]
 	return k.view.List(ctx, scope.reader, Page{}, k.conditions(scope, filters)...)
 }
 
+// Page returns one page of the items that pass the filters.
+func (k Kind[T]) Page(ctx context.Context, scope Scope, page Page, filters ...Filter[T]) ([]*T, error) {
+	page.MarkerAmong = k.visible.conditions(scope)
+	return k.view.List(ctx, scope.reader, page, k.conditions(scope, filters)...)
+}
+
 // Open finds one page of the items that pass the filters.
 func (k Kind[T]) Open(ctx context.Context, scope Scope, page Page, filters ...Filter[T]) (*db.Cursor[T], error) {
 	page.MarkerAmong = k.visible.conditions(scope)

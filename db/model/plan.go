@@ -52,6 +52,8 @@ type Plan struct {
 
 	// RequestedSteps are the clean, deploy or service steps that the client named.
 	RequestedSteps []RequestedStep `json:"tasks,omitempty"`
+	// Runbook names the one that they are from, if any.
+	Runbook string `json:"runbook,omitempty"`
 	// Manual tells a clean of the client's or a runbook's steps from one of those that the agent chooses.
 	Manual         bool `json:"manual,omitempty"`
 	DisableRamdisk bool `json:"disable_ramdisk,omitempty"`

@@ -22,6 +22,8 @@ type Progress struct {
 	Pause   time.Duration `json:"pause,omitempty"`
 	// Intent is stored before an action that must not happen twice.
 	Intent *Intent `json:"intent,omitempty"`
+	// Erase is set if the step erases disks.
+	Erase *EraseStart `json:"erase,omitempty"`
 	// Write is the step's request to the BMC, unless that was refused.
 	Write *Write `json:"write,omitempty"`
 	// Errand is what the step waits for from a parent or a child. ErrandsDone has the UUIDs of those that are through.

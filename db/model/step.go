@@ -119,6 +119,8 @@ type RequestedStep struct {
 	// OnChildren has the node's children run the step in its place: those whose UUIDs are in Children, or else all.
 	OnChildren bool     `json:"execute_on_child_nodes,omitempty"`
 	Children   []string `json:"limit_child_node_execution,omitempty"`
+	// Repeat tells a step from the one before it, if the two are otherwise the same.
+	Repeat bool `json:"repeat,omitempty"`
 }
 
 func (s RequestedStep) String() string { return s.Interface + "." + s.Name }

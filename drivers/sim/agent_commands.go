@@ -31,6 +31,7 @@ func commandSpecs() map[string]commandSpec {
 		"deploy.execute_deploy_step":   executeStep(DeployStep),
 		"service.execute_service_step": executeStep(ServiceStep),
 		"standby.get_partition_uuids":  {run: (*agent).partitionUUIDs},
+		"poll.get_hardware_info":       {run: (*agent).hardwareInfo},
 		"standby.sync":                 {run: (*agent).flushDisks},
 		"standby.power_off":            {background: true, run: (*agent).shutDown},
 		"standby.run_image":            {background: true, run: (*agent).reboot},
@@ -75,6 +76,10 @@ func (a *agent) partitionUUIDs(object) (object, error) {
 		return object{}, nil
 	}
 	return a.partitions, nil
+}
+
+func (a *agent) hardwareInfo(object) (object, error) {
+	return a.machine.inventory(a.machine.blockDevices(), nil), nil
 }
 
 // flushDisks has nothing to do, since simulated disks have no cache.

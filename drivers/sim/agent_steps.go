@@ -138,28 +138,34 @@ func (a *agent) runStep(step Step, args object) (result object, err error) {
 	case step.Name == StartAssistedInstall:
 		err = a.startAssistedInstall(args)
 	case strings.HasPrefix(step.Name, "erase_devices"):
-		err = a.eraseDisks(step.Name, args)
+		result, err = a.eraseDisks(step.Name, args)
 	}
 	return result, err
 }
 
-func (a *agent) eraseDisks(step string, args object) error {
+// eraseDisks has a result only for erase_devices, as in the real agent: a null for each disk.
+func (a *agent) eraseDisks(step string, args object) (object, error) {
 	if err := (commandSpec{}).checkParams(step, args); err != nil {
-		return err
+		return nil, err
 	}
 	m := a.machine
 	disks := m.blockDevices()
 	usable, err := usableDisks(disks, a.cachedNode())
 	if err != nil {
-		return err
+		return nil, err
 	}
+	erased := object{}
 	m.during(a.ctx, func() {
 		m.counts.Erases++
 		for _, i := range usable {
 			m.store(DiskContents{Name: disks[i].Name})
+			erased[disks[i].Name] = nil
 		}
 	})
-	return nil
+	if step != "erase_devices" {
+		return nil, nil
+	}
+	return erased, nil
 }
 
 func (a *agent) cachedNode() object {

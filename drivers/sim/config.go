@@ -158,7 +158,10 @@ func (c MachineConfig) withDefaults(number int) MachineConfig {
 	c.Name = cmp.Or(c.Name, fmt.Sprintf("sim-%02d", number))
 	c.BootMode = cmp.Or(c.BootMode, UEFI)
 	if len(c.Disks) == 0 {
-		c.Disks = []Disk{{Name: "/dev/sda", SizeGiB: 480, Model: "Simulated SSD", Vendor: "ATA", HCTL: "0:0:0:0"}}
+		c.Disks = []Disk{{
+			Name: "/dev/sda", SizeGiB: 480, Model: "Simulated SSD", Vendor: "ATA", HCTL: "0:0:0:0",
+			Serial: fmt.Sprintf("SSD%05d", number),
+		}}
 	}
 	if len(c.Drives) == 0 {
 		for i := range 4 {

@@ -18,6 +18,8 @@ type machine struct {
 	setup
 
 	disk, variables string
+	// spareDisk, if set, is a second disk with the serial number SPARE-1.
+	spareDisk string
 	serial          console
 	// serialOverLAN is a TCP port on which the serial line waits for a BMC at each power-on, or 0.
 	serialOverLAN int
@@ -144,6 +146,10 @@ func (m *machine) arguments(boot bootChoice) []string {
 		"-device", "virtio-blk-pci,drive=disk"+cmp.Or(first(fromDisk), diskNext),
 		"-netdev", "tap,id=net,script=no,downscript=no,vnet_hdr=off,ifname="+tap,
 	)
+	if m.spareDisk != "" {
+		args = append(args, "-drive", "if=none,id=spare,format=raw,file="+m.spareDisk,
+			"-device", "virtio-blk-pci,drive=spare,serial=SPARE-1")
+	}
 	if boot.mode == uefi {
 		nic += ",romfile=" // QEMU's own ROM is iPXE, which would not need our TFTP server
 		args = append(args,

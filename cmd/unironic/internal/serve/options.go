@@ -29,8 +29,8 @@ const (
 	roleBoot      = "boot"
 )
 
-// bootRetryFlag is a duration that may be zero.
-const bootRetryFlag = "boot-retry-time"
+// These are durations that may be zero.
+const bootRetryFlag, eraseRetentionFlag = "boot-retry-time", "erase-record-retention"
 
 // Roles are the values of --roles.
 var Roles = []string{roleAPI, roleConductor, roleBoot}
@@ -68,7 +68,7 @@ type Options struct {
 
 	conductorName, ConductorGroup                 string
 	leaseTTL, powerSyncInterval, historyRetention time.Duration
-	mediaRetention                                time.Duration
+	mediaRetention, eraseRetention                time.Duration
 	restorePower, automatedClean, recordConsoles  bool
 
 	imageDownloadSource, loaderDir, imageCAFile string
@@ -196,6 +196,8 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 		"how long a step keeps trying a BMC that gives no usable answer")
 	flags.DurationVar(&o.historyRetention, "history-retention", 90*24*time.Hour,
 		"how long a deleted node's history is kept")
+	flags.DurationVar(&o.eraseRetention, eraseRetentionFlag, 0,
+		"how long an erase record is kept; 0 keeps them for ever")
 	flags.DurationVar(&o.mediaRetention, "media-retention", 90*24*time.Hour,
 		"how long a deleted node's ISO is still served, unless its machine boots something else")
 	o.registerAccess(flags)
@@ -269,7 +271,7 @@ func (o *Options) Check(flags *pflag.FlagSet) error {
 	failures := o.checkAccess()
 	flags.VisitAll(func(flag *pflag.Flag) {
 		length, err := flags.GetDuration(flag.Name)
-		isOff := length == 0 && (flag.Name == bootRetryFlag || flag.Name == sensorIntervalFlag)
+		isOff := length == 0 && slices.Contains([]string{bootRetryFlag, sensorIntervalFlag, eraseRetentionFlag}, flag.Name)
 		if err == nil && !isOff && length < 10*time.Millisecond {
 			failures = append(failures, fmt.Errorf("--%s must be at least 10ms", flag.Name))
 		}

@@ -299,7 +299,7 @@ func (s *Service) startConductor(ctx context.Context, parts *errgroup.Group) err
 		Store: s.Database.Store, Log: s.log, Name: s.conductorName, Group: s.ConductorGroup, Process: s.process.ID,
 		Tools: tools, Budget: s.budget, Observer: s.metrics, Consoles: s.consoleConfig(bmcs),
 		LeaseTTL: s.leaseTTL, PowerSyncInterval: s.powerSyncInterval, RestorePower: s.restorePower,
-		HistoryRetention: s.historyRetention, MediaRetention: s.mediaRetention,
+		HistoryRetention: s.historyRetention, MediaRetention: s.mediaRetention, EraseRetention: s.eraseRetention,
 		ConsolePorts: socat.Config{Address: s.socatListen, MaxPorts: s.files.consolePorts},
 	})
 	if err != nil {
