@@ -43,6 +43,7 @@ linters:
             - unironic/api/v1
             - unironic/conductor/console$
             - unironic/conductor/explain
+            - unironic/conductor/find
             - unironic/conductor/importing
             - unironic/conductor/inspection
             - unironic/conductor/intake
@@ -113,6 +114,10 @@ linters:
           list-mode: lax
           files: ["${base-path}/conductor/audit/**"]
           allow: [unironic/db/model, unironic/drivers$, unironic/internal]
+        query:
+          list-mode: lax
+          files: ["${base-path}/conductor/find/query/**"]
+          allow: [unironic/conductor/explain, unironic/conductor/find/query, unironic/conductor/lifecycle, unironic/db/model, unironic/internal]
           deny: *our-other-packages
         health:
           list-mode: lax

@@ -86,6 +86,7 @@ func (s *markedSite) filterValues(route, name string) []string {
 		"serial": {"marked-internal"}, "since": {"2020-01-01"}, "until": {"2999-01-01"},
 		"shard": {"marked"}, "resource_class": {"marked"}, "description_contains": {"marked"},
 		"detail": {"true"}, "include_children": {"true"}, "maintenance": {"true"}, "raw": {"true"},
+		"q": {"marked", "vendor%3Dmarked", "marked&deleted=true", "cpus%3D1&unknown=true"}, "sort": {"cpu_model&limit=1"},
 		"limit": {"1"}, "sort_dir": {"desc"}, "after": {"0"},
 	}[name]
 }

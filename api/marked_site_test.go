@@ -111,7 +111,7 @@ func (s *markedSite) plantWhatRunsLeave() {
 		INSERT INTO console_recordings (node_id, operation, request_id, ended_at, outcome, size, content)
 			SELECT node_id, operation, 'marked-instance', now(), 'failed', size, content FROM agent_logs;
 		INSERT INTO node_facts (node_id, kind, content) VALUES
-			(1, 'inventory', '{"inventory": {"hostname": "marked-internal"}, "plugin_data": {}}'),
+			(1, 'inventory', '{"inventory": {"hostname": "marked-internal", "cpu": {"model_name": "marked-internal"}}, "plugin_data": {}}'),
 			(1, 'bios', '[{"name": "marked", "value": "on", "created_at": "2026-01-01T00:00:00+00:00"}]'),
 			(1, 'firmware', '[{"component": "bmc", "current_version": "marked"}]')`))
 }
@@ -122,7 +122,7 @@ func (s *markedSite) giveNode(project string) (node, port string) {
 	return node, s.Create("ports", obj{"node_uuid": node, "address": "52:54:00:00:00:02"})
 }
 
-// digest changes with any write, but for the marks that say that a process is alive.
+// digest changes with any write, but for the search index and the marks that say that a process is alive.
 func (s *markedSite) digest() (digest string) {
 	ctx := s.T.Context()
 	conn, err := pgx.Connect(ctx, s.databaseURL)
@@ -131,7 +131,8 @@ func (s *markedSite) digest() (digest string) {
 	require.NoError(s.T, conn.QueryRow(ctx, `
 		SELECT string_agg(tablename || ' ' || md5(query_to_xml(
 			format('SELECT t::text FROM %I t ORDER BY 1', tablename), false, true, '')::text), E'\n' ORDER BY tablename)
-		FROM pg_tables WHERE schemaname = current_schema() AND tablename NOT IN ('writers', 'commit_marks', 'uptime')`,
+		FROM pg_tables WHERE schemaname = current_schema() AND tablename NOT IN ('writers', 'commit_marks', 'uptime',
+			'node_search', 'node_search_queue')`,
 	).Scan(&digest))
 	return digest
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"unironic/conductor/console"
+	"unironic/conductor/find"
 	"unironic/conductor/socat"
 	"unironic/conductor/steps"
 	"unironic/db"
@@ -102,6 +103,7 @@ func Start(ctx context.Context, cfg Config) (*Conductor, error) {
 	c.running.Go(func() { c.Store.Listen(ctx, c.hear) })
 	c.running.Go(func() { c.pauses.Run(ctx) })
 	c.running.Go(func() { c.pruneRegularly(ctx) })
+	c.running.Go(func() { find.KeepIndex(ctx, c.Store, c.Log) })
 	c.running.Go(func() { c.complainOfOldConductors(ctx) })
 	c.running.Go(func() { c.serve(ctx, first) })
 	return c, nil

@@ -3,6 +3,7 @@ package db
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -32,6 +33,8 @@ type Store struct {
 	key      *seal.Key
 	serving  servingCache
 	pollEnds pollEnds
+	// indexing is held while a batch of nodes goes into the search index.
+	indexing sync.Mutex
 	// consoleTurns has a place for each connection that consoles may use.
 	consoleTurns chan struct{}
 	// stopGuard is set by GuardAgainstRollback.

@@ -107,11 +107,45 @@ paths:
         default: {$ref: "#/components/responses/Error"}
   /unironic/nodes:
     get:
-      summary: List every node in brief
+      summary: List every node in brief, or search them
+      description: With any argument but uuids, the answer is a page of a search. docs/find.md has the query language.
       parameters:
-        - {name: uuids, in: query, description: "Only these nodes, with commas between them.", schema: {type: string}}
+        - &uuids {name: uuids, in: query, description: "Only these nodes, with commas between them.", schema: {type: string}}
+        - &q {name: q, in: query, allowEmptyValue: true, description: "A query, such as memory_gb<256 vendor=dell.", schema: {type: string}}
+        - &sort {name: sort, in: query, description: "A sortable key; -KEY is descending.", schema: {type: string, default: name}}
+        - &columns
+          name: columns
+          in: query
+          description: The keys to show, with commas between them. By default, all that have no dot.
+          schema: {type: string}
+        - &unknown
+          name: unknown
+          in: query
+          description: List the nodes that were left out for an unknown value, in place of the matches.
+          schema: {type: boolean}
+        - {name: limit, in: query, description: "0 gives only the counts.", schema: {type: integer, minimum: 0, maximum: 1000, default: 100}}
+        - {name: marker, in: query, description: "The next_marker of the page before.", schema: {type: string}}
+        - {name: totals, in: query, description: "Also count all the caller's nodes, whatever the query.", schema: {type: boolean}}
+        - {name: deleted, in: query, description: "Also list deleted nodes whose name or UUID matches.", schema: {type: boolean}}
       responses:
-        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Fleet"}}}}
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema: {anyOf: [{$ref: "#/components/schemas/Fleet"}, {$ref: "#/components/schemas/SearchResult"}]}
+        default: {$ref: "#/components/responses/Error"}
+  /unironic/nodes.csv:
+    get:
+      summary: Download all the nodes of a search, as CSV whose texts stay text in a spreadsheet
+      parameters: [*uuids, *q, *sort, *columns, *unknown]
+      responses:
+        "200": {description: OK, content: {text/csv: {}}}
+        default: {$ref: "#/components/responses/Error"}
+  /unironic/query-keys:
+    get:
+      summary: List the keys of the query language
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/QueryKeys"}}}}
         default: {$ref: "#/components/responses/Error"}
   /unironic/nodes/{node}:
     parameters: [{name: node, in: path, required: true, schema: {type: string}}]
@@ -221,6 +255,63 @@ components:
       properties:
         now: *time
         nodes: {type: array, items: {$ref: "#/components/schemas/NodeSummary"}}
+    SearchResult:
+      type: object
+      additionalProperties: false
+      required: [now, nodes]
+      properties:
+        now: *time
+        nodes:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [uuid, provision_state, since, category, values]
+            properties:
+              <<: *summary
+              owner: {type: string}
+              lessee: {type: string}
+              values: {type: object, description: "The columns by key. One that is unknown, unset or hidden is absent."}
+        next_marker: {type: string, description: "Absent on the last page."}
+        total: {type: integer, description: "How many nodes match. Only the first page has the counts."}
+        unknown: {type: integer, description: "How many more might match, but have an unknown value."}
+        unknown_by_key: &countsByName {type: object, additionalProperties: {type: integer}}
+        totals:
+          type: object
+          additionalProperties: false
+          required: [nodes, maintenance, categories, states]
+          properties:
+            nodes: {type: integer}
+            maintenance: {type: integer, description: "Failed nodes too, unlike the category."}
+            categories: *countsByName
+            states: *countsByName
+        deleted:
+          type: array
+          maxItems: 20
+          items:
+            type: object
+            additionalProperties: false
+            required: [uuid, deleted_at]
+            properties: {uuid: {type: string, format: uuid}, name: {type: string}, deleted_at: *time}
+    QueryKeys:
+      type: object
+      additionalProperties: false
+      required: [keys]
+      properties:
+        keys:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [name, type, list, sortable, help]
+            properties:
+              name: {type: string, description: "A family's ends in .KEY, as extra.KEY."}
+              aliases: {type: array, items: {type: string}}
+              type: {type: string, enum: [text, number, version, boolean]}
+              list: {type: boolean}
+              sortable: {type: boolean}
+              values: {type: array, items: {type: string}}
+              help: {type: string}
     Attention:
       type: object
       additionalProperties: false

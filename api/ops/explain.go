@@ -25,7 +25,6 @@ func (h *Handlers) explainRoutes() []rest.Route {
 		}
 	}
 	return []rest.Route{
-		get("/unironic/nodes", access.Browse, rest.Members{"uuids": rest.CommaListOf(rest.UUID)}, h.showFleet),
 		get("/unironic/nodes/{node}", access.ReadNode, nil, h.explainNode),
 		get("/unironic/nodes/{node}/agent-logs/{id}", access.UseConsole, nil, h.downloadAgentLog),
 		get("/unironic/attention", access.Browse, nil, h.showAttention),
@@ -42,26 +41,6 @@ func (h *Handlers) readStatuses(
 	}
 	now, err := h.scope(r).Now(r.Ctx)
 	return now, statuses, err
-}
-
-func (h *Handlers) showFleet(r *rest.Request) (any, error) {
-	var only []catalog.Filter[model.Status]
-	if r.Args.Has("uuids") {
-		uuids := r.Args.Texts("uuids")
-		for i, text := range uuids {
-			uuids[i], _ = rest.ParseUUID(text)
-		}
-		only = append(only, catalog.StatusUUID.OneOf(uuids))
-	}
-	now, statuses, err := h.readStatuses(r, only...)
-	if err != nil {
-		return nil, err
-	}
-	fleet := explain.Fleet{Now: now, Nodes: make([]explain.Summary, len(statuses))}
-	for i, status := range statuses {
-		fleet.Nodes[i] = explain.Summarise(status)
-	}
-	return rest.Compressed(rest.AppendJSON(nil, fleet)), nil
 }
 
 func (h *Handlers) showAttention(r *rest.Request) (any, error) {

@@ -41,7 +41,7 @@ func New(stored *catalog.Catalog, in *intake.Intake, guard *auth.Guard) *Handler
 
 // Routes lists those under /unironic, except for the dashboard's and the probes.
 func (h *Handlers) Routes() []rest.Route {
-	return slices.Concat(h.explainRoutes(), h.recordingRoutes(), h.erasureRoutes(), h.importRoutes(),
+	return slices.Concat(h.nodeRoutes(), h.explainRoutes(), h.recordingRoutes(), h.erasureRoutes(), h.importRoutes(),
 		[]rest.Route{descriptionRoute(), h.historyRoute(), h.streamRoute(), h.consoleRoute(), h.enrollRoute(), h.retryRoute()})
 }
 

@@ -24,6 +24,7 @@ import (
 	"unironic/cmd/unironic/internal/enroll"
 	"unironic/cmd/unironic/internal/erasures"
 	"unironic/cmd/unironic/internal/explainer"
+	"unironic/cmd/unironic/internal/finder"
 	"unironic/cmd/unironic/internal/importer"
 	"unironic/cmd/unironic/internal/ironicimage"
 	"unironic/cmd/unironic/internal/logging"
@@ -86,6 +87,7 @@ func rootCommand() *cobra.Command {
 	}
 	release := buildVersion()
 	root.AddCommand(
+		finder.Command(release),
 		serve.Command(release), demo.Command(release), explainer.Command(release), importer.Command(release),
 		simrack.Command(), migrate.Command(), backup.Command(), backup.RestoreCommand(), rekey.Command(),
 		checker.Command(), attach.Command(release), verbs.Command(release), versionCommand(),

@@ -15,6 +15,11 @@ const casesShown = 20
 // Category sorts nodes coarsely, for a glance at the fleet.
 type Category string
 
+// Categories lists those that a node can be in.
+func Categories() []Category {
+	return []Category{"failed", "stalled", "maintenance", "working", "active", "available", "enrolled"}
+}
+
 // Summarise returns a node's line in the fleet.
 func Summarise(s *model.Status) Summary {
 	problem, _ := diagnose(s)

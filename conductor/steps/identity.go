@@ -113,7 +113,7 @@ func (r *Run) identify(ctx context.Context) (model.Sighting, error) {
 }
 
 func noteIdentity(node *model.Node, identity drivers.Identity) {
-	node.Learned.Vendor = identity.Vendor
+	node.Learned.Vendor, node.Learned.Model = identity.Vendor, identity.Model
 	bootModeSetting.noteShown(node, string(identity.BootMode))
 	if node.SecureBoot = nil; identity.SecureBoot != nil {
 		secureBootSetting.noteShown(node, onOrOff(*identity.SecureBoot))

@@ -2,7 +2,7 @@
 // intake uses it to look up what a request refers to.
 //
 // Every read goes through a Scope, and a Scope cannot be made without a caller. No column name crosses this
-// package's border, and nothing here writes.
+// package's border, and nothing here writes, except that a search brings its index up to date.
 //
 // Terms: the caller is who sent the request. A scope is the database as one caller sees it. A kind is one type of
 // resource, such as nodes. A key names one item of a kind, and a filter narrows a list of them. An attribute is a

@@ -92,6 +92,7 @@ type Learned struct {
 	// BootDevice is a persistent choice that the BMC cannot keep, to be set before each power-on.
 	BootDevice string `json:"boot_device,omitempty"`
 	Vendor     string `json:"vendor,omitempty"`
+	Model      string `json:"model,omitempty"`
 	Serial     string `json:"serial,omitempty"`
 	RootUUID   string `json:"root_uuid,omitempty"`
 	// PowerChangedAt is when the BMC was last asked to change the power, as a PlainTime.

@@ -40,15 +40,17 @@ type Screen struct {
 	terminal bool
 	colour   bool
 	last     []byte
+	// fullWidth is the terminal's, which a table may use all of.
+	fullWidth int
 }
 
 // On returns a screen that suits a terminal, a pipe or a file.
 func On(out io.Writer) *Screen {
-	s := &Screen{out: out, width: usualWidth}
+	s := &Screen{out: out, width: usualWidth, fullWidth: usualWidth}
 	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
 		s.terminal, s.colour = true, os.Getenv("NO_COLOR") == ""
 		if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
-			s.width = min(max(width, leastWidth), mostWidth)
+			s.width, s.fullWidth = min(max(width, leastWidth), mostWidth), width
 		}
 	}
 	return s

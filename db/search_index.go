@@ -1,0 +1,95 @@
+package db
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"unironic/db/connection"
+	"unironic/db/model"
+)
+
+// indexBatch is how many nodes one transaction indexes.
+const indexBatch = 200
+
+// Indexer makes a node's entries in the search index.
+type Indexer func(*model.SearchSources) []model.SearchEntry
+
+// UpdateSearchIndex indexes the nodes that triggers have queued. When it returns without an error, the index has every
+// change that was committed before the call. If it is cut short, what it has done stays.
+func (s *Store) UpdateSearchIndex(ctx context.Context, index Indexer) error {
+	const next = `
+		SELECT DISTINCT node_id FROM node_search_queue WHERE node_id > $1 ORDER BY node_id LIMIT $2`
+	for last := int64(0); ; {
+		ids, err := collect(ctx, s.pool, pgx.RowTo[int64], next, last, indexBatch)
+		if len(ids) == 0 {
+			return err
+		}
+		if err := s.indexNodes(ctx, ids, index); err != nil || len(ids) < indexBatch {
+			return err
+		}
+		last = ids[len(ids)-1]
+	}
+}
+
+// indexNodes takes nodes off the queue before it reads them, so a change that it does not see stays queued. The commit
+// is neither marked nor waited for: if it is lost, the queue is back too.
+func (s *Store) indexNodes(ctx context.Context, ids []int64, index Indexer) error {
+	// The callers of one process wait here, without a connection.
+	s.indexing.Lock()
+	defer s.indexing.Unlock()
+	return translate(s.pool.InTransaction(ctx, func(tx *connection.Transaction) error {
+		// One at a time, or older entries could overwrite newer ones.
+		const begin = `SELECT set_config('synchronous_commit', 'off', true),
+			pg_advisory_xact_lock('node_search'::regclass::oid::bigint)`
+		if err := exec(ctx, tx, begin); err != nil {
+			return err
+		}
+		const take = `
+			WITH taken AS (DELETE FROM node_search_queue WHERE node_id = ANY ($1) RETURNING node_id),
+			outdated AS (DELETE FROM node_search WHERE node_id = ANY (ARRAY(SELECT node_id FROM taken)))
+			SELECT DISTINCT node_id FROM taken`
+		taken, err := collect(ctx, tx, pgx.RowTo[int64], take, ids)
+		if len(taken) == 0 {
+			return err
+		}
+		entries, err := collect(ctx, tx, func(row pgx.CollectableRow) ([]model.SearchEntry, error) {
+			sources, err := s.scanSearchSources(row)
+			return index(sources), err
+		}, selectSearchSources, taken)
+		if len(entries) == 0 {
+			return err
+		}
+		encoded, err := json.Marshal(slices.Concat(entries...))
+		if err != nil {
+			return fmt.Errorf("encode entries of the search index: %w", err)
+		}
+		return exec(ctx, tx, `INSERT INTO node_search SELECT * FROM jsonb_populate_recordset(NULL::node_search, $1)`, encoded)
+	}))
+}
+
+const selectSearchSources = `
+	SELECT n.id, n.uuid, n.name, n.lessee, n.instance_uuid, n.driver, n.learned,
+		n.driver_info, n.instance_info, n.properties, n.extra,
+		ARRAY(SELECT address FROM ports WHERE node_id = n.id
+			UNION SELECT address FROM portgroups WHERE node_id = n.id AND address IS NOT NULL ORDER BY 1),
+		(SELECT content FROM node_facts WHERE node_id = n.id AND kind = '` + string(model.FactInventory) + `'),
+		(SELECT content FROM node_facts WHERE node_id = n.id AND kind = '` + string(model.FactFirmware) + `'),
+		(SELECT content FROM node_facts WHERE node_id = n.id AND kind = '` + string(model.FactBIOS) + `')
+	FROM nodes n WHERE n.id = ANY ($1)`
+
+// scanSearchSources leaves out what cannot be decoded, so that one damaged node does not stop every search.
+func (s *Store) scanSearchSources(row pgx.Row) (*model.SearchSources, error) {
+	sources := &model.SearchSources{}
+	n := &sources.Node
+	plain := func(into *model.Object) objectOrStandIn { return objectOrStandIn{objectColumn{object: into}, into} }
+	err := row.Scan(&n.ID, &n.UUID, &n.Name, &n.Lessee, &n.InstanceUUID, &n.Driver, bestEffort[model.Learned]{&n.Learned},
+		s.sealedOrStandIn(&n.DriverInfo), s.sealedOrStandIn(&n.InstanceInfo), plain(&n.Properties), plain(&n.Extra),
+		&sources.MACs, (*[]byte)(&sources.Inventory), (*[]byte)(&sources.Firmware), (*[]byte)(&sources.BIOS))
+	delete(n.Properties, model.UnreadableKey)
+	delete(n.Extra, model.UnreadableKey)
+	return sources, err
+}

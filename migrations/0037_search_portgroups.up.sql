@@ -1,0 +1,2 @@
+CREATE TRIGGER portgroups_search AFTER INSERT OR DELETE OR UPDATE OF node_id, address ON portgroups
+    FOR EACH ROW EXECUTE FUNCTION queue_part_for_search();
