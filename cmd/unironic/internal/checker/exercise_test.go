@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"unironic/cmd/unironic/internal/person"
 	"unironic/drivers"
 	"unironic/drivers/ipmi"
 	"unironic/drivers/probe"
@@ -56,7 +57,7 @@ func TestExerciseAsksWithoutATerminalToo(t *testing.T) {
 	machine := plainMachine(t, sim.MachineConfig{PoweredOn: true})
 	silent, writer := io.Pipe()
 	defer writer.Close()
-	assert.False(t, personAt(silent, io.Discard).agrees(t.Context(), time.Millisecond))
+	assert.False(t, person.At(silent, io.Discard).Agrees(t.Context(), time.Millisecond))
 	for _, input := range []io.Reader{nil, strings.NewReader("no\ny\n")} {
 		got := invocation{input: input}.check(t, machine.Address(), "--exercise")
 		assert.Contains(t, got.notes, "The machine is ON")

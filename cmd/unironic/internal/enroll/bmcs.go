@@ -16,8 +16,6 @@ const (
 	// mostRefusals is how many BMCs may refuse a login that none has accepted. It may be a directory's account, which
 	// counts the failures of them all.
 	mostRefusals = 3
-
-	verifyCAKey = "redfish_verify_ca"
 )
 
 type login struct{ username, password string }
@@ -141,7 +139,7 @@ func (c *bmcChecker) check(ctx context.Context, n *node) (report probe.Report) {
 		n.Refuse("%s", inventory.InTermsOfColumns(err.Error()))
 	// Whoever names a boot interface knows a way that the BMC does not show.
 	case problem == nil, problem.Code == probe.NoWay && n.Fields["boot_interface"] != nil:
-		n.unverified = bmc.Target.Settings[verifyCAKey] != n.BMC.Settings[verifyCAKey]
+		n.unverified = bmc.Target.Settings[inventory.VerifyCAKey] != n.BMC.Settings[inventory.VerifyCAKey]
 		n.Fit(bmc.Target, report.Node)
 	default:
 		n.Refuse("%s: %s", problem.Code.At(report.Address), inventory.InTermsOfColumns(problem.Text))

@@ -100,7 +100,7 @@ func (o *options) run(command *cobra.Command, path string) error {
 	r.report.tell(listed.Notes...)
 	for _, row := range listed.Rows {
 		if verifyCA := strings.TrimSpace(o.probe.VerifyCA); verifyCA != "" && row.BMC != nil {
-			row.BMC.Settings[verifyCAKey] = cmp.Or(row.BMC.Settings[verifyCAKey], verifyCA)
+			row.BMC.Settings[inventory.VerifyCAKey] = cmp.Or(row.BMC.Settings[inventory.VerifyCAKey], verifyCA)
 		}
 		r.nodes = append(r.nodes, &node{Row: row})
 	}

@@ -105,7 +105,7 @@ func TestARackIsEnrolledAndCanBeAgain(t *testing.T) {
 
 	s.Expect(http.StatusNoContent, "DELETE", fmt.Sprint("/v1/ports/", s.Get("/v1/ports").Column("ports", "uuid")[0]), nil)
 	changed := strings.Replace(strings.Replace(sheet, testPassword, "another", 1), "r1,CUSTOM_A", "r2,CUSTOM_B", 1)
-	assert.Contains(t, command.mustEnroll(t, changed), "n1: already enrolled, and manageable; added port "+m[0].MAC()+
+	assert.Contains(t, command.mustEnroll(t, changed), "n1: already enrolled, in state manageable; added port "+m[0].MAC()+
 		", trait CUSTOM_B; differs from row 2 in driver_info.redfish_password, extra.rack\n")
 	assert.Equal(t, first["extra"], s.Get("/v1/nodes/n1").Body["extra"])
 	assert.Equal(t, []any{m[0].MAC()}, s.Get("/v1/nodes/n1/ports").Column("ports", "address"))
@@ -208,7 +208,7 @@ func TestErasing(t *testing.T) {
 
 	out = typing("2").mustEnroll(t, sheet, "--to", "available")
 	assert.Contains(t, out, "That includes 2 enrolled earlier: n1, n2.")
-	assert.Contains(t, out, "deployed: already enrolled, and active; differs from row 2 in port 52:54:00:00:00:01")
+	assert.Contains(t, out, "deployed: already enrolled, in state active; differs from row 2 in port 52:54:00:00:00:01")
 	assert.Contains(t, out, "deployed: left alone, since it is active")
 	assert.Equal(t, []any{"active", "available", "available"}, states(s))
 	assert.Empty(t, s.Get("/v1/ports").Body["ports"])

@@ -84,7 +84,7 @@ func (r *report) outcome(n *node, dryRun bool) {
 		r.about(n, created+" "+n.describe())
 		return
 	}
-	text := "already enrolled, and " + string(n.stored.State)
+	text := "already enrolled, in state " + string(n.stored.State)
 	if len(n.stored.Added) > 0 {
 		text += "; " + added + " " + strings.Join(n.stored.Added, ", ")
 	}

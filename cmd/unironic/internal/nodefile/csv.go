@@ -116,7 +116,10 @@ func splitRows(text string, separator rune) (rows []Row, single bool) {
 	reader := csv.NewReader(strings.NewReader(text))
 	reader.Comma, reader.FieldsPerRecord = separator, -1
 	reader.LazyQuotes, reader.TrimLeadingSpace = true, separator != '\t'
-	linesInCells := 0
+	unnumbered := 0
+	if strings.HasPrefix(text, "sep=") { // A spreadsheet obeys this line, and does not show it.
+		unnumbered = 1
+	}
 	for {
 		texts, err := reader.Read()
 		if errors.Is(err, io.EOF) { // with lazy quotes there is no other error
@@ -124,13 +127,13 @@ func splitRows(text string, separator rune) (rows []Row, single bool) {
 		}
 		var r Row
 		r.Line, _ = reader.FieldPos(0)
-		r.Number = r.Line - linesInCells
+		r.Number = r.Line - unnumbered
 		r.Unclosed = reader.InputOffset() == int64(len(text)) && strings.HasSuffix(texts[len(texts)-1], "\n") &&
 			!strings.HasSuffix(strings.TrimRight(text, "\n"), "\n\"")
 		for i, content := range texts {
 			line, column := reader.FieldPos(i)
 			quoted := strings.HasPrefix(lines[line-1][column-1:], `"`)
-			if linesInCells += strings.Count(content, "\n"); !quoted {
+			if unnumbered += strings.Count(content, "\n"); !quoted {
 				content = strings.TrimSpace(content)
 			}
 			r.Cells = append(r.Cells, Cell{textFormula.ReplaceAllString(content, "$1"), quoted})

@@ -13,7 +13,12 @@ import (
 	"unironic/drivers/registry"
 )
 
-const ipmiPort = 623
+const (
+	// VerifyCAKey is the key of driver_info that says how a BMC's certificate is checked.
+	VerifyCAKey = "redfish_verify_ca"
+
+	ipmiPort = 623
+)
 
 var (
 	// keyPrefixes begin the keys of driver_info that may say where a BMC is. Those after ours are of vendors' own
@@ -166,7 +171,9 @@ func (r *Row) machineIdentity() (string, error) {
 	name := r.Protocols()[0]
 	for _, protocol := range registry.Protocols() {
 		if protocol.Name == name {
-			return protocol.MachineIdentity(r.Node(name)["driver_info"].(model.Object))
+			info := r.Node(name)["driver_info"].(model.Object)
+			delete(info, VerifyCAKey) // It may name a file that only the conductors have.
+			return protocol.MachineIdentity(info)
 		}
 	}
 	return "", nil

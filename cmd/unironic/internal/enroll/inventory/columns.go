@@ -46,7 +46,7 @@ func nodeFields() []string {
 var byHeading = func() map[string][]string {
 	paths := map[string][]string{
 		"trait": {"traits"}, "hardwaretype": {"driver"}, "arch": {"properties", "cpu_arch"},
-		"verifyca": {"driver_info", "redfish_verify_ca"},
+		"verifyca": {"driver_info", VerifyCAKey},
 	}
 	for _, name := range nodeFields() {
 		paths[foldField(name)] = []string{name}

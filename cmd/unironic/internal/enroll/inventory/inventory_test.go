@@ -82,6 +82,11 @@ func TestAnyFieldIsAColumn(t *testing.T) {
 			"n1,bmc,6230,x,gpu,PXE,FALSE,CUSTOM_A;custom_b,007,3,k,1024,/dev/sda,boot_mode:uefi,b\n"))
 }
 
+func TestACertificateFileNeedNotBeOnThisHost(t *testing.T) {
+	assert.JSONEq(t, `[{"driver": "redfish", "driver_info": {"redfish_address": "https://b1", "redfish_verify_ca": "/absent.pem"}}]`,
+		nodesOf(t, "a.csv", "bmc,Verify CA\nb1,/absent.pem"))
+}
+
 func TestBifrost(t *testing.T) {
 	const text = `
 old:
@@ -174,6 +179,8 @@ func TestFaultsNameTheirRowAndQuoteNoCell(t *testing.T) {
 		{"a.csv", "name,bmc,Rack,BMC MAC\nn1,b1,1,2", `unknown: "Rack", "BMC MAC". To keep`},
 		{"a.csv", "name,IP,BMC IP\nn1,a,b", "both give the BMC address"},
 		{"a.csv", "n1,b1,root,SECRET", "needs a header row"},
+		{"a.csv", "server,192.0.2.1,user,SECRET", "needs a header row"},
+		{"a.csv", "sep=;\nname;bmc\nn1;", "row 2: it has no BMC address"},
 		{"a.csv", "name,bmc\n,\n", "lists no node"},
 		{"a.json", `[{"pm_addr": "b1", "pm_pasword": "SECRET"}]`, `line 1: the key "pm_pasword" is unknown`},
 		{"a.yaml", "n1: SECRET", "must be a map"},

@@ -3,6 +3,7 @@ package inventory
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +12,8 @@ import (
 )
 
 const asTextAgain = "format the column as text, and type it again"
+
+var anAddress = regexp.MustCompile(`://|^\d+(?:\.\d+){3}|^(?:[[:xdigit:]]{2}[:-]){5}`)
 
 func readSheet(file nodefile.File) (inventory Inventory, _ error) {
 	headings, lines, found := file.Table(isHeader)
@@ -32,8 +35,12 @@ func readSheet(file nodefile.File) (inventory Inventory, _ error) {
 	return inventory, nil
 }
 
-// isHeader wants two known headings, and one to tell the nodes apart, so that a title is not taken for the header.
+// isHeader wants two known headings, and one to tell the nodes apart, so that a title is not taken for the header. Nor
+// may a node's row be, or its password would be named as an unknown column.
 func isHeader(headings []string) bool {
+	if slices.ContainsFunc(headings, anAddress.MatchString) {
+		return false
+	}
 	known := 0
 	for _, heading := range headings {
 		if _, isKnown := columnOf(heading); isKnown {
