@@ -114,6 +114,7 @@ linters:
           list-mode: lax
           files: ["${base-path}/conductor/audit/**"]
           allow: [unironic/db/model, unironic/drivers$, unironic/internal]
+          deny: *our-other-packages
         query:
           list-mode: lax
           files: ["${base-path}/conductor/find/query/**"]

@@ -12,8 +12,12 @@ import (
 	"unironic/db/model"
 )
 
-// indexBatch is how many nodes one transaction indexes.
-const indexBatch = 200
+// A transaction indexes a few nodes, and leaves huge values unread, so that no client can make it outlast its deadline.
+const (
+	indexBatch    = 40
+	largestObject = 64 << 10
+	largestFacts  = 2 << 20
+)
 
 // Indexer makes a node's entries in the search index.
 type Indexer func(*model.SearchSources) []model.SearchEntry
@@ -71,15 +75,23 @@ func (s *Store) indexNodes(ctx context.Context, ids []int64, index Indexer) erro
 	}))
 }
 
-const selectSearchSources = `
-	SELECT n.id, n.uuid, n.name, n.lessee, n.instance_uuid, n.driver, n.learned,
-		n.driver_info, n.instance_info, n.properties, n.extra,
-		ARRAY(SELECT address FROM ports WHERE node_id = n.id
-			UNION SELECT address FROM portgroups WHERE node_id = n.id AND address IS NOT NULL ORDER BY 1),
-		(SELECT content FROM node_facts WHERE node_id = n.id AND kind = '` + string(model.FactInventory) + `'),
-		(SELECT content FROM node_facts WHERE node_id = n.id AND kind = '` + string(model.FactFirmware) + `'),
-		(SELECT content FROM node_facts WHERE node_id = n.id AND kind = '` + string(model.FactBIOS) + `')
-	FROM nodes n WHERE n.id = ANY ($1)`
+var selectSearchSources = func() string {
+	facts := func(kind model.FactKind) string {
+		return fmt.Sprintf(`(SELECT content FROM node_facts
+			WHERE node_id = n.id AND kind = '%s' AND octet_length(content::text) <= %d)`, kind, largestFacts)
+	}
+	return fmt.Sprintf(`
+		SELECT n.id, n.uuid, n.name, n.lessee, n.instance_uuid, n.driver, n.learned,
+			CASE WHEN octet_length(n.driver_info) <= %[1]d THEN n.driver_info END,
+			CASE WHEN octet_length(n.instance_info) <= %[1]d THEN n.instance_info END,
+			CASE WHEN octet_length(n.properties::text) <= %[1]d THEN n.properties END,
+			CASE WHEN octet_length(n.extra::text) <= %[1]d THEN n.extra END,
+			ARRAY(SELECT address FROM ports WHERE node_id = n.id
+				UNION SELECT address FROM portgroups WHERE node_id = n.id AND address IS NOT NULL ORDER BY 1),
+			%s, %s, %s
+		FROM nodes n WHERE n.id = ANY ($1)`,
+		largestObject, facts(model.FactInventory), facts(model.FactFirmware), facts(model.FactBIOS))
+}()
 
 // scanSearchSources leaves out what cannot be decoded, so that one damaged node does not stop every search.
 func (s *Store) scanSearchSources(row pgx.Row) (*model.SearchSources, error) {

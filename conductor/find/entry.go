@@ -138,7 +138,7 @@ func settingsIn(content json.RawMessage) model.Object {
 	var settings []struct{ Name, Value string }
 	_ = json.Unmarshal(content, &settings) // It keeps the members that have the right type.
 	object := model.Object{}
-	for _, setting := range settings {
+	for _, setting := range settings[:min(len(settings), maxSettings)] {
 		object[setting.Name] = setting.Value
 	}
 	return object
@@ -187,8 +187,8 @@ func spelt(items []string, spellings ...func(string) string) string {
 // distinct drops empty and repeated texts, and those beyond a limit.
 func distinct(texts []string) []string {
 	var kept []string
-	for _, text := range texts {
-		if text != "" && len(kept) < 2*maxItems && !slices.Contains(kept, text) {
+	for _, text := range texts[:min(len(texts), 2*maxItems)] {
+		if text != "" && !slices.Contains(kept, text) {
 			kept = append(kept, text)
 		}
 	}

@@ -26,9 +26,13 @@ const (
 	MaxWildcards = 8
 )
 
+const noAlternatives = "A query has no OR and no brackets. All its terms must match; list alternatives with commas, " +
+	"as in state=active,available."
+
 var (
 	// keyed matches a key and its operator.
-	keyed = regexp.MustCompile(`^([^\s=!<>~,"']*)\s*(!=|<>|!~|=~|<=|>=|=<|=>|==|=|<|>|~|!\s+=)`)
+	keyed      = regexp.MustCompile(`^([^\s=!<>~,"']*)\s*(!=|<>|!~|=~|<=|>=|=<|=>|==|=|<|>|~|!\s+=)`)
+	termPrefix = regexp.MustCompile(`(?i)^(?:!|not |and |&& )`)
 	// operators maps the other ways to write one to ours.
 	operators = map[string]string{"<>": "!=", "=~": "~", "=<": "<=", "=>": ">=", "==": "="}
 	// typography is what word processors, chats and phones make of plain characters.
@@ -95,6 +99,9 @@ func (p *parser) take(prefix string) bool {
 func (p *parser) term() (model.SearchTerm, error) {
 	negated := !strings.HasPrefix(p.rest, "!=") && (p.take("not ") || p.take("-") || p.take("!"))
 	p.skip(" ")
+	if strings.HasPrefix(p.rest, "(") {
+		return model.SearchTerm{}, fault(noAlternatives)
+	}
 	name, operator, length := p.head()
 	if operator == "" {
 		return p.bareWords(negated)
@@ -143,9 +150,8 @@ func (p *parser) bareWords(negated bool) (model.SearchTerm, error) {
 		switch lower := Lower(word.text); {
 		case word.text == "":
 			err = fault(`"" needs a key before it, as in owner="".`)
-		case !word.quoted && (lower == "or" || strings.Contains(lower, "|") || strings.ContainsAny(lower, "()")):
-			err = fault("A query has no OR and no brackets. All its terms must match; list alternatives with commas, " +
-				"as in state=active,available.")
+		case !word.quoted && (lower == "or" || strings.ContainsAny(lower, "|()")):
+			err = fault(noAlternatives)
 		}
 		p.terms++
 		tests = append(tests, matchBareWord(Lower(word.text))...)
@@ -171,7 +177,7 @@ func (p *parser) list(key Key, before string) ([]value, error) {
 		if p.skip(" "); !p.take(",") {
 			return values, nil
 		}
-		if p.skip(" ,"); p.rest == "" || !p.atValue(key) {
+		if p.skip(" ,"); p.rest == "" || !p.atValue(key) || termPrefix.MatchString(p.rest) {
 			return values, nil
 		}
 	}

@@ -33,11 +33,15 @@ type options struct {
 	json, csv, unknown bool
 	columns            []string
 	sort               string
+	pageSize           int
 }
 
 // Command returns the nodes command.
 func Command(version string) *cobra.Command {
-	o := options{server: apiflags.Flags{UserAgent: "unironic-nodes/" + version}}
+	return newCommand(&options{server: apiflags.Flags{UserAgent: "unironic-nodes/" + version}, pageSize: find.MaxPage})
+}
+
+func newCommand(o *options) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "nodes [QUERY]",
 		Short: "List the nodes that match a query",
@@ -150,7 +154,7 @@ func (o *options) chooseColumns(text string) (columns []query.Key, required int,
 func (o *options) fetch(ctx context.Context, api *client.Client, text string, columns []query.Key) (find.Result, error) {
 	arguments := url.Values{
 		"q": {text}, "sort": {o.sort}, "columns": {strings.Join(find.Names(columns), ",")},
-		"unknown": {strconv.FormatBool(o.unknown)}, "limit": {strconv.Itoa(find.MaxPage)},
+		"unknown": {strconv.FormatBool(o.unknown)}, "limit": {strconv.Itoa(o.pageSize)},
 	}
 	var all find.Result
 	if err := api.Get(ctx, "/unironic/nodes?"+arguments.Encode(), &all); err != nil {
