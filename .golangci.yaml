@@ -49,6 +49,7 @@ linters:
             - unironic/conductor/intake
             - unironic/conductor/lifecycle
             - unironic/conductor/plan
+            - unironic/conductor/rollout
             - unironic/conductor/sensors/series
             - unironic/conductor/steps
             - unironic/db/catalog

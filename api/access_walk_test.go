@@ -122,6 +122,8 @@ func (s *markedSite) bodiesFor(method, route string) (bodies []string) {
 		}
 	case collection == "allocations":
 		values = []any{with("owner", markedOwner), with("node", node), with("candidate_nodes", []any{node})}
+	case route == "/unironic/rollouts" || route == "/unironic/rollouts/preview":
+		values = []any{obj{"runbook": "CUSTOM_MARKED", "select": "marked"}, obj{"runbook": "CUSTOM_MARKED", "uuids": []any{node}}}
 	case collection == "runbooks":
 		values = []any{with("owner", markedOwner), with("public", true)}
 	case apitest.GoodRequests(node)[collection] != nil:
@@ -253,6 +255,7 @@ func TestAnotherProjectFindsNothingAndWritesNothing(t *testing.T) {
 		"GET /unironic/nodes/{node}", "GET /unironic/attention", "GET /unironic/history", "GET /unironic/events",
 		"GET /unironic/erasures", "GET /unironic/erasures.csv",
 		"GET /unironic/nodes/{node}/agent-logs/{id}", "GET /unironic/nodes/{node}/recordings/{id}",
+		"GET /unironic/rollouts", "GET /unironic/rollouts/{id}",
 	})
 	insider.findings(slices.DeleteFunc(probes, func(p probe) bool { return p.route != "/v1/runbooks/{id}/traits" }), anyMark, nil)
 	assert.NotEqual(t, before, s.digest())

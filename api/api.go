@@ -17,6 +17,7 @@ import (
 	"unironic/api/ui"
 	v1 "unironic/api/v1"
 	"unironic/conductor/intake"
+	"unironic/conductor/rollout"
 	"unironic/db"
 	"unironic/db/catalog"
 	"unironic/internal/budget"
@@ -75,6 +76,7 @@ func apiRoutes(cfg Config, guard *auth.Guard) []rest.Route {
 	return slices.Concat(
 		v1.New(stored, cfg.Intake).Routes(),
 		ops.New(stored, cfg.Intake, guard).Routes(),
+		ops.NewRollouts(stored, rollout.New(cfg.Store, cfg.Intake)).Routes(),
 		monitoringRoutes(cfg),
 		guard.Routes(),
 		ui.Routes(guard),

@@ -83,10 +83,26 @@ func plantMarks(t *testing.T, users ...string) *markedSite {
 	}
 	s.idents["connectors"], s.idents["targets"] = s.idents["volume/connectors"], s.idents["volume/targets"]
 	s.Expect(http.StatusNoContent, "PUT", "/v1/nodes/marked-node/traits/CUSTOM_MARKED", nil)
+	s.plantRollout(node)
 	s.plantWhatRunsLeave()
 	plant("allocations", "marked-allocation", obj{"node": node, "owner": markedOwner})
 	s.idents["history"] = []string{s.Get("/v1/nodes/marked-node/history").Column("history", "uuid")[0].(string)}
 	return s
+}
+
+// plantRollout stores one of the owner's, which no conductor drives.
+func (s *markedSite) plantRollout(node string) {
+	planted := &model.Rollout{
+		Record: model.Record{UUID: markedUUID(999)}, State: model.RolloutRunning, Query: "marked", Batch: 1,
+		Runbook: model.Runbook{Record: model.Record{UUID: s.idents["runbooks"][0]}, Name: "CUSTOM_MARKED"},
+		Owner:   new(markedOwner),
+	}
+	require.NoError(s.T, s.Store.InTx(s.T.Context(), func(tx *db.Tx) error {
+		return tx.CreateRollout(s.T.Context(), planted, []model.Turn{
+			{UUID: node, Name: "marked-node", Action: model.ActionService, State: model.TurnPending, Reason: "marked-internal"},
+		})
+	}))
+	s.idents["rollouts"] = []string{planted.UUID}
 }
 
 func (s *markedSite) plantWhatRunsLeave() {

@@ -171,6 +171,7 @@ func (c *Conductor) pruneRegularly(ctx context.Context) {
 		if rest <= 0 {
 			rest = pruneInterval
 			err = errors.Join(err, c.Store.PruneHistory(ctx, historyPerNode, c.HistoryRetention),
+				c.Store.PruneRollouts(ctx, c.HistoryRetention),
 				c.Store.PruneRuns(ctx), c.Store.PruneConductors(ctx), c.Store.PruneWriters(ctx), c.Store.PruneWebhook(ctx),
 				c.Store.PruneUptime(ctx), c.Store.PruneSensorSeries(ctx), c.Store.PruneConsoles(ctx),
 				c.Store.PruneErasures(ctx, c.EraseRetention))

@@ -63,10 +63,16 @@ func (r *runner) finish(ctx context.Context, tx *db.Tx, node *model.Node) error 
 	if err := r.closeOut(ctx, tx, node, work); err != nil {
 		return err
 	}
-	if err := transition.Move(ctx, tx, node, event, r.plan, reason); err != nil || r.plan == nil {
+	if err := transition.Move(ctx, tx, node, event, r.plan, reason); err != nil {
 		return err
 	}
-	transition.Audit(tx, node, actor, audit.Started(node, r.plan)...)
+	if work.ThenProvide && work.Failure == nil && !node.Retired {
+		r.plan = r.holder.Tools.AutomatedCleanPlan(node)
+		return transition.Begin(ctx, tx, node, lifecycle.Provide, r.plan, work.AskedBy)
+	}
+	if r.plan != nil {
+		transition.Audit(tx, node, actor, audit.Started(node, r.plan)...)
+	}
 	return nil
 }
 

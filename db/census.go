@@ -17,6 +17,8 @@ type Census struct {
 	LiveConductors                    int
 	// Stalled counts the plans that no conductor is there to go on with.
 	Stalled int
+	// Rollouts counts those that have not ended.
+	Rollouts map[model.RolloutState]int
 	// WorkOverdue and PollOverdue say how long the oldest of each has been due with no conductor on it.
 	WorkOverdue, PollOverdue time.Duration
 }
@@ -35,6 +37,8 @@ func (s *Store) Census(ctx context.Context) (Census, error) {
 				SELECT fault, sum(nodes) AS nodes FROM kinds WHERE maintenance GROUP BY 1) AS faults),
 			(SELECT jsonb_object_agg(level, nodes) FROM levels WHERE NOT maintenance),
 			(SELECT jsonb_object_agg(level, nodes) FROM levels WHERE maintenance),
+			(SELECT jsonb_object_agg(state, rollouts) FROM (
+				SELECT state, count(*) AS rollouts FROM rollouts WHERE ended_at IS NULL GROUP BY 1) AS unended),
 			(SELECT count(*) FROM (` + servedGroups + `) AS live),
 			(SELECT count(*) FROM node_work w JOIN nodes n ON n.id = w.node_id WHERE ` + workIsStalled + `),
 			greatest(now() - (SELECT min(due_at) FROM node_work WHERE holder IS NULL), interval '0',
@@ -45,6 +49,6 @@ func (s *Store) Census(ctx context.Context) (Census, error) {
 	var census Census
 	err := s.pool.QueryRow(ctx, count).
 		Scan(&census.Nodes, &census.InMaintenance, &census.Unhealthy, &census.UnhealthyInMaintenance,
-			&census.LiveConductors, &census.Stalled, &census.WorkOverdue, &census.PollOverdue)
+			&census.Rollouts, &census.LiveConductors, &census.Stalled, &census.WorkOverdue, &census.PollOverdue)
 	return census, translate(err)
 }

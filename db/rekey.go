@@ -29,6 +29,7 @@ var sealedColumns = map[string][]string{
 	"nodes":                {"driver_info", "instance_info"},
 	"retained_boots":       {"secret", "record"},
 	"retained_drive_parts": {"content"},
+	"rollouts":             {"steps"},
 	"runbooks":             {"steps"},
 	"uptime":               {"peer_key"},
 	"volume_targets":       {"properties"},

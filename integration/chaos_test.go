@@ -30,7 +30,8 @@ var chaosFaults = []string{
 	"full disk", "switchover", "failover", "lossy failover",
 }
 
-// TestChaos cycles nodes through their life while processes, the database and BMCs fail at random.
+// TestChaos cycles nodes through their life, and others through rollouts, while processes, the database and BMCs fail
+// at random.
 // The seed fixes the order of the faults, though not what each one interrupts.
 func TestChaos(t *testing.T) {
 	t.Parallel()
@@ -49,6 +50,9 @@ func TestChaos(t *testing.T) {
 	driven := make(chan struct{})
 	go func() {
 		defer close(driven)
+		var rolling sync.WaitGroup
+		defer rolling.Wait()
+		rolling.Go(func() { c.rollouts.repeat(&stopping) })
 		each(c.owners, func(o *owner) { o.cycle(&stopping) })
 	}()
 	defer func() {
@@ -86,6 +90,7 @@ func TestChaos(t *testing.T) {
 	}
 	assert.Equal(t, rounds, c.logged("Work under way has stopped"), "only the lossy failovers stop work")
 	assert.Positive(t, held)
+	c.rollouts.report()
 	t.Logf("seed %d: %d nodes, %d faults in %s; %d image writes, %d erases, %d firmware updates, "+
 		"%d stale records held, %d power failures set and lifted",
 		seed, nodes, rounds*len(chaosFaults), time.Since(started).Round(time.Second), done.imageWrites, done.erases,
@@ -98,6 +103,7 @@ type chaos struct {
 	database  *dbtest.Pair
 	processes []*process
 	owners    []*owner
+	rollouts  *rolloutOperator
 	// mending counts the goroutines that will each heal a BMC.
 	mending sync.WaitGroup
 }
@@ -130,6 +136,7 @@ func startChaos(t *testing.T, nodes int, seed uint64) *chaos {
 		h.wantMirrors()
 		c.owners = append(c.owners, &owner{host: h})
 	}
+	c.rollouts = newRolloutOperator(c.site, max(nodes/10, 4), max(nodes/40, 2))
 	return c
 }
 

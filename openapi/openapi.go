@@ -22,12 +22,14 @@ var (
 	importRoutes []byte
 	//go:embed webhook.yaml
 	webhookMessages []byte
+	//go:embed rollouts.yaml
+	rolloutRoutes []byte
 )
 
 // JSON returns the description, which must not be changed.
 var JSON = sync.OnceValues(func() ([]byte, error) {
 	document := map[string]any{}
-	for _, source := range [][]byte{ironicRoutes, ownRoutes, erasureRoutes, importRoutes, webhookMessages} {
+	for _, source := range [][]byte{ironicRoutes, ownRoutes, erasureRoutes, importRoutes, rolloutRoutes, webhookMessages} {
 		var part map[string]any
 		if err := yaml.Unmarshal(source, &part); err != nil {
 			return nil, fmt.Errorf("read the API description: %w", err)

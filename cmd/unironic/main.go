@@ -30,6 +30,7 @@ import (
 	"unironic/cmd/unironic/internal/logging"
 	"unironic/cmd/unironic/internal/migrate"
 	"unironic/cmd/unironic/internal/rekey"
+	"unironic/cmd/unironic/internal/rollouts"
 	"unironic/cmd/unironic/internal/serve"
 	"unironic/cmd/unironic/internal/simrack"
 	"unironic/cmd/unironic/internal/verbs"
@@ -94,6 +95,7 @@ func rootCommand() *cobra.Command {
 		enroll.Command(release),
 		erasures.Command(release),
 	)
+	root.AddCommand(rollouts.Command(release))
 	addCompletion(root)
 	return root
 }

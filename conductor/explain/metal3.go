@@ -9,6 +9,9 @@ import (
 // baremetal-operator names a node after its host's namespace and name.
 var metal3Name = regexp.MustCompile(`^([a-z0-9][a-z0-9-]*)~([a-z0-9][a-z0-9.-]*)$`)
 
+// IsMetal3s reports whether baremetal-operator manages a node, as far as the node shows that.
+func IsMetal3s(node *model.Node) bool { return metal3Name.MatchString(node.Label()) }
+
 // underMetal3 gives the ways out for a node that baremetal-operator manages. They come first, since the operator would
 // undo the others.
 func (g guide) underMetal3() []Way {

@@ -26,6 +26,8 @@ type ProvisionRequest struct {
 	RescuePassword string
 	// Runbook, if set, takes the place of RequestedSteps and DisableRamdisk. The node needs one of its traits.
 	Runbook *model.Runbook
+	// ThenProvide has a cleaning that succeeds go straight on to provide the node.
+	ThenProvide bool
 	// ArgumentErr is what is wrong with the arguments, if anything. As in Ironic, it is reported only if the verb
 	// fits the node's state.
 	ArgumentErr error
@@ -39,10 +41,6 @@ func (in *Intake) Provision(ctx context.Context, nodeID int64, request Provision
 	if err := checkStepReach(caller, request.RequestedSteps); err != nil {
 		return err
 	}
-	if request.Runbook != nil { // Its steps were judged when it was written.
-		request.RequestedSteps = plan.RunbookSteps(request.Runbook)
-		request.DisableRamdisk = request.Runbook.DisableRamdisk
-	}
 	// A large config drive takes time, so it is built before the node is locked. Its error comes after the verb's.
 	configDrive, configDriveErr := in.storableConfigDrive(ctx, nodeID, request.ConfigDrive)
 	rescueInfo, rescueErr := plan.RescueInfo(request.RescuePassword) // So does hashing a password.
@@ -55,74 +53,96 @@ func (in *Intake) Provision(ctx context.Context, nodeID int64, request Provision
 			return err
 		}
 	}
+	prepared := preparedRequest{ports, configDrive, rescueInfo, cmp.Or(configDriveErr, rescueErr)}
 	return in.withNode(ctx, nodeID, caller, func(tx *db.Tx, node *model.Node) error {
-		if err := in.requireOwnParent(ctx, tx, caller, node); err != nil {
-			return err
-		}
-		if gaveUp, err := giveUpIfStuck(ctx, tx, node, request, caller); err != nil || gaveUp && verb == lifecycle.Abort {
-			return err
-		}
-		if err := checkVerb(ctx, tx, caller, node, request); err != nil {
-			return err
-		}
-		if err := cmp.Or(configDriveErr, rescueErr); err != nil {
-			return err
-		}
-		if verb == lifecycle.Abort || verb == lifecycle.Undeploy || verb == lifecycle.Unhold {
-			return in.redirect(ctx, tx, node, verb, caller)
-		}
-		if err := in.checkChildSteps(ctx, tx, caller, node, request.RequestedSteps); err != nil {
-			return err
-		}
-		arguments := plan.Arguments{
-			RequestedSteps: request.RequestedSteps, DisableRamdisk: request.DisableRamdisk,
-			RescuePassword: request.RescuePassword,
-		}
-		if verb == lifecycle.Deploy || verb == lifecycle.Rebuild {
-			if err := requireOwnInstance(caller, node); err != nil {
-				return err
-			}
-			templated, err := templateSteps(ctx, tx, node)
-			if err != nil {
-				return err
-			}
-			arguments.RequestedSteps = slices.Concat(templated, request.RequestedSteps)
-		}
-		policy, err := tx.ConductorPolicy(ctx, node.ConductorGroup)
-		if err != nil {
-			return err
-		}
-		work, err := in.settings.Under(policy).PlanFor(request.Verb, node, ports, arguments)
-		if err != nil {
-			return err
-		}
-		if work != nil && request.Runbook != nil {
-			work.Runbook = request.Runbook.Name
-		}
-		if err := refuseDuplicateInUse(ctx, tx, node, work); err != nil {
-			return err
-		}
-		if work != nil && work.Operation == model.OpDeploy {
-			if err := transition.KeepConfigDrive(ctx, tx, node, request.ConfigDrive != nil, configDrive); err != nil {
-				return err
-			}
-		}
-		if verb == lifecycle.Deploy {
-			in.leaseToInstance(node)
-		}
-		if rescueInfo != nil {
-			node.InstanceInfo = model.CloneObject(node.InstanceInfo)
-			maps.Copy(node.InstanceInfo, rescueInfo)
-		}
-		if work != nil && (work.Operation == model.OpDeploy || work.Operation == model.OpAdopt) {
-			transition.NoteImage(node, work.Operation)
-		}
-		if err := transition.Begin(ctx, tx, node, verb, work, caller.Actor); err != nil || work == nil {
-			return err
-		}
-		plan.NoteBMCSteps(work)
-		return tx.TakeOver(ctx, node.ID, work)
+		return in.provision(ctx, tx, node, request, prepared, caller)
 	})
+}
+
+// preparedRequest is what is worked out before the node is locked.
+type preparedRequest struct {
+	ports       []*model.Port
+	configDrive string
+	rescueInfo  model.Object
+	err         error
+}
+
+func (in *Intake) provision(
+	ctx context.Context, tx *db.Tx, node *model.Node, request ProvisionRequest, prepared preparedRequest,
+	caller model.Caller,
+) error {
+	verb := lifecycle.Event(request.Verb)
+	if request.Runbook != nil { // Its steps were judged when it was written.
+		request.RequestedSteps = plan.RunbookSteps(request.Runbook)
+		request.DisableRamdisk = request.Runbook.DisableRamdisk
+	}
+	if err := in.requireOwnParent(ctx, tx, caller, node); err != nil {
+		return err
+	}
+	if gaveUp, err := giveUpIfStuck(ctx, tx, node, request, caller); err != nil || gaveUp && verb == lifecycle.Abort {
+		return err
+	}
+	if err := checkVerb(ctx, tx, caller, node, request); err != nil {
+		return err
+	}
+	if prepared.err != nil {
+		return prepared.err
+	}
+	if verb == lifecycle.Abort || verb == lifecycle.Undeploy || verb == lifecycle.Unhold {
+		return in.redirect(ctx, tx, node, verb, caller)
+	}
+	if err := in.checkChildSteps(ctx, tx, caller, node, request.RequestedSteps); err != nil {
+		return err
+	}
+	arguments := plan.Arguments{
+		RequestedSteps: request.RequestedSteps, DisableRamdisk: request.DisableRamdisk,
+		RescuePassword: request.RescuePassword,
+	}
+	if verb == lifecycle.Deploy || verb == lifecycle.Rebuild {
+		if err := requireOwnInstance(caller, node); err != nil {
+			return err
+		}
+		templated, err := templateSteps(ctx, tx, node)
+		if err != nil {
+			return err
+		}
+		arguments.RequestedSteps = slices.Concat(templated, request.RequestedSteps)
+	}
+	policy, err := tx.ConductorPolicy(ctx, node.ConductorGroup)
+	if err != nil {
+		return err
+	}
+	work, err := in.settings.Under(policy).PlanFor(request.Verb, node, prepared.ports, arguments)
+	if err != nil {
+		return err
+	}
+	if work != nil && request.Runbook != nil {
+		work.Runbook = request.Runbook.Name
+	}
+	if err := refuseDuplicateInUse(ctx, tx, node, work); err != nil {
+		return err
+	}
+	if work != nil && work.Operation == model.OpDeploy {
+		if err := transition.KeepConfigDrive(ctx, tx, node, request.ConfigDrive != nil, prepared.configDrive); err != nil {
+			return err
+		}
+	}
+	if verb == lifecycle.Deploy {
+		in.leaseToInstance(node)
+	}
+	if prepared.rescueInfo != nil {
+		node.InstanceInfo = model.CloneObject(node.InstanceInfo)
+		maps.Copy(node.InstanceInfo, prepared.rescueInfo)
+	}
+	if work != nil && (work.Operation == model.OpDeploy || work.Operation == model.OpAdopt) {
+		transition.NoteImage(node, work.Operation)
+	}
+	if err := transition.Begin(ctx, tx, node, verb, work, caller.Actor); err != nil || work == nil {
+		return err
+	}
+	plan.NoteBMCSteps(work)
+	work.ThenProvide = request.ThenProvide
+	return tx.TakeOver(ctx, node.ID, work)
 }
 
 func (in *Intake) portsFor(ctx context.Context, nodeID int64, verb lifecycle.Event) ([]*model.Port, error) {

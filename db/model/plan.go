@@ -57,6 +57,8 @@ type Plan struct {
 	// Manual tells a clean of the client's or a runbook's steps from one of those that the agent chooses.
 	Manual         bool `json:"manual,omitempty"`
 	DisableRamdisk bool `json:"disable_ramdisk,omitempty"`
+	// ThenProvide has a manual cleaning that succeeds go on to provide the node, in the commit that ends it.
+	ThenProvide bool `json:"then_provide,omitempty"`
 	// Image is fixed before the machine boots, so that a later change of the node cannot alter it.
 	Image *Image `json:"image,omitempty"`
 	// ContainerImage is the oci URL of a bootc deploy, which has no Image.

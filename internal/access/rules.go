@@ -87,6 +87,11 @@ var (
 	PublishRunbook = rule(OnItem, members, 0, 0,
 		"set a runbook's owner, or make it public")
 
+	ReadRollout = rule(OnItem, readers|Service, readers|Service, 0,
+		"read a rollout")
+	ControlRollout = rule(OnItem, members|Service, managers|Service, 0,
+		"start, pause, resume or cancel a rollout")
+
 	ReadSystem = rule(Anywhere, readers|Service, 0, 0,
 		"read drivers, conductors, shards, chassis, deploy templates, inspection rules, metrics or sensors")
 	UpdateChassis = rule(Anywhere, members, 0, 0,

@@ -30,6 +30,8 @@ var (
 		"Conductors that are heard from, and whose leases have not expired.", nil, nil)
 	stalled = prometheus.NewDesc("unironic_stalled_operations",
 		"Operations whose conductor has stopped, or whose group has none alive.", nil, nil)
+	rollouts = prometheus.NewDesc("unironic_rollouts",
+		"Rollouts that have not ended, by state.", []string{"state"}, nil)
 	workAge = prometheus.NewDesc("unironic_oldest_due_work_age_seconds",
 		"How long the oldest plan or call has been due with no conductor on it.", nil, nil)
 	pollAge = prometheus.NewDesc("unironic_oldest_due_poll_age_seconds",
@@ -48,7 +50,7 @@ type fleet struct {
 
 func (fleet) Describe(out chan<- *prometheus.Desc) {
 	for _, description := range []*prometheus.Desc{
-		databaseUp, nodes, inMaintenance, unhealthy, liveConductors, stalled, workAge, pollAge,
+		databaseUp, nodes, inMaintenance, unhealthy, liveConductors, stalled, rollouts, workAge, pollAge,
 	} {
 		out <- description
 	}
@@ -76,6 +78,9 @@ func (f fleet) Collect(out chan<- prometheus.Metric) {
 	for _, level := range []string{model.HealthWarning, model.HealthCritical} {
 		gauge(unhealthy, float64(census.Unhealthy[level]), level, "false")
 		gauge(unhealthy, float64(census.UnhealthyInMaintenance[level]), level, "true")
+	}
+	for _, state := range []model.RolloutState{model.RolloutRunning, model.RolloutPaused, model.RolloutCancelling} {
+		gauge(rollouts, float64(census.Rollouts[state]), string(state))
 	}
 	gauge(liveConductors, float64(census.LiveConductors))
 	gauge(stalled, float64(census.Stalled))

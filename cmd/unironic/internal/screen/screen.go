@@ -70,7 +70,7 @@ func (s *Screen) Attention(a explain.Attention) error {
 	return show(s, a, timeless, a.Now, (*page).attention)
 }
 
-func show[T explain.Explanation | explain.Attention](
+func show[T any](
 	s *Screen, value, timeless T, now time.Time, draw func(*page, T),
 ) error {
 	content, err := json.Marshal(timeless)

@@ -195,7 +195,7 @@ func (o *Options) Register(flags *pflag.FlagSet) {
 	flags.DurationVar(&s.RetryTime, "bmc-retry-time", defaults.RetryTime,
 		"how long a step keeps trying a BMC that gives no usable answer")
 	flags.DurationVar(&o.historyRetention, "history-retention", 90*24*time.Hour,
-		"how long a deleted node's history is kept")
+		"how long a deleted node's history, and a rollout that has ended, are kept")
 	flags.DurationVar(&o.eraseRetention, eraseRetentionFlag, 0,
 		"how long an erase record is kept; 0 keeps them for ever")
 	flags.DurationVar(&o.mediaRetention, "media-retention", 90*24*time.Hour,

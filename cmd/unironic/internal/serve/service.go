@@ -18,6 +18,7 @@ import (
 	"unironic/cmd/unironic/internal/storage"
 	"unironic/conductor"
 	"unironic/conductor/intake"
+	"unironic/conductor/rollout"
 	"unironic/conductor/socat"
 	"unironic/conductor/steps"
 	"unironic/conductor/suspects"
@@ -307,7 +308,7 @@ func (s *Service) startConductor(ctx context.Context, parts *errgroup.Group) err
 	}
 	s.conductor = running
 	parts.Go(func() error {
-		<-ctx.Done()
+		rollout.New(running.Store, s.Intake).Drive(ctx, s.log) // It uses the conductor's connections, which Stop closes.
 		running.Stop()
 		return nil
 	})
