@@ -1,6 +1,6 @@
 // The conductors, their leases, and the work of each group.
 
-import { get, repeat } from './api.js';
+import { get, messageOf, repeat } from './api.js';
 import { el, patch } from './dom.js';
 import { count, mark, nodeLink, panel, quiet, table } from './parts.js';
 import { age } from './time.js';
@@ -20,9 +20,9 @@ export function conductorsView(root, signal) {
       patch(body, ...panels(await get('/unironic/conductors')));
       patch(notice);
     } catch (error) {
-      patch(notice, el('p.notice', {}, /** @type {Error} */ (error).message));
+      patch(notice, el('p.notice', {}, messageOf(error)));
     }
-    return 2000;
+    return 1000;
   });
   return () => {};
 }
@@ -31,24 +31,28 @@ export function conductorsView(root, signal) {
 function panels({ conductors, groups }) {
   /** @param {string} group */
   const serving = (group) => conductors.filter((c) => c.alive && c.conductor_group === group).length;
+  const processes = conductors.length === 0 ? quiet('No conductor has run in the last day.')
+    : table(['Name', 'Group', 'Status', 'Started', '#Plans', '#Polls'], conductors.map((c) => [
+      processName(c), groupName(c.conductor_group), status(c), el('span', {}, age(c.started_at), ' ago'), count(c.plans), count(c.polls)]));
+  const work = groups.length === 0 ? quiet('There are no nodes.')
+    : table(['Group', 'Conductors', '#Nodes', '#Running', '#Due', '#Waiting', '#Stalled'], groups.map((g) => [
+      el('strong', {}, groupName(g.conductor_group)),
+      serving(g.conductor_group) > 0 ? `${serving(g.conductor_group)} alive` : el('span.state', {}, mark('failed'), 'none alive'),
+      ...[g.nodes, g.running, g.due, g.waiting].map(count), g.stalled > 0 ? el('strong.alarming', {}, count(g.stalled)) : '0']));
   return [
-    panel('Processes', conductors.length === 0 ? quiet('No conductor has run in the last day.')
-      : table(['Name', 'Group', 'Status', 'Started', 'Lease renewed', '#Plans', '#Polls'], conductors.map((c) => [
-        el('strong', {}, c.name), groupName(c.conductor_group), status(c), el('span', {}, age(c.started_at), ' ago'),
-        el('span', {}, age(c.renewed_at), ' ago'), count(c.plans), count(c.polls)]))),
-    panel('Groups', groups.length === 0 ? quiet('There are no nodes.')
-      : table(['Group', 'Conductors', '#Nodes', '#Running', '#Due', '#Waiting'], groups.map((g) => [
-        groupName(g.conductor_group),
-        serving(g.conductor_group) > 0 ? `${serving(g.conductor_group)} alive` : el('span.state', {}, mark('failed'), 'none alive'),
-        ...[g.nodes, g.running, g.due, g.waiting].map(count)]))),
+    Object.assign(panel('Processes', processes), { id: 'processes' }),
+    Object.assign(panel('Groups', work), { id: 'groups' }),
     panel('Leases for plans', conductors.every((c) => c.plans === 0) && quiet('No step is running at this moment.'),
-      ...conductors.filter((c) => c.plans > 0).map((c) => el('p.leases', {}, el('strong', {}, c.name), ...c.nodes.map(nodeLink),
-        c.plans > c.nodes.length && el('span.faint', {}, `and ${count(c.plans - c.nodes.length)} more`)))),
+      ...conductors.filter((c) => c.plans > 0).map((c) => el('p.leases', {}, processName(c), !c.alive && el('strong.alarming', {}, 'stalled'),
+        ...c.nodes.map(nodeLink), c.plans > c.nodes.length && el('span.faint', {}, `and ${count(c.plans - c.nodes.length)} more`)))),
   ];
 }
+
+/** @param {Conductor} conductor Processes on one host have the same name, unless they are given one. */
+const processName = ({ name, pid }) => el('span', {}, el('strong', {}, name), pid !== undefined && el('small', {}, ` pid ${pid}`));
 
 /** @param {Conductor} conductor */
 function status(conductor) {
   return conductor.alive ? el('span.state', {}, mark('active'), 'alive')
-    : el('span.state', {}, mark('enrolled'), el('span', {}, 'gone for ', age(conductor.expires_at)));
+    : el('span.state', {}, mark('enrolled'), el('span', {}, 'gone for ', age(conductor.heard_at)));
 }

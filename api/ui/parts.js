@@ -15,7 +15,7 @@ export const nodeCount = (number) => `${count(number)} ${number === 1 ? 'node' :
 /** @param {Summary} node Each look has a shape as well as a colour. */
 export function lookOf(node) {
   if (node.health === 'Critical' && node.category !== 'maintenance') return 'failed';
-  return node.problem && node.category !== 'failed' && node.category !== 'maintenance' ? 'warning' : node.category;
+  return node.problem && !['failed', 'maintenance', 'stalled'].includes(node.category) ? 'warning' : node.category;
 }
 
 /** @param {string} look */
@@ -49,6 +49,15 @@ export function severityMark(severity) {
  */
 export const panel = (title, ...children) => el('section.panel', {}, el('h2', {}, title), ...children);
 
+/**
+ * @param {string} term
+ * @param {...import('./dom.js').Child} content
+ */
+export const fact = (term, ...content) => el('div', {}, el('dt', {}, term), el('dd', {}, ...content));
+
+/** @param {number} size in bytes; a disk's maker counts them in thousands */
+export const bytes = (size) => (size < 1e12 ? `${Math.round(size / 1e9)} GB` : `${Number((size / 1e12).toFixed(2))} TB`);
+
 /** @param {string} text */
 export const quiet = (text) => el('p.faint', {}, text);
 
@@ -59,7 +68,8 @@ export const quiet = (text) => el('p.faint', {}, text);
 export function table(headings, rows) {
   /** @param {number} column */
   const aligned = (column) => ({ class: headings[column].startsWith('#') && 'number' });
+  const titles = headings.map((heading) => heading.replace('#', ''));
   return el('div.scrolls', {}, el('table', {},
-    el('thead', {}, el('tr', {}, ...headings.map((heading, i) => el('th', aligned(i), heading.replace('#', ''))))),
-    el('tbody', {}, ...rows.map((row) => el('tr', {}, ...row.map((cell, i) => el('td', aligned(i), cell)))))));
+    el('thead', {}, el('tr', {}, ...titles.map((title, i) => el('th', aligned(i), title)))),
+    el('tbody', {}, ...rows.map((row) => el('tr', {}, ...row.map((cell, i) => el('td', { ...aligned(i), 'data-label': titles[i] }, cell)))))));
 }

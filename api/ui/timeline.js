@@ -1,15 +1,16 @@
 // A node's last plans, with a bar for each step.
 
-import { el } from './dom.js';
+import { button } from './controls.js';
+import { el, patch } from './dom.js';
 import { mark, panel, quiet } from './parts.js';
 import { exactSpan, now, stamp } from './time.js';
 
-/** @import { Step, StepRun } from './types.js' */
+/** @import { Explanation, Step, StepRun } from './types.js' */
 
-const plansShown = 4;
+const [firstShown, moreShown] = [4, 8];
 
 /** @type {Record<string, string>} */
-const looks = { done: 'active', running: 'working', failed: 'failed', interrupted: 'maintenance' };
+const looks = { done: 'active', running: 'working', stalled: 'stalled', failed: 'failed', interrupted: 'maintenance' };
 
 /** @param {Step} step */
 export const stepName = (step) => (step.name === 'run_agent_step' && step.task) || step.name;
@@ -17,15 +18,39 @@ export const stepName = (step) => (step.name === 'run_agent_step' && step.task) 
 /** @param {StepRun} run */
 const endOf = (run) => (run.ended_at ? Date.parse(run.ended_at) : now());
 
-/** @param {StepRun[]} runs oldest first */
-export function timeline(runs) {
+export class Timeline {
+  #plans = el('div');
+  #more = button('button.button.more', { name: 'more' }, 'Show more', () => {
+    this.#wanted += moreShown;
+    this.show(this.#explanation);
+  });
+  element = Object.assign(panel('Timeline', this.#plans, this.#more), { id: 'timeline', hidden: true });
+  #wanted = firstShown;
+  /** @type {Explanation | undefined} */
+  #explanation;
+
+  /** @param {Explanation | undefined} e Whoever is shown no history is shown no timings either. */
+  show(e) {
+    this.#explanation = e;
+    const plans = byPlan(e?.timeline ?? []);
+    this.element.hidden = !e?.history;
+    this.#more.hidden = plans.length <= this.#wanted;
+    patch(this.#plans, plans.length === 0 && quiet('No step has run on this node yet.'), ...plans.slice(0, this.#wanted).map(planBars));
+  }
+}
+
+/**
+ * @param {StepRun[]} runs oldest first
+ * @returns {StepRun[][]} the newest plan first
+ */
+function byPlan(runs) {
   /** @type {StepRun[][]} */
   const plans = [];
   for (const run of runs) {
     if (plans[0]?.[0].operation === run.operation && plans[0][0].request_id === run.request_id) plans[0].push(run);
     else plans.unshift([run]);
   }
-  return panel('Timeline', plans.length === 0 && quiet('No step has run on this node yet.'), ...plans.slice(0, plansShown).map(planBars));
+  return plans;
 }
 
 /** @param {StepRun[]} runs */

@@ -63,7 +63,21 @@
 /** @typedef {{now: string, conductors: Conductor[], groups: GroupLoad[]}} Loads */
 /**
  * @typedef {{node_uuid: string, node_name: ?string, created_at: string, severity: string, event: string, reason: string,
- *   event_type: string}} StreamEvent
+ *   event_type: string, code: string}} StreamEvent
+ */
+/**
+ * @typedef {{driver_info: Record<string, unknown>, instance_info: Record<string, unknown>, boot_interface: string, deploy_interface: string,
+ *   boot_mode: ?string, secure_boot: ?boolean, instance_name: ?string, instance_uuid: ?string, owner: ?string, lessee: ?string,
+ *   traits: string[], description: ?string, protected: boolean, retired: boolean}} IronicNode
+ */
+/** @typedef {{address: string, name: ?string, pxe_enabled: boolean, physical_network: ?string, local_link_connection: ?Record<string, unknown>}} Port */
+/** @typedef {{disks?: Record<string, unknown>[], interfaces?: Record<string, unknown>[]}} Inventory */
+/** @typedef {{component: string, initial_version: string, current_version: string}} Firmware */
+/** @typedef {{name: string, value: ?string}} BIOSSetting */
+/**
+ * @typedef {{node: NodeName, step: string, runbook: string, outcome: string, scope: string, method: string, summary: string, error: string,
+ *   disks: {name: string, serial: string, model: string, size_bytes: number, skipped: string}[], disks_source: string,
+ *   ended_at: string, requested_by: string}} Erasure
  */
 /**
  * @typedef {{text: string, color?: string, background?: string, bold?: boolean, underline?: boolean, reverse?: boolean,

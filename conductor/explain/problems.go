@@ -145,7 +145,7 @@ func diagnoseService(s *model.Status) (Problem, string) {
 	case obstacle.Problem != "":
 		return obstacle.Problem, obstacle.Text
 	case !s.Served && s.HasPlan:
-		return noConductor, ""
+		return noConductor, "Its work is stalled, and goes on when a conductor of its group is back."
 	case s.MaintenanceCode == plan.ImportStaleCode:
 		return importStale, s.MaintenanceReason
 	case s.Fault == model.StaleRecord && s.MaintenanceCode == model.FailoverCode:

@@ -7,10 +7,7 @@ import (
 	"unironic/conductor/explain"
 )
 
-const (
-	nodesNamed    = 5
-	exampleLength = 300
-)
+const textLength = 300
 
 func (p *page) attention(a explain.Attention) {
 	needy := 0
@@ -21,21 +18,30 @@ func (p *page) attention(a explain.Attention) {
 	for _, group := range a.Groups {
 		p.WriteString("\n")
 		p.wrapped(fmt.Sprintf("%5d  ", group.Count), alarm, group.Title)
-		var names []string
-		for _, node := range group.Nodes[:min(len(group.Nodes), nodesNamed)] {
-			names = append(names, fmt.Sprintf("%s (%s)", explain.WordFor(node.NodeName), node.State))
-		}
-		if more := group.Count - len(names); more > 0 {
-			names = append(names, fmt.Sprintf("and %d more", more))
-		}
-		const margin = "       "
-		p.wrapped(margin, plain, strings.Join(names, ", "))
-		if len(group.Nodes) > 0 {
-			p.wrapped(margin, faint, shortened(group.Nodes[0].Text, exampleLength))
-		}
+		p.cases(group)
 	}
 	if needy > 0 && len(a.Groups[0].Nodes) > 0 {
 		p.WriteString("\n")
 		p.line("For a node's ways out: ", typed, "unironic explain "+explain.WordFor(a.Groups[0].Nodes[0].NodeName))
+	}
+}
+
+// cases names each node that the server has listed. Those with the same words share them.
+func (p *page) cases(group explain.Group) {
+	const margin = "       "
+	var texts []string
+	names := map[string][]string{}
+	for _, node := range group.Nodes {
+		if names[node.Text] == nil {
+			texts = append(texts, node.Text)
+		}
+		names[node.Text] = append(names[node.Text], fmt.Sprintf("%s (%s)", explain.WordFor(node.NodeName), node.State))
+	}
+	for _, text := range texts {
+		p.wrapped(margin, plain, strings.Join(names[text], ", "))
+		p.wrapped(margin, faint, shortened(text, textLength))
+	}
+	if more := group.Count - len(group.Nodes); more > 0 {
+		p.wrapped(margin, plain, fmt.Sprintf("and %d more: unironic nodes problem=%s", more, group.Problem))
 	}
 }
