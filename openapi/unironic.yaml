@@ -82,6 +82,11 @@ paths:
   /unironic/attention:
     get:
       summary: List the nodes that need attention, by problem
+      parameters:
+        - name: cases
+          in: query
+          description: How many nodes to name for each problem.
+          schema: {type: integer, minimum: 1, maximum: 1000, default: 20}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Attention"}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -332,7 +337,6 @@ components:
               count: {type: integer}
               nodes:
                 type: array
-                maxItems: 20
                 items: {type: object, additionalProperties: false, properties: {<<: *summary, text: {type: string}}}
     Cause:
       type: object

@@ -15,7 +15,11 @@ import (
 	"unironic/internal/access"
 )
 
-const leasesShown = 24
+const (
+	leasesShown = 24
+	// casesShown is how many nodes are named for each problem, unless the caller asks for up to mostCasesShown.
+	casesShown, mostCasesShown = 20, 1000
+)
 
 func (h *Handlers) explainRoutes() []rest.Route {
 	get := func(pattern string, rule *access.Rule, args rest.Members, handle rest.Handler) rest.Route {
@@ -27,7 +31,8 @@ func (h *Handlers) explainRoutes() []rest.Route {
 	return []rest.Route{
 		get("/unironic/nodes/{node}", access.ReadNode, nil, h.explainNode),
 		get("/unironic/nodes/{node}/agent-logs/{id}", access.UseConsole, nil, h.downloadAgentLog),
-		get("/unironic/attention", access.Browse, nil, h.showAttention),
+		get("/unironic/attention", access.Browse, rest.Members{"cases": rest.LooseInteger(1, mostCasesShown)},
+			h.showAttention),
 		get("/unironic/conductors", access.ReadSystem, nil, h.showLoads),
 	}
 }
@@ -48,7 +53,7 @@ func (h *Handlers) showAttention(r *rest.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	attention := explain.Triage(now, statuses, r.Rights)
+	attention := explain.Triage(now, statuses, r.Rights, int(cmp.Or(r.Args.Number("cases"), casesShown)))
 	attention.Nodes, err = h.scope(r).CountNodes(r.Ctx)
 	return attention, err
 }

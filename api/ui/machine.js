@@ -46,7 +46,7 @@ export class Machine {
       const known = asOf === last.asOf && started - last.factsAt < readEvery.facts && this.#facts;
       /** @type {[IronicNode, {ports: Port[]}, {nodes: Row[]}, Facts]} */
       const [node, { ports }, { nodes: [row] }, facts] = await Promise.all([
-        get(`/v1/nodes/${e.uuid}?fields=${nodeFields}`), get(`/v1/nodes/${e.uuid}/ports/detail`),
+        get(`/v1/nodes/${e.uuid}?fields=${nodeFields}`), get(`/v1/ports/detail?node=${e.uuid}`),
         get(`/unironic/nodes?uuids=${e.uuid}&q=`), known || readFacts(e),
       ]);
       if (!known) [this.#facts, last.asOf, last.factsAt] = [facts, asOf, started];

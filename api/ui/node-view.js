@@ -20,10 +20,11 @@ import { Timeline } from './timeline.js';
 /** @type {import('./types.js').View} */
 export function nodeView(root, signal, { node }) {
   const [notice, top, liveConsole, present, recordings] = [el('div'), el('div'), el('div.live-console'), el('div.stack'), el('div.stack')];
-  const consoleButton = el('button.button.open-console', { type: 'button', hidden: '' }, 'Open console');
+  const consoleButton = el('button.button.open-console', { type: 'button' }, 'Open console');
   const [actions, machine, erasures] = [new ActionBar(), new Machine(signal), new Erasures(signal)];
   const [timeline, history] = [new Timeline(), new History()];
-  const page = el('div', { hidden: '' }, el('div.heading', {}, top, el('div.tools', {}, actions.element, consoleButton)), liveConsole);
+  const tools = el('div.tools', {}, actions.element);
+  const page = el('div', { hidden: '' }, el('div.node-heading', {}, top, tools), liveConsole);
   const past = el('div.stack', {}, timeline.element, recordings, history.element);
   root.append(notice, page, el('div.node-parts', {}, el('div.stack.present', {}, present, erasures.element), machine.element, past));
 
@@ -33,7 +34,8 @@ export function nodeView(root, signal, { node }) {
   const show = (e) => {
     shown = e;
     page.hidden = past.hidden = !e;
-    consoleButton.hidden = !e?.live_console;
+    if (!e?.live_console) consoleButton.remove();
+    else if (!consoleButton.isConnected) tools.append(consoleButton);
     actions.show(e && !e.deleted ? [e] : []);
     patch(top, ...(e ? heading(e) : []));
     patch(present, ...(e ? [why(e), e.work && work(e.work, e.boot), lastLines(e.console), hardware(e), waysOut(e)] : []));

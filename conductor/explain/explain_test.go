@@ -121,7 +121,7 @@ func TestTriageGroupsByProblemAndIsBounded(t *testing.T) {
 		})
 	}
 	var groups []string
-	attention := Triage(now, fleet, access.Unlimited)
+	attention := Triage(now, fleet, access.Unlimited, 20)
 	for _, group := range attention.Groups {
 		groups = append(groups, fmt.Sprint(group.Problem, " ", group.Count, " ", len(group.Nodes)))
 	}

@@ -9,9 +9,6 @@ import (
 	"unironic/internal/access"
 )
 
-// casesShown bounds the nodes that a group names.
-const casesShown = 20
-
 // Category sorts nodes coarsely, for a glance at the fleet.
 type Category string
 
@@ -50,8 +47,8 @@ func categorise(s *model.Status) Category {
 	}
 }
 
-// Triage groups the nodes that need attention by their problem.
-func Triage(now time.Time, fleet []*model.Status, rights access.Rights) Attention {
+// Triage groups the nodes that need attention by their problem, and names up to casesShown of each group.
+func Triage(now time.Time, fleet []*model.Status, rights access.Rights, casesShown int) Attention {
 	cases := map[Problem][]Case{}
 	for _, status := range fleet {
 		if problem, text := diagnose(status); problem != "" {
