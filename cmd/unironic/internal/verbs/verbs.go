@@ -34,15 +34,17 @@ func Command(version string) *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE:    func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
-	server.Add(command.PersistentFlags())
-	command.AddCommand(unhold(server), service(server), retry(server))
+	for _, verb := range []*cobra.Command{unhold(server), service(server), retry(server)} {
+		verb.Args, verb.ValidArgsFunction = cobra.ExactArgs(1), server.CompleteNode
+		server.Add(verb.Flags())
+		command.AddCommand(verb)
+	}
 	return command
 }
 
 func unhold(server *apiflags.Flags) *cobra.Command {
 	return &cobra.Command{
 		Use: "unhold NODE", Short: "Let work go on that waits at a hold step", Example: "  unironic node unhold worker-3",
-		Args: cobra.ExactArgs(1), ValidArgsFunction: server.CompleteNode,
 		RunE: func(command *cobra.Command, args []string) error {
 			return send(command, server, args[0], &provisionRequest{Target: "unhold"})
 		},
@@ -55,7 +57,6 @@ func service(server *apiflags.Flags) *cobra.Command {
 		Use: "service NODE", Short: "Run service steps or a runbook on a deployed node",
 		Example: "  unironic node service worker-3 --runbook CUSTOM_BIOS\n" +
 			`  unironic node service worker-3 --service-steps "$(cat steps.json)"`,
-		Args: cobra.ExactArgs(1), ValidArgsFunction: server.CompleteNode,
 		RunE: func(command *cobra.Command, args []string) error {
 			if runbook == "" && !json.Valid([]byte(steps)) {
 				return errors.New(`give --runbook, or --service-steps as JSON: [{"interface": "bios", "step": "factory_reset"}]`)
@@ -73,8 +74,7 @@ func retry(server *apiflags.Flags) *cobra.Command {
 	return &cobra.Command{
 		Use: "retry NODE", Short: "Repeat a failed servicing or manual cleaning, with the same steps",
 		Example: "  baremetal node maintenance unset worker-3\n  unironic node retry worker-3",
-		Args:    cobra.ExactArgs(1), ValidArgsFunction: server.CompleteNode,
-		RunE: func(command *cobra.Command, args []string) error { return send(command, server, args[0], nil) },
+		RunE:    func(command *cobra.Command, args []string) error { return send(command, server, args[0], nil) },
 	}
 }
 
