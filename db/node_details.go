@@ -77,6 +77,7 @@ func (s snapshot) fill(ctx context.Context, d *model.NodeDetails) (err error) {
 		append(s.visible.Events, Equal("node_id", d.NodeID))...); err != nil {
 		return err
 	}
+	d.HistoryIsCut = len(d.History) == detailEvents
 	nodes, err := Nodes.List(ctx, s, Page{}, append(s.visible.Nodes, Equal("id", d.NodeID))...)
 	switch {
 	case err != nil:

@@ -517,6 +517,7 @@ components:
               started_at: *time
               ended_at: *time
               outcome: {type: string, enum: [done, failed, interrupted, running, stalled]}
+        history_is_cut: {type: boolean, description: "/unironic/history may have older events."}
         history: {type: array, maxItems: 200, items: {$ref: "#/components/schemas/Cause"}}
     Action:
       description: A way out as requests. It is left out if the caller may not make them all, or must supply a value.

@@ -4,7 +4,7 @@ import { address, get, messageOf, repeat, sleep } from './api.js';
 import { el, patch } from './dom.js';
 import { label } from './fleet.js';
 import { bytes, count, mark, panel, quiet } from './parts.js';
-import { stamp } from './time.js';
+import { fullStamp } from './time.js';
 
 /** @import { Erasure, Explanation } from './types.js' */
 
@@ -79,6 +79,6 @@ function record(erasure) {
       el('span.faint', {}, [disk.name, disk.model, disk.size_bytes && bytes(disk.size_bytes)].filter(Boolean).join(' · ')),
       disk.skipped && el('span', {}, `Not erased: ${disk.skipped}`)))),
     el('small', {}, erasure.method, ' ', erasure.disks_source),
-    el('small', {}, stamp(erasure.ended_at), ` · ${erasure.step}`, erasure.runbook && ` of runbook ${erasure.runbook}`,
+    el('small', {}, fullStamp(erasure.ended_at), ` · ${erasure.step}`, erasure.runbook && ` of runbook ${erasure.runbook}`,
       ` · asked for by ${erasure.requested_by}`)));
 }

@@ -11,7 +11,6 @@ import { stamp } from './time.js';
 const firstShown = 20;
 const moreShown = 100;
 // An explanation has the newest events. The history's own route has all that a node keeps.
-const inExplanation = 200;
 const kept = 1000;
 
 export class History {
@@ -32,8 +31,8 @@ export class History {
   show(e) {
     this.#explanation = e;
     const newest = e?.history?.toReversed() ?? [];
-    const isCut = newest.length >= inExplanation;
-    if (e && isCut && this.#wanted > inExplanation) this.#readWhole(e.uuid, JSON.stringify(newest[0]));
+    const isCut = Boolean(e?.history_is_cut);
+    if (e && isCut && this.#wanted > newest.length) this.#readWhole(e.uuid, JSON.stringify(newest[0]));
     const events = (isCut && this.#whole.events) || newest;
     this.element.hidden = events.length === 0;
     this.#more.hidden = events.length <= this.#wanted && (!isCut || events !== newest);
@@ -50,7 +49,8 @@ export class History {
     try {
       /** @type {{history: StreamEvent[]}} */
       const { history } = await get(`/unironic/history?node=${uuid}&sort_dir=desc&limit=${kept}`);
-      if (this.#whole.asOf === asOf) this.#whole.events = history.map(asReason);
+      // As in an explanation, the event that only repeats a failure for Ironic's clients is left out.
+      if (this.#whole.asOf === asOf) this.#whole.events = history.filter(({ code }) => code !== 'last_error').map(asReason);
       patch(this.#note);
       this.show(this.#explanation);
     } catch (error) {

@@ -54,10 +54,10 @@ export function nodeView(root, signal, { node }) {
   // Steps, milestones and heartbeats make no event, so the stream is not enough here.
   repeat(signal, async () => {
     try {
+      // A browser would take such a name for a step in the path, and ask another route.
+      if (/^\.{0,2}$/.test(node)) throw new Error(`There is no node “${node}”.`);
       /** @type {Explanation} */
       const explanation = await get(`/unironic/nodes/${encodeURIComponent(node)}`);
-      // A browser takes a name of dots for a step in the path, and so asks another route.
-      if (!explanation.uuid) throw new Error(`There is no node “${node}”.`);
       if (!signal.aborted) document.title = `${label(explanation)} · unironic`;
       show(explanation);
       patch(notice);

@@ -42,6 +42,9 @@ export function age(time) {
   return el('time.age', { datetime: time, title: full.format(new Date(time)) }, distance(time));
 }
 
+/** @param {string} time With its year and zone, for what is kept for years. */
+export const fullStamp = (time) => el('time', { datetime: time }, full.format(new Date(time)));
+
 /** @param {string} time */
 export function stamp(time) {
   return el('time', { datetime: time, title: full.format(new Date(time)) }, short.format(new Date(time)));

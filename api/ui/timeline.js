@@ -7,7 +7,8 @@ import { exactSpan, now, stamp } from './time.js';
 
 /** @import { Explanation, Step, StepRun } from './types.js' */
 
-const [firstShown, moreShown] = [4, 8];
+// These count steps, so that a few power actions do not push a deploy out of sight. A plan is always shown whole.
+const [firstShown, moreShown] = [15, 100];
 
 /** @type {Record<string, string>} */
 const looks = { done: 'active', running: 'working', stalled: 'stalled', failed: 'failed', interrupted: 'maintenance' };
@@ -34,8 +35,9 @@ export class Timeline {
     this.#explanation = e;
     const plans = byPlan(e?.timeline ?? []);
     this.element.hidden = !e?.history;
-    this.#more.hidden = plans.length <= this.#wanted;
-    patch(this.#plans, plans.length === 0 && quiet('No step has run on this node yet.'), ...plans.slice(0, this.#wanted).map(planBars));
+    const shown = plans.filter((_, i) => plans.slice(0, i).flat().length < this.#wanted);
+    this.#more.hidden = shown.length === plans.length;
+    patch(this.#plans, plans.length === 0 && quiet('No step has run on this node yet.'), ...shown.map(planBars));
   }
 }
 

@@ -53,7 +53,7 @@
  *   maintenance_cause?: Reason, last_error?: string, warnings?: Reason[], notes?: string[], work?: Work, boot?: Boot,
  *   agent_logs?: {at: string, operation: string, size: number, path?: string}[], problem_title?: string, advice?: string,
  *   ways_out?: Way[], owner?: string, lessee?: string, protected?: boolean, timeline?: StepRun[], history?: Reason[],
- *   live_console?: string, console?: ConsoleQuote, recordings?: Recording[]}} Explanation
+ *   history_is_cut?: boolean, live_console?: string, console?: ConsoleQuote, recordings?: Recording[]}} Explanation
  */
 /**
  * @typedef {{name: string, pid?: number, conductor_group: string, alive: boolean, started_at: string, heard_at: string,

@@ -41,6 +41,8 @@ type Explanation struct {
 	// Timeline and History are oldest first.
 	Timeline []StepRun `json:"timeline,omitempty"`
 	History  []Event   `json:"history,omitempty"`
+	// HistoryIsCut means that /unironic/history may have older events.
+	HistoryIsCut bool `json:"history_is_cut,omitempty"`
 }
 
 // Summary is a node as the fleet shows it.

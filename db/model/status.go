@@ -68,6 +68,8 @@ type NodeDetails struct {
 	Boot          *Boot
 	// History is the newest events, newest first.
 	History []*Event
+	// HistoryIsCut means that there may be older ones.
+	HistoryIsCut bool
 	// Predecessor is the deletion of the last earlier node with the same name or UUID.
 	Predecessor *Event
 	// Duplicates are the other nodes that stand for the same machine.

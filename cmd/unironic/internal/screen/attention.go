@@ -2,12 +2,15 @@ package screen
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"unironic/conductor/explain"
 )
 
 const textLength = 300
+
+var addressInText = regexp.MustCompile(`\w+://[^/\s]+|\d+(\.\d+){3}(:\d+)?`)
 
 func (p *page) attention(a explain.Attention) {
 	needy := 0
@@ -26,19 +29,29 @@ func (p *page) attention(a explain.Attention) {
 	}
 }
 
-// cases names each node that the server has listed. Those with the same words share them.
+// cases names each node that the server has listed. Those whose words differ only in an address share the first one's.
 func (p *page) cases(group explain.Group) {
 	const margin = "       "
-	var texts []string
-	names := map[string][]string{}
+	var gists []string
+	alike := map[string][]explain.Case{}
 	for _, node := range group.Nodes {
-		if names[node.Text] == nil {
-			texts = append(texts, node.Text)
+		gist := addressInText.ReplaceAllString(node.Text, "")
+		if alike[gist] == nil {
+			gists = append(gists, gist)
 		}
-		names[node.Text] = append(names[node.Text], fmt.Sprintf("%s (%s)", explain.WordFor(node.NodeName), node.State))
+		alike[gist] = append(alike[gist], node)
 	}
-	for _, text := range texts {
-		p.wrapped(margin, plain, strings.Join(names[text], ", "))
+	for _, gist := range gists {
+		var names []string
+		first := alike[gist][0]
+		text := first.Text
+		for _, node := range alike[gist] {
+			names = append(names, fmt.Sprintf("%s (%s)", explain.WordFor(node.NodeName), node.State))
+			if node.Text != first.Text {
+				text = "Each like " + explain.WordFor(first.NodeName) + ": " + first.Text
+			}
+		}
+		p.wrapped(margin, plain, strings.Join(names, ", "))
 		p.wrapped(margin, faint, shortened(text, textLength))
 	}
 	if more := group.Count - len(group.Nodes); more > 0 {

@@ -66,3 +66,16 @@ func TestFollowingPrintsOneLineOfJSONForEachChange(t *testing.T) {
 	}
 	assert.Regexp(t, `^\{.*"enroll".*\}\n\{.*"verifying".*\}\n$`, out.String())
 }
+
+func TestEveryListedNodeIsNamedAndExplained(t *testing.T) {
+	group := explain.Group{Problem: "no_answer", Title: "No answer", Count: 30}
+	for i, text := range []string{"HTTP 500 from https://bmc-a/x", "HTTP 503 from 10.0.0.2:623", "HTTP 500 from https://bmc-c/x"} {
+		summary := explain.Summary{NodeName: model.NodeName{Name: string(rune('a' + i))}, State: model.Enroll}
+		group.Nodes = append(group.Nodes, explain.Case{Summary: summary, Text: text})
+	}
+	var out strings.Builder
+	require.NoError(t, On(&out).Attention(explain.Attention{Groups: []explain.Group{group}}))
+	assert.Contains(t, strings.Join(strings.Fields(out.String()), " "),
+		"a (enroll), c (enroll) Each like a: HTTP 500 from https://bmc-a/x b (enroll) HTTP 503 from 10.0.0.2:623 "+
+			"and 27 more: unironic nodes problem=no_answer")
+}
