@@ -109,7 +109,7 @@ linters:
         explain:
           list-mode: lax
           files: ["${base-path}/conductor/explain/**"]
-          allow: [unironic/conductor/explain, unironic/conductor/lifecycle, unironic/conductor/plan, unironic/db/model, unironic/internal]
+          allow: [unironic/conductor/audit, unironic/conductor/explain, unironic/conductor/lifecycle, unironic/conductor/plan, unironic/db/model, unironic/internal]
           deny: *our-other-packages
         audit:
           list-mode: lax

@@ -35,6 +35,12 @@ func Erases(step model.RequestedStep) bool {
 		func(word string) bool { return strings.Contains(name, word) })
 }
 
+// DestroysData reports whether a step is known to destroy what is on the disks.
+func DestroysData(step model.RequestedStep) bool {
+	return Erases(step) || step.Name == "burnin_disk" ||
+		step.Interface == "raid" && strings.HasSuffix(step.Name, "_configuration")
+}
+
 // EraseEnd is how an erase step ended.
 type EraseEnd struct {
 	Outcome model.EraseOutcome

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"unironic/conductor/audit"
 	"unironic/conductor/lifecycle"
 	"unironic/db/model"
 	"unironic/internal/access"
@@ -162,12 +163,7 @@ func (g guide) eraseLiesAhead() bool {
 	if g.Plan.Operation == model.OpDeploy {
 		return g.deployWritesDisk()
 	}
-	return slices.ContainsFunc(g.Plan.RequestedSteps, destroysData)
-}
-
-// destroysData goes by a step's name, since an agent may have steps of its own.
-func destroysData(step model.RequestedStep) bool {
-	return step.Interface == "raid" || strings.Contains(step.Name, "erase") || strings.Contains(step.Name, "burnin_disk")
+	return slices.ContainsFunc(g.Plan.RequestedSteps, audit.DestroysData)
 }
 
 // retry repeats the failed request. Its steps stay on the server, since their arguments may be secret.
@@ -175,7 +171,7 @@ func (g guide) retry() move {
 	return move{
 		command: g.ownCommand("retry"),
 		request: Request{Method: http.MethodPost, Path: "/unironic/nodes/" + g.Status.UUID + "/retry", Version: apiVersion},
-		allowed: g.may(access.Provision), erases: slices.ContainsFunc(g.FailedRequest.Steps, destroysData),
+		allowed: g.may(access.Provision), erases: slices.ContainsFunc(g.FailedRequest.Steps, audit.DestroysData),
 	}
 }
 

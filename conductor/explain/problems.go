@@ -145,7 +145,7 @@ func diagnoseService(s *model.Status) (Problem, string) {
 	case obstacle.Problem != "":
 		return obstacle.Problem, obstacle.Text
 	case !s.Served && s.HasPlan:
-		return noConductor, "Its work is stalled, and goes on when a conductor of its group is back."
+		return noConductor, "Its work is stalled until " + conductorOf(s) + " is back."
 	case s.MaintenanceCode == plan.ImportStaleCode:
 		return importStale, s.MaintenanceReason
 	case s.Fault == model.StaleRecord && s.MaintenanceCode == model.FailoverCode:
@@ -184,10 +184,14 @@ func diagnoseService(s *model.Status) (Problem, string) {
 		}
 		return warning, s.LastWarning.Text
 	case !s.Served:
-		return noConductor, ""
+		return noConductor, "Its power is not polled until " + conductorOf(s) + " is back."
 	default:
 		return "", ""
 	}
+}
+
+func conductorOf(s *model.Status) string {
+	return "a conductor of the " + cmp.Or(s.ConductorGroup, "default") + " group"
 }
 
 // bmcIsMended reports whether what kept the failed work from the BMC is over, as far as is known.

@@ -26,6 +26,8 @@ type ProvisionRequest struct {
 	RescuePassword string
 	// Runbook, if set, takes the place of RequestedSteps and DisableRamdisk. The node needs one of its traits.
 	Runbook *model.Runbook
+	// CopiedFrom names the runbook that RequestedSteps once came from, for the history.
+	CopiedFrom string
 	// ThenProvide has a cleaning that succeeds go straight on to provide the node.
 	ThenProvide bool
 	// ArgumentErr is what is wrong with the arguments, if anything. As in Ironic, it is reported only if the verb
@@ -74,7 +76,7 @@ func (in *Intake) provision(
 	verb := lifecycle.Event(request.Verb)
 	if request.Runbook != nil { // Its steps were judged when it was written.
 		request.RequestedSteps = plan.RunbookSteps(request.Runbook)
-		request.DisableRamdisk = request.Runbook.DisableRamdisk
+		request.DisableRamdisk, request.CopiedFrom = request.Runbook.DisableRamdisk, request.Runbook.Name
 	}
 	if err := in.requireOwnParent(ctx, tx, caller, node); err != nil {
 		return err
@@ -116,8 +118,8 @@ func (in *Intake) provision(
 	if err != nil {
 		return err
 	}
-	if work != nil && request.Runbook != nil {
-		work.Runbook = request.Runbook.Name
+	if work != nil {
+		work.Runbook = request.CopiedFrom
 	}
 	if err := refuseDuplicateInUse(ctx, tx, node, work); err != nil {
 		return err

@@ -21,6 +21,7 @@ func (in *Intake) Retry(ctx context.Context, node *model.Node, caller model.Call
 	}
 	request := ProvisionRequest{
 		Verb: string(lifecycle.Service), RequestedSteps: failed.Steps, DisableRamdisk: failed.DisableRamdisk,
+		CopiedFrom: failed.Runbook,
 	}
 	if node.State == model.CleanFailed {
 		// A cleaning starts from manageable, where the steps are no longer kept. So refuse what can be refused first.

@@ -56,7 +56,7 @@ func (j judge) turnFor(node *model.Node, around surroundings) model.Turn {
 	if reason := j.whyNot(node, around); reason != "" {
 		return skipped(turn, reason)
 	}
-	turn.ErasesDisks = slices.ContainsFunc(j.steps, erasesDisks) ||
+	turn.ErasesDisks = slices.ContainsFunc(j.steps, audit.DestroysData) ||
 		turn.Action == model.ActionCleanAndProvide && len(around.settings.AutomatedCleanPlan(node).Steps) > 0
 	return turn
 }
@@ -129,10 +129,4 @@ func unconfirmed(confirmed, now model.Turn) string {
 
 func noConductorFor(group string) string {
 	return fmt.Sprintf("No conductor serves its conductor group %q.", group)
-}
-
-// erasesDisks reports whether a step is known to destroy what is on the disks.
-func erasesDisks(step model.RequestedStep) bool {
-	return audit.Erases(step) || step.Name == "burnin_disk" ||
-		step.Interface == "raid" && strings.HasSuffix(step.Name, "_configuration")
 }

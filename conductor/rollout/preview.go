@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"unironic/conductor/audit"
 	"unironic/conductor/find"
 	"unironic/conductor/plan"
 	"unironic/db"
@@ -190,7 +191,7 @@ func warnings(rollout *model.Rollout, preview *Preview) []string {
 	var erasing, custom, holds []string
 	for _, step := range plan.RunbookSteps(&rollout.Runbook) {
 		switch {
-		case erasesDisks(step):
+		case audit.DestroysData(step):
 			erasing = append(erasing, step.String())
 		case step.Name == "hold":
 			holds = append(holds, step.String())

@@ -79,7 +79,7 @@ func KeepForRetry(ctx context.Context, tx *db.Tx, node *model.Node, failed *mode
 		return nil
 	}
 	return tx.KeepFailedRequest(ctx, node.ID, &model.FailedRequest{
-		AskedBy: failed.AskedBy, Steps: failed.RequestedSteps, DisableRamdisk: failed.DisableRamdisk,
+		AskedBy: failed.AskedBy, Steps: failed.RequestedSteps, Runbook: failed.Runbook, DisableRamdisk: failed.DisableRamdisk,
 	})
 }
 

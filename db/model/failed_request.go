@@ -4,9 +4,11 @@ import "unironic/internal/access"
 
 // FailedRequest is a servicing or a manual cleaning that has failed, with all that it takes to ask for it again.
 type FailedRequest struct {
-	AskedBy        Actor           `json:"asked_by"`
-	Steps          []RequestedStep `json:"steps"`
-	DisableRamdisk bool            `json:"disable_ramdisk,omitempty"`
+	AskedBy Actor           `json:"asked_by"`
+	Steps   []RequestedStep `json:"steps"`
+	// Runbook names the one that the steps were copied from, if any.
+	Runbook        string `json:"runbook,omitempty"`
+	DisableRamdisk bool   `json:"disable_ramdisk,omitempty"`
 }
 
 // KeepsFailedRequest reports whether a node in this state may have a FailedRequest.
