@@ -118,7 +118,9 @@ func TestARefusedMessageIsRepeatedAndHoldsItsPlace(t *testing.T) {
 	s.work(9, time.Minute)
 	assert.Len(t, s.attempted(), 5)
 	s.queue(paused)
-	s.answerWith(func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/elsewhere", 307) })
+	s.answerWith(func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, "/elsewhere", http.StatusPermanentRedirect)
+	})
 	s.work(2, time.Minute)
 	assert.Len(t, s.attempted(), 6)
 	assert.Equal(t, 4, s.backlog)

@@ -91,7 +91,7 @@ func TestEachSecretOfAFileSigns(t *testing.T) {
 		assert.Error(t, verifier.Verify([]byte(`{"text":"u"}`), header))
 	}
 
-	for text, complaint := range map[string]string{" \n": "empty", "\nwhsec_!": "line 2", "a\nb\nc\nd\ne": "5 lines"} {
+	for complaint, text := range map[string]string{"empty": " \n", "line 2": "\nwhsec_!", "5 lines": "a\nb\nc\nd\ne"} {
 		_, err := ParseSecrets(text)
 		assert.ErrorContains(t, err, complaint)
 	}
