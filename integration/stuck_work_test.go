@@ -187,6 +187,8 @@ func TestAValueThatCannotBeDecodedTroublesOnlyItsNode(t *testing.T) {
 	}
 
 	assert.Contains(t, settings.awaitListed("unreadable_node"), "driver_info and instance_info and properties")
+	s.sql(`DELETE FROM suspects` + settings.ofNode()) // as if a disk had done the damage, which only a poll can notice
+	settings.awaitListed("unreadable_node")
 	assert.Contains(t, settings.refused("deleted"), "cannot be decoded")
 	assert.Contains(t, settings.expect(400, "PUT", settings.path("/states/power"), object{"target": "power off"}).fault(),
 		"cannot be decoded")
