@@ -58,7 +58,7 @@ func (c *bmcChecker) checkAll(ctx context.Context, nodes []*node) error {
 		err := inParallel(ctx, slices.Collect(maps.Keys(turns)), bmcsAtOnce, func(ctx context.Context, bmc *sharedBMC) error {
 			for _, n := range turns[bmc] {
 				if c.checkInTurn(ctx, bmc, n); ctx.Err() != nil {
-					break
+					return ctx.Err()
 				}
 				c.count()
 			}

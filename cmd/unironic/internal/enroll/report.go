@@ -96,13 +96,14 @@ func (r *report) outcome(n *node, dryRun bool) {
 
 func (n *node) describe() string {
 	fields := n.Node(n.protocol)
-	text := "with driver " + model.Text(fields, "driver")
+	choices := []string{"driver " + model.Text(fields, "driver")}
 	for _, kind := range []string{"boot", "deploy"} {
 		if name := model.Text(fields, kind+"_interface"); name != "" {
-			text += ", " + kind + " " + name
+			choices = append(choices, kind+" "+name)
 		}
 	}
-	if text += " and " + counted(len(n.Ports), "port"); n.BMC != nil {
+	text := "with " + strings.Join(choices, ", ") + " and " + counted(len(n.Ports), "port")
+	if n.BMC != nil {
 		target := *n.BMC
 		target.Protocol = n.protocol
 		text += ", at " + target.Address()

@@ -77,8 +77,8 @@ func (s server) preview(ctx context.Context, n *node) error {
 			best = tried
 		}
 	}
-	if best.err != nil {
-		n.Refuse("%s", refusalOfRow(best.err))
+	if refusal := refusalOfRow(best.err); refusal != "" {
+		n.Refuse("%s", refusal)
 		return nil
 	}
 	n.stored, n.protocol = best.answer, best.protocol
