@@ -58,6 +58,8 @@ func TestDashboard(t *testing.T) {
 	seeBadHealth(b, h)
 	markupStaysText(b, s)
 	useTheKeyboard(b, h)
+	findNothingToPress(b)
+	noticeASilentStream(b, h)
 
 	front.stop()
 	b.shows("#connection", "Not live")
@@ -76,9 +78,12 @@ func TestDashboard(t *testing.T) {
 
 	assert.Equal(t, "true", b.eval(`window.neverReloaded`))
 	useTheConsole(b, s, htpasswd)
+	actOnASelection(b, s)
+	rollOut(b, s)
 	conductor.stop()
 	s.conductor("one", "--record-consoles").start()
 	readARecording(b, s)
+	useALargeFleet(b, s)
 	assert.Empty(t, b.eval(`performance.getEntriesByType('resource').map((e) => new URL(e.name).host)
 		.filter((host) => host !== location.host)`))
 }
@@ -142,7 +147,8 @@ func markupStaysText(b *browser, s *site) {
 	h.request(202, "PUT", "/maintenance", object{"reason": "a person says " + markup})
 
 	for _, place := range []struct{ view, selector, text string }{
-		{"", ".card", "z"}, {"", ".activity", "z"}, {"", "option", ""}, {"attention", ".cases", "the BMC says "},
+		{"", ".card", "z"}, {"", ".activity", "z"}, {"?view=table", "#nodes", "z"},
+		{"?view=table", "[data-key=resource_class]", ""}, {"attention", ".cases", "the BMC says "},
 		{"nodes/" + h.uuid, "h1", "z"}, {"nodes/" + h.uuid, ".lead", "class "},
 		{"nodes/" + h.uuid, "dl", "the BMC says "}, {"nodes/" + h.uuid, "dl", "a person says "},
 		{"nodes/" + h.uuid, ".history", "the BMC says "},
@@ -167,6 +173,7 @@ func useTheKeyboard(b *browser, h *host) {
 	b.call("Input.insertText", object{"text": " " + strings.ToUpper(h.Name())}, nil)
 	b.shows(".caption", "1 of 2 nodes")
 	b.press("Enter", 13)
+	b.finds(`document.activeElement.dataset.uuid`, h.uuid)
 	b.press("Enter", 13)
 	b.shows("h1", h.Name())
 }

@@ -225,8 +225,9 @@ components:
         may:
           type: object
           description: >-
-            Where the caller may switch the power, provision or set maintenance, delete a node, and run a runbook.
-          required: [power, provision, delete, run_runbook]
+            Where the caller may switch the power, provision or set maintenance, delete a node, set its traits, and run
+            a runbook.
+          required: [power, provision, delete, traits, run_runbook]
           additionalProperties:
             type: object
             additionalProperties: false

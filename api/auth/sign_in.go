@@ -196,7 +196,8 @@ func (g *Guard) showCaller(r *rest.Request) (any, error) {
 		"read_only": r.Rights.ReadOnly, "signed_in": g.tokens != nil && cookieToken(r) != "",
 		"may": model.Object{
 			"power": whereAllowed(r.Rights, access.Operate), "provision": whereAllowed(r.Rights, access.Provision),
-			"delete": whereAllowed(r.Rights, access.DeleteNode), "run_runbook": whereAllowed(r.Rights, access.WriteRunbook),
+			"delete": whereAllowed(r.Rights, access.DeleteNode), "traits": whereAllowed(r.Rights, access.Manage),
+			"run_runbook": whereAllowed(r.Rights, access.WriteRunbook),
 		},
 	}, nil
 }

@@ -29,3 +29,6 @@ func (h *Handlers) FillFeed(t testing.TB) {
 func (h *Handlers) LimitConsoles(viewers int, tick time.Duration) {
 	h.viewers, h.screens, h.consoleTick = make(chan struct{}, viewers), make(chan struct{}, 1), tick
 }
+
+// KeepAliveAtOnce has streams send a sign of life at each chance.
+func (h *Handlers) KeepAliveAtOnce() { h.keepAlive = time.Millisecond }

@@ -30,12 +30,14 @@ type Handlers struct {
 	// viewers and screens have a place for each console's socket.
 	viewers, screens chan struct{}
 	consoleTick      time.Duration
+	keepAlive        time.Duration
 }
 
 func New(stored *catalog.Catalog, in *intake.Intake, guard *auth.Guard) *Handlers {
 	return &Handlers{
 		catalog: stored, intake: in, guard: guard, feed: feed{scope: stored.For(feedReader)},
 		viewers: make(chan struct{}, maxViewers), screens: make(chan struct{}, maxScreens), consoleTick: consoleTick,
+		keepAlive: keepAlive,
 	}
 }
 

@@ -1,7 +1,9 @@
 package ops_test
 
 import (
+	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -77,5 +79,31 @@ func TestAProjectIsNotToldWhichOtherNodeSharesItsMachine(t *testing.T) {
 		shown := s.By("admin@red").Get(path).Raw
 		assert.NotContains(t, shown, "of-blue", path)
 		assert.NotContains(t, shown, theirs, path)
+	}
+}
+
+func TestWhatTheCallerIsToldTheyMayDoIsWhatTheyMay(t *testing.T) {
+	t.Parallel()
+	users := []string{"admin@*", "member@*", "reader@*", "admin@red", "member@red", "manager@blue", "member@blue", "reader@blue"}
+	s := apitest.New(t, apitest.Grant(t, users...)).By("admin@*")
+	s.IdleConductor()
+	for i, user := range users {
+		path := "/v1/nodes/" + s.CreateNode(fmt.Sprint("n", i), obj{"owner": "red", "lessee": "blue"})
+		may := s.By(user).Get("/unironic/caller").Body["may"].(obj)
+		for _, try := range []struct {
+			permission, method, path string
+			body                     any
+		}{
+			{"power", "PUT", "/states/power", obj{"target": "sideways"}},
+			{"provision", "PUT", "/maintenance", obj{}},
+			{"traits", "PUT", "/traits/CUSTOM_A", nil},
+			{"delete", "DELETE", "", nil},
+		} {
+			where := may[try.permission].(obj)
+			told := where["everywhere"] == true || slices.Contains(where["as_owner"].([]any), "red") ||
+				slices.Contains(where["as_lessee"].([]any), "blue")
+			status := s.By(user).Send(try.method, path+try.path, try.body).Status
+			assert.Equal(t, status != http.StatusForbidden, told, "%s, %s: %d", user, try.permission, status)
+		}
 	}
 }

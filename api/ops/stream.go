@@ -89,7 +89,7 @@ func (s *stream) serve(w http.ResponseWriter, r *http.Request) {
 			s.request.Log.Debug().Err(err).Str("request_id", s.request.ID).Msg("an event stream ends")
 			return
 		}
-		if time.Since(checked) >= keepAlive {
+		if time.Since(checked) >= s.handlers.keepAlive {
 			if s.handlers.guard.Authorize(s.request) != nil {
 				return
 			}

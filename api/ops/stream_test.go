@@ -196,3 +196,20 @@ func TestTheStreamOutlivesTheServersTimeoutsAndEndsAtShutdown(t *testing.T) {
 	defer cancel()
 	assert.NoError(t, server.Config.Shutdown(ctx))
 }
+
+func TestOnlyAClientThatAsksGetsTheSignOfLifeAsAnEvent(t *testing.T) {
+	t.Parallel()
+	s, handlers := newStreamSite(t, dbtest.URL(t))
+	handlers.KeepAliveAtOnce()
+	for query, want := range map[string]string{"": ":", "?alive=true": "event: alive"} {
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, s.URL+"/unironic/events"+query, nil)
+		require.NoError(t, err)
+		response, err := http.DefaultClient.Do(request)
+		require.NoError(t, err)
+		lines := bufio.NewScanner(response.Body)
+		for lines.Scan() && lines.Text() != ":" && lines.Text() != "event: alive" {
+		}
+		assert.Equal(t, want, lines.Text())
+		require.NoError(t, response.Body.Close())
+	}
+}

@@ -8,7 +8,7 @@ import { count, lookOf, mark, nodeCount, nodeLink } from './parts.js';
 
 /** @import { Explanation, Summary } from './types.js' */
 
-/** @typedef {{method: string, path: string, version?: string, body?: Record<string, unknown>}} Call */
+/** @typedef {{method: string, path: string, version?: string, body?: {target?: string, reason?: string}}} Call */
 /** @typedef {{node: Summary, requests: Call[], note?: string}} Job */
 /** @typedef {{node: Summary, why: string}} LeftOut */
 /**
@@ -17,13 +17,15 @@ import { count, lookOf, mark, nodeCount, nodeLink } from './parts.js';
  * @property {string} text what it does
  * @property {string} [warning] what may be lost
  * @property {boolean} [typed] whether the name or the count must be typed
- * @property {boolean} [asksReason] whether each request takes a reason
+ * @property {{name: string, title: string, into: (call: Call, answer: string) => Call}} [asks] a value that each request needs
  */
 /** @typedef {{node: Summary, look: string, text: string, outcome?: keyof typeof outcomes}} Line */
 
 // What needs a second look comes first.
 const outcomes = { refused: 'failed', failed: 'failed', unknown: 'warning', stopped: 'warning', 'at work': 'working', waiting: 'enrolled', done: 'active' };
 const linesShown = 200;
+/** The paths of the requests whose work goes on after their answer. */
+const startsWork = /\/(states\/\w+|retry)$/;
 
 /**
  * @param {Intent} intent
@@ -33,7 +35,8 @@ const linesShown = 200;
  */
 export function confirmAction(intent, jobs, leftOut, done) {
   const dialog = new Dialog(`${intent.label}: ${jobs.length === 1 ? label(jobs[0].node) : nodeCount(jobs.length)}`);
-  const reason = input({ name: 'reason', required: '', pattern: '.*\\S.*', maxlength: '4096', spellcheck: 'true' });
+  const { asks } = intent;
+  const answer = input({ name: asks?.name, required: '', pattern: '.*\\S.*', maxlength: '4096' });
   const confirmation = new TypedConfirmation();
   const go = button(`button.button.${intent.warning ? 'danger' : 'primary'}`, { type: 'submit', name: 'confirm' }, intent.label);
   confirmation.ask(intent.typed ? jobs.map((job) => label(job.node)) : []);
@@ -42,16 +45,16 @@ export function confirmAction(intent, jobs, leftOut, done) {
     jobs.length > 0 && lineList(jobs.map(({ node, note }) => ({ node, look: lookOf(node), text: note ?? node.provision_state }))),
     leftOut.length > 0 && el('details.left-out', { open: jobs.length === 0 && '' }, el('summary', {}, `${nodeCount(leftOut.length)} left out`),
       lineList(leftOut.map(({ node, why }) => ({ node, look: lookOf(node), text: why })))),
-    intent.asksReason && field('Reason', reason), confirmation.element, dialog.footer(go));
+    asks && field(asks.title, answer), confirmation.element, dialog.footer(go));
   check();
   dialog.form.addEventListener('input', check);
   dialog.form.addEventListener('submit', () => {
-    if (intent.asksReason) for (const job of jobs) for (const call of job.requests) call.body = { ...call.body, reason: reason.value.trim() };
+    if (asks) for (const job of jobs) job.requests = job.requests.map((call) => asks.into(call, answer.value.trim()));
     new Run(dialog, jobs).finished.then(done);
   }, { once: true });
   // A stray Enter must not switch a server off.
   const harmless = intent.warning || go.disabled ? dialog.form.querySelector('button') : go;
-  (intent.asksReason ? reason : confirmation.element.hidden ? harmless : confirmation.input)?.focus();
+  (asks ? answer : confirmation.element.hidden ? harmless : confirmation.input)?.focus();
 }
 
 /** @param {Line[]} lines */
@@ -59,6 +62,16 @@ function lineList(lines) {
   return el('ul.lines', { tabindex: '-1' }, ...lines.slice(0, linesShown).map(({ node, look, text, outcome }) => (
     el('li', { 'data-outcome': outcome }, mark(look), nodeLink(node), el('span', {}, text)))),
   lines.length > linesShown && el('li.faint', {}, `and ${count(lines.length - linesShown)} more`));
+}
+
+/**
+ * @param {Call} call
+ * @param {Explanation} node at rest after it
+ */
+function hasFailed({ path, body }, node) {
+  if (!path.endsWith('/power')) return body?.target !== 'abort' && (Boolean(node.last_error) || node.provision_state.endsWith('failed'));
+  // A power action leaves the error of a failed state in place.
+  return node.power_state !== (body?.target?.endsWith('off') ? 'power off' : 'power on') || node.history?.at(-1)?.severity === 'ERROR';
 }
 
 /** Sends the jobs' requests, and follows each node until it is at rest or the dialog closes. */
@@ -107,12 +120,11 @@ class Run {
     this.#unsent--;
     const last = job.requests[job.requests.length - 1];
     if (!accepted) return this.#draw();
-    // Only what is sent under states/ goes on after its answer.
-    if (!last.path.includes('/states/')) return this.#tell(line, 'done', 'Done.');
+    if (!startsWork.test(last.path)) return this.#tell(line, 'done', 'Done.');
     this.#tell(line, 'at work', 'Accepted.');
     const node = await this.#follow(line);
     if (!node) return;
-    const failed = (node.last_error || node.provision_state.endsWith('failed')) && last.body?.target !== 'abort';
+    const failed = hasFailed(last, node);
     this.#tell(line, failed ? 'failed' : 'done', (failed && node.last_error) || `${node.provision_state}, ${node.power_state ?? 'power unknown'}`);
   }
 

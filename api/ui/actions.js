@@ -66,6 +66,18 @@ function provision(target, fits, intent) {
   return { id: target, needs: 'provision', call, fits, intent: () => intent };
 }
 
+/**
+ * @param {string} id
+ * @param {string} method
+ * @param {string} label
+ * @returns {Offer}
+ */
+function trait(id, method, label) {
+  /** @type {Intent['asks']} */
+  const asks = { name: 'trait', title: 'Trait, such as CUSTOM_GPU', into: (call, name) => ({ ...call, path: call.path + encodeURIComponent(name) }) };
+  return { id, needs: 'traits', call: { method, path: '/traits/' }, intent: () => ({ label, asks, text: 'A runbook runs only on nodes that have one of its traits.' }) };
+}
+
 /** @type {Record<string, Offer[]>} */
 const menus = {
   Power: [
@@ -78,7 +90,7 @@ const menus = {
     {
       id: 'maintenance_set', needs: 'provision', call: { method: 'PUT', path: '/maintenance' },
       intent: (nodes) => ({
-        label: 'Set maintenance', asksReason: true,
+        label: 'Set maintenance', asks: { name: 'reason', title: 'Reason', into: (call, reason) => ({ ...call, body: { reason } }) },
         text: `Keeps new work and power polls away.${nodes.some((node) => node.maintenance) ? ' Your reason replaces the present one.' : ''}`,
       }),
     },
@@ -107,6 +119,7 @@ const menus = {
       },
     },
   ],
+  Traits: [trait('trait_add', 'PUT', 'Add a trait'), trait('trait_remove', 'DELETE', 'Remove a trait')],
 };
 
 /**
@@ -137,12 +150,12 @@ function confirmWay(cases, others, done) {
   const [erases, deletes] = [actions.some((action) => action.erases_disks), actions.some((action) => action.deletes_node)];
   const lifted = actions.flatMap((action) => action.lifts_maintenance || []);
   const warnings = [
-    erases && erasing, deletes && 'A deleted node cannot be brought back.',
+    erases && 'This erases data on the disks. It cannot be undone.', deletes && 'A deleted node cannot be brought back.',
     lifted.length > 0 && (cases.length === 1 ? lifted[0] : `This lifts the maintenance of ${nodeCount(lifted.length)}.`),
   ];
-  const stops = actions[0].requests.some(({ body }) => /^(power off|rebooting|rebuild)$/.test(String(body?.target)));
+  const stops = actions[0].requests.some((/** @type {Call} */ { body }) => ['power off', 'rebooting', 'rebuild'].includes(body?.target ?? ''));
   const deployed = stops && deployedWords(cases.map(({ node }) => node));
-  const texts = new Set(cases.map(({ way }) => way.text.replace(/:$/, '.')));
+  const texts = new Set(cases.map(({ way }) => way.text.replace(/:$/, '.').replace(way.action?.lifts_maintenance ?? '', '')));
   confirmAction({
     label: actions[0].label, text: texts.size === 1 ? [...texts][0] : `${actions[0].label}.`, typed: erases || deletes,
     warning: [...warnings, deployed && `${deployed}: what runs there stops.`].filter(Boolean).join(' '),
@@ -192,7 +205,8 @@ export class ActionBar {
   });
   #rollout = button('button.button', { name: 'rollout' }, 'Roll out…', () => {
     const select = this.#source?.query;
-    openRolloutDialog(select === undefined ? { uuids: this.#nodes.map((node) => node.uuid) } : { select });
+    // The server takes no blank query for the whole fleet.
+    openRolloutDialog(select === undefined ? { uuids: this.#nodes.map((node) => node.uuid) } : { select: select || 'uuid=*' });
   });
 
   /** @param {() => void} [done] is called when an action may have changed the nodes */

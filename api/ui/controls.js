@@ -4,7 +4,7 @@ import { el } from './dom.js';
 
 /** @import { Child } from './dom.js' */
 
-const menuWidth = 256;
+const menuWidth = 272;
 
 /**
  * @param {string} kind as for `el`
@@ -39,11 +39,13 @@ export function menu(name, title, ...items) {
   const list = el('div.menu-list', { popover: '' }, ...items);
   opener.popoverTargetElement = list;
   list.addEventListener('beforetoggle', () => {
-    const { left, bottom } = opener.getBoundingClientRect();
-    list.style.width = `${menuWidth}px`;
-    list.style.left = `${Math.max(Math.min(left, document.documentElement.clientWidth - menuWidth - 8), 0)}px`;
-    list.style.top = `${bottom + 4}px`;
-    list.style.maxHeight = `${Math.max(innerHeight - bottom - 12, 120)}px`;
+    const { left, top, bottom } = opener.getBoundingClientRect();
+    const upward = innerHeight - bottom < top / 2;
+    Object.assign(list.style, {
+      width: `${menuWidth}px`, left: `${Math.max(Math.min(left, document.documentElement.clientWidth - menuWidth - 8), 0)}px`,
+      top: upward ? '' : `${bottom + 4}px`, bottom: upward ? `${innerHeight - top + 4}px` : '',
+      maxHeight: `${(upward ? top : innerHeight - bottom) - 12}px`,
+    });
   });
   // It closes first, so that a dialog gives the focus back to the opener.
   list.addEventListener('click', (event) => /** @type {HTMLElement} */ (event.target).closest('button') && list.hidePopover(), { capture: true });

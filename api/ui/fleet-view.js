@@ -1,161 +1,230 @@
-// The fleet at a glance. The filters live in the address, so that a view can be kept or sent on.
+// The fleet: a query, one page of its nodes as a table or a grid, and the actions on a selection.
 
+import { ActionBar } from './actions.js';
+import { address, get, repeat } from './api.js';
+import { may } from './caller.js';
+import { ColumnChooser } from './columns.js';
+import { button } from './controls.js';
 import { el, patch } from './dom.js';
+import { activityPanel, attentionPanel } from './fleet-aside.js';
 import { fleet, label } from './fleet.js';
 import { Grid } from './grid.js';
-import { count, lookOf, mark, nodeLink, panel, quiet, severityMark, stateSince } from './parts.js';
+import { count, lookOf, mark, nodeCount, nodeLink, quiet, stateSince } from './parts.js';
+import { QueryBox } from './query.js';
+import { Search } from './search.js';
+import { Selection } from './selection.js';
+import { Table } from './table.js';
 import { age } from './time.js';
+import { TotalsBar } from './totals.js';
 
-/** @import { StreamEvent, Summary } from './types.js' */
+/** @import { Page } from './search.js' */
+/** @import { QueryKey, Row, View } from './types.js' */
 
-const categories = {
-  active: 'Active', available: 'Available', working: 'Working', enrolled: 'Enrolled', maintenance: 'Maintenance', failed: 'Failed',
-};
+// These outlast the view, for a person who looks at one node and comes back.
+const selection = new Selection();
+let left = { query: '', scroll: 0, hash: '' };
+/** @type {QueryKey[]} */
+let keys = [];
 
-/** @type {Record<string, {all: string, of: (node: Summary) => string | undefined}>} */
-const choices = {
-  state: { all: 'Any state', of: (node) => node.provision_state },
-  power: { all: 'Any power', of: (node) => node.power_state ?? 'power unknown' },
-  driver: { all: 'Any driver', of: (node) => node.driver },
-  class: { all: 'Any class', of: (node) => node.resource_class },
-  group: { all: 'Any group', of: (node) => node.conductor_group },
-};
+/** @type {View} */
+export function fleetView(root, signal, { query }) {
+  const view = new FleetView(root, signal, query);
+  return () => view.draw();
+}
 
-/** @type {import('./types.js').View} */
-export function fleetView(root, _signal, { query }) {
-  const search = /** @type {HTMLInputElement} */ (el('input', {
-    type: 'search', id: 'search', placeholder: 'Search names and UUIDs  ( / )', 'aria-label': 'Search', value: query.get('q') ?? '',
-    autocomplete: 'off', spellcheck: 'false',
-  }));
-  const totals = Object.keys(categories).map((category) => el('button.total', { type: 'button', value: category }));
-  const menus = Object.entries(choices).map(([name, { all }]) => /** @type {HTMLSelectElement} */ (el('select', { name, 'aria-label': all })));
-  const [caption, empty, aside] = [el('p.caption'), el('div.empty'), el('aside')];
-  /** @type {Summary[]} */
-  let shown = [];
-  /** @type {Summary | undefined} */
-  let pointed;
-  const grid = new Grid((node) => {
-    pointed = node;
-    patch(caption, ...captionFor(pointed, shown.length, query));
+class FleetView {
+  #root;
+  #search;
+  #box;
+  #columns = new ColumnChooser(() => this.#search.read());
+  #totals = new TotalsBar((q) => this.#ask(q));
+  #table = new Table((key) => this.#search.choose({ sort: this.#search.choices.sort === key ? `-${key}` : key }),
+    (uuid, asRange) => this.#select(() => selection.toggle(uuid, asRange)), () => this.#select(() => selection.togglePage()));
+  #grid = new Grid((uuid) => this.#point(uuid), (uuid, asRange) => this.#select(() => selection.toggle(uuid, asRange)));
+  #actions = new ActionBar(() => selection.read().catch(() => {}).then(() => this.#search.read()));
+  #views = ['table', 'grid'].map((view) => (
+    button('button.button', { name: 'view', value: view }, view === 'table' ? 'Table' : 'Grid', () => this.#search.choose({ view }))));
+  #export = el('a.button', { id: 'export', download: 'nodes.csv', title: 'Every node that matches, with the table’s columns' },
+    el('span', {}, 'Export '), 'CSV');
+  #count = el('span', { id: 'count', role: 'status' });
+  #selectAll = button('button.link', { id: 'select-all' }, '', () => this.#select(() => selection.chooseMatches(this.#search.choices.q)));
+  #selectNone = button('button.link', { id: 'select-none' }, 'Clear', () => this.#select(() => selection.clear()));
+  #showAll = button('button.link', { id: 'show-all' }, 'Show all', () => this.#ask(''));
+  #pointed = el('span.pointed');
+  #unknownText = el('span');
+  #unknownSwitch = button('button.link', {}, '', () => {
+    selection.clear();
+    this.#search.choose({ unknown: !this.#search.choices.unknown });
   });
-  root.append(el('h1.unseen', {}, 'Fleet'), el('div.totals', {}, ...totals),
-    el('div.columns', {}, el('section.panel', {}, el('div.filters', { role: 'search' }, search, ...menus), caption, grid.element, empty), aside));
+  #unknown = el('p.aside-note', { id: 'unknown', hidden: '' }, this.#unknownText, this.#unknownSwitch);
+  #deleted = el('p.aside-note', { id: 'deleted' });
+  #nodes = el('div.nodes');
+  #empty = el('div.empty');
+  #range = el('span.faint');
+  #previous = button('button.button', { name: 'previous' }, '← Previous', () => this.#turn(this.#search.choices.markers.slice(0, -1)));
+  #next = button('button.button', { name: 'next' }, 'Next →', () => this.#turn([...this.#search.choices.markers, this.#search.page?.next_marker ?? '']));
+  #pager = el('div.pager', { hidden: '' }, this.#range, this.#previous, this.#next);
+  #aside = el('aside');
+  /** @type {Page | undefined} */
+  #drawn;
+  /** Whether the nodes get the focus once those of the query are shown. */
+  #focusNodes = false;
 
-  const update = () => {
-    if (!fleet.loaded) return patch(empty, quiet('Reading the fleet…'));
-    shown = fleet.nodes.filter(filterFor(query));
-    pointed = shown.find((node) => node.uuid === pointed?.uuid);
-    showTotals(totals, query);
-    for (const menu of menus) showMenu(menu, query);
-    grid.show(shown);
-    patch(caption, ...captionFor(pointed, shown.length, query));
-    patch(empty, shown.length === 0 && emptiness(query));
-    patch(aside, attentionPanel(), activityPanel());
-  };
   /**
-   * @param {string} name
-   * @param {string} value
+   * @param {HTMLElement} root
+   * @param {AbortSignal} signal
+   * @param {URLSearchParams} query
    */
-  const set = (name, value) => {
-    if (value) query.set(name, value);
-    else query.delete(name);
-    history.replaceState(null, '', query.size > 0 ? `#/?${query}` : '#/');
-    update();
-  };
-  search.addEventListener('input', () => set('q', search.value));
-  search.addEventListener('keydown', (event) => {
-    if (event.key !== 'Enter' && event.key !== 'ArrowDown') return;
-    event.preventDefault();
-    grid.focus();
-  });
-  for (const menu of menus) menu.addEventListener('change', () => set(menu.name, menu.value));
-  for (const total of totals) total.addEventListener('click', () => set('category', total.ariaPressed === 'true' ? '' : total.getAttribute('value') ?? ''));
-  return update;
+  constructor(root, signal, query) {
+    this.#root = root;
+    this.#search = new Search(query, () => this.#columns.chosen, signal, () => this.draw(true));
+    this.#box = new QueryBox(signal, (q, amends) => this.#ask(q, amends), () => {
+      this.#focusNodes = true;
+      this.draw();
+    });
+    this.#box.input.value = this.#search.choices.q;
+    this.#box.input.addEventListener('input', () => (this.#focusNodes = false));
+    if (left.query !== this.#queryShown()) selection.clear();
+    root.append(el('h1.unseen', {}, 'Fleet'), this.#totals.element, el('div.columns', {},
+      el('section.panel', {},
+        el('div.filters', { role: 'search' }, this.#box.input, this.#box.helpButton, this.#totals.states,
+          el('div.segments', { role: 'group', 'aria-label': 'View' }, ...this.#views), this.#columns.element, this.#export),
+        this.#box.error, this.#box.help,
+        el('div.caption', {}, this.#count, this.#showAll, this.#selectAll, this.#selectNone, this.#pointed, this.#actions.element),
+        this.#unknown, this.#deleted, this.#nodes, this.#empty, this.#pager),
+      this.#aside));
+
+    let hash = location.hash;
+    signal.addEventListener('abort', () => (left = { query: this.#queryShown(), scroll: scrollY, hash }));
+    this.#search.read();
+    repeat(signal, async () => {
+      hash = location.hash;
+      this.#search.keepUp();
+      return 100;
+    });
+    this.#offerKeys(signal);
+  }
+
+  /** A selection belongs to the query that it was made from. */
+  #queryShown() {
+    return JSON.stringify([this.#search.choices.q, this.#search.choices.unknown]);
+  }
+
+  /** @param {AbortSignal} signal */
+  #offerKeys(signal) {
+    const offered = new AbortController();
+    repeat(AbortSignal.any([signal, offered.signal]), async () => {
+      if (keys.length === 0) ({ keys } = await get('/unironic/query-keys').catch(() => ({ keys: [] })));
+      if (keys.length > 0) offered.abort();
+      this.#box.showKeys(keys);
+      this.#columns.offer(keys);
+      this.draw(true);
+      return 3000;
+    });
+  }
+
+  /**
+   * @param {string} q
+   * @param {boolean} [amends]
+   */
+  #ask(q, amends) {
+    if (q === this.#search.choices.q) return;
+    if (q !== this.#box.input.value.trim()) this.#box.input.value = q;
+    selection.clear();
+    this.#search.choose({ q, unknown: false }, amends);
+  }
+
+  /** @param {string[]} markers */
+  #turn(markers) {
+    if (!this.#search.settled) return;
+    this.#search.choose({ markers });
+    scrollTo(0, 0);
+  }
+
+  /** @param {() => void} change */
+  #select(change) {
+    if (this.#search.settled && may('power')) change();
+    this.draw(true);
+  }
+
+  /** @param {string | undefined} uuid */
+  #point(uuid) {
+    const node = this.#search.page?.nodes.find((shown) => shown.uuid === uuid);
+    patch(this.#pointed, ...(node ? describe(node) : []));
+  }
+
+  /** @param {boolean} [nodesToo] whether the nodes may look different; they are drawn anyway if they are new */
+  draw(nodesToo) {
+    const { choices, page, totals, fault, view, request, settled } = this.#search;
+    this.#totals.show(totals, choices.q);
+    this.#box.showError(fault.refused || (fleet.outage ? '' : fault.outage));
+    for (const choice of this.#views) choice.ariaPressed = String(choice.value === view);
+    this.#root.dataset.view = page?.view ?? view;
+    this.#columns.element.hidden = view !== 'table';
+    this.#export.setAttribute('href', address(`/unironic/nodes.csv?${request}`));
+    this.#export.inert = this.#nodes.inert = Boolean(fault.refused);
+    this.#nodes.ariaBusy = String(!settled);
+    this.#showAll.hidden = !choices.q || selection.nodes.length > 0;
+    patch(this.#aside, attentionPanel(), activityPanel());
+    patch(this.#empty, page ? page.nodes.length === 0 && emptiness(page) : !fault.refused && quiet('Reading the fleet…'));
+    if (page && (nodesToo || page !== this.#drawn)) this.#drawNodes(page);
+    this.#drawSelection(page);
+    if (!this.#focusNodes || !settled) return;
+    this.#focusNodes = false;
+    if (document.activeElement === this.#box.input) (view === 'table' ? this.#table : this.#grid).focus();
+  }
+
+  /** @param {Page} page */
+  #drawNodes(page) {
+    const { nodes, total, choices, columns, first } = page;
+    const shown = page.view === 'table' ? this.#table : this.#grid;
+    selection.see(nodes);
+    if (!shown.element.isConnected) this.#nodes.replaceChildren(shown.element);
+    this.#nodes.hidden = nodes.length === 0;
+    if (page.view === 'table') this.#table.show(nodes, { columns, sort: choices.sort, keys }, selection);
+    else this.#grid.show(nodes, total, selection);
+
+    this.#unknown.hidden = !page.unknown && !choices.unknown;
+    patch(this.#unknownText, unknownWords(page));
+    patch(this.#unknownSwitch, choices.unknown ? 'Back to the matches' : 'List them');
+    patch(this.#deleted, ...(page.deleted ?? []).flatMap((node, i) => [i === 0 ? 'Deleted: ' : ', ',
+      el('span', {}, nodeLink(node), ' (', age(node.deleted_at), ' ago)')]));
+    this.#pager.hidden = first === 1 && !page.next_marker;
+    patch(this.#range, `${count(first)}–${count(first + nodes.length - 1)} of ${count(total)}`);
+    [this.#previous.disabled, this.#next.disabled] = [first === 1, !page.next_marker];
+    if (!this.#drawn && left.hash === location.hash) scrollTo(0, left.scroll);
+    this.#drawn = page;
+  }
+
+  /** @param {Page | undefined} page */
+  #drawSelection(page) {
+    const { nodes, query } = selection;
+    const total = page?.total ?? 0;
+    const all = nodeCount(page?.totals?.nodes ?? 0);
+    const selected = query === undefined ? nodes.length : total;
+    // Whoever may do anything to a node may switch its power.
+    this.#root.classList.toggle('selectable', may('power'));
+    patch(this.#count, page && (selected > 0 ? el('strong', {}, `${query === undefined ? '' : 'All '}${nodeCount(selected)} selected`)
+      : page.choices.q ? `${count(total)} of ${all}` : all));
+    this.#selectAll.hidden = !may('power') || total === 0 || query !== undefined || this.#search.choices.unknown || Boolean(this.#search.fault.refused);
+    patch(this.#selectAll, `Select all ${count(total)}`);
+    this.#selectNone.hidden = selected === 0;
+    this.#actions.show(selected > 0 ? nodes : [], { read: () => selection.read(), query: selected > 0 ? query : undefined });
+  }
 }
 
-/**
- * @param {URLSearchParams} query
- * @returns {(node: Summary) => boolean}
- */
-function filterFor(query) {
-  const words = (query.get('q') ?? '').toLowerCase().split(/\s+/).filter(Boolean);
-  const [category, problem] = [query.get('category'), query.get('problem')];
-  const chosen = Object.entries(choices).flatMap(([name, { of }]) => (query.get(name) ? [{ of, value: query.get(name) }] : []));
-  return (node) => (!category || node.category === category) && (!problem || node.problem === problem)
-    && chosen.every(({ of, value }) => of(node) === value)
-    // A few digits are in most UUIDs, so one counts only from its start.
-    && words.every((word) => node.name?.toLowerCase().includes(word) || ((word.length >= 8 || !node.name) && node.uuid.startsWith(word)));
+/** @param {Row} node */
+function describe(node) {
+  const problem = fleet.attention?.groups.find((group) => group.problem === node.problem);
+  return [mark(lookOf(node)), el('strong', {}, label(node)), stateSince(node), problem && ` · ${problem.title}`];
 }
 
-/**
- * @param {HTMLElement[]} totals
- * @param {URLSearchParams} query
- */
-function showTotals(totals, query) {
-  Object.entries(categories).forEach(([category, title], i) => {
-    const number = fleet.nodes.filter((node) => node.category === category).length;
-    totals[i].ariaPressed = String(query.get('category') === category);
-    patch(totals[i], el('span', {}, mark(category), title), el(number > 0 ? 'strong' : 'strong.faint', {}, count(number)));
-  });
+/** @param {Page} page */
+function unknownWords({ unknown = 0, unknown_by_key: byKey = {}, choices }) {
+  const which = Object.keys(byKey).join(' or ') || 'a value';
+  if (choices.unknown) return `These might match, but ${which} is unknown. `;
+  return `${count(unknown)} more might match, but ${which} is unknown. `;
 }
 
-/**
- * @param {HTMLSelectElement} menu
- * @param {URLSearchParams} query
- */
-function showMenu(menu, query) {
-  if (document.activeElement === menu) return; // it may be open
-  const { all, of } = choices[menu.name];
-  const chosen = query.get(menu.name) ?? '';
-  const found = new Set(fleet.nodes.map(of));
-  menu.hidden = found.size < 2 && !chosen;
-  const values = [...found.add(chosen)].filter(Boolean).sort();
-  patch(menu, el('option', { value: '' }, all), ...values.map((value) => el('option', { value }, value)));
-  menu.value = chosen;
-}
-
-/**
- * @param {Summary | undefined} node
- * @param {number} shown
- * @param {URLSearchParams} query
- * @returns {import('./dom.js').Child[]}
- */
-function captionFor(node, shown, query) {
-  const total = `${count(fleet.nodes.length)} ${fleet.nodes.length === 1 ? 'node' : 'nodes'}`;
-  const problem = query.get('problem');
-  return [
-    el('span', {}, query.size > 0 ? `${count(shown)} of ${total}` : total, problem && `: ${titleOf(problem)}`),
-    query.size > 0 && el('a', { href: '#/' }, 'Show all'),
-    node && el('span.pointed', {}, mark(lookOf(node)), el('strong', {}, label(node)), stateSince(node),
-      node.problem && ` · ${titleOf(node.problem)}`),
-  ];
-}
-
-/** @param {string} problem */
-const titleOf = (problem) => fleet.attention?.groups.find((group) => group.problem === problem)?.title ?? problem.replaceAll('_', ' ');
-
-/** @param {URLSearchParams} query */
-function emptiness(query) {
-  const name = query.get('q')?.trim();
-  if (name) return el('p.faint', {}, 'No node matches. ', el('a', { href: `#/nodes/${encodeURIComponent(name)}` }, `Look for a deleted node “${name}”`));
-  return quiet(fleet.nodes.length > 0 ? 'No node matches.' : 'There are no nodes yet. They appear here as they are created.');
-}
-
-function attentionPanel() {
-  const groups = fleet.attention?.groups;
-  return panel('Needs attention', groups?.length === 0 && quiet('Nothing does.'),
-    el('ul.problems', {}, ...(groups ?? []).map((group) => el('li', {}, el('a', { href: `#/?problem=${group.problem}` },
-      mark(lookOf(group.nodes[0])), el('span', {}, group.title), el('strong', {}, count(group.count)))))));
-}
-
-function activityPanel() {
-  return panel('Activity', fleet.events.length === 0 && quiet('Nothing has happened lately.'),
-    el('ul.activity', {}, ...fleet.events.map((event) => el('li', { title: event.event }, severityMark(event.severity),
-      nodeLink({ uuid: event.node_uuid, name: event.node_name ?? undefined }), age(event.created_at), el('span.what', {}, gist(event))))));
-}
-
-/** @param {StreamEvent} event Its text is "change: reason [actor]", or has no change. */
-function gist(event) {
-  const change = event.event.slice(0, Math.max(event.event.indexOf(`: ${event.reason} [`), 0));
-  return change.replace('->', '→') || event.reason;
-}
+/** @param {Page} page */
+const emptiness = (page) => quiet(page.totals?.nodes ? 'No node matches.' : 'There are no nodes yet. They appear here as they are created.');

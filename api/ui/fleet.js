@@ -1,155 +1,119 @@
-// What is known of the fleet, kept up to date. An event names a node, and that node is read again.
+// What every view knows of the fleet: whether it is live, what needs attention, and the latest events. No view holds
+// all the nodes: each reads its own page again when `fleet.version` has moved.
 
-import { address, get, repeat } from './api.js';
+import { address, get, messageOf, repeat } from './api.js';
 
-/** @import { Attention, Fleet, StreamEvent, Summary } from './types.js' */
+/** @import { Attention, StreamEvent } from './types.js' */
 
-const batch = 150;
-const mostBatches = 10;
 const eventsKept = 8;
-// Some changes make no event: a new name, a conductor's death.
-const reloadEvery = 60_000;
-const attentionEvery = 2000;
-const logReadAfter = [3000, 10_000, 30_000];
+// The server sends a sign of life every 15 s.
+const longestSilence = 27_000;
+const reconnectAfter = 3000;
+// A conductor's death makes no event, so attention is read even while there are none.
+const attentionEvery = { afterEvent: 1000, otherwise: 3000 };
 
 export const fleet = {
-  loaded: false,
-  live: false,
+  /** Whether the stream delivers; undefined until the first try has ended. @type {boolean | undefined} */
+  live: undefined,
   /** Why the last read failed. */
   outage: '',
-  /** @type {Summary[]} in the order of their names */
-  nodes: [],
+  /** Rises whenever a node may have changed. */
+  version: 0,
   /** @type {Attention | undefined} */
   attention: undefined,
   /** @type {StreamEvent[]} newest first */
   events: [],
 };
 
-/** @type {Map<string, Summary>} */
-let byUUID = new Map();
-/** @type {Set<string>} */
-const stale = new Set();
-let reloadAt = 0;
-let attentionAt = 0;
-let attentionStale = true;
-
-const collator = new Intl.Collator('en', { numeric: true });
-
 /** @param {import('./types.js').NodeName} node */
 export const label = (node) => node.name || node.uuid;
-
-/** @param {string[]} uuids */
-async function reread(uuids) {
-  /** @type {Fleet} */
-  const { nodes } = await get(`/unironic/nodes?uuids=${uuids.join(',')}`);
-  const found = new Map(nodes.map((node) => [node.uuid, node]));
-  for (const uuid of uuids) {
-    const node = found.get(uuid);
-    if (node?.problem || byUUID.get(uuid)?.problem) attentionStale = true;
-    if (node) byUUID.set(uuid, node);
-    else byUUID.delete(uuid);
-  }
-}
-
-/** @returns {Promise<boolean>} whether anything was read */
-async function catchUp() {
-  const uuids = [...stale];
-  const whole = performance.now() >= reloadAt || uuids.length > batch * mostBatches;
-  stale.clear();
-  if (whole) {
-    reloadAt = performance.now() + reloadEvery;
-    /** @type {Fleet} */
-    const { nodes } = await get('/unironic/nodes');
-    byUUID = new Map(nodes.map((node) => [node.uuid, node]));
-    attentionStale = true;
-  } else {
-    for (let i = 0; i < uuids.length; i += batch) await reread(uuids.slice(i, i + batch));
-  }
-  if (!whole && uuids.length === 0) return false;
-  // Starting from the last order leaves the sort little to do.
-  const known = new Set(fleet.nodes.map((node) => node.uuid));
-  fleet.nodes = [...known, ...[...byUUID.keys()].filter((uuid) => !known.has(uuid))]
-    .flatMap((uuid) => byUUID.get(uuid) ?? [])
-    .sort((a, b) => collator.compare(label(a), label(b)));
-  fleet.loaded = true;
-  return true;
-}
-
-async function readAttention() {
-  if (!attentionStale || performance.now() < attentionAt) return false;
-  attentionStale = false;
-  const started = performance.now();
-  fleet.attention = /** @type {Attention} */ (await get('/unironic/attention'));
-  attentionAt = performance.now() + Math.max(attentionEvery, 10 * (performance.now() - started));
-  return true;
-}
 
 /** @param {() => void} changed */
 function listen(changed) {
   /** @type {EventSource | undefined} */
   let source;
-  /** @param {boolean} live */
-  const setLive = (live) => {
-    fleet.live = live;
-    changed();
+  let timer = 0;
+  /**
+   * @param {number} wait
+   * @param {() => void} then
+   */
+  const unlessHeardWithin = (wait, then) => {
+    clearTimeout(timer);
+    timer = setTimeout(then, wait);
   };
-  // A browser has few connections to one server, so a hidden page gives its own up.
+  const lost = () => {
+    source?.close();
+    fleet.live = false;
+    changed();
+    unlessHeardWithin(reconnectAfter, connect);
+  };
   /** @param {number} [after] an event's id */
   const connect = (after) => {
     source?.close();
-    if (document.hidden) return;
-    const opened = (source = new EventSource(address(`/unironic/events${after === undefined ? '' : `?after=${after}`}`)));
+    // A browser has few connections to one server, so a hidden page gives its own up.
+    if (document.hidden) return clearTimeout(timer);
+    const opened = (source = new EventSource(address(`/unironic/events?alive=true${after === undefined ? '' : `&after=${after}`}`)));
+    unlessHeardWithin(longestSilence, lost);
+    for (const name of ['ready', 'reset', 'history', 'changed', 'alive']) {
+      opened.addEventListener(name, () => {
+        unlessHeardWithin(longestSilence, lost);
+        if (name !== 'alive') fleet.version++;
+      });
+    }
     for (const greeting of ['ready', 'reset']) {
       opened.addEventListener(greeting, (message) => {
-        if (after === undefined) {
-          // Now that the end of the history is known, start a little before it.
-          fleet.events = [];
-          return connect(Math.max(Number(message.lastEventId) - eventsKept, 0));
-        }
-        reloadAt = 0;
-        setLive(true);
+        // Now that the end of the history is known, start a little before it.
+        if (after === undefined) return connect(Math.max(Number(message.lastEventId) - 5 * eventsKept, 0));
+        Object.assign(fleet, { live: true, events: [] });
+        changed();
       });
     }
     opened.addEventListener('history', (message) => {
       /** @type {StreamEvent} */
       const event = JSON.parse(message.data);
-      stale.add(event.node_uuid);
-      // The log entry that explains a change of health is read after its event, and makes none.
-      if (event.event_type === 'monitoring') for (const wait of logReadAfter) setTimeout(() => stale.add(event.node_uuid), wait);
-      fleet.events = [event, ...fleet.events.slice(0, eventsKept - 1)];
+      // An audit row repeats, or details, an event beside it.
+      if (!/^audit$|_(start|end)$/.test(event.event_type) && event.code !== 'last_error') fleet.events = [event, ...fleet.events.slice(0, eventsKept - 1)];
     });
-    opened.addEventListener('changed', () => (reloadAt = 0)); // A lessee is not told which node.
-    opened.addEventListener('error', () => {
-      setLive(false);
-      if (opened.readyState === EventSource.CLOSED) reloadAt = 0; // The read tells why, or leads to signing in.
-      // The browser tries again by itself, except after a refusal.
-      if (opened.readyState === EventSource.CLOSED) setTimeout(() => source === opened && connect(), 3000);
-    });
+    opened.addEventListener('error', lost);
   };
   document.addEventListener('visibilitychange', () => connect());
   connect();
 }
 
-/** @param {() => void} changed is called after each change of `fleet` */
+/** @param {Attention} attention */
+const counts = (attention) => JSON.stringify([attention.nodes, attention.groups.map((group) => [group.problem, group.count])]);
+
+/** @param {() => void} changed is called after `fleet` has changed, a few times a second at most */
 export function watchFleet(changed) {
-  // The stream's greeting starts the first read, so that no change falls between the two.
-  reloadAt = performance.now() + 1500;
+  const forever = new AbortController().signal;
   listen(changed);
-  repeat(new AbortController().signal, async () => {
+  let told = 0;
+  repeat(forever, async () => {
+    if (told !== fleet.version) changed();
+    told = fleet.version;
+    return 250;
+  });
+  let [versionRead, readAt] = [0, -Infinity];
+  repeat(forever, async () => {
     const started = performance.now();
+    if (versionRead === fleet.version && started < readAt + attentionEvery.otherwise) return 250;
+    [versionRead, readAt] = [fleet.version, started];
     try {
-      if (await catchUp()) {
-        fleet.outage = '';
-        changed();
-      }
-      if (fleet.loaded && (await readAttention())) changed();
+      /** @type {Attention} */
+      const attention = await get('/unironic/attention');
+      if (fleet.outage || (fleet.attention && counts(attention) !== counts(fleet.attention))) fleet.version++;
+      Object.assign(fleet, { attention, outage: '' });
     } catch (error) {
-      fleet.outage = /** @type {Error} */ (error).message;
-      reloadAt = 0;
-      changed();
-      return 3000;
+      fleet.outage = messageOf(error);
     }
-    // A slow server is asked less often.
-    return Math.min(Math.max(fleet.loaded ? 250 : 20, 2 * (performance.now() - started)), 10_000);
+    changed();
+    return restAfter(started, attentionEvery.afterEvent);
   });
 }
+
+/**
+ * A slow server is asked less often.
+ * @param {number} started when the last read began, by `performance.now`
+ * @param {number} least
+ */
+export const restAfter = (started, least) => Math.min(Math.max(least, 4 * (performance.now() - started)), 10_000);

@@ -18,14 +18,18 @@ let current = 'fleet';
 let updateView = () => {};
 
 function route() {
-  const [path, query] = location.hash.split('?');
+  const [path, query] = location.hash.split(/\?(.*)/);
   const [, name, node = ''] = path.split('/');
-  current = Object.hasOwn(views, name) ? name : 'fleet';
+  if (name && (!Object.hasOwn(views, name) || (name === 'nodes' && !unescaped(node).trim()))) {
+    history.replaceState(null, '', query ? `#/?${query}` : '#/');
+    return route();
+  }
+  current = name || 'fleet';
   leaving.abort();
   leaving = new AbortController();
   const root = el(`div.${current}-view`);
   fixture('main').replaceChildren(root);
-  updateView = views[current](root, leaving.signal, { node: unescaped(node), query: new URLSearchParams(query) });
+  updateView = views[current](root, leaving.signal, { node: unescaped(node).trim(), query: new URLSearchParams(query) });
   for (const link of document.querySelectorAll('nav a')) link.ariaCurrent = link.getAttribute('data-view') === current ? 'page' : null;
   update();
 }
@@ -40,13 +44,13 @@ function unescaped(text) {
 }
 
 function update() {
-  const needy = fleet.nodes.filter((node) => node.problem).length;
+  const needy = fleet.attention?.groups.reduce((sum, group) => sum + group.count, 0) ?? 0;
   fixture('#needy').hidden = needy === 0;
   patch(fixture('#needy'), count(needy));
   if (current !== 'nodes') document.title = needy > 0 ? `(${count(needy)}) unironic` : 'unironic';
   const live = fleet.live && !fleet.outage;
   fixture('#connection').className = live ? 'live' : '';
-  patch(fixture('#connection'), live ? 'Live' : fleet.loaded ? 'Not live; trying to connect' : 'Connecting');
+  patch(fixture('#connection'), live ? 'Live' : fleet.live === undefined && !fleet.outage ? 'Connecting' : 'Not live; trying to connect');
   fixture('#outage').hidden = !fleet.outage;
   patch(fixture('#outage'), fleet.outage && `${fleet.outage} What is shown may be out of date.`);
   updateView();
@@ -58,7 +62,8 @@ addEventListener('hashchange', () => {
   fixture('main').focus({ preventScroll: true });
 });
 addEventListener('keydown', (event) => {
-  if (event.key !== '/' || event.ctrlKey || event.metaKey || event.altKey || event.target instanceof HTMLInputElement) return;
+  if (event.key !== '/' || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (/** @type {HTMLElement} */ (event.target).closest('input:not([type=checkbox]), dialog')) return;
   event.preventDefault();
   if (current !== 'fleet') {
     history.pushState(null, '', '#/');

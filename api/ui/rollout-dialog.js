@@ -40,7 +40,7 @@ export async function openRolloutDialog(nodes) {
 function showForm(dialog, nodes, runbooks) {
   const runbook = /** @type {HTMLSelectElement} */ (el('select', { name: 'runbook', required: '' },
     runbooks.length > 1 && el('option', { value: '' }, 'Choose one'), ...runbooks.map(({ name }) => el('option', { value: name }, name))));
-  const batch = input({ name: 'batch', type: 'number', min: '1', value: '1', required: '' });
+  const batch = input({ name: 'batch', type: 'number', min: '1', max: '1000', value: '1', required: '' });
   const maxFailures = input({ name: 'max_failures', type: 'number', min: '0', value: '0', required: '' });
   const onePer = input({ name: 'one_per', placeholder: 'such as extra.rack' });
   const [summary, fault] = [el('div.preview'), el('div', { role: 'alert' })];
@@ -98,7 +98,7 @@ function showForm(dialog, nodes, runbooks) {
       /** @type {Rollout} */
       const rollout = await send('POST', '/unironic/rollouts', {
         ...request(), uuid, batch: batch.valueAsNumber, max_failures: maxFailures.valueAsNumber, runbook_digest: preview.runbook.digest,
-        nodes: preview.nodes.map((node) => ({ uuid: node.uuid, action: node.action })),
+        nodes: preview.nodes.map((node) => ({ uuid: node.uuid, action: node.action, erases_disks: node.erases_disks })),
       });
       location.hash = `#/rollouts/${rollout.uuid}`;
     } catch (error) {

@@ -3,6 +3,7 @@
 import { get, messageOf, repeat, send, statusOf } from './api.js';
 import { button, Dialog } from './controls.js';
 import { el, patch } from './dom.js';
+import { restAfter } from './fleet.js';
 import { count, mark, nodeCount, nodeLink, quiet } from './parts.js';
 import { actionWords, stepList } from './rollout-dialog.js';
 import { age, exactSpan } from './time.js';
@@ -13,6 +14,7 @@ import { age, exactSpan } from './time.js';
 const nodeLooks = { failed: 'failed', working: 'working', pending: 'enrolled', skipped: 'deleted', succeeded: 'active' };
 const nodeStates = /** @type {(keyof typeof nodeLooks)[]} */ (Object.keys(nodeLooks));
 const linesAtFirst = 200;
+const mostLines = 100_000;
 
 /** @type {View} */
 export function rolloutsView(root, signal, address) {
@@ -87,14 +89,13 @@ function oneRollout(root, signal, { node: uuid, query }) {
 
   const read = async () => {
     const mine = ++reads;
-    /** @type {Rollout} */
-    const rollout = await get(only ? `${path}?nodes=${only}` : path);
+    const rollout = await readRollout(path, only, shown);
     if (mine !== reads) return rollout;
     const { state, may_control: mayControl, nodes = [] } = rollout;
     patch(title, el('h1', {}, rollout.runbook.name), statePill(rollout));
     patch(facts, ...overview(rollout, only));
-    patch(lines, nodeList(nodes, shown));
-    more.hidden = nodes.length <= shown;
+    patch(lines, nodeList(nodes));
+    more.hidden = nodes.length >= rollout.counts[only ?? 'total'];
     pause.hidden = !mayControl || state !== 'running';
     resume.hidden = !mayControl || state !== 'paused';
     cancel.hidden = pause.hidden && resume.hidden;
@@ -116,7 +117,7 @@ function oneRollout(root, signal, { node: uuid, query }) {
   const resume = button('button.button.primary', { name: 'resume' }, 'Resume', () => control('resume'));
   const cancel = button('button.button', { name: 'cancel' }, 'Cancel…', () => confirmCancel(() => control('cancel')));
   const more = button('button.button.more', { name: 'more' }, 'Show more', () => {
-    shown *= 2;
+    shown = Math.min(2 * shown, mostLines);
     read().catch(() => {}); // The next poll says what is wrong.
   });
   const page = el('div', { hidden: '' }, el('div.heading', {}, title, el('div.actions', {}, pause, resume, cancel)), refusal, facts,
@@ -128,14 +129,29 @@ function oneRollout(root, signal, { node: uuid, query }) {
     try {
       const rollout = await read();
       patch(notice);
-      // A large rollout is read less often.
-      return rollout.ended_at ? 30_000 : Math.max(1000, 5 * (performance.now() - started));
+      return restAfter(started, rollout.ended_at ? 10_000 : 1000);
     } catch (error) {
       if (statusOf(error) === 404) page.hidden = true;
       patch(notice, el('p.notice', {}, messageOf(error)));
       return 3000;
     }
   });
+}
+
+/**
+ * Reads a rollout with its first nodes, and with those further on that have failed or are at work.
+ * @param {string} path
+ * @param {string | undefined} only
+ * @param {number} limit
+ */
+async function readRollout(path, only, limit) {
+  /** @type {Rollout} */
+  const rollout = await get(`${path}?limit=${limit}${only ? `&nodes=${only}` : ''}`);
+  if (only || rollout.counts.total <= limit) return rollout;
+  /** @type {Rollout} */
+  const notable = await get(`${path}?limit=${limit}&nodes=failed,working`);
+  const nodes = new Map([...(rollout.nodes ?? []), ...(notable.nodes ?? [])].map((node) => [node.uuid, node]));
+  return { ...rollout, nodes: [...nodes.values()] };
 }
 
 /** @param {() => void} confirmed */
@@ -166,13 +182,10 @@ function overview(rollout, only) {
   ];
 }
 
-/**
- * @param {RolloutNode[]} nodes
- * @param {number} shown
- */
-function nodeList(nodes, shown) {
+/** @param {RolloutNode[]} nodes */
+function nodeList(nodes) {
   if (nodes.length === 0) return quiet('No node is in that state.');
-  return el('ul.rollout-nodes', {}, ...nodeStates.flatMap((state) => nodes.filter((node) => node.state === state)).slice(0, shown).map((node) => (
+  return el('ul.rollout-nodes', {}, ...nodeStates.flatMap((state) => nodes.filter((node) => node.state === state)).map((node) => (
     el('li', { 'data-state': node.state }, nodeLink(node), el('span.state', {}, mark(nodeLooks[node.state]), node.state),
       el('span.faint', {}, [node.value, node.reason || node.provision_state || `${node.state === 'pending' ? 'to be ' : ''}${actionWords[node.action]}`]
         .filter(Boolean).join(' · ')),

@@ -6,7 +6,7 @@
  *   driver?: string, conductor_group?: string, resource_class?: string, maintenance?: boolean, fault?: string,
  *   health?: string, owner?: string, lessee?: string}} Summary
  */
-/** @typedef {'power' | 'provision' | 'delete' | 'run_runbook'} Permission */
+/** @typedef {'power' | 'provision' | 'delete' | 'traits' | 'run_runbook'} Permission */
 /**
  * @typedef {{user: ?string, system_roles: string[], projects: {project: string, name: string}[], signed_in: boolean,
  *   may: Record<Permission, {everywhere: boolean, as_owner: string[], as_lessee: string[]}>}} Caller
@@ -25,7 +25,13 @@
  *   created_at: string, ended_at: ?string, counts: Record<RolloutNodeState | 'total', number>, may_control: boolean,
  *   nodes?: RolloutNode[]}} Rollout
  */
-/** @typedef {{now: string, nodes: Summary[]}} Fleet */
+/** @typedef {Summary & {values?: Record<string, string | number | boolean | string[] | number[]>}} Row */
+/** @typedef {{nodes: number, maintenance: number, categories: Record<string, number>, states: Record<string, number>}} Totals */
+/**
+ * @typedef {{nodes: Row[], next_marker?: string, total?: number, unknown?: number, unknown_by_key?: Record<string, number>,
+ *   totals?: Totals, deleted?: (NodeName & {deleted_at: string})[]}} Found
+ */
+/** @typedef {{name: string, type: string, list: boolean, sortable: boolean, values?: string[], help: string}} QueryKey */
 /** @typedef {{problem: string, title: string, advice: string, count: number, nodes: (Summary & {text?: string})[]}} Group */
 /** @typedef {{now: string, nodes: number, groups: Group[]}} Attention */
 /** @typedef {{at?: string, code: string, severity: string, change?: string, text: string, by: string, request_id?: string}} Reason */
