@@ -12,7 +12,9 @@ import (
 // Caller is who sent the request. Every read and every write is made in its name.
 func (r *Request) Caller() model.Caller {
 	client := r.ClientAddress()
-	if agent := strings.TrimSpace(r.HTTP.UserAgent()); agent != "" {
+	if agent := strings.TrimSpace(r.HTTP.UserAgent()); strings.HasPrefix(agent, "Mozilla/") && r.HTTP.Header.Get("Origin") != "" {
+		client = "web browser at " + client // Its own name is long, and names most other browsers too.
+	} else if agent != "" {
 		client = model.Brief(agent) + " at " + client
 	}
 	caller := model.Caller{

@@ -89,6 +89,8 @@ function showForm(dialog, nodes, runbooks) {
     el('div.fields', {}, field('Nodes at a time', batch), field('Failures allowed', maxFailures), field('Only one at a time per', onePer)),
     summary, fault, confirmation.element, dialog.footer(start));
   dialog.form.addEventListener('input', check);
+  // Enter in a setting must not start the rollout.
+  for (const setting of [batch, maxFailures, onePer]) setting.addEventListener('keydown', (event) => event.key === 'Enter' && event.preventDefault());
   runbook.addEventListener('change', () => (patch(fault), plan()));
   onePer.addEventListener('input', () => (patch(fault), plan(400)));
   dialog.form.addEventListener('submit', async () => {
@@ -117,7 +119,7 @@ function describe({ runbook, nodes, erasing, warnings }) {
   const byAction = Object.keys(actionWords).map((action) => nodes.filter((node) => node.action === action)).filter((same) => same.length > 0);
   const skippedFirst = nodes.toSorted((a, b) => Number(b.action === 'skip') - Number(a.action === 'skip'));
   return [
-    el('p', {}, el('strong', {}, byAction.map((same) => `${count(same.length)} ${actionWords[same[0].action]}`).join('; ') || 'No node matches.')),
+    el('p', {}, 'What will happen: ', el('strong', {}, byAction.map((same) => `${count(same.length)} ${actionWords[same[0].action]}`).join('; ') || 'nothing, since no node matches')),
     stepList(runbook.steps),
     erasing > 0 && el('p.hazard', {}, mark('warning'), `This erases the disks of ${nodeCount(erasing)}. It cannot be undone.`),
     ...(warnings ?? []).map((warning) => el('p.caution', {}, warning)),
@@ -133,7 +135,7 @@ export const stepList = (steps) => el('ol.steps', { 'aria-label': 'Steps' }, ...
 function plannedLine(node) {
   const what = node.action === 'skip' ? `skipped: ${node.reason}` : `${node.provision_state}: ${actionWords[node.action]}`;
   return el('li', {}, mark(node.action === 'skip' ? 'deleted' : node.erases_disks ? 'warning' : 'available'), nodeLink(node),
-    el('span', {}, [what, node.erases_disks && 'disks erased', node.value].filter(Boolean).join(' · ')));
+    el('span', {}, [what, node.erases_disks && 'disks erased', node.action !== 'skip' && node.value].filter(Boolean).join(' · ')));
 }
 
 /** crypto.randomUUID is missing from a page that is served without TLS. */
