@@ -50,6 +50,8 @@ type Identity struct {
 	Model      string
 	BootMode   BootMode
 	SecureBoot *bool
+	// MemoryMB and Threads are zero unless the BMC tells them without a further request.
+	MemoryMB, Threads int64
 }
 
 // Management identifies a machine and chooses what it boots.

@@ -52,6 +52,9 @@ func TestWhatAReleaseStoredOpensWhole(t *testing.T) {
 		for problem, h := range troubled {
 			assert.Equal(t, problem, h.problem(), "after the upgrade")
 		}
+		for _, word := range []string{active.MAC(), active.Serial(), active.Address()} {
+			assert.Contains(t, string(s.expect(200, "GET", "/unironic/nodes?q="+word, nil).body), active.uuid, word)
+		}
 		serve.stop()
 		anOwnerKeepsItsEarlierHistory(t, s, active)
 

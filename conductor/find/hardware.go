@@ -87,21 +87,22 @@ func setList[T string | float64](fields model.Object, name string, items []T) {
 	}
 }
 
-// addHardware prefers what the machine has reported to what a client has written in properties.
+// addHardware prefers the inventory. A client's properties outrank a BMC's summary, which may be stale or made up.
 func addHardware(entry *model.SearchEntry, node *model.Node, properties model.Object, found inventory) {
 	fields, system := entry.Hardware, found.SystemVendor
 	property := func(name string) reported { return report(properties[name]) }
 	set(fields, query.Vendor, system.Manufacturer, property("vendor"), report(node.Learned.Vendor))
-	set(fields, query.Model, system.Product, report(node.Learned.Model), property("model"))
-	set(fields, query.CPUs, found.CPU.Count.amount(), property("cpus").amount())
+	set(fields, query.Model, system.Product, property("model"), report(node.Learned.Model))
+	set(fields, query.CPUs, found.CPU.Count.amount(), property("cpus").amount(), float64(max(node.Learned.Threads, 0)))
 	set(fields, query.CPUModel, found.CPU.Model)
 	set(fields, query.Arch, found.CPU.Architecture, property("cpu_arch"))
-	megabytes := cmp.Or(found.Memory.PhysicalMB.amount(), property("memory_mb").amount(), found.Memory.Total.amount()/(1<<20))
+	megabytes := cmp.Or(found.Memory.PhysicalMB.amount(), property("memory_mb").amount(),
+		float64(max(node.Learned.MemoryMB, 0)), found.Memory.Total.amount()/(1<<20))
 	set(fields, query.MemoryGB, query.Rounded(query.MemoryGB, megabytes/1024))
 
 	// A BMC and the machine's own firmware may each know it by another number. Either finds it.
 	serials := distinct([]string{
-		string(system.Serial), string(report(node.Learned.Serial)), string(property("serial_number")), string(property("serial")),
+		string(system.Serial), string(property("serial_number")), string(property("serial")), string(report(node.Learned.Serial)),
 	})
 	set(fields, query.Serial, reported(cmp.Or(serials...)))
 	entry.Serials = spelt(serials, query.SpellSerial, query.Lower)

@@ -285,6 +285,7 @@ func (im *Import) update(ctx context.Context, tx *db.Tx, ours *model.Node) error
 		node.MachineIdentities, node.InUseSince = ours.MachineIdentities, ours.InUseSince
 		node.Learned.Vendor, node.Learned.Serial = ours.Learned.Vendor, ours.Learned.Serial
 		node.Learned.Model = ours.Learned.Model
+		node.Learned.MemoryMB, node.Learned.Threads = ours.Learned.MemoryMB, ours.Learned.Threads
 		node.Learned.Identified, node.Learned.Newcomer = ours.Learned.Identified, ours.Learned.Newcomer
 	} else if _, err := tx.TakeFacts(ctx, node.ID, model.MachineFacts...); err != nil {
 		return err

@@ -95,6 +95,9 @@ type Learned struct {
 	Model      string `json:"model,omitempty"`
 	Serial     string `json:"serial,omitempty"`
 	RootUUID   string `json:"root_uuid,omitempty"`
+	// MemoryMB and Threads let a node that was never inspected be found by its size.
+	MemoryMB int64 `json:"memory_mb,omitempty"`
+	Threads  int64 `json:"threads,omitempty"`
 	// PowerChangedAt is when the BMC was last asked to change the power, as a PlainTime.
 	PowerChangedAt string     `json:"power_changed_at,omitempty"`
 	Image          ImageNotes `json:"image,omitzero"`

@@ -31,6 +31,7 @@ func (m *Machine) Identify(ctx context.Context) (drivers.Identity, error) {
 		if err != nil {
 			return drivers.Identity{}, err
 		}
+		hardware := system.hardware()
 		identity := drivers.Identity{
 			Machine:  op.systemName(),
 			UUID:     strings.ToLower(cleanName(system.UUID)),
@@ -38,6 +39,8 @@ func (m *Machine) Identify(ctx context.Context) (drivers.Identity, error) {
 			Vendor:   cmp.Or(cleanName(maker.bmc), cleanName(maker.system)),
 			Model:    cleanName(system.Model),
 			BootMode: bootModes[system.Boot.text(fieldMode)],
+			MemoryMB: hardware.memoryMB(),
+			Threads:  hardware.ProcessorSummary.LogicalProcessorCount.value,
 		}
 		if system.SecureBoot != "" {
 			// While a change is pending this answers 500, which leaves the state unknown.

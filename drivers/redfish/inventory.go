@@ -14,7 +14,7 @@ var architectures = map[string]string{
 	"x86-64": "x86_64", "x86": "i686", "ARM-A64": "aarch64", "ARM-A32": "arm", "IA-64": "ia64", "MIPS32": "mips", "MIPS64": "mips64",
 }
 
-// systemHardware is the part of a system that only the inventory needs.
+// systemHardware is the part of a system that a poll does not need.
 type systemHardware struct {
 	HostName                                      string
 	EthernetInterfaces, Processors, SimpleStorage link
@@ -24,6 +24,13 @@ type systemHardware struct {
 		LogicalProcessorCount, CoreCount number
 	}
 }
+
+func (s *computerSystem) hardware() (hardware systemHardware) {
+	_ = decode(s.source, &hardware) // It decoded without error before.
+	return hardware
+}
+
+func (h systemHardware) memoryMB() int64 { return int64(h.MemorySummary.TotalSystemMemoryGiB * 1024) }
 
 type ethernetInterface struct {
 	ID                              string `json:"Id"`
@@ -50,11 +57,10 @@ func (m *Machine) Inventory(ctx context.Context) (drivers.Inventory, error) {
 		if err != nil {
 			return drivers.Inventory{}, err
 		}
-		var hardware systemHardware
-		_ = decode(system.source, &hardware) // It decoded without error before.
+		hardware := system.hardware()
 		inventory := drivers.Inventory{
 			Hostname: cleanName(hardware.HostName),
-			Memory:   drivers.Memory{PhysicalMB: int64(hardware.MemorySummary.TotalSystemMemoryGiB * 1024)},
+			Memory:   drivers.Memory{PhysicalMB: hardware.memoryMB()},
 			Boot:     drivers.BootInfo{Mode: bootModes[system.Boot.text(fieldMode)]},
 			SystemVendor: drivers.SystemVendor{
 				Manufacturer: cleanName(system.Manufacturer), Product: cleanName(system.Model),
@@ -87,8 +93,7 @@ func (m *Machine) MACAddresses(ctx context.Context) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		var hardware systemHardware
-		_ = decode(system.source, &hardware) // It decoded without error before.
+		hardware := system.hardware()
 		interfaces, err := op.interfaces(ctx, hardware.EthernetInterfaces, []string{"Absent", "Disabled"})
 		var addresses []string
 		for _, nic := range interfaces {

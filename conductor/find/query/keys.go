@@ -64,8 +64,12 @@ const (
 	BIOSVersion    = FirmwarePrefix + "bios"
 )
 
-// anyMember ends the name of a family.
-const anyMember = "KEY"
+const (
+	// anyMember ends the name of a family.
+	anyMember = "KEY"
+	// mostTypos is how far a wrong key may be from the one that its error suggests.
+	mostTypos = 2
+)
 
 var (
 	// Memory is sold in powers of two, and disks in powers of ten.
@@ -184,15 +188,15 @@ func Lookup(name string) (Key, error) {
 	if key, found := lookup(name); found {
 		return key, nil
 	}
-	names := make([]string, len(keys))
-	for i, key := range keys {
-		names[i] = key.Name
-	}
-	typed := Lower(model.Brief(name))
-	distance := func(name string) int { return levenshtein.ComputeDistance(typed, name) }
-	guess := ""
-	if nearest := slices.MinFunc(names, func(a, b string) int { return distance(a) - distance(b) }); distance(nearest) <= 2 {
-		guess = " Did you mean " + nearest + "?"
+	var names []string
+	guess, nearest := "", mostTypos+1
+	for _, key := range keys {
+		names = append(names, key.Name)
+		for _, known := range append([]string{key.Name}, key.Aliases...) {
+			if typos := levenshtein.ComputeDistance(Lower(model.Brief(name)), known); typos < min(nearest, len(known)/2) {
+				guess, nearest = " Did you mean "+key.Name+"?", typos
+			}
+		}
 	}
 	return Key{}, fault("There is no key %q.%s The keys are %s.", model.Brief(name), guess, strings.Join(names, ", "))
 }

@@ -47,7 +47,8 @@ func TestOtherSpellingsMeanTheSame(t *testing.T) {
 func TestABadQueryNamesItsFault(t *testing.T) {
 	for text, fault := range map[string]string{
 		"vendr=dell":                        "There is no key \"vendr\". Did you mean vendor? The keys are name, uuid, state,",
-		"rack=r1":                           "extra.KEY",
+		"memroy<1":                          "Did you mean memory_gb?",
+		"rack=r1":                           `no key "rack". The keys are`,
 		"extra.=1":                          `no key "extra."`,
 		"foo ~ bar":                         `no key "foo"`,
 		"<256":                              "< has no key",

@@ -69,6 +69,12 @@ func newCommand(o *options) *cobra.Command {
 	flags.StringVar(&o.sort, "sort", "name", "sort by this `KEY`; -KEY is descending")
 	flags.BoolVar(&o.unknown, "unknown", false, "list the nodes that were left out for an unknown value, in place of the matches")
 	command.MarkFlagsMutuallyExclusive("json", "csv")
+	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		if strings.HasPrefix(err.Error(), "unknown shorthand flag") {
+			return fmt.Errorf("%w; to negate a term, write 'not TERM'", err)
+		}
+		return err
+	})
 	return command
 }
 
