@@ -100,6 +100,16 @@ func TestAMachinesWordsStayOneShortLine(t *testing.T) {
 	assert.Len(t, []rune(disks[0].Model), longestText)
 }
 
+func TestAnImageIsNamedWithoutItsLoginAndNotToANewOwner(t *testing.T) {
+	file := File{Kind: "disk image", URL: "https://me:s3cret@192.0.2.1/a.img?sig=s3cret", Digest: "sha256:00"}
+	node := &model.Node{Owner: new("red"), Tenancy: model.Tenancy{Instance: []string{"red", "green"}}}
+	assert.Equal(t, "The instance's disk image is https://192.0.2.1/a.img, with the digest sha256:00.", Image(node, file).Text)
+	node.Owner = new("blue")
+	assert.NotContains(t, Image(node, file).Text, "a.img")
+	pinned := File{Kind: "container image", URL: "oci://192.0.2.1:5000/os@sha256:" + strings.Repeat("ab", 32)}
+	assert.Contains(t, Image(&model.Node{}, pinned).Text, pinned.URL)
+}
+
 func TestBIOSChangesHideSecrets(t *testing.T) {
 	setting := func(name, value string) drivers.BIOSSetting { return drivers.BIOSSetting{Name: name, Value: &value} }
 	typed := setting("Setup", "hunter2")

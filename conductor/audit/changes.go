@@ -17,8 +17,14 @@ type File struct {
 	Kind, URL, Digest string
 }
 
-// Image names the files of an instance. A URL loses its login and its signature.
-func Image(files ...File) Entry {
+// Image names the files of a node's instance. A URL loses its login and its signature.
+func Image(node *model.Node, files ...File) Entry {
+	const code = "image_chosen"
+	// The owner reads the history, and is not shown a former holder's instance, which a system role can deploy again.
+	if owner, leftBy := node.Holders().Owner, node.Tenancy.Instance; owner != "" && leftBy != nil &&
+		!slices.Contains(leftBy, owner) {
+		return Entry{Code: code, Text: "The instance's image is a former holder's, so it is not named here."}
+	}
 	sentences := make([]string, len(files))
 	for i, file := range files {
 		digest := "with the digest " + file.Digest
@@ -27,7 +33,7 @@ func Image(files ...File) Entry {
 		}
 		sentences[i] = fmt.Sprintf("The instance's %s is %s, %s.", file.Kind, redact.URL(file.URL), digest)
 	}
-	return Entry{Code: "image_chosen", Text: strings.Join(sentences, " ")}
+	return Entry{Code: code, Text: strings.Join(sentences, " ")}
 }
 
 // FirmwareChanged compares versions by component, and returns nil if none differs. One that only one side has is no

@@ -42,14 +42,14 @@ func (r *Run) auditImage() {
 		if image.Checksum != "" {
 			file.Digest = image.Algorithm + ":" + image.Checksum
 		}
-		r.audit(new(audit.Image(file)))
+		r.audit(new(audit.Image(r.Node, file)))
 		return
 	}
 	file := audit.File{Kind: "container image", URL: r.Plan.ContainerImage}
 	if _, digest, pinned := strings.Cut(file.URL, "@sha256:"); pinned {
 		file.Digest = "sha256:" + digest
 	}
-	r.audit(new(audit.Image(file)))
+	r.audit(new(audit.Image(r.Node, file)))
 }
 
 // auditInstanceBoot names the files of a ramdisk deploy.
@@ -67,7 +67,7 @@ func (r *Run) auditInstanceBoot(record pxe.Record) {
 		files = append(files, audit.File{Kind: "ISO", URL: record.OriginISO})
 	}
 	if len(files) > 0 {
-		r.audit(new(audit.Image(files...)))
+		r.audit(new(audit.Image(r.Node, files...)))
 	}
 }
 

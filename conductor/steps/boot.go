@@ -199,7 +199,7 @@ func (r *Run) startBoot(ctx context.Context, boot *model.Boot, spec *pxe.Spec) e
 	}
 	boot.Secret, boot.Record = record.Secret, encoded
 	r.Effects.StartBoot = boot
-	if !boot.RunsAgent {
+	if !boot.RunsAgent && r.Plan.Operation == model.OpDeploy {
 		r.auditInstanceBoot(record)
 	}
 	r.Plan.Cleanup = plan.PowerOffSequence(r.Node)
