@@ -87,7 +87,7 @@ func aLifeIsOnRecord(t *testing.T, h *host) {
 	assert.Contains(t, h.lastEvent("image_chosen"), h.images.LiveISO.SHA256)
 	h.request(202, "PUT", "/maintenance", object{"reason": "It is sold."})
 	h.request(204, "DELETE", "", nil)
-	print := func(args ...string) string {
+	erasures := func(args ...string) string {
 		command := exec.Command(binary, append([]string{"erasures", h.Name()}, args...)...)
 		command.Env = h.clientEnvironment()
 		printed, err := command.CombinedOutput()
@@ -95,13 +95,13 @@ func aLifeIsOnRecord(t *testing.T, h *host) {
 		return string(printed)
 	}
 	var exported struct{ Erasures []erasure }
-	require.NoError(t, json.Unmarshal([]byte(print("--json")), &exported))
+	require.NoError(t, json.Unmarshal([]byte(erasures("--json")), &exported))
 	require.Len(t, exported.Erasures, 2)
 	record := exported.Erasures[0]
 	assert.Equal(t, h.Serial(), record.Node.Serial)
 	assert.Contains(t, record.RequestedBy, userAgent)
-	assert.Regexp(t, `^ended_at,.*\n(.*,succeeded,metadata,SSD0.*\n){2}$`, print("--csv", "--serial", record.Disks[0].Serial))
-	assert.Contains(t, unwrapped(print()), "The data is still there, and can be recovered.")
+	assert.Regexp(t, `^ended_at,.*\n(.*,succeeded,metadata,SSD0.*\n){2}$`, erasures("--csv", "--serial", record.Disks[0].Serial))
+	assert.Contains(t, unwrapped(erasures()), "The data is still there, and can be recovered.")
 }
 
 func aRunbookIsOnRecord(t *testing.T, h *host) {
