@@ -1,6 +1,7 @@
 package rollout_test
 
 import (
+	"maps"
 	"net/http"
 	"os"
 	"testing"
@@ -60,9 +61,7 @@ func inRack(rack any) func(*model.Node)      { return func(n *model.Node) { n.Ex
 // request selects every node for the holding runbook, unless it says otherwise.
 func request(fields obj) obj {
 	all := obj{"select": "*", "runbook": holding}
-	for name, value := range fields {
-		all[name] = value
-	}
+	maps.Copy(all, fields)
 	return all
 }
 

@@ -92,7 +92,7 @@ func (st *starter) check() error {
 	case strings.TrimSpace(st.Query) == "":
 		return errors.New("give --select a query, such as 'resource_class=gpu', or '*' for every node")
 	case strings.TrimSpace(st.Runbook) == "":
-		return errors.New("give --runbook a runbook's name; baremetal runbook list shows them")
+		return errors.New("give --runbook the name or UUID of a runbook")
 	case st.Batch < 1 || st.Batch > rollout.MaxBatch:
 		return fmt.Errorf("--batch must be from 1 to %d", rollout.MaxBatch)
 	case st.MaxFailures < 0 || st.MaxFailures > rollout.MaxNodes:
