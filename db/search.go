@@ -52,6 +52,15 @@ func (s Searcher) ownEntry() Condition {
 	return entry
 }
 
+// passes returns the conditions for a node that passes every term.
+func (q *searchSQL) passes(terms []model.SearchTerm) string {
+	var where strings.Builder
+	for _, term := range terms {
+		where.WriteString(" AND " + q.term(term))
+	}
+	return where.String()
+}
+
 // candidates returns the conditions for a node that fails no term. For each key, it also returns those for a node that
 // has an unknown result under it.
 func (q *searchSQL) candidates(terms []model.SearchTerm) (where string, unknownBy map[string][]string) {
@@ -74,12 +83,11 @@ func anyOf(conditions []string) string {
 func (s Searcher) Count(ctx context.Context, search model.Search) (model.SearchCounts, error) {
 	q, from := s.from(search, len(search.Terms) > 0)
 	where, unknownBy := q.candidates(search.Terms)
-	var keys, flags, unknown []string
-	var perKey string
+	var keys, flags, unknown, perKey []string
 	for key, conditions := range unknownBy {
 		flag := fmt.Sprintf("unknown_%d", len(keys))
 		keys, flags, unknown = append(keys, key), append(flags, ", "+anyOf(conditions)+" AS "+flag), append(unknown, flag)
-		perKey += ", count(*) FILTER (WHERE " + flag + ")"
+		perKey = append(perKey, ", count(*) FILTER (WHERE "+flag+")")
 	}
 	counts, byKey := model.SearchCounts{UnknownByKey: map[string]int{}}, make([]int, len(keys))
 	var candidates int
@@ -91,7 +99,8 @@ func (s Searcher) Count(ctx context.Context, search model.Search) (model.SearchC
 	err := s.store.pool.QueryRow(ctx, fmt.Sprintf(`
 		SELECT count(*), CASE WHEN count(*) <= %d THEN coalesce(array_agg(id), '{}') END, count(*) FILTER (WHERE %s)%s
 		FROM (SELECT n.id%s%s%s OFFSET 0) AS candidates`,
-		fewNodes, anyOf(unknown), perKey, strings.Join(flags, ""), from, where), q.arguments()...).Scan(targets...)
+		fewNodes, anyOf(unknown), strings.Join(perKey, ""), strings.Join(flags, ""), from, where),
+		q.arguments()...).Scan(targets...)
 	counts.Total = candidates - counts.Unknown
 	for i, key := range keys {
 		if byKey[i] > 0 {
@@ -112,9 +121,7 @@ func (s Searcher) Page(ctx context.Context, search model.Search, page model.Sear
 		}
 		from += where + " AND " + anyOf(unknown)
 	} else {
-		for _, term := range search.Terms {
-			from += " AND " + q.term(term)
-		}
+		from += q.passes(search.Terms)
 	}
 	if page.Among != nil {
 		from += " AND n.id = ANY (" + q.arg(page.Among, "bigint[]") + ")"
@@ -196,10 +203,7 @@ func (s *Store) DeletedNodes(
 	ctx context.Context, terms []model.SearchTerm, limit int, events []Condition,
 ) ([]model.DeletedNode, error) {
 	q, where := newSearchSQL(model.Search{}, events)
-	var passes string
-	for _, term := range terms {
-		passes += " AND " + q.term(term)
-	}
+	passes := q.passes(terms)
 	return collect(ctx, s.pool, func(row pgx.CollectableRow) (node model.DeletedNode, err error) {
 		err = row.Scan(&node.UUID, &node.Name, &node.DeletedAt)
 		return node, err

@@ -54,12 +54,12 @@ func (s *Screen) Found(rows []find.Row, keys []query.Key, required int) error {
 	}
 	var table strings.Builder
 	for row := range len(rows) + 1 {
-		var line string
+		var line strings.Builder
 		for _, c := range columns {
 			cell := ansi.Truncate(c.cells[row], c.width, "…")
-			line += cell + strings.Repeat(" ", c.width-ansi.StringWidth(cell)+columnGap)
+			line.WriteString(cell + strings.Repeat(" ", c.width-ansi.StringWidth(cell)+columnGap))
 		}
-		table.WriteString(strings.TrimRight(line, " ") + "\n")
+		table.WriteString(strings.TrimRight(line.String(), " ") + "\n")
 	}
 	return s.print(table.String())
 }
