@@ -206,7 +206,7 @@ export class ActionBar {
   #rollout = button('button.button', { name: 'rollout' }, 'Roll out…', () => {
     const select = this.#source?.query;
     // The server takes no blank query for the whole fleet.
-    openRolloutDialog(select === undefined ? { uuids: this.#nodes.map((node) => node.uuid) } : { select: select || 'uuid=*' });
+    openRolloutDialog(select === undefined ? { uuids: this.#nodes.map((node) => node.uuid) } : { select: select || '*' });
   });
 
   /** @param {() => void} [done] is called when an action may have changed the nodes */
