@@ -76,14 +76,19 @@ func TestDashboard(t *testing.T) {
 	b.shows("#state", "deleted")
 	b.shows("dl", "user admin")
 
+	failed := failADeploy(b, s)
+
 	assert.Equal(t, "true", b.eval(`window.neverReloaded`))
 	useTheConsole(b, s, htpasswd)
+	useANodesPage(b, failed)
+	explainManyNodes(b, s)
 	actOnASelection(b, s)
 	rollOut(b, s)
 	conductor.stop()
 	s.conductor("one", "--record-consoles").start()
 	readARecording(b, s)
 	useALargeFleet(b, s)
+	killAConductorAtWork(b, s)
 	assert.Empty(t, b.eval(`performance.getEntriesByType('resource').map((e) => new URL(e.name).host)
 		.filter((host) => host !== location.host)`))
 }
