@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [bench, compose, deb, e2e, ironic, kubernetes, metal3, rbac, sushy, tempest]
+  build-tags: [bench, compose, deb, e2e, ironic, kubernetes, metal3, rbac, sushy, tempest, week]
 
 linters:
   default: standard

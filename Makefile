@@ -6,7 +6,7 @@ SUSHY_TAGS = sushy
 BENCHMARK = go test -tags bench ./integration -run '^$$' -benchtime 1x -timeout 2h -v -bench
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test test-quick lint tempest crash chaos slow-bmc memory fuzz e2e e2e-sushy e2e-metal3 test-metal3 test-kubernetes test-ironic test-keystone test-rbac bench scale soak image test-compose test-deb dist clean
+.PHONY: help build demo test test-quick lint tempest crash chaos slow-bmc memory fuzz e2e e2e-sushy e2e-metal3 test-metal3 test-kubernetes test-ironic test-keystone test-rbac test-week bench scale soak image test-compose test-deb dist clean
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -33,7 +33,7 @@ test-quick: ## Run the unit tests, without the race detector or the conformance 
 	CI= go test -vet off -p 8 -parallel 8 -skip TestRecordedAnswersOfIronic $$(go list ./... | grep -vx unironic/integration)
 
 lint: ## Vet and lint all code, tests included
-	GOGC=400 go vet -tags bench,compose,deb,e2e,ironic,kubernetes,metal3,rbac,sushy,tempest ./...
+	GOGC=400 go vet -tags bench,compose,deb,e2e,ironic,kubernetes,metal3,rbac,sushy,tempest,week ./...
 	GOGC=200 scripts/golangci-lint run --allow-parallel-runners ./...
 
 tempest: ## Run Ironic's own API tests
@@ -89,6 +89,10 @@ test-ironic: ## Import from Debian's Ironic, and count its BMC calls beside ours
 test-keystone: ## Run the openstack client, tempest and the dashboard with tokens of Debian's Keystone; installs it
 	@scripts/install-packages keystone
 	UNIRONIC_KEYSTONE=debian CI=1 go test ./integration -run TestKeystone -v -count 1 -timeout 30m
+
+test-week: ## Do an operator's week on 200 simulated machines, in a browser
+	@scripts/install-packages test
+	CI=1 go test -tags week ./integration -run TestAnOperatorsWeek -v -count 1 -timeout 30m
 
 test-rbac: ## Replay Ironic's own access cases; IRONIC_RBAC_CASES names their folder; see docs/testing.md
 	@scripts/install-packages demo

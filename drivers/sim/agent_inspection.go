@@ -149,7 +149,7 @@ func (m *Machine) inventory(disks []Disk, parameters map[string]string) object {
 			"socket_count": cpuSockets, "architecture": "x86_64",
 			"flags": []string{"aes", "avx2", "fpu", "pdpe1gb", "pse", "vmx"},
 		},
-		"memory": object{"total": (memoryGiB - 4) * gibibyte, "physical_mb": memoryGiB << 10},
+		"memory": object{"total": int64(m.memoryGiB-4) * gibibyte, "physical_mb": m.memoryGiB << 10},
 		"system_vendor": object{
 			"manufacturer": is.manufacturer(), "product_name": is.model, "serial_number": m.Serial(),
 			"firmware": object{

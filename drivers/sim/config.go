@@ -54,6 +54,7 @@ type MachineConfig struct {
 	Disks     []Disk   // default one empty 480 GiB disk, /dev/sda
 	Drives    []Disk   // behind the RAID controller, seen by the host only as volumes; default four of 960 GiB
 	NICs      []NIC    // beside the one that boots
+	MemoryGiB int      // default 256
 	PoweredOn bool
 
 	// SSHConsole, if not empty, gives the BMC an SSH server on a free port.
@@ -156,7 +157,7 @@ func (c Config) validate() error {
 
 func (c MachineConfig) withDefaults(number int) MachineConfig {
 	c.Name = cmp.Or(c.Name, fmt.Sprintf("sim-%02d", number))
-	c.BootMode = cmp.Or(c.BootMode, UEFI)
+	c.BootMode, c.MemoryGiB = cmp.Or(c.BootMode, UEFI), cmp.Or(c.MemoryGiB, 256)
 	if len(c.Disks) == 0 {
 		c.Disks = []Disk{{
 			Name: "/dev/sda", SizeGiB: 480, Model: "Simulated SSD", Vendor: "ATA", HCTL: "0:0:0:0",

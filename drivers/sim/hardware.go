@@ -15,7 +15,6 @@ const (
 	cpuThreads     = 2 * cpuSockets * coresPerSocket
 	cpuMHz         = 2400
 	memoryModules  = 4
-	memoryGiB      = 256
 	nicMbps        = 25000
 	gibibyte       = int64(1) << 30
 )

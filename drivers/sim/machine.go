@@ -15,16 +15,17 @@ import (
 
 // Machine is one simulated server with its BMC. Its methods are safe for concurrent use.
 type Machine struct {
-	rack   *Rack
-	name   string
-	port   int
-	uuid   string
-	quirks []Quirk
-	nics   []NIC
-	drives []Disk
-	ipmi   *ipmiBMC // nil unless asked for
-	ssh    *sshBMC  // likewise
-	serial serialPort
+	rack      *Rack
+	name      string
+	port      int
+	uuid      string
+	quirks    []Quirk
+	memoryGiB int
+	nics      []NIC
+	drives    []Disk
+	ipmi      *ipmiBMC // nil unless asked for
+	ssh       *sshBMC  // likewise
+	serial    serialPort
 
 	plainDisks  int // how many of disks, from the first, are no RAID devices
 	reportedBMC string
@@ -107,6 +108,7 @@ func startMachine(rack *Rack, config MachineConfig, port int) (*Machine, error) 
 		boot:      BootState{Running: RunningNothing},
 
 		plainDisks:     len(config.Disks),
+		memoryGiB:      config.MemoryGiB,
 		reportedBMC:    cmp.Or(config.ReportedBMCAddress, rack.config.AdvertisedHost),
 		health:         HealthOK,
 		indicator:      indicatorOff,

@@ -114,7 +114,7 @@ func (m *Machine) processor(i int) object {
 func (m *Machine) memoryModule(i int) object {
 	return object{
 		"@odata.type": "#Memory.v1_11_0.Memory", "Name": fmt.Sprintf("DIMM %d", i+1), "Status": healthy(),
-		"MemoryType": "DRAM", "MemoryDeviceType": "DDR4", "CapacityMiB": m.number(memoryGiB << 10 / memoryModules),
+		"MemoryType": "DRAM", "MemoryDeviceType": "DDR4", "CapacityMiB": m.number(m.memoryGiB << 10 / memoryModules),
 	}
 }
 

@@ -124,7 +124,7 @@ func (m *Machine) system() object {
 		"ProcessorSummary": object{
 			"Count": m.number(cpuSockets), "LogicalProcessorCount": m.number(cpuThreads), "Model": cpuModel,
 		},
-		"MemorySummary":      object{"TotalSystemMemoryGiB": m.number(memoryGiB)},
+		"MemorySummary":      object{"TotalSystemMemoryGiB": m.number(m.memoryGiB)},
 		"EthernetInterfaces": link(nicsPath),
 		"Processors":         link(processorsPath),
 		"Memory":             link(memoryPath),
