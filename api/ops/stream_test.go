@@ -207,7 +207,8 @@ func TestOnlyAClientThatAsksGetsTheSignOfLifeAsAnEvent(t *testing.T) {
 		response, err := http.DefaultClient.Do(request)
 		require.NoError(t, err)
 		lines := bufio.NewScanner(response.Body)
-		for lines.Scan() && lines.Text() != ":" && lines.Text() != "event: alive" {
+		for lines.Text() != ":" && lines.Text() != "event: alive" {
+			require.True(t, lines.Scan(), "the stream ended")
 		}
 		assert.Equal(t, want, lines.Text())
 		require.NoError(t, response.Body.Close())
