@@ -290,12 +290,14 @@ func TestPlantedSecretsReachNoReaderAndNoLog(t *testing.T) {
 			silent = append(silent, route)
 		}
 	}
-	// A route that never answers is not searched. These refuse read-only users, or have nothing for these nodes.
+	// A route that never answers is not searched. These refuse read-only users, need Keystone, or have nothing
+	// for these nodes.
 	assert.ElementsMatch(t, []string{
 		"/v1/nodes/{node}/vendor_passthru", "/v1/nodes/{node}/vendor_passthru/{method}",
 		"/v1/drivers/{driver}/vendor_passthru", "/v1/drivers/{driver}/vendor_passthru/{method}",
 		"/unironic/nodes/{node}/agent-logs/{id}", "/v1/nodes/{node}/allocation", "boot server",
 		"/unironic/nodes/{node}/console", "/unironic/nodes/{node}/recordings/{id}",
+		"/unironic/login", "/unironic/login/{file}",
 	}, silent)
 }
 
