@@ -61,6 +61,17 @@ func with(base, more object) object {
 	return base
 }
 
+func (s *sweep) rollOutTheRunbook() {
+	s.create("rolled", "nodes", object{"driver": "fake-hardware", "name": "rolled", "extra": freeForm("Rolled")})
+	rolled := &host{site: s.site, uuid: "rolled"}
+	rolled.run("manage", "manageable")
+	rolled.request(204, "PUT", "/traits/CUSTOM_B", nil)
+	var started rolloutAnswer
+	s.insist(201, "POST", "/unironic/rollouts", object{"select": "rolled", "runbook": "CUSTOM_B", "one_per": "extra.password"}).
+		into(&started)
+	s.parameters["rollouts"] = []string{started.UUID}
+}
+
 func (s *sweep) create(parameter, path string, body object) {
 	s.t.Helper()
 	var created struct{ UUID string }
@@ -222,6 +233,7 @@ func TestPlantedSecretsReachNoReaderAndNoLog(t *testing.T) {
 		},
 		"instance_info": object{"image_source": "htp://u:" + awkward("Typo") + "@a.test/a", "configdrive": planted("Inline")},
 	}).into(&broken)
+	s.rollOutTheRunbook()
 	var lights struct{ Indicators []struct{ Name string } }
 	h.insist(200, "GET", h.path("/management/indicators"), nil).into(&lights)
 	s.parameters["indicator"] = []string{lights.Indicators[0].Name}

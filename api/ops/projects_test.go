@@ -27,6 +27,7 @@ func TestAHandoverEndsTheFormerHoldersStreamAndConsole(t *testing.T) {
 	}
 	ends := func(l *listener) {
 		for l.lines.Scan() {
+			assert.NotContains(t, l.lines.Text(), "blue")
 		}
 		assert.NoError(t, l.lines.Err())
 	}

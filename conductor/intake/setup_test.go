@@ -160,7 +160,9 @@ func (s site) codes(node *model.Node) (codes []string) {
 	events, err := db.History.List(s.ctx, s.store, db.Page{}, db.Equal("node_id", node.ID))
 	require.NoError(s.t, err)
 	for _, event := range events {
-		codes = append(codes, event.Reason.Code)
+		if !event.IsAudit() {
+			codes = append(codes, event.Reason.Code)
+		}
 	}
 	return codes
 }
