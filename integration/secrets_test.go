@@ -67,7 +67,7 @@ func (s *sweep) rollOutTheRunbook() {
 	rolled.run("manage", "manageable")
 	rolled.request(204, "PUT", "/traits/CUSTOM_B", nil)
 	var started rolloutAnswer
-	s.insist(201, "POST", "/unironic/rollouts", object{"select": "rolled", "runbook": "CUSTOM_B", "one_per": "extra.password"}).
+	s.insist(201, "POST", "/unironic/rollouts", object{"select": "rolled", "runbook": "CUSTOM_B", "one_per": "extra.s3"}).
 		into(&started)
 	s.parameters["rollouts"] = []string{started.UUID}
 }
