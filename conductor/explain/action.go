@@ -8,6 +8,7 @@ import (
 
 	"unironic/conductor/audit"
 	"unironic/conductor/lifecycle"
+	"unironic/conductor/plan"
 	"unironic/db/model"
 	"unironic/internal/access"
 )
@@ -156,7 +157,9 @@ func (g guide) verb(verb lifecycle.Event) move {
 	return m
 }
 
-func (g guide) deployWritesDisk() bool { return g.Node.Interface("deploy") != "ramdisk" }
+func (g guide) deployWritesDisk() bool {
+	return plan.Implementation(g.Node, "deploy") != plan.RamdiskInterface
+}
 
 // eraseLiesAhead reports whether the rest of a held plan may erase or overwrite a disk.
 func (g guide) eraseLiesAhead() bool {
