@@ -104,7 +104,7 @@ func requireSoundAnswer(t testing.TB, s *apitest.Site, recorded *httptest.Respon
 		log := s.Log.String()
 		t.Fatalf("%.300q got %d\n%s", request, recorded.Code, log[max(0, len(log)-3000):])
 	}
-	require.True(t, recorded.Body.Len() == 0 ||
+	require.True(t, recorded.Body.Len() == 0 || strings.HasPrefix(recorded.Header().Get("Content-Type"), "text/csv") ||
 		json.Valid(recorded.Body.Bytes()), "%.300q got %q", request, recorded.Body)
 }
 

@@ -71,7 +71,7 @@ func TestALostConductorIsToldAndARestartIsNot(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, s.work(5, 5*time.Second))
 	told := s.toldWithin(7)
-	assert.Contains(t, told.Text, "2 nodes need attention.\n• `a`: No conductor serves the node.\n• `b`: No conductor")
+	assert.Regexp(t, "^2 nodes need attention.\n• `a`: No conductor serves the node.*\n• `b`: No conductor", told.Text)
 	assert.Equal(t, "https://bm.example.com/unironic#/attention", told.URL)
 }
 

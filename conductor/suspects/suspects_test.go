@@ -188,7 +188,7 @@ func BenchmarkAttention(b *testing.B) {
 		UPDATE nodes SET conductor_group = 'typo' WHERE id = 7`, nodes, nodes/troubled)))
 	require.NoError(b, dbtest.Exec(b, url, `VACUUM ANALYZE`))
 	for b.Loop() {
-		attention := explain.Triage(time.Now(), statuses(b, store, db.MayNeedAttention), access.Unlimited)
+		attention := explain.Triage(time.Now(), statuses(b, store, db.MayNeedAttention), access.Unlimited, 20)
 		count, err := store.CountNodes(b.Context())
 		require.NoError(b, err)
 		require.Equal(b, []int{nodes, 1, troubled}, []int{count, attention.Groups[0].Count, attention.Groups[1].Count})
