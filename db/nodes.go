@@ -187,6 +187,7 @@ func tidyNode(node *model.Node) {
 	redactMessages(node)
 	node.LastError = storableText(node.LastError, maxReasonLength)
 	node.Learned.Vendor = storableText(node.Learned.Vendor, 200)
+	node.Learned.Manufacturer = storableText(node.Learned.Manufacturer, 200)
 	node.Learned.Model = storableText(node.Learned.Model, 200)
 	node.Learned.Serial = storableText(node.Learned.Serial, 200)
 	node.Learned.RootUUID = storableText(node.Learned.RootUUID, 200)

@@ -50,6 +50,7 @@ var nodeSearchFields = map[model.SearchField]fieldSQL{
 	model.FieldDriver:        {text: `n.driver`},
 	model.FieldGroup:         {text: `n.conductor_group`},
 	model.FieldShard:         {text: `coalesce(n.shard, '')`},
+	model.FieldParent:        {text: `coalesce(n.parent_node::text, '')`},
 }
 
 // speltColumns are in lower case already.

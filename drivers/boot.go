@@ -50,6 +50,8 @@ type Identity struct {
 	Model      string
 	BootMode   BootMode
 	SecureBoot *bool
+	// Manufacturer is the machine's maker. Vendor is the BMC's, where that is known.
+	Manufacturer string
 	// MemoryMB and Threads are zero unless the BMC tells them without a further request.
 	MemoryMB, Threads int64
 }

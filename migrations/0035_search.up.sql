@@ -46,8 +46,8 @@ CREATE TRIGGER nodes_search AFTER INSERT OR DELETE
     FOR EACH ROW EXECUTE FUNCTION queue_node_for_search();
 
 CREATE TRIGGER nodes_search_learned AFTER UPDATE OF learned ON nodes FOR EACH ROW
-    WHEN ((OLD.learned->'vendor', OLD.learned->'model', OLD.learned->'serial',
+    WHEN ((OLD.learned->'vendor', OLD.learned->'manufacturer', OLD.learned->'model', OLD.learned->'serial',
             OLD.learned->'memory_mb', OLD.learned->'threads')
-        IS DISTINCT FROM (NEW.learned->'vendor', NEW.learned->'model', NEW.learned->'serial',
+        IS DISTINCT FROM (NEW.learned->'vendor', NEW.learned->'manufacturer', NEW.learned->'model', NEW.learned->'serial',
             NEW.learned->'memory_mb', NEW.learned->'threads'))
     EXECUTE FUNCTION queue_node_for_search();

@@ -212,6 +212,15 @@ func TestSearch(t *testing.T) {
 		assert.Contains(t, lessee.Get(search("", "totals=true")).Raw, `"totals":{"nodes":1,"maintenance":0,`)
 	})
 
+	t.Run("child nodes are found, and can be left out as the client does", func(t *testing.T) {
+		s.exec(`UPDATE nodes SET parent_node = '` + web1UUID + `' WHERE name = 'web-10'`)
+		defer s.exec(`UPDATE nodes SET parent_node = NULL`)
+		assertFinds(t, s.Site, map[string]string{
+			"web": "web-1 web-2 web-10", "parent_node=" + web1UUID[:8]: "web-10",
+			"parent_node=none": namesIn(s.Get("/v1/nodes?sort_key=name"), "nodes"),
+		})
+	})
+
 	t.Run("a change is found at once", func(t *testing.T) {
 		s.Expect(http.StatusOK, "PATCH", "/v1/nodes/web-1", slices.Concat(
 			apitest.Add("/driver_info/redfish_address", "10.9.9.9"), apitest.Add("/extra/Rack", "r2"), apitest.Add("/lessee", nil)))

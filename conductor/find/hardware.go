@@ -3,6 +3,7 @@ package find
 import (
 	"cmp"
 	"encoding/json"
+	"math"
 	"slices"
 	"strconv"
 
@@ -91,14 +92,20 @@ func setList[T string | float64](fields model.Object, name string, items []T) {
 func addHardware(entry *model.SearchEntry, node *model.Node, properties model.Object, found inventory) {
 	fields, system := entry.Hardware, found.SystemVendor
 	property := func(name string) reported { return report(properties[name]) }
-	set(fields, query.Vendor, system.Manufacturer, property("vendor"), report(node.Learned.Vendor))
+	// Unless a client has set it, the property is a copy of the BMC's maker, which is AMI in many a white-box server.
+	vendor, bmcMaker := property("vendor"), report(node.Learned.Vendor)
+	if vendor == bmcMaker {
+		vendor = ""
+	}
+	set(fields, query.Vendor, system.Manufacturer, vendor, report(node.Learned.Manufacturer), bmcMaker)
 	set(fields, query.Model, system.Product, property("model"), report(node.Learned.Model))
 	set(fields, query.CPUs, found.CPU.Count.amount(), property("cpus").amount(), float64(max(node.Learned.Threads, 0)))
 	set(fields, query.CPUModel, found.CPU.Model)
 	set(fields, query.Arch, found.CPU.Architecture, property("cpu_arch"))
-	megabytes := cmp.Or(found.Memory.PhysicalMB.amount(), property("memory_mb").amount(),
-		float64(max(node.Learned.MemoryMB, 0)), found.Memory.Total.amount()/(1<<20))
-	set(fields, query.MemoryGB, query.Rounded(query.MemoryGB, megabytes/1024))
+	set(fields, query.MemoryGB, query.Rounded(query.MemoryGB, cmp.Or(
+		installedMemory(found.Memory.PhysicalMB.amount()/1024), property("memory_mb").amount()/1024,
+		installedMemory(float64(node.Learned.MemoryMB)/1024), installedMemory(found.Memory.Total.amount()/(1<<30)),
+	)))
 
 	// A BMC and the machine's own firmware may each know it by another number. Either finds it.
 	serials := distinct([]string{
@@ -125,6 +132,26 @@ func addHardware(entry *model.SearchEntry, node *model.Node, properties model.Ob
 	setList(fields, query.DiskModel, distinct(models))
 	setList(fields, query.DiskSerial, distinct(diskSerials))
 	entry.DiskSerials = spelt(diskSerials, query.SpellSerial, query.Lower)
+}
+
+// installedMemory returns the GiB of memory modules that a machine's own figure stands for. A whole number is believed,
+// so that a failed module shows.
+func installedMemory(gib float64) float64 {
+	if gib < 1 || gib == math.Trunc(gib) {
+		return max(gib, 0)
+	}
+	// Some of Dell's firmware takes the modules' sizes for powers of ten, and makes 238.42 of 256.
+	decimal := gib * (1 << 30) / 1e9
+	if modules := 8 * math.Round(decimal/8); math.Abs(decimal-modules) < 0.01 {
+		return modules
+	}
+	// A kernel leaves out what it and the firmware keep, and makes about 251.5 of 256.
+	const mostKept = 0.03
+	step := math.Exp2(math.Floor(math.Log2(gib)) - 3) // There are eight usual sizes from one power of two to the next.
+	if usual := step * math.Ceil(gib/step); gib > usual*(1-mostKept) {
+		return usual
+	}
+	return gib
 }
 
 // addFirmware prefers the BMC's list, which is read again after an update, to the BIOS version in an inventory.

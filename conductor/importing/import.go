@@ -284,7 +284,7 @@ func (im *Import) update(ctx context.Context, tx *db.Tx, ours *model.Node) error
 	if slices.Equal(node.MachineIdentities, plan.ConfiguredIdentities(ours)) {
 		node.MachineIdentities, node.InUseSince = ours.MachineIdentities, ours.InUseSince
 		node.Learned.Vendor, node.Learned.Serial = ours.Learned.Vendor, ours.Learned.Serial
-		node.Learned.Model = ours.Learned.Model
+		node.Learned.Manufacturer, node.Learned.Model = ours.Learned.Manufacturer, ours.Learned.Model
 		node.Learned.MemoryMB, node.Learned.Threads = ours.Learned.MemoryMB, ours.Learned.Threads
 		node.Learned.Identified, node.Learned.Newcomer = ours.Learned.Identified, ours.Learned.Newcomer
 	} else if _, err := tx.TakeFacts(ctx, node.ID, model.MachineFacts...); err != nil {

@@ -113,7 +113,7 @@ func (r *Run) identify(ctx context.Context) (model.Sighting, error) {
 }
 
 func noteIdentity(node *model.Node, identity drivers.Identity) {
-	node.Learned.Vendor, node.Learned.Model = identity.Vendor, identity.Model
+	node.Learned.Vendor, node.Learned.Manufacturer, node.Learned.Model = identity.Vendor, identity.Manufacturer, identity.Model
 	node.Learned.MemoryMB, node.Learned.Threads = identity.MemoryMB, identity.Threads
 	bootModeSetting.noteShown(node, string(identity.BootMode))
 	if node.SecureBoot = nil; identity.SecureBoot != nil {

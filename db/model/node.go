@@ -95,6 +95,8 @@ type Learned struct {
 	Model      string `json:"model,omitempty"`
 	Serial     string `json:"serial,omitempty"`
 	RootUUID   string `json:"root_uuid,omitempty"`
+	// Manufacturer is the machine's maker. Vendor is the BMC's, where that is known.
+	Manufacturer string `json:"manufacturer,omitempty"`
 	// MemoryMB and Threads let a node that was never inspected be found by its size.
 	MemoryMB int64 `json:"memory_mb,omitempty"`
 	Threads  int64 `json:"threads,omitempty"`

@@ -30,6 +30,7 @@ const (
 	FieldDriver        SearchField = "driver"
 	FieldGroup         SearchField = "group"
 	FieldShard         SearchField = "shard"
+	FieldParent        SearchField = "parent_node"
 )
 
 // The fields of Spellings.

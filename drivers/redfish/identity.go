@@ -33,14 +33,15 @@ func (m *Machine) Identify(ctx context.Context) (drivers.Identity, error) {
 		}
 		hardware := system.hardware()
 		identity := drivers.Identity{
-			Machine:  op.systemName(),
-			UUID:     strings.ToLower(cleanName(system.UUID)),
-			Serial:   system.serial(maker),
-			Vendor:   cmp.Or(cleanName(maker.bmc), cleanName(maker.system)),
-			Model:    cleanName(system.Model),
-			BootMode: bootModes[system.Boot.text(fieldMode)],
-			MemoryMB: hardware.memoryMB(),
-			Threads:  hardware.ProcessorSummary.LogicalProcessorCount.value,
+			Machine:      op.systemName(),
+			UUID:         strings.ToLower(cleanName(system.UUID)),
+			Serial:       system.serial(maker),
+			Vendor:       cmp.Or(cleanName(maker.bmc), cleanName(maker.system)),
+			Manufacturer: cleanName(maker.system),
+			Model:        cleanName(system.Model),
+			BootMode:     bootModes[system.Boot.text(fieldMode)],
+			MemoryMB:     hardware.memoryMB(),
+			Threads:      hardware.ProcessorSummary.LogicalProcessorCount.value,
 		}
 		if system.SecureBoot != "" {
 			// While a change is pending this answers 500, which leaves the state unknown.

@@ -103,6 +103,7 @@ var keys = completed([]Key{
 	{Name: "driver", match: matchText, Help: "The hardware type, such as redfish"},
 	{Name: "group", Aliases: []string{"conductor_group"}, match: matchText, Help: "The conductor group"},
 	{Name: "shard", match: matchText, Help: "The shard"},
+	{Name: "parent_node", match: matchUUID, Help: "The UUID of a child node's parent"},
 	{
 		Name: BMC, Aliases: []string{"bmc_address"}, match: matchAddress, sortAs: model.AsOrder,
 		Help: "The BMC's address; its version is bmc_firmware",
@@ -185,20 +186,31 @@ func (k Key) SortAs() model.Scale { return k.sortAs }
 
 // Lookup finds a key by its name or an alias, in any letter case. A member of a family gets its own name.
 func Lookup(name string) (Key, error) {
-	if key, found := lookup(name); found {
-		return key, nil
+	key, found := lookup(name)
+	if !found {
+		return key, withValidKeys(noSuchKey(name))
 	}
-	var names []string
+	return key, nil
+}
+
+func noSuchKey(name string) error {
 	guess, nearest := "", mostTypos+1
 	for _, key := range keys {
-		names = append(names, key.Name)
 		for _, known := range append([]string{key.Name}, key.Aliases...) {
 			if typos := levenshtein.ComputeDistance(Lower(model.Brief(name)), known); typos < min(nearest, len(known)/2) {
 				guess, nearest = " Did you mean "+key.Name+"?", typos
 			}
 		}
 	}
-	return Key{}, fault("There is no key %q.%s The keys are %s.", model.Brief(name), guess, strings.Join(names, ", "))
+	return fault("There is no key %q.%s", model.Brief(name), guess)
+}
+
+func withValidKeys(err error) error {
+	names := make([]string, len(keys))
+	for i, key := range keys {
+		names[i] = key.Name
+	}
+	return fault("%v The keys are %s.", err, strings.Join(names, ", "))
 }
 
 func lookup(name string) (Key, bool) {

@@ -56,7 +56,7 @@ type parser struct {
 
 func fault(format string, args ...any) error { return model.Refuse(model.Invalid, format, args...) }
 
-// Parse returns the terms that a node must all pass. An error is a refusal that names the fault.
+// Parse returns the terms that a node must all pass. An error is a refusal that names the fault and the valid keys.
 func Parse(text string) ([]model.SearchTerm, error) {
 	if len(text) > MaxLength {
 		return nil, fault("The query has %d bytes; the most is %d.", len(text), MaxLength)
@@ -73,7 +73,7 @@ func Parse(text string) ([]model.SearchTerm, error) {
 		term, err := p.term()
 		switch {
 		case err != nil:
-			return nil, err
+			return nil, withValidKeys(err)
 		case p.terms > MaxTerms:
 			return nil, fault("The query has more than %d terms and bare words. A key takes a longer list: name=a,b.", MaxTerms)
 		}
@@ -109,9 +109,9 @@ func (p *parser) term() (model.SearchTerm, error) {
 	if name == "" {
 		return model.SearchTerm{}, fault("%s has no key before it. Write a term as in memory_gb<256.", operator)
 	}
-	key, err := Lookup(name)
-	if err != nil {
-		return model.SearchTerm{}, err
+	key, found := lookup(name)
+	if !found {
+		return model.SearchTerm{}, noSuchKey(name)
 	}
 	p.rest = strings.TrimPrefix(p.rest[length:], " ")
 	values, err := p.list(key, key.Name+operator)

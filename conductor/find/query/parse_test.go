@@ -51,11 +51,11 @@ func TestABadQueryNamesItsFault(t *testing.T) {
 		"rack=r1":                           `no key "rack". The keys are`,
 		"extra.=1":                          `no key "extra."`,
 		"foo ~ bar":                         `no key "foo"`,
-		"<256":                              "< has no key",
+		"<256":                              "< has no key before it. Write a term as in memory_gb<256. The keys are name, uuid,",
 		"owner=":                            "owner= has no value",
 		"owner= vendor=dell":                "owner= has no value",
 		"cpus>>1":                           "cpus> has no value",
-		"memory_gb<lots":                    `memory_gb needs a number such as 256, 512GB or 1.5TB, not "lots"`,
+		"memory_gb<lots":                    `memory_gb needs a number such as 256, 512GB or 1.5TB, not "lots". The keys are`,
 		"cpus>8GB":                          "cpus needs a number such as 8",
 		"memory_gb<1e999":                   "needs a number",
 		"memory_gb<1,024":                   "takes one value",
@@ -103,7 +103,7 @@ func randomTerm(random *rand.Rand) (clean, typed string) {
 		operators, values = append(operators, "<", "<=", ">", ">="), []string{"1", "2.10", "256"}
 	case key.Name == "since":
 		values = []string{"2026-03-01", "2026-03-01t14:30z"}
-	case slices.Contains([]string{"uuid", MAC, BMC}, key.Name):
+	case slices.Contains([]string{"uuid", "parent_node", MAC, BMC}, key.Name):
 		values = []string{"5254000abb01", "b8cef6000a01"}
 	}
 	space := func() string { return pick(random, "", "", " ", "\t ", "\u00a0") }
@@ -188,7 +188,7 @@ func FuzzParse(f *testing.F) {
 		terms, err := Parse(text)
 		if err != nil {
 			require.True(t, model.Refused(err, model.Invalid))
-			require.Less(t, len(err.Error()), 2000)
+			require.Less(t, len(err.Error()), 3000)
 			return
 		}
 		require.LessOrEqual(t, len(terms), MaxTerms)

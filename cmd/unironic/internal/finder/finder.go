@@ -116,7 +116,7 @@ func (o *options) list(ctx context.Context, api *client.Client, text string, out
 	case len(result.Nodes) == 0 && o.unknown:
 		fmt.Fprintln(stderr, "No node was left out for an unknown value.")
 	case len(result.Nodes) == 0:
-		fmt.Fprintln(stderr, "No node matches.")
+		fmt.Fprintln(stderr, "No node matches."+quotingHint(text))
 	default:
 		err = screen.On(out).Found(result.Nodes, columns, required)
 	}
@@ -178,6 +178,17 @@ func (o *options) fetch(ctx context.Context, api *client.Client, text string, co
 		all.Nodes, all.NextMarker = append(all.Nodes, page.Nodes...), page.NextMarker
 	}
 	return all, nil
+}
+
+// quotingHint is for model="PowerEdge R740", of which a shell makes a term and a bare word.
+func quotingHint(text string) string {
+	terms, _ := query.Parse(text) // The server has taken it.
+	for i := 1; i < len(terms); i++ {
+		if terms[i-1].Key != "" && terms[i].Key == "" {
+			return ` A value with a space needs quotes within the shell's: 'model="PowerEdge R740"'.`
+		}
+	}
+	return ""
 }
 
 func describeUnknown(result find.Result) string {

@@ -53,4 +53,6 @@ func TestNodes(t *testing.T) {
 
 	stdout, stderr = run("db")
 	assert.Equal(t, "No node matches.\n", stdout+stderr)
+	_, stderr = run("model=PowerEdge R740")
+	assert.Contains(t, stderr, "A value with a space needs quotes")
 }
