@@ -110,8 +110,19 @@ func (f File) Pairs() (rows []Row, found bool) {
 	return candidates[0], true
 }
 
+// withoutSpacesAfterQuotes mends "a" , b. The reader would take that quote for text, and run on into the next cells.
+func withoutSpacesAfterQuotes(text string, separator rune) string {
+	if !strings.Contains(text, `" `) {
+		return text
+	}
+	// It matches the other cells too, so that each match begins where a cell does.
+	cell := regexp.MustCompile(strings.ReplaceAll(`( *"(?:[^"]|"")*") *([S\n])|([^S\n]*[S\n])`, "S", string(separator)))
+	return cell.ReplaceAllString(text, "$1$2$3")
+}
+
 // splitRows drops empty rows. It also reports whether a row that is no comment lacks the separator.
 func splitRows(text string, separator rune) (rows []Row, single bool) {
+	text = withoutSpacesAfterQuotes(text, separator)
 	lines := strings.Split(text, "\n")
 	reader := csv.NewReader(strings.NewReader(text))
 	reader.Comma, reader.FieldsPerRecord = separator, -1

@@ -90,7 +90,9 @@ func decode(raw []byte) (file File, _ error) {
 	if err != nil {
 		return File{}, err
 	}
-	file.text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded)) + "\n"
+	file.text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded))
+	// Files that were joined keep each one's mark, and Windows's copy ends them with Ctrl-Z.
+	file.text = strings.TrimSuffix(strings.ReplaceAll(file.text, "\n\ufeff", "\n"), "\x1a") + "\n"
 	if at := strings.IndexAny(file.text, "\x00"+string(utf8.RuneError)); at >= 0 {
 		return File{}, fmt.Errorf("line %d %w", 1+strings.Count(file.text[:at], "\n"), errNotUTF8)
 	}

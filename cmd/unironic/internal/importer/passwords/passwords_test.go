@@ -33,6 +33,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"unicode.txt":   utf16,
 		"old-mac.csv":   "name,pwd\rn1,0123\rn2,\"ä,b;c\"\r",
 		"typed":         "# node, password\n N1 , 0123 \n\n# spare\nn2, \"ä,b;c\"\nn3,\nn1,0123\n",
+		"aligned.csv":   "\"node\" , \"password\"\n\"n1\"   , \"0123\" \n\"n2\"   , \"ä,b;c\"\n",
+		"joined.csv":    "\ufeffnode,password\r\nn1,0123\r\n\ufeffnode,password\r\n\ufeffn2,\"ä,b;c\"\x1a",
 		"wide.tsv":      "#\tRack\tdriver_info.ipmi_password\tUUID\tIPMI IP\n1\t\t0123\tU-1\t\n2\tb\tä,b;c\t\t192.0.2.2\n",
 		"map.yaml":      "n1: 0123 # octal to YAML\nn2: ä,b;c\nn3:\n",
 		"sniffed":       "# ours\r\nnodes:\r\n  - name: n1\r\n    password: 0123\r\n  - {bmc_address: 'https://192.0.2.2:8443/', Password: 'ä,b;c'}\r\n",
@@ -111,7 +113,7 @@ func FuzzAnyFile(f *testing.F) {
 
 // FuzzQuotedPassword holds that a password which a program has written comes back as it was, or is refused.
 func FuzzQuotedPassword(f *testing.F) {
-	for _, seed := range []string{"plain", " a", `a"b`, "a,b;c\t", "#a", "007", "password", `="1"`} {
+	for _, seed := range []string{"plain", " a", `a"b`, `a" ,"b" `, "a,b;c\t", "#a", "007", "password", `="1"`} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, password string) {
