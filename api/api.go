@@ -76,7 +76,7 @@ func apiRoutes(cfg Config, guard *auth.Guard) []rest.Route {
 	return slices.Concat(
 		v1.New(stored, cfg.Intake).Routes(),
 		ops.New(stored, cfg.Intake, guard).Routes(),
-		ops.NewRollouts(stored, rollout.New(cfg.Store, cfg.Intake)).Routes(),
+		ops.NewRollouts(stored, rollout.New(cfg.Store, cfg.Intake), guard).Routes(),
 		monitoringRoutes(cfg),
 		guard.Routes(),
 		ui.Routes(guard),

@@ -72,14 +72,12 @@ func TestARolloutOutlastsAKillPausesAtAFailureAndResumes(t *testing.T) {
 	broken, active := s.manageableHost(sim.MachineConfig{Name: "n1"}), s.activeHost(sim.MachineConfig{Name: "n2"})
 	available := s.availableHost(sim.MachineConfig{Name: "n3"})
 	s.addHost(sim.MachineConfig{Name: "n4"})
-	for _, h := range []*host{broken, active, available} {
-		h.request(204, "PUT", "/traits/"+runbook, nil)
-	}
 	start := []string{"start", "--select", "driver=redfish", "--runbook", runbook, "--batch", "1", "--max-failures", "0"}
-	listed := s.rollout(1, start...)
+	assert.Contains(t, s.rollout(1, start...), "--add-trait")
+	listed := s.rollout(1, append(start, "--add-trait")...)
 	for _, phrase := range []string{
 		"n1 manageable clean n2 active service n3 available clean, then provide; ERASES ITS DISKS n4 enroll skip: It is in state",
-		"Automated cleaning ERASES THE DISKS of 1 node", "give --yes",
+		"Automated cleaning ERASES THE DISKS of 1 node", "give --yes", "Added the trait CUSTOM_BIOS to 3 of the nodes",
 	} {
 		assert.Contains(t, listed, phrase)
 	}

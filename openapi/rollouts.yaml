@@ -109,7 +109,7 @@ components:
       properties:
         uuid: {type: string}
         state: {type: string, enum: [running, paused, cancelling, cancelled, finished]}
-        reason: {type: string, description: "Why it is not running."}
+        reason: {type: string, description: "Why it is not running, or stands still."}
         select: {type: string}
         runbook: {$ref: "#/components/schemas/RolloutRunbook"}
         batch: {type: integer}
@@ -165,7 +165,8 @@ components:
         erases_disks: {type: boolean}
         value: {type: string, description: "The node's value of one_per."}
         state: {type: string, enum: [pending, working, succeeded, failed, skipped]}
-        reason: {type: string, description: "Why it was skipped, or has failed."}
+        reason: {type: string, description: "Why it was skipped or has failed, or what holds it up."}
+        missing_trait: {type: string, description: "Only in a preview, for a node that is skipped for lack of this trait."}
         provision_state: {type: string, description: "Empty, except in a preview and while the node is at work."}
         started_at: {type: string, format: date-time, nullable: true}
         ended_at: {type: string, format: date-time, nullable: true}

@@ -160,6 +160,21 @@ func (g *Guard) Identify(r *rest.Request) (model.Caller, error) {
 	} else if !valid {
 		return model.Caller{}, rest.Refuse(http.StatusUnauthorized, "A valid user name and password are required.")
 	}
+	return g.withRights(user), nil
+}
+
+// StillMay reports whether one who logged in earlier meets a rule now. Only a password's user can be checked without
+// their login, so it is true for any other.
+func (g *Guard) StillMay(actor model.Actor, rule *access.Rule, holders access.Holders) bool {
+	if g.passwords == nil || actor.User == "" || actor.UserID != "" {
+		return true
+	}
+	rights := g.withRights(actor.User).Rights
+	return g.passwords.file.current()[actor.User] != nil && !rights.ReadOnly && rights.May(rule, holders)
+}
+
+// withRights returns a user of the htpasswd file as a caller.
+func (g *Guard) withRights(user string) model.Caller {
 	caller := model.Actor{User: user}.Unlimited()
 	if g.grants != nil {
 		caller.Rights = g.grants.current()[user]
@@ -168,7 +183,7 @@ func (g *Guard) Identify(r *rest.Request) (model.Caller, error) {
 		caller.Project = rights.Projects[0].Project
 	}
 	caller.Rights.ReadOnly = slices.Contains(g.readOnly, user)
-	return caller, nil
+	return caller
 }
 
 // tokenOf is empty without Keystone, where a token means nothing.

@@ -31,10 +31,11 @@ var turnStates = []string{
 type Rollouts struct {
 	catalog  *catalog.Catalog
 	rollouts *rollout.Rollouts
+	users    rollout.Users
 }
 
-func NewRollouts(stored *catalog.Catalog, rollouts *rollout.Rollouts) Rollouts {
-	return Rollouts{stored, rollouts}
+func NewRollouts(stored *catalog.Catalog, rollouts *rollout.Rollouts, users rollout.Users) Rollouts {
+	return Rollouts{stored, rollouts, users}
 }
 
 func (h Rollouts) Routes() []rest.Route {
@@ -177,12 +178,10 @@ func (h Rollouts) show(r *rest.Request) (any, error) {
 	if r.Args.Has("nodes") {
 		states = r.Args.Texts("nodes")
 	}
-	summary := rollout.Summarise(found, r.Rights)
-	if !slices.Contains(states, "none") {
-		summary.Nodes, err = h.catalog.For(r.Caller()).Turns(r.Ctx, found, states,
-			int(cmp.Or(r.Args.Number("limit"), rollout.MaxNodes)))
+	if slices.Contains(states, "none") {
+		states = nil
 	}
-	return summary, err
+	return h.rollouts.Show(r.Ctx, found, states, int(cmp.Or(r.Args.Number("limit"), rollout.MaxNodes)), r.Caller())
 }
 
 func (h Rollouts) resume(r *rest.Request) (any, error) {
@@ -191,7 +190,7 @@ func (h Rollouts) resume(r *rest.Request) (any, error) {
 		maxFailures = new(int(r.Args.Number("max_failures")))
 	}
 	return h.control(r, func(ctx context.Context, found *model.Rollout, caller model.Caller) error {
-		return h.rollouts.Resume(ctx, found, maxFailures, caller)
+		return h.rollouts.Resume(ctx, found, maxFailures, h.users, caller)
 	})
 }
 

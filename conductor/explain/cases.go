@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"unironic/conductor/lifecycle"
 	"unironic/db/model"
 )
 
@@ -28,4 +29,16 @@ func IsWell(s *model.Status) bool {
 	atRest.Served, atRest.HasPlan = true, false
 	problem, _ := diagnose(&atRest)
 	return problem == ""
+}
+
+// Hindrance says what keeps a node's work from going on, in words that tell nothing internal. It is empty if nothing does.
+func Hindrance(s *model.Status) string {
+	switch problem, _ := diagnoseService(s); problem {
+	case noConductor, unreadablePlan, unreadableNode, stalled, newerPlan, held, cleanQueue:
+		return describe(problem).title + "."
+	}
+	if s.Maintenance && lifecycle.HasWork(s.State) {
+		return "It is in maintenance, which holds its work up."
+	}
+	return ""
 }

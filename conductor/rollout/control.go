@@ -11,9 +11,13 @@ import (
 
 // Pause starts no further node. It leaves a paused rollout as it is.
 func (r *Rollouts) Pause(ctx context.Context, rollout *model.Rollout, caller model.Caller) error {
+	return r.pause(ctx, rollout, fmt.Sprintf("It was paused by %s.", caller.Actor), caller)
+}
+
+func (r *Rollouts) pause(ctx context.Context, rollout *model.Rollout, reason string, caller model.Caller) error {
 	return r.control(ctx, rollout, caller, func(*db.Tx) error {
 		if rollout.State == model.RolloutRunning {
-			rollout.State, rollout.Reason = model.RolloutPaused, fmt.Sprintf("It was paused by %s.", caller.Actor)
+			rollout.State, rollout.Reason = model.RolloutPaused, reason
 		}
 		return refuseIfCancelling(rollout)
 	})
@@ -21,10 +25,15 @@ func (r *Rollouts) Pause(ctx context.Context, rollout *model.Rollout, caller mod
 
 // Resume goes on, with a new limit of failures unless that is nil. If the failures so far exceed the limit, it counts
 // anew from here.
-func (r *Rollouts) Resume(ctx context.Context, rollout *model.Rollout, maxFailures *int, caller model.Caller) error {
+func (r *Rollouts) Resume(
+	ctx context.Context, rollout *model.Rollout, maxFailures *int, users Users, caller model.Caller,
+) error {
 	return r.control(ctx, rollout, caller, func(*db.Tx) error {
 		if err := refuseIfCancelling(rollout); err != nil {
 			return err
+		}
+		if reason := withdrawn(rollout, users); reason != "" {
+			return conflict("Rollout %s cannot be resumed. %s", rollout.UUID, reason)
 		}
 		if maxFailures != nil {
 			rollout.MaxFailures = *maxFailures

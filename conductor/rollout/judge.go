@@ -56,6 +56,15 @@ func (j judge) turnFor(node *model.Node, around surroundings) model.Turn {
 	if reason := j.whyNot(node, around); reason != "" {
 		return skipped(turn, reason)
 	}
+	traits := j.rollout.Runbook.Traits
+	if !slices.ContainsFunc(traits, func(trait string) bool { return slices.Contains(node.Traits, trait) }) {
+		turn.MissingTrait = traits[0]
+		return skipped(turn, fmt.Sprintf("It lacks the runbook's trait %s.", strings.Join(traits, " or ")))
+	}
+	if err := j.checkSteps(node, around.settings); err != nil {
+		why := node.SeenBy(j.starter.Rights).Text(transition.Capitalised(err.Error()))
+		return skipped(turn, "The runbook cannot run on it. "+why)
+	}
 	turn.ErasesDisks = slices.ContainsFunc(j.steps, audit.DestroysData) ||
 		turn.Action == model.ActionCleanAndProvide && len(around.settings.AutomatedCleanPlan(node).Steps) > 0
 	return turn
@@ -66,9 +75,9 @@ func skipped(turn model.Turn, reason string) model.Turn {
 	return turn
 }
 
-// whyNot returns the reason to skip a node, or "".
+// whyNot returns the reason to skip a node whatever the runbook, or "".
 func (j judge) whyNot(node *model.Node, around surroundings) string {
-	sight, runbook := node.SeenBy(j.starter.Rights), &j.rollout.Runbook
+	sight := node.SeenBy(j.starter.Rights)
 	switch {
 	case !j.starter.Rights.May(access.Provision, node.Holders()):
 		return j.starter.Forbid(access.Provision).Error()
@@ -81,7 +90,7 @@ func (j judge) whyNot(node *model.Node, around surroundings) string {
 	case node.Protected:
 		return "It is protected. " + transition.QuoteReason(node.ProtectedReason)
 	case around.otherRollout != "" && sight.Whole():
-		return "It is in another rollout, " + around.otherRollout + "."
+		return "It is in another rollout, " + around.otherRollout + ", until that is done with it or cancelled."
 	case around.otherRollout != "":
 		return "It is in another rollout."
 	case node.Busy || lifecycle.HasWork(node.State):
@@ -90,14 +99,9 @@ func (j judge) whyNot(node *model.Node, around surroundings) string {
 		return fmt.Sprintf("It is in state %q. A rollout takes active, manageable and available nodes.", node.State)
 	case node.State == model.Available && node.InstanceUUID != nil:
 		return "It is busy: it has been allocated, and awaits its deploy."
-	case !slices.ContainsFunc(runbook.Traits, func(trait string) bool { return slices.Contains(node.Traits, trait) }):
-		return fmt.Sprintf("It lacks the runbook's trait %s. To approve it: baremetal node add trait NODE %s",
-			strings.Join(runbook.Traits, " or "), runbook.Traits[0])
+	default:
+		return ""
 	}
-	if err := j.checkSteps(node, around.settings); err != nil {
-		return "The runbook cannot run on it. " + sight.Text(transition.Capitalised(err.Error()))
-	}
-	return ""
 }
 
 // checkSteps finds what would refuse the request, or fail it before the machine is touched.

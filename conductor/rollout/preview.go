@@ -201,6 +201,7 @@ func warnings(rollout *model.Rollout, preview *Preview) []string {
 	}
 	active := count(preview.Nodes, func(turn model.Turn) bool { return turn.Action == model.ActionService })
 	valueless := count(preview.Nodes, func(turn model.Turn) bool { return turn.State == model.TurnPending && turn.Value == "" })
+	unapproved := count(preview.Nodes, func(turn model.Turn) bool { return turn.MissingTrait != "" })
 	found := []string{}
 	warn := func(applies bool, format string, args ...any) {
 		if applies {
@@ -213,6 +214,8 @@ func warnings(rollout *model.Rollout, preview *Preview) []string {
 	warn(preview.Erasing > 0 && erasing == nil, "Automated cleaning ERASES THE DISKS of %s on the way back to available.",
 		nodeCount(preview.Erasing))
 	warn(active > 0 && erasing == nil, "Servicing may restart the instances on %s.", nodeCount(active))
+	warn(unapproved > 0, "A runbook runs only on nodes that have its trait, and %s is missing from %s. To add it, give "+
+		"unironic rollout start --add-trait, or use Traits in the dashboard.", rollout.Runbook.Traits[0], nodeCount(unapproved))
 	warn(custom != nil, "The agent runs %s, and unironic cannot tell what that does to the disks.",
 		strings.Join(custom, " and "))
 	warn(holds != nil, "The runbook holds each node until somebody unholds it. A held node keeps its place in the batch.")

@@ -4,15 +4,19 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"unironic/api"
 	"unironic/api/apitest"
+	"unironic/api/auth"
 	"unironic/conductor/plan"
 	"unironic/db/model"
 )
@@ -35,7 +39,7 @@ func TestAPreviewSaysWhatWillHappenOrWhyNot(t *testing.T) {
 		"x~host":       {func(*model.Node) {}, "metal3's"},
 		"x-enrolled":   {in(model.Enroll), `It is in state "enroll"`},
 		"x-allocated":  {func(n *model.Node) { n.State, n.InstanceUUID = model.Available, new(uuid.NewString()) }, "allocated"},
-		"x-no-trait":   {func(n *model.Node) { n.Traits = nil }, "baremetal node add trait NODE " + holding},
+		"x-no-trait":   {func(n *model.Node) { n.Traits = nil }, "It lacks the runbook's trait " + holding},
 		"x-unserved":   {func(n *model.Node) { n.ConductorGroup = "far" }, `No conductor serves its conductor group "far"`},
 	}
 	for name, skip := range skips {
@@ -57,6 +61,7 @@ func TestAPreviewSaysWhatWillHappenOrWhyNot(t *testing.T) {
 	}, planned)
 	assert.Equal(t, 1, preview.Erasing)
 	assert.Contains(t, preview.Warnings[0], "Automated cleaning ERASES THE DISKS of 1 node")
+	assert.Contains(t, preview.Warnings[2], holding+" is missing from 1 node. To add it, give unironic rollout start --add-trait")
 	assert.Contains(t, preview.Warnings[len(preview.Warnings)-1], "extra.rack is not set on 4 nodes")
 	assert.Equal(t, len(preview.Nodes), s.preview(obj{"select": "memory_gb<256"}).Unknown)
 	assert.Empty(t, s.Get("/unironic/rollouts").Column("rollouts", "uuid"))
@@ -286,4 +291,46 @@ func TestAProjectsRolloutHasOnlyItsRights(t *testing.T) {
 	path = s.start(obj{"select": "red"})
 	s.by(starter).Expect(http.StatusNotFound, "GET", path, nil)
 	assert.Equal(t, "It is in another rollout.", reasons(s.by(starter).preview(nil).Nodes)["red"])
+}
+
+func TestARolloutSaysWhatHoldsItUp(t *testing.T) {
+	s := newSite(t)
+	s.addRunbook(holding, "hold", nil)
+	for _, name := range []string{"held", "maintained", "unserved"} {
+		s.add(name)
+	}
+	path := s.start(obj{"batch": 3})
+	s.advance(path)
+	s.Expect(http.StatusAccepted, "PUT", "/v1/nodes/maintained/maintenance", obj{})
+	s.sql(`UPDATE nodes SET conductor_group = 'far' WHERE name = 'unserved'`)
+	assert.Equal(t, map[string]string{
+		"held":       "A hold step waits for a person.",
+		"maintained": "It is in maintenance, which holds its work up.",
+		"unserved":   "No conductor serves the node.",
+	}, reasons(s.advance(path).Nodes))
+}
+
+func TestARolloutPausesWhenItsStarterLosesTheRole(t *testing.T) {
+	const root, starter = "admin@*", "member@*"
+	var files auth.Config
+	s := newSite(t, apitest.Grant(t, root, starter), func(cfg *api.Config) { files = cfg.Auth }).by(root)
+	users, err := auth.New(files, zerolog.Nop())
+	require.NoError(t, err)
+	s.addRunbook(holding, "hold", nil)
+	s.add("a")
+	path := s.by(starter).start(nil)
+	withRole := func(role string) obj {
+		require.NoError(t, os.WriteFile(files.AccessFile, []byte(root+" admin *\n"+starter+" "+role+"\n"), 0o600))
+		require.NoError(t, s.driver.PauseWithdrawn(t.Context(), users))
+		return s.Get(path).Body
+	}
+	assert.Equal(t, "running", withRole("manager *")["state"])
+	assert.Contains(t, withRole("admin red")["reason"], "Its starter, member@*, may no longer run it.")
+	assert.Empty(t, named(s.advance(path), model.TurnWorking))
+	assert.Contains(t, s.Expect(http.StatusConflict, "POST", path+"/resume", nil).Fault(), "may no longer run it")
+	assert.Equal(t, "paused", withRole("member *")["state"])
+	s.Expect(http.StatusOK, "POST", path+"/resume", nil)
+
+	require.NoError(t, os.WriteFile(files.HtpasswdFile, []byte(apitest.HtpasswdLine(t, root, "sesame")), 0o600))
+	assert.Equal(t, "paused", withRole("member *")["state"], "the user has been removed")
 }

@@ -100,6 +100,8 @@ type Turn struct {
 	State TurnState `json:"state"`
 	// Reason has nothing that the starter may not read.
 	Reason string `json:"reason"`
+	// MissingTrait is only in a preview. It is set if the node is skipped for lack of that trait.
+	MissingTrait string `json:"missing_trait,omitempty"`
 	// NodeState is not stored. It is the node's present state, in a preview and while the node is at work.
 	NodeState State      `json:"provision_state"`
 	StartedAt *time.Time `json:"started_at"`

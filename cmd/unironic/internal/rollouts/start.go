@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"unironic/cmd/unironic/internal/person"
+	"unironic/cmd/unironic/internal/progress"
 	"unironic/cmd/unironic/internal/screen"
 	"unironic/conductor/rollout"
 	"unironic/db/model"
@@ -51,7 +53,7 @@ type (
 
 type starter struct {
 	request
-	yes, dryRun, follow bool
+	yes, dryRun, follow, addTrait bool
 }
 
 func (o *options) startCommand() *cobra.Command {
@@ -60,7 +62,9 @@ func (o *options) startCommand() *cobra.Command {
 		Use: "start", Short: "List the nodes and what will happen to them, ask, and start a rollout",
 		Long: "List the nodes and what will happen to them, ask, and start a rollout.\n\n" +
 			"Active nodes are serviced, manageable ones are cleaned, and available ones are cleaned and provided again.\n" +
-			"Each needs one of the runbook's traits. A node that is busy, protected, in maintenance or metal3's is skipped.",
+			"Providing runs automated cleaning, which erases their disks unless it is off.\n" +
+			"A node that is busy, protected, in maintenance or metal3's is skipped, and so is one without the runbook's trait.\n\n" +
+			"To make a runbook, use baremetal runbook create, or POST /v1/runbooks at API version 1.92.",
 		Example: "  unironic rollout start --select 'vendor=dell bios!=1.8.2' --runbook CUSTOM_BIOS --batch 10 --max-failures 2\n" +
 			"  unironic rollout start --select state=active --runbook CUSTOM_BIOS --batch 4 --one-per extra.rack --yes --follow",
 		Args: func(_ *cobra.Command, args []string) error {
@@ -80,6 +84,7 @@ func (o *options) startCommand() *cobra.Command {
 	flags.IntVar(&st.Batch, "batch", 1, "have at most `N` nodes at work")
 	flags.IntVar(&st.MaxFailures, maxFailuresFlag, 0, "pause once more than `N` nodes have failed")
 	flags.StringVar(&st.OnePer, "one-per", "", "work on one node at a time for each value of this `FIELD`, such as extra.rack")
+	flags.BoolVar(&st.addTrait, "add-trait", false, "first add the runbook's trait to the nodes that would be skipped for lack of it")
 	flags.BoolVarP(&st.yes, "yes", "y", false, "do not ask")
 	flags.BoolVar(&st.dryRun, "dry-run", false, "only list the nodes and what would happen to them")
 	flags.BoolVarP(&st.follow, "follow", "f", false, followUsage)
@@ -97,14 +102,47 @@ func (st *starter) check() error {
 		return fmt.Errorf("--batch must be from 1 to %d", rollout.MaxBatch)
 	case st.MaxFailures < 0 || st.MaxFailures > rollout.MaxNodes:
 		return fmt.Errorf("--max-failures must be from 0 to %d", rollout.MaxNodes)
+	case st.addTrait && st.dryRun:
+		return errors.New("--add-trait changes nodes, so it cannot go with --dry-run; without --yes, nothing starts unasked")
 	default:
 		return nil
 	}
 }
 
+func (st *starter) preview(ctx context.Context, s session) (preview rollout.Preview, err error) {
+	err = s.api.Do(ctx, http.MethodPost, rolloutsPath+"/preview", st.selection, &preview)
+	return preview, err
+}
+
+// addMissingTraits comes before the list, since only a node that has the trait is judged in full.
+func (st *starter) addMissingTraits(ctx context.Context, s session, user *person.Person) error {
+	preview, err := st.preview(ctx, s)
+	lacking := slices.DeleteFunc(preview.Nodes, func(turn model.Turn) bool { return turn.MissingTrait == "" })
+	if err != nil || len(lacking) == 0 {
+		return err
+	}
+	bar := progress.New(s.stderr)
+	for i, turn := range lacking {
+		path := "/v1/nodes/" + url.PathEscape(turn.UUID) + "/traits/" + url.PathEscape(turn.MissingTrait)
+		if err := s.api.Do(ctx, http.MethodPut, path, nil, nil); err != nil {
+			bar.Clear()
+			return fmt.Errorf("add the trait %s to node %s: %w", turn.MissingTrait, rollout.Label(turn), err)
+		}
+		bar.Show("Adding the trait", i+1, len(lacking))
+	}
+	bar.Clear()
+	user.Tell(fmt.Sprintf("Added the trait %s to %d of the nodes.", lacking[0].MissingTrait, len(lacking)))
+	return nil
+}
+
 func (st *starter) run(ctx context.Context, s session, user *person.Person) error {
-	var preview rollout.Preview
-	if err := s.api.Do(ctx, http.MethodPost, rolloutsPath+"/preview", st.selection, &preview); err != nil {
+	if st.addTrait {
+		if err := st.addMissingTraits(ctx, s, user); err != nil {
+			return err
+		}
+	}
+	preview, err := st.preview(ctx, s)
+	if err != nil {
 		return err
 	}
 	out := s.out

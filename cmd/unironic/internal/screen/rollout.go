@@ -17,15 +17,20 @@ var actionWords = map[model.TurnAction]string{
 	model.ActionSkip: "skip",
 }
 
+func actionOf(turn model.Turn) string {
+	if turn.ErasesDisks && turn.State == model.TurnPending {
+		return actionWords[turn.Action] + "; ERASES ITS DISKS"
+	}
+	return actionWords[turn.Action]
+}
+
 // RolloutPreview lists the nodes first, so that the totals and the warnings stand right above the question.
 func (s *Screen) RolloutPreview(preview rollout.Preview, batch, maxFailures int) error {
 	return show(s, preview, preview, time.Now(), func(p *page, preview rollout.Preview) {
 		counts := map[model.TurnAction]int{}
 		p.turns(preview.Nodes, preview.OnePer, "WHAT WILL HAPPEN", func(turn model.Turn) (state, what string) {
 			counts[turn.Action]++
-			if what = actionWords[turn.Action]; turn.ErasesDisks {
-				what += "; ERASES ITS DISKS"
-			} else if turn.Reason != "" {
+			if what = actionOf(turn); turn.Reason != "" {
 				what += ": " + turn.Reason
 			}
 			return string(turn.NodeState), what
@@ -77,7 +82,7 @@ func (s *Screen) Rollouts(all []rollout.Summary) error {
 
 func (p *page) rollout(one rollout.Summary) {
 	p.turns(one.Nodes, one.OnePer, "DETAIL", func(turn model.Turn) (state, what string) {
-		return string(turn.State), cmp.Or(turn.Reason, string(turn.NodeState), actionWords[turn.Action])
+		return string(turn.State), cmp.Or(turn.Reason, string(turn.NodeState), actionOf(turn))
 	})
 	p.row("Rollout", bold, one.UUID)
 	p.runbook(one.Runbook)
@@ -97,8 +102,11 @@ func (p *page) rollout(one rollout.Summary) {
 	}
 	p.row("State", look, string(one.State))
 	p.row("", plain, one.Reason)
-	if failed := slices.IndexFunc(one.Nodes, func(turn model.Turn) bool { return turn.State == model.TurnFailed }); failed >= 0 {
-		p.command("Find out", "unironic explain "+one.Nodes[failed].UUID)
+	troubled := slices.IndexFunc(one.Nodes, func(turn model.Turn) bool {
+		return turn.State == model.TurnFailed || turn.State == model.TurnWorking && turn.Reason != ""
+	})
+	if troubled >= 0 {
+		p.command("Find out", "unironic explain "+one.Nodes[troubled].UUID)
 	}
 	if one.State == model.RolloutPaused && one.MayControl {
 		p.command("Go on", "unironic rollout resume "+one.UUID)

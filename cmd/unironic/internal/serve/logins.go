@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/rs/zerolog"
 	"github.com/spf13/pflag"
+	"golang.org/x/sync/errgroup"
 
 	"unironic/api/auth"
 	"unironic/cmd/unironic/internal/client"
+	"unironic/conductor/rollout"
 )
 
 // maxTokenCacheTime bounds how long a revoked token can go on working.
@@ -69,4 +72,20 @@ func (s *Service) tryKeystone(ctx context.Context) {
 		s.log.Info().Str("keystone", session.URL).Str("user", own.UserName()).Msg("logged in to Keystone")
 	}
 	<-ctx.Done()
+}
+
+// watchStarters is only for the API's role: another process may have a file of its own, for the readers of its metrics.
+func (s *Service) watchStarters(ctx context.Context, parts *errgroup.Group) error {
+	if !s.has(roleAPI) || s.Auth.HtpasswdFile == "" {
+		return nil
+	}
+	users, err := auth.New(s.Auth, zerolog.Nop()) // The API's own guard logs what is wrong with the files.
+	if err != nil {
+		return err
+	}
+	parts.Go(func() error {
+		rollout.New(s.Database.Store, s.Intake).WatchStarters(ctx, users, s.log)
+		return nil
+	})
+	return nil
 }

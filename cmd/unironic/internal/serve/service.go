@@ -256,6 +256,9 @@ func (s *Service) start(ctx context.Context, parts *errgroup.Group) error {
 			return nil
 		})
 	}
+	if err := s.watchStarters(ctx, parts); err != nil {
+		return err
+	}
 	s.recordUptime(ctx, parts)
 	s.watchCache(ctx, parts)
 	if s.has(roleBoot) {
