@@ -77,7 +77,7 @@ function record(erasure) {
     el('ul.items', {}, ...erasure.disks.map((disk) => el('li', {},
       el('code', {}, disk.serial || 'no serial number'),
       el('span.faint', {}, [disk.name, disk.model, disk.size_bytes && bytes(disk.size_bytes)].filter(Boolean).join(' · ')),
-      disk.skipped && el('span', {}, `Not erased: ${disk.skipped}`)))),
+      disk.skipped && el('span', {}, `${disk.scope === 'none' ? 'Left alone' : 'Perhaps left alone'}: ${disk.skipped}`)))),
     el('small', {}, erasure.method, ' ', erasure.disks_source),
     el('small', {}, fullStamp(erasure.ended_at), ` · ${erasure.step}`, erasure.runbook && ` of runbook ${erasure.runbook}`,
       ` · asked for by ${erasure.requested_by}`)));

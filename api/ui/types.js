@@ -82,8 +82,8 @@
 /** @typedef {{name: string, value: ?string}} BIOSSetting */
 /**
  * @typedef {{node: NodeName, step: string, runbook: string, outcome: string, scope: string, method: string, summary: string, error: string,
- *   disks: {name: string, serial: string, model: string, size_bytes: number, skipped: string}[], disks_source: string,
- *   ended_at: string, requested_by: string}} Erasure
+ *   disks: {name: string, serial: string, model: string, size_bytes: number, scope: string, skipped: string}[],
+ *   disks_source: string, ended_at: string, requested_by: string}} Erasure
  */
 /**
  * @typedef {{text: string, color?: string, background?: string, bold?: boolean, underline?: boolean, reverse?: boolean,

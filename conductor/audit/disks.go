@@ -35,7 +35,7 @@ func Hardware(node *model.Node, inventory model.Object) (serial string, disks []
 		case match == yes:
 			disk.Scope, disk.Skipped = model.ScopeNone, skipListKey+" names it"
 		case hasArray && !isSoftwareRAID(device):
-			disk.Scope, disk.Skipped = model.ScopeUnknown, "it may belong to a software RAID, of which only the array is erased"
+			disk.Scope, disk.Skipped = model.ScopeUnknown, mayBeInArray
 		case match == maybe:
 			disk.Scope, disk.Skipped = model.ScopeUnknown, mayBeOnSkipList
 		}
@@ -45,7 +45,10 @@ func Hardware(node *model.Node, inventory model.Object) (serial string, disks []
 	return textOf(vendor, "serial_number"), disks
 }
 
-const mayBeOnSkipList = skipListKey + " may name it"
+const (
+	mayBeOnSkipList = skipListKey + " may name it"
+	mayBeInArray    = "it may belong to a software RAID, of which only the array is erased"
+)
 
 func objectsIn(value any) (objects []model.Object) {
 	list, _ := value.([]any)
@@ -61,9 +64,9 @@ func textOf(object model.Object, key string) string {
 	return redact.Line(model.Text(object, key), longestText)
 }
 
-func isSoftwareRAID(device model.Object) bool {
-	return strings.HasPrefix(model.Text(device, "name"), "/dev/md")
-}
+func isSoftwareRAID(device model.Object) bool { return isArray(model.Text(device, "name")) }
+
+func isArray(device string) bool { return strings.HasPrefix(device, "/dev/md") }
 
 type match int
 

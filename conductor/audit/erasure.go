@@ -86,14 +86,18 @@ func Erasure(
 	if isCurrent && end.Devices != nil {
 		disks = reconcile(disks, end.Devices)
 	}
+	_, isStock := methods[start.Step.Name]
 	for i, disk := range disks {
 		disks[i].Scope = cmp.Or(disk.Scope, diskScope(start.Step.Name, disk.Name))
-		if !isCurrent || end.Outcome != model.EraseSucceeded {
+		if !isStock { // It may pass over no disk at all.
+			disks[i].Skipped = ""
+		}
+		if !isStock || !isCurrent || end.Outcome != model.EraseSucceeded {
 			disks[i].Scope = model.ScopeUnknown
 		}
 	}
 	record.Disks = append([]model.ErasedDisk{}, disks...)
-	switch _, isStock := methods[start.Step.Name]; {
+	switch {
 	case end.Outcome != model.EraseSucceeded || !isStock:
 		record.Scope = model.ScopeUnknown
 	case start.Listed:
@@ -138,6 +142,13 @@ func reconcile(disks []model.ErasedDisk, devices []string) []model.ErasedDisk {
 			disks = append(disks, model.ErasedDisk{Name: redact.Line(name, longestText)})
 		}
 	}
+	// The agent names an array's members too, though it passes over them.
+	hasArray := slices.ContainsFunc(devices, isArray)
+	for i, disk := range disks {
+		if hasArray && disk.Scope == "" && !isArray(disk.Name) {
+			disks[i].Scope, disks[i].Skipped = model.ScopeUnknown, mayBeInArray
+		}
+	}
 	return disks
 }
 
@@ -177,7 +188,7 @@ func scopeOfStep(step string, node *model.Node, devices []string) model.EraseSco
 		return model.ScopeNone
 	case step == eraseMetadata:
 		return model.ScopeMetadata
-	case step == eraseAll && model.IsEmpty(node.Properties[skipListKey]):
+	case step == eraseAll && model.IsEmpty(node.Properties[skipListKey]) && !slices.ContainsFunc(devices, isArray):
 		return model.ScopeFull
 	default:
 		return model.ScopeMixed
@@ -217,8 +228,10 @@ func summary(record model.Erasure, disksAreKnown bool) string {
 	case strings.HasSuffix(record.Step, eraseExpress):
 		text = "An express erase ran on " + on + ". NVMe disks may be wholly erased; on any other, only metadata " +
 			"was erased, and the data can be recovered."
-	default:
+	case disksAreKnown && len(taken) > 0:
 		text = "Some disks may still hold data. It was erased on " + on + "."
+	default:
+		text = "Some disks may still hold data. Which were erased is not known."
 	}
 	if disksAreKnown && len(skipped) > 0 {
 		text += " Left alone: " + listOf(skipped) + "."
