@@ -92,6 +92,7 @@ func showMore(b *browser, h *host) {
 	}
 	b.shows("#history li:last-child strong", "Created in enroll")
 	b.counts("#history [name=more]", 0)
+	assert.NotContains(b.t, b.eval(`document.querySelector('#history').textContent`), "with steps=")
 }
 
 func explainManyNodes(b *browser, s *site) {

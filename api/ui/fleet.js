@@ -28,6 +28,9 @@ export const fleet = {
 /** @param {import('./types.js').NodeName} node */
 export const label = (node) => node.name || node.uuid;
 
+/** @param {StreamEvent} event Some only say, in Ironic's words, what another says too. An explanation leaves them out. */
+export const isRepeat = ({ code, event_type: type }) => code === 'last_error' || (code === type && /_(start|end)$/.test(type));
+
 /** @param {() => void} changed */
 function listen(changed) {
   /** @type {EventSource | undefined} */
@@ -71,8 +74,8 @@ function listen(changed) {
     opened.addEventListener('history', (message) => {
       /** @type {StreamEvent} */
       const event = JSON.parse(message.data);
-      // An audit row repeats, or details, an event beside it.
-      if (!/^audit$|_(start|end)$/.test(event.event_type) && event.code !== 'last_error') fleet.events = [event, ...fleet.events.slice(0, eventsKept - 1)];
+      // An audit row only details an event beside it.
+      if (event.event_type !== 'audit' && !isRepeat(event)) fleet.events = [event, ...fleet.events.slice(0, eventsKept - 1)];
     });
     opened.addEventListener('error', lost);
   };

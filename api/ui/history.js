@@ -3,6 +3,7 @@
 import { get, messageOf } from './api.js';
 import { button } from './controls.js';
 import { el, patch } from './dom.js';
+import { isRepeat } from './fleet.js';
 import { panel, quiet, severityMark } from './parts.js';
 import { stamp } from './time.js';
 
@@ -49,8 +50,7 @@ export class History {
     try {
       /** @type {{history: StreamEvent[]}} */
       const { history } = await get(`/unironic/history?node=${uuid}&sort_dir=desc&limit=${kept}`);
-      // As in an explanation, the event that only repeats a failure for Ironic's clients is left out.
-      if (this.#whole.asOf === asOf) this.#whole.events = history.filter(({ code }) => code !== 'last_error').map(asReason);
+      if (this.#whole.asOf === asOf) this.#whole.events = history.filter((event) => !isRepeat(event)).map(asReason);
       patch(this.#note);
       this.show(this.#explanation);
     } catch (error) {

@@ -50,6 +50,18 @@ func TestEveryStateHasAWayOutThatTheStateMachineTakes(t *testing.T) {
 	}
 }
 
+func TestTheHistoryLeavesOutWhatOnlyRepeats(t *testing.T) {
+	d := details(model.DeployFailed)
+	for eventType, code := range map[string]string{
+		"deploying": model.LastErrorCode, "deployment_end": "deployment_end", model.EventAudit: "image_chosen",
+	} {
+		d.History = append(d.History, &model.Event{Type: eventType, Reason: model.Reason{Code: code}})
+	}
+	history := Node(d, access.Unlimited).History
+	require.Len(t, history, 1)
+	assert.Equal(t, "image_chosen", history[0].Code)
+}
+
 func TestNothingIsOfferedThatWouldWipeWhatMustStay(t *testing.T) {
 	duplicate := model.Status{State: model.Active}
 	for _, state := range lifecycle.States() {

@@ -60,7 +60,7 @@ func explainTo(d *model.NodeDetails, rights access.Rights) Explanation {
 func explain(d *model.NodeDetails) Explanation {
 	e := Explanation{Now: d.Now, Timeline: timeline(d), HistoryIsCut: d.HistoryIsCut}
 	for _, event := range slices.Backward(d.History) {
-		if event.Reason.Code != model.LastErrorCode { // The change of state has the same words.
+		if !event.IsRepeat() {
 			e.History = append(e.History, eventOf(event))
 		}
 	}

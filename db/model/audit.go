@@ -19,3 +19,9 @@ var AuditTypes = []string{
 
 // IsAudit reports whether the event has one of the AuditTypes.
 func (e *Event) IsAudit() bool { return slices.Contains(AuditTypes, e.Type) }
+
+// IsRepeat reports whether the event only says, in Ironic's words, what another says too: that an operation began,
+// ended or failed.
+func (e *Event) IsRepeat() bool {
+	return e.IsAudit() && (e.Reason.Code == LastErrorCode || e.Reason.Code == e.Type)
+}
