@@ -103,6 +103,7 @@ func actOnASelection(b *browser, s *site) {
 	b.shows("dialog", "a new cable")
 	b.click("dialog [name=close]")
 	b.act("maintenance", "maintenance_unset")
+	b.shows("dialog .lines", "in maintenance: a new cable")
 	b.confirm("2 done")
 
 	b.act("lifecycle", "delete")

@@ -23,7 +23,7 @@ import { count, lookOf, mark, nodeCount, nodeLink } from './parts.js';
 
 // What needs a second look comes first.
 const outcomes = { refused: 'failed', failed: 'failed', unknown: 'warning', stopped: 'warning', 'at work': 'working', waiting: 'enrolled', done: 'active' };
-const linesShown = 200;
+export const linesShown = 200;
 /** The paths of the requests whose work goes on after their answer. */
 const startsWork = /\/(states\/\w+|retry)$/;
 
@@ -41,7 +41,7 @@ export function confirmAction(intent, jobs, leftOut, done) {
   const go = button(`button.button.${intent.warning ? 'danger' : 'primary'}`, { type: 'submit', name: 'confirm' }, intent.label);
   confirmation.ask(intent.typed ? jobs.map((job) => label(job.node)) : []);
   const check = () => (go.disabled = jobs.length === 0 || !confirmation.given);
-  patch(dialog.form, intent.text.trim() !== `${intent.label}.` && el('p', {}, intent.text), intent.warning && el('p.hazard', {}, mark('warning'), intent.warning),
+  patch(dialog.form, !['', `${intent.label}.`].includes(intent.text) && el('p', {}, intent.text), intent.warning && el('p.hazard', {}, mark('warning'), intent.warning),
     jobs.length > 0 && lineList(jobs.map(({ node, note }) => ({ node, look: lookOf(node), text: note ?? node.provision_state }))),
     leftOut.length > 0 && el('details.left-out', { open: jobs.length === 0 && '' }, el('summary', {}, `${nodeCount(leftOut.length)} left out`),
       lineList(leftOut.map(({ node, why }) => ({ node, look: lookOf(node), text: why })))),

@@ -1,6 +1,6 @@
 // What can be done to one node or to a selection. The server judges each request; this only chooses what to offer.
 
-import { confirmAction } from './action-dialog.js';
+import { confirmAction, linesShown } from './action-dialog.js';
 import { get, inTurn, messageOf } from './api.js';
 import { may } from './caller.js';
 import { button, Dialog, menu } from './controls.js';
@@ -17,6 +17,7 @@ import { openRolloutDialog } from './rollout-dialog.js';
  * @property {Permission} needs
  * @property {Call} call with a path under the node's
  * @property {(node: Summary) => boolean} [fits]
+ * @property {boolean} [endsReason] whether a maintenance's present reason goes, and so is shown first
  * @property {(nodes: Summary[]) => Intent} intent
  */
 /**
@@ -88,14 +89,15 @@ const menus = {
   ],
   Maintenance: [
     {
-      id: 'maintenance_set', needs: 'provision', call: { method: 'PUT', path: '/maintenance' },
+      id: 'maintenance_set', needs: 'provision', call: { method: 'PUT', path: '/maintenance' }, endsReason: true,
       intent: (nodes) => ({
         label: 'Set maintenance', asks: { name: 'reason', title: 'Reason', into: (call, reason) => ({ ...call, body: { reason } }) },
         text: `Keeps new work and power polls away.${nodes.some((node) => node.maintenance) ? ' Your reason replaces the present one.' : ''}`,
       }),
     },
     {
-      id: 'maintenance_unset', needs: 'provision', call: { method: 'DELETE', path: '/maintenance' }, fits: (node) => Boolean(node.maintenance),
+      id: 'maintenance_unset', needs: 'provision', call: { method: 'DELETE', path: '/maintenance' }, endsReason: true,
+      fits: (node) => Boolean(node.maintenance),
       intent: () => ({ label: 'Lift maintenance', text: 'Lets work and power polls go on.' }),
     },
   ],
@@ -133,6 +135,17 @@ function obstacle(offer, node) {
 }
 
 /**
+ * @param {Summary} node one in maintenance
+ * @param {AbortSignal} signal
+ */
+const presentReason = (node, signal) => inTurn(async () => {
+  signal.throwIfAborted();
+  /** @type {{maintenance_reason: ?string}} */
+  const { maintenance_reason: reason } = await get(`/v1/nodes/${node.uuid}?fields=maintenance_reason`);
+  return `${node.provision_state}, in maintenance${reason ? `: ${reason}` : ', with no reason given'}`;
+});
+
+/**
  * Opens the confirmation for one of the ways out that `explain` offers.
  * @param {Summary} node
  * @param {Way} way one with an action
@@ -149,15 +162,17 @@ function confirmWay(cases, others, done) {
   const actions = cases.map(({ way }) => /** @type {Action} */ (way.action));
   const [erases, deletes] = [actions.some((action) => action.erases_disks), actions.some((action) => action.deletes_node)];
   const lifted = actions.flatMap((action) => action.lifts_maintenance || []);
+  const texts = new Set(cases.map(({ way }) => way.text.replace(/:$/, '.').replace(way.action?.lifts_maintenance ?? '', '').trim()));
+  // The text of a way that erases says so, and is therefore the warning.
+  const text = texts.size === 1 ? [...texts][0] : `${actions[0].label}${erases ? ', which erases data on the disks' : ''}.`;
   const warnings = [
-    erases && 'This erases data on the disks. It cannot be undone.', deletes && 'A deleted node cannot be brought back.',
+    erases && `${text} It cannot be undone.`, deletes && 'A deleted node cannot be brought back.',
     lifted.length > 0 && (cases.length === 1 ? lifted[0] : `This lifts the maintenance of ${nodeCount(lifted.length)}.`),
   ];
   const stops = actions[0].requests.some((/** @type {Call} */ { body }) => ['power off', 'rebooting', 'rebuild'].includes(body?.target ?? ''));
   const deployed = stops && deployedWords(cases.map(({ node }) => node));
-  const texts = new Set(cases.map(({ way }) => way.text.replace(/:$/, '.').replace(way.action?.lifts_maintenance ?? '', '')));
   confirmAction({
-    label: actions[0].label, text: texts.size === 1 ? [...texts][0] : `${actions[0].label}.`, typed: erases || deletes,
+    label: actions[0].label, text: erases ? '' : text, typed: erases || deletes,
     warning: [...warnings, deployed && `${deployed}: what runs there stops.`].filter(Boolean).join(' '),
   }, cases.map(({ node }, i) => ({ node, requests: actions[i].requests, note: (cases.length > 1 && actions[i].lifts_maintenance) || undefined })),
   others.map((node) => ({ node, why: `Not among its ways out: ${node.provision_state}.` })), done);
@@ -235,10 +250,14 @@ export class ActionBar {
 
   /** @param {Offer} offer */
   #confirm(offer) {
-    this.#withNodes(offer.intent([]).label, (dialog, nodes) => {
-      dialog.close();
+    this.#withNodes(offer.intent([]).label, async (dialog, nodes) => {
       const suited = nodes.filter((node) => !obstacle(offer, node));
-      const jobs = suited.map((node) => ({ node, requests: [{ ...offer.call, path: `/v1/nodes/${node.uuid}${offer.call.path}` }] }));
+      const jobs = await Promise.all(suited.map(async (node, i) => ({
+        node, requests: [{ ...offer.call, path: `/v1/nodes/${node.uuid}${offer.call.path}` }],
+        note: offer.endsReason && node.maintenance && i < linesShown ? await presentReason(node, dialog.signal) : undefined,
+      })));
+      if (dialog.signal.aborted) return;
+      dialog.close();
       const leftOut = nodes.map((node) => ({ node, why: obstacle(offer, node) })).filter(({ why }) => why);
       confirmAction(offer.intent(suited), jobs, leftOut, this.#done);
     });

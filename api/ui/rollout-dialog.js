@@ -1,5 +1,6 @@
 // Starts a rollout, once a person has seen what it will do to each node.
 
+import { linesShown } from './action-dialog.js';
 import { get, messageOf, send, statusOf } from './api.js';
 import { may } from './caller.js';
 import { button, Dialog, field, input, TypedConfirmation } from './controls.js';
@@ -12,8 +13,6 @@ import { count, mark, nodeCount, nodeLink, quiet } from './parts.js';
 
 /** @type {Record<string, string>} */
 export const actionWords = { service: 'serviced', clean: 'cleaned', clean_and_provide: 'cleaned, then available again', skip: 'skipped' };
-
-const linesShown = 200;
 
 /** @param {{select: string} | {uuids: string[]}} nodes */
 export async function openRolloutDialog(nodes) {
@@ -117,13 +116,13 @@ function showForm(dialog, nodes, runbooks) {
 /** @param {RolloutPreview} preview */
 function describe({ runbook, nodes, erasing, warnings }) {
   const byAction = Object.keys(actionWords).map((action) => nodes.filter((node) => node.action === action)).filter((same) => same.length > 0);
-  const skippedFirst = nodes.toSorted((a, b) => Number(b.action === 'skip') - Number(a.action === 'skip'));
+  const notableFirst = nodes.toSorted((a, b) => Number(b.erases_disks) - Number(a.erases_disks) || Number(b.action === 'skip') - Number(a.action === 'skip'));
   return [
     el('p', {}, 'What will happen: ', el('strong', {}, byAction.map((same) => `${count(same.length)} ${actionWords[same[0].action]}`).join('; ') || 'nothing, since no node matches')),
     stepList(runbook.steps),
     erasing > 0 && el('p.hazard', {}, mark('warning'), `This erases the disks of ${nodeCount(erasing)}. It cannot be undone.`),
     ...(warnings ?? []).map((warning) => el('p.caution', {}, warning)),
-    nodes.length > 0 && el('ul.lines', { tabindex: '-1' }, ...skippedFirst.slice(0, linesShown).map(plannedLine),
+    nodes.length > 0 && el('ul.lines', { tabindex: '-1' }, ...notableFirst.slice(0, linesShown).map(plannedLine),
       nodes.length > linesShown && el('li.faint', {}, `and ${count(nodes.length - linesShown)} more`)),
   ];
 }

@@ -171,7 +171,8 @@ function overview(rollout, only) {
   const { counts, select } = rollout;
   const here = `#/rollouts/${rollout.uuid}`;
   return [
-    el('p.lead', {}, `${nodeCount(counts.total)}`, select && el('span', {}, ' of ', el('a', { href: `#/?${new URLSearchParams({ q: select })}` }, select)),
+    el('p.lead', {}, `${nodeCount(counts.total)}`, select && el('span', {}, ' of ',
+      el('a', { href: `#/?${new URLSearchParams({ q: select })}` }, select === '*' ? 'the whole fleet' : select)),
       ` · ${count(rollout.batch)} at a time`, rollout.one_per && `, one per ${rollout.one_per}`,
       ` · ${count(rollout.max_failures)} ${rollout.max_failures === 1 ? 'failure' : 'failures'} allowed · `, ...byline(rollout)),
     rollout.reason && el('p.notice.rollout-reason', {}, rollout.reason),
