@@ -20,7 +20,7 @@ type machine struct {
 	disk, variables string
 	// spareDisk, if set, is a second disk with the serial number SPARE-1.
 	spareDisk string
-	serial          console
+	serial    console
 	// serialOverLAN is a TCP port on which the serial line waits for a BMC at each power-on, or 0.
 	serialOverLAN int
 
