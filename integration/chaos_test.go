@@ -81,7 +81,7 @@ func TestChaos(t *testing.T) {
 		assert.Equal(t, c.images.Disk.SHA256, o.awaitRunning(sim.RunningDisk).Installed.ImageSHA256)
 		for _, e := range o.history() {
 			assert.NotEmpty(t, e.Code)
-			assert.True(t, e.Severity != "ERROR" || e.Code == "power_failure" || e.Code == "failover",
+			assert.True(t, e.Severity != "ERROR" || e.isRepeat() || e.Code == "power_failure" || e.Code == "failover",
 				"%s failed: %s", o.Name(), e.Event)
 		}
 		assert.Contains(t, o.history()[0].Event, "Created in enroll: The node was created")

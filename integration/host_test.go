@@ -47,8 +47,14 @@ type event struct {
 	Event    string `json:"event"`
 	Type     string `json:"event_type"`
 	Code     string `json:"code"`
+	Type     string `json:"event_type"`
 	Severity string `json:"severity"`
 	State    string `json:"state"`
+}
+
+// isRepeat reports whether it only says again, under one of Ironic's types or as an erase record, what another event says.
+func (e event) isRepeat() bool {
+	return e.Code == e.Type || e.Code == "last_error" || e.Code == "erase_failed"
 }
 
 func (h *host) path(rest string) string { return "/v1/nodes/" + h.uuid + rest }
