@@ -47,7 +47,6 @@ type event struct {
 	Event    string `json:"event"`
 	Type     string `json:"event_type"`
 	Code     string `json:"code"`
-	Type     string `json:"event_type"`
 	Severity string `json:"severity"`
 	State    string `json:"state"`
 }
