@@ -122,6 +122,7 @@ var everyCrashPoint = os.Getenv("UNIRONIC_CRASH") == "full"
 // longCrashScenarios take over half of the time. conductor/steps has quicker crash tests of their steps.
 var longCrashScenarios = []string{
 	"BIOS and firmware", "Dell", "failing deploy", "RAID", "rescue and unrescue", "staged boot settings",
+	"clean with a reboot", "inspection by the agent", "soft reboot",
 }
 
 // crashPoint is the moment before or after the nth call of a kind.
