@@ -16,9 +16,6 @@ import (
 // wholeSystem stands in the place of a project.
 const wholeSystem = "*"
 
-// maxProjectLength is that of a node's owner.
-const maxProjectLength = 255
-
 // parseAccessFile returns each user's rights. An error never quotes a line: the file may be the htpasswd file.
 func parseAccessFile(text string, _ zerolog.Logger) (map[string]access.Rights, error) {
 	granted := map[string]access.Rights{}
@@ -59,8 +56,8 @@ func parseGrant(line string) (user string, role access.Roles, project string, er
 		err = errors.New("has * for the user; name each user on a line of their own")
 	case words[2] != wholeSystem && strings.ContainsAny(words[2], `*,"'`):
 		err = errors.New("must name one project, without quotes, or have * alone for the whole system")
-	case utf8.RuneCountInString(words[2]) > maxProjectLength:
-		err = fmt.Errorf("has a project of more than %d characters", maxProjectLength)
+	case utf8.RuneCountInString(words[2]) > access.MaxProjectLength:
+		err = fmt.Errorf("has a project of more than %d characters", access.MaxProjectLength)
 	default:
 		return words[0], access.ParseRole(words[1]), words[2], nil
 	}

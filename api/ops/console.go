@@ -6,9 +6,7 @@ import (
 	"strings"
 
 	"unironic/api/rest"
-	v1 "unironic/api/v1"
 	"unironic/conductor/console"
-	"unironic/db/catalog"
 	"unironic/db/model"
 	"unironic/internal/access"
 	"unironic/internal/openfiles"
@@ -37,7 +35,7 @@ func (h *Handlers) openConsole(r *rest.Request) (any, error) {
 		return nil, model.Refuse(model.Forbidden, "A web page of another site may not open a console. "+
 			"If the page is this service's, behind a proxy, give its address as --public-url.")
 	}
-	node, err := h.consoleNode(r)
+	node, err := h.permittedNode(r)
 	// A project learns nothing of a console that it may not open.
 	if err != nil && !r.Rights.MayEverywhere(access.UseConsole) {
 		return nil, err
@@ -56,18 +54,6 @@ func (h *Handlers) openConsole(r *rest.Request) (any, error) {
 		return nil, socket.refusal
 	}
 	return socket, nil
-}
-
-func (h *Handlers) consoleNode(r *rest.Request) (*model.Node, error) {
-	key, err := v1.KeyOf(r.Param("node"))
-	if err != nil {
-		return nil, err
-	}
-	node, err := catalog.Nodes.Find(r.Ctx, h.scope(r), key)
-	if err != nil {
-		return nil, err
-	}
-	return node, r.Permit(node.Holders())
 }
 
 // fromOwnPage keeps other sites from using a browser's saved password, which it also sends with a WebSocket's handshake.

@@ -58,6 +58,19 @@ func (h *Handlers) showAttention(r *rest.Request) (any, error) {
 	return attention, err
 }
 
+// permittedNode finds the node in the path, if the caller meets the route's rule on it.
+func (h *Handlers) permittedNode(r *rest.Request) (*model.Node, error) {
+	key, err := v1.KeyOf(r.Param("node"))
+	if err != nil {
+		return nil, err
+	}
+	node, err := catalog.Nodes.Find(r.Ctx, h.scope(r), key)
+	if err != nil {
+		return nil, err
+	}
+	return node, r.Permit(node.Holders())
+}
+
 // nodeEver finds the node in the path, among the deleted ones too, if the caller meets the route's rule on it.
 func (h *Handlers) nodeEver(r *rest.Request) (catalog.NodeEver, error) {
 	key, err := v1.KeyOf(r.Param("node"))

@@ -4,8 +4,6 @@ import (
 	"net/http"
 
 	"unironic/api/rest"
-	v1 "unironic/api/v1"
-	"unironic/db/catalog"
 	"unironic/internal/access"
 )
 
@@ -18,15 +16,8 @@ func (h *Handlers) retryRoute() rest.Route {
 }
 
 func (h *Handlers) retry(r *rest.Request) (any, error) {
-	key, err := v1.KeyOf(r.Param("node"))
+	node, err := h.permittedNode(r)
 	if err != nil {
-		return nil, err
-	}
-	node, err := catalog.Nodes.Find(r.Ctx, h.scope(r), key)
-	if err != nil {
-		return nil, err
-	}
-	if err := r.Permit(node.Holders()); err != nil {
 		return nil, err
 	}
 	return nil, h.intake.Retry(r.Ctx, node, r.Caller())

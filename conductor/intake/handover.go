@@ -12,13 +12,10 @@ import (
 	"unironic/internal/access"
 )
 
-// maxProjectLength is how many characters owner and lessee hold.
-const maxProjectLength = 255
-
 // leaseToInstance fills an empty lessee at a deploy, as Ironic does for Nova.
 func (in *Intake) leaseToInstance(node *model.Node) {
 	project, _ := node.InstanceInfo["project_id"].(string)
-	if in.hasProjects && node.Lessee == nil && project != "" && utf8.RuneCountInString(project) <= maxProjectLength &&
+	if in.hasProjects && node.Lessee == nil && project != "" && utf8.RuneCountInString(project) <= access.MaxProjectLength &&
 		!strings.ContainsRune(project, 0) {
 		node.Lessee, node.Tenancy.AutomaticLessee = &project, true
 	}

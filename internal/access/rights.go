@@ -2,6 +2,9 @@ package access
 
 import "slices"
 
+// MaxProjectLength is how many characters an owner or a lessee holds.
+const MaxProjectLength = 255
+
 // Rights are a caller's roles.
 type Rights struct {
 	System Roles
