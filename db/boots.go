@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
+	"maps"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -41,14 +43,14 @@ func (tx *Tx) LockBoot(ctx context.Context, nodeID int64) (*model.Boot, error) {
 
 func (s *Store) bootWhere(ctx context.Context, q querier, condition string, args ...any) (*model.Boot, error) {
 	const fields = `node_id, secret, record, runs_agent, token, token_in_iso, agent_url, agent_version, agent_ca,
-		last_heartbeat, milestones, turned_away, nullif(refused_files, '{}')`
+		last_heartbeat, milestones, turned_away, nullif(refused_files, '{}'), ` + rowRevision
 	boot := &model.Boot{}
 	var secret, record, token []byte
 	err := q.QueryRow(ctx, `SELECT `+fields+` FROM boots WHERE `+condition, args...).Scan(
 		&boot.NodeID, &secret, &record, &boot.RunsAgent, &token, &boot.TokenInISO, &boot.Agent.URL,
 		&boot.Agent.Version, &boot.AgentCA, &boot.Agent.LastHeartbeat,
 		bestEffort[[]model.Milestone]{&boot.Milestones}, bestEffort[[]model.TurnedAway]{&boot.TurnedAway},
-		refusedFiles{&boot.RefusedFiles})
+		refusedFiles{&boot.RefusedFiles}, &boot.Revision)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, ErrNoBoot
 	} else if err != nil {
@@ -60,6 +62,27 @@ func (s *Store) bootWhere(ctx context.Context, q querier, condition string, args
 		boot.Record, boot.Token = nil, rand.Text()
 	}
 	return boot, nil
+}
+
+// rowRevision is the transaction that last wrote a row. It needs no column, and so counts an older release's writes too.
+const rowRevision = `xmin::text::bigint`
+
+// UnchangedBoots takes the revisions of boots, under way or retained, by their secrets. It returns the secrets of those
+// that still have them.
+func (s *Store) UnchangedBoots(ctx context.Context, revisions map[string]int64) ([]string, error) {
+	secrets := slices.Collect(maps.Keys(revisions))
+	hashes, known := make([][]byte, len(secrets)), make([]int64, len(secrets))
+	for i, secret := range secrets {
+		hashes[i], known[i] = secretHash(secret), revisions[secret]
+	}
+	const unchanged = `
+		SELECT place - 1 FROM unnest($1::bytea[], $2::bigint[]) WITH ORDINALITY AS asked (hash, revision, place)
+		WHERE revision = coalesce((SELECT ` + rowRevision + ` FROM boots WHERE secret_hash = hash),
+			(SELECT ` + rowRevision + ` FROM retained_boots WHERE secret_hash = hash))`
+	return collect(ctx, s.pool, func(row pgx.CollectableRow) (string, error) {
+		place, err := pgx.RowTo[int](row)
+		return secrets[place], err
+	}, unchanged, pgx.QueryExecModeCacheDescribe, hashes, known) // A kept plan may date from when the table was empty.
 }
 
 // StartBoot replaces a locked node's boot.

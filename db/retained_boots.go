@@ -82,13 +82,13 @@ func (s *Store) retainedBootsWhere(
 	scan := func(row pgx.CollectableRow) (boot model.RetainedBoot, err error) {
 		var record []byte
 		err = row.Scan(&boot.SecretHash, &record, &boot.RunsAgent, &boot.NodeUUID, &boot.MachineIdentities,
-			&boot.Serial, &boot.MACs)
+			&boot.Serial, &boot.MACs, &boot.Revision)
 		if sealedText(s.key, &boot.Record).open(record) != nil { // It can still be ended.
 			boot.Record = nil
 		}
 		return boot, err
 	}
-	const fields = `secret_hash, record, runs_agent, node_uuid::text, systems, serial, macs`
+	const fields = `secret_hash, record, runs_agent, node_uuid::text, systems, serial, macs, ` + rowRevision
 	return collect(ctx, q, scan,
 		`SELECT `+fields+` FROM retained_boots WHERE `+condition+` ORDER BY retained_at DESC`, args...)
 }

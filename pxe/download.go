@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
 
 	"unironic/pxe/cache"
 )
@@ -39,7 +38,9 @@ type download struct {
 	// onOpen is the milestone that opening it reaches.
 	onOpen Milestone
 	marks  []mark
-	files  []*os.File
+	files  []io.Closer
+	// disc is set for an ISO.
+	disc disc
 }
 
 // mark is a milestone that is reached by reading any byte from start up to end.
@@ -69,7 +70,7 @@ func fromCache(ctx context.Context, c *cache.Cache, record Record, name string, 
 	}
 	return &download{
 		content: file, size: pin.Size, contentType: binaryType, etag: pin.SHA256, record: record, name: name,
-		files: []*os.File{file},
+		files: []io.Closer{file},
 	}, nil
 }
 

@@ -21,6 +21,8 @@ const writeStall = 10 * time.Minute
 // HandlerConfig configures the HTTP and TFTP servers for booting machines.
 type HandlerConfig struct {
 	Records Records
+	// Revisions is not needed for TFTP.
+	Revisions Revisions
 	// Drives and Firmware may be nil.
 	Drives   LargeConfigDrives
 	Firmware FirmwareImages
@@ -38,6 +40,7 @@ type handler struct {
 	media    media
 	firmware firmware
 	netboot  netboot
+	discs    *mountedDiscs
 	progress *Progress
 	log      zerolog.Logger
 }
@@ -49,6 +52,9 @@ func NewHandler(cfg HandlerConfig) http.Handler {
 		media:    media{records: cfg.Records, drives: cfg.Drives, cache: cfg.Cache, loaders: loaders{dir: cfg.LoaderDir}},
 		firmware: firmware{images: cfg.Firmware, cache: cfg.Cache},
 		netboot:  newNetboot(cfg),
+		discs: &mountedDiscs{
+			revisions: cfg.Revisions, cache: cfg.Cache, now: time.Now, byPath: map[string]*mountedDisc{},
+		},
 		progress: NewProgress(cfg.Records, cfg.Log),
 		log:      cfg.Log,
 	}
@@ -84,14 +90,29 @@ func (h *handler) open(ctx context.Context, r *http.Request) (*download, error) 
 	// A proxy in front may or may not have removed the advertised URL's path.
 	path := strings.TrimLeft(strings.TrimPrefix(r.URL.Path, h.netboot.root+"/"), "/")
 	secretPath := strings.TrimPrefix(path, publicFolder+"/")
-	if secret, name, ok := splitMediaPath(secretPath); ok {
-		return h.media.open(ctx, secret, name)
+	lookUp := func() (*download, error) {
+		if secret, name, ok := splitMediaPath(secretPath); ok {
+			return h.media.open(ctx, secret, name)
+		}
+		if rest, ok := strings.CutPrefix(secretPath, firmwareFolder+"/"); ok {
+			return h.firmware.open(ctx, rest)
+		}
+		client, _ := netip.ParseAddrPort(r.RemoteAddr) // Only a milestone depends on it.
+		return h.netboot.open(ctx, path, client.Addr())
 	}
-	if rest, ok := strings.CutPrefix(secretPath, firmwareFolder+"/"); ok {
-		return h.firmware.open(ctx, rest)
+	if !namesDisc(secretPath) {
+		return lookUp()
 	}
-	client, _ := netip.ParseAddrPort(r.RemoteAddr) // Only a milestone depends on it.
-	return h.netboot.open(ctx, path, client.Addr())
+	return h.discs.open(ctx, path, r.Header.Get("Range") != "", lookUp)
+}
+
+// namesDisc knows an ISO's path only as we hand it out, so that other spellings cannot fill the memory.
+func namesDisc(path string) bool {
+	if _, name, ok := splitMediaPath(path); ok {
+		return name == isoName
+	}
+	match := nodeFile.FindStringSubmatch(path)
+	return match != nil && match[2] == bootISOName
 }
 
 // refuse answers with an error. Clients are unauthenticated, so the cause goes only to the log; the path holds a

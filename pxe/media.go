@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"regexp"
 	"strings"
 
@@ -89,7 +88,7 @@ func readyMadeISO(ctx context.Context, c *cache.Cache, record Record) (*download
 	if d.size < 4*probed {
 		body.start, body.end = min(descriptors, d.size-1), d.size
 	}
-	d.marks = []mark{body}
+	d.marks, d.disc.files = []mark{body}, map[string]cache.Pin{"": *record.ISO}
 	return d, nil
 }
 
@@ -100,7 +99,7 @@ func (m media) generatedISO(ctx context.Context, record Record) (*download, erro
 		d.close()
 		return nil, refusal{record: record, file: fileISO, cause: err}
 	}
-	d.content, d.size = image, image.Size()
+	d.content, d.size, d.disc.layout = image, image.Size(), image
 	d.etag = fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, record.Secret, d.size)))
 	// The kernel's end is far enough in that neither a probe nor its read-ahead gets there.
 	kernelEnd := image.End(isoKernel)
@@ -148,39 +147,41 @@ func (m media) layOut(ctx context.Context, record Record, d *download) (*iso.Ima
 		}
 	}
 	wanted = append(wanted, pinned{isoKernel, record.Kernel, nil}, pinned{isoRamdisk, record.Ramdisk, nil})
+	d.disc.files = map[string]cache.Pin{}
 	for _, want := range wanted {
 		if want.pin == nil {
 			return nil, fmt.Errorf("the boot record pins no file for %s", want.path)
 		}
-		file, err := m.cache.Open(ctx, *want.pin)
-		if errors.Is(err, fs.ErrNotExist) && want.local != nil && want.pin.URL == "" {
-			file, err = m.openInstalled(ctx, record, want.path, want.local, *want.pin)
+		pin := *want.pin
+		file, err := m.cache.Open(ctx, pin)
+		if errors.Is(err, fs.ErrNotExist) && want.local != nil && pin.URL == "" {
+			if pin, err = storeInstalled(record, want.path, want.local, pin); err == nil {
+				file, err = m.cache.Open(ctx, pin)
+			}
 		}
 		if err != nil {
 			return nil, err
 		}
-		d.files = append(d.files, file)
-		volume.Files = append(volume.Files, iso.File{Path: want.path, Size: want.pin.Size, Content: file})
+		d.files, d.disc.files[want.path] = append(d.files, file), pin
+		volume.Files = append(volume.Files, iso.File{Path: want.path, Size: pin.Size, Content: file})
 	}
 	return iso.New(volume)
 }
 
-// openInstalled opens this host's own copy of a pinned loader that no cache has.
-func (m media) openInstalled(
-	ctx context.Context, record Record, path string, store func() (*cache.Pin, error), pin cache.Pin,
-) (*os.File, error) {
+// storeInstalled caches this host's own copy of a pinned loader that no cache has.
+func storeInstalled(record Record, path string, store func() (*cache.Pin, error), pin cache.Pin) (cache.Pin, error) {
 	local, err := store()
 	if err != nil {
-		return nil, err
+		return pin, err
 	}
 	// An instance's boot cannot be prepared again, and outlives upgrades of shim and GRUB. An image of the same size
 	// moves nothing on the ISO.
 	mayDiffer := record.Instance && path == isoESP && local.Size == pin.Size
 	if local.SHA256 != pin.SHA256 && !mayDiffer {
-		return nil, fmt.Errorf("%s: %w: install the same version of the boot loaders on every host",
+		return pin, fmt.Errorf("%s: %w: install the same version of the boot loaders on every host",
 			path, cache.ErrChanged)
 	}
-	return m.cache.Open(ctx, *local)
+	return *local, nil
 }
 
 // splitMediaPath takes /media/SECRET/NAME apart.

@@ -67,7 +67,8 @@ func TestEveryProcessServesTheSameBytes(t *testing.T) {
 	var loaded Record
 	require.NoError(t, json.Unmarshal(stored, &loaded))
 	other := r.config
-	other.Cache, other.Records = r.newCache(), &memoryRecords{byMAC: map[string]Record{testMAC: loaded}}
+	records := &memoryRecords{byMAC: map[string]Record{testMAC: loaded}}
+	other.Cache, other.Records, other.Revisions = r.newCache(), records, records
 	url := record.ISOURL(r.serve(other))
 
 	head := r.request(http.MethodHead, url, "")

@@ -2,6 +2,7 @@ package pxe
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -60,7 +61,7 @@ func (p *Progress) Reached(ctx context.Context, record Record, milestone Milesto
 	}
 	// A BMC reads one ISO in thousands of requests.
 	if (milestone == MilestoneISOProbed || milestone == MilestoneISORead) &&
-		!p.firstReport(report{record.Secret, string(milestone)}) {
+		(slices.Contains(record.Reached, milestone) || !p.firstReport(report{record.Secret, string(milestone)})) {
 		return
 	}
 	p.store(ctx, record, func(ctx context.Context) error { return p.records.Reached(ctx, record, milestone) })

@@ -3,9 +3,9 @@ package pxe
 import (
 	"context"
 	"errors"
+	"io"
 	"net"
 	"net/netip"
-	"os"
 	"regexp"
 	"strings"
 
@@ -138,7 +138,7 @@ func (n netboot) loader(
 		return nil, refusal{record: record, file: fileLoader, cause: err, missing: true}
 	}
 	d := &download{
-		content: file, size: size, contentType: binaryType, files: []*os.File{file}, record: record, name: fileLoader,
+		content: file, size: size, contentType: binaryType, files: []io.Closer{file}, record: record, name: fileLoader,
 	}
 	if strings.HasSuffix(name, ".efi") {
 		d.contentType = efiType

@@ -97,8 +97,11 @@ type Record struct {
 	// UnderRedfish is false of a boot whose URLs have the form of release 00c43e1.
 	UnderRedfish bool `json:"under_redfish,omitempty"`
 
-	// Refused maps each file that was refused, and not served since, to the cause. It is stored beside the record.
+	// These are stored beside the record. Refused maps each file that was refused, and not served since, to the cause.
 	Refused map[string]string `json:"-"`
+	Reached []Milestone       `json:"-"`
+	// Revision differs after each change of the record, or of what is beside it.
+	Revision int64 `json:"-"`
 }
 
 // Pins lists the files that the record needs in the cache.

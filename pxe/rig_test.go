@@ -3,6 +3,7 @@ package pxe
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"maps"
 	"net"
@@ -43,12 +44,14 @@ type memoryRecords struct {
 	reports []string
 	// outages is how many of the next lookups fail.
 	outages int
+	// queries counts the lookups, and the checks of revisions.
+	queries int
 }
 
 func (m *memoryRecords) find(match func(mac string, record Record) bool) (Record, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.outages > 0 {
+	if m.queries++; m.outages > 0 {
 		m.outages--
 		return Record{}, io.ErrClosedPipe
 	}
@@ -70,6 +73,19 @@ func (m *memoryRecords) ByMAC(_ context.Context, wanted net.HardwareAddr) (Recor
 
 func (m *memoryRecords) ByNode(_ context.Context, node string) (Record, error) {
 	return m.find(func(_ string, record Record) bool { return record.Node == node })
+}
+
+func (m *memoryRecords) Unchanged(_ context.Context, revisions map[string]int64) (secrets []string, _ error) {
+	_, err := m.find(func(_ string, record Record) bool {
+		if revision, asked := revisions[record.Secret]; asked && revision == record.Revision {
+			secrets = append(secrets, record.Secret)
+		}
+		return false
+	})
+	if errors.Is(err, ErrNoBoot) {
+		err = nil
+	}
+	return secrets, err
 }
 
 func (m *memoryRecords) Reached(_ context.Context, _ Record, milestone Milestone) error {
@@ -98,7 +114,7 @@ func (m *memoryRecords) report(record Record, what string, change func(map[strin
 			refused := map[string]string{}
 			maps.Copy(refused, stored.Refused)
 			change(refused)
-			stored.Refused = refused
+			stored.Refused, stored.Revision = refused, stored.Revision+1
 			m.byMAC[mac] = stored
 		}
 	}
@@ -154,7 +170,7 @@ func newRig(t *testing.T) *rig {
 	}
 	r.preparer = NewPreparer(r.newCache(), PreparerConfig{LoaderDir: loaderDir})
 	r.config = HandlerConfig{
-		Records: r.records, Cache: r.newCache(), BaseURL: "http://[fd00::1]:6180/", LoaderDir: loaderDir,
+		Records: r.records, Revisions: r.records, Cache: r.newCache(), BaseURL: "http://[fd00::1]:6180/", LoaderDir: loaderDir,
 		Log: zerolog.New(r),
 	}
 	r.url = r.serve(r.config)

@@ -28,6 +28,8 @@ type Boot struct {
 	TurnedAway []TurnedAway
 	// RefusedFiles are those that the boot service could not serve, and has not served since.
 	RefusedFiles []RefusedFile
+	// Revision differs after each write of the boot.
+	Revision int64
 }
 
 // ProblemFileRefused is a file that our own boot service could not serve.

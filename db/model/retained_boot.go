@@ -14,6 +14,8 @@ type RetainedBoot struct {
 	MachineIdentities []string
 	Serial            string
 	MACs              []string
+	// Revision is as a Boot's.
+	Revision int64
 }
 
 // IsOn reports whether the boot is on the machine of a node, whose ports have the addresses macs.

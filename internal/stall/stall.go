@@ -5,7 +5,9 @@
 package stall
 
 import (
+	"io"
 	"net/http"
+	"sync"
 	"time"
 )
 
@@ -23,4 +25,14 @@ func (w writer) Write(data []byte) (int, error) {
 	// This fails only if the writer has no deadlines, or if the connection is closed, which Write reports.
 	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(w.longest))
 	return w.ResponseWriter.Write(data)
+}
+
+// copyBuffers hold a BMC's usual range whole.
+var copyBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
+
+// ReadFrom spares io.Copy a new buffer for each answer.
+func (w writer) ReadFrom(content io.Reader) (int64, error) {
+	buffer := copyBuffers.Get().(*[64 << 10]byte)
+	defer copyBuffers.Put(buffer)
+	return io.CopyBuffer(struct{ io.Writer }{w}, content, buffer[:])
 }

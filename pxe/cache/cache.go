@@ -74,6 +74,7 @@ type Cache struct {
 	origins *origins
 	disk    *disk
 	sources *sources
+	loans   loans
 	log     zerolog.Logger
 
 	peers     *origins
@@ -105,7 +106,7 @@ func Open(cfg Config) (*Cache, error) {
 	lifetime, stop := context.WithCancel(context.Background())
 	c := &Cache{
 		origins: origins, disk: disk, sources: newSources(), log: cfg.Log, lifetime: lifetime, stop: stop,
-		peers: newPeerOrigins(cfg), listPeers: cfg.Peers,
+		peers: newPeerOrigins(cfg), listPeers: cfg.Peers, loans: loans{bySum: map[string]*Loan{}},
 	}
 	c.downloads.Go(c.watchFreeSpace)
 	return c, nil
@@ -117,6 +118,7 @@ func (c *Cache) Close() {
 	c.stop()
 	c.closing.Unlock()
 	c.downloads.Wait()
+	c.loans.end()
 	c.origins.client.CloseIdleConnections()
 }
 

@@ -293,6 +293,7 @@ func (c *Cache) watchFreeSpace() {
 			return
 		case <-time.After(freeSpaceInterval):
 		}
+		c.loans.end()
 		err := c.disk.yieldSpace(c.log)
 		usage, _ := diskspace.Of(c.disk.dir)
 		if usage.Low() && !wasLow {

@@ -55,22 +55,22 @@ func (h head) bootCatalog() ([]byte, error) {
 	return out, nil
 }
 
-// withBootInfoTable returns a copy of isolinux that knows where on the disc it lies.
-func withBootInfoTable(loader File, sector int64) (File, error) {
+// bootInfoTable tells isolinux where on the disc it lies. It replaces the loader's bytes from bootInfoStart on.
+func bootInfoTable(loader File, sector int64) ([]byte, error) {
 	if loader.Size < bootInfoEnd || loader.Size > maxBIOSLoader {
-		return File{}, fmt.Errorf("%s has %d bytes, so it cannot be a BIOS boot loader", loader.Path, loader.Size)
+		return nil, fmt.Errorf("%s has %d bytes, so it cannot be a BIOS boot loader", loader.Path, loader.Size)
 	}
 	content := make([]byte, (loader.Size+3)/4*4)
 	if _, err := io.ReadFull(io.NewSectionReader(loader.Content, 0, loader.Size), content[:loader.Size]); err != nil {
-		return File{}, fmt.Errorf("read %s: %w", loader.Path, err)
+		return nil, fmt.Errorf("read %s: %w", loader.Path, err)
 	}
 	var sum uint32
 	for word := range slices.Chunk(content[bootInfoEnd:], 4) {
 		sum += binary.LittleEndian.Uint32(word)
 	}
-	clear(content[bootInfoStart:bootInfoEnd])
+	table := make([]byte, bootInfoEnd-bootInfoStart)
 	for i, value := range []uint32{primaryDescriptorSector, uint32(sector), uint32(loader.Size), sum} {
-		binary.LittleEndian.PutUint32(content[bootInfoStart+4*i:], value)
+		binary.LittleEndian.PutUint32(table[4*i:], value)
 	}
-	return Bytes(loader.Path, content[:loader.Size]), nil
+	return table, nil
 }

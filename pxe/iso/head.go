@@ -2,7 +2,9 @@ package iso
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
+	"slices"
 )
 
 // head is everything that precedes the files: descriptors, boot catalog, path tables and directories.
@@ -15,7 +17,6 @@ type head struct {
 	littlePathSector int64
 	bigPathSector    int64
 	pathTableSize    int64
-	sectors          int64
 	totalSectors     int64
 }
 
@@ -40,7 +41,6 @@ func layOut(volume Volume, t *tree) head {
 		folder.size = sectorsFor(int64(len(folder.directory()))) * SectorSize
 		folder.sector = take(folder.size)
 	}
-	h.sectors = next
 	for _, file := range t.files {
 		file.sector = take(file.size)
 	}
@@ -48,9 +48,11 @@ func layOut(volume Volume, t *tree) head {
 	return h
 }
 
-func (h head) render() ([]byte, error) {
-	out := make([]byte, h.sectors*SectorSize)
-	put := func(sector int64, content []byte) { copy(out[sector*SectorSize:], content) }
+// render leaves out the zeros between the parts, which are most of the head: a server may hold thousands of images.
+func (h head) render() (out []extent, _ error) {
+	put := func(sector int64, content []byte) {
+		out = append(out, extent{Bytes("", bytes.Clone(bytes.TrimRight(content, "\x00"))), sector * SectorSize})
+	}
 	put(primaryDescriptorSector, h.primaryDescriptor())
 	if h.volume.Boot != nil {
 		catalog, err := h.bootCatalog()
@@ -66,6 +68,7 @@ func (h head) render() ([]byte, error) {
 	for _, folder := range h.tree.folders {
 		put(folder.sector, folder.directory())
 	}
+	slices.SortFunc(out, func(a, b extent) int { return cmp.Compare(a.offset, b.offset) })
 	return out, nil
 }
 

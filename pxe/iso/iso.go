@@ -58,6 +58,11 @@ type Volume struct {
 type Image struct {
 	extents []extent // in order of offset; the gaps read as zeros
 	size    int64
+	// bootInfo lies over a part of a BIOS boot loader.
+	bootInfo   []byte
+	bootInfoAt int64
+	// contents stand in for the readers of some files, by their paths.
+	contents map[string]io.ReaderAt
 }
 
 type extent struct {
@@ -83,17 +88,25 @@ func New(volume Volume) (*Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	image := &Image{extents: []extent{{File: Bytes("", generated)}}, size: head.totalSectors * SectorSize}
+	image := &Image{extents: generated, size: head.totalSectors * SectorSize}
 	for i, file := range volume.Files {
 		sector := tree.files[i].sector
+		image.extents = append(image.extents, extent{File: file, offset: sector * SectorSize})
 		if volume.Boot != nil && !volume.Boot.UEFI && file.Path == volume.Boot.Path {
-			if file, err = withBootInfoTable(file, sector); err != nil {
+			if image.bootInfo, err = bootInfoTable(file, sector); err != nil {
 				return nil, err
 			}
+			image.bootInfoAt = sector*SectorSize + bootInfoStart
 		}
-		image.extents = append(image.extents, extent{File: file, offset: sector * SectorSize})
 	}
 	return image, nil
+}
+
+// With returns the same image, which reads some of its files, named by their paths, through other readers.
+func (m *Image) With(contents map[string]io.ReaderAt) *Image {
+	same := *m
+	same.contents = contents
+	return &same
 }
 
 // Size is the image's length in bytes.
@@ -101,7 +114,7 @@ func (m *Image) Size() int64 { return m.size }
 
 // End returns the offset just past a file's content, or 0 if the volume has no such file.
 func (m *Image) End(path string) int64 {
-	for _, e := range m.extents[1:] {
+	for _, e := range m.extents {
 		if e.Path == path {
 			return e.offset + e.Size
 		}
@@ -129,13 +142,19 @@ func (m *Image) ReadAt(p []byte, offset int64) (int, error) {
 			break
 		}
 		from, to := max(offset, e.offset), min(end, e.offset+e.Size)
-		part := p[from-offset : to-offset]
-		if n, err := e.Content.ReadAt(part, from-e.offset); n < len(part) {
+		part, content := p[from-offset:to-offset], m.contents[e.Path]
+		if content == nil {
+			content = e.Content
+		}
+		if n, err := content.ReadAt(part, from-e.offset); n < len(part) {
 			if errors.Is(err, io.EOF) {
 				err = io.ErrUnexpectedEOF
 			}
 			return int(from-offset) + n, fmt.Errorf("read %s: %w", e.Path, err)
 		}
+	}
+	if from := max(offset, m.bootInfoAt); from < min(end, m.bootInfoAt+int64(len(m.bootInfo))) {
+		copy(p[from-offset:], m.bootInfo[from-m.bootInfoAt:])
 	}
 	return len(p), atEnd
 }

@@ -89,6 +89,7 @@ func retainedRecord(boot model.RetainedBoot, err error) (pxe.Record, error) {
 	if err != nil {
 		return record, fmt.Errorf("deleted node %s: %w: %w", boot.NodeUUID, pxe.ErrBadRecord, err)
 	}
+	record.Revision = boot.Revision
 	return record, nil
 }
 
@@ -131,6 +132,11 @@ func (b bootRecords) FirmwareImage(ctx context.Context, nodeUUID, secret string)
 	return pxe.Record{Node: node.UUID, Image: &pin, Refused: causesOf(refused)}, err
 }
 
+// Unchanged implements pxe.Revisions.
+func (b bootRecords) Unchanged(ctx context.Context, revisions map[string]int64) ([]string, error) {
+	return b.Store.UnchangedBoots(ctx, revisions)
+}
+
 // Reached implements pxe.Records.
 func (b bootRecords) Reached(ctx context.Context, record pxe.Record, milestone pxe.Milestone) error {
 	return b.Store.ReachMilestone(ctx, record.Secret, string(milestone))
@@ -159,7 +165,10 @@ func (b bootRecords) recordOf(ctx context.Context, boot *model.Boot, err error) 
 	if err == nil && !record.Method.Known() {
 		err = fmt.Errorf("this release does not know the boot method %q", model.Brief(string(record.Method)))
 	}
-	record.Refused = causesOf(boot.RefusedFiles)
+	record.Refused, record.Revision = causesOf(boot.RefusedFiles), boot.Revision
+	for _, milestone := range boot.Milestones {
+		record.Reached = append(record.Reached, pxe.Milestone(milestone.Name))
+	}
 	_, wasRefused := record.Refused[allFiles]
 	if err == nil {
 		if wasRefused {

@@ -347,7 +347,7 @@ func (s *Service) startBoot(ctx context.Context, parts *errgroup.Group) error {
 		records.defaultAgent = new(s.tools())
 	}
 	config := pxe.HandlerConfig{
-		Records: records, Drives: s.Database.Store, Firmware: records,
+		Records: records, Revisions: records, Drives: s.Database.Store, Firmware: records,
 		Cache: s.cache, BaseURL: s.boot.url, LoaderDir: s.loaderDir, Log: s.log,
 		MaxTransfers: s.files.tftp,
 	}
