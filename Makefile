@@ -98,14 +98,15 @@ test-rbac: ## Replay Ironic's own access cases; IRONIC_RBAC_CASES names their fo
 	@scripts/install-packages demo
 	IRONIC_RBAC_CASES='$(abspath $(IRONIC_RBAC_CASES))' go test -tags rbac ./integration -run TestIronicsAccessCases -v -count 1 -timeout 30m
 
-bench: ## Measure beside Ironic, and as a project; BENCH_UNIRONIC and BENCH_IRONIC name services that already run
-	@scripts/install-packages demo
-	@$(if $(BENCH_IRONIC),,scripts/install-ironic)
-	$(BENCHMARK) '$(or $(RUN),BesideIronic|ProjectScoping)'
+BENCHES = BesideIronic|BesideRelease|BesideNginx|TwentyDeploys|ProjectScoping
+bench: ## Measure beside Ironic, the first release and nginx; RUN=regexp picks some
+	@scripts/install-packages bench
+	@$(if $(BENCH_IRONIC),,$(if $(findstring Ironic,$(or $(RUN),$(BENCHES))),scripts/install-ironic))
+	$(BENCHMARK) '$(or $(RUN),$(BENCHES))'
 
-scale: ## Measure 10,000 simulated machines, 1,000 deploys at once, a takeover and 500 consoles; RUN=regexp picks some
-	@scripts/install-packages demo
-	$(BENCHMARK) '$(or $(RUN),Fleet|DeploysAtOnce|OneDeploy|Takeover|RecordedConsoles)'
+scale: ## Measure up to 100,000 simulated machines, for an hour; RUN=regexp picks some
+	@scripts/install-packages bench
+	$(BENCHMARK) '$(or $(RUN),RestingNodes|Queries|ThousandReaders|DeploysAtOnce|OneDeploy|Takeover|RecordedConsoles|LargeRun)'
 
 soak: ## Watch tables and memory through an hour of polls and heartbeats
 	@$(MAKE) --no-print-directory scale RUN=Soak

@@ -148,7 +148,7 @@ func (s *markedSite) digest() (digest string) {
 		SELECT string_agg(tablename || ' ' || md5(query_to_xml(
 			format('SELECT t::text FROM %I t ORDER BY 1', tablename), false, true, '')::text), E'\n' ORDER BY tablename)
 		FROM pg_tables WHERE schemaname = current_schema() AND tablename NOT IN ('writers', 'commit_marks', 'uptime',
-			'node_search', 'node_search_queue')`,
+			'node_search', 'node_search_queue', 'node_search_signatures')`,
 	).Scan(&digest))
 	return digest
 }

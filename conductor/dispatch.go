@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"unironic/db"
 	"unironic/internal/sleep"
 )
 
@@ -19,6 +20,8 @@ const (
 	// A large fleet's polls are claimed about pollBurst at a time, so that they do not hold up the API.
 	pollBurst    = 8
 	minPollPause = 50 * time.Millisecond
+	// pollPatience is how long a due poll is left to the conductor that it falls to.
+	pollPatience = 5 * time.Second
 )
 
 // dispatch claims what is due. Only this goroutine claims and reconciles, so the two never race.
@@ -98,7 +101,7 @@ func (h *leaseHolder) round(
 func (h *leaseHolder) claim(ctx context.Context, workers *sync.WaitGroup, polls bool) (claimed int, err error) {
 	claim := h.Store.ClaimWork
 	if polls {
-		claim = h.Store.ClaimPolls
+		claim = h.claimPolls
 	}
 	for {
 		limit := min(claimBatch, h.room(polls))
@@ -116,6 +119,16 @@ func (h *leaseHolder) claim(ctx context.Context, workers *sync.WaitGroup, polls 
 			return claimed, err
 		}
 	}
+}
+
+// claimPolls helps another conductor out soon, unless this one is busy too: a BMC that it does not know yet takes three
+// calls for one.
+func (h *leaseHolder) claimPolls(ctx context.Context, holder string, limit int) ([]*db.Lease, error) {
+	patience := h.PowerSyncInterval
+	if h.room(true) > maxPollRunners/2 {
+		patience = min(patience/4, pollPatience)
+	}
+	return h.Store.ClaimPolls(ctx, holder, limit, patience)
 }
 
 func (h *leaseHolder) room(polls bool) int {

@@ -37,9 +37,7 @@ func (r *runner) finish(ctx context.Context, tx *db.Tx, node *model.Node) error 
 		return err
 	}
 	if work.Suspended == nil { // Otherwise the recording is that plan's.
-		if err := tx.EndRecording(ctx, node.ID, outcome); err != nil {
-			return err
-		}
+		tx.EndRecording(node.ID, outcome)
 	}
 
 	switch work.Operation {

@@ -16,6 +16,8 @@ type objectColumn struct {
 	object *model.Object
 	// shallow is set by shallowRow.
 	shallow bool
+	// empty, if set, is shared by all the empty objects of a reader that changes none.
+	empty model.Object
 }
 
 func (c objectColumn) Value() (driver.Value, error) {
@@ -35,6 +37,10 @@ func (c objectColumn) Scan(src any) error {
 }
 
 func (c objectColumn) decode(encoded []byte) error {
+	if c.empty != nil && string(encoded) == "{}" {
+		*c.object = c.empty
+		return nil
+	}
 	if c.shallow {
 		return decodeShallow(encoded, c.object)
 	}

@@ -42,6 +42,14 @@ func Either(a, b Condition) Condition {
 	return Condition{"(" + a.sql + " OR " + b.sql + ")", append(append([]any{}, a.args...), b.args...)}
 }
 
+func allOf(conditions []Condition) Condition {
+	all := Condition{sql: "true"}
+	for _, condition := range conditions {
+		all.sql, all.args = all.sql+" AND "+condition.sql, append(all.args, condition.args...)
+	}
+	return all
+}
+
 // OfNodes keeps the rows whose node meets the condition.
 func OfNodes(node Condition) Condition {
 	return Condition{"n.node_id IN (SELECT n.id FROM nodes n WHERE " + node.sql + ")", node.args}

@@ -28,7 +28,7 @@ func (s *Store) ConfigDrive(ctx context.Context, nodeID int64) (string, error) {
 // SetConfigDrive replaces a locked node's config drive; "" removes it.
 func (tx *Tx) SetConfigDrive(ctx context.Context, nodeID int64, content string) error {
 	if content == "" {
-		return exec(ctx, tx.conn, `DELETE FROM config_drives WHERE node_id = $1`, nodeID)
+		return tx.later(ctx, `DELETE FROM config_drives WHERE node_id = $1`, nodeID)
 	}
 	const upsert = `
 		INSERT INTO config_drives (node_id, content) VALUES ($1, $2)

@@ -219,9 +219,7 @@ func (tx *Tx) dropConsole(ctx context.Context, nodeID int64) error {
 		return translate(err)
 	}
 	tx.signal(consoleSignal(ConsoleChanged, nodeID))
-	if err := tx.EndRecording(ctx, nodeID, model.StepInterrupted); err != nil {
-		return err
-	}
+	tx.EndRecording(nodeID, model.StepInterrupted)
 	return tx.store.keepRecordings(ctx, tx.conn, nodeID)
 }
 

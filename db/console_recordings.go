@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"unironic/db/connection"
 	"unironic/db/model"
@@ -35,13 +36,14 @@ func (tx *Tx) StartRecording(ctx context.Context, nodeID int64, plan *model.Plan
 }
 
 // EndRecording ends a locked node's recording, if one is running. The console's holder adds the last of the output.
-func (tx *Tx) EndRecording(ctx context.Context, nodeID int64, outcome string) error {
+func (tx *Tx) EndRecording(nodeID int64, outcome string) {
 	const end = `UPDATE console_recordings SET ended_at = now(), outcome = $2 WHERE node_id = $1 AND ended_at IS NULL`
-	tag, err := tx.conn.Exec(ctx, end, nodeID, outcome)
-	if tag.RowsAffected() > 0 {
-		tx.signal(consoleSignal(ConsoleChanged, nodeID))
-	}
-	return translate(err)
+	tx.conn.Queue(end, nodeID, outcome).Exec(func(tag pgconn.CommandTag) error {
+		if tag.RowsAffected() > 0 {
+			tx.signal(consoleSignal(ConsoleChanged, nodeID))
+		}
+		return nil
+	})
 }
 
 // KeepRecordings moves the output of a node's ended recordings into them, and deletes the oldest.

@@ -1,7 +1,6 @@
 package db_test
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
 
@@ -50,11 +49,15 @@ func TestALargeExtraIsDecodedOnlyIfThatIsAskedFor(t *testing.T) {
 	require.NoError(t, store.InTx(t.Context(), func(tx *db.Tx) error {
 		return db.Chassis.Insert(t.Context(), tx, &model.Chassis{Extra: model.Object{"text": long}})
 	}))
-	for asStored, want := range map[bool]any{false: long, true: json.RawMessage(`"` + long + `"`)} {
+	for asStored, want := range map[bool]model.Object{
+		false: {"text": long}, true: model.StillEncoded([]byte(`{"text":"` + long + `"}`)),
+	} {
 		cursor, err := db.Chassis.Open(t.Context(), store, db.Page{}, nil)
 		require.NoError(t, err)
-		var got any
-		require.NoError(t, cursor.Next(t.Context(), asStored, func(c *model.Chassis) { got = c.Extra["text"] }))
-		assert.True(t, assert.ObjectsAreEqual(want, got), "got a %T", got)
+		var same bool
+		require.NoError(t, cursor.Next(t.Context(), asStored, func(c *model.Chassis) {
+			same = assert.ObjectsAreEqual(want, c.Extra)
+		}))
+		assert.True(t, same, "as stored: %t", asStored)
 	}
 }

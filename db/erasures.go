@@ -73,14 +73,6 @@ func OfNodesNamed(name string, visible Visible) Condition {
 	}
 }
 
-func allOf(conditions []Condition) Condition {
-	all := Condition{sql: "true"}
-	for _, condition := range conditions {
-		all.sql, all.args = all.sql+" AND "+condition.sql, append(all.args, condition.args...)
-	}
-	return all
-}
-
 // EndedSince and EndedBefore keep the erase records of a period.
 func EndedSince(at time.Time) Condition  { return Condition{"n.ended_at >= ?", []any{at}} }
 func EndedBefore(at time.Time) Condition { return Condition{"n.ended_at < ?", []any{at}} }

@@ -19,7 +19,7 @@ func (tx *Tx) KeepFailedRequest(ctx context.Context, nodeID int64, request *mode
 
 // ForgetFailedRequest is for a locked node that leaves its failed state. The steps may hold secrets.
 func (tx *Tx) ForgetFailedRequest(ctx context.Context, nodeID int64) error {
-	return exec(ctx, tx.conn, `DELETE FROM failed_requests WHERE node_id = $1`, nodeID)
+	return tx.later(ctx, `DELETE FROM failed_requests WHERE node_id = $1`, nodeID)
 }
 
 // FailedRequest returns the request that put a node in its failed state, or nil if that was not kept.

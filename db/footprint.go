@@ -5,22 +5,49 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
 	"unironic/db/model"
 	"unironic/internal/budget"
 )
 
-// This file has PostgreSQL measure a read, so that it waits for the memory budget before anything is sent or decoded.
+// This file measures a read, so that it waits for the memory budget before anything is decoded or kept. A row may be
+// measured as it arrives, which takes one row's bytes for each connection. PostgreSQL measures what is read together.
 // A transaction never waits, since it has a connection. Its caller has read the item before, with room for the copies
 // that a change makes.
 
 const (
 	// textGrowth covers the driver's buffer, the string and the answer.
 	textGrowth = 4
-	// rowBytes is about what an item's bounded fields take in an answer.
-	rowBytes = 3 << 10
+	// rowBytes is about what an item's links and the names of its fields take in an answer.
+	rowBytes = 2500
 	// copiesToWrite are the locked item, the two that tell what changed, and the patched one.
 	copiesToWrite = 4
 )
+
+// extent is the bytes of a row, by how they grow when decoded.
+type extent struct {
+	json, text int64
+}
+
+// extentOf measures the current row. It gives no less than rowSize.
+func extentOf(rows pgx.Rows) (e extent) {
+	columns := rows.FieldDescriptions()
+	for i, raw := range rows.RawValues() {
+		switch size := int64(len(raw)); columns[i].DataTypeOID {
+		case pgtype.JSONOID, pgtype.JSONBOID:
+			e.json += size
+		case pgtype.ByteaOID:
+			e.json += 2 * size
+		default:
+			e.text += size
+		}
+	}
+	return e
+}
+
+func (e extent) footprint() int64 { return e.json*model.JSONGrowth + e.text*textGrowth }
 
 // rowSize is the SQL for the bytes in a row's unbounded columns, by how they grow when decoded. Each term of the two
 // sums begins with its plus sign.

@@ -124,10 +124,7 @@ func (tx *Tx) sendEvents(ctx context.Context) error {
 		INSERT INTO node_history
 			(node_id, node_uuid, node_name, event_type, summary, reason, state, target_state, seconds, owner, lessee)
 		VALUES `
-	if err := exec(ctx, tx.conn, insert+strings.Join(rows, ", "), args...); err != nil {
-		return fmt.Errorf("write to the history: %w", err)
-	}
-	return nil
+	return tx.later(ctx, insert+strings.Join(rows, ", "), args...)
 }
 
 // PruneHistory keeps the newest events of each node, and forgets a deleted node after the retention.

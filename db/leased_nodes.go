@@ -28,8 +28,9 @@ func (s *Store) LeasedNodes(ctx context.Context, leases []*Lease) (map[int64]*mo
 		ids[i] = lease.NodeID
 	}
 	view := leasedView(leases[0])
+	// The subquery hides the number of ids, so that PostgreSQL keeps one plan. Making it costs more than running it.
 	query := `SELECT ` + view.fields + `, ` + Nodes.size.isFree() + ` FROM ` + view.source +
-		` WHERE n.id = ANY ($1) AND ` + view.size.isFree()
+		` WHERE n.id = ANY ((SELECT $1::bigint[])::bigint[]) AND ` + view.size.isFree()
 	nodes, err := collect(ctx, s.pool, func(row pgx.CollectableRow) (*model.Node, error) {
 		var ordinary bool
 		node, err := s.scanNode(row, &ordinary)

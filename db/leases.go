@@ -43,20 +43,26 @@ func (s *Store) ClaimWork(ctx context.Context, holder string, limit int) ([]*Lea
 	return s.claim(ctx, holder, limit, false, `w.due_at <= now() AND `+notLeft, `w.due_at`)
 }
 
-// ClaimPolls leases idle nodes whose power is due to be read.
-func (s *Store) ClaimPolls(ctx context.Context, holder string, limit int) ([]*Lease, error) {
-	return s.claim(ctx, holder, limit, true, `w.due_at IS NULL AND w.poll_at <= now()`, `w.poll_at`)
+// ClaimPolls leases idle nodes whose power is due to be read. A group's conductors divide its nodes by rendezvous
+// hashing, so that a BMC has one session and not one for each of them. Another's poll is taken once it is overdue by
+// patience.
+func (s *Store) ClaimPolls(ctx context.Context, holder string, limit int, patience time.Duration) ([]*Lease, error) {
+	const due = `w.due_at IS NULL AND w.poll_at <= now() AND (w.poll_at <= now() - $4::interval OR NOT EXISTS (
+		SELECT FROM unnest(ARRAY(
+			SELECT name FROM conductors WHERE expires_at > now() AND conductor_group = (SELECT conductor_group FROM me)
+		)) AS peer WHERE hashtextextended(peer, w.node_id) > hashtextextended((SELECT name FROM me), w.node_id)))`
+	return s.claim(ctx, holder, limit, true, due, `w.poll_at`, patience)
 }
 
 func (s *Store) claim(
-	ctx context.Context, holder string, limit int, polling bool, due, order string,
+	ctx context.Context, holder string, limit int, polling bool, due, order string, more ...any,
 ) ([]*Lease, error) {
 	claim := `
-		WITH due AS MATERIALIZED (
+		WITH me AS (SELECT name, conductor_group FROM conductors WHERE id = $1 AND expires_at > now()),
+		due AS MATERIALIZED (
 			SELECT w.node_id FROM node_work w
 			WHERE w.holder IS NULL AND ` + due + `
-				AND (SELECT conductor_group FROM nodes WHERE id = w.node_id) =
-					(SELECT conductor_group FROM conductors WHERE id = $1 AND expires_at > now())
+				AND (SELECT conductor_group FROM nodes WHERE id = w.node_id) = (SELECT conductor_group FROM me)
 			ORDER BY ` + order + ` LIMIT $2 FOR UPDATE SKIP LOCKED)
 		UPDATE node_work w SET holder = $1, epoch = epoch + 1, polling = $3
 		WHERE w.node_id = ANY (ARRAY(SELECT node_id FROM due))
@@ -67,7 +73,7 @@ func (s *Store) claim(
 		lease := &Lease{Holder: holder, Polling: polling}
 		return lease, row.Scan(&lease.NodeID, &lease.Epoch, &lease.wakes, &lease.PollFailures, &lease.PollRefused,
 			&lease.sealedPlan, &lease.ClaimedAt, &lease.HasBMCRequests, &lease.ExcusedUntil, &lease.leftProblem)
-	}, claim, holder, limit, polling)
+	}, claim, append([]any{holder, limit, polling}, more...)...)
 }
 
 // UntilDue says how soon the next plan that is waiting now will be due, up to a limit.
@@ -127,7 +133,7 @@ func (s *Store) tryUnderLease(ctx context.Context, lease *Lease, do func(*Tx, *m
 func (tx *Tx) SavePlan(ctx context.Context, lease *Lease, plan *model.Plan) error {
 	plan.Due = tx.now
 	const update = `UPDATE node_work SET plan = $2 WHERE node_id = $1`
-	return exec(ctx, tx.conn, update, lease.NodeID, tx.store.planArgument(plan))
+	return tx.later(ctx, update, lease.NodeID, tx.store.planArgument(plan))
 }
 
 // ParkPlan stores the plan within UnderLease and lets the node go until later, or at once if it was
@@ -137,7 +143,7 @@ func (tx *Tx) ParkPlan(ctx context.Context, lease *Lease, plan *model.Plan, paus
 	const park = `
 		UPDATE node_work SET plan = $2, holder = NULL, due_at = CASE WHEN wakes = $3 THEN $4 ELSE now() END
 		WHERE node_id = $1`
-	return exec(ctx, tx.conn, park, lease.NodeID, tx.store.planArgument(plan), lease.wakes, plan.Due)
+	return tx.later(ctx, park, lease.NodeID, tx.store.planArgument(plan), lease.wakes, plan.Due)
 }
 
 // EndWork lets a node go, within UnderLease, with nothing left to do. Its next poll is put off by
@@ -148,7 +154,7 @@ func (tx *Tx) EndWork(ctx context.Context, lease *Lease, pollIn time.Duration, r
 			poll_failures = CASE WHEN $4 THEN 0 ELSE poll_failures END,
 			poll_at = CASE WHEN poll_at IS NOT NULL AND $3 > interval '0' THEN now() + $3 ELSE poll_at END
 		WHERE node_id = $1`
-	return exec(ctx, tx.conn, end, lease.NodeID, lease.wakes, pollIn, reachedBMC)
+	return tx.later(ctx, end, lease.NodeID, lease.wakes, pollIn, reachedBMC)
 }
 
 // HeldLeases maps each node that holder holds to its present epoch. A revoked lease has an older one.

@@ -13,19 +13,21 @@ type nodeColumn struct {
 	name   string
 	field  func(*model.Node) any
 	sealed bool
+	// constrained columns are unique or refer to other rows, so that a write of one may be refused.
+	constrained bool
 }
 
 var nodeColumns = []nodeColumn{
-	{name: "uuid", field: func(n *model.Node) any { return &n.UUID }},
-	{name: "name", field: func(n *model.Node) any { return &n.Name }},
+	{name: "uuid", field: func(n *model.Node) any { return &n.UUID }, constrained: true},
+	{name: "name", field: func(n *model.Node) any { return &n.Name }, constrained: true},
 	{name: "description", field: func(n *model.Node) any { return &n.Description }},
 	{name: "owner", field: func(n *model.Node) any { return &n.Owner }},
 	{name: "lessee", field: func(n *model.Node) any { return &n.Lessee }},
 	{name: "resource_class", field: func(n *model.Node) any { return &n.ResourceClass }},
 	{name: "shard", field: func(n *model.Node) any { return &n.Shard }},
 	{name: "conductor_group", field: func(n *model.Node) any { return &n.ConductorGroup }},
-	{name: "chassis_uuid", field: func(n *model.Node) any { return &n.ChassisUUID }},
-	{name: "parent_node", field: func(n *model.Node) any { return &n.ParentNode }},
+	{name: "chassis_uuid", field: func(n *model.Node) any { return &n.ChassisUUID }, constrained: true},
+	{name: "parent_node", field: func(n *model.Node) any { return &n.ParentNode }, constrained: true},
 	{name: "allocation_uuid", field: func(n *model.Node) any { return &n.AllocationUUID }},
 	{name: "traits", field: func(n *model.Node) any { return &n.Traits }},
 	{name: "driver", field: func(n *model.Node) any { return &n.Driver }},
@@ -35,7 +37,7 @@ var nodeColumns = []nodeColumn{
 	{name: "extra", field: func(n *model.Node) any { return &n.Extra }},
 	{name: "network_data", field: func(n *model.Node) any { return &n.NetworkData }},
 	{name: "instance_info", field: func(n *model.Node) any { return &n.InstanceInfo }, sealed: true},
-	{name: "instance_uuid", field: func(n *model.Node) any { return &n.InstanceUUID }},
+	{name: "instance_uuid", field: func(n *model.Node) any { return &n.InstanceUUID }, constrained: true},
 	{name: "instance_name", field: func(n *model.Node) any { return &n.InstanceName }},
 	{name: "automated_clean", field: func(n *model.Node) any { return &n.AutomatedClean }},
 	{name: "disable_power_off", field: func(n *model.Node) any { return &n.DisablePowerOff }},
@@ -73,31 +75,38 @@ var nodeColumns = []nodeColumn{
 }
 
 // nodeFields and nodeSource make the query that scanNode reads. The nodes table is n.
-var nodeFields = func() string {
+var nodeFields = fieldsOf(nodeColumns)
+
+const nodeSource = `nodes n LEFT JOIN boots b ON b.node_id = n.id`
+
+func fieldsOf(columns []nodeColumn) string {
 	names := []string{
 		"n.id", "n.created_at", "n.updated_at",
 		"coalesce(b.agent_url, '')", "coalesce(b.agent_version, '')", "b.last_heartbeat",
 		"n.former_agent_version", "n.former_heartbeat",
 	}
-	for _, column := range nodeColumns {
+	for _, column := range columns {
 		names = append(names, "n."+column.name)
 	}
 	return strings.Join(names, ", ")
-}()
+}
 
-const nodeSource = `nodes n LEFT JOIN boots b ON b.node_id = n.id`
+// targetsOf goes with fieldsOf.
+func (s *Store) targetsOf(columns []nodeColumn, node *model.Node, extra ...any) wideRow {
+	targets := make([]any, 0, 8+len(columns)+len(extra))
+	targets = append(targets, &node.ID, &node.CreatedAt, &node.UpdatedAt,
+		&node.Agent.URL, &node.Agent.Version, &node.Agent.LastHeartbeat,
+		&node.FormerAgent.Version, &node.FormerAgent.LastHeartbeat)
+	for _, column := range columns {
+		targets = append(targets, s.bind(column, node))
+	}
+	return append(targets, extra...)
+}
 
 // scanNode reads nodeFields, and then any further columns into extra.
 func (s *Store) scanNode(row pgx.Row, extra ...any) (*model.Node, error) {
 	node := &model.Node{}
-	targets := make([]any, 0, 8+len(nodeColumns)+len(extra))
-	targets = append(targets, &node.ID, &node.CreatedAt, &node.UpdatedAt,
-		&node.Agent.URL, &node.Agent.Version, &node.Agent.LastHeartbeat,
-		&node.FormerAgent.Version, &node.FormerAgent.LastHeartbeat)
-	for _, column := range nodeColumns {
-		targets = append(targets, s.bind(column, node))
-	}
-	err := row.Scan(wideRow(append(targets, extra...)))
+	err := row.Scan(s.targetsOf(nodeColumns, node, extra...))
 	redactMessages(node)
 	return node, err
 }

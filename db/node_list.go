@@ -11,7 +11,35 @@ import (
 )
 
 // Nodes lists nodes.
-var Nodes = nodesWithout()
+var Nodes = func() *View[model.Node] {
+	view := nodesWithout()
+	view.skewed, view.paged = true, &pagedReading[model.Node]{fields: fieldsOf(shownColumns), newScanner: (*Store).newPageScanner}
+	return view
+}()
+
+// shownColumns leave out what Ironic's nodes have no field for.
+var shownColumns = slices.DeleteFunc(slices.Clone(nodeColumns), func(column nodeColumn) bool {
+	return slices.Contains([]string{"state_cause", "maintenance_cause", "systems", "in_use_since"}, column.name)
+})
+
+// newPageScanner reads each row into one node, which spares a page a third of its allocations.
+func (s *Store) newPageScanner() func(pgx.Row) (*model.Node, error) {
+	node := &model.Node{}
+	targets := s.targetsOf(shownColumns, node)
+	targets[slices.Index(targets, any(&node.Interfaces))] = (*sharedInterfaces)(&node.Interfaces)
+	for i, target := range targets {
+		if column, isObject := target.(objectColumn); isObject {
+			column.empty = model.Object{}
+			targets[i] = column
+		}
+	}
+	return func(row pgx.Row) (*model.Node, error) {
+		*node = model.Node{}
+		err := row.Scan(targets)
+		redactMessages(node)
+		return node, err
+	}
+}
 
 var (
 	// slimNodes are for polls and searches, which a client that fills these columns must not hold up.
@@ -61,6 +89,8 @@ func nodeOrders() map[SortKey]string {
 	for _, column := range nodeColumns {
 		addOrder(orders, column.name, column.field(&model.Node{}))
 	}
+	// A UUID sorts as its text does, and has an index.
+	orders["uuid"], orders["instance_uuid"] = "n.uuid", "n.instance_uuid"
 	orders["inspection_started_at"] = `(CASE WHEN n.provision_state IN ('inspecting', 'inspect wait')
 		THEN n.inspection_started_at END)`
 	for _, kind := range []string{

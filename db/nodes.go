@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -113,19 +114,14 @@ func (tx *Tx) SaveNode(ctx context.Context, node *model.Node, reason model.Reaso
 	if before == nil {
 		return fmt.Errorf("save node %s: it is not locked", node.UUID)
 	}
-	reason = storableReason(reason, tx.secretsOf(node))
 	tidyNode(node)
+	if before.Power != node.Power || before.State != node.State || maintenanceChanged(before, node) {
+		reason = storableReason(reason, tx.secretsOf(node)) // Only such a change stores it.
+	}
 	events := changeEvents(before, node, reason, tx.now)
 
-	var assignments []string
-	args := []any{node.ID}
-	assign := func(name string, value any) {
-		args = append(args, value)
-		assignments = append(assignments, name+" = $"+strconv.Itoa(len(args)))
-	}
 	if node.State != before.State {
 		node.StateCause, node.ProvisionUpdatedAt = reason, new(tx.now)
-		assign("state_cause_for", node.State)
 	}
 	if maintenanceChanged(before, node) {
 		node.MaintenanceCause = nil
@@ -134,21 +130,21 @@ func (tx *Tx) SaveNode(ctx context.Context, node *model.Node, reason model.Reaso
 		}
 	}
 	node.NoteHandover(before)
+	var changed []nodeColumn
 	for _, column := range nodeColumns {
 		if !reflect.DeepEqual(column.field(before), column.field(node)) {
 			if object, ok := column.field(node).(*model.Object); ok && model.IsUnreadable(*object) {
 				delete(*object, model.UnreadableKey) // What the client has added to the stand-in is the new value.
 			}
-			assign(column.name, tx.store.argument(column, node))
+			changed = append(changed, column)
 		}
 	}
-	if len(assignments) == 0 {
+	if len(changed) == 0 {
 		return nil
 	}
 	node.UpdatedAt = new(tx.now)
-	assign("updated_at", tx.now)
-	if err := exec(ctx, tx.conn, `UPDATE nodes SET `+strings.Join(assignments, ", ")+` WHERE id = $1`,
-		args...); err != nil {
+	saved := node.Clone()
+	if err := tx.updateNode(ctx, saved, changed); err != nil {
 		return err
 	}
 	if err := tx.reschedulePoll(ctx, before, node); err != nil {
@@ -165,8 +161,24 @@ func (tx *Tx) SaveNode(ctx context.Context, node *model.Node, reason model.Reaso
 	}
 	tx.auditBMCEdits(before, node, reason.Actor)
 	tx.noteDecisive(before, node)
-	tx.locked[node.ID] = node.Clone()
+	tx.locked[node.ID] = saved
 	return tx.recordEvents(ctx, node, events)
+}
+
+// updateNode writes some columns of a node that nobody will change.
+func (tx *Tx) updateNode(ctx context.Context, node *model.Node, columns []nodeColumn) error {
+	update, args := `UPDATE nodes SET updated_at = $2`, []any{node.ID, tx.now}
+	for _, column := range columns {
+		args = append(args, tx.store.argument(column, node))
+		value := " = $" + strconv.Itoa(len(args))
+		if update += ", " + column.name + value; column.name == "provision_state" {
+			update += ", state_cause_for" + value
+		}
+	}
+	if update += ` WHERE id = $1`; slices.ContainsFunc(columns, func(column nodeColumn) bool { return column.constrained }) {
+		return exec(ctx, tx.conn, update, args...)
+	}
+	return tx.later(ctx, update, args...)
 }
 
 // tidyNode gives a node the form that it has when read back, and that text columns can hold.

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"unironic/db/model"
+	"unironic/internal/budget"
 )
 
 // Reader is a Store or a Tx. Inside a transaction, read through it: waiting for a second connection
@@ -54,6 +56,16 @@ type View[T any] struct {
 	// dropsJSON means that an item keeps none of the JSON that scan decodes.
 	dropsJSON bool
 	scan      func(*Store, pgx.Row) (*T, error)
+	// skewed means that the best index depends on how common a filter's value is, so that no plan may be kept for it.
+	skewed bool
+	// paged, if set, is a cheaper way to read for a Cursor.
+	paged *pagedReading[T]
+}
+
+// pagedReading has only the fields that a list shows. Its scanner may give each row in the same item.
+type pagedReading[T any] struct {
+	fields     string
+	newScanner func(*Store) func(pgx.Row) (*T, error)
 }
 
 // Kind is how messages name one item.
@@ -65,14 +77,25 @@ func (v *View[T]) Find(ctx context.Context, from Reader, column, value string, w
 	return item, notFound(err, v.kind, value)
 }
 
-// one reads an ordinary item with one query. A large one is first measured, and waits for the memory budget.
+var errLargeRow = errors.New("the row is large")
+
+// one reads an ordinary item with one query. A large one waits for the memory budget, and is read again.
 func (v *View[T]) one(ctx context.Context, from Reader, conditions ...Condition) (*T, error) {
 	store, q := from.reader()
 	where, args := whereClause(conditions)
 	query := `SELECT ` + v.fields + ` FROM ` + v.source + where
 	if mayWait(ctx, from) {
-		item, err := v.scan(store, q.QueryRow(ctx, query+` AND `+v.size.isFree(), args...))
-		if !errors.Is(err, pgx.ErrNoRows) {
+		rows, err := q.Query(ctx, query, args...)
+		if err != nil {
+			return nil, err
+		}
+		item, err := pgx.CollectOneRow(rows, func(row pgx.CollectableRow) (*T, error) {
+			if extentOf(rows).footprint() > budget.Free {
+				return nil, errLargeRow
+			}
+			return v.scan(store, row)
+		})
+		if !errors.Is(err, errLargeRow) {
 			return item, err
 		}
 		if err := store.reserve(ctx, `SELECT max(`+v.size.footprint()+`) FROM `+v.source+where, args...); err != nil {
@@ -87,12 +110,13 @@ func (v *View[T]) List(ctx context.Context, from Reader, page Page, conditions .
 	return v.list(ctx, from, page, conditions, false)
 }
 
-func (v *View[T]) list(ctx context.Context, from Reader, page Page, conditions []Condition, shallow bool) ([]*T, error) {
+func (v *View[T]) list(ctx context.Context, from Reader, page Page, conditions []Condition, asStored bool) ([]*T, error) {
 	selected, err := v.selectPage(ctx, from, page, conditions)
 	if err != nil {
 		return nil, err
 	}
-	if store, _ := from.reader(); mayWait(ctx, from) {
+	store, q := from.reader()
+	if mayWait(ctx, from) {
 		ofJSON := "sum"
 		if v.dropsJSON {
 			ofJSON = "max"
@@ -105,15 +129,40 @@ func (v *View[T]) list(ctx context.Context, from Reader, page Page, conditions [
 		}
 	}
 	items := []*T{}
-	err = v.each(ctx, from, selected, shallow, func(item *T) { items = append(items, item) })
+	scan := func(row pgx.Row) (*T, error) { return v.scan(store, row) }
+	err = visitRows(ctx, q, scan, asStored, func(item *T) { items = append(items, item) },
+		`SELECT `+v.fields+selected.from, selected.args...)
 	return items, err
+}
+
+// visitRows scans each row of a query, as a shallowRow if asStored is set.
+func visitRows[T any](
+	ctx context.Context, q querier, scan func(pgx.Row) (*T, error), asStored bool, visit func(*T), sql string, args ...any,
+) error {
+	rows, err := q.Query(ctx, sql, args...)
+	if err != nil {
+		return translate(err)
+	}
+	defer rows.Close()
+	var row pgx.Row = rows
+	if asStored {
+		row = &shallowRow{Rows: rows}
+	}
+	for rows.Next() {
+		item, err := scan(row)
+		if err != nil {
+			return translate(err)
+		}
+		visit(item)
+	}
+	return translate(rows.Err())
 }
 
 // selection is a query without its columns.
 type selection struct {
-	// from ends with order, and with the limit if there is one.
-	from, order string
-	args        []any
+	// from ends with the order, and with the limit if there is one.
+	from string
+	args []any
 }
 
 func (v *View[T]) selectPage(ctx context.Context, from Reader, page Page, conditions []Condition) (selection, error) {
@@ -125,16 +174,16 @@ func (v *View[T]) selectPage(ctx context.Context, from Reader, page Page, condit
 	if !known {
 		return selection{}, model.Refuse(model.Invalid, "The list cannot be sorted by %q.", page.SortKey)
 	}
+	orderBy := orderClause(order, page.Descending)
 	if page.Marker != "" {
-		after, err := v.afterMarker(ctx, q, page, order, conditions)
+		stretches, err := v.afterMarker(ctx, q, page, order, conditions)
 		if err != nil {
 			return selection{}, err
 		}
-		conditions = append(slices.Clip(conditions), after)
+		conditions = append(slices.Clip(conditions), v.firstOf(stretches, conditions, orderBy, page.Limit))
 	}
 	where, args := whereClause(conditions)
-	selected := selection{order: orderClause(order, page.Descending), args: args}
-	selected.from = ` FROM ` + v.source + where + selected.order
+	selected := selection{from: ` FROM ` + v.source + where + orderBy, args: args}
 	if page.Limit > 0 {
 		selected.args = append(selected.args, page.Limit)
 		selected.from += fmt.Sprintf(" LIMIT $%d", len(selected.args))
@@ -142,34 +191,15 @@ func (v *View[T]) selectPage(ctx context.Context, from Reader, page Page, condit
 	return selected, nil
 }
 
-func (v *View[T]) each(ctx context.Context, from Reader, selected selection, shallow bool, visit func(*T)) error {
-	store, q := from.reader()
-	rows, err := q.Query(ctx, `SELECT `+v.fields+selected.from, selected.args...)
-	if err != nil {
-		return translate(err)
-	}
-	defer rows.Close()
-	var row pgx.Row = rows
-	if shallow {
-		row = shallowRow{rows}
-	}
-	for rows.Next() {
-		item, err := v.scan(store, row)
-		if err != nil {
-			return translate(err)
-		}
-		visit(item)
-	}
-	return translate(rows.Err())
-}
+// isUnique is true of the orders that have no ties and no nulls, so that their unique index gives them.
+func isUnique(order string) bool { return order == "n.id" || order == "n.uuid" }
 
 func orderClause(order string, descending bool) string {
 	switch {
-	// Without a NULLS clause, the primary key's index can give the order.
-	case order == "n.id" && descending:
-		return " ORDER BY n.id DESC"
-	case order == "n.id":
-		return " ORDER BY n.id"
+	case isUnique(order) && descending:
+		return " ORDER BY " + order + " DESC"
+	case isUnique(order):
+		return " ORDER BY " + order
 	case descending:
 		return " ORDER BY " + order + " DESC NULLS LAST, n.id DESC"
 	default:
@@ -177,10 +207,11 @@ func orderClause(order string, descending bool) string {
 	}
 }
 
-// afterMarker is the condition for the rows that follow the marker in the page's order.
+// afterMarker returns the rows that follow the marker in the page's order, as stretches at whose start an index scan
+// can begin. There are two if both nulls and values follow.
 func (v *View[T]) afterMarker(
 	ctx context.Context, q querier, page Page, order string, list []Condition,
-) (Condition, error) {
+) ([]Condition, error) {
 	search := append([]Condition{Equal(v.key, page.Marker)}, page.MarkerAmong...)
 	if v.localMarker {
 		search = append(search, list...)
@@ -189,24 +220,41 @@ func (v *View[T]) afterMarker(
 	var id int64
 	var value any
 	if err := q.QueryRow(ctx, `SELECT n.id, `+order+` FROM `+v.source+where, args...).Scan(&id, &value); err != nil {
-		return Condition{}, notFound(err, v.kind, page.Marker)
+		return nil, notFound(err, v.kind, page.Marker)
 	}
 	switch {
-	// Without a test for null, the primary key's index can start at the marker.
-	case order == "n.id" && page.Descending:
-		return Condition{"n.id < ?", []any{id}}, nil
-	case order == "n.id":
-		return Condition{"n.id > ?", []any{id}}, nil
+	case isUnique(order) && page.Descending:
+		return []Condition{{order + " < ?", []any{value}}}, nil
+	case isUnique(order):
+		return []Condition{{order + " > ?", []any{value}}}, nil
 	case value == nil && page.Descending:
-		return Condition{"(" + order + " IS NULL AND n.id < ?)", []any{id}}, nil
+		return []Condition{{order + " IS NULL AND n.id < ?", []any{id}}}, nil
 	case value == nil:
-		return Condition{"(" + order + " IS NOT NULL OR n.id > ?)", []any{id}}, nil
+		return []Condition{{order + " IS NULL AND n.id > ?", []any{id}}, {sql: order + " IS NOT NULL"}}, nil
 	case page.Descending:
-		return Condition{"(" + order + " IS NULL OR (" + order + ", n.id) < (?, ?))", []any{value, id}}, nil
+		return []Condition{{"(" + order + ", n.id) < (?, ?)", []any{value, id}}, {sql: order + " IS NULL"}}, nil
 	default:
-		return Condition{"(" + order + ", n.id) > (?, ?)", []any{value, id}}, nil
+		return []Condition{{"(" + order + ", n.id) > (?, ?)", []any{value, id}}}, nil
 	}
 }
+
+// firstOf keeps the list's first rows in each stretch. An OR of the stretches would scan an index from its start.
+func (v *View[T]) firstOf(stretches, list []Condition, order string, limit int) Condition {
+	if len(stretches) == 1 {
+		return stretches[0]
+	}
+	var queries []string
+	var args []any
+	for _, stretch := range stretches {
+		kept := allOf(append(slices.Clip(list), stretch))
+		queries = append(queries, `(SELECT n.id FROM `+v.source+` WHERE `+kept.sql+order+` LIMIT nullif(?, 0))`)
+		args = append(append(args, kept.args...), limit)
+	}
+	return Condition{"n.id = ANY (ARRAY(" + strings.Join(queries, " UNION ALL ") + "))", args}
+}
+
+// InByteOrder names a column of text for a condition, so that the index of its order serves the condition too.
+func InByteOrder(column string) string { return column + ` COLLATE "C"` }
 
 // byBytes orders text the same way whatever the database's locale.
 func byBytes(expression string) string { return `((` + expression + `)::text COLLATE "C")` }

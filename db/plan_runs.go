@@ -26,7 +26,7 @@ func (tx *Tx) KeepTimings(ctx context.Context, nodeID int64, plan *model.Plan) e
 				SELECT id FROM plan_runs WHERE node_id = $1 AND (operation = ANY ($6)) = ($2 = ANY ($6))
 				ORDER BY id DESC OFFSET $5))
 		INSERT INTO plan_runs (node_id, operation, request_id, timings) VALUES ($1, $2, $3, $4)`
-	return exec(ctx, tx.conn, keep, nodeID, plan.Operation, plan.AskedBy.RequestID, timings, planRunsPerNode-1,
+	return tx.later(ctx, keep, nodeID, plan.Operation, plan.AskedBy.RequestID, timings, planRunsPerNode-1,
 		[]model.Operation{model.OpPower, model.OpReconfigure})
 }
 

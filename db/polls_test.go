@@ -20,7 +20,7 @@ func TestPollsThatEndTogetherAreFencedEachAndSpreadOut(test *testing.T) {
 	for range count + 1 {
 		dbtest.Node(t, t.store, model.Available)
 	}
-	leases, err := t.store.ClaimPolls(t.Context(), t.holder(""), 100)
+	leases, err := t.store.ClaimPolls(t.Context(), t.holder(""), 100, 0)
 	require.NoError(t, err)
 	require.Len(t, leases, count+1)
 	revoked := leases[count/2]

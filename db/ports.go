@@ -46,7 +46,7 @@ var Portgroups = newTable("portgroups", "Portgroup",
 		{name: "extra", field: func(g *model.Portgroup) any { return &g.Extra }},
 	})
 
-// PortsOfNode returns a node's ports in the order of their creation. A large extra is only fit to be encoded again.
+// PortsOfNode returns a node's ports in the order of their creation. Their extra may be model.StillEncoded.
 func (s *Store) PortsOfNode(ctx context.Context, nodeID int64) ([]*model.Port, error) {
 	return Ports.list(ctx, s, Page{}, []Condition{Equal("node_id", nodeID)}, true)
 }

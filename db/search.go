@@ -15,6 +15,8 @@ import (
 // fewNodes is the most nodes whose ids a count passes on, so that the page need not search again.
 const fewNodes = 1000
 
+const uuidLength = 36
+
 // Searcher is what one caller may search.
 type Searcher struct {
 	store            *Store
@@ -32,7 +34,8 @@ func (s Searcher) from(search model.Search, withEntries bool) (*searchSQL, strin
 	}
 	source := " FROM nodes n"
 	if withEntries {
-		source += " JOIN node_search s ON s.node_id = n.id"
+		// PostgreSQL leaves out a left join that nothing refers to.
+		source = " FROM node_search s LEFT JOIN nodes n ON n.id = s.node_id"
 		conditions = append(conditions, s.ownEntry())
 	}
 	q, where := newSearchSQL(search, conditions)
@@ -44,12 +47,8 @@ func (s Searcher) ownEntry() Condition {
 	if len(s.internals) == 0 {
 		return Condition{sql: "NOT s.for_lessee"}
 	}
-	entry := Condition{sql: "s.for_lessee = ((true"}
-	for _, condition := range s.internals {
-		entry.sql, entry.args = entry.sql+" AND "+condition.sql, append(entry.args, condition.args...)
-	}
-	entry.sql += ") IS NOT TRUE)"
-	return entry
+	readable := allOf(s.internals)
+	return Condition{"s.for_lessee = ((" + readable.sql + ") IS NOT TRUE)", readable.args}
 }
 
 // passes returns the conditions for a node that passes every term.
@@ -83,6 +82,10 @@ func anyOf(conditions []string) string {
 func (s Searcher) Count(ctx context.Context, search model.Search) (model.SearchCounts, error) {
 	q, from := s.from(search, len(search.Terms) > 0)
 	where, unknownBy := q.candidates(search.Terms)
+	id := "n.id"
+	if len(search.Terms) > 0 {
+		id, from = "s.node_id", from+q.signed(search.Terms)
+	}
 	var keys, flags, unknown, perKey []string
 	for key, conditions := range unknownBy {
 		flag := fmt.Sprintf("unknown_%d", len(keys))
@@ -98,8 +101,8 @@ func (s Searcher) Count(ctx context.Context, search model.Search) (model.SearchC
 	// OFFSET keeps PostgreSQL from working each flag out again for each count.
 	err := s.store.pool.QueryRow(ctx, fmt.Sprintf(`
 		SELECT count(*), CASE WHEN count(*) <= %d THEN coalesce(array_agg(id), '{}') END, count(*) FILTER (WHERE %s)%s
-		FROM (SELECT n.id%s%s%s OFFSET 0) AS candidates`,
-		fewNodes, anyOf(unknown), strings.Join(perKey, ""), strings.Join(flags, ""), from, where),
+		FROM (SELECT %s AS id%s%s%s OFFSET 0) AS candidates`,
+		fewNodes, anyOf(unknown), strings.Join(perKey, ""), id, strings.Join(flags, ""), from, where),
 		q.arguments()...).Scan(targets...)
 	counts.Total = candidates - counts.Unknown
 	for i, key := range keys {
@@ -124,16 +127,17 @@ func (s Searcher) Page(ctx context.Context, search model.Search, page model.Sear
 		from += q.passes(search.Terms)
 	}
 	if page.Among != nil {
-		from += " AND n.id = ANY (" + q.arg(page.Among, "bigint[]") + ")"
+		from += " AND s.node_id = ANY (" + q.arg(page.Among, "bigint[]") + ")"
 	}
 	value, after, order := q.keyset(page)
 	if page.Limit > 0 {
 		order += " LIMIT " + q.arg(page.Limit, "bigint")
 	}
 	return collect(ctx, s.store.pool, func(row pgx.CollectableRow) (hit model.SearchHit, err error) {
-		err = row.Scan(&hit.UUID, &hit.Place.Value, &hit.Place.NameOrder)
+		err = row.Scan(&hit.Place.Value, &hit.Place.NameOrder)
+		hit.UUID = hit.Place.NameOrder[max(len(hit.Place.NameOrder)-uuidLength, 0):]
 		return hit, err
-	}, `SELECT n.uuid, (`+value+`)::text, s.name_order`+from+after+order, q.arguments()...)
+	}, `SELECT (`+value+`)::text, s.name_order`+from+after+order, q.arguments()...)
 }
 
 // keyset returns the value that a page is sorted by, the condition for the nodes after its start, and its order.

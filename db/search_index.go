@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"unironic/db/connection"
 	"unironic/db/model"
@@ -19,7 +20,7 @@ const (
 	largestFacts  = 2 << 20
 )
 
-// Indexer makes a node's entries in the search index.
+// Indexer makes a node's entries in the search index: one at least.
 type Indexer func(*model.SearchSources) []model.SearchEntry
 
 // UpdateSearchIndex indexes the nodes that triggers have queued. When it returns without an error, the index has every
@@ -54,7 +55,8 @@ func (s *Store) indexNodes(ctx context.Context, ids []int64, index Indexer) erro
 		}
 		const take = `
 			WITH taken AS (DELETE FROM node_search_queue WHERE node_id = ANY ($1) RETURNING node_id),
-			outdated AS (DELETE FROM node_search WHERE node_id = ANY (ARRAY(SELECT node_id FROM taken)))
+			outdated AS (DELETE FROM node_search WHERE node_id = ANY (ARRAY(SELECT node_id FROM taken))),
+			unsigned AS (DELETE FROM node_search_signatures WHERE node_id = ANY (ARRAY(SELECT node_id FROM taken)))
 			SELECT DISTINCT node_id FROM taken`
 		taken, err := collect(ctx, tx, pgx.RowTo[int64], take, ids)
 		if len(taken) == 0 {
@@ -71,7 +73,14 @@ func (s *Store) indexNodes(ctx context.Context, ids []int64, index Indexer) erro
 		if err != nil {
 			return fmt.Errorf("encode entries of the search index: %w", err)
 		}
-		return exec(ctx, tx, `INSERT INTO node_search SELECT * FROM jsonb_populate_recordset(NULL::node_search, $1)`, encoded)
+		indexed, signatures := make([]int64, len(entries)), make([]pgtype.Bits, len(entries))
+		for i, ofNode := range entries {
+			indexed[i], signatures[i] = ofNode[0].NodeID, new(signatureOf(ofNode)).bits()
+		}
+		const insert = `
+			WITH signed AS (INSERT INTO node_search_signatures SELECT * FROM unnest($2::bigint[], $3::bit(512)[]))
+			INSERT INTO node_search SELECT * FROM jsonb_populate_recordset(NULL::node_search, $1)`
+		return exec(ctx, tx, insert, encoded, indexed, signatures)
 	}))
 }
 

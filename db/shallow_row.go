@@ -1,8 +1,8 @@
 package db
 
 import (
+	"bytes"
 	"database/sql"
-	"encoding/json"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
@@ -10,27 +10,32 @@ import (
 	"unironic/db/model"
 )
 
-// shallowFrom is the size from which a column is worth leaving encoded.
-const shallowFrom = 16 << 10
-
 // shallowColumns are those that Ironic never masks.
 var shallowColumns = []string{"extra", "properties", "network_data"}
 
-// shallowRow scans an item that will only be encoded again. The members of a large object in shallowColumns stay
-// json.RawMessage, since decoding many small objects takes up to 48 times their size, and most of a list's time.
+// shallowRow scans an item that will only be encoded again. The objects in shallowColumns stay
+// encoded, since decoding takes up to 48 times their size, and much of a list's time.
 type shallowRow struct {
 	pgx.Rows
+	// places are those of shallowColumns in the row, once the first has been read.
+	places []int
 }
 
-func (r shallowRow) Scan(targets ...any) error {
+func (r *shallowRow) Scan(targets ...any) error {
 	columns := targets
 	if wide, isWide := targets[0].(wideRow); isWide {
 		columns = wide
 	}
-	for i, raw := range r.RawValues() {
-		if len(raw) >= shallowFrom && slices.Contains(shallowColumns, r.FieldDescriptions()[i].Name) {
-			columns[i] = madeShallow(columns[i])
+	if r.places == nil {
+		r.places = []int{}
+		for i, column := range r.FieldDescriptions() {
+			if slices.Contains(shallowColumns, column.Name) {
+				r.places = append(r.places, i)
+			}
 		}
+	}
+	for _, i := range r.places {
+		columns[i] = madeShallow(columns[i])
 	}
 	return r.Rows.Scan(targets...)
 }
@@ -49,11 +54,9 @@ func madeShallow(target any) any {
 }
 
 func decodeShallow(encoded []byte, object *model.Object) error {
-	var members map[string]json.RawMessage
-	err := decodeStored(encoded, &members)
-	*object = make(model.Object, len(members))
-	for key, member := range members {
-		(*object)[key] = member
+	if !bytes.HasPrefix(encoded, []byte(`{"`)) { // It is empty, or no object.
+		return decodeObject(encoded, object)
 	}
-	return err
+	*object = model.StillEncoded(bytes.Clone(encoded))
+	return nil
 }

@@ -2,6 +2,7 @@ package db
 
 import (
 	"context"
+	"database/sql/driver"
 	"errors"
 	"sync"
 	"sync/atomic"
@@ -145,21 +146,20 @@ type Tx struct {
 // InTx commits what do has done, unless it fails.
 func (s *Store) InTx(ctx context.Context, do func(*Tx) error) error {
 	tx := &Tx{store: s, locked: map[int64]*model.Node{}}
-	committed := func() {}
+	ended := func(err error) error { return err }
 	err := s.pool.InTransaction(ctx, func(conn *connection.Transaction) (err error) {
 		tx.conn = conn
 		if err = do(tx); err == nil {
 			err = tx.sendEvents(ctx)
 		}
-		if err == nil {
-			committed, err = tx.mark(ctx)
+		if g := s.connector.guard.Load(); err == nil && g != nil && s.pool.Guarded() && conn.Begun() {
+			ended = tx.mark(g)
 		}
 		return err
 	})
-	if err != nil {
+	if err := ended(err); err != nil {
 		return translate(err)
 	}
-	committed()
 	s.announce(ctx, tx.signals...)
 	return nil
 }
@@ -186,6 +186,23 @@ func (tx *Tx) Now() time.Time { return tx.now }
 func exec(ctx context.Context, q querier, sql string, args ...any) error {
 	_, err := q.Exec(ctx, sql, args...)
 	return translate(err)
+}
+
+// later is exec for a write on a locked node that nothing can refuse. It goes to the server with the next statement, which
+// gets its error. Its arguments must be values, or columns, which are encoded now.
+func (tx *Tx) later(ctx context.Context, sql string, args ...any) (err error) {
+	if !tx.conn.Begun() {
+		return exec(ctx, tx.conn, sql, args...)
+	}
+	for i, arg := range args {
+		if column, isColumn := arg.(driver.Valuer); isColumn {
+			if args[i], err = column.Value(); err != nil {
+				return err
+			}
+		}
+	}
+	tx.conn.Queue(sql, args...)
+	return nil
 }
 
 // collect runs a query and scans each of its rows.

@@ -37,7 +37,7 @@ const uuidOfNode = `(SELECT uuid FROM nodes WHERE id = n.node_id)`
 func newTable[T any](name, kind string, record func(*T) *model.Record, columns []tableColumn[T]) *Table[T] {
 	table := &Table[T]{name: name, record: record, columns: columns}
 	fields, orders := []string{"n.id", "n.uuid", "n.created_at", "n.updated_at"}, timeOrders()
-	orders["uuid"] = byBytes("n.uuid")
+	orders["uuid"] = "n.uuid"
 	var size rowSize
 	for _, column := range columns {
 		if column.derived != "" {

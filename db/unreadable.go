@@ -69,6 +69,8 @@ func standIn(target any, raw []byte) bool {
 		*target = []string{}
 	case *map[string]string:
 		*target = map[string]string{} // Validation then names the interface that is missing.
+	case *sharedInterfaces:
+		*target = sharedInterfaces{}
 	case *model.Reason, **model.Reason, *model.Learned:
 		_ = json.Unmarshal(raw, target) // It keeps the members that have the right type.
 	default:

@@ -22,10 +22,10 @@ import (
 // (the median of 61 alternating runs on the nodes of BenchmarkDetailedNodes, measured with getrusage).
 type wideRow []any
 
-// ScanRow implements pgx.RowScanner.
+// ScanRow implements pgx.RowScanner. It passes over any further columns.
 func (targets wideRow) ScanRow(rows pgx.Rows) error {
 	columns := rows.FieldDescriptions()
-	for i, raw := range rows.RawValues() {
+	for i, raw := range rows.RawValues()[:len(targets)] {
 		read, err := scanCommon(&columns[i], raw, targets[i])
 		if !read {
 			err = rows.Conn().TypeMap().Scan(columns[i].DataTypeOID, columns[i].Format, raw, targets[i])
@@ -54,6 +54,10 @@ func scanCommon(column *pgconn.FieldDescription, raw []byte, target any) (bool, 
 		case objectColumn:
 			return true, target.decode(raw)
 		case *map[string]string:
+			err := decodeInterfaces(raw, (*sharedInterfaces)(target))
+			*target = maps.Clone(*target)
+			return true, err
+		case *sharedInterfaces:
 			return true, decodeInterfaces(raw, target)
 		default:
 			return true, decodeStored(raw, target)
@@ -65,6 +69,9 @@ func scanCommon(column *pgconn.FieldDescription, raw []byte, target any) (bool, 
 	}
 }
 
+// sharedInterfaces is a scan target for a reader that will not change them.
+type sharedInterfaces map[string]string
+
 type decodedInterfaces struct {
 	encoded string
 	byKind  map[string]string
@@ -73,7 +80,7 @@ type decodedInterfaces struct {
 // lastInterfaces caches the last decoded interfaces column, which is the same for most nodes of a fleet.
 var lastInterfaces atomic.Pointer[decodedInterfaces]
 
-func decodeInterfaces(raw []byte, into *map[string]string) error {
+func decodeInterfaces(raw []byte, into *sharedInterfaces) error {
 	last := lastInterfaces.Load()
 	if last == nil || last.encoded != string(raw) {
 		last = &decodedInterfaces{encoded: string(raw)}
@@ -82,7 +89,7 @@ func decodeInterfaces(raw []byte, into *map[string]string) error {
 		}
 		lastInterfaces.Store(last)
 	}
-	*into = maps.Clone(last.byKind)
+	*into = last.byKind
 	return nil
 }
 
@@ -109,6 +116,8 @@ func scanBinary(oid uint32, raw []byte, target any) (bool, error) {
 	switch oid {
 	case pgtype.UUIDOID:
 		return scanText(uuid.UUID(raw).String(), target), nil
+	case pgtype.Int8OID:
+		return assign(int64(binary.BigEndian.Uint64(raw)), target), nil
 	case pgtype.BoolOID:
 		return assign(raw[0] != 0, target), nil
 	case pgtype.TimestamptzOID:

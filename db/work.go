@@ -98,6 +98,6 @@ func (tx *Tx) reschedulePoll(ctx context.Context, before, after *model.Node) err
 			poll_at = CASE WHEN NOT $2 THEN NULL WHEN $3 AND (poll_failures > 0 OR $4) THEN now()
 				ELSE coalesce(poll_at, now()) END
 		WHERE node_id = $1`
-	return exec(ctx, tx.conn, reschedule, after.ID, polled, retry,
+	return tx.later(ctx, reschedule, after.ID, polled, retry,
 		!slices.Equal(before.MachineIdentities, after.MachineIdentities))
 }

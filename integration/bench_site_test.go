@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
@@ -26,10 +27,14 @@ type plant struct {
 }
 
 func startPlant(b *testing.B, config sim.Config, flags ...string) *plant {
+	return startPlantOf(b, today(), config, flags...)
+}
+
+func startPlantOf(b *testing.B, of build, config sim.Config, flags ...string) *plant {
 	// A large rack needs many ports. On a loopback address of its own, it leaves the ephemeral ones free.
 	config.Host, config.FirstPort = fmt.Sprintf("127.0.0.%d", 2+os.Getpid()%250), cmp.Or(config.FirstPort, 20000)
 	s := newSite(b, "", config, flags...)
-	process := s.serve().start()
+	process := of.process(s.serve()).start()
 	return &plant{site: s, pid: process.command.Process.Pid, dataDir: s.flags[slices.Index(s.flags, "--data-dir")+1]}
 }
 
@@ -83,6 +88,16 @@ func awaitAll(b *testing.B, databaseURL, state string, hosts []*host) {
 	require.Empty(b, ask[string](b, databaseURL,
 		`SELECT name || ': ' || last_error FROM nodes WHERE uuid = ANY ($1) AND provision_state <> $2 LIMIT 5`,
 		uuids, state))
+}
+
+// awaitRenewal returns just after a conductor has renewed its leases.
+func awaitRenewal(b *testing.B, databaseURL, conductor string) {
+	renewal := func() time.Time {
+		return ask[time.Time](b, databaseURL, `SELECT updated_at FROM conductors WHERE name = $1`, conductor)[0]
+	}
+	for last := renewal(); renewal().Equal(last); {
+		<-time.After(20 * time.Millisecond)
+	}
 }
 
 // makeReady takes manageable hosts to available with a disk image to deploy, and cleans none.

@@ -58,23 +58,25 @@ func (s *subject) populate(b *testing.B) {
 			across(benchNodes, func(i int) { _, _ = s.try("DELETE", s.path(i), nil) })
 		})
 	}
-	across(benchNodes, func(i int) {
-		await.Until(b, func() error {
-			_, err := s.check(http.StatusCreated, "POST", "/v1/nodes", object{
-				"uuid": s.uuid(i), "name": "bench-" + s.uuid(i), "driver": "fake-hardware", "owner": s.owner,
-				"boot_interface": "fake", "deploy_interface": "fake", "power_interface": "fake",
-				"management_interface": "fake",
-				"driver_info": object{
-					"redfish_address": "https://bmc.invalid", "redfish_username": "admin",
-					"redfish_password": bmcPassword,
-				},
-				"properties": object{
-					"cpu_arch": "x86_64", "cpus": 64, "memory_mb": 262144, "local_gb": 960,
-					"capabilities": "boot_mode:uefi",
-				},
-			})
-			return err
+	across(benchNodes, func(i int) { s.enrolFake(b, i) })
+}
+
+func (s *subject) enrolFake(b *testing.B, i int) {
+	await.Until(b, func() error {
+		_, err := s.check(http.StatusCreated, "POST", "/v1/nodes", object{
+			"uuid": s.uuid(i), "name": "bench-" + s.uuid(i), "driver": "fake-hardware", "owner": s.owner,
+			"boot_interface": "fake", "deploy_interface": "fake", "power_interface": "fake",
+			"management_interface": "fake",
+			"driver_info": object{
+				"redfish_address": "https://bmc.invalid", "redfish_username": "admin",
+				"redfish_password": bmcPassword,
+			},
+			"properties": object{
+				"cpu_arch": "x86_64", "cpus": 64, "memory_mb": 262144, "local_gb": 960,
+				"capabilities": "boot_mode:uefi",
+			},
 		})
+		return err
 	})
 }
 
@@ -108,8 +110,8 @@ var (
 )
 
 // succeeds reads the whole answer and keeps none of it, so that the client costs little.
-func (s *subject) succeeds(method, path string, body []byte) bool {
-	response, err := s.send(method, path, body)
+func (c *client) succeeds(method, path string, body []byte) bool {
+	response, err := c.send(method, path, body)
 	if err != nil {
 		return false
 	}

@@ -38,7 +38,7 @@ type devToolsMessage struct {
 	Result        json.RawMessage
 }
 
-func startBrowser(t *testing.T) *browser {
+func startBrowser(t testing.TB) *browser {
 	program, err := exec.LookPath("chromium")
 	if err != nil {
 		require.Empty(t, os.Getenv("CI"), "%v", err)

@@ -100,12 +100,7 @@ func BenchmarkTakeover(b *testing.B) {
 	// The worst moment is just after a renewal.
 	const held = `FROM node_work w JOIN conductors c ON c.id = w.holder JOIN nodes n ON n.id = w.node_id`
 	victim := ask[string](b, s.databaseURL, `SELECT c.name `+held+` GROUP BY 1 ORDER BY count(*) DESC LIMIT 1`)[0]
-	renewal := func() time.Time {
-		return ask[time.Time](b, s.databaseURL, `SELECT updated_at FROM conductors WHERE name = $1`, victim)[0]
-	}
-	for last := renewal(); renewal().Equal(last); {
-		<-time.After(10 * time.Millisecond)
-	}
+	awaitRenewal(b, s.databaseURL, victim)
 	conductors[victim].kill()
 	killed := time.Now()
 	orphans := ask[string](b, s.databaseURL, `SELECT n.uuid::text `+held+` WHERE c.name = $1`, victim)

@@ -36,7 +36,7 @@ func AppendJSON(out []byte, value any) []byte {
 	case int64:
 		return strconv.AppendInt(out, value, 10)
 	case time.Time:
-		return append(value.UTC().AppendFormat(append(out, '"'), "2006-01-02T15:04:05.000000"), `+00:00"`...)
+		return appendTime(out, value)
 	case RawJSON:
 		return append(out, value...)
 	case json.RawMessage:
@@ -61,9 +61,21 @@ func AppendJSON(out []byte, value any) []byte {
 	}
 }
 
+// appendTime starts from RFC 3339, the one layout that package time need not interpret.
+func appendTime(out []byte, moment time.Time) []byte {
+	out = moment.UTC().AppendFormat(append(out, '"'), time.RFC3339)
+	zone := len(out) - len("Z")
+	out = strconv.AppendInt(out[:zone], int64(1e6+moment.Nanosecond()/1e3), 10)
+	out[zone] = '.' // It replaces the 1 that kept the leading zeros.
+	return append(out, `+00:00"`...)
+}
+
 func appendObject(out []byte, object model.Object) []byte {
 	if len(object) == 0 {
 		return append(out, "{}"...)
+	}
+	if encoded, is := model.ForEncoding(object).(json.RawMessage); is {
+		return appendStored(out, encoded)
 	}
 	keys := make([]string, 0, 16)
 	for key := range object {
@@ -155,6 +167,14 @@ func ListOfType[V any](value any) []V {
 		list[i] = item.(V)
 	}
 	return list
+}
+
+// AppendOrNull encodes what OrNull returns.
+func AppendOrNull(out []byte, text string) []byte {
+	if text == "" {
+		return append(out, "null"...)
+	}
+	return appendString(out, text)
 }
 
 // OrNull shows an empty string as null.

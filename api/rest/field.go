@@ -46,6 +46,8 @@ type Field[T any] struct {
 type Binding[T any] struct {
 	// Get returns a JSON value, or a time. It must not be changed.
 	Get func(*Request, *T) any
+	// Append, if set, encodes what Get returns, without allocating it. It is for fields that each item of a long list has.
+	Append func(out []byte, r *Request, item *T) []byte
 	// Put stores a value that Shape has checked, or nil.
 	Put   func(*T, any)
 	Shape Shape

@@ -95,8 +95,12 @@ func (f *Form[T]) AppendItem(out []byte, r *Request, item *T, fields []*Field[T]
 		if i > 0 {
 			out = append(out, ',')
 		}
-		value := field.shown(r, item, known)
-		out = AppendJSON(append(append(append(out, '"'), field.Name...), '"', ':'), value)
+		out = append(append(append(out, '"'), field.Name...), '"', ':')
+		if field.Value.Append != nil && !r.HidesSecrets {
+			out = field.Value.Append(out, r, item)
+		} else {
+			out = AppendJSON(out, field.shown(r, item, known))
+		}
 	}
 	return append(out, '}')
 }

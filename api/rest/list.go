@@ -122,10 +122,10 @@ func (l *List[T, F]) ServePage(r *Request, source Source[T, F], path string, nam
 	}
 	answer := &pageAnswer[T]{
 		r: r, form: l.Form, fields: l.Visible(r, names), cursor: cursor, name: l.Path[strings.LastIndex(l.Path, "/")+1:],
-		marker: l.Field(cmp.Or(l.Marker, "uuid")),
+		marker: l.Field(cmp.Or(l.Marker, "uuid")), limit: page.Limit,
 	}
 	unique := slices.ContainsFunc(l.Filters, func(f Filter[F]) bool { return f.Unique && r.Args.Has(f.Name) })
-	if len(cursor.Keys()) == page.Limit && !unique {
+	if !unique {
 		answer.next = func(marker string) string { return l.next(r, path, page, names, marker) }
 	}
 	return answer.begin()

@@ -8,11 +8,12 @@ import (
 
 // Cursor reads one page of a list in batches.
 type Cursor[T any] interface {
-	// Keys are the markers of the page's items. An item that changes before its batch is read may be left out.
+	// Keys are the markers of the page's items, once the first batch has been read. An item that changes before its
+	// batch is read may be left out.
 	Keys() []string
 	More() bool
-	// Next visits the items of one batch, once the context's hold has room for them. If asStored is set, the members of
-	// objects that are never masked may be json.RawMessage.
+	// Next visits the items of one batch, once the context's hold has room for them. If asStored is set, the objects
+	// that are never masked may be model.StillEncoded.
 	Next(ctx context.Context, asStored bool, visit func(*T)) error
 }
 
@@ -24,8 +25,9 @@ type pageAnswer[T any] struct {
 	cursor Cursor[T]
 	name   string
 	marker *Field[T]
-	// next sets the Link header and returns the next link. It is nil for the last page.
-	next func(marker string) string
+	// next sets the Link header and returns the next link. It is nil for a list that has only one page.
+	next  func(marker string) string
+	limit int
 
 	buffer *[]byte
 	// lastShown is the marker of the last item so far.
@@ -55,7 +57,7 @@ func (p *pageAnswer[T]) readBatch() error {
 	})
 	if err == nil && !p.cursor.More() {
 		out = append(out, ']')
-		if p.next != nil {
+		if p.hasNext() {
 			// An item that was left out may be deleted, and is then no marker.
 			out = appendString(append(out, `,"next":`...), p.next(cmp.Or(p.lastShown, p.lastKey())))
 		}
@@ -64,6 +66,8 @@ func (p *pageAnswer[T]) readBatch() error {
 	*p.buffer = out
 	return err
 }
+
+func (p *pageAnswer[T]) hasNext() bool { return p.next != nil && len(p.cursor.Keys()) == p.limit }
 
 func (p *pageAnswer[T]) lastKey() string {
 	keys := p.cursor.Keys()
@@ -76,7 +80,7 @@ func (p *pageAnswer[T]) stream() error {
 		pageBuffers.Put(p.buffer)
 		return nil
 	}
-	if p.next != nil {
+	if p.hasNext() {
 		p.next(p.lastKey())
 	}
 	writeHeader(p.r, jsonType)

@@ -93,14 +93,18 @@ func (r *Request) BaseURL() string {
 func (r *Request) Locate(path string) { r.SetHeader("Location", r.BaseURL()+"/v1/"+path) }
 
 // Links is Ironic's pair of links to a path under /v1.
-func (r *Request) Links(path string) RawJSON {
+func (r *Request) Links(path string) RawJSON { return r.AppendLinks(make([]byte, 0, 256), path) }
+
+// AppendLinks is Links for a path in parts.
+func (r *Request) AppendLinks(out []byte, path ...string) []byte {
 	if r.escapedBase == nil {
 		r.escapedBase = appendEscaped(nil, r.BaseURL())
 	}
-	out := append(make([]byte, 0, 2*(len(r.escapedBase)+len(path))+64), `[{"href":"`...)
-	out = append(append(out, r.escapedBase...), "/v1"...)
-	from := len(out)
-	out = appendEscaped(append(out, '/'), path)
+	out = append(append(append(out, `[{"href":"`...), r.escapedBase...), "/v1/"...)
+	from := len(out) - len("/")
+	for _, part := range path {
+		out = appendEscaped(out, part)
+	}
 	escapedPath := out[from:]
 	out = append(append(append(out, `","rel":"self"},{"href":"`...), r.escapedBase...), escapedPath...)
 	return append(out, `","rel":"bookmark"}]`...)

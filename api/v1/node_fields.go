@@ -106,7 +106,10 @@ func interfaceFields() []rest.Field[node] {
 		fields = append(fields, rest.Field[node]{
 			Name: iface.kind + "_interface", Since: iface.since, Set: rest.OnWrite,
 			Value: rest.Binding[node]{
-				Get:   func(_ *rest.Request, n *node) any { return rest.OrNull(n.Interfaces[iface.kind]) },
+				Get: func(_ *rest.Request, n *node) any { return rest.OrNull(n.Interfaces[iface.kind]) },
+				Append: func(out []byte, _ *rest.Request, n *node) []byte {
+					return rest.AppendOrNull(out, n.Interfaces[iface.kind])
+				},
 				Put:   func(n *node, value any) { n.Interfaces[iface.kind], _ = value.(string) },
 				Shape: rest.TextOf(1, 255), Sorts: true,
 			},
@@ -116,7 +119,10 @@ func interfaceFields() []rest.Field[node] {
 }
 
 func nodeLinks(below string) rest.Binding[node] {
-	return rest.Computed(func(r *rest.Request, n *node) any { return r.Links("nodes/" + n.UUID + below) })
+	return rest.Binding[node]{
+		Get:    func(r *rest.Request, n *node) any { return r.Links("nodes/" + n.UUID + below) },
+		Append: func(out []byte, r *rest.Request, n *node) []byte { return r.AppendLinks(out, "nodes/", n.UUID, below) },
+	}
 }
 
 // provisionState hides the states that a version does not have.

@@ -204,7 +204,8 @@ func (s *site) startPlan() {
 func (s *site) endPlan() (model.Recording, string) {
 	s.change(func(tx *db.Tx, node *model.Node) error {
 		require.NoError(s, tx.TakeOver(s.Context(), node.ID, nil))
-		return tx.EndRecording(s.Context(), node.ID, model.StepFailed)
+		tx.EndRecording(node.ID, model.StepFailed)
+		return nil
 	})
 	s.awaitCount(0, `console_recordings WHERE content IS NULL`)
 	return s.newestRecording()

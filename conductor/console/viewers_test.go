@@ -192,7 +192,7 @@ func TestNoLoginIsTriedWhilePollsAreRefused(t *testing.T) {
 	s := newSite(t)
 	holder := s.startConductor("one", "").id
 	poll := func(failures int) {
-		leases, err := s.store.ClaimPolls(t.Context(), holder, 1)
+		leases, err := s.store.ClaimPolls(t.Context(), holder, 1, 0)
 		require.NoError(t, err)
 		leases[0].PollRefused = true
 		require.NoError(t, s.store.EndPoll(t.Context(), leases[0], failures, 1<<16))

@@ -126,39 +126,3 @@ func TestTheLargestQueriesRun(t *testing.T) {
 		assert.NoError(t, err, model.Brief(text))
 	}
 }
-
-// BenchmarkSearch times a first page of 100 with its counts, among 100,000 nodes.
-func BenchmarkSearch(b *testing.B) {
-	store, url := storeFleet(b, 100000)
-	began := time.Now()
-	search, err := find.Prepare(b.Context(), scopeOf(store), find.Request{})
-	for model.Refused(err, model.Unavailable) {
-		search, err = find.Prepare(b.Context(), scopeOf(store), find.Request{})
-	}
-	require.NoError(b, err)
-	b.Logf("the index was built in %s", time.Since(began))
-	require.NoError(b, dbtest.Exec(b, url, `VACUUM ANALYZE`))
-
-	for name, request := range map[string]find.Request{
-		"by name": {}, "by memory": {Sort: "-memory_gb"}, "MAC": {Query: "52-54-00-01-23-45"}, "serial": {Query: "sn74565x"},
-		"hardware": {Query: "memory_gb<256 vendor=dell bios!=1.8.2"},
-	} {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				search, err := find.Prepare(b.Context(), scopeOf(store), request)
-				require.NoError(b, err)
-				_, err = search.Count(b.Context())
-				require.NoError(b, err)
-				rows, _, err := search.Page(b.Context(), "", 100)
-				require.NoError(b, err)
-				require.NotEmpty(b, rows)
-			}
-		})
-	}
-	b.Run("totals", func(b *testing.B) {
-		for b.Loop() {
-			_, err := search.Totals(b.Context())
-			require.NoError(b, err)
-		}
-	})
-}

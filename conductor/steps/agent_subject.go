@@ -77,7 +77,7 @@ func portForAgent(p *model.Port, references model.References) model.Object {
 		"id": p.ID, "uuid": p.UUID, "created_at": timestamp(&p.CreatedAt), "updated_at": timestamp(p.UpdatedAt),
 		"node_id": p.NodeID, "node_uuid": p.NodeUUID, "address": p.Address, "pxe_enabled": p.PXEEnabled,
 		"name": p.Name, "description": p.Description, "vendor": p.Vendor, "category": p.Category,
-		"extra": p.Extra, "internal_info": p.InternalInfo, "local_link_connection": p.LocalLinkConnection,
+		"extra": model.ForEncoding(p.Extra), "internal_info": p.InternalInfo, "local_link_connection": p.LocalLinkConnection,
 		"physical_network": p.PhysicalNetwork, "is_smartnic": p.IsSmartNIC,
 		"portgroup_id": nil, "available_for_dynamic_portgroup": p.ForDynamicPortgroup,
 	}

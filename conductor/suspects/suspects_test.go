@@ -1,7 +1,6 @@
 package suspects
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"os"
 	"testing"
@@ -16,7 +15,6 @@ import (
 	"unironic/db"
 	"unironic/db/dbtest"
 	"unironic/db/model"
-	"unironic/internal/access"
 )
 
 func TestMain(m *testing.M) { os.Exit(dbtest.Main(m)) }
@@ -170,27 +168,4 @@ func TestOnlyNodesWithProblemsStaySuspects(t *testing.T) {
 	left := statuses(t, store, db.MayNeedAttention)
 	require.Len(t, left, 1)
 	assert.Equal(t, relapsing.UUID, left[0].UUID)
-}
-
-// BenchmarkAttention does the route's reads at 100,000 nodes, of which 100 are in maintenance and one has no conductor.
-func BenchmarkAttention(b *testing.B) {
-	const nodes, troubled = 100000, 100
-	url := dbtest.URL(b)
-	store := dbtest.Store(b, url)
-	serve(b, store)
-	dbtest.Node(b, store, model.Active)
-	require.NoError(b, dbtest.Exec(b, url, fmt.Sprintf(`
-		INSERT INTO nodes OVERRIDING SYSTEM VALUE
-		SELECT copy.* FROM nodes n, generate_series(2, %d) i,
-			jsonb_populate_record(n, jsonb_build_object('id', i, 'uuid', gen_random_uuid())) AS copy;
-		INSERT INTO node_work (node_id) SELECT id FROM nodes WHERE id > 1;
-		UPDATE nodes SET maintenance = true, maintenance_cause = state_cause WHERE id %% %d = 0;
-		UPDATE nodes SET conductor_group = 'typo' WHERE id = 7`, nodes, nodes/troubled)))
-	require.NoError(b, dbtest.Exec(b, url, `VACUUM ANALYZE`))
-	for b.Loop() {
-		attention := explain.Triage(time.Now(), statuses(b, store, db.MayNeedAttention), access.Unlimited, 20)
-		count, err := store.CountNodes(b.Context())
-		require.NoError(b, err)
-		require.Equal(b, []int{nodes, 1, troubled}, []int{count, attention.Groups[0].Count, attention.Groups[1].Count})
-	}
 }

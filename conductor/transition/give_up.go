@@ -39,9 +39,7 @@ func GiveUp(ctx context.Context, tx *db.Tx, node *model.Node, reason model.Reaso
 	if err := tx.TakeOver(ctx, node.ID, nil); err != nil {
 		return err
 	}
-	if err := tx.EndRecording(ctx, node.ID, model.StepFailed); err != nil {
-		return err
-	}
+	tx.EndRecording(node.ID, model.StepFailed)
 	if err := tx.FreeCleanSlot(ctx, node.ID); err != nil {
 		return err
 	}

@@ -27,9 +27,7 @@ func Interrupt(
 	if err := KeepInterruptedTimings(ctx, tx, node, cutOff); err != nil {
 		return nil, err
 	}
-	if err := tx.EndRecording(ctx, node.ID, model.StepInterrupted); err != nil {
-		return nil, err
-	}
+	tx.EndRecording(node.ID, model.StepInterrupted)
 	if cutOff != nil {
 		if err := Abandon(ctx, tx, node, cutOff); err != nil {
 			return nil, err

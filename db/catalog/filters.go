@@ -47,16 +47,16 @@ var (
 	NodeChassis        = Text[model.Node]{"chassis_uuid"}
 	NodeConductorGroup = Text[model.Node]{"conductor_group"}
 	NodeDescription    = Text[model.Node]{"description"}
-	NodeDriver         = Text[model.Node]{"driver"}
+	NodeDriver         = Text[model.Node]{db.InByteOrder("driver")}
 	NodeFault          = Text[model.Node]{"fault"}
 	NodeInstanceName   = Text[model.Node]{"instance_name"}
 	NodeInstanceUUID   = Text[model.Node]{"instance_uuid"}
 	NodeLessee         = Text[model.Node]{"lessee"}
 	NodeOwner          = Text[model.Node]{"owner"}
 	NodeParent         = Text[model.Node]{"parent_node"}
-	NodeResourceClass  = Text[model.Node]{"resource_class"}
-	NodeShard          = Text[model.Node]{"shard"}
-	NodeState          = Text[model.Node]{"provision_state"}
+	NodeResourceClass  = Text[model.Node]{db.InByteOrder("resource_class")}
+	NodeShard          = Text[model.Node]{db.InByteOrder("shard")}
+	NodeState          = Text[model.Node]{db.InByteOrder("provision_state")}
 	NodeMaintenance    = Flag[model.Node]{"maintenance"}
 	NodeRetired        = Flag[model.Node]{"retired"}
 

@@ -63,6 +63,11 @@ func (k Kind[T]) Find(ctx context.Context, scope Scope, key Key, filters ...Filt
 	return k.view.Find(ctx, scope.reader, key.column, key.value, k.conditions(scope, filters)...)
 }
 
+// NodeRef is Nodes.Find for a caller who will read the node under its lock.
+func (s Scope) NodeRef(ctx context.Context, key Key) (db.NodeRef, error) {
+	return db.FindNodeRef(ctx, s.reader, key.column, key.value, Nodes.conditions(s, nil)...)
+}
+
 // All returns every item that passes the filters, oldest first.
 func (k Kind[T]) All(ctx context.Context, scope Scope, filters ...Filter[T]) ([]*T, error) {
 	return k.view.List(ctx, scope.reader, Page{}, k.conditions(scope, filters)...)

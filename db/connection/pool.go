@@ -206,6 +206,7 @@ func (p *Pool) acquire(ctx context.Context) (*session, error) {
 		conn, err := p.conns.Acquire(waiting.ctx)
 		if err == nil {
 			s := p.session(conn)
+			s.retires = p.isSpent(s.socket)
 			if s.socket.active.age() < pingAfter || s.ping(waiting.ctx) {
 				return s, nil
 			}
@@ -224,6 +225,13 @@ func (p *Pool) acquire(ctx context.Context) (*session, error) {
 		}
 		return nil, Unavailable(err)
 	}
+}
+
+// isSpent picks a connection that has done much work, once there is little. Its backend keeps some 10 MiB of plans and
+// catalogs, and the periodic work alone would keep it open. Reserved ones go one at a time, and never the only one.
+func (p *Pool) isSpent(s *socket) bool {
+	const muchWork, calm = 1000, 500 * time.Millisecond
+	return s.uses.Add(1) > muchWork && s.active.age() > calm && p.Size > 1 && p.conns.Stat().TotalConns() >= p.Reserved
 }
 
 // mayGetOneBack reports whether the pool could not grow, but has connections at work. A pooler with none to spare

@@ -1,6 +1,7 @@
 package connection
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -16,11 +17,20 @@ type session struct {
 	pool   *Pool
 	conn   *pgxpool.Conn
 	socket *socket
+	// retires has the connection closed after this use.
+	retires bool
 	// callersTurn is set while the caller is busy with a row. That time is not the server's silence.
 	callersTurn atomic.Bool
 }
 
 func (s *session) release() {
+	if s.retires && !s.conn.Conn().IsClosed() {
+		ctx, cancel := context.WithTimeout(context.Background(), CloseTimeout)
+		defer cancel()
+		_ = s.conn.Conn().Close(ctx) // It is gone either way.
+		s.conn.Release()
+		return
+	}
 	if s.conn.Conn().IsClosed() {
 		// pgx goes on trying to cancel the statement for 15 s. The pool must not keep its place for that long.
 		s.conn.Hijack()
@@ -86,6 +96,50 @@ func (s *session) query(ctx context.Context, done func(), sql string, args ...an
 	}
 	return &watchedRows{Rows: rows, session: s, statement: statement, done: done}, nil
 }
+
+func (s *session) execBatch(ctx context.Context, batch *pgx.Batch) error {
+	statement := s.watch(ctx)
+	return s.end(statement, s.conn.SendBatch(statement.ctx, batch).Close())
+}
+
+// queryAfter is query, with a batch before it in the same round trip.
+func (s *session) queryAfter(ctx context.Context, batch *pgx.Batch, sql string, args ...any) (pgx.Rows, error) {
+	before := batch.QueuedQueries
+	batch.Queue(sql, args...)
+	statement := s.watch(ctx)
+	results := s.conn.SendBatch(statement.ctx, batch)
+	var err error
+	for i := 0; i < len(before) && err == nil; i++ {
+		if before[i].Fn != nil {
+			err = before[i].Fn(results)
+		} else {
+			_, err = results.Exec()
+		}
+	}
+	var rows pgx.Rows
+	if err == nil {
+		rows, err = results.Query()
+	}
+	if err != nil {
+		_ = results.Close() // It repeats the error.
+		return nil, s.end(statement, err)
+	}
+	return &watchedRows{Rows: &lastOfBatch{Rows: rows, results: results}, session: s, statement: statement, done: func() {}}, nil
+}
+
+// lastOfBatch ends its batch when it is closed.
+type lastOfBatch struct {
+	pgx.Rows
+	results pgx.BatchResults
+	err     error
+}
+
+func (r *lastOfBatch) Close() {
+	r.Rows.Close()
+	r.err = r.results.Close()
+}
+
+func (r *lastOfBatch) Err() error { return cmp.Or(r.Rows.Err(), r.err) }
 
 type watchedRows struct {
 	pgx.Rows

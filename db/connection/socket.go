@@ -30,6 +30,8 @@ type socket struct {
 	// address is the one that was dialled.
 	address string
 	active  moment
+	// uses counts the times that it was taken from its pool.
+	uses atomic.Int64
 	// direct is set once the other end is known to be PostgreSQL itself, and no pooler.
 	direct atomic.Bool
 	// pool hears of each answer, once the connection has joined it.

@@ -20,7 +20,10 @@ const (
 type Transaction struct {
 	pool    *Pool
 	begin   string
+	long    bool
 	session *session
+	// queued has the statements that have not been sent yet.
+	queued pgx.Batch
 }
 
 // InTransaction commits what do has done, unless it fails.
@@ -34,18 +37,24 @@ func (p *Pool) InSnapshot(ctx context.Context, do func(*Transaction) error) erro
 }
 
 func (t *Transaction) run(ctx context.Context, do func(*Transaction) error) error {
-	if isLongWork(ctx) {
-		t.begin += `; SET LOCAL lock_timeout = 0`
-	}
+	t.long = isLongWork(ctx)
 	defer t.rollBack(ctx)
 	if err := do(t); err != nil || t.session == nil {
 		return err
 	}
-	tag, err := t.session.exec(ctx, `commit`)
-	if err == nil && tag.String() == "ROLLBACK" {
-		return pgx.ErrTxCommitRollback
-	}
-	return err
+	t.queued.Queue(`commit`).Exec(func(tag pgconn.CommandTag) error {
+		if tag.String() == "ROLLBACK" {
+			return pgx.ErrTxCommitRollback
+		}
+		return nil
+	})
+	return t.session.execBatch(ctx, t.takeQueued())
+}
+
+// Queue puts off a statement of a transaction that has begun until the next one or the commit, to share its round trip.
+// That fails if this does. The arguments must not change meanwhile.
+func (t *Transaction) Queue(sql string, args ...any) *pgx.QueuedQuery {
+	return t.queued.Queue(sql, args...)
 }
 
 // rollBack gives the connection back. A later statement would begin anew.
@@ -60,42 +69,67 @@ func (t *Transaction) rollBack(ctx context.Context) {
 		_, _ = t.session.exec(ctx, `rollback`) // if this fails, the connection is closed
 	}
 	t.session.release()
-	t.session = nil
+	t.session, t.queued = nil, pgx.Batch{}
 }
 
 // Begun reports whether a statement has been run.
 func (t *Transaction) Begun() bool { return t.session != nil }
 
-func (t *Transaction) open(ctx context.Context) error {
-	if t.session != nil {
-		return nil
+func (t *Transaction) takeQueued() *pgx.Batch {
+	queued := t.queued
+	t.queued = pgx.Batch{}
+	return &queued
+}
+
+// open returns what must be sent together with a statement, or nil. A batch takes no options, and no text of several
+// statements, which only one without arguments can be.
+func (t *Transaction) open(ctx context.Context, args []any) (before *pgx.Batch, err error) {
+	if t.session == nil {
+		if t.session, err = t.pool.acquire(ctx); err != nil {
+			return nil, err
+		}
+		if t.queued.Queue(t.begin); t.long {
+			t.queued.Queue(`SET LOCAL lock_timeout = 0`)
+		}
 	}
-	session, err := t.pool.acquire(ctx)
-	if err != nil {
-		return err
+	if t.queued.Len() == 0 {
+		return nil, nil
 	}
-	if _, err := session.exec(ctx, t.begin); err != nil {
-		session.release()
-		return err
+	if len(args) > 0 {
+		if _, isOption := args[0].(pgx.QueryExecMode); !isOption {
+			return t.takeQueued(), nil
+		}
 	}
-	t.session = session
-	return nil
+	return nil, t.session.execBatch(ctx, t.takeQueued())
 }
 
 // Exec is that of pgx, on the transaction's connection.
-func (t *Transaction) Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error) {
-	if err := t.open(ctx); err != nil {
-		return pgconn.CommandTag{}, err
+func (t *Transaction) Exec(ctx context.Context, sql string, args ...any) (tag pgconn.CommandTag, err error) {
+	batch, err := t.open(ctx, args)
+	if err != nil {
+		return tag, err
 	}
-	return t.session.exec(ctx, sql, args...)
+	if batch == nil {
+		return t.session.exec(ctx, sql, args...)
+	}
+	batch.Queue(sql, args...).Exec(func(result pgconn.CommandTag) error {
+		tag = result
+		return nil
+	})
+	err = t.session.execBatch(ctx, batch)
+	return tag, err
 }
 
 // Query is that of pgx, on the transaction's connection.
 func (t *Transaction) Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error) {
-	if err := t.open(ctx); err != nil {
+	batch, err := t.open(ctx, args)
+	if err != nil {
 		return nil, err
 	}
-	return t.session.query(ctx, func() {}, sql, args...)
+	if batch == nil {
+		return t.session.query(ctx, func() {}, sql, args...)
+	}
+	return t.session.queryAfter(ctx, batch, sql, args...)
 }
 
 // QueryRow is that of pgx, on the transaction's connection.

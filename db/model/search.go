@@ -169,7 +169,7 @@ type SearchEntry struct {
 	NodeID int64 `json:"node_id"`
 	// ForLessee marks a leased node's second entry, which is made only from what a lessee may read.
 	ForLessee bool `json:"for_lessee"`
-	// NameOrder is unique, and sorts the nodes by name.
+	// NameOrder sorts the nodes by name. It ends in the node's UUID.
 	NameOrder string `json:"name_order"`
 	Spellings
 	// These map a field to a text, a number, a boolean or a list of them. An unknown one is left out.

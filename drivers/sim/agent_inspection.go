@@ -193,9 +193,9 @@ func (m *Machine) lldp(i int) [][2]any {
 	tlv := func(kind int, value string) [2]any { return [2]any{kind, hex.EncodeToString([]byte(value))} }
 	const ieee8021 = "\x00\x80\xc2"
 	return [][2]any{
-		tlv(1, "\x04\x52\x54\x00\xff\x00\x01"),                // the chassis, by MAC
-		tlv(2, fmt.Sprintf("\x05Ethernet%d/%d", m.port, i+1)), // the port, by name
-		tlv(3, "\x00\x78"),                                    // 120 s to live
+		tlv(1, "\x04\x52\x54\x00\xff\x00\x01"),                   // the chassis, by MAC
+		tlv(2, fmt.Sprintf("\x05Ethernet%d/%d", m.ordinal, i+1)), // the port, by name
+		tlv(3, "\x00\x78"), // 120 s to live
 		tlv(5, "sim-switch"),
 		tlv(127, ieee8021+"\x01\x00\x64"),                 // untagged VLAN 100
 		tlv(127, ieee8021+"\x03\x00\x64\x0cprovisioning"), // its name

@@ -27,6 +27,10 @@ type Config struct {
 	FirstPort      int    // the first BMC's port, the others follow; default free ports
 	OriginPort     int    // the image origin's port; default a free one
 
+	// SharedPort has all BMCs answer on FirstPort, each at a loopback address of its own, so that a rack can have more
+	// machines than there are ports or open files. It needs Linux, where all of 127.0.0.0/8 is local.
+	SharedPort bool
+
 	Username string         // default "admin"
 	Password string         // default "password"
 	TLS      bool           // BMCs serve HTTPS with Rack.Certificate
@@ -144,7 +148,7 @@ func (c Config) validate() error {
 	switch {
 	case c.Machines < 0:
 		return fmt.Errorf("a rack cannot have %d machines", c.Machines)
-	case c.FirstPort < 0 || c.FirstPort > 0 && c.FirstPort+c.Machines-1 > highestPort:
+	case c.FirstPort < 0 || c.FirstPort > 0 && !c.SharedPort && c.FirstPort+c.Machines-1 > highestPort:
 		return fmt.Errorf("%d machines do not fit in the ports from %d to %d", c.Machines, c.FirstPort, highestPort)
 	case net.ParseIP(c.AdvertisedHost).IsUnspecified():
 		return fmt.Errorf("nobody can connect to %s: name an advertised host", c.AdvertisedHost)

@@ -36,11 +36,14 @@ type Faults struct {
 	BMCLatency time.Duration // added to each Redfish call, beside Config.Latency
 }
 
-// SetFaults replaces the machine's faults. It fails only if the BMC cannot get its port back.
+// SetFaults replaces the machine's faults. It fails only if the BMC cannot close its port, or get it back.
 func (m *Machine) SetFaults(faults Faults) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if faults.BMCRefusesConnections != m.faults.BMCRefusesConnections {
+		if m.rack.shared != nil {
+			return errSharedPort
+		}
 		m.releasePort()
 		listener, err := m.listenAgain()
 		if err == nil && faults.BMCRefusesConnections {

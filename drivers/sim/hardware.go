@@ -37,15 +37,19 @@ func USBNIC() NIC { return NIC{Name: "usb0", MAC: SharedUSBMAC, IPv4: "169.254.3
 // NICs lists the machine's interfaces, starting with the one that boots.
 func (m *Machine) NICs() []NIC { return slices.Clone(m.nics) }
 
+func (m *Machine) macOf(nic int) string {
+	return fmt.Sprintf("52:54:%02x:%02x:%02x:%02x", nic, 0xab+m.ordinal>>16, byte(m.ordinal>>8), byte(m.ordinal))
+}
+
 func (m *Machine) newNICs(extra []NIC) []NIC {
-	high, low := m.port>>8, m.port&0xff
-	nics := []NIC{{Name: "eno1", MAC: m.MAC(), IPv4: fmt.Sprintf("198.18.%d.%d", high, low)}}
+	address := fmt.Sprintf("198.%d.%d.%d", 18+m.ordinal>>16, byte(m.ordinal>>8), byte(m.ordinal))
+	nics := []NIC{{Name: "eno1", MAC: m.MAC(), IPv4: address}}
 	for i, nic := range extra {
 		nic.Name = cmp.Or(nic.Name, fmt.Sprintf("eno%d", i+2))
 		if mac, err := net.ParseMAC(nic.MAC); err == nil {
 			nic.MAC = mac.String()
 		} else {
-			nic.MAC = fmt.Sprintf("52:54:%02x:ab:%02x:%02x", i+1, high, low)
+			nic.MAC = m.macOf(i + 1)
 		}
 		nics = append(nics, nic)
 	}

@@ -15,9 +15,9 @@ import (
 
 // Machine is one simulated server with its BMC. Its methods are safe for concurrent use.
 type Machine struct {
+	bmcPlace
 	rack      *Rack
 	name      string
-	port      int
 	uuid      string
 	quirks    []Quirk
 	memoryGiB int
@@ -87,18 +87,38 @@ type Machine struct {
 	contents     []DiskContents // parallel to disks
 }
 
+// bmcPlace is where a BMC answers.
+type bmcPlace struct {
+	host string
+	port int
+	// ordinal makes the machine's addresses and serial numbers. It is the port, unless that is shared.
+	ordinal int
+}
+
+// startMachine gives the BMC a port of its own.
 func startMachine(rack *Rack, config MachineConfig, port int) (*Machine, error) {
-	if err := config.validate(); err != nil {
-		return nil, err
-	}
 	listener, err := rack.listen(port)
 	if err != nil {
 		return nil, err
 	}
+	m, err := newMachine(rack, config, bmcPlace{rack.config.AdvertisedHost, portOf(listener), portOf(listener)}, port)
+	if err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.serveBMC(listener)
+	return m, nil
+}
+
+func newMachine(rack *Rack, config MachineConfig, place bmcPlace, ipmiPort int) (_ *Machine, err error) {
+	if err := config.validate(); err != nil {
+		return nil, err
+	}
 	m := &Machine{
+		bmcPlace:  place,
 		rack:      rack,
 		name:      config.Name,
-		port:      portOf(listener),
 		quirks:    slices.Clone(config.Quirks),
 		drives:    slices.Clone(config.Drives),
 		faultsSet: make(chan struct{}),
@@ -121,7 +141,7 @@ func startMachine(rack *Rack, config MachineConfig, port int) (*Machine, error) 
 	if config.SSHConsole != "" {
 		var sshListener net.Listener
 		if m.ssh, sshListener, err = listenSSH(m, config.SSHConsole); err != nil {
-			return nil, errors.Join(fmt.Errorf("start SSH: %w", err), listener.Close())
+			return nil, fmt.Errorf("start SSH: %w", err)
 		}
 		defer m.ssh.serve(sshListener)
 	}
@@ -139,14 +159,13 @@ func startMachine(rack *Rack, config MachineConfig, port int) (*Machine, error) 
 	}
 	m.SetAgent(config.Agent)
 	if config.IPMI {
-		if m.ipmi, err = startIPMI(m, port); err != nil {
-			return nil, errors.Join(fmt.Errorf("start IPMI: %w", err), listener.Close())
+		if m.ipmi, err = startIPMI(m, ipmiPort); err != nil {
+			return nil, fmt.Errorf("start IPMI: %w", err)
 		}
 	}
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.serveBMC(listener)
 	if config.PoweredOn {
 		m.powerOn()
 	}
@@ -158,16 +177,16 @@ func (m *Machine) Name() string { return m.name }
 
 // MAC returns the address of the NIC that boots. It follows from the BMC's port, so
 // two racks on one host never clash, and a rack with fixed ports keeps its addresses.
-func (m *Machine) MAC() string { return fmt.Sprintf("52:54:00:ab:%02x:%02x", m.port>>8, m.port&0xff) }
+func (m *Machine) MAC() string { return m.macOf(0) }
 
 // UUID returns the machine's SMBIOS UUID.
 func (m *Machine) UUID() string { return m.uuid }
 
 // Serial returns the machine's serial number.
-func (m *Machine) Serial() string { return fmt.Sprintf("SIM%05d", m.port) }
+func (m *Machine) Serial() string { return fmt.Sprintf("SIM%05d", m.ordinal) }
 
 // Address returns the URL of the machine's BMC, without a path.
-func (m *Machine) Address() string { return m.rack.url(m.rack.config.TLS, m.port) }
+func (m *Machine) Address() string { return urlOf(m.rack.config.TLS, m.host, m.port) }
 
 // DriverInfo returns the driver_info that enrols the machine as a redfish node.
 func (m *Machine) DriverInfo() map[string]any {

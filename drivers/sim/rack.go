@@ -21,6 +21,7 @@ type Rack struct {
 	config      Config
 	certificate selfSigned
 	origin      *origin
+	shared      *sharedPort // nil unless asked for
 	dhcp        atomic.Pointer[DHCP]
 
 	ctx     context.Context // ends at Close
@@ -55,6 +56,11 @@ func (r *Rack) populate() (err error) {
 	if r.origin, err = startOrigin(r); err != nil {
 		return err
 	}
+	if r.config.SharedPort {
+		if r.shared, err = startSharedPort(r); err != nil {
+			return err
+		}
+	}
 	for range r.config.Machines {
 		config := MachineConfig{
 			Quirks: r.config.Quirks, Agent: r.config.Agent, IPMI: r.config.IPMI, NICs: r.config.NICs,
@@ -75,16 +81,23 @@ func (r *Rack) Add(config MachineConfig) (*Machine, error) {
 		return nil, errors.New("the rack is closed")
 	}
 	config = config.withDefaults(len(r.machines) + 1)
-	port := 0
-	if r.config.FirstPort != 0 {
-		port = r.config.FirstPort + len(r.machines)
-	}
-	m, err := startMachine(r, config, port)
+	m, err := r.startNext(config)
 	if err != nil {
 		return nil, fmt.Errorf("add machine %s: %w", config.Name, err)
 	}
 	r.machines = append(r.machines, m)
 	return m, nil
+}
+
+func (r *Rack) startNext(config MachineConfig) (*Machine, error) {
+	switch {
+	case r.shared != nil:
+		return r.shared.add(r, config, len(r.machines)+1)
+	case r.config.FirstPort == 0:
+		return startMachine(r, config, 0)
+	default:
+		return startMachine(r, config, r.config.FirstPort+len(r.machines))
+	}
 }
 
 // Machines lists the machines in the order they were added.
@@ -96,6 +109,14 @@ func (r *Rack) Machines() []*Machine {
 
 // Certificate returns, as PEM, the self-signed certificate of the rack's BMCs.
 func (r *Rack) Certificate() string { return r.certificate.pem }
+
+// bmcCertificate is nil if the BMCs speak plain HTTP.
+func (r *Rack) bmcCertificate() *selfSigned {
+	if !r.config.TLS {
+		return nil
+	}
+	return &r.certificate
+}
 
 // Close stops everything and waits for it, interceptors included. It is safe to call twice.
 func (r *Rack) Close() {
@@ -124,12 +145,14 @@ func portOf(listener net.Listener) int {
 	return listener.Addr().(*net.TCPAddr).Port
 }
 
-func (r *Rack) url(secure bool, port int) string {
+func (r *Rack) url(secure bool, port int) string { return urlOf(secure, r.config.AdvertisedHost, port) }
+
+func urlOf(secure bool, host string, port int) string {
 	scheme := "http://"
 	if secure {
 		scheme = "https://"
 	}
-	return scheme + net.JoinHostPort(r.config.AdvertisedHost, strconv.Itoa(port))
+	return scheme + net.JoinHostPort(host, strconv.Itoa(port))
 }
 
 // serve answers HTTP, or HTTPS if given a certificate, until ctx ends or stop is called.

@@ -44,11 +44,7 @@ func (r redfishRequest) changesMachine() bool {
 }
 
 func (m *Machine) serveBMC(listener net.Listener) {
-	var certificate *selfSigned
-	if m.rack.config.TLS {
-		certificate = &m.rack.certificate
-	}
-	m.releasePort = m.rack.serve(m.rack.ctx, listener, certificate, m.serveRedfish)
+	m.releasePort = m.rack.serve(m.rack.ctx, listener, m.rack.bmcCertificate(), m.serveRedfish)
 }
 
 func (m *Machine) serveRedfish(w http.ResponseWriter, r *http.Request) {

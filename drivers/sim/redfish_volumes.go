@@ -140,7 +140,7 @@ func (m *Machine) createVolume(r redfishRequest) reply {
 	}
 	m.counts.VolumeCreations++
 	number := m.counts.VolumeCreations
-	v.ID, v.WWN = strconv.Itoa(number), fmt.Sprintf("0x600508b1%04x%04x", m.port, number)
+	v.ID, v.WWN = strconv.Itoa(number), fmt.Sprintf("0x600508b1%04x%04x", m.ordinal, number)
 	v.Name = cmp.Or(v.Name, "Volume "+v.ID)
 	return m.startTask(m.newRAIDTask("Create volume", applyTime, func(*task) error { return m.addVolume(v) }),
 		applyTime)

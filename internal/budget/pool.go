@@ -126,6 +126,13 @@ func (h *Hold) Grow(ctx context.Context, bytes int64) error {
 	return err
 }
 
+// TryGrow is Grow for work that must not wait.
+func (h *Hold) TryGrow(bytes int64) bool {
+	ended, end := context.WithCancel(context.Background())
+	end()
+	return h.Grow(ended, bytes) == nil
+}
+
 // await returns nil once the waiter is admitted. It goes on waiting while the queue moves, a few times over.
 func (p *Pool) await(ctx context.Context, l *lane, w *waiter) error {
 	var recheck <-chan time.Time

@@ -34,9 +34,9 @@ var (
 // inside lists. It leaves URLs as they are: metal3's operator deploys again for as long as one differs from its own.
 func AsIronic(object map[string]any) map[string]any {
 	shown := make(map[string]any, len(object))
+	name, _ := object["name"].(string)
 	for key, value := range object {
 		_, nested := value.(map[string]any)
-		name, _ := object["name"].(string)
 		switch {
 		// A config drive given as an object is a secret as a whole.
 		case hasIronicWord(key) && (!nested || key == "configdrive"):
