@@ -18,7 +18,7 @@ const (
 	claimBatch     = 128
 
 	// A large fleet's polls are claimed about pollBurst at a time, so that they do not hold up the API.
-	pollBurst    = 8
+	pollBurst    = 32
 	minPollPause = 50 * time.Millisecond
 	// pollPatience is how long a due poll is left to the conductor that it falls to.
 	pollPatience = 5 * time.Second

@@ -9,11 +9,18 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"unironic/db/connection"
+	"unironic/internal/sleep"
 )
 
-// pollEnds batches the ends of polls: those that arrive while one statement runs share the next, and its commit.
+// pollEndGap is the least time between two statements that end polls.
+const pollEndGap = 100 * time.Millisecond
+
+// pollEnds batches the ends of polls: those that arrive soon after one statement share the next, and its commit.
 type pollEnds struct {
 	writing sync.Mutex
+	// writtenAt is guarded by writing.
+	writtenAt time.Time
+
 	mutex   sync.Mutex
 	queue   []*pollEnd
 }
@@ -22,6 +29,7 @@ type pollEnd struct {
 	lease    *Lease
 	failures int
 	next     time.Time
+	ended    bool
 	err      error
 }
 
@@ -59,19 +67,20 @@ func (s *Store) endPoll(ctx context.Context, end *pollEnd) error {
 
 	ends.writing.Lock()
 	defer ends.writing.Unlock()
+	if end.ended {
+		return end.err
+	}
+	// The others must not fail because this caller gives up, nor may a database that hangs hold up a shutdown.
+	writing, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(connection.CloseTimeout, cancel) })()
+	sleep.For(ctx, pollEndGap-time.Since(ends.writtenAt))
 	ends.mutex.Lock()
-	var batch []*pollEnd
-	if slices.Contains(ends.queue, end) {
-		batch, ends.queue = ends.queue, nil
-	}
+	batch := ends.queue
+	ends.queue = nil
 	ends.mutex.Unlock()
-	if batch != nil {
-		// The others must not fail because this caller gives up, nor may a database that hangs hold up a shutdown.
-		writing, cancel := context.WithCancel(context.WithoutCancel(ctx))
-		defer cancel()
-		defer context.AfterFunc(ctx, func() { time.AfterFunc(connection.CloseTimeout, cancel) })()
-		s.endPolls(writing, batch)
-	}
+	ends.writtenAt = time.Now()
+	s.endPolls(writing, batch)
 	return end.err
 }
 
@@ -97,18 +106,21 @@ func (s *Store) endPolls(ctx context.Context, batch []*pollEnd) {
 		failures, nextPolls = append(failures, end.failures), append(nextPolls, end.next)
 		refused = append(refused, end.lease.PollRefused)
 	}
+	// The subqueries hide the size of the batch, so that PostgreSQL keeps one plan.
 	const update = `
 		UPDATE node_work w SET holder = NULL, poll_failures = e.failures, poll_refused = e.refused,
 			poll_at = CASE WHEN w.poll_at IS NOT NULL THEN e.next END
-		FROM unnest($1::bigint[], $2::uuid[], $3::bigint[], $4::int[], $5::timestamptz[], $6::bool[])
+		FROM unnest((SELECT $1::bigint[]), (SELECT $2::uuid[]), (SELECT $3::bigint[]), (SELECT $4::int[]),
+				(SELECT $5::timestamptz[]), (SELECT $6::bool[]))
 			WITH ORDINALITY AS e (node_id, holder, epoch, failures, next, refused, place)
-		WHERE w.node_id = ANY (ARRAY(SELECT node_id FROM node_work WHERE node_id = ANY ($1) FOR UPDATE SKIP LOCKED))
+		WHERE w.node_id = ANY (ARRAY(
+				SELECT node_id FROM node_work WHERE node_id = ANY ((SELECT $1)::bigint[]) FOR UPDATE SKIP LOCKED))
 			AND (w.node_id, w.holder, w.epoch) = (e.node_id, e.holder, e.epoch)
 			AND EXISTS (SELECT FROM conductors WHERE id = e.holder AND expires_at > clock_timestamp())
 		RETURNING e.place - 1`
 	ended, err := collect(ctx, s.pool, pgx.RowTo[int], update, nodes, holders, epochs, failures, nextPolls, refused)
 	for i, end := range batch {
-		if end.err = err; err == nil && !slices.Contains(ended, i) {
+		if end.ended, end.err = true, err; err == nil && !slices.Contains(ended, i) {
 			end.err = ErrLeaseLost
 		}
 	}
