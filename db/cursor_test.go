@@ -1,8 +1,11 @@
 package db_test
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -10,6 +13,7 @@ import (
 	"unironic/db"
 	"unironic/db/dbtest"
 	"unironic/db/model"
+	"unironic/internal/budget"
 )
 
 func TestACursorKeepsItsPageWhileTheListChanges(t *testing.T) {
@@ -59,5 +63,61 @@ func TestALargeExtraIsDecodedOnlyIfThatIsAskedFor(t *testing.T) {
 			same = assert.ObjectsAreEqual(want, c.Extra)
 		}))
 		assert.True(t, same, "as stored: %t", asStored)
+	}
+}
+
+func TestACursorThatMustWaitForMemoryLosesNoItem(t *testing.T) {
+	t.Parallel()
+	const count = 400
+	url := dbtest.URL(t)
+	store := dbtest.Store(t, url)
+	require.NoError(t, dbtest.Exec(t, url, fmt.Sprintf(
+		`INSERT INTO chassis (uuid, extra) SELECT gen_random_uuid(), '{}' FROM generate_series(1, %d)`, count)))
+	pool := budget.NewPool(time.Minute, budget.Lane{Capacity: 8 << 20})
+	for taken, batches := range map[int64]int{0: 1, 8 << 20: 2} {
+		other, own := pool.Open(), pool.Open()
+		require.NoError(t, other.Grow(t.Context(), taken))
+		cursor, err := db.Chassis.Open(t.Context(), store, db.Page{SortKey: "uuid"}, nil)
+		require.NoError(t, err)
+		var seen []string
+		for range batches {
+			require.True(t, cursor.More())
+			require.NoError(t, cursor.Next(budget.With(t.Context(), own), true, func(c *model.Chassis) { seen = append(seen, c.UUID) }))
+		}
+		assert.False(t, cursor.More())
+		assert.Len(t, seen, count)
+		assert.Equal(t, cursor.Keys(), seen)
+		assert.IsIncreasing(t, seen)
+		other.Release()
+		own.Release()
+	}
+}
+
+func TestEachOrderIsWalkedWholeAcrossItsNulls(t *testing.T) {
+	t.Parallel()
+	store := dbtest.Store(t, dbtest.URL(t))
+	var ascending []int64
+	for _, shard := range []*string{nil, nil, nil, new("B"), new("a"), new("a"), new("b")} {
+		id := dbtest.Node(t, store, model.Enroll).ID
+		require.NoError(t, dbtest.Change(t, store, id, func(tx *db.Tx, node *model.Node) error {
+			node.Shard = shard
+			return tx.SaveNode(t.Context(), node, model.Reason{})
+		}))
+		ascending = append(ascending, id)
+	}
+	for _, page := range []db.Page{{Limit: 1}, {Limit: 2}, {Limit: 1, Descending: true}, {Limit: 3, Descending: true}} {
+		var walked []int64
+		for page.SortKey = "shard"; len(walked) < len(ascending); {
+			nodes, err := db.Nodes.List(t.Context(), store, page, db.Equal("retired", false))
+			require.NoError(t, err)
+			require.Len(t, nodes, min(page.Limit, len(ascending)-len(walked)))
+			for _, node := range nodes {
+				walked, page.Marker = append(walked, node.ID), node.UUID
+			}
+		}
+		if page.Descending {
+			slices.Reverse(walked)
+		}
+		assert.Equal(t, ascending, walked, "%+v", page)
 	}
 }

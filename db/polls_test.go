@@ -1,6 +1,7 @@
 package db_test
 
 import (
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -54,4 +55,39 @@ func TestPollsThatEndTogetherAreFencedEachAndSpreadOut(test *testing.T) {
 	for _, polls := range quarters {
 		assert.InDelta(t, count/4, polls, 3, "%v", quarters)
 	}
+}
+
+func TestConductorsDividePollsAndTakeOnlyAnothersLateOnes(test *testing.T) {
+	const count = 60
+	t := newLeaseTest(test)
+	for range count {
+		dbtest.Node(t, t.store, model.Available)
+	}
+	register := func(name, group string) string {
+		id, err := t.store.RegisterConductor(t.Context(), name, group, time.Hour)
+		require.NoError(t, err)
+		return id
+	}
+	// share leaves the polls due.
+	share := func(holder string, patience time.Duration) (nodes []int64) {
+		leases, err := t.store.ClaimPolls(t.Context(), holder, count, patience)
+		require.NoError(t, err)
+		for _, lease := range leases {
+			nodes = append(nodes, lease.NodeID)
+		}
+		require.NoError(t, dbtest.Exec(t, t.url, `UPDATE node_work SET holder = NULL`))
+		return nodes
+	}
+	a, b, c := register("a", ""), register("b", ""), register("c", "")
+	register("of another group", "other")
+	ofA, ofB, ofC := share(a, time.Hour), share(b, time.Hour), share(c, time.Hour)
+	all := share(a, 0)
+	require.Len(t, all, count)
+	assert.ElementsMatch(t, all, slices.Concat(ofA, ofB, ofC))
+	assert.Greater(t, min(len(ofA), len(ofB), len(ofC)), count/6)
+
+	require.NoError(t, t.store.RetireConductor(t.Context(), c))
+	assert.Subset(t, share(a, time.Hour), ofA)
+	assert.Len(t, slices.Concat(share(a, time.Hour), share(b, time.Hour)), count)
+	assert.ElementsMatch(t, ofC, share(register("c", ""), time.Hour), "a conductor gets the same share after a restart")
 }

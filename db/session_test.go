@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -59,4 +60,23 @@ func readAll(ctx context.Context, store *db.Store, query string, firstRowTakes t
 		<-time.After(pause)
 	}
 	return rows.Err()
+}
+
+func TestAConnectionThatHasDoneMuchWorkIsReplacedOnceThereIsLittle(t *testing.T) {
+	t.Parallel()
+	store := dbtest.Store(t, dbtest.URL(t))
+	backend := func() int {
+		rows, err := store.Query(t.Context(), `SELECT pg_backend_pid()`)
+		require.NoError(t, err)
+		pid, err := pgx.CollectOneRow(rows, pgx.RowTo[int])
+		require.NoError(t, err)
+		return pid
+	}
+	first := backend()
+	for range 1000 {
+		backend()
+	}
+	<-time.After(600 * time.Millisecond)
+	backend()
+	assert.NotEqual(t, first, backend())
 }

@@ -98,19 +98,22 @@ func (f *fleet) startReading(b *testing.B) {
 	reading.Go(func() { f.readInTurn(b.Context(), &reading, operatorsPace) })
 }
 
-// readInTurn keeps its pace however slow the answers are, so that a stall counts against every read that it delays.
+// readInTurn times each read from when it was due, so that a stall counts against every read that it delays.
 func (f *fleet) readInTurn(ctx context.Context, reading *sync.WaitGroup, round time.Duration) {
-	started, gap := time.Now(), round/time.Duration(len(f.hosts))
+	const mostAtOnce = 64
+	started, gap, places := time.Now(), round/time.Duration(len(f.hosts)), make(chan struct{}, mostAtOnce)
 	for turn := 0; ; turn++ {
+		h, due := f.hosts[turn%len(f.hosts)], started.Add(time.Duration(turn)*gap)
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(time.Until(started.Add(time.Duration(turn) * gap))):
+		case <-time.After(time.Until(due)):
 		}
-		h, sent := f.hosts[turn%len(f.hosts)], time.Now()
+		places <- struct{}{}
 		reading.Go(func() {
+			defer func() { <-places }()
 			if f.succeeds("GET", h.path(""), nil) {
-				f.reads.add(time.Since(sent))
+				f.reads.add(time.Since(due))
 			} else {
 				f.failedReads.Add(1)
 			}

@@ -25,7 +25,7 @@ func BenchmarkLargeRun(b *testing.B) {
 
 func largeRun(b *testing.B, size int) {
 	const deploys, rolledOut, runbook = 1000, 100, "CUSTOM_BIOS"
-	interval := lengthFrom(b, "UNIRONIC_POLL_INTERVAL", 4*time.Minute)
+	interval := lengthFrom(b, "UNIRONIC_POLL_INTERVAL", 5*time.Minute)
 	f := newFleet(b, today(), interval, "--secret-key-file", writeFile(b, "a key for the tests and nothing else\n"))
 	var victim *process
 	for _, name := range []string{"second", "third"} {
@@ -44,7 +44,7 @@ func largeRun(b *testing.B, size int) {
 	f.addRunbook(runbook, biosTask())
 	f.startReading(b)
 	say("At rest:")
-	f.observe(b, time.After(lengthFrom(b, "UNIRONIC_SCALE_TIME", 2*time.Minute)))
+	f.observe(b, time.After(lengthFrom(b, "UNIRONIC_SCALE_TIME", operatorsPace)))
 
 	ended := make(chan time.Time)
 	var observing sync.WaitGroup
@@ -54,15 +54,26 @@ func largeRun(b *testing.B, size int) {
 	say("With %d deploys, a rollout to %d nodes, and a conductor killed:", deploys, rolledOut)
 	started := time.Now()
 	f.rollout(0, "start", "--select", "extra.wave=1", "--runbook", runbook, "--add-trait", "--batch", "25", "--yes")
-	across(deploys, func(i int) { deployed[i].ask("active") })
+	// All at once, they would take both cores for a minute, and the run would measure only that.
+	var asking sync.WaitGroup
+	asking.Go(func() {
+		pace := time.Tick(time.Second / 5)
+		for _, h := range deployed {
+			<-pace
+			h.ask("active")
+		}
+	})
 
+	<-time.After(30 * time.Second)
 	held, takeover := f.killAfterRenewal(b, "third", victim)
 	killed := time.Now()
 	say("  the killed conductor's %d nodes were taken over after %.1f s", held, takeover.Seconds())
+	asking.Wait()
 	awaitAll(b, f.privateURL(), "active", deployed)
 	say("  all were active after %.0f s", time.Since(started).Seconds())
 	require.Contains(b, f.rollout(0, "show", "--follow"), fmt.Sprintf("%d succeeded", rolledOut))
-	say("  the rollout had ended after %.0f s", time.Since(started).Seconds())
+	say("  the rollout took %.0f s",
+		ask[time.Duration](b, f.privateURL(), `SELECT ended_at - created_at FROM rollouts`)[0].Seconds())
 	require.False(b, slices.ContainsFunc(deployed, func(h *host) bool {
 		return h.awaitRunning(sim.RunningDisk).ImageWrites != 1
 	}))

@@ -3,6 +3,7 @@ package sim
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/base64"
 	"net/http"
 	"os/exec"
 	"runtime"
@@ -191,4 +192,24 @@ func BenchmarkRackOf5000(b *testing.B) {
 		require.NoError(b, err)
 		rack.Close()
 	}
+}
+
+func TestMachinesOnASharedPortAnswerEachAtItsAddress(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux has all of 127.0.0.0/8")
+	}
+	rack := newRack(t, Config{Machines: 300, SharedPort: true})
+	login := "Basic " + base64.StdEncoding.EncodeToString([]byte("admin:password"))
+	for _, m := range []*Machine{rack.Machines()[0], rack.Machines()[255]} {
+		_, err := request(nil, http.MethodGet, m.Address()+systemPath, nil, "Authorization", login)
+		require.NoError(t, err)
+		assert.Equal(t, 1, m.Snapshot().BMCRequests)
+	}
+	_, err := request(nil, http.MethodGet, rack.url(false, rack.shared.port)+rootPath, nil)
+	require.Error(t, err, "no machine has that address")
+
+	beyond := Machine{bmcPlace: bmcPlace{ordinal: 1<<16 + 1}}
+	assert.NotEqual(t, rack.Machines()[0].MAC(), beyond.MAC())
+	assert.ErrorIs(t, rack.Machines()[0].SetFaults(Faults{BMCRefusesConnections: true}), errSharedPort)
 }
