@@ -21,8 +21,8 @@ type pollEnds struct {
 	// writtenAt is guarded by writing.
 	writtenAt time.Time
 
-	mutex   sync.Mutex
-	queue   []*pollEnd
+	mutex sync.Mutex
+	queue []*pollEnd
 }
 
 type pollEnd struct {

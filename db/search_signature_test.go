@@ -22,7 +22,7 @@ func TestASignatureHasTheProbeOfEveryPatternThatMatches(t *testing.T) {
 			text += letter
 			pattern += []string{"%", "_", escape.Replace(letter)}[min(random.IntN(10), 2)]
 		}
-		signed := signatureOf([]model.SearchEntry{{Name: "other"}, {Serials: text}})
+		signed := signatureOf([]model.SearchEntry{{Spellings: model.Spellings{Name: "other"}}, {Spellings: model.Spellings{Serials: text}}})
 		require.True(t, signed.has(probeFor(pattern)), "%q LIKE %q", text, pattern)
 	}
 }
@@ -33,6 +33,6 @@ func TestTheBitsOfASignatureArePinned(t *testing.T) {
 	var want signature
 	want[0] = 0b0111_1110 // Every field but the name is unknown.
 	want.set(7 + 0x352441c2%505)
-	assert.Equal(t, want, signatureOf([]model.SearchEntry{{Name: "abc"}}))
+	assert.Equal(t, want, signatureOf([]model.SearchEntry{{Spellings: model.Spellings{Name: "abc"}}}))
 	assert.False(t, want.has(probeFor("%abd%")))
 }
