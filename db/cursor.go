@@ -2,7 +2,6 @@ package db
 
 import (
 	"context"
-	"encoding/binary"
 	"slices"
 	"strconv"
 
@@ -15,6 +14,8 @@ const (
 	// wholePageBytes lets a full page of ordinary nodes be one batch. A larger page goes on batchBytes at a time.
 	wholePageBytes = 4 << 20
 	batchBytes     = 512 << 10
+	// mostPassedOver is how much is received only to be measured, before PostgreSQL is asked to measure the rest.
+	mostPassedOver = 8 << 20
 )
 
 // Cursor reads one page of a list in batches, and holds no connection in between.
@@ -26,6 +27,7 @@ type Cursor[T any] struct {
 	from       Reader
 	conditions []Condition
 	page       selection
+	limit      int
 
 	begun bool
 	// visited is what begin has visited.
@@ -38,7 +40,8 @@ type Cursor[T any] struct {
 
 // listedRow is what is known of a row before it is decoded.
 type listedRow struct {
-	id int64
+	// id is as text.
+	id string
 	extent
 }
 
@@ -61,7 +64,7 @@ func (v *View[T]) Open(ctx context.Context, from Reader, page Page, conditions [
 	if err != nil {
 		return nil, err
 	}
-	return &Cursor[T]{view: v, from: from, conditions: conditions, page: selected}, nil
+	return &Cursor[T]{view: v, from: from, conditions: conditions, page: selected, limit: page.Limit}, nil
 }
 
 // Keys are the markers of the page's items, once the first batch has been read.
@@ -82,7 +85,7 @@ func (c *Cursor[T]) Next(ctx context.Context, asStored bool, visit func(*T)) err
 			return err
 		}
 	}
-	var ids []int64
+	var ids []string
 	var size batchSize
 	for _, row := range c.unread {
 		grown := size.with(row.extent, asStored)
@@ -98,7 +101,7 @@ func (c *Cursor[T]) Next(ctx context.Context, asStored bool, visit func(*T)) err
 	}
 	c.unread = c.unread[len(ids):]
 	where, args := whereClause(append(slices.Clip(c.conditions), Condition{sql: "n.id = listed_id"}))
-	listed := `unnest($` + strconv.Itoa(len(args)+1) + `::bigint[]) WITH ORDINALITY AS listed (listed_id, place), `
+	listed := `unnest($` + strconv.Itoa(len(args)+1) + `::text[]::bigint[]) WITH ORDINALITY AS listed (listed_id, place), `
 	q, fields, scan := c.reading()
 	return visitRows(ctx, q, scan, asStored, visit,
 		`SELECT `+fields+` FROM `+listed+c.view.source+where+` ORDER BY listed.place`, append(args, ids)...)
@@ -116,11 +119,9 @@ func (c *Cursor[T]) reading() (q querier, fields string, scan func(pgx.Row) (*T,
 // have to wait for the budget. The rest are only measured.
 func (c *Cursor[T]) begin(ctx context.Context, asStored bool, visit func(*T)) error {
 	q, fields, scan := c.reading()
-	args := c.page.args
-	if c.view.skewed && len(allOf(c.conditions).args) > 0 {
-		args = append([]any{pgx.QueryExecModeCacheDescribe}, args...)
-	}
-	rows, err := q.Query(ctx, `SELECT `+fields+`, n.id, n.`+c.view.key+`::text`+c.page.from, args...)
+	reading, abandon := context.WithCancel(ctx)
+	defer abandon()
+	rows, err := c.queryPage(reading, q, fields)
 	if err != nil {
 		return translate(err)
 	}
@@ -129,11 +130,16 @@ func (c *Cursor[T]) begin(ctx context.Context, asStored bool, visit func(*T)) er
 	if asStored {
 		row = &shallowRow{Rows: keyedRow{rows}}
 	}
-	for rows.Next() {
+	for passedOver := int64(0); rows.Next(); {
 		raw := rows.RawValues()
 		id, key, measured := raw[len(raw)-2], raw[len(raw)-1], extentOf(rows)
 		if c.keys = append(c.keys, string(key)); len(c.unread) > 0 || !c.admit(ctx, measured, asStored) {
-			c.unread = append(c.unread, listedRow{int64(binary.BigEndian.Uint64(id)), measured})
+			c.unread = append(c.unread, listedRow{string(id), measured})
+			if passedOver += measured.json + measured.text; passedOver > mostPassedOver && mayWait(ctx, c.from) {
+				abandon() // This costs the connection.
+				rows.Close()
+				return c.MeasureRest(ctx)
+			}
 			continue
 		}
 		item, err := scan(row)
@@ -143,6 +149,38 @@ func (c *Cursor[T]) begin(ctx context.Context, asStored bool, visit func(*T)) er
 		visit(item)
 	}
 	return translate(rows.Err())
+}
+
+// queryPage selects each row's id and key after the fields.
+func (c *Cursor[T]) queryPage(ctx context.Context, q querier, fields string) (pgx.Rows, error) {
+	args := c.page.args
+	if c.view.skewed && len(allOf(c.conditions).args) > 0 {
+		args = append([]any{pgx.QueryExecModeCacheDescribe}, args...)
+	}
+	return q.Query(ctx, `SELECT `+fields+`, n.id::text AS page_id, n.`+c.view.key+`::text AS page_key`+c.page.from, args...)
+}
+
+// MeasureRest completes Keys without reading any item.
+func (c *Cursor[T]) MeasureRest(ctx context.Context) error {
+	_, q := c.from.reader()
+	rows, err := c.queryPage(ctx, q, c.view.size.jsonBytes()+`, `+c.view.size.textBytes())
+	if err != nil {
+		return translate(err)
+	}
+	listed := make(map[string]bool, len(c.keys))
+	for _, key := range c.keys {
+		listed[key] = true
+	}
+	c.begun = true
+	var row listedRow
+	var key string
+	_, err = pgx.ForEachRow(rows, []any{&row.json, &row.text, &row.id, &key}, func() error {
+		if !listed[key] && (c.limit == 0 || len(c.keys) < c.limit) {
+			c.unread, c.keys = append(c.unread, row), append(c.keys, key)
+		}
+		return nil
+	})
+	return translate(err)
 }
 
 // admit counts a row as visited, unless it is large, the batch is full, or the budget has no room now.

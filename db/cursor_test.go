@@ -93,6 +93,25 @@ func TestACursorThatMustWaitForMemoryLosesNoItem(t *testing.T) {
 	}
 }
 
+func TestAPageOfManyLargeItemsIsWhole(t *testing.T) {
+	t.Parallel()
+	url := dbtest.URL(t)
+	store := dbtest.Store(t, url)
+	require.NoError(t, dbtest.Exec(t, url, `INSERT INTO chassis (uuid, extra)
+		SELECT gen_random_uuid(), json_build_object('a', repeat('x', i % 2 << 20)) FROM generate_series(2, 30) i`))
+	hold := budget.New(time.Minute).Work.Open()
+	ctx := budget.With(t.Context(), hold)
+	cursor, err := db.Chassis.Open(ctx, store, db.Page{Limit: 25}, nil)
+	require.NoError(t, err)
+	var seen []int64
+	for ; cursor.More(); hold.Release() {
+		require.NoError(t, cursor.Next(ctx, true, func(c *model.Chassis) { seen = append(seen, c.ID) }))
+	}
+	require.Len(t, seen, 25)
+	assert.IsIncreasing(t, seen)
+	assert.EqualValues(t, 24, seen[24]-seen[0])
+}
+
 func TestEachOrderIsWalkedWholeAcrossItsNulls(t *testing.T) {
 	t.Parallel()
 	store := dbtest.Store(t, dbtest.URL(t))

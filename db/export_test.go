@@ -10,3 +10,8 @@ import (
 func (s *Store) Query(ctx context.Context, sql string) (pgx.Rows, error) {
 	return s.pool.Query(ctx, sql)
 }
+
+// Exec lets tests run any statement in a transaction.
+func (tx *Tx) Exec(ctx context.Context, sql string, args ...any) error {
+	return exec(ctx, tx.conn, sql, args...)
+}

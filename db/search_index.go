@@ -40,6 +40,11 @@ func (s *Store) UpdateSearchIndex(ctx context.Context, index Indexer) error {
 	}
 }
 
+// QueueUnsignedNodes has the nodes indexed again that an older process has indexed. Searches are slower until then.
+func (s *Store) QueueUnsignedNodes(ctx context.Context) error {
+	return exec(ctx, s.pool, `INSERT INTO node_search_queue SELECT node_id FROM node_search_signatures WHERE signature = ~0::bit(512)`)
+}
+
 // indexNodes takes nodes off the queue before it reads them, so a change that it does not see stays queued. The commit
 // is neither marked nor waited for: if it is lost, the queue is back too.
 func (s *Store) indexNodes(ctx context.Context, ids []int64, index Indexer) error {
@@ -48,7 +53,7 @@ func (s *Store) indexNodes(ctx context.Context, ids []int64, index Indexer) erro
 	defer s.indexing.Unlock()
 	return translate(s.pool.InTransaction(ctx, func(tx *connection.Transaction) error {
 		// One at a time, or older entries could overwrite newer ones.
-		const begin = `SELECT set_config('synchronous_commit', 'off', true),
+		const begin = `SELECT set_config('synchronous_commit', 'off', true), set_config('unironic.signs', 'on', true),
 			pg_advisory_xact_lock('node_search'::regclass::oid::bigint)`
 		if err := exec(ctx, tx, begin); err != nil {
 			return err

@@ -188,8 +188,8 @@ func exec(ctx context.Context, q querier, sql string, args ...any) error {
 	return translate(err)
 }
 
-// later is exec for a write on a locked node that nothing can refuse. It goes to the server with the next statement, which
-// gets its error. Its arguments must be values, or columns, which are encoded now.
+// later is exec for a write on a locked node that no unique or foreign key can refuse. It goes to the server with the
+// next statement, which gets its error. Its arguments must be values, or columns, which are encoded now.
 func (tx *Tx) later(ctx context.Context, sql string, args ...any) (err error) {
 	if !tx.conn.Begun() {
 		return exec(ctx, tx.conn, sql, args...)

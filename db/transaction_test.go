@@ -44,3 +44,16 @@ func TestAWriteThatWaitsForTheNextStatementIsAsIfSentAtOnce(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []any{"saved", new("saved")}, []any{stored.Extra["a"], stored.Description})
 }
+
+func TestAValueThatCannotBeEncodedIsNoOutage(t *testing.T) {
+	t.Parallel()
+	store := dbtest.Store(t, dbtest.URL(t))
+	node := dbtest.Node(t, store, model.Available)
+	err := dbtest.Change(t, store, node.ID, func(tx *db.Tx, node *model.Node) error {
+		node.Description = new("edited")
+		require.NoError(t, tx.SaveNode(t.Context(), node, model.Reason{}))
+		return tx.Exec(t.Context(), `SELECT $1::int`, int64(1)<<40)
+	})
+	require.ErrorContains(t, err, "encode")
+	assert.False(t, model.Refused(err, model.Unavailable), "%v", err)
+}

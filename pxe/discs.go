@@ -16,7 +16,7 @@ import (
 const (
 	// trustTime is how long a disc is served after its boot was last known to be current.
 	trustTime = time.Second
-	// discIdleTime is how long a disc that nobody reads is remembered.
+	// discIdleTime is the least time for which a disc that nobody reads is remembered. The most is twice that.
 	discIdleTime = time.Minute
 	checkTimeout = 15 * time.Second
 )
@@ -44,6 +44,8 @@ type mountedDiscs struct {
 
 	mu     sync.Mutex
 	byPath map[string]*mountedDisc
+	// sweep is set while a look for idle discs is pending.
+	sweep *time.Timer
 }
 
 type mountedDisc struct {
@@ -76,8 +78,19 @@ func (m *mountedDiscs) open(
 		Secret: d.record.Secret, Node: d.record.Node, Method: d.record.Method, Revision: d.record.Revision,
 		Reached: d.record.Reached,
 	}
-	m.byPath[path] = mounted
+	if m.byPath[path] = mounted; m.sweep == nil {
+		m.sweep = time.AfterFunc(discIdleTime, m.forgetIdle)
+	}
 	return d, nil
+}
+
+func (m *mountedDiscs) forgetIdle() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	maps.DeleteFunc(m.byPath, func(_ string, d *mountedDisc) bool { return m.now().Sub(d.readAt) > discIdleTime })
+	if m.sweep = nil; len(m.byPath) > 0 {
+		m.sweep = time.AfterFunc(discIdleTime, m.forgetIdle)
+	}
 }
 
 // reopen returns nil if the disc has to be looked up.
@@ -122,13 +135,12 @@ func (m *mountedDiscs) find(path string) (mounted *mountedDisc, trusted bool) {
 	return mounted, mounted.readAt.Sub(mounted.currentAt) < trustTime
 }
 
-// checkAll forgets the discs whose boots have changed or ended, and the idle ones.
+// checkAll forgets the discs whose boots have changed or ended.
 func (m *mountedDiscs) checkAll(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	asked, revisions := m.now(), map[string]int64{}
 	m.mu.Lock()
-	maps.DeleteFunc(m.byPath, func(_ string, d *mountedDisc) bool { return asked.Sub(d.readAt) > discIdleTime })
 	checked := maps.Clone(m.byPath)
 	m.mu.Unlock()
 	for _, d := range checked {

@@ -164,7 +164,7 @@ func (h *Handlers) narrowNodes(r *rest.Request) ([]catalog.Filter[node], error) 
 func (h *Handlers) listChildren(r *rest.Request, n *node) (any, error) {
 	children, err := catalog.Nodes.Open(r.Ctx, h.scope(r), catalog.Page{}, catalog.NodeParent.Is(n.UUID))
 	if err == nil {
-		err = children.Next(r.Ctx, true, func(*node) {})
+		err = children.MeasureRest(r.Ctx)
 	}
 	if err != nil {
 		return nil, err

@@ -126,3 +126,27 @@ func TestTheLargestQueriesRun(t *testing.T) {
 		assert.NoError(t, err, model.Brief(text))
 	}
 }
+
+func TestANodeThatAnOlderProcessHasIndexedIsFound(t *testing.T) {
+	t.Parallel()
+	store, url := storeFleet(t, 2)
+	finds := func(name string) {
+		selection, err := find.Select(t.Context(), scopeOf(store), name)
+		require.NoError(t, err)
+		assert.Len(t, selection.UUIDs, 1, name)
+	}
+	finds("web-2")
+	require.NoError(t, dbtest.Exec(t, url, `
+		UPDATE nodes SET name = 'renamed' WHERE id = 2;
+		DELETE FROM node_search_queue;
+		WITH old AS (DELETE FROM node_search WHERE node_id = 2 RETURNING *)
+		INSERT INTO node_search SELECT renamed.* FROM old, jsonb_populate_record(NULL::node_search,
+			to_jsonb(old) || '{"name": "renamed"}') AS renamed`))
+	finds("renamed")
+
+	const allAreSigned = `DO $$ BEGIN ASSERT NOT EXISTS (SELECT FROM node_search_signatures WHERE signature = ~0::bit(512)); END $$`
+	require.Error(t, dbtest.Exec(t, url, allAreSigned))
+	require.NoError(t, store.QueueUnsignedNodes(t.Context()))
+	finds("renamed")
+	assert.NoError(t, dbtest.Exec(t, url, allAreSigned))
+}

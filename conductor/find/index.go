@@ -15,6 +15,9 @@ const indexEvery = 10 * time.Second
 
 // KeepIndex indexes changed nodes until the context ends, so that a search has little to catch up on.
 func KeepIndex(ctx context.Context, store *db.Store, log zerolog.Logger) {
+	if err := store.QueueUnsignedNodes(ctx); err != nil && ctx.Err() == nil {
+		log.Warn().Err(err).Msg("could not renew the search index after an upgrade")
+	}
 	for failing := false; ; {
 		err := store.UpdateSearchIndex(ctx, entries)
 		if err != nil && !failing && ctx.Err() == nil {

@@ -6,6 +6,7 @@ import (
 	"unironic/conductor/transition"
 	"unironic/db"
 	"unironic/db/model"
+	"unironic/internal/redact"
 )
 
 func invalid(format string, args ...any) error { return model.Refuse(model.Invalid, format, args...) }
@@ -36,7 +37,8 @@ func refuseBusy(ctx context.Context, tx *db.Tx, caller model.Caller, node *model
 	if obstacle, err := stuckOn(ctx, tx, node); err != nil {
 		return err
 	} else if obstacle.Problem != "" {
-		return conflict("Node %s is locked by work that is stuck. %s %s", node.Label(), obstacle.Text, abortGivesUp)
+		return conflict("Node %s is locked by work that is stuck. %s %s", node.Label(),
+			redact.Text(obstacle.Text, node.Secrets()...), abortGivesUp)
 	}
 	work, err := tx.Plan(ctx, node.ID)
 	if err != nil {
@@ -49,7 +51,7 @@ func refuseBusy(ctx context.Context, tx *db.Tx, caller model.Caller, node *model
 			doing += ", at step " + step.Name
 		}
 		if work.Progress.WaitingFor != "" {
-			doing += ", waiting for " + work.Progress.WaitingFor
+			doing += ", waiting for " + redact.Text(work.Progress.WaitingFor, node.Secrets()...)
 		}
 	}
 	return model.Refuse(kind, "Node %s is locked by %s. Retry after the current operation is completed.", node.Label(),

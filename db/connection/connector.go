@@ -61,6 +61,7 @@ func newConnector(url string) (*Connector, error) {
 	if server.RuntimeParams["application_name"] == "" {
 		server.RuntimeParams["application_name"] = ApplicationName
 	}
+	server.DescriptionCacheCapacity = max(server.DescriptionCacheCapacity, 1) // Some queries ask for that cache.
 	server.OnPgError = c.survivesError
 	return c, nil
 }

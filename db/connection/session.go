@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -57,6 +58,10 @@ func (s *session) watch(ctx context.Context) *watchdog {
 func (s *session) end(statement *watchdog, err error) error {
 	defer statement.stop()
 	if err == nil || !s.conn.Conn().IsClosed() {
+		return err
+	}
+	// pgx closes the connection when it cannot encode an argument in a batch. It has no type for that.
+	if strings.HasPrefix(err.Error(), "error preprocessing batch (build)") {
 		return err
 	}
 	if err = statement.explain(err); errors.Is(err, ErrSilent) {

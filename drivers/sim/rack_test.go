@@ -4,11 +4,13 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
+	"errors"
 	"net/http"
 	"os/exec"
 	"runtime"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -100,8 +102,11 @@ func TestBMCFaultsLastUntilHealed(t *testing.T) {
 	b.refuses(b.read(rootPath), http.StatusInternalServerError, "flash is worn out")
 
 	b.fault(Faults{BMCRefusesConnections: true})
-	_, err := b.try(http.MethodGet, rootPath, nil)
-	require.ErrorIs(t, err, syscall.ECONNREFUSED)
+	// A child process that another test is starting keeps the port open until its exec.
+	require.Eventually(t, func() bool {
+		_, err := b.try(http.MethodGet, rootPath, nil)
+		return errors.Is(err, syscall.ECONNREFUSED)
+	}, time.Minute, 10*time.Millisecond)
 
 	b.fault(Faults{BMCHangs: true})
 	answered := make(chan answer, 1)
