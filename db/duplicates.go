@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -35,12 +36,13 @@ func (tx *Tx) KnownDuplicates(ctx context.Context, node *model.Node) ([]*model.N
 }
 
 func (s *Store) duplicatesOf(ctx context.Context, q querier, node *model.Node) ([]*model.Node, error) {
-	// OFFSET keeps the planner from walking the whole table in the hope of reaching the limit early.
-	const related = `n.id = ANY (ARRAY(
-		SELECT id FROM nodes WHERE systems && $2 AND id <> $1 UNION
-		(SELECT id FROM (SELECT id FROM nodes WHERE systems && $3 AND id <> $1 OFFSET 0) AS sharers LIMIT $4)))`
-	others, err := s.nodesWhere(ctx, q, related,
-		node.ID, node.AddressSpellings(), node.UUIDIdentities(), maxSharersOfAUUID)
+	// OFFSET keeps the planner from walking the whole table in the hope of reaching the limit early. The subqueries hide
+	// the number of spellings, since it expects each to match one node in 200.
+	related := `n.id = ANY (ARRAY(
+		SELECT id FROM nodes WHERE systems && (SELECT $2::text[]) AND id <> $1 UNION
+		(SELECT id FROM (SELECT id FROM nodes WHERE systems && (SELECT $3::text[]) AND id <> $1 OFFSET 0) AS sharers
+		LIMIT ` + strconv.Itoa(maxSharersOfAUUID) + `)))`
+	others, err := s.nodesWhere(ctx, q, related, node.ID, node.AddressSpellings(), node.UUIDIdentities())
 	if err != nil {
 		return nil, err
 	}

@@ -85,8 +85,9 @@ func (s *Store) UntilDue(ctx context.Context, limit time.Duration) (time.Duratio
 	return wait, translate(err)
 }
 
-// leaseIsGood fences a write to node_work; its arguments are the node, the holder and the epoch.
-const leaseIsGood = `node_id = $1 AND holder = $2 AND epoch = $3
+// leaseIsGood fences a write to node_work; its arguments are the node, the holder and the epoch. IS TRUE keeps
+// the planner from the index of holders, which has all of a conductor's leases and those that await vacuum.
+const leaseIsGood = `node_id = $1 AND (holder = $2) IS TRUE AND epoch = $3
 	AND EXISTS (SELECT FROM conductors WHERE id = $2 AND expires_at > clock_timestamp())`
 
 // UnderLease runs a transaction on the locked node, or fails with ErrLeaseLost. It outwaits any lock on the node,
