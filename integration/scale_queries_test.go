@@ -66,7 +66,7 @@ func BenchmarkQueries(b *testing.B) {
 	middle := strings.Fields(ask[string](b, p.privateURL(),
 		`SELECT uuid || ' ' || instance_uuid FROM nodes WHERE name = 'web-50001'`)[0])
 	queries := [][2]string{
-		{"/unironic/attention", "web-1000"},
+		{"/unironic/attention", `"count":100,`},
 		{"/unironic/nodes?limit=100&q=52-54-00-01-23-45", "web-74565"},
 		{"/unironic/nodes?limit=100&q=sn74565x", "web-74565"},
 		{"/unironic/nodes?limit=100&q=memory_gb<256+vendor=dell+bios!=1.8.2", "web-10"},
