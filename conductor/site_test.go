@@ -140,7 +140,7 @@ func (s *site) begin(verb lifecycle.Event, work *model.Plan) {
 		if err := transition.Begin(s.Context(), tx, node, verb, work, dbtest.Tester); err != nil {
 			return err
 		}
-		return tx.TakeOver(s.Context(), node.ID, work)
+		return tx.TakeOver(node.ID, work)
 	})
 }
 
@@ -155,7 +155,7 @@ func (s *site) replacePlan(replace func(*db.Tx, *model.Node, *model.Plan) (*mode
 		if err != nil {
 			return err
 		}
-		return tx.TakeOver(s.Context(), node.ID, work)
+		return tx.TakeOver(node.ID, work)
 	})
 }
 

@@ -2,6 +2,7 @@ package db
 
 import (
 	"context"
+	"errors"
 
 	"github.com/jackc/pgx/v5"
 
@@ -33,12 +34,13 @@ func (tx *Tx) ConductorPolicy(ctx context.Context, group string) (*model.Conduct
 
 func conductorPolicy(ctx context.Context, q querier, group string) (*model.ConductorPolicy, error) {
 	const query = `
-		SELECT policy::jsonb || jsonb_build_object('boot_files', (
-			SELECT jsonb_agg(boot_files ORDER BY name) FROM conductors WHERE conductor_group = $1 AND expires_at > now()))
+		SELECT policy, ARRAY(
+			SELECT boot_files FROM conductors WHERE conductor_group = $1 AND expires_at > now() ORDER BY name)
 		FROM conductor_policies WHERE conductor_group = $1`
-	found, err := collect(ctx, q, pgx.RowTo[model.ConductorPolicy], query, group)
-	if len(found) == 0 {
-		return nil, err
+	policy := &model.ConductorPolicy{}
+	err := q.QueryRow(ctx, query, group).Scan(wideRow{policy, &policy.BootFiles})
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil, nil
 	}
-	return &found[0], nil
+	return policy, translate(err)
 }

@@ -27,7 +27,6 @@ type Cursor[T any] struct {
 	from       Reader
 	conditions []Condition
 	page       selection
-	limit      int
 
 	begun bool
 	// visited is what begin has visited.
@@ -64,7 +63,7 @@ func (v *View[T]) Open(ctx context.Context, from Reader, page Page, conditions [
 	if err != nil {
 		return nil, err
 	}
-	return &Cursor[T]{view: v, from: from, conditions: conditions, page: selected, limit: page.Limit}, nil
+	return &Cursor[T]{view: v, from: from, conditions: conditions, page: selected}, nil
 }
 
 // Keys are the markers of the page's items, once the first batch has been read.
@@ -126,10 +125,7 @@ func (c *Cursor[T]) begin(ctx context.Context, asStored bool, visit func(*T)) er
 		return translate(err)
 	}
 	defer rows.Close()
-	var row pgx.Row = keyedRow{rows}
-	if asStored {
-		row = &shallowRow{Rows: keyedRow{rows}}
-	}
+	row := rowOf(keyedRow{rows}, asStored)
 	for passedOver := int64(0); rows.Next(); {
 		raw := rows.RawValues()
 		id, key, measured := raw[len(raw)-2], raw[len(raw)-1], extentOf(rows)
@@ -154,7 +150,7 @@ func (c *Cursor[T]) begin(ctx context.Context, asStored bool, visit func(*T)) er
 // queryPage selects each row's id and key after the fields.
 func (c *Cursor[T]) queryPage(ctx context.Context, q querier, fields string) (pgx.Rows, error) {
 	args := c.page.args
-	if c.view.skewed && len(allOf(c.conditions).args) > 0 {
+	if c.view.paged != nil && len(allOf(c.conditions).args) > 0 {
 		args = append([]any{pgx.QueryExecModeCacheDescribe}, args...)
 	}
 	return q.Query(ctx, `SELECT `+fields+`, n.id::text AS page_id, n.`+c.view.key+`::text AS page_key`+c.page.from, args...)
@@ -175,7 +171,7 @@ func (c *Cursor[T]) MeasureRest(ctx context.Context) error {
 	var row listedRow
 	var key string
 	_, err = pgx.ForEachRow(rows, []any{&row.json, &row.text, &row.id, &key}, func() error {
-		if !listed[key] && (c.limit == 0 || len(c.keys) < c.limit) {
+		if !listed[key] && (c.page.limit == 0 || len(c.keys) < c.page.limit) {
 			c.unread, c.keys = append(c.unread, row), append(c.keys, key)
 		}
 		return nil

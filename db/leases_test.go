@@ -33,7 +33,7 @@ func (t leaseTest) holder(group string) string {
 
 func (t leaseTest) givePlan(nodeID int64) {
 	require.NoError(t, dbtest.Change(t, t.store, nodeID, func(tx *db.Tx, node *model.Node) error {
-		return tx.TakeOver(t.Context(), node.ID, &model.Plan{Operation: model.OpPower})
+		return tx.TakeOver(node.ID, &model.Plan{Operation: model.OpPower})
 	}))
 }
 

@@ -54,7 +54,7 @@ func TestAKilledConductorIsDownLongBeforeItsLeasesExpire(t *testing.T) {
 	holder, first := start(1)
 	_, second := start(2)
 	require.NoError(t, dbtest.Change(t, store, node.ID, func(tx *db.Tx, _ *model.Node) error {
-		return tx.TakeOver(ctx, node.ID, &model.Plan{Operation: model.OpDeploy})
+		return tx.TakeOver(node.ID, &model.Plan{Operation: model.OpDeploy})
 	}))
 	_, err := store.ClaimWork(ctx, holder, 1)
 	require.NoError(t, err)

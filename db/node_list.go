@@ -13,7 +13,7 @@ import (
 // Nodes lists nodes.
 var Nodes = func() *View[model.Node] {
 	view := nodesWithout()
-	view.skewed, view.paged = true, &pagedReading[model.Node]{fields: fieldsOf(shownColumns), newScanner: (*Store).newPageScanner}
+	view.paged = &pagedReading[model.Node]{fields: fieldsOf(shownColumns), newScanner: (*Store).newPageScanner}
 	return view
 }()
 

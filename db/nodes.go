@@ -59,20 +59,6 @@ func nodeGone(err error) error {
 	return translate(err)
 }
 
-// LockNode reads a node and keeps others from changing it until the transaction ends.
-func (tx *Tx) LockNode(ctx context.Context, id int64) (*model.Node, error) {
-	var node *model.Node
-	err := tx.conn.LockRow(ctx, func(row pgx.Row) (err error) {
-		node, err = tx.store.scanNode(row, &tx.now)
-		return err
-	}, `SELECT `+nodeFields+`, clock_timestamp() FROM `+nodeSource+` WHERE n.id = $1 FOR NO KEY UPDATE OF n`, id)
-	if err != nil {
-		return nil, nodeGone(err)
-	}
-	tx.locked[id] = node.Clone()
-	return node, nil
-}
-
 // CreateNode stores a new node, with the reason for its first state, and fills in its ID and times.
 func (tx *Tx) CreateNode(ctx context.Context, node *model.Node, reason model.Reason) error {
 	if node.UUID == "" {

@@ -56,9 +56,8 @@ type View[T any] struct {
 	// dropsJSON means that an item keeps none of the JSON that scan decodes.
 	dropsJSON bool
 	scan      func(*Store, pgx.Row) (*T, error)
-	// skewed means that the best index depends on how common a filter's value is, so that no plan may be kept for it.
-	skewed bool
-	// paged, if set, is a cheaper way to read for a Cursor.
+	// paged, if set, is a cheaper way to read for a Cursor. It is for a large table, where the best index depends on how
+	// common a filter's value is, so no plan of a filtered page is kept.
 	paged *pagedReading[T]
 }
 
@@ -135,7 +134,7 @@ func (v *View[T]) list(ctx context.Context, from Reader, page Page, conditions [
 	return items, err
 }
 
-// visitRows scans each row of a query, as a shallowRow if asStored is set.
+// visitRows scans each row of a query.
 func visitRows[T any](
 	ctx context.Context, q querier, scan func(pgx.Row) (*T, error), asStored bool, visit func(*T), sql string, args ...any,
 ) error {
@@ -144,10 +143,7 @@ func visitRows[T any](
 		return translate(err)
 	}
 	defer rows.Close()
-	var row pgx.Row = rows
-	if asStored {
-		row = &shallowRow{Rows: rows}
-	}
+	row := rowOf(rows, asStored)
 	for rows.Next() {
 		item, err := scan(row)
 		if err != nil {
@@ -161,8 +157,9 @@ func visitRows[T any](
 // selection is a query without its columns.
 type selection struct {
 	// from ends with the order, and with the limit if there is one.
-	from string
-	args []any
+	from  string
+	args  []any
+	limit int
 }
 
 func (v *View[T]) selectPage(ctx context.Context, from Reader, page Page, conditions []Condition) (selection, error) {
@@ -175,15 +172,19 @@ func (v *View[T]) selectPage(ctx context.Context, from Reader, page Page, condit
 		return selection{}, model.Refuse(model.Invalid, "The list cannot be sorted by %q.", page.SortKey)
 	}
 	orderBy := orderClause(order, page.Descending)
+	stretches := []Condition{{sql: "true"}}
 	if page.Marker != "" {
-		stretches, err := v.afterMarker(ctx, q, page, order, conditions)
-		if err != nil {
+		var err error
+		if stretches, err = v.afterMarker(ctx, q, page, order, conditions); err != nil {
 			return selection{}, err
 		}
-		conditions = append(slices.Clip(conditions), v.firstOf(stretches, conditions, orderBy, page.Limit))
 	}
+	if !isUnique(order) {
+		stretches = []Condition{v.firstOf(stretches, conditions, orderBy, page.Limit)}
+	}
+	conditions = slices.Concat(conditions, stretches)
 	where, args := whereClause(conditions)
-	selected := selection{from: ` FROM ` + v.source + where + orderBy, args: args}
+	selected := selection{from: ` FROM ` + v.source + where + orderBy, args: args, limit: page.Limit}
 	if page.Limit > 0 {
 		selected.args = append(selected.args, page.Limit)
 		selected.from += fmt.Sprintf(" LIMIT $%d", len(selected.args))
@@ -238,11 +239,9 @@ func (v *View[T]) afterMarker(
 	}
 }
 
-// firstOf keeps the list's first rows in each stretch. An OR of the stretches would scan an index from its start.
+// firstOf keeps the list's first rows in each stretch. An OR of the stretches would scan an index from its start. An
+// order without an index sorts only ids here, which takes a quarter of the time that whole rows would.
 func (v *View[T]) firstOf(stretches, list []Condition, order string, limit int) Condition {
-	if len(stretches) == 1 {
-		return stretches[0]
-	}
 	var queries []string
 	var args []any
 	for _, stretch := range stretches {

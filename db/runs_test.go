@@ -39,7 +39,7 @@ func TestStepRunsAreThoseOfTheNewestPlansAndThePresentOne(t *testing.T) {
 			power.Operation = model.OpPower
 			require.NoError(t, tx.KeepTimings(t.Context(), node.ID, power))
 		}
-		return tx.TakeOver(t.Context(), node.ID, timedPlan("present", start))
+		return tx.TakeOver(node.ID, timedPlan("present", start))
 	}))
 
 	runs, err := store.StepRuns(t.Context(), node.ID)

@@ -73,10 +73,11 @@ func TestAConnectionThatHasDoneMuchWorkIsReplacedOnceThereIsLittle(t *testing.T)
 		return pid
 	}
 	first := backend()
-	for range 1000 {
+	for range 1500 {
 		backend()
 	}
-	<-time.After(600 * time.Millisecond)
-	backend()
-	assert.NotEqual(t, first, backend())
+	for uses := 0; backend() == first; uses++ {
+		require.Less(t, uses, 200)
+		<-time.After(250 * time.Millisecond)
+	}
 }

@@ -21,6 +21,14 @@ type shallowRow struct {
 	places []int
 }
 
+// rowOf scans the current row, as a shallowRow if asStored is set.
+func rowOf(rows pgx.Rows, asStored bool) pgx.Row {
+	if asStored {
+		return &shallowRow{Rows: rows}
+	}
+	return rows
+}
+
 func (r *shallowRow) Scan(targets ...any) error {
 	columns := targets
 	if wide, isWide := targets[0].(wideRow); isWide {

@@ -188,21 +188,26 @@ func exec(ctx context.Context, q querier, sql string, args ...any) error {
 	return translate(err)
 }
 
-// later is exec for a write on a locked node that no unique or foreign key can refuse. It goes to the server with the
-// next statement, which gets its error. Its arguments must be values, or columns, which are encoded now.
-func (tx *Tx) later(ctx context.Context, sql string, args ...any) (err error) {
+// later is queue for a statement whose result is of no interest. A transaction's first one is sent at once.
+func (tx *Tx) later(ctx context.Context, sql string, args ...any) error {
 	if !tx.conn.Begun() {
 		return exec(ctx, tx.conn, sql, args...)
 	}
+	_, err := tx.queue(sql, args...)
+	return err
+}
+
+// queue is for a write on a locked node that no unique or foreign key can refuse. It goes to the server with the next
+// statement, which gets its error. Its arguments must be values, or columns, which are encoded now.
+func (tx *Tx) queue(sql string, args ...any) (_ *pgx.QueuedQuery, err error) {
 	for i, arg := range args {
 		if column, isColumn := arg.(driver.Valuer); isColumn {
 			if args[i], err = column.Value(); err != nil {
-				return err
+				return nil, err
 			}
 		}
 	}
-	tx.conn.Queue(sql, args...)
-	return nil
+	return tx.conn.Queue(sql, args...), nil
 }
 
 // collect runs a query and scans each of its rows.

@@ -57,3 +57,16 @@ func TestAValueThatCannotBeEncodedIsNoOutage(t *testing.T) {
 	require.ErrorContains(t, err, "encode")
 	assert.False(t, model.Refused(err, model.Unavailable), "%v", err)
 }
+
+func TestAQueuedStatementIsCommittedThoughItIsTheOnlyOne(t *testing.T) {
+	t.Parallel()
+	store := dbtest.Store(t, dbtest.URL(t))
+	node := dbtest.Node(t, store, model.Available)
+	require.NoError(t, store.InTx(t.Context(), func(tx *db.Tx) error {
+		return tx.TakeOver(node.ID, &model.Plan{Operation: model.OpDeploy})
+	}))
+	plan, err := store.Plan(t.Context(), node.ID)
+	require.NoError(t, err)
+	require.NotNil(t, plan)
+	assert.Equal(t, model.OpDeploy, plan.Operation)
+}

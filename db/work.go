@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/jackc/pgx/v5"
+
 	"unironic/db/model"
 )
 
@@ -41,7 +43,7 @@ func (s *Store) openPlan(sealed []byte) (*model.Plan, error) {
 
 // TakeOver gives a locked node a plan, or none, and revokes any lease on it. Nobody can claim the new plan until the
 // old holder has let go or expired, so two conductors never talk to one BMC at once.
-func (tx *Tx) TakeOver(ctx context.Context, nodeID int64, plan *model.Plan) error {
+func (tx *Tx) TakeOver(nodeID int64, plan *model.Plan) error {
 	for part := plan; part != nil; part = part.Suspended {
 		if part.Unknown != "" {
 			return fmt.Errorf("the plan has %s, which storing it again would drop", part.Unknown)
@@ -53,13 +55,18 @@ func (tx *Tx) TakeOver(ctx context.Context, nodeID int64, plan *model.Plan) erro
 	const replace = `
 		UPDATE node_work SET plan = $2, due_at = now(), wakes = wakes + 1, epoch = epoch + 1
 		WHERE node_id = $1 RETURNING holder IS NOT NULL`
-	var held bool
-	if err := tx.conn.QueryRow(ctx, replace, nodeID, tx.store.planArgument(plan)).Scan(&held); err != nil {
-		return nodeGone(err)
+	replacing, err := tx.queue(replace, nodeID, tx.store.planArgument(plan))
+	if err != nil {
+		return err
 	}
-	if held {
-		tx.signal(SignalRevoked)
-	}
+	replacing.QueryRow(func(row pgx.Row) error {
+		var held bool
+		err := row.Scan(&held)
+		if held {
+			tx.signal(SignalRevoked)
+		}
+		return err
+	})
 	tx.signal(SignalDue)
 	return nil
 }

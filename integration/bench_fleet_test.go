@@ -5,7 +5,6 @@ package integration
 import (
 	"context"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -84,7 +83,7 @@ func (f *fleet) notePolls(i int) {
 		if anyBMCCall(call) && call.Method == http.MethodGet && strings.HasSuffix(call.Path, "/Systems/1") {
 			now := time.Now().UnixNano()
 			if last := f.lastPoll[i].Swap(now); i >= f.working {
-				f.lateness.add(time.Duration(now-last) - f.interval)
+				f.lateness.add(max(time.Duration(now-last)-f.interval, 0))
 			}
 		}
 		return sim.Proceed
@@ -145,7 +144,7 @@ func (f *fleet) forget(p *process) {
 func (f *fleet) observe(b *testing.B, end <-chan time.Time) time.Duration {
 	f.lateness.take()
 	f.reads.take()
-	started, ownBefore, databaseBefore, loadBefore := time.Now(), f.usage(), usageBelow(f.pid), usageOf(os.Getpid())
+	started, ownBefore, databaseBefore, loadBefore := time.Now(), f.usage(), usageBelow(f.pid), ownCPU()
 	// A steady backlog would not show in the gaps between polls.
 	var backlog time.Duration
 	for ended := false; !ended; {
@@ -178,7 +177,7 @@ func (f *fleet) observe(b *testing.B, end <-chan time.Time) time.Duration {
 	say("  PostgreSQL: %.0f MiB PSS, %.2f ms of CPU per node per minute", database.pss, milliseconds(perNode(database.cpu)))
 	say("  cores in use: unironic %.2f, PostgreSQL %.2f, the simulator and the client %.2f",
 		own.cpu.Seconds()/length.Seconds(), database.cpu.Seconds()/length.Seconds(),
-		(usageOf(os.Getpid()).cpu-loadBefore.cpu).Seconds()/length.Seconds())
+		(ownCPU()-loadBefore).Seconds()/length.Seconds())
 	return perNode(own.cpu + database.cpu)
 }
 

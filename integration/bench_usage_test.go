@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -51,6 +52,13 @@ func usageOf(pid int) usage {
 		}
 	}
 	return used
+}
+
+// ownCPU is that of the simulator and the clients, without the processes that they have started.
+func ownCPU() time.Duration {
+	var used syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &used) // It fails only for a bad argument.
+	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
 }
 
 // usageBelow sums a process's descendants: for unironic, its private PostgreSQL.

@@ -6,7 +6,6 @@ import (
 
 	"unironic/api/rest"
 	"unironic/conductor/intake"
-	"unironic/db/catalog"
 	"unironic/db/model"
 	"unironic/internal/access"
 )
@@ -75,12 +74,20 @@ func (h *Handlers) patchMaintenance(r *rest.Request, operations rest.Patch) (*no
 }
 
 func (h *Handlers) patchFields(r *rest.Request, operations rest.Patch) (*node, error) {
-	id, err := h.permittedNodeID(r, r.Param("node"), nodePatchRules(operations)...)
-	if err != nil {
-		return nil, err
+	uuid, isUUID := rest.ParseUUID(r.Param("node"))
+	if !isUUID {
+		named, err := h.findNode(r, r.Param("node"))
+		if err != nil {
+			return nil, err
+		}
+		uuid = named.UUID
+	}
+	permit := func(holders access.Holders) (model.Caller, error) {
+		err := r.Permit(holders, nodePatchRules(operations)...)
+		return r.Caller(), err
 	}
 	removeInstance := rest.Patch{{Op: "remove", Path: []string{"instance_uuid"}}}
-	return h.intake.PatchNode(r.Ctx, id, intake.NodePatch{
+	return h.intake.PatchNode(r.Ctx, h.scope(r), uuid, intake.NodePatch{
 		Apply: func(n *node) (intake.Fields, error) {
 			r.KnowSecrets(new(*n).Secrets) // The patch replaces the node's objects, and leaves the copy's alone.
 			return applyNodePatch(r, n, operations)
@@ -91,24 +98,7 @@ func (h *Handlers) patchFields(r *rest.Request, operations rest.Patch) (*node, e
 			return slices.Equal(operation.Path, []string{"instance_info", "image_type"})
 		}),
 		AllowInspecting: r.Version < inspectWaitSince,
-	}, r.Caller())
-}
-
-// permittedNodeID is permittedNode for a handler that reads the node under its lock. Only a name needs it read before.
-func (h *Handlers) permittedNodeID(r *rest.Request, ident string, others ...*access.Rule) (int64, error) {
-	uuid, isUUID := rest.ParseUUID(ident)
-	if !isUUID {
-		n, err := h.permittedNode(r, ident, others...)
-		if err != nil {
-			return 0, err
-		}
-		return n.ID, nil
-	}
-	found, err := h.scope(r).NodeRef(r.Ctx, catalog.ByUUID(uuid))
-	if err != nil {
-		return 0, err
-	}
-	return found.ID, r.Permit(found.Holders, others...)
+	}, permit)
 }
 
 // applyNodePatch also refuses the results that the request's version does not allow.

@@ -195,7 +195,7 @@ func (s *site) edit(do func(*model.Node)) {
 func (s *site) startPlan() {
 	s.change(func(tx *db.Tx, node *model.Node) error {
 		work := &model.Plan{Operation: model.OpDeploy, AskedBy: model.Actor{RequestID: time.Now().String()}}
-		require.NoError(s, tx.TakeOver(s.Context(), node.ID, work))
+		require.NoError(s, tx.TakeOver(node.ID, work))
 		return tx.StartRecording(s.Context(), node.ID, work)
 	})
 }
@@ -203,7 +203,7 @@ func (s *site) startPlan() {
 // endPlan returns the recording, once it is complete.
 func (s *site) endPlan() (model.Recording, string) {
 	s.change(func(tx *db.Tx, node *model.Node) error {
-		require.NoError(s, tx.TakeOver(s.Context(), node.ID, nil))
+		require.NoError(s, tx.TakeOver(node.ID, nil))
 		tx.EndRecording(node.ID, model.StepFailed)
 		return nil
 	})

@@ -89,8 +89,7 @@ func TestAnAllocationHoldsItsDeployedNode(t *testing.T) {
 	deallocate := func(s site, _ *model.Node, a *model.Allocation) error { return s.Deallocate(s.ctx, a, client) }
 	patching := func(change tweak, field string) func(site, *model.Node, *model.Allocation) error {
 		return func(s site, n *model.Node, _ *model.Allocation) error {
-			_, err := s.PatchNode(s.ctx, n.ID, NodePatch{Apply: setting(change, field)}, client)
-			return err
+			return s.patch(n, NodePatch{Apply: setting(change, field)})
 		}
 	}
 	dropInstance := patching(func(n *model.Node) { n.InstanceUUID = nil }, "instance_uuid")

@@ -12,6 +12,7 @@ import (
 	"unironic/db/catalog"
 	"unironic/db/model"
 	"unironic/drivers/registry"
+	"unironic/internal/budget"
 )
 
 // busyTimeout is how long a request waits for a busy node, as Ironic's does for a locked one.
@@ -95,26 +96,31 @@ func (in *Intake) probeFiles(ctx context.Context, node *model.Node, urls []strin
 	return nil
 }
 
-// withNode runs a transaction on the locked node, if the caller may. It retries a Busy refusal until busyTimeout has
-// passed.
+// withNode runs a transaction on the locked node, if the caller may.
 func (in *Intake) withNode(
 	ctx context.Context, nodeID int64, caller model.Caller, do func(*db.Tx, *model.Node) error,
 ) error {
-	giveUp := time.Now().Add(in.busyTimeout)
+	return in.retryWhileBusy(ctx, func(tx *db.Tx) error {
+		node, err := tx.LockNode(ctx, nodeID)
+		if err != nil {
+			return err
+		}
+		if err := caller.Admit(node); err != nil {
+			return err
+		}
+		return caller.WithoutOtherNodes(do(tx, node), node.UUID)
+	})
+}
+
+// retryWhileBusy runs a transaction, and again after a Busy refusal until busyTimeout has passed.
+func (in *Intake) retryWhileBusy(ctx context.Context, do func(*db.Tx) error) error {
+	giveUp, held := time.Now().Add(in.busyTimeout), budget.From(ctx).Size()
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
-		err := in.store.InTx(ctx, func(tx *db.Tx) error {
-			node, err := tx.LockNode(ctx, nodeID)
-			if err != nil {
-				return err
-			}
-			if err := caller.Admit(node); err != nil {
-				return err
-			}
-			return caller.WithoutOtherNodes(do(tx, node), node.UUID)
-		})
+		err := in.store.InTx(ctx, do)
 		if !model.Refused(err, model.Busy) || time.Now().After(giveUp) {
 			return err
 		}
+		budget.From(ctx).ShrinkTo(held)
 		select {
 		case <-ctx.Done():
 			return err

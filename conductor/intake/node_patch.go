@@ -12,6 +12,7 @@ import (
 	"unironic/db/catalog"
 	"unironic/db/model"
 	"unironic/drivers/registry"
+	"unironic/internal/access"
 )
 
 // maxInstanceName is how many characters instance_name holds.
@@ -41,17 +42,32 @@ type NodePatch struct {
 	AllowInspecting bool
 }
 
-// PatchNode changes a node that is not busy, and returns it as stored.
+// Permit judges a client by a node's holders, and returns the caller that it is to that node.
+type Permit func(access.Holders) (model.Caller, error)
+
+// PatchNode changes a node that is not busy, and returns it as stored. The node is read only under its lock, so that
+// is when the client is judged.
 func (in *Intake) PatchNode(
-	ctx context.Context, nodeID int64, patch NodePatch, caller model.Caller,
-) (*model.Node, error) {
-	return in.editNode(ctx, nodeID, caller, func(tx *db.Tx, node *model.Node) error {
-		before := *node
-		if err := patch.applyTo(ctx, tx, in.catalog.For(caller).In(tx), caller, node); err != nil {
+	ctx context.Context, scope catalog.Scope, uuid string, patch NodePatch, permit Permit,
+) (node *model.Node, err error) {
+	err = in.retryWhileBusy(ctx, func(tx *db.Tx) (err error) {
+		if node, err = scope.LockNode(ctx, tx, uuid); err != nil {
 			return err
 		}
-		return in.closeFormerHoldersPort(ctx, tx, &before, node, caller.Actor)
+		caller, err := permit(node.Holders())
+		if err != nil {
+			return err
+		}
+		err = in.editLocked(ctx, tx, node, caller, func(tx *db.Tx, node *model.Node) error {
+			before := *node
+			if err := patch.applyTo(ctx, tx, in.catalog.For(caller).In(tx), caller, node); err != nil {
+				return err
+			}
+			return in.closeFormerHoldersPort(ctx, tx, &before, node, caller.Actor)
+		})
+		return caller.WithoutOtherNodes(err, uuid)
 	})
+	return node, err
 }
 
 func (p NodePatch) applyTo(

@@ -89,23 +89,29 @@ func (in *Intake) editNode(
 ) (*model.Node, error) {
 	var edited *model.Node
 	err := in.withNode(ctx, nodeID, caller, func(tx *db.Tx, node *model.Node) error {
-		if node.Busy {
-			return refuseBusy(ctx, tx, caller, node, model.Busy)
-		}
-		before := node.Clone()
-		if err := edit(tx, node); err != nil {
-			return err
-		}
 		edited = node
-		if err := transition.CheckEdit(ctx, tx, before, node, caller.Actor); err != nil {
-			return err
-		}
-		if node.Maintenance != before.Maintenance {
-			return in.saveMaintenance(ctx, tx, node, node.Maintenance, nil, caller)
-		}
-		return tx.SaveNode(ctx, node, caller.Because("edited", "The node was edited."))
+		return in.editLocked(ctx, tx, node, caller, edit)
 	})
 	return edited, err
+}
+
+func (in *Intake) editLocked(
+	ctx context.Context, tx *db.Tx, node *model.Node, caller model.Caller, edit func(*db.Tx, *model.Node) error,
+) error {
+	if node.Busy {
+		return refuseBusy(ctx, tx, caller, node, model.Busy)
+	}
+	before := node.Clone()
+	if err := edit(tx, node); err != nil {
+		return err
+	}
+	if err := transition.CheckEdit(ctx, tx, before, node, caller.Actor); err != nil {
+		return err
+	}
+	if node.Maintenance != before.Maintenance {
+		return in.saveMaintenance(ctx, tx, node, node.Maintenance, nil, caller)
+	}
+	return tx.SaveNode(ctx, node, caller.Because("edited", "The node was edited."))
 }
 
 // DeleteNode removes a node at once and for good. It needs neither a conductor nor the BMC, and

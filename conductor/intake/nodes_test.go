@@ -13,6 +13,7 @@ import (
 	"unironic/db"
 	"unironic/db/model"
 	"unironic/drivers/registry"
+	"unironic/internal/access"
 )
 
 func TestCreateNode(t *testing.T) {
@@ -126,7 +127,7 @@ func TestPatchNode(t *testing.T) {
 	}, func(s site, test test) {
 		node, patch := s.node(test.node), test.options
 		patch.Apply = setting(test.change, test.field)
-		_, err := s.PatchNode(s.ctx, node.ID, patch, client)
+		err := s.patch(node, patch)
 		if s.expectOn(node, test.want, err) {
 			got := s.reread(node)
 			all(test.change, test.then)(node)
@@ -190,7 +191,7 @@ func TestMaintenance(t *testing.T) {
 	s.requireMaintenanceReason = true
 	node = s.node()
 	s.expectOn(node, isInvalid("requires a reason"), s.SetMaintenance(s.ctx, node.ID, true, new(" "), client))
-	_, err = s.PatchNode(s.ctx, node.ID, NodePatch{Apply: setting(maintained, "maintenance")}, client)
+	err = s.patch(node, NodePatch{Apply: setting(maintained, "maintenance")})
 	s.expectOn(node, isInvalid("requires a reason"), err)
 }
 
@@ -276,4 +277,10 @@ func TestValidate(t *testing.T) {
 	assert.Contains(t, problems, "power")
 	assert.NoError(t, problems["power"])
 	assert.NotContains(t, problems, "vendor")
+}
+
+func (s site) patch(node *model.Node, patch NodePatch) error {
+	_, err := s.PatchNode(s.ctx, s.catalog.For(client), node.UUID, patch,
+		func(access.Holders) (model.Caller, error) { return client, nil })
+	return err
 }

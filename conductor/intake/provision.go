@@ -144,7 +144,7 @@ func (in *Intake) provision(
 	}
 	plan.NoteBMCSteps(work)
 	work.ThenProvide = request.ThenProvide
-	return tx.TakeOver(ctx, node.ID, work)
+	return tx.TakeOver(node.ID, work)
 }
 
 func (in *Intake) portsFor(ctx context.Context, nodeID int64, verb lifecycle.Event) ([]*model.Port, error) {
@@ -242,7 +242,7 @@ func (in *Intake) redirect(
 	if err != nil {
 		return err
 	}
-	return tx.TakeOver(ctx, node.ID, work)
+	return tx.TakeOver(node.ID, work)
 }
 
 // interruptLater notes an abort or undeploy in a plan whose current step must not be cut off.

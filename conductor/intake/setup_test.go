@@ -152,7 +152,7 @@ func (s site) planOf(node *model.Node) *model.Plan {
 }
 
 func (s site) givePlan(node *model.Node, work *model.Plan) {
-	s.inTx(func(tx *db.Tx) error { return tx.TakeOver(s.ctx, node.ID, work) })
+	s.inTx(func(tx *db.Tx) error { return tx.TakeOver(node.ID, work) })
 }
 
 // codes lists the reason codes in a node's history, oldest first.

@@ -75,7 +75,7 @@ func changes(t *testing.T, store *db.Store, url string, random *rand.Rand) []fun
 		recording("routine", model.Info), recording("doubt", model.Warning), recording("refused", model.Failure),
 		recording("power_surprise", model.Warning),
 		locked(func(tx *db.Tx, n *model.Node) error {
-			return tx.TakeOver(ctx, n.ID, pick(random, nil, &model.Plan{Operation: model.OpPower}))
+			return tx.TakeOver(n.ID, pick(random, nil, &model.Plan{Operation: model.OpPower}))
 		}),
 		byHand(`UPDATE nodes SET state_cause = state_cause || '{"severity": "ERROR"}'`),
 		byHand(`UPDATE nodes SET instance_info = '\x01dead'`),

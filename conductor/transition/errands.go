@@ -98,7 +98,7 @@ func (e ErrandRequest) Send(ctx context.Context, tx *db.Tx, relativeID int64) (*
 		if err := Save(ctx, tx, relative, plan.Guard(work, relative), model.Reason{}); err != nil {
 			return nil, err
 		}
-		return sent, tx.TakeOver(ctx, relative.ID, work)
+		return sent, tx.TakeOver(relative.ID, work)
 	}
 	asks := work.AskedBy.Because("errand_sent",
 		fmt.Sprintf("%s needs %s of %s.", Capitalised(e.Work.Purpose), e.Step, sent.Relative))

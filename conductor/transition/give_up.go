@@ -36,7 +36,7 @@ func GiveUp(ctx context.Context, tx *db.Tx, node *model.Node, reason model.Reaso
 			return err
 		}
 	}
-	if err := tx.TakeOver(ctx, node.ID, nil); err != nil {
+	if err := tx.TakeOver(node.ID, nil); err != nil {
 		return err
 	}
 	tx.EndRecording(node.ID, model.StepFailed)

@@ -76,7 +76,7 @@ func ApplyDiscovery(
 	if err := Save(ctx, tx, node, work, actor.Because("calls_due", "The inspection rules call an API.")); err != nil {
 		return err
 	}
-	return tx.TakeOver(ctx, node.ID, work)
+	return tx.TakeOver(node.ID, work)
 }
 
 func inspectionInput(

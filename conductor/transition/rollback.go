@@ -78,5 +78,5 @@ func HoldStaleRecord(
 		part.Steps, part.Next, part.Interrupt, part.Due = nil, 0, nil, tx.Now()
 		part.Cleanup, part.BMCSteps = nil, nil // A step of a newer release among them would hold the failure up.
 	}
-	return tx.TakeOver(ctx, node.ID, work)
+	return tx.TakeOver(node.ID, work)
 }

@@ -102,7 +102,7 @@ func StartWithoutMove(
 	if err := tx.Record(ctx, node, EventTypeOf(work), reason); err != nil {
 		return err
 	}
-	return tx.TakeOver(ctx, node.ID, work)
+	return tx.TakeOver(node.ID, work)
 }
 
 // EventTypeOf is the type of the history's events for a plan that leaves the provision state alone.

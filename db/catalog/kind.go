@@ -63,9 +63,9 @@ func (k Kind[T]) Find(ctx context.Context, scope Scope, key Key, filters ...Filt
 	return k.view.Find(ctx, scope.reader, key.column, key.value, k.conditions(scope, filters)...)
 }
 
-// NodeRef is Nodes.Find for a caller who will read the node under its lock.
-func (s Scope) NodeRef(ctx context.Context, key Key) (db.NodeRef, error) {
-	return db.FindNodeRef(ctx, s.reader, key.column, key.value, Nodes.conditions(s, nil)...)
+// LockNode begins a transaction by locking the node that has the UUID, or returns a NotFound refusal.
+func (s Scope) LockNode(ctx context.Context, tx *db.Tx, id string) (*model.Node, error) {
+	return tx.FindAndLockNode(ctx, id, Nodes.conditions(s, nil)...)
 }
 
 // All returns every item that passes the filters, oldest first.

@@ -35,6 +35,7 @@ type Pool struct {
 	// lockWaiters has a place for each connection that may wait for a node's lock.
 	lockWaiters chan struct{}
 
+	bursts     burstMeter
 	lastAnswer moment
 	// stalled is set from a timeout until the next answer, and hung from a second one.
 	stalled, hung atomic.Bool
@@ -227,11 +228,11 @@ func (p *Pool) acquire(ctx context.Context) (*session, error) {
 	}
 }
 
-// isSpent picks a connection that has done much work, once there is little. Its backend keeps some 10 MiB of plans and
-// catalogs, and the periodic work alone would keep it open. Reserved ones go one at a time, and never the only one.
+// isSpent picks a connection that has served a burst of work, once that is over. Its backend keeps some 10 MiB of plans
+// and catalogs, and the periodic work alone would keep it open. Reserved ones go one at a time, and never the only one.
 func (p *Pool) isSpent(s *socket) bool {
-	const muchWork, calm = 1000, 500 * time.Millisecond
-	return s.uses.Add(1) > muchWork && s.active.age() > calm && p.Size > 1 && p.conns.Stat().TotalConns() >= p.Reserved
+	calm := p.bursts.count()
+	return calm > burstTime && s.opened.age() > calm && p.Size > 1 && p.conns.Stat().TotalConns() >= p.Reserved
 }
 
 // mayGetOneBack reports whether the pool could not grow, but has connections at work. A pooler with none to spare

@@ -28,10 +28,8 @@ func (m *moment) age() time.Duration {
 type socket struct {
 	net.Conn
 	// address is the one that was dialled.
-	address string
-	active  moment
-	// uses counts the times that it was taken from its pool.
-	uses atomic.Int64
+	address        string
+	opened, active moment
 	// direct is set once the other end is known to be PostgreSQL itself, and no pooler.
 	direct atomic.Bool
 	// pool hears of each answer, once the connection has joined it.
@@ -46,7 +44,9 @@ func dialSockets(open context.Context, dial pgconn.DialFunc) pgconn.DialFunc {
 		if err != nil {
 			return nil, err
 		}
-		return &socket{Conn: conn, address: address, detach: context.AfterFunc(open, func() { _ = conn.Close() })}, nil
+		s := &socket{Conn: conn, address: address, detach: context.AfterFunc(open, func() { _ = conn.Close() })}
+		s.opened.setNow()
+		return s, nil
 	}
 }
 

@@ -18,9 +18,11 @@ const (
 
 // Transaction takes its connection, and begins, at its first statement.
 type Transaction struct {
-	pool    *Pool
-	begin   string
-	long    bool
+	pool  *Pool
+	begin string
+	long  bool
+	begun bool
+	// session is nil until something is sent.
 	session *session
 	// queued has the statements that have not been sent yet.
 	queued pgx.Batch
@@ -38,8 +40,11 @@ func (p *Pool) InSnapshot(ctx context.Context, do func(*Transaction) error) erro
 
 func (t *Transaction) run(ctx context.Context, do func(*Transaction) error) error {
 	t.long = isLongWork(ctx)
-	defer t.rollBack(ctx)
-	if err := do(t); err != nil || t.session == nil {
+	defer t.RollBack(ctx)
+	if err := do(t); err != nil || !t.begun {
+		return err
+	}
+	if err := t.connect(ctx); err != nil {
 		return err
 	}
 	t.queued.Queue(`commit`).Exec(func(tag pgconn.CommandTag) error {
@@ -51,14 +56,33 @@ func (t *Transaction) run(ctx context.Context, do func(*Transaction) error) erro
 	return t.session.execBatch(ctx, t.takeQueued())
 }
 
-// Queue puts off a statement of a transaction that has begun until the next one or the commit, to share its round trip.
-// That fails if this does. The arguments must not change meanwhile.
+// Queue puts off a statement until the next one or the commit, to share its round trip. That fails if this does.
+// The arguments must not change meanwhile.
 func (t *Transaction) Queue(sql string, args ...any) *pgx.QueuedQuery {
+	t.queueBegin()
 	return t.queued.Queue(sql, args...)
 }
 
-// rollBack gives the connection back. A later statement would begin anew.
-func (t *Transaction) rollBack(ctx context.Context) {
+func (t *Transaction) queueBegin() {
+	if t.begun {
+		return
+	}
+	t.begun = true
+	if t.queued.Queue(t.begin); t.long {
+		t.queued.Queue(`SET LOCAL lock_timeout = 0`)
+	}
+}
+
+func (t *Transaction) connect(ctx context.Context) (err error) {
+	if t.session == nil {
+		t.session, err = t.pool.acquire(ctx)
+	}
+	return err
+}
+
+// RollBack gives the connection back. A later statement would begin anew.
+func (t *Transaction) RollBack(ctx context.Context) {
+	t.begun, t.queued = false, pgx.Batch{}
 	if t.session == nil {
 		return
 	}
@@ -69,11 +93,11 @@ func (t *Transaction) rollBack(ctx context.Context) {
 		_, _ = t.session.exec(ctx, `rollback`) // if this fails, the connection is closed
 	}
 	t.session.release()
-	t.session, t.queued = nil, pgx.Batch{}
+	t.session = nil
 }
 
-// Begun reports whether a statement has been run.
-func (t *Transaction) Begun() bool { return t.session != nil }
+// Begun reports whether a statement has been run or queued.
+func (t *Transaction) Begun() bool { return t.begun }
 
 func (t *Transaction) takeQueued() *pgx.Batch {
 	queued := t.queued
@@ -84,14 +108,10 @@ func (t *Transaction) takeQueued() *pgx.Batch {
 // open returns what must be sent together with a statement, or nil. A batch takes no options, and no text of several
 // statements, which only one without arguments can be.
 func (t *Transaction) open(ctx context.Context, args []any) (before *pgx.Batch, err error) {
-	if t.session == nil {
-		if t.session, err = t.pool.acquire(ctx); err != nil {
-			return nil, err
-		}
-		if t.queued.Queue(t.begin); t.long {
-			t.queued.Queue(`SET LOCAL lock_timeout = 0`)
-		}
+	if err := t.connect(ctx); err != nil {
+		return nil, err
 	}
+	t.queueBegin()
 	if t.queued.Len() == 0 {
 		return nil, nil
 	}
@@ -141,14 +161,14 @@ func (t *Transaction) QueryRow(ctx context.Context, sql string, args ...any) pgx
 // connections wait for locks at once, and the other callers wait without one. So a row that stays locked cannot use up
 // the pool.
 func (t *Transaction) LockRow(ctx context.Context, scan func(pgx.Row) error, query string, args ...any) error {
-	if t.session != nil || isLongWork(ctx) {
+	if t.begun || isLongWork(ctx) {
 		return scan(t.QueryRow(ctx, query, args...))
 	}
 	for giveUp := time.Now().Add(nodeLockWait); time.Now().Before(giveUp); {
 		if err := scan(t.QueryRow(ctx, query+` SKIP LOCKED`, args...)); !errors.Is(err, pgx.ErrNoRows) {
 			return err
 		}
-		t.rollBack(ctx)
+		t.RollBack(ctx)
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -159,7 +179,7 @@ func (t *Transaction) LockRow(ctx context.Context, scan func(pgx.Row) error, que
 			if !HasCode(err, pgerrcode.LockNotAvailable) {
 				return err
 			}
-			t.rollBack(ctx)
+			t.RollBack(ctx)
 		}
 	}
 	return Unavailable(ErrLocked)

@@ -8,12 +8,14 @@ import (
 	"runtime/metrics"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"unironic/internal/budget"
 )
 
 const (
 	// ballastBytes counts as live heap, so the garbage collector does not run dozens of times a second while the real
-	// heap is small. The ballast is never written to, so it takes no memory.
+	// heap is small. The ballast takes no memory.
 	ballastBytes = 32 << 20
 	// releaseInterval is how often free memory goes back to the system. With so few collections, the garbage of a
 	// burst would otherwise stay for minutes.
@@ -36,7 +38,7 @@ const (
 // Method: the built binary with 1,000 fake-hardware nodes. CPU is the process's own time, as the median of three
 // rounds of 8,000 reads of one node and 60 detailed lists of all. Memory is Pss_Anon after 90 s of idling.
 func manageMemory(ctx context.Context, admitted *budget.Budget) {
-	ballast := make([]byte, ballastBytes)
+	ballast := newBallast()
 	defer runtime.KeepAlive(ballast)
 	_, operatorsLimit := os.LookupEnv("GOMEMLIMIT")
 	var keptBefore int64
@@ -55,6 +57,13 @@ func manageMemory(ctx context.Context, admitted *budget.Budget) {
 			debug.FreeOSMemory()
 		}
 	}
+}
+
+// newBallast hands its pages back, since Go writes zeros to all of them if any has been used before.
+func newBallast() []byte {
+	ballast := make([]byte, ballastBytes)
+	_ = unix.Madvise(ballast, unix.MADV_DONTNEED) // A failure costs only memory.
+	return ballast
 }
 
 func liveBytes() int64 {
