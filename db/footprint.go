@@ -15,7 +15,7 @@ import (
 // This file measures a read, so that it waits for the memory budget before anything is decoded or kept. A row may be
 // measured as it arrives, which takes one row's bytes for each connection. PostgreSQL measures what is read together.
 // A transaction never waits, since it has a connection. Its caller has read the item before, with room for the copies
-// that a change makes.
+// that a change makes, or else it begins with FindAndLockNode.
 
 const (
 	// textGrowth covers the driver's buffer, the string and the answer.

@@ -44,8 +44,8 @@ func (s *Store) newPageScanner() func(pgx.Row) (*model.Node, error) {
 var (
 	// slimNodes are for polls and searches, which a client that fills these columns must not hold up.
 	slimNodes = nodesWithout("extra", "network_data")
-	// bareNodes have none of their free-form objects.
-	bareNodes = nodesWithout(slices.Concat(jsonNodeColumns, sealedNodeColumns)...)
+	// BareNodes have none of their free-form objects.
+	BareNodes = nodesWithout(slices.Concat(jsonNodeColumns, sealedNodeColumns)...)
 )
 
 var jsonNodeColumns, sealedNodeColumns = func() (plain, sealed []string) {

@@ -38,7 +38,7 @@ func (tx *Tx) lockNode(ctx context.Context, row *measuredRow, conditions ...Cond
 	row.targets = tx.store.targetsOf(nodeColumns, node, &tx.now)
 	where, args := whereClause(conditions)
 	err := tx.conn.LockRow(ctx, func(found pgx.Row) error { return found.Scan(row) },
-		`SELECT `+nodeFields+`, clock_timestamp() FROM `+nodeSource+where+` FOR NO KEY UPDATE OF n`, args...)
+		`SELECT `+nodeFields+`, clock_timestamp() FROM `+nodeSource+where, ` FOR NO KEY UPDATE OF n`, args...)
 	if err != nil || row.footprint > row.limit {
 		return nil, err
 	}

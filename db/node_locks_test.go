@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -30,15 +31,16 @@ func TestALargeNodeWaitsForMemoryWithoutItsLock(t *testing.T) {
 	other, own := pool.Open(), pool.Open()
 	require.NoError(t, other.Grow(t.Context(), capacity))
 	var locked *model.Node
-	lock := func(uuid string) error {
+	lock := func(id string) error {
 		ctx := budget.With(t.Context(), own)
 		return store.InTx(ctx, func(tx *db.Tx) (err error) {
-			locked, err = tx.FindAndLockNode(ctx, uuid)
+			locked, err = tx.FindAndLockNode(ctx, id)
 			return err
 		})
 	}
 	require.NoError(t, lock(small.UUID))
 	assert.Equal(t, small.ID, locked.ID)
+	assert.True(t, model.Refused(lock(uuid.NewString()), model.NotFound))
 
 	done := make(chan error, 1)
 	go func() { done <- lock(large.UUID) }()

@@ -28,7 +28,7 @@ func (s *Store) NodeByUUID(ctx context.Context, ident string) (*model.Node, erro
 
 // BareNodeByUUID is NodeByUUID without any free-form object.
 func (s *Store) BareNodeByUUID(ctx context.Context, ident string) (*model.Node, error) {
-	return s.nodeByUUID(ctx, bareNodes, ident)
+	return s.nodeByUUID(ctx, BareNodes, ident)
 }
 
 func (s *Store) nodeByUUID(ctx context.Context, view *View[model.Node], ident string) (*model.Node, error) {

@@ -40,6 +40,10 @@ func findIn[T any](h *Handlers, r *rest.Request, kind catalog.Kind[T], ident str
 
 // findNode returns the node with a UUID or, if the version has names, a name.
 func (h *Handlers) findNode(r *rest.Request, ident string) (*node, error) {
+	return h.findNodeAs(r, catalog.Nodes, ident)
+}
+
+func (h *Handlers) findNodeAs(r *rest.Request, kind catalog.Kind[node], ident string) (*node, error) {
 	if !isUUID(ident) {
 		if _, err := KeyOf(ident); err != nil {
 			return nil, err
@@ -52,7 +56,7 @@ func (h *Handlers) findNode(r *rest.Request, ident string) (*node, error) {
 			return nil, err
 		}
 	}
-	n, err := findIn(h, r, catalog.Nodes, ident)
+	n, err := findIn(h, r, kind, ident)
 	if err == nil {
 		r.KnowSecrets(n.Secrets)
 	}

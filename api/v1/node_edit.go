@@ -6,6 +6,7 @@ import (
 
 	"unironic/api/rest"
 	"unironic/conductor/intake"
+	"unironic/db/catalog"
 	"unironic/db/model"
 	"unironic/internal/access"
 )
@@ -76,7 +77,7 @@ func (h *Handlers) patchMaintenance(r *rest.Request, operations rest.Patch) (*no
 func (h *Handlers) patchFields(r *rest.Request, operations rest.Patch) (*node, error) {
 	uuid, isUUID := rest.ParseUUID(r.Param("node"))
 	if !isUUID {
-		named, err := h.findNode(r, r.Param("node"))
+		named, err := h.findNodeAs(r, catalog.BareNodes, r.Param("node"))
 		if err != nil {
 			return nil, err
 		}

@@ -64,7 +64,7 @@ func (in *Intake) Backfill(
 	if err := completeAllocation(ctx, in.catalog.For(caller), allocation); err != nil {
 		return err
 	}
-	_, err := in.editNode(ctx, node.ID, caller, func(tx *db.Tx, node *model.Node) error {
+	return in.editNode(ctx, node.ID, caller, func(tx *db.Tx, node *model.Node) error {
 		if holders := node.Holders(); !caller.Rights.MayEverywhere(access.CreateAllocation) &&
 			!slices.Contains(holders.Projects(), *allocation.Owner) {
 			return invalid("Project %s neither owns nor leases node %s.", *allocation.Owner, node.Label())
@@ -74,7 +74,6 @@ func (in *Intake) Backfill(
 		}
 		return assignNode(ctx, tx, allocation, node, caller)
 	})
-	return err
 }
 
 // completeAllocation gives an allocation its UUID, and replaces the names of its candidates with UUIDs.
@@ -154,7 +153,7 @@ func (in *Intake) Deallocate(ctx context.Context, allocation *model.Allocation, 
 		return in.store.InTx(ctx, func(tx *db.Tx) error { return db.Allocations.Delete(ctx, tx, allocation) })
 	}
 	// The rule is the allocation's, whose project may have lost the node since.
-	_, err := in.editNode(ctx, *allocation.NodeID, caller.Unlimited(), func(tx *db.Tx, node *model.Node) error {
+	err := in.editNode(ctx, *allocation.NodeID, caller.Unlimited(), func(tx *db.Tx, node *model.Node) error {
 		if err := db.Allocations.Lock(ctx, tx, allocation); err != nil {
 			return err
 		}

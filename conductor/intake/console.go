@@ -76,7 +76,7 @@ func (in *Intake) SetConsole(ctx context.Context, node *model.Node, enable bool,
 	if node.UsesSocat() && node.ConsoleEnabled == enable && port.Listens() == enable {
 		return nil // Ironic takes no lock for this either.
 	}
-	_, err = in.editNode(ctx, node.ID, caller, func(tx *db.Tx, locked *model.Node) error {
+	err = in.editNode(ctx, node.ID, caller, func(tx *db.Tx, locked *model.Node) error {
 		switch {
 		case locked.Interface("console") != node.Interface("console"):
 			return conflict("The console interface of node %s has just been changed. Try again.", node.Label())

@@ -49,9 +49,11 @@ type Permit func(access.Holders) (model.Caller, error)
 // is when the client is judged.
 func (in *Intake) PatchNode(
 	ctx context.Context, scope catalog.Scope, uuid string, patch NodePatch, permit Permit,
-) (node *model.Node, err error) {
-	err = in.retryWhileBusy(ctx, func(tx *db.Tx) (err error) {
-		if node, err = scope.LockNode(ctx, tx, uuid); err != nil {
+) (*model.Node, error) {
+	var patched *model.Node // A refused one must not be kept, since a retry gives its memory back.
+	err := in.retryWhileBusy(ctx, func(tx *db.Tx) error {
+		node, err := scope.LockNode(ctx, tx, uuid)
+		if err != nil {
 			return err
 		}
 		caller, err := permit(node.Holders())
@@ -65,9 +67,12 @@ func (in *Intake) PatchNode(
 			}
 			return in.closeFormerHoldersPort(ctx, tx, &before, node, caller.Actor)
 		})
+		if err == nil {
+			patched = node
+		}
 		return caller.WithoutOtherNodes(err, uuid)
 	})
-	return node, err
+	return patched, err
 }
 
 func (p NodePatch) applyTo(

@@ -86,13 +86,10 @@ func (in *Intake) DefaultInterfaces(ctx context.Context, group string) (registry
 // editNode lets edit change a node that is not busy, or its parts. Interfaces that edit blanks get their defaults.
 func (in *Intake) editNode(
 	ctx context.Context, nodeID int64, caller model.Caller, edit func(*db.Tx, *model.Node) error,
-) (*model.Node, error) {
-	var edited *model.Node
-	err := in.withNode(ctx, nodeID, caller, func(tx *db.Tx, node *model.Node) error {
-		edited = node
+) error {
+	return in.withNode(ctx, nodeID, caller, func(tx *db.Tx, node *model.Node) error {
 		return in.editLocked(ctx, tx, node, caller, edit)
 	})
-	return edited, err
 }
 
 func (in *Intake) editLocked(
@@ -181,6 +178,5 @@ func resolveParent(ctx context.Context, scope catalog.Scope, node *model.Node) e
 
 // RequireIdle refuses a busy node, as Ironic does for every request that needs the node's lock.
 func (in *Intake) RequireIdle(ctx context.Context, nodeID int64, caller model.Caller) error {
-	_, err := in.editNode(ctx, nodeID, caller, func(*db.Tx, *model.Node) error { return nil })
-	return err
+	return in.editNode(ctx, nodeID, caller, func(*db.Tx, *model.Node) error { return nil })
 }

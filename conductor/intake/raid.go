@@ -20,7 +20,7 @@ type RAIDRequest struct {
 
 // SetTargetRAID stores the RAID configuration that later steps are to build.
 func (in *Intake) SetTargetRAID(ctx context.Context, nodeID int64, request RAIDRequest, caller model.Caller) error {
-	_, err := in.editNode(ctx, nodeID, caller, func(_ *db.Tx, node *model.Node) error {
+	return in.editNode(ctx, nodeID, caller, func(_ *db.Tx, node *model.Node) error {
 		node.TargetRAIDConfig = request.Config
 		switch {
 		case len(request.Config) == 0:
@@ -31,5 +31,4 @@ func (in *Intake) SetTargetRAID(ctx context.Context, nodeID int64, request RAIDR
 			return request.ArgumentErr
 		}
 	})
-	return err
 }

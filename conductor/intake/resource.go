@@ -168,7 +168,7 @@ func (r *Resource[T]) withLocked(
 	if newNode != nil {
 		toLock = newNode.ID
 	}
-	_, err := in.editNode(ctx, toLock, caller, func(tx *db.Tx, node *model.Node) error {
+	return in.editNode(ctx, toLock, caller, func(tx *db.Tx, node *model.Node) error {
 		if err := r.table.Lock(ctx, tx, item); err != nil {
 			return err
 		}
@@ -178,7 +178,6 @@ func (r *Resource[T]) withLocked(
 		}
 		return do(&change[T]{tx: tx, caller: caller, scope: scope.In(tx), item: item, node: node})
 	})
-	return err
 }
 
 func (r *Resource[T]) explainDuplicate(item *T, err error) error {

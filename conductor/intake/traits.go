@@ -41,14 +41,13 @@ func TraitSet(traits []string) ([]string, error) {
 
 // EditNodeTraits changes the traits of a node that is not busy.
 func (in *Intake) EditNodeTraits(ctx context.Context, nodeID int64, edit TraitEdit, caller model.Caller) error {
-	_, err := in.editNode(ctx, nodeID, caller, func(_ *db.Tx, node *model.Node) (err error) {
+	return in.editNode(ctx, nodeID, caller, func(_ *db.Tx, node *model.Node) (err error) {
 		if !hasTraits(node, edit.Remove) {
 			return ErrNoSuchTrait
 		}
 		node.Traits, err = edit.appliedTo(node.Traits)
 		return err
 	})
-	return err
 }
 
 // EditRunbookTraits changes a runbook's traits. As in Ironic, removing one that it does not have succeeds.

@@ -17,6 +17,7 @@ type Kind[T any] struct {
 
 var (
 	Nodes            = Kind[model.Node]{db.Nodes, asNodes}
+	BareNodes        = Kind[model.Node]{db.BareNodes, asNodes}
 	Statuses         = Kind[model.Status]{db.Statuses, asNodes}
 	History          = Kind[model.Event]{db.History, asEvents}
 	Conductors       = Kind[model.Conductor]{db.ConductorNames, asSystem}

@@ -157,15 +157,19 @@ func (t *Transaction) QueryRow(ctx context.Context, sql string, args ...any) pgx
 	return firstRow(t.Query(ctx, sql, args...))
 }
 
-// LockRow runs a query that ends in a locking clause. If that is the transaction's first statement, only a few
+// LockRow runs a query with a locking clause after it. If that is the transaction's first statement, only a few
 // connections wait for locks at once, and the other callers wait without one. So a row that stays locked cannot use up
 // the pool.
-func (t *Transaction) LockRow(ctx context.Context, scan func(pgx.Row) error, query string, args ...any) error {
+func (t *Transaction) LockRow(ctx context.Context, scan func(pgx.Row) error, query, locking string, args ...any) error {
 	if t.begun || isLongWork(ctx) {
-		return scan(t.QueryRow(ctx, query, args...))
+		return scan(t.QueryRow(ctx, query+locking, args...))
 	}
 	for giveUp := time.Now().Add(nodeLockWait); time.Now().Before(giveUp); {
-		if err := scan(t.QueryRow(ctx, query+` SKIP LOCKED`, args...)); !errors.Is(err, pgx.ErrNoRows) {
+		if err := scan(t.QueryRow(ctx, query+locking+` SKIP LOCKED`, args...)); !errors.Is(err, pgx.ErrNoRows) {
+			return err
+		}
+		// A row that is missing need not wait behind those that are locked.
+		if err := t.QueryRow(ctx, `SELECT FROM (`+query+`) found`, args...).Scan(); err != nil {
 			return err
 		}
 		t.RollBack(ctx)
@@ -174,7 +178,7 @@ func (t *Transaction) LockRow(ctx context.Context, scan func(pgx.Row) error, que
 			return ctx.Err()
 		case <-time.After(lockRecheck):
 		case t.pool.lockWaiters <- struct{}{}:
-			err := scan(t.QueryRow(ctx, query, args...))
+			err := scan(t.QueryRow(ctx, query+locking, args...))
 			<-t.pool.lockWaiters
 			if !HasCode(err, pgerrcode.LockNotAvailable) {
 				return err
