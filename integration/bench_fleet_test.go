@@ -35,7 +35,9 @@ type fleet struct {
 	// lastPoll holds each host's last poll as its BMC saw it, in Unix nanoseconds.
 	lastPoll        []atomic.Int64
 	lateness, reads samples[time.Duration]
-	failedReads     atomic.Int64
+	// answers are the reads again, without their wait in the client.
+	answers     samples[time.Duration]
+	failedReads atomic.Int64
 
 	mutex sync.Mutex
 	pids  []int
@@ -111,8 +113,9 @@ func (f *fleet) readInTurn(ctx context.Context, reading *sync.WaitGroup, round t
 		places <- struct{}{}
 		reading.Go(func() {
 			defer func() { <-places }()
-			if f.succeeds("GET", h.path(""), nil) {
+			if sent := time.Now(); f.succeeds("GET", h.path(""), nil) {
 				f.reads.add(time.Since(due))
+				f.answers.add(time.Since(sent))
 			} else {
 				f.failedReads.Add(1)
 			}
@@ -144,6 +147,7 @@ func (f *fleet) forget(p *process) {
 func (f *fleet) observe(b *testing.B, end <-chan time.Time) time.Duration {
 	f.lateness.take()
 	f.reads.take()
+	f.answers.take()
 	started, ownBefore, databaseBefore, loadBefore := time.Now(), f.usage(), usageBelow(f.pid), ownCPU()
 	// A steady backlog would not show in the gaps between polls.
 	var backlog time.Duration
@@ -161,7 +165,7 @@ func (f *fleet) observe(b *testing.B, end <-chan time.Time) time.Duration {
 		return time.Duration(float64(cpu) / length.Minutes() / float64(len(f.hosts)))
 	}
 
-	lateness, reads := f.lateness.take(), f.reads.take()
+	lateness, reads, answers := f.lateness.take(), f.reads.take(), f.answers.take()
 	latest := quantile(lateness, 1)
 	for i := f.working; i < len(f.hosts); i++ {
 		// A poll that has not come is late too.
@@ -172,6 +176,8 @@ func (f *fleet) observe(b *testing.B, end <-chan time.Time) time.Duration {
 		len(lateness), length.Seconds(), quantile(lateness, 0.99).Seconds(), latest.Seconds(), backlog.Seconds())
 	say("  %d reads, %d failed; median %.1f ms, p99 %.1f ms", len(reads), f.failedReads.Swap(0),
 		milliseconds(quantile(reads, 0.5)), milliseconds(quantile(reads, 0.99)))
+	say("  from when they were sent: median %.1f ms, p99 %.1f ms",
+		milliseconds(quantile(answers, 0.5)), milliseconds(quantile(answers, 0.99)))
 	say("  unironic: %.0f MiB PSS, at most %.0f MiB RSS in a process since its start, %.2f ms of CPU per node per minute",
 		own.pss, own.peak, milliseconds(perNode(own.cpu)))
 	say("  PostgreSQL: %.0f MiB PSS, %.2f ms of CPU per node per minute", database.pss, milliseconds(perNode(database.cpu)))
