@@ -240,7 +240,7 @@ func (v *View[T]) afterMarker(
 }
 
 // firstOf keeps the list's first rows in each stretch. An OR of the stretches would scan an index from its start. An
-// order without an index sorts only ids here, which takes a quarter of the time that whole rows would.
+// order without an index sorts only ids here, which is cheaper than sorting whole rows.
 func (v *View[T]) firstOf(stretches, list []Condition, order string, limit int) Condition {
 	var queries []string
 	var args []any
