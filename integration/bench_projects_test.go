@@ -5,6 +5,9 @@ package integration
 import (
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
+	"unironic/db/dbtest"
 	"unironic/drivers/sim"
 )
 
@@ -16,6 +19,8 @@ func BenchmarkProjectScoping(b *testing.B) {
 		s := newSubject(b, p.url, p.pid)
 		s.user, s.password, s.owner = "root", "sesame", new("red")
 		s.populate(b)
+		// Until autovacuum has done this, PostgreSQL takes the project for a small one.
+		require.NoError(b, dbtest.Exec(b, p.privateURL(), `ANALYZE`))
 		s.user = "rita"
 		return s
 	}
