@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -104,6 +105,12 @@ func (b *browser) read(pipe *os.File) {
 
 func (b *browser) call(method string, params object, result any) {
 	b.t.Helper()
+	require.Empty(b.t, b.tryCall(method, params, result), method)
+}
+
+// tryCall returns the browser's refusal, or "".
+func (b *browser) tryCall(method string, params object, result any) string {
+	b.t.Helper()
 	b.calls++
 	request := object{"id": b.calls, "method": method, "params": params}
 	if b.session != "" {
@@ -120,10 +127,10 @@ func (b *browser) call(method string, params object, result any) {
 	case <-time.After(await.StallLimit):
 	}
 	require.Equal(b.t, b.calls, reply.ID, "the browser has ended, or hangs")
-	require.Empty(b.t, string(reply.Error), method)
-	if result != nil {
+	if result != nil && len(reply.Error) == 0 {
 		require.NoError(b.t, json.Unmarshal(reply.Result, result))
 	}
+	return string(reply.Error)
 }
 
 func (b *browser) open(url string) { b.call("Page.navigate", object{"url": url}, nil) }
@@ -134,7 +141,14 @@ func (b *browser) eval(expression string) string {
 	var reply struct {
 		Result struct{ Value, Description string }
 	}
-	b.call("Runtime.evaluate", object{"expression": "String(" + expression + ")"}, &reply)
+	evaluate := func() string {
+		return b.tryCall("Runtime.evaluate", object{"expression": "String(" + expression + ")"}, &reply)
+	}
+	refusal := evaluate()
+	if strings.Contains(refusal, "navigated") { // The page was replaced meanwhile, so ask the new one.
+		refusal = evaluate()
+	}
+	require.Empty(b.t, refusal, expression)
 	return reply.Result.Value + reply.Result.Description
 }
 
